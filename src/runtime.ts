@@ -1,0 +1,80 @@
+import type { CallRequest } from './skill/call.js';
+import type { CallQuery, CallRecord, Page, Settlement } from './skill/call-record.js';
+import type { Caller, Door } from './skill/caller.js';
+import type { SkillDetail, SkillListing } from './skill/listing.js';
+import type { Log } from './skill/log.js';
+import type { Problem } from './skill/problem.js';
+import type { CallResult, Failure } from './skill/result.js';
+import type { Settings } from './skill/settings.js';
+import type { Skill } from './skill/skill.js';
+
+export interface RuntimeOptions {
+  dir: string;
+  log: Log;
+  /** A long-lived process follows edits and keeps spare sandbox processes. */
+  longLived: boolean;
+  /** Runs async calls, and recovers the work of processes that died. */
+  recovers?: boolean;
+  /** Admits callers without a token. */
+  anonymous?: boolean;
+}
+
+/**
+ * An open project, as doors see it. All policy is behind this interface.
+ * `call` and `submit` never reject; the rest throw `SkillError`.
+ */
+export interface Runtime {
+  /** The last good settings. */
+  readonly settings: Settings;
+  readonly log: Log;
+  call(request: CallRequest): Promise<CallResult>;
+  /** Stores an async call, or says why not. A repeat of its key gives the first call's id. */
+  submit(request: CallRequest): Promise<{ ok: true; call_id: string } | Failure>;
+  readonly access: {
+    /** Answers without a promise where it can, since every HTTP request passes here. */
+    authenticate(token: string | undefined, door: Door): Caller | Promise<Caller>;
+    /** Makes the first admin token if there is none, and returns it that one time. */
+    ensureAdminToken(): Promise<string | undefined>;
+  };
+  readonly skills: {
+    /** Every folder that the caller may see, broken ones included, by id and version. */
+    list(caller: Caller, tags?: readonly string[]): Promise<SkillListing[]>;
+    show(caller: Caller, ref: string): Promise<SkillDetail>;
+    /** The current version of each skill that the caller may call, by id. `tags` keeps those with any of them. */
+    callable(caller: Caller, tags?: readonly string[]): Skill[];
+    /** The version that `ref` names, if the caller may call it. */
+    find(caller: Caller, ref: string): Skill | undefined;
+    /** Fires when `callable` may have changed. Returns the function that unsubscribes. */
+    onChange(listener: () => void): () => void;
+    /** Builds every skill, or the one named, and loads it in the sandbox. */
+    check(caller: Caller, ref?: string): Promise<{ checked: number; problems: Problem[] }>;
+  };
+  readonly calls: {
+    /** Newest first. */
+    list(caller: Caller, query: CallQuery): Promise<Page<CallRecord>>;
+    get(caller: Caller, callId: string): Promise<CallRecord>;
+    /** Cancels an async call. */
+    cancel(caller: Caller, callId: string): Promise<CallRecord>;
+    settle(caller: Caller, callId: string, settlement: Settlement): Promise<CallRecord>;
+  };
+  /** A bare id covers every version. */
+  readonly releases: {
+    enable(caller: Caller, ref: string): Promise<void>;
+    disable(caller: Caller, ref: string, note?: string): Promise<void>;
+    /** Returns who called it in the last 7 days. */
+    deprecate(caller: Caller, ref: string, note?: string): Promise<RecentCaller[]>;
+    /** 0 percent ends the rollout. */
+    rollout(caller: Caller, ref: string, options: { percent: number; allowMajor?: boolean }): Promise<void>;
+    promote(caller: Caller, ref: string): Promise<void>;
+  };
+  /** Why calls cannot be served just now. Empty when they can. */
+  obstacles(): Promise<string[]>;
+  /** Refuses new calls, lets running ones finish within `limits.drain_ms`, then ends every process. */
+  close(): Promise<void>;
+}
+
+export interface RecentCaller {
+  caller: string;
+  calls: number;
+  last_call_at: string;
+}

@@ -1,0 +1,22 @@
+import type { ChildProcess } from 'node:child_process';
+import type { Duplex } from 'node:stream';
+import type { Snapshot } from '../skill/skill.js';
+
+/** A way to start confined interpreters, proven on this machine. */
+export interface Sandbox {
+  /** Starts `dist/guest/main.cjs`, confined, before its skill is known. `memoryMb` is its heap limit. */
+  launch(options: { memoryMb: number }): ConfinedProcess;
+  /** Removes what is left of the processes' private folders. */
+  close(): Promise<void>;
+}
+
+export interface ConfinedProcess {
+  /** Its stdout and stderr are pipes. */
+  readonly child: ChildProcess;
+  /** Descriptor 3 of the guest. */
+  readonly channel: Duplex;
+  /** Once the guest has booted: caps all its memory, and links the snapshot into its private folder. Returns that copy's root. */
+  admit(snapshot: Snapshot): Promise<string>;
+  /** How much of its memory cap the process uses, from 0 to 1, where the system tells. */
+  memoryShare(): number | undefined;
+}

@@ -1,0 +1,47 @@
+import type { Door } from './caller.js';
+import type { ErrorCode } from './errors.js';
+import type { Json } from './json.js';
+import type { CallResult } from './result.js';
+
+export type CallStatus = 'queued' | 'running' | 'done';
+
+/** One row of the call log. */
+export interface CallRecord {
+  call_id: string;
+  trace_id: string;
+  skill: string;
+  version?: string;
+  caller: string;
+  door: Door;
+  status: CallStatus;
+  /** ISO 8601. */
+  started_at: string;
+  ok?: boolean;
+  error_code?: ErrorCode;
+  error_message?: string;
+  attempts: number;
+  duration_ms?: number;
+  degraded?: true;
+  replayed?: true;
+  /** Kept for async and keyed calls, and for all under `call_log.payloads`. Lists leave it out. */
+  result?: CallResult;
+  /** Kept under `call_log.payloads`. Lists leave it out. */
+  input?: Json;
+}
+
+export interface CallQuery {
+  skill?: string | undefined;
+  caller?: string | undefined;
+  status?: string | undefined;
+  code?: string | undefined;
+  limit?: number | undefined;
+  cursor?: string | undefined;
+}
+
+export interface Page<Item> {
+  items: Item[];
+  next_cursor?: string;
+}
+
+/** What a person found out about a call of unknown outcome. */
+export type Settlement = { outcome: 'succeeded'; output?: Json } | { outcome: 'failed' };

@@ -1,0 +1,14 @@
+import type { JsonObject } from './json.js';
+
+export type LogLevel = 'debug' | 'info' | 'warn' | 'error';
+
+export interface LogEntry {
+  level: LogLevel;
+  message: string;
+  skill?: string;
+  call_id?: string;
+  trace_id?: string;
+  data?: JsonObject;
+}
+
+export type Log = (entry: LogEntry) => void;

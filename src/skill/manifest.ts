@@ -1,0 +1,41 @@
+import type { Json, JsonObject } from './json.js';
+
+export interface Example {
+  input: JsonObject;
+  output?: Json;
+  error?: string;
+  request?: string;
+}
+
+/** `skill.yaml` after its checks, with defaults filled in. Keys keep the names that users write. */
+export interface Manifest {
+  id: string;
+  description: string;
+  version: string;
+  name?: string;
+  owner?: string;
+  group?: string;
+  tags: string[];
+  metadata?: JsonObject;
+  input_schema: JsonObject;
+  output_schema?: JsonObject;
+  examples: Example[];
+  entry?: string;
+  timeout_ms: number;
+  latency_goal_ms: number;
+  side_effect: boolean;
+  retry_policy: { max_attempts: number; initial_delay_ms: number; backoff_factor: number };
+  circuit_breaker: { error_rate: number; window_ms: number; min_calls: number; open_ms: number };
+  fallback_skill_id?: string;
+  network_policy: { allowed_hosts: string[]; timeout_ms: number };
+  limits: {
+    memory_mb: number;
+    max_concurrent?: number;
+    calls_per_minute?: number;
+    queue_timeout_ms: number;
+    calls_per_process: number;
+  };
+  cache: 'caller' | 'shared';
+  config_schema: Record<string, JsonObject>;
+  auth_required: boolean;
+}

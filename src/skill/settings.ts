@@ -1,0 +1,54 @@
+import type { JsonObject } from './json.js';
+
+export interface Limits {
+  manifest_bytes: number;
+  input_bytes: number;
+  output_bytes: number;
+  /** How deeply input and output may nest. */
+  depth: number;
+  /** Sandbox processes that one Skillyard process may hold. */
+  processes: number;
+  /** A sandbox process with no call for this long ends. */
+  idle_ms: number;
+  /** Calls that may wait for one skill. */
+  queue: number;
+  /** Async calls that may wait in the whole project. */
+  async_queue: number;
+  /** All of `context.cache` together. */
+  cache_bytes: number;
+  /** For each caller, over all skills. */
+  caller_calls_per_minute?: number;
+  /** How long a shutdown waits for running calls. */
+  drain_ms: number;
+}
+
+/** `skillyard.yaml` after its checks, with defaults filled in. */
+export interface Settings {
+  sandbox: 'kernel' | 'weak';
+  skills: Record<string, { config?: JsonObject; allowed_hosts?: string[] }>;
+  limits: Limits;
+  /** Beyond the address that the server listens on. */
+  http: { allowed_hosts: string[]; allowed_origins: string[] };
+  call_log: { retention_days: number; max_calls: number; payloads: boolean };
+}
+
+const MIB = 1024 * 1024;
+
+export const DEFAULT_SETTINGS: Settings = {
+  sandbox: 'kernel',
+  skills: {},
+  limits: {
+    manifest_bytes: MIB,
+    input_bytes: 16 * MIB,
+    output_bytes: 16 * MIB,
+    depth: 128,
+    processes: 64,
+    idle_ms: 30_000,
+    queue: 1000,
+    async_queue: 100_000,
+    cache_bytes: 64 * MIB,
+    drain_ms: 30_000,
+  },
+  http: { allowed_hosts: [], allowed_origins: [] },
+  call_log: { retention_days: 14, max_calls: 2_000_000, payloads: false },
+};

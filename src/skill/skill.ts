@@ -1,0 +1,41 @@
+import type { JsonObject } from './json.js';
+import type { Manifest } from './manifest.js';
+import type { Problem } from './problem.js';
+
+/** One version of a skill, as it stood when it was read. An edit to its manifest or settings makes a new object. */
+export interface Skill {
+  readonly id: string;
+  readonly version: string;
+  /** Relative to the project. */
+  readonly folder: string;
+  readonly manifest: Manifest;
+  /** The top-level keys that the author wrote, as against defaults. */
+  readonly stated: readonly string[];
+  /** The operator's values, validated, with defaults filled in. */
+  readonly config: JsonObject;
+  /** The operator's list where there is one, else the manifest's. */
+  readonly allowedHosts: readonly string[];
+  readonly code: SkillCode;
+}
+
+/** An immutable copy of a skill's code, ready to run. */
+export interface Snapshot {
+  readonly digest: string;
+  /** Absolute. It holds only folders and plain files, a `package.json` among them. */
+  readonly path: string;
+  /** The file to import, relative to `path`. */
+  readonly entry: string;
+  /** Keeps the snapshot from being collected until the returned function is called. */
+  pin(): () => void;
+}
+
+/** Which snapshot serves a skill. It follows edits, and falls back on the last one that loaded. */
+export interface SkillCode {
+  /** Set when `prepare` would have nothing to wait for. */
+  readonly ready: Snapshot | undefined;
+  /** Builds the snapshot if need be. Rejects with `SKILL_UNAVAILABLE`. */
+  prepare(): Promise<Snapshot>;
+  reportLoaded(snapshot: Snapshot): void;
+  /** Returns true when another snapshot now serves in its place. */
+  reportFailed(snapshot: Snapshot, problem: Problem): boolean;
+}

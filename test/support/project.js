@@ -1,0 +1,34 @@
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { onTestFinished } from 'vitest';
+import { stringify } from 'yaml';
+
+export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+export const CLI = join(ROOT, 'dist/doors/cli/main.js');
+
+export const ECHO = 'module.exports = async (input) => input;';
+
+/** The files of one skill. `manifest` needs no id or description. */
+export function skill(id, code, manifest = {}, folder = id) {
+  return {
+    [`skills/${folder}/skill.yaml`]: stringify({ id, description: `The ${id} skill of a test.`, ...manifest }),
+    [`skills/${folder}/index.js`]: code,
+  };
+}
+
+export function writeFiles(dir, files) {
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(dir, name)), { recursive: true });
+    writeFileSync(join(dir, name), content);
+  }
+}
+
+/** A project folder that is removed when the test ends. */
+export function makeProject(...fileSets) {
+  const dir = mkdtempSync(join(tmpdir(), 'skillyard-test-'));
+  onTestFinished(() => rmSync(dir, { recursive: true, force: true, maxRetries: 5 }));
+  writeFiles(dir, Object.assign({}, ...fileSets));
+  return dir;
+}
