@@ -1,5 +1,6 @@
 import type { Caller } from './caller.js';
 import type { Cancellation } from './cancellation.js';
+import { SkillError } from './errors.js';
 import type { Json } from './json.js';
 import type { Degraded, Repair } from './result.js';
 import type { Skill } from './skill.js';
@@ -47,6 +48,10 @@ export interface Call {
   attempts: number;
   /** Set by a runner as it hands the input to the skill's code: from then on an effect may have happened. */
   began: boolean;
+  /** When, on the clock of `performance.now()`, this attempt stops waiting for its turn. */
+  waitUntil: number;
+  /** This attempt must have a process to itself. */
+  alone: boolean;
   repairs: Repair[] | undefined;
   degraded: Degraded | undefined;
 }
@@ -55,3 +60,6 @@ export interface Call {
 export interface Runner {
   run(skill: Skill, call: Call): Promise<Json>;
 }
+
+/** The attempt ended with a process that other calls shared, so the fault may have been one of theirs. */
+export class SharedProcessLost extends SkillError {}
