@@ -1,0 +1,1 @@
+throw new Error('The launcher cannot confine yet, so it runs nothing.');
