@@ -1,0 +1,118 @@
+import type { Command } from 'commander';
+import type { Runtime } from '../../../runtime.js';
+import type { CallRequest } from '../../../skill/call.js';
+import { Cancellation } from '../../../skill/cancellation.js';
+import { isObject, type Json } from '../../../skill/json.js';
+import { readFieldFlags } from '../field-flags.js';
+import { type Field, fieldsOf } from '../fields.js';
+import { action, type Invocation } from '../invocation.js';
+import { readJsonOption } from '../json-option.js';
+import { stopRequested } from '../signals.js';
+import { numberOption, UsageError } from '../usage.js';
+
+interface RunOptions {
+  input?: string;
+  idempotencyKey?: string;
+  priority?: number;
+  sessionId?: string;
+  async?: true;
+  help?: true;
+}
+
+export function addRun(program: Command): void {
+  program
+    .command('run')
+    .description('call a skill and print its output')
+    .usage('<id> [--FIELD VALUE]... [options]')
+    .argument('[id]', 'the skill, as id, id@1.2.0 or id@^1')
+    .argument('[fields...]', 'its input, as --FIELD VALUE')
+    .option('--input <json>', 'the input as JSON, @FILE, or - for stdin; fields are laid over it')
+    .option('--idempotency-key <key>', 'a repeat with this key gets the first result')
+    .option('--priority <0-100>', 'higher goes first', numberOption)
+    .option('--session-id <id>', 'the session that the call belongs to')
+    .option('--async', 'queue the call for a server, and print its id')
+    .helpOption(false)
+    // With no short form, since commander would take a value such as "-hello" for a run of short flags.
+    .option('--help', "show this help; after an id, show that skill's fields")
+    .allowUnknownOption()
+    .action(action(run));
+}
+
+async function run(
+  invocation: Invocation,
+  ref: string | undefined,
+  words: string[],
+  options: RunOptions,
+): Promise<void> {
+  const wantsHelp = options.help ?? (ref === '-h' || words[0] === '-h');
+  if (ref === undefined || ref.startsWith('-')) {
+    if (wantsHelp) return invocation.terminal.text(invocation.command.helpInformation().trimEnd());
+    throw new UsageError('Name the skill first: skillyard run ID [--FIELD VALUE]... "skillyard list" shows the ids.');
+  }
+  await invocation.withRuntime(async (runtime) => {
+    if (wantsHelp) return printHelp(invocation, runtime, ref);
+    const { caller } = invocation;
+    // An unknown or broken skill has no fields, and the call says what is wrong with it.
+    const fields = fieldsOf(runtime.skills.find(caller, ref)?.manifest.input_schema ?? {});
+    warnOfClashes(invocation, fields);
+    const input = await readInput(runtime, options.input, words, fields);
+    const { idempotencyKey, priority, sessionId } = options;
+    const request = { skill: ref, input, caller, idempotencyKey, priority, sessionId };
+    await (options.async ? submit : call)(invocation, runtime, request);
+  });
+}
+
+async function printHelp({ caller, command, terminal }: Invocation, runtime: Runtime, ref: string): Promise<void> {
+  const { skillHelp } = await import('../skill-help.js');
+  const builtIn = command.options.map((option) => option.name());
+  terminal.text(skillHelp(ref, await runtime.skills.show(caller, ref), builtIn));
+}
+
+function warnOfClashes({ command, terminal }: Invocation, fields: Field[]): void {
+  for (const option of command.options) {
+    const name = option.name();
+    if (command.getOptionValue(option.attributeName()) === undefined) continue;
+    if (!fields.some((field) => field.name === name)) continue;
+    const message = `--${name} is a flag of "run", so it did not set the field "${name}". Give that field inside the JSON of --input.`;
+    terminal.log({ level: 'warn', message });
+  }
+}
+
+async function readInput(runtime: Runtime, json: string | undefined, words: string[], fields: Field[]): Promise<Json> {
+  const flags = readFieldFlags(words, fields);
+  const base = await readJsonOption('--input', json ?? '', runtime.settings.limits.input_bytes);
+  if (base === undefined) return flags;
+  return isObject(base) ? { ...base, ...flags } : base;
+}
+
+async function call(invocation: Invocation, runtime: Runtime, request: CallRequest): Promise<void> {
+  const { terminal } = invocation;
+  const cancellation = new Cancellation();
+  void stopRequested().then(() => cancellation.cancel('cancelled'));
+  const result = await runtime.call({
+    ...request,
+    cancellation,
+    onProgress: (progress) => terminal.progress(request.skill, progress),
+  });
+
+  for (const { path, message } of result.repairs ?? [])
+    terminal.log({ level: 'debug', message: `${path}: ${message}` });
+  if (result.replayed) terminal.note('This is the result of an earlier call; nothing ran again.');
+  if (!result.ok) {
+    terminal.failure(result);
+    return invocation.markFailed();
+  }
+  if (result.degraded) terminal.log({ level: 'warn', message: 'The result is degraded:', data: result.degraded });
+  terminal.result(result, () => JSON.stringify(result.output, null, 2));
+}
+
+async function submit(invocation: Invocation, runtime: Runtime, request: CallRequest): Promise<void> {
+  const { terminal } = invocation;
+  const accepted = await runtime.submit(request);
+  if (!accepted.ok) {
+    terminal.failure(accepted);
+    return invocation.markFailed();
+  }
+  terminal.result(accepted, () => accepted.call_id);
+  terminal.note(`Queued for "skillyard serve" to run. Follow it with: skillyard calls show ${accepted.call_id}`);
+}

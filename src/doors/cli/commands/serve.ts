@@ -1,0 +1,63 @@
+import { isIPv4 } from 'node:net';
+import { type Command, InvalidArgumentError } from 'commander';
+import { action, type Invocation } from '../invocation.js';
+import { stopRequested } from '../signals.js';
+import { UsageError } from '../usage.js';
+
+interface ServeOptions {
+  host: string;
+  port: number;
+  anonymous?: true;
+}
+
+export function addServe(program: Command): void {
+  program
+    .command('serve')
+    .description('serve the skills over HTTP and MCP')
+    .option('--host <address>', 'the address to listen on', hostOption, '127.0.0.1')
+    .option('--port <number>', 'the port; 0 picks a free one', portOption, 3001)
+    .option('--anonymous', 'let callers without a token list and call (loopback only)')
+    .action(action(serve));
+}
+
+async function serve(invocation: Invocation, { host, port, anonymous }: ServeOptions): Promise<void> {
+  const { terminal } = invocation;
+  if (anonymous && !isLoopback(host)) {
+    throw new UsageError(
+      `--anonymous works on loopback only: on ${host} it would let the network call every skill. Leave out --anonymous or --host.`,
+    );
+  }
+  const stopped = stopRequested();
+  const { startHttpServer } = await import('../../http/server.js');
+  await invocation.withRuntime(
+    async (runtime) => {
+      const server = await startHttpServer(runtime, { host, port });
+      const token = await runtime.access.ensureAdminToken();
+      if (token) terminal.note(`Admin token, shown only this once: ${token}`);
+      const message = `listening on ${server.url}`;
+      terminal.result({ message, url: server.url }, () => message);
+
+      await stopped;
+      terminal.note('Stopping once running calls have finished. A second signal stops at once.');
+      // Together: the server waits for its replies, and the runtime bounds how long those can take.
+      await Promise.all([server.close(), runtime.close()]);
+    },
+    { longLived: true, recovers: true, anonymous: anonymous ?? false },
+  );
+}
+
+function hostOption(text: string): string {
+  const host = text.trim().replace(/^\[(.*)\]$/, '$1');
+  // Node takes an empty host, as from an unset shell variable, to mean every interface.
+  if (host === '') throw new InvalidArgumentError('Give an address, such as 127.0.0.1.');
+  return host.toLowerCase();
+}
+
+function portOption(text: string): number {
+  if (!/^\d+$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError('Give a port from 0 to 65535.');
+  return Number(text);
+}
+
+function isLoopback(host: string): boolean {
+  return host === 'localhost' || host === '::1' || (isIPv4(host) && host.startsWith('127.'));
+}

@@ -1,0 +1,47 @@
+import type { Command } from 'commander';
+import type { SkillListing } from '../../../skill/listing.js';
+import { formatProblem } from '../../../skill/problem.js';
+import { action, type Invocation } from '../invocation.js';
+import { outline, table } from '../layout.js';
+import { listOption } from '../usage.js';
+
+export function addSkills(program: Command): void {
+  program
+    .command('list')
+    .description('list the skills, broken ones included')
+    .option('--tags <a,b>', 'only skills with any of these tags', listOption)
+    .action(action(list));
+  program
+    .command('show')
+    .description("show a skill's contract, permissions and state")
+    .argument('<id>', 'the skill, as id, id@1.2.0 or id@^1')
+    .action(action(show));
+}
+
+async function list(invocation: Invocation, { tags }: { tags?: string[] }): Promise<void> {
+  const { caller, dir, terminal } = invocation;
+  const skills = await invocation.withRuntime((runtime) => runtime.skills.list(caller, tags));
+  const rows = skills.map((skill) => [skill.id, skill.version, state(skill), skill.description]);
+  terminal.result(skills, () => (rows.length > 0 ? table([['ID', 'VERSION', 'STATUS', 'DESCRIPTION'], ...rows]) : ''));
+
+  if (skills.length === 0) {
+    terminal.note(
+      tags ? 'No skill has those tags.' : `No skills in ${dir}. A skill is a folder skills/NAME with a skill.yaml.`,
+    );
+  }
+  for (const problem of skills.flatMap(({ problems }) => problems ?? [])) {
+    if (problem.severity === 'error') terminal.log({ level: 'warn', message: formatProblem(problem) });
+  }
+}
+
+async function show(invocation: Invocation, ref: string): Promise<void> {
+  const skill = await invocation.withRuntime((runtime) => runtime.skills.show(invocation.caller, ref));
+  const { id, version, status, description, ...rest } = skill;
+  const text = await outline({ id, version, status, description, ...rest });
+  invocation.terminal.result(skill, () => text);
+}
+
+function state({ status, current, rollout_percent }: SkillListing): string {
+  if (rollout_percent !== undefined) return `${status}, ${rollout_percent}% rollout`;
+  return current || status === 'broken' ? status : `${status}, not current`;
+}

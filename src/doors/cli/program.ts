@@ -1,0 +1,53 @@
+import { Command, CommanderError } from 'commander';
+import { VERSION } from '../../version.js';
+import { addCalls } from './commands/calls.js';
+import { addCheck } from './commands/check.js';
+import { addDoctor } from './commands/doctor.js';
+import { addMcp } from './commands/mcp.js';
+import { addReleases } from './commands/releases.js';
+import { addRun } from './commands/run.js';
+import { addServe } from './commands/serve.js';
+import { addSkills } from './commands/skills.js';
+import { EXIT } from './invocation.js';
+import { printable } from './printable.js';
+
+/** Every command, in the order of the help. Each is loaded at every start, so it imports heavy parts only when run. */
+const COMMANDS: Record<string, ((program: Command) => void)[]> = {
+  'Use skills:': [addRun, addSkills],
+  'Serve them:': [addServe, addMcp],
+  'Find faults:': [addCheck, addDoctor, addCalls],
+  'Release versions:': [addReleases],
+};
+
+/** Runs one command line, and gives its exit status. */
+export async function runProgram(args: string[]): Promise<number> {
+  const program = new Command('skillyard')
+    .description('Runs the skills of LLM agents in a kernel sandbox.')
+    .version(VERSION, '-V, --version', 'print the version')
+    // Keeps `--version` free to be a field of a skill.
+    .enablePositionalOptions()
+    .configureOutput({ outputError: (text, write) => write(printable(text)) })
+    .showHelpAfterError('Add --help to see how it is used.')
+    .exitOverride();
+  for (const [heading, adders] of Object.entries(COMMANDS)) {
+    program.commandsGroup(heading);
+    for (const add of adders) add(program);
+  }
+  addCommonOptions(program);
+
+  try {
+    await program.parseAsync(args, { from: 'user' });
+    return Number(process.exitCode ?? EXIT.done);
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    return error.exitCode === 0 ? EXIT.done : EXIT.usage;
+  }
+}
+
+function addCommonOptions(command: Command): void {
+  command
+    .option('--dir <project>', 'the project folder (default: here)')
+    .option('--json', 'print JSON, and log JSON lines')
+    .option('--verbose', 'log debug lines too');
+  command.commands.forEach(addCommonOptions);
+}
