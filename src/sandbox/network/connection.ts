@@ -1,0 +1,122 @@
+import type { Socket } from 'node:net';
+import { CHUNK_BYTES, type HostNetworkMessages, type Notify, WINDOW_CHUNKS } from '../../skill/network-messages.js';
+import type { Dialed } from './dial.js';
+import { describeFailure, NetworkError } from './network-error.js';
+
+export interface ConnectionOptions {
+  id: number;
+  /** Host and port, for messages. */
+  target: string;
+  timeoutMs: number;
+  call: number | undefined;
+  notify: Notify<HostNetworkMessages>;
+  isLive(call: number | undefined): boolean;
+  onGone(): void;
+}
+
+/** The host's end of one connection. Methods throw when the guest breaks the protocol. */
+export class Connection {
+  readonly #options: ConnectionOptions;
+  readonly #dialing = new AbortController();
+  readonly #timer: NodeJS.Timeout;
+  #socket: Socket | undefined;
+  /** The call that used the connection last. */
+  #call: number | undefined;
+  #unacknowledged = 0;
+  #unwritten = 0;
+  #guestEnded = false;
+  #guestLeft = false;
+
+  constructor(options: ConnectionOptions) {
+    this.#options = options;
+    this.#call = options.call;
+    this.#timer = setTimeout(() => this.#onTimeout(), options.timeoutMs).unref();
+  }
+
+  async open(dial: (signal: AbortSignal) => Promise<Dialed>): Promise<void> {
+    const { id, notify } = this.#options;
+    const dialed = await dial(this.#dialing.signal).catch((error: unknown) => this.#fail(error, 'connect'));
+    if (!dialed) return;
+    const { socket, address } = dialed;
+    if (this.#dialing.signal.aborted) return void socket.destroy();
+    this.#socket = socket.unref().setNoDelay(true).setKeepAlive(true, 30_000);
+    this.#timer.refresh();
+    notify('net.connected', { id, address });
+    socket.on('error', (error) => this.#fail(error, 'read'));
+    socket.on('end', () => notify('net.end', { id }));
+    socket.on('data', (data: Buffer) => this.#forward(socket, data));
+  }
+
+  write(data: Buffer, call: number | undefined): void {
+    const socket = this.#writable();
+    if (++this.#unwritten > WINDOW_CHUNKS) throw new Error('net.data went past the window.');
+    this.#call = call;
+    this.#timer.refresh();
+    socket.write(data, (error) => {
+      this.#unwritten--;
+      if (error || socket.destroyed) return;
+      this.#timer.refresh();
+      this.#options.notify('net.ack', { id: this.#options.id });
+    });
+  }
+
+  acknowledge(): void {
+    if (--this.#unacknowledged < 0) throw new Error('net.ack came for data that was not sent.');
+    this.#timer.refresh();
+    this.#socket?.resume();
+  }
+
+  end(): void {
+    this.#writable().end();
+    this.#guestEnded = true;
+    this.#timer.refresh();
+  }
+
+  /** The guest is done. What it wrote still goes out, as it would from a socket of its own. */
+  leave(): void {
+    if (this.#guestLeft) return;
+    this.#guestLeft = true;
+    if (!this.#socket || this.#socket.writableLength === 0) return this.destroy();
+    this.#timer.refresh();
+    this.#socket.once('close', () => this.destroy()).destroySoon();
+  }
+
+  destroy(): void {
+    this.#guestLeft = true;
+    clearTimeout(this.#timer);
+    if (this.#socket) this.#socket.destroy();
+    else this.#dialing.abort();
+    this.#options.onGone();
+  }
+
+  #writable(): Socket {
+    if (!this.#socket || this.#guestEnded || this.#guestLeft)
+      throw new Error('The connection is not open for writing.');
+    return this.#socket;
+  }
+
+  #forward(socket: Socket, data: Buffer): void {
+    if (this.#guestLeft) return;
+    this.#timer.refresh();
+    if (++this.#unacknowledged >= WINDOW_CHUNKS) socket.pause();
+    this.#options.notify('net.data', { id: this.#options.id, data: data.toString('base64', 0, CHUNK_BYTES) });
+    if (data.length > CHUNK_BYTES) socket.unshift(data.subarray(CHUNK_BYTES));
+  }
+
+  #onTimeout(): void {
+    const { target, timeoutMs } = this.#options;
+    const timedOut = (what: string): NetworkError =>
+      new NetworkError('ETIMEDOUT', `${target} ${what} ${timeoutMs} ms (network_policy.timeout_ms).`);
+    if (this.#guestLeft) return this.destroy();
+    if (!this.#socket) return this.#fail(timedOut('could not be reached within'), 'connect');
+    // Silence is the far side's fault only if the guest is ready to read and a call still waits. Traffic rearms the timer.
+    if (this.#unacknowledged >= WINDOW_CHUNKS || !this.#options.isLive(this.#call)) return;
+    this.#fail(timedOut('was silent for'), 'read', true);
+  }
+
+  #fail(cause: unknown, action: string, silent = false): void {
+    const { id, target, notify } = this.#options;
+    if (!this.#guestLeft) notify('net.closed', { id, error: describeFailure(cause, action, target), silent });
+    this.destroy();
+  }
+}
