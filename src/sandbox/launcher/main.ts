@@ -1,1 +1,93 @@
-throw new Error('The launcher cannot confine yet, so it runs nothing.');
+// Confines itself, then becomes the interpreter. Each step binds only the calling thread, and `execve` ends the others.
+import { readdirSync, writeFileSync, writeSync } from 'node:fs';
+import { addressOf, lowerLimit, RLIMIT, startedPrivileged, syscall, words } from './kernel.js';
+import { applyLandlock } from './landlock.js';
+import type { Filter, LaunchPlan } from './plan.js';
+
+const PR_SET_PDEATHSIG = 1;
+const PR_SET_SECCOMP = 22;
+const PR_SET_NO_NEW_PRIVS = 38;
+const SECCOMP_MODE_FILTER = 2;
+const CAPABILITY_VERSION_3 = 0x20080522;
+const SIGKILL = 9;
+const F_SETFD = 2;
+const FD_CLOEXEC = 1;
+const CHANNEL_DESCRIPTOR = 3;
+
+try {
+  const plan = JSON.parse(process.argv[2] ?? '') as LaunchPlan;
+  dropPrivileges();
+  dieWithHost(plan.hostPid);
+  forbidCoreDumps();
+  applyDescriptorRules(plan.openFiles);
+  applyLandlock(plan.required, plan.optional);
+  applySeccomp(plan.filter);
+  execute(plan);
+} catch (error) {
+  writeSync(2, `The sandbox could not be set up: ${(error as Error).message}\n`);
+  process.exit(126);
+}
+
+function dropPrivileges(): void {
+  // Without this, root would get its capabilities back from execve.
+  syscall('prctl', PR_SET_NO_NEW_PRIVS, 1);
+  syscall('capset', words(CAPABILITY_VERSION_3), words(0, 0, 0));
+}
+
+function dieWithHost(hostPid: number): void {
+  // Executing such a file clears the parent-death signal.
+  if (startedPrivileged()) throw new Error(`${process.execPath} is set-user-id or has file capabilities`);
+  syscall('prctl', PR_SET_PDEATHSIG, SIGKILL);
+  // A host that died before the line above sends no signal.
+  if (syscall('getppid') !== hostPid) throw new Error('the host has ended');
+}
+
+function forbidCoreDumps(): void {
+  // A crash handler behind a pipe ignores a limit of 0; a limit of 1 stops that too. The filter empties any dump left.
+  lowerLimit(0, RLIMIT.core, 1);
+  try {
+    writeFileSync('/proc/self/coredump_filter', '0', { flag: 'r+' });
+  } catch (error) {
+    // A kernel built without core dumps has no such file.
+    if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+  }
+}
+
+/** Node marks the standard streams close-on-exec, and misses high descriptors that the host itself inherited. */
+function applyDescriptorRules(openFiles: number): void {
+  for (const descriptor of readdirSync('/proc/self/fd').map(Number)) {
+    try {
+      syscall('fcntl', descriptor, F_SETFD, descriptor > CHANNEL_DESCRIPTOR ? FD_CLOEXEC : 0);
+    } catch (error) {
+      // The listing names its own descriptor, which is closed by now.
+      if ((error as NodeJS.ErrnoException).code !== 'EBADF') throw error;
+    }
+  }
+  lowerLimit(0, RLIMIT.openFiles, openFiles);
+}
+
+function applySeccomp({ program, pidOffsets }: Filter): void {
+  const instructions = Buffer.from(program, 'base64');
+  for (const offset of pidOffsets) instructions.writeUInt32LE(process.pid, offset);
+  // One buffer holds the header and what it points to, so that neither is collected before the call.
+  const block = Buffer.concat([words(0, 0), instructions]);
+  words(instructions.length / 8, addressOf(block) + 16n).copy(block);
+  syscall('prctl', PR_SET_SECCOMP, SECCOMP_MODE_FILTER, block);
+}
+
+function execute({ argv, env, execKey }: LaunchPlan): void {
+  const variables = Object.entries(env).map(([name, value]) => `${name}=${value}`);
+  syscall('execve', Buffer.from(`${argv[0]}\0`), stringArray(argv), stringArray(variables), ...execKey);
+}
+
+/** A C array of strings: the pointers, a null, then the text. */
+function stringArray(strings: string[]): Buffer {
+  let offset = (strings.length + 1) * 8;
+  const block = Buffer.alloc(strings.reduce((size, text) => size + Buffer.byteLength(text) + 1, offset));
+  const start = addressOf(block);
+  for (const [index, text] of strings.entries()) {
+    block.writeBigUInt64LE(start + BigInt(offset), index * 8);
+    offset += block.write(text, offset) + 1;
+  }
+  return block;
+}

@@ -1,0 +1,21 @@
+import { isKnownArchitecture } from '../launcher/syscall-numbers.js';
+import type { Confinement } from './confinement.js';
+import { linuxConfinement } from './linux.js';
+import { nodeInterpreter } from './node-interpreter.js';
+import { seatbeltConfinement } from './seatbelt.js';
+import { weakConfinement } from './weak.js';
+
+export interface SandboxChoice {
+  stateDir: string;
+  mode: 'kernel' | 'weak';
+}
+
+/** Throws where this system has no kernel sandbox. Only the operator's choice ever gives the weak one. */
+export function chooseConfinement(mode: SandboxChoice['mode'], libraries: string[]): Confinement {
+  const { platform, arch } = process;
+  const interpreter = nodeInterpreter(libraries);
+  if (mode === 'weak') return weakConfinement(interpreter);
+  if (platform === 'darwin') return seatbeltConfinement(interpreter);
+  if (platform === 'linux' && isKnownArchitecture(arch)) return linuxConfinement(interpreter, arch);
+  throw new Error(`there is no kernel sandbox for ${platform} on ${arch}`);
+}

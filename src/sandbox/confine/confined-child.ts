@@ -1,0 +1,121 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import type { Duplex } from 'node:stream';
+import { messageOf, SkillError } from '../../skill/errors.js';
+import type { Snapshot } from '../../skill/skill.js';
+import type { ConfinedProcess } from '../sandbox.js';
+import type { Confinement, Launch } from './confinement.js';
+import { linkTree } from './link-tree.js';
+import { pinStatFile, readUsage } from './process-usage.js';
+
+const MIB = 1024 * 1024;
+/** What a process may take beyond its heap, for buffers, stacks and compiled code. */
+const OFF_HEAP_MB = 256;
+/** Memory that was reserved at boot and touched later, so that the host steps in only where the kernel did not. */
+const SLACK_MB = 64;
+const MAX_THREADS = 256;
+
+export class ConfinedChild implements ConfinedProcess {
+  readonly child: ChildProcess;
+  readonly channel: Duplex;
+  readonly #folder: string;
+  readonly #allowanceBytes: number;
+  readonly #memoryCap: ReturnType<NonNullable<Confinement['loadMemoryCap']>> | undefined;
+  readonly #exited: Promise<void>;
+  #running = true;
+  #admitted: Promise<unknown> | undefined;
+  #bootBytes: { data: number; held: number } | undefined;
+  #capBytes: number | undefined;
+
+  constructor(confinement: Confinement, launch: Launch) {
+    const { argv, env } = confinement.command(launch);
+    this.child = spawn(argv[0] as string, argv.slice(1), {
+      cwd: launch.folder,
+      env,
+      stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
+      // A session of its own has no terminal to read, and misses the Ctrl-C that is meant for the host.
+      detached: process.platform !== 'win32',
+      windowsHide: true,
+    });
+    const { pid } = this.child;
+    const unpin = pid === undefined ? undefined : pinStatFile(pid);
+    this.#exited = new Promise((resolve) => {
+      const end = (): void => {
+        this.#running = false;
+        unpin?.();
+        resolve();
+      };
+      this.child.once(pid === undefined ? 'error' : 'exit', end);
+    });
+    // Node leaves out the streams when it could not make their pipes.
+    if (!this.child.stdio) throw new Error('the host has too many open files');
+    this.channel = this.child.stdio[3] as Duplex;
+    this.#folder = launch.folder;
+    this.#allowanceBytes = (launch.memoryMb + OFF_HEAP_MB) * MIB;
+    // It loads while the child boots; `admit` reports a failure.
+    this.#memoryCap = confinement.loadMemoryCap?.();
+    this.#memoryCap?.catch(() => {});
+  }
+
+  admit(snapshot: Snapshot): Promise<string> {
+    if (this.#admitted) return Promise.reject(new Error('A confined process serves one snapshot only.'));
+    const admitted = this.#admit(snapshot);
+    this.#admitted = admitted.catch(() => {});
+    return admitted;
+  }
+
+  memoryShare(): number | undefined {
+    if (this.#bootBytes === undefined) return undefined;
+    const usage = this.#usage();
+    if (usage === undefined) return undefined;
+    // From the size at boot, since newer Nodes start with hundreds of megabytes reserved and untouched.
+    const share =
+      this.#capBytes === undefined
+        ? (usage.heldBytes - this.#bootBytes.held) / this.#allowanceBytes
+        : (usage.dataBytes - this.#bootBytes.data) / Math.max(1, this.#capBytes - this.#bootBytes.data);
+    return Math.min(1, Math.max(0, share));
+  }
+
+  /** Names a bound that the process has passed and that no limit of the kernel holds it to. */
+  excess(): string | undefined {
+    const usage = this.#usage();
+    if (usage === undefined || this.#bootBytes === undefined) return undefined;
+    if (usage.threads > MAX_THREADS) return `more than ${MAX_THREADS} threads`;
+    const over = usage.heldBytes - this.#bootBytes.held > this.#allowanceBytes + SLACK_MB * MIB;
+    return over ? `more than ${this.#allowanceBytes / MIB} MB of memory` : undefined;
+  }
+
+  /** Resolves once the process has ended and nothing writes to its folder any more. */
+  async finished(): Promise<void> {
+    await this.#exited;
+    await this.#admitted;
+  }
+
+  async #admit(snapshot: Snapshot): Promise<string> {
+    const unpin = snapshot.pin();
+    try {
+      await this.#capMemory();
+      await linkTree(snapshot.path, this.#folder, () => this.#running);
+      if (!this.#running) throw new Error('it has ended');
+      return this.#folder;
+    } catch (cause) {
+      const message = `The skill's process could not be given its code: ${messageOf(cause)}.`;
+      throw new SkillError('SKILL_UNAVAILABLE', message, { cause });
+    } finally {
+      unpin();
+    }
+  }
+
+  async #capMemory(): Promise<void> {
+    const cap = await this.#memoryCap;
+    const usage = this.#usage();
+    if (usage) this.#bootBytes = { data: usage.dataBytes, held: usage.heldBytes };
+    if (cap === undefined) return;
+    if (!usage?.dataBytes) throw new Error(this.#running ? 'its memory cannot be measured' : 'it has ended');
+    this.#capBytes = cap(this.child.pid as number, usage.dataBytes + this.#allowanceBytes);
+  }
+
+  /** The id of a process that has ended may already be another's. */
+  #usage(): ReturnType<typeof readUsage> {
+    return this.#running && this.child.pid !== undefined ? readUsage(this.child.pid) : undefined;
+  }
+}

@@ -1,0 +1,57 @@
+import { randomInt } from 'node:crypto';
+import { fileURLToPath } from 'node:url';
+import type { Grant, LaunchPlan } from '../launcher/plan.js';
+import type { Architecture } from '../launcher/syscall-numbers.js';
+import type { Confinement, Interpreter } from './confinement.js';
+import { compileFilter } from './seccomp-filter.js';
+import { seccompRules } from './seccomp-rules.js';
+
+export const LAUNCHER = fileURLToPath(new URL('../../launcher/main.cjs', import.meta.url));
+
+const MAX_OPEN_FILES = 1024;
+
+/** `/proc/self` is resolved by the launcher, whose process id the interpreter keeps. */
+const SYSTEM_FILES = [
+  ['/dev/null', '/dev/urandom', '/etc/ld.so.cache', '/etc/ld-musl-x86_64.path', '/etc/ld-musl-aarch64.path'],
+  ['/proc/self/stat', '/proc/self/maps', '/proc/cpuinfo', '/proc/meminfo', '/proc/stat'],
+  ['/sys/devices/system/cpu/online'],
+].flat();
+
+/** Landlock and seccomp, applied by the launcher. */
+export function linuxConfinement(interpreter: Interpreter, architecture: Architecture): Confinement {
+  const { executable, env } = interpreter;
+  const execKey: [number, number] = [randomInt(2 ** 32), randomInt(2 ** 32)];
+  const filter = compileFilter(seccompRules(execKey), architecture);
+  const programs = grants('program', [executable, ...interpreter.libraries]);
+  const optional = [
+    ...grants('file', [...SYSTEM_FILES, ...interpreter.files]),
+    ...grants('folder', interpreter.folders),
+  ];
+  // Node 20 parses extra certificates as it starts, which the launcher can do without.
+  const { NODE_EXTRA_CA_CERTS: _, ...launcherEnv } = env;
+
+  return {
+    endsWithHost: true,
+    command({ script, folder, memoryMb }) {
+      const plan: LaunchPlan = {
+        hostPid: process.pid,
+        required: [...programs, { path: script, kind: 'file' }, { path: folder, kind: 'folder' }],
+        optional,
+        openFiles: MAX_OPEN_FILES,
+        filter,
+        execKey,
+        argv: [executable, ...interpreter.flags(memoryMb), script],
+        env,
+      };
+      return { argv: [process.execPath, '--v8-pool-size=1', LAUNCHER, JSON.stringify(plan)], env: launcherEnv };
+    },
+    async loadMemoryCap() {
+      const { lowerLimit, RLIMIT } = await import('../launcher/kernel.js');
+      return (pid, bytes) => lowerLimit(pid, RLIMIT.data, bytes);
+    },
+  };
+}
+
+function grants(kind: Grant['kind'], paths: string[]): Grant[] {
+  return paths.map((path) => ({ path, kind }));
+}

@@ -1,0 +1,71 @@
+import { execFile } from 'node:child_process';
+import { existsSync, statSync } from 'node:fs';
+import { devNull } from 'node:os';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import type { Interpreter } from './confinement.js';
+import { hostTrust } from './host-trust.js';
+
+export const GUEST = fileURLToPath(new URL('../../guest/main.cjs', import.meta.url));
+
+/** Node reads the package.json nearest to a script, and newer versions throw if they cannot. */
+const OWN_MANIFEST = fileURLToPath(new URL('../../../package.json', import.meta.url));
+
+const LOCALE_VARIABLE = /^(TZ|LANG|LANGUAGE|LC_(ALL|COLLATE|CTYPE|MESSAGES|MONETARY|NUMERIC|TIME))$/;
+
+/** The parts of the C runtime that a skill's native addon may link to although Node does not. */
+const C_RUNTIME = [
+  ['libm.so.6', 'libdl.so.2', 'librt.so.1', 'libpthread.so.0', 'libutil.so.1', 'libresolv.so.2'],
+  ['libgcc_s.so.1', 'libstdc++.so.6'],
+].flat();
+
+/** The Node that runs this host, as a guest needs it. */
+export function nodeInterpreter(libraries: string[]): Interpreter {
+  const trust = hostTrust(process.env, process.execArgv);
+  const locale = Object.entries(process.env).filter(([name]) => LOCALE_VARIABLE.test(name));
+  const libc = libraries.find((path) => basename(path) === 'libc.so.6');
+  const runtime = libc === undefined ? [] : C_RUNTIME.map((name) => join(dirname(libc), name));
+  return {
+    executable: process.execPath,
+    libraries,
+    // A variable may name a folder by mistake, and a grant on that would open all that is under it.
+    files: [...new Set([OWN_MANIFEST, '/etc/localtime', ...trust.files, ...runtime])].filter(isFile),
+    folders: ['/usr/share/zoneinfo', '/usr/share/icu', ...distributionFolders()],
+    env: {
+      ...(Object.fromEntries(locale) as Record<string, string>),
+      ...trust.env,
+      ...libraryPath(libraries),
+      // Node stops when it cannot read OpenSSL's configuration, which may include any other file.
+      ...(process.platform !== 'win32' && { OPENSSL_CONF: devNull }),
+    },
+    flags: (memoryMb) => [`--max-old-space-size=${memoryMb}`, '--max-semi-space-size=16', ...trust.flags],
+  };
+}
+
+/** Asks a fresh Node what it has loaded. The host's own list would add its addons, and whatever it was preloaded with. */
+export async function findNodeLibraries(): Promise<string[]> {
+  const script = 'JSON.stringify(process.report.getReport().sharedObjects)';
+  const env = { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH };
+  const { stdout } = await promisify(execFile)(process.execPath, ['--print', script], { env });
+  return (JSON.parse(stdout) as string[]).filter((path) => isAbsolute(path) && existsSync(path));
+}
+
+function isFile(path: string): boolean {
+  return existsSync(path) && statSync(path).isFile();
+}
+
+/** Keeps only the entries in which Node finds a library. */
+function libraryPath(libraries: string[]): Record<string, string> {
+  const folders = new Set(libraries.map((path) => resolve(dirname(path))));
+  const used = process.env.LD_LIBRARY_PATH?.split(':').filter((path) => isAbsolute(path) && folders.has(resolve(path)));
+  return used?.length ? { LD_LIBRARY_PATH: used.join(':') } : {};
+}
+
+/** Linux distributions build Node with some of its own modules and its locale data in separate packages. */
+function distributionFolders(): string[] {
+  const { defines = [] } = process.config.target_defaults as { defines?: string[] };
+  const { icu_default_data: localeData } = process.config.variables as { icu_default_data?: string };
+  const modules = defines.flatMap((define) => /^NODE_SHARED_BUILTIN_\w+_PATH=(\/.+)$/.exec(define)?.[1] ?? []);
+  return [...modules.map((path) => dirname(path)), ...(localeData ? [localeData] : [])];
+}

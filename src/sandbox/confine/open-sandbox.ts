@@ -1,0 +1,41 @@
+import { messageOf, SkillError } from '../../skill/errors.js';
+import type { Log } from '../../skill/log.js';
+import type { Sandbox } from '../sandbox.js';
+import { chooseConfinement, type SandboxChoice } from './choose-confinement.js';
+import type { SandboxCheck } from './diagnosis.js';
+import { GUEST } from './node-interpreter.js';
+import { ProcessSandbox } from './process-sandbox.js';
+import { forgetProof, recallProof, rememberProof } from './remembered-proof.js';
+import { WEAK_WARNING } from './weak.js';
+
+/** Gives a sandbox that has held against the probe on this machine. Rejects with `SKILL_UNAVAILABLE` otherwise. */
+export async function openSandbox({ stateDir, mode, log }: SandboxChoice & { log: Log }): Promise<Sandbox> {
+  const libraries = recallProof({ stateDir, mode }) ?? (await prove({ stateDir, mode }, log));
+  if (mode === 'weak') log({ level: 'warn', message: WEAK_WARNING });
+  return new ProcessSandbox({ stateDir, confinement: chooseConfinement(mode, libraries), script: GUEST, log });
+}
+
+/** Probes afresh, whatever was remembered. */
+export async function diagnoseSandbox(choice: SandboxChoice): Promise<SandboxCheck[]> {
+  const { diagnose } = await import('./diagnosis.js');
+  const { checks } = await diagnose(choice);
+  if (checks.some(({ ok }) => !ok)) await forgetProof(choice);
+  return checks;
+}
+
+async function prove(choice: SandboxChoice, log: Log): Promise<string[]> {
+  const { diagnose } = await import('./diagnosis.js');
+  const { checks, libraries } = await diagnose(choice);
+  const failed = checks.filter(({ ok }) => !ok);
+  if (failed.length > 0) {
+    const details = failed.map(({ detail }) => detail).join(' ');
+    throw new SkillError(
+      'SKILL_UNAVAILABLE',
+      `The sandbox does not hold here, so no code runs. ${details} ${failed[0]?.fix}`,
+    );
+  }
+  await rememberProof(choice, libraries).catch((error: unknown) =>
+    log({ level: 'warn', message: `The sandbox will be probed again at the next start: ${messageOf(error)}` }),
+  );
+  return libraries;
+}

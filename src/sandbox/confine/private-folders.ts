@@ -1,0 +1,84 @@
+import { createHash } from 'node:crypto';
+import { mkdirSync, mkdtempSync, readFileSync, readlinkSync, realpathSync } from 'node:fs';
+import { readdir, rm, stat, utimes } from 'node:fs/promises';
+import { hostname } from 'node:os';
+import { join } from 'node:path';
+
+const HOUR_MS = 3_600_000;
+const ABANDONED_MS = 24 * HOUR_MS;
+
+/**
+ * The folders of one host's processes, each named `SCOPE-PID-RANDOM` after that host. Within a scope (one boot of one
+ * machine, in one container) the process id tells whether the owner lives. Across scopes only a folder's age does,
+ * so an owner touches its folders every hour.
+ */
+export class PrivateFolders {
+  readonly #root: string;
+  readonly #scope = processIdScope();
+  readonly #live = new Set<string>();
+  readonly #heartbeat = setInterval(() => this.#touch(), HOUR_MS).unref();
+  readonly #swept: Promise<void>;
+
+  constructor(stateDir: string) {
+    this.#root = join(stateDir, 'run');
+    this.#swept = this.#sweep();
+  }
+
+  /** Returns a real path, as the kernel's rules and Node's module loader will see it. */
+  create(): string {
+    mkdirSync(this.#root, { recursive: true, mode: 0o700 });
+    const folder = realpathSync.native(mkdtempSync(join(this.#root, `${this.#scope}-${process.pid}-`)));
+    this.#live.add(folder);
+    return folder;
+  }
+
+  async remove(folder: string): Promise<void> {
+    this.#live.delete(folder);
+    await removeQuietly(folder);
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#heartbeat);
+    await Promise.all([this.#swept, ...[...this.#live].map((folder) => this.remove(folder))]);
+  }
+
+  #touch(): void {
+    const now = new Date();
+    for (const folder of this.#live) utimes(folder, now, now).catch(() => {});
+  }
+
+  async #sweep(): Promise<void> {
+    for (const name of await readdir(this.#root).catch(() => [])) {
+      if (await this.#isAbandoned(name)) await removeQuietly(join(this.#root, name));
+    }
+  }
+
+  async #isAbandoned(name: string): Promise<boolean> {
+    const [, scope, pid] = /^([0-9a-f]{8})-(\d+)-\w+$/.exec(name) ?? [];
+    if (scope === undefined) return false;
+    if (scope === this.#scope) return !isRunning(Number(pid));
+    const stats = await stat(join(this.#root, name)).catch(() => undefined);
+    return stats !== undefined && Date.now() - stats.mtimeMs > ABANDONED_MS;
+  }
+}
+
+/** What cannot be removed now is swept once this host has ended. */
+function removeQuietly(folder: string): Promise<void> {
+  return rm(folder, { recursive: true, force: true }).catch(() => {});
+}
+
+function processIdScope(): string {
+  const hash = createHash('sha256').update(hostname());
+  if (process.platform === 'linux') {
+    hash.update(readFileSync('/proc/sys/kernel/random/boot_id')).update(readlinkSync('/proc/self/ns/pid'));
+  }
+  return hash.digest('hex').slice(0, 8);
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code !== 'ESRCH';
+  }
+}

@@ -1,0 +1,93 @@
+import { messageOf, SkillError } from '../../skill/errors.js';
+import type { Log } from '../../skill/log.js';
+import type { ConfinedProcess, Sandbox } from '../sandbox.js';
+import { ConfinedChild } from './confined-child.js';
+import type { Confinement } from './confinement.js';
+import { PrivateFolders } from './private-folders.js';
+import { Reaper } from './reaper.js';
+
+const PATROL_MS = 250;
+
+export interface ProcessSandboxOptions {
+  stateDir: string;
+  confinement: Confinement;
+  script: string;
+  log: Log;
+}
+
+/** Starts one script under one confinement, and clears up after each process. */
+export class ProcessSandbox implements Sandbox {
+  readonly #options: ProcessSandboxOptions;
+  readonly #folders: PrivateFolders;
+  /** Each with the promise that its folder is gone. */
+  readonly #children = new Map<ConfinedChild, Promise<void>>();
+  #reaper: Reaper | undefined;
+  #patrol: NodeJS.Timeout | undefined;
+  #closed = false;
+
+  constructor(options: ProcessSandboxOptions) {
+    this.#options = options;
+    this.#folders = new PrivateFolders(options.stateDir);
+  }
+
+  launch({ memoryMb }: { memoryMb: number }): ConfinedProcess {
+    const { confinement, script } = this.#options;
+    let folder: string | undefined;
+    try {
+      if (this.#closed) throw new Error('the sandbox is closed');
+      folder = this.#folders.create();
+      const confined = new ConfinedChild(confinement, { script, folder, memoryMb });
+      this.#children.set(confined, this.#attend(confined, folder));
+      return confined;
+    } catch (cause) {
+      if (folder !== undefined) void this.#folders.remove(folder);
+      throw new SkillError('SKILL_UNAVAILABLE', `No process could be started: ${messageOf(cause)}.`, { cause });
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    for (const { child } of this.#children.keys()) {
+      child.ref();
+      child.kill('SIGKILL');
+    }
+    await Promise.all(this.#children.values());
+    this.#reaper?.close();
+    await this.#folders.close();
+  }
+
+  async #attend(confined: ConfinedChild, folder: string): Promise<void> {
+    const { child } = confined;
+    const { pid } = child;
+    if (pid !== undefined && !this.#options.confinement.endsWithHost) {
+      const reaper = (this.#reaper ??= new Reaper((error) =>
+        this.#warn(`Skill processes may outlive a killed host: ${error.message}`),
+      ));
+      reaper.add(pid);
+      child.once('exit', () => reaper.delete(pid));
+    }
+    if (process.platform === 'linux') this.#patrol ??= setInterval(() => this.#endExcesses(), PATROL_MS).unref();
+
+    await confined.finished();
+    await this.#folders.remove(folder);
+    this.#children.delete(confined);
+    if (this.#children.size === 0) {
+      clearInterval(this.#patrol);
+      this.#patrol = undefined;
+    }
+  }
+
+  /** The kernel limits threads by user and not by process, and native code can hold memory that RLIMIT_DATA misses. */
+  #endExcesses(): void {
+    for (const confined of this.#children.keys()) {
+      const excess = confined.excess();
+      if (excess === undefined || confined.child.killed) continue;
+      this.#warn(`Ended skill process ${confined.child.pid}, which held ${excess}.`);
+      confined.child.kill('SIGKILL');
+    }
+  }
+
+  #warn(message: string): void {
+    this.#options.log({ level: 'warn', message });
+  }
+}

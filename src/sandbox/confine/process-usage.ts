@@ -1,0 +1,38 @@
+import { closeSync, openSync, readFileSync } from 'node:fs';
+
+export interface Usage {
+  /** Writable private memory, touched or not: what RLIMIT_DATA counts. */
+  dataBytes: number;
+  /** Memory of its own that it has touched, in RAM or in swap. */
+  heldBytes: number;
+  threads: number;
+}
+
+/** Undefined where the system has no /proc, and for a process that has ended. */
+export function readUsage(pid: number): Usage | undefined {
+  let status: string;
+  try {
+    status = readFileSync(`/proc/${pid}/status`, 'latin1');
+  } catch {
+    return undefined;
+  }
+  const field = (name: string): number => Number(new RegExp(`^${name}:\\s+(\\d+)`, 'm').exec(status)?.[1] ?? 0);
+  return {
+    dataBytes: field('VmData') * 1024,
+    heldBytes: (field('RssAnon') + field('VmSwap') + field('VmPTE')) * 1024,
+    threads: field('Threads'),
+  };
+}
+
+/**
+ * Landlock ties a grant to an inode, and /proc makes a new inode whenever it has dropped a file from its cache. Holding
+ * this file open keeps `process.memoryUsage()` working in the guest. Returns the function that lets go.
+ */
+export function pinStatFile(pid: number): () => void {
+  try {
+    const descriptor = openSync(`/proc/${pid}/stat`, 'r');
+    return () => closeSync(descriptor);
+  } catch {
+    return () => {};
+  }
+}

@@ -1,0 +1,41 @@
+import { getSystemErrorName } from 'node:util';
+import koffi from 'koffi';
+import { type Architecture, type Syscall, syscallNumber } from './syscall-numbers.js';
+
+export const RLIMIT = { data: 2, core: 4, openFiles: 7 } as const;
+
+const libc = koffi.load(null);
+const rawSyscall = libc.func('syscall', 'long', ['long', 'long', 'long', 'long', 'long', 'long']);
+
+/** Makes a Linux system call, passing buffers by address. A failure throws, with the errno's name as `code`. */
+export function syscall(name: Syscall, ...args: (number | bigint | Buffer)[]): number {
+  const [a = 0, b = 0, c = 0, d = 0, e = 0] = args.map((arg) => (typeof arg === 'object' ? addressOf(arg) : arg));
+  const result = Number(rawSyscall(syscallNumber(name, process.arch as Architecture), a, b, c, d, e));
+  if (result >= 0) return result;
+  const code = getSystemErrorName(-koffi.errno());
+  throw Object.assign(new Error(`${name} failed with ${code}`), { code });
+}
+
+export function addressOf(buffer: Buffer): bigint {
+  return koffi.address(buffer);
+}
+
+/** A C structure of 64-bit fields. */
+export function words(...values: (number | bigint)[]): Buffer {
+  return Buffer.from(BigUint64Array.from(values, BigInt).buffer);
+}
+
+/** Sets a soft and a hard limit together, never above the hard limit in force. Process 0 is this one. */
+export function lowerLimit(pid: number, resource: number, value: number): number {
+  const current = words(0, 0);
+  syscall('prlimit64', pid, resource, 0, current);
+  const limit = Math.min(value, Number(current.readBigUInt64LE(8)));
+  syscall('prlimit64', pid, resource, words(limit, limit), 0);
+  return limit;
+}
+
+/** Whether this program started set-user-id or with file capabilities. */
+export function startedPrivileged(): boolean {
+  const AT_SECURE = 23;
+  return libc.func('getauxval', 'unsigned long', ['unsigned long'])(AT_SECURE) !== 0;
+}

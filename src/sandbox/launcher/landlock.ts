@@ -1,0 +1,50 @@
+import { closeSync, openSync } from 'node:fs';
+import { syscall, words } from './kernel.js';
+import type { Grant } from './plan.js';
+
+const EXECUTE = 1;
+const READ_FILE = 4;
+const READ_DIR = 8;
+const RIGHTS = { file: READ_FILE, program: READ_FILE | EXECUTE, folder: READ_FILE | READ_DIR };
+
+const ASK_VERSION = 1;
+const RULE_PATH_BENEATH = 1;
+const O_PATH = 0o10000000;
+
+/** Denies this thread, and what it executes, everything that this kernel's Landlock can deny, but for the grants. */
+export function applyLandlock(required: Grant[], optional: Grant[]): void {
+  const handled = handledRights(landlockAbi());
+  const ruleset = syscall('landlock_create_ruleset', handled, handled.length, 0);
+  for (const grant of required) addRule(ruleset, grant);
+  for (const grant of optional) {
+    try {
+      addRule(ruleset, grant);
+    } catch {
+      // A grant that is left out only makes the sandbox tighter.
+    }
+  }
+  syscall('landlock_restrict_self', ruleset, 0);
+}
+
+function landlockAbi(): number {
+  try {
+    return syscall('landlock_create_ruleset', 0, 0, ASK_VERSION);
+  } catch (error) {
+    throw new Error(`Landlock is not available (${(error as Error).message})`);
+  }
+}
+
+/** A kernel refuses rights that it does not know. Seccomp covers whatever an older one lacks. */
+function handledRights(abi: number): Buffer {
+  // Version 2 added moving between folders, 3 truncation, and 5 ioctl on devices.
+  const fileRightCount = abi >= 5 ? 16 : abi >= 3 ? 15 : abi >= 2 ? 14 : 13;
+  const tcpBindAndConnect = abi >= 4 ? 0b11 : 0;
+  const abstractSocketsAndSignals = abi >= 6 ? 0b11 : 0;
+  return words(2 ** fileRightCount - 1, tcpBindAndConnect, abstractSocketsAndSignals);
+}
+
+function addRule(ruleset: number, { path, kind }: Grant): void {
+  const descriptor = openSync(path, O_PATH);
+  syscall('landlock_add_rule', ruleset, RULE_PATH_BENEATH, words(RIGHTS[kind], descriptor), 0);
+  closeSync(descriptor);
+}

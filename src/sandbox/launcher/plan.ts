@@ -1,0 +1,27 @@
+/** What the host asks of the launcher. The host works out all that it can, since the launcher runs for every process. */
+export interface LaunchPlan {
+  hostPid: number;
+  /** The launch fails if one of these cannot be reached. */
+  required: Grant[];
+  /** Left out where they cannot be reached. */
+  optional: Grant[];
+  openFiles: number;
+  filter: Filter;
+  /** The filter lets `execve` through only with these two words in its unused arguments, so it works just once. */
+  execKey: [number, number];
+  /** The program's path comes first. */
+  argv: string[];
+  env: Record<string, string>;
+}
+
+export interface Grant {
+  path: string;
+  kind: 'file' | 'program' | 'folder';
+}
+
+export interface Filter {
+  /** Classic BPF, in base64. */
+  program: string;
+  /** The bytes at which the launcher writes its own process id. */
+  pidOffsets: number[];
+}
