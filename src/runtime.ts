@@ -1,5 +1,5 @@
 import type { CallRequest } from './skill/call.js';
-import type { CallQuery, CallRecord, Page, Settlement } from './skill/call-record.js';
+import type { CallQuery, CallRecord, Page, RecentCaller, Settlement } from './skill/call-record.js';
 import type { Caller, Door } from './skill/caller.js';
 import type { SkillDetail, SkillListing } from './skill/listing.js';
 import type { Log } from './skill/log.js';
@@ -71,10 +71,4 @@ export interface Runtime {
   obstacles(): Promise<string[]>;
   /** Refuses new calls, lets running ones finish within `limits.drain_ms`, then ends every process. */
   close(): Promise<void>;
-}
-
-export interface RecentCaller {
-  caller: string;
-  calls: number;
-  last_call_at: string;
 }

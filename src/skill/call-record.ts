@@ -45,3 +45,9 @@ export interface Page<Item> {
 
 /** What a person found out about a call of unknown outcome. */
 export type Settlement = { outcome: 'succeeded'; output?: Json } | { outcome: 'failed' };
+
+export interface RecentCaller {
+  caller: string;
+  calls: number;
+  last_call_at: string;
+}

@@ -31,7 +31,9 @@ export interface CallRequest {
 export interface Call {
   readonly id: string;
   readonly traceId: string;
-  readonly ref: string;
+  /** The skill as the caller named it, in its two parts. */
+  readonly skillId: string;
+  readonly versionRange: string | undefined;
   readonly caller: Caller;
   readonly idempotencyKey: string | undefined;
   readonly priority: number;
@@ -39,8 +41,12 @@ export interface Call {
   readonly onProgress: ((progress: Progress) => void) | undefined;
   /** Milliseconds since the epoch. */
   readonly startedAt: number;
+  /** `queued` while an async call is being accepted, and `job` when its turn has come. */
+  readonly mode: 'direct' | 'queued' | 'job';
   cancellation: Cancellation;
   input: unknown;
+  /** For a keyed call: a digest of the input as it was sent. */
+  sentDigest: string | undefined;
   /** `input` as JSON text, once it is repaired and valid. */
   inputJson: string;
   skill: Skill | undefined;
@@ -48,6 +54,14 @@ export interface Call {
   attempts: number;
   /** Set by a runner as it hands the input to the skill's code: from then on an effect may have happened. */
   began: boolean;
+  /** A runner awaits this, where it is set, just before `began`. If it rejects, the attempt ends with that error. */
+  beforeBegin: (() => Promise<void>) | undefined;
+  /** An attempt failed after it may have changed something. */
+  effectPossible: boolean;
+  /** The call has a row in the store already, which its result must finish. */
+  journalled: boolean;
+  /** The caller left while a side effect was under way, so the result is kept for its resend. */
+  orphaned: boolean;
   /** When, on the clock of `performance.now()`, this attempt stops waiting for its turn. */
   waitUntil: number;
   /** This attempt must have a process to itself. */

@@ -4,7 +4,7 @@ import { SkillError } from './errors.js';
 export type Ticket = Pick<Call, 'priority' | 'waitUntil' | 'cancellation'>;
 
 /** A point of priority is worth this much waiting, so that a low priority is delayed but never starved. */
-const MS_PER_PRIORITY_POINT = 100;
+export const MS_PER_PRIORITY_POINT = 100;
 
 interface Waiter<Grant> {
   rank: number;

@@ -1,0 +1,136 @@
+import type { Call } from '../../skill/call.js';
+import { messageOf } from '../../skill/errors.js';
+import type { Log } from '../../skill/log.js';
+import type { Database } from '../../store/database.js';
+import type { Lease } from '../../store/lease.js';
+import { type Repeating, repeat } from '../../store/repeat.js';
+import { recoverCalls } from '../journal/recover.js';
+import type { Job } from '../journal/rows.js';
+import { isPostponed, type Switchboard } from '../switchboard.js';
+
+const POLL_MS = 250;
+/** Each skill has its own share, so that a slow one cannot hold up the others. */
+const JOBS_PER_SKILL = 64;
+const JOBS_IN_ALL = 1024;
+
+interface JobRow {
+  id: string;
+  trace_id: string;
+  started_at: number;
+  idempotency_key: string | null;
+  input: string;
+  job: string;
+  job_rank: number;
+  cancel_requested: number;
+}
+
+export interface JobWorkerParts {
+  db: Database;
+  lease: Lease;
+  switchboard: Switchboard;
+  log: Log;
+  /** The skill's `max_concurrent`. Calls past it stay in the store, where any server may take them. */
+  concurrencyOf(skillId: string): number | undefined;
+}
+
+/** Runs the project's async calls, and recovers the calls of processes that died. */
+export class JobWorker {
+  readonly #parts: JobWorkerParts;
+  readonly #polling: Repeating;
+  readonly #running = new Map<string, Call>();
+  readonly #runningBySkill = new Map<string, number>();
+  readonly #wanted = new Set<string>();
+  #taking: Promise<void> | undefined;
+  #stopped = false;
+
+  constructor(parts: JobWorkerParts) {
+    this.#parts = parts;
+    this.#polling = repeat({ what: 'run async calls', everyMs: POLL_MS, log: parts.log }, () => this.#poll());
+  }
+
+  /** Looks for queued calls to this skill now, not at the next poll. */
+  wake(skillId: string): void {
+    if (this.#stopped) return;
+    this.#wanted.add(skillId);
+    this.#taking ??= this.#takeWanted();
+  }
+
+  cancel(callId: string): void {
+    this.#running.get(callId)?.cancellation.cancel('cancelled');
+  }
+
+  /** Takes no more calls. Those that are running drain with the rest. */
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    this.#polling.stop();
+    await this.#taking;
+  }
+
+  async #poll(): Promise<void> {
+    const { db, lease } = this.#parts;
+    await recoverCalls(db, lease);
+    for (const { skill } of await db.read<{ skill: string }>(
+      "SELECT DISTINCT skill FROM calls WHERE status = 'queued'",
+    )) {
+      this.wake(skill);
+    }
+    if (this.#running.size === 0) return;
+    const sql = "SELECT id FROM calls WHERE status = 'running' AND owner = ? AND cancel_requested = 1";
+    for (const { id } of await db.read<{ id: string }>(sql, [lease.owner])) this.cancel(id);
+  }
+
+  async #takeWanted(): Promise<void> {
+    for (const skillId of this.#wanted) {
+      this.#wanted.delete(skillId);
+      await this.#take(skillId).catch((error: unknown) => {
+        this.#parts.log({ level: 'debug', skill: skillId, message: `Cannot start async calls: ${messageOf(error)}` });
+      });
+    }
+    this.#taking = undefined;
+  }
+
+  async #take(skillId: string): Promise<void> {
+    const { lease, concurrencyOf } = this.#parts;
+    const share = Math.min(concurrencyOf(skillId) ?? JOBS_PER_SKILL, JOBS_PER_SKILL);
+    const room = Math.min(share - (this.#runningBySkill.get(skillId) ?? 0), JOBS_IN_ALL - this.#running.size);
+    if (room <= 0 || this.#stopped) return;
+    const sql = `UPDATE calls SET status = 'running', owner = ? WHERE status = 'queued' AND id IN (
+        SELECT id FROM calls WHERE status = 'queued' AND skill = ? ORDER BY job_rank, id LIMIT ?)
+      RETURNING id, trace_id, started_at, idempotency_key, input, job, job_rank, cancel_requested`;
+    const rows = (await lease.take<JobRow>([{ sql, params: [lease.owner, skillId, room] }])) ?? [];
+    rows.sort((a, b) => a.job_rank - b.job_rank || (a.id < b.id ? -1 : 1));
+    // After a stall, this process can get back a call that it never stopped running.
+    for (const row of rows) if (!this.#running.has(row.id)) void this.#run(skillId, row);
+  }
+
+  async #run(skillId: string, row: JobRow): Promise<void> {
+    const { switchboard } = this.#parts;
+    const { range, repairs, ...job } = JSON.parse(row.job) as Job;
+    const request = {
+      ...job,
+      skill: range === undefined ? skillId : `${skillId}@${range}`,
+      input: JSON.parse(row.input) as unknown,
+      idempotencyKey: row.idempotency_key ?? undefined,
+    };
+    const call = switchboard.createCall(request, 'job', {
+      id: row.id,
+      traceId: row.trace_id,
+      startedAt: row.started_at,
+    });
+    call.repairs = repairs;
+    if (row.cancel_requested) call.cancellation.cancel('cancelled');
+    this.#running.set(call.id, call);
+    this.#count(skillId, 1);
+    const result = await switchboard.run(call);
+    this.#running.delete(call.id);
+    this.#count(skillId, -1);
+    // A call that found no room waits for the next poll, or it would spin.
+    if (!isPostponed(call, result)) this.wake(skillId);
+  }
+
+  #count(skillId: string, change: number): void {
+    const count = (this.#runningBySkill.get(skillId) ?? 0) + change;
+    if (count === 0) this.#runningBySkill.delete(skillId);
+    else this.#runningBySkill.set(skillId, count);
+  }
+}

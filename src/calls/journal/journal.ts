@@ -1,0 +1,175 @@
+import { hash } from 'node:crypto';
+import type { CallLog } from '../../observe/call-log.js';
+import type { Call } from '../../skill/call.js';
+import type { Cancellation } from '../../skill/cancellation.js';
+import { SkillError } from '../../skill/errors.js';
+import type { CallResult } from '../../skill/result.js';
+import type { Settings } from '../../skill/settings.js';
+import { MS_PER_PRIORITY_POINT } from '../../skill/wait-queue.js';
+import type { Database, SqlValue, Statement } from '../../store/database.js';
+import type { Lease } from '../../store/lease.js';
+import { pause } from '../pause.js';
+import { recoverCalls } from './recover.js';
+import { endRow, type Job } from './rows.js';
+
+export interface KeyHolder {
+  id: string;
+  sent_digest: string | null;
+  input_digest: string;
+}
+
+const MAX_POLL_MS = 200;
+/** How long a repeat waits for an async call that no server has started. */
+const QUEUED_WAIT_MS = 30_000;
+
+/** The rows that are written before a call runs, so that no crash can double it or lose it. */
+export class Journal {
+  readonly #db: Database;
+  readonly #lease: Lease;
+  readonly #callLog: CallLog;
+  readonly #settings: () => Settings;
+
+  constructor(db: Database, lease: Lease, callLog: CallLog, settings: () => Settings) {
+    this.#db = db;
+    this.#lease = lease;
+    this.#callLog = callLog;
+    this.#settings = settings;
+  }
+
+  async keyHolder({ caller, skillId, idempotencyKey = '' }: Call): Promise<KeyHolder | undefined> {
+    const [row] = await this.#db.read<KeyHolder & { keep_until: number | null }>(
+      'SELECT id, sent_digest, input_digest, keep_until FROM calls WHERE caller = ? AND skill = ? AND idempotency_key = ?',
+      [caller.id, skillId, idempotencyKey],
+    );
+    if (!row?.keep_until || row.keep_until > Date.now()) return row;
+    await this.#db.write([{ sql: 'UPDATE calls SET idempotency_key = NULL WHERE id = ?', params: [row.id] }]);
+    return undefined;
+  }
+
+  /** Takes the call's key, and queues it if it is async. Returns false when another call holds the key. */
+  async claim(call: Call, inputDigest: string | undefined): Promise<boolean> {
+    const { caller, versionRange: range, priority, sessionId, repairs } = call;
+    const key = {
+      idempotency_key: call.idempotencyKey ?? null,
+      sent_digest: call.sentDigest ?? inputDigest ?? null,
+      input_digest: inputDigest ?? null,
+    };
+    let rows: unknown[] | undefined;
+    if (call.mode === 'queued') {
+      const job = JSON.stringify({ caller, range, priority, sessionId, repairs } satisfies Job);
+      const job_rank = call.startedAt - priority * MS_PER_PRIORITY_POINT;
+      const columns = { ...key, status: 'queued', owner: null, input: call.inputJson, job, job_rank };
+      rows = await this.#db.write([this.#insert(call, columns)], { sync: true });
+    } else {
+      rows = await this.#lease.take([this.#insert(call, key)]);
+    }
+    return (call.journalled = rows !== undefined);
+  }
+
+  /** The last step before a keyed or async call's effect. After it, a crash means an unknown outcome. */
+  async markEffect(call: Call): Promise<void> {
+    const sql =
+      "UPDATE calls SET effect = 1, attempts = ?, version = ? WHERE id = ? AND owner = ? AND status = 'running' RETURNING id";
+    const params = [call.attempts, call.skill?.version ?? null, call.id, this.#lease.owner];
+    if (await this.#db.write([{ sql, params, required: true }], { sync: true })) return;
+    throw new SkillError(
+      'OVERLOADED',
+      'This process stalled, and another took the call over. Nothing ran here; try again.',
+      {
+        details: { retry_after_ms: 0 },
+      },
+    );
+  }
+
+  /** Records a side effect that has no key. Gives the id of an identical call that lost its connection, at most once. */
+  async holdEffect(call: Call): Promise<string | undefined> {
+    const adopt = `UPDATE calls SET orphan_digest = NULL WHERE orphan_digest IS NOT NULL AND id = (
+      SELECT id FROM calls WHERE orphan_digest = ? AND (status = 'running' OR orphan_until > ?) LIMIT 1) RETURNING id`;
+    const rows = await this.#lease.take<{ id: string }>([
+      this.#insert(call, { effect: 1 }),
+      { sql: adopt, params: [orphanDigest(call), Date.now()] },
+    ]);
+    call.journalled = true;
+    return rows?.[1]?.id;
+  }
+
+  markOrphan(call: Call): void {
+    call.orphaned = true;
+    void this.#persist(
+      { sql: 'UPDATE calls SET orphan_digest = ? WHERE id = ?', params: [orphanDigest(call), call.id] },
+      true,
+    );
+  }
+
+  /** Ends the call's row. Where a repeat may ask for the result, the returned promise waits for its commit. */
+  finish(call: Call, result: CallResult): Promise<void> | undefined {
+    const { payloads } = this.#settings().call_log;
+    const awaited = call.idempotencyKey !== undefined || call.mode === 'job' || call.orphaned;
+    const binding = result.ok || call.effectPossible || result.replayed === true;
+    const ending = { result, keepResult: awaited || payloads, keepInput: payloads, binding };
+    const written = this.#persist(endRow(call.id, ending, 'owner = ?', [this.#lease.owner]), awaited);
+    return awaited ? written : undefined;
+  }
+
+  /** Gives an async call that has had no effect back to the queue. */
+  requeue(call: Call): Promise<void> {
+    const sql =
+      "UPDATE calls SET status = 'queued', owner = NULL, effect = 0 WHERE id = ? AND owner = ? AND status = 'running'";
+    return this.#persist({ sql, params: [call.id, this.#lease.owner] }, false);
+  }
+
+  /** Waits for a call of any process to end. Gives undefined if it ended with neither an output nor an effect. */
+  async keptResult(id: string, cancellation: Cancellation): Promise<CallResult | undefined> {
+    const giveUpAt = Date.now() + QUEUED_WAIT_MS;
+    for (let pollMs = 2; ; pollMs = Math.min(pollMs * 2, MAX_POLL_MS)) {
+      const [row] = await this.#db.read<{ status: string; binding: number; result: string | null }>(
+        'SELECT status, binding, result FROM calls WHERE id = ?',
+        [id],
+      );
+      if (!row) return undefined;
+      if (row.status === 'done') return row.binding && row.result ? (JSON.parse(row.result) as CallResult) : undefined;
+      if (row.status === 'queued' && Date.now() > giveUpAt) {
+        throw new SkillError(
+          'OVERLOADED',
+          `Async call ${id} holds this key and is still queued. Ask for its result later.`,
+          {
+            details: { first_call_id: id, retry_after_ms: QUEUED_WAIT_MS },
+          },
+        );
+      }
+      if (row.status === 'running' && pollMs === MAX_POLL_MS) await recoverCalls(this.#db, this.#lease, id);
+      await pause(pollMs, cancellation);
+    }
+  }
+
+  #insert(call: Call, more: Record<string, SqlValue>): Statement {
+    const columns = {
+      id: call.id,
+      trace_id: call.traceId,
+      skill: call.skillId,
+      version: call.skill?.version ?? null,
+      caller: call.caller.id,
+      door: call.caller.door,
+      started_at: call.startedAt,
+      status: 'running',
+      owner: this.#lease.owner,
+      input: this.#settings().call_log.payloads ? call.inputJson : null,
+      ...more,
+    };
+    const names = Object.keys(columns);
+    return {
+      sql: `INSERT INTO calls (${names.join(', ')}) VALUES (?${', ?'.repeat(names.length - 1)}) ON CONFLICT DO NOTHING RETURNING id`,
+      params: Object.values(columns),
+      required: true,
+    };
+  }
+
+  /** What has happened is true whether or not the store takes it now, so the caller is answered and the write retried. */
+  async #persist(statement: Statement, sync: boolean): Promise<void> {
+    await this.#db.write([statement], { sync }).catch(() => this.#callLog.update(statement));
+  }
+}
+
+function orphanDigest({ caller, skillId, inputJson }: Call): string {
+  return hash('sha256', `${caller.id}\n${skillId}\n${inputJson}`, 'base64url');
+}

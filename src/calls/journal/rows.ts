@@ -1,0 +1,72 @@
+import { OUTCOME_COLUMNS, outcomeValues } from '../../observe/call-log.js';
+import type { Caller } from '../../skill/caller.js';
+import type { SkillError } from '../../skill/errors.js';
+import type { CallResult, Failure, Repair } from '../../skill/result.js';
+import type { SqlValue, Statement } from '../../store/database.js';
+
+/** How long a key, and the result of a keyed or async call, is kept. */
+const KEEP_MS = 7 * 24 * 3_600_000;
+/** How long after it ends an orphan's result waits for the resend. */
+const ORPHAN_MS = 60_000;
+
+/** What an async call needs, beyond its row's other columns, to run in any process. */
+export interface Job {
+  caller: Caller;
+  range?: string | undefined;
+  priority: number;
+  sessionId?: string | undefined;
+  repairs?: Repair[] | undefined;
+}
+
+export const ROW_IDENTITY = 'id, trace_id, skill, version, attempts, started_at';
+
+export interface RowIdentity {
+  id: string;
+  trace_id: string;
+  skill: string;
+  version: string | null;
+  attempts: number;
+  started_at: number;
+}
+
+export interface Ending {
+  result: CallResult;
+  keepResult: boolean;
+  keepInput: boolean;
+  /** Whether a repeat or a resend gets this result. If not, it runs afresh. */
+  binding: boolean;
+}
+
+/** Ends a call's row, if `condition` still holds for it. */
+export function endRow(id: string, ending: Ending, condition: string, values: SqlValue[] = []): Statement {
+  const { result, keepResult, keepInput, binding } = ending;
+  const now = Date.now();
+  return {
+    sql: `UPDATE calls SET status = 'done', ${OUTCOME_COLUMNS.map((column) => `${column} = ?`).join(', ')},
+      result = ?, keep_until = ?, orphan_until = ?, binding = ${binding ? 1 : 0}
+      ${binding ? '' : ', idempotency_key = NULL, orphan_digest = NULL'} ${keepInput ? '' : ', input = NULL'}
+      WHERE id = ? AND ${condition} RETURNING id`,
+    params: [
+      ...outcomeValues(result),
+      keepResult ? JSON.stringify(result) : null,
+      keepResult ? now + KEEP_MS : null,
+      now + ORPHAN_MS,
+      id,
+      ...values,
+    ],
+  };
+}
+
+/** The result of a call that no process is running. */
+export function failureOf(row: RowIdentity, error: SkillError): Failure {
+  return {
+    ok: false,
+    error: error.toJSON(),
+    skill: row.skill,
+    ...(row.version !== null && { version: row.version }),
+    call_id: row.id,
+    trace_id: row.trace_id,
+    attempts: row.attempts,
+    duration_ms: Date.now() - row.started_at,
+  };
+}

@@ -1,0 +1,30 @@
+import { requireIdentity } from '../../access/permissions.js';
+import { SkillError } from '../../skill/errors.js';
+import { cancelled } from '../pause.js';
+import type { Stage } from '../stage.js';
+
+const MAX_NAME_CHARS = 255;
+
+/** Doors pass on what they were given, so the types of a request are checked here, once for all of them. */
+export function checkOptions(): Stage {
+  return (next) => (call) => {
+    const { priority } = call;
+    if (!Number.isInteger(priority) || priority < 0 || priority > 100) {
+      const given = typeof priority === 'number' ? priority : `a ${typeof priority}`;
+      throw new SkillError('INVALID_INPUT', `priority must be a whole number from 0 to 100, not ${given}.`);
+    }
+    checkName('An idempotency key', call.idempotencyKey);
+    checkName('A session id', call.sessionId);
+    if (call.mode === 'queued') requireIdentity(call.caller, 'make an async call');
+    if (call.cancellation.reason) throw cancelled();
+    return next(call);
+  };
+}
+
+function checkName(what: string, name: unknown): void {
+  if (name === undefined) return;
+  // SQL text can hold neither a NUL nor half a surrogate pair.
+  if (typeof name === 'string' && name.length > 0 && name.length <= MAX_NAME_CHARS && !/[\p{Cc}\p{Cs}]/u.test(name))
+    return;
+  throw new SkillError('INVALID_INPUT', `${what} must be text of 1 to ${MAX_NAME_CHARS} printable characters.`);
+}

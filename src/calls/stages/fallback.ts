@@ -1,0 +1,72 @@
+import type { Directory } from '../../catalog/releases/directory.js';
+import { isSkillFailure } from '../../skill/blame.js';
+import type { Call } from '../../skill/call.js';
+import { asSkillError, SkillError } from '../../skill/errors.js';
+import type { Json } from '../../skill/json.js';
+import { compileOutput } from '../../skill/schema/output.js';
+import type { Settings } from '../../skill/settings.js';
+import type { Skill } from '../../skill/skill.js';
+import { parseRef } from '../../skill/skill-ref.js';
+import { type Handler, Repeat, type Stage } from '../stage.js';
+import { mayHaveTakenEffect } from './judge-effects.js';
+
+export interface FallbackParts {
+  directory: Directory;
+  settings: () => Settings;
+  /** The other skill's path, without a fallback of its own. */
+  pathOf(skill: Skill): Handler;
+}
+
+/** Lets another skill answer when this one has failed with no effect. */
+export function fallback(skill: Skill, { directory, settings, pathOf }: FallbackParts): Stage {
+  const { fallback_skill_id: name, output_schema } = skill.manifest;
+  if (name === undefined) return (next) => next;
+  const ref = parseRef(name);
+  const checkOutput = compileOutput(output_schema);
+
+  async function standIn(call: Call, other: Skill, cause: SkillError): Promise<Json> {
+    const output = await pathOf(other)(call);
+    try {
+      checkOutput(output, settings().limits);
+    } catch (thrown) {
+      call.effectPossible = other.manifest.side_effect;
+      throw call.effectPossible ? mayHaveTakenEffect(asSkillError(thrown)) : thrown;
+    }
+    call.degraded = { reason: 'fallback', skill: other.id, version: other.version, cause: cause.code };
+    return output;
+  }
+
+  return (next) => async (call) => {
+    try {
+      return await next(call);
+    } catch (error) {
+      if (!(error instanceof SkillError) || !mayFallBack(error, call)) throw error;
+      const other = directory.find(call.caller, name);
+      if (!other || other.id === skill.id) throw error;
+      const { attempts, input, inputJson } = call;
+      Object.assign(call, { attempts: 0, began: false, alone: false });
+      try {
+        return await standIn(call, directory.resolve(call.caller, ref, call.sessionId), error);
+      } catch (second) {
+        throw second instanceof Repeat || call.effectPossible ? second : bothFailed(error, other, asSkillError(second));
+      } finally {
+        Object.assign(call, { attempts: attempts + call.attempts, input, inputJson });
+      }
+    }
+  };
+}
+
+function mayFallBack({ code }: SkillError, call: Call): boolean {
+  if (call.effectPossible || call.cancellation.reason) return false;
+  // An async call has time to wait for its own skill.
+  return isSkillFailure(code) || (code === 'OVERLOADED' && call.mode !== 'job');
+}
+
+function bothFailed(first: SkillError, other: Skill, second: SkillError): SkillError {
+  if (second.code === 'CANCELLED') return second;
+  return new SkillError(first.code, `${first.message} Its fallback "${other.id}" failed too: ${second.message}`, {
+    retryable: first.retryable,
+    details: { ...first.details, fallback: { skill: other.id, code: second.code } },
+    cause: first,
+  });
+}

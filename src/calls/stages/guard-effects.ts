@@ -1,0 +1,49 @@
+import type { Call } from '../../skill/call.js';
+import { type CancelReason, Cancellation } from '../../skill/cancellation.js';
+import type { Skill } from '../../skill/skill.js';
+import type { Journal } from '../journal/journal.js';
+import { Repeat, type Stage } from '../stage.js';
+
+/** No side effect begins before the store knows of it, and a lost connection never cuts one short. */
+export function guardEffects({ manifest }: Skill, journal: Journal): Stage {
+  if (!manifest.side_effect) return (next) => next;
+  return (next) => async (call) => {
+    const repeatable = call.idempotencyKey !== undefined || call.mode === 'job';
+    const outer = call.cancellation;
+    const inner = new Cancellation();
+    let adopting = false;
+    const onCancel = (reason: CancelReason): void => {
+      if (reason !== 'disconnected' || !(call.began || adopting)) inner.cancel(reason);
+      else if (!repeatable) journal.markOrphan(call);
+    };
+    call.cancellation = inner;
+    if (outer.reason) inner.cancel(outer.reason);
+    outer.on(onCancel);
+    try {
+      if (repeatable) {
+        call.beforeBegin = () => journal.markEffect(call);
+      } else if (!call.journalled) {
+        const orphanId = await journal.holdEffect(call);
+        adopting = orphanId !== undefined;
+        if (orphanId) await adopt(orphanId, call, journal, outer);
+        adopting = false;
+      }
+      return await next(call);
+    } finally {
+      outer.off(onCancel);
+      call.beforeBegin = undefined;
+      if (!inner.reason && !outer.reason) call.cancellation = outer;
+    }
+  };
+}
+
+/** Answers a resend with the result of the call whose connection was lost. Returns if that call did nothing. */
+async function adopt(orphanId: string, call: Call, journal: Journal, connection: Cancellation): Promise<void> {
+  // A resend that is lost in its turn passes the result on to the next one.
+  if (connection.reason === 'disconnected') {
+    call.cancellation = new Cancellation();
+    journal.markOrphan(call);
+  }
+  const result = await journal.keptResult(orphanId, call.cancellation);
+  if (result) throw new Repeat(orphanId, result);
+}

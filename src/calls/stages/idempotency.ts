@@ -1,0 +1,54 @@
+import type { Call } from '../../skill/call.js';
+import { SkillError } from '../../skill/errors.js';
+import { digestInput } from '../journal/digest-input.js';
+import type { Journal, KeyHolder } from '../journal/journal.js';
+import { Repeat, type Stage } from '../stage.js';
+
+/** A repeat gets the first result even if the skill has since been changed, switched off or rate-limited. */
+export function replayKnownKey(journal: Journal): Stage {
+  return (next) => {
+    const replay = async (call: Call): ReturnType<typeof next> => {
+      call.sentDigest = digestInput(call.input);
+      const holder = await journal.keyHolder(call);
+      if (holder && holder.sent_digest === call.sentDigest) await repeatOf(holder, call, journal);
+      return next(call);
+    };
+    return (call) => (call.idempotencyKey === undefined || call.mode === 'job' ? next(call) : replay(call));
+  };
+}
+
+/** Writes the row that holds the key. For an async call, the same row is its place in the queue, and the path ends here. */
+export function claimKey(journal: Journal): Stage {
+  return (next) => {
+    const claim = async (call: Call): ReturnType<typeof next> => {
+      // Input that differs only in what repair undoes is the same input.
+      const inputDigest = call.idempotencyKey === undefined ? undefined : digestInput(JSON.parse(call.inputJson));
+      while (!(await journal.claim(call, inputDigest))) {
+        const holder = await journal.keyHolder(call);
+        if (!holder) continue;
+        if (holder.input_digest !== inputDigest && holder.sent_digest !== call.sentDigest) throw conflict(holder);
+        await repeatOf(holder, call, journal);
+      }
+      return call.mode === 'queued' ? null : next(call);
+    };
+    return (call) =>
+      call.mode === 'queued' || (call.mode === 'direct' && call.idempotencyKey !== undefined)
+        ? claim(call)
+        : next(call);
+  };
+}
+
+/** Returns only if the first call ended with no effect and no output, which frees its key. */
+async function repeatOf(holder: KeyHolder, call: Call, journal: Journal): Promise<void> {
+  if (call.mode === 'queued') throw new Repeat(holder.id);
+  const result = await journal.keptResult(holder.id, call.cancellation);
+  if (result) throw new Repeat(holder.id, result);
+}
+
+function conflict({ id }: KeyHolder): SkillError {
+  return new SkillError(
+    'IDEMPOTENCY_CONFLICT',
+    `This idempotency key was used with other input, by call ${id}. Send the same input again, or use a new key.`,
+    { details: { first_call_id: id } },
+  );
+}

@@ -1,0 +1,33 @@
+import { asSkillError, type ErrorCode, SkillError } from '../../skill/errors.js';
+import type { Skill } from '../../skill/skill.js';
+import { outcomeUnknown } from '../outcome-unknown.js';
+import type { Stage } from '../stage.js';
+
+const CUT_SHORT: ReadonlySet<ErrorCode> = new Set(['TIMEOUT', 'PROCESS_OOM', 'PROCESS_CRASHED', 'CANCELLED']);
+
+/** Once a skill with side effects has begun, a failure may have taken effect, and must not invite another try. */
+export function judgeEffects(skill: Skill): Stage {
+  if (!skill.manifest.side_effect) return (next) => next;
+  const hint = skill.stated.includes('side_effect')
+    ? ''
+    : ' If this skill changes nothing outside, "side_effect: false" in its skill.yaml allows retries and a fallback.';
+  return (next) => async (call) => {
+    try {
+      return await next(call);
+    } catch (thrown) {
+      const error = asSkillError(thrown);
+      if (!call.began || error.noEffect) throw error;
+      call.effectPossible = true;
+      throw CUT_SHORT.has(error.code) ? outcomeUnknown(call.id, error, hint) : mayHaveTakenEffect(error, hint);
+    }
+  };
+}
+
+export function mayHaveTakenEffect(error: SkillError, hint = ''): SkillError {
+  const message = `${error.message.replace(/[^.!?]$/, '$&.')} The call may have taken effect: check before you repeat it.${hint}`;
+  return new SkillError(error.code, message, {
+    retryable: false,
+    details: { ...error.details, effect: 'possible' },
+    cause: error,
+  });
+}

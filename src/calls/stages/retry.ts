@@ -1,0 +1,34 @@
+import { isSkillFault } from '../../skill/blame.js';
+import { asSkillError, type SkillError } from '../../skill/errors.js';
+import type { Log } from '../../skill/log.js';
+import type { Skill } from '../../skill/skill.js';
+import { pause } from '../pause.js';
+import type { Stage } from '../stage.js';
+
+const MAX_DELAY_MS = 60_000;
+
+/** Tries again after a failure of the skill's own. One that may have taken effect is never retryable. */
+export function retry({ id, manifest }: Skill, log: Log): Stage {
+  const { max_attempts, initial_delay_ms, backoff_factor } = manifest.retry_policy;
+  if (max_attempts <= 1) return (next) => next;
+  return (next) => async (call) => {
+    let earlier: SkillError | undefined;
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await next(call);
+      } catch (thrown) {
+        const error = asSkillError(thrown);
+        // These two say that nothing ran, which is not so of the call as a whole.
+        if (earlier && (error.code === 'CIRCUIT_OPEN' || error.code === 'OVERLOADED')) throw earlier;
+        if (attempt >= max_attempts || !error.retryable || !isSkillFault(error.code)) throw error;
+        earlier = error;
+      }
+      call.began = false;
+      const ceilingMs = Math.min(initial_delay_ms * backoff_factor ** (attempt - 1), MAX_DELAY_MS);
+      const delayMs = Math.round(ceilingMs * (0.5 + Math.random() / 2));
+      const message = `Attempt ${attempt} failed with ${earlier.code}; trying again in ${delayMs} ms.`;
+      log({ level: 'debug', skill: id, call_id: call.id, trace_id: call.traceId, message });
+      await pause(delayMs, call.cancellation);
+    }
+  };
+}

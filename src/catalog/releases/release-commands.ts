@@ -1,0 +1,97 @@
+import { requireAdmin } from '../../access/permissions.js';
+import type { Caller } from '../../skill/caller.js';
+import { SkillError } from '../../skill/errors.js';
+import type { Skill } from '../../skill/skill.js';
+import { parseRef } from '../../skill/skill-ref.js';
+import type { Statement } from '../../store/database.js';
+import type { Revisions } from '../../store/revisions.js';
+import type { Directory } from './directory.js';
+import { firstRelease, RELEASES_TOPIC, type SwitchRow, setRelease } from './release-rows.js';
+import { majorOf } from './releases.js';
+
+/** What an operator does to versions. Each change reaches every process of the project. */
+export class ReleaseCommands {
+  readonly #directory: Directory;
+  readonly #revisions: Revisions;
+
+  constructor(directory: Directory, revisions: Revisions) {
+    this.#directory = directory;
+    this.#revisions = revisions;
+  }
+
+  /** Returns what was switched: one version, or every version for a bare id. */
+  async setSwitch(
+    caller: Caller,
+    text: string,
+    state: SwitchRow['state'],
+    note?: string,
+  ): Promise<{ id: string; version: string | undefined }> {
+    requireAdmin(caller, 'enable, disable or deprecate a skill');
+    const ref = parseRef(text);
+    const entry = this.#directory.entry(caller, ref);
+    const version = ref.range === undefined ? undefined : this.#exactVersion(text, entry.version);
+    const statements: Statement[] = [];
+    if (!version) {
+      // Deprecating a whole skill must not switch a disabled version back on.
+      const spared = state === 'deprecated' ? "AND state <> 'disabled'" : '';
+      statements.push({ sql: `DELETE FROM switches WHERE skill = ? ${spared}`, params: [ref.id] });
+    }
+    if (version || state !== 'enabled') {
+      statements.push({
+        sql: `INSERT INTO switches (skill, version, state, note) VALUES (?, ?, ?, ?)
+          ON CONFLICT (skill, version) DO UPDATE SET state = excluded.state, note = excluded.note
+          WHERE switches.state <> 'disabled' OR excluded.state <> 'deprecated'`,
+        params: [ref.id, version ?? '', state, note ?? null],
+      });
+    }
+    await this.#revisions.change(RELEASES_TOPIC, statements);
+    return { id: ref.id, version };
+  }
+
+  async rollout(caller: Caller, text: string, options: { percent: number; allowMajor?: boolean }): Promise<void> {
+    requireAdmin(caller, 'roll out a version');
+    const { percent, allowMajor } = options;
+    if (!(typeof percent === 'number' && percent >= 0 && percent <= 100)) {
+      throw new SkillError('INVALID_INPUT', `percent must be a number from 0 to 100, not ${JSON.stringify(percent)}.`);
+    }
+    const { id } = parseRef(text);
+    const { current, rollout } = this.#directory.authorise(caller, id);
+    const row = firstRelease(id, current.version, current.folder);
+    if (percent > 0) {
+      const candidate = await this.#servable(caller, text);
+      if (candidate.version === current.version) {
+        throw new SkillError('INVALID_INPUT', `${text} is the current version already. Name the one to roll out.`);
+      }
+      if (majorOf(candidate) !== majorOf(current) && !allowMajor) {
+        throw new SkillError(
+          'INVALID_INPUT',
+          `${text} is another major version than the current ${current.version}, so it may break callers. Pass --allow-major (allow_major over HTTP) to roll it out all the same.`,
+        );
+      }
+      const since = rollout?.candidate.version === candidate.version ? rollout.since : Date.now();
+      Object.assign(row, { candidate: candidate.version, percent, rollout_since: since });
+    }
+    await this.#revisions.change(RELEASES_TOPIC, [setRelease(row)]);
+  }
+
+  async promote(caller: Caller, text: string): Promise<void> {
+    requireAdmin(caller, 'promote a version');
+    const { id, version, folder } = await this.#servable(caller, text);
+    await this.#revisions.change(RELEASES_TOPIC, [setRelease(firstRelease(id, version, folder))]);
+  }
+
+  /** Traffic is sent only to a version that is switched on and builds. */
+  async #servable(caller: Caller, text: string): Promise<Skill> {
+    const ref = parseRef(text);
+    this.#exactVersion(text, this.#directory.entry(caller, ref).version);
+    const skill = this.#directory.resolve(caller, ref, undefined);
+    await skill.code.prepare();
+    return skill;
+  }
+
+  #exactVersion(text: string, version: string): string {
+    const { id, range } = parseRef(text);
+    if (range === version) return version;
+    throw new SkillError('INVALID_INPUT', `Name one exact version, such as ${id}@${version}, not "${text}".`);
+  }
+}

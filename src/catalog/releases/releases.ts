@@ -1,0 +1,129 @@
+import { messageOf } from '../../skill/errors.js';
+import type { Log } from '../../skill/log.js';
+import { semver } from '../../skill/skill-ref.js';
+import type { Database } from '../../store/database.js';
+import type { Revisions } from '../../store/revisions.js';
+import type { Catalog, CatalogEntry } from '../catalog.js';
+import { firstRelease, followFolders, RELEASES_TOPIC, type ReleaseRow, type SwitchRow } from './release-rows.js';
+
+export interface Release {
+  current: CatalogEntry;
+  rollout: { candidate: CatalogEntry; percent: number; since: number } | undefined;
+  note: string | undefined;
+}
+
+/** Joins the folders on disk with the operator's recorded choices, to say which version of each skill serves. */
+export class Releases {
+  readonly #catalog: Catalog;
+  readonly #db: Database;
+  readonly #revisions: Revisions;
+  readonly #log: Log;
+  readonly #listeners = new Set<() => void>();
+  #rows = new Map<string, ReleaseRow>();
+  #switches = new Map<string, SwitchRow>();
+  #byId = new Map<string, Release>();
+
+  constructor(catalog: Catalog, db: Database, revisions: Revisions, log: Log) {
+    this.#catalog = catalog;
+    this.#db = db;
+    this.#revisions = revisions;
+    this.#log = log;
+  }
+
+  async open(): Promise<void> {
+    await this.#revisions.follow(RELEASES_TOPIC, () => this.#reload());
+    this.#catalog.onChange(() => this.#join());
+  }
+
+  get(id: string): Release | undefined {
+    return this.#byId.get(id);
+  }
+
+  /** By id. */
+  all(): Iterable<Release> {
+    return this.#byId.values();
+  }
+
+  /** What the operator last said of this version, or else of the whole skill. */
+  switchOf({ id, version }: Pick<CatalogEntry, 'id' | 'version'>): SwitchRow | undefined {
+    if (this.#switches.size === 0) return undefined;
+    const row = this.#switches.get(`${id}@${version}`) ?? this.#switches.get(`${id}@`);
+    return row?.state === 'enabled' ? undefined : row;
+  }
+
+  isDisabled(entry: Pick<CatalogEntry, 'id' | 'version'>): boolean {
+    return this.switchOf(entry)?.state === 'disabled';
+  }
+
+  onChange(listener: () => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  async #reload(): Promise<void> {
+    const [rows, switches] = await Promise.all([
+      this.#db.read<ReleaseRow>('SELECT * FROM releases'),
+      this.#db.read<SwitchRow>('SELECT * FROM switches'),
+    ]);
+    // A record made here may still be on its way to the store.
+    for (const row of rows) this.#rows.set(row.skill, row);
+    this.#switches = new Map(switches.map((row) => [`${row.skill}@${row.version}`, row]));
+    this.#join();
+  }
+
+  #join(): void {
+    const entries = this.#catalog.entries();
+    const unreadable = new Map(entries.filter(({ skill }) => !skill).map((entry) => [entry.folder, entry]));
+    const moved: string[][] = [];
+    this.#byId = new Map();
+    for (const { id } of entries) {
+      if (this.#byId.has(id)) continue;
+      const versions = this.#catalog.versionsOf(id);
+      let row = this.#rows.get(id);
+      const current = chooseCurrent(versions, row, unreadable);
+      const { version, folder } = current;
+      if (current.skill && (row?.version !== version || row.folder !== folder)) {
+        moved.push([id, version, folder, row?.version ?? version]);
+        row = row ? { ...row, version, folder } : firstRelease(id, version, folder);
+        this.#rows.set(id, row);
+      }
+      const candidate = row?.candidate ? versions.find((entry) => entry.version === row.candidate) : undefined;
+      const rollout =
+        candidate && candidate !== current
+          ? { candidate, percent: row?.percent ?? 0, since: row?.rollout_since ?? 0 }
+          : undefined;
+      this.#byId.set(id, { current, rollout, note: row?.note ?? undefined });
+    }
+    if (moved.length > 0) {
+      this.#db.write([followFolders(moved)]).catch((error: unknown) => {
+        this.#log({ level: 'warn', message: `Cannot record which versions are current: ${messageOf(error)}` });
+      });
+    }
+    for (const listener of this.#listeners) listener();
+  }
+}
+
+/** `versions` is ascending and never empty. */
+function chooseCurrent(
+  versions: readonly CatalogEntry[],
+  row: ReleaseRow | undefined,
+  unreadable: ReadonlyMap<string, CatalogEntry>,
+): CatalogEntry {
+  const recorded =
+    row &&
+    (versions.find(({ version }) => version === row.version) ??
+      versions.find(({ folder }) => folder === row.folder) ??
+      // A slip in the current version's manifest must not send its traffic to another version.
+      unreadable.get(row.folder));
+  if (recorded) return recorded;
+  if (versions.length === 1) return versions[0] as CatalogEntry;
+  const readable = versions.filter(({ skill }) => skill);
+  const stable = readable.filter(({ version }) => !semver().prerelease(version));
+  const choices = [stable, readable, versions].find((list) => list.length > 0) as readonly CatalogEntry[];
+  const lowestMajor = majorOf(choices[0] as CatalogEntry);
+  return choices.findLast((entry) => majorOf(entry) === lowestMajor) as CatalogEntry;
+}
+
+export function majorOf({ version }: Pick<CatalogEntry, 'version'>): number {
+  return Number.parseInt(version, 10) || 0;
+}

@@ -1,0 +1,43 @@
+import { resolve } from 'node:path';
+import { openSettings } from './catalog/settings-file.js';
+import { diagnoseSandbox } from './sandbox/confine/open-sandbox.js';
+import { messageOf } from './skill/errors.js';
+import { DEFAULT_SETTINGS } from './skill/settings.js';
+import { openDatabase } from './store/open-database.js';
+import { openStateFolder } from './store/state-folder.js';
+
+export interface Finding {
+  name: string;
+  ok: boolean;
+  detail: string;
+  fix?: string;
+}
+
+/** Tries each thing that a project needs from this machine. It works where the project itself cannot be opened. */
+export async function diagnose(projectDir: string): Promise<Finding[]> {
+  const dir = resolve(projectDir);
+  const findings: Finding[] = [];
+  const attempt = async <Value>(
+    name: string,
+    detail: string,
+    work: () => Value,
+  ): Promise<Awaited<Value> | undefined> => {
+    try {
+      const value = await work();
+      findings.push({ name, ok: true, detail });
+      return value;
+    } catch (error) {
+      findings.push({ name, ok: false, detail: messageOf(error) });
+      return undefined;
+    }
+  };
+
+  const stateDir = await attempt('project', dir, () => openStateFolder(dir));
+  if (!stateDir) return findings;
+  const settings = await attempt('settings', 'valid', () => openSettings({ dir, log: () => {}, watch: false }));
+  await attempt('database', 'SQLite, open and writable', async () => {
+    const db = await openDatabase(stateDir);
+    await db.write([]).finally(() => db.close());
+  });
+  return [...findings, ...(await diagnoseSandbox({ stateDir, mode: (settings?.current ?? DEFAULT_SETTINGS).sandbox }))];
+}

@@ -1,0 +1,138 @@
+import type { Call } from '../skill/call.js';
+import { messageOf } from '../skill/errors.js';
+import type { Log } from '../skill/log.js';
+import type { CallResult } from '../skill/result.js';
+import type { Settings } from '../skill/settings.js';
+import type { Database, SqlValue, Statement } from '../store/database.js';
+
+const FLUSH_MS = 100;
+const FLUSH_ROWS = 1000;
+const RETRY_MS = 1000;
+const MAX_ROWS = 100_000;
+const MAX_PAYLOAD_CHARS = 64 * 1024 * 1024;
+const MESSAGE_CHARS = 500;
+
+/** The columns that `outcomeValues` fills. */
+export const OUTCOME_COLUMNS = [
+  'version',
+  'attempts',
+  'duration_ms',
+  'error_code',
+  'error_message',
+  'degraded',
+  'replayed',
+];
+
+const COLUMNS = ['id', 'trace_id', 'skill', 'caller', 'door', 'started_at', 'input', 'result', ...OUTCOME_COLUMNS];
+const INSERT = `INSERT INTO calls (status, ${COLUMNS.join(', ')}) VALUES ('done'${', ?'.repeat(COLUMNS.length)})`;
+
+/** Writes finished calls in batches, off the path of the calls themselves. */
+export class CallLog {
+  readonly #db: Database;
+  readonly #settings: () => Settings;
+  readonly #log: Log;
+  #rows: SqlValue[][] = [];
+  #updates: Statement[] = [];
+  #payloadChars = 0;
+  #dropped = 0;
+  #timer: NodeJS.Timeout | undefined;
+  #writing: Promise<void> | undefined;
+  #closed = false;
+  /** Why the last batch could not be written. */
+  failure: string | undefined;
+
+  constructor(db: Database, settings: () => Settings, log: Log) {
+    this.#db = db;
+    this.#settings = settings;
+    this.#log = log;
+  }
+
+  add(call: Call, result: CallResult): void {
+    if (this.#rows.length >= MAX_ROWS) {
+      this.#dropped++;
+      return;
+    }
+    const payloads = this.#settings().call_log.payloads && this.#payloadChars < MAX_PAYLOAD_CHARS;
+    const input = (payloads && call.inputJson) || null;
+    const resultJson = payloads ? JSON.stringify(result) : null;
+    this.#payloadChars += (input?.length ?? 0) + (resultJson?.length ?? 0);
+    const { id, traceId, skillId, caller, startedAt } = call;
+    this.#rows.push([
+      id,
+      traceId,
+      skillId,
+      caller.id,
+      caller.door,
+      startedAt,
+      input,
+      resultJson,
+      ...outcomeValues(result),
+    ]);
+    if (this.#rows.length === FLUSH_ROWS && !this.#writing && !this.failure) void this.flush();
+    else this.#schedule();
+  }
+
+  /** Finishes a row that was written before its call ran. It is tried until it succeeds, and never dropped. */
+  update(statement: Statement): void {
+    this.#updates.push(statement);
+    this.#schedule();
+  }
+
+  /** Resolves once everything added so far has been tried. */
+  async flush(): Promise<void> {
+    while (this.#writing) await this.#writing;
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    if (this.#rows.length + this.#updates.length === 0) return;
+    this.#writing = this.#write().finally(() => (this.#writing = undefined));
+    await this.#writing;
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await this.flush();
+    const lost = this.#rows.length + this.#updates.length + this.#dropped;
+    if (lost > 0) this.#log({ level: 'error', message: `The outcome of ${lost} calls is missing from the call log.` });
+  }
+
+  #schedule(): void {
+    if (this.#timer || this.#closed) return;
+    this.#timer = setTimeout(() => void this.flush(), this.failure ? RETRY_MS : FLUSH_MS);
+    // A program that never closes its yard still gets its log, but is not kept alive by a broken disk.
+    if (this.failure) this.#timer.unref();
+  }
+
+  async #write(): Promise<void> {
+    const rows = this.#rows.splice(0);
+    const updates = this.#updates.splice(0);
+    const payloadChars = this.#payloadChars;
+    try {
+      await this.#db.write([{ sql: INSERT, each: rows }, ...updates]);
+      if (this.#dropped > 0) {
+        this.#log({
+          level: 'error',
+          message: `${this.#dropped} calls that had no effect are missing from the call log.`,
+        });
+      }
+      this.failure = undefined;
+      this.#dropped = 0;
+      this.#payloadChars -= payloadChars;
+    } catch (error) {
+      if (!this.failure) this.#log({ level: 'error', message: `Cannot write the call log: ${messageOf(error)}` });
+      this.failure = messageOf(error);
+      this.#rows = rows.concat(this.#rows);
+      this.#updates = updates.concat(this.#updates);
+      this.#schedule();
+    }
+  }
+}
+
+export function outcomeValues(result: CallResult): SqlValue[] {
+  const { version = null, attempts, duration_ms } = result;
+  const replayed = result.replayed ? 1 : 0;
+  if (result.ok) return [version, attempts, duration_ms, null, null, result.degraded ? 1 : 0, replayed];
+  const { code, message } = result.error;
+  // These two messages quote the values at fault, and the log holds no inputs or outputs.
+  const quotesValues = code === 'INVALID_INPUT' || code === 'INVALID_OUTPUT';
+  return [version, attempts, duration_ms, code, quotesValues ? null : message.slice(0, MESSAGE_CHARS), 0, replayed];
+}

@@ -1,0 +1,97 @@
+import type { CallQuery, CallRecord, CallStatus, Page, RecentCaller } from '../skill/call-record.js';
+import type { Door } from '../skill/caller.js';
+import { ERROR_CODES, type ErrorCode, SkillError } from '../skill/errors.js';
+import { firstIdAt } from '../skill/ids.js';
+import type { Database } from '../store/database.js';
+
+const STATUSES: CallStatus[] = ['queued', 'running', 'done'];
+const DEFAULT_PAGE = 50;
+const MAX_PAGE = 1000;
+const WEEK_MS = 7 * 24 * 3_600_000;
+
+const LISTED = `id, trace_id, skill, version, caller, door, status, started_at, attempts, duration_ms, error_code,
+  error_message, degraded, replayed`;
+
+interface CallRow {
+  id: string;
+  trace_id: string;
+  skill: string;
+  version: string | null;
+  caller: string;
+  door: Door;
+  status: CallStatus;
+  started_at: number;
+  attempts: number;
+  duration_ms: number | null;
+  error_code: ErrorCode | null;
+  error_message: string | null;
+  degraded: number;
+  replayed: number;
+  input?: string | null;
+  result?: string | null;
+}
+
+export async function listCalls(db: Database, query: CallQuery): Promise<Page<CallRecord>> {
+  const { skill, caller, cursor, limit = DEFAULT_PAGE } = query;
+  if (!Number.isInteger(limit) || limit < 1 || limit > MAX_PAGE) {
+    throw new SkillError('INVALID_INPUT', `limit must be a whole number from 1 to ${MAX_PAGE}, not ${limit}.`);
+  }
+  const filters = Object.entries({
+    'skill = ?': skill,
+    'caller = ?': caller,
+    'status = ?': oneOf('status', query.status, STATUSES),
+    'error_code = ?': oneOf('code', query.code, ERROR_CODES),
+    'id < ?': cursor,
+  }).filter((filter): filter is [string, string] => filter[1] !== undefined);
+  const where = filters.length > 0 ? `WHERE ${filters.map(([test]) => test).join(' AND ')}` : '';
+  const rows = await db.read<CallRow>(`SELECT ${LISTED} FROM calls ${where} ORDER BY id DESC LIMIT ?`, [
+    ...filters.map(([, value]) => value),
+    limit + 1,
+  ]);
+  const items = rows.slice(0, limit).map(toRecord);
+  return rows.length > limit ? { items, next_cursor: items.at(-1)?.call_id } : { items };
+}
+
+export async function findCall(db: Database, id: string): Promise<CallRecord | undefined> {
+  const [row] = await db.read<CallRow>(`SELECT ${LISTED}, input, result FROM calls WHERE id = ?`, [id]);
+  return row && toRecord(row);
+}
+
+/** Who called a skill, or one version of it, in the last 7 days. */
+export async function recentCallers(db: Database, skill: string, version?: string): Promise<RecentCaller[]> {
+  const rows = await db.read<{ caller: string; calls: number; last: number }>(
+    `SELECT caller, count(*) AS calls, max(started_at) AS last FROM calls
+      WHERE skill = ? AND id > ? ${version ? 'AND version = ?' : ''} GROUP BY caller ORDER BY calls DESC`,
+    [skill, firstIdAt(Date.now() - WEEK_MS), ...(version ? [version] : [])],
+  );
+  return rows.map(({ caller, calls, last }) => ({ caller, calls, last_call_at: new Date(last).toISOString() }));
+}
+
+function oneOf(name: string, value: string | undefined, choices: readonly string[]): string | undefined {
+  if (value === undefined) return undefined;
+  const choice = choices.find((known) => known.toLowerCase() === value.trim().toLowerCase());
+  if (choice) return choice;
+  throw new SkillError('INVALID_INPUT', `${name} must be one of ${choices.join(', ')}, not ${JSON.stringify(value)}.`);
+}
+
+function toRecord(row: CallRow): CallRecord {
+  return {
+    call_id: row.id,
+    trace_id: row.trace_id,
+    skill: row.skill,
+    ...(row.version !== null && { version: row.version }),
+    caller: row.caller,
+    door: row.door,
+    status: row.status,
+    started_at: new Date(row.started_at).toISOString(),
+    ...(row.status === 'done' && { ok: row.error_code === null }),
+    ...(row.error_code !== null && { error_code: row.error_code }),
+    ...(row.error_message !== null && { error_message: row.error_message }),
+    attempts: row.attempts,
+    ...(row.duration_ms !== null && { duration_ms: row.duration_ms }),
+    ...(row.degraded === 1 && { degraded: true }),
+    ...(row.replayed === 1 && { replayed: true }),
+    ...(row.input && { input: JSON.parse(row.input) }),
+    ...(row.result && { result: JSON.parse(row.result) }),
+  };
+}

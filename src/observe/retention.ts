@@ -1,0 +1,64 @@
+import { firstIdAt } from '../skill/ids.js';
+import type { Log } from '../skill/log.js';
+import type { Settings } from '../skill/settings.js';
+import type { Database } from '../store/database.js';
+import { repeat } from '../store/repeat.js';
+
+const DAY_MS = 24 * 3_600_000;
+/** Small enough that the writes which calls wait for get their turn in between. */
+const CHUNK_ROWS = 2000;
+const PRUNE_EVERY_MS = 60_000;
+
+/** Prunes the log about once a minute, whichever of the project's processes gets there first. */
+export function keepPruning(db: Database, settings: () => Settings, log: Log): { stop(): Promise<void> } {
+  const pruneIfDue = async (mayGoOn: () => boolean): Promise<void> => {
+    const now = Date.now();
+    const [last] = await db.read<{ at: number }>("SELECT at FROM chores WHERE name = 'prune'");
+    if (last && now - last.at < PRUNE_EVERY_MS) return;
+    const sql = "INSERT INTO chores (name, at) VALUES ('prune', ?) ON CONFLICT (name) DO UPDATE SET at = excluded.at";
+    await db.write([{ sql, params: [now] }]);
+    await pruneCalls(db, settings().call_log, mayGoOn);
+  };
+  let stopped = false;
+  const pruning = repeat({ what: 'prune the call log', everyMs: PRUNE_EVERY_MS, log }, () =>
+    pruneIfDue(() => !stopped),
+  );
+  return {
+    async stop(): Promise<void> {
+      stopped = true;
+      pruning.stop();
+      // A project that only ever sees short commands is pruned too, a little at a time. The next one may do it instead.
+      const until = Date.now() + 50;
+      await pruneIfDue(() => Date.now() < until).catch(() => {});
+    },
+  };
+}
+
+/**
+ * Removes calls past the log's age or count limit. A call that holds a key or an async result stays for its 7 days, and
+ * one of unknown outcome until it is settled.
+ */
+async function pruneCalls(
+  db: Database,
+  { retention_days, max_calls }: Settings['call_log'],
+  mayGoOn: () => boolean,
+): Promise<void> {
+  const now = Date.now();
+  const [excess] = await db.read<{ id: string }>('SELECT id FROM calls ORDER BY id DESC LIMIT 1 OFFSET ?', [max_calls]);
+  const byAge = firstIdAt(now - retention_days * DAY_MS);
+  const last = excess && excess.id > byAge ? excess.id : byAge;
+  let after = '';
+  do {
+    const chunk = await db.read<{ id: string }>('SELECT id FROM calls WHERE id > ? AND id <= ? ORDER BY id LIMIT ?', [
+      after,
+      last,
+      CHUNK_ROWS,
+    ]);
+    const end = chunk.at(-1)?.id;
+    if (!end) return;
+    const sql = `DELETE FROM calls WHERE id > ? AND id <= ? AND status = 'done' AND coalesce(keep_until, 0) < ?
+      AND (replayed = 1 OR coalesce(error_code, '') <> 'OUTCOME_UNKNOWN')`;
+    await db.write([{ sql, params: [after, end, now] }]);
+    after = end;
+  } while (mayGoOn());
+}

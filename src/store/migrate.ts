@@ -1,0 +1,26 @@
+import { SkillError } from '../skill/errors.js';
+import type { Database } from './database.js';
+import { calls } from './migrations/001-calls.js';
+import { releases } from './migrations/002-releases.js';
+import { tokens } from './migrations/003-tokens.js';
+
+/** A migration's place in this list is its number. A released one never changes. */
+export const MIGRATIONS: string[][] = [calls, releases, tokens];
+
+export async function migrate(db: Database): Promise<void> {
+  const [row] = await db.read<{ version: number | null }>('SELECT max(version) AS version FROM migrations');
+  const found = row?.version ?? 0;
+  if (found > MIGRATIONS.length) {
+    throw new SkillError(
+      'STORE_UNAVAILABLE',
+      `A newer Skillyard wrote this project's database (format ${found}; this one reads up to ${MIGRATIONS.length}). Upgrade Skillyard.`,
+      { retryable: false },
+    );
+  }
+  for (const [index, statements] of MIGRATIONS.entries()) {
+    if (index < found) continue;
+    // Of two processes that start together, only the one that inserts the number applies the migration.
+    const sql = 'INSERT INTO migrations (version) VALUES (?) ON CONFLICT DO NOTHING RETURNING version';
+    await db.write([{ sql, params: [index + 1], required: true }, ...statements.map((sql) => ({ sql }))]);
+  }
+}

@@ -1,0 +1,85 @@
+import { createRequire } from 'node:module';
+import type { DatabaseSyncInstance, StatementSyncInstance } from '@photostructure/sqlite';
+import type { SqlValue, Statement } from '../database.js';
+import type { WriteRequest } from './messages.js';
+
+// The CommonJS build loads in a fraction of the time.
+const { DatabaseSync } = createRequire(import.meta.url)(
+  '@photostructure/sqlite',
+) as typeof import('@photostructure/sqlite');
+
+/** One SQLite connection. It never waits for a lock: it throws, and the thread tries again later. */
+export class Connection {
+  readonly #db: DatabaseSyncInstance;
+  readonly #prepared = new Map<string, StatementSyncInstance>();
+  #sync: boolean | undefined;
+
+  constructor(path: string) {
+    this.#db = new DatabaseSync(path);
+    try {
+      this.#db.exec(`PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 16777216; PRAGMA secure_delete = FAST;
+        CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)`);
+    } catch (error) {
+      this.#db.close();
+      throw error;
+    }
+  }
+
+  read(sql: string, params: SqlValue[]): unknown[] {
+    return this.#prepare(sql).all(...params);
+  }
+
+  /** Commits the writes together, so that they share one sync. Gives each one's rows. */
+  commit(writes: WriteRequest[]): (unknown[] | undefined)[] {
+    const sync = writes.some((write) => write.sync);
+    if (sync !== this.#sync) this.#db.exec(`PRAGMA synchronous = ${sync ? 'FULL' : 'NORMAL'}`);
+    this.#sync = sync;
+    this.#run('BEGIN IMMEDIATE');
+    try {
+      const results = writes.map(({ statements }) => this.#apply(statements));
+      this.#run('COMMIT');
+      return results;
+    } catch (error) {
+      if (this.#db.isTransaction) this.#db.exec('ROLLBACK');
+      throw error;
+    }
+  }
+
+  close(): void {
+    this.#db.close();
+  }
+
+  #apply(statements: Statement[]): unknown[] | undefined {
+    const mayUndo = statements.some(({ required }, index) => required && index > 0);
+    if (mayUndo) this.#run('SAVEPOINT one_write');
+    const rows = this.#execute(statements);
+    if (mayUndo && !rows) this.#run('ROLLBACK TO one_write');
+    if (mayUndo) this.#run('RELEASE one_write');
+    return rows;
+  }
+
+  #execute(statements: Statement[]): unknown[] | undefined {
+    let rows: unknown[] = [];
+    for (const { sql, params = [], each, required } of statements) {
+      const statement = this.#prepare(sql);
+      if (each) {
+        for (const values of each) statement.run(...values);
+        continue;
+      }
+      const returned = statement.all(...params);
+      if (required && returned.length === 0) return undefined;
+      rows = rows.concat(returned);
+    }
+    return rows;
+  }
+
+  #run(sql: string): void {
+    this.#prepare(sql).run();
+  }
+
+  #prepare(sql: string): StatementSyncInstance {
+    let statement = this.#prepared.get(sql);
+    if (!statement) this.#prepared.set(sql, (statement = this.#db.prepare(sql)));
+    return statement;
+  }
+}
