@@ -1,0 +1,30 @@
+import type { Json, JsonObject } from '../json.js';
+import type { Limits } from '../settings.js';
+import { explain } from './explain.js';
+import { asRefusal, invalid } from './faults.js';
+import { tooDeep } from './plain-json.js';
+import { Shape } from './shape.js';
+import { isContainer } from './values.js';
+
+/** Takes a schema that `checkSchema` returned. The function it gives throws `INVALID_OUTPUT` or `TOO_LARGE`. */
+export function compileOutput(schema: JsonObject | undefined): (output: Json, limits: Limits) => void {
+  const shape = Shape.of(schema ?? true);
+  return (output, limits) => {
+    try {
+      if (nestsDeeper(output, limits.depth)) throw tooDeep('output', limits);
+      if (!shape.accepts(output)) throw invalid('output', explain(shape, output));
+    } catch (error) {
+      throw asRefusal('output', error);
+    } finally {
+      shape.validator.forget();
+    }
+  };
+}
+
+function nestsDeeper(value: Json | undefined, levels: number): boolean {
+  if (!isContainer(value)) return false;
+  if (levels === 0) return true;
+  if (Array.isArray(value)) return value.some((item) => nestsDeeper(item, levels - 1));
+  for (const key in value) if (nestsDeeper(value[key], levels - 1)) return true;
+  return false;
+}
