@@ -1,0 +1,65 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { writeFiles } from './skills.js';
+
+const KILL_AFTER_MS = 10_000;
+
+/** What a benchmark is handed: it owns the folders and processes of one benchmark, and collects its rows. */
+export class Bench {
+  rows = [];
+  #quick;
+  #cleanUps = [];
+
+  constructor({ quick }) {
+    this.#quick = quick;
+  }
+
+  /** Chooses between the size for a real run and the one for --quick. */
+  size(full, quick) {
+    return this.#quick ? quick : full;
+  }
+
+  /**
+   * A row is `{ what, value, unit, peer?: { name, value }, atLeast?, atMost? }`.
+   * The target bounds the ratio to the peer where there is one, and otherwise the value.
+   */
+  report(row) {
+    this.rows.push(row);
+  }
+
+  defer(cleanUp) {
+    this.#cleanUps.push(cleanUp);
+  }
+
+  project(...fileSets) {
+    const dir = mkdtempSync(join(tmpdir(), 'skillyard-bench-'));
+    this.defer(() => rmSync(dir, { recursive: true, force: true, maxRetries: 5 }));
+    for (const files of fileSets) writeFiles(dir, files);
+    return dir;
+  }
+
+  /** Starts Node. `ended` gives an error that carries the end of its stderr, for whoever still waits on it. */
+  start(args, env = {}) {
+    const child = spawn(process.execPath, args, { env: { ...process.env, ...env } });
+    let stderr = '';
+    child.stderr.setEncoding('utf8').on('data', (text) => (stderr = (stderr + text).slice(-2000)));
+    child.stdout.setEncoding('utf8');
+    child.stdin.on('error', () => {});
+    const ended = once(child, 'close').then(([status]) => new Error(`${args.join(' ')} ended (${status}): ${stderr}`));
+    const stop = async () => {
+      const timer = setTimeout(() => child.kill('SIGKILL'), KILL_AFTER_MS);
+      child.kill();
+      await ended;
+      clearTimeout(timer);
+    };
+    this.defer(stop);
+    return { child, ended, stop };
+  }
+
+  async close() {
+    while (this.#cleanUps.length > 0) await this.#cleanUps.pop()();
+  }
+}

@@ -1,0 +1,79 @@
+import { connect } from 'node:net';
+import { within } from './measure.js';
+
+const SILENCE_MS = 60_000;
+
+/** Waits for a server to print where it listens. */
+export function listeningUrl({ child, ended }) {
+  const url = new Promise((resolve, reject) => {
+    let output = '';
+    child.stdout.on('data', (text) => {
+      output += text;
+      const match = /listening on (\S+)\n/.exec(output);
+      if (match) resolve(match[1]);
+    });
+    void ended.then(reject);
+  });
+  return within(url, 'a server to listen');
+}
+
+/**
+ * One keep-alive connection, with one request at a time and ASCII bodies. It is written on a bare socket because
+ * `node:http` and `fetch` cost more than the servers under test, with which the load shares its cores.
+ */
+export function connectHttp(url, commonHeaders = {}) {
+  const { hostname, port, host } = new URL(url);
+  const common = headerLines({ host, 'content-type': 'application/json', ...commonHeaders });
+  let socket;
+  let waiting;
+
+  const open = () => {
+    const opened = connect({ host: hostname, port, noDelay: true, timeout: SILENCE_MS }).setEncoding('latin1');
+    let received = '';
+    opened.on('data', (text) => {
+      const reply = readReply((received += text));
+      if (!reply) return;
+      received = '';
+      waiting.resolve(reply);
+    });
+    const fail = (error) => opened === socket && waiting.reject(error);
+    opened.on('timeout', () => opened.destroy(new Error(`${url} was silent for ${SILENCE_MS} ms`)));
+    opened.on('error', fail).on('close', () => fail(new Error(`${url} closed the connection`)));
+    return opened;
+  };
+
+  return {
+    send(method, path, json, headers = '') {
+      // Servers close a connection that was idle for some seconds.
+      if (!socket?.writable) socket = open();
+      const body = json === undefined ? '' : JSON.stringify(json);
+      socket.write(`${method} ${path} HTTP/1.1\r\n${common}${headers}content-length: ${body.length}\r\n\r\n${body}`);
+      return new Promise((resolve, reject) => (waiting = { resolve, reject }));
+    },
+    close: () => void socket?.destroy(),
+  };
+}
+
+export function headerLines(headers) {
+  return Object.entries(headers).reduce((lines, [name, value]) => `${lines}${name}: ${value}\r\n`, '');
+}
+
+/** Gives undefined until the reply is whole. */
+function readReply(text) {
+  const headEnd = text.indexOf('\r\n\r\n');
+  if (headEnd === -1) return undefined;
+  const head = text.slice(0, headEnd);
+  const rest = text.slice(headEnd + 4);
+  const length = /^content-length: *(\d+)/im.exec(head)?.[1];
+  if (length !== undefined) return rest.length < Number(length) ? undefined : { head, body: rest };
+  if (!rest.endsWith('0\r\n\r\n')) return undefined;
+  let body = '';
+  for (let at = 0; at < rest.length; ) {
+    const start = rest.indexOf('\r\n', at) + 2;
+    const size = Number.parseInt(rest.slice(at, start), 16);
+    if (size === 0) return { head, body };
+    body += rest.slice(start, start + size);
+    at = start + size + 2;
+  }
+  return undefined;
+}

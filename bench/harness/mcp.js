@@ -1,0 +1,86 @@
+import { connectHttp, headerLines } from './http.js';
+import { within } from './measure.js';
+import { connectPipe } from './pipe.js';
+import { checkEcho } from './skillyard.js';
+
+export const HANDSHAKE = '2025-11-25';
+export const STATELESS = '2026-07-28';
+
+const CLIENT = { name: 'bench', version: '1.0.0' };
+const ENVELOPE = {
+  'io.modelcontextprotocol/protocolVersion': STATELESS,
+  'io.modelcontextprotocol/clientCapabilities': {},
+  'io.modelcontextprotocol/clientInfo': CLIENT,
+};
+const INITIALIZE = {
+  jsonrpc: '2.0',
+  id: 0,
+  method: 'initialize',
+  params: { protocolVersion: HANDSHAKE, capabilities: {}, clientInfo: CLIENT },
+};
+const INITIALIZED = { jsonrpc: '2.0', method: 'notifications/initialized' };
+
+/** Gives a function that makes one checked echo call to a started server, over its stdio. */
+export async function stdioEcho(started, { revision, tool }) {
+  const send = connectPipe(started);
+  if (revision === HANDSHAKE) {
+    resultOf(await within(send(INITIALIZE), 'the handshake'), INITIALIZE.id);
+    void send(INITIALIZED);
+  }
+  return echoCalls(revision, tool)(send);
+}
+
+/** Gives one such function for each caller, each on a connection of its own. */
+export async function httpEchoes(bench, { url, headers, revision, tool, callers }) {
+  const connect = () => {
+    const connection = connectHttp(url, { accept: 'application/json, text/event-stream', ...headers });
+    bench.defer(connection.close);
+    return connection;
+  };
+  const callHeaders =
+    revision === HANDSHAKE
+      ? await shakeHands(connect())
+      : headerLines({ 'mcp-protocol-version': revision, 'mcp-method': 'tools/call', 'mcp-name': tool });
+  const over = echoCalls(revision, tool);
+  return Array.from({ length: callers }, () => {
+    const connection = connect();
+    return over(async (message) => messageOf(await connection.send('POST', '/mcp', message, callHeaders)));
+  });
+}
+
+async function shakeHands(connection) {
+  const reply = await connection.send('POST', '/mcp', INITIALIZE);
+  resultOf(messageOf(reply), INITIALIZE.id);
+  const session = /^mcp-session-id: *(\S+)/im.exec(reply.head)?.[1];
+  const headers = headerLines({ 'mcp-protocol-version': HANDSHAKE, ...(session && { 'mcp-session-id': session }) });
+  await connection.send('POST', '/mcp', INITIALIZED, headers);
+  return headers;
+}
+
+/** Callers of one session share the ids. Every call has a text of its own, so that no cache can answer it. */
+function echoCalls(revision, name) {
+  const _meta = revision === STATELESS ? ENVELOPE : undefined;
+  let lastId = 0;
+  return (send) => async () => {
+    const id = ++lastId;
+    const text = `call ${id}`;
+    const reply = await send({
+      jsonrpc: '2.0',
+      id,
+      method: 'tools/call',
+      params: { name, arguments: { text }, _meta },
+    });
+    checkEcho(JSON.parse(resultOf(reply, id).content[0].text), text);
+  };
+}
+
+function messageOf({ head, body }) {
+  const json = body.startsWith('{') ? body : /^data: *(\{.*)$/m.exec(body)?.[1];
+  if (!json) throw new Error(`Not an MCP reply: ${head}\n${body}`);
+  return JSON.parse(json);
+}
+
+function resultOf(reply, id) {
+  if (reply.id !== id || !reply.result || reply.result.isError) throw new Error(`Bad reply: ${JSON.stringify(reply)}`);
+  return reply.result;
+}

@@ -1,0 +1,47 @@
+import { randomBytes } from 'node:crypto';
+import { fileURLToPath } from 'node:url';
+import { connectHttp, listeningUrl } from './http.js';
+
+export const CLI = fileURLToPath(new URL('../../dist/doors/cli/main.js', import.meta.url));
+
+/** Opens a project through the library. `call` gives the output, and throws if the call fails. */
+export async function openLibrary(bench, dir) {
+  const { createYard } = await import('../../dist/index.js');
+  const yard = await createYard({ dir, log: () => {} });
+  bench.defer(() => yard.close());
+  return { yard, call: async (...args) => outputOf(await yard.call(...args)) };
+}
+
+/** Starts `skillyard serve`. Each `connect` gives one caller of its HTTP API. */
+export async function startServer(bench, dir) {
+  const token = randomBytes(24).toString('hex');
+  const started = bench.start([CLI, 'serve', '--port', '0', '--dir', dir], { SKILLYARD_ADMIN_TOKEN: token });
+  const url = await listeningUrl(started);
+  const headers = { authorization: `Bearer ${token}` };
+  const connect = () => {
+    const connection = connectHttp(url, headers);
+    bench.defer(connection.close);
+    const attempt = async (id, text) => {
+      const reply = await connection.send('POST', `/v1/skills/${id}/call`, { input: { text } });
+      return JSON.parse(reply.body);
+    };
+    return {
+      attempt,
+      get: async (path) => JSON.parse((await connection.send('GET', path)).body),
+      async echo(id, text = id) {
+        return checkEcho(outputOf(await attempt(id, text)), text);
+      },
+    };
+  };
+  return { url, headers, connect, pid: started.child.pid, stop: started.stop };
+}
+
+export function checkEcho(output, text) {
+  if (output?.text !== text) throw new Error(`Sent "${text}", but got ${JSON.stringify(output)}`);
+  return output;
+}
+
+function outputOf(result) {
+  if (!result.ok) throw new Error(`A call failed: ${JSON.stringify(result)}`);
+  return result.output;
+}

@@ -1,0 +1,4 @@
+import { serveStdio } from '@modelcontextprotocol/server/stdio';
+import { createEchoServer } from './sdk-server.js';
+
+serveStdio(createEchoServer);
