@@ -1,1 +1,29 @@
-export {};
+import { Guest } from './guest.js';
+import { answerOsQuestions } from './harmless-os.js';
+import { HostLink } from './host-link.js';
+import { installNetwork } from './network/install.js';
+import { capturePrinting } from './printing.js';
+
+const link: HostLink = new HostLink((method, params, id) => {
+  if (method.startsWith('net.')) network.receive(method, params);
+  else guest.receive(method, params, id);
+});
+const guest = new Guest(link);
+
+capturePrinting((level, text) => guest.print(guest.currentCall(), level, text));
+answerOsQuestions();
+const network = installNetwork({
+  notify: (method, params) => link.send(method, params),
+  currentCall: () => guest.currentCall(),
+});
+process.setSourceMapsEnabled(true);
+
+process.on('exit', (status) => guest.announceExit(status));
+process.on('uncaughtException', (error) => {
+  // As in plain Node, code that listens for this has chosen to carry on.
+  if (process.listenerCount('uncaughtException') > 1) return;
+  guest.announceExit(1, { error });
+  process.exit(1);
+});
+
+link.notify('ready', {});

@@ -20,3 +20,6 @@ export interface SkillContext<Config = Record<string, unknown>> {
   caller: { roles: readonly string[]; door: string };
   progress(done: number, total?: number, message?: string): void;
 }
+
+/** The argument of `onInit`. It has no caller, so its cache is its own unless the manifest says `cache: shared`. */
+export type InitContext<Config = Record<string, unknown>> = Pick<SkillContext<Config>, 'logger' | 'cache' | 'config'>;

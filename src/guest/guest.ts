@@ -1,0 +1,117 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import type { SkillContext } from '../skill/context.js';
+import type { LogLevel } from '../skill/log.js';
+import type { CallParams, HostNotifications, LoadParams, Thrown } from '../skill/messages.js';
+import { createContext, createInitContext, RunningCall, type Surroundings } from './context.js';
+import { describeThrown, relativeTo } from './describe-thrown.js';
+import { encodeOutput } from './encode-output.js';
+import { watchHeap } from './heap-watch.js';
+import type { HostLink } from './host-link.js';
+import { loadSkill, type SkillModule } from './load-skill.js';
+
+const MAX_LOG_LINE = 8192;
+
+interface Loaded {
+  skill: SkillModule;
+  params: LoadParams;
+  sampleHeap(now: number): void;
+}
+
+/** Answers the host's requests with one skill's code. */
+export class Guest {
+  readonly #link: HostLink;
+  readonly #running = new Map<number, RunningCall>();
+  /** Used only where calls overlap, since it slows every promise of the process. */
+  readonly #callOfTask = new AsyncLocalStorage<number>();
+  #loaded: Loaded | undefined;
+  #root = '';
+  #lastCall = 0;
+
+  constructor(link: HostLink) {
+    this.#link = link;
+  }
+
+  receive(method: string, params: unknown, id: number): void {
+    if (method === 'call' && this.#loaded) this.#start(this.#loaded, id, params as CallParams);
+    else if (method === 'abort') this.#abort(params as HostNotifications['abort']);
+    else if (method === 'load') this.#answer(id, () => this.#load(params as LoadParams));
+    else if (method === 'destroy') this.#answer(id, async () => this.#loaded?.skill.onDestroy?.());
+  }
+
+  /** The live call for which the running code works. A pooled client may act long after the call that made it. */
+  currentCall(): number | undefined {
+    const id = this.#loaded?.params.shared ? this.#callOfTask.getStore() : this.#lastCall;
+    return id !== undefined && this.#running.has(id) ? id : undefined;
+  }
+
+  print(call: number | undefined, level: LogLevel, text: string): void {
+    const line = text.length > MAX_LOG_LINE ? `${text.slice(0, MAX_LOG_LINE - 1)}…` : text;
+    this.#link.notify('log', { call, level, message: relativeTo(this.#root, line) });
+  }
+
+  /** Tells the host which calls never began, so that they can run elsewhere. */
+  announceExit(status: number, uncaught?: { error: unknown }): void {
+    const thrown = uncaught && describeThrown(uncaught.error, this.#root);
+    this.#link.notify('exiting', { lastCall: this.#lastCall, status, thrown });
+  }
+
+  #answer(id: number, work: () => Promise<unknown>): void {
+    work().then(
+      () => this.#link.reply(id, 'null'),
+      (error: unknown) => this.#link.fail(id, describeThrown(error, this.#root)),
+    );
+  }
+
+  async #load(params: LoadParams): Promise<void> {
+    this.#root = params.root;
+    this.#link.frameBytes = params.frameBytes;
+    process.chdir(params.root);
+    const skill = await loadSkill(params.root, params.entry);
+    // A logger that is kept from onInit still names the call that uses it.
+    await skill.onInit?.(createInitContext(this.#surroundings(params, undefined)));
+    const sampleHeap = watchHeap(params.heapBytes, (share) => this.#link.notify('heap', { share }));
+    sampleHeap(performance.now());
+    this.#loaded = { skill, params, sampleHeap };
+  }
+
+  #surroundings({ config }: LoadParams, call: number | undefined): Surroundings {
+    return { link: this.#link, config, print: (level, text) => this.print(call ?? this.currentCall(), level, text) };
+  }
+
+  #start(loaded: Loaded, id: number, { facts, confirm, input }: CallParams): void {
+    if (confirm) this.#link.notify('began', { call: id });
+    const call = new RunningCall(id);
+    this.#lastCall = id;
+    this.#running.set(id, call);
+    const context = createContext(this.#surroundings(loaded.params, id), call, facts);
+    if (loaded.params.shared) void this.#callOfTask.run(id, () => this.#run(loaded, id, input, context));
+    else void this.#run(loaded, id, input, context);
+  }
+
+  async #run({ skill, params, sampleHeap }: Loaded, id: number, input: unknown, context: SkillContext): Promise<void> {
+    const startedAt = performance.now();
+    sampleHeap(startedAt);
+    let outcome: string | Thrown;
+    let validated = false;
+    try {
+      if (skill.validateInput && (await skill.validateInput(input, context)) === false) {
+        throw new Error('validateInput refused the input.');
+      }
+      validated = true;
+      outcome = encodeOutput(await skill.execute(input, context), params.outputBytes);
+    } catch (error) {
+      outcome = describeThrown(error, this.#root);
+      if (!validated && outcome.kind === 'error') outcome.kind = 'invalid-input';
+    }
+    this.#running.delete(id);
+    const now = performance.now();
+    sampleHeap(now);
+    if (typeof outcome !== 'string') return this.#link.fail(id, outcome);
+    this.#link.reply(id, `{"output":${outcome},"ms":${Math.floor(now - startedAt)}}`, this.#running.size > 0);
+  }
+
+  #abort({ call, timedOut }: HostNotifications['abort']): void {
+    this.#running.get(call)?.abort(timedOut);
+    this.#link.notify('aborted', { call });
+  }
+}

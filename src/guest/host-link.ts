@@ -1,0 +1,118 @@
+import { writeSync } from 'node:fs';
+import { Socket, type SocketConstructorOpts } from 'node:net';
+import { StringDecoder } from 'node:string_decoder';
+import type { GuestNotifications, GuestRequests, Thrown } from '../skill/messages.js';
+
+const CHANNEL_FD = 3;
+/** Well below the number at which the host takes requests for a flood. */
+const MAX_OPEN_REQUESTS = 32;
+const FULL_CHANNEL_PAUSE_MS = 0.1;
+
+interface Message {
+  id?: number;
+  method?: string;
+  params?: unknown;
+  result?: unknown;
+  error?: { message: string };
+}
+
+export type Receive = (method: string, params: unknown, id: number) => void;
+
+/**
+ * The guest's end of the channel. Writes block, so what was said before an endless loop or an exit still arrives,
+ * and a skill that prints faster than the host reads is slowed instead of filling its memory.
+ */
+export class HostLink {
+  frameBytes = Infinity;
+  readonly #receive: Receive;
+  readonly #open = new Map<number, (reply: Message) => void>();
+  readonly #heldRequests: string[] = [];
+  readonly #sleeper = new Int32Array(new SharedArrayBuffer(4));
+  #lastId = 0;
+  #partial = '';
+  #unsent = '';
+
+  constructor(receive: Receive) {
+    this.#receive = receive;
+    const buffer = Buffer.allocUnsafeSlow(256 * 1024);
+    const decoder = new StringDecoder();
+    const callback = (length: number): void => this.#read(decoder.write(buffer.subarray(0, length)));
+    const options = { fd: CHANNEL_FD, readable: true, writable: false, onread: { buffer, callback } };
+    const leave = (): never => process.exit(0);
+    new Socket(options as SocketConstructorOpts).on('end', leave).on('error', leave);
+  }
+
+  notify<Method extends keyof GuestNotifications>(method: Method, params: GuestNotifications[Method]): void {
+    this.send(method, params);
+  }
+
+  send(method: string, params: unknown): void {
+    this.#write(JSON.stringify({ jsonrpc: '2.0', method, params }));
+  }
+
+  request<Method extends keyof GuestRequests>(
+    method: Method,
+    params: GuestRequests[Method]['params'],
+  ): Promise<GuestRequests[Method]['result']> {
+    return new Promise((resolve, reject) => {
+      const id = ++this.#lastId;
+      const frame = JSON.stringify({ jsonrpc: '2.0', id, method, params });
+      if (Buffer.byteLength(frame) > this.frameBytes) throw new RangeError(`The value is too large for ${method}.`);
+      this.#open.set(id, ({ error, result }) =>
+        error ? reject(new Error(error.message)) : resolve(result as GuestRequests[Method]['result']),
+      );
+      if (this.#open.size > MAX_OPEN_REQUESTS) this.#heldRequests.push(frame);
+      else this.#write(frame);
+    });
+  }
+
+  /** With `more`, the reply waits for the others of this tick. */
+  reply(id: number, resultJson: string, more = false): void {
+    const frame = `{"jsonrpc":"2.0","id":${id},"result":${resultJson}}`;
+    if (!more) return this.#write(frame);
+    if (this.#unsent === '') process.nextTick(() => this.#flush());
+    this.#unsent += `${frame}\n`;
+  }
+
+  fail(id: number, data: Thrown): void {
+    this.#write(JSON.stringify({ jsonrpc: '2.0', id, error: { code: -32000, message: data.kind, data } }));
+  }
+
+  #read(text: string): void {
+    let start = 0;
+    for (let end = text.indexOf('\n'); end !== -1; end = text.indexOf('\n', start)) {
+      const message = JSON.parse(this.#partial + text.slice(start, end)) as Message;
+      this.#partial = '';
+      start = end + 1;
+      if (message.method === undefined) this.#settle(message);
+      else this.#receive(message.method, message.params, message.id ?? 0);
+    }
+    this.#partial += text.slice(start);
+  }
+
+  #settle(reply: Message): void {
+    const id = reply.id ?? 0;
+    this.#open.get(id)?.(reply);
+    this.#open.delete(id);
+    const next = this.#heldRequests.shift();
+    if (next) this.#write(next);
+  }
+
+  #write(frame: string): void {
+    this.#unsent += `${frame}\n`;
+    this.#flush();
+  }
+
+  #flush(): void {
+    const bytes = Buffer.from(this.#unsent);
+    this.#unsent = '';
+    for (let offset = 0; offset < bytes.length; ) {
+      try {
+        offset += writeSync(CHANNEL_FD, bytes, offset);
+      } catch (error) {
+        if ((error as NodeJS.ErrnoException).code !== 'EAGAIN') process.exit(1);
+        Atomics.wait(this.#sleeper, 0, 0, FULL_CHANNEL_PAUSE_MS);
+      }
+    }
+  }
+}

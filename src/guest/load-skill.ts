@@ -1,0 +1,59 @@
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import type { InitContext, SkillContext } from '../skill/context.js';
+
+export interface SkillModule {
+  execute(input: unknown, context: SkillContext): unknown;
+  validateInput?: (input: unknown, context: SkillContext) => unknown;
+  onInit?: (context: InitContext) => unknown;
+  onDestroy?: () => unknown;
+}
+
+type Exports = Record<string, unknown>;
+type Hook = (...args: unknown[]) => unknown;
+
+/** Imports the entry, and finds the function and its hooks wherever the author's module style put them. */
+export async function loadSkill(root: string, entry: string): Promise<SkillModule> {
+  const namespace = (await import(pathToFileURL(join(root, entry)).href)) as Exports;
+  const outer = namespace.default as Exports | undefined;
+  // CommonJS that was compiled from a module has its default export one level down.
+  const main = outer?.default ?? outer;
+  const holders = [main, outer, namespace];
+  let execute = findHook(holders, 'execute');
+  if (!execute && typeof main === 'function' && !isSkillClass(main)) execute = main as Hook;
+  if (!execute) {
+    holders.unshift(findSkillObject([main, ...Object.values(namespace), ...Object.values(outer ?? {})]));
+    execute = findHook(holders, 'execute');
+  }
+  if (!execute) {
+    throw new Error(
+      `${entry} exports no function to run. Write "export default async function execute(input, context) {…}", ` +
+        'or assign that function to module.exports.',
+    );
+  }
+  return {
+    execute,
+    validateInput: findHook(holders, 'validateInput'),
+    onInit: findHook(holders, 'onInit'),
+    onDestroy: findHook(holders, 'onDestroy'),
+  };
+}
+
+function findHook(holders: unknown[], name: string): Hook | undefined {
+  for (const holder of holders) {
+    const hook = (holder as Exports | undefined)?.[name];
+    if (typeof hook === 'function') return (hook as Hook).bind(holder);
+  }
+  return undefined;
+}
+
+/** Of several such exports none is chosen, since a guess could run the wrong code. */
+function findSkillObject(values: unknown[]): unknown {
+  const [only, other] = [...new Set(values)].filter((value) => isSkillClass(value) || findHook([value], 'execute'));
+  if (other) return undefined;
+  return isSkillClass(only) ? new only() : only;
+}
+
+function isSkillClass(value: unknown): value is new () => unknown {
+  return typeof value === 'function' && findHook([value.prototype], 'execute') !== undefined;
+}

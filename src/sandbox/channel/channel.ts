@@ -1,0 +1,116 @@
+import type { Duplex } from 'node:stream';
+import { messageOf } from '../../skill/errors.js';
+import { isObject, type Json } from '../../skill/json.js';
+import { ChannelViolation, FrameDecoder } from './frame-decoder.js';
+
+/** Enough for the largest cache value, however it is escaped. */
+export const MIN_FRAME_BYTES = 4 * 1024 * 1024;
+/** A request stays open until its answer has left, so a guest that never reads cannot fill the host's memory. */
+const MAX_OPEN_REQUESTS = 64;
+
+export type Fields = Record<string, unknown>;
+
+/** Whatever these throw is a violation, but a rejection of `onRequest` is the guest's answer. */
+export interface ChannelListener {
+  onNotification(method: string, params: Fields, bytes: number): void;
+  onRequest(method: string, params: Fields): Promise<Json>;
+  onReply(id: number, result: unknown, error: Fields | undefined, bytes: number): void;
+  onViolation(violation: ChannelViolation): void;
+}
+
+/** The host's end of JSON-RPC with one guest. */
+export class Channel {
+  readonly #stream: Duplex;
+  readonly #listener: ChannelListener;
+  readonly #decoder = new FrameDecoder(MIN_FRAME_BYTES, (frame, bytes) => this.#dispatch(frame, bytes));
+  #lastId = 0;
+  /** The request that ends what has been written, if a request does. */
+  #lastWritten: number | undefined;
+  #leftUnread = false;
+  #unsent = '';
+  #openRequests = 0;
+  #violated = false;
+
+  constructor(stream: Duplex, listener: ChannelListener) {
+    this.#stream = stream;
+    this.#listener = listener;
+    stream.on('data', (chunk: Buffer) => this.#read(chunk));
+    stream.on('error', ({ code }: NodeJS.ErrnoException) => {
+      // This is how the kernel says that the peer went away without reading everything.
+      if (code === 'EPIPE' || code === 'ECONNRESET') this.#leftUnread = true;
+    });
+  }
+
+  /** A request that the guest, now gone, cannot have read to its end. */
+  get unreadRequest(): number | undefined {
+    return this.#leftUnread ? this.#lastWritten : undefined;
+  }
+
+  allowFrames(maxBytes: number): void {
+    this.#decoder.maxBytes = maxBytes;
+  }
+
+  /** Returns the request's id. With `more`, it leaves together with the others of this turn of the event loop. */
+  request(method: string, paramsJson: string, more = false): number {
+    const id = ++this.#lastId;
+    this.#write(`{"jsonrpc":"2.0","id":${id},"method":"${method}","params":${paramsJson}}\n`, more);
+    this.#lastWritten = id;
+    return id;
+  }
+
+  notify(method: string, params: unknown): void {
+    this.#write(`${JSON.stringify({ jsonrpc: '2.0', method, params })}\n`, false);
+  }
+
+  #write(frame: string, more: boolean, onSent?: () => void): void {
+    this.#lastWritten = undefined;
+    if (more && this.#unsent === '') setImmediate(() => this.#flush());
+    this.#unsent += frame;
+    if (!more || this.#unsent.length > MIN_FRAME_BYTES) this.#flush(onSent);
+  }
+
+  #flush(onSent?: () => void): void {
+    if (this.#unsent === '') return;
+    if (this.#stream.writable) this.#stream.write(this.#unsent, onSent);
+    else this.#leftUnread = true;
+    this.#unsent = '';
+  }
+
+  #read(chunk: Buffer): void {
+    if (this.#violated) return;
+    try {
+      this.#decoder.push(chunk);
+    } catch (error) {
+      this.#violated = true;
+      this.#listener.onViolation(error instanceof ChannelViolation ? error : new ChannelViolation(messageOf(error)));
+    }
+  }
+
+  #dispatch(frame: Fields, bytes: number): void {
+    const { jsonrpc, id, method, params, result, error } = frame;
+    if (jsonrpc !== '2.0') throw new ChannelViolation('it is not JSON-RPC');
+    if (typeof method === 'string' && id === undefined && (isObject(params) || method.startsWith('net.'))) {
+      this.#listener.onNotification(method, params as Fields, bytes);
+    } else if (typeof id !== 'number') {
+      throw new ChannelViolation('a message has no id');
+    } else if (typeof method === 'string' && isObject(params)) {
+      this.#serve(id, method, params);
+    } else if (result !== undefined || isObject(error)) {
+      this.#listener.onReply(id, result, isObject(error) ? error : undefined, bytes);
+    } else {
+      throw new ChannelViolation('a message is neither request nor reply');
+    }
+  }
+
+  #serve(id: number, method: string, params: Fields): void {
+    if (++this.#openRequests > MAX_OPEN_REQUESTS) {
+      throw new ChannelViolation(`over ${MAX_OPEN_REQUESTS} requests at once`, { tooLarge: true });
+    }
+    const answer = (body: object): void =>
+      this.#write(`${JSON.stringify({ jsonrpc: '2.0', id, ...body })}\n`, false, () => this.#openRequests--);
+    this.#listener.onRequest(method, params).then(
+      (result) => answer({ result }),
+      (error: unknown) => answer({ error: { code: -32000, message: messageOf(error) } }),
+    );
+  }
+}

@@ -1,0 +1,58 @@
+import { availableParallelism } from 'node:os';
+
+/** How often a pool with waiting calls asks whether to grow. */
+export const GROWTH_TICK_MS = 20;
+const WAITING_TICKS = 2;
+/** With no call finished for this long, the calls are slow, whatever earlier ones were. */
+const STALLED_TICKS = 4;
+/** Below this, a call is mostly the host's own work, which more processes do not shorten. */
+const SLOW_CALL_MS = 1;
+
+export interface Demand {
+  waitingCalls: number;
+  /** How many more processes would take every waiting call. */
+  wanted: number;
+  serving: number;
+  starting: number;
+}
+
+/**
+ * Decides how many processes a pool adds. Quick calls get one for each core and no more, however many wait.
+ * Calls that spend time in their code get as many as it takes. It counts ticks, not time, so that a pause of the host
+ * is not taken for slow calls.
+ */
+export class Growth {
+  readonly #cores: number;
+  #waitingTicks = 0;
+  #stalledTicks = 0;
+  #finished = 0;
+  #finishedMs = 0;
+  #slow = false;
+
+  constructor(cores = availableParallelism()) {
+    this.#cores = Math.max(cores, 2);
+  }
+
+  record(ms: number): void {
+    this.#finished++;
+    this.#finishedMs += ms;
+  }
+
+  /** No call waits any more. */
+  rest(): void {
+    this.#waitingTicks = this.#stalledTicks = 0;
+  }
+
+  tick({ waitingCalls, wanted, serving, starting }: Demand): number {
+    const finished = this.#finished;
+    if (finished > 0) this.#slow = this.#finishedMs / finished >= SLOW_CALL_MS;
+    this.#finished = this.#finishedMs = 0;
+    if (serving === 0) return 0;
+    this.#stalledTicks = finished > 0 ? 0 : this.#stalledTicks + 1;
+    if (++this.#waitingTicks < WAITING_TICKS) return 0;
+    const behind = (this.#slow || this.#stalledTicks >= STALLED_TICKS) && waitingCalls > finished;
+    // Starting is work for the processor, so more starts at once than this would only delay each other.
+    const room = behind ? Math.min(serving * 2, this.#cores * 2) : Math.min(this.#cores - serving, 1);
+    return Math.max(Math.min(wanted, room) - starting, 0);
+  }
+}

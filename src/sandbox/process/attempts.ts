@@ -1,0 +1,269 @@
+import type { Call } from '../../skill/call.js';
+import type { SkillError } from '../../skill/errors.js';
+import { isObject, type Json } from '../../skill/json.js';
+import type { CallFacts } from '../../skill/messages.js';
+import type { Skill } from '../../skill/skill.js';
+import type { Fields } from '../channel/channel.js';
+import { ChannelViolation } from '../channel/frame-decoder.js';
+import { crashed, type Death, OUT_OF_MEMORY, readThrown } from './death.js';
+import { cancelled, deathFailure, outputTooLarge, thrownFailure, timedOut } from './failures.js';
+import type { GuestProcess } from './guest-process.js';
+import type { SkillOutput } from './skill-output.js';
+
+/** How long code has to stop by itself once its signal aborts. */
+const GRACE_MS = 250;
+/**
+ * A process that sat idle for longer may have died or hung meanwhile, so it must confirm that it began a call.
+ * Back-to-back calls are spared that message.
+ */
+const CONFIRM_AFTER_IDLE_MS = 2;
+/** What a reply holds beside the output. */
+const REPLY_BYTES = 128;
+
+interface Attempt {
+  readonly id: number;
+  readonly call: Call;
+  readonly deadline: number;
+  readonly beganBefore: boolean;
+  readonly resolve: (output: Json | Promise<Json>) => void;
+  readonly reject: (error: SkillError) => void;
+  readonly onCancel: () => void;
+  unconfirmed: boolean;
+  refusedHost: string | undefined;
+  stop: Stop | undefined;
+}
+
+interface Stop {
+  readonly timedOut: boolean;
+  readonly grace: NodeJS.Timeout;
+  /** The guest acknowledged the abort. */
+  heard: boolean;
+  /** Nothing more is expected of it: it ends with its process. */
+  abandoned: boolean;
+  answered: boolean;
+  noEffect: boolean;
+}
+
+export interface AttemptsOptions {
+  skill: Skill;
+  guest: GuestProcess;
+  output: SkillOutput;
+  outputBytes: number;
+  /** A call has left. `ms` is how long it spent in the code. */
+  onLeave(ms: number): void;
+  /** Runs elsewhere a call that this process never began. */
+  rerun(call: Call, failure: SkillError): Promise<Json>;
+}
+
+/** The calls that one process holds: sends them, stops them, and answers each exactly once. */
+export class Attempts {
+  idleSince = performance.now();
+  /** Calls that were told to stop and still may run. The process takes no new ones meanwhile. */
+  stopping = 0;
+  /** The last host refused to this process, for when the call that asked is not known. */
+  refusedHost: string | undefined;
+  readonly #options: AttemptsOptions;
+  /** In order of deadline, since all have the same timeout. So one timer serves them all. */
+  readonly #held = new Map<number, Attempt>();
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(options: AttemptsOptions) {
+    this.#options = options;
+  }
+
+  get size(): number {
+    return this.#held.size;
+  }
+
+  /** The only call, if there is just one. */
+  get lone(): Call | undefined {
+    return this.#held.size === 1 ? this.#held.values().next().value?.call : undefined;
+  }
+
+  /** The call with this id, while its code may still act. */
+  live(id: unknown): Call | undefined {
+    const attempt = this.#held.get(id as number);
+    return attempt?.stop?.abandoned ? undefined : attempt?.call;
+  }
+
+  start(call: Call, now: number): Promise<Json> {
+    const { skill, guest } = this.#options;
+    return new Promise((resolve, reject) => {
+      const first = this.#held.size === 0;
+      const confirm = first && now - this.idleSince > CONFIRM_AFTER_IDLE_MS;
+      const params = `{"facts":${JSON.stringify(factsOf(call))},"confirm":${confirm},"input":${call.inputJson}}`;
+      const attempt: Attempt = {
+        id: guest.channel.request('call', params, !first),
+        call,
+        deadline: now + skill.manifest.timeout_ms,
+        beganBefore: call.began,
+        resolve,
+        reject,
+        onCancel: () => this.#stop(attempt, false),
+        unconfirmed: confirm,
+        refusedHost: undefined,
+        stop: undefined,
+      };
+      call.began = true;
+      call.cancellation.on(attempt.onCancel);
+      this.#held.set(attempt.id, attempt);
+      if (first) this.refusedHost = undefined;
+      this.#timer ??= setTimeout(() => this.#expire(), skill.manifest.timeout_ms).unref();
+    });
+  }
+
+  cancelAll(): void {
+    for (const attempt of this.#held.values()) this.#stop(attempt, false);
+  }
+
+  onRefused(host: string, id: number | undefined): void {
+    const attempt = id === undefined ? undefined : this.#held.get(id);
+    if (attempt) attempt.refusedHost = host;
+    else this.refusedHost = host;
+  }
+
+  onBegan(id: unknown): void {
+    const attempt = this.#held.get(id as number);
+    if (attempt) attempt.unconfirmed = false;
+  }
+
+  onAborted(id: unknown): void {
+    const attempt = this.#held.get(id as number);
+    if (!attempt?.stop) return;
+    attempt.stop.heard = true;
+    if (!this.#options.skill.manifest.side_effect) this.#answerStopped(attempt, attempt.stop, false);
+  }
+
+  onReply(id: number, result: unknown, error: Fields | undefined, bytes: number): void {
+    const { skill, guest, output, outputBytes } = this.#options;
+    const attempt = this.#held.get(id);
+    if (!attempt) throw new ChannelViolation('it answered a call that it does not hold');
+    attempt.unconfirmed = false;
+    const thrown = error && readThrown(error.data);
+    if (thrown?.kind === 'out-of-memory') return guest.kill(OUT_OF_MEMORY);
+    const { stop } = attempt;
+    // An effect that was complete before the cancellation arrived is better reported than left in doubt.
+    if (stop && (stop.timedOut || stop.heard || !skill.manifest.side_effect)) {
+      stop.noEffect = thrown?.noEffect === true;
+      return this.#onStopped(attempt, stop);
+    }
+    let ms = 0;
+    if (thrown?.kind === 'too-large' || (!thrown && bytes > outputBytes + REPLY_BYTES)) {
+      attempt.reject(outputTooLarge(skill, outputBytes));
+    } else if (thrown) {
+      if (thrown.stack && thrown.kind !== 'invalid-input')
+        output.onLog({ level: 'error', message: thrown.stack }, attempt.call);
+      const unattributed = thrown.kind === 'network-denied' ? this.refusedHost : undefined;
+      attempt.reject(thrownFailure(skill, thrown, attempt.refusedHost ?? unattributed));
+      ms = performance.now() - attempt.deadline + skill.manifest.timeout_ms;
+    } else if (isObject(result) && result.output !== undefined && typeof result.ms === 'number') {
+      attempt.resolve(result.output as Json);
+      ms = result.ms;
+    } else {
+      throw new ChannelViolation('a reply is malformed');
+    }
+    this.#release(attempt, ms);
+  }
+
+  /** Answers every call that the process still held when it ended. */
+  onDeath(death: Death): void {
+    const { skill, guest } = this.#options;
+    clearTimeout(this.#timer);
+    const attempts = [...this.#held.values()];
+    this.#held.clear();
+    const neverBegan = ({ id, unconfirmed }: Attempt): boolean =>
+      !guest.garbled && (unconfirmed || id > guest.lastCall || id === guest.channel.unreadRequest);
+    const shared = attempts.filter((attempt) => !neverBegan(attempt)).length > 1;
+    for (const attempt of attempts) {
+      const { call, stop } = attempt;
+      call.cancellation.off(attempt.onCancel);
+      clearTimeout(stop?.grace);
+      if (stop?.answered) continue;
+      const failure = deathFailure(skill, death, attempt.refusedHost ?? this.refusedHost, shared);
+      if (neverBegan(attempt)) {
+        call.began = attempt.beganBefore;
+        attempt.resolve(this.#options.rerun(call, failure));
+      } else if (stop) this.#answerStopped(attempt, stop, shared && !stop.heard);
+      else attempt.reject(failure);
+    }
+  }
+
+  #expire(): void {
+    this.#timer = undefined;
+    const now = performance.now();
+    for (const attempt of this.#held.values()) {
+      if (attempt.deadline > now) {
+        this.#timer = setTimeout(() => this.#expire(), attempt.deadline - now).unref();
+        return;
+      }
+      this.#stop(attempt, true);
+    }
+  }
+
+  #stop(attempt: Attempt, isTimeout: boolean): void {
+    const { skill, guest } = this.#options;
+    if (attempt.stop) return;
+    const grace = setTimeout(() => this.#endGrace(stop), GRACE_MS);
+    const stop: Stop = { timedOut: isTimeout, grace, heard: false, abandoned: false, answered: false, noEffect: false };
+    attempt.stop = stop;
+    this.stopping++;
+    guest.channel.notify('abort', { call: attempt.id, timedOut: isTimeout });
+    // A timeout may be another's fault, which only the guest's answer or silence tells.
+    const blameIsClear = !isTimeout || (this.#held.size === 1 && !attempt.unconfirmed);
+    if (!skill.manifest.side_effect && blameIsClear) this.#answerStopped(attempt, stop, false);
+  }
+
+  #endGrace(stop: Stop): void {
+    stop.abandoned = true;
+    if (stop.heard) return this.#killIfAbandoned();
+    const what = 'stopped answering, and was ended';
+    this.#options.guest.kill(stop.timedOut ? { code: 'TIMEOUT', what } : crashed(what));
+  }
+
+  #onStopped(attempt: Attempt, stop: Stop): void {
+    const { skill } = this.#options;
+    if (!skill.manifest.side_effect) {
+      this.#answerStopped(attempt, stop, false);
+      return this.#release(attempt, skill.manifest.timeout_ms);
+    }
+    // The function has returned, but work that it started may go on. Only the end of the process rules that out.
+    clearTimeout(stop.grace);
+    stop.heard = stop.abandoned = true;
+    this.#killIfAbandoned();
+  }
+
+  #answerStopped(attempt: Attempt, stop: Stop, shared: boolean): void {
+    if (stop.answered) return;
+    stop.answered = true;
+    const { noEffect } = stop;
+    attempt.reject(stop.timedOut ? timedOut(this.#options.skill, { shared, noEffect }) : cancelled({ noEffect }));
+  }
+
+  #release(attempt: Attempt, ms: number): void {
+    this.#held.delete(attempt.id);
+    attempt.call.cancellation.off(attempt.onCancel);
+    if (attempt.stop) {
+      clearTimeout(attempt.stop.grace);
+      this.stopping--;
+    }
+    if (this.#held.size === 0) this.idleSince = performance.now();
+    else if (this.stopping > 0) this.#killIfAbandoned();
+    this.#options.onLeave(ms);
+  }
+
+  #killIfAbandoned(): void {
+    if ([...this.#held.values()].every(({ stop }) => stop?.abandoned)) this.#options.guest.kill();
+  }
+}
+
+function factsOf({ id, traceId, caller, sessionId, idempotencyKey, attempts }: Call): CallFacts {
+  return {
+    callId: id,
+    traceId,
+    userId: caller.id,
+    sessionId,
+    idempotencyKey,
+    attempt: attempts,
+    caller: { roles: caller.roles, door: caller.door },
+  };
+}

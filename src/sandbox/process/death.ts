@@ -1,0 +1,66 @@
+import { isObject } from '../../skill/json.js';
+import type { Thrown } from '../../skill/messages.js';
+import type { ChannelViolation } from '../channel/frame-decoder.js';
+
+/** Why a process ended. */
+export interface Death {
+  code: 'PROCESS_CRASHED' | 'PROCESS_OOM' | 'TOO_LARGE' | 'TIMEOUT';
+  /** Continues "Its process …". */
+  what: string;
+  stack?: string | undefined;
+  /** The code had no part in it. */
+  external?: boolean;
+}
+
+export const ENDED_BY_HOST: Death = { code: 'PROCESS_CRASHED', what: 'was ended by Skillyard', external: true };
+export const OUT_OF_MEMORY: Death = { code: 'PROCESS_OOM', what: 'ran out of memory' };
+
+const MAX_TEXT = 8192;
+const MEMORY_WORDS = /out of memory|allocation failed|bad_alloc|Last few GCs|Fatal process OOM|\bENOMEM\b/i;
+/** JavaScript cannot raise these. V8 does, without a word, when the kernel refuses it memory. */
+const MEMORY_SIGNALS = new Set(['SIGSEGV', 'SIGTRAP', 'SIGBUS', 'SIGILL']);
+
+export function crashed(what: string): Death {
+  return { code: 'PROCESS_CRASHED', what };
+}
+
+export function speaksOfMemory(stderr: string): boolean {
+  return MEMORY_WORDS.test(stderr);
+}
+
+/** For a process that ended without notice. */
+export function deathByExit(status: number | null, signal: string | null, stderr: string): Death {
+  if (signal && signal !== 'SIGKILL' && speaksOfMemory(stderr)) return OUT_OF_MEMORY;
+  if (signal && MEMORY_SIGNALS.has(signal)) {
+    return { code: 'PROCESS_OOM', what: `ended with ${signal}, most likely for lack of memory` };
+  }
+  return {
+    ...crashed(signal ? `was ended by ${signal}` : `exited with status ${status}`),
+    stack: stderr || undefined,
+    external: signal === 'SIGKILL',
+  };
+}
+
+export function deathByNotice({ status, thrown }: Record<string, unknown>): Death {
+  if (thrown === undefined) return crashed(`called process.exit(${typeof status === 'number' ? status : ''})`);
+  const { kind, message, stack } = readThrown(thrown);
+  if (kind === 'out-of-memory') return OUT_OF_MEMORY;
+  return { ...crashed(`crashed on an error that nothing caught: ${message}`), stack };
+}
+
+export function deathByViolation({ tooLarge, message }: ChannelViolation): Death {
+  if (tooLarge) return { code: 'TOO_LARGE', what: `was ended for sending ${message}` };
+  return crashed(`was ended for writing to descriptor 3, which belongs to Skillyard (${message})`);
+}
+
+/** Takes from the guest's account of an error only what has the right type and size. */
+export function readThrown(value: unknown): Thrown {
+  const { kind, message, stack, retryable, noEffect } = isObject(value) ? value : ({} as Record<string, unknown>);
+  return {
+    kind: typeof kind === 'string' ? (kind as Thrown['kind']) : 'error',
+    message: typeof message === 'string' ? message.slice(0, MAX_TEXT) : '',
+    stack: typeof stack === 'string' ? stack.slice(0, MAX_TEXT) : undefined,
+    retryable: retryable !== false,
+    noEffect: noEffect === true,
+  };
+}

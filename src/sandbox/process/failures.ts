@@ -1,0 +1,89 @@
+import { SharedProcessLost } from '../../skill/call.js';
+import { SkillError } from '../../skill/errors.js';
+import type { Thrown } from '../../skill/messages.js';
+import type { Problem } from '../../skill/problem.js';
+import type { Skill, Snapshot } from '../../skill/skill.js';
+import type { Death } from './death.js';
+
+/** The skill's own code kept it from loading, as against a fault of the machine. */
+export class LoadFailure extends SkillError {
+  readonly problem: Problem;
+
+  constructor(skill: Skill, snapshot: Snapshot, { message, stack }: Pick<Thrown, 'message' | 'stack'>) {
+    const [, file = snapshot.entry, line] =
+      /(?:^|[\s(])(?!node_modules\/)(\w[^\s():]*\.[cm]?[jt]sx?):(\d+)/.exec(stack ?? '') ?? [];
+    const problem: Problem = {
+      severity: 'error',
+      file: `${skill.folder}/${file}`,
+      ...(line && { line: Number(line) }),
+      message: `The code does not load: ${sentence(message)}`,
+    };
+    super(
+      'SKILL_UNAVAILABLE',
+      `"${skill.id}" does not load (${problem.file}${line ? `:${line}` : ''}): ${sentence(message)}`,
+      {
+        details: { problems: [{ ...problem }] },
+      },
+    );
+    this.problem = problem;
+  }
+}
+
+export function startFailure(skill: Skill, cause: string): SkillError {
+  return new SkillError('SKILL_UNAVAILABLE', `"${skill.id}" could not start: ${sentence(cause)}`);
+}
+
+export function thrownFailure(skill: Skill, thrown: Thrown, refusedHost: string | undefined): SkillError {
+  const { kind, message, retryable, noEffect } = thrown;
+  if (kind === 'invalid-input') return new SkillError('INVALID_INPUT', message, { noEffect: true });
+  if (kind === 'invalid-output') {
+    return new SkillError('INVALID_OUTPUT', `"${skill.id}" returned what JSON cannot hold: ${sentence(message)}`);
+  }
+  if (refusedHost !== undefined && (kind === 'network-denied' || message.includes(refusedHost))) {
+    return new SkillError('NETWORK_DENIED', `"${skill.id}" failed.${refusalNote(skill, refusedHost)}`, {
+      details: { host: refusedHost },
+      noEffect,
+    });
+  }
+  const words = refusedHost === undefined ? message : sentence(message) + refusalNote(skill, refusedHost);
+  return new SkillError('SKILL_EXECUTION_FAILED', words, { retryable, noEffect });
+}
+
+export function outputTooLarge(skill: Skill, maxBytes: number): SkillError {
+  const message = `The output of "${skill.id}" is over the limit of ${maxBytes} bytes (limits.output_bytes), or nests without end. Ask for less at a time.`;
+  return new SkillError('TOO_LARGE', message, { details: { limit: 'limits.output_bytes', max_bytes: maxBytes } });
+}
+
+export function timedOut(skill: Skill, { shared = false, noEffect = false } = {}): SkillError {
+  const { timeout_ms } = skill.manifest;
+  const message = `"${skill.id}" did not finish within ${timeout_ms} ms (timeout_ms), and was stopped.`;
+  return new (shared ? SharedProcessLost : SkillError)('TIMEOUT', message, { details: { timeout_ms }, noEffect });
+}
+
+export function cancelled({ noEffect = false } = {}): SkillError {
+  return new SkillError('CANCELLED', 'The call was cancelled.', { noEffect });
+}
+
+export function deathFailure(skill: Skill, death: Death, refusedHost: string | undefined, shared: boolean): SkillError {
+  const message = `The process of "${skill.id}" ${describeDeath(skill, death)}${refusalNote(skill, refusedHost)}`;
+  const details = refusedHost === undefined ? undefined : { host: refusedHost };
+  return new (shared ? SharedProcessLost : SkillError)(death.code, message, { details });
+}
+
+export function describeDeath(skill: Skill, { code, what }: Death): string {
+  if (code !== 'PROCESS_OOM') return sentence(what);
+  return `${what}. Hold less at once, or raise limits.memory_mb (now ${skill.manifest.limits.memory_mb}) in skill.yaml.`;
+}
+
+export function refusalNote(skill: Skill, host: string | undefined): string {
+  if (host === undefined) return '';
+  const fix =
+    skill.allowedHosts.join() === skill.manifest.network_policy.allowed_hosts.join()
+      ? `add it to ${skill.folder}/skill.yaml: network_policy: { allowed_hosts: [${JSON.stringify(host)}] }`
+      : `add it to skills.${skill.id}.allowed_hosts in skillyard.yaml, which replaces the manifest's list`;
+  return ` The sandbox refused its connection to ${host}. To allow that, ${fix}.`;
+}
+
+function sentence(text: string): string {
+  return /[.!?]\)?$/.test(text) ? text : `${text}.`;
+}

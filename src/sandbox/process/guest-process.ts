@@ -1,0 +1,149 @@
+import type { Socket } from 'node:net';
+import type { Json } from '../../skill/json.js';
+import type { LogLevel } from '../../skill/log.js';
+import { Channel, type ChannelListener, type Fields } from '../channel/channel.js';
+import { ChannelViolation } from '../channel/frame-decoder.js';
+import type { ConfinedProcess } from '../sandbox.js';
+import {
+  crashed,
+  type Death,
+  deathByExit,
+  deathByNotice,
+  deathByViolation,
+  ENDED_BY_HOST,
+  speaksOfMemory,
+} from './death.js';
+
+const READY_TIMEOUT_MS = 5000;
+/** How long the pipes of a process that has exited may take to run dry. */
+const DRAIN_MS = 500;
+const STDERR_KEPT = 8192;
+
+/** Whoever gave the process a skill. */
+export interface Tenant extends Omit<ChannelListener, 'onViolation'> {
+  /** Text written straight to descriptor 1 or 2. */
+  onOutput(level: LogLevel, text: string): void;
+}
+
+/** The life of one confined process, from boot to the reason for its end. It knows nothing of skills. */
+export class GuestProcess {
+  readonly confined: ConfinedProcess;
+  readonly channel: Channel;
+  /** True once the guest has said `ready`; false if it ended first. */
+  readonly booted: Promise<boolean>;
+  /** Settles when the process is gone and all that it said has been read. */
+  readonly ended: Promise<Death>;
+  tenant: Tenant | undefined;
+  /** It has ended or is about to. */
+  dying = false;
+  /** Its last messages were not read, so their absence proves nothing. */
+  garbled = false;
+  /** By the guest's last words, no later call began. */
+  lastCall = Infinity;
+  #death: Death | undefined;
+  #stderr = '';
+  #onReady: (() => void) | undefined;
+
+  constructor(confined: ConfinedProcess) {
+    this.confined = confined;
+    this.channel = new Channel(confined.channel, {
+      onNotification: (method, params, bytes) => this.#onNotification(method, params, bytes),
+      onRequest: (method, params): Promise<Json> => this.#requireTenant().onRequest(method, params),
+      onReply: (id, result, error, bytes) => this.#requireTenant().onReply(id, result, error, bytes),
+      onViolation: (violation) => {
+        this.garbled = true;
+        this.kill(deathByViolation(violation));
+      },
+    });
+    this.#readOutput();
+    this.ended = this.#awaitEnd();
+    this.booted = this.#awaitBoot();
+    // Only the child's own handle ever keeps the host alive, and only while `hold` says so.
+    const { child, channel } = confined;
+    for (const pipe of [channel, ...child.stdio]) (pipe as Socket | null)?.unref?.();
+    child.unref();
+  }
+
+  /** Whether the host must stay alive for this process. */
+  hold(held: boolean): void {
+    if (held || this.dying) this.confined.child.ref();
+    else this.confined.child.unref();
+  }
+
+  /** The first reason given is the one that counts. */
+  kill(death: Death = ENDED_BY_HOST): void {
+    this.#death ??= death;
+    this.#markDying();
+    this.confined.child.kill('SIGKILL');
+  }
+
+  #markDying(): void {
+    this.dying = true;
+    this.hold(true);
+  }
+
+  #requireTenant(): Tenant {
+    if (!this.tenant) throw new ChannelViolation('it spoke before it had a skill');
+    return this.tenant;
+  }
+
+  #onNotification(method: string, params: Fields, bytes: number): void {
+    if (method === 'ready' && this.#onReady) return this.#onReady();
+    if (method !== 'exiting') return this.#requireTenant().onNotification(method, params, bytes);
+    if (typeof params.lastCall === 'number') this.lastCall = params.lastCall;
+    this.kill(deathByNotice(params));
+  }
+
+  #readOutput(): void {
+    const { stdout, stderr } = this.confined.child;
+    stdout?.setEncoding('utf8').on('data', (text: string) => this.tenant?.onOutput('info', text));
+    stderr?.setEncoding('utf8').on('data', (text: string) => {
+      this.#stderr = (this.#stderr + text).slice(-STDERR_KEPT);
+      // V8's report on its own death is pages of native frames, of no use to an author.
+      this.tenant?.onOutput(speaksOfMemory(this.#stderr) ? 'debug' : 'warn', text);
+    });
+  }
+
+  async #awaitBoot(): Promise<boolean> {
+    const timer = setTimeout(() => this.kill(crashed(`did not start within ${READY_TIMEOUT_MS} ms`)), READY_TIMEOUT_MS);
+    timer.unref();
+    const ready = new Promise<boolean>((resolve) => (this.#onReady = () => resolve(true)));
+    const booted = await Promise.race([ready, this.ended.then(() => false)]);
+    clearTimeout(timer);
+    this.#onReady = undefined;
+    return booted;
+  }
+
+  #awaitEnd(): Promise<Death> {
+    const { child, channel } = this.confined;
+    return new Promise((resolve) => {
+      let timer: NodeJS.Timeout | undefined;
+      const finish = (): void => {
+        clearTimeout(timer);
+        for (const pipe of [channel, child.stdout, child.stderr]) pipe?.destroy();
+        resolve(this.#death ?? deathByExit(child.exitCode, child.signalCode, this.#stderr.trim()));
+      };
+      const after = (then: () => void): void => {
+        this.#markDying();
+        clearTimeout(timer);
+        timer = setTimeout(then, DRAIN_MS);
+      };
+      channel.once('close', () => {
+        // Usually the exit follows at once, and tells more.
+        if (!this.dying) after(() => this.kill(crashed('closed descriptor 3, which belongs to Skillyard')));
+      });
+      child.once('exit', () =>
+        after(() => {
+          this.garbled = true;
+          finish();
+        }),
+      );
+      child.once('close', finish);
+      child.on('error', (error) => {
+        if (child.pid !== undefined) return;
+        this.kill(crashed(`could not be started: ${error.message}`));
+        finish();
+      });
+    });
+  }
+}

@@ -1,0 +1,110 @@
+import type { Call, Progress } from '../../skill/call.js';
+import type { Log, LogLevel } from '../../skill/log.js';
+import type { Fields } from '../channel/channel.js';
+import { ChannelViolation } from '../channel/frame-decoder.js';
+import type { Death } from './death.js';
+
+const MIB = 1024 * 1024;
+const MAX_LINE = 8192;
+/** Even an empty message costs the host something. */
+const MIN_MESSAGE_BYTES = 128;
+const FLOOD_BYTES = 16 * MIB;
+/** Each call earns this much, so that a busy skill is not taken for a flood. */
+const BYTES_PER_CALL = 16 * 1024;
+const LEVELS = new Set<unknown>(['debug', 'info', 'warn', 'error']);
+const FLOOD: Death = {
+  code: 'TOO_LARGE',
+  what: `was ended for flooding the log (the limit is ${FLOOD_BYTES / MIB} MiB in a burst). Print less`,
+};
+
+/** What one process prints, logs and reports. Past one rate lines are dropped; past another the process is ended. */
+export class SkillOutput {
+  readonly #skill: string;
+  readonly #log: Log;
+  readonly #onFlood: (death: Death) => void;
+  readonly #logged = new Allowance(MIB, MIB / 8);
+  readonly #received = new Allowance(FLOOD_BYTES, MIB);
+  #warnedAt = -Infinity;
+
+  constructor(skill: string, log: Log, onFlood: (death: Death) => void) {
+    this.#skill = skill;
+    this.#log = log;
+    this.#onFlood = onFlood;
+  }
+
+  creditCall(): void {
+    this.#received.add(BYTES_PER_CALL);
+  }
+
+  /** Counts a message that the host did not ask for. */
+  charge(bytes: number): void {
+    if (!this.#received.take(Math.max(bytes, MIN_MESSAGE_BYTES))) this.#onFlood(FLOOD);
+  }
+
+  onLog({ level, message }: Fields, call: Call | undefined): void {
+    if (!LEVELS.has(level) || typeof message !== 'string') throw new ChannelViolation('a log line is malformed');
+    this.#print(level as LogLevel, message, call);
+  }
+
+  onText(level: LogLevel, text: string, call: Call | undefined): void {
+    this.charge(text.length);
+    for (const line of text.split('\n')) if (line !== '' && !this.#print(level, line, call)) return;
+  }
+
+  onProgress({ done, total, message }: Fields, call: Call | undefined): void {
+    if (!Number.isFinite(done)) throw new ChannelViolation('a progress report is malformed');
+    const progress: Progress = { done: done as number };
+    if (Number.isFinite(total)) progress.total = total as number;
+    if (typeof message === 'string') progress.message = message.slice(0, MAX_LINE);
+    try {
+      call?.onProgress?.(progress);
+    } catch (error) {
+      this.write('warn', `A progress listener threw: ${String(error)}`, call);
+    }
+  }
+
+  /** For Skillyard's own lines about this process, which are never dropped. */
+  write(level: LogLevel, message: string, call?: Call): void {
+    this.#log({ level, message, skill: this.#skill, ...(call && { call_id: call.id, trace_id: call.traceId }) });
+  }
+
+  #print(level: LogLevel, text: string, call: Call | undefined): boolean {
+    const line = text.slice(0, MAX_LINE);
+    if (this.#logged.take(Math.max(line.length, MIN_MESSAGE_BYTES))) {
+      this.write(level, line, call);
+      return true;
+    }
+    if (performance.now() - this.#warnedAt > 10_000) {
+      this.#warnedAt = performance.now();
+      this.write('warn', 'The skill prints faster than the log takes, so lines are being dropped.', call);
+    }
+    return false;
+  }
+}
+
+/** A token bucket. */
+class Allowance {
+  readonly #burst: number;
+  readonly #perMs: number;
+  #left: number;
+  #filledAt = performance.now();
+
+  constructor(burst: number, perSecond: number) {
+    this.#burst = burst;
+    this.#left = burst;
+    this.#perMs = perSecond / 1000;
+  }
+
+  add(amount: number): void {
+    this.#left = Math.min(this.#left + amount, this.#burst);
+  }
+
+  take(amount: number): boolean {
+    const now = performance.now();
+    this.add((now - this.#filledAt) * this.#perMs);
+    this.#filledAt = now;
+    if (amount > this.#left) return false;
+    this.#left -= amount;
+    return true;
+  }
+}

@@ -1,0 +1,204 @@
+import type { Call } from '../../skill/call.js';
+import { messageOf, type SkillError } from '../../skill/errors.js';
+import type { Json } from '../../skill/json.js';
+import type { Log, LogLevel } from '../../skill/log.js';
+import type { LoadParams, Thrown } from '../../skill/messages.js';
+import type { Settings } from '../../skill/settings.js';
+import type { Skill, Snapshot } from '../../skill/skill.js';
+import { type Fields, MIN_FRAME_BYTES } from '../channel/channel.js';
+import { ChannelViolation } from '../channel/frame-decoder.js';
+import { createTunnel } from '../network/tunnel.js';
+import { Attempts } from './attempts.js';
+import { crashed, type Death, ENDED_BY_HOST, readThrown } from './death.js';
+import { describeDeath, LoadFailure, refusalNote, startFailure } from './failures.js';
+import type { GuestProcess, Tenant } from './guest-process.js';
+import { MemoryGauge } from './memory-gauge.js';
+import { SkillOutput } from './skill-output.js';
+
+const MIN_LOAD_TIMEOUT_MS = 10_000;
+const DESTROY_TIMEOUT_MS = 2000;
+
+/** What a process is to run, and what the host offers it. */
+export interface Assignment {
+  skill: Skill;
+  snapshot: Snapshot;
+  settings: () => Settings;
+  log: Log;
+  /** Answers a guest's request. `call` is live in that process, or undefined for the process's own needs. */
+  serve: (method: string, params: Fields, call: Call | undefined) => Promise<Json>;
+}
+
+export interface ProcessOwner {
+  /** A call has left. `ms` is how long it spent in the code. */
+  onLeave(ms: number): void;
+  /** Runs elsewhere a call that this process never began. */
+  rerun(call: Call, failure: SkillError): Promise<Json>;
+}
+
+/** One process with a skill in it: loads it, routes what it says, and ends it. */
+export class SkillProcess implements Tenant {
+  readonly guest: GuestProcess;
+  readonly attempts: Attempts;
+  readonly memory: MemoryGauge;
+  phase: 'loading' | 'serving' | 'destroying' = 'loading';
+  readonly #assignment: Assignment;
+  readonly #output: SkillOutput;
+  readonly #outputBytes: number;
+  #tunnel: ReturnType<typeof createTunnel> | undefined;
+  /** The open `load` or `destroy` request. */
+  #hook: { id: number; settle(thrown: Thrown | undefined): void } | undefined;
+
+  constructor(guest: GuestProcess, assignment: Assignment, owner: ProcessOwner) {
+    const { skill, log, settings } = assignment;
+    this.guest = guest;
+    this.#assignment = assignment;
+    this.#outputBytes = settings().limits.output_bytes;
+    this.#output = new SkillOutput(skill.id, log, (death) => guest.kill(death));
+    this.memory = new MemoryGauge(() => guest.confined.memoryShare());
+    this.attempts = new Attempts({
+      skill,
+      guest,
+      output: this.#output,
+      outputBytes: this.#outputBytes,
+      onLeave: (ms) => owner.onLeave(ms),
+      rerun: (call, failure) => owner.rerun(call, failure),
+    });
+    guest.tenant = this;
+    guest.hold(true);
+    void guest.ended.then((death) => this.#onDeath(death));
+  }
+
+  /** Rejects with `SKILL_UNAVAILABLE`, and then the process is gone. */
+  async load(): Promise<void> {
+    const { skill, snapshot } = this.#assignment;
+    const { guest } = this;
+    try {
+      const params = await this.#admit();
+      const timeoutMs = Math.max(skill.manifest.timeout_ms, MIN_LOAD_TIMEOUT_MS);
+      const thrown = await this.#runHook('load', params, timeoutMs, 'its imports and onInit');
+      if (thrown) {
+        if (thrown.stack) this.#output.write('error', thrown.stack);
+        const message = thrown.message + refusalNote(skill, this.attempts.refusedHost);
+        throw new LoadFailure(skill, snapshot, { ...thrown, message });
+      }
+    } catch (error) {
+      guest.kill();
+      await guest.ended;
+      throw error;
+    }
+    this.memory.markLoaded();
+    this.attempts.idleSince = performance.now();
+    if (this.phase === 'loading') this.phase = 'serving';
+  }
+
+  run(call: Call): Promise<Json> {
+    const now = performance.now();
+    const result = this.attempts.start(call, now);
+    this.#output.creditCall();
+    this.memory.sample(now);
+    return result;
+  }
+
+  /** Runs `onDestroy`, for a bounded time, and ends the process. It must hold no calls. */
+  async destroy(): Promise<void> {
+    const loaded = this.phase === 'serving' && !this.guest.dying;
+    this.phase = 'destroying';
+    this.guest.hold(true);
+    const thrown = loaded ? await this.#runHook('destroy', {}, DESTROY_TIMEOUT_MS, 'onDestroy') : undefined;
+    if (thrown) this.#output.write('warn', `onDestroy failed: ${thrown.stack ?? thrown.message}`);
+    this.guest.kill();
+    await this.guest.ended;
+  }
+
+  onNotification(method: string, params: Fields, bytes: number): void {
+    if (method.startsWith('net.')) return (this.#tunnel ??= this.#openTunnel()).receive(method, params);
+    this.#output.charge(bytes);
+    if (method === 'began') this.attempts.onBegan(params.call);
+    else if (method === 'log') this.#output.onLog(params, this.attempts.live(params.call));
+    else if (method === 'progress') this.#output.onProgress(params, this.attempts.live(params.call));
+    else if (method === 'aborted') this.attempts.onAborted(params.call);
+    else if (method === 'heap' && typeof params.share === 'number') this.memory.setHeap(params.share);
+    else throw new ChannelViolation('a notification is unknown');
+  }
+
+  async onRequest(method: string, params: Fields): Promise<Json> {
+    if (!this.#isLive(params.call))
+      throw new Error(`${method} came after its call had ended. Await it within the call.`);
+    return this.#assignment.serve(method, params, this.attempts.live(params.call));
+  }
+
+  onReply(id: number, result: unknown, error: Fields | undefined, bytes: number): void {
+    if (id === this.#hook?.id) this.#hook.settle(error && readThrown(error.data));
+    else this.attempts.onReply(id, result, error, bytes);
+  }
+
+  onOutput(level: LogLevel, text: string): void {
+    this.#output.onText(level, text, this.attempts.lone);
+  }
+
+  async #admit(): Promise<LoadParams> {
+    const { skill, snapshot } = this.#assignment;
+    if (!(await this.guest.booted)) {
+      const { what, stack } = await this.guest.ended;
+      throw startFailure(skill, `its process ${what}${stack ? `: ${stack.slice(-1000)}` : ''}`);
+    }
+    const root = await this.guest.confined.admit(snapshot).catch((error: unknown) => {
+      throw startFailure(skill, messageOf(error));
+    });
+    const frameBytes = Math.max(this.#outputBytes + 1024, MIN_FRAME_BYTES);
+    this.guest.channel.allowFrames(frameBytes);
+    const { memory_mb, calls_per_process } = skill.manifest.limits;
+    return {
+      root,
+      entry: snapshot.entry,
+      config: skill.config,
+      shared: calls_per_process > 1,
+      heapBytes: memory_mb * 1024 * 1024,
+      outputBytes: this.#outputBytes,
+      frameBytes,
+    };
+  }
+
+  /** Gives what went wrong, if anything did. */
+  async #runHook(method: string, params: object, timeoutMs: number, what: string): Promise<Thrown | undefined> {
+    const { guest } = this;
+    const timer = setTimeout(() => guest.kill(crashed(`did not finish ${what} within ${timeoutMs} ms`)), timeoutMs);
+    const outcome = await new Promise<Thrown | Death | undefined>((settle) => {
+      this.#hook = { id: guest.channel.request(method, JSON.stringify(params)), settle };
+      void guest.ended.then(settle);
+    });
+    clearTimeout(timer);
+    this.#hook = undefined;
+    if (!outcome || 'kind' in outcome) return outcome;
+    const { skill } = this.#assignment;
+    const message = `its process ${describeDeath(skill, outcome)}`;
+    // A kill from outside says nothing about the code.
+    if (method === 'load' && outcome.external) throw startFailure(skill, message);
+    return { kind: 'error', message, stack: outcome.stack };
+  }
+
+  #isLive(id: unknown): boolean {
+    if (id !== undefined) return this.attempts.live(id) !== undefined;
+    return this.phase !== 'serving' || this.attempts.size > 0;
+  }
+
+  #openTunnel(): ReturnType<typeof createTunnel> {
+    const { skill } = this.#assignment;
+    return createTunnel({
+      allowedHosts: skill.allowedHosts,
+      timeoutMs: skill.manifest.network_policy.timeout_ms,
+      notify: (method, params) => this.guest.channel.notify(method, params),
+      isLive: (call) => this.#isLive(call),
+      onRefused: (host, call) => this.attempts.onRefused(host, call),
+    });
+  }
+
+  #onDeath(death: Death): void {
+    this.#tunnel?.close();
+    if (this.phase === 'serving' && death !== ENDED_BY_HOST) {
+      const words = `The process ${describeDeath(this.#assignment.skill, death)}`;
+      this.#output.write('error', death.stack ? `${words}\n${death.stack}` : words, this.attempts.lone);
+    }
+    this.attempts.onDeath(death);
+  }
+}
