@@ -19,7 +19,7 @@ export async function dial(resolver: Resolver, asked: string, port: number, sign
   const target = resolver.target(asked, port);
   const { host, exact } = target;
   const name = formatHost(host, port);
-  const addresses = await resolver.addresses(target).catch((error: unknown) => {
+  const addresses: string[] = await resolver.addresses(target).catch((error: unknown) => {
     // Behind a proxy, outside names often do not resolve.
     if (error instanceof NetworkError || !chooseProxy(process.env, { host, port, addresses: [] })) throw error;
     if (exact) return [];
