@@ -1,0 +1,67 @@
+import type { IncomingMessage } from 'node:http';
+import { asSkillError, SkillError } from '../../skill/errors.js';
+import { parseBody, readBytes } from './body.js';
+import { shareWith } from './cors.js';
+import { checkBody, readQuery } from './fields.js';
+import { failed, send } from './reply.js';
+import type { Reply, Route, Visit } from './route.js';
+import { createRouter, decodeSegment } from './router.js';
+import { ROUTES } from './routes/index.js';
+import type { Site } from './site.js';
+
+/** Closing on a client in mid-upload would lose it our answer, so the rest of a refused body is discarded this long. */
+const LINGER_MS = 3000;
+
+const findPath = createRouter(ROUTES);
+
+/** Answers one request. Never rejects. */
+export async function dispatch(visit: Visit, site: Site): Promise<void> {
+  const { runtime, request, response } = visit;
+  try {
+    const reply = await answer(visit, site);
+    if (reply) send(response, reply);
+  } catch (thrown) {
+    const error = asSkillError(thrown);
+    if (error.code === 'INTERNAL_ERROR') runtime.log({ level: 'error', message: error.message });
+    if (response.headersSent) response.destroy();
+    else send(response, failed({ ok: false, error: error.toJSON() }));
+  }
+  if (!request.complete) setTimeout(() => request.complete || request.destroy(), LINGER_MS).unref();
+}
+
+/** In order: Host and Origin, the token, and only then anything that the request carries. */
+async function answer(visit: Visit, site: Site): Promise<Reply | void> {
+  const { runtime, mcp, request, response, cancellation } = visit;
+  const target = request.url ?? '';
+  const mark = target.indexOf('?');
+  const match = findPath(mark === -1 ? target : target.slice(0, mark));
+  const method = request.method === 'HEAD' ? 'GET' : request.method;
+  const route = match?.routes.find((candidate) => candidate.method === method);
+  if (route?.probe) return route.handle(visit);
+
+  const foreignOrigin = site.check(request.headers, runtime.settings.http);
+  if (foreignOrigin && shareWith(foreignOrigin, request, response)) return;
+  if (!match) throw new SkillError('NOT_FOUND', 'There is nothing at this path. /openapi.json lists the routes.');
+  if (!route) return wrongMethod(match.routes);
+
+  const known = runtime.access.authenticate(bearerToken(request), route.door ?? 'http');
+  const caller = known instanceof Promise ? await known : known;
+  const subject = decodeSegment(match.subject);
+  const query = readQuery(mark === -1 ? '' : target.slice(mark + 1), route.query);
+  const body = route.body ? checkBody(parseBody(await readBytes(visit)), route.body, route.unknownKeyHint) : {};
+  return route.handle({ runtime, mcp, request, response, cancellation, caller, subject, query, body });
+}
+
+/** Credentials of another form are an error, so that they never pass for an anonymous caller. */
+function bearerToken({ headers: { authorization } }: IncomingMessage): string | undefined {
+  if (authorization === undefined) return undefined;
+  const token = /^bearer +(.+)$/i.exec(authorization)?.[1];
+  if (token) return token;
+  throw new SkillError('UNAUTHENTICATED', 'The Authorization header must be the word "Bearer", a space and a token.');
+}
+
+function wrongMethod(routes: Route[]): Reply {
+  const allow = routes.map(({ method }) => method).join(', ');
+  const error = new SkillError('NOT_FOUND', `This path takes only ${allow}.`).toJSON();
+  return { status: 405, body: { ok: false, error }, headers: { allow } };
+}

@@ -1,0 +1,74 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Runtime } from '../../runtime.js';
+import type { Caller, Door } from '../../skill/caller.js';
+import type { Cancellation } from '../../skill/cancellation.js';
+import type { McpEndpoint } from '../mcp/http-endpoint.js';
+import type { SchemaName } from './schemas.js';
+
+/** One value of a query or body, as JSON Schema. One without a `type` is passed on for the runtime to check. */
+export interface Field {
+  description: string;
+  type?: 'string' | 'integer' | 'number' | 'boolean';
+  enum?: readonly string[];
+  required?: true;
+}
+
+export type Fields = Readonly<Record<string, Field>>;
+
+/** What a route that needs no token is given. */
+export interface Visit {
+  runtime: Runtime;
+  mcp: McpEndpoint;
+  request: IncomingMessage;
+  response: ServerResponse;
+  /** Fires when the connection drops before the answer is out. */
+  cancellation: Cancellation;
+}
+
+export interface Exchange extends Visit {
+  caller: Caller;
+  /** The path's `{name}` segment, decoded. */
+  subject: string;
+  query: Record<string, unknown>;
+  body: Record<string, unknown>;
+}
+
+export interface Reply {
+  status: number;
+  body: unknown;
+  headers?: Record<string, string>;
+}
+
+/** No reply means that the route has written the response itself. */
+type Handler<Given> = (given: Given) => Promise<Reply | void> | Reply | void;
+
+/** Routing, the checks on query and body, and the OpenAPI document all come from this. */
+interface Description {
+  method: 'GET' | 'POST' | 'DELETE';
+  path: string;
+  operation: string;
+  summary: string;
+  query?: Fields;
+  headers?: Fields;
+  /** Without this, the body is left unread. */
+  body?: Fields;
+  /** Added to the message about a key that `body` does not have. */
+  unknownKeyHint?: string;
+  /** By status. Any route may also answer with an error. */
+  answers: Readonly<Record<number, SchemaName>>;
+}
+
+/** For health checks, which come with no token and under whatever name the prober knows. */
+export interface ProbeRoute extends Description {
+  probe: true;
+  handle: Handler<Visit>;
+}
+
+export interface CallerRoute extends Description {
+  probe?: never;
+  /** `http` unless stated. */
+  door?: Door;
+  handle: Handler<Exchange>;
+}
+
+export type Route = ProbeRoute | CallerRoute;

@@ -1,0 +1,93 @@
+import { ERROR_CODES } from '../../skill/errors.js';
+
+const text = { type: 'string' };
+const integer = { type: 'integer' };
+const number = { type: 'number' };
+const flag = { type: 'boolean' };
+const time = { type: 'string', format: 'date-time' };
+const code = { type: 'string', enum: ERROR_CODES };
+
+const repairs = listOf(object({ path: text, message: text }));
+const ofCall = { skill: text, call_id: text, trace_id: text, attempts: integer, duration_ms: number };
+const problem = object(
+  { severity: { enum: ['error', 'warning'] }, file: text, message: text },
+  { line: integer, fix: text },
+);
+
+/** What routes answer, as JSON Schema. */
+export const SCHEMAS = {
+  Success: object(
+    { ok: { const: true }, output: {}, version: text, ...ofCall },
+    { repairs, replayed: flag, degraded: object({ reason: text }) },
+  ),
+  Failure: object(
+    { ok: { const: false }, error: object({ code, message: text, retryable: flag, details: { type: 'object' } }) },
+    { ...ofCall, version: text, repairs, replayed: flag },
+  ),
+  Accepted: object({ ok: { const: true }, call_id: text }),
+  Done: object({ ok: { const: true } }),
+  Deprecation: object({
+    ok: { const: true },
+    recent_callers: listOf(object({ caller: text, calls: integer, last_call_at: time })),
+  }),
+  Skill: object(
+    {
+      id: text,
+      version: text,
+      status: { enum: ['ready', 'broken', 'disabled', 'deprecated'] },
+      description: text,
+      current: flag,
+      tags: listOf(text),
+      folder: text,
+    },
+    { rollout_percent: number, note: text, problems: listOf(problem) },
+  ),
+  SkillDetail: {
+    description: 'A skill with the keys of its manifest.',
+    allOf: [
+      reference('Skill'),
+      object({}, { input_schema: { type: 'object' }, output_schema: { type: 'object' }, side_effect: flag }),
+    ],
+  },
+  SkillPage: object({ items: listOf(reference('Skill')) }, { next_cursor: text }),
+  Call: object(
+    {
+      call_id: text,
+      trace_id: text,
+      skill: text,
+      caller: text,
+      door: text,
+      status: { enum: ['queued', 'running', 'done'] },
+      started_at: time,
+      attempts: integer,
+    },
+    {
+      version: text,
+      ok: flag,
+      error_code: code,
+      error_message: text,
+      duration_ms: number,
+      degraded: flag,
+      replayed: flag,
+      result: { oneOf: [reference('Success'), reference('Failure')] },
+      input: {},
+    },
+  ),
+  CallPage: object({ items: listOf(reference('Call')) }, { next_cursor: text }),
+  Mcp: { description: 'JSON-RPC, as the Model Context Protocol defines it, alone or in a stream of events.' },
+  OpenApi: { type: 'object', description: 'This document.' },
+};
+
+export type SchemaName = keyof typeof SCHEMAS;
+
+export function reference(name: string): object {
+  return { $ref: `#/components/schemas/${name}` };
+}
+
+function object(required: Record<string, object>, optional: Record<string, object> = {}): object {
+  return { type: 'object', properties: { ...required, ...optional }, required: Object.keys(required) };
+}
+
+function listOf(items: object): object {
+  return { type: 'array', items };
+}

@@ -1,0 +1,149 @@
+import { randomUUID } from 'node:crypto';
+import type { IncomingHttpHeaders } from 'node:http';
+import type { Runtime } from '../../runtime.js';
+import { Cancellation } from '../../skill/cancellation.js';
+import { SkillError } from '../../skill/errors.js';
+import { isObject } from '../../skill/json.js';
+import { callTool } from './call-tool.js';
+import { HttpReply } from './http-reply.js';
+import type { HttpSdk } from './http-sdk.js';
+import { OpenRequests } from './open-requests.js';
+import { cancelledId, type PlainRequest, readPlainRequest, requestIdOf } from './plain-request.js';
+import { answer, LEGACY_REVISIONS, LIST_CHANGED, MODERN_REVISION, type RequestId } from './protocol.js';
+import type { McpExchange } from './scope.js';
+
+const SESSION_HEADER = 'mcp-session-id';
+const MAX_STREAMS = 1024;
+/** The SDK refuses a longer batch. */
+const MAX_BATCH = 100;
+const JSON_TYPE = /^application\/json(?:; ?charset=utf-8)?$/i;
+/** A name that the `Mcp-Name` header carries as it is. */
+const BARE_NAME = /^[\w.@^~-]+$/;
+
+/**
+ * MCP over HTTP. A legacy client's session id is random and stored nowhere: it only tells that client's request ids
+ * from those of others with the same token. So an idle session costs nothing, and outlives a restart.
+ */
+export class McpEndpoint {
+  readonly #runtime: Runtime;
+  readonly #open = new OpenRequests();
+  readonly #streams = new Set<HttpReply>();
+  readonly #unsubscribe: () => void;
+  #sdk: Promise<HttpSdk> | undefined;
+  #closed = false;
+
+  constructor(runtime: Runtime) {
+    this.#runtime = runtime;
+    this.#unsubscribe = runtime.skills.onChange(() => {
+      for (const stream of this.#streams) stream.notify(LIST_CHANGED);
+      this.#sdk?.then((sdk) => sdk.notifyListChanged()).catch(() => {});
+    });
+  }
+
+  serve(exchange: McpExchange): Promise<void> | void {
+    const { method, headers } = exchange.request;
+    if (method === 'GET' && isLegacy(headers) && accepts(headers, 'text/event-stream')) return this.#listen(exchange);
+    const request = readPlainRequest(exchange.message);
+    if (request?.method === 'tools/call' && headersAgree(headers, request)) return this.#call(exchange, request);
+    return this.#passToSdk(exchange);
+  }
+
+  /** Ends the streams that only listen. Running calls still get their answers. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    this.#unsubscribe();
+    for (const stream of this.#streams) stream.end();
+    await (await this.#sdk)?.endSubscriptions();
+  }
+
+  async #call(exchange: McpExchange, { id, params, era }: PlainRequest): Promise<void> {
+    const { scope, response, cancellation } = exchange;
+    const reply = new HttpReply(response);
+    const key = keyOf(exchange, id);
+    if (key) this.#open.add(key, cancellation);
+    try {
+      const result = await callTool(scope, { params, era, cancellation, notify: (message) => reply.notify(message) });
+      if (!cancellation.reason) reply.end(answer(id, era, result));
+    } finally {
+      reply.end();
+      if (key) this.#open.remove(key, cancellation);
+    }
+  }
+
+  /** The stream on which a legacy client hears that the list has changed. */
+  #listen({ response, cancellation }: McpExchange): void {
+    if (cancellation.reason) return;
+    this.#refuseIfClosed();
+    if (this.#streams.size >= MAX_STREAMS) {
+      throw new SkillError('OVERLOADED', `${MAX_STREAMS} MCP clients are listening already. Try again later.`);
+    }
+    const stream = new HttpReply(response);
+    this.#streams.add(stream);
+    cancellation.on(() => {
+      this.#streams.delete(stream);
+      stream.end();
+    });
+    stream.comment('listening');
+  }
+
+  async #passToSdk(exchange: McpExchange): Promise<void> {
+    const { message, response, cancellation } = exchange;
+    if (isObject(message) && message.method === 'initialize') response.setHeader(SESSION_HEADER, randomUUID());
+    const requests: { id: RequestId; key: string | undefined; own: Cancellation }[] = [];
+    for (const part of Array.isArray(message) ? message.slice(0, MAX_BATCH) : [message]) {
+      const cancelled = keyOf(exchange, cancelledId(part));
+      if (cancelled) this.#open.cancel(cancelled, 'cancelled');
+      const id = requestIdOf(part);
+      if (id === undefined) continue;
+      requests.push({ id, key: keyOf(exchange, id), own: part === message ? cancellation : branch(cancellation) });
+    }
+    for (const { key, own } of requests) if (key) this.#open.add(key, own);
+    try {
+      this.#sdk ??= import('./http-sdk.js').then(({ HttpSdk }) => new HttpSdk(this.#runtime.log));
+      const sdk = await this.#sdk;
+      if (isObject(message) && message.method === 'subscriptions/listen') this.#refuseIfClosed();
+      if (cancellation.reason) return new HttpReply(response).end();
+      await sdk.serve(exchange, (id) => requests.find((request) => request.id === id)?.own);
+    } finally {
+      for (const { key, own } of requests) if (key) this.#open.remove(key, own);
+    }
+  }
+
+  #refuseIfClosed(): void {
+    if (this.#closed) throw new SkillError('OVERLOADED', 'The server is shutting down. Connect again.');
+  }
+}
+
+/** A request without a session has no key, as nothing would tell it from another client's. */
+function keyOf({ scope, request }: McpExchange, id: RequestId | undefined): string | undefined {
+  const session = request.headers[SESSION_HEADER];
+  return session && id !== undefined ? JSON.stringify([scope.caller.id, session, id]) : undefined;
+}
+
+/** For one request of a batch, which can be cancelled without the others. */
+function branch(parent: Cancellation): Cancellation {
+  const child = new Cancellation();
+  parent.on((reason) => child.cancel(reason));
+  return child;
+}
+
+function headersAgree(headers: IncomingHttpHeaders, { era, method, params }: PlainRequest): boolean {
+  if (!JSON_TYPE.test(headers['content-type'] ?? '')) return false;
+  if (!accepts(headers, 'application/json') || !accepts(headers, 'text/event-stream')) return false;
+  if (era === 'legacy') return isLegacy(headers);
+  return (
+    headers['mcp-protocol-version'] === MODERN_REVISION &&
+    headers['mcp-method'] === method &&
+    headers['mcp-name'] === params.name &&
+    BARE_NAME.test(String(params.name))
+  );
+}
+
+function isLegacy(headers: IncomingHttpHeaders): boolean {
+  const revision = headers['mcp-protocol-version'];
+  return revision === undefined || LEGACY_REVISIONS.includes(revision);
+}
+
+function accepts({ accept }: IncomingHttpHeaders, type: string): boolean {
+  return accept?.includes(type) ?? false;
+}

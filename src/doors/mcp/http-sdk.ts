@@ -1,0 +1,55 @@
+import { pipeline } from 'node:stream/promises';
+import { createMcpHandler, type McpHttpHandler, type McpServerFactory } from '@modelcontextprotocol/server';
+import { isObject } from '../../skill/json.js';
+import type { Log } from '../../skill/log.js';
+import type { McpExchange, Scope } from './scope.js';
+import { type CancellationOf, createSdkServer } from './sdk-server.js';
+
+/** Rides on `authInfo`, the one thing that the handler hands through to the factory. */
+type Passed = { scope: Scope; cancellationOf: CancellationOf };
+
+/** The SDK's HTTP handler, on Node's own request and response. */
+export class HttpSdk {
+  readonly #requests: McpHttpHandler;
+  /** Apart, because closing a handler ends its running calls as well as its subscriptions. */
+  readonly #subscriptions: McpHttpHandler;
+
+  constructor(log: Log) {
+    const onerror = (error: Error): void => log({ level: 'debug', message: `MCP: ${error.message}` });
+    this.#requests = createMcpHandler(createServer, { onerror });
+    this.#subscriptions = createMcpHandler(createServer, { onerror });
+  }
+
+  /** The SDK gets the parsed body alone. Without one it answers a POST with a parse error. */
+  async serve(exchange: McpExchange, cancellationOf: CancellationOf): Promise<void> {
+    const { scope, request, response, message, cancellation } = exchange;
+    const controller = new AbortController();
+    cancellation.on(() => controller.abort());
+    const extra: Passed = { scope, cancellationOf };
+    const headers = Object.entries(request.headers).map(([name, value]): [string, string] => [name, String(value)]);
+    const subscribes = isObject(message) && message.method === 'subscriptions/listen';
+    const reply = await (subscribes ? this.#subscriptions : this.#requests).fetch(
+      new Request('http://localhost/mcp', { method: request.method, headers, signal: controller.signal }),
+      { parsedBody: message, authInfo: { token: '', clientId: scope.caller.id, scopes: [], extra } },
+    );
+    reply.headers.forEach((value, name) => {
+      if (name !== 'connection') response.setHeader(name, value);
+    });
+    response.writeHead(reply.status);
+    // This fails only when the client has gone.
+    await pipeline(reply.body ?? [], response).catch(() => {});
+  }
+
+  notifyListChanged(): void {
+    this.#subscriptions.notify.toolsChanged();
+  }
+
+  endSubscriptions(): Promise<void> {
+    return this.#subscriptions.close();
+  }
+}
+
+const createServer: McpServerFactory = ({ era, authInfo }) => {
+  const { scope, cancellationOf } = authInfo?.extra as Passed;
+  return createSdkServer(scope, era, cancellationOf);
+};

@@ -1,0 +1,66 @@
+import { isRequestId, type RequestId } from './protocol.js';
+
+export interface LineHandlers {
+  maxBytes(): number;
+  onLine(line: Buffer): void;
+  /** `id` is the request's, where it could be told without keeping the line. */
+  onTooLong(id: RequestId | undefined): void;
+}
+
+const NEWLINE = 10;
+const EDGE_BYTES = 512;
+const ID = String.raw`"id"\s*:\s*(-?(?:0|[1-9]\d*)|"[\w .:/-]*")\s*`;
+const OTHER_MEMBER = String.raw`"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"\s*`;
+const ID_AT_START = new RegExp(String.raw`^\s*\{\s*(?:${OTHER_MEMBER},\s*)*${ID},`);
+const ID_AT_END = new RegExp(String.raw`,\s*${ID}(?:,\s*${OTHER_MEMBER})*\}\s*$`);
+
+/** Splits bytes into lines. Of a line past the limit it keeps the two ends, where clients put the id. */
+export class LineReader {
+  readonly #handlers: LineHandlers;
+  #parts: Buffer[] = [];
+  #bytes = 0;
+  #edges: { start: string; end: string } | undefined;
+
+  constructor(handlers: LineHandlers) {
+    this.#handlers = handlers;
+  }
+
+  push(chunk: Buffer): void {
+    let from = 0;
+    for (let to = chunk.indexOf(NEWLINE); to !== -1; to = chunk.indexOf(NEWLINE, from)) {
+      this.#add(chunk.subarray(from, to));
+      this.endLine();
+      from = to + 1;
+    }
+    if (from < chunk.length) this.#add(chunk.subarray(from));
+  }
+
+  endLine(): void {
+    const parts = this.#parts;
+    const edges = this.#edges;
+    this.#parts = [];
+    this.#bytes = 0;
+    this.#edges = undefined;
+    if (edges) {
+      const id: unknown = JSON.parse((ID_AT_START.exec(edges.start) ?? ID_AT_END.exec(edges.end))?.[1] ?? 'null');
+      this.#handlers.onTooLong(isRequestId(id) ? id : undefined);
+    } else if (parts[0]) {
+      this.#handlers.onLine(parts.length === 1 ? parts[0] : Buffer.concat(parts));
+    }
+  }
+
+  #add(part: Buffer): void {
+    if (this.#edges) {
+      this.#edges.end = this.#edges.end.slice(-EDGE_BYTES) + part.subarray(-EDGE_BYTES).toString('latin1');
+      return;
+    }
+    this.#parts.push(part);
+    this.#bytes += part.length;
+    if (this.#bytes <= this.#handlers.maxBytes()) return;
+    const kept = Buffer.concat(this.#parts.splice(0));
+    this.#edges = {
+      start: kept.toString('latin1', 0, EDGE_BYTES),
+      end: kept.subarray(-EDGE_BYTES).toString('latin1'),
+    };
+  }
+}

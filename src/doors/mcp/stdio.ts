@@ -1,0 +1,56 @@
+import type { Runtime } from '../../runtime.js';
+import type { Caller } from '../../skill/caller.js';
+import { messageOf } from '../../skill/errors.js';
+import { LineReader } from './line-reader.js';
+import { LineWriter } from './line-writer.js';
+import { maxMessageBytes, parseMessage, tooLargeMessage } from './message.js';
+import { INVALID_REQUEST, PARSE_ERROR, refusal } from './protocol.js';
+import { StdioConnection } from './stdio-connection.js';
+
+export interface StdioOptions {
+  caller: Caller;
+  /** Narrows the list of tools to those with any of these. */
+  tags?: readonly string[] | undefined;
+}
+
+/** Answers that may pile up unread before we stop reading requests. */
+const MAX_BACKLOG_BYTES = 64 * 1024 * 1024;
+
+/** Serves MCP on stdin and stdout. Resolves when stdin has ended and every request received has its answer written. */
+export async function serveMcpStdio(runtime: Runtime, { caller, tags }: StdioOptions): Promise<void> {
+  const { stdin, stdout } = process;
+  const writer = new LineWriter(stdout);
+  const connection = new StdioConnection({ runtime, caller, tags }, writer);
+  const reader = new LineReader({
+    maxBytes: () => maxMessageBytes(runtime.settings),
+    onTooLong: (id) => writer.write(refusal(id, INVALID_REQUEST, `TOO_LARGE: ${tooLargeMessage(runtime.settings)}`)),
+    onLine(line) {
+      let message: unknown;
+      try {
+        message = parseMessage(line);
+      } catch (error) {
+        if (line.toString().trim() === '') return;
+        return writer.write(refusal(undefined, PARSE_ERROR, `Each line must be JSON in UTF-8: ${messageOf(error)}`));
+      }
+      connection.receive(message);
+    },
+  });
+  const unsubscribe = runtime.skills.onChange(() => connection.notifyListChanged());
+
+  await new Promise<void>((resolve) => {
+    stdin.on('data', (chunk: Buffer) => {
+      reader.push(chunk);
+      if (stdout.writableLength > MAX_BACKLOG_BYTES) stdin.pause();
+    });
+    stdin.on('end', () => reader.endLine());
+    for (const event of ['end', 'close', 'error']) stdin.on(event, () => resolve());
+    stdout.on('drain', () => stdin.resume());
+    stdout.on('error', () => {
+      connection.disconnect();
+      stdin.destroy();
+    });
+  });
+  unsubscribe();
+  await connection.close();
+  await writer.finish();
+}
