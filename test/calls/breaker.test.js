@@ -1,0 +1,88 @@
+import { describe, expect, test } from 'vitest';
+import { Circuit } from '../../dist/calls/circuit.js';
+import { startLedger } from '../support/ledger.js';
+import { skill, writeFiles } from '../support/project.js';
+import { until } from '../support/until.js';
+import { startYard } from '../support/yard.js';
+
+const TOUCHY = { side_effect: false, retry_policy: { max_attempts: 1 }, circuit_breaker: { min_calls: 3 } };
+
+describe('a circuit', () => {
+  const policy = { error_rate: 0.6, window_ms: 10_000, min_calls: 5, open_ms: 30_000 };
+  const after = (outcomes, gapMs = 1) => {
+    const circuit = new Circuit(policy);
+    [...outcomes].forEach((mark, index) =>
+      circuit.leave('normal', mark === 'x' ? 'failure' : 'success', index * gapMs),
+    );
+    return circuit;
+  };
+
+  test('opens at the error rate, given enough calls within the window', () => {
+    expect(after('xxxx').isOpen).toBe(false);
+    expect(after('...xx').isOpen).toBe(false);
+    expect(after('..xxx').isOpen).toBe(true);
+    expect(after('xxxxxxxx', 3000).isOpen).toBe(false);
+  });
+
+  test('lets one probe through after its rest', () => {
+    const circuit = after('xxxxx');
+    expect(circuit.enter(30_000)).toBe('refused');
+    expect([circuit.enter(30_004), circuit.enter(30_005)]).toEqual(['probe', 'refused']);
+    circuit.leave('probe', 'failure', 31_000);
+    expect(circuit.retryAfterMs(32_000)).toBe(29_000);
+    expect(circuit.enter(61_000)).toBe('probe');
+    circuit.leave('probe', 'neither', 61_001);
+    expect(circuit.enter(61_002)).toBe('probe');
+    circuit.leave('probe', 'success', 61_003);
+    expect(circuit.enter(61_004)).toBe('normal');
+  });
+});
+
+test('an open circuit runs nothing, for that version alone', async () => {
+  const ledger = await startLedger(({ fail }) => fail && { error: {} });
+  const { yard } = await startYard(
+    ledger.skill('read', { ...TOUCHY, version: '1.0.0' }),
+    ledger.skill('read', { ...TOUCHY, version: '2.0.0' }, 'read-2'),
+  );
+  for (let i = 0; i < 3; i++) await yard.call('read', { fail: true });
+  const refused = await yard.call('read');
+  expect(refused).toMatchObject({ error: { code: 'CIRCUIT_OPEN' }, attempts: 0 });
+  expect(refused.error.details.retry_after_ms).toBeGreaterThan(0);
+  expect(ledger.entries).toHaveLength(3);
+  expect((await yard.call('read@2.0.0')).ok).toBe(true);
+});
+
+test('a successful probe closes the circuit', async () => {
+  const ledger = await startLedger(({ fail }) => fail && { error: {} });
+  const { yard, logs } = await startYard(
+    ledger.skill('read', { ...TOUCHY, circuit_breaker: { min_calls: 3, open_ms: 100 } }),
+  );
+  for (let i = 0; i < 3; i++) await yard.call('read', { fail: true });
+  await until(async () => (await yard.call('read')).ok);
+  expect(logs.map(({ message }) => message).filter((text) => text.includes('circuit'))).toEqual([
+    expect.stringContaining('opened'),
+    expect.stringContaining('closed'),
+  ]);
+});
+
+test("callers' mistakes do not trip it", async () => {
+  const ledger = await startLedger(({ n }) => (n ? { error: { code: 'INVALID_INPUT' } } : undefined));
+  const input_schema = { type: 'object', properties: { n: { type: 'integer' } } };
+  const { yard } = await startYard(ledger.skill('read', { ...TOUCHY, input_schema }));
+  for (const n of ['x', 'x', 'x', 1, 1, 1, 1])
+    expect((await yard.call('read', { n })).error.code).toBe('INVALID_INPUT');
+  expect((await yard.call('read')).ok).toBe(true);
+});
+
+test('mending the code closes it', async () => {
+  const { yard, dir } = await startYard(
+    skill('read', 'module.exports = () => { throw new Error("bug"); };', {
+      ...TOUCHY,
+      circuit_breaker: { min_calls: 3, open_ms: 600_000 },
+    }),
+  );
+  for (let i = 0; i < 3; i++) await yard.call('read');
+  expect((await yard.call('read')).error.code).toBe('CIRCUIT_OPEN');
+  writeFiles(dir, { 'skills/read/index.js': 'module.exports = () => "mended";' });
+  expect(await until(async () => (await yard.call('read')).output)).toBe('mended');
+});
