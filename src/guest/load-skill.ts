@@ -17,8 +17,8 @@ export async function loadSkill(root: string, entry: string): Promise<SkillModul
   const namespace = (await import(pathToFileURL(join(root, entry)).href)) as Exports;
   const outer = namespace.default as Exports | undefined;
   // CommonJS that was compiled from a module has its default export one level down.
-  const main = outer?.default ?? outer;
-  const holders = [main, outer, namespace];
+  const main: unknown = outer?.default ?? outer;
+  const holders: unknown[] = [main, outer, namespace];
   let execute = findHook(holders, 'execute');
   if (!execute && typeof main === 'function' && !isSkillClass(main)) execute = main as Hook;
   if (!execute) {

@@ -20,7 +20,7 @@ const MAX_MOVES = 5;
 const REOPEN_AFTER_MS = 5000;
 
 export interface CodeRunnerOptions {
-  /** Called when the first process is needed. The runner closes what it gives. */
+  /** Called when the first process is needed. Whoever opens the sandbox closes it, after the runner. */
   openSandbox: () => Promise<Sandbox>;
   settings: () => Settings;
   cache: Cache;

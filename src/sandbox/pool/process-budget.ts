@@ -76,7 +76,6 @@ export class ProcessBudget {
     clearTimeout(this.#refill);
     for (const spare of this.#spares) spare.kill();
     await Promise.all([...this.#holders.keys()].map(({ ended }) => ended));
-    await this.#sandbox.close();
   }
 
   #placeOf(claimant: Claimant): number {
