@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from '../../skill/json.js';
+import { foldName } from '../../skill/nearest.js';
 import type { Field } from './fields.js';
 import { UsageError } from './usage.js';
 
@@ -21,8 +22,7 @@ export function readFieldFlags(words: readonly string[], fields: readonly Field[
 
 /** The field of that very name, else the only one that differs just in letter case, `-` or `_`. */
 function findField(name: string, fields: readonly Field[]): Field | undefined {
-  const loose = (text: string): string => text.toLowerCase().replace(/[-_]/g, '');
-  const near = fields.filter((field) => loose(field.name) === loose(name));
+  const near = fields.filter((field) => foldName(field.name) === foldName(name));
   return near.length === 1 ? near[0] : near.find((field) => field.name === name);
 }
 

@@ -33,6 +33,7 @@ export async function runProgram(args: string[]): Promise<number> {
     program.commandsGroup(heading);
     for (const add of adders) add(program);
   }
+  program.commandsGroup('Learn more:').helpCommand('help [command]', 'show how a command is used');
   addCommonOptions(program);
 
   try {

@@ -29,7 +29,7 @@ function usage({ name, types }: Field): string {
 function explain(field: Field): string {
   const facts = [
     field.required && 'required',
-    field.choices && `one of: ${field.choices.map((choice) => JSON.stringify(choice)).join(', ')}`,
+    field.choices.length > 0 && `one of: ${field.choices.map((choice) => JSON.stringify(choice)).join(', ')}`,
     field.default !== undefined && `default: ${JSON.stringify(field.default)}`,
   ].filter(Boolean);
   return `${field.description ?? ''}${facts.length > 0 ? ` (${facts.join('; ')})` : ''}`;

@@ -2,11 +2,7 @@ import type { Command } from 'commander';
 import type { Runtime } from '../../../runtime.js';
 import type { CallRequest } from '../../../skill/call.js';
 import { Cancellation } from '../../../skill/cancellation.js';
-import { isObject, type Json } from '../../../skill/json.js';
-import { readFieldFlags } from '../field-flags.js';
-import { type Field, fieldsOf } from '../fields.js';
 import { action, type Invocation } from '../invocation.js';
-import { readJsonOption } from '../json-option.js';
 import { stopRequested } from '../signals.js';
 import { numberOption, UsageError } from '../usage.js';
 
@@ -49,13 +45,11 @@ async function run(
     if (wantsHelp) return invocation.terminal.text(invocation.command.helpInformation().trimEnd());
     throw new UsageError('Name the skill first: skillyard run ID [--FIELD VALUE]... "skillyard list" shows the ids.');
   }
+  const { readRunInput } = await import('../run-input.js');
   await invocation.withRuntime(async (runtime) => {
     if (wantsHelp) return printHelp(invocation, runtime, ref);
     const { caller } = invocation;
-    // An unknown or broken skill has no fields, and the call says what is wrong with it.
-    const fields = fieldsOf(runtime.skills.find(caller, ref)?.manifest.input_schema ?? {});
-    warnOfClashes(invocation, fields);
-    const input = await readInput(runtime, options.input, words, fields);
+    const input = await readRunInput(invocation, runtime, { ref, json: options.input, words });
     const { idempotencyKey, priority, sessionId } = options;
     const request = { skill: ref, input, caller, idempotencyKey, priority, sessionId };
     await (options.async ? submit : call)(invocation, runtime, request);
@@ -66,23 +60,6 @@ async function printHelp({ caller, command, terminal }: Invocation, runtime: Run
   const { skillHelp } = await import('../skill-help.js');
   const builtIn = command.options.map((option) => option.name());
   terminal.text(skillHelp(ref, await runtime.skills.show(caller, ref), builtIn));
-}
-
-function warnOfClashes({ command, terminal }: Invocation, fields: Field[]): void {
-  for (const option of command.options) {
-    const name = option.name();
-    if (command.getOptionValue(option.attributeName()) === undefined) continue;
-    if (!fields.some((field) => field.name === name)) continue;
-    const message = `--${name} is a flag of "run", so it did not set the field "${name}". Give that field inside the JSON of --input.`;
-    terminal.log({ level: 'warn', message });
-  }
-}
-
-async function readInput(runtime: Runtime, json: string | undefined, words: string[], fields: Field[]): Promise<Json> {
-  const flags = readFieldFlags(words, fields);
-  const base = await readJsonOption('--input', json ?? '', runtime.settings.limits.input_bytes);
-  if (base === undefined) return flags;
-  return isObject(base) ? { ...base, ...flags } : base;
 }
 
 async function call(invocation: Invocation, runtime: Runtime, request: CallRequest): Promise<void> {
