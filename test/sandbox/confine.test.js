@@ -20,7 +20,7 @@ import { fileURLToPath } from 'node:url';
 import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { chooseConfinement } from '../../dist/sandbox/confine/choose-confinement.js';
 import { hostTrust } from '../../dist/sandbox/confine/host-trust.js';
-import { linkTree } from '../../dist/sandbox/confine/link-tree.js';
+import { linkTree } from '../../dist/sandbox/confine/file-tree.js';
 import { findNodeLibraries, nodeInterpreter } from '../../dist/sandbox/confine/node-interpreter.js';
 import { diagnoseSandbox, openSandbox } from '../../dist/sandbox/confine/open-sandbox.js';
 import { PrivateFolders } from '../../dist/sandbox/confine/private-folders.js';

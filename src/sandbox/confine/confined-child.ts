@@ -4,7 +4,7 @@ import { messageOf, SkillError } from '../../skill/errors.js';
 import type { Snapshot } from '../../skill/skill.js';
 import type { ConfinedProcess } from '../sandbox.js';
 import type { Confinement, Launch } from './confinement.js';
-import { linkTree } from './link-tree.js';
+import { linkTree } from './file-tree.js';
 import { pinStatFile, readUsage } from './process-usage.js';
 
 const MIB = 1024 * 1024;

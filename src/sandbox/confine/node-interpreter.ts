@@ -12,6 +12,8 @@ export const GUEST = fileURLToPath(new URL('../../guest/main.cjs', import.meta.u
 /** Node reads the package.json nearest to a script, and newer versions throw if they cannot. */
 const OWN_MANIFEST = fileURLToPath(new URL('../../../package.json', import.meta.url));
 
+const SMALL_WORKERS = fileURLToPath(new URL('small-workers.cjs', import.meta.url));
+
 const LOCALE_VARIABLE = /^(TZ|LANG|LANGUAGE|LC_(ALL|COLLATE|CTYPE|MESSAGES|MONETARY|NUMERIC|TIME))$/;
 
 /** The parts of the C runtime that a skill's native addon may link to although Node does not. */
@@ -30,7 +32,7 @@ export function nodeInterpreter(libraries: string[]): Interpreter {
     executable: process.execPath,
     libraries,
     // A variable may name a folder by mistake, and a grant on that would open all that is under it.
-    files: [...new Set([OWN_MANIFEST, '/etc/localtime', ...trust.files, ...runtime])].filter(isFile),
+    files: [...new Set([OWN_MANIFEST, SMALL_WORKERS, '/etc/localtime', ...trust.files, ...runtime])].filter(isFile),
     folders: ['/usr/share/zoneinfo', '/usr/share/icu', ...distributionFolders()],
     env: {
       ...(Object.fromEntries(locale) as Record<string, string>),
@@ -39,7 +41,12 @@ export function nodeInterpreter(libraries: string[]): Interpreter {
       // Node stops when it cannot read OpenSSL's configuration, which may include any other file.
       ...(process.platform !== 'win32' && { OPENSSL_CONF: devNull }),
     },
-    flags: (memoryMb) => [`--max-old-space-size=${memoryMb}`, '--max-semi-space-size=16', ...trust.flags],
+    flags: (memoryMb) => [
+      `--max-old-space-size=${memoryMb}`,
+      '--max-semi-space-size=16',
+      `--require=${SMALL_WORKERS}`,
+      ...trust.flags,
+    ],
   };
 }
 

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { mkdirSync, mkdtempSync, readFileSync, readlinkSync, realpathSync } from 'node:fs';
-import { readdir, rm, stat, utimes } from 'node:fs/promises';
+import { lstat, readdir, utimes } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
+import { removeTree } from './file-tree.js';
 
 const HOUR_MS = 3_600_000;
 const ABANDONED_MS = 24 * HOUR_MS;
@@ -56,15 +57,16 @@ export class PrivateFolders {
   async #isAbandoned(name: string): Promise<boolean> {
     const [, scope, pid] = /^([0-9a-f]{8})-(\d+)-\w+$/.exec(name) ?? [];
     if (scope === undefined) return false;
-    if (scope === this.#scope) return !isRunning(Number(pid));
-    const stats = await stat(join(this.#root, name)).catch(() => undefined);
-    return stats !== undefined && Date.now() - stats.mtimeMs > ABANDONED_MS;
+    // A symbolic link is nothing of ours, and what it points to must not be emptied.
+    const stats = await lstat(join(this.#root, name)).catch(() => undefined);
+    if (!stats?.isDirectory()) return false;
+    return scope === this.#scope ? !isRunning(Number(pid)) : Date.now() - stats.mtimeMs > ABANDONED_MS;
   }
 }
 
 /** What cannot be removed now is swept once this host has ended. */
 function removeQuietly(folder: string): Promise<void> {
-  return rm(folder, { recursive: true, force: true }).catch(() => {});
+  return removeTree(folder).catch(() => {});
 }
 
 function processIdScope(): string {
