@@ -2,12 +2,12 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { isIP } from 'node:net';
 import { hostname } from 'node:os';
 import { SkillError } from '../../skill/errors.js';
+import { canonicalHost, formatHost, matchesHost, parseHostPattern, splitPort } from '../../skill/host-pattern.js';
 import type { Settings } from '../../skill/settings.js';
 
 type HttpSettings = Settings['http'];
 
-const LOOPBACK_NAMES = ['localhost', '127.0.0.1', '[::1]'];
-const AUTHORITY = /^(\[[\da-f:.]+\]|[\w.-]+?)\.?(?::(\d+))?$/;
+const LOOPBACK_NAMES = ['localhost', '127.0.0.1', '::1'];
 
 /** The names under which this server answers. It keeps web pages, and names rebound to our address, from reaching it. */
 export class Site {
@@ -18,16 +18,16 @@ export class Site {
 
   /** `host` is what the operator asked for, and `address` what it resolved to. */
   constructor(host: string, { address, port }: { address: string; port: number }) {
-    this.url = `http://${inUrl(host)}:${port}`;
+    this.url = `http://${formatHost(host, port)}`;
     this.#loopbackOnly = address === '::1' || address.startsWith('127.');
-    const names = [...LOOPBACK_NAMES, inUrl(host), inUrl(address), ...(this.#loopbackOnly ? [] : [hostname()])];
+    const names = [...LOOPBACK_NAMES, host, address, ...(this.#loopbackOnly ? [] : [hostname()])];
     this.#names = new Set(names.map((name) => name.toLowerCase()));
-    this.#authorities = new Set([...this.#names].map((name) => `${name}:${port}`));
+    this.#authorities = new Set([...this.#names].map((name) => formatHost(name, port)));
   }
 
   /** Throws `FORBIDDEN`. Returns the origin where it is another site that the operator has allowed. */
   check({ host = '', origin }: IncomingHttpHeaders, settings: HttpSettings): string | undefined {
-    if (!this.#authorities.has(host) && !this.#answersAs(host.toLowerCase(), settings)) {
+    if (!this.#authorities.has(host) && !this.#answersAs(host, settings)) {
       throw refusal(`This server does not answer as ${JSON.stringify(host)}`, 'allowed_hosts');
     }
     if (origin === undefined) return undefined;
@@ -39,21 +39,18 @@ export class Site {
     throw refusal(`Pages from ${JSON.stringify(origin)} may not use this server`, 'allowed_origins');
   }
 
-  /** Any port will do, because tunnels and containers map one to another. */
+  /** Our own names will do on any port, because tunnels and containers map one to another. */
   #answersAs(authority: string, { allowed_hosts }: HttpSettings): boolean {
-    const name = AUTHORITY.exec(authority)?.[1];
+    const { name: written, port = '80' } = splitPort(authority);
+    const name = canonicalHost(written);
     if (name === undefined) return false;
     // Only a name can be rebound, and behind NAT we cannot know which addresses lead here.
-    if (this.#names.has(name) || (!this.#loopbackOnly && isIP(name.replace(/^\[|\]$/g, '')))) return true;
+    if (this.#names.has(name) || (!this.#loopbackOnly && isIP(name))) return true;
     return allowed_hosts.some((entry) => {
-      const allowed = entry.toLowerCase();
-      return allowed === name || allowed === authority || (allowed.startsWith('*.') && name.endsWith(allowed.slice(1)));
+      const pattern = parseHostPattern(entry);
+      return 'host' in pattern && matchesHost(pattern, name, Number(port));
     });
   }
-}
-
-function inUrl(host: string): string {
-  return isIP(host) === 6 ? `[${host}]` : host;
 }
 
 function refusal(reason: string, setting: keyof HttpSettings): SkillError {

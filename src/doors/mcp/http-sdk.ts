@@ -50,6 +50,6 @@ export class HttpSdk {
 }
 
 const createServer: McpServerFactory = ({ era, authInfo }) => {
-  const { scope, cancellationOf } = authInfo?.extra as Passed;
-  return createSdkServer(scope, era, cancellationOf);
+  const passed = authInfo?.extra as Passed;
+  return createSdkServer(passed.scope, era, passed.cancellationOf);
 };

@@ -24,6 +24,8 @@ export class StdioConnection {
   readonly #scope: Scope;
   readonly #writer: LineWriter;
   readonly #open = new OpenRequests();
+  /** Those of the open requests that the SDK has, whose answers we can tell only by id. */
+  readonly #withSdk = new OpenRequests();
   #era: Era | undefined;
   #opening: PlainRequest | undefined;
   #sdk: Promise<StdioSdk> | undefined;
@@ -44,7 +46,8 @@ export class StdioConnection {
     // A cancellation that came too late, or the end of a handshake, is not worth loading the SDK for.
     if (!this.#sdk && id === undefined && (cancelled !== undefined || method === 'notifications/initialized')) return;
     // A subscription has no answer until it ends.
-    const cancellation = id === undefined || method === 'subscriptions/listen' ? undefined : this.#open.add(id);
+    const awaited = id !== undefined && method !== 'subscriptions/listen';
+    const cancellation = awaited ? this.#withSdk.add(id, this.#open.add(id)) : undefined;
     this.#sdk ??= this.#loadSdk();
     this.#sdk
       .then((sdk) => {
@@ -103,11 +106,11 @@ export class StdioConnection {
     const { startStdioSdk } = await import('./stdio-sdk.js');
     return startStdioSdk(this.#scope, {
       opening: this.#opening,
-      cancellationOf: (id) => this.#open.oldest(id),
+      cancellationOf: (id) => this.#withSdk.oldest(id),
       onEra: (era) => (this.#era = era),
       send: (message) => {
         const id = 'id' in message && !('method' in message) && isRequestId(message.id) ? message.id : undefined;
-        this.#answer(id, id === undefined ? undefined : this.#open.oldest(id), message);
+        this.#answer(id, id === undefined ? undefined : this.#withSdk.oldest(id), message);
       },
     });
   }
@@ -121,7 +124,9 @@ export class StdioConnection {
   /** A cancelled request gets no answer. */
   #answer(id: RequestId | undefined, cancellation: Cancellation | undefined, message: object): void {
     if (!cancellation?.reason) this.#writer.write(message);
-    if (id !== undefined && cancellation) this.#open.remove(id, cancellation);
+    if (id === undefined || !cancellation) return;
+    this.#open.remove(id, cancellation);
+    this.#withSdk.remove(id, cancellation);
     if (this.#open.isEmpty) this.#onAllAnswered?.();
   }
 }

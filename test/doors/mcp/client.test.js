@@ -107,7 +107,7 @@ test.each(COMBINATIONS)('the official client over %s on %s', async (transport, e
   await until(() => expect(gate.abandoned).toEqual(['unwanted']));
 
   let changes = 0;
-  client.setNotificationHandler('notifications/tools/list_changed', () => void changes++);
+  client.setNotificationHandler('notifications/tools/list_changed', () => changes++);
   if (era === MODERN) await client.listen({ toolsListChanged: true });
   writeFiles(dir, skill('added', ECHO));
   await until(() => expect(changes).toBeGreaterThan(0));

@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import { onTestFinished, vi } from 'vitest';
+import { expect, onTestFinished, vi } from 'vitest';
 import { ADMIN_TOKEN, spawnCli, startServer } from '../../support/cli.js';
 import { startMock } from '../../support/mock-server.js';
 import { CLI, skill } from '../../support/project.js';
@@ -51,7 +51,7 @@ export async function startGate(manifest = { side_effect: false }) {
   return {
     files: skill('gated', code, { ...manifest, network_policy: { allowed_hosts: [mock.host] } }),
     abandoned,
-    reached: (name) => until(() => waiting.get(name).req),
+    reached: (name) => until(() => expect([...waiting.keys()]).toContain(name)),
     open: (name) => waiting.get(name).end(),
   };
 }
@@ -72,17 +72,18 @@ export function connectTo(url, era) {
 export function startStdio(dir) {
   const cli = spawnCli(dir, ['mcp']);
   const received = [];
-  createInterface({ input: cli.child.stdout }).on('line', (line) => received.push(JSON.parse(line)));
+  let onAnswer;
+  createInterface({ input: cli.child.stdout }).on('line', (line) => {
+    received.push(JSON.parse(line));
+    if (!received.at(-1).method) onAnswer?.(received.at(-1));
+  });
   const send = (message) => cli.child.stdin.write(`${JSON.stringify(message)}\n`);
-  const ask = async (message) => {
-    const from = received.length;
-    send(message);
-    return until(() => {
-      const reply = received.slice(from).find((candidate) => !candidate.method);
-      if (!reply) throw new Error(`No answer yet. ${cli.output.stderr}`);
-      return reply;
+  const ask = (message) =>
+    new Promise((resolve, reject) => {
+      onAnswer = resolve;
+      void cli.exited.then(() => reject(new Error(`mcp ended: ${cli.output.stderr}`)));
+      send(message);
     });
-  };
   return { ...cli, received, send, ask };
 }
 

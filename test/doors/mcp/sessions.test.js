@@ -29,7 +29,7 @@ test('a legacy cancellation reaches only the request of its own session', async 
   const batch = post(url, [call('batched'), call('beside', 2)], mine);
   await Promise.all(['batched', 'beside'].map(gate.reached));
   await post(url, CANCEL, mine);
-  await until(() => expect(gate.abandoned.toSorted()).toEqual(['batched', 'direct', 'sdk']));
+  await until(() => expect(new Set(gate.abandoned)).toEqual(new Set(['batched', 'direct', 'sdk'])));
 
   for (const name of ['theirs', 'no-session', 'beside']) gate.open(name);
   const answers = (await Promise.all([...others, batch])).flatMap(({ messages }) => messages);

@@ -16,7 +16,7 @@ test('requests piped in are all answered before the end, whatever lies between t
     line({ id: 'odd', method: 'tools/list' }),
     line(toolCall(1, 'echo', { n: 1 })),
     line(toolCall(1, 'echo', { n: 2 })),
-    line(viaSdk(toolCall(2, 'echo', { n: 3 }))),
+    line(viaSdk(toolCall(1, 'echo', { n: 3 }))),
   ].join('\r\n');
   const { status, stdout } = await runCli(makeProject(skill('echo', ECHO)), ['mcp'], { stdin });
   const replies = stdout
@@ -42,7 +42,7 @@ test('a cancelled call gets no answer, and neither it nor a subscription delays 
   await Promise.all(['direct', 'sdk', 'kept'].map(gate.reached));
   for (const id of [1, 2]) server.send(cancel(id));
   server.child.stdin.end();
-  await until(() => expect(gate.abandoned.toSorted()).toEqual(['direct', 'sdk']));
+  await until(() => expect(new Set(gate.abandoned)).toEqual(new Set(['direct', 'sdk'])));
   gate.open('kept');
   expect(await server.exited).toBe(0);
   expect(server.received.filter(({ method }) => !method).map(({ id }) => id)).toEqual(['1', 'ear']);
