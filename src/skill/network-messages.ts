@@ -26,6 +26,7 @@ export interface GuestNetworkMessages {
   'net.close': { id: number };
   /** Answered by `net.resolved`. */
   'net.lookup': { id: number; host: string; call?: number | undefined };
+  'net.pong': { token: string };
 }
 
 export interface HostNetworkMessages {
@@ -37,6 +38,8 @@ export interface HostNetworkMessages {
   /** The connection failed. `silent`: it timed out while open, and may merely have been idle. */
   'net.closed': { id: number; error: NetworkFailure; silent?: boolean };
   'net.resolved': { id: number; addresses: string[] } | { id: number; error: NetworkFailure };
+  /** Answered by `net.pong`, which shows that the guest has read this far. */
+  'net.ping': { token: string };
 }
 
 export type Notify<Messages> = <Method extends keyof Messages & string>(

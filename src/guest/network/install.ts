@@ -1,4 +1,3 @@
-import { syncBuiltinESMExports } from 'node:module';
 import type { GuestNetworkMessages, HostNetworkMessages, Notify } from '../../skill/network-messages.js';
 import { forwardLookups } from './lookups.js';
 import { promisifyGet } from './promisify-get.js';
@@ -22,10 +21,10 @@ export function installNetwork(options: NetworkOptions): { receive(method: strin
   const onResolved = forwardLookups(host);
   refuseUnsupported();
   promisifyGet();
-  syncBuiltinESMExports();
   return {
     receive(method, params) {
-      if (method === 'net.resolved') onResolved(params as HostNetworkMessages['net.resolved']);
+      if (method === 'net.ping') host.notify('net.pong', params as HostNetworkMessages['net.ping']);
+      else if (method === 'net.resolved') onResolved(params as HostNetworkMessages['net.resolved']);
       else onSocketMessage(method, params as { id: number });
     },
   };

@@ -1,5 +1,4 @@
 import type { ClientRequest, IncomingMessage } from 'node:http';
-import util from 'node:util';
 
 type Get = (...args: unknown[]) => ClientRequest;
 
@@ -8,6 +7,8 @@ type Get = (...args: unknown[]) => ClientRequest;
  * The hook is on `promisify`, so that `http` and `https` are not loaded for skills that never use them.
  */
 export function promisifyGet(): void {
+  // A default import would touch every lazy export of `util`, and load a dozen modules.
+  const util = require('node:util') as { promisify: (original: Get) => unknown };
   util.promisify = new Proxy(util.promisify, {
     apply(promisify, _this, [original]: [Get]) {
       if (!isGet(original)) return promisify(original);

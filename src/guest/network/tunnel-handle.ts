@@ -12,7 +12,7 @@ const WINDOW_CHUNKS: typeof Messages.WINDOW_CHUNKS = 8;
 interface Outgoing {
   /** Left out for the end of the stream. */
   data?: Buffer;
-  finish(status: number): void;
+  finish: (status: number) => void;
 }
 
 /** The guest's end of one connection: it does for a socket what a TCP handle would. */

@@ -1,5 +1,7 @@
 import { canonicalHost, formatHost } from '../../skill/host-pattern.js';
+import { isObject } from '../../skill/json.js';
 import type { HostNetworkMessages, Notify } from '../../skill/network-messages.js';
+import { Backlog } from './backlog.js';
 import { Connection } from './connection.js';
 import { readGuestMessage } from './guest-message.js';
 import { codeOf, denied, describeFailure, NetworkError } from './network-error.js';
@@ -27,13 +29,16 @@ export interface Tunnel {
 /** The host's end of one process's network. */
 export function createTunnel(options: TunnelOptions): Tunnel {
   const connections = new Map<number, Connection>();
+  const backlog = new Backlog((method, params) => options.notify(method, params));
   let resolver: Promise<Resolver> | undefined;
   let lookups = 0;
   let lastId = -1;
   let closed = false;
 
   const notify: Notify<HostNetworkMessages> = (method, params) => {
-    if (!closed) options.notify(method, params);
+    if (closed) return;
+    options.notify(method, params);
+    backlog.onSent(params);
   };
 
   /** Runs what a guest asked for if a call is live, and reports a refusal. */
@@ -90,6 +95,8 @@ export function createTunnel(options: TunnelOptions): Tunnel {
   return {
     receive(method, params) {
       if (closed) return;
+      if (method === 'net.pong' && isObject(params)) return backlog.onPong(params.token);
+      backlog.assertBounded();
       const message = readGuestMessage(method, params);
       const { id } = message;
       // A pool often acts for a live call in the async context of one that has ended, so that names no call at all.

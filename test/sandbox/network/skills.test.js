@@ -53,10 +53,10 @@ describe('listed hosts', () => {
     const { yard } = await startYard({
       ...skill('probe', '', { entry: 'index.mjs', network_policy: { allowed_hosts: [`localhost:${port}`] } }),
       'skills/probe/index.mjs': `
-        import { lookup } from 'node:dns/promises';
+        import { lookup } from 'node:dns';
         import { get } from 'node:https';
         import { promisify } from 'node:util';
-        export default async ({ url, ca }) => [(await promisify(get)(url, { ca })).statusCode, await lookup('localhost', 4)];`,
+        export default async ({ url, ca }) => [(await promisify(get)(url, { ca })).statusCode, await promisify(lookup)('localhost', 4)];`,
     });
     const result = await yard.call('probe', { url: `https://localhost:${port}`, ca: cert });
     expect(result).toMatchObject({ output: [200, { address: '127.0.0.1', family: 4 }] });

@@ -102,12 +102,27 @@ describe('a guest that breaks the protocol', () => {
     ['net.data', { id: 1, data: 'A'.repeat(2 * CHUNK_BYTES) }],
     ['net.data', { id: 5, data: '' }],
     ['net.ack', { id: 1 }],
+    ['net.pong', { token: 'guess' }],
     ['net.listen', { id: 1 }],
   ])('is caught: %s (%#)', async (method, params) => {
     const echo = await startEcho();
     const guest = openTunnel([echo.host]);
     await guest.connect('127.0.0.1', echo.port);
     expect(() => guest.receive(method, params)).toThrow(/no valid|again|never opened|not sent/);
+  });
+
+  test('may not keep asking without reading the answers', () => {
+    lookup.mockReset().mockReturnValue(new Promise(() => {}));
+    const guest = openTunnel(['app.test']);
+    let id = 0;
+    const flood = (count) => {
+      for (let sent = 0; sent < count; sent++) guest.receive('net.connect', { id: ++id, host: 'app.test', port: 1 });
+    };
+    flood(150_000);
+    for (const { method, token } of guest.sent.splice(0))
+      if (method === 'net.ping') guest.receive('net.pong', { token });
+    flood(150_000);
+    expect(() => flood(60_000)).toThrow('not being read');
   });
 
   test('may not write past the window or after its end', async () => {
