@@ -1,0 +1,87 @@
+import { posix } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import type { Problem } from '../skill/problem.js';
+import type { Skill } from '../skill/skill.js';
+import { type CodeServices, FolderCode } from './code/folder-code.js';
+import { type ReadManifest, resolveConfigOf } from './manifest/manifest-reader.js';
+import type { SettingsFile } from './settings-file.js';
+import { isError } from './yaml/finding.js';
+
+/** One skill folder. An edit to its manifest or settings makes a new entry; the state of its code shows at once. */
+export interface CatalogEntry {
+  readonly id: string;
+  readonly version: string;
+  readonly folder: string;
+  readonly description: string;
+  /** Absent when the manifest or config is broken, or another folder has the same id and version. */
+  readonly skill: Skill | undefined;
+  readonly problems: Problem[];
+  readonly broken: boolean;
+}
+
+export class Entry implements CatalogEntry {
+  readonly id: string;
+  readonly version: string;
+  readonly folder: string;
+  readonly description: string;
+  readonly read: ReadManifest;
+  readonly code: FolderCode;
+  /** The problems that come from other folders. The catalog sets them. */
+  relations: Problem[] = [];
+  #skill: Skill | undefined;
+  #problems: Problem[] = [];
+
+  /** `previous` is what the folder held before the edit. */
+  static async create(
+    folder: string,
+    read: ReadManifest,
+    previous: Entry | undefined,
+    services: CodeServices & { settings: SettingsFile },
+  ): Promise<Entry> {
+    const entry = new Entry(folder, read, previous, services);
+    entry.#problems = read.problems.map((problem) => ({ ...problem, file: `${folder}/${problem.file}` }));
+    await entry.#configure(services.settings, previous && previous.#skill);
+    const same = previous?.read === read && previous.#skill === entry.#skill;
+    return same && isDeepStrictEqual(previous.#problems, entry.#problems) ? previous : entry;
+  }
+
+  private constructor(folder: string, read: ReadManifest, previous: Entry | undefined, services: CodeServices) {
+    const known = read.manifest ?? read.remains;
+    this.id = known?.id ?? previous?.id ?? posix.basename(folder);
+    this.version = known?.version ?? previous?.version ?? '0.0.0';
+    this.description = known?.description ?? previous?.description ?? '';
+    this.folder = folder;
+    this.read = read;
+    // Under a new id it is another skill, which the earlier one's code must not stand in for.
+    this.code = previous?.id === this.id ? previous.code : new FolderCode(folder, services);
+  }
+
+  get skill(): Skill | undefined {
+    return this.relations.some(isError) ? undefined : this.#skill;
+  }
+
+  get problems(): Problem[] {
+    const problems = [...this.#problems, ...this.relations, ...(this.#skill ? this.code.problems : [])];
+    return [...problems.filter(isError), ...problems.filter((problem) => !isError(problem))];
+  }
+
+  get broken(): boolean {
+    return !this.skill || this.code.failed;
+  }
+
+  async #configure(settings: SettingsFile, previous: Skill | undefined): Promise<void> {
+    const { manifest, defaults, lines } = this.read;
+    if (!manifest || !defaults) return;
+    const { id, version, folder, code } = this;
+    const { skills } = settings.current;
+    const given = Object.hasOwn(skills, id) ? skills[id] : undefined;
+    const { config, problems } = given?.config ? await resolveConfigOf(manifest, given.config) : defaults;
+    for (const found of problems) {
+      this.#problems.push(settings.locate({ ...found, path: ['skills', id, 'config', ...found.path], keyOnly: true }));
+    }
+    if (problems.length > 0) return;
+    const allowedHosts = given?.allowed_hosts ?? manifest.network_policy.allowed_hosts;
+    const skill = { id, version, folder, manifest, stated: Object.keys(lines), config, allowedHosts, code };
+    this.#skill = previous?.code === code && isDeepStrictEqual(skill, previous) ? previous : skill;
+  }
+}

@@ -1,0 +1,239 @@
+import { join, resolve } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
+import { messageOf } from '../skill/errors.js';
+import type { Log } from '../skill/log.js';
+import { formatProblem, type Problem } from '../skill/problem.js';
+import { type CatalogEntry, Entry } from './catalog-entry.js';
+import { BackgroundBuilds } from './code/background-builds.js';
+import { Builder } from './code/builder.js';
+import type { CodeServices } from './code/folder-code.js';
+import { digestOfBuild } from './digest.js';
+import { discover, marksFolder, type SkillFolder } from './discover.js';
+import { DiskCache } from './disk-cache.js';
+import { type EntryIndex, indexEntries, settingsForNoSkill } from './entry-index.js';
+import { FolderWatcher } from './folder-watcher.js';
+import { parentOf, SKILLS } from './layout.js';
+import { Listeners } from './listeners.js';
+import { type ReadManifest, readManifest } from './manifest/manifest-reader.js';
+import type { SettingsFile } from './settings-file.js';
+import { isError } from './yaml/finding.js';
+
+export type { CatalogEntry };
+
+export interface CatalogOptions {
+  dir: string;
+  stateDir: string;
+  settings: SettingsFile;
+  log: Log;
+  watch: boolean;
+}
+
+export interface Catalog {
+  /** By id, then version. */
+  entries(): CatalogEntry[];
+  /** In ascending order. */
+  versionsOf(id: string): readonly CatalogEntry[];
+  /** Those that belong to no one skill. */
+  readonly problems: Problem[];
+  /** Checks every skill's code without installing its dependencies. */
+  verify(): Promise<void>;
+  /** Fires when an entry came, went or changed, or its problems did. Returns the function that unsubscribes. */
+  onChange(listener: () => void): () => void;
+  close(): Promise<void>;
+}
+
+const NONE: readonly CatalogEntry[] = [];
+const SAVE_DELAY_MS = 2000;
+/** A long reload lets calls through this often. */
+const SLICE_MS = 10;
+
+export async function openCatalog(options: CatalogOptions): Promise<Catalog> {
+  const catalog = new FolderCatalog({ ...options, dir: resolve(options.dir), stateDir: resolve(options.stateDir) });
+  await catalog.open();
+  return catalog;
+}
+
+class FolderCatalog implements Catalog {
+  readonly #options: CatalogOptions;
+  readonly #services: CodeServices & { settings: SettingsFile };
+  readonly #manifests: DiskCache<ReadManifest>;
+  readonly #listeners: Listeners;
+  readonly #watcher: FolderWatcher | undefined;
+  readonly #background: BackgroundBuilds | undefined;
+  readonly #unsubscribe: () => void;
+  readonly #byFolder = new Map<string, Entry>();
+  #index: EntryIndex = new Map();
+  #strays: Problem[] = [];
+  #logged = new Set<string>();
+  #updating = Promise.resolve();
+  #saveTimer: NodeJS.Timeout | undefined;
+  #closed = false;
+
+  constructor(options: CatalogOptions) {
+    const { dir, stateDir, settings, log, watch } = options;
+    const build = digestOfBuild();
+    this.#options = options;
+    this.#listeners = new Listeners(log);
+    this.#manifests = new DiskCache(join(stateDir, 'cache/manifests.json'), build);
+    const builder = new Builder({ dir, stateDir, build, limits: () => settings.current.limits });
+    this.#services = { settings, builder, onChange: (folder) => this.#codeChanged(folder) };
+    this.#unsubscribe = settings.onChange(() => this.#enqueue(new Set([SKILLS]), false));
+    if (!watch) return;
+    this.#background = new BackgroundBuilds();
+    this.#watcher = new FolderWatcher({
+      dir,
+      log,
+      scopeOf: (folder, name) =>
+        this.#skillAround(folder) ?? (!name || marksFolder(name) ? folder : `${folder}/${name}`),
+      onChange: (scopes) => this.#enqueue(scopes, true),
+    });
+  }
+
+  async open(): Promise<void> {
+    this.#updating = this.#update(new Set([SKILLS]), false);
+    await this.#updating;
+    this.#save();
+  }
+
+  get problems(): Problem[] {
+    const { settings } = this.#options;
+    const unused = settingsForNoSkill(Object.keys(settings.current.skills), this.#index);
+    return [...this.#strays, ...unused.map((finding) => settings.locate(finding))];
+  }
+
+  entries(): CatalogEntry[] {
+    return [...this.#index.values()].flat();
+  }
+
+  versionsOf(id: string): readonly CatalogEntry[] {
+    return this.#index.get(id) ?? NONE;
+  }
+
+  async verify(): Promise<void> {
+    const entries = this.#byFolder.values();
+    const pause = pauser();
+    const work = async (): Promise<void> => {
+      for (const { skill, code } of entries) {
+        if (skill && !this.#closed) await code.verify();
+        await pause();
+      }
+    };
+    await Promise.all([work(), work(), work(), work()]);
+    this.#save();
+  }
+
+  onChange(listener: () => void): () => void {
+    return this.#listeners.add(listener);
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    this.#unsubscribe();
+    this.#background?.close();
+    await this.#updating;
+    this.#watcher?.close();
+    this.#save();
+    await this.#services.builder.close();
+  }
+
+  #enqueue(scopes: Set<string>, edited: boolean): void {
+    this.#updating = this.#updating
+      .then(() => (this.#closed ? undefined : this.#update(scopes, edited)))
+      .catch((error: unknown) =>
+        this.#options.log({ level: 'error', message: `A reload failed: ${messageOf(error)}` }),
+      );
+  }
+
+  /** Reads the scopes again, then swaps in all that changed at once. */
+  async #update(scopes: Set<string>, edited: boolean): Promise<void> {
+    const { dir, settings } = this.#options;
+    const inScope = (path: string): boolean => path !== '' && (scopes.has(path) || inScope(parentOf(path)));
+    const watcher = this.#watcher;
+    watcher?.removeWhere(inScope);
+    const enter = watcher && ((folder: string) => watcher.add(folder));
+    const found = [...scopes]
+      .filter((scope) => !inScope(parentOf(scope)))
+      .map((scope) => discover(scope, this.#skillAround(parentOf(scope)) !== undefined, { dir, enter }));
+
+    const fresh = new Map<string, { entry: Entry; source: SkillFolder }>();
+    const reading = { dir, cache: this.#manifests, maxBytes: settings.current.limits.manifest_bytes };
+    const pause = pauser();
+    for (const source of found.flatMap(({ skills }) => skills)) {
+      const { folder } = source;
+      const read = await readManifest(source, reading);
+      fresh.set(folder, {
+        entry: await Entry.create(folder, read, this.#byFolder.get(folder), this.#services),
+        source,
+      });
+      await pause();
+    }
+
+    let changed = false;
+    for (const [folder, { code }] of this.#byFolder) {
+      if (!inScope(folder) || fresh.get(folder)?.entry.code === code) continue;
+      code.discard();
+      this.#byFolder.delete(folder);
+      changed = true;
+    }
+    for (const [folder, { entry, source }] of fresh) {
+      const replaced = this.#byFolder.get(folder) !== entry;
+      changed ||= replaced;
+      this.#byFolder.set(folder, entry);
+      if (!entry.read.manifest || !(replaced || edited || entry.code.failed)) continue;
+      entry.code.invalidate(entry.read.manifest.entry, source.children);
+      this.#background?.add(entry.code, edited);
+    }
+    const strays = [...this.#strays.filter(({ file }) => !inScope(file)), ...found.flatMap(({ problems }) => problems)];
+    changed ||= JSON.stringify(strays) !== JSON.stringify(this.#strays);
+    this.#strays = strays;
+    if (changed) this.#index = indexEntries(this.#byFolder.values());
+    if (changed || !edited) this.#announce();
+  }
+
+  #announce(): void {
+    if (this.#watcher) {
+      const known = this.#logged;
+      this.#logged = new Set();
+      this.#report(this.problems, undefined, known);
+      for (const { problems, id } of this.#byFolder.values()) this.#report(problems, id, known);
+      this.#saveTimer ??= setTimeout(() => this.#save(), SAVE_DELAY_MS).unref();
+    }
+    this.#listeners.notify();
+  }
+
+  #codeChanged(folder: string): void {
+    const entry = this.#byFolder.get(folder);
+    if (this.#closed || !entry) return;
+    if (this.#watcher) this.#report(entry.code.problems, entry.id, new Set());
+    this.#listeners.notify();
+  }
+
+  /** A one-shot command shows problems in its own output. A server has only its log, where each goes once. */
+  #report(problems: Problem[], skill: string | undefined, known: Set<string>): void {
+    for (const problem of problems) {
+      const message = formatProblem(problem);
+      if (!known.has(message)) this.#options.log({ level: isError(problem) ? 'error' : 'warn', message, skill });
+      this.#logged.add(message);
+    }
+  }
+
+  #skillAround(path: string): string | undefined {
+    if (path === '') return undefined;
+    return this.#byFolder.has(path) ? path : this.#skillAround(parentOf(path));
+  }
+
+  #save(): void {
+    clearTimeout(this.#saveTimer);
+    this.#saveTimer = undefined;
+    this.#manifests.save(() => Array.from(this.#byFolder.values(), ({ read }) => read.digest));
+    this.#services.builder.verdicts.save(() => Array.from(this.#byFolder.values(), ({ code }) => code.digest));
+  }
+}
+
+function pauser(): () => Promise<void> | undefined {
+  let since = performance.now();
+  return () => {
+    if (performance.now() - since < SLICE_MS) return undefined;
+    return setImmediate().then(() => void (since = performance.now()));
+  };
+}

@@ -1,0 +1,184 @@
+import { setMaxListeners } from 'node:events';
+import { existsSync, readFileSync } from 'node:fs';
+import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import type { Problem } from '../../skill/problem.js';
+import type { Limits } from '../../skill/settings.js';
+import type { Snapshot } from '../../skill/skill.js';
+import { digestOf } from '../digest.js';
+import { DiskCache } from '../disk-cache.js';
+import { BuildFailure } from './build-failure.js';
+import type { Compiled } from './compile.js';
+import type { DependencyPlan } from './dependency-plan.js';
+import { PACKAGE } from './package-file.js';
+import { Shelf } from './shelf.js';
+import { type Files, findEntry, readSource } from './source.js';
+
+export interface BuilderOptions {
+  dir: string;
+  stateDir: string;
+  /** The digest of Skillyard's own code. */
+  build: string;
+  limits(): Limits;
+}
+
+export interface Source {
+  digest: string;
+  files: Files;
+  entry: string;
+  warnings: Problem[];
+}
+
+export interface Built {
+  snapshot: Snapshot;
+  warnings: Problem[];
+  /** Lets go of the hold that the snapshot comes with. */
+  retire(): void;
+}
+
+/** Lies beside a snapshot's files. */
+type Label = Pick<Compiled, 'entry' | 'warnings'>;
+
+const MIB = 1024 * 1024;
+const DAY_MS = 86_400_000;
+const CODE_LIMITS = { code_bytes: 128 * MIB, code_files: 10_000, dependency_bytes: 1024 * MIB, install_ms: 120_000 };
+
+/** Turns a skill's folder into a snapshot. Its methods reject with a `BuildFailure` where the skill is at fault. */
+export class Builder {
+  readonly verdicts: DiskCache<Problem[]>;
+  readonly #options: BuilderOptions;
+  readonly #snapshots: Shelf;
+  readonly #installations: Shelf;
+  readonly #running = new Map<string, Promise<void>>();
+  readonly #closing = new AbortController();
+  /** Installations take turns in two lanes, since each npm is a large process. */
+  readonly #lanes = [Promise.resolve(), Promise.resolve()];
+
+  constructor(options: BuilderOptions) {
+    this.#options = options;
+    this.verdicts = new DiskCache(join(options.stateDir, 'cache/code.json'), options.build);
+    this.#snapshots = new Shelf(join(options.stateDir, 'snapshots'), 7 * DAY_MS);
+    this.#installations = new Shelf(join(options.stateDir, 'dependencies'), 30 * DAY_MS);
+    setMaxListeners(0, this.#closing.signal);
+  }
+
+  async read(folder: string, statedEntry: string | undefined): Promise<Source> {
+    const { files, warnings } = await readSource(this.#options.dir, folder, this.#limits);
+    const entry = findEntry(statedEntry, (name) => files.has(name));
+    // `engines` and optional dependencies make the outcome depend on the machine.
+    const machine = files.has(PACKAGE) ? `${process.version} ${process.platform} ${process.arch}` : '';
+    return { digest: digestOf([this.#options.build, machine, entry, ...[...files].flat()]), files, entry, warnings };
+  }
+
+  /** The problems that building would meet, short of installing. */
+  async check(source: Source): Promise<Problem[]> {
+    let problems = this.verdicts.get(source.digest);
+    if (problems) return problems;
+    try {
+      problems = this.#labelOf(source.digest)?.warnings ?? (await translate(source)).warnings;
+    } catch (error) {
+      if (!(error instanceof BuildFailure)) throw error;
+      problems = error.problems;
+    }
+    this.verdicts.set(source.digest, problems);
+    return problems;
+  }
+
+  async build(source: Source): Promise<Built> {
+    const { digest } = source;
+    const shelf = this.#snapshots;
+    this.#closing.signal.throwIfAborted();
+    const release = shelf.hold(digest);
+    try {
+      const { entry, warnings } = this.#labelOf(digest) ?? (await this.#publish(source));
+      const retire = (): void => {
+        release();
+        shelf.retire(digest);
+      };
+      const path = join(shelf.pathOf(digest), 'files');
+      return { snapshot: { digest, path, entry, pin: () => shelf.hold(digest) }, warnings, retire };
+    } catch (error) {
+      release();
+      throw error;
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort(new Error('Skillyard is shutting down'));
+    await Promise.allSettled(this.#running.values());
+    await Promise.all([this.#snapshots.close(), this.#installations.close()]);
+  }
+
+  get #limits(): typeof CODE_LIMITS {
+    return { ...CODE_LIMITS, ...this.#options.limits() };
+  }
+
+  #labelOf(digest: string): Label | undefined {
+    try {
+      const path = this.#snapshots.pathOf(digest);
+      const label = JSON.parse(readFileSync(join(path, 'label.json'), 'utf8')) as Label;
+      return existsSync(join(path, 'files', label.entry)) ? label : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  async #publish(source: Source): Promise<Label> {
+    const { digest } = source;
+    await this.#once(digest, async () => {
+      const { files, entry, warnings, plan } = await translate(source);
+      const path = this.#snapshots.pathOf(digest);
+      // A folder without a label is what a power cut left.
+      if (existsSync(path) && !this.#labelOf(digest)) await rm(path, { recursive: true, force: true });
+      await this.#snapshots.publish(digest, async (draft) => {
+        const root = join(draft, 'files');
+        for (const folder of new Set(Array.from(files.keys(), dirname)))
+          await mkdir(join(root, folder), { recursive: true });
+        for (const [name, content] of files) await writeFile(join(root, name), content, { mode: 0o444 });
+        if (plan) await this.#addDependencies(plan, root);
+        await writeFile(join(draft, 'label.json'), JSON.stringify({ entry, warnings }));
+      });
+    });
+    const label = this.#labelOf(digest);
+    if (!label) throw new Error('the snapshot was removed as it was made');
+    return label;
+  }
+
+  async #addDependencies(plan: DependencyPlan, root: string): Promise<void> {
+    const { install, linkTree } = await import('./install.js');
+    const shelf = this.#installations;
+    const release = shelf.hold(plan.key);
+    try {
+      if (!existsSync(shelf.pathOf(plan.key))) {
+        const options = { limits: this.#limits, signal: this.#closing.signal };
+        await this.#once(plan.key, () =>
+          this.#inTurn(() => shelf.publish(plan.key, (draft) => install(plan, draft, options))),
+        );
+      }
+      await linkTree(join(shelf.pathOf(plan.key), 'node_modules'), join(root, 'node_modules'));
+    } finally {
+      release();
+    }
+  }
+
+  /** Skills with the same code or dependencies share the work. */
+  #once(key: string, work: () => Promise<void>): Promise<void> {
+    const running = this.#running.get(key) ?? work().finally(() => this.#running.delete(key));
+    this.#running.set(key, running);
+    return running;
+  }
+
+  #inTurn(work: () => Promise<void>): Promise<void> {
+    const turn = (this.#lanes.shift() ?? Promise.resolve()).then(work);
+    this.#lanes.push(turn.catch(() => {}));
+    return turn;
+  }
+}
+
+async function translate({ files, entry }: Source): Promise<Compiled & { plan: DependencyPlan | undefined }> {
+  const { plan, warnings = [] } = files.has(PACKAGE)
+    ? (await import('./dependency-plan.js')).planDependencies(files)
+    : {};
+  const compiled = await (await import('./compile.js')).compile(files, entry);
+  return { ...compiled, plan, warnings: [...warnings, ...compiled.warnings] };
+}

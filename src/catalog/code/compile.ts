@@ -1,0 +1,149 @@
+import { isBuiltin } from 'node:module';
+import { posix } from 'node:path';
+import type { Problem } from '../../skill/problem.js';
+import { isError, problemIn, quote } from '../yaml/finding.js';
+import { BuildFailure } from './build-failure.js';
+import { dependenciesOf, PACKAGE, packageFileOf } from './package-file.js';
+import { type Files, SCRIPT } from './source.js';
+import { jsonAsModule, type Module, transpile } from './transpile.js';
+
+export interface Compiled {
+  files: Files;
+  entry: string;
+  warnings: Problem[];
+}
+
+type Import = Module['imports'][number];
+
+const RELATIVE = /^\.\.?(\/|$)/;
+const EXTENSIONS = ['.ts', '.js', '.mts', '.mjs', '.cts', '.cjs', '.json'];
+/** How esbuild prints a static import or export, and a call of `import` or `require`. */
+const STATIC_IMPORT = /^((?:import|export|\})[^"\n]*)("[^"\n]+")( (?:with|assert) \{[^}\n]*\})?;$/gm;
+const IMPORT_CALL = /(?<![\w$.])((?:import|require)\(\s*)("[^"\n]+")(?=\s*[,)])/g;
+
+/**
+ * Makes the files that the entry reaches loadable by plain Node. Nothing is bundled, so `__dirname` and computed
+ * imports keep working: a file that Node would misread gets a sibling, such as `util.ts.mjs`, and imports lead there.
+ */
+export async function compile(source: Files, entry: string): Promise<Compiled> {
+  const modules = new Map<string, Module>();
+  const problems: Problem[] = [];
+  const tsconfig = textOf(source, 'tsconfig.json');
+  const reached = new Set([entry]);
+  for (const file of reached) {
+    const module = await transpile(file, textOf(source, file), tsconfig);
+    modules.set(file, module);
+    for (const imported of module.imports) {
+      const target = resolveImport(source, file, imported.path);
+      if (target === undefined) problems.push(...explainUnresolved(source, file, imported));
+      else if (SCRIPT.test(target)) reached.add(target);
+    }
+  }
+  if (problems.some(isError)) throw new BuildFailure(problems);
+
+  const files = new Map(source);
+  files.set(PACKAGE, Buffer.from(JSON.stringify(packageFileOf(source, PACKAGE), null, 2)));
+  const outputOf = (file: string): string => {
+    const format = modules.get(file)?.format;
+    return !format || format === formatForNode(source, file) ? file : `${file}.${format === 'esm' ? 'mjs' : 'cjs'}`;
+  };
+  for (const [file, module] of modules) {
+    const statements = new Map<string, string>();
+    const calls = new Map<string, string>();
+    for (const { path, kind } of module.imports) {
+      const target = resolveImport(source, file, path);
+      if (target === undefined) continue;
+      let output = outputOf(target);
+      if (kind === 'import-statement' && target.endsWith('.json')) {
+        output = `${target}.mjs`;
+        files.set(output, Buffer.from(await jsonAsModule(target, textOf(source, target))));
+      }
+      const foundByNode = kind === 'require-call' && output === target && isFoundByRequire(file, path, target);
+      if (foundByNode || output === posix.join(posix.dirname(file), path)) continue;
+      const relative = `./${posix.relative(`/${posix.dirname(file)}`, `/${output}`)}`;
+      const specifier = kind === 'require-call' ? relative : relative.replace(/[%#?]/g, encodeURIComponent);
+      (kind === 'import-statement' ? statements : calls).set(path, JSON.stringify(specifier));
+    }
+    const asWritten = !module.changed && statements.size + calls.size === 0;
+    files.set(outputOf(file), Buffer.from(asWritten ? textOf(source, file) : redirect(module.code, statements, calls)));
+  }
+  return { files, entry: outputOf(entry), warnings: problems };
+}
+
+function textOf(source: Files, file: string): string {
+  return new TextDecoder().decode(source.get(file));
+}
+
+function redirect(code: string, statements: Map<string, string>, calls: Map<string, string>): string {
+  const lookUp = (specifiers: Map<string, string>, literal: string): string | undefined =>
+    specifiers.get(literal.slice(1, -1));
+  return code
+    .replace(STATIC_IMPORT, (whole, head: string, literal: string) => {
+      const specifier = lookUp(statements, literal);
+      return specifier ? `${head}${specifier};` : whole;
+    })
+    .replace(IMPORT_CALL, (_, head: string, literal: string) => head + (lookUp(calls, literal) ?? literal));
+}
+
+function resolveImport(source: Files, from: string, specifier: string): string | undefined {
+  if (!RELATIVE.test(specifier)) return undefined;
+  const path = posix.join(posix.dirname(from), specifier);
+  const typed = path.replace(/\.([cm]?)js$/, '.$1ts');
+  // Beside TypeScript, a .js file of the same name is most likely stale compiler output.
+  const fromTypeScript = from.endsWith('ts');
+  const extensions = fromTypeScript ? EXTENSIONS : ['.js', '.json', ...EXTENSIONS];
+  const main = packageFileOf(source, posix.join(path, PACKAGE)).main;
+  const stems = [path, ...(typeof main === 'string' ? [posix.join(path, main)] : []), posix.join(path, 'index')];
+  return [
+    ...(fromTypeScript ? [typed, path] : [path, typed]),
+    ...stems.flatMap((stem) => [stem, ...extensions.map((ending) => stem + ending)]),
+  ].find((candidate) => source.has(candidate));
+}
+
+function isFoundByRequire(from: string, specifier: string, target: string): boolean {
+  const path = posix.join(posix.dirname(from), specifier);
+  return [`${path}.js`, `${path}.json`, posix.join(path, 'index.js')].includes(target);
+}
+
+/** How Node would load the file under its own name. */
+function formatForNode(source: Files, file: string): Module['format'] | undefined {
+  if (file.endsWith('ts')) return undefined;
+  if (!file.endsWith('.js')) return file.endsWith('.mjs') ? 'esm' : 'cjs';
+  let folder = posix.dirname(file);
+  while (folder !== '.' && !source.has(`${folder}/${PACKAGE}`)) folder = posix.dirname(folder);
+  return packageFileOf(source, posix.join(folder, PACKAGE)).type === 'module' ? 'esm' : 'cjs';
+}
+
+function explainUnresolved(source: Files, file: string, { path, kind }: Import): Problem[] {
+  const report = (certain: boolean, message: string, fix: string): Problem[] => {
+    const line = textOf(source, file)
+      .split('\n')
+      .findIndex((text) => ['"', "'", '`'].some((mark) => text.includes(mark + path + mark)));
+    return [problemIn(file, { severity: certain ? 'error' : 'warning', message, fix }, line + 1 || undefined)];
+  };
+  // A call of require or import may be optional, or never run.
+  const certain = kind === 'import-statement';
+  const relative = RELATIVE.test(path);
+  if (relative ? /^\.\.(\/|$)/.test(posix.join(posix.dirname(file), path)) : /^(\/|file:)/.test(path)) {
+    return report(
+      true,
+      `${quote(path)} is outside the skill's folder.`,
+      'Copy it in, or publish it as an npm package.',
+    );
+  }
+  if (relative) {
+    const fix =
+      'Check the name and its letter case. Dotfiles, node_modules and links that leave the folder are left out.';
+    return report(certain, `${quote(path)} is not among the skill's files.`, fix);
+  }
+  const description = packageFileOf(source, PACKAGE);
+  const name = path.split('/', path.startsWith('@') ? 2 : 1).join('/');
+  const dependencies = dependenciesOf(description);
+  if (isBuiltin(path) || /^(#|node:|data:)/.test(path) || name === description.name) return [];
+  if (dependencies.some(([dependency]) => dependency === name)) return [];
+  return report(
+    certain && dependencies.length === 0,
+    `The package ${quote(name)} is not among the skill's dependencies.`,
+    `List it under "dependencies" in the skill's ${PACKAGE}; a node_modules folder is not used.`,
+  );
+}

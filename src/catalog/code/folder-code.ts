@@ -1,0 +1,207 @@
+import type { Dirent } from 'node:fs';
+import { existsSync } from 'node:fs';
+import { posix } from 'node:path';
+import { messageOf, SkillError } from '../../skill/errors.js';
+import { formatProblem, type Problem } from '../../skill/problem.js';
+import type { SkillCode, Snapshot } from '../../skill/skill.js';
+import { isError } from '../yaml/finding.js';
+import { BuildFailure } from './build-failure.js';
+import type { Builder, Built } from './builder.js';
+import { findEntry } from './source.js';
+
+export interface CodeServices {
+  builder: Builder;
+  /** The problems of this folder's code have changed. */
+  onChange(folder: string): void;
+}
+
+interface Candidate extends Built {
+  loaded?: boolean;
+  /** Why it did not load the last time that it was tried. */
+  failure?: Problem | undefined;
+  passedOver?: boolean;
+}
+
+const RETRY_MS = 5000;
+
+/** The code of one folder through its edits. Only edits that this process saw leave an earlier snapshot to fall back on. */
+export class FolderCode implements SkillCode {
+  /** Of the files as they were last read. */
+  digest: string | undefined;
+  readonly #folder: string;
+  readonly #services: CodeServices;
+  #entry: string | undefined;
+  /** Newest first. */
+  #candidates: Candidate[] = [];
+  #buildProblems: Problem[] = [];
+  #edits = 0;
+  #builtAt = -1;
+  #checkedAt = -1;
+  #retryAt: number | undefined;
+  #building: Promise<void> | undefined;
+  #discarded = false;
+  #announced = '[false,[]]';
+
+  constructor(folder: string, services: CodeServices) {
+    this.#folder = folder;
+    this.#services = services;
+  }
+
+  get ready(): Snapshot | undefined {
+    if (this.#builtAt !== this.#edits) return undefined;
+    // While earlier code serves, no call waits for another try at an installation.
+    if (this.#serving && this.#mayRetry) void this.#build();
+    return this.#serving?.snapshot;
+  }
+
+  get problems(): Problem[] {
+    const failure = this.#candidates.find((candidate) => candidate.failure)?.failure;
+    return failure ? [...this.#buildProblems, failure] : this.#buildProblems;
+  }
+
+  /** The code has failed, and no snapshot serves in its place. */
+  get failed(): boolean {
+    return this.#candidates.length > 0
+      ? this.#candidates.every(({ failure }) => failure)
+      : this.#buildProblems.some(isError);
+  }
+
+  async prepare(): Promise<Snapshot> {
+    const wanted = this.#edits;
+    if (!this.#serving && (this.#mayRetry || this.#building)) await this.#build();
+    while (this.#builtAt < wanted) await this.#build();
+    if (this.#serving) return this.#serving.snapshot;
+    const cause = this.#buildProblems.filter(isError).map(formatProblem).join(' ') || 'It was removed or replaced.';
+    throw new SkillError('SKILL_UNAVAILABLE', `The skill in ${this.#folder} cannot run. ${cause}`);
+  }
+
+  reportLoaded({ digest }: Snapshot): void {
+    const at = this.#candidates.findIndex(({ snapshot }) => snapshot.digest === digest);
+    const candidate = this.#candidates[at];
+    if (!candidate) return;
+    Object.assign(candidate, { loaded: true, failure: undefined, passedOver: false });
+    this.#keep(this.#candidates.slice(0, at + 1));
+    this.#announce();
+  }
+
+  reportFailed({ digest, path }: Snapshot, problem: Problem): boolean {
+    const candidate = this.#candidates.find(({ snapshot }) => snapshot.digest === digest);
+    if (!candidate) return this.#candidates.some(({ failure }) => !failure);
+    if (!existsSync(path)) {
+      // Someone cleared the state folder. The next call builds it again.
+      this.#keep([]);
+      this.#edits++;
+      return false;
+    }
+    candidate.failure = { ...problem, file: problem.file.replace(/(\.[cm]?[jt]s)\.[cm]js$/, '$1') };
+    candidate.passedOver = true;
+    const replaced = this.#serving !== undefined;
+    // With nothing left to serve, the cause may be a passing one: the next call starts again from the newest.
+    if (!replaced) for (const other of this.#candidates) other.passedOver = false;
+    this.#announce();
+    return replaced;
+  }
+
+  /** The files, the manifest or the settings have changed. `children` are the names in the folder. */
+  invalidate(entry: string | undefined, children: readonly Dirent[]): void {
+    this.#entry = entry;
+    this.#edits++;
+    if (entry !== undefined || this.#candidates.length > 0) return;
+    try {
+      findEntry(entry, (name) => children.some((child) => child.name === name));
+    } catch (error) {
+      this.#buildProblems = this.#placed((error as BuildFailure).problems);
+    }
+  }
+
+  async verify(): Promise<void> {
+    const edits = this.#edits;
+    if (this.#builtAt === edits || this.#checkedAt === edits) return;
+    const { builder } = this.#services;
+    let problems: Problem[];
+    try {
+      const source = await builder.read(this.#folder, this.#entry);
+      this.digest = source.digest;
+      problems = [...source.warnings, ...(await builder.check(source))];
+    } catch (error) {
+      problems = asFailure(error).problems;
+    }
+    if (this.#builtAt >= edits) return;
+    this.#checkedAt = edits;
+    this.#buildProblems = this.#placed(problems);
+    this.#announce();
+  }
+
+  /** The folder is gone. Calls that were already on their way may still finish on what it held. */
+  discard(): void {
+    this.#discarded = true;
+    this.#builtAt = this.#edits;
+    for (const candidate of this.#candidates) candidate.retire();
+  }
+
+  get #serving(): Candidate | undefined {
+    return this.#candidates.find(({ passedOver }) => !passedOver);
+  }
+
+  get #mayRetry(): boolean {
+    return this.#retryAt !== undefined && Date.now() >= this.#retryAt;
+  }
+
+  #build(): Promise<void> {
+    this.#building ??= this.#buildNow().finally(() => (this.#building = undefined));
+    return this.#building;
+  }
+
+  async #buildNow(): Promise<void> {
+    const edits = this.#edits;
+    const { builder } = this.#services;
+    this.#retryAt = undefined;
+    try {
+      const source = await builder.read(this.#folder, this.#entry);
+      this.digest = source.digest;
+      const built = await builder.build(source);
+      if (this.#discarded) built.retire();
+      this.#adopt(built);
+      this.#buildProblems = this.#placed([...source.warnings, ...built.warnings]);
+    } catch (error) {
+      const failure = asFailure(error);
+      this.#buildProblems = this.#placed(failure.problems);
+      if (failure.transient) this.#retryAt = Date.now() + RETRY_MS;
+    }
+    this.#builtAt = Math.max(this.#builtAt, edits);
+    this.#announce();
+  }
+
+  /** Keeps the newest snapshot, the one before it unless that failed, and the last one that is known to load. */
+  #adopt(built: Built): void {
+    const same = this.#candidates.find(({ snapshot }) => snapshot.digest === built.snapshot.digest);
+    if (same) built.retire();
+    const newest = Object.assign(same ?? built, { failure: undefined, passedOver: false });
+    const earlier = this.#candidates.filter(
+      (candidate) => candidate !== same && (candidate.loaded || !candidate.failure),
+    );
+    this.#keep([newest, ...(same?.loaded ? [] : earlier.filter(({ loaded }, at) => at === 0 || loaded))]);
+  }
+
+  #keep(candidates: Candidate[]): void {
+    for (const candidate of this.#candidates) if (!candidates.includes(candidate)) candidate.retire();
+    this.#candidates = candidates;
+  }
+
+  #placed(problems: Problem[]): Problem[] {
+    return problems.map((problem) => ({ ...problem, file: posix.join(this.#folder, problem.file) }));
+  }
+
+  #announce(): void {
+    const state = JSON.stringify([this.failed, this.problems]);
+    if (state === this.#announced || this.#discarded) return;
+    this.#announced = state;
+    this.#services.onChange(this.#folder);
+  }
+}
+
+function asFailure(error: unknown): BuildFailure {
+  if (error instanceof BuildFailure) return error;
+  const fix = 'Check that its files can be read, and that .skillyard can be written and has space.';
+  return BuildFailure.of('', `The code could not be prepared: ${messageOf(error)}.`, fix, true);
+}

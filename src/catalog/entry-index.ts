@@ -1,0 +1,61 @@
+import { createRequire } from 'node:module';
+import { nearest } from '../skill/nearest.js';
+import type { Problem } from '../skill/problem.js';
+import type { Entry } from './catalog-entry.js';
+import { MANIFEST } from './layout.js';
+import { type Finding, problemIn, quote } from './yaml/finding.js';
+
+export type EntryIndex = ReadonlyMap<string, readonly Entry[]>;
+
+/** Groups entries by id, in order of id and version, and tells each what the others mean for it. */
+export function indexEntries(entries: Iterable<Entry>): EntryIndex {
+  const index = new Map<string, Entry[]>();
+  for (const entry of [...entries].sort(byIdAndVersion)) {
+    const versions = index.get(entry.id);
+    if (versions) versions.push(entry);
+    else index.set(entry.id, [entry]);
+  }
+  for (const versions of index.values()) {
+    versions.forEach((entry, at) => {
+      const twin = [versions[at - 1], versions[at + 1]].find((other) => other?.version === entry.version);
+      entry.relations = [...(twin ? [duplicate(entry, twin)] : []), ...missingFallback(entry, index)];
+    });
+  }
+  return index;
+}
+
+export function settingsForNoSkill(ids: string[], index: EntryIndex): Finding[] {
+  return ids
+    .filter((id) => !index.has(id))
+    .map((id, count) => {
+      // Each suggestion reads every id.
+      const [near] = count < 20 ? nearest(id, [...index.keys()]) : [];
+      return {
+        severity: 'warning',
+        path: ['skills', id],
+        message: `There are settings for ${quote(id)}, but no skill has that id.`,
+        fix: near ? `Did you mean "${near}"?` : 'Add the skill, or remove its settings.',
+        keyOnly: true,
+      };
+    });
+}
+
+function byIdAndVersion(a: Entry, b: Entry): number {
+  if (a.id !== b.id) return a.id < b.id ? -1 : 1;
+  // Most projects have one version of each skill, and start without this library.
+  const compare = createRequire(import.meta.url)('semver/functions/compare.js') as (a: string, b: string) => number;
+  return compare(a.version, b.version) || (a.folder < b.folder ? -1 : 1);
+}
+
+function duplicate(entry: Entry, twin: Entry): Problem {
+  const message = `${entry.id}@${entry.version} is also in ${twin.folder}.`;
+  const fix = 'Give one of them another id or version, or remove it.';
+  return problemIn(`${entry.folder}/${MANIFEST}`, { message, fix }, entry.read.lines.id);
+}
+
+function missingFallback({ read, folder }: Entry, index: EntryIndex): Problem[] {
+  const id = read.manifest?.fallback_skill_id;
+  if (id === undefined || index.has(id)) return [];
+  const finding = { message: `The fallback "${id}" does not exist.`, fix: 'Add that skill, or correct the id.' };
+  return [problemIn(`${folder}/${MANIFEST}`, { severity: 'warning', ...finding }, read.lines.fallback_skill_id)];
+}

@@ -1,0 +1,123 @@
+import validVersion from 'semver/functions/valid.js';
+import type { JsonObject } from '../../skill/json.js';
+import type { Manifest } from '../../skill/manifest.js';
+import type { Problem } from '../../skill/problem.js';
+import { checkSchema } from '../../skill/schema/check.js';
+import { checkShape } from '../yaml/check-shape.js';
+import { checkHosts } from '../yaml/fields.js';
+import { type Finding, isError, type KeyPath, problemIn, quote } from '../yaml/finding.js';
+import { readYaml, type YamlFile } from '../yaml/read-yaml.js';
+import { manifestSchema, skillId, UNSUPPORTED_KEYS, type WrittenManifest } from './manifest-schema.js';
+
+/** All that a manifest's text decides, so that it can be cached by content. Files are relative to the skill. */
+export interface CheckedManifest {
+  manifest?: Manifest;
+  /** What could still be read of a broken manifest. */
+  remains?: { id?: string | undefined; version?: string | undefined; description?: string | undefined };
+  /** The line of each top-level key that the author wrote. */
+  lines: Record<string, number>;
+  problems: Problem[];
+}
+
+const FILE = 'skill.yaml';
+
+/** `packageProblem` says why package.json gave no version, where it could not be read. */
+export function checkManifest(bytes: Uint8Array, packageVersion?: string, packageProblem?: Problem): CheckedManifest {
+  const yaml = readYaml(FILE, bytes);
+  if (!yaml.value) return { remains: salvage(bytes), lines: {}, problems: yaml.problems };
+  const written = Object.fromEntries(Object.entries(yaml.value).filter(([key]) => !key.startsWith('x-')));
+  const { data, findings } = checkShape(manifestSchema, written, { ...yaml, unsupported: UNSUPPORTED_KEYS });
+  const version = chooseVersion(yaml, packageVersion, findings);
+  const manifest = data && complete(data, version ?? '0.0.0', findings);
+  if (manifest) findings.push(...idlePolicies(manifest, written));
+  const problems = [...yaml.problems, ...findings.map((found) => problemIn(FILE, found, yaml.lineOf(found.path)))];
+  // Guessing 0.0.0 would move traffic between versions. With a version of its own, only the code is at fault.
+  if (version === undefined && packageProblem) problems.push(packageProblem);
+  const lines = data ? Object.fromEntries(Object.keys(written).map((key) => [key, yaml.lineOf([key])])) : {};
+  if (manifest && !problems.some(isError)) return { manifest, lines, problems };
+  const description = typeof written.description === 'string' ? written.description : undefined;
+  return { remains: { id: skillId.safeParse(written.id).data, version, description }, lines, problems };
+}
+
+/** Fills in the defaults that depend on other keys, and runs the checks that the shape cannot express. */
+function complete(data: WrittenManifest, version: string, findings: Finding[]): Manifest {
+  const schemaOf = (schema: JsonObject, use: 'input' | 'output' | 'config', path: KeyPath): JsonObject => {
+    const checked = checkSchema(schema, use);
+    findings.push(...checked.problems.map((found) => ({ ...found, path: [...path, ...found.path] })));
+    return checked.schema;
+  };
+  const { metadata, limits, network_policy: network } = data;
+  const group = data.group ?? (typeof metadata?.category === 'string' ? metadata.category : undefined);
+  return {
+    ...data,
+    version,
+    ...(group && { group }),
+    tags: [...new Set(data.tags ?? [metadata?.tags].flat().filter((tag) => typeof tag === 'string'))],
+    input_schema: schemaOf(data.input_schema, 'input', ['input_schema']),
+    ...(data.output_schema && { output_schema: schemaOf(data.output_schema, 'output', ['output_schema']) }),
+    config_schema: Object.fromEntries(
+      Object.entries(data.config_schema).map(([name, schema]) => [
+        name,
+        schemaOf(schema, 'config', ['config_schema', name]),
+      ]),
+    ),
+    latency_goal_ms: data.latency_goal_ms ?? Math.ceil(data.timeout_ms / 3),
+    network_policy: {
+      allowed_hosts: checkHosts(network.allowed_hosts, ['network_policy', 'allowed_hosts'], findings),
+      timeout_ms: network.timeout_ms ?? data.timeout_ms,
+    },
+    limits: { ...limits, calls_per_process: limits.calls_per_process ?? (data.side_effect ? 1 : 64) },
+  };
+}
+
+function chooseVersion(yaml: YamlFile, packageVersion: string | undefined, findings: Finding[]): string | undefined {
+  const path = yaml.value?.version == null ? ['metadata', 'version'] : ['version'];
+  const value = path.reduce<unknown>((node, key) => (node as JsonObject | undefined)?.[key], yaml.value);
+  const typed = typeof value === 'number' ? (yaml.sourceOf(path) ?? String(value)) : value;
+  const given = typeof typed === 'string' ? typed : packageVersion;
+  if (given === undefined) return undefined;
+  const version = toVersion(given);
+  if (version === undefined) {
+    const message = `The version ${quote(given)}${given === typed ? '' : ' in package.json'} is not semver.`;
+    findings.push({ path, message, fix: 'Write three numbers, such as 1.0.0.' });
+  } else if (packageVersion !== undefined && toVersion(packageVersion) !== version) {
+    const message = `The version is ${version} here, but ${quote(packageVersion)} in package.json.`;
+    findings.push({ path, message, fix: 'Make them agree, or remove one.' });
+  }
+  return version;
+}
+
+/** `1` and `1.0` can only mean 1.0.0. */
+function toVersion(typed: string): string | undefined {
+  const [, major, minor = '.0'] = /^v?(\d+)(\.\d+)?$/.exec(typed.trim()) ?? [];
+  return validVersion(major === undefined ? typed : `${major}${minor}.0`) ?? undefined;
+}
+
+function idlePolicies(manifest: Manifest, written: JsonObject): Finding[] {
+  const findings: Finding[] = [];
+  const warn = (key: string, message: string, fix: string): void => {
+    findings.push({ severity: 'warning', path: [key], message, fix });
+  };
+  const rarely = (key: string): void =>
+    warn(
+      key,
+      `"${key}" will hardly ever apply: once a skill with side effects has begun, a failure may have taken effect.`,
+      'Write "side_effect: false" if it changes nothing outside, or throw errors with effect: \'none\' where that is so.',
+    );
+  if (manifest.side_effect && 'retry_policy' in written && manifest.retry_policy.max_attempts > 1)
+    rarely('retry_policy');
+  if (manifest.fallback_skill_id === manifest.id) {
+    warn('fallback_skill_id', 'The skill falls back on itself.', 'Name another skill, or use retry_policy.');
+  } else if (manifest.side_effect && manifest.fallback_skill_id) rarely('fallback_skill_id');
+  return findings;
+}
+
+/** Picks the id and version out of a file that does not parse, so that callers learn why the skill is down. */
+function salvage(bytes: Uint8Array): CheckedManifest['remains'] {
+  const text = new TextDecoder().decode(bytes);
+  const version = /^version: *["']?([\w.+-]+)/m.exec(text)?.[1];
+  return {
+    id: skillId.safeParse(/^id: *["']?([^\s"']+)/m.exec(text)?.[1]).data,
+    version: version && toVersion(version),
+  };
+}

@@ -1,0 +1,91 @@
+import type { Dirent } from 'node:fs';
+import { messageOf } from '../../skill/errors.js';
+import type { JsonObject } from '../../skill/json.js';
+import type { Manifest } from '../../skill/manifest.js';
+import type { Problem } from '../../skill/problem.js';
+import { PACKAGE, parsePackageFile, unreadablePackageFile } from '../code/package-file.js';
+import { digestOf } from '../digest.js';
+import type { SkillFolder } from '../discover.js';
+import type { DiskCache } from '../disk-cache.js';
+import { MANIFEST, targetWithin } from '../layout.js';
+import { readBounded } from '../read-bounded.js';
+import { type Finding, problemIn } from '../yaml/finding.js';
+import type { CheckedManifest } from './check-manifest.js';
+
+export interface ResolvedConfig {
+  config: JsonObject;
+  problems: Finding[];
+}
+
+export interface ReadManifest extends CheckedManifest {
+  /** Of the text that it was read from. */
+  digest?: string;
+  /** The config when the operator gives none. It is kept here so that a start needs no validator. */
+  defaults?: ResolvedConfig;
+}
+
+export interface ReadOptions {
+  dir: string;
+  cache: DiskCache<ReadManifest>;
+  maxBytes: number;
+}
+
+/** Never rejects. It loads the parser and the checks only for text that the cache does not know. */
+export async function readManifest({ folder, children }: SkillFolder, options: ReadOptions): Promise<ReadManifest> {
+  const { dir, cache, maxBytes } = options;
+  const file = children.find(({ name }) => name === MANIFEST);
+  if (!file) {
+    return refuse(
+      'SKILL.md',
+      'This version of Skillyard does not support skills that have only SKILL.md.',
+      `Add a ${MANIFEST} and code.`,
+    );
+  }
+  try {
+    const root = `${dir}/${folder}`;
+    const bytes = readOwn(root, file, maxBytes);
+    const { version: packageVersion, problem } = readPackageVersion(root, children, maxBytes);
+    const digest = digestOf([bytes, packageVersion ?? '', problem?.message ?? '']);
+    const known = cache.get(digest);
+    if (known) return known;
+    const { checkManifest } = await import('./check-manifest.js');
+    const checked = checkManifest(bytes, packageVersion, problem);
+    const read = { ...checked, digest, defaults: checked.manifest && (await resolveConfigOf(checked.manifest, {})) };
+    cache.set(digest, read);
+    return read;
+  } catch (error) {
+    const fix = 'Make it a readable file in this folder, within the limit.';
+    return refuse(MANIFEST, `The manifest cannot be read: ${messageOf(error)}.`, fix);
+  }
+}
+
+export async function resolveConfigOf(manifest: Manifest, given: JsonObject): Promise<ResolvedConfig> {
+  if (Object.keys({ ...manifest.config_schema, ...given }).length === 0) return { config: {}, problems: [] };
+  const { resolveConfig } = await import('../../skill/schema/config.js');
+  return resolveConfig(manifest.config_schema, given);
+}
+
+function refuse(file: string, message: string, fix: string): ReadManifest {
+  return { lines: {}, problems: [problemIn(file, { message, fix })] };
+}
+
+function readOwn(root: string, file: Dirent, maxBytes: number): Buffer {
+  const path = file.isSymbolicLink() ? targetWithin(root, `${root}/${file.name}`) : `${root}/${file.name}`;
+  if (!path) throw new Error("it is a link that leaves the skill's folder");
+  return readBounded(path, maxBytes, 'limits.manifest_bytes');
+}
+
+function readPackageVersion(
+  root: string,
+  children: Dirent[],
+  maxBytes: number,
+): { version?: string; problem?: Problem } {
+  const file = children.find(({ name }) => name === PACKAGE);
+  if (!file) return {};
+  try {
+    const { version } = parsePackageFile(readOwn(root, file, maxBytes));
+    return typeof version === 'string' && version !== '' ? { version } : {};
+  } catch (error) {
+    return { problem: unreadablePackageFile(PACKAGE, error) };
+  }
+}

@@ -1,0 +1,90 @@
+import * as z from 'zod';
+import type { Json } from '../../skill/json.js';
+import { count, jsonObject, milliseconds, text } from '../yaml/fields.js';
+
+export const skillId = z
+  .string()
+  .trim()
+  .max(64)
+  .regex(/^[a-z][a-z0-9_-]*$/, 'lowercase letters, digits, "-" and "_", starting with a letter');
+
+/** Every key of skill.yaml. A description doubles as the fix that a message about its key offers. */
+export const manifestSchema = z.strictObject({
+  id: skillId.describe('Name the skill as in "get-weather".'),
+  description: text.describe('Say what the skill does and when to use it.'),
+  version: text.optional().describe('Write a version such as 1.0.0.'),
+  name: text.optional(),
+  owner: text.optional(),
+  group: text.optional(),
+  tags: z.array(text).optional().describe('Write a list such as [finance, data].'),
+  metadata: jsonObject.optional(),
+  input_schema: jsonObject.default({ type: 'object' }).describe('Write a JSON Schema whose type is object.'),
+  output_schema: jsonObject.optional().describe('Write a JSON Schema.'),
+  examples: z
+    .array(
+      z.strictObject({
+        input: jsonObject.describe('Give the input of the call, or {} for none.'),
+        output: (z.unknown() as z.ZodType<Json>).optional(),
+        error: text.optional(),
+        request: text.optional(),
+      }),
+    )
+    .default([]),
+  entry: text.optional().describe("Name a file in the skill's folder, such as src/main.ts."),
+  timeout_ms: milliseconds.min(1).default(30_000).describe('Give milliseconds, such as 30000.'),
+  latency_goal_ms: milliseconds.min(1).optional().describe('Give milliseconds, such as 1000.'),
+  side_effect: z.boolean().default(true).describe('Write false only if the skill changes nothing outside itself.'),
+  retry_policy: z
+    .strictObject({
+      max_attempts: count.max(100).default(3).describe('The first attempt counts, so 1 means no retry.'),
+      initial_delay_ms: milliseconds.default(100),
+      backoff_factor: z.number().min(1).max(100).default(2),
+    })
+    .prefault({}),
+  circuit_breaker: z
+    .strictObject({
+      error_rate: z.number().gt(0).max(1).default(0.6).describe('Give a share, such as 0.6 for 60%.'),
+      window_ms: milliseconds.min(1).default(10_000),
+      min_calls: count.default(10),
+      open_ms: milliseconds.min(1).default(30_000),
+    })
+    .prefault({}),
+  fallback_skill_id: skillId.optional().describe('Give the id of another skill.'),
+  network_policy: z
+    .strictObject({
+      allowed_hosts: z.array(text).default([]).describe('Write a list such as [api.example.com].'),
+      timeout_ms: milliseconds.min(1).optional(),
+    })
+    .prefault({}),
+  limits: z
+    .strictObject({
+      memory_mb: z.int().min(16).max(65_536).default(128).describe('Give megabytes, such as 256.'),
+      max_concurrent: count.optional(),
+      calls_per_minute: count.optional(),
+      queue_timeout_ms: milliseconds.default(30_000),
+      calls_per_process: count.optional(),
+    })
+    .prefault({}),
+  cache: z.enum(['caller', 'shared']).default('caller'),
+  config_schema: z
+    .record(z.string(), jsonObject.describe('Give each setting a schema, such as { type: string }.'))
+    .default({}),
+  auth_required: z.boolean().default(false),
+});
+
+export type WrittenManifest = z.output<typeof manifestSchema>;
+
+/** Ignoring one of these would run a skill without a safeguard or a part that its author counts on. */
+export const UNSUPPORTED_KEYS = [
+  'steps',
+  'rules',
+  'http',
+  'mcp',
+  'dependencies',
+  'emits',
+  'triggers',
+  'filesystem',
+  'pool',
+  'required_secrets',
+  'approval_required',
+];

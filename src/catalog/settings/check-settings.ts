@@ -1,0 +1,78 @@
+import { isObject, type Json, type JsonObject } from '../../skill/json.js';
+import type { Problem } from '../../skill/problem.js';
+import type { Settings } from '../../skill/settings.js';
+import { checkShape } from '../yaml/check-shape.js';
+import { checkHosts } from '../yaml/fields.js';
+import { type Finding, isError, type KeyPath, nameOf, problemIn } from '../yaml/finding.js';
+import { readYaml } from '../yaml/read-yaml.js';
+import { settingsSchema, UNSUPPORTED_KEYS } from './settings-schema.js';
+
+export interface CheckedSettings {
+  settings: Settings | undefined;
+  problems: Problem[];
+  /** Gives a finding its line, and keeps values that came from the environment out of its words. */
+  locate(finding: Finding): Problem;
+}
+
+interface Reference {
+  path: KeyPath;
+  variable: string;
+}
+
+export function checkSettings(file: string, bytes: Uint8Array): CheckedSettings {
+  const yaml = readYaml(file, bytes);
+  const references: Reference[] = [];
+  const place = (finding: Finding): Problem => problemIn(file, finding, yaml.lineOf(finding.path));
+  const locate = (finding: Finding): Problem => place(conceal(finding, references));
+  if (!yaml.value) return { settings: undefined, problems: yaml.problems, locate };
+
+  const written = Object.fromEntries(Object.entries(yaml.value).filter(([key]) => !key.startsWith('x-')));
+  const unread: Finding[] = [];
+  const value = expand(written, [], references, unread) as JsonObject;
+  if (unread.length > 0) return { settings: undefined, problems: unread.map(place), locate };
+
+  const { data, findings } = checkShape(settingsSchema, value, { ...yaml, unsupported: UNSUPPORTED_KEYS });
+  for (const [id, skill] of Object.entries(data?.skills ?? {})) {
+    skill.allowed_hosts &&= checkHosts(skill.allowed_hosts, ['skills', id, 'allowed_hosts'], findings);
+  }
+  const problems = [...yaml.problems, ...findings.map(locate)];
+  return { settings: problems.some(isError) ? undefined : data, problems, locate };
+}
+
+/** Runs after parsing, so that a variable's value can never add keys. */
+function expand(value: Json, path: KeyPath, references: Reference[], unread: Finding[]): Json {
+  if (Array.isArray(value)) return value.map((item, index) => expand(item, [...path, index], references, unread));
+  if (isObject(value)) {
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item]) => [key, expand(item, [...path, key], references, unread)]),
+    );
+  }
+  if (typeof value !== 'string') return value;
+  return value.replace(/\$\$\{|\$\{(?: *([A-Za-z_]\w*) *\})?/g, (match, variable: string | undefined) => {
+    if (match === '$${') return '${';
+    if (variable === undefined) {
+      const message = `"${nameOf(path)}" holds a "\${" that does not name a variable.`;
+      unread.push({ path, message, fix: 'Write ${NAME}, or $${ for the characters themselves.' });
+    } else if (Object.hasOwn(process.env, variable)) {
+      references.push({ path, variable });
+      return process.env[variable] ?? '';
+    } else {
+      const message = `"${nameOf(path)}" reads the environment variable ${variable}, which is not set.`;
+      unread.push({ path, message, fix: 'Set it for the Skillyard process, or write the value here.' });
+    }
+    return match;
+  });
+}
+
+function conceal(finding: Finding, references: readonly Reference[]): Finding {
+  // A message about a whole section may quote any value in it, and one about a list item its part of the value.
+  const overlaps = ({ path }: Reference): boolean =>
+    path.every((key, index) => index >= finding.path.length || String(key) === String(finding.path[index]));
+  const variables = [...new Set(references.filter(overlaps).map(({ variable }) => variable))].join(', ');
+  if (!variables || finding.keyOnly) return finding;
+  return {
+    ...finding,
+    message: `"${nameOf(finding.path)}" is not valid with what the environment gives for ${variables}.`,
+    fix: 'Check that the key is known and the value fits it. Values from the environment are never shown.',
+  };
+}

@@ -1,0 +1,55 @@
+import * as z from 'zod';
+import { DEFAULT_SETTINGS } from '../../skill/settings.js';
+import { count, jsonObject, milliseconds, text } from '../yaml/fields.js';
+
+const { limits, call_log: callLog } = DEFAULT_SETTINGS;
+const bytes = (fallback: number): z.ZodDefault<z.ZodInt> =>
+  count.default(fallback).describe('Give a number of bytes, such as 1048576.');
+
+/** Every key of skillyard.yaml. A description doubles as the fix that a message about its key offers. */
+export const settingsSchema = z.strictObject({
+  sandbox: z.enum(['kernel', 'weak']).default(DEFAULT_SETTINGS.sandbox),
+  skills: z
+    .record(
+      z.string(),
+      z.strictObject({
+        config: jsonObject.optional(),
+        allowed_hosts: z
+          .array(text)
+          .optional()
+          .describe('Write a list such as [api.example.com], or [] for no network.'),
+      }),
+    )
+    .default({}),
+  limits: z
+    .strictObject({
+      manifest_bytes: bytes(limits.manifest_bytes),
+      input_bytes: bytes(limits.input_bytes),
+      output_bytes: bytes(limits.output_bytes),
+      depth: count.max(1000).default(limits.depth),
+      processes: count.default(limits.processes),
+      idle_ms: milliseconds.default(limits.idle_ms),
+      queue: z.int().min(0).default(limits.queue),
+      async_queue: z.int().min(0).default(limits.async_queue),
+      cache_bytes: bytes(limits.cache_bytes),
+      caller_calls_per_minute: count.optional(),
+      drain_ms: milliseconds.default(limits.drain_ms),
+      code_bytes: count.optional(),
+      code_files: count.optional(),
+      dependency_bytes: count.optional(),
+      install_ms: milliseconds.min(1).optional(),
+    })
+    .prefault({}),
+  http: z
+    .strictObject({ allowed_hosts: z.array(text).default([]), allowed_origins: z.array(text).default([]) })
+    .prefault({}),
+  call_log: z
+    .strictObject({
+      retention_days: z.number().gt(0).max(36_500).default(callLog.retention_days),
+      max_calls: count.default(callLog.max_calls),
+      payloads: z.boolean().default(callLog.payloads),
+    })
+    .prefault({}),
+});
+
+export const UNSUPPORTED_KEYS = ['roles', 'chat', 'llm', 'cluster'];
