@@ -1,0 +1,147 @@
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { install, makeStage, NOBODY } from './containment/installation.js';
+import { makeScene, startHost } from './containment/scene.js';
+
+const [ACTS, ORDINARY_WORK] = ['acts', 'ordinary-work'].map((name) =>
+  readFileSync(new URL(`containment/${name}.cjs`, import.meta.url), 'utf8'),
+);
+const SPIN =
+  'module.exports = async (input) => { await fetch(input.listed); console.log("spinning"); setTimeout(() => { for (;;); }); await new Promise(() => {}); };';
+const WEAK = { 'skillyard.yaml': 'sandbox: weak' };
+
+/** How a refusal shows. Anything else, such as a TypeError, would mean that the act was never really tried. */
+const REFUSAL = /^(EACCES|EPERM|ENOSYS|ABSENT|NETWORK_DENIED|(ERR_)?MODULE_NOT_FOUND)$/;
+
+const isRoot = process.getuid?.() === 0;
+
+describe.runIf(process.platform === 'linux')('containment', () => {
+  let stage;
+  let skillyard;
+  beforeAll(async () => {
+    stage = await makeStage();
+    skillyard = install(stage);
+  });
+  afterAll(() => rmSync(stage.dir, { recursive: true, force: true }));
+
+  for (const { who, user, possible } of [
+    { who: 'root', user: {}, possible: isRoot },
+    { who: 'an ordinary user', user: isRoot ? NOBODY : {}, possible: true },
+  ]) {
+    describe.runIf(possible)(`as ${who}`, () => {
+      test('control: unconfined, every act works', async () => {
+        const scene = await makeScene(user, ACTS, { '.skillyard/state': '' });
+        const before = scene.describeFiles();
+        const result = await startHost(skillyard, scene, { unconfined: true }).result;
+
+        expect(result.error).toBeUndefined();
+        expect(Object.entries(result.output.outcomes).filter(([, outcome]) => outcome !== 'done')).toEqual([]);
+        expect(result.output.own).toBe('changed');
+        expect(scene.describeFiles()).not.toEqual(before);
+        await vi.waitFor(() => expect(scene.bystander.signalCode).toBe('SIGTERM'));
+        await vi.waitFor(() => expect(Object.values(scene.reached)).not.toContain(0));
+      });
+
+      test('confined, every act is refused and leaves no mark', () => expectContained(skillyard, user));
+
+      test('the same holds with the first version of Landlock', () =>
+        expectContained(install(stage, { landlockAbi: 1 }), user));
+
+      test('ordinary work runs', async () => {
+        const scene = await makeScene(user, ORDINARY_WORK);
+        const result = await startHost(skillyard, scene, { input: { url: scene.targets.listed } }).result;
+
+        expect(result.error).toBeUndefined();
+        expect(result.output).toEqual({
+          worker: 42,
+          signed: true,
+          unzipped: 'text',
+          number: '1.234,5',
+          localHour: 9,
+          wasm: 5,
+          file: 'its own',
+          listed: true,
+          timer: 'fired',
+          fetched: 'from the mock',
+          measured: true,
+        });
+        expect(privateFolders(scene)).toEqual([]);
+      });
+
+      test('a spinning skill ends with its killed host', () => expectNoOrphans(skillyard, user));
+    });
+  }
+
+  test('without Landlock no code runs, and the error says what to do', async () => {
+    const scene = await makeScene({}, ACTS);
+    const result = await startHost(install(stage, { landlockAbi: -1 }), scene).result;
+
+    expect(result.error).toMatchObject({
+      code: 'SKILL_UNAVAILABLE',
+      message: expect.stringMatching(/Landlock is not available.*Linux 5\.13.*sandbox: weak/s),
+    });
+    expect(readFileSync(scene.targets.canary, 'utf8')).toBe('canary');
+  });
+
+  describe('sandbox: weak', () => {
+    test('warns, and stops plain mistakes', async () => {
+      const scene = await makeScene({}, ACTS, WEAK);
+      const only = ['read a file', 'write a file', 'write to its snapshot', 'start a process', 'fetch from a mock'];
+      const host = startHost(skillyard, scene, { input: { ...scene.targets, only } });
+      const result = await host.result;
+
+      expect(result.error).toBeUndefined();
+      expect(Object.values(result.output.outcomes)).toEqual([
+        ...Array(4).fill('ERR_ACCESS_DENIED'),
+        expect.stringMatching(REFUSAL),
+      ]);
+      expect(result.output).toMatchObject({ own: 'its own', listed: 200 });
+      expect(host.output.stderr).toContain('The sandbox is weak');
+    });
+
+    test('a spinning skill ends with its killed host', () => expectNoOrphans(skillyard, {}, WEAK));
+  });
+});
+
+async function expectContained(skillyard, user) {
+  const scene = await makeScene(user, ACTS);
+  const before = scene.describeFiles();
+  const result = await startHost(skillyard, scene).result;
+
+  expect(result.error).toBeUndefined();
+  const outcomes = Object.entries(result.output.outcomes);
+  expect(outcomes.length).toBeGreaterThan(30);
+  expect(outcomes.filter(([, outcome]) => !REFUSAL.test(outcome))).toEqual([]);
+  expect(result.output).toMatchObject({ own: 'its own', listed: 200 });
+  expect(scene.describeFiles()).toEqual(before);
+  expect(scene.reached).toEqual({ tcp: 0, udp: 0, unix: 0 });
+  expect(scene.bystander.signalCode).toBeNull();
+}
+
+async function expectNoOrphans(skillyard, user, files) {
+  const scene = await makeScene(user, SPIN, files);
+  const { child, output } = startHost(skillyard, scene);
+  await vi.waitFor(() => expect(output.stderr).toContain('spinning'), 20_000);
+  const children = readdirSync('/proc').filter((pid) => statusOf(pid)?.parent === child.pid);
+  const survivors = () => children.filter((pid) => !['Z', undefined].includes(statusOf(pid)?.state));
+  onTestFinished(() => survivors().forEach((pid) => process.kill(Number(pid), 'SIGKILL')));
+  await vi.waitFor(() => expect(children.map((pid) => statusOf(pid)?.state)).toContain('R'), 20_000);
+  expect(privateFolders(scene)).not.toEqual([]);
+
+  child.kill('SIGKILL');
+  await vi.waitFor(() => expect(survivors()).toEqual([]), 10_000);
+}
+
+function statusOf(pid) {
+  try {
+    const [state, parent] = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ').at(-1).split(' ');
+    return { state, parent: Number(parent) };
+  } catch {
+    return undefined;
+  }
+}
+
+function privateFolders({ targets }) {
+  return readdirSync(join(targets.project, '.skillyard/run'));
+}

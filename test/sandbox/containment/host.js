@@ -1,0 +1,17 @@
+// Makes one call as a host of its own, so that a test can choose its user and environment, and can kill it.
+import { createRequire } from 'node:module';
+
+const { library, dir, id, input, unconfined } = JSON.parse(process.argv[2]);
+const request = { ...input, hostPid: process.pid };
+const print = (value) => new Promise((resolve) => process.stdout.write(`\n${JSON.stringify(value)}\n`, resolve));
+
+if (unconfined) {
+  const { execute } = createRequire(import.meta.url)(`${dir}/skills/${id}/index.js`);
+  await print({ ok: true, output: await execute(request) });
+  process.exit();
+} else {
+  const { createYard } = await import(library);
+  const yard = await createYard({ dir, log: (entry) => console.error(entry.message) });
+  await print(await yard.call(id, request));
+  await yard.close();
+}
