@@ -3,7 +3,7 @@ import { isObject, type Json, type JsonObject } from '../json.js';
 import { nearest } from '../nearest.js';
 import { explain } from './explain.js';
 import { wordFault } from './faults.js';
-import { KEYWORDS, listOf, mapOf, type Path, resolveRef, type SchemaProblem } from './keywords.js';
+import { asserts, KEYWORDS, listOf, mapOf, type Path, resolveRef, type SchemaProblem, subschemas } from './keywords.js';
 import { normalise, type Report } from './normalise.js';
 import { Patterns } from './pattern.js';
 import { PlainCopy } from './plain-json.js';
@@ -13,6 +13,7 @@ import { clip, formatPath, show } from './values.js';
 
 const SIZE = { depth: 128, input_bytes: 1024 * 1024 };
 const MAX_SCHEMAS = 5000;
+const MAX_SIBLINGS = 1000;
 const MAX_PATTERN_LENGTH = 4096;
 const MAX_PROBLEMS = 50;
 /** Ajv nests its code once for each sibling, so only a schema with more parts than this can overflow it. */
@@ -125,6 +126,15 @@ function checkStructure(root: JsonObject, places: Map<JsonObject, Path>, report:
       [],
       `The schema has ${places.size} parts; the limit is ${MAX_SCHEMAS}.`,
       'Share repeated parts through $defs and $ref.',
+    );
+  }
+  for (const [schema, path] of places) {
+    if (subschemas(schema).filter(([[keyword]]) => asserts(keyword as string)).length <= MAX_SIBLINGS) continue;
+    report(
+      'error',
+      path,
+      `A schema may have ${MAX_SIBLINGS} properties or branches at most.`,
+      'Group them in objects, or use enum.',
     );
   }
   const loop = findLoop(root, places.keys());

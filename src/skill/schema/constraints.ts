@@ -1,7 +1,9 @@
 import type { Json, JsonObject } from '../json.js';
+import type { Fingerprints } from './fingerprints.js';
 import { describeFormat, formatTest } from './formats.js';
+import { isSchema, type Schema } from './keywords.js';
 import type { Patterns } from './pattern.js';
-import { canonical, clip, isContainer, showAll } from './values.js';
+import { clip, isContainer, showAll } from './values.js';
 
 export type Test = (value: Json) => boolean;
 
@@ -11,21 +13,42 @@ export interface Constraint {
   expected: string;
 }
 
-/**
- * Keywords that are not left to Ajv. Its `uniqueItems` is quadratic, its equality throws on an object with a key named
- * `valueOf`, and to its `multipleOf` 19.99 is no multiple of 0.01.
- */
-export const CONSTRAINT_KEYWORDS = new Set(['const', 'enum', 'uniqueItems', 'multipleOf', 'pattern', 'format']);
+export interface Checker {
+  readonly patterns: Patterns;
+  readonly fingerprints: Fingerprints;
+  test(schema: Schema): Test;
+}
 
-export function constraintsOf(schema: JsonObject, patterns: Patterns): Constraint[] {
+/**
+ * Keywords that are not left to Ajv. Its `uniqueItems` is quadratic, its `contains` keeps an error for every item, its
+ * equality throws on an object with a key named `valueOf`, and to its `multipleOf` 19.99 is no multiple of 0.01.
+ */
+export const CONSTRAINT_KEYWORDS = new Set(
+  'const enum uniqueItems contains minContains maxContains multipleOf pattern format'.split(' '),
+);
+
+export function constraintsOf(schema: JsonObject, checker: Checker): Constraint[] {
+  const { patterns, fingerprints } = checker;
   const constraints: Constraint[] = [];
   const add = (expected: string, test: Test | undefined): void => {
     if (test) constraints.push({ expected, test });
   };
   const { multipleOf, pattern, format } = schema;
-  if (schema.const !== undefined) add(showAll([schema.const]), isOneOf([schema.const]));
-  if (Array.isArray(schema.enum)) add(`one of ${showAll(schema.enum)}`, isOneOf(schema.enum));
-  if (schema.uniqueItems === true) add('no item twice', (value) => !Array.isArray(value) || isUnique(value));
+  if (schema.const !== undefined) add(showAll([schema.const]), isOneOf([schema.const], fingerprints));
+  if (Array.isArray(schema.enum)) add(`one of ${showAll(schema.enum)}`, isOneOf(schema.enum, fingerprints));
+  if (schema.uniqueItems === true) {
+    add('a list with no item twice', (value) => !Array.isArray(value) || isUnique(value, fingerprints));
+  }
+  if (isSchema(schema.contains)) {
+    const matches = checker.test(schema.contains);
+    const { minContains: min = 1, maxContains: max = Infinity } = schema as Record<string, number>;
+    const amount = max === Infinity ? `at least ${min}` : `${min} to ${max}`;
+    add(`a list with ${amount} of ${clip(JSON.stringify(schema.contains), 200)}`, (value) => {
+      if (!Array.isArray(value)) return true;
+      const count = value.filter((item) => matches(item)).length;
+      return count >= min && count <= max;
+    });
+  }
   if (typeof multipleOf === 'number') {
     add(`a multiple of ${multipleOf}`, (value) => typeof value !== 'number' || isMultiple(value, multipleOf));
   }
@@ -37,18 +60,16 @@ export function constraintsOf(schema: JsonObject, patterns: Patterns): Constrain
   return constraints;
 }
 
-function isOneOf(choices: Json[]): Test {
+function isOneOf(choices: Json[], fingerprints: Fingerprints): Test {
   const scalars = new Set<Json>(choices.filter((choice) => !isContainer(choice)));
-  const containers = new Set(choices.filter(isContainer).map(canonical));
-  return (value) => (isContainer(value) ? containers.size > 0 && containers.has(canonical(value)) : scalars.has(value));
+  const containers = new Set(choices.filter(isContainer).map((choice) => fingerprints.of(choice)));
+  return (value) =>
+    isContainer(value) ? containers.size > 0 && containers.has(fingerprints.of(value)) : scalars.has(value);
 }
 
-/** Sorted, because V8 hashes a long string by its length alone, and a set of such strings is quadratic. */
-function isUnique(items: Json[]): boolean {
-  return items
-    .map(canonical)
-    .sort()
-    .every((text, index, texts) => text !== texts[index + 1]);
+function isUnique(items: Json[], fingerprints: Fingerprints): boolean {
+  const seen = new Set<string>();
+  return items.every((item, index) => seen.add(fingerprints.of(item)).size > index);
 }
 
 /** In decimal, as the two numbers were written. */

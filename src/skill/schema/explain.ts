@@ -1,8 +1,9 @@
 import { isObject, type Json, type JsonObject } from '../json.js';
 import { nearest } from '../nearest.js';
+import { intendedBranch } from './branches.js';
 import { type Fault, MAX_FAULTS } from './faults.js';
 import { choicesOf, mapOf, type Path, typesOf } from './keywords.js';
-import { intendedBranch, type Shape, type Union } from './shape.js';
+import type { Shape, Union } from './shape.js';
 import { clip, showAll } from './values.js';
 
 const TYPE_NAMES: Record<string, string> = {

@@ -1,8 +1,9 @@
 import type { Json } from '../json.js';
+import { chosenBranches } from './branches.js';
 import { type Fault, MAX_FAULTS } from './faults.js';
 import { type Path, typesOf } from './keywords.js';
 import { INEXACT_INTEGER } from './plain-json.js';
-import { chosenBranches, type Shape } from './shape.js';
+import type { Shape } from './shape.js';
 import { isContainer, significantDigits } from './values.js';
 
 /** The numbers that may have been rounded on their way here. */

@@ -8,6 +8,7 @@ import { tooManyBytes } from './plain-json.js';
 import type { Mended } from './repair.js';
 import { createSettler } from './settle.js';
 import { Shape } from './shape.js';
+import { cached } from './validator.js';
 import { formatPath, show } from './values.js';
 
 export interface ValidInput {
@@ -44,10 +45,20 @@ export function compileInput(schema: JsonObject): (input: unknown, limits: Limit
 }
 
 /** A root that lists its fields and is silent about others takes no others, so that a misspelt key cannot pass. */
-export function refusesUndeclared({ possible }: Shape): boolean {
+export function refusesUndeclared(shape: Shape): boolean {
   const speaks = (schema: JsonObject): boolean =>
     (schema.additionalProperties ?? schema.unevaluatedProperties ?? false) !== false;
-  return possible.some((schema) => 'properties' in schema) && !possible.some(speaks);
+  return listsFields(shape, new Map()) && !shape.possible.some(speaks);
+}
+
+function listsFields(shape: Shape, known: Map<Shape, boolean>): boolean {
+  const lists = (branch: Shape): boolean => !branch.admitsType({}) || listsFields(branch, known);
+  return cached(
+    known,
+    shape,
+    () =>
+      shape.parts.some((part) => 'properties' in part) || shape.unions.some(({ branches }) => branches.every(lists)),
+  );
 }
 
 function addUndeclared(shape: Shape, value: JsonObject, faults: Fault[]): void {

@@ -31,7 +31,9 @@ export function normalise(schema: JsonObject, draft07: boolean, report: Report):
       const needed = unmetNeed(keyword, value, draft07);
       if (needed) report('error', [keyword], `${keyword} must be ${needed}, but is ${show(value)}.`);
     } else if (!keyword.startsWith('x-')) {
-      const [near] = nearest(keyword, KEYWORDS.keys());
+      const near = /^(min|max)$/.test(keyword)
+        ? `${keyword}imum`
+        : nearest(keyword, KEYWORDS.keys()).find(({ length }) => Math.abs(length - keyword.length) < 4);
       const message = `${show(keyword)} is not a JSON Schema keyword, so it has no effect.`;
       if (near) report('warning', [keyword], message, `Did you mean "${near}"?`);
     }

@@ -8,7 +8,7 @@ const require = createRequire(import.meta.url);
 /** Matching is linear, but on a text this long even that is worth a timer. */
 const LONG_TEXT = 20_000;
 const BACKTRACKING_MS = 250;
-const TOTAL_MS = 1000;
+const TOTAL_MS = 3000;
 
 // In RE2, `\s` is ASCII alone and `.` takes a carriage return; these are JavaScript's meanings.
 const SPACE = String.raw`\t-\r \xa0\x{1680}\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{205f}\x{3000}\x{feff}`;
@@ -63,23 +63,32 @@ export class Patterns {
     const linear = compileLinear(source);
     if (!linear) {
       const native = compileNative(source);
-      const test = (text: string): boolean => this.#within(BACKTRACKING_MS, source, () => native.test(text));
+      const test = (text: string): boolean =>
+        this.#clocked(source, () => this.#within(BACKTRACKING_MS, source, () => native.test(text)));
       return { linear: false, toString, test };
     }
     const test = (text: string): boolean => {
-      if (text.length < LONG_TEXT) return linear(text);
+      if (text.length < LONG_TEXT) return this.#clocked(source, () => linear(text));
       // A matcher that is stopped midway is not fit to use again.
       const disposable = compileLinear(source) ?? linear;
-      return this.#within(TOTAL_MS, source, () => disposable(text));
+      return this.#clocked(source, () =>
+        this.#within(Math.ceil(TOTAL_MS - this.#spentMs), source, () => disposable(text)),
+      );
     };
     return { linear: true, toString, test };
   }
 
+  #clocked(source: string, match: () => boolean): boolean {
+    if (this.#spentMs >= TOTAL_MS) throw new PatternTimeout(source);
+    const start = performance.now();
+    const matched = match();
+    this.#spentMs += performance.now() - start;
+    return matched;
+  }
+
   /** A script's timeout is the one way to interrupt a regular expression. */
   #within(timeout: number, source: string, match: () => boolean): boolean {
-    if (this.#spentMs > TOTAL_MS) throw new PatternTimeout(source);
     const { script, context } = (this.#timed ??= { script: new Script('match()'), context: createContext({}) });
-    const start = performance.now();
     context.match = match;
     try {
       return script.runInContext(context, { timeout }) as boolean;
@@ -87,7 +96,6 @@ export class Patterns {
       throw new PatternTimeout(source);
     } finally {
       context.match = undefined;
-      this.#spentMs += performance.now() - start;
     }
   }
 }

@@ -88,6 +88,8 @@ export class PlainCopy {
   }
 
   #inside(step: string | number, value: unknown, depth: number): Json {
+    // Most values can hold no fault, and so need no path.
+    if (typeof value === 'string' || typeof value === 'boolean') return this.of(value);
     this.#path.push(step);
     const copy = this.of(value, depth + 1);
     this.#path.pop();

@@ -37,17 +37,16 @@ export function link(
     for (const [steps, inner] of subschemas(schema)) enter(inner, [...path, ...steps], base);
   };
 
+  const refuse = (path: Path, message: string, fix?: string): undefined => {
+    report('error', path, message, fix);
+  };
+
   const locate = (keyword: string, ref: string, { path, base }: Place): Path | undefined => {
     const address = split(ref, base);
     const resource = address && addresses.get(address.base);
     if (address && !resource) {
       const message = `${show(ref)} is outside this schema, and references are never fetched.`;
-      return void report(
-        'error',
-        [...path, keyword],
-        message,
-        'Copy that schema under $defs and refer to "#/$defs/NAME".',
-      );
+      return refuse([...path, keyword], message, 'Copy that schema under $defs and refer to "#/$defs/NAME".');
     }
     const isAnchor = address && /^[^/]/.test(address.fragment);
     const found = isAnchor
@@ -59,12 +58,7 @@ export function link(
         Object.keys(mapOf(root[key])).map((name) => `#/${key}/${name}`),
       );
       const [near] = nearest(ref, defined);
-      return void report(
-        'error',
-        [...path, keyword],
-        `${show(ref)} leads to no schema.`,
-        near && `Did you mean ${show(near)}?`,
-      );
+      return refuse([...path, keyword], `${show(ref)} leads to no schema.`, near && `Did you mean ${show(near)}?`);
     }
     // It may lie under a key that is no keyword, as OpenAPI's components do.
     enter(target, found, address.base);
@@ -79,8 +73,7 @@ export function link(
     const rivals = [...places].filter(([schema]) => schema.$dynamicAnchor === anchor).map(([, each]) => each);
     const outermost = rivals.find(({ base }) => base === places.get(root)?.base);
     if (outermost || rivals.length === 1) return outermost?.path ?? found;
-    return void report(
-      'error',
+    return refuse(
       [...place.path, '$dynamicRef'],
       `${show(ref)} could lead to several schemas, which is not supported.`,
       'Use $ref.',

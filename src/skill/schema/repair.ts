@@ -1,7 +1,9 @@
 import type { Json, JsonObject } from '../json.js';
-import { choicesOf, type Path } from './keywords.js';
+import { intendedBranch } from './branches.js';
+import { MAX_FAULTS } from './faults.js';
+import type { Path } from './keywords.js';
 import { PlainCopy, type SizeLimits } from './plain-json.js';
-import { intendedBranch, type Shape, type Union } from './shape.js';
+import type { Shape, Union } from './shape.js';
 import { cached } from './validator.js';
 import { canonical, isContainer, show, significantDigits } from './values.js';
 
@@ -33,7 +35,7 @@ export class Repairer {
     if (!isContainer(value)) {
       return valid || typeof value !== 'string' || shape.accepts(value) ? undefined : this.#reread(shape, value, depth);
     }
-    if (valid && !shape.uses('properties')) return undefined;
+    if (valid && !shape.holds.names) return undefined;
     if (--this.#stepsLeft < 0) throw new RangeError('The search for a repair is too long.');
     const mended = Array.isArray(value)
       ? this.#items(shape, value, valid, depth)
@@ -42,10 +44,8 @@ export class Repairer {
   }
 
   #reread(shape: Shape, text: string, depth: number): Mended | undefined {
-    const folded = text.toLowerCase();
-    const choices = new Set(shape.possible.flatMap((schema) => choicesOf(schema) ?? []));
-    const readings = [...choices]
-      .filter((choice) => typeof choice === 'string' && choice !== text && choice.toLowerCase() === folded)
+    const readings = shape
+      .choicesLike(text)
       .map((choice) => noted(choice, `changed the letter case to ${show(choice)}`));
     const parsed = this.#parse(shape, text, depth);
     const valid = [...readings, ...(parsed ? [parsed] : [])].filter(({ value }) => shape.accepts(value));
@@ -80,8 +80,12 @@ export class Repairer {
 
   #items(shape: Shape, items: Json[], valid: boolean, depth: number): Mended | undefined {
     let mended: Mended | undefined;
-    for (let index = 0; index < items.length; index++) {
-      const inner = this.mend(shape.child(index), items[index] as Json, valid, depth + 1);
+    let hopeless = 0;
+    // With enough for the error message, the rest need no repair.
+    for (let index = 0; index < items.length && hopeless <= MAX_FAULTS; index++) {
+      const item = items[index] as Json;
+      const inner = this.mend(shape.child(index), item, valid, depth + 1);
+      if (!valid && !inner && !isContainer(item) && !shape.child(index).accepts(item)) hopeless++;
       if (!inner) continue;
       mended ??= { value: [...items], notes: [], count: 0 };
       (mended.value as Json[])[index] = inner.value;
@@ -91,6 +95,7 @@ export class Repairer {
   }
 
   #fields(shape: Shape, given: JsonObject, valid: boolean, depth: number): Mended | undefined {
+    if (valid && isSettled(shape, given)) return undefined;
     let mended = rename(shape, given);
     const object = (mended?.value ?? given) as JsonObject;
     const known = valid && !mended;
@@ -141,6 +146,12 @@ export class Repairer {
       undefined
     );
   }
+}
+
+/** The usual object: declared keys, and nothing inside to look at. */
+function isSettled({ names }: Shape, object: JsonObject): boolean {
+  for (const key in object) if (isContainer(object[key]) || !names.has(key)) return false;
+  return true;
 }
 
 function rename(shape: Shape, object: JsonObject): Mended | undefined {

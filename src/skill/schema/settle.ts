@@ -1,5 +1,5 @@
 import type { Json } from '../json.js';
-import { Defaults } from './defaults.js';
+import { Defaults, type Plan } from './defaults.js';
 import { explain } from './explain.js';
 import type { Fault } from './faults.js';
 import { findInexactIntegers } from './huge-numbers.js';
@@ -9,7 +9,7 @@ import type { Shape } from './shape.js';
 
 /** Repair and defaults may each visit this many arrays and objects, and so many more for each byte of the value. */
 const BASE_STEPS = 100_000;
-const STEPS_PER_BYTE = 4;
+const STEPS_PER_BYTE = 2;
 
 export interface Settled {
   value: Json;
@@ -20,7 +20,7 @@ export interface Settled {
 
 /** Copies, repairs, fills and validates. Call `shape.validator.forget()` afterwards. */
 export function createSettler(shape: Shape): (given: unknown, limits: SizeLimits) => Settled {
-  const defaults = new Defaults();
+  const plans = new Map<Shape, Plan>();
   return (given, limits) => {
     let copy = new PlainCopy(limits);
     let value = copy.of(given);
@@ -36,7 +36,7 @@ export function createSettler(shape: Shape): (given: unknown, limits: SizeLimits
     }
     const inexact = copy.hasHugeNumber ? findInexactIntegers(shape, value) : [];
     if (inexact.length > 0) return { value, mended, faults: inexact };
-    const filled = defaults.fill(shape, value, steps);
+    const filled = new Defaults(plans, limits, steps).fill(shape, value);
     if (filled !== value && shape.accepts(filled)) return { value: filled, mended, faults: [] };
     return { value, mended, faults: valid ? [] : explain(shape, filled) };
   };

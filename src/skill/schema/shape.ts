@@ -46,11 +46,12 @@ export class Shape {
   readonly #patterns: string[];
   readonly #tupleLength: number;
   readonly #children = new Map<string | number | undefined, Shape>();
-  readonly #uses = new Map<string, boolean>();
+  #inside: { names: boolean; defaults: boolean } | undefined;
   #test: Test | undefined;
   #recursive: boolean | undefined;
   #unions: Union[] | undefined;
   #byFoldedName: Map<string, string[]> | undefined;
+  #byLowerCase: Map<string, string[]> | undefined;
 
   static of(root: Schema): Shape {
     return new Shape({ validator: new Validator(root), ids: new Map(), shapes: new Map() }, [root]);
@@ -109,14 +110,14 @@ export class Shape {
     return !this.forbidden && this.parts.every(fits);
   }
 
-  /** Whether a keyword occurs here or anywhere inside. */
-  uses(keyword: string): boolean {
-    return (
-      this.#uses.get(keyword) ??
-      cached(this.#uses, keyword, () =>
-        this.#schemas.some((schema) => everySchema(schema, this.validator.root).some((each) => keyword in each)),
-      )
-    );
+  /** Whether there are keys to rename and defaults to fill, here or anywhere inside. */
+  get holds(): { names: boolean; defaults: boolean } {
+    if (this.#inside) return this.#inside;
+    const all = this.#schemas.flatMap((schema) => everySchema(schema, this.validator.root));
+    return (this.#inside = {
+      names: all.some((each) => 'properties' in each),
+      defaults: all.some((each) => 'default' in each),
+    });
   }
 
   declares(key: string): boolean {
@@ -125,11 +126,16 @@ export class Shape {
 
   /** The declared names that differ from `key` only in letter case, `-` or `_`. */
   namesLike(key: string): string[] {
-    if (!this.#byFoldedName) {
-      this.#byFoldedName = new Map();
-      for (const name of this.names) cached(this.#byFoldedName, foldName(name), () => []).push(name);
-    }
-    return this.#byFoldedName.get(foldName(key)) ?? [];
+    return (this.#byFoldedName ??= groupBy(this.names, foldName)).get(foldName(key)) ?? [];
+  }
+
+  /** The `enum` and `const` values that differ from `text` only in letter case. */
+  choicesLike(text: string): string[] {
+    this.#byLowerCase ??= groupBy(
+      new Set(this.possible.flatMap((each) => choicesOf(each) ?? []).filter((each) => typeof each === 'string')),
+      (choice) => choice.toLowerCase(),
+    );
+    return (this.#byLowerCase.size > 0 && this.#byLowerCase.get(text.toLowerCase())) || [];
   }
 
   /** The shape of an object's property or of an array's item. */
@@ -176,25 +182,8 @@ export class Shape {
   }
 }
 
-/** The one branch that an invalid value was meant for, going by its type and then by a field that names its kind. */
-export function intendedBranch({ branches }: Union, value: Json): Shape | undefined {
-  let likely = branches.filter((branch) => branch.admitsType(value));
-  if (likely.length > 1 && isObject(value)) {
-    const contradicts = (branch: Shape, key: string): boolean =>
-      Object.hasOwn(value, key) &&
-      branch.child(key).parts.some((part) => choicesOf(part)?.length === 1) &&
-      !branch.child(key).accepts(value[key] as Json);
-    likely = likely.filter((branch) => ![...branch.names].some((key) => contradicts(branch, key)));
-  }
-  return likely.length === 1 ? likely[0] : undefined;
-}
-
-/** The branches and consequences that are known to apply to a value. */
-export function chosenBranches(shape: Shape, value: Json): Shape[] {
-  if (!shape.branching) return [];
-  const sole = shape.unions.flatMap(({ branches }) => {
-    const valid = branches.filter((branch) => branch.accepts(value));
-    return valid.length === 1 ? valid : [];
-  });
-  return [...sole, ...shape.consequences(value)];
+function groupBy(words: Iterable<string>, keyOf: (word: string) => string): Map<string, string[]> {
+  const groups = new Map<string, string[]>();
+  for (const word of words) cached(groups, keyOf(word), () => []).push(word);
+  return groups;
 }

@@ -1,7 +1,8 @@
 import { isObject, type Json, type JsonObject } from '../json.js';
 import { type Compiled, createCompiler, type Evaluated } from './ajv-compiler.js';
 import { CONSTRAINT_KEYWORDS, type Constraint, constraintsOf, type Test } from './constraints.js';
-import { asserts, everySchema, listOf, mapOf, resolveRef, type Schema, subschemas, typesOf } from './keywords.js';
+import { Fingerprints } from './fingerprints.js';
+import { asserts, everySchema, listOf, mapOf, type Schema, subschemas, typesOf } from './keywords.js';
 import { Patterns } from './pattern.js';
 import { isContainer, TYPE_TESTS } from './values.js';
 
@@ -21,6 +22,7 @@ type Verdict = Evaluated | false;
 export class Validator {
   readonly root: Schema;
   readonly patterns = new Patterns();
+  readonly fingerprints = new Fingerprints();
   readonly #tests = new Map<Schema, Test>();
   readonly #compiled = new Map<Schema, Compiled>();
   readonly #constraints = new Map<JsonObject, Constraint[]>();
@@ -39,7 +41,7 @@ export class Validator {
   }
 
   constraints(schema: JsonObject): Constraint[] {
-    return cached(this.#constraints, schema, () => constraintsOf(schema, this.patterns));
+    return cached(this.#constraints, schema, () => constraintsOf(schema, this));
   }
 
   /** The first keyword of `schema` that an invalid value fails, as Ajv reports it. */
@@ -56,6 +58,7 @@ export class Validator {
   /** Call it when done with a value: verdicts are remembered until then. */
   forget(): void {
     this.patterns.resetClock();
+    this.fingerprints.forget();
     while (this.#cleanUps.length > 0) this.#cleanUps.pop()?.();
   }
 
@@ -64,14 +67,13 @@ export class Validator {
       this.#tracksEvaluated = everySchema(this.root, this.root).some(
         (each) => 'unevaluatedProperties' in each || 'unevaluatedItems' in each,
       );
-      this.#compile = createCompiler(
-        {
-          patterns: this.patterns,
-          constraints: (each) => this.constraints(each).map(({ test }) => test),
-          follow: (ref) => this.#follower(resolveRef(this.root, ref)),
-        },
-        this.#tracksEvaluated,
-      );
+      this.#compile = createCompiler({
+        root: this.root,
+        tracksEvaluated: this.#tracksEvaluated,
+        patterns: this.patterns,
+        constraints: (each) => this.constraints(each).map(({ test }) => test),
+        follow: (target) => this.#follower(target),
+      });
     }
     return cached(this.#compiled, schema, this.#compile);
   }
@@ -84,7 +86,7 @@ export class Validator {
         validate ??= this.#ajv(target);
         return validate(value) && (this.#tracksEvaluated ? { ...validate.evaluated } : NOTHING_TRACKED);
       };
-      if (!refers(target)) return judge;
+      if (!this.#tracksEvaluated && !refers(target)) return judge;
       const verdicts = new Map<Json, Verdict>();
       let last: { value: Json; verdict: Verdict } | undefined;
       const cleanUp = (): void => {
