@@ -5,7 +5,7 @@ import { isError, problemIn, quote } from '../yaml/finding.js';
 import { BuildFailure } from './build-failure.js';
 import { dependenciesOf, PACKAGE, packageFileOf } from './package-file.js';
 import { type Files, SCRIPT } from './source.js';
-import { jsonAsModule, type Module, transpile } from './transpile.js';
+import { jsonAsModule, type Module, redirectImports, transpile } from './transpile.js';
 
 export interface Compiled {
   files: Files;
@@ -17,9 +17,6 @@ type Import = Module['imports'][number];
 
 const RELATIVE = /^\.\.?(\/|$)/;
 const EXTENSIONS = ['.ts', '.js', '.mts', '.mjs', '.cts', '.cjs', '.json'];
-/** How esbuild prints a static import or export, and a call of `import` or `require`. */
-const STATIC_IMPORT = /^((?:import|export|\})[^"\n]*)("[^"\n]+")( (?:with|assert) \{[^}\n]*\})?;$/gm;
-const IMPORT_CALL = /(?<![\w$.])((?:import|require)\(\s*)("[^"\n]+")(?=\s*[,)])/g;
 
 /**
  * Makes the files that the entry reaches loadable by plain Node. Nothing is bundled, so `__dirname` and computed
@@ -48,8 +45,7 @@ export async function compile(source: Files, entry: string): Promise<Compiled> {
     return !format || format === formatForNode(source, file) ? file : `${file}.${format === 'esm' ? 'mjs' : 'cjs'}`;
   };
   for (const [file, module] of modules) {
-    const statements = new Map<string, string>();
-    const calls = new Map<string, string>();
+    const redirects = new Map<string, string>();
     for (const { path, kind } of module.imports) {
       const target = resolveImport(source, file, path);
       if (target === undefined) continue;
@@ -62,27 +58,17 @@ export async function compile(source: Files, entry: string): Promise<Compiled> {
       if (foundByNode || output === posix.join(posix.dirname(file), path)) continue;
       const relative = `./${posix.relative(`/${posix.dirname(file)}`, `/${output}`)}`;
       const specifier = kind === 'require-call' ? relative : relative.replace(/[%#?]/g, encodeURIComponent);
-      (kind === 'import-statement' ? statements : calls).set(path, JSON.stringify(specifier));
+      redirects.set(`${kind} ${path}`, specifier);
     }
-    const asWritten = !module.changed && statements.size + calls.size === 0;
-    files.set(outputOf(file), Buffer.from(asWritten ? textOf(source, file) : redirect(module.code, statements, calls)));
+    let code = module.changed ? module.code : textOf(source, file);
+    if (redirects.size > 0) code = await redirectImports(module, (path, kind) => redirects.get(`${kind} ${path}`));
+    files.set(outputOf(file), Buffer.from(code));
   }
   return { files, entry: outputOf(entry), warnings: problems };
 }
 
 function textOf(source: Files, file: string): string {
   return new TextDecoder().decode(source.get(file));
-}
-
-function redirect(code: string, statements: Map<string, string>, calls: Map<string, string>): string {
-  const lookUp = (specifiers: Map<string, string>, literal: string): string | undefined =>
-    specifiers.get(literal.slice(1, -1));
-  return code
-    .replace(STATIC_IMPORT, (whole, head: string, literal: string) => {
-      const specifier = lookUp(statements, literal);
-      return specifier ? `${head}${specifier};` : whole;
-    })
-    .replace(IMPORT_CALL, (_, head: string, literal: string) => head + (lookUp(calls, literal) ?? literal));
 }
 
 function resolveImport(source: Files, from: string, specifier: string): string | undefined {

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { compileFunction } from 'node:vm';
 import { type BuildOptions, build, type ImportKind, type Message, transform } from 'esbuild';
 import { problemIn } from '../yaml/finding.js';
 import { BuildFailure } from './build-failure.js';
@@ -14,12 +15,13 @@ export interface Module {
 
 const REQUIRE_IN_ESM =
   'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);';
-const ASSIGNS_EXPORTS = /^\s*(module\.exports|exports\.\w+)\b[^=\n]*=/m;
+/** A relative path as esbuild prints it, with the attributes that may follow it in an import. */
+const RELATIVE_LITERAL = /"(\.\.?(?:\/[^"\n]*)?)"( (?:with|assert) \{[^}\n]*\})?/g;
 
 /** Parses one file, and tells its format by its syntax. esbuild is handed the text, and reads nothing from disk. */
 export async function transpile(file: string, text: string, tsconfig: string): Promise<Module> {
   const typed = file.endsWith('ts');
-  const run = async (options: BuildOptions): Promise<Omit<Module, 'changed'> & { exports: string[] }> => {
+  const run = async (options: BuildOptions): Promise<Omit<Module, 'changed'>> => {
     const { outputFiles, metafile } = await build({
       stdin: { contents: text, sourcefile: posix.basename(file), loader: typed ? 'ts' : 'js' },
       tsconfigRaw: { compilerOptions: compilerOptionsOf(tsconfig) },
@@ -33,25 +35,23 @@ export async function transpile(file: string, text: string, tsconfig: string): P
       write: false,
       metafile: true,
     });
-    const { imports = [], exports = [] } = Object.values(metafile.outputs)[0] ?? {};
+    const { imports = [] } = Object.values(metafile.outputs)[0] ?? {};
     return {
       format: Object.values(metafile.inputs)[0]?.format ?? 'cjs',
       code: outputFiles[0]?.text ?? '',
       imports: imports as Module['imports'],
-      exports,
     };
   };
   try {
     // Top-level await fails as CommonJS. So does a syntax error, which the second pass then reports.
     const common = await run({ format: 'cjs' }).catch(() => undefined);
-    if (common?.format === 'cjs' && !file.endsWith('.mjs')) return { ...common, changed: typed };
+    if (common?.format === 'cjs' && !file.endsWith('.mjs'))
+      return { ...common, changed: typed || !isPlainScript(text) };
     const esm = {
       format: 'esm',
       define: { __dirname: 'import.meta.dirname', __filename: 'import.meta.filename' },
     } as const;
     let module = await run(esm);
-    if (common && module.exports.length === 0 && ASSIGNS_EXPORTS.test(text))
-      return { ...common, format: 'cjs', changed: true };
     const shimmed = module.imports.some(({ kind }) => kind === 'require-call');
     if (shimmed) module = await run({ ...esm, banner: { js: REQUIRE_IN_ESM } });
     return { ...module, format: 'esm', changed: typed || shimmed || /\b__(dir|file)name\b/.test(text) };
@@ -60,12 +60,48 @@ export async function transpile(file: string, text: string, tsconfig: string): P
   }
 }
 
+/** Replaces the specifiers for which `redirect` has an answer, and leaves alone text that only looks like one. */
+export async function redirectImports(
+  { code, format }: Module,
+  redirect: (specifier: string, kind: ImportKind) => string | undefined,
+): Promise<string> {
+  // Each candidate is swapped for its offset, and the parser says which of those are imports.
+  const marked = code.replace(RELATIVE_LITERAL, (_, __, attributes = '', at: number) => `"./${at}"${attributes}`);
+  const { metafile } = await build({
+    stdin: { contents: marked.replace(REQUIRE_IN_ESM, '') },
+    format,
+    platform: 'node',
+    tsconfigRaw: {},
+    logLevel: 'silent',
+    write: false,
+    metafile: true,
+  });
+  const kinds = new Map(
+    Object.values(metafile.outputs)[0]?.imports.map(({ path, kind }) => [path, kind as ImportKind]),
+  );
+  return code.replace(RELATIVE_LITERAL, (whole, specifier: string, _, at: number) => {
+    const kind = kinds.get(`./${at}`);
+    const target = kind && redirect(specifier, kind);
+    return target ? JSON.stringify(target) : whole;
+  });
+}
+
 /** Lets `import` take a JSON file with or without attributes, and its keys by name. */
 export async function jsonAsModule(file: string, text: string): Promise<string> {
   try {
     return (await transform(text, { loader: 'json', format: 'esm', target: 'node20.20', logLevel: 'silent' })).code;
   } catch (error) {
     throw asFailure(file, error);
+  }
+}
+
+/** False for a file that mixes `import` with `module.exports`. The text is only parsed, never run. */
+function isPlainScript(text: string): boolean {
+  try {
+    compileFunction(text);
+    return true;
+  } catch {
+    return false;
   }
 }
 
