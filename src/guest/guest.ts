@@ -14,7 +14,7 @@ const MAX_LOG_LINE = 8192;
 interface Loaded {
   skill: SkillModule;
   params: LoadParams;
-  sampleHeap(now: number): void;
+  sampleHeap: (now: number) => void;
 }
 
 /** Answers the host's requests with one skill's code. */

@@ -37,8 +37,18 @@ test.each([BROKEN, 'process.exit(1)', 'module.exports = {}'])('a load failure st
       expect(call.began).toBe(false);
     }
   }
-  expect(children.length).toBeLessThanOrEqual(2);
+  expect(children).toHaveLength(1);
   await vi.waitUntil(() => skill.code.ready.pins === 0, WAIT);
+});
+
+test('a process that is killed while it loads is replaced, and the code is not blamed', async () => {
+  const { run, printed, children } = startRunner();
+  const skill = makeSkill(`${SCRIPTED} module.exports.onInit = () => (console.log('loading'), sleep(300));`);
+  const calls = [1, 2].map((n) => run(skill, { code: `return ${n}` }));
+  await vi.waitUntil(() => printed('loading').length, WAIT);
+  process.kill(children[0].pid, 'SIGKILL');
+  expect(await Promise.all(calls)).toEqual([{ output: 1 }, { output: 2 }]);
+  expect(skill.code.problems).toEqual([]);
 });
 
 test('a call can be cancelled while its skill is built or loaded', async () => {

@@ -4,7 +4,7 @@ import { FOREVER, makeSkill, SCRIPTED, startRunner, WAIT } from '../runners/harn
 import { startMock } from '../support/mock-server.js';
 
 const FAULTS = [
-  ['an endless loop', 'for (;;);', 'TIMEOUT', /within 400 ms/, { timeout_ms: 400 }],
+  ['an endless loop', 'for (;;);', 'TIMEOUT', /within 400 ms/],
   ['a Buffer leak', 'const all = []; for (;;) all.push(Buffer.alloc(4e6, 1));', 'PROCESS_OOM', /memory_mb/],
   ['a heap leak', 'const all = []; for (;;) all.push(new Array(1e4).fill(all));', 'PROCESS_OOM', /memory_mb/],
   ['a throw in a timer', `setTimeout(() => { throw new Error('late'); }); ${FOREVER}`, 'PROCESS_CRASHED', /late/],
@@ -33,9 +33,9 @@ const FAULTS = [
   ],
 ];
 
-test.each(FAULTS)('%s costs only its own call', async (_, code, expected, words, manifest) => {
+test.each(FAULTS)('%s costs only its own call', async (_, code, expected, words) => {
   const { run, begin, logs } = startRunner();
-  const guilty = makeSkill(SCRIPTED, { limits: { memory_mb: 48 }, ...manifest });
+  const guilty = makeSkill(SCRIPTED, { limits: { memory_mb: 48 }, timeout_ms: expected === 'TIMEOUT' ? 400 : 30_000 });
   const bystander = makeSkill(SCRIPTED, { id: 'bystander' });
   const { output: pid } = await run(bystander);
   const { call, result } = begin(guilty, { code });

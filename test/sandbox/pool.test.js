@@ -117,12 +117,10 @@ test('a process near its memory limit takes fewer calls, until it recovers', asy
   };
   expect(await widest()).toBe(8);
   const { output: pid } = await run(skill, {
-    code: 'globalThis.held = new ArrayBuffer(260e6); await sleep(20); return process.pid',
+    code: 'globalThis.held = new ArrayBuffer(260e6, { maxByteLength: 260e6 }); await sleep(20); return process.pid',
   });
   expect(await widest()).toBe(2);
-  await run(skill, {
-    code: 'structuredClone(held, { transfer: [held] }); for (let i = 0; i < 3e5; i++) held = [i, {}, new Array(50)];',
-  });
+  await run(skill, { code: 'held.resize(0)' });
   await vi.waitUntil(async () => (await widest()) === 8, WAIT);
   expect(await run(skill)).toEqual({ output: pid });
 });

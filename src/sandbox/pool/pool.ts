@@ -32,8 +32,8 @@ export class Pool implements Claimant {
   #ticker: NodeJS.Timeout | undefined;
   #unpin: (() => void) | undefined;
   #retiring = false;
-  /** After a failed start, no process is started until `until`. */
-  #backoff: { error: SkillError; until: number; ms: number; replaced: boolean } | undefined;
+  /** After a failed start, no process is started until `until`. With `rerun`, the calls that met it start over. */
+  #backoff: { error: SkillError; until: number; ms: number; rerun: boolean } | undefined;
 
   constructor(options: PoolOptions) {
     this.#options = options;
@@ -89,7 +89,7 @@ export class Pool implements Claimant {
   }
 
   get #isCold(): boolean {
-    return this.members.every(({ leaving }) => leaving);
+    return this.members.every(({ leaving, process }) => leaving && process.phase !== 'loading');
   }
 
   async #runAfterWait(call: Call): Promise<Json> {
@@ -97,8 +97,7 @@ export class Pool implements Claimant {
     try {
       member = await this.#awaitPlace(call);
     } catch (error) {
-      if (error === this.#backoff?.error && this.#backoff?.replaced)
-        return this.#options.rerun(call, this.#backoff.error);
+      if (error === this.#backoff?.error && this.#backoff?.rerun) return this.#options.rerun(call, this.#backoff.error);
       throw error;
     }
     if (!call.cancellation.reason && !member.process.guest.dying) return member.run(call);
@@ -181,30 +180,39 @@ export class Pool implements Claimant {
     };
     const member = new Member(guest, this.#options, { rerun, onLeave });
     this.members.push(member);
-    const loaded = member.loaded.then(
-      () => {
-        this.#backoff = undefined;
-        skill.code.reportLoaded(snapshot);
-        this.#dispatch();
-      },
-      (error: unknown) => this.#onStartFailed(asSkillError(error)),
-    );
-    void Promise.all([loaded, guest.ended]).then(() => {
-      this.members.splice(this.members.indexOf(member), 1);
-      this.wake();
-    });
+    void this.#attend(member);
     return true;
+  }
+
+  async #attend(member: Member): Promise<void> {
+    const { skill, snapshot } = this.#options;
+    let failure: SkillError | undefined;
+    try {
+      await member.loaded;
+      this.#backoff = undefined;
+      skill.code.reportLoaded(snapshot);
+      this.#dispatch();
+      await member.process.guest.ended;
+    } catch (error) {
+      failure = asSkillError(error);
+    }
+    this.members.splice(this.members.indexOf(member), 1);
+    if (failure) this.#onStartFailed(failure);
+    this.wake();
   }
 
   #onStartFailed(error: SkillError): void {
     const { skill, snapshot, log } = this.#options;
-    if (this.#retiring && this.#waiting === 0 && !(error instanceof LoadFailure)) return;
+    const ownFault = error instanceof LoadFailure;
     const ms = Math.min(this.#backoff ? this.#backoff.ms * 2 : FIRST_BACKOFF_MS, MAX_BACKOFF_MS);
-    this.#backoff = { error, until: performance.now() + ms, ms, replaced: false };
+    // A mishap, such as a spare that someone killed, gets one more try at once.
+    const excused = !ownFault && !this.#backoff;
+    this.#backoff = { error, until: excused ? 0 : performance.now() + ms, ms, rerun: excused };
     // While others serve, the code is not broken: it may merely have run out of database connections.
-    if (this.members.some(({ serving }) => serving))
-      return log({ level: 'warn', message: error.message, skill: skill.id });
-    this.#backoff.replaced = error instanceof LoadFailure && skill.code.reportFailed(snapshot, error.problem);
+    const served = this.members.some(({ serving }) => serving);
+    if (served && !this.#retiring) log({ level: 'warn', message: error.message, skill: skill.id });
+    if (served || excused) return;
+    this.#backoff.rerun = ownFault && skill.code.reportFailed(snapshot, error.problem);
     this.#rejectWaiting(error);
   }
 

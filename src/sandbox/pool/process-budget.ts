@@ -70,11 +70,11 @@ export class ProcessBudget {
     }
   }
 
-  /** Ends the spares, and waits for the pools to end the rest. */
+  /** Ends the processes that belong to no pool, and waits for the pools to end the rest. */
   async close(): Promise<void> {
     this.#keepSpares = false;
     clearTimeout(this.#refill);
-    for (const spare of this.#spares) spare.kill();
+    for (const [guest, holder] of this.#holders) if (!holder?.members.length) guest.kill();
     await Promise.all([...this.#holders.keys()].map(({ ended }) => ended));
   }
 

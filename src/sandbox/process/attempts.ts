@@ -1,10 +1,10 @@
 import type { Call } from '../../skill/call.js';
 import type { SkillError } from '../../skill/errors.js';
 import { isObject, type Json } from '../../skill/json.js';
-import type { CallFacts } from '../../skill/messages.js';
 import type { Skill } from '../../skill/skill.js';
 import type { Fields } from '../channel/channel.js';
 import { ChannelViolation } from '../channel/frame-decoder.js';
+import { type Attempt, encodeCall, type Stop } from './attempt.js';
 import { crashed, type Death, OUT_OF_MEMORY, readThrown } from './death.js';
 import { cancelled, deathFailure, outputTooLarge, thrownFailure, timedOut } from './failures.js';
 import type { GuestProcess } from './guest-process.js';
@@ -19,30 +19,6 @@ const GRACE_MS = 250;
 const CONFIRM_AFTER_IDLE_MS = 2;
 /** What a reply holds beside the output. */
 const REPLY_BYTES = 128;
-
-interface Attempt {
-  readonly id: number;
-  readonly call: Call;
-  readonly deadline: number;
-  readonly beganBefore: boolean;
-  readonly resolve: (output: Json | Promise<Json>) => void;
-  readonly reject: (error: SkillError) => void;
-  readonly onCancel: () => void;
-  unconfirmed: boolean;
-  refusedHost: string | undefined;
-  stop: Stop | undefined;
-}
-
-interface Stop {
-  readonly timedOut: boolean;
-  readonly grace: NodeJS.Timeout;
-  /** The guest acknowledged the abort. */
-  heard: boolean;
-  /** Nothing more is expected of it: it ends with its process. */
-  abandoned: boolean;
-  answered: boolean;
-  noEffect: boolean;
-}
 
 export interface AttemptsOptions {
   skill: Skill;
@@ -91,9 +67,8 @@ export class Attempts {
     return new Promise((resolve, reject) => {
       const first = this.#held.size === 0;
       const confirm = first && now - this.idleSince > CONFIRM_AFTER_IDLE_MS;
-      const params = `{"facts":${JSON.stringify(factsOf(call))},"confirm":${confirm},"input":${call.inputJson}}`;
       const attempt: Attempt = {
-        id: guest.channel.request('call', params, !first),
+        id: guest.channel.request('call', encodeCall(call, confirm), !first),
         call,
         deadline: now + skill.manifest.timeout_ms,
         beganBefore: call.began,
@@ -254,16 +229,4 @@ export class Attempts {
   #killIfAbandoned(): void {
     if ([...this.#held.values()].every(({ stop }) => stop?.abandoned)) this.#options.guest.kill();
   }
-}
-
-function factsOf({ id, traceId, caller, sessionId, idempotencyKey, attempts }: Call): CallFacts {
-  return {
-    callId: id,
-    traceId,
-    userId: caller.id,
-    sessionId,
-    idempotencyKey,
-    attempt: attempts,
-    caller: { roles: caller.roles, door: caller.door },
-  };
 }

@@ -1,3 +1,4 @@
+import type { ChildProcess } from 'node:child_process';
 import { isObject } from '../../skill/json.js';
 import type { Thrown } from '../../skill/messages.js';
 import type { ChannelViolation } from '../channel/frame-decoder.js';
@@ -29,7 +30,9 @@ export function speaksOfMemory(stderr: string): boolean {
 }
 
 /** For a process that ended without notice. */
-export function deathByExit(status: number | null, signal: string | null, stderr: string): Death {
+export function deathByExit({ exitCode: status, signalCode: signal, killed }: ChildProcess, stderr: string): Death {
+  // Only the sandbox's own patrol kills without giving a reason.
+  if (killed) return { code: 'PROCESS_OOM', what: 'held more memory or threads than it may' };
   if (signal && signal !== 'SIGKILL' && speaksOfMemory(stderr)) return OUT_OF_MEMORY;
   if (signal && MEMORY_SIGNALS.has(signal)) {
     return { code: 'PROCESS_OOM', what: `ended with ${signal}, most likely for lack of memory` };

@@ -30,7 +30,7 @@ export class LoadFailure extends SkillError {
 }
 
 export function startFailure(skill: Skill, cause: string): SkillError {
-  return new SkillError('SKILL_UNAVAILABLE', `"${skill.id}" could not start: ${sentence(cause)}`);
+  return new SkillError('SKILL_UNAVAILABLE', `"${skill.id}" could not start: ${sentence(cause)}`, { retryable: true });
 }
 
 export function thrownFailure(skill: Skill, thrown: Thrown, refusedHost: string | undefined): SkillError {

@@ -121,7 +121,7 @@ export class GuestProcess {
       const finish = (): void => {
         clearTimeout(timer);
         for (const pipe of [channel, child.stdout, child.stderr]) pipe?.destroy();
-        resolve(this.#death ?? deathByExit(child.exitCode, child.signalCode, this.#stderr.trim()));
+        resolve(this.#death ?? deathByExit(child, this.#stderr.trim()));
       };
       const after = (then: () => void): void => {
         this.#markDying();

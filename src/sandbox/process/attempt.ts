@@ -1,0 +1,48 @@
+import type { Call } from '../../skill/call.js';
+import type { SkillError } from '../../skill/errors.js';
+import type { Json } from '../../skill/json.js';
+import type { CallFacts } from '../../skill/messages.js';
+
+/** One call in one process. */
+export interface Attempt {
+  readonly id: number;
+  readonly call: Call;
+  readonly deadline: number;
+  readonly beganBefore: boolean;
+  readonly resolve: (output: Json | Promise<Json>) => void;
+  readonly reject: (error: SkillError) => void;
+  readonly onCancel: () => void;
+  /** The guest was asked to say when it begins the call, and has not. */
+  unconfirmed: boolean;
+  refusedHost: string | undefined;
+  stop: Stop | undefined;
+}
+
+/** How far the stopping of a call has come. */
+export interface Stop {
+  readonly timedOut: boolean;
+  readonly grace: NodeJS.Timeout;
+  /** The guest acknowledged the abort. */
+  heard: boolean;
+  /** Nothing more is expected of it: it ends with its process. */
+  abandoned: boolean;
+  answered: boolean;
+  noEffect: boolean;
+}
+
+/** `CallParams` as JSON text. The input is text already, and is not encoded again. */
+export function encodeCall(call: Call, confirm: boolean): string {
+  return `{"facts":${JSON.stringify(factsOf(call))},"confirm":${confirm},"input":${call.inputJson}}`;
+}
+
+function factsOf({ id, traceId, caller, sessionId, idempotencyKey, attempts }: Call): CallFacts {
+  return {
+    callId: id,
+    traceId,
+    userId: caller.id,
+    sessionId,
+    idempotencyKey,
+    attempt: attempts,
+    caller: { roles: caller.roles, door: caller.door },
+  };
+}
