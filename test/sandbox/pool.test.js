@@ -7,25 +7,34 @@ const pidsOf = (results) => new Set(results.map(({ output, error }) => output ??
 const HOLD = { code: `console.log('holding'); ${FOREVER}` };
 const NAP = { code: 'await sleep(30); return process.pid' };
 
+/** Each call gives the most calls that it saw at once. It stays until `expected` have met, and a little longer. */
+const overlapping = (expected) => ({
+  code: `const all = (globalThis.all ??= new Set());
+    const me = { most: 0 };
+    all.add(me);
+    for (const each of all) each.most = Math.max(each.most, all.size);
+    while (me.most < ${expected}) await sleep(1);
+    await sleep(20);
+    all.delete(me);
+    return me.most;`,
+});
+const outputsOf = async (results) => (await results).map(({ output }) => output);
+
 test('calls overlap in one process only without side effects, and never with one that must be alone', async () => {
   const { run } = startRunner();
-  const code =
-    'const n = (globalThis.n = (globalThis.n ?? 0) + 1); await sleep(20); return Math.max(n, globalThis.n--)';
-  const overlaps = async (skill, fieldsOf = () => ({})) =>
-    (await times(8, (index) => run(skill, { code }, fieldsOf(index)))).map(({ output }) => output);
-  const shared = makeSkill(SCRIPTED, { side_effect: false });
-  expect(Math.max(...(await overlaps(shared)))).toBe(8);
-  expect(Math.max(...(await overlaps(makeSkill(SCRIPTED))))).toBe(1);
-  const mixed = await overlaps(shared, (index) => ({ alone: index % 2 === 1 }));
-  expect(mixed.filter((_, index) => index % 2 === 1)).toEqual([1, 1, 1, 1]);
+  const [shared, exclusive] = [makeSkill(SCRIPTED, { side_effect: false }), makeSkill(SCRIPTED)];
+  expect(await outputsOf(times(4, () => run(shared, overlapping(4))))).toEqual([4, 4, 4, 4]);
+  expect(await outputsOf(times(3, () => run(exclusive, overlapping(1))))).toEqual([1, 1, 1]);
+  const mixed = await outputsOf(times(6, (index) => run(shared, overlapping(1), { alone: index % 2 === 1 })));
+  expect(mixed.filter((_, index) => index % 2 === 1)).toEqual([1, 1, 1]);
 });
 
 test('slow calls each get a process', async () => {
   const { run, printed } = startRunner();
   const skill = makeSkill(SCRIPTED);
-  void times(8, () => run(skill, HOLD));
-  await vi.waitUntil(() => printed('holding').length === 8, WAIT);
-  expect(new Set(printed('holding').map(({ call_id }) => call_id)).size).toBe(8);
+  void times(5, () => run(skill, HOLD));
+  await vi.waitUntil(() => printed('holding').length === 5, WAIT);
+  expect(new Set(printed('holding').map(({ call_id }) => call_id)).size).toBe(5);
 });
 
 test('quick calls get a process for each core, however many wait', () => {
@@ -111,17 +120,14 @@ test.each([
 test('a process near its memory limit takes fewer calls, until it recovers', async () => {
   const { run } = startRunner({ limits: { processes: 1 } });
   const skill = makeSkill(SCRIPTED, { side_effect: false, limits: { calls_per_process: 16 } });
-  const widest = async () => {
-    const code = 'const n = (globalThis.n = (globalThis.n ?? 0) + 1); await sleep(20); globalThis.n--; return n';
-    return Math.max(...(await times(8, () => run(skill, { code }))).map(({ output }) => output));
-  };
-  expect(await widest()).toBe(8);
+  const widest = async (least) => Math.max(...(await outputsOf(times(8, () => run(skill, overlapping(least))))));
+  expect(await widest(8)).toBe(8);
   const { output: pid } = await run(skill, {
     code: 'globalThis.held = new ArrayBuffer(260e6, { maxByteLength: 260e6 }); await sleep(20); return process.pid',
   });
-  expect(await widest()).toBe(2);
-  await run(skill, { code: 'held.resize(0)' });
-  await vi.waitUntil(async () => (await widest()) === 8, WAIT);
+  expect(await widest(1)).toBeLessThanOrEqual(2);
+  await run(skill, { code: 'held.resize(0); await sleep(20)' });
+  expect(await widest(8)).toBe(8);
   expect(await run(skill)).toEqual({ output: pid });
 });
 

@@ -7,6 +7,10 @@ const WAITING_TICKS = 2;
 const STALLED_TICKS = 4;
 /** Below this, a call is mostly the host's own work, which more processes do not shorten. */
 const SLOW_CALL_MS = 1;
+/** Fewer slow calls than this are put down to a busy machine. */
+const SLOW_SHARE = 0.05;
+/** How much a finished call still counts after each tick in which others finished. */
+const DECAY = 0.9;
 
 export interface Demand {
   waitingCalls: number;
@@ -26,8 +30,7 @@ export class Growth {
   #waitingTicks = 0;
   #stalledTicks = 0;
   #finished = 0;
-  #finishedMs = 0;
-  #slow = false;
+  readonly #recent = { calls: 0, slowCalls: 0, ms: 0 };
 
   constructor(cores = availableParallelism()) {
     this.#cores = Math.max(cores, 2);
@@ -35,7 +38,9 @@ export class Growth {
 
   record(ms: number): void {
     this.#finished++;
-    this.#finishedMs += ms;
+    this.#recent.calls++;
+    this.#recent.ms += ms;
+    if (ms >= SLOW_CALL_MS) this.#recent.slowCalls++;
   }
 
   /** No call waits any more. */
@@ -45,14 +50,20 @@ export class Growth {
 
   tick({ waitingCalls, wanted, serving, starting }: Demand): number {
     const finished = this.#finished;
-    if (finished > 0) this.#slow = this.#finishedMs / finished >= SLOW_CALL_MS;
-    this.#finished = this.#finishedMs = 0;
+    this.#finished = 0;
+    const slow = this.#callsAreSlow(finished > 0 ? DECAY : 1);
     if (serving === 0) return 0;
     this.#stalledTicks = finished > 0 ? 0 : this.#stalledTicks + 1;
     if (++this.#waitingTicks < WAITING_TICKS) return 0;
-    const behind = (this.#slow || this.#stalledTicks >= STALLED_TICKS) && waitingCalls > finished;
+    const behind = (slow || this.#stalledTicks >= STALLED_TICKS) && waitingCalls > finished;
     // Starting is work for the processor, so more starts at once than this would only delay each other.
     const room = behind ? Math.min(serving * 2, this.#cores * 2) : Math.min(this.#cores - serving, 1);
     return Math.max(Math.min(wanted, room) - starting, 0);
+  }
+
+  #callsAreSlow(decay: number): boolean {
+    const { calls, slowCalls, ms } = this.#recent;
+    Object.assign(this.#recent, { calls: calls * decay, slowCalls: slowCalls * decay, ms: ms * decay });
+    return slowCalls > calls * SLOW_SHARE && ms >= calls * SLOW_CALL_MS;
   }
 }

@@ -5,26 +5,22 @@ import type { Problem } from '../../skill/problem.js';
 import type { Skill, Snapshot } from '../../skill/skill.js';
 import type { Death } from './death.js';
 
+const OWN_FILE_IN_STACK = /(?:^|[\s(])(?!node_modules\/)(\w[^\s():]{0,255}\.[cm]?[jt]sx?):(\d+)/;
+
 /** The skill's own code kept it from loading, as against a fault of the machine. */
 export class LoadFailure extends SkillError {
   readonly problem: Problem;
 
   constructor(skill: Skill, snapshot: Snapshot, { message, stack }: Pick<Thrown, 'message' | 'stack'>) {
-    const [, file = snapshot.entry, line] =
-      /(?:^|[\s(])(?!node_modules\/)(\w[^\s():]*\.[cm]?[jt]sx?):(\d+)/.exec(stack ?? '') ?? [];
+    const [, file, line] = OWN_FILE_IN_STACK.exec(stack ?? '') ?? [];
     const problem: Problem = {
       severity: 'error',
-      file: `${skill.folder}/${file}`,
+      file: `${skill.folder}/${file ?? snapshot.entry}`,
       ...(line && { line: Number(line) }),
       message: `The code does not load: ${sentence(message)}`,
     };
-    super(
-      'SKILL_UNAVAILABLE',
-      `"${skill.id}" does not load (${problem.file}${line ? `:${line}` : ''}): ${sentence(message)}`,
-      {
-        details: { problems: [{ ...problem }] },
-      },
-    );
+    const where = line ? ` (${problem.file}:${line})` : '';
+    super('SKILL_UNAVAILABLE', `"${skill.id}" does not load${where}: ${sentence(message)}`);
     this.problem = problem;
   }
 }
@@ -40,7 +36,8 @@ export function thrownFailure(skill: Skill, thrown: Thrown, refusedHost: string 
     return new SkillError('INVALID_OUTPUT', `"${skill.id}" returned what JSON cannot hold: ${sentence(message)}`);
   }
   if (refusedHost !== undefined && (kind === 'network-denied' || message.includes(refusedHost))) {
-    return new SkillError('NETWORK_DENIED', `"${skill.id}" failed.${refusalNote(skill, refusedHost)}`, {
+    const cause = isListed(skill, refusedHost) ? ` ${sentence(message)}` : refusalNote(skill, refusedHost);
+    return new SkillError('NETWORK_DENIED', `"${skill.id}" failed.${cause}`, {
       details: { host: refusedHost },
       noEffect,
     });
@@ -77,11 +74,16 @@ export function describeDeath(skill: Skill, { code, what }: Death): string {
 
 export function refusalNote(skill: Skill, host: string | undefined): string {
   if (host === undefined) return '';
+  if (isListed(skill, host)) return ` The sandbox refused its connection to ${host}, for the address that it leads to.`;
   const fix =
     skill.allowedHosts.join() === skill.manifest.network_policy.allowed_hosts.join()
       ? `add it to ${skill.folder}/skill.yaml: network_policy: { allowed_hosts: [${JSON.stringify(host)}] }`
       : `add it to skills.${skill.id}.allowed_hosts in skillyard.yaml, which replaces the manifest's list`;
   return ` The sandbox refused its connection to ${host}. To allow that, ${fix}.`;
+}
+
+function isListed({ allowedHosts }: Skill, host: string): boolean {
+  return allowedHosts.includes(host) || allowedHosts.includes(host.replace(/:\d+$/, ''));
 }
 
 function sentence(text: string): string {
