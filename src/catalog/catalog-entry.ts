@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Problem } from '../skill/problem.js';
 import type { Skill } from '../skill/skill.js';
 import { type CodeServices, FolderCode } from './code/folder-code.js';
+import { MANIFEST } from './layout.js';
 import { type ReadManifest, resolveConfigOf } from './manifest/manifest-reader.js';
 import type { SettingsFile } from './settings-file.js';
 import { isError } from './yaml/finding.js';
@@ -61,7 +62,12 @@ export class Entry implements CatalogEntry {
   }
 
   get problems(): Problem[] {
-    const problems = [...this.#problems, ...this.relations, ...(this.#skill ? this.code.problems : [])];
+    const line = this.read.lines.entry;
+    // The only key of the manifest that the code can be at odds with is `entry`.
+    const ofCode = (this.#skill ? this.code.problems : []).map((problem) =>
+      line && problem.file === `${this.folder}/${MANIFEST}` ? { ...problem, line } : problem,
+    );
+    const problems = [...this.#problems, ...this.relations, ...ofCode];
     return [...problems.filter(isError), ...problems.filter((problem) => !isError(problem))];
   }
 

@@ -145,7 +145,9 @@ class FolderCatalog implements Catalog {
   }
 
   /** Reads the scopes again, then swaps in all that changed at once. */
-  async #update(scopes: Set<string>, edited: boolean): Promise<void> {
+  async #update(noticed: Set<string>, edited: boolean): Promise<void> {
+    // A change may have been noticed before its folder was known to be a skill.
+    const scopes = new Set(Array.from(noticed, (scope) => this.#skillAround(scope) ?? scope));
     const { dir, settings } = this.#options;
     const inScope = (path: string): boolean => path !== '' && (scopes.has(path) || inScope(parentOf(path)));
     const watcher = this.#watcher;
@@ -176,10 +178,10 @@ class FolderCatalog implements Catalog {
       changed = true;
     }
     for (const [folder, { entry, source }] of fresh) {
-      const replaced = this.#byFolder.get(folder) !== entry;
-      changed ||= replaced;
+      changed ||= this.#byFolder.get(folder) !== entry;
       this.#byFolder.set(folder, entry);
-      if (!entry.read.manifest || !(replaced || edited || entry.code.failed)) continue;
+      if (!entry.read.manifest) continue;
+      // Also when only the settings changed: renewing the watchers drops the events that they had not delivered.
       entry.code.invalidate(entry.read.manifest.entry, source.children);
       this.#background?.add(entry.code, edited);
     }

@@ -78,7 +78,7 @@ test.each([
   [{ 'index.js': '\nimport "./missing.js";' }, 'index.js', 2, /not among/],
   [{ 'index.js': 'require("../shared.js");', '../shared.js': '' }, 'index.js', 1, /outside/],
   [{ 'index.js': 'import "left-pad";', 'node_modules/left-pad/index.js': '' }, 'index.js', 1, /dependencies/],
-  [{ 'skill.yaml': 'id: a\ndescription: A.\nentry: ../x.js', '../x.js': '' }, 'skill.yaml', undefined, /not among/],
+  [{ 'skill.yaml': 'id: a\ndescription: A.\nentry: ../x.js', '../x.js': '' }, 'skill.yaml', 3, /not among/],
   [{ 'index.js': ECHO, 'package.json': '{"engines":{"node":"<10"}}' }, 'package.json', undefined, /needs Node/],
   [{ 'index.js': ECHO, 'package.json': '{\n"name": "a",\n}' }, 'package.json', 3, /cannot be read/],
   [{ 'index.js': ECHO, '../../skillyard.yaml': 'limits: { code_bytes: 10 }' }, 'index.js', undefined, /code_bytes/],
