@@ -111,7 +111,7 @@ export function makeSkill(files, { id = 'tested', config = {}, hosts = [], limit
       side_effect: sideEffect,
       cache: 'caller',
       network_policy: { allowed_hosts: hosts, timeout_ms: 5000 },
-      limits: { memory_mb: 128, calls_per_process: sideEffect ? 1 : 64, ...limits },
+      limits: { memory_mb: 128, queue_timeout_ms: 30_000, calls_per_process: sideEffect ? 1 : 64, ...limits },
       ...manifest,
     },
   };

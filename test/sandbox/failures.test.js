@@ -106,6 +106,16 @@ describe('a skill with side effects', () => {
     },
   );
 
+  test('keeps a result that it gave in time, though the host was too busy to read it', async () => {
+    const { run } = startRunner();
+    const skill = makeSkill(SCRIPTED, { timeout_ms: 300 });
+    await run(skill);
+    await new Promise(setImmediate);
+    const result = run(skill, { code: 'return 1' });
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 400);
+    expect(await result).toEqual({ output: 1 });
+  });
+
   test('is not blamed for a process that was killed just before', async () => {
     const { run } = startRunner();
     const skill = makeSkill(SCRIPTED);

@@ -1,6 +1,6 @@
 import type { Call } from '../../skill/call.js';
 import type { SkillError } from '../../skill/errors.js';
-import type { Json } from '../../skill/json.js';
+import { isObject, type Json } from '../../skill/json.js';
 import type { CallFacts } from '../../skill/messages.js';
 
 /** One call in one process. */
@@ -33,6 +33,11 @@ export interface Stop {
 /** `CallParams` as JSON text. The input is text already, and is not encoded again. */
 export function encodeCall(call: Call, confirm: boolean): string {
   return `{"facts":${JSON.stringify(factsOf(call))},"confirm":${confirm},"input":${call.inputJson}}`;
+}
+
+/** Whether a reply crossed the abort on its way, from code that kept to its time. */
+export function finishedFirst({ heard, timedOut }: Stop, result: unknown, timeoutMs: number): boolean {
+  return !heard && (!timedOut || (isObject(result) && Number(result.ms) < timeoutMs));
 }
 
 function factsOf({ id, traceId, caller, sessionId, idempotencyKey, attempts }: Call): CallFacts {

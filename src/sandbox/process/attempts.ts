@@ -4,7 +4,7 @@ import { isObject, type Json } from '../../skill/json.js';
 import type { Skill } from '../../skill/skill.js';
 import type { Fields } from '../channel/channel.js';
 import { ChannelViolation } from '../channel/frame-decoder.js';
-import { type Attempt, encodeCall, type Stop } from './attempt.js';
+import { type Attempt, encodeCall, finishedFirst, type Stop } from './attempt.js';
 import { crashed, type Death, OUT_OF_MEMORY, readThrown } from './death.js';
 import { cancelled, deathFailure, outputTooLarge, thrownFailure, timedOut } from './failures.js';
 import type { GuestProcess } from './guest-process.js';
@@ -117,8 +117,8 @@ export class Attempts {
     const thrown = error && readThrown(error.data);
     if (thrown?.kind === 'out-of-memory') return guest.kill(OUT_OF_MEMORY);
     const { stop } = attempt;
-    // An effect that was complete before the cancellation arrived is better reported than left in doubt.
-    if (stop && (stop.timedOut || stop.heard || !skill.manifest.side_effect)) {
+    // An effect that was complete before the abort arrived is better reported than left in doubt.
+    if (stop && !(skill.manifest.side_effect && finishedFirst(stop, result, skill.manifest.timeout_ms))) {
       stop.noEffect = thrown?.noEffect === true;
       return this.#onStopped(attempt, stop);
     }
@@ -157,6 +157,7 @@ export class Attempts {
       const failure = deathFailure(skill, death, attempt.refusedHost ?? this.refusedHost, shared);
       if (neverBegan(attempt)) {
         call.began = attempt.beganBefore;
+        call.waitUntil = performance.now() + skill.manifest.limits.queue_timeout_ms;
         attempt.resolve(this.#options.rerun(call, failure));
       } else if (stop) this.#answerStopped(attempt, stop, shared && !stop.heard);
       else attempt.reject(failure);
