@@ -12,7 +12,9 @@ export const GUEST = fileURLToPath(new URL('../../guest/main.cjs', import.meta.u
 /** Node reads the package.json nearest to a script, and newer versions throw if they cannot. */
 const OWN_MANIFEST = fileURLToPath(new URL('../../../package.json', import.meta.url));
 
-const SMALL_WORKERS = fileURLToPath(new URL('small-workers.cjs', import.meta.url));
+/** A preload slows every start, so only the Nodes that need it get it. */
+const PRELOADS =
+  Number.parseInt(process.versions.node, 10) > 22 ? [fileURLToPath(new URL('small-workers.cjs', import.meta.url))] : [];
 
 const LOCALE_VARIABLE = /^(TZ|LANG|LANGUAGE|LC_(ALL|COLLATE|CTYPE|MESSAGES|MONETARY|NUMERIC|TIME))$/;
 
@@ -32,7 +34,7 @@ export function nodeInterpreter(libraries: string[]): Interpreter {
     executable: process.execPath,
     libraries,
     // A variable may name a folder by mistake, and a grant on that would open all that is under it.
-    files: [...new Set([OWN_MANIFEST, SMALL_WORKERS, '/etc/localtime', ...trust.files, ...runtime])].filter(isFile),
+    files: [...new Set([OWN_MANIFEST, ...PRELOADS, '/etc/localtime', ...trust.files, ...runtime])].filter(isFile),
     folders: ['/usr/share/zoneinfo', '/usr/share/icu', ...distributionFolders()],
     env: {
       ...(Object.fromEntries(locale) as Record<string, string>),
@@ -44,7 +46,7 @@ export function nodeInterpreter(libraries: string[]): Interpreter {
     flags: (memoryMb) => [
       `--max-old-space-size=${memoryMb}`,
       '--max-semi-space-size=16',
-      `--require=${SMALL_WORKERS}`,
+      ...PRELOADS.map((path) => `--require=${path}`),
       ...trust.flags,
     ],
   };

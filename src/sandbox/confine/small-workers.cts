@@ -1,4 +1,4 @@
-// Preloaded into each guest. From Node 24 on, a Worker maps 512 MB for compiled code, which the memory cap counts
+// Preloaded into the guest. From Node 24 on, a Worker maps 512 MB for compiled code, which the memory cap counts
 // although it is never touched, and V8 aborts when the mapping is refused.
 import threads = require('node:worker_threads');
 
