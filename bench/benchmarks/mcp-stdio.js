@@ -19,7 +19,6 @@ export default async function mcpStdio(bench) {
   ];
   for (const server of servers) {
     server.call = await stdioEcho(bench.start(server.args), { revision: server.revision, tool: server.id ?? 'echo' });
-    await server.call();
   }
 
   const plan = bench.size({ warmUpMs: 1500, rounds: 5, roundMs: 200 }, { warmUpMs: 100, rounds: 1, roundMs: 100 });

@@ -5,6 +5,8 @@ import { promisify } from 'node:util';
 const PATIENCE_MS = 90_000;
 /** The compiler warms up by calls and not by time, so a slower server is given longer. */
 const WARM_UP_CALLS = 20_000;
+/** Before each round, so that what the last contender still does in the background is not charged to the next. */
+const SETTLE_MS = 100;
 
 /** Runs each caller in a closed loop for `ms`, or until `maxCalls` are answered. Latencies are in microseconds. */
 export async function load(callers, ms, maxCalls = Infinity) {
@@ -25,9 +27,12 @@ export async function load(callers, ms, maxCalls = Infinity) {
 
 /** Warms each contender's `callers` up, loads them in turns, and adds the median of each figure to the contender. */
 export async function compareUnderLoad(contenders, { warmUpMs, rounds, roundMs }) {
-  for (const { callers } of contenders) await load(callers, warmUpMs, WARM_UP_CALLS);
+  for (const { callers } of contenders) {
+    await within(callers[0](), 'a first reply');
+    await load(callers, warmUpMs, WARM_UP_CALLS);
+  }
   const results = await inTurns(
-    contenders.map((contender) => () => load(contender.callers, roundMs)),
+    contenders.map((contender) => () => delay(SETTLE_MS).then(() => load(contender.callers, roundMs))),
     rounds,
   );
   return contenders.map((contender, index) => {

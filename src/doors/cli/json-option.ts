@@ -3,13 +3,15 @@ import { messageOf, SkillError } from '../../skill/errors.js';
 import type { Json } from '../../skill/json.js';
 import { UsageError } from './usage.js';
 
-/** Reads an option's value: JSON text, `@FILE`, or `-` for stdin. Gives undefined for blank text. */
+/** Reads an option's value: JSON text, `@FILE`, or `-` for stdin. Gives undefined for a blank value. */
 export async function readJsonOption(flag: string, value: string, maxBytes: number): Promise<Json | undefined> {
   const file = value.startsWith('@') ? value.slice(1) : undefined;
   const inline = file === undefined && value !== '-';
   const source = inline ? flag : `${flag} ${value}`;
   const text = (inline ? value : decode(await readBytes(file, source, maxBytes), source)).trim();
-  if (text === '') return undefined;
+  if (text === '' && inline) return undefined;
+  // A failed export or pipe leaves nothing, and the skill must not then run on its defaults.
+  if (text === '') throw new UsageError(`${source} is empty. If that is meant, leave out ${flag}.`);
   try {
     return JSON.parse(text) as Json;
   } catch (error) {

@@ -52,6 +52,7 @@ test('input comes from a file or stdin as Windows saves it', async () => {
 
 test.each([
   ['cut-off JSON', '-', '{"item":', 2, 'not valid JSON'],
+  ['an empty pipe', '-', '', 2, 'is empty'],
   ['another encoding', '-', Buffer.from('{"item":"é"}', 'latin1'), 2, 'not UTF-8'],
   ['a missing file', '@no-such-file.json', '', 2, 'cannot be read'],
   ['too much', '-', ' '.repeat(17 * 2 ** 20), 1, 'TOO_LARGE'],
