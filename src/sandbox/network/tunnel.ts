@@ -58,11 +58,11 @@ export function createTunnel(options: TunnelOptions): Tunnel {
   }
 
   function connect(id: number, host: string, port: number, call: number | undefined): void {
-    const target = nameOf(host, port);
     if (connections.size >= MAX_CONNECTIONS) {
-      const message = `A skill's process may hold ${MAX_CONNECTIONS} connections. Close some before opening ${target}.`;
+      const message = `A skill's process may hold ${MAX_CONNECTIONS} connections. Close some, or open fewer at once.`;
       return notify('net.closed', { id, error: { code: 'EMFILE', message } });
     }
+    const target = nameOf(host, port);
     const connection = new Connection({
       id,
       target,
