@@ -45,6 +45,7 @@ describe('reads YAML as people type it', () => {
       `${HEAD}input_schema:\n  type: object\n  properties:\n    q:\n      description: Such as: x\n      type: string\n`,
       { input_schema: { properties: { q: { description: 'Such as: x', type: 'string' } } } },
     ],
+    [`${HEAD}limits:\n\u00A0\u00A0memory_mb:\u00A064`, { limits: { memory_mb: 64 } }],
     [`${HEAD}version: 1.0`, { version: '1.0.0' }],
     [`${HEAD}version: 1.10`, { version: '1.10.0' }],
     [`${HEAD}version: v2.1.3`, { version: '2.1.3' }],
@@ -83,6 +84,9 @@ describe('names the line, the cause and the fix', () => {
     [`${HEAD}x-0: &l0 ha\n${laughs}`, 4, /alias/],
     [`${HEAD}metadata: &m { self: *m }`, 3, /nests|alias/],
     [`${HEAD}metadata: ${'['.repeat(20_000)}`, 3, /[Nn]est/],
+    [`\`\`\`yaml\n${HEAD}\`\`\``, 1, /Markdown fence/],
+    ['id:a\ndescription: A.', 1, /space after the colon/],
+    ['id：a\ndescription: A.', 1, /full-width/],
     ['- a\n- b', 1, /map of keys/],
     [Buffer.from(`\uFEFF${HEAD}`, 'utf16le'), 1, /UTF-8/],
   ])('case %#', (text, line, words) => {

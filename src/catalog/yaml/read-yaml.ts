@@ -2,7 +2,7 @@ import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, pa
 import { messageOf } from '../../skill/errors.js';
 import { isObject, type Json, type JsonObject } from '../../skill/json.js';
 import type { Problem } from '../../skill/problem.js';
-import { mendTyping } from './as-typed.js';
+import { hintFor, mendTyping, plainSpaces } from './as-typed.js';
 import { type KeyPath, problemIn, quote } from './finding.js';
 
 export interface YamlFile {
@@ -36,7 +36,7 @@ export function readYaml(file: string, bytes: Uint8Array): YamlFile {
     lineOf: () => line,
     sourceOf: () => undefined,
   });
-  const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n');
+  const text = plainSpaces(new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n'));
   const garbled = text.includes('\0') ? text.indexOf('\0') : text.indexOf('\uFFFD');
   if (garbled !== -1) {
     return refuse('The file is not UTF-8 text.', 'Save it as UTF-8.', text.slice(0, garbled).split('\n').length);
@@ -47,7 +47,9 @@ export function readYaml(file: string, bytes: Uint8Array): YamlFile {
     const [error] = [...document.errors, ...document.warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED')];
     if (error) {
       const cause = error.code === 'MULTIPLE_DOCS' ? 'it holds several documents' : error.message;
-      return refuse(`This is not valid YAML: ${cause}.`, FIXES[error.code] ?? QUOTE_IT, lineAt(error.pos[0]));
+      const line = lineAt(error.pos[0]);
+      const fix = hintFor(text.split('\n')[line - 1] ?? '') ?? FIXES[error.code] ?? QUOTE_IT;
+      return refuse(`This is not valid YAML: ${cause}.`, fix, line);
     }
     const problems = findSlips(document).map(({ offset, ...slip }) => problemIn(file, slip, lineAt(offset)));
     const value = toJson(document.toJS({ maxAliasCount: 1000 }) ?? {}, { left: 2 * text.length + ALIAS_ALLOWANCE }, 0);
