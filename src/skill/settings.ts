@@ -20,6 +20,11 @@ export interface Limits {
   caller_calls_per_minute?: number;
   /** How long a shutdown waits for running calls. */
   drain_ms: number;
+  /** A skill's own files, and then its installed dependencies. */
+  code_bytes: number;
+  code_files: number;
+  dependency_bytes: number;
+  install_ms: number;
 }
 
 /** `skillyard.yaml` after its checks, with defaults filled in. */
@@ -48,6 +53,10 @@ export const DEFAULT_SETTINGS: Settings = {
     async_queue: 100_000,
     cache_bytes: 64 * MIB,
     drain_ms: 30_000,
+    code_bytes: 128 * MIB,
+    code_files: 10_000,
+    dependency_bytes: 1024 * MIB,
+    install_ms: 120_000,
   },
   http: { allowed_hosts: [], allowed_origins: [] },
   call_log: { retention_days: 14, max_calls: 2_000_000, payloads: false },

@@ -1,3 +1,4 @@
+import { existsSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { startServer } from '../support/cli.js';
@@ -11,6 +12,14 @@ const CALLS = Number(process.env.FAULT_CALLS ?? 600);
 const SERVER_KILLS = Math.max(2, Math.round(CALLS / 1000));
 const CLIENTS = 32;
 
+function isChildOf(pid, parent) {
+  return (
+    !parent.killed &&
+    existsSync(`/proc/${pid}`) &&
+    readFileSync(`/proc/${pid}/status`, 'utf8').includes(`\nPPid:\t${parent.pid}\n`)
+  );
+}
+
 test(`${CALLS} keyed calls take effect at most once while processes are killed`, { timeout: 900_000 }, async () => {
   const random = seededRandom(Number(process.env.FAULT_SEED ?? 1));
   // The seed chooses the calls during which something dies. Each third call is async.
@@ -21,7 +30,7 @@ test(`${CALLS} keyed calls take effect at most once while processes are killed`,
   let restarting = Promise.resolve();
 
   const ledger = await startLedger(async ({ n, pid }) => {
-    if (killsSkill.has(n) && !server.child.killed) {
+    if (killsSkill.has(n) && isChildOf(pid, server.child)) {
       process.kill(pid, 'SIGKILL');
       kills.skill++;
     }

@@ -39,9 +39,7 @@ export interface Built {
 /** Lies beside a snapshot's files. */
 type Label = Pick<Compiled, 'entry' | 'warnings'>;
 
-const MIB = 1024 * 1024;
 const DAY_MS = 86_400_000;
-const CODE_LIMITS = { code_bytes: 128 * MIB, code_files: 10_000, dependency_bytes: 1024 * MIB, install_ms: 120_000 };
 
 /** Turns a skill's folder into a snapshot. Its methods reject with a `BuildFailure` where the skill is at fault. */
 export class Builder {
@@ -63,7 +61,7 @@ export class Builder {
   }
 
   async read(folder: string, statedEntry: string | undefined): Promise<Source> {
-    const { files, warnings } = await readSource(this.#options.dir, folder, this.#limits);
+    const { files, warnings } = await readSource(this.#options.dir, folder, this.#options.limits());
     const entry = findEntry(statedEntry, (name) => files.has(name));
     // `engines` and optional dependencies make the outcome depend on the machine.
     const machine = files.has(PACKAGE) ? `${process.version} ${process.platform} ${process.arch}` : '';
@@ -109,10 +107,6 @@ export class Builder {
     await Promise.all([this.#snapshots.close(), this.#installations.close()]);
   }
 
-  get #limits(): typeof CODE_LIMITS {
-    return { ...CODE_LIMITS, ...this.#options.limits() };
-  }
-
   #labelOf(digest: string): Label | undefined {
     try {
       const path = this.#snapshots.pathOf(digest);
@@ -150,7 +144,7 @@ export class Builder {
     const release = shelf.hold(plan.key);
     try {
       if (!existsSync(shelf.pathOf(plan.key))) {
-        const options = { limits: this.#limits, signal: this.#closing.signal };
+        const options = { limits: this.#options.limits(), signal: this.#closing.signal };
         await this.#once(plan.key, () =>
           this.#inTurn(() => shelf.publish(plan.key, (draft) => install(plan, draft, options))),
         );

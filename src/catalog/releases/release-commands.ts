@@ -31,10 +31,14 @@ export class ReleaseCommands {
     const entry = this.#directory.entry(caller, ref);
     const version = ref.range === undefined ? undefined : this.#exactVersion(text, entry.version);
     const statements: Statement[] = [];
-    if (!version) {
-      // Deprecating a whole skill must not switch a disabled version back on.
-      const spared = state === 'deprecated' ? "AND state <> 'disabled'" : '';
-      statements.push({ sql: `DELETE FROM switches WHERE skill = ? ${spared}`, params: [ref.id] });
+    // Deprecating must never switch a disabled version back on.
+    if (state !== 'deprecated') {
+      if (!version) statements.push({ sql: 'DELETE FROM switches WHERE skill = ?', params: [ref.id] });
+    } else if (!version) {
+      const sql = "UPDATE switches SET state = 'deprecated', note = ? WHERE skill = ? AND state <> 'disabled'";
+      statements.push({ sql, params: [note ?? null, ref.id] });
+    } else if (this.#directory.show(caller, text).status === 'disabled') {
+      throw new SkillError('INVALID_INPUT', `${text} is disabled. Enable it before you deprecate it.`);
     }
     if (version || state !== 'enabled') {
       statements.push({

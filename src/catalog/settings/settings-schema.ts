@@ -34,10 +34,10 @@ export const settingsSchema = z.strictObject({
       cache_bytes: bytes(limits.cache_bytes),
       caller_calls_per_minute: count.optional(),
       drain_ms: milliseconds.default(limits.drain_ms),
-      code_bytes: count.optional(),
-      code_files: count.optional(),
-      dependency_bytes: count.optional(),
-      install_ms: milliseconds.min(1).optional(),
+      code_bytes: bytes(limits.code_bytes),
+      code_files: count.default(limits.code_files),
+      dependency_bytes: bytes(limits.dependency_bytes),
+      install_ms: milliseconds.min(1).default(limits.install_ms),
     })
     .prefault({}),
   http: z

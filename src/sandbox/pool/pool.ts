@@ -51,7 +51,7 @@ export class Pool implements Claimant {
       for (const member of this.members) {
         if (!member.serving || !member.hasRoom(call.alone)) continue;
         member.reserve(call.alone);
-        return member.run(call);
+        return call.beforeBegin ? this.#runReserved(member, call) : member.run(call);
       }
     }
     return this.#runAfterWait(call);
@@ -100,9 +100,23 @@ export class Pool implements Claimant {
       if (error === this.#backoff?.error && this.#backoff?.rerun) return this.#options.rerun(call, this.#backoff.error);
       throw error;
     }
-    if (!call.cancellation.reason && !member.process.guest.dying) return member.run(call);
-    member.release();
-    this.wake();
+    return this.#runReserved(member, call);
+  }
+
+  async #runReserved(member: Member, call: Call): Promise<Json> {
+    const mayRun = (): boolean => !call.cancellation.reason && !member.process.guest.dying;
+    const giveBack = (): void => {
+      member.release();
+      this.wake();
+    };
+    if (call.beforeBegin && mayRun()) {
+      await call.beforeBegin().catch((error: unknown) => {
+        giveBack();
+        throw error;
+      });
+    }
+    if (mayRun()) return member.run(call);
+    giveBack();
     return this.#options.rerun(call, startFailure(this.#options.skill, 'its processes end before they take a call'));
   }
 
