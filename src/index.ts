@@ -113,11 +113,11 @@ export async function createYard({ dir = '.', log = logToStderr }: YardOptions =
 }
 
 function callerOf(as: NonNullable<CallOptions['as']>): Caller {
-  const { id, roles = [] } = typeof as === 'string' ? { id: as } : as;
-  if (typeof id !== 'string' || id === '' || !Array.isArray(roles)) {
+  const { id, roles } = typeof as === 'string' ? { id: as } : as;
+  if (typeof id !== 'string' || id === '' || !Array.isArray(roles ?? [])) {
     throw new TypeError("The option `as` takes a user's id, or { id, roles }.");
   }
-  return { id, roles, door: 'library' };
+  return { id, roles: roles ?? [], door: 'library', unrestricted: roles === undefined };
 }
 
 function logToStderr(entry: LogEntry): void {

@@ -1,6 +1,14 @@
+import type { Access } from './access/access.js';
+import type { Files } from './access/files/files.js';
+import type { Secrets } from './access/secrets/secrets.js';
+import type { Agent } from './agent/agent.js';
+import type { DeadLetters } from './calls/events/dead-letters.js';
+import type { Documents } from './catalog/documents.js';
+import type { Graphs } from './catalog/graph.js';
+import type { Search } from './catalog/search/search.js';
 import type { CallRequest } from './skill/call.js';
-import type { CallQuery, CallRecord, Page, RecentCaller, Settlement } from './skill/call-record.js';
-import type { Caller, Door } from './skill/caller.js';
+import type { CallQuery, CallRecord, Page, PendingApproval, RecentCaller, Settlement } from './skill/call-record.js';
+import type { Caller } from './skill/caller.js';
 import type { SkillDetail, SkillListing } from './skill/listing.js';
 import type { Log } from './skill/log.js';
 import type { Problem } from './skill/problem.js';
@@ -30,12 +38,26 @@ export interface Runtime {
   call(request: CallRequest): Promise<CallResult>;
   /** Stores an async call, or says why not. A repeat of its key gives the first call's id. */
   submit(request: CallRequest): Promise<{ ok: true; call_id: string } | Failure>;
-  readonly access: {
-    /** Answers without a promise where it can, since every HTTP request passes here. */
-    authenticate(token: string | undefined, door: Door): Caller | Promise<Caller>;
-    /** Makes the first admin token if there is none, and returns it that one time. */
-    ensureAdminToken(): Promise<string | undefined>;
+  readonly access: Access;
+  readonly secrets: Secrets;
+  readonly files: Files;
+  readonly search: Search;
+  readonly agent: Agent;
+  readonly documents: Documents;
+  readonly graphs: Graphs;
+  readonly approvals: {
+    /** Those that the caller may decide on, oldest first. */
+    list(caller: Caller): Promise<PendingApproval[]>;
+    get(caller: Caller, callId: string): Promise<PendingApproval>;
+    /** Runs the call, once, and gives its record when it has ended. */
+    approve(caller: Caller, callId: string): Promise<CallRecord>;
+    reject(caller: Caller, callId: string, reason?: string): Promise<CallRecord>;
+    /** For the person at the caller's own MCP client. Refused unless `approvals.elicitation` is on. */
+    answerElicitation(caller: Caller, callId: string, approved: boolean): Promise<CallRecord>;
   };
+  readonly deadLetters: DeadLetters;
+  /** 32 bytes from the project's key, for a door that signs what it hands out. */
+  deriveKey(purpose: string): Buffer;
   readonly skills: {
     /** Every folder that the caller may see, broken ones included, by id and version. */
     list(caller: Caller, tags?: readonly string[]): Promise<SkillListing[]>;
@@ -44,6 +66,8 @@ export interface Runtime {
     callable(caller: Caller, tags?: readonly string[]): Skill[];
     /** The version that `ref` names, if the caller may call it. */
     find(caller: Caller, ref: string): Skill | undefined;
+    /** Whether a call to it may change anything: by itself, by its fallback, or by the events that it emits. */
+    hasEffects(skill: Skill): boolean;
     /** Fires when `callable` may have changed. Returns the function that unsubscribes. */
     onChange(listener: () => void): () => void;
     /** Builds every skill, or the one named, and loads it in the sandbox. */

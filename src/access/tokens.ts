@@ -23,7 +23,7 @@ export class Tokens {
 
   authenticate(token: string | undefined, door: Door): Caller | Promise<Caller> {
     if (token === undefined) {
-      if (this.#anonymous) return { id: 'anonymous', roles: [], door, anonymous: true };
+      if (this.#anonymous) return { id: 'anonymous', roles: [], door, anonymous: true, unrestricted: true };
       throw new SkillError('UNAUTHENTICATED', 'Send a token, as the header "Authorization: Bearer TOKEN".');
     }
     const digest = hash('sha256', token);

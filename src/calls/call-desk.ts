@@ -1,20 +1,18 @@
-import { isAdmin, requireAdmin, requireIdentity } from '../access/permissions.js';
+import { isAdmin, requireIdentity } from '../access/permissions.js';
+import type { ProjectParts } from '../catalog/parts.js';
 import type { CallLog } from '../observe/call-log.js';
 import { findCall, listCalls } from '../observe/call-queries.js';
 import type { CallQuery, CallRecord, Page, Settlement } from '../skill/call-record.js';
 import type { Caller } from '../skill/caller.js';
 import { SkillError } from '../skill/errors.js';
 import type { CallResult, Failure } from '../skill/result.js';
-import type { Settings } from '../skill/settings.js';
-import type { Database } from '../store/database.js';
-import { type Ending, endRow, failureOf } from './journal/rows.js';
+import type { JobWorker } from './job-worker.js';
+import { type Ending, endRow, failureOf, REQUEUE_WAITING } from './journal/rows.js';
+import { expireApprovals } from './journal/waiting.js';
 
-export interface CallDeskParts {
-  db: Database;
+export interface CallDeskParts extends ProjectParts {
   callLog: CallLog;
-  settings: () => Settings;
-  /** Stops an async call at once if it runs in this process. */
-  cancelHere(callId: string): void;
+  worker: JobWorker;
 }
 
 /** What people do about calls that were made earlier. A caller sees only its own; an admin sees all. */
@@ -35,36 +33,52 @@ export class CallDesk {
   async get(caller: Caller, callId: string): Promise<CallRecord> {
     requireIdentity(caller, 'look up a call');
     const { db, callLog } = this.#parts;
-    const record = (await findCall(db, callId)) ?? (await callLog.flush().then(() => findCall(db, callId)));
-    if (record && (isAdmin(caller) || record.caller === caller.id)) return record;
-    throw new SkillError(
-      'NOT_FOUND',
-      `There is no call ${JSON.stringify(callId.slice(0, 64))}. It may have left the log.`,
-    );
+    let record = (await findCall(db, callId)) ?? (await callLog.flush().then(() => findCall(db, callId)));
+    if (record?.status === 'waiting') record = await expireApprovals(db).then(() => findCall(db, callId));
+    if (!record || !(isAdmin(caller) || record.caller === caller.id)) {
+      throw new SkillError(
+        'NOT_FOUND',
+        `There is no call ${JSON.stringify(callId.slice(0, 64))}. It may have left the log.`,
+      );
+    }
+    if (record.result && record.caller === caller.id) await this.#noteDelivered(callId);
+    return record;
   }
 
   async cancel(caller: Caller, callId: string): Promise<CallRecord> {
+    const { db, worker } = this.#parts;
     const record = await this.get(caller, callId);
     if (record.status === 'done') return record;
     const result = resultOf(record, new SkillError('CANCELLED', 'The call was cancelled before it began.'));
     const ask = 'UPDATE calls SET cancel_requested = 1 WHERE id = ? AND job IS NOT NULL RETURNING id';
-    const isAsync = await this.#parts.db.write(
-      [{ sql: ask, params: [callId], required: true }, endRow(callId, this.#ending(result), "status = 'queued'")],
+    const stored = await db.write(
+      [
+        { sql: ask, params: [callId], required: true },
+        endRow(callId, this.#ending(result), "status IN ('queued', 'waiting') AND run_started = 0"),
+        { sql: `${REQUEUE_WAITING} WHERE id = ? AND status = 'waiting'`, params: [callId] },
+      ],
       { sync: true },
     );
-    if (!isAsync)
+    if (!stored)
       throw new SkillError(
         'INVALID_INPUT',
         `Call ${callId} is not async. Only its caller can cancel it, where it was made.`,
       );
-    this.#parts.cancelHere(callId);
+    worker.cancel(callId);
+    await worker.runNow(callId);
     return this.get(caller, callId);
   }
 
-  /** A call settled as succeeded answers its repeats with that output. One settled as failed frees its key. */
+  /**
+   * A call settled as succeeded answers its repeats with that output. One settled as failed frees its key.
+   * For a stopped workflow this settles the step that stopped it, and the run goes on.
+   */
   async settle(caller: Caller, callId: string, settlement: Settlement): Promise<CallRecord> {
-    requireAdmin(caller, 'settle a call');
-    const record = await this.get(caller, callId);
+    const { db, audit, worker } = this.#parts;
+    audit.requireAdmin(caller, 'settle a call');
+    let record = await this.get(caller, callId);
+    while (record.waits_for) record = await this.get(caller, record.waits_for);
+    const id = record.call_id;
     const noEffect = new SkillError(
       'SKILL_EXECUTION_FAILED',
       `${caller.id} found that this call took no effect. It may be made again.`,
@@ -74,16 +88,34 @@ export class CallDesk {
       settlement.outcome === 'succeeded'
         ? { ...rest, ok: true, output: settlement.output ?? null, version: record.version ?? '' }
         : { ...rest, error };
-    const settled = await this.#parts.db.write(
+    const unknown = "status = 'done' AND error_code = 'OUTCOME_UNKNOWN' AND replayed = 0";
+    const settled = await db.write(
       [
-        { ...endRow(callId, this.#ending(result), "error_code = 'OUTCOME_UNKNOWN' AND replayed = 0"), required: true },
-        { sql: 'UPDATE calls SET owner = NULL WHERE id = ?', params: [callId] },
+        { ...endRow(id, this.#ending(result), unknown), required: true },
+        { sql: 'UPDATE calls SET owner = NULL WHERE id = ?', params: [id] },
+        audit.statement({
+          actor: caller,
+          action: 'call.settled',
+          subject: id,
+          detail: { outcome: settlement.outcome },
+        }),
       ],
       { sync: true },
     );
-    if (settled) return this.get(caller, callId);
-    const state = record.replayed ? 'only replayed an earlier call' : `is ${record.error_code ?? record.status}`;
-    throw new SkillError('INVALID_INPUT', `Only a call of unknown outcome can be settled, and ${callId} ${state}.`);
+    if (!settled) {
+      const state = record.replayed ? 'only replayed an earlier call' : `is ${record.error_code ?? record.status}`;
+      throw new SkillError('INVALID_INPUT', `Only a call of unknown outcome can be settled, and ${id} ${state}.`);
+    }
+    await worker.runNow(id);
+    return this.get(caller, callId);
+  }
+
+  /** Once its caller has seen an approved call's result, an identical call is a new one. */
+  async #noteDelivered(callId: string): Promise<void> {
+    const { db } = this.#parts;
+    const unseen = 'id = ? AND orphan_digest IS NOT NULL AND approval_digest IS NOT NULL';
+    if ((await db.read(`SELECT id FROM calls WHERE ${unseen}`, [callId])).length === 0) return;
+    await db.write([{ sql: `UPDATE calls SET orphan_digest = NULL WHERE ${unseen}`, params: [callId] }]);
   }
 
   #ending(result: CallResult): Ending {

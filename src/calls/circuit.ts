@@ -20,9 +20,13 @@ export class Circuit {
     return this.#openUntil !== undefined;
   }
 
+  refuses(now: number): boolean {
+    return this.#openUntil !== undefined && (this.#probing || now < this.#openUntil);
+  }
+
   enter(now: number): Pass | 'refused' {
     if (this.#openUntil === undefined) return 'normal';
-    if (this.#probing || now < this.#openUntil) return 'refused';
+    if (this.refuses(now)) return 'refused';
     this.#probing = true;
     return 'probe';
   }

@@ -1,18 +1,27 @@
-import type { Directory } from '../catalog/releases/directory.js';
+import type { Files } from '../access/files/files.js';
+import type { Secrets } from '../access/secrets/secrets.js';
+import type { ProjectParts } from '../catalog/parts.js';
 import type { Runner } from '../skill/call.js';
-import type { Log } from '../skill/log.js';
-import type { Settings } from '../skill/settings.js';
+import type { Manifest } from '../skill/manifest.js';
 import type { Skill } from '../skill/skill.js';
+import type { Circuit } from './circuit.js';
+import type { Outbox } from './events/outbox.js';
 import type { Journal } from './journal/journal.js';
 import { chain, type Handler } from './stage.js';
 import { admit } from './stages/admit.js';
+import { approval } from './stages/approval.js';
 import { authorise } from './stages/authorise.js';
 import { breaker } from './stages/breaker.js';
+import { checkFiles } from './stages/check-files.js';
 import { checkOptions } from './stages/check-options.js';
-import { claimKey, replayKnownKey } from './stages/idempotency.js';
-import { judgeEffects } from './stages/judge-effects.js';
 import { fallback } from './stages/fallback.js';
 import { guardEffects } from './stages/guard-effects.js';
+import { guardResumption } from './stages/guard-resumption.js';
+import { claimKey, replayKnownKey } from './stages/idempotency.js';
+import { judgeEffects } from './stages/judge-effects.js';
+import { limitEvents } from './stages/limit-events.js';
+import { prepareDependencies } from './stages/prepare-dependencies.js';
+import { provideSecrets } from './stages/provide-secrets.js';
 import { limitCallerRate, limitSkillRate } from './stages/rate-limit.js';
 import { rerunBystanders } from './stages/rerun-bystanders.js';
 import { resolveVersion } from './stages/resolve-version.js';
@@ -20,48 +29,60 @@ import { retry } from './stages/retry.js';
 import { runAttempt } from './stages/run-attempt.js';
 import { validateInput } from './stages/validate-input.js';
 
-export interface PathParts {
-  directory: Directory;
+export interface PathParts extends ProjectParts {
   journal: Journal;
-  runner: Runner;
-  settings: () => Settings;
-  log: Log;
+  outbox: Outbox;
+  secrets: Secrets;
+  files: Files;
+  runners: Record<Manifest['kind'], Runner>;
+  circuits: WeakMap<Skill, Circuit>;
+  warm: (skill: Skill) => void;
   /** Told of each skill version as its first call arrives. */
-  onFirstCall(skill: Skill): void;
+  onFirstCall: (skill: Skill) => void;
 }
 
 /** The one path that every call takes. `Switchboard` wraps it, to record each call and commit its key. */
-export function createPath({ directory, journal, runner, settings, log, onFirstCall }: PathParts): Handler {
+export function createPath(parts: PathParts): Handler {
+  const { directory, journal, settings, log } = parts;
   const prepared = new WeakMap<Skill, { whole: Handler; asFallback: Handler }>();
 
   function pathOf(skill: Skill): { whole: Handler; asFallback: Handler } {
     let paths = prepared.get(skill);
     if (paths) return paths;
-    const entry = [limitSkillRate(skill), validateInput(skill, settings)];
+    const entry = [
+      prepareDependencies(skill, directory, parts.warm),
+      limitSkillRate(skill),
+      limitEvents(skill, parts.outbox),
+      validateInput(skill, settings),
+      checkFiles(skill, parts.files),
+    ];
+    const once = [
+      claimKey(journal),
+      approval(skill, journal, settings),
+      fallback(skill, { directory, settings, pathOf: (other) => pathOf(other).asFallback }),
+    ];
     const execution = chain(
       [
         guardEffects(skill, journal),
         retry(skill, log),
         judgeEffects(skill),
-        breaker(skill, log),
+        breaker(skill, parts.circuits, log),
         admit(skill, settings),
+        provideSecrets(skill, parts.secrets),
         rerunBystanders(skill),
       ],
-      runAttempt(skill, runner, settings),
+      runAttempt(skill, parts.runners[skill.manifest.kind], settings),
     );
-    const fallingBack = fallback(skill, { directory, settings, pathOf: (other) => pathOf(other).asFallback });
-    paths = {
-      whole: chain([...entry, claimKey(journal), fallingBack], execution),
-      asFallback: chain(entry, execution),
-    };
+    paths = { whole: chain([...entry, ...once], execution), asFallback: chain(entry, execution) };
     prepared.set(skill, paths);
-    onFirstCall(skill);
+    parts.onFirstCall(skill);
     return paths;
   }
 
   return chain(
     [
-      checkOptions(),
+      guardResumption(),
+      checkOptions(settings),
       authorise(directory),
       replayKnownKey(journal),
       resolveVersion(directory),

@@ -1,5 +1,5 @@
 import type { CallLog } from '../observe/call-log.js';
-import type { Call, CallRequest } from '../skill/call.js';
+import { type Call, type CallRequest, Suspended } from '../skill/call.js';
 import { Cancellation } from '../skill/cancellation.js';
 import { asSkillError, SkillError } from '../skill/errors.js';
 import { IdSource } from '../skill/ids.js';
@@ -7,17 +7,24 @@ import type { Json } from '../skill/json.js';
 import type { Log } from '../skill/log.js';
 import type { CallResult, Failure, Success } from '../skill/result.js';
 import { parseRef } from '../skill/skill-ref.js';
+import type { Statement } from '../store/database.js';
+import type { Backlog } from './backlog.js';
+import type { Outbox } from './events/outbox.js';
 import type { Journal } from './journal/journal.js';
 import { type Handler, Repeat } from './stage.js';
 
 const DEFAULT_PRIORITY = 50;
+const NONE: Statement[] = [];
 
 export interface SwitchboardParts {
   path: Handler;
   journal: Journal;
   callLog: CallLog;
   log: Log;
-  onResult(result: CallResult): void;
+  outbox: Outbox;
+  /** Of async calls. */
+  backlog: Backlog;
+  onResult: (result: CallResult, call: Call) => void;
 }
 
 /** The outermost stage: it makes a call of a request, sends it down the path, records it, and never rejects. */
@@ -32,16 +39,17 @@ export class Switchboard {
     this.#parts = parts;
   }
 
-  call(request: CallRequest): Promise<CallResult> {
-    return this.run(this.createCall(request, 'direct'));
+  /** `refusal` is a reason, known beforehand, not to run it. */
+  call(request: CallRequest, refusal?: SkillError): Promise<CallResult> {
+    return this.run(this.createCall(request, 'direct'), refusal);
   }
 
-  /** `refusal` is a reason, known beforehand, not to accept it. */
-  async submit(request: CallRequest, refusal?: SkillError): Promise<{ ok: true; call_id: string } | Failure> {
+  async submit(request: CallRequest): Promise<{ ok: true; call_id: string } | Failure> {
     const call = this.createCall(request, 'queued');
     this.#running.add(call);
     try {
-      if (this.#closing || refusal) throw refusal ?? shuttingDown();
+      if (this.#closing) throw shuttingDown();
+      await this.#parts.backlog.reserve();
       await this.#parts.path(call);
       return { ok: true, call_id: call.id };
     } catch (error) {
@@ -60,7 +68,7 @@ export class Switchboard {
     const { id: skillId, range } = parseRef(String(request.skill));
     return {
       id: stored?.id ?? this.#ids.callId(startedAt),
-      traceId: stored?.traceId ?? this.#ids.traceId(request.traceparent),
+      traceId: stored?.traceId ?? request.lineage?.traceId ?? this.#ids.traceId(request.traceparent),
       skillId,
       versionRange: range,
       caller: request.caller,
@@ -70,6 +78,14 @@ export class Switchboard {
       onProgress: request.onProgress,
       startedAt,
       mode,
+      readOnly: request.readOnly ?? false,
+      lineage: request.lineage,
+      approved: undefined,
+      secrets: undefined,
+      events: undefined,
+      dependencyFailed: false,
+      resumable: mode === 'job',
+      resumed: false,
       cancellation: request.cancellation ?? new Cancellation(),
       input: request.input,
       sentDigest: undefined,
@@ -88,26 +104,26 @@ export class Switchboard {
     };
   }
 
-  async run(call: Call): Promise<CallResult> {
-    const { path, journal, callLog, onResult } = this.#parts;
+  async run(call: Call, refusal?: SkillError): Promise<CallResult> {
+    const { path, onResult } = this.#parts;
     const start = performance.now();
     let result: CallResult;
+    let suspension: Suspended | undefined;
     this.#running.add(call);
     try {
-      if (this.#closing) throw shuttingDown();
+      if (refusal) throw refusal;
+      // A call that is being drained may still invoke others.
+      if (this.#closing && !call.lineage?.chain.length) throw shuttingDown();
       const output = await path(call);
       result = success(call, output, elapsedMs(start));
     } catch (error) {
       const replayed = error instanceof Repeat && error.result;
       result = replayed ? { ...replayed, replayed: true } : this.#failure(call, error, elapsedMs(start));
+      if (error instanceof Suspended && call.resumable) suspension = error;
     }
-    if (!call.journalled) {
-      callLog.add(call, result);
-    } else {
-      const written = isPostponed(call, result) ? journal.requeue(call) : journal.finish(call, result);
-      if (written) await written;
-    }
-    onResult(result);
+    const recording = this.#record(call, result, suspension);
+    if (recording) await recording;
+    onResult(result, call);
     this.#leave(call);
     return result;
   }
@@ -121,6 +137,18 @@ export class Switchboard {
     }, graceMs);
     await new Promise<void>((resolve) => (this.#onDrained = resolve));
     clearTimeout(timer);
+  }
+
+  /** Gives a promise only where the caller must not be answered before the commit. */
+  #record(call: Call, result: CallResult, suspension: Suspended | undefined): Promise<void> | undefined {
+    const { journal, callLog, outbox } = this.#parts;
+    const deliveries = call.events && result.ok && !result.replayed ? outbox.deliveriesOf(call) : NONE;
+    if (!call.journalled) {
+      callLog.add(call, result);
+      return deliveries.length > 0 ? journal.persist(deliveries, true) : undefined;
+    }
+    if (suspension && !result.ok) return journal.suspend(call, result, suspension.waitsFor);
+    return isPostponed(call, result) ? journal.requeue(call) : journal.finish(call, result, deliveries);
   }
 
   #leave(call: Call): void {
@@ -151,9 +179,13 @@ export class Switchboard {
 
 /** An accepted async call is not failed for want of room or time: it goes back to the queue. */
 export function isPostponed(call: Call, result: CallResult): boolean {
-  if (call.mode !== 'job' || result.ok || call.effectPossible) return false;
+  if (!call.resumable || result.ok) return false;
   const { code } = result.error;
-  return code === 'OVERLOADED' || code === 'STORE_UNAVAILABLE' || call.cancellation.reason === 'shutdown';
+  const shutdown = call.cancellation.reason === 'shutdown';
+  // A workflow that has begun is always taken up again, since only it can finish or undo its steps.
+  if (call.skill?.manifest.kind === 'steps' && call.began) return shutdown || code === 'STORE_UNAVAILABLE';
+  if (call.mode !== 'job' || call.effectPossible) return false;
+  return shutdown || code === 'OVERLOADED' || code === 'STORE_UNAVAILABLE' || (call.resumed && result.error.retryable);
 }
 
 function success(call: Call, output: Json, durationMs: number): Success {

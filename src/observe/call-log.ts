@@ -23,7 +23,18 @@ export const OUTCOME_COLUMNS = [
   'replayed',
 ];
 
-const COLUMNS = ['id', 'trace_id', 'skill', 'caller', 'door', 'started_at', 'input', 'result', ...OUTCOME_COLUMNS];
+const COLUMNS = [
+  'id',
+  'trace_id',
+  'parent_id',
+  'skill',
+  'caller',
+  'door',
+  'started_at',
+  'input',
+  'result',
+  ...OUTCOME_COLUMNS,
+];
 const INSERT = `INSERT INTO calls (status, ${COLUMNS.join(', ')}) VALUES ('done'${', ?'.repeat(COLUMNS.length)})`;
 
 /** Writes finished calls in batches, off the path of the calls themselves. */
@@ -60,6 +71,7 @@ export class CallLog {
     this.#rows.push([
       id,
       traceId,
+      call.lineage?.parentId ?? null,
       skillId,
       caller.id,
       caller.door,
@@ -73,8 +85,8 @@ export class CallLog {
   }
 
   /** Finishes a row that was written before its call ran. It is tried until it succeeds, and never dropped. */
-  update(statement: Statement): void {
-    this.#updates.push(statement);
+  update(statements: Statement[]): void {
+    this.#updates.push(...statements);
     this.#schedule();
   }
 

@@ -4,17 +4,19 @@ import { ERROR_CODES, type ErrorCode, SkillError } from '../skill/errors.js';
 import { firstIdAt } from '../skill/ids.js';
 import type { Database } from '../store/database.js';
 
-const STATUSES: CallStatus[] = ['queued', 'running', 'done'];
+const STATUSES: CallStatus[] = ['queued', 'waiting', 'running', 'done'];
 const DEFAULT_PAGE = 50;
 const MAX_PAGE = 1000;
 const WEEK_MS = 7 * 24 * 3_600_000;
 
-const LISTED = `id, trace_id, skill, version, caller, door, status, started_at, attempts, duration_ms, error_code,
+const LISTED = `id, trace_id, parent_id, waits_for, skill, version, caller, door, status, started_at, attempts, duration_ms, error_code,
   error_message, degraded, replayed`;
 
 interface CallRow {
   id: string;
   trace_id: string;
+  parent_id: string | null;
+  waits_for: string | null;
   skill: string;
   version: string | null;
   caller: string;
@@ -78,11 +80,13 @@ function toRecord(row: CallRow): CallRecord {
   return {
     call_id: row.id,
     trace_id: row.trace_id,
+    ...(row.parent_id !== null && { parent_id: row.parent_id }),
     skill: row.skill,
     ...(row.version !== null && { version: row.version }),
     caller: row.caller,
     door: row.door,
     status: row.status,
+    ...(row.status === 'waiting' && row.waits_for && { waits_for: row.waits_for }),
     started_at: new Date(row.started_at).toISOString(),
     ...(row.status === 'done' && { ok: row.error_code === null }),
     ...(row.error_code !== null && { error_code: row.error_code }),
@@ -92,6 +96,6 @@ function toRecord(row: CallRow): CallRecord {
     ...(row.degraded === 1 && { degraded: true }),
     ...(row.replayed === 1 && { replayed: true }),
     ...(row.input && { input: JSON.parse(row.input) }),
-    ...(row.result && { result: JSON.parse(row.result) }),
+    ...(row.status === 'done' && row.result && { result: JSON.parse(row.result) }),
   };
 }

@@ -10,7 +10,7 @@ const CHUNK_ROWS = 2000;
 const PRUNE_EVERY_MS = 60_000;
 
 /** Prunes the log about once a minute, whichever of the project's processes gets there first. */
-export function keepPruning(db: Database, settings: () => Settings, log: Log): { stop(): Promise<void> } {
+export function keepPruning(db: Database, settings: () => Settings, log: Log): { close(): Promise<void> } {
   const pruneIfDue = async (mayGoOn: () => boolean): Promise<void> => {
     const now = Date.now();
     const [last] = await db.read<{ at: number }>("SELECT at FROM chores WHERE name = 'prune'");
@@ -24,7 +24,7 @@ export function keepPruning(db: Database, settings: () => Settings, log: Log): {
     pruneIfDue(() => !stopped),
   );
   return {
-    async stop(): Promise<void> {
+    async close(): Promise<void> {
       stopped = true;
       pruning.stop();
       // A project that only ever sees short commands is pruned too, a little at a time. The next one may do it instead.

@@ -3,17 +3,21 @@ import type { ErrorCode } from './errors.js';
 import type { Json } from './json.js';
 import type { CallResult } from './result.js';
 
-export type CallStatus = 'queued' | 'running' | 'done';
+export type CallStatus = 'queued' | 'waiting' | 'running' | 'done';
 
 /** One row of the call log. */
 export interface CallRecord {
   call_id: string;
   trace_id: string;
+  /** The call that invoked this one. */
+  parent_id?: string;
   skill: string;
   version?: string;
   caller: string;
   door: Door;
   status: CallStatus;
+  /** The call, of unknown outcome or not yet approved, that holds this one up. */
+  waits_for?: string;
   /** ISO 8601. */
   started_at: string;
   ok?: boolean;
@@ -50,4 +54,17 @@ export interface RecentCaller {
   caller: string;
   calls: number;
   last_call_at: string;
+}
+
+/** A call that waits for a person, with exactly what would run. */
+export interface PendingApproval {
+  call_id: string;
+  skill: string;
+  version: string;
+  description: string;
+  caller: string;
+  input: Json;
+  /** ISO 8601. */
+  requested_at: string;
+  expires_at: string;
 }

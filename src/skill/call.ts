@@ -1,7 +1,7 @@
 import type { Caller } from './caller.js';
 import type { Cancellation } from './cancellation.js';
 import { SkillError } from './errors.js';
-import type { Json } from './json.js';
+import type { Json, JsonObject } from './json.js';
 import type { Degraded, Repair } from './result.js';
 import type { Skill } from './skill.js';
 
@@ -25,6 +25,29 @@ export interface CallRequest {
   traceparent?: string | undefined;
   cancellation?: Cancellation | undefined;
   onProgress?: ((progress: Progress) => void) | undefined;
+  /** Refuses with `FORBIDDEN` a skill that may change anything, by itself, by its fallback or by its events. */
+  readOnly?: boolean | undefined;
+  lineage?: Lineage | undefined;
+}
+
+/** Where a call came from, when no door made it. */
+export interface Lineage {
+  parentId?: string;
+  traceId: string;
+  /** The ids of the skills that are waiting on this call, outermost first. */
+  chain: readonly string[];
+  /** How many events lie between the first call and this one. */
+  eventHops: number;
+}
+
+/** The secrets that one attempt gets. */
+export interface GrantedSecrets {
+  /** A process serves only attempts with the same identity. It changes with any value, and with the user who owns one. */
+  identity: string;
+  values: Readonly<Record<string, string>>;
+  /** Those that are no user's own, for `onInit`. */
+  shared: Readonly<Record<string, string>>;
+  mask(text: string): string;
 }
 
 /** A request on its way through the path. Stages fill in the mutable part. */
@@ -43,6 +66,19 @@ export interface Call {
   readonly startedAt: number;
   /** `queued` while an async call is being accepted, and `job` when its turn has come. */
   readonly mode: 'direct' | 'queued' | 'job';
+  readonly readOnly: boolean;
+  readonly lineage: Lineage | undefined;
+  /** The digest of the manifest and code that a person approved for this call. */
+  approved: string | undefined;
+  secrets: GrantedSecrets | undefined;
+  /** What this attempt has emitted. It is published if the call succeeds. */
+  events: { name: string; data: string }[] | undefined;
+  /** A call that this one invoked has failed, and has had its own retries. */
+  dependencyFailed: boolean;
+  /** Its row can start it again, so a crash or a shutdown only delays it. */
+  resumable: boolean;
+  /** An earlier start of this run may have finished some of its steps. */
+  resumed: boolean;
   cancellation: Cancellation;
   input: unknown;
   /** For a keyed call: a digest of the input as it was sent. */
@@ -77,3 +113,22 @@ export interface Runner {
 
 /** The attempt ended with a process that other calls shared, so the fault may have been one of theirs. */
 export class SharedProcessLost extends SkillError {}
+
+/**
+ * A resumable run cannot go on until another call has ended: one that waits for approval, or is of unknown outcome.
+ * Its caller gets this error meanwhile, with `details.waiting`. The run is started again under the same id.
+ */
+export class Suspended extends SkillError {
+  /** Undefined when it waits for its own approval. */
+  readonly waitsFor: string | undefined;
+
+  constructor(
+    code: 'APPROVAL_REQUIRED' | 'OUTCOME_UNKNOWN',
+    message: string,
+    waitsFor: string | undefined,
+    details: JsonObject = {},
+  ) {
+    super(code, message, { details: { ...details, waiting: true } });
+    this.waitsFor = waitsFor;
+  }
+}

@@ -1,11 +1,16 @@
-export type Door = 'cli' | 'library' | 'http' | 'mcp';
+/** `trigger` is an event or a schedule. */
+export type Door = 'cli' | 'library' | 'http' | 'mcp' | 'trigger';
 
+/** Plain JSON, since a stored call keeps its caller. */
 export interface Caller {
-  /** Keys, sessions, caches and the call log are scoped to this. */
+  /** Keys, sessions, caches, files and the call log are scoped to this. */
   id: string;
   roles: readonly string[];
   door: Door;
+  tenant?: string;
   anonymous?: boolean;
+  /** May list and call every skill without a role, and do nothing more. */
+  unrestricted?: boolean;
 }
 
 /** The person at the terminal, or the program that opened the project. */
@@ -13,7 +18,8 @@ export function operator(door: Door): Caller {
   return { id: 'operator', roles: ['admin'], door };
 }
 
-/** A model on this machine: it may list and call, and nothing more. */
-export function localModel(door: Door): Caller {
-  return { id: 'local', roles: [], door };
+/** A model on this machine: it may list and call, and nothing more. Roles narrow which skills. */
+export function localModel(door: Door, roles: readonly string[] = []): Caller {
+  const narrowing = roles.filter((role) => role !== 'admin');
+  return { id: 'local', roles: narrowing, door, unrestricted: roles.length === 0 || roles.includes('admin') };
 }

@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from './json.js';
+import type { Workflow } from './workflow/workflow.js';
 
 export interface Example {
   input: JsonObject;
@@ -6,6 +7,9 @@ export interface Example {
   error?: string;
   request?: string;
 }
+
+/** Starts a skill: an event, whose data is the input, or a schedule. */
+export type Trigger = { event: string } | { cron: string; timezone?: string; input?: JsonObject };
 
 /** `skill.yaml` after its checks, with defaults filled in. Keys keep the names that users write. */
 export interface Manifest {
@@ -20,7 +24,10 @@ export interface Manifest {
   input_schema: JsonObject;
   output_schema?: JsonObject;
   examples: Example[];
+  /** What runs it. */
+  kind: 'code' | 'steps' | 'rules' | 'instructions';
   entry?: string;
+  workflow?: Workflow;
   timeout_ms: number;
   latency_goal_ms: number;
   side_effect: boolean;
@@ -38,4 +45,11 @@ export interface Manifest {
   cache: 'caller' | 'shared';
   config_schema: Record<string, JsonObject>;
   auth_required: boolean;
+  approval_required: boolean;
+  required_secrets: string[];
+  /** Each is `id` or `id@range`. A workflow's are the skills of its steps. */
+  dependencies: string[];
+  emits: string[];
+  triggers: Trigger[];
+  filesystem: { scratch: boolean };
 }

@@ -1,4 +1,11 @@
 import type { JsonObject } from './json.js';
+import { ACCESS_DEFAULTS, type AccessSettings } from './settings/access.js';
+import { CALL_DEFAULTS, type CallSettings } from './settings/calls.js';
+import { FILE_DEFAULTS, type FileSettings } from './settings/files.js';
+import { LLM_DEFAULTS, type LlmSettings } from './settings/llm.js';
+import { MCP_DEFAULTS, type McpSettings } from './settings/mcp.js';
+import { SEARCH_DEFAULTS, type SearchSettings } from './settings/search.js';
+import { SECRET_DEFAULTS, type SecretSettings } from './settings/secrets.js';
 
 export interface Limits {
   manifest_bytes: number;
@@ -25,16 +32,24 @@ export interface Limits {
   code_files: number;
   dependency_bytes: number;
   install_ms: number;
+  /** How deeply calls may invoke each other, and how many events may follow from one call in a row. */
+  nesting: number;
 }
 
 /** `skillyard.yaml` after its checks, with defaults filled in. */
-export interface Settings {
+export interface Settings
+  extends AccessSettings,
+    SecretSettings,
+    FileSettings,
+    SearchSettings,
+    LlmSettings,
+    McpSettings,
+    CallSettings {
   sandbox: 'kernel' | 'weak';
-  skills: Record<string, { config?: JsonObject; allowed_hosts?: string[] }>;
+  skills: Record<string, { config?: JsonObject; allowed_hosts?: string[]; trigger_role?: string }>;
   limits: Limits;
   /** Beyond the address that the server listens on. */
   http: { allowed_hosts: string[]; allowed_origins: string[] };
-  call_log: { retention_days: number; max_calls: number; payloads: boolean };
 }
 
 const MIB = 1024 * 1024;
@@ -57,7 +72,14 @@ export const DEFAULT_SETTINGS: Settings = {
     code_files: 10_000,
     dependency_bytes: 1024 * MIB,
     install_ms: 120_000,
+    nesting: 8,
   },
   http: { allowed_hosts: [], allowed_origins: [] },
-  call_log: { retention_days: 14, max_calls: 2_000_000, payloads: false },
+  ...ACCESS_DEFAULTS,
+  ...SECRET_DEFAULTS,
+  ...FILE_DEFAULTS,
+  ...SEARCH_DEFAULTS,
+  ...LLM_DEFAULTS,
+  ...MCP_DEFAULTS,
+  ...CALL_DEFAULTS,
 };

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Log } from '../skill/log.js';
-import type { Database, Statement } from './database.js';
+import type { Database, Statement, WriteOptions } from './database.js';
 import { type Repeating, repeat } from './repeat.js';
 
 const LEASE_MS = 10_000;
@@ -23,11 +23,11 @@ export class Lease {
   }
 
   /** Writes statements that take on work, and makes sure that the lease is alive when they commit. */
-  async take<Row>(statements: Statement[]): Promise<Row[] | undefined> {
+  async take<Row>(statements: Statement[], options?: WriteOptions): Promise<Row[] | undefined> {
     const now = Date.now();
-    if (now - this.#renewedAt < LEASE_MS / 2) return this.#db.write<Row>(statements);
+    if (now - this.#renewedAt < LEASE_MS / 2) return this.#db.write<Row>(statements, options);
     this.#renewing ??= repeat({ what: 'renew the lease', everyMs: RENEW_MS, log: this.#log }, () => this.#renew());
-    const rows = await this.#db.write<Row>([...statements, this.#renewal(now)]);
+    const rows = await this.#db.write<Row>([...statements, this.#renewal(now)], options);
     if (rows) this.#renewedAt = now;
     return rows;
   }

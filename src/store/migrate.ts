@@ -2,10 +2,15 @@ import { SkillError } from '../skill/errors.js';
 import type { Database } from './database.js';
 import { calls } from './migrations/001-calls.js';
 import { releases } from './migrations/002-releases.js';
-import { tokens } from './migrations/003-tokens.js';
+import { access } from './migrations/003-access.js';
+import { secrets } from './migrations/004-secrets.js';
+import { files } from './migrations/005-files.js';
+import { workflows } from './migrations/006-workflows.js';
+import { events } from './migrations/007-events.js';
+import { search } from './migrations/008-search.js';
 
 /** A migration's place in this list is its number. A released one never changes. */
-export const MIGRATIONS: string[][] = [calls, releases, tokens];
+export const MIGRATIONS: string[][] = [calls, releases, access, secrets, files, workflows, events, search];
 
 export async function migrate(db: Database): Promise<void> {
   const [row] = await db.read<{ version: number | null }>('SELECT max(version) AS version FROM migrations');

@@ -3,7 +3,7 @@ import type { CallLog } from '../../observe/call-log.js';
 import type { Call } from '../../skill/call.js';
 import type { Cancellation } from '../../skill/cancellation.js';
 import { SkillError } from '../../skill/errors.js';
-import type { CallResult } from '../../skill/result.js';
+import type { CallResult, Failure } from '../../skill/result.js';
 import type { Settings } from '../../skill/settings.js';
 import { MS_PER_PRIORITY_POINT } from '../../skill/wait-queue.js';
 import type { Database, SqlValue, Statement } from '../../store/database.js';
@@ -48,7 +48,6 @@ export class Journal {
 
   /** Takes the call's key, and queues it if it is async. Returns false when another call holds the key. */
   async claim(call: Call, inputDigest: string | undefined): Promise<boolean> {
-    const { caller, versionRange: range, priority, sessionId, repairs } = call;
     const key = {
       idempotency_key: call.idempotencyKey ?? null,
       sent_digest: call.sentDigest ?? inputDigest ?? null,
@@ -56,9 +55,7 @@ export class Journal {
     };
     let rows: unknown[] | undefined;
     if (call.mode === 'queued') {
-      const job = JSON.stringify({ caller, range, priority, sessionId, repairs } satisfies Job);
-      const job_rank = call.startedAt - priority * MS_PER_PRIORITY_POINT;
-      const columns = { ...key, status: 'queued', owner: null, input: call.inputJson, job, job_rank };
+      const columns = { ...key, ...jobColumns(call, call.versionRange), status: 'queued', owner: null };
       rows = await this.#db.write([this.#insert(call, columns)], { sync: true });
     } else {
       rows = await this.#lease.take([this.#insert(call, key)]);
@@ -71,14 +68,7 @@ export class Journal {
     const sql =
       "UPDATE calls SET effect = 1, attempts = ?, version = ? WHERE id = ? AND owner = ? AND status = 'running' RETURNING id";
     const params = [call.attempts, call.skill?.version ?? null, call.id, this.#lease.owner];
-    if (await this.#db.write([{ sql, params, required: true }], { sync: true })) return;
-    throw new SkillError(
-      'OVERLOADED',
-      'This process stalled, and another took the call over. Nothing ran here; try again.',
-      {
-        details: { retry_after_ms: 0 },
-      },
-    );
+    if (!(await this.#db.write([{ sql, params, required: true }], { sync: true }))) throw takenOver();
   }
 
   /** Records a side effect that has no key. Gives the id of an identical call that lost its connection, at most once. */
@@ -93,29 +83,77 @@ export class Journal {
     return rows?.[1]?.id;
   }
 
+  /** Stores all that any process needs to start the call again, on this version of its skill. */
+  async makeResumable(
+    call: Call,
+    options: { started: boolean; approval?: { digest: string; until: number } },
+  ): Promise<void> {
+    const { started, approval } = options;
+    const unkeyed = call.mode === 'direct' && call.idempotencyKey === undefined;
+    const columns = {
+      ...jobColumns(call, call.skill?.version),
+      run_started: started ? 1 : 0,
+      effect: 0,
+      ...(approval && { approval_digest: approval.digest, approval_until: approval.until }),
+      ...(approval && unkeyed && { orphan_digest: orphanDigest(call) }),
+    };
+    const sql = `UPDATE calls SET ${Object.keys(columns)
+      .map((name) => `${name} = ?`)
+      .join(', ')}
+      WHERE id = ? AND owner = ? AND status = 'running' RETURNING id`;
+    const update: Statement = { sql, params: [...Object.values(columns), call.id, this.#lease.owner], required: true };
+    if (!(await this.#lease.take([call.journalled ? update : this.#insert(call, columns)], { sync: true })))
+      throw takenOver();
+    call.journalled = call.resumable = true;
+  }
+
+  /** An earlier, identical call without a key that waits for approval, or whose result its caller has yet to see. */
+  async earlierRequest(call: Call): Promise<string | undefined> {
+    const digest = orphanDigest(call);
+    const [row] = await this.#db.read<{ id: string; status: string }>(
+      "SELECT id, status FROM calls WHERE orphan_digest = ? AND (status <> 'done' OR orphan_until > ?) LIMIT 1",
+      [digest, Date.now()],
+    );
+    if (!row || row.status === 'waiting') return row?.id;
+    const sql = 'UPDATE calls SET orphan_digest = NULL WHERE id = ? AND orphan_digest = ? RETURNING id';
+    return (await this.#db.write([{ sql, params: [row.id, digest], required: true }])) && row.id;
+  }
+
+  /** Lets go of a resumable call until a person acts. Repeats get `result` meanwhile. */
+  suspend(call: Call, result: Failure, waitsFor: string | undefined): Promise<void> {
+    const sql = `UPDATE calls SET status = 'waiting', owner = NULL, waits_for = ?, result = ?, error_code = ?, error_message = ?
+      WHERE id = ? AND owner = ? AND status = 'running'`;
+    const { code, message } = result.error;
+    return this.persist(
+      [{ sql, params: [waitsFor ?? null, JSON.stringify(result), code, message, call.id, this.#lease.owner] }],
+      true,
+    );
+  }
+
   markOrphan(call: Call): void {
     call.orphaned = true;
-    void this.#persist(
-      { sql: 'UPDATE calls SET orphan_digest = ? WHERE id = ?', params: [orphanDigest(call), call.id] },
+    void this.persist(
+      [{ sql: 'UPDATE calls SET orphan_digest = ? WHERE id = ?', params: [orphanDigest(call), call.id] }],
       true,
     );
   }
 
   /** Ends the call's row. Where a repeat may ask for the result, the returned promise waits for its commit. */
-  finish(call: Call, result: CallResult): Promise<void> | undefined {
+  finish(call: Call, result: CallResult, deliveries: Statement[]): Promise<void> | undefined {
     const { payloads } = this.#settings().call_log;
-    const awaited = call.idempotencyKey !== undefined || call.mode === 'job' || call.orphaned;
-    const binding = result.ok || call.effectPossible || result.replayed === true;
+    const awaited = call.idempotencyKey !== undefined || call.resumable || call.orphaned;
+    const binding = result.ok || call.effectPossible || result.replayed === true || call.approved !== undefined;
     const ending = { result, keepResult: awaited || payloads, keepInput: payloads, binding };
-    const written = this.#persist(endRow(call.id, ending, 'owner = ?', [this.#lease.owner]), awaited);
-    return awaited ? written : undefined;
+    const durable = awaited || deliveries.length > 0;
+    const written = this.persist([endRow(call.id, ending, 'owner = ?', [this.#lease.owner]), ...deliveries], durable);
+    return durable ? written : undefined;
   }
 
   /** Gives an async call that has had no effect back to the queue. */
   requeue(call: Call): Promise<void> {
     const sql =
       "UPDATE calls SET status = 'queued', owner = NULL, effect = 0 WHERE id = ? AND owner = ? AND status = 'running'";
-    return this.#persist({ sql, params: [call.id, this.#lease.owner] }, false);
+    return this.persist([{ sql, params: [call.id, this.#lease.owner] }], false);
   }
 
   /** Waits for a call of any process to end. Gives undefined if it ended with neither an output nor an effect. */
@@ -128,6 +166,7 @@ export class Journal {
       );
       if (!row) return undefined;
       if (row.status === 'done') return row.binding && row.result ? (JSON.parse(row.result) as CallResult) : undefined;
+      if (row.status === 'waiting' && row.result) return JSON.parse(row.result) as CallResult;
       if (row.status === 'queued' && Date.now() > giveUpAt) {
         throw new SkillError(
           'OVERLOADED',
@@ -146,6 +185,7 @@ export class Journal {
     const columns = {
       id: call.id,
       trace_id: call.traceId,
+      parent_id: call.lineage?.parentId ?? null,
       skill: call.skillId,
       version: call.skill?.version ?? null,
       caller: call.caller.id,
@@ -165,11 +205,25 @@ export class Journal {
   }
 
   /** What has happened is true whether or not the store takes it now, so the caller is answered and the write retried. */
-  async #persist(statement: Statement, sync: boolean): Promise<void> {
-    await this.#db.write([statement], { sync }).catch(() => this.#callLog.update(statement));
+  async persist(statements: Statement[], sync: boolean): Promise<void> {
+    await this.#db.write(statements, { sync }).catch(() => this.#callLog.update(statements));
   }
 }
 
 function orphanDigest({ caller, skillId, inputJson }: Call): string {
   return hash('sha256', `${caller.id}\n${skillId}\n${inputJson}`, 'base64url');
+}
+
+function jobColumns(call: Call, range: string | undefined): Record<string, SqlValue> {
+  const { caller, priority, sessionId, repairs, lineage, readOnly } = call;
+  return {
+    job: JSON.stringify({ caller, priority, sessionId, repairs, lineage, readOnly, range } satisfies Job),
+    job_rank: call.startedAt - priority * MS_PER_PRIORITY_POINT,
+    input: call.inputJson,
+  };
+}
+
+function takenOver(): SkillError {
+  const message = 'This process stalled, and another took the call over. Nothing ran here; try again.';
+  return new SkillError('OVERLOADED', message, { details: { retry_after_ms: 0 } });
 }

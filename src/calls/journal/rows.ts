@@ -1,4 +1,5 @@
 import { OUTCOME_COLUMNS, outcomeValues } from '../../observe/call-log.js';
+import type { Lineage } from '../../skill/call.js';
 import type { Caller } from '../../skill/caller.js';
 import type { SkillError } from '../../skill/errors.js';
 import type { CallResult, Failure, Repair } from '../../skill/result.js';
@@ -8,6 +9,8 @@ import type { SqlValue, Statement } from '../../store/database.js';
 const KEEP_MS = 7 * 24 * 3_600_000;
 /** How long after it ends an orphan's result waits for the resend. */
 const ORPHAN_MS = 60_000;
+/** A model learns of an approval from a person, which takes longer. */
+const APPROVED_ORPHAN_MS = 3_600_000;
 
 /** What an async call needs, beyond its row's other columns, to run in any process. */
 export interface Job {
@@ -16,6 +19,8 @@ export interface Job {
   priority: number;
   sessionId?: string | undefined;
   repairs?: Repair[] | undefined;
+  lineage?: Lineage | undefined;
+  readOnly: boolean;
 }
 
 export const ROW_IDENTITY = 'id, trace_id, skill, version, attempts, started_at';
@@ -43,14 +48,15 @@ export function endRow(id: string, ending: Ending, condition: string, values: Sq
   const now = Date.now();
   return {
     sql: `UPDATE calls SET status = 'done', ${OUTCOME_COLUMNS.map((column) => `${column} = ?`).join(', ')},
-      result = ?, keep_until = ?, orphan_until = ?, binding = ${binding ? 1 : 0}
+      result = ?, keep_until = ?, orphan_until = ? + CASE WHEN approval_digest IS NULL THEN ${ORPHAN_MS} ELSE ${APPROVED_ORPHAN_MS} END,
+      binding = ${binding ? 1 : 0}
       ${binding ? '' : ', idempotency_key = NULL, orphan_digest = NULL'} ${keepInput ? '' : ', input = NULL'}
       WHERE id = ? AND ${condition} RETURNING id`,
     params: [
       ...outcomeValues(result),
       keepResult ? JSON.stringify(result) : null,
       keepResult ? now + KEEP_MS : null,
-      now + ORPHAN_MS,
+      now,
       id,
       ...values,
     ],
@@ -70,3 +76,6 @@ export function failureOf(row: RowIdentity, error: SkillError): Failure {
     duration_ms: Date.now() - row.started_at,
   };
 }
+
+/** Sets a waiting row going again. Follow it with a condition. */
+export const REQUEUE_WAITING = `UPDATE calls SET status = 'queued', result = NULL, error_code = NULL, error_message = NULL`;

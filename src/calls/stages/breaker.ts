@@ -5,8 +5,8 @@ import type { Skill, Snapshot } from '../../skill/skill.js';
 import { Circuit } from '../circuit.js';
 import type { Stage } from '../stage.js';
 
-/** Stops sending attempts to a skill version that mostly fails. Callers' mistakes count for nothing. */
-export function breaker(skill: Skill, log: Log): Stage {
+/** Stops sending attempts to a skill version that mostly fails. Callers' mistakes count for nothing. `circuits` learns of each that opens. */
+export function breaker(skill: Skill, circuits: WeakMap<Skill, Circuit>, log: Log): Stage {
   const { id, version, manifest } = skill;
   let circuit = new Circuit(manifest.circuit_breaker);
   let failingCode: Snapshot | undefined;
@@ -26,9 +26,10 @@ export function breaker(skill: Skill, log: Log): Stage {
     } catch (thrown) {
       const error = asSkillError(thrown);
       const wasOpen = judge.isOpen;
-      judge.leave(pass, isSkillFault(error.code) ? 'failure' : 'neither', Date.now());
+      judge.leave(pass, isSkillFault(error.code) && !error.details.waiting ? 'failure' : 'neither', Date.now());
       if (judge.isOpen && !wasOpen) {
         failingCode = skill.code.ready;
+        circuits.set(skill, judge);
         log({ level: 'warn', skill: id, message: `The circuit of ${id}@${version} has opened, after ${error.code}.` });
       }
       throw error;

@@ -1,12 +1,14 @@
 import { requireIdentity } from '../../access/permissions.js';
+import type { Lineage } from '../../skill/call.js';
 import { SkillError } from '../../skill/errors.js';
+import type { Settings } from '../../skill/settings.js';
 import { cancelled } from '../pause.js';
 import type { Stage } from '../stage.js';
 
 const MAX_NAME_CHARS = 255;
 
 /** Doors pass on what they were given, so the types of a request are checked here, once for all of them. */
-export function checkOptions(): Stage {
+export function checkOptions(settings: () => Settings): Stage {
   return (next) => (call) => {
     const { priority } = call;
     if (!Number.isInteger(priority) || priority < 0 || priority > 100) {
@@ -16,9 +18,26 @@ export function checkOptions(): Stage {
     checkName('An idempotency key', call.idempotencyKey);
     checkName('A session id', call.sessionId);
     if (call.mode === 'queued') requireIdentity(call.caller, 'make an async call');
+    if (call.lineage) checkLineage(call.skillId, call.lineage, settings().limits.nesting);
     if (call.cancellation.reason) throw cancelled();
     return next(call);
   };
+}
+
+function checkLineage(id: string, { chain: parents, eventHops }: Lineage, limit: number): void {
+  if (parents.length <= limit && eventHops <= limit && !parents.includes(id)) return;
+  const chain = [...parents, id];
+  const options = { details: { chain } };
+  if (parents.includes(id)) {
+    throw new SkillError(
+      'DEPENDENCY_CYCLE',
+      `"${id}" would invoke itself: ${chain.join(' → ')}. Break the cycle.`,
+      options,
+    );
+  }
+  const what =
+    eventHops > limit ? `${eventHops} events in a row led to "${id}"` : `Calls nest too deeply: ${chain.join(' → ')}`;
+  throw new SkillError('DEPTH_EXCEEDED', `${what}. The limit is ${limit} (limits.nesting).`, options);
 }
 
 function checkName(what: string, name: unknown): void {

@@ -42,9 +42,10 @@ export function fallback(skill: Skill, { directory, settings, pathOf }: Fallback
     } catch (error) {
       if (!(error instanceof SkillError) || !mayFallBack(error, call)) throw error;
       const other = directory.find(call.caller, name);
-      if (!other || other.id === skill.id) throw error;
+      // An approval is for one skill, so a fallback cannot have one.
+      if (!other || other.id === skill.id || other.manifest.approval_required || call.approved) throw error;
       const { attempts, input, inputJson } = call;
-      Object.assign(call, { attempts: 0, began: false, alone: false });
+      Object.assign(call, { attempts: 0, began: false, alone: false, dependencyFailed: false });
       try {
         return await standIn(call, directory.resolve(call.caller, ref, call.sessionId), error);
       } catch (second) {
@@ -56,8 +57,8 @@ export function fallback(skill: Skill, { directory, settings, pathOf }: Fallback
   };
 }
 
-function mayFallBack({ code }: SkillError, call: Call): boolean {
-  if (call.effectPossible || call.cancellation.reason) return false;
+function mayFallBack({ code, details }: SkillError, call: Call): boolean {
+  if (call.effectPossible || details.waiting || call.cancellation.reason) return false;
   // An async call has time to wait for its own skill.
   return isSkillFailure(code) || (code === 'OVERLOADED' && call.mode !== 'job');
 }

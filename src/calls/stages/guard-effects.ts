@@ -5,10 +5,12 @@ import type { Journal } from '../journal/journal.js';
 import { Repeat, type Stage } from '../stage.js';
 
 /** No side effect begins before the store knows of it, and a lost connection never cuts one short. */
-export function guardEffects({ manifest }: Skill, journal: Journal): Stage {
+export function guardEffects(skill: Skill, journal: Journal): Stage {
+  const { manifest } = skill;
   if (!manifest.side_effect) return (next) => next;
   return (next) => async (call) => {
     const repeatable = call.idempotencyKey !== undefined || call.mode === 'job';
+    const earlierCheck = call.beforeBegin;
     const outer = call.cancellation;
     const inner = new Cancellation();
     let adopting = false;
@@ -20,14 +22,16 @@ export function guardEffects({ manifest }: Skill, journal: Journal): Stage {
     if (outer.reason) inner.cancel(outer.reason);
     outer.on(onCancel);
     try {
-      if (repeatable) {
-        call.beforeBegin = () => journal.markEffect(call);
-      } else if (!call.journalled) {
+      if (!repeatable && !call.journalled) {
         const orphanId = await journal.holdEffect(call);
         adopting = orphanId !== undefined;
         if (orphanId) await adopt(orphanId, call, journal, outer);
         adopting = false;
       }
+      // A workflow keeps its own account of its steps, so after a crash it is resumed, not left in doubt.
+      if (manifest.kind === 'steps' && skill === call.skill) await journal.makeResumable(call, { started: true });
+      else if (repeatable)
+        call.beforeBegin = () => Promise.resolve(earlierCheck?.()).then(() => journal.markEffect(call));
       return await next(call);
     } finally {
       outer.off(onCancel);

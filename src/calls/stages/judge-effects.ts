@@ -7,7 +7,8 @@ const CUT_SHORT: ReadonlySet<ErrorCode> = new Set(['TIMEOUT', 'PROCESS_OOM', 'PR
 
 /** Once a skill with side effects has begun, a failure may have taken effect, and must not invite another try. */
 export function judgeEffects(skill: Skill): Stage {
-  if (!skill.manifest.side_effect) return (next) => next;
+  // A workflow knows which of its steps took effect, and says so itself.
+  if (!skill.manifest.side_effect || skill.manifest.kind === 'steps') return (next) => next;
   const hint = skill.stated.includes('side_effect')
     ? ''
     : ' If this skill changes nothing outside, "side_effect: false" in its skill.yaml allows retries and a fallback.';

@@ -23,7 +23,8 @@ export function limitCallerRate(settings: () => Settings): Stage {
   let rotatedAt = performance.now();
   return (next) => (call) => {
     const limit = settings().limits.caller_calls_per_minute;
-    if (limit === undefined || call.mode === 'job') return next(call);
+    // What a call invokes is not the caller's own doing.
+    if (limit === undefined || call.mode === 'job' || call.lineage) return next(call);
     // Two generations, so that callers who have gone quiet are forgotten.
     if (performance.now() - rotatedAt > MINUTE_MS)
       [older, minutes, rotatedAt] = [minutes, new Map(), performance.now()];

@@ -10,7 +10,8 @@ const MAX_DELAY_MS = 60_000;
 /** Tries again after a failure of the skill's own. One that may have taken effect is never retryable. */
 export function retry({ id, manifest }: Skill, log: Log): Stage {
   const { max_attempts, initial_delay_ms, backoff_factor } = manifest.retry_policy;
-  if (max_attempts <= 1) return (next) => next;
+  // Only the innermost call retries, or the attempts would multiply.
+  if (max_attempts <= 1 || manifest.kind !== 'code') return (next) => next;
   return (next) => async (call) => {
     let earlier: SkillError | undefined;
     for (let attempt = 1; ; attempt++) {
@@ -20,7 +21,8 @@ export function retry({ id, manifest }: Skill, log: Log): Stage {
         const error = asSkillError(thrown);
         // These two say that nothing ran, which is not so of the call as a whole.
         if (earlier && (error.code === 'CIRCUIT_OPEN' || error.code === 'OVERLOADED')) throw earlier;
-        if (attempt >= max_attempts || !error.retryable || !isSkillFault(error.code)) throw error;
+        if (attempt >= max_attempts || call.dependencyFailed || !error.retryable || !isSkillFault(error.code))
+          throw error;
         earlier = error;
       }
       call.began = false;

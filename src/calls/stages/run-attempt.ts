@@ -5,20 +5,27 @@ import { compileOutput } from '../../skill/schema/output.js';
 import type { Settings } from '../../skill/settings.js';
 import type { Skill } from '../../skill/skill.js';
 import type { Handler } from '../stage.js';
+import { mayHaveTakenEffect } from './judge-effects.js';
 
 /** The end of the path: one attempt, and the check of its output. */
 export function runAttempt(skill: Skill, runner: Runner, settings: () => Settings): Handler {
-  const checkOutput = compileOutput(skill.manifest.output_schema);
+  const { output_schema, kind, side_effect } = skill.manifest;
+  const checkOutput = compileOutput(output_schema);
   return async (call) => {
+    let ran = false;
     call.attempts++;
+    call.events = undefined;
     try {
       const output = await runner.run(skill, call);
+      ran = true;
       checkOutput(output, settings().limits);
       return output;
     } catch (thrown) {
       const error = asSkillError(thrown);
       if (!call.began && !isSkillFault(error.code)) call.attempts--;
-      throw error;
+      if (!(ran && side_effect && kind === 'steps')) throw error;
+      call.effectPossible = true;
+      throw mayHaveTakenEffect(error);
     }
   };
 }

@@ -50,6 +50,7 @@ function complete(data: WrittenManifest, version: string, findings: Finding[]): 
   const group = data.group ?? (typeof metadata?.category === 'string' ? metadata.category : undefined);
   return {
     ...data,
+    kind: 'code',
     version,
     ...(group && { group }),
     tags: [...new Set(data.tags ?? [metadata?.tags].flat().filter((tag) => typeof tag === 'string'))],

@@ -70,21 +70,15 @@ export const manifestSchema = z.strictObject({
     .record(z.string(), jsonObject.describe('Give each setting a schema, such as { type: string }.'))
     .default({}),
   auth_required: z.boolean().default(false),
+  approval_required: z.boolean().default(false),
+  required_secrets: z.array(text).default([]),
+  dependencies: z.array(text).default([]),
+  emits: z.array(text).default([]),
+  triggers: z.array(z.any()).default([]),
+  filesystem: z.strictObject({ scratch: z.boolean().default(false) }).prefault({}),
 });
 
 export type WrittenManifest = z.output<typeof manifestSchema>;
 
 /** Ignoring one of these would run a skill without a safeguard or a part that its author counts on. */
-export const UNSUPPORTED_KEYS = [
-  'steps',
-  'rules',
-  'http',
-  'mcp',
-  'dependencies',
-  'emits',
-  'triggers',
-  'filesystem',
-  'pool',
-  'required_secrets',
-  'approval_required',
-];
+export const UNSUPPORTED_KEYS = ['steps', 'rules', 'http', 'mcp', 'pool'];

@@ -1,33 +1,58 @@
 import { availableParallelism } from 'node:os';
+import type { Caller } from '../../skill/caller.js';
 import { messageOf } from '../../skill/errors.js';
 import type { Problem } from '../../skill/problem.js';
 import type { Skill } from '../../skill/skill.js';
-import type { Database } from '../../store/database.js';
-import type { Catalog, CatalogEntry } from '../catalog.js';
+import { parseRef } from '../../skill/skill-ref.js';
+import type { CatalogEntry } from '../catalog.js';
+import type { ProjectParts } from '../parts.js';
 import { findBrokenPromises, rememberContracts } from './contracts.js';
 
-/** Finds all that is wrong with these skills: in their files, on loading their code, and against earlier versions. */
+export interface CheckParts extends ProjectParts {
+  projectProblems: () => Problem[];
+  tryLoad: (skill: Skill) => Promise<void>;
+  problemsOfEach: (skill: Skill) => Promise<Problem[]>;
+  problemsOfAll: (skills: Skill[]) => Promise<Problem[]>;
+}
+
+/** Finds all that is wrong with every skill, or the one named: in its files, on loading its code, and against earlier versions. */
 export async function checkSkills(
-  entries: readonly CatalogEntry[],
-  { catalog, db, tryLoad }: { catalog: Catalog; db: Database; tryLoad: (skill: Skill) => Promise<void> },
-): Promise<Problem[]> {
-  await rememberContracts(
-    db,
-    catalog.entries().flatMap(({ skill }) => skill ?? []),
-  );
+  caller: Caller,
+  name: string | undefined,
+  parts: CheckParts,
+): Promise<{ checked: number; problems: Problem[] }> {
+  const { audit, catalog, directory, db } = parts;
+  audit.requireAdmin(caller, 'check skills');
+  const ref = name === undefined ? undefined : parseRef(name);
+  const named = ref && directory.entry(caller, ref);
+  const entries = !named ? catalog.entries() : ref.range ? [named] : catalog.versionsOf(ref.id);
+  await rememberContracts(db, skillsOf(catalog.entries()));
+
   const found: Problem[][] = [];
   const pending = entries.entries();
   const work = async (): Promise<void> => {
-    for (const [index, entry] of pending) {
-      const { skill } = entry;
-      const failure = skill && (await tryLoad(skill).then(() => undefined, messageOf));
-      const problems = [...entry.problems, ...(skill ? await findBrokenPromises(db, skill) : [])];
-      if (failure && !entry.problems.some(({ severity }) => severity === 'error')) {
-        problems.push({ severity: 'error', file: entry.folder, message: failure });
-      }
-      found[index] = problems;
-    }
+    for (const [index, entry] of pending) found[index] = await checkEntry(entry, parts);
   };
   await Promise.all(Array.from({ length: Math.min(availableParallelism(), 8) }, work));
-  return found.flat();
+  const problems = [
+    ...(named ? [] : parts.projectProblems()),
+    ...found.flat(),
+    ...(await parts.problemsOfAll(skillsOf(entries))),
+  ];
+  return { checked: entries.length, problems };
+}
+
+async function checkEntry(entry: CatalogEntry, { db, tryLoad, problemsOfEach }: CheckParts): Promise<Problem[]> {
+  const { skill } = entry;
+  if (!skill) return entry.problems;
+  const failure = skill.manifest.kind === 'code' ? await tryLoad(skill).then(() => undefined, messageOf) : undefined;
+  const problems = [...entry.problems];
+  if (failure && !problems.some(({ severity }) => severity === 'error')) {
+    problems.push({ severity: 'error', file: entry.folder, message: failure });
+  }
+  return [...problems, ...(await findBrokenPromises(db, skill)), ...(await problemsOfEach(skill))];
+}
+
+function skillsOf(entries: readonly CatalogEntry[]): Skill[] {
+  return entries.flatMap(({ skill }) => skill ?? []);
 }

@@ -8,6 +8,7 @@ import { formatProblem } from '../../skill/problem.js';
 import type { Skill } from '../../skill/skill.js';
 import { parseRef, type SkillRef, semver } from '../../skill/skill-ref.js';
 import type { Catalog, CatalogEntry } from '../catalog.js';
+import type { ProjectParts } from '../parts.js';
 import type { Release, Releases } from './releases.js';
 
 /** The skills as one caller sees them. What it may not call does not exist for it. */
@@ -15,7 +16,7 @@ export class Directory {
   readonly #catalog: Catalog;
   readonly #releases: Releases;
 
-  constructor(catalog: Catalog, releases: Releases) {
+  constructor({ catalog, releases }: Pick<ProjectParts, 'catalog' | 'releases' | 'settings' | 'audit'>) {
     this.#catalog = catalog;
     this.#releases = releases;
   }
@@ -81,6 +82,14 @@ export class Directory {
       if (skill && this.#serves(current) && mayCall(caller, skill) && hasAnyTag(skill, tags)) skills.push(skill);
     }
     return skills;
+  }
+
+  /** Whether a call to it may change anything: by itself, by its fallback, or by the events that it emits. */
+  hasEffects({ manifest }: Skill): boolean {
+    const fallbacks = manifest.fallback_skill_id ? this.#catalog.versionsOf(manifest.fallback_skill_id) : [];
+    return [manifest, ...fallbacks.flatMap(({ skill }) => skill?.manifest ?? [])].some(
+      ({ side_effect, emits }) => side_effect || emits.length > 0,
+    );
   }
 
   list(caller: Caller, tags?: readonly string[]): SkillListing[] {

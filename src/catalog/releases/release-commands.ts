@@ -1,32 +1,55 @@
-import { requireAdmin } from '../../access/permissions.js';
+import type { Audit, AuditEvent } from '../../access/audit.js';
+import { recentCallers } from '../../observe/call-queries.js';
+import type { RecentCaller } from '../../skill/call-record.js';
 import type { Caller } from '../../skill/caller.js';
 import { SkillError } from '../../skill/errors.js';
 import type { Skill } from '../../skill/skill.js';
 import { parseRef } from '../../skill/skill-ref.js';
-import type { Statement } from '../../store/database.js';
+import type { Database, Statement } from '../../store/database.js';
 import type { Revisions } from '../../store/revisions.js';
+import type { ProjectParts } from '../parts.js';
 import type { Directory } from './directory.js';
 import { firstRelease, RELEASES_TOPIC, type SwitchRow, setRelease } from './release-rows.js';
 import { majorOf } from './releases.js';
 
 /** What an operator does to versions. Each change reaches every process of the project. */
 export class ReleaseCommands {
+  readonly #audit: Audit;
+  readonly #db: Database;
+  readonly #flushLog: () => Promise<void>;
   readonly #directory: Directory;
   readonly #revisions: Revisions;
 
-  constructor(directory: Directory, revisions: Revisions) {
+  constructor({ directory, revisions, audit, db }: ProjectParts, flushLog: () => Promise<void>) {
+    this.#db = db;
+    this.#flushLog = flushLog;
+    this.#audit = audit;
     this.#directory = directory;
     this.#revisions = revisions;
   }
 
+  async enable(caller: Caller, text: string): Promise<void> {
+    await this.#setSwitch(caller, text, 'enabled');
+  }
+
+  async disable(caller: Caller, text: string, note?: string): Promise<void> {
+    await this.#setSwitch(caller, text, 'disabled', note);
+  }
+
+  async deprecate(caller: Caller, text: string, note?: string): Promise<RecentCaller[]> {
+    const { id, version } = await this.#setSwitch(caller, text, 'deprecated', note);
+    await this.#flushLog();
+    return recentCallers(this.#db, id, version);
+  }
+
   /** Returns what was switched: one version, or every version for a bare id. */
-  async setSwitch(
+  async #setSwitch(
     caller: Caller,
     text: string,
     state: SwitchRow['state'],
     note?: string,
   ): Promise<{ id: string; version: string | undefined }> {
-    requireAdmin(caller, 'enable, disable or deprecate a skill');
+    this.#audit.requireAdmin(caller, 'enable, disable or deprecate a skill');
     const ref = parseRef(text);
     const entry = this.#directory.entry(caller, ref);
     const version = ref.range === undefined ? undefined : this.#exactVersion(text, entry.version);
@@ -48,12 +71,15 @@ export class ReleaseCommands {
         params: [ref.id, version ?? '', state, note ?? null],
       });
     }
-    await this.#revisions.change(RELEASES_TOPIC, statements);
+    await this.#commit(
+      { actor: caller, action: `skill.${state}`, subject: text, ...(note && { detail: { note } }) },
+      statements,
+    );
     return { id: ref.id, version };
   }
 
   async rollout(caller: Caller, text: string, options: { percent: number; allowMajor?: boolean }): Promise<void> {
-    requireAdmin(caller, 'roll out a version');
+    this.#audit.requireAdmin(caller, 'roll out a version');
     const { percent, allowMajor } = options;
     if (!(typeof percent === 'number' && percent >= 0 && percent <= 100)) {
       throw new SkillError('INVALID_INPUT', `percent must be a number from 0 to 100, not ${JSON.stringify(percent)}.`);
@@ -75,13 +101,21 @@ export class ReleaseCommands {
       const since = rollout?.candidate.version === candidate.version ? rollout.since : Date.now();
       Object.assign(row, { candidate: candidate.version, percent, rollout_since: since });
     }
-    await this.#revisions.change(RELEASES_TOPIC, [setRelease(row)]);
+    await this.#commit({ actor: caller, action: 'skill.rolled_out', subject: text, detail: { percent } }, [
+      setRelease(row),
+    ]);
   }
 
   async promote(caller: Caller, text: string): Promise<void> {
-    requireAdmin(caller, 'promote a version');
+    this.#audit.requireAdmin(caller, 'promote a version');
     const { id, version, folder } = await this.#servable(caller, text);
-    await this.#revisions.change(RELEASES_TOPIC, [setRelease(firstRelease(id, version, folder))]);
+    await this.#commit({ actor: caller, action: 'skill.promoted', subject: text }, [
+      setRelease(firstRelease(id, version, folder)),
+    ]);
+  }
+
+  async #commit(event: AuditEvent, statements: Statement[]): Promise<void> {
+    await this.#revisions.change(RELEASES_TOPIC, [...statements, this.#audit.statement(event)]);
   }
 
   /** Traffic is sent only to a version that is switched on and builds. */

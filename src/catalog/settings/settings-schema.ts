@@ -1,8 +1,15 @@
 import * as z from 'zod';
 import { DEFAULT_SETTINGS } from '../../skill/settings.js';
 import { count, jsonObject, milliseconds, text } from '../yaml/fields.js';
+import { accessKeys } from './sections/access.js';
+import { callKeys } from './sections/calls.js';
+import { fileKeys } from './sections/files.js';
+import { llmKeys } from './sections/llm.js';
+import { mcpKeys } from './sections/mcp.js';
+import { searchKeys } from './sections/search.js';
+import { secretKeys } from './sections/secrets.js';
 
-const { limits, call_log: callLog } = DEFAULT_SETTINGS;
+const { limits } = DEFAULT_SETTINGS;
 const bytes = (fallback: number): z.ZodDefault<z.ZodInt> =>
   count.default(fallback).describe('Give a number of bytes, such as 1048576.');
 
@@ -14,6 +21,7 @@ export const settingsSchema = z.strictObject({
       z.string(),
       z.strictObject({
         config: jsonObject.optional(),
+        trigger_role: text.optional(),
         allowed_hosts: z
           .array(text)
           .optional()
@@ -38,18 +46,19 @@ export const settingsSchema = z.strictObject({
       code_files: count.default(limits.code_files),
       dependency_bytes: bytes(limits.dependency_bytes),
       install_ms: milliseconds.min(1).default(limits.install_ms),
+      nesting: count.max(64).default(limits.nesting),
     })
     .prefault({}),
   http: z
     .strictObject({ allowed_hosts: z.array(text).default([]), allowed_origins: z.array(text).default([]) })
     .prefault({}),
-  call_log: z
-    .strictObject({
-      retention_days: z.number().gt(0).max(36_500).default(callLog.retention_days),
-      max_calls: count.default(callLog.max_calls),
-      payloads: z.boolean().default(callLog.payloads),
-    })
-    .prefault({}),
+  ...accessKeys,
+  ...secretKeys,
+  ...fileKeys,
+  ...searchKeys,
+  ...llmKeys,
+  ...mcpKeys,
+  ...callKeys,
 });
 
-export const UNSUPPORTED_KEYS = ['roles', 'chat', 'llm', 'cluster'];
+export const UNSUPPORTED_KEYS = ['chat', 'cluster'];

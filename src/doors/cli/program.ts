@@ -1,5 +1,12 @@
 import { Command, CommanderError } from 'commander';
 import { VERSION } from '../../version.js';
+import { addAccess } from './commands/access.js';
+import { addSecrets } from './commands/secrets.js';
+import { addFiles } from './commands/files.js';
+import { addSearch } from './commands/search.js';
+import { addAgent } from './commands/agent.js';
+import { addApprovals } from './commands/approvals.js';
+import { addEvents } from './commands/events.js';
 import { addCalls } from './commands/calls.js';
 import { addCheck } from './commands/check.js';
 import { addDoctor } from './commands/doctor.js';
@@ -13,9 +20,10 @@ import { printable } from './printable.js';
 
 /** Every command, in the order of the help. Each is loaded at every start, so it imports heavy parts only when run. */
 const COMMANDS: Record<string, ((program: Command) => void)[]> = {
-  'Use skills:': [addRun, addSkills],
+  'Use skills:': [addRun, addSkills, addSearch, addAgent, addFiles],
   'Serve them:': [addServe, addMcp],
-  'Find faults:': [addCheck, addDoctor, addCalls],
+  'Find faults:': [addCheck, addDoctor, addCalls, addEvents],
+  'Control access:': [addAccess, addSecrets, addApprovals],
   'Release versions:': [addReleases],
 };
 

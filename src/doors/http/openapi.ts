@@ -57,6 +57,7 @@ function schemaOf(field: Field): object {
   return { type: field.type, enum: field.enum, description: field.description };
 }
 
-function response(description: string | undefined, schema: SchemaName): object {
-  return { description, content: { 'application/json': { schema: reference(schema) } } };
+function response(description: string | undefined, answer: SchemaName | object): object {
+  const schema = typeof answer === 'string' ? reference(answer) : answer;
+  return { description, content: { 'application/json': { schema } } };
 }

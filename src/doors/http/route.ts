@@ -54,8 +54,8 @@ interface Description {
   body?: Fields;
   /** Added to the message about a key that `body` does not have. */
   unknownKeyHint?: string;
-  /** By status. Any route may also answer with an error. */
-  answers: Readonly<Record<number, SchemaName>>;
+  /** By status: a shared schema's name, or a JSON Schema. Any route may also answer with an error. */
+  answers: Readonly<Record<number, SchemaName | object>>;
 }
 
 /** For health checks, which come with no token and under whatever name the prober knows. */

@@ -57,7 +57,7 @@ export const SCHEMAS = {
       skill: text,
       caller: text,
       door: text,
-      status: { enum: ['queued', 'running', 'done'] },
+      status: { enum: ['queued', 'waiting', 'running', 'done'] },
       started_at: time,
       attempts: integer,
     },
@@ -84,10 +84,10 @@ export function reference(name: string): object {
   return { $ref: `#/components/schemas/${name}` };
 }
 
-function object(required: Record<string, object>, optional: Record<string, object> = {}): object {
+export function object(required: Record<string, object>, optional: Record<string, object> = {}): object {
   return { type: 'object', properties: { ...required, ...optional }, required: Object.keys(required) };
 }
 
-function listOf(items: object): object {
+export function listOf(items: object): object {
   return { type: 'array', items };
 }

@@ -1,4 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import type { Files } from '../../access/files/files.js';
 import { GROWTH_TICK_MS } from '../../sandbox/pool/growth.js';
 import { Pool } from '../../sandbox/pool/pool.js';
 import { type Claimant, ProcessBudget } from '../../sandbox/pool/process-budget.js';
@@ -6,10 +7,11 @@ import { unlessCancelled } from '../../sandbox/pool/unless-cancelled.js';
 import { cancelled } from '../../sandbox/process/failures.js';
 import { type Assignment, SkillProcess } from '../../sandbox/process/skill-process.js';
 import type { Sandbox } from '../../sandbox/sandbox.js';
-import type { Call, Runner } from '../../skill/call.js';
+import type { Call, GrantedSecrets, Runner } from '../../skill/call.js';
 import { asSkillError, messageOf, SkillError } from '../../skill/errors.js';
 import type { Json } from '../../skill/json.js';
 import type { Log } from '../../skill/log.js';
+import type { HostServices } from '../../skill/services.js';
 import type { Settings } from '../../skill/settings.js';
 import type { Skill, Snapshot } from '../../skill/skill.js';
 import type { Cache } from '../../store/cache.js';
@@ -24,13 +26,18 @@ export interface CodeRunnerOptions {
   openSandbox: () => Promise<Sandbox>;
   settings: () => Settings;
   cache: Cache;
+  /** These two are ready by the first call. */
+  services: () => HostServices;
+  files: () => Files;
   log: Log;
   keepSpares: boolean;
 }
 
 export interface CodeRunner extends Runner {
   /** Builds the skill and loads it in a sandbox, leaving no process. Rejects with `SKILL_UNAVAILABLE`. */
-  tryLoad(skill: Skill): Promise<void>;
+  tryLoad(skill: Skill, secrets?: GrantedSecrets): Promise<void>;
+  /** Starts a process for a skill that is about to be called, if it has none and there is room. */
+  warm(skill: Skill, secrets?: GrantedSecrets): void;
   /** Starts one process now, before the skill is known. */
   prestart(): void;
   /** The pools of all other skills finish their calls, waiting ones too, and end. */
@@ -85,6 +92,8 @@ class PooledRunner implements CodeRunner {
       unpin();
     }
   }
+
+  warm(): void {}
 
   prestart(): void {
     if (this.#closed) return;

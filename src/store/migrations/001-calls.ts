@@ -3,6 +3,7 @@ export const calls: string[] = [
   `CREATE TABLE calls (
     id TEXT PRIMARY KEY,
     trace_id TEXT NOT NULL,
+    parent_id TEXT,
     skill TEXT NOT NULL,
     caller TEXT NOT NULL,
     door TEXT NOT NULL,
@@ -28,7 +29,12 @@ export const calls: string[] = [
     orphan_until BIGINT,
     job TEXT,
     job_rank BIGINT,
-    cancel_requested INTEGER NOT NULL DEFAULT 0
+    cancel_requested INTEGER NOT NULL DEFAULT 0,
+    run_started INTEGER NOT NULL DEFAULT 0,
+    waits_for TEXT,
+    approval_digest TEXT,
+    approval_until BIGINT,
+    approved_by TEXT
   )`,
   'CREATE INDEX calls_by_skill ON calls (skill, id)',
   'CREATE INDEX calls_by_caller ON calls (caller, id)',
@@ -36,6 +42,7 @@ export const calls: string[] = [
   'CREATE INDEX calls_orphaned ON calls (orphan_digest) WHERE orphan_digest IS NOT NULL',
   "CREATE INDEX calls_queued ON calls (skill, job_rank, id) WHERE status = 'queued'",
   "CREATE INDEX calls_running ON calls (owner) WHERE status = 'running'",
+  "CREATE INDEX calls_waiting ON calls (id) WHERE status = 'waiting'",
   'CREATE TABLE leases (owner TEXT PRIMARY KEY, expires_at BIGINT NOT NULL)',
   'CREATE TABLE chores (name TEXT PRIMARY KEY, at BIGINT NOT NULL)',
 ];

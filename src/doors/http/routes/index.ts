@@ -1,5 +1,12 @@
 import { ok } from '../reply.js';
 import type { Route } from '../route.js';
+import { ACCESS_ROUTES } from './access.js';
+import { SECRET_ROUTES } from './secrets.js';
+import { FILE_ROUTES } from './files.js';
+import { SEARCH_ROUTES } from './search.js';
+import { AGENT_ROUTES } from './agent.js';
+import { APPROVAL_ROUTES } from './approvals.js';
+import { EVENT_ROUTES } from './events.js';
 import { CALL_ROUTES } from './calls.js';
 import { HEALTH_ROUTES } from './health.js';
 import { MCP_ROUTES } from './mcp.js';
@@ -12,6 +19,13 @@ export const ROUTES: readonly Route[] = [
   ...SKILL_ROUTES,
   ...CALL_ROUTES,
   ...RELEASE_ROUTES,
+  ...ACCESS_ROUTES,
+  ...SECRET_ROUTES,
+  ...FILE_ROUTES,
+  ...SEARCH_ROUTES,
+  ...AGENT_ROUTES,
+  ...APPROVAL_ROUTES,
+  ...EVENT_ROUTES,
   ...HEALTH_ROUTES,
   {
     method: 'GET',

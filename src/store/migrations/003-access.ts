@@ -1,4 +1,4 @@
-export const tokens: string[] = [
+export const access: string[] = [
   `CREATE TABLE tokens (
     id TEXT PRIMARY KEY,
     digest TEXT NOT NULL UNIQUE,

@@ -1,12 +1,13 @@
-import type { Call } from '../../skill/call.js';
-import { messageOf } from '../../skill/errors.js';
-import type { Log } from '../../skill/log.js';
-import type { Database } from '../../store/database.js';
-import type { Lease } from '../../store/lease.js';
-import { type Repeating, repeat } from '../../store/repeat.js';
-import { recoverCalls } from '../journal/recover.js';
-import type { Job } from '../journal/rows.js';
-import { isPostponed, type Switchboard } from '../switchboard.js';
+import type { Call } from '../skill/call.js';
+import { messageOf } from '../skill/errors.js';
+import type { Log } from '../skill/log.js';
+import type { Database } from '../store/database.js';
+import type { Lease } from '../store/lease.js';
+import { type Repeating, repeat } from '../store/repeat.js';
+import { recoverCalls } from './journal/recover.js';
+import type { Job } from './journal/rows.js';
+import { expireApprovals, wakeWaiters } from './journal/waiting.js';
+import { isPostponed, type Switchboard } from './switchboard.js';
 
 const POLL_MS = 250;
 /** Each skill has its own share, so that a slow one cannot hold up the others. */
@@ -15,6 +16,7 @@ const JOBS_IN_ALL = 1024;
 
 interface JobRow {
   id: string;
+  skill: string;
   trace_id: string;
   started_at: number;
   idempotency_key: string | null;
@@ -22,13 +24,20 @@ interface JobRow {
   job: string;
   job_rank: number;
   cancel_requested: number;
+  run_started: number;
+  approved: string | null;
 }
+
+const JOB_COLUMNS = `id, skill, trace_id, started_at, idempotency_key, input, job, job_rank, cancel_requested, run_started,
+  CASE WHEN approved_by IS NOT NULL THEN approval_digest END AS approved`;
 
 export interface JobWorkerParts {
   db: Database;
   lease: Lease;
   switchboard: Switchboard;
   log: Log;
+  /** Without this it runs only the calls that `runNow` names. */
+  polls: boolean;
   /** The skill's `max_concurrent`. Calls past it stay in the store, where any server may take them. */
   concurrencyOf(skillId: string): number | undefined;
 }
@@ -36,7 +45,7 @@ export interface JobWorkerParts {
 /** Runs the project's async calls, and recovers the calls of processes that died. */
 export class JobWorker {
   readonly #parts: JobWorkerParts;
-  readonly #polling: Repeating;
+  readonly #polling: Repeating | undefined;
   readonly #running = new Map<string, Call>();
   readonly #runningBySkill = new Map<string, number>();
   readonly #wanted = new Set<string>();
@@ -45,14 +54,24 @@ export class JobWorker {
 
   constructor(parts: JobWorkerParts) {
     this.#parts = parts;
+    if (!parts.polls) return;
     this.#polling = repeat({ what: 'run async calls', everyMs: POLL_MS, log: parts.log }, () => this.#poll());
   }
 
   /** Looks for queued calls to this skill now, not at the next poll. */
   wake(skillId: string): void {
-    if (this.#stopped) return;
+    if (this.#stopped || !this.#polling) return;
     this.#wanted.add(skillId);
     this.#taking ??= this.#takeWanted();
+  }
+
+  /** Runs a call that a person has just set going, unless a server is quicker, and then the runs that waited for it. */
+  async runNow(callId: string): Promise<void> {
+    const { db, lease } = this.#parts;
+    const sql = `UPDATE calls SET status = 'running', owner = ? WHERE id = ? AND status = 'queued' RETURNING ${JOB_COLUMNS}`;
+    const [row] = (await lease.take<JobRow>([{ sql, params: [lease.owner, callId] }])) ?? [];
+    if (row) await this.#run(row);
+    for (const waiter of await wakeWaiters(db, callId)) await this.runNow(waiter);
   }
 
   cancel(callId: string): void {
@@ -62,13 +81,15 @@ export class JobWorker {
   /** Takes no more calls. Those that are running drain with the rest. */
   async stop(): Promise<void> {
     this.#stopped = true;
-    this.#polling.stop();
+    this.#polling?.stop();
     await this.#taking;
   }
 
   async #poll(): Promise<void> {
     const { db, lease } = this.#parts;
     await recoverCalls(db, lease);
+    await expireApprovals(db);
+    await wakeWaiters(db);
     for (const { skill } of await db.read<{ skill: string }>(
       "SELECT DISTINCT skill FROM calls WHERE status = 'queued'",
     )) {
@@ -96,14 +117,15 @@ export class JobWorker {
     if (room <= 0 || this.#stopped) return;
     const sql = `UPDATE calls SET status = 'running', owner = ? WHERE status = 'queued' AND id IN (
         SELECT id FROM calls WHERE status = 'queued' AND skill = ? ORDER BY job_rank, id LIMIT ?)
-      RETURNING id, trace_id, started_at, idempotency_key, input, job, job_rank, cancel_requested`;
+      RETURNING ${JOB_COLUMNS}`;
     const rows = (await lease.take<JobRow>([{ sql, params: [lease.owner, skillId, room] }])) ?? [];
     rows.sort((a, b) => a.job_rank - b.job_rank || (a.id < b.id ? -1 : 1));
     // After a stall, this process can get back a call that it never stopped running.
-    for (const row of rows) if (!this.#running.has(row.id)) void this.#run(skillId, row);
+    for (const row of rows) if (!this.#running.has(row.id)) void this.#run(row);
   }
 
-  async #run(skillId: string, row: JobRow): Promise<void> {
+  async #run(row: JobRow): Promise<void> {
+    const skillId = row.skill;
     const { switchboard } = this.#parts;
     const { range, repairs, ...job } = JSON.parse(row.job) as Job;
     const request = {
@@ -118,6 +140,8 @@ export class JobWorker {
       startedAt: row.started_at,
     });
     call.repairs = repairs;
+    call.resumed = row.run_started === 1;
+    call.approved = row.approved ?? undefined;
     if (row.cancel_requested) call.cancellation.cancel('cancelled');
     this.#running.set(call.id, call);
     this.#count(skillId, 1);

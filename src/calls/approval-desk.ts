@@ -1,0 +1,153 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { mayApprove, requireIdentity } from '../access/permissions.js';
+import type { ProjectParts } from '../catalog/parts.js';
+import { findCall } from '../observe/call-queries.js';
+import type { CallRecord, PendingApproval } from '../skill/call-record.js';
+import type { Caller } from '../skill/caller.js';
+import { SkillError } from '../skill/errors.js';
+import type { Skill } from '../skill/skill.js';
+import type { Statement } from '../store/database.js';
+import { REQUEUE_WAITING, ROW_IDENTITY, type RowIdentity } from './journal/rows.js';
+import { AWAITS_APPROVAL, denyRow, expireApprovals } from './journal/waiting.js';
+
+const PENDING = `SELECT ${ROW_IDENTITY}, caller, input, approval_until FROM calls WHERE ${AWAITS_APPROVAL}`;
+const MAX_LISTED = 1000;
+const POLL_MS = 50;
+
+interface PendingRow extends RowIdentity {
+  version: string;
+  caller: string;
+  input: string;
+  approval_until: number;
+}
+
+/** Where people decide on calls that wait for approval. */
+export class ApprovalDesk {
+  readonly #parts: ProjectParts;
+  readonly #runNow: (callId: string) => Promise<void>;
+
+  constructor(parts: ProjectParts, runNow: (callId: string) => Promise<void>) {
+    this.#parts = parts;
+    this.#runNow = runNow;
+  }
+
+  async list(caller: Caller): Promise<PendingApproval[]> {
+    requireIdentity(caller, 'list approvals');
+    await expireApprovals(this.#parts.db);
+    const rows = await this.#parts.db.read<PendingRow>(`${PENDING} ORDER BY id LIMIT ${MAX_LISTED}`);
+    return rows.filter((row) => this.#mayDecide(caller, row)).map((row) => this.#describe(row));
+  }
+
+  async get(caller: Caller, callId: string): Promise<PendingApproval> {
+    return this.#describe(await this.#pending(caller, callId));
+  }
+
+  async approve(caller: Caller, callId: string): Promise<CallRecord> {
+    const row = await this.#pending(caller, callId);
+    // A model may hold the token that made the call. Nobody holds a token at the operator's terminal.
+    if (!this.#mayDecide(caller, row) || (row.caller === caller.id && caller.door !== 'cli')) {
+      this.#parts.audit.note({ actor: caller, action: 'approval.refused', subject: callId });
+      throw new SkillError(
+        'FORBIDDEN',
+        'A caller cannot approve its own call. Ask another person, or run "skillyard approve" at a terminal.',
+      );
+    }
+    return this.#grant(caller, row, []);
+  }
+
+  /** Its own caller may withdraw a call. */
+  async reject(caller: Caller, callId: string, reason?: string): Promise<CallRecord> {
+    const row = await this.#pending(caller, callId);
+    const because = reason ? `: ${reason.slice(0, 500)}` : '.';
+    const refusal = new SkillError('FORBIDDEN', `Nothing ran, because ${caller.id} rejected this call${because}`, {
+      details: { cause: 'rejected' },
+    });
+    const event = {
+      actor: caller,
+      action: 'call.rejected',
+      subject: callId,
+      detail: { skill: row.skill, caller: row.caller },
+    };
+    return this.#decide(row, [{ ...denyRow(row, refusal), required: true }, this.#parts.audit.statement(event)]);
+  }
+
+  async answerElicitation(caller: Caller, callId: string, approved: boolean): Promise<CallRecord> {
+    if (!this.#parts.settings().approvals.elicitation) {
+      throw new SkillError(
+        'FORBIDDEN',
+        'Approval in an MCP client is off. The operator can set approvals.elicitation.',
+      );
+    }
+    const row = await this.#pending(caller, callId);
+    if (row.caller !== caller.id) throw notWaiting(callId);
+    // The caller gets the result now, so an identical call after this is a new one.
+    const delivered = { sql: 'UPDATE calls SET orphan_digest = NULL WHERE id = ?', params: [callId] };
+    if (approved) return this.#grant(caller, row, [delivered]);
+    await this.#parts.db.write([delivered]);
+    return this.reject(caller, callId);
+  }
+
+  #grant(caller: Caller, row: PendingRow, more: Statement[]): Promise<CallRecord> {
+    const sql = `${REQUEUE_WAITING}, approved_by = ? WHERE id = ? AND ${AWAITS_APPROVAL} AND approval_until > ? RETURNING id`;
+    const event = {
+      actor: caller,
+      action: 'call.approved',
+      subject: row.id,
+      detail: { skill: row.skill, caller: row.caller },
+    };
+    return this.#decide(row, [
+      { sql, params: [caller.id, row.id, Date.now()], required: true },
+      this.#parts.audit.statement(event),
+      ...more,
+    ]);
+  }
+
+  async #decide({ id }: PendingRow, statements: Statement[]): Promise<CallRecord> {
+    const { db } = this.#parts;
+    if (!(await db.write(statements, { sync: true }))) throw notWaiting(id);
+    await this.#runNow(id);
+    for (;;) {
+      const record = await findCall(db, id);
+      if (!record) throw notWaiting(id);
+      if (record.status !== 'running') return record;
+      await sleep(POLL_MS);
+    }
+  }
+
+  async #pending(caller: Caller, callId: string): Promise<PendingRow> {
+    const { db } = this.#parts;
+    await expireApprovals(db);
+    const [row] = await db.read<PendingRow>(`${PENDING} AND id = ?`, [callId]);
+    if (row && (row.caller === caller.id || this.#mayDecide(caller, row))) return row;
+    throw notWaiting(callId);
+  }
+
+  #mayDecide(caller: Caller, row: PendingRow): boolean {
+    return mayApprove(caller, this.#skillOf(row), this.#parts.settings());
+  }
+
+  #skillOf({ skill, version }: PendingRow): Skill | undefined {
+    return this.#parts.catalog.versionsOf(skill).find((entry) => entry.version === version)?.skill;
+  }
+
+  #describe(row: PendingRow): PendingApproval {
+    return {
+      call_id: row.id,
+      skill: row.skill,
+      version: row.version,
+      description: this.#skillOf(row)?.manifest.description ?? '',
+      caller: row.caller,
+      input: JSON.parse(row.input),
+      requested_at: new Date(row.started_at).toISOString(),
+      expires_at: new Date(row.approval_until).toISOString(),
+    };
+  }
+}
+
+function notWaiting(callId: string): SkillError {
+  const quoted = JSON.stringify(callId.slice(0, 64));
+  return new SkillError(
+    'NOT_FOUND',
+    `No call ${quoted} waits for your approval. It may have been decided, or have expired.`,
+  );
+}

@@ -1,0 +1,135 @@
+import type { ProjectParts } from '../../catalog/parts.js';
+import type { CallRequest, Lineage } from '../../skill/call.js';
+import { type ErrorCode, messageOf, SkillError } from '../../skill/errors.js';
+import type { CallResult, Failure } from '../../skill/result.js';
+import type { Statement } from '../../store/database.js';
+import { OWNER_IS_GONE } from '../../store/lease.js';
+import { type Repeating, repeat } from '../../store/repeat.js';
+import { triggerRoleOf } from './trigger-role.js';
+
+const POLL_MS = 250;
+/** Each skill has its own share, so that a slow one cannot hold up the others. */
+const DELIVERIES_PER_SKILL = 16;
+/** Not retryable as they stand, but an operator may mend them before the next delivery. */
+const MENDABLE: ReadonlySet<ErrorCode> = new Set(['SKILL_UNAVAILABLE', 'SECRET_MISSING', 'CANCELLED']);
+
+const DUE = `due_at <= ? AND (owner IS NULL OR (owner <> ? AND ${OWNER_IS_GONE}))`;
+
+interface DeliveryRow {
+  id: string;
+  source: string;
+  skill: string;
+  input: string;
+  lineage: string | null;
+  attempts: number;
+  round: number;
+}
+
+type Send = (request: CallRequest, refusal?: SkillError) => Promise<CallResult>;
+
+/** Makes each delivery at least once. Its key keeps a second time from having a second effect. */
+export class Courier {
+  readonly #parts: ProjectParts;
+  readonly #send: Send;
+  readonly #persist: (statement: Statement) => Promise<void>;
+  readonly #polling: Repeating;
+  readonly #underWay = new Map<Promise<void>, string>();
+  #taking: Promise<void> = Promise.resolve();
+  #wanted = false;
+  #stopped = false;
+
+  constructor(parts: ProjectParts, send: Send, persist: (statement: Statement) => Promise<void>) {
+    this.#parts = parts;
+    this.#send = send;
+    this.#persist = persist;
+    this.#polling = repeat({ what: 'deliver events', everyMs: POLL_MS, log: parts.log }, () => this.#takeDue());
+  }
+
+  /** Looks for deliveries now, not at the next poll. */
+  wake(): void {
+    if (this.#wanted) return;
+    this.#takeDue().catch((error: unknown) => this.#parts.log({ level: 'debug', message: messageOf(error) }));
+  }
+
+  /** Takes no more. The returned promise waits for those under way, which drain with other calls. */
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    this.#polling.stop();
+    await this.#taking.catch(() => {});
+    await Promise.all(this.#underWay.keys());
+  }
+
+  #takeDue(): Promise<void> {
+    this.#wanted = true;
+    const take = (): Promise<void> => this.#take();
+    return (this.#taking = this.#taking.then(take, take));
+  }
+
+  async #take(): Promise<void> {
+    this.#wanted = false;
+    const { db, lease } = this.#parts;
+    const due = [Date.now(), lease.owner, Date.now()];
+    if (this.#stopped) return;
+    for (const { skill } of await db.read<{ skill: string }>(
+      `SELECT DISTINCT skill FROM deliveries WHERE ${DUE}`,
+      due,
+    )) {
+      const room = DELIVERIES_PER_SKILL - [...this.#underWay.values()].filter((id) => id === skill).length;
+      if (room <= 0 || this.#stopped) continue;
+      const sql = `UPDATE deliveries SET owner = ? WHERE id IN (
+          SELECT id FROM deliveries WHERE skill = ? AND ${DUE} ORDER BY due_at LIMIT ?)
+        RETURNING id, source, skill, input, lineage, attempts, round`;
+      for (const row of (await lease.take<DeliveryRow>([{ sql, params: [lease.owner, skill, ...due, room] }])) ?? []) {
+        const delivery: Promise<void> = this.#deliver(row).then(() => {
+          this.#underWay.delete(delivery);
+          this.wake();
+        });
+        this.#underWay.set(delivery, skill);
+      }
+    }
+  }
+
+  async #deliver(row: DeliveryRow): Promise<void> {
+    const role = triggerRoleOf(row.skill, this.#parts.settings());
+    const request: CallRequest = {
+      skill: row.skill,
+      input: JSON.parse(row.input),
+      caller: { id: 'trigger', roles: role === undefined ? [] : [role], door: 'trigger' },
+      idempotencyKey: `${row.id}:${row.round}`,
+      lineage: row.lineage === null ? undefined : (JSON.parse(row.lineage) as Lineage),
+    };
+    const noRole = `No role is named to run "${row.skill}" for ${row.source}. Set triggers.role in skillyard.yaml.`;
+    const result = await this.#send(request, role === undefined ? new SkillError('FORBIDDEN', noRole) : undefined);
+    // A call that waits for a person is stored, and goes on by itself.
+    const delivered = result.ok || result.error.details.waiting === true;
+    await this.#persist(
+      delivered ? { sql: 'DELETE FROM deliveries WHERE id = ?', params: [row.id] } : this.#failed(row, result),
+    );
+  }
+
+  #failed(row: DeliveryRow, { error, call_id }: Failure): Statement {
+    const { max_deliveries, retry_delay_ms } = this.#parts.settings().triggers;
+    const ranNothing = this.#stopped || error.code === 'OVERLOADED' || error.code === 'RATE_LIMITED';
+    const attempts = row.attempts + (ranNothing ? 0 : 1);
+    const again = (error.retryable || MENDABLE.has(error.code)) && attempts < max_deliveries;
+    const delayMs = Math.max(
+      retry_delay_ms * 4 ** Math.max(attempts - 1, 0),
+      Number(error.details.retry_after_ms ?? 0),
+    );
+    if (!again) {
+      const message = `${row.source} could not be delivered (${error.code}). See "skillyard events dead".`;
+      this.#parts.log({ level: 'error', skill: row.skill, call_id, message });
+    }
+    return {
+      sql: 'UPDATE deliveries SET owner = NULL, attempts = ?, due_at = ?, call_id = ?, error_code = ?, error_message = ? WHERE id = ?',
+      params: [
+        attempts,
+        again ? Date.now() + Math.min(delayMs, 3_600_000) : null,
+        call_id,
+        error.code,
+        error.message.slice(0, 500),
+        row.id,
+      ],
+    };
+  }
+}

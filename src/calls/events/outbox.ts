@@ -1,0 +1,89 @@
+import type { ProjectParts } from '../../catalog/parts.js';
+import type { Call, Lineage } from '../../skill/call.js';
+import { SkillError } from '../../skill/errors.js';
+import { isObject } from '../../skill/json.js';
+import type { Skill } from '../../skill/skill.js';
+import type { Statement } from '../../store/database.js';
+import { Backlog } from '../backlog.js';
+
+const MAX_EVENTS = 1000;
+const MAX_EVENT_BYTES = 1024 * 1024;
+
+/** Turns what a call emits into deliveries, which are committed together with its success. */
+export class Outbox {
+  readonly #parts: ProjectParts;
+  readonly #backlog: Backlog;
+  #subscribers: Map<string, Set<string>> | undefined;
+
+  constructor(parts: ProjectParts) {
+    this.#parts = parts;
+    this.#backlog = new Backlog(parts.db, parts.settings, {
+      what: 'events',
+      rows: 'deliveries WHERE due_at IS NOT NULL',
+    });
+    parts.releases.onChange(() => (this.#subscribers = undefined));
+  }
+
+  reserve(): Promise<void> {
+    return this.#backlog.reserve();
+  }
+
+  /** `data` is JSON text. */
+  stage(call: Call, { id, manifest }: Skill, name: string, data: string): void {
+    if (!manifest.emits.includes(name)) {
+      const quoted = JSON.stringify(name.slice(0, 100));
+      throw new SkillError('FORBIDDEN', `"${id}" may not emit ${quoted}. Add it to "emits" in its skill.yaml.`);
+    }
+    const events = (call.events ??= []);
+    const bytes = events.reduce((sum, event) => sum + event.data.length, data.length);
+    if (events.length >= MAX_EVENTS || bytes > MAX_EVENT_BYTES) {
+      throw new SkillError(
+        'TOO_LARGE',
+        `One call may emit ${MAX_EVENTS} events, of 1 MiB together. Emit a file reference or an id.`,
+      );
+    }
+    const { secrets } = call;
+    const masked: unknown = JSON.parse(data, (_, value: unknown) =>
+      secrets && typeof value === 'string' ? secrets.mask(value) : value,
+    );
+    if (!isObject(masked))
+      throw new SkillError('INVALID_OUTPUT', "An event's data must be an object, since it is another skill's input.");
+    events.push({ name, data: JSON.stringify(masked) });
+  }
+
+  deliveriesOf(call: Call): Statement[] {
+    const subscribers = (this.#subscribers ??= this.#findSubscribers());
+    const lineage: Lineage = {
+      parentId: call.id,
+      traceId: call.traceId,
+      chain: [],
+      eventHops: (call.lineage?.eventHops ?? 0) + 1,
+    };
+    const now = Date.now();
+    const each = (call.events ?? [])
+      .flatMap((event) => Array.from(subscribers.get(event.name) ?? [], (skill) => ({ ...event, skill })))
+      .map(({ name, skill, data }, index) => [
+        `${call.id}-${index}`,
+        name,
+        skill,
+        data,
+        JSON.stringify(lineage),
+        now,
+        now,
+      ]);
+    const sql = `INSERT INTO deliveries (id, source, skill, input, lineage, created_at, due_at) VALUES (?, ?, ?, ?, ?, ?, ?)
+      ON CONFLICT DO NOTHING`;
+    return each.length > 0 ? [{ sql, each }] : [];
+  }
+
+  #findSubscribers(): Map<string, Set<string>> {
+    const subscribers = new Map<string, Set<string>>();
+    for (const { current } of this.#parts.releases.all()) {
+      for (const trigger of current.skill?.manifest.triggers ?? []) {
+        if ('event' in trigger)
+          subscribers.set(trigger.event, (subscribers.get(trigger.event) ?? new Set<string>()).add(current.id));
+      }
+    }
+    return subscribers;
+  }
+}

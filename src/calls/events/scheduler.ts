@@ -1,0 +1,111 @@
+import { hash } from 'node:crypto';
+import type { Cron } from 'croner';
+import type { ProjectParts } from '../../catalog/parts.js';
+import { type Repeating, repeat } from '../../store/repeat.js';
+import { triggerRoleOf } from './trigger-role.js';
+
+const POLL_MS = 250;
+
+interface Schedule {
+  id: string;
+  skill: string;
+  source: string;
+  input: string;
+  cron: Cron;
+  firedAt: number;
+  dueAt: number;
+}
+
+/** Fires each schedule once in the project, however many servers run. Times that were missed fire as one. */
+export class Scheduler {
+  readonly #parts: ProjectParts;
+  readonly #onFired: () => void;
+  readonly #polling: Repeating;
+  #schedules: Schedule[] = [];
+  #stale = true;
+
+  constructor(parts: ProjectParts, onFired: () => void) {
+    this.#parts = parts;
+    this.#onFired = onFired;
+    parts.releases.onChange(() => (this.#stale = true));
+    this.#polling = repeat({ what: 'fire schedules', everyMs: POLL_MS, log: parts.log }, () => this.#poll());
+  }
+
+  stop(): void {
+    this.#polling.stop();
+  }
+
+  async #poll(): Promise<void> {
+    if (this.#stale) {
+      this.#stale = false;
+      this.#schedules = await this.#load().catch((error: unknown) => {
+        this.#stale = true;
+        throw error;
+      });
+    }
+    for (const schedule of this.#schedules) if (schedule.dueAt <= Date.now()) await this.#fire(schedule);
+  }
+
+  async #load(): Promise<Schedule[]> {
+    const { db, releases } = this.#parts;
+    const wanted = [...releases.all()].flatMap(({ current }) =>
+      (releases.isDisabled(current) ? [] : (current.skill?.manifest.triggers ?? []))
+        .filter((trigger) => 'cron' in trigger)
+        .map((trigger) => ({
+          trigger,
+          skill: current.id,
+          id: hash('sha256', JSON.stringify([current.id, trigger])).slice(0, 16),
+        })),
+    );
+    const stored = await db.read<{ id: string; fired_at: number }>('SELECT id, fired_at FROM schedules');
+    const fired = new Map(stored.map(({ id, fired_at }) => [id, fired_at]));
+    const ids = new Set(wanted.map(({ id }) => id));
+    const now = Date.now();
+    const added = [...ids].filter((id) => !fired.has(id)).map((id) => [id, now]);
+    const removed = stored.filter(({ id }) => !ids.has(id)).map(({ id }) => [id]);
+    if (added.length + removed.length > 0) {
+      await db.write([
+        { sql: 'INSERT INTO schedules (id, fired_at) VALUES (?, ?) ON CONFLICT DO NOTHING', each: added },
+        { sql: 'DELETE FROM schedules WHERE id = ?', each: removed },
+      ]);
+    }
+    if (wanted.length === 0) return [];
+    const { Cron } = await import('croner');
+    return wanted.map(({ id, skill, trigger }) => {
+      const cron = new Cron(trigger.cron, { timezone: trigger.timezone ?? 'UTC' });
+      const firedAt = fired.get(id) ?? now;
+      const input = JSON.stringify(trigger.input ?? {});
+      return { id, skill, source: `cron ${trigger.cron}`, input, cron, firedAt, dueAt: nextAfter(cron, firedAt) };
+    });
+  }
+
+  async #fire(schedule: Schedule): Promise<void> {
+    const { id, skill, source, input, cron, firedAt } = schedule;
+    const now = Date.now();
+    // Without a role every firing would be a dead letter. `check` says what is missing.
+    if (triggerRoleOf(skill, this.#parts.settings()) === undefined) return;
+    const won = await this.#parts.db.write(
+      [
+        {
+          sql: 'UPDATE schedules SET fired_at = ? WHERE id = ? AND fired_at = ? RETURNING id',
+          params: [now, id, firedAt],
+          required: true,
+        },
+        {
+          // A run that outlasts the interval is not joined by more.
+          sql: `INSERT INTO deliveries (id, source, skill, input, created_at, due_at) SELECT ?, ?, ?, ?, ?, ?
+            WHERE NOT EXISTS (SELECT 1 FROM deliveries WHERE due_at IS NOT NULL AND id LIKE ?)`,
+          params: [`cron-${id}-${now}`, source, skill, input, now, now, `cron-${id}-%`],
+        },
+      ],
+      { sync: true },
+    );
+    Object.assign(schedule, { firedAt: now, dueAt: nextAfter(cron, now) });
+    if (won) this.#onFired();
+    else this.#stale = true;
+  }
+}
+
+function nextAfter(cron: Cron, ms: number): number {
+  return cron.nextRun(new Date(ms))?.getTime() ?? Infinity;
+}

@@ -1,0 +1,71 @@
+import type { Access } from '../access/access.js';
+import type { Directory } from '../catalog/releases/directory.js';
+import type { Call, CallRequest } from '../skill/call.js';
+import { SkillError } from '../skill/errors.js';
+import type { CallResult } from '../skill/result.js';
+import type { HostServices } from '../skill/services.js';
+import type { Skill } from '../skill/skill.js';
+import { parseRef, semver } from '../skill/skill-ref.js';
+import type { Outbox } from './events/outbox.js';
+
+export interface HostServiceParts {
+  directory: Directory;
+  access: Access;
+  outbox: Outbox;
+  /** `refusal` is recorded and answered in place of running it. */
+  call: (request: CallRequest, refusal?: SkillError) => Promise<CallResult>;
+}
+
+/** What running skills may ask of the host. Each holds a skill to what its manifest declares. */
+export function createHostServices({ directory, access, outbox, call: send }: HostServiceParts): HostServices {
+  return {
+    async invoke(call, from, { skill, input, cancellation, idempotencyKey }) {
+      const declared = declaredAs(from, skill);
+      const request: CallRequest = {
+        skill: declared ?? skill,
+        input,
+        caller: call.caller,
+        idempotencyKey,
+        priority: call.priority,
+        sessionId: call.sessionId,
+        cancellation,
+        // The catalog refuses a false claim, but another version of the dependency may have become current since.
+        readOnly: call.readOnly || (!from.manifest.side_effect && claimsTooLittle(call, declared)),
+        lineage: {
+          parentId: call.id,
+          traceId: call.traceId,
+          chain: [...(call.lineage?.chain ?? []), from.id],
+          eventHops: call.lineage?.eventHops ?? 0,
+        },
+      };
+      const result = await send(request, declared ? undefined : undeclared(from, skill));
+      if (!result.ok) call.dependencyFailed = true;
+      return result;
+    },
+    resolve: (call, _from, dependency) => directory.resolve(call.caller, parseRef(dependency), call.sessionId),
+    emit: (call, from, event, data) => outbox.stage(call, from, event, data),
+    token: (call, from, audience) => access.signToken(call, from, audience),
+  };
+
+  function claimsTooLittle({ caller }: Call, dependency: string | undefined): boolean {
+    return dependency !== undefined && directory.find(caller, dependency)?.manifest.side_effect === true;
+  }
+}
+
+/** The name to call, if the manifest declares it. */
+function declaredAs({ manifest }: Skill, name: string): string | undefined {
+  if (manifest.dependencies.includes(name)) return name;
+  const { id, range } = parseRef(name);
+  const declared = manifest.dependencies.filter((dependency) => parseRef(dependency).id === id);
+  if (range === undefined) return declared[0];
+  const fits = (dependency: string): boolean => {
+    const wanted = parseRef(dependency).range;
+    return wanted === undefined || semver().satisfies(range, wanted);
+  };
+  return declared.some(fits) ? name : undefined;
+}
+
+function undeclared({ id }: Skill, name: string): SkillError {
+  const quoted = JSON.stringify(name.slice(0, 100));
+  return new SkillError('FORBIDDEN', `"${id}" may not invoke ${quoted}. Add it to "dependencies" in its skill.yaml.`);
+}

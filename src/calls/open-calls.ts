@@ -1,0 +1,71 @@
+import type { Access } from '../access/access.js';
+import type { CallLog } from '../observe/call-log.js';
+import type { Call, Runner } from '../skill/call.js';
+import type { Manifest } from '../skill/manifest.js';
+import type { CallResult } from '../skill/result.js';
+import type { HostServices } from '../skill/services.js';
+import type { Skill } from '../skill/skill.js';
+import { Backlog } from './backlog.js';
+import type { Circuit } from './circuit.js';
+import { Courier } from './events/courier.js';
+import { Outbox } from './events/outbox.js';
+import { Scheduler } from './events/scheduler.js';
+import { createHostServices } from './host-services.js';
+import { JobWorker } from './job-worker.js';
+import { Journal } from './journal/journal.js';
+import { createPath, type PathParts } from './path.js';
+import { Switchboard } from './switchboard.js';
+
+export interface CallParts extends Omit<PathParts, 'journal' | 'outbox' | 'runners' | 'circuits'> {
+  access: Access;
+  callLog: CallLog;
+  /** Runs stored work: async calls, events, schedules, and the calls of processes that died. */
+  recovers: boolean;
+  createRunners: (services: HostServices) => Record<Manifest['kind'], Runner>;
+  onResult: (result: CallResult) => void;
+}
+
+export interface Calls {
+  switchboard: Switchboard;
+  worker: JobWorker;
+  services: HostServices;
+  circuitIsOpen: (skill: Skill) => boolean;
+  drain: () => Promise<void>;
+}
+
+/** Wires the path to all that sends calls down it. */
+export function openCalls(parts: CallParts): Calls {
+  const { db, lease, callLog, settings, log, releases, recovers } = parts;
+  const journal = new Journal(db, lease, callLog, settings);
+  const outbox = new Outbox(parts);
+  const circuits = new WeakMap<Skill, Circuit>();
+  const call: Switchboard['call'] = (request, refusal) => switchboard.call(request, refusal);
+  const services = createHostServices({ ...parts, outbox, call });
+  const switchboard: Switchboard = new Switchboard({
+    path: createPath({ ...parts, journal, outbox, circuits, runners: parts.createRunners(services) }),
+    journal,
+    callLog,
+    log,
+    outbox,
+    backlog: new Backlog(db, settings, { what: 'async calls', rows: "calls WHERE status = 'queued'" }),
+    onResult(result: CallResult, { events }: Call): void {
+      parts.onResult(result);
+      if (events) courier?.wake();
+    },
+  });
+  const concurrencyOf = (id: string): number | undefined =>
+    releases.get(id)?.current.skill?.manifest.limits.max_concurrent;
+  const worker = new JobWorker({ db, lease, switchboard, log, concurrencyOf, polls: recovers });
+  const courier = recovers ? new Courier(parts, call, (statement) => journal.persist([statement], false)) : undefined;
+  const scheduler = courier && new Scheduler(parts, () => courier.wake());
+  return {
+    switchboard,
+    worker,
+    services,
+    circuitIsOpen: (skill) => circuits.get(skill)?.refuses(Date.now()) ?? false,
+    async drain() {
+      scheduler?.stop();
+      await Promise.all([courier?.stop(), worker.stop().then(() => switchboard.drain(settings().limits.drain_ms))]);
+    },
+  };
+}

@@ -1,0 +1,51 @@
+import { hash } from 'node:crypto';
+import { type Call, Suspended } from '../../skill/call.js';
+import { SkillError } from '../../skill/errors.js';
+import type { Settings } from '../../skill/settings.js';
+import type { Skill } from '../../skill/skill.js';
+import type { Journal } from '../journal/journal.js';
+import { Repeat, type Stage } from '../stage.js';
+
+/** Parks a call until a person approves it. The approval holds for that input, and for the skill as it then stood. */
+export function approval(skill: Skill, journal: Journal, settings: () => Settings): Stage {
+  const { id, manifest } = skill;
+  // An approval that was asked for still binds, even if the manifest has stopped asking since.
+  if (!manifest.approval_required)
+    return (next) => (call) => (call.approved === undefined ? next(call) : Promise.reject(changed(id)));
+
+  async function ask(call: Call): Promise<never> {
+    const earlier = call.mode === 'direct' && call.idempotencyKey === undefined && (await journal.earlierRequest(call));
+    const result = earlier && (await journal.keptResult(earlier, call.cancellation));
+    if (earlier && result) throw new Repeat(earlier, result);
+    const until = Date.now() + Math.round(settings().approvals.expire_hours * 3_600_000);
+    await journal.makeResumable(call, { started: false, approval: { digest: await digestOf(skill), until } });
+    throw new Suspended(
+      'APPROVAL_REQUIRED',
+      `A person must approve this call to "${id}", with "skillyard approve ${call.id}". It then runs by itself. To get its result, make the same call again once it is approved.`,
+      undefined,
+      { call_id: call.id, expires_at: new Date(until).toISOString() },
+    );
+  }
+
+  return (next) => async (call) => {
+    if (call.approved === undefined) return ask(call);
+    const verify = async (): Promise<void> => {
+      if (call.approved !== (await digestOf(skill))) throw changed(id);
+    };
+    // A resumed workflow runs the steps that it began with.
+    if (!call.resumed) await verify();
+    // The code may be edited while the call waits for a process.
+    call.beforeBegin = verify;
+    return next(call);
+  };
+}
+
+async function digestOf({ manifest, config, allowedHosts, code }: Skill): Promise<string> {
+  const snapshot = manifest.kind === 'code' ? (code.ready ?? (await code.prepare())) : undefined;
+  return hash('sha256', JSON.stringify([manifest, config, allowedHosts, snapshot?.digest]), 'base64url');
+}
+
+function changed(id: string): SkillError {
+  const message = `"${id}" has changed since this call asked for approval, so the approval does not hold. Nothing ran; make a new call.`;
+  return new SkillError('APPROVAL_REQUIRED', message, { details: { cause: 'changed' } });
+}

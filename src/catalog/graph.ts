@@ -1,0 +1,5 @@
+import type { ProjectParts } from './parts.js';
+
+export class Graphs {
+  constructor(_parts: ProjectParts) {}
+}

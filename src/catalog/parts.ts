@@ -1,0 +1,27 @@
+import type { Audit } from '../access/audit.js';
+import type { ProjectKey } from '../access/project-key.js';
+import type { Log } from '../skill/log.js';
+import type { Settings } from '../skill/settings.js';
+import type { Database } from '../store/database.js';
+import type { Lease } from '../store/lease.js';
+import type { Revisions } from '../store/revisions.js';
+import type { Catalog } from './catalog.js';
+import type { Directory } from './releases/directory.js';
+import type { Releases } from './releases/releases.js';
+
+/** What an open project offers its features. Each one picks what it needs. */
+export interface ProjectParts {
+  dir: string;
+  stateDir: string;
+  longLived: boolean;
+  log: Log;
+  settings: () => Settings;
+  db: Database;
+  revisions: Revisions;
+  lease: Lease;
+  key: ProjectKey;
+  audit: Audit;
+  catalog: Catalog;
+  releases: Releases;
+  directory: Directory;
+}

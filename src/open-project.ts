@@ -1,0 +1,56 @@
+import { resolve } from 'node:path';
+import { Audit } from './access/audit.js';
+import { ProjectKey } from './access/project-key.js';
+import { openCatalog } from './catalog/catalog.js';
+import type { ProjectParts } from './catalog/parts.js';
+import { Directory } from './catalog/releases/directory.js';
+import { Releases } from './catalog/releases/releases.js';
+import { openSettings, type SettingsFile } from './catalog/settings-file.js';
+import type { RuntimeOptions } from './runtime.js';
+import type { Settings } from './skill/settings.js';
+import { Lease } from './store/lease.js';
+import { openDatabase } from './store/open-database.js';
+import { Revisions } from './store/revisions.js';
+import { openStateFolder } from './store/state-folder.js';
+
+/** Takes what must run when the runtime closes, or fails to open. The last one added runs first. */
+export type Defer = (closer: () => unknown) => void;
+
+export interface ProjectFiles extends Pick<ProjectParts, 'dir' | 'stateDir' | 'settings'> {
+  settingsFile: SettingsFile;
+  /** Waits for the catalog and the store. */
+  openParts(): Promise<ProjectParts>;
+}
+
+/** Opens a project in two steps, so that a sandbox process can boot during the second. */
+export async function openProject({ dir: given, log, longLived }: RuntimeOptions, defer: Defer): Promise<ProjectFiles> {
+  const dir = resolve(given);
+  const stateDir = openStateFolder(dir);
+  // The database's thread starts while the files are read.
+  const openingDb = openDatabase(stateDir);
+  const openedDb = openingDb.catch(() => undefined);
+  defer(async () => (await openedDb)?.close());
+
+  const settingsFile = await openSettings({ dir, log, watch: longLived });
+  defer(() => settingsFile.close());
+  const settings = (): Settings => settingsFile.current;
+
+  async function openParts(): Promise<ProjectParts> {
+    const catalog = await openCatalog({ dir, stateDir, settings: settingsFile, log, watch: longLived });
+    defer(() => catalog.close());
+    const db = await openingDb;
+    const revisions = new Revisions(db, log);
+    defer(() => revisions.close());
+    const lease = new Lease(db, log);
+    defer(() => lease.release());
+    const audit = new Audit({ db, settings, log });
+    defer(() => audit.close());
+    const releases = new Releases(catalog, db, revisions, log);
+    await releases.open();
+    const directory = new Directory({ catalog, releases, settings, audit });
+    const key = new ProjectKey(stateDir);
+    return { dir, stateDir, longLived, log, settings, db, revisions, lease, key, audit, catalog, releases, directory };
+  }
+
+  return { dir, stateDir, settings, settingsFile, openParts };
+}

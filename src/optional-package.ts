@@ -1,0 +1,15 @@
+import { createRequire } from 'node:module';
+import { pathToFileURL } from 'node:url';
+import { SkillError } from './skill/errors.js';
+
+/** Imports a package that only some users need. It may be installed in the project or beside Skillyard. */
+export async function importOptional<Module>(name: string, options: { dir: string; purpose: string }): Promise<Module> {
+  let path: string;
+  try {
+    path = createRequire(import.meta.url).resolve(name, { paths: [options.dir, import.meta.dirname] });
+  } catch (cause) {
+    const message = `${options.purpose} needs a package that is not installed. In the project, run: npm install ${name}`;
+    throw new SkillError('SKILL_UNAVAILABLE', message, { cause });
+  }
+  return (await import(pathToFileURL(path).href)) as Module;
+}

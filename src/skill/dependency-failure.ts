@@ -1,0 +1,29 @@
+import { type ErrorCode, SkillError } from './errors.js';
+import type { Failure } from './result.js';
+
+/** These say something true of the whole chain. The others would blame the outer caller, or claim that nothing ran. */
+const PASSED_ON: ReadonlySet<ErrorCode> = new Set([
+  'DEPENDENCY_CYCLE',
+  'DEPTH_EXCEEDED',
+  'OUTCOME_UNKNOWN',
+  'APPROVAL_REQUIRED',
+  'FORBIDDEN',
+  'SECRET_MISSING',
+]);
+
+/** The error of a skill that failed because a call that it invoked did. */
+export function dependencyFailure({ skill, call_id, error }: Failure): SkillError {
+  const dependency = { skill, call_id, code: error.code };
+  if (PASSED_ON.has(error.code)) {
+    const { waiting: _, ...details } = error.details;
+    return new SkillError(error.code, error.message, { details: { ...details, dependency } });
+  }
+  return new SkillError(
+    'SKILL_EXECUTION_FAILED',
+    `Its call to "${skill}" failed with ${error.code}: ${error.message}`,
+    {
+      retryable: error.retryable,
+      details: { dependency },
+    },
+  );
+}

@@ -1,0 +1,24 @@
+import type { Call } from './call.js';
+import type { Cancellation } from './cancellation.js';
+import type { CallResult } from './result.js';
+import type { Skill } from './skill.js';
+
+export interface Invocation {
+  /** A declared dependency. A bare id gets the range that it was declared with. */
+  skill: string;
+  input: unknown;
+  /** The runner cancels it when the attempt that made it ends. */
+  cancellation: Cancellation;
+  idempotencyKey?: string | undefined;
+}
+
+/** How a runner re-enters the call path without importing it. `from` is the skill that `call` is running. */
+export interface HostServices {
+  /** Never rejects. */
+  invoke(call: Call, from: Skill, invocation: Invocation): Promise<CallResult>;
+  /** The version that `invoke` would call just now. Throws `SkillError`. */
+  resolve(call: Call, from: Skill, dependency: string): Skill;
+  /** `data` is JSON text. Throws `SkillError`. */
+  emit(call: Call, from: Skill, event: string, data: string): void;
+  token(call: Call, from: Skill, audience: string): Promise<string>;
+}

@@ -1,0 +1,3 @@
+export interface AccessSettings {}
+
+export const ACCESS_DEFAULTS: AccessSettings = {};

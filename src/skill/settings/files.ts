@@ -1,0 +1,3 @@
+export interface FileSettings {}
+
+export const FILE_DEFAULTS: FileSettings = {};

@@ -1,0 +1,3 @@
+export interface LlmSettings {}
+
+export const LLM_DEFAULTS: LlmSettings = {};

@@ -1,0 +1,3 @@
+export interface McpSettings {}
+
+export const MCP_DEFAULTS: McpSettings = {};

@@ -1,0 +1,3 @@
+export interface SearchSettings {}
+
+export const SEARCH_DEFAULTS: SearchSettings = {};

@@ -1,0 +1,3 @@
+export interface SecretSettings {}
+
+export const SECRET_DEFAULTS: SecretSettings = {};

@@ -1,0 +1,1 @@
+export type Workflow = Record<string, never>;
