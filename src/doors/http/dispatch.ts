@@ -44,10 +44,16 @@ async function answer(visit: Visit, site: Site): Promise<Reply | void> {
   if (!match) throw new SkillError('NOT_FOUND', 'There is nothing at this path. /openapi.json lists the routes.');
   if (!route) return wrongMethod(match.routes);
 
+  const search = mark === -1 ? '' : target.slice(mark + 1);
+  if (route.public) {
+    const body = route.body ? checkBody(parseBody(await readBytes(visit)), route.body, route.unknownKeyHint) : {};
+    return route.handle({ ...visit, subject: decodeSegment(match.subject), query: readQuery(search, route), body });
+  }
+
   const known = runtime.access.authenticate(bearerToken(request), route.door ?? 'http');
   const caller = known instanceof Promise ? await known : known;
   const subject = decodeSegment(match.subject);
-  const query = readQuery(mark === -1 ? '' : target.slice(mark + 1), route.query);
+  const query = readQuery(search, route);
   const body = route.body ? checkBody(parseBody(await readBytes(visit)), route.body, route.unknownKeyHint) : {};
   return route.handle({ runtime, mcp, request, response, cancellation, caller, subject, query, body });
 }

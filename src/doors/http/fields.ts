@@ -1,5 +1,5 @@
 import { SkillError } from '../../skill/errors.js';
-import type { Field, Fields } from './route.js';
+import type { Field, Fields, Route } from './route.js';
 
 const TYPES = {
   string: { name: 'a string', fits: (value: unknown) => typeof value === 'string' },
@@ -16,10 +16,11 @@ export function checkBody(body: Record<string, unknown>, fields: Fields, hint?: 
 }
 
 /** An empty value counts as absent, and a repeated key as a list with commas. */
-export function readQuery(search: string, fields: Fields = {}): Record<string, unknown> {
+export function readQuery(search: string, { query: fields = {}, ignoresUnknownQuery }: Route): Record<string, unknown> {
   if (search === '') return {};
   const params = new URLSearchParams(search);
-  const entries = [...new Set(params.keys())].map((key) => {
+  const keys = [...new Set(params.keys())].filter((key) => !ignoresUnknownQuery || Object.hasOwn(fields, key));
+  const entries = keys.map((key) => {
     const text = params.getAll(key).join(',').trim();
     if (text === '') return [key, null];
     return [key, fields[key]?.type === 'integer' && /^-?\d+$/.test(text) ? Number(text) : text];

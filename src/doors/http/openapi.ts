@@ -18,13 +18,14 @@ export function describeApi(routes: readonly Route[]): object {
   };
 }
 
-function describeOperation({ path, operation, summary, probe, query, headers, body, answers }: Route): object {
+function describeOperation(route: Route): object {
+  const { path, operation, summary, query, headers, body, answers } = route;
   const name = /\{(\w+)\}/.exec(path)?.[1];
   const successes = Object.entries(answers).map(([status, schema]) => [status, response(STATUS_CODES[status], schema)]);
   return {
     operationId: operation,
     summary,
-    ...(probe && { security: [] }),
+    ...((route.probe ?? route.public) && { security: [] }),
     parameters: [
       ...(name ? [{ name, in: 'path', required: true, schema: { type: 'string' } }] : []),
       ...parameters('query', query),

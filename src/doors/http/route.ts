@@ -25,12 +25,16 @@ export interface Visit {
   cancellation: Cancellation;
 }
 
-export interface Exchange extends Visit {
-  caller: Caller;
+/** A visit, and what its request carries. */
+export interface PublicExchange extends Visit {
   /** The path's `{name}` segment, decoded. */
   subject: string;
   query: Record<string, unknown>;
   body: Record<string, unknown>;
+}
+
+export interface Exchange extends PublicExchange {
+  caller: Caller;
 }
 
 export interface Reply {
@@ -49,6 +53,8 @@ interface Description {
   operation: string;
   summary: string;
   query?: Fields;
+  /** For a query that another party writes, such as an OAuth provider: keys that `query` lacks are dropped. */
+  ignoresUnknownQuery?: true;
   headers?: Fields;
   /** Without this, the body is left unread. */
   body?: Fields;
@@ -61,14 +67,23 @@ interface Description {
 /** For health checks, which come with no token and under whatever name the prober knows. */
 export interface ProbeRoute extends Description {
   probe: true;
+  public?: never;
   handle: Handler<Visit>;
+}
+
+/** Takes no token. Host and Origin are still checked. */
+export interface PublicRoute extends Description {
+  probe?: never;
+  public: true;
+  handle: Handler<PublicExchange>;
 }
 
 export interface CallerRoute extends Description {
   probe?: never;
+  public?: never;
   /** `http` unless stated. */
   door?: Door;
   handle: Handler<Exchange>;
 }
 
-export type Route = ProbeRoute | CallerRoute;
+export type Route = ProbeRoute | PublicRoute | CallerRoute;
