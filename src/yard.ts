@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { Access } from './access/access.js';
 import { Files } from './access/files/files.js';
 import { Secrets } from './access/secrets/secrets.js';
@@ -29,6 +30,7 @@ import type { Settings } from './skill/settings.js';
 import type { Skill } from './skill/skill.js';
 import { parseRef } from './skill/skill-ref.js';
 import { createMemoryCache } from './store/cache.js';
+import { databasePath } from './store/open-database.js';
 import { createStepsRunner } from './workflows/steps-runner.js';
 
 /** Opens the parts of a project and wires them together. */
@@ -83,7 +85,8 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   const search = new Search(parts, llm);
   const callLog = new CallLog(db, settings, log);
   const pruning = keepPruning(db, settings, log);
-  const canaries = new CanaryWatch({ ...parts, flushLog: () => callLog.flush() });
+  const flushLog = (): Promise<void> => callLog.flush();
+  const canaries = new CanaryWatch({ ...parts, flushLog });
   for (const part of [secrets, files, search, pruning, callLog, canaries, code]) defer(() => part.close());
 
   const calls = openCalls({
@@ -115,9 +118,12 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     return calls.drain();
   });
 
+  const tryLoad = async (skill: Skill): Promise<void> => {
+    if (skill.manifest.kind === 'code') await code.tryLoad(skill, await secrets.withoutCaller(skill));
+  };
   const checks = {
     projectProblems: () => [...project.settingsFile.problems, ...catalog.problems],
-    tryLoad: async (skill: Skill) => code.tryLoad(skill, await secrets.withoutCaller(skill)),
+    tryLoad,
     problemsOfEach: async (skill: Skill) => [
       ...(await secrets.problemsOf(skill)),
       ...triggerProblems(skill, settings()),
@@ -156,9 +162,10 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
       check: (caller, ref) => checkSkills(caller, ref, { ...parts, ...checks }),
     },
     calls: new CallDesk({ ...parts, callLog, worker }),
-    releases: new ReleaseCommands(parts, () => callLog.flush()),
+    releases: new ReleaseCommands({ ...parts, flushLog, tryLoad }),
     async obstacles() {
       if (draining) return ['Skillyard is shutting down.'];
+      if (!existsSync(databasePath(stateDir))) return ['The database was deleted under this process. Restart it.'];
       const failureOf = (probe: Promise<unknown>): Promise<string | undefined> =>
         probe.then(() => undefined, messageOf);
       const found = [

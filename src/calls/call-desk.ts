@@ -4,9 +4,12 @@ import type { CallLog } from '../observe/call-log.js';
 import { findCall, listCalls } from '../observe/call-queries.js';
 import type { CallQuery, CallRecord, Page, Settlement } from '../skill/call-record.js';
 import type { Caller } from '../skill/caller.js';
-import { SkillError } from '../skill/errors.js';
+import { messageOf, SkillError } from '../skill/errors.js';
+import type { Json } from '../skill/json.js';
 import type { CallResult, Failure } from '../skill/result.js';
+import { compileOutput } from '../skill/schema/output.js';
 import type { JobWorker } from './job-worker.js';
+import { recoverCalls } from './journal/recover.js';
 import { type Ending, endRow, failureOf, REQUEUE_WAITING } from './journal/rows.js';
 import { expireApprovals } from './journal/waiting.js';
 
@@ -26,7 +29,7 @@ export class CallDesk {
   async list(caller: Caller, query: CallQuery): Promise<Page<CallRecord>> {
     requireIdentity(caller, 'list calls');
     if (!isAdmin(caller) && (query.caller ?? caller.id) !== caller.id) return { items: [] };
-    await this.#parts.callLog.flush();
+    await Promise.all([this.#parts.callLog.flush(), this.#catchUp()]);
     return listCalls(this.#parts.db, isAdmin(caller) ? query : { ...query, caller: caller.id });
   }
 
@@ -34,7 +37,7 @@ export class CallDesk {
     requireIdentity(caller, 'look up a call');
     const { db, callLog } = this.#parts;
     let record = (await findCall(db, callId)) ?? (await callLog.flush().then(() => findCall(db, callId)));
-    if (record?.status === 'waiting') record = await expireApprovals(db).then(() => findCall(db, callId));
+    if (record && record.status !== 'done') record = await this.#catchUp().then(() => findCall(db, callId));
     if (!record || !(isAdmin(caller) || record.caller === caller.id)) {
       throw new SkillError(
         'NOT_FOUND',
@@ -79,6 +82,8 @@ export class CallDesk {
     let record = await this.get(caller, callId);
     while (record.waits_for) record = await this.get(caller, record.waits_for);
     const id = record.call_id;
+    if (settlement.outcome === 'succeeded' && record.error_code === 'OUTCOME_UNKNOWN')
+      this.#checkOutput(record, settlement.output ?? null);
     const noEffect = new SkillError(
       'SKILL_EXECUTION_FAILED',
       `${caller.id} found that this call took no effect. It may be made again.`,
@@ -108,6 +113,25 @@ export class CallDesk {
     }
     await worker.runNow(id);
     return this.get(caller, callId);
+  }
+
+  /** With no server running, nothing else would notice that time has passed. A record is still shown if this fails. */
+  async #catchUp(): Promise<void> {
+    const { db, lease } = this.#parts;
+    await Promise.allSettled([recoverCalls(db, lease), expireApprovals(db)]);
+  }
+
+  #checkOutput({ skill, version }: CallRecord, output: Json): void {
+    const { catalog, settings } = this.#parts;
+    const schema = catalog.versionsOf(skill).find((entry) => entry.version === version)?.skill?.manifest.output_schema;
+    try {
+      compileOutput(schema)(output, settings().limits);
+    } catch (error) {
+      throw new SkillError(
+        'INVALID_INPUT',
+        `Give the output that repeats of this call should get. ${messageOf(error)}`,
+      );
+    }
   }
 
   /** Once its caller has seen an approved call's result, an identical call is a new one. */

@@ -4,6 +4,7 @@ import type { Log } from '../skill/log.js';
 import type { Database } from '../store/database.js';
 import type { Lease } from '../store/lease.js';
 import { type Repeating, repeat } from '../store/repeat.js';
+import type { Journal } from './journal/journal.js';
 import { recoverCalls } from './journal/recover.js';
 import type { Job } from './journal/rows.js';
 import { expireApprovals, wakeWaiters } from './journal/waiting.js';
@@ -34,12 +35,13 @@ const JOB_COLUMNS = `id, skill, trace_id, started_at, idempotency_key, input, jo
 export interface JobWorkerParts {
   db: Database;
   lease: Lease;
+  journal: Journal;
   switchboard: Switchboard;
   log: Log;
   /** Without this it runs only the calls that `runNow` names. */
   polls: boolean;
-  /** The skill's `max_concurrent`. Calls past it stay in the store, where any server may take them. */
-  concurrencyOf(skillId: string): number | undefined;
+  /** How many calls the skill can take just now, where that is limited. Calls past it stay in the store, where any server may take them. */
+  concurrencyOf: (skillId: string) => number | undefined;
 }
 
 /** Runs the project's async calls, and recovers the calls of processes that died. */
@@ -48,6 +50,7 @@ export class JobWorker {
   readonly #polling: Repeating | undefined;
   readonly #running = new Map<string, Call>();
   readonly #runningBySkill = new Map<string, number>();
+  readonly #retaken = new Set<string>();
   readonly #wanted = new Set<string>();
   #taking: Promise<void> | undefined;
   #stopped = false;
@@ -120,14 +123,17 @@ export class JobWorker {
       RETURNING ${JOB_COLUMNS}`;
     const rows = (await lease.take<JobRow>([{ sql, params: [lease.owner, skillId, room] }])) ?? [];
     rows.sort((a, b) => a.job_rank - b.job_rank || (a.id < b.id ? -1 : 1));
-    // After a stall, this process can get back a call that it never stopped running.
-    for (const row of rows) if (!this.#running.has(row.id)) void this.#run(row);
+    for (const row of rows) {
+      // This process can get back a call that it has not yet let go of: after a stall, or just as it postpones it.
+      if (this.#running.has(row.id)) this.#retaken.add(row.id);
+      else void this.#run(row);
+    }
   }
 
   async #run(row: JobRow): Promise<void> {
     const skillId = row.skill;
     const { switchboard } = this.#parts;
-    const { range, repairs, ...job } = JSON.parse(row.job) as Job;
+    const { range, ...job } = JSON.parse(row.job) as Job;
     const request = {
       ...job,
       skill: range === undefined ? skillId : `${skillId}@${range}`,
@@ -139,7 +145,6 @@ export class JobWorker {
       traceId: row.trace_id,
       startedAt: row.started_at,
     });
-    call.repairs = repairs;
     call.resumed = row.run_started === 1;
     call.approved = row.approved ?? undefined;
     if (row.cancel_requested) call.cancellation.cancel('cancelled');
@@ -148,8 +153,10 @@ export class JobWorker {
     const result = await switchboard.run(call);
     this.#running.delete(call.id);
     this.#count(skillId, -1);
+    const retaken = this.#retaken.delete(call.id);
     // A call that found no room waits for the next poll, or it would spin.
     if (!isPostponed(call, result)) this.wake(skillId);
+    else if (retaken) await this.#parts.journal.requeue(call);
   }
 
   #count(skillId: string, change: number): void {

@@ -53,16 +53,22 @@ export function openCalls(parts: CallParts): Calls {
       if (events) courier?.wake();
     },
   });
-  const concurrencyOf = (id: string): number | undefined =>
-    releases.get(id)?.current.skill?.manifest.limits.max_concurrent;
-  const worker = new JobWorker({ db, lease, switchboard, log, concurrencyOf, polls: recovers });
+  const circuitIsOpen = (skill: Skill): boolean => circuits.get(skill)?.refuses(Date.now()) ?? false;
+  const concurrencyOf = (id: string): number | undefined => {
+    const skill = releases.get(id)?.current.skill;
+    // One call at a time finds out when a circuit closes, and lets other versions and the fallback through.
+    return skill && circuitIsOpen(skill) && !skill.manifest.fallback_skill_id
+      ? 1
+      : skill?.manifest.limits.max_concurrent;
+  };
+  const worker = new JobWorker({ db, lease, journal, switchboard, log, concurrencyOf, polls: recovers });
   const courier = recovers ? new Courier(parts, call, (statement) => journal.persist([statement], false)) : undefined;
   const scheduler = courier && new Scheduler(parts, () => courier.wake());
   return {
     switchboard,
     worker,
     services,
-    circuitIsOpen: (skill) => circuits.get(skill)?.refuses(Date.now()) ?? false,
+    circuitIsOpen,
     async drain() {
       scheduler?.stop();
       await Promise.all([courier?.stop(), worker.stop().then(() => switchboard.drain(settings().limits.drain_ms))]);

@@ -8,7 +8,7 @@ import type { Circuit } from './circuit.js';
 import type { Outbox } from './events/outbox.js';
 import type { Journal } from './journal/journal.js';
 import { chain, type Handler } from './stage.js';
-import { admit } from './stages/admit.js';
+import { admit, type Gate } from './stages/admit.js';
 import { approval } from './stages/approval.js';
 import { authorise } from './stages/authorise.js';
 import { breaker } from './stages/breaker.js';
@@ -44,6 +44,7 @@ export interface PathParts extends ProjectParts {
 /** The one path that every call takes. `Switchboard` wraps it, to record each call and commit its key. */
 export function createPath(parts: PathParts): Handler {
   const { directory, journal, settings, log } = parts;
+  const gates = new Map<string, Gate>();
   const prepared = new WeakMap<Skill, { whole: Handler; asFallback: Handler }>();
 
   function pathOf(skill: Skill): { whole: Handler; asFallback: Handler } {
@@ -67,7 +68,7 @@ export function createPath(parts: PathParts): Handler {
         retry(skill, log),
         judgeEffects(skill),
         breaker(skill, parts.circuits, log),
-        admit(skill, settings),
+        admit(skill, gates, settings),
         provideSecrets(skill, parts.secrets),
         rerunBystanders(skill),
       ],

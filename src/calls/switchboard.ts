@@ -1,7 +1,7 @@
 import type { CallLog } from '../observe/call-log.js';
 import { type Call, type CallRequest, Suspended } from '../skill/call.js';
 import { Cancellation } from '../skill/cancellation.js';
-import { asSkillError, SkillError } from '../skill/errors.js';
+import { asSkillError, type ErrorCode, SkillError } from '../skill/errors.js';
 import { IdSource } from '../skill/ids.js';
 import type { Json } from '../skill/json.js';
 import type { Log } from '../skill/log.js';
@@ -14,6 +14,7 @@ import type { Journal } from './journal/journal.js';
 import { type Handler, Repeat } from './stage.js';
 
 const DEFAULT_PRIORITY = 50;
+const NO_ROOM: ReadonlySet<ErrorCode> = new Set(['OVERLOADED', 'CIRCUIT_OPEN', 'STORE_UNAVAILABLE']);
 const NONE: Statement[] = [];
 
 export interface SwitchboardParts {
@@ -87,6 +88,7 @@ export class Switchboard {
       resumable: mode === 'job',
       resumed: false,
       cancellation: request.cancellation ?? new Cancellation(),
+      sent: request.input,
       input: request.input,
       sentDigest: undefined,
       inputJson: '',
@@ -185,7 +187,7 @@ export function isPostponed(call: Call, result: CallResult): boolean {
   // A workflow that has begun is always taken up again, since only it can finish or undo its steps.
   if (call.skill?.manifest.kind === 'steps' && call.began) return shutdown || code === 'STORE_UNAVAILABLE';
   if (call.mode !== 'job' || call.effectPossible) return false;
-  return shutdown || code === 'OVERLOADED' || code === 'STORE_UNAVAILABLE' || (call.resumed && result.error.retryable);
+  return shutdown || NO_ROOM.has(code) || (call.resumed && result.error.retryable);
 }
 
 function success(call: Call, output: Json, durationMs: number): Success {

@@ -17,6 +17,7 @@ export function keepPruning(db: Database, settings: () => Settings, log: Log): {
     if (last && now - last.at < PRUNE_EVERY_MS) return;
     const sql = "INSERT INTO chores (name, at) VALUES ('prune', ?) ON CONFLICT (name) DO UPDATE SET at = excluded.at";
     await db.write([{ sql, params: [now] }]);
+    await forgetResults(db, settings().call_log.payloads, mayGoOn);
     await pruneCalls(db, settings().call_log, mayGoOn);
   };
   let stopped = false;
@@ -61,4 +62,11 @@ async function pruneCalls(
     await db.write([{ sql, params: [after, end, now] }]);
     after = end;
   } while (mayGoOn());
+}
+
+/** A key and its result last 7 days, even where the row stays longer. */
+async function forgetResults(db: Database, keepPayloads: boolean, mayGoOn: () => boolean): Promise<void> {
+  const sql = `UPDATE calls SET keep_until = NULL, idempotency_key = NULL, orphan_digest = NULL ${keepPayloads ? '' : ', result = NULL'}
+    WHERE id IN (SELECT id FROM calls WHERE keep_until < ? LIMIT ${CHUNK_ROWS}) RETURNING id`;
+  while ((await db.write([{ sql, params: [Date.now()] }]))?.length === CHUNK_ROWS && mayGoOn());
 }

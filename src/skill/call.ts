@@ -80,8 +80,10 @@ export interface Call {
   /** An earlier start of this run may have finished some of its steps. */
   resumed: boolean;
   cancellation: Cancellation;
+  /** The input as it was sent, before any version's repairs and defaults. */
+  readonly sent: unknown;
   input: unknown;
-  /** For a keyed call: a digest of the input as it was sent. */
+  /** For a keyed call: a digest of `sent`. */
   sentDigest: string | undefined;
   /** `input` as JSON text, once it is repaired and valid. */
   inputJson: string;

@@ -4,7 +4,7 @@ import { migrate } from './migrate.js';
 import { SqliteDatabase } from './sqlite/sqlite.js';
 
 export async function openDatabase(stateDir: string): Promise<Database> {
-  const db = new SqliteDatabase(join(stateDir, 'skillyard.db'));
+  const db = new SqliteDatabase(databasePath(stateDir));
   try {
     await migrate(db);
     return db;
@@ -12,4 +12,8 @@ export async function openDatabase(stateDir: string): Promise<Database> {
     await db.close();
     throw error;
   }
+}
+
+export function databasePath(stateDir: string): string {
+  return join(stateDir, 'skillyard.db');
 }

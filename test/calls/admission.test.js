@@ -101,7 +101,11 @@ test('rates are limited by skill and by caller, over the last minute', async () 
   expect([error.code, await outcome('rare', 'c')]).toEqual(['RATE_LIMITED', 'ok']);
 });
 
-test.for([[-1], [101], [1.5], ['high']])('the priority %j is refused', async ([priority]) => {
+test('a priority, key or session id that cannot be one is refused', async () => {
   const { yard } = await startYard(skill('echo', ECHO));
-  expect((await yard.call('echo', {}, { priority })).error.message).toContain('from 0 to 100');
+  const wrong = { priority: [-1, 101, 1.5, 'high'], idempotencyKey: ['', 'x'.repeat(256), 7, 'a\0b'], sessionId: [{}] };
+  for (const [option, values] of Object.entries(wrong)) {
+    for (const value of values)
+      expect((await yard.call('echo', {}, { [option]: value })).error.code).toBe('INVALID_INPUT');
+  }
 });

@@ -100,3 +100,31 @@ test('a shutdown that runs out of time gives async calls without effects back to
   const { yard } = await openYard(dir);
   expect((await yard.calls.get(call_id)).status).toBe('queued');
 });
+
+test('neither a full queue nor an open circuit fails an accepted call', async () => {
+  const ledger = await startLedger((_, number) => (number <= 3 ? { error: {} } : undefined));
+  const manifest = { retry_policy: { max_attempts: 1 }, circuit_breaker: { min_calls: 2, open_ms: 200 } };
+  const { yard, dir } = await startYard(ledger.skill('pay', manifest), {
+    'skillyard.yaml': 'limits: { queue: 4, processes: 2 }',
+  });
+  const accepted = await Promise.all(Array.from({ length: 40 }, () => yard.submit('pay')));
+  await openProject(dir, { recovers: true });
+  const results = await Promise.all(accepted.map((answer) => finished(yard, answer)));
+  expect(results.filter(({ ok }) => !ok).map(({ error }) => error.code)).toEqual(
+    Array(3).fill('SKILL_EXECUTION_FAILED'),
+  );
+  expect(ledger.entries).toHaveLength(40);
+});
+
+test('an async call gets the defaults of the version that runs it', async () => {
+  const withDefault = (name) => ({ input_schema: { type: 'object', properties: { [name]: { default: 1 } } } });
+  const { yard, dir } = await startYard(
+    skill('echo', ECHO, { version: '1.0.0', ...withDefault('old') }),
+    skill('echo', ECHO, { version: '2.0.0', ...withDefault('new') }, 'next'),
+  );
+  const accepted = await yard.submit('echo');
+  const { runtime } = await openProject(dir);
+  await runtime.releases.promote(OPERATOR, 'echo@2.0.0');
+  await openProject(dir, { recovers: true });
+  expect((await finished(yard, accepted)).output).toEqual({ new: 1 });
+});

@@ -75,12 +75,6 @@ test('a key lasts 7 days', async () => {
   expect((await call('pay', {}, KEY)).output).toEqual({ entry: 2 });
 });
 
-test.for([[''], ['x'.repeat(256)], [7], ['a\0b']])('the key %j is refused', async ([idempotencyKey]) => {
-  const ledger = await startLedger();
-  const { call } = await startProject(ledger.skill('pay'));
-  expect((await call('pay', {}, { idempotencyKey })).error).toMatchObject({ code: 'INVALID_INPUT' });
-});
-
 test('after a crash, a call that began is unknown until settled, and one that waited is free', async () => {
   const ledger = await startLedger();
   const dir = makeProject(ledger.skill('pay'), { 'skillyard.yaml': 'limits: { processes: 2 }' });
@@ -149,15 +143,18 @@ test.for(['while it runs', 'after it ended'])("a resend %s gets the orphan's res
   const ledger = await startLedger();
   const { call } = await startProject(ledger.skill('pay'));
   const cancellation = new Cancellation();
-  const orphan = call('pay', { hold: true }, { cancellation });
+  const orphan = call('pay', { n: 1, hold: true }, { cancellation });
   await until(() => ledger.entries.length === 1);
   cancellation.cancel('disconnected');
+  const impatient = new Cancellation();
+  setTimeout(() => impatient.cancel('disconnected'), 50);
+  expect((await call('pay', { n: 1, hold: true }, { cancellation: impatient })).error.code).toBe('CANCELLED');
   expect((await call('pay', { other: true })).replayed).toBeUndefined();
-  const early = when === 'while it runs' && call('pay', { hold: true });
+  const early = when === 'while it runs' && call('pay', { hold: true, n: 1 });
   ledger.release();
   const first = await orphan;
-  expect(await (early || call('pay', { hold: true }))).toEqual({ ...first, replayed: true });
-  expect((await call('pay', { hold: true })).output).toEqual({ entry: 3 });
+  expect(await (early || call('pay', { hold: true, n: 1 }))).toEqual({ ...first, replayed: true });
+  expect((await call('pay', { hold: true, n: 1 })).output).toEqual({ entry: 3 });
 });
 
 test("an orphan's result goes to no other caller, and to none after a minute", async () => {

@@ -1,3 +1,5 @@
+import { renameSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { judgeCanary } from '../../dist/catalog/releases/canary-verdict.js';
 import { runCli } from '../support/cli.js';
@@ -47,6 +49,30 @@ test('an edit in place serves at once, and a broken one sends no traffic elsewhe
   await runtime.close();
   writeFiles(dir, { [manifest]: '{{{' });
   expect(await served((await openProject(dir)).call)).toBe('SKILL_UNAVAILABLE');
+});
+
+test('a missing current version hands its traffic to no other major, and gets it back', async () => {
+  const { call, dir, runtime } = await startProject(
+    version('1.0.0'),
+    version('2.0.0'),
+    version('3.0.0', {}, 'throw new Error("bug");'),
+  );
+  renameSync(join(dir, 'skills/tool-1.0.0'), join(dir, 'away'));
+  await until(async () => (await call('tool')).error?.message.includes('skillyard promote'));
+  await expect(runtime.releases.promote(OPERATOR, 'tool@3.0.0')).rejects.toThrow('bug');
+  renameSync(join(dir, 'away'), join(dir, 'skills/tool-1.0.0'));
+  await until(async () => (await served(call)) === '1.0.0');
+});
+
+test('a process that has not seen the promoted version does not undo the promotion', async () => {
+  const dir = makeProject(version('1.0.0'));
+  const stale = await openProject(dir, { longLived: false });
+  writeFiles(dir, version('1.1.0'));
+  const noticed = new Promise((resolve) => stale.runtime.skills.onChange(resolve));
+  await runCli(dir, ['promote', 'tool@1.1.0']);
+  await noticed;
+  await stale.runtime.close();
+  expect(await served((await openProject(dir)).call)).toBe('1.1.0');
 });
 
 test('disable, enable and deprecate reach a running process', async () => {

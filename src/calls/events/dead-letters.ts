@@ -37,13 +37,11 @@ export class DeadLetters {
         WHERE due_at IS NULL AND id > ? ORDER BY id LIMIT ${PAGE + 1}`,
       [cursor],
     );
-    const items = rows
-      .slice(0, PAGE)
-      .map((row) => ({
-        ...row,
-        input: JSON.parse(row.input) as Json,
-        created_at: new Date(row.created_at).toISOString(),
-      }));
+    const items = rows.slice(0, PAGE).map((row) => ({
+      ...row,
+      input: JSON.parse(row.input) as Json,
+      created_at: new Date(row.created_at).toISOString(),
+    }));
     return rows.length > PAGE ? { items, next_cursor: items.at(-1)?.id } : { items };
   }
 

@@ -9,6 +9,8 @@ import { MS_PER_PRIORITY_POINT } from '../../skill/wait-queue.js';
 import type { Database, SqlValue, Statement } from '../../store/database.js';
 import type { Lease } from '../../store/lease.js';
 import { pause } from '../pause.js';
+import { Repeat } from '../stage.js';
+import { digestInput } from './digest-input.js';
 import { recoverCalls } from './recover.js';
 import { endRow, type Job } from './rows.js';
 
@@ -16,7 +18,11 @@ export interface KeyHolder {
   id: string;
   sent_digest: string | null;
   input_digest: string;
+  /** Null unless the call is stored so that it runs whatever becomes of its caller. */
+  job_rank: number | null;
 }
+
+const LIVE_ORPHAN = "caller = ? AND skill = ? AND orphan_digest IS NOT NULL AND (status <> 'done' OR orphan_until > ?)";
 
 const MAX_POLL_MS = 200;
 /** How long a repeat waits for an async call that no server has started. */
@@ -38,7 +44,7 @@ export class Journal {
 
   async keyHolder({ caller, skillId, idempotencyKey = '' }: Call): Promise<KeyHolder | undefined> {
     const [row] = await this.#db.read<KeyHolder & { keep_until: number | null }>(
-      'SELECT id, sent_digest, input_digest, keep_until FROM calls WHERE caller = ? AND skill = ? AND idempotency_key = ?',
+      'SELECT id, sent_digest, input_digest, job_rank, keep_until FROM calls WHERE caller = ? AND skill = ? AND idempotency_key = ?',
       [caller.id, skillId, idempotencyKey],
     );
     if (!row?.keep_until || row.keep_until > Date.now()) return row;
@@ -55,7 +61,11 @@ export class Journal {
     };
     let rows: unknown[] | undefined;
     if (call.mode === 'queued') {
-      const columns = { ...key, ...jobColumns(call, call.versionRange), status: 'queued', owner: null };
+      // Another version may be current by the time it runs, and has its own defaults.
+      const input = JSON.stringify(call.sent ?? {}, (_, value: unknown) =>
+        typeof value === 'bigint' ? Number(value) : value,
+      );
+      const columns = { ...key, ...jobColumns(call, call.versionRange, input), status: 'queued', owner: null };
       rows = await this.#db.write([this.#insert(call, columns)], { sync: true });
     } else {
       rows = await this.#lease.take([this.#insert(call, key)]);
@@ -71,16 +81,15 @@ export class Journal {
     if (!(await this.#db.write([{ sql, params, required: true }], { sync: true }))) throw takenOver();
   }
 
-  /** Records a side effect that has no key. Gives the id of an identical call that lost its connection, at most once. */
-  async holdEffect(call: Call): Promise<string | undefined> {
-    const adopt = `UPDATE calls SET orphan_digest = NULL WHERE orphan_digest IS NOT NULL AND id = (
-      SELECT id FROM calls WHERE orphan_digest = ? AND (status = 'running' OR orphan_until > ?) LIMIT 1) RETURNING id`;
-    const rows = await this.#lease.take<{ id: string }>([
-      this.#insert(call, { effect: 1 }),
-      { sql: adopt, params: [orphanDigest(call), Date.now()] },
-    ]);
+  /** Records a side effect that has no key. Returns whether its caller has an orphan that it might be a resend of. */
+  async holdEffect(call: Call): Promise<boolean> {
+    const orphans = {
+      sql: `SELECT id FROM calls WHERE ${LIVE_ORPHAN} LIMIT 1`,
+      params: [call.caller.id, call.skillId, Date.now()],
+    };
+    const rows = await this.#lease.take([this.#insert(call, { effect: 1 }), orphans]);
     call.journalled = true;
-    return rows?.[1]?.id;
+    return rows?.length === 2;
   }
 
   /** Stores all that any process needs to start the call again, on this version of its skill. */
@@ -91,7 +100,7 @@ export class Journal {
     const { started, approval } = options;
     const unkeyed = call.mode === 'direct' && call.idempotencyKey === undefined;
     const columns = {
-      ...jobColumns(call, call.skill?.version),
+      ...jobColumns(call, call.skill?.version, call.inputJson),
       run_started: started ? 1 : 0,
       effect: 0,
       ...(approval && { approval_digest: approval.digest, approval_until: approval.until }),
@@ -107,16 +116,22 @@ export class Journal {
     call.journalled = call.resumable = true;
   }
 
-  /** An earlier, identical call without a key that waits for approval, or whose result its caller has yet to see. */
-  async earlierRequest(call: Call): Promise<string | undefined> {
+  /**
+   * Throws a `Repeat` if an identical call without a key has a result that its caller never got: its connection was
+   * lost, or it waited for approval. A final result is given once, and is used up only when it is in hand.
+   */
+  async answerFromOrphan(call: Call): Promise<void> {
+    const find = `SELECT id FROM calls WHERE ${LIVE_ORPHAN} AND orphan_digest = ? LIMIT 1`;
+    const take = 'UPDATE calls SET orphan_digest = NULL WHERE id = ? AND orphan_digest IS NOT NULL RETURNING id';
     const digest = orphanDigest(call);
-    const [row] = await this.#db.read<{ id: string; status: string }>(
-      "SELECT id, status FROM calls WHERE orphan_digest = ? AND (status <> 'done' OR orphan_until > ?) LIMIT 1",
-      [digest, Date.now()],
-    );
-    if (!row || row.status === 'waiting') return row?.id;
-    const sql = 'UPDATE calls SET orphan_digest = NULL WHERE id = ? AND orphan_digest = ? RETURNING id';
-    return (await this.#db.write([{ sql, params: [row.id, digest], required: true }])) && row.id;
+    for (;;) {
+      const [orphan] = await this.#db.read<{ id: string }>(find, [call.caller.id, call.skillId, Date.now(), digest]);
+      const result = orphan && (await this.keptResult(orphan.id, call.cancellation));
+      if (!result) return;
+      const interim = !result.ok && result.error.details.waiting === true;
+      if (interim || (await this.#db.write([{ sql: take, params: [orphan.id], required: true }])))
+        throw new Repeat(orphan.id, result);
+    }
   }
 
   /** Lets go of a resumable call until a person acts. Repeats get `result` meanwhile. */
@@ -210,16 +225,16 @@ export class Journal {
   }
 }
 
-function orphanDigest({ caller, skillId, inputJson }: Call): string {
-  return hash('sha256', `${caller.id}\n${skillId}\n${inputJson}`, 'base64url');
+function orphanDigest({ sent, inputJson }: Call): string {
+  return digestInput(sent) ?? hash('sha256', inputJson, 'base64url');
 }
 
-function jobColumns(call: Call, range: string | undefined): Record<string, SqlValue> {
-  const { caller, priority, sessionId, repairs, lineage, readOnly } = call;
+function jobColumns(call: Call, range: string | undefined, input: string): Record<string, SqlValue> {
+  const { caller, priority, sessionId, lineage, readOnly } = call;
   return {
-    job: JSON.stringify({ caller, priority, sessionId, repairs, lineage, readOnly, range } satisfies Job),
+    job: JSON.stringify({ caller, priority, sessionId, lineage, readOnly, range } satisfies Job),
     job_rank: call.startedAt - priority * MS_PER_PRIORITY_POINT,
-    input: call.inputJson,
+    input,
   };
 }
 

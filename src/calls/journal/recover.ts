@@ -32,7 +32,12 @@ export async function recoverCalls(db: Database, lease: Lease, id?: string): Pro
     );
     const result = failureOf(row, row.effect ? outcomeUnknown(row.id, crash) : crash);
     // The row keeps its owner: if that process wakes, its true result replaces this one.
-    return endRow(row.id, { result, keepResult: true, keepInput: true, binding: row.effect === 1 }, condition, values);
+    return endRow(
+      row.id,
+      { result, keepResult: true, keepInput: row.effect === 1, binding: row.effect === 1 },
+      condition,
+      values,
+    );
   });
   await db.write(statements, { sync: true });
 }

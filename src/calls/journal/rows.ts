@@ -2,7 +2,7 @@ import { OUTCOME_COLUMNS, outcomeValues } from '../../observe/call-log.js';
 import type { Lineage } from '../../skill/call.js';
 import type { Caller } from '../../skill/caller.js';
 import type { SkillError } from '../../skill/errors.js';
-import type { CallResult, Failure, Repair } from '../../skill/result.js';
+import type { CallResult, Failure } from '../../skill/result.js';
 import type { SqlValue, Statement } from '../../store/database.js';
 
 /** How long a key, and the result of a keyed or async call, is kept. */
@@ -18,7 +18,6 @@ export interface Job {
   range?: string | undefined;
   priority: number;
   sessionId?: string | undefined;
-  repairs?: Repair[] | undefined;
   lineage?: Lineage | undefined;
   readOnly: boolean;
 }

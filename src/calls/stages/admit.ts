@@ -4,24 +4,37 @@ import type { Skill } from '../../skill/skill.js';
 import { WaitQueue } from '../../skill/wait-queue.js';
 import type { Handler, Stage } from '../stage.js';
 
-/** Starts the attempt's clock for waiting, here and in the pool, and holds the skill to `max_concurrent`. */
-export function admit({ id, manifest }: Skill, settings: () => Settings): Stage {
+export interface Gate {
+  queue: WaitQueue<void>;
+  running: number;
+  limit: number;
+}
+
+/**
+ * Starts the attempt's clock for waiting, here and in the pool, and holds the skill to `max_concurrent`.
+ * `gates` outlives edits to a manifest, so that calls from before and after one count together.
+ */
+export function admit({ id, version, manifest }: Skill, gates: Map<string, Gate>, settings: () => Settings): Stage {
   const { max_concurrent, queue_timeout_ms } = manifest.limits;
-  const queue = new WaitQueue<void>(id);
-  let running = 0;
-
-  const inTurn = async (call: Call, next: Handler, limit: number): ReturnType<Handler> => {
-    if (running < limit) running++;
-    else await queue.wait(call, settings().limits.queue);
-    try {
-      return await next(call);
-    } finally {
-      if (!queue.grant()) running--;
-    }
-  };
-
+  let gate: Gate | undefined;
+  if (max_concurrent !== undefined) {
+    gate = gates.get(`${id}@${version}`) ?? { queue: new WaitQueue(id), running: 0, limit: max_concurrent };
+    gate.limit = max_concurrent;
+    gates.set(`${id}@${version}`, gate);
+  }
   return (next) => (call) => {
     call.waitUntil = performance.now() + queue_timeout_ms;
-    return max_concurrent === undefined ? next(call) : inTurn(call, next, max_concurrent);
+    return gate ? inTurn(gate, call, next, settings().limits.queue) : next(call);
   };
+}
+
+async function inTurn(gate: Gate, call: Call, next: Handler, capacity: number): ReturnType<Handler> {
+  if (gate.running < gate.limit && gate.queue.size === 0) gate.running++;
+  else await gate.queue.wait(call, capacity);
+  try {
+    return await next(call);
+  } finally {
+    gate.running--;
+    while (gate.running < gate.limit && gate.queue.grant()) gate.running++;
+  }
 }

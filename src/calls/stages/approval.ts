@@ -4,7 +4,7 @@ import { SkillError } from '../../skill/errors.js';
 import type { Settings } from '../../skill/settings.js';
 import type { Skill } from '../../skill/skill.js';
 import type { Journal } from '../journal/journal.js';
-import { Repeat, type Stage } from '../stage.js';
+import type { Stage } from '../stage.js';
 
 /** Parks a call until a person approves it. The approval holds for that input, and for the skill as it then stood. */
 export function approval(skill: Skill, journal: Journal, settings: () => Settings): Stage {
@@ -14,9 +14,7 @@ export function approval(skill: Skill, journal: Journal, settings: () => Setting
     return (next) => (call) => (call.approved === undefined ? next(call) : Promise.reject(changed(id)));
 
   async function ask(call: Call): Promise<never> {
-    const earlier = call.mode === 'direct' && call.idempotencyKey === undefined && (await journal.earlierRequest(call));
-    const result = earlier && (await journal.keptResult(earlier, call.cancellation));
-    if (earlier && result) throw new Repeat(earlier, result);
+    if (call.mode === 'direct' && call.idempotencyKey === undefined) await journal.answerFromOrphan(call);
     const until = Date.now() + Math.round(settings().approvals.expire_hours * 3_600_000);
     await journal.makeResumable(call, { started: false, approval: { digest: await digestOf(skill), until } });
     throw new Suspended(

@@ -46,6 +46,8 @@ export function fallback(skill: Skill, { directory, settings, pathOf }: Fallback
       if (!other || other.id === skill.id || other.manifest.approval_required || call.approved) throw error;
       const { attempts, input, inputJson } = call;
       Object.assign(call, { attempts: 0, began: false, alone: false, dependencyFailed: false });
+      // A fallback with a schema of its own has its own defaults, and might refuse this skill's.
+      if (other.manifest.input_schema.properties) call.input = call.sent;
       try {
         return await standIn(call, directory.resolve(call.caller, ref, call.sessionId), error);
       } catch (second) {

@@ -1,8 +1,7 @@
-import type { Call } from '../../skill/call.js';
 import { type CancelReason, Cancellation } from '../../skill/cancellation.js';
 import type { Skill } from '../../skill/skill.js';
 import type { Journal } from '../journal/journal.js';
-import { Repeat, type Stage } from '../stage.js';
+import type { Stage } from '../stage.js';
 
 /** No side effect begins before the store knows of it, and a lost connection never cuts one short. */
 export function guardEffects(skill: Skill, journal: Journal): Stage {
@@ -13,21 +12,15 @@ export function guardEffects(skill: Skill, journal: Journal): Stage {
     const earlierCheck = call.beforeBegin;
     const outer = call.cancellation;
     const inner = new Cancellation();
-    let adopting = false;
     const onCancel = (reason: CancelReason): void => {
-      if (reason !== 'disconnected' || !(call.began || adopting)) inner.cancel(reason);
+      if (reason !== 'disconnected' || !call.began) inner.cancel(reason);
       else if (!repeatable) journal.markOrphan(call);
     };
     call.cancellation = inner;
     if (outer.reason) inner.cancel(outer.reason);
     outer.on(onCancel);
     try {
-      if (!repeatable && !call.journalled) {
-        const orphanId = await journal.holdEffect(call);
-        adopting = orphanId !== undefined;
-        if (orphanId) await adopt(orphanId, call, journal, outer);
-        adopting = false;
-      }
+      if (!repeatable && !call.journalled && (await journal.holdEffect(call))) await journal.answerFromOrphan(call);
       // A workflow keeps its own account of its steps, so after a crash it is resumed, not left in doubt.
       if (manifest.kind === 'steps' && skill === call.skill) await journal.makeResumable(call, { started: true });
       else if (repeatable)
@@ -39,15 +32,4 @@ export function guardEffects(skill: Skill, journal: Journal): Stage {
       if (!inner.reason && !outer.reason) call.cancellation = outer;
     }
   };
-}
-
-/** Answers a resend with the result of the call whose connection was lost. Returns if that call did nothing. */
-async function adopt(orphanId: string, call: Call, journal: Journal, connection: Cancellation): Promise<void> {
-  // A resend that is lost in its turn passes the result on to the next one.
-  if (connection.reason === 'disconnected') {
-    call.cancellation = new Cancellation();
-    journal.markOrphan(call);
-  }
-  const result = await journal.keptResult(orphanId, call.cancellation);
-  if (result) throw new Repeat(orphanId, result);
 }

@@ -40,7 +40,7 @@ export function claimKey(journal: Journal): Stage {
 
 /** Returns only if the first call ended with no effect and no output, which frees its key. */
 async function repeatOf(holder: KeyHolder, call: Call, journal: Journal): Promise<void> {
-  if (call.mode === 'queued') throw new Repeat(holder.id);
+  if (call.mode === 'queued' && holder.job_rank !== null) throw new Repeat(holder.id);
   const result = await journal.keptResult(holder.id, call.cancellation);
   if (result) throw new Repeat(holder.id, result);
 }

@@ -34,8 +34,13 @@ export async function checkSkills(
     for (const [index, entry] of pending) found[index] = await checkEntry(entry, parts);
   };
   await Promise.all(Array.from({ length: Math.min(availableParallelism(), 8) }, work));
+  const gone = [...parts.releases.all()]
+    .map(({ current }) => current)
+    .filter((current) => (!ref || ref.id === current.id) && !catalog.versionsOf(current.id).includes(current))
+    .flatMap(({ problems }) => problems);
   const problems = [
     ...(named ? [] : parts.projectProblems()),
+    ...gone,
     ...found.flat(),
     ...(await parts.problemsOfAll(skillsOf(entries))),
   ];
@@ -45,7 +50,7 @@ export async function checkSkills(
 async function checkEntry(entry: CatalogEntry, { db, tryLoad, problemsOfEach }: CheckParts): Promise<Problem[]> {
   const { skill } = entry;
   if (!skill) return entry.problems;
-  const failure = skill.manifest.kind === 'code' ? await tryLoad(skill).then(() => undefined, messageOf) : undefined;
+  const failure = await tryLoad(skill).then(() => undefined, messageOf);
   const problems = [...entry.problems];
   if (failure && !problems.some(({ severity }) => severity === 'error')) {
     problems.push({ severity: 'error', file: entry.folder, message: failure });

@@ -12,15 +12,22 @@ import type { Directory } from './directory.js';
 import { firstRelease, RELEASES_TOPIC, type SwitchRow, setRelease } from './release-rows.js';
 import { majorOf } from './releases.js';
 
+export interface ReleaseParts extends ProjectParts {
+  flushLog: () => Promise<void>;
+  tryLoad: (skill: Skill) => Promise<void>;
+}
+
 /** What an operator does to versions. Each change reaches every process of the project. */
 export class ReleaseCommands {
+  readonly #tryLoad: (skill: Skill) => Promise<void>;
   readonly #audit: Audit;
   readonly #db: Database;
   readonly #flushLog: () => Promise<void>;
   readonly #directory: Directory;
   readonly #revisions: Revisions;
 
-  constructor({ directory, revisions, audit, db }: ProjectParts, flushLog: () => Promise<void>) {
+  constructor({ directory, revisions, audit, db, flushLog, tryLoad }: ReleaseParts) {
+    this.#tryLoad = tryLoad;
     this.#db = db;
     this.#flushLog = flushLog;
     this.#audit = audit;
@@ -118,12 +125,12 @@ export class ReleaseCommands {
     await this.#revisions.change(RELEASES_TOPIC, [...statements, this.#audit.statement(event)]);
   }
 
-  /** Traffic is sent only to a version that is switched on and builds. */
+  /** Traffic is sent only to a version that is switched on and loads. */
   async #servable(caller: Caller, text: string): Promise<Skill> {
     const ref = parseRef(text);
     this.#exactVersion(text, this.#directory.entry(caller, ref).version);
     const skill = this.#directory.resolve(caller, ref, undefined);
-    await skill.code.prepare();
+    await this.#tryLoad(skill);
     return skill;
   }
 

@@ -82,7 +82,9 @@ export class Releases {
       let row = this.#rows.get(id);
       const current = chooseCurrent(versions, row, unreadable);
       const { version, folder } = current;
-      if (current.skill && (row?.version !== version || row.folder !== folder)) {
+      // A stand-in for a missing folder is not recorded: the folder may come back, or be newer than this catalog.
+      const follows = !row || (row.version === version) !== (row.folder === folder);
+      if (current.skill && follows) {
         moved.push([id, version, folder, row?.version ?? version]);
         row = row ? { ...row, version, folder } : firstRelease(id, version, folder);
         this.#rows.set(id, row);
@@ -116,12 +118,24 @@ function chooseCurrent(
       // A slip in the current version's manifest must not send its traffic to another version.
       unreadable.get(row.folder));
   if (recorded) return recorded;
+  if (row) return standIn(versions, row);
   if (versions.length === 1) return versions[0] as CatalogEntry;
   const readable = versions.filter(({ skill }) => skill);
   const stable = readable.filter(({ version }) => !semver().prerelease(version));
   const choices = [stable, readable, versions].find((list) => list.length > 0) as readonly CatalogEntry[];
   const lowestMajor = majorOf(choices[0] as CatalogEntry);
   return choices.findLast((entry) => majorOf(entry) === lowestMajor) as CatalogEntry;
+}
+
+/** The recorded version is gone. The nearest one of its major serves, and no other major does without a promotion. */
+function standIn(versions: readonly CatalogEntry[], { skill: id, version, folder }: ReleaseRow): CatalogEntry {
+  const related = versions.filter((entry) => majorOf(entry) === majorOf({ version }));
+  const nearest = related.findLast((entry) => semver().lt(entry.version, version)) ?? related[0];
+  if (nearest) return nearest;
+  const message = `The current version, ${version}, is gone, and the others are of another major.`;
+  const fix = `Put it back, or run "skillyard promote ${id}@${versions.at(-1)?.version}".`;
+  const problems = [{ severity: 'error' as const, file: folder, message, fix }];
+  return { id, version, folder, description: '', skill: undefined, broken: true, problems };
 }
 
 export function majorOf({ version }: Pick<CatalogEntry, 'version'>): number {

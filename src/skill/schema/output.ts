@@ -2,6 +2,7 @@ import type { Json, JsonObject } from '../json.js';
 import type { Limits } from '../settings.js';
 import { explain } from './explain.js';
 import { asRefusal, invalid } from './faults.js';
+import { findInexactIntegers } from './huge-numbers.js';
 import { tooDeep } from './plain-json.js';
 import { Shape } from './shape.js';
 import { isContainer } from './values.js';
@@ -9,10 +10,13 @@ import { isContainer } from './values.js';
 /** Takes a schema that `checkSchema` returned. The function it gives throws `INVALID_OUTPUT` or `TOO_LARGE`. */
 export function compileOutput(schema: JsonObject | undefined): (output: Json, limits: Limits) => void {
   const shape = Shape.of(schema ?? true);
+  const hasIntegers = JSON.stringify(schema ?? {}).includes('"integer"');
   return (output, limits) => {
     try {
       if (nestsDeeper(output, limits.depth)) throw tooDeep('output', limits);
       if (!shape.accepts(output)) throw invalid('output', explain(shape, output));
+      const inexact = hasIntegers && holdsHugeNumber(output) ? findInexactIntegers(shape, output, 'output') : [];
+      if (inexact.length > 0) throw invalid('output', inexact);
     } catch (error) {
       throw asRefusal('output', error);
     } finally {
@@ -27,4 +31,9 @@ function nestsDeeper(value: Json | undefined, levels: number): boolean {
   if (Array.isArray(value)) return value.some((item) => nestsDeeper(item, levels - 1));
   for (const key in value) if (nestsDeeper(value[key], levels - 1)) return true;
   return false;
+}
+
+function holdsHugeNumber(value: Json): boolean {
+  if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  return isContainer(value) && Object.values(value).some(holdsHugeNumber);
 }

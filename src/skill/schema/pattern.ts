@@ -8,7 +8,7 @@ const require = createRequire(import.meta.url);
 /** Matching is linear, but on a text this long even that is worth a timer. */
 const LONG_TEXT = 20_000;
 const BACKTRACKING_MS = 250;
-const TOTAL_MS = 3000;
+const TOTAL_MS = 1000;
 
 // In RE2, `\s` is ASCII alone and `.` takes a carriage return; these are JavaScript's meanings.
 const SPACE = String.raw`\t-\r \xa0\x{1680}\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{205f}\x{3000}\x{feff}`;
@@ -69,11 +69,18 @@ export class Patterns {
     }
     const test = (text: string): boolean => {
       if (text.length < LONG_TEXT) return this.#clocked(source, () => linear(text));
-      // A matcher that is stopped midway is not fit to use again.
-      const disposable = compileLinear(source) ?? linear;
-      return this.#clocked(source, () =>
-        this.#within(Math.ceil(TOTAL_MS - this.#spentMs), source, () => disposable(text)),
-      );
+      return this.#clocked(source, () => {
+        try {
+          // The native engine is some forty times as fast, unless it meets its worst case.
+          return this.#within(BACKTRACKING_MS, source, () => compileNative(source).test(text));
+        } catch {
+          // A matcher that is stopped midway is not fit to use again.
+          const disposable = compileLinear(source) ?? linear;
+          return this.#within(Math.max(Math.ceil(TOTAL_MS - BACKTRACKING_MS - this.#spentMs), 1), source, () =>
+            disposable(text),
+          );
+        }
+      });
     };
     return { linear: true, toString, test };
   }

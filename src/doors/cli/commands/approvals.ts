@@ -1,3 +1,82 @@
 import type { Command } from 'commander';
+import type { PendingApproval } from '../../../skill/call-record.js';
+import { action, type Invocation } from '../invocation.js';
+import { table } from '../layout.js';
+import { printable } from '../printable.js';
+import { UsageError } from '../usage.js';
 
-export function addApprovals(_program: Command): void {}
+export function addApprovals(program: Command): void {
+  program.command('approvals').description('list the calls that wait for approval').action(action(list));
+  program
+    .command('approve')
+    .description("show a waiting call's input, ask, and run it (needs a terminal)")
+    .argument('<call-id>')
+    .action(action(approve));
+  program
+    .command('reject')
+    .description('reject a waiting call')
+    .argument('<call-id>')
+    .option('--reason <text>', 'what its caller is told')
+    .action(action(reject));
+}
+
+async function list(invocation: Invocation): Promise<void> {
+  const { terminal, caller } = invocation;
+  const pending = await invocation.withRuntime(({ approvals }) => approvals.list(caller));
+  const rows = pending.map((call) => [
+    call.call_id,
+    `${call.skill}@${call.version}`,
+    call.caller,
+    call.expires_at,
+    JSON.stringify(call.input),
+  ]);
+  terminal.result(pending, () =>
+    rows.length > 0 ? table([['CALL', 'SKILL', 'CALLER', 'EXPIRES', 'INPUT'], ...rows]) : '',
+  );
+  if (pending.length === 0) terminal.note('No call waits for approval.');
+}
+
+async function approve(invocation: Invocation, callId: string): Promise<void> {
+  const { terminal, caller } = invocation;
+  if (!process.stdin.isTTY || !process.stderr.isTTY) {
+    throw new UsageError(
+      'Approving needs a person at a terminal. A program can use POST /v1/calls/{call_id}/approve with a token of its own.',
+    );
+  }
+  await invocation.withRuntime(async ({ approvals }) => {
+    if (!(await confirm(await approvals.get(caller, callId)))) {
+      terminal.note(`Not approved. It still waits; "skillyard reject ${callId}" ends it.`);
+      return invocation.markFailed();
+    }
+    const record = await approvals.approve(caller, callId);
+    const { result } = record;
+    if (result?.ok === false) {
+      terminal.failure(result);
+      return invocation.markFailed();
+    }
+    terminal.result(record, () =>
+      result ? JSON.stringify(result.output, null, 2) : `Approved. The call is now ${record.status}.`,
+    );
+  });
+}
+
+async function reject(invocation: Invocation, callId: string, { reason }: { reason?: string }): Promise<void> {
+  const record = await invocation.withRuntime(({ approvals }) => approvals.reject(invocation.caller, callId, reason));
+  invocation.terminal.result(record, () => 'Rejected.');
+}
+
+async function confirm({ caller, skill, version, description, input }: PendingApproval): Promise<boolean> {
+  // Characters that print as nothing are spelt out, so that the person sees all that the skill will get.
+  const shown = JSON.stringify(input, null, 2).replace(
+    /\p{Cf}/gu,
+    (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`,
+  );
+  process.stderr.write(printable(`${caller} asks to call ${skill}@${version}: ${description}\n\n${shown}\n\n`));
+  const { createInterface } = await import('node:readline');
+  const reader = createInterface({ input: process.stdin, output: process.stderr });
+  const answer = await new Promise<string>((resolve) => {
+    reader.once('close', () => resolve('')).question('Approve and run it? [y/N] ', resolve);
+  });
+  reader.close();
+  return /^y(es)?$/i.test(answer.trim());
+}

@@ -17,7 +17,7 @@ export function addCalls(program: Command): void {
     .description('list recent calls; show, cancel or settle one')
     .option('--skill <id>', 'only calls to this skill')
     .option('--caller <id>', "only this caller's")
-    .option('--status <status>', 'only those queued, running or done')
+    .option('--status <status>', 'only those queued, waiting, running or done')
     .option('--code <code>', 'only those that failed with this error code')
     .option('--limit <number>', 'at most this many', numberOption)
     .option('--cursor <cursor>', 'go on from an earlier page')
