@@ -1,9 +1,11 @@
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import type { Manifest } from '../skill/manifest.js';
 import type { Problem } from '../skill/problem.js';
 import type { Skill } from '../skill/skill.js';
 import { type CodeServices, FolderCode } from './code/folder-code.js';
-import { MANIFEST } from './layout.js';
+import { NO_CODE } from './code/no-code.js';
+import { MANIFEST, MANUAL } from './layout.js';
 import { type ReadManifest, resolveConfigOf } from './manifest/manifest-reader.js';
 import type { SettingsFile } from './settings-file.js';
 import { isError } from './yaml/finding.js';
@@ -29,6 +31,8 @@ export class Entry implements CatalogEntry {
   readonly code: FolderCode;
   /** The problems that come from other folders. The catalog sets them. */
   relations: Problem[] = [];
+  /** What was last worked out from its steps, if it has any. */
+  derived: { basis: string; skill: Skill; problems: Problem[] } | undefined;
   #skill: Skill | undefined;
   #problems: Problem[] = [];
 
@@ -53,12 +57,28 @@ export class Entry implements CatalogEntry {
     this.description = known?.description ?? previous?.description ?? '';
     this.folder = folder;
     this.read = read;
-    // Under a new id it is another skill, which the earlier one's code must not stand in for.
-    this.code = previous?.id === this.id ? previous.code : new FolderCode(folder, services);
+    // Under a new id or kind it is another skill, which the earlier one's code must not stand in for.
+    const same =
+      previous?.id === this.id && (read.manifest?.kind ?? 'code') === (previous.read.manifest?.kind ?? 'code');
+    this.code = same ? previous.code : new FolderCode(folder, services);
+  }
+
+  /** The file that declares it. */
+  get file(): string {
+    return `${this.folder}/${this.read.manifest?.kind === 'instructions' ? MANUAL : MANIFEST}`;
+  }
+
+  /** The skill as its own folder and settings have it, whatever other folders hold. */
+  get written(): Skill | undefined {
+    return this.#skill;
+  }
+
+  get manifest(): Manifest | undefined {
+    return this.derived?.skill.manifest ?? this.read.manifest;
   }
 
   get skill(): Skill | undefined {
-    return this.relations.some(isError) ? undefined : this.#skill;
+    return this.relations.some(isError) ? undefined : (this.derived?.skill ?? this.#skill);
   }
 
   get problems(): Problem[] {
@@ -78,7 +98,8 @@ export class Entry implements CatalogEntry {
   async #configure(settings: SettingsFile, previous: Skill | undefined): Promise<void> {
     const { manifest, defaults, lines } = this.read;
     if (!manifest || !defaults) return;
-    const { id, version, folder, code } = this;
+    const { id, version, folder } = this;
+    const code = manifest.kind === 'code' ? this.code : NO_CODE;
     const { skills } = settings.current;
     const given = Object.hasOwn(skills, id) ? skills[id] : undefined;
     const { config, problems } = given?.config ? await resolveConfigOf(manifest, given.config) : defaults;

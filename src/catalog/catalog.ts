@@ -15,6 +15,7 @@ import { FolderWatcher } from './folder-watcher.js';
 import { parentOf, SKILLS } from './layout.js';
 import { Listeners } from './listeners.js';
 import { type ReadManifest, readManifest } from './manifest/manifest-reader.js';
+import type { CheckWorkflow } from './relations/workflows.js';
 import type { SettingsFile } from './settings-file.js';
 import { isError } from './yaml/finding.js';
 
@@ -63,6 +64,7 @@ class FolderCatalog implements Catalog {
   readonly #unsubscribe: () => void;
   readonly #byFolder = new Map<string, Entry>();
   #index: EntryIndex = new Map();
+  #checkWorkflow: CheckWorkflow | undefined;
   #strays: Problem[] = [];
   #logged = new Set<string>();
   #updating = Promise.resolve();
@@ -114,7 +116,7 @@ class FolderCatalog implements Catalog {
     const pause = pauser();
     const work = async (): Promise<void> => {
       for (const { skill, code } of entries) {
-        if (skill && !this.#closed) await code.verify();
+        if (skill?.manifest.kind === 'code' && !this.#closed) await code.verify();
         await pause();
       }
     };
@@ -163,6 +165,9 @@ class FolderCatalog implements Catalog {
     for (const source of found.flatMap(({ skills }) => skills)) {
       const { folder } = source;
       const read = await readManifest(source, reading);
+      if (read.manifest?.workflow) {
+        this.#checkWorkflow ??= (await import('../skill/workflow/check-workflow.js')).checkWorkflow;
+      }
       fresh.set(folder, {
         entry: await Entry.create(folder, read, this.#byFolder.get(folder), this.#services),
         source,
@@ -180,15 +185,15 @@ class FolderCatalog implements Catalog {
     for (const [folder, { entry, source }] of fresh) {
       changed ||= this.#byFolder.get(folder) !== entry;
       this.#byFolder.set(folder, entry);
-      if (!entry.read.manifest) continue;
+      if (entry.read.manifest?.kind !== 'code') continue;
       // Also when only the settings changed: renewing the watchers drops the events that they had not delivered.
-      entry.code.invalidate(entry.read.manifest.entry, source.children);
+      entry.code.invalidate(entry.read.manifest, source.children);
       this.#background?.add(entry.code, edited);
     }
     const strays = [...this.#strays.filter(({ file }) => !inScope(file)), ...found.flatMap(({ problems }) => problems)];
     changed ||= JSON.stringify(strays) !== JSON.stringify(this.#strays);
     this.#strays = strays;
-    if (changed) this.#index = indexEntries(this.#byFolder.values());
+    if (changed) this.#index = indexEntries(this.#byFolder.values(), this.#checkWorkflow);
     if (changed || !edited) this.#announce();
   }
 

@@ -1,7 +1,7 @@
 import { type Dirent, readdirSync, statSync } from 'node:fs';
 import { messageOf } from '../skill/errors.js';
 import type { Problem } from '../skill/problem.js';
-import { DEFAULT_ENTRIES, depthOf, isLeftOut, isVirtualenv, MANIFEST, MAX_DEPTH } from './layout.js';
+import { DEFAULT_ENTRIES, depthOf, isLeftOut, isVirtualenv, MANIFEST, MANUAL, MAX_DEPTH } from './layout.js';
 import { problemIn } from './yaml/finding.js';
 
 export interface SkillFolder {
@@ -37,6 +37,10 @@ export function marksFolder(name: string): boolean {
   return MEANT_AS_MANIFEST.test(name) || DEFAULT_ENTRIES.includes(name) || isVirtualenv([name]);
 }
 
+export function isMisnamedManifest(name: string): boolean {
+  return name !== MANUAL && MEANT_AS_MANIFEST.test(name);
+}
+
 function search(folder: string, inSkill: boolean, options: DiscoverOptions, found: Discovery): void {
   const leave = options.enter?.(folder);
   const children = list(folder, options.dir, found);
@@ -44,7 +48,7 @@ function search(folder: string, inSkill: boolean, options: DiscoverOptions, foun
   if (!children || (isVirtualenv(names) && !names.includes(MANIFEST))) return leave?.();
 
   const depth = depthOf(folder);
-  const marker = names.includes(MANIFEST) ? MANIFEST : !inSkill && names.includes('SKILL.md') && 'SKILL.md';
+  const marker = names.includes(MANIFEST) ? MANIFEST : !inSkill && names.includes(MANUAL) && MANUAL;
   const isSkill = marker && depth >= 1 && depth <= MAX_DEPTH;
   if (isSkill) found.skills.push({ folder, children });
   else if (marker && depth <= (inSkill ? MAX_DEPTH + 1 : SEARCH_DEPTH))
@@ -99,10 +103,12 @@ function misplaced(file: string, depth: number, inSkill: boolean): Problem {
 }
 
 function nearMisses(folder: string, names: string[], marked: boolean): Problem[] {
-  const misnamed = names.filter((name) => name !== 'SKILL.md' && MEANT_AS_MANIFEST.test(name));
+  const misnamed = names.filter(isMisnamedManifest);
   if (misnamed.length > 0 || marked) {
-    const finding = { message: 'This file is not read as a manifest.', fix: `Rename it to ${MANIFEST}.` };
-    return misnamed.map((name) => problemIn(`${folder}/${name}`, finding));
+    return misnamed.map((name) => {
+      const fix = `Rename it to ${/\.md$/i.test(name) ? MANUAL : MANIFEST}.`;
+      return problemIn(`${folder}/${name}`, { message: 'This file is not read as a manifest.', fix });
+    });
   }
   if (depthOf(folder) > MAX_DEPTH || !names.some((name) => DEFAULT_ENTRIES.includes(name))) return [];
   const message = `This folder has code but no ${MANIFEST}, so it is not a skill.`;

@@ -1,5 +1,89 @@
+import { hash } from 'node:crypto';
+import { setImmediate } from 'node:timers/promises';
+import type { Caller } from '../skill/caller.js';
+import { SkillError } from '../skill/errors.js';
+import type { JsonObject } from '../skill/json.js';
+import type { Skill } from '../skill/skill.js';
+import { MANUAL } from './layout.js';
+import { listBundle, manualOf, noSuchFile, readBundled } from './manual/bundle.js';
+import { splitManual } from './manual/split-manual.js';
 import type { ProjectParts } from './parts.js';
 
+export interface SkillDocument {
+  id: string;
+  frontmatter: JsonObject;
+  /** SKILL.md comes first. A digest is `sha256:` and hex. */
+  files: { path: string; size: number; digest: string }[];
+}
+
+/** The SKILL.md of each skill that a caller may call, and the files that go with it. */
 export class Documents {
-  constructor(_parts: ProjectParts) {}
+  readonly #parts: Pick<ProjectParts, 'dir' | 'directory' | 'releases'>;
+  readonly #described = new WeakMap<Skill, { stamp: string; document: SkillDocument }>();
+
+  constructor(parts: Pick<ProjectParts, 'dir' | 'directory' | 'releases'>) {
+    this.#parts = parts;
+  }
+
+  async list(caller: Caller): Promise<SkillDocument[]> {
+    const documents: SkillDocument[] = [];
+    for (const [at, skill] of this.#parts.directory.callable(caller).entries()) {
+      if (at % 20 === 19) await setImmediate();
+      const document = await this.#describe(skill);
+      if (document) documents.push(document);
+    }
+    return documents;
+  }
+
+  async get(caller: Caller, id: string): Promise<SkillDocument | undefined> {
+    const skill = this.#find(caller, id);
+    return skill && this.#describe(skill);
+  }
+
+  /** Throws `NOT_FOUND` for all but the files that `get` lists. */
+  async read(caller: Caller, id: string, path: string): Promise<Uint8Array> {
+    const skill = this.#find(caller, id);
+    if (!skill) throw noSuchFile(id, path);
+    const bytes = readBundled(id, path, listBundle(this.#parts.dir, skill).get(path)?.real);
+    return path === MANUAL ? (await publish(bytes, skill)).bytes : bytes;
+  }
+
+  /** The text below the frontmatter, of any version that the caller may see. */
+  manual(caller: Caller, ref: string): string | undefined {
+    const skill = this.#parts.directory.find(caller, ref);
+    const real = skill && manualOf(`${this.#parts.dir}/${skill.folder}`);
+    return real && splitManual(readBundled(skill.id, MANUAL, real)).body;
+  }
+
+  #find(caller: Caller, id: string): Skill | undefined {
+    const { directory, releases } = this.#parts;
+    const current = releases.get(id)?.current;
+    return current && !current.broken && !releases.isDisabled(current) ? directory.find(caller, id) : undefined;
+  }
+
+  async #describe(skill: Skill): Promise<SkillDocument | undefined> {
+    const bundle = listBundle(this.#parts.dir, skill);
+    if (bundle.size === 0) return undefined;
+    const stamp = JSON.stringify([...bundle]);
+    const known = this.#described.get(skill);
+    if (known?.stamp === stamp) return known.document;
+    const document: SkillDocument = { id: skill.id, frontmatter: {}, files: [] };
+    for (const [path, { real }] of bundle) {
+      try {
+        let bytes = readBundled(skill.id, path, real);
+        if (path === MANUAL) ({ bytes, frontmatter: document.frontmatter } = await publish(bytes, skill));
+        document.files.push({ path, size: bytes.length, digest: `sha256:${hash('sha256', bytes)}` });
+      } catch (error) {
+        // One file that cannot be read must not end the list of every skill.
+        if (!(error instanceof SkillError)) throw error;
+        if (path === MANUAL) return undefined;
+      }
+    }
+    this.#described.set(skill, { stamp, document });
+    return document;
+  }
+}
+
+async function publish(bytes: Buffer, { manifest }: Skill): Promise<{ frontmatter: JsonObject; bytes: Buffer }> {
+  return (await import('./manual/read-manual.js')).publishManual(bytes, manifest);
 }

@@ -2,13 +2,14 @@ import { createRequire } from 'node:module';
 import { nearest } from '../skill/nearest.js';
 import type { Problem } from '../skill/problem.js';
 import type { Entry } from './catalog-entry.js';
-import { MANIFEST } from './layout.js';
+import { relate } from './relations/relate.js';
+import type { CheckWorkflow } from './relations/workflows.js';
 import { type Finding, problemIn, quote } from './yaml/finding.js';
 
 export type EntryIndex = ReadonlyMap<string, readonly Entry[]>;
 
 /** Groups entries by id, in order of id and version, and tells each what the others mean for it. */
-export function indexEntries(entries: Iterable<Entry>): EntryIndex {
+export function indexEntries(entries: Iterable<Entry>, checkWorkflow: CheckWorkflow | undefined): EntryIndex {
   const index = new Map<string, Entry[]>();
   for (const entry of [...entries].sort(byIdAndVersion)) {
     const versions = index.get(entry.id);
@@ -18,9 +19,10 @@ export function indexEntries(entries: Iterable<Entry>): EntryIndex {
   for (const versions of index.values()) {
     versions.forEach((entry, at) => {
       const twin = [versions[at - 1], versions[at + 1]].find((other) => other?.version === entry.version);
-      entry.relations = [...(twin ? [duplicate(entry, twin)] : []), ...missingFallback(entry, index)];
+      entry.relations = twin ? [duplicate(entry, twin)] : [];
     });
   }
+  relate(index, checkWorkflow);
   return index;
 }
 
@@ -50,12 +52,5 @@ function byIdAndVersion(a: Entry, b: Entry): number {
 function duplicate(entry: Entry, twin: Entry): Problem {
   const message = `${entry.id}@${entry.version} is also in ${twin.folder}.`;
   const fix = 'Give one of them another id or version, or remove it.';
-  return problemIn(`${entry.folder}/${MANIFEST}`, { message, fix }, entry.read.lines.id);
-}
-
-function missingFallback({ read, folder }: Entry, index: EntryIndex): Problem[] {
-  const id = read.manifest?.fallback_skill_id;
-  if (id === undefined || index.has(id)) return [];
-  const finding = { message: `The fallback "${id}" does not exist.`, fix: 'Add that skill, or correct the id.' };
-  return [problemIn(`${folder}/${MANIFEST}`, { severity: 'warning', ...finding }, read.lines.fallback_skill_id)];
+  return problemIn(entry.file, { message, fix }, entry.read.lines.id);
 }

@@ -3,6 +3,7 @@ import { isAbsolute, relative, sep } from 'node:path';
 
 export const SKILLS = 'skills';
 export const MANIFEST = 'skill.yaml';
+export const MANUAL = 'SKILL.md';
 /** How many folders below `skills/` a skill may lie. */
 export const MAX_DEPTH = 3;
 export const DEFAULT_ENTRIES = ['index.ts', 'index.js', 'index.mjs', 'index.cjs', 'main.py'];

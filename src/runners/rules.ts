@@ -1,5 +1,18 @@
 import type { Runner } from '../skill/call.js';
+import type { Json } from '../skill/json.js';
+import type { RuleTable } from '../skill/rules/rule-table.js';
 
+/** Decides in the host: a table is data, and the validator bounds the cost of its conditions. */
 export function createRulesRunner(): Runner {
-  return { run: () => Promise.reject(new Error('not written yet')) };
+  const compiled = new WeakMap<RuleTable, (input: Json) => Json>();
+  return {
+    async run({ manifest }, call) {
+      const rules = manifest.rules as RuleTable;
+      let decide = compiled.get(rules);
+      if (!decide) compiled.set(rules, (decide = (await import('../skill/rules/decide.js')).compileRules(rules)));
+      if (call.beforeBegin) await call.beforeBegin();
+      call.began = true;
+      return decide(call.input as Json);
+    },
+  };
 }

@@ -20,4 +20,8 @@ export interface SkillListing {
 }
 
 /** What `show` adds: the manifest, with the operator's `allowed_hosts` in place of the author's. */
-export type SkillDetail = SkillListing & Partial<Omit<Manifest, keyof SkillListing>>;
+export type SkillDetail = SkillListing &
+  Partial<Omit<Manifest, keyof SkillListing>> & {
+    /** The text of its SKILL.md, below the frontmatter. */
+    manual?: string;
+  };

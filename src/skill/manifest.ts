@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from './json.js';
+import type { RuleTable } from './rules/rule-table.js';
 import type { Workflow } from './workflow/workflow.js';
 
 export interface Example {
@@ -28,8 +29,10 @@ export interface Manifest {
   kind: 'code' | 'steps' | 'rules' | 'instructions';
   entry?: string;
   workflow?: Workflow;
+  rules?: RuleTable;
   timeout_ms: number;
   latency_goal_ms: number;
+  /** A workflow has side effects if any version that one of its steps may reach has them. */
   side_effect: boolean;
   retry_policy: { max_attempts: number; initial_delay_ms: number; backoff_factor: number };
   circuit_breaker: { error_rate: number; window_ms: number; min_calls: number; open_ms: number };

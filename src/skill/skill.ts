@@ -2,7 +2,7 @@ import type { JsonObject } from './json.js';
 import type { Manifest } from './manifest.js';
 import type { Problem } from './problem.js';
 
-/** One version of a skill, as it stood when it was read. An edit to its manifest or settings makes a new object. */
+/** One version of a skill, as it stood when it was read. An edit to its manifest or settings, or to a skill that is one of its steps, makes a new object. */
 export interface Skill {
   readonly id: string;
   readonly version: string;
@@ -15,6 +15,7 @@ export interface Skill {
   readonly config: JsonObject;
   /** The operator's list where there is one, else the manifest's. */
   readonly allowedHosts: readonly string[];
+  /** For a skill of another kind than `code`, this gives a snapshot that is empty and has no path. */
   readonly code: SkillCode;
 }
 

@@ -2,6 +2,7 @@ import type { Dirent } from 'node:fs';
 import { existsSync } from 'node:fs';
 import { posix } from 'node:path';
 import { messageOf, SkillError } from '../../skill/errors.js';
+import type { Manifest } from '../../skill/manifest.js';
 import { formatProblem, type Problem } from '../../skill/problem.js';
 import type { SkillCode, Snapshot } from '../../skill/skill.js';
 import { isError } from '../yaml/finding.js';
@@ -16,13 +17,19 @@ export interface CodeServices {
 }
 
 interface Candidate extends Built {
+  /** The contract at the time when this code was new. */
+  contract: string;
   loaded?: boolean;
   /** Why it did not load the last time that it was tried. */
   failure?: Problem | undefined;
   passedOver?: boolean;
+  /** How often in a row it gave way to earlier code, and when it gets its next turn. */
+  setback?: { count: number; until: number } | undefined;
 }
 
 const RETRY_MS = 5000;
+const FIRST_SETBACK_MS = 2000;
+const LONGEST_SETBACK_MS = 300_000;
 
 /** The code of one folder through its edits. Only edits that this process saw leave an earlier snapshot to fall back on. */
 export class FolderCode implements SkillCode {
@@ -30,7 +37,7 @@ export class FolderCode implements SkillCode {
   digest: string | undefined;
   readonly #folder: string;
   readonly #services: CodeServices;
-  #entry: string | undefined;
+  #manifest: Manifest | undefined;
   /** Newest first. */
   #candidates: Candidate[] = [];
   #buildProblems: Problem[] = [];
@@ -49,6 +56,9 @@ export class FolderCode implements SkillCode {
 
   get ready(): Snapshot | undefined {
     if (this.#builtAt !== this.#edits) return undefined;
+    const newest = this.#candidates[0];
+    // What failed it may have passed, such as a database that `onInit` could not reach.
+    if (newest?.passedOver && newest.setback && Date.now() >= newest.setback.until) newest.passedOver = false;
     // While earlier code serves, no call waits for another try at an installation.
     if (this.#serving && this.#mayRetry) void this.#build();
     return this.#serving?.snapshot;
@@ -79,7 +89,7 @@ export class FolderCode implements SkillCode {
     const at = this.#candidates.findIndex(({ snapshot }) => snapshot.digest === digest);
     const candidate = this.#candidates[at];
     if (!candidate) return;
-    Object.assign(candidate, { loaded: true, failure: undefined, passedOver: false });
+    Object.assign(candidate, { loaded: true, failure: undefined, passedOver: false, setback: undefined });
     this.#keep(this.#candidates.slice(0, at + 1));
     this.#announce();
   }
@@ -94,6 +104,11 @@ export class FolderCode implements SkillCode {
       return false;
     }
     candidate.failure = { ...problem, file: problem.file.replace(/(\.[cm]?[jt]s)\.[cm]js$/, '$1') };
+    if (!candidate.passedOver) {
+      const count = candidate.setback?.count ?? 0;
+      const until = Date.now() + Math.min(FIRST_SETBACK_MS * 2 ** count, LONGEST_SETBACK_MS);
+      candidate.setback = { count: count + 1, until };
+    }
     candidate.passedOver = true;
     const replaced = this.#serving !== undefined;
     // With nothing left to serve, the cause may be a passing one: the next call starts again from the newest.
@@ -103,8 +118,9 @@ export class FolderCode implements SkillCode {
   }
 
   /** The files, the manifest or the settings have changed. `children` are the names in the folder. */
-  invalidate(entry: string | undefined, children: readonly Dirent[]): void {
-    this.#entry = entry;
+  invalidate(manifest: Manifest, children: readonly Dirent[]): void {
+    const { entry } = manifest;
+    this.#manifest = manifest;
     this.#edits++;
     if (entry !== undefined || this.#candidates.length > 0) return;
     try {
@@ -120,7 +136,7 @@ export class FolderCode implements SkillCode {
     const { builder } = this.#services;
     let problems: Problem[];
     try {
-      const source = await builder.read(this.#folder, this.#entry);
+      const source = await builder.read(this.#folder, this.#manifest?.entry);
       this.digest = source.digest;
       problems = [...source.warnings, ...(await builder.check(source))];
     } catch (error) {
@@ -155,25 +171,29 @@ export class FolderCode implements SkillCode {
   async #buildNow(): Promise<void> {
     const edits = this.#edits;
     const { builder } = this.#services;
+    const contract = contractOf(this.#manifest);
+    let onDisk: Candidate | undefined;
     this.#retryAt = undefined;
     try {
-      const source = await builder.read(this.#folder, this.#entry);
+      const source = await builder.read(this.#folder, this.#manifest?.entry);
       this.digest = source.digest;
       const built = await builder.build(source);
       if (this.#discarded) built.retire();
-      this.#adopt(built);
+      onDisk = this.#adopt({ ...built, contract });
       this.#buildProblems = this.#placed([...source.warnings, ...built.warnings]);
     } catch (error) {
       const failure = asFailure(error);
       this.#buildProblems = this.#placed(failure.problems);
       if (failure.transient) this.#retryAt = Date.now() + RETRY_MS;
     }
+    // Earlier code would ignore a field that came after it, such as `dry_run`.
+    this.#keep(this.#candidates.filter((candidate) => candidate === onDisk || candidate.contract === contract));
     this.#builtAt = Math.max(this.#builtAt, edits);
     this.#announce();
   }
 
   /** Keeps the newest snapshot, the one before it unless that failed, and the last one that is known to load. */
-  #adopt(built: Built): void {
+  #adopt(built: Candidate): Candidate {
     const same = this.#candidates.find(({ snapshot }) => snapshot.digest === built.snapshot.digest);
     if (same) built.retire();
     const newest = Object.assign(same ?? built, { failure: undefined, passedOver: false });
@@ -181,6 +201,7 @@ export class FolderCode implements SkillCode {
       (candidate) => candidate !== same && (candidate.loaded || !candidate.failure),
     );
     this.#keep([newest, ...(same?.loaded ? [] : earlier.filter(({ loaded }, at) => at === 0 || loaded))]);
+    return newest;
   }
 
   #keep(candidates: Candidate[]): void {
@@ -198,6 +219,16 @@ export class FolderCode implements SkillCode {
     this.#announced = state;
     this.#services.onChange(this.#folder);
   }
+}
+
+/** What code is written against. */
+function contractOf(manifest: Manifest | undefined): string {
+  return JSON.stringify([
+    manifest?.input_schema,
+    manifest?.output_schema,
+    manifest?.config_schema,
+    manifest?.side_effect,
+  ]);
 }
 
 function asFailure(error: unknown): BuildFailure {

@@ -3,11 +3,15 @@ import type { JsonObject } from '../../skill/json.js';
 import type { Manifest } from '../../skill/manifest.js';
 import type { Problem } from '../../skill/problem.js';
 import { checkSchema } from '../../skill/schema/check.js';
+import { MANIFEST } from '../layout.js';
 import { checkShape } from '../yaml/check-shape.js';
 import { checkHosts } from '../yaml/fields.js';
 import { type Finding, isError, type KeyPath, problemIn, quote } from '../yaml/finding.js';
 import { readYaml, type YamlFile } from '../yaml/read-yaml.js';
+import { checkKind } from './check-kind.js';
+import { checkTriggers, spellOutTriggers } from './check-triggers.js';
 import { manifestSchema, skillId, UNSUPPORTED_KEYS, type WrittenManifest } from './manifest-schema.js';
+import { type Places, placesIn } from './places.js';
 
 /** All that a manifest's text decides, so that it can be cached by content. Files are relative to the skill. */
 export interface CheckedManifest {
@@ -16,31 +20,46 @@ export interface CheckedManifest {
   remains?: { id?: string | undefined; version?: string | undefined; description?: string | undefined };
   /** The line of each top-level key that the author wrote. */
   lines: Record<string, number>;
+  places?: Places;
   problems: Problem[];
 }
 
-const FILE = 'skill.yaml';
-
 /** `packageProblem` says why package.json gave no version, where it could not be read. */
-export function checkManifest(bytes: Uint8Array, packageVersion?: string, packageProblem?: Problem): CheckedManifest {
-  const yaml = readYaml(FILE, bytes);
+export async function checkManifest(
+  bytes: Uint8Array,
+  packageVersion?: string,
+  packageProblem?: Problem,
+): Promise<CheckedManifest> {
+  const yaml = readYaml(MANIFEST, bytes);
   if (!yaml.value) return { remains: salvage(bytes), lines: {}, problems: yaml.problems };
-  const written = Object.fromEntries(Object.entries(yaml.value).filter(([key]) => !key.startsWith('x-')));
+  const { requires_streaming: streaming, ...keys } = yaml.value;
+  const written = Object.fromEntries(Object.entries(keys).filter(([key]) => !key.startsWith('x-')));
+  if (written.triggers) written.triggers = spellOutTriggers(written.triggers);
   const { data, findings } = checkShape(manifestSchema, written, { ...yaml, unsupported: UNSUPPORTED_KEYS });
+  if (streaming !== undefined) findings.push({ ...NO_STREAMING, severity: streaming ? 'error' : 'warning' });
   const version = chooseVersion(yaml, packageVersion, findings);
   const manifest = data && complete(data, version ?? '0.0.0', findings);
-  if (manifest) findings.push(...idlePolicies(manifest, written));
-  const problems = [...yaml.problems, ...findings.map((found) => problemIn(FILE, found, yaml.lineOf(found.path)))];
+  if (manifest) {
+    // The checks that follow compile the schemas.
+    const sound = !findings.some(isError);
+    Object.assign(manifest, await checkKind(manifest, written, { yaml, sound, findings }));
+    manifest.triggers = await checkTriggers(data.triggers, sound ? manifest.input_schema : undefined, findings);
+    findings.push(...idlePolicies(manifest, written));
+  }
+  const problems = [...yaml.problems, ...findings.map((found) => problemIn(MANIFEST, found, yaml.lineOf(found.path)))];
   // Guessing 0.0.0 would move traffic between versions. With a version of its own, only the code is at fault.
   if (version === undefined && packageProblem) problems.push(packageProblem);
   const lines = data ? Object.fromEntries(Object.keys(written).map((key) => [key, yaml.lineOf([key])])) : {};
-  if (manifest && !problems.some(isError)) return { manifest, lines, problems };
+  if (manifest && !problems.some(isError)) {
+    return { manifest, lines, places: placesIn(written, manifest, yaml), problems };
+  }
   const description = typeof written.description === 'string' ? written.description : undefined;
   return { remains: { id: skillId.safeParse(written.id).data, version, description }, lines, problems };
 }
 
-/** Fills in the defaults that depend on other keys, and runs the checks that the shape cannot express. */
-function complete(data: WrittenManifest, version: string, findings: Finding[]): Manifest {
+/** The manifest of a code skill, with the defaults that depend on other keys and with its schemas checked. */
+export function complete(written: WrittenManifest, version: string, findings: Finding[]): Manifest {
+  const { steps: _steps, output: _output, rules: _rules, side_effect = true, ...data } = written;
   const schemaOf = (schema: JsonObject, use: 'input' | 'output' | 'config', path: KeyPath): JsonObject => {
     const checked = checkSchema(schema, use);
     findings.push(...checked.problems.map((found) => ({ ...found, path: [...path, ...found.path] })));
@@ -52,6 +71,10 @@ function complete(data: WrittenManifest, version: string, findings: Finding[]): 
     ...data,
     kind: 'code',
     version,
+    side_effect,
+    required_secrets: [...new Set(data.required_secrets)],
+    emits: [...new Set(data.emits)],
+    triggers: [],
     ...(group && { group }),
     tags: [...new Set(data.tags ?? [metadata?.tags].flat().filter((tag) => typeof tag === 'string'))],
     input_schema: schemaOf(data.input_schema, 'input', ['input_schema']),
@@ -67,9 +90,21 @@ function complete(data: WrittenManifest, version: string, findings: Finding[]): 
       allowed_hosts: checkHosts(network.allowed_hosts, ['network_policy', 'allowed_hosts'], findings),
       timeout_ms: network.timeout_ms ?? data.timeout_ms,
     },
-    limits: { ...limits, calls_per_process: limits.calls_per_process ?? (data.side_effect ? 1 : 64) },
+    limits: { ...limits, calls_per_process: limits.calls_per_process ?? (side_effect ? 1 : 64) },
   };
 }
+
+/** `1` and `1.0` can only mean 1.0.0. */
+export function toVersion(typed: string): string | undefined {
+  const [, major, minor = '.0'] = /^v?(\d+)(\.\d+)?$/.exec(typed.trim()) ?? [];
+  return validVersion(major === undefined ? typed : `${major}${minor}.0`) ?? undefined;
+}
+
+const NO_STREAMING: Finding = {
+  path: ['requires_streaming'],
+  message: '"requires_streaming" is not a key: large data travels as a file, which is always streamed.',
+  fix: 'Remove it, mark the field with "format: file", and use context.files. See docs/files.md.',
+};
 
 function chooseVersion(yaml: YamlFile, packageVersion: string | undefined, findings: Finding[]): string | undefined {
   const path = yaml.value?.version == null ? ['metadata', 'version'] : ['version'];
@@ -88,12 +123,6 @@ function chooseVersion(yaml: YamlFile, packageVersion: string | undefined, findi
   return version;
 }
 
-/** `1` and `1.0` can only mean 1.0.0. */
-function toVersion(typed: string): string | undefined {
-  const [, major, minor = '.0'] = /^v?(\d+)(\.\d+)?$/.exec(typed.trim()) ?? [];
-  return validVersion(major === undefined ? typed : `${major}${minor}.0`) ?? undefined;
-}
-
 function idlePolicies(manifest: Manifest, written: JsonObject): Finding[] {
   const findings: Finding[] = [];
   const warn = (key: string, message: string, fix: string): void => {
@@ -109,6 +138,9 @@ function idlePolicies(manifest: Manifest, written: JsonObject): Finding[] {
     rarely('retry_policy');
   if (manifest.fallback_skill_id === manifest.id) {
     warn('fallback_skill_id', 'The skill falls back on itself.', 'Name another skill, or use retry_policy.');
+  } else if (manifest.approval_required && manifest.fallback_skill_id) {
+    const message = 'The fallback can never apply: an approval is for this skill alone.';
+    warn('fallback_skill_id', message, 'Remove "fallback_skill_id".');
   } else if (manifest.side_effect && manifest.fallback_skill_id) rarely('fallback_skill_id');
   return findings;
 }

@@ -1,13 +1,14 @@
 import type { Dirent } from 'node:fs';
+import { posix } from 'node:path';
 import { messageOf } from '../../skill/errors.js';
 import type { JsonObject } from '../../skill/json.js';
 import type { Manifest } from '../../skill/manifest.js';
 import type { Problem } from '../../skill/problem.js';
 import { PACKAGE, parsePackageFile, unreadablePackageFile } from '../code/package-file.js';
 import { digestOf } from '../digest.js';
-import type { SkillFolder } from '../discover.js';
+import { isMisnamedManifest, type SkillFolder } from '../discover.js';
 import type { DiskCache } from '../disk-cache.js';
-import { MANIFEST, targetWithin } from '../layout.js';
+import { DEFAULT_ENTRIES, MANIFEST, MANUAL, targetWithin } from '../layout.js';
 import { readBounded } from '../read-bounded.js';
 import { type Finding, problemIn } from '../yaml/finding.js';
 import type { CheckedManifest } from './check-manifest.js';
@@ -34,13 +35,7 @@ export interface ReadOptions {
 export async function readManifest({ folder, children }: SkillFolder, options: ReadOptions): Promise<ReadManifest> {
   const { dir, cache, maxBytes } = options;
   const file = children.find(({ name }) => name === MANIFEST);
-  if (!file) {
-    return refuse(
-      'SKILL.md',
-      'This version of Skillyard does not support skills that have only SKILL.md.',
-      `Add a ${MANIFEST} and code.`,
-    );
-  }
+  if (!file) return readInstructions({ folder, children }, options);
   try {
     const root = `${dir}/${folder}`;
     const bytes = readOwn(root, file, maxBytes);
@@ -49,13 +44,12 @@ export async function readManifest({ folder, children }: SkillFolder, options: R
     const known = cache.get(digest);
     if (known) return known;
     const { checkManifest } = await import('./check-manifest.js');
-    const checked = checkManifest(bytes, packageVersion, problem);
+    const checked = await checkManifest(bytes, packageVersion, problem);
     const read = { ...checked, digest, defaults: checked.manifest && (await resolveConfigOf(checked.manifest, {})) };
     cache.set(digest, read);
     return read;
   } catch (error) {
-    const fix = 'Make it a readable file in this folder, within the limit.';
-    return refuse(MANIFEST, `The manifest cannot be read: ${messageOf(error)}.`, fix);
+    return unreadable(MANIFEST, error);
   }
 }
 
@@ -63,6 +57,36 @@ export async function resolveConfigOf(manifest: Manifest, given: JsonObject): Pr
   if (Object.keys({ ...manifest.config_schema, ...given }).length === 0) return { config: {}, problems: [] };
   const { resolveConfig } = await import('../../skill/schema/config.js');
   return resolveConfig(manifest.config_schema, given);
+}
+
+async function readInstructions({ folder, children }: SkillFolder, options: ReadOptions): Promise<ReadManifest> {
+  const { dir, cache, maxBytes } = options;
+  const misnamed = children.find(({ name }) => isMisnamedManifest(name) && !/\.md$/i.test(name));
+  if (misnamed) {
+    // Served as instructions, the folder would give away its code, without the limits of its manifest.
+    return refuse(MANUAL, `This is not served while ${misnamed.name} lies beside it.`, `Rename that to ${MANIFEST}.`);
+  }
+  try {
+    const bytes = readOwn(`${dir}/${folder}`, children.find(({ name }) => name === MANUAL) as Dirent, maxBytes);
+    const around = {
+      folderName: posix.basename(folder),
+      code: children.find(({ name }) => DEFAULT_ENTRIES.includes(name))?.name,
+    };
+    const digest = digestOf([bytes, MANUAL, around.folderName, around.code ?? '']);
+    const known = cache.get(digest);
+    if (known) return known;
+    const { checkInstructions } = await import('../manual/check-instructions.js');
+    const read = { ...checkInstructions(bytes, around), digest, defaults: { config: {}, problems: [] } };
+    cache.set(digest, read);
+    return read;
+  } catch (error) {
+    return unreadable(MANUAL, error);
+  }
+}
+
+function unreadable(file: string, error: unknown): ReadManifest {
+  const fix = 'Make it a readable file in this folder, within the limit.';
+  return refuse(file, `The manifest cannot be read: ${messageOf(error)}.`, fix);
 }
 
 function refuse(file: string, message: string, fix: string): ReadManifest {

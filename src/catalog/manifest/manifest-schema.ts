@@ -8,6 +8,25 @@ export const skillId = z
   .max(64)
   .regex(/^[a-z][a-z0-9_-]*$/, 'lowercase letters, digits, "-" and "_", starting with a letter');
 
+const eventName = z
+  .string()
+  .trim()
+  .max(100)
+  .regex(/^\p{L}[\p{L}\p{N}_.:/-]*$/u, 'letters, digits and "._-:/", starting with a letter');
+
+const secretName = z
+  .string()
+  .trim()
+  .max(128)
+  .regex(/^[A-Za-z_]\w*$/, 'letters, digits and "_", not starting with a digit');
+
+const trigger = z.strictObject({
+  event: eventName.optional().describe('Name an event as in "order.placed". For a schedule, write "- cron: ...".'),
+  cron: text.optional().describe('Write a schedule in quotes, such as "0 9 * * 1-5".'),
+  timezone: text.optional().describe('Name a zone such as Europe/Paris.'),
+  input: jsonObject.optional().describe('Give the input of the scheduled call.'),
+});
+
 /** Every key of skill.yaml. A description doubles as the fix that a message about its key offers. */
 export const manifestSchema = z.strictObject({
   id: skillId.describe('Name the skill as in "get-weather".'),
@@ -31,9 +50,12 @@ export const manifestSchema = z.strictObject({
     )
     .default([]),
   entry: text.optional().describe("Name a file in the skill's folder, such as src/main.ts."),
+  steps: z.unknown().optional(),
+  output: z.unknown().optional(),
+  rules: z.unknown().optional(),
   timeout_ms: milliseconds.min(1).default(30_000).describe('Give milliseconds, such as 30000.'),
   latency_goal_ms: milliseconds.min(1).optional().describe('Give milliseconds, such as 1000.'),
-  side_effect: z.boolean().default(true).describe('Write false only if the skill changes nothing outside itself.'),
+  side_effect: z.boolean().optional().describe('Write false only if the skill changes nothing outside itself.'),
   retry_policy: z
     .strictObject({
       max_attempts: count.max(100).default(3).describe('The first attempt counts, so 1 means no retry.'),
@@ -71,14 +93,29 @@ export const manifestSchema = z.strictObject({
     .default({}),
   auth_required: z.boolean().default(false),
   approval_required: z.boolean().default(false),
-  required_secrets: z.array(text).default([]),
-  dependencies: z.array(text).default([]),
-  emits: z.array(text).default([]),
-  triggers: z.array(z.any()).default([]),
-  filesystem: z.strictObject({ scratch: z.boolean().default(false) }).prefault({}),
+  required_secrets: z
+    .array(secretName.describe('Give only the name, such as API_KEY. "skillyard secret set" stores the value.'))
+    .default([])
+    .describe('Write a list of names, such as [API_KEY].'),
+  dependencies: z
+    .array(text.describe('Name a skill as id or id@range.'))
+    .default([])
+    .describe('Write a list of skills, such as [geocode, weather@^1]. npm packages belong in package.json.'),
+  emits: z
+    .array(eventName.describe('Name an event as in "order.placed".'))
+    .default([])
+    .describe('Write a list such as [order.placed].'),
+  triggers: z
+    .array(trigger.describe('Write "- event: NAME" or "- cron: SCHEDULE".'))
+    .default([])
+    .describe('Write a list of "- event: NAME" or "- cron: SCHEDULE".'),
+  filesystem: z
+    .strictObject({ scratch: z.boolean().default(false) })
+    .prefault({})
+    .describe('Write { scratch: true } for a private temporary folder.'),
 });
 
 export type WrittenManifest = z.output<typeof manifestSchema>;
 
 /** Ignoring one of these would run a skill without a safeguard or a part that its author counts on. */
-export const UNSUPPORTED_KEYS = ['steps', 'rules', 'http', 'mcp', 'pool'];
+export const UNSUPPORTED_KEYS = ['http', 'mcp', 'pool'];

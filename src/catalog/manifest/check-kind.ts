@@ -1,0 +1,73 @@
+import type { JsonObject } from '../../skill/json.js';
+import type { Manifest } from '../../skill/manifest.js';
+import { parseRef, semver } from '../../skill/skill-ref.js';
+import { type Finding, quote } from '../yaml/finding.js';
+import type { YamlFile } from '../yaml/read-yaml.js';
+import { skillId } from './manifest-schema.js';
+
+export interface KindContext {
+  yaml: YamlFile;
+  /** The manifest's schemas are fit to compile. */
+  sound: boolean;
+  findings: Finding[];
+}
+
+/** What only code uses, as a skill without code has it. */
+const OF_CODE = {
+  dependencies: [],
+  emits: [],
+  required_secrets: [],
+  filesystem: { scratch: false },
+  cache: 'caller',
+} satisfies Partial<Manifest>;
+
+/** Gives the keys that depend on what runs the skill: its code, its steps or its rules. */
+export async function checkKind(
+  manifest: Manifest,
+  written: JsonObject,
+  context: KindContext,
+): Promise<Partial<Manifest>> {
+  const { findings } = context;
+  const [kind = 'entry', rival] = ['steps', 'rules', 'entry'].filter((key) => key in written);
+  if (rival) {
+    findings.push({ path: [rival], message: `A skill has "${kind}" or "${rival}", not both.`, fix: 'Remove one.' });
+  }
+  if ('output' in written && kind !== 'steps') {
+    const fix = 'To describe what the skill returns, write "output_schema".';
+    findings.push({ path: ['output'], message: '"output" belongs to a skill with "steps".', fix });
+  }
+  if (kind === 'entry') return { dependencies: checkDependencies(manifest.dependencies, findings) };
+
+  const idle = (key: string): void => {
+    const message = `"${key}" does nothing in a skill with "${kind}".`;
+    findings.push({ severity: 'warning', path: [key], message, fix: 'Remove it.' });
+  };
+  [...Object.keys(OF_CODE), 'network_policy'].filter((key) => key in written).forEach(idle);
+  const codeless = { ...OF_CODE, network_policy: { ...manifest.network_policy, allowed_hosts: [] } };
+  if (kind === 'rules') {
+    if (written.side_effect) idle('side_effect');
+    const { checkRules } = await import('./check-rules.js');
+    return { ...codeless, kind: 'rules', side_effect: false, rules: checkRules(written, manifest, context) };
+  }
+  const { readWorkflow } = await import('../../skill/workflow/read-workflow.js');
+  const { workflow, dependencies, findings: found } = readWorkflow({ steps: written.steps, output: written.output });
+  findings.push(...found);
+  // The catalog turns this to true once it has seen a step with effects.
+  return { ...codeless, kind: 'steps', side_effect: written.side_effect === true, workflow, dependencies };
+}
+
+function checkDependencies(refs: string[], findings: Finding[]): string[] {
+  const checked = refs.flatMap((ref, at) => {
+    const { id, range } = parseRef(ref);
+    const known = skillId.safeParse(id).data;
+    if (known && range === undefined) return [known];
+    if (known && range?.trim() && semver().validRange(range)) return [`${known}@${range.trim()}`];
+    findings.push({
+      path: ['dependencies', at],
+      message: known ? `${quote(range ?? '')} is not a version or a range.` : `${quote(ref)} is not a skill's id.`,
+      fix: 'Write a skill as in geocode, geocode@1.2.0 or geocode@^1. npm packages belong in package.json.',
+    });
+    return [];
+  });
+  return [...new Set(checked)];
+}
