@@ -3,9 +3,10 @@ import { HANDSHAKE, httpEchoes, STATELESS } from '../harness/mcp.js';
 import { compareUnderLoad } from '../harness/measure.js';
 import { peer } from '../harness/peers.js';
 import { ECHO_SKILLS, ECHOES } from '../harness/skills.js';
-import { startServer } from '../harness/skillyard.js';
+import { headersForRole, startServer } from '../harness/skillyard.js';
 
 const CALLERS = 32;
+const ROLES = { caller: { allow: ['group:finance', ...ECHOES.map(({ id }) => id)], deny: ['tag:hidden', 'salary-*'] } };
 const PEERS = [
   { name: 'SDK, session', args: ['sdk-http', 'session'], revision: HANDSHAKE },
   { name: 'SDK, stateless', args: ['sdk-http', 'stateless'], revision: STATELESS },
@@ -18,7 +19,9 @@ export default async function mcpHttp(bench) {
     const url = await listeningUrl(bench.start(args.with(0, peer(args[0]))));
     contenders.push({ name, callers: await httpEchoes(bench, { url, revision, tool: 'echo', callers: CALLERS }) });
   }
-  const { url, headers } = await startServer(bench, bench.project(ECHO_SKILLS));
+  const dir = bench.project(ECHO_SKILLS, { 'skillyard.yaml': JSON.stringify({ roles: ROLES }) });
+  const headers = await headersForRole(dir, 'caller');
+  const { url } = await startServer(bench, dir);
   for (const { id, label, targeted } of ECHOES) {
     for (const revision of [HANDSHAKE, STATELESS]) {
       const callers = await httpEchoes(bench, { url, headers, revision, tool: id, callers: CALLERS });

@@ -1,5 +1,7 @@
+import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
 import { connectHttp, listeningUrl } from './http.js';
 
 export const CLI = fileURLToPath(new URL('../../dist/doors/cli/main.js', import.meta.url));
@@ -34,6 +36,13 @@ export async function startServer(bench, dir) {
     };
   };
   return { url, headers, connect, pid: started.child.pid, stop: started.stop };
+}
+
+/** The headers of a caller that has one role of the project's settings, and is no admin. */
+export async function headersForRole(dir, role) {
+  const args = [CLI, 'token', 'create', '--user', 'bench', '--role', role, '--dir', dir];
+  const { stdout } = await promisify(execFile)(process.execPath, args);
+  return { authorization: `Bearer ${stdout.trim()}` };
 }
 
 export function checkEcho(output, text) {

@@ -1,7 +1,10 @@
 import type { Caller } from '../skill/caller.js';
 import { SkillError } from '../skill/errors.js';
+import { nearest } from '../skill/nearest.js';
 import type { Settings } from '../skill/settings.js';
 import type { Skill } from '../skill/skill.js';
+import { isReservedId } from './identity.js';
+import { rulesAdmit } from './role-rules.js';
 
 export function isAdmin(caller: Caller): boolean {
   return caller.roles.includes('admin');
@@ -16,12 +19,20 @@ export function requireIdentity(caller: Caller, action: string): void {
   if (caller.anonymous) throw new SkillError('UNAUTHENTICATED', `Send a token to ${action}.`);
 }
 
-/** Whether the caller's roles let it decide on other callers' calls to this skill. */
-export function mayApprove(caller: Caller, _skill: Skill | undefined, _settings: Settings): boolean {
-  return isAdmin(caller);
+/** Throws `INVALID_INPUT` for a name that is neither `admin` nor a role of the settings. */
+export function requireKnownRoles(names: readonly string[], { roles }: Settings): void {
+  const known = ['admin', ...Object.keys(roles)];
+  const unknown = names.find((name) => !known.includes(name));
+  if (unknown === undefined) return;
+  const [near] = nearest(unknown, known);
+  const advice = near ? `Did you mean "${near}"?` : `Add it to "roles" in skillyard.yaml, or use ${known.join(', ')}.`;
+  throw new SkillError('INVALID_INPUT', `There is no role ${JSON.stringify(unknown)}. ${advice}`);
 }
 
-/** A caller sees only what it may call. `skill` is undefined when its manifest is broken. */
-export function mayCall(caller: Caller, skill: Skill | undefined): boolean {
-  return !caller.anonymous || skill?.manifest.auth_required === false;
+/** Whether the caller's roles let it decide on other callers' calls to this skill. */
+export function mayApprove(caller: Caller, skill: Skill | undefined, settings: Settings): boolean {
+  if (isAdmin(caller)) return true;
+  // A local model, a trigger or an anonymous caller is no person, whatever role it was lent.
+  if (!skill || isReservedId(caller.id)) return false;
+  return rulesAdmit(settings.roles, caller.roles, 'approve', { id: skill.id, skill });
 }

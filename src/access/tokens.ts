@@ -1,55 +1,141 @@
 import { hash, randomBytes } from 'node:crypto';
-import type { Caller, Door } from '../skill/caller.js';
+import type { ProjectParts } from '../catalog/parts.js';
+import { type Caller, operator } from '../skill/caller.js';
 import { SkillError } from '../skill/errors.js';
-import type { Database } from '../store/database.js';
+import type { Statement } from '../store/database.js';
+import { type Identity, isPlainName, isReservedId, TokenRefused, unknownToken } from './identity.js';
+import { requireKnownRoles } from './permissions.js';
 
-const ADMIN_TOKEN_VARIABLE = 'SKILLYARD_ADMIN_TOKEN';
-const ADMIN: Identity = { id: 'admin', roles: ['admin'] };
+export const TOKEN_PREFIX = 'sky_';
+/** The revision of this topic rises with each revocation. */
+export const TOKENS_TOPIC = 'tokens';
 
-type Identity = Pick<Caller, 'id' | 'roles'>;
+export interface TokenRequest {
+  user: string;
+  roles: readonly string[];
+  tenant?: string | undefined;
+  label?: string | undefined;
+  /** Undefined for a token that never expires. */
+  lifetimeMs?: number | undefined;
+}
 
-/** Turns bearer tokens into callers. Only digests of tokens are kept. */
+export interface TokenRecord {
+  id: string;
+  user: string;
+  roles: string[];
+  status: 'active' | 'expired' | 'revoked';
+  created_at: string;
+  expires_at?: string;
+  tenant?: string;
+  label?: string;
+}
+
+interface TokenRow {
+  id: string;
+  caller: string;
+  roles: string;
+  tenant: string | null;
+  label: string | null;
+  created_at: number;
+  expires_at: number | null;
+  revoked_at: number | null;
+}
+
+/** The project's API tokens. Only their digests are stored. */
 export class Tokens {
-  readonly #db: Database;
-  readonly #anonymous: boolean;
-  readonly #known = new Map<string, Identity>();
-  readonly #adminFromEnvironment = process.env[ADMIN_TOKEN_VARIABLE]?.trim();
+  readonly #parts: ProjectParts;
 
-  constructor(db: Database, anonymous: boolean) {
-    this.#db = db;
-    this.#anonymous = anonymous;
-    if (this.#adminFromEnvironment) this.#known.set(hash('sha256', this.#adminFromEnvironment), ADMIN);
+  constructor(parts: ProjectParts) {
+    this.#parts = parts;
   }
 
-  authenticate(token: string | undefined, door: Door): Caller | Promise<Caller> {
-    if (token === undefined) {
-      if (this.#anonymous) return { id: 'anonymous', roles: [], door, anonymous: true, unrestricted: true };
-      throw new SkillError('UNAUTHENTICATED', 'Send a token, as the header "Authorization: Bearer TOKEN".');
-    }
-    const digest = hash('sha256', token);
-    const identity = this.#known.get(digest);
-    return identity ? { id: identity.id, roles: identity.roles, door } : this.#lookUp(digest, door);
+  /** Not for a door that takes tokens: whoever held an admin's could make a second identity to approve its own calls. */
+  async create(caller: Caller, request: TokenRequest): Promise<TokenRecord & { token: string }> {
+    const { audit, db, settings } = this.#parts;
+    audit.requireAdmin(caller, 'create a token');
+    checkNames(request);
+    requireKnownRoles(request.roles, settings());
+    const id = `tok_${randomBytes(6).toString('hex')}`;
+    const { token, statements } = this.#mint(caller, id, request);
+    await db.write(statements, { sync: true });
+    return { token, ...(await this.#get(id)) };
   }
 
-  async ensureAdminToken(): Promise<string | undefined> {
-    if (this.#adminFromEnvironment) return undefined;
-    const token = `sky_${randomBytes(32).toString('base64url')}`;
-    const sql = `INSERT INTO tokens (id, digest, caller, roles, created_at) VALUES ('first-admin', ?, ?, ?, ?)
-      ON CONFLICT DO NOTHING RETURNING id`;
-    const params = [hash('sha256', token), ADMIN.id, JSON.stringify(ADMIN.roles), Date.now()];
-    return (await this.#db.write([{ sql, params, required: true }], { sync: true })) && token;
+  /** Gives the token only to the one process that made it. Once revoked, it is not made again. */
+  async createFirstAdmin(): Promise<string | undefined> {
+    const { token, statements } = this.#mint(operator('cli'), 'first-admin', { user: 'admin', roles: ['admin'] });
+    return (await this.#parts.db.write(statements, { sync: true })) && token;
   }
 
-  async #lookUp(digest: string, door: Door): Promise<Caller> {
-    const sql = 'SELECT caller, roles FROM tokens WHERE digest = ?';
-    const [row] = await this.#db.read<{ caller: string; roles: string }>(sql, [digest]);
-    if (!row)
-      throw new SkillError(
-        'UNAUTHENTICATED',
-        "This project does not know that token. Ask the server's operator for one.",
-      );
-    const identity = { id: row.caller, roles: JSON.parse(row.roles) as string[] };
-    this.#known.set(digest, identity);
-    return { ...identity, door };
+  /** Oldest first. */
+  async list(caller: Caller): Promise<TokenRecord[]> {
+    this.#parts.audit.requireAdmin(caller, 'list tokens');
+    return (await this.#parts.db.read<TokenRow>('SELECT * FROM tokens ORDER BY created_at, id')).map(toRecord);
   }
+
+  /** Takes a token's id or, for one that was found lying about, the token itself. */
+  async revoke(caller: Caller, idOrToken: string): Promise<TokenRecord> {
+    const { audit, revisions } = this.#parts;
+    audit.requireAdmin(caller, 'revoke a token');
+    const { id, user } = await this.#get(idOrToken.trim());
+    const sql = 'UPDATE tokens SET revoked_at = ? WHERE id = ? AND revoked_at IS NULL RETURNING id';
+    await revisions.change(TOKENS_TOPIC, [
+      { sql, params: [Date.now(), id], required: true },
+      audit.statement({ actor: caller, action: 'token.revoked', subject: id, detail: { user } }),
+    ]);
+    return this.#get(id);
+  }
+
+  /** Throws `TokenRefused`. */
+  async identify(digest: string): Promise<Identity> {
+    const [row] = await this.#parts.db.read<TokenRow>('SELECT * FROM tokens WHERE digest = ?', [digest]);
+    if (!row) throw unknownToken();
+    const { id, user, roles, tenant, status } = toRecord(row);
+    if (status === 'active') return { id: user, roles, tenant, goodUntil: row.expires_at ?? Infinity };
+    throw new TokenRefused(status, `The token ${id} is ${status}. Ask the server's operator for a new one.`, user);
+  }
+
+  #mint(actor: Caller, id: string, request: TokenRequest): { token: string; statements: Statement[] } {
+    const { user, tenant = null, label = null, lifetimeMs } = request;
+    const roles = [...new Set(request.roles)];
+    const token = TOKEN_PREFIX + randomBytes(32).toString('base64url');
+    const now = Date.now();
+    const expiresAt = lifetimeMs === undefined ? null : now + Math.round(lifetimeMs);
+    const sql = `INSERT INTO tokens (id, digest, caller, roles, tenant, label, created_at, expires_at)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id`;
+    const params = [id, hash('sha256', token), user, JSON.stringify(roles), tenant, label, now, expiresAt];
+    const event = { actor, action: 'token.created', subject: id, detail: { user, roles } };
+    return { token, statements: [{ sql, params, required: true }, this.#parts.audit.statement(event)] };
+  }
+
+  async #get(idOrToken: string): Promise<TokenRecord> {
+    const sql = 'SELECT * FROM tokens WHERE id = ? OR digest = ?';
+    const [row] = await this.#parts.db.read<TokenRow>(sql, [idOrToken, hash('sha256', idOrToken)]);
+    if (row) return toRecord(row);
+    throw new SkillError('NOT_FOUND', 'There is no such token. "skillyard token list" shows their ids.');
+  }
+}
+
+function checkNames({ user, tenant, label }: TokenRequest): void {
+  for (const [what, name] of Object.entries({ user, tenant, label })) {
+    if (name === undefined || isPlainName(name)) continue;
+    throw new SkillError('INVALID_INPUT', `A token's ${what} must be 1 to 255 printable characters.`);
+  }
+  if (isReservedId(user)) {
+    throw new SkillError('INVALID_INPUT', `"${user}" is one of Skillyard's own callers. Choose another user.`);
+  }
+}
+
+function toRecord(row: TokenRow): TokenRecord {
+  const expired = row.expires_at !== null && row.expires_at <= Date.now();
+  return {
+    id: row.id,
+    user: row.caller,
+    roles: JSON.parse(row.roles) as string[],
+    status: row.revoked_at !== null ? 'revoked' : expired ? 'expired' : 'active',
+    created_at: new Date(row.created_at).toISOString(),
+    ...(row.expires_at !== null && { expires_at: new Date(row.expires_at).toISOString() }),
+    ...(row.tenant !== null && { tenant: row.tenant }),
+    ...(row.label !== null && { label: row.label }),
+  };
 }

@@ -1,8 +1,10 @@
 import { hash } from 'node:crypto';
-import { mayCall } from '../../access/permissions.js';
-import type { Caller } from '../../skill/caller.js';
+import type { Audit } from '../../access/audit.js';
+import { CallRights } from '../../access/call-rights.js';
+import { type Caller, operator } from '../../skill/caller.js';
 import { SkillError } from '../../skill/errors.js';
 import type { SkillDetail, SkillListing } from '../../skill/listing.js';
+import type { Manifest } from '../../skill/manifest.js';
 import { nearest } from '../../skill/nearest.js';
 import { formatProblem } from '../../skill/problem.js';
 import type { Skill } from '../../skill/skill.js';
@@ -15,24 +17,37 @@ import type { Release, Releases } from './releases.js';
 export class Directory {
   readonly #catalog: Catalog;
   readonly #releases: Releases;
+  readonly #rights: CallRights;
+  readonly #audit: Audit;
 
-  constructor({ catalog, releases }: Pick<ProjectParts, 'catalog' | 'releases' | 'settings' | 'audit'>) {
+  constructor({
+    catalog,
+    releases,
+    settings,
+    audit,
+  }: Pick<ProjectParts, 'catalog' | 'releases' | 'settings' | 'audit'>) {
     this.#catalog = catalog;
     this.#releases = releases;
+    this.#rights = new CallRights(settings);
+    this.#audit = audit;
   }
 
-  /** Throws unless the caller may call some version of the skill. */
+  /** Throws unless the caller may call some version of the skill. A refusal goes to the audit log. */
   authorise(caller: Caller, id: string): Release {
     const release = this.#releases.get(id);
-    if (!release) throw this.#notFound(caller, id);
-    if (mayCall(caller, release.current.skill) || this.#visibleVersions(caller, id).length > 0) return release;
-    if (!caller.anonymous || !release.current.skill) throw this.#notFound(caller, id);
-    throw new SkillError('UNAUTHENTICATED', `"${id}" refuses anonymous callers. Send a token.`);
+    if (release && this.#sees(caller, id)) return release;
+    if (release) this.#audit.note({ actor: caller, action: 'call.refused', subject: id });
+    throw this.#refusal(caller, id);
   }
 
   /** The version that serves one call. During a rollout, a session always gets the same one. */
   resolve(caller: Caller, ref: SkillRef, sessionId: string | undefined): Skill {
-    const entry = (ref.range === undefined && this.#canary(caller, ref.id, sessionId)) || this.entry(caller, ref);
+    const entry = (ref.range === undefined && this.#canary(caller, ref.id, sessionId)) || this.#choose(caller, ref);
+    if (!entry) {
+      const hidden = this.#choose(operator(caller.door), ref);
+      if (hidden) this.#audit.note({ actor: caller, action: 'call.refused', subject: `${ref.id}@${hidden.version}` });
+      throw this.#noVersion(caller, ref);
+    }
     const { id, version, skill } = entry;
     const switched = this.#releases.switchOf(entry);
     if (switched?.state === 'disabled') {
@@ -47,39 +62,22 @@ export class Directory {
   }
 
   /** The folder that a name means, whatever its state. */
-  entry(caller: Caller, { id, range }: SkillRef): CatalogEntry {
-    const { current } = this.authorise(caller, id);
-    if (range === undefined && mayCall(caller, current.skill)) return current;
-    const versions = this.#visibleVersions(caller, id);
-    const matches = versions.filter(
-      ({ version }) => range && (version === range || semver().satisfies(version, range)),
-    );
-    const entry = matches.findLast((match) => this.#serves(match)) ?? matches.at(-1);
-    if (entry) return entry;
-    const known = versions.map(({ version }) => version);
-    throw new SkillError(
-      'SKILL_NOT_FOUND',
-      `No version of "${id}" matches "${range ?? 'the current one'}". It has: ${known.join(', ')}.`,
-      { details: { versions: known } },
-    );
+  entry(caller: Caller, ref: SkillRef): CatalogEntry {
+    const entry = this.#choose(caller, ref);
+    if (!entry) throw this.#noVersion(caller, ref);
+    return entry;
   }
 
   find(caller: Caller, text: string): Skill | undefined {
-    const ref = parseRef(text);
-    if (!this.#releases.get(ref.id)) return undefined;
-    try {
-      return this.entry(caller, ref).skill;
-    } catch (error) {
-      if (error instanceof SkillError) return undefined;
-      throw error;
-    }
+    return this.#choose(caller, parseRef(text))?.skill;
   }
 
   callable(caller: Caller, tags?: readonly string[]): Skill[] {
     const skills: Skill[] = [];
     for (const { current } of this.#releases.all()) {
       const { skill } = current;
-      if (skill && this.#serves(current) && mayCall(caller, skill) && hasAnyTag(skill, tags)) skills.push(skill);
+      if (skill && this.#serves(current) && this.#rights.mayCall(caller, current) && hasAnyTag(skill, tags))
+        skills.push(skill);
     }
     return skills;
   }
@@ -95,7 +93,7 @@ export class Directory {
   list(caller: Caller, tags?: readonly string[]): SkillListing[] {
     return this.#catalog
       .entries()
-      .filter(({ skill }) => mayCall(caller, skill) && hasAnyTag(skill, tags))
+      .filter((entry) => this.#rights.mayCall(caller, entry) && hasAnyTag(entry.skill, tags))
       .map((entry) => this.#listing(entry));
   }
 
@@ -105,15 +103,45 @@ export class Directory {
     if (!entry.skill) return listing;
     const { manifest, allowedHosts } = entry.skill;
     return {
-      ...manifest,
+      ...this.#withoutHiddenNames(caller, manifest),
       network_policy: { ...manifest.network_policy, allowed_hosts: [...allowedHosts] },
       ...listing,
     };
   }
 
+  #choose(caller: Caller, { id, range }: SkillRef): CatalogEntry | undefined {
+    const current = this.#releases.get(id)?.current;
+    if (!current) return undefined;
+    if (range === undefined) return this.#rights.mayCall(caller, current) ? current : undefined;
+    const matches = this.#visibleVersions(caller, id).filter(
+      ({ version }) => range && (version === range || semver().satisfies(version, range)),
+    );
+    // What is newer than the current version is not promoted yet, or was rolled back.
+    if (matches.includes(current)) matches.length = matches.indexOf(current) + 1;
+    return matches.findLast((match) => this.#serves(match)) ?? matches.at(-1);
+  }
+
+  #sees(caller: Caller, id: string): boolean {
+    const current = this.#releases.get(id)?.current;
+    if (!current) return false;
+    return this.#rights.mayCall(caller, current) || this.#visibleVersions(caller, id).length > 0;
+  }
+
+  #withoutHiddenNames(caller: Caller, manifest: Manifest): Manifest {
+    const hidden = (ref: string): boolean => {
+      const { id } = parseRef(ref);
+      return this.#releases.get(id) !== undefined && !this.#sees(caller, id);
+    };
+    const shown = { ...manifest, dependencies: manifest.dependencies.filter((ref) => !hidden(ref)) };
+    if (shown.dependencies.length < manifest.dependencies.length) delete shown.workflow;
+    if (shown.fallback_skill_id && hidden(shown.fallback_skill_id)) delete shown.fallback_skill_id;
+    return shown;
+  }
+
   #canary(caller: Caller, id: string, sessionId: string | undefined): CatalogEntry | undefined {
     const rollout = this.#releases.get(id)?.rollout;
-    if (!rollout || !this.#serves(rollout.candidate) || !mayCall(caller, rollout.candidate.skill)) return undefined;
+    if (!rollout || !this.#serves(rollout.candidate) || !this.#rights.mayCall(caller, rollout.candidate))
+      return undefined;
     const { candidate, percent } = rollout;
     // The draw does not depend on the percentage, so raising it moves no session back.
     const draw = sessionId === undefined ? Math.random() : drawFor([caller.id, sessionId, id, candidate.version]);
@@ -125,7 +153,7 @@ export class Directory {
   }
 
   #visibleVersions(caller: Caller, id: string): CatalogEntry[] {
-    return this.#catalog.versionsOf(id).filter(({ skill }) => mayCall(caller, skill));
+    return this.#catalog.versionsOf(id).filter((entry) => this.#rights.mayCall(caller, entry));
   }
 
   #listing(entry: CatalogEntry): SkillListing {
@@ -148,7 +176,19 @@ export class Directory {
     };
   }
 
-  #notFound(caller: Caller, id: string): SkillError {
+  #noVersion(caller: Caller, { id, range }: SkillRef): SkillError {
+    if (!this.#sees(caller, id)) return this.#refusal(caller, id);
+    const versions = this.#visibleVersions(caller, id).map(({ version }) => version);
+    const message = `No version of "${id}" matches "${range ?? 'the current one'}". It has: ${versions.join(', ')}.`;
+    return new SkillError('SKILL_NOT_FOUND', message, { details: { versions } });
+  }
+
+  /** The same for a skill that roles hide as for one that does not exist. */
+  #refusal(caller: Caller, id: string): SkillError {
+    const current = this.#releases.get(id)?.current;
+    if (caller.anonymous && current?.skill && this.#rights.rolesAllow(caller, current)) {
+      return new SkillError('UNAUTHENTICATED', `"${id}" refuses anonymous callers. Send a token.`);
+    }
     const ids = this.callable(caller).map((skill) => skill.id);
     const suggestions = nearest(id, ids, 3);
     const advice =

@@ -1,8 +1,11 @@
 import type { IncomingMessage } from 'node:http';
+import type { Caller } from '../../skill/caller.js';
 import { asSkillError, SkillError } from '../../skill/errors.js';
 import { parseBody, readBytes } from './body.js';
+import { challenge } from './challenge.js';
 import { shareWith } from './cors.js';
 import { checkBody, readQuery } from './fields.js';
+import { endWithToken, isListening } from './listening-streams.js';
 import { failed, send } from './reply.js';
 import type { Reply, Route, Visit } from './route.js';
 import { createRouter, decodeSegment } from './router.js';
@@ -19,12 +22,12 @@ export async function dispatch(visit: Visit, site: Site): Promise<void> {
   const { runtime, request, response } = visit;
   try {
     const reply = await answer(visit, site);
-    if (reply) send(response, reply);
+    if (reply) respond(visit, reply);
   } catch (thrown) {
     const error = asSkillError(thrown);
     if (error.code === 'INTERNAL_ERROR') runtime.log({ level: 'error', message: error.message });
     if (response.headersSent) response.destroy();
-    else send(response, failed({ ok: false, error: error.toJSON() }));
+    else respond(visit, failed({ ok: false, error: error.toJSON() }));
   }
   if (!request.complete) setTimeout(() => request.complete || request.destroy(), LINGER_MS).unref();
 }
@@ -45,17 +48,33 @@ async function answer(visit: Visit, site: Site): Promise<Reply | void> {
   if (!route) return wrongMethod(match.routes);
 
   const search = mark === -1 ? '' : target.slice(mark + 1);
-  if (route.public) {
-    const body = route.body ? checkBody(parseBody(await readBytes(visit)), route.body, route.unknownKeyHint) : {};
-    return route.handle({ ...visit, subject: decodeSegment(match.subject), query: readQuery(search, route), body });
+  let caller: Caller | undefined;
+  if (!route.public) {
+    const token = bearerToken(request);
+    const known = runtime.access.authenticate(token, route.door ?? 'http', request.socket.remoteAddress);
+    caller = known instanceof Promise ? await known : known;
+    if (token !== undefined && isListening(route, request)) endWithToken(visit, token);
   }
-
-  const known = runtime.access.authenticate(bearerToken(request), route.door ?? 'http');
-  const caller = known instanceof Promise ? await known : known;
   const subject = decodeSegment(match.subject);
   const query = readQuery(search, route);
   const body = route.body ? checkBody(parseBody(await readBytes(visit)), route.body, route.unknownKeyHint) : {};
-  return route.handle({ runtime, mcp, request, response, cancellation, caller, subject, query, body });
+  if (route.public) return route.handle({ ...visit, subject, query, body });
+  return route.handle({
+    runtime,
+    mcp,
+    request,
+    response,
+    cancellation,
+    caller: caller as Caller,
+    subject,
+    query,
+    body,
+  });
+}
+
+function respond({ runtime, request, response }: Visit, reply: Reply): void {
+  if (reply.status === 401) response.setHeader('www-authenticate', challenge(request, runtime.settings));
+  send(response, reply);
 }
 
 /** Credentials of another form are an error, so that they never pass for an anonymous caller. */

@@ -39,7 +39,6 @@ export function ok(body: unknown): Reply {
 export function failed(body: { ok: false; error: ErrorBody }): Reply {
   const { code, details } = body.error;
   const headers: Record<string, string> = {};
-  if (code === 'UNAUTHENTICATED') headers['www-authenticate'] = 'Bearer realm="skillyard"';
   if (typeof details.retry_after_ms === 'number') {
     headers['retry-after'] = String(Math.max(1, Math.ceil(details.retry_after_ms / 1000)));
   }

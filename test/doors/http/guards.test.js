@@ -20,7 +20,7 @@ async function send(url, method, path, headers, write = (request) => request.end
   return { status: response.statusCode, headers: response.headers, code: body?.error?.code };
 }
 
-test('every route but the health checks wants a token, our Host and our Origin', async () => {
+test('every route but the health checks wants our Host and our Origin, and all but the public ones a token', async () => {
   const settings = { 'skillyard.yaml': 'http: { allowed_origins: ["https://app.example"] }' };
   const { url } = await startServer(makeProject(skill('echo', ECHO), settings));
   expect(ROUTES.filter(({ probe }) => probe).map(({ path }) => path)).toEqual(['/healthz', '/readyz']);
@@ -31,8 +31,9 @@ test('every route but the health checks wants a token, our Host and our Origin',
     [{ ...ADMIN, host: 'other.example' }, 403],
     [{ ...ADMIN, origin: 'https://other.example' }, 403],
   ];
-  for (const { method, path, probe } of ROUTES) {
+  for (const { method, path, probe, public: isPublic } of ROUTES) {
     for (const [headers, status] of refusals) {
+      if (isPublic && status === 401) continue;
       const expected = probe ? { status: 200 } : { status, code: status === 401 ? 'UNAUTHENTICATED' : 'FORBIDDEN' };
       expect(await send(url, method, path.replace(/\{\w+\}/, 'echo'), headers), path).toMatchObject(expected);
     }

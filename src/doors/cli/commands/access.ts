@@ -1,3 +1,102 @@
-import type { Command } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { AuditEntry, AuditQuery } from '../../../access/audit-rows.js';
+import type { TokenRecord } from '../../../access/tokens.js';
+import { action, type Invocation } from '../invocation.js';
+import { table } from '../layout.js';
+import { listOption, numberOption } from '../usage.js';
 
-export function addAccess(_program: Command): void {}
+interface CreateOptions {
+  user: string;
+  role: string[];
+  tenant?: string;
+  label?: string;
+  /** Milliseconds. */
+  expires: number;
+}
+
+const UNIT_MS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+export function addAccess(program: Command): void {
+  const token = program.command('token').description('create, list and revoke API tokens');
+  token
+    .command('create')
+    .description('make a token and print it, this once')
+    .requiredOption('--user <id>', 'the caller that it stands for', trimmed)
+    .requiredOption('--role <a,b>', 'its roles: admin, or those of skillyard.yaml', listOption)
+    .option('--tenant <name>', 'what skills see as context.caller.tenant', trimmed)
+    .option('--label <text>', 'what it is for', trimmed)
+    .addOption(
+      new Option('--expires <time>', 'its lifetime, such as 30m, 12h or 7d, or never')
+        .argParser(lifetimeOption)
+        .default(90 * UNIT_MS.d, '90d'),
+    )
+    .action(action(create));
+  token.command('list').description('list the tokens').action(action(list));
+  token
+    .command('revoke')
+    .description('stop a token from working')
+    .argument('<id>', "the token's id, or the token itself")
+    .action(action(revoke));
+  program
+    .command('audit')
+    .description('show who changed, approved or was refused what')
+    .option('--actor <id>', 'only what this caller did')
+    .option('--action <name>', 'one action, such as token.revoked, or a family, such as token')
+    .option('--subject <id>', 'only entries about this skill, call or token')
+    .option('--limit <number>', 'at most this many', numberOption)
+    .option('--cursor <cursor>', 'go on from an earlier page')
+    .action(action(audit));
+}
+
+async function create(invocation: Invocation, { user, role, tenant, label, expires }: CreateOptions): Promise<void> {
+  const { caller, terminal } = invocation;
+  const request = { user, roles: role, tenant, label, lifetimeMs: expires === Infinity ? undefined : expires };
+  const made = await invocation.withRuntime(({ access }) => access.tokens.create(caller, request));
+  terminal.result(made, () => made.token);
+  const expiry = made.expires_at ? `expires at ${made.expires_at}` : 'never expires';
+  terminal.note(`This is ${made.id}, for ${made.user}. It ${expiry}, and cannot be shown again.`);
+}
+
+async function list(invocation: Invocation): Promise<void> {
+  const { caller, terminal } = invocation;
+  const tokens = await invocation.withRuntime(({ access }) => access.tokens.list(caller));
+  const header = ['ID', 'USER', 'ROLES', 'STATUS', 'EXPIRES', 'LABEL'];
+  terminal.result(tokens, () => (tokens.length > 0 ? table([header, ...tokens.map(tokenRow)]) : ''));
+  if (tokens.length === 0) terminal.note('There are no tokens.');
+}
+
+async function revoke(invocation: Invocation, id: string): Promise<void> {
+  const revoked = await invocation.withRuntime(({ access }) => access.tokens.revoke(invocation.caller, id));
+  invocation.terminal.result(revoked, () => `Revoked ${revoked.id}, a token of ${revoked.user}.`);
+}
+
+async function audit(invocation: Invocation, query: AuditQuery): Promise<void> {
+  const { caller, terminal } = invocation;
+  const { items, next_cursor } = await invocation.withRuntime(({ access }) => access.audit.list(caller, query));
+  const header = ['AT', 'ACTOR', 'DOOR', 'ACTION', 'SUBJECT', 'TIMES', 'DETAIL'];
+  terminal.result(items, () => (items.length > 0 ? table([header, ...items.map(auditRow)], Infinity) : ''));
+  if (items.length === 0) terminal.note('No entries found.');
+  if (next_cursor) terminal.note(`There are more. Add: --cursor ${next_cursor}`);
+}
+
+function tokenRow({ id, user, roles, status, expires_at, label }: TokenRecord): string[] {
+  return [id, user, roles.join(','), status, expires_at ?? 'never', label ?? ''];
+}
+
+function auditRow(entry: AuditEntry): string[] {
+  const detail = entry.detail ? JSON.stringify(entry.detail) : '';
+  return [entry.at, entry.actor, entry.door, entry.action, entry.subject, String(entry.times), detail];
+}
+
+function lifetimeOption(written: string): number {
+  const text = written.trim();
+  if (text.toLowerCase() === 'never') return Infinity;
+  // A capital M may mean months.
+  const [, count, unit] = /^([1-9]\d{0,5}) ?([smhdSHD])$/.exec(text) ?? [];
+  if (!unit) throw new InvalidArgumentError('Give a whole number and s, m (minutes), h or d, as in 30d; or never.');
+  return Number(count) * UNIT_MS[unit.toLowerCase() as keyof typeof UNIT_MS];
+}
+
+function trimmed(text: string): string {
+  return text.trim();
+}

@@ -1,3 +1,95 @@
+import type { AuditQuery } from '../../../access/audit-rows.js';
+import { SkillError } from '../../../skill/errors.js';
+import { METADATA_PATH, publicOrigin } from '../challenge.js';
+import { PAGING, pageById } from '../paging.js';
+import { ok } from '../reply.js';
 import type { Route } from '../route.js';
+import { listOf, object } from '../schemas.js';
 
-export const ACCESS_ROUTES: Route[] = [];
+const text = { type: 'string' };
+const TOKEN = object(
+  { id: text, user: text, roles: listOf(text), status: { enum: ['active', 'expired', 'revoked'] }, created_at: text },
+  { expires_at: text, tenant: text, label: text },
+);
+const AUDIT_ENTRY = object(
+  { id: text, at: text, actor: text, door: text, action: text, subject: text, times: { type: 'integer' } },
+  { detail: { type: 'object' } },
+);
+
+/** No route makes a token: a model that held an admin's could make a second identity to approve its own calls. */
+export const ACCESS_ROUTES: Route[] = [
+  {
+    method: 'GET',
+    path: '/v1/caller',
+    operation: 'showCaller',
+    summary: 'Tell whom the token stands for',
+    answers: { 200: object({ id: text, roles: listOf(text) }, { tenant: text }) },
+    handle: ({ caller: { id, roles, tenant } }) => ok({ id, roles, tenant }),
+  },
+  {
+    method: 'GET',
+    path: '/v1/tokens',
+    operation: 'listTokens',
+    summary: 'List the API tokens (admin)',
+    query: PAGING,
+    answers: { 200: object({ items: listOf(TOKEN) }, { next_cursor: text }) },
+    handle: async ({ runtime, caller, query }) => ok(pageById(await runtime.access.tokens.list(caller), query)),
+  },
+  {
+    method: 'POST',
+    path: '/v1/tokens/{id}/revoke',
+    operation: 'revokeToken',
+    summary: 'Revoke an API token (admin)',
+    answers: { 200: TOKEN },
+    handle: async ({ runtime, caller, subject }) => ok(await runtime.access.tokens.revoke(caller, subject)),
+  },
+  {
+    method: 'GET',
+    path: '/v1/audit',
+    operation: 'listAudit',
+    summary: 'Read the audit log, newest first (admin)',
+    query: {
+      actor: { type: 'string', description: 'Only what this caller did.' },
+      action: { type: 'string', description: 'One action, such as token.revoked, or a family, such as token.' },
+      subject: { type: 'string', description: 'Only entries about this skill, call or token.' },
+      ...PAGING,
+    },
+    answers: { 200: object({ items: listOf(AUDIT_ENTRY) }, { next_cursor: text }) },
+    handle: async ({ runtime, caller, query }) => ok(await runtime.access.audit.list(caller, query as AuditQuery)),
+  },
+  {
+    method: 'GET',
+    path: '/.well-known/jwks.json',
+    operation: 'listPublicKeys',
+    summary: 'Get the keys that verify the tokens of context.token',
+    public: true,
+    answers: { 200: object({ keys: listOf({ type: 'object' }) }) },
+    handle: async ({ runtime }) => ok(await runtime.access.publicKeys()),
+  },
+  metadataRoute('', 'describeApiProtection'),
+  metadataRoute('/mcp', 'describeMcpProtection'),
+];
+
+function metadataRoute(resource: string, operation: string): Route {
+  return {
+    method: 'GET',
+    path: METADATA_PATH + resource,
+    operation,
+    summary: `Name the identity provider for ${resource || 'the API'} (RFC 9728)`,
+    public: true,
+    ignoresUnknownQuery: true,
+    answers: { 200: object({ resource: text, authorization_servers: listOf(text) }) },
+    handle({ runtime: { settings }, request }) {
+      const { oidc } = settings.access;
+      if (!oidc)
+        throw new SkillError('NOT_FOUND', 'This server has no identity provider. Ask its operator for a token.');
+      return ok({
+        resource: publicOrigin(request, settings) + resource,
+        resource_name: 'Skillyard',
+        authorization_servers: [oidc.issuer],
+        bearer_methods_supported: ['header'],
+        ...(oidc.scopes.length > 0 && { scopes_supported: oidc.scopes }),
+      });
+    },
+  };
+}

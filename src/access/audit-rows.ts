@@ -1,0 +1,77 @@
+import type { Page } from '../skill/call-record.js';
+import { SkillError } from '../skill/errors.js';
+import { firstIdAt } from '../skill/ids.js';
+import type { JsonObject } from '../skill/json.js';
+import type { Settings } from '../skill/settings.js';
+import type { Database, Statement } from '../store/database.js';
+
+export interface AuditEntry {
+  id: string;
+  at: string;
+  actor: string;
+  door: string;
+  action: string;
+  subject: string;
+  /** How often the same refusal came within a minute. */
+  times: number;
+  detail?: JsonObject;
+}
+
+export interface AuditQuery {
+  actor?: string | undefined;
+  /** One action, or the part before its dot. */
+  action?: string | undefined;
+  subject?: string | undefined;
+  limit?: number | undefined;
+  cursor?: string | undefined;
+}
+
+export interface AuditRow extends Omit<AuditEntry, 'at' | 'detail'> {
+  at: number;
+  detail: string | null;
+  refusal: 0 | 1;
+}
+
+const COLUMNS = ['id', 'at', 'actor', 'door', 'action', 'subject', 'detail', 'refusal', 'times'] as const;
+const WRITE = `INSERT INTO audit (${COLUMNS.join(', ')}) VALUES (${COLUMNS.map(() => '?').join(', ')})
+  ON CONFLICT (id) DO UPDATE SET times = excluded.times`;
+const MAX_PAGE = 1000;
+const DAY_MS = 24 * 3_600_000;
+
+export function writeRows(rows: AuditRow[]): Statement {
+  return { sql: WRITE, each: rows.map((row) => COLUMNS.map((column) => row[column])) };
+}
+
+export async function readAudit(db: Database, query: AuditQuery): Promise<Page<AuditEntry>> {
+  const { actor, subject, cursor, limit = 100 } = query;
+  if (!Number.isInteger(limit) || limit < 1 || limit > MAX_PAGE) {
+    throw new SkillError('INVALID_INPUT', `An audit page holds from 1 to ${MAX_PAGE} entries, not ${limit}.`);
+  }
+  const action = query.action?.trim().toLowerCase();
+  const filters: [test: string, value: string | undefined][] = [
+    ['actor = ?', actor],
+    ['subject = ?', subject],
+    ['id < ?', cursor],
+    [`substr(action || '.', 1, ${(action?.length ?? 0) + 1}) = ?`, action && `${action}.`],
+  ];
+  const given = filters.filter(([, value]) => value);
+  const where = ['1 = 1', ...given.map(([test]) => test)].join(' AND ');
+  const params = [...given.map(([, value]) => value as string), limit + 1];
+  const rows = await db.read<AuditRow>(`SELECT * FROM audit WHERE ${where} ORDER BY id DESC LIMIT ?`, params);
+  const items = rows.slice(0, limit).map(toEntry);
+  return rows.length > limit ? { items, next_cursor: items.at(-1)?.id } : { items };
+}
+
+/** Only refusals have a count limit, so that no flood of them can push a change out of the log. */
+export async function pruneAudit(db: Database, { retention_days, max_refusals }: Settings['audit']): Promise<void> {
+  const excess = 'SELECT id FROM audit WHERE refusal = 1 ORDER BY id DESC LIMIT 1 OFFSET ?';
+  await db.write([
+    { sql: 'DELETE FROM audit WHERE id < ?', params: [firstIdAt(Date.now() - retention_days * DAY_MS)] },
+    { sql: `DELETE FROM audit WHERE refusal = 1 AND id <= (${excess})`, params: [max_refusals] },
+  ]);
+}
+
+function toEntry({ id, at, actor, door, action, subject, times, detail }: AuditRow): AuditEntry {
+  const entry = { id, at: new Date(at).toISOString(), actor, door, action, subject, times };
+  return detail === null ? entry : { ...entry, detail: JSON.parse(detail) as JsonObject };
+}
