@@ -1,0 +1,115 @@
+import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
+import type { ProjectParts } from '../../catalog/parts.js';
+import type { Statement } from '../../store/database.js';
+import { Unavailable } from './unavailable.js';
+
+const CIPHER = 'aes-256-gcm';
+const NONCE_BYTES = 12;
+const TAG_BYTES = 16;
+
+/** Whose value it is. What does not narrow it is empty. */
+export interface Slot {
+  owner: string;
+  session: string;
+  skill: string;
+  name: string;
+}
+
+/** `flow` is a connection that is still being made. */
+export type Kind = 'value' | 'oauth' | 'flow';
+
+export interface Sealed extends Slot {
+  kind: Kind;
+  sealed: string;
+}
+
+export interface StoredSecret extends Sealed {
+  updated_at: number;
+  expires_at: number | null;
+}
+
+/** True in SQL for one slot. `keyOf` gives its values. */
+export const IS_SLOT = 'owner = ? AND session = ? AND skill = ? AND name = ?';
+/** Takes the time now as its one value. */
+export const IS_LIVE = '(expires_at IS NULL OR expires_at > ?)';
+
+export function keyOf({ owner, session, skill, name }: Slot): string[] {
+  return [owner, session, skill, name];
+}
+
+/** The built-in store. A value is encrypted for its row, so a copy in another row does not open. */
+export class Store {
+  readonly #parts: ProjectParts;
+  #derived: { key: Buffer; id: string } | undefined;
+
+  constructor(parts: ProjectParts) {
+    this.#parts = parts;
+  }
+
+  /** The values that may serve a call, narrowest first. */
+  candidates({ owner, session, skill }: Omit<Slot, 'name'>, names: readonly string[]): Promise<StoredSecret[]> {
+    const sql = `SELECT * FROM secrets WHERE owner IN ('', ?) AND session IN ('', ?) AND skill IN ('', ?)
+      AND name IN (${names.map(() => '?').join()}) AND ${IS_LIVE} ORDER BY owner = '', session = '', skill = ''`;
+    return this.#parts.db.read(sql, [owner, session, skill, ...names, Date.now()]);
+  }
+
+  ownedBy(owner: string): Promise<StoredSecret[]> {
+    const sql = `SELECT * FROM secrets WHERE owner = ? AND ${IS_LIVE} ORDER BY name, skill, session`;
+    return this.#parts.db.read(sql, [owner, Date.now()]);
+  }
+
+  put(slot: Slot, kind: Kind, text: string): Statement[] {
+    const now = Date.now();
+    const expiresAt = slot.session ? now + this.#parts.settings().secrets.session_ms : null;
+    const sql = `INSERT INTO secrets (owner, session, skill, name, kind, sealed, updated_at, expires_at)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (owner, session, skill, name) DO UPDATE SET kind = excluded.kind,
+      sealed = excluded.sealed, updated_at = excluded.updated_at, expires_at = excluded.expires_at, refreshing_until = 0`;
+    return [
+      { sql: 'DELETE FROM secrets WHERE expires_at <= ?', params: [now] },
+      { sql, params: [...keyOf(slot), kind, this.seal(slot, kind, text), now, expiresAt] },
+    ];
+  }
+
+  /** Undoes the whole write if there is nothing to delete. */
+  remove(slot: Slot): Statement {
+    return { sql: `DELETE FROM secrets WHERE ${IS_SLOT} RETURNING name`, params: keyOf(slot), required: true };
+  }
+
+  seal(slot: Slot, kind: Kind, text: string): string {
+    const { key, id } = this.#key();
+    const nonce = randomBytes(NONCE_BYTES);
+    const cipher = createCipheriv(CIPHER, key, nonce).setAAD(binding(slot, kind));
+    const bytes = Buffer.concat([nonce, cipher.update(text), cipher.final(), cipher.getAuthTag()]);
+    return `${id}.${bytes.toString('base64')}`;
+  }
+
+  open(row: Sealed): string {
+    if (!this.hasKeyOf(row)) {
+      const fix = 'Give this process the SKILLYARD_KEY or .skillyard/key of that time, or set the value again.';
+      throw new Unavailable('wrong_key', `It was stored under another key than this process has. ${fix}`);
+    }
+    const { key, id } = this.#key();
+    const bytes = Buffer.from(row.sealed.slice(id.length + 1), 'base64');
+    try {
+      const decipher = createDecipheriv(CIPHER, key, bytes.subarray(0, NONCE_BYTES), { authTagLength: TAG_BYTES });
+      decipher.setAAD(binding(row, row.kind)).setAuthTag(bytes.subarray(-TAG_BYTES));
+      return Buffer.concat([decipher.update(bytes.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]).toString();
+    } catch {
+      throw new Unavailable('damaged', 'Its row in the database was altered. Set the value again.');
+    }
+  }
+
+  hasKeyOf({ sealed }: Sealed): boolean {
+    return sealed.startsWith(`${this.#key().id}.`);
+  }
+
+  /** The id tells a wrong key from a damaged row. */
+  #key(): { key: Buffer; id: string } {
+    const { key } = this.#parts;
+    return (this.#derived ??= { key: key.derive('secrets'), id: key.derive('secrets key id').toString('hex', 0, 4) });
+  }
+}
+
+function binding(slot: Slot, kind: Kind): Buffer {
+  return Buffer.from(JSON.stringify([...keyOf(slot), kind]));
+}
