@@ -1,9 +1,9 @@
-import type { Caller } from '../../skill/caller.js';
+import { type Caller, localModel } from '../../skill/caller.js';
 import { SkillError } from '../../skill/errors.js';
 import type { Problem } from '../../skill/problem.js';
 import type { Skill } from '../../skill/skill.js';
 import type { ProjectParts } from '../parts.js';
-import type { AskScore, Chooser, SearchScore } from './evaluate.js';
+import type { AskScore, SearchScore } from './evaluate.js';
 import type { Completer } from './likely-requests.js';
 import type { IndexOptions, SkillIndex } from './skill-index.js';
 
@@ -29,6 +29,12 @@ export interface SearchHit {
   side_effect: boolean;
 }
 
+export interface EvalOptions {
+  file?: string;
+  /** Gives the ids of the skills that a model would call. */
+  ask?: (caller: Caller, query: string) => Promise<string[]>;
+}
+
 export interface Evaluation {
   queries: number;
   skills: number;
@@ -41,6 +47,8 @@ export interface Evaluation {
 export class Search {
   readonly #parts: ProjectParts;
   readonly #llm: Completer;
+  /** An evaluation has its own caller and index, so that `ask` cannot shortlist by the examples under test. */
+  readonly #evaluating = new WeakMap<Caller, SkillIndex>();
   #index: Promise<SkillIndex> | undefined;
   #closed = false;
 
@@ -59,7 +67,9 @@ export class Search {
       const skills = directory.callable(caller, options.tags);
       return group ? skills.filter(({ manifest }) => manifest.group?.toLowerCase() === group) : skills;
     };
-    const index = await (this.#index ??= this.#openIndex({ examples: true, patient: !longLived }));
+    const index =
+      this.#evaluating.get(caller) ??
+      (await (this.#index ??= this.#openIndex({ examples: true, patient: !longLived })));
     const ranked = await index.rank(bounded(text), candidates, options.limit ?? DEFAULT_LIMIT);
     return ranked.map(({ skill, score }) => ({
       id: skill.id,
@@ -72,29 +82,30 @@ export class Search {
   }
 
   /** Scores search, and `ask` if given, on a JSONL file or else on the skills' example requests. */
-  async evaluate(caller: Caller, { file, ask }: { file?: string; ask?: Chooser } = {}): Promise<Evaluation> {
+  async evaluate(caller: Caller, { file, ask }: EvalOptions = {}): Promise<Evaluation> {
     const { audit, directory, settings } = this.#parts;
     audit.requireAdmin(caller, 'evaluate search');
     const { casesOfExamples, casesOfFile } = await import('./eval-cases.js');
     const { DEPTH, scoreAsk, scoreSearch } = await import('./evaluate.js');
-    const skills = directory.callable(caller);
+    const model = localModel(caller.door);
+    const skills = directory.callable(model);
     const cases = file === undefined ? casesOfExamples(skills) : casesOfFile(file, skills);
     const index = await this.#openIndex({ examples: file !== undefined, patient: true });
-    const search = await scoreSearch(cases, async (query) => {
+    this.#evaluating.set(model, index);
+    try {
       await index.settle();
-      const ranked = await index.rank(bounded(query), () => skills, DEPTH);
-      // A fall back on words must not be scored as the hybrid.
-      await index.settle();
-      return ranked.map(({ skill }) => skill.id);
-    }).finally(() => index.close());
-    const mode = settings().search.embedder ? 'hybrid' : 'words';
-    return {
-      queries: cases.length,
-      skills: skills.length,
-      mode,
-      search,
-      ...(ask && { ask: await scoreAsk(cases, ask) }),
-    };
+      const search = await scoreSearch(cases, async (query) => {
+        const hits = await this.find(model, query, { limit: DEPTH });
+        // A fall back on words must not be scored as the hybrid.
+        await index.settle();
+        return hits.map(({ id }) => id);
+      });
+      const asked = ask && { ask: await scoreAsk(cases, (query) => ask(model, query)) };
+      const mode = settings().search.embedder ? 'hybrid' : 'words';
+      return { queries: cases.length, skills: skills.length, mode, search, ...asked };
+    } finally {
+      await index.close();
+    }
   }
 
   /** For `check`: vague descriptions, and pairs that a model would confuse. */

@@ -37,6 +37,7 @@ export class SkillIndex {
   readonly #indexing = new CatchUp(() => this.#index());
   readonly #enriching = new CatchUp(() => this.#enrich());
   readonly #unsubscribe: () => void;
+  readonly #refused = new WeakSet<Skill>();
   #settings: SearchSettings['search'] = { enrich: false };
   #vectors: VectorIndex | undefined;
   #restUntil = 0;
@@ -132,9 +133,15 @@ export class SkillIndex {
 
   async #enrich(): Promise<void> {
     const due = [...this.#entries.values()].filter(({ requests }) => !requests);
+    // A skill that the model will not write for must not hold up the rest.
+    due.sort((a, b) => Number(this.#refused.has(a.skill)) - Number(this.#refused.has(b.skill)));
     for (const { id, skill } of due) {
       const wanted = (): boolean => !this.#closed && this.#settings.enrich && this.#entries.get(id)?.skill === skill;
-      if (wanted()) await this.#likely.write(skill);
+      if (!wanted()) continue;
+      await this.#likely.write(skill).catch((error: unknown) => {
+        this.#refused.add(skill);
+        throw error;
+      });
       if (!wanted()) continue;
       this.#put(skill);
       this.#vectors?.refresh();

@@ -11,7 +11,10 @@ import { LocalModel } from './local-model.js';
 
 /** How long a failed embedder is left alone. */
 const REST_MS = 30_000;
-const BATCH_TIMEOUT_MS = 120_000;
+/** A batch of skills may take this many times as long as a query. */
+const BATCH_PATIENCE = 12;
+/** Some endpoints refuse more than 512 tokens. Bytes track tokens across scripts far better than characters do. */
+const MAX_TEXT_BYTES = 1200;
 
 export interface Passage {
   readonly id: string;
@@ -94,7 +97,7 @@ export class VectorIndex {
       announced = true;
     };
     for (const batch of batchesOf(due, CACHE_BATCH)) {
-      const texts = batch.map(({ passage }) => skill_prefix + passage);
+      const texts = batch.map(({ passage }) => skill_prefix + shortened(passage, 0));
       const vectors = await this.#vectorsOf(texts, announce);
       batch.forEach(({ id, passage }, at) => this.#vectors.set(id, { passage, vector: vectors[at] as Float32Array }));
     }
@@ -102,7 +105,10 @@ export class VectorIndex {
 
   async #embedQuery(query: string): Promise<Float32Array | undefined> {
     if (needsMultilingual(query) && !(await (this.#multilingual ??= this.#probe()))) return undefined;
-    const [vector] = await this.#embed([this.#settings.query_prefix + query], this.#settings.timeout_ms);
+    const [vector] = await this.#embed(
+      [this.#settings.query_prefix + shortened(query, MAX_TEXT_BYTES / 2)],
+      this.#settings.timeout_ms,
+    );
     return vector;
   }
 
@@ -133,7 +139,7 @@ export class VectorIndex {
     for (const batch of batchesOf(missing, this.#embedder.batchSize)) {
       onMiss?.();
       const batchTexts = batch.map(({ text }) => text);
-      const made = await this.#embed(batchTexts, Math.max(BATCH_TIMEOUT_MS, this.#settings.timeout_ms));
+      const made = await this.#embed(batchTexts, BATCH_PATIENCE * this.#settings.timeout_ms);
       const entries = batch.map(({ digest }, at): [string, string] => {
         vectors.set(digest, made[at] as Float32Array);
         return [digest, encode(made[at] as Float32Array)];
@@ -167,6 +173,14 @@ export class VectorIndex {
     const message = `Searching by words alone, because the embedder failed: ${this.#failure.message}.`;
     this.#parts.log({ level: 'warn', message });
   }
+}
+
+/** Keeps the start of a long text, and `endBytes` of its end. */
+function shortened(text: string, endBytes: number): string {
+  const bytes = Buffer.from(text);
+  if (bytes.length <= MAX_TEXT_BYTES) return text;
+  const kept = `${bytes.toString('utf8', 0, MAX_TEXT_BYTES - endBytes)} ${bytes.toString('utf8', bytes.length - endBytes)}`;
+  return kept.replaceAll('\uFFFD', '');
 }
 
 function encode(vector: Float32Array): string {

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { SEARCH_DEFAULTS } from '../../../skill/settings/search.js';
-import { milliseconds, text } from '../../yaml/fields.js';
+import { count, text } from '../../yaml/fields.js';
 
 const embedder = z.strictObject({
   model: text.describe('Name a model, such as Xenova/all-MiniLM-L6-v2.'),
@@ -11,7 +11,7 @@ const embedder = z.strictObject({
   api_key: z.string().trim().optional(),
   query_prefix: z.string().default(''),
   skill_prefix: z.string().default(''),
-  timeout_ms: milliseconds.min(1).default(5000),
+  timeout_ms: count.max(600_000).default(5000),
   dtype: z.enum(['q8', 'fp16', 'fp32']).default('q8'),
   pooling: z.enum(['mean', 'cls']).default('mean'),
 });
