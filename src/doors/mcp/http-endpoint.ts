@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Runtime } from '../../runtime.js';
 import { Cancellation } from '../../skill/cancellation.js';
@@ -7,12 +6,13 @@ import { isObject } from '../../skill/json.js';
 import { callTool } from './call-tool.js';
 import { HttpReply } from './http-reply.js';
 import type { HttpSdk } from './http-sdk.js';
+import { HttpSessions, SESSION_HEADER } from './http-sessions.js';
 import { OpenRequests } from './open-requests.js';
+import { mirroredSchema } from './param-headers.js';
 import { cancelledId, type PlainRequest, readPlainRequest, requestIdOf } from './plain-request.js';
 import { answer, LEGACY_REVISIONS, LIST_CHANGED, MODERN_REVISION, type RequestId } from './protocol.js';
 import type { McpExchange } from './scope.js';
 
-const SESSION_HEADER = 'mcp-session-id';
 const MAX_STREAMS = 1024;
 /** The SDK refuses a longer batch. */
 const MAX_BATCH = 100;
@@ -20,13 +20,11 @@ const JSON_TYPE = /^application\/json(?:; ?charset=utf-8)?$/i;
 /** A name that the `Mcp-Name` header carries as it is. */
 const BARE_NAME = /^[\w.@^~-]+$/;
 
-/**
- * MCP over HTTP. A legacy client's session id is random and stored nowhere: it only tells that client's request ids
- * from those of others with the same token. So an idle session costs nothing, and outlives a restart.
- */
+/** MCP over HTTP. */
 export class McpEndpoint {
   readonly #runtime: Runtime;
   readonly #open = new OpenRequests();
+  readonly #sessions = new HttpSessions();
   readonly #streams = new Set<HttpReply>();
   readonly #unsubscribe: () => void;
   #sdk: Promise<HttpSdk> | undefined;
@@ -35,7 +33,7 @@ export class McpEndpoint {
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
     this.#unsubscribe = runtime.skills.onChange(() => {
-      for (const stream of this.#streams) stream.notify(LIST_CHANGED);
+      for (const stream of this.#streams) stream.send(LIST_CHANGED);
       this.#sdk?.then((sdk) => sdk.notifyListChanged()).catch(() => {});
     });
   }
@@ -44,7 +42,10 @@ export class McpEndpoint {
     const { method, headers } = exchange.request;
     if (method === 'GET' && isLegacy(headers) && accepts(headers, 'text/event-stream')) return this.#listen(exchange);
     const request = readPlainRequest(exchange.message);
-    if (request?.method === 'tools/call' && headersAgree(headers, request)) return this.#call(exchange, request);
+    if (request?.method === 'tools/call' && headersAgree(exchange, request)) return this.#call(exchange, request);
+    if (this.#sessions.questions.receive(exchange.scope.caller.id, exchange.message)) {
+      return void exchange.response.writeHead(202).end();
+    }
     return this.#passToSdk(exchange);
   }
 
@@ -52,6 +53,7 @@ export class McpEndpoint {
   async close(): Promise<void> {
     this.#closed = true;
     this.#unsubscribe();
+    this.#sessions.questions.close();
     for (const stream of this.#streams) stream.end();
     await (await this.#sdk)?.endSubscriptions();
   }
@@ -62,7 +64,8 @@ export class McpEndpoint {
     const key = keyOf(exchange, id);
     if (key) this.#open.add(key, cancellation);
     try {
-      const result = await callTool(scope, { params, era, cancellation, notify: (message) => reply.notify(message) });
+      const link = this.#sessions.linkFor(exchange);
+      const result = await callTool(scope, { params, era, link, cancellation, send: (message) => reply.send(message) });
       if (!cancellation.reason) reply.end(answer(id, era, result));
     } finally {
       reply.end();
@@ -88,7 +91,7 @@ export class McpEndpoint {
 
   async #passToSdk(exchange: McpExchange): Promise<void> {
     const { message, response, cancellation } = exchange;
-    if (isObject(message) && message.method === 'initialize') response.setHeader(SESSION_HEADER, randomUUID());
+    this.#sessions.observe(exchange);
     const requests: { id: RequestId; key: string | undefined; own: Cancellation }[] = [];
     for (const part of Array.isArray(message) ? message.slice(0, MAX_BATCH) : [message]) {
       const cancelled = keyOf(exchange, cancelledId(part));
@@ -103,7 +106,11 @@ export class McpEndpoint {
       const sdk = await this.#sdk;
       if (isObject(message) && message.method === 'subscriptions/listen') this.#refuseIfClosed();
       if (cancellation.reason) return new HttpReply(response).end();
-      await sdk.serve(exchange, (id) => requests.find((request) => request.id === id)?.own);
+      await sdk.serve(
+        exchange,
+        this.#sessions.linkFor(exchange),
+        (id) => requests.find((request) => request.id === id)?.own,
+      );
     } finally {
       for (const { key, own } of requests) if (key) this.#open.remove(key, own);
     }
@@ -127,7 +134,7 @@ function branch(parent: Cancellation): Cancellation {
   return child;
 }
 
-function headersAgree(headers: IncomingHttpHeaders, { era, method, params }: PlainRequest): boolean {
+function headersAgree({ scope, request: { headers } }: McpExchange, { era, method, params }: PlainRequest): boolean {
   if (!JSON_TYPE.test(headers['content-type'] ?? '')) return false;
   if (!accepts(headers, 'application/json') || !accepts(headers, 'text/event-stream')) return false;
   if (era === 'legacy') return isLegacy(headers);
@@ -135,7 +142,8 @@ function headersAgree(headers: IncomingHttpHeaders, { era, method, params }: Pla
     headers['mcp-protocol-version'] === MODERN_REVISION &&
     headers['mcp-method'] === method &&
     headers['mcp-name'] === params.name &&
-    BARE_NAME.test(String(params.name))
+    BARE_NAME.test(String(params.name)) &&
+    !mirroredSchema(scope, String(params.name))
   );
 }
 

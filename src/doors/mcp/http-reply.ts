@@ -17,8 +17,8 @@ export class HttpReply {
     this.#write(`: ${text}\n\n`);
   }
 
-  notify(notification: object): void {
-    this.#write(event({ jsonrpc: '2.0', ...notification }));
+  send(message: object): void {
+    this.#write(event(message));
   }
 
   end(answer?: object): void {

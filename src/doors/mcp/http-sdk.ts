@@ -2,11 +2,12 @@ import { pipeline } from 'node:stream/promises';
 import { createMcpHandler, type McpHttpHandler, type McpServerFactory } from '@modelcontextprotocol/server';
 import { isObject } from '../../skill/json.js';
 import type { Log } from '../../skill/log.js';
+import type { Link } from './client.js';
 import type { McpExchange, Scope } from './scope.js';
 import { type CancellationOf, createSdkServer } from './sdk-server.js';
 
 /** Rides on `authInfo`, the one thing that the handler hands through to the factory. */
-type Passed = { scope: Scope; cancellationOf: CancellationOf };
+type Passed = { scope: Scope; link: Link; cancellationOf: CancellationOf };
 
 /** The SDK's HTTP handler, on Node's own request and response. */
 export class HttpSdk {
@@ -21,11 +22,11 @@ export class HttpSdk {
   }
 
   /** The SDK gets the parsed body alone. Without one it answers a POST with a parse error. */
-  async serve(exchange: McpExchange, cancellationOf: CancellationOf): Promise<void> {
+  async serve(exchange: McpExchange, link: Link, cancellationOf: CancellationOf): Promise<void> {
     const { scope, request, response, message, cancellation } = exchange;
     const controller = new AbortController();
     cancellation.on(() => controller.abort());
-    const extra: Passed = { scope, cancellationOf };
+    const extra: Passed = { scope, link, cancellationOf };
     const headers = Object.entries(request.headers).map(([name, value]): [string, string] => [name, String(value)]);
     const subscribes = isObject(message) && message.method === 'subscriptions/listen';
     const reply = await (subscribes ? this.#subscriptions : this.#requests).fetch(
@@ -51,5 +52,5 @@ export class HttpSdk {
 
 const createServer: McpServerFactory = ({ era, authInfo }) => {
   const passed = authInfo?.extra as Passed;
-  return createSdkServer(passed.scope, era, passed.cancellationOf);
+  return createSdkServer(passed.scope, era, passed.link, passed.cancellationOf);
 };

@@ -2,24 +2,30 @@ import type { Tool } from '@modelcontextprotocol/server';
 import { isObject, type JsonObject } from '../../skill/json.js';
 import { advertisedInputSchema } from '../../skill/schema/advertise.js';
 import type { Skill } from '../../skill/skill.js';
+import { INVALID_PARAMS } from './protocol.js';
 import type { Scope } from './scope.js';
+import { SEARCH_TOOLS } from './search-tools.js';
 
 /** Large, because some clients never ask for a second page. */
 const PAGE_SIZE = 2000;
-const CURSOR_PREFIX = 'after:';
+export const CURSOR_PREFIX = 'after:';
+/** Past this many tools, models choose worse and some clients drop the rest. */
+const MAX_LISTED_BY_AUTO = 40;
 
-export function isCursor(cursor: string): boolean {
-  return cursor.startsWith(CURSOR_PREFIX);
+/** A cursor names the last id seen, so that a change between two pages skips and repeats nothing. */
+export function lastSeen(cursor: string | undefined): string {
+  if (!cursor || cursor.startsWith(CURSOR_PREFIX)) return cursor?.slice(CURSOR_PREFIX.length) ?? '';
+  // The SDK answers with the `code` of what a handler throws.
+  throw Object.assign(new Error('Unknown cursor. List again without one.'), { code: INVALID_PARAMS });
 }
 
-/** A cursor names the last tool seen, so that a change between two pages skips and repeats nothing. */
-export function listTools({ runtime, caller, tags }: Scope, cursor = ''): { tools: Tool[]; nextCursor?: string } {
-  const after = cursor.slice(CURSOR_PREFIX.length);
-  const skills = runtime.skills
-    .callable(caller, tags)
-    .filter(({ id }) => id > after)
-    .sort((a, b) => (a.id < b.id ? -1 : 1));
-  const tools = skills.slice(0, PAGE_SIZE).map(describeTool);
+export function listTools(scope: Scope, cursor?: string): { tools: Tool[]; nextCursor?: string } {
+  const { runtime, caller, tags, tools: mode = runtime.settings.mcp.tools } = scope;
+  const after = lastSeen(cursor);
+  const visible = mode === 'search' ? undefined : runtime.skills.callable(caller, tags);
+  if (!visible || (mode === 'auto' && visible.length > MAX_LISTED_BY_AUTO)) return { tools: SEARCH_TOOLS };
+  const skills = visible.filter(({ id }) => id > after).sort((a, b) => (a.id < b.id ? -1 : 1));
+  const tools = skills.slice(0, PAGE_SIZE).map((skill) => describeTool(skill, runtime.skills.hasEffects(skill)));
   return skills.length > PAGE_SIZE ? { tools, nextCursor: `${CURSOR_PREFIX}${tools.at(-1)?.name}` } : { tools };
 }
 
@@ -28,7 +34,7 @@ export function needsLegacyWrapper(outputSchema: Record<string, unknown> | undef
   return outputSchema !== undefined && outputSchema.type !== 'object';
 }
 
-function describeTool({ id, manifest, allowedHosts }: Skill): Tool {
+function describeTool({ id, manifest, allowedHosts }: Skill, hasEffects: boolean): Tool {
   const title = manifest.name === undefined ? {} : { title: manifest.name };
   return {
     name: id,
@@ -36,7 +42,7 @@ function describeTool({ id, manifest, allowedHosts }: Skill): Tool {
     description: manifest.description,
     inputSchema: advertisedInputSchema(manifest.input_schema) as Tool['inputSchema'],
     ...(manifest.output_schema && { outputSchema: withObjectProperties(manifest.output_schema) }),
-    annotations: { ...title, readOnlyHint: !manifest.side_effect, openWorldHint: allowedHosts.length > 0 },
+    annotations: { ...title, readOnlyHint: !hasEffects, openWorldHint: allowedHosts.length > 0 },
   };
 }
 

@@ -1,8 +1,12 @@
 import { listTools, needsLegacyWrapper } from './list-tools.js';
 import type { PlainRequest } from './plain-request.js';
-import { answer, CAPABILITIES, MODERN_REVISION, SERVER_INFO } from './protocol.js';
+import { answer, CORE_CAPABILITIES, MODERN_REVISION, SERVER_INFO } from './protocol.js';
 import type { Scope } from './scope.js';
 
+const CAPABILITIES = {
+  ...CORE_CAPABILITIES,
+  extensions: { 'io.modelcontextprotocol/skills': { directoryRead: true } },
+};
 const UNCACHED = { ttlMs: 0, cacheScope: 'private' };
 
 /**

@@ -1,5 +1,12 @@
 import { isObject } from '../../skill/json.js';
-import { type Era, isRequestId, LEGACY_REVISIONS, MODERN_REVISION, type RequestId } from './protocol.js';
+import {
+  CLIENT_CAPABILITIES,
+  type Era,
+  isRequestId,
+  LEGACY_REVISIONS,
+  MODERN_REVISION,
+  type RequestId,
+} from './protocol.js';
 
 type Fields = Record<string, unknown>;
 
@@ -14,7 +21,6 @@ export interface PlainRequest {
 const RESERVED = 'io.modelcontextprotocol/';
 const REVISION = `${RESERVED}protocolVersion`;
 const CLIENT_INFO = `${RESERVED}clientInfo`;
-const CLIENT_CAPABILITIES = `${RESERVED}clientCapabilities`;
 const ENVELOPE = [REVISION, CLIENT_INFO, CLIENT_CAPABILITIES];
 
 const PLAIN_PARAMS = new Map<unknown, (params: Fields, era: Era) => boolean>([

@@ -3,16 +3,20 @@ import { VERSION } from '../../version.js';
 /** `legacy` is 2025-11-25 and before, which open with `initialize`. `modern` is 2026-07-28, which has no handshake. */
 export type Era = 'legacy' | 'modern';
 export type RequestId = string | number;
+export type Result = { _meta?: object | undefined; [key: string]: unknown };
 
 export const MODERN_REVISION = '2026-07-28';
 export const LEGACY_REVISIONS: readonly unknown[] = ['2025-11-25', '2025-06-18', '2025-03-26', '2024-11-05'];
 
 export const SERVER_INFO = { name: 'skillyard', version: VERSION };
-export const CAPABILITIES = { tools: { listChanged: true } };
+export const CORE_CAPABILITIES = { tools: { listChanged: true }, resources: { listChanged: false }, logging: {} };
+export const TASKS = 'io.modelcontextprotocol/tasks';
+export const CLIENT_CAPABILITIES = 'io.modelcontextprotocol/clientCapabilities';
 export const LIST_CHANGED = { jsonrpc: '2.0', method: 'notifications/tools/list_changed' };
 
 export const PARSE_ERROR = -32700;
 export const INVALID_REQUEST = -32600;
+export const INVALID_PARAMS = -32602;
 export const INTERNAL_ERROR = -32603;
 
 export function isRequestId(value: unknown): value is RequestId {
@@ -20,9 +24,9 @@ export function isRequestId(value: unknown): value is RequestId {
 }
 
 /** The answer to a request, as the SDK would write it. It may change `result`. */
-export function answer(id: RequestId, era: Era, result: { _meta?: object; [key: string]: unknown }): object {
+export function answer(id: RequestId, era: Era, result: Result): object {
   if (era === 'modern') {
-    result.resultType = 'complete';
+    result.resultType ??= 'complete';
     result._meta = { ...result._meta, 'io.modelcontextprotocol/serverInfo': SERVER_INFO };
   }
   return { jsonrpc: '2.0', id, result };

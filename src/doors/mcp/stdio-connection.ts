@@ -2,6 +2,7 @@ import type { Cancellation } from '../../skill/cancellation.js';
 import { asSkillError } from '../../skill/errors.js';
 import { isObject } from '../../skill/json.js';
 import { callTool } from './call-tool.js';
+import { type Client, canElicit, includesInfo, type Link } from './client.js';
 import type { LineWriter } from './line-writer.js';
 import { OpenRequests } from './open-requests.js';
 import { answerOpening } from './opening.js';
@@ -12,10 +13,12 @@ import {
   INTERNAL_ERROR,
   INVALID_REQUEST,
   isRequestId,
+  LEGACY_REVISIONS,
   LIST_CHANGED,
   type RequestId,
   refusal,
 } from './protocol.js';
+import { Questions } from './questions.js';
 import type { Scope } from './scope.js';
 import type { StdioSdk } from './stdio-sdk.js';
 
@@ -26,6 +29,15 @@ export class StdioConnection {
   readonly #open = new OpenRequests();
   /** Those of the open requests that the SDK has, whose answers we can tell only by id. */
   readonly #withSdk = new OpenRequests();
+  readonly #questions = new Questions();
+  readonly #client: Client = { revision: LEGACY_REVISIONS[0] as string, elicits: false, wantsInfo: false };
+  readonly #link: Link = {
+    // This process runs no queue, and ends with its client, so a task that it accepted might never run.
+    offersTasks: false,
+    legacyClient: () => this.#client,
+    ask: (request, _send, cancellation) =>
+      this.#questions.ask(this.#scope.caller.id, request, (message) => this.#writer.write(message), cancellation),
+  };
   #era: Era | undefined;
   #opening: PlainRequest | undefined;
   #sdk: Promise<StdioSdk> | undefined;
@@ -38,7 +50,9 @@ export class StdioConnection {
 
   receive(message: unknown): void {
     const request = readPlainRequest(message);
+    if (request?.method !== 'tools/call') this.#observe(message);
     if (request && this.#serve(request)) return;
+    if (this.#questions.receive(this.#scope.caller.id, message)) return;
     const cancelled = cancelledId(message);
     if (cancelled !== undefined && this.#open.cancel(cancelled, 'cancelled')) return;
     const id = requestIdOf(message);
@@ -69,8 +83,18 @@ export class StdioConnection {
 
   /** Waits for the answers to what was received. */
   async close(): Promise<void> {
+    this.#questions.close();
     if (!this.#open.isEmpty) await new Promise<void>((resolve) => (this.#onAllAnswered = resolve));
     await (await this.#sdk)?.close();
+  }
+
+  #observe(message: unknown): void {
+    if (!isObject(message) || !isObject(message.params)) return;
+    const { protocolVersion, capabilities, level } = message.params;
+    if (message.method === 'logging/setLevel') this.#client.wantsInfo = includesInfo(level);
+    if (message.method !== 'initialize') return;
+    this.#client.elicits = canElicit(capabilities);
+    if (LEGACY_REVISIONS.includes(protocolVersion)) this.#client.revision = protocolVersion as string;
   }
 
   /** Returns false where the SDK must answer. */
@@ -92,10 +116,10 @@ export class StdioConnection {
       return reply !== undefined;
     }
     const cancellation = this.#open.add(id);
-    const notify = (notification: object): void => {
-      if (!cancellation.reason && !this.#writer.isBehind) this.#writer.write({ jsonrpc: '2.0', ...notification });
+    const send = (message: object): void => {
+      if (!cancellation.reason && !this.#writer.isBehind) this.#writer.write(message);
     };
-    callTool(this.#scope, { params, era, cancellation, notify }).then(
+    callTool(this.#scope, { params, era, link: this.#link, cancellation, send }).then(
       (result) => this.#answer(id, cancellation, answer(id, era, result)),
       (error: unknown) => this.#fail(id, cancellation, error),
     );
@@ -106,6 +130,7 @@ export class StdioConnection {
     const { startStdioSdk } = await import('./stdio-sdk.js');
     return startStdioSdk(this.#scope, {
       opening: this.#opening,
+      link: this.#link,
       cancellationOf: (id) => this.#withSdk.oldest(id),
       onEra: (era) => (this.#era = era),
       send: (message) => {

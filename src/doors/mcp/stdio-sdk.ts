@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { parseJSONRPCMessage, type Server, type Transport } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
+import type { Link } from './client.js';
 import type { PlainRequest } from './plain-request.js';
 import type { Era } from './protocol.js';
 import type { Scope } from './scope.js';
@@ -9,6 +10,7 @@ import { type CancellationOf, createSdkServer } from './sdk-server.js';
 export interface StdioSdkOptions {
   /** The request that fixed the connection's era before the SDK was loaded. */
   opening: PlainRequest | undefined;
+  link: Link;
   cancellationOf: CancellationOf;
   onEra: (era: Era) => void;
   send: (message: object) => void;
@@ -24,7 +26,7 @@ export interface StdioSdk {
 const CATCH_UP_ID = 'skillyard/catch-up';
 
 /** The SDK's side of a stdio connection, which may join when the connection is well under way. */
-export function startStdioSdk(scope: Scope, { opening, cancellationOf, onEra, send }: StdioSdkOptions): StdioSdk {
+export function startStdioSdk(scope: Scope, { opening, link, cancellationOf, onEra, send }: StdioSdkOptions): StdioSdk {
   const onerror = (error: Error): void => scope.runtime.log({ level: 'warn', message: `MCP: ${error.message}` });
   const transport: Transport = {
     start: async () => {},
@@ -37,8 +39,9 @@ export function startStdioSdk(scope: Scope, { opening, cancellationOf, onEra, se
   const handle = serveStdio(
     ({ era }) => {
       onEra(era);
-      server = createSdkServer(scope, era, cancellationOf);
-      return server;
+      const mcp = createSdkServer(scope, era, link, cancellationOf);
+      server = mcp.server;
+      return mcp;
     },
     { transport, onerror },
   );

@@ -1,26 +1,20 @@
-import type { Runtime } from '../../runtime.js';
-import type { Caller } from '../../skill/caller.js';
 import { messageOf } from '../../skill/errors.js';
 import { LineReader } from './line-reader.js';
 import { LineWriter } from './line-writer.js';
 import { maxMessageBytes, parseMessage, tooLargeMessage } from './message.js';
 import { INVALID_REQUEST, PARSE_ERROR, refusal } from './protocol.js';
+import type { Scope } from './scope.js';
 import { StdioConnection } from './stdio-connection.js';
-
-export interface StdioOptions {
-  caller: Caller;
-  /** Narrows the list of tools to those with any of these. */
-  tags?: readonly string[] | undefined;
-}
 
 /** Answers that may pile up unread before we stop reading requests. */
 const MAX_BACKLOG_BYTES = 64 * 1024 * 1024;
 
 /** Serves MCP on stdin and stdout. Resolves when stdin has ended and every request received has its answer written. */
-export async function serveMcpStdio(runtime: Runtime, { caller, tags }: StdioOptions): Promise<void> {
+export async function serveMcpStdio(scope: Scope): Promise<void> {
+  const { runtime } = scope;
   const { stdin, stdout } = process;
   const writer = new LineWriter(stdout);
-  const connection = new StdioConnection({ runtime, caller, tags }, writer);
+  const connection = new StdioConnection(scope, writer);
   const reader = new LineReader({
     maxBytes: () => maxMessageBytes(runtime.settings),
     onTooLong: (id) => writer.write(refusal(id, INVALID_REQUEST, `TOO_LARGE: ${tooLargeMessage(runtime.settings)}`)),

@@ -11,6 +11,12 @@ const GIVE = `module.exports = (input, { progress }) => {
 const SKILLS = {
   ...skill('give', GIVE, { side_effect: false, name: 'Give' }),
   ...skill('typed', GIVE, { side_effect: false, output_schema: { type: 'object', properties: { free: true } } }),
+  ...skill('drawn', GIVE, {
+    output_schema: {
+      type: 'object',
+      additionalProperties: { contentMediaType: 'image/png', contentEncoding: 'base64' },
+    },
+  }),
 };
 
 const CLIENT = { name: 'test', version: '1' };
@@ -44,6 +50,9 @@ function calls(era) {
     ...[null, 0, false, '', 'é\n"', [], [{}], {}, { result: 1 }].map((value) => withParams({ arguments: { value } })),
     ...[undefined, null, [], '{}', { constructor: 1 }].map((input) => withParams({ arguments: input })),
     ...['typed', 'give@0.0.0', 'nobody', '', '=?base64?Z2l2ZQ==?=', 5, undefined].map((name) => withParams({ name })),
+    ...['FindSkills', 'DescribeSkill'].map((name) => withParams({ name, arguments: { id: 'give' } })),
+    ...['CallReadOnlySkill', 'CallSkillWithEffects'].map((name) => withParams({ name, arguments: { id: 'give' } })),
+    withParams({ name: 'drawn', arguments: { picture: 'AAAA' } }),
     ...[0, '', 'text', 1.5, null, 2 ** 53, {}].map((id) => ({ ...base, id })),
     { ...base, jsonrpc: '1.0' },
     { ...base, extra: 1 },
@@ -109,5 +118,5 @@ test.each([LEGACY, MODERN])('over stdio on %s the direct path answers as the SDK
     }),
   );
   expect(direct).toEqual(sdk);
-  expect(direct[1].result.tools[1].outputSchema.properties).toEqual({ free: {} });
+  expect(direct[1].result.tools.at(-1).outputSchema.properties).toEqual({ free: {} });
 });

@@ -2,7 +2,7 @@ import { createInterface } from 'node:readline';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { expect, onTestFinished, vi } from 'vitest';
-import { ADMIN_TOKEN, spawnCli, startServer } from '../../support/cli.js';
+import { ADMIN_TOKEN, runCli, spawnCli, startServer } from '../../support/cli.js';
 import { startMock } from '../../support/mock-server.js';
 import { CLI, skill } from '../../support/project.js';
 
@@ -57,15 +57,18 @@ export async function startGate(manifest = { side_effect: false }) {
 }
 
 /** The official client, connected to a new process of the CLI. */
-export async function connect(dir, transportName, era, { tags } = {}) {
-  if (transportName === 'http') return connectTo(`${(await startServer(dir)).url}/mcp?tags=${tags ?? ''}`, era);
-  const args = [CLI, 'mcp', '--dir', dir, ...(tags ? ['--tags', tags] : [])];
-  return open(new StdioClientTransport({ command: process.execPath, args, stderr: 'ignore' }), era);
+export async function connect(dir, transportName, era, { tags, tools, args = [], capabilities } = {}) {
+  const flags = [...(tools ? ['--tools', tools] : []), ...args];
+  if (transportName === 'http') {
+    return connectTo(`${(await startServer(dir, flags)).url}/mcp?tags=${tags ?? ''}`, era, { capabilities });
+  }
+  const all = [CLI, 'mcp', '--dir', dir, ...(tags ? ['--tags', tags] : []), ...flags];
+  return open(new StdioClientTransport({ command: process.execPath, args: all, stderr: 'ignore' }), era, capabilities);
 }
 
-export function connectTo(url, era) {
-  const requestInit = { headers: { authorization: `Bearer ${ADMIN_TOKEN}` } };
-  return open(new StreamableHTTPClientTransport(new URL(url), { requestInit }), era);
+export function connectTo(url, era, { capabilities, token = ADMIN_TOKEN } = {}) {
+  const requestInit = { headers: { authorization: `Bearer ${token}` } };
+  return open(new StreamableHTTPClientTransport(new URL(url), { requestInit }), era, capabilities);
 }
 
 /** `skillyard mcp`, spoken to line by line. */
@@ -94,7 +97,11 @@ export async function post(url, message, headers = {}) {
     authorization: `Bearer ${ADMIN_TOKEN}`,
     'content-type': 'application/json',
     accept: 'application/json, text/event-stream',
-    ...(modern && { 'mcp-protocol-version': MODERN, 'mcp-method': message.method, 'mcp-name': message.params.name }),
+    ...(modern && {
+      'mcp-protocol-version': MODERN,
+      'mcp-method': message.method,
+      'mcp-name': message.params.name ?? message.params.taskId,
+    }),
     ...headers,
   };
   const response = await fetch(`${url}/mcp`, {
@@ -108,10 +115,22 @@ export async function post(url, message, headers = {}) {
   return { status: response.status, headers: response.headers, messages: texts.map((json) => JSON.parse(json)) };
 }
 
-async function open(transport, era) {
+/** Sends one 2026-07-28 request over HTTP, as a client with these capabilities, and gives the answer. */
+export async function askModern(url, method, params, capabilities, headers) {
+  const _meta = { ...ENVELOPE, 'io.modelcontextprotocol/clientCapabilities': capabilities, ...params._meta };
+  return (await post(url, { jsonrpc: '2.0', id: 1, method, params: { ...params, _meta } }, headers)).messages.at(-1);
+}
+
+export async function createToken(dir, user, role) {
+  const { stdout, stderr, status } = await runCli(dir, ['token', 'create', '--user', user, '--role', role]);
+  expect(status, stderr).toBe(0);
+  return stdout.trim();
+}
+
+async function open(transport, era, capabilities = {}) {
   const client = new Client(
     { name: 'test', version: '1' },
-    era === MODERN ? { versionNegotiation: { mode: 'auto' } } : {},
+    { capabilities, ...(era === MODERN && { versionNegotiation: { mode: 'auto' } }) },
   );
   onTestFinished(() => client.close());
   await client.connect(transport);

@@ -1,13 +1,18 @@
 import { isIPv4 } from 'node:net';
 import { type Command, InvalidArgumentError } from 'commander';
+import type { Runtime } from '../../../runtime.js';
+import type { Settings } from '../../../skill/settings.js';
+import type { ToolMode } from '../../../skill/settings/mcp.js';
 import { action, type Invocation } from '../invocation.js';
 import { stopRequested } from '../signals.js';
 import { UsageError } from '../usage.js';
+import { toolsOption } from './mcp.js';
 
 interface ServeOptions {
   host: string;
   port: number;
   anonymous?: true;
+  tools?: ToolMode;
 }
 
 export function addServe(program: Command): void {
@@ -17,10 +22,11 @@ export function addServe(program: Command): void {
     .option('--host <address>', 'the address to listen on', hostOption, '127.0.0.1')
     .option('--port <number>', 'the port; 0 picks a free one', portOption, 3001)
     .option('--anonymous', 'let callers without a token list and call (loopback only)')
+    .addOption(toolsOption())
     .action(action(serve));
 }
 
-async function serve(invocation: Invocation, { host, port, anonymous }: ServeOptions): Promise<void> {
+async function serve(invocation: Invocation, { host, port, anonymous, tools }: ServeOptions): Promise<void> {
   const { terminal } = invocation;
   if (anonymous && !isLoopback(host)) {
     throw new UsageError(
@@ -31,7 +37,7 @@ async function serve(invocation: Invocation, { host, port, anonymous }: ServeOpt
   const { startHttpServer } = await import('../../http/server.js');
   await invocation.withRuntime(
     async (runtime) => {
-      const server = await startHttpServer(runtime, { host, port });
+      const server = await startHttpServer(tools ? withToolMode(runtime, tools) : runtime, { host, port });
       const token = await runtime.access.ensureAdminToken();
       if (token) terminal.note(`Admin token, shown only this once: ${token}`);
       const message = `listening on ${server.url}`;
@@ -44,6 +50,22 @@ async function serve(invocation: Invocation, { host, port, anonymous }: ServeOpt
     },
     { longLived: true, recovers: true, anonymous: anonymous ?? false },
   );
+}
+
+/** The flag stands in for the setting `mcp.tools`. The other settings still follow their file. */
+function withToolMode(runtime: Runtime, tools: ToolMode): Runtime {
+  let source: Settings | undefined;
+  let settings: Settings;
+  return {
+    ...runtime,
+    get settings(): Settings {
+      if (source !== runtime.settings) {
+        source = runtime.settings;
+        settings = { ...source, mcp: { ...source.mcp, tools } };
+      }
+      return settings;
+    },
+  };
 }
 
 function hostOption(text: string): string {

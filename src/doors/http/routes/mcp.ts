@@ -1,9 +1,15 @@
+import { TOOL_MODES, type ToolMode } from '../../../skill/settings/mcp.js';
 import { parseMessage } from '../../mcp/message.js';
 import { readBytes } from '../body.js';
 import { TAGS, tagsOf } from '../fields.js';
-import type { Exchange, Route } from '../route.js';
+import type { Exchange, Field, Route } from '../route.js';
 
-const ENDPOINT = { path: '/mcp', door: 'mcp', query: { tags: TAGS }, answers: { 200: 'Mcp' } } as const;
+const TOOLS: Field = {
+  type: 'string',
+  enum: TOOL_MODES,
+  description: 'Lists a tool for each skill, a few tools that find and call skills, or whichever suits their number.',
+};
+const ENDPOINT = { path: '/mcp', door: 'mcp', query: { tags: TAGS, tools: TOOLS }, answers: { 200: 'Mcp' } } as const;
 
 export const MCP_ROUTES: Route[] = [
   {
@@ -25,7 +31,7 @@ export const MCP_ROUTES: Route[] = [
 function serve(exchange: Exchange, message: unknown): Promise<void> | void {
   const { runtime, mcp, request, response, cancellation, caller, query } = exchange;
   const traceparent = request.headers.traceparent as string | undefined;
-  const scope = { runtime, caller, tags: tagsOf(query), traceparent };
+  const scope = { runtime, caller, tags: tagsOf(query), tools: query.tools as ToolMode | undefined, traceparent };
   return mcp.serve({ scope, request, response, cancellation, message });
 }
 

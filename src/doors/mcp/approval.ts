@@ -1,0 +1,84 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ElicitRequest } from '@modelcontextprotocol/server';
+import type { CallRecord, PendingApproval } from '../../skill/call-record.js';
+import type { Cancellation } from '../../skill/cancellation.js';
+import { SkillError } from '../../skill/errors.js';
+import { isObject } from '../../skill/json.js';
+import type { CallResult } from '../../skill/result.js';
+import type { Client } from './client.js';
+import type { Scope } from './scope.js';
+
+/** Nobody checks a longer input in a dialog, and part of an input is not what would run. */
+const MAX_SHOWN_CHARS = 16_384;
+const POLL_MS = 100;
+/** Characters that a dialog would hide, or let reorder their neighbours. */
+const INVISIBLE = /[^\P{Cc}\n]|[\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
+
+export interface Question {
+  /** The call to decide on: the client's own, or a step of it. */
+  approvalId: string;
+  request: ElicitRequest;
+}
+
+export function waitsForApproval(result: CallResult): boolean {
+  return !result.ok && result.error.code === 'APPROVAL_REQUIRED' && result.error.details.waiting === true;
+}
+
+/** What to ask about a waiting call. Gives nothing where the person at this client is not to be asked. */
+export async function questionAbout(scope: Scope, client: Client, callId: string): Promise<Question | undefined> {
+  const { runtime, caller } = scope;
+  // An anonymous client could be anyone's, so its yes would be nobody's.
+  if (!runtime.settings.approvals.elicitation || !client.elicits || caller.anonymous) return undefined;
+  let record = await runtime.calls.get(caller, callId);
+  while (record.waits_for) record = await runtime.calls.get(caller, record.waits_for);
+  const pending = await unlessNotFound(runtime.approvals.get(caller, record.call_id));
+  const message = pending && wordingOf(pending);
+  if (!message || message.length > MAX_SHOWN_CHARS) return undefined;
+  // Some clients accept a form without fields by themselves.
+  const confirm = { type: 'boolean' as const, title: 'Run it', default: false };
+  const requestedSchema = { type: 'object' as const, properties: { confirm }, required: ['confirm'] };
+  return {
+    approvalId: record.call_id,
+    request: { method: 'elicitation/create', params: { message, requestedSchema } },
+  };
+}
+
+/** Undefined where the person gave neither yes nor no, as by closing the dialog. */
+export function decisionIn(response: unknown): boolean | undefined {
+  if (!isObject(response)) return undefined;
+  if (response.action === 'decline') return false;
+  const confirm = response.action === 'accept' && isObject(response.content) ? response.content.confirm : undefined;
+  return typeof confirm === 'boolean' ? confirm : undefined;
+}
+
+/** Someone else may have decided first, or this answer may be a resend. The call's record then tells what happened. */
+export async function decide({ runtime, caller }: Scope, approvalId: string, approved: boolean): Promise<void> {
+  await unlessNotFound(runtime.approvals.answerElicitation(caller, approvalId, approved));
+}
+
+/** The call's result once it has ended, or waits again. */
+export async function nextResult(scope: Scope, callId: string, cancellation?: Cancellation): Promise<CallResult> {
+  for (;;) {
+    const { status, result }: CallRecord = await scope.runtime.calls.get(scope.caller, callId);
+    if (status === 'done' || status === 'waiting') {
+      if (result) return result;
+      throw new SkillError('NOT_FOUND', `The result of call ${callId} is no longer kept.`);
+    }
+    if (cancellation?.reason) throw new SkillError('CANCELLED', `The client left. Call ${callId} goes on.`);
+    await sleep(POLL_MS);
+  }
+}
+
+export function unlessNotFound<Value>(lookup: Promise<Value>): Promise<Value | undefined> {
+  return lookup.catch((error: unknown) => {
+    if (error instanceof SkillError && error.code === 'NOT_FOUND') return undefined;
+    throw error;
+  });
+}
+
+function wordingOf({ skill, version, input }: PendingApproval): string {
+  const shown = JSON.stringify(input, null, 2).replace(INVISIBLE, (character) =>
+    character.replace(/[^]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`),
+  );
+  return `The skill "${skill}" (${version}) needs your approval to run with exactly this input:\n\n${shown}`;
+}
