@@ -36,6 +36,9 @@ test('a token from the CLI works at once, and its revocation there ends its stre
   const other = await server.tokenFor('bob', ['user']);
   const listen = modernMcp('subscriptions/listen', { notifications: { toolsListChanged: true } });
   const streams = [await open(token, 'GET', '/mcp'), await open(token, 'POST', '/mcp', ...listen)];
+  // The door tells a listening stream by this header, so none may open without it.
+  const unnamed = await open(token, 'POST', '/mcp', listen[0], { 'mcp-protocol-version': '2026-07-28' });
+  expect(unnamed.status).toBe(400);
   const kept = await open(other, 'GET', '/mcp');
   expect(streams.map(({ headers }) => headers.get('content-type'))).toEqual(Array(2).fill('text/event-stream'));
   const endings = Promise.allSettled(streams.map((stream) => stream.text()));
@@ -142,7 +145,9 @@ test("a provider's JWT is a caller only when all of it checks out", async () => 
   const rotated = await provider.sign({ sub: 'bob' });
   await until(async () => (await callerOf(rotated)).id === 'bob');
   const asked = provider.requests;
-  const unknownKeys = await Promise.all([...'abcdefghij'].map((kid) => provider.sign({}, { header: { kid } })));
+  const unknownKeys = await Promise.all(
+    Array.from({ length: 10 }, (_, n) => provider.sign({}, { header: { kid: `key-${n}` } })),
+  );
   await Promise.all(unknownKeys.map((token) => expectRefused(server, token, 'wrong_signature')));
   expect(provider.requests - asked).toBeLessThan(5);
 

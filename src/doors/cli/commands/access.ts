@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { AuditEntry, AuditQuery } from '../../../access/audit-rows.js';
 import type { TokenRecord } from '../../../access/tokens.js';
@@ -14,6 +15,8 @@ interface CreateOptions {
   expires: number;
 }
 
+/** Twice the time in which a running server hears of a change. */
+const SPREAD_MS = 500;
 const UNIT_MS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
 export function addAccess(program: Command): void {
@@ -67,6 +70,8 @@ async function list(invocation: Invocation): Promise<void> {
 
 async function revoke(invocation: Invocation, id: string): Promise<void> {
   const revoked = await invocation.withRuntime(({ access }) => access.tokens.revoke(invocation.caller, id));
+  // Whoever reads "revoked" will try the token next.
+  await sleep(SPREAD_MS);
   invocation.terminal.result(revoked, () => `Revoked ${revoked.id}, a token of ${revoked.user}.`);
 }
 
