@@ -37,8 +37,9 @@ export function marksFolder(name: string): boolean {
   return MEANT_AS_MANIFEST.test(name) || DEFAULT_ENTRIES.includes(name) || isVirtualenv([name]);
 }
 
-export function isMisnamedManifest(name: string): boolean {
-  return name !== MANUAL && MEANT_AS_MANIFEST.test(name);
+/** Beside a SKILL.md, a JSON file is another tool's. */
+export function isMisnamedYaml(name: string): boolean {
+  return MEANT_AS_MANIFEST.test(name) && /\.ya?ml/i.test(name);
 }
 
 function search(folder: string, inSkill: boolean, options: DiscoverOptions, found: Discovery): void {
@@ -103,7 +104,9 @@ function misplaced(file: string, depth: number, inSkill: boolean): Problem {
 }
 
 function nearMisses(folder: string, names: string[], marked: boolean): Problem[] {
-  const misnamed = names.filter(isMisnamedManifest);
+  const misnamed = names.filter((name) =>
+    marked ? isMisnamedYaml(name) : name !== MANUAL && MEANT_AS_MANIFEST.test(name),
+  );
   if (misnamed.length > 0 || marked) {
     return misnamed.map((name) => {
       const fix = `Rename it to ${/\.md$/i.test(name) ? MANUAL : MANIFEST}.`;

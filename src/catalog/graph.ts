@@ -1,5 +1,83 @@
+import type { Caller } from '../skill/caller.js';
+import type { Skill } from '../skill/skill.js';
+import { parseRef } from '../skill/skill-ref.js';
 import type { ProjectParts } from './parts.js';
+import { append } from './relations/dependencies.js';
 
+/** `from` needs `to`: it calls it, falls back on it, or is started by its event. Both are `id@version`. */
+export interface Edge {
+  from: string;
+  to: string;
+  kind: 'dependency' | 'step' | 'fallback' | 'event';
+  /** The step's id, or the event's name. */
+  label?: string;
+}
+
+export interface SkillGraph {
+  skill: string;
+  /** At any depth, the nearest first. */
+  needs: Edge[];
+  needed_by: Edge[];
+}
+
+/** How skills hang together, with each reference resolved as a call by this caller would be. */
 export class Graphs {
-  constructor(_parts: ProjectParts) {}
+  readonly #parts: Pick<ProjectParts, 'catalog' | 'directory'>;
+
+  constructor(parts: Pick<ProjectParts, 'catalog' | 'directory'>) {
+    this.#parts = parts;
+  }
+
+  /** What the caller may not see is left out, with all that lies behind it. Throws `SKILL_NOT_FOUND`. */
+  of(caller: Caller, ref: string): SkillGraph {
+    const skill = nodeOf(this.#parts.directory.entry(caller, parseRef(ref)));
+    const edges = this.#edges(caller);
+    return { skill, needs: follow(skill, edges, 'from', 'to'), needed_by: follow(skill, edges, 'to', 'from') };
+  }
+
+  #edges(caller: Caller): Edge[] {
+    const { catalog, directory } = this.#parts;
+    const listed = new Map(directory.list(caller).map((listing) => [listing.folder, listing]));
+    const ids = new Set(Array.from(listed.values(), ({ id }) => id));
+    const skills = catalog.entries().flatMap(({ folder, skill }) => (skill && listed.has(folder) ? [skill] : []));
+    const emitters = new Map<string, Skill[]>();
+    for (const skill of skills) for (const event of skill.manifest.emits) append(emitters, event, skill);
+
+    return skills.flatMap((skill) => {
+      const { workflow, dependencies, fallback_skill_id: fallback, triggers } = skill.manifest;
+      const edge = (to: Skill, kind: Edge['kind'], label?: string): Edge => ({
+        from: nodeOf(skill),
+        to: nodeOf(to),
+        kind,
+        ...(label && { label }),
+      });
+      const calling = (ref: string | undefined, kind: Edge['kind'], label?: string): Edge[] => {
+        // A name that is not found costs a search for near ones.
+        const other = ref !== undefined && ids.has(parseRef(ref).id) ? directory.find(caller, ref) : undefined;
+        return other ? [edge(other, kind, label)] : [];
+      };
+      // Only the current version is started by events.
+      const events = listed.get(skill.folder)?.current ? triggers.filter((trigger) => 'event' in trigger) : [];
+      return [
+        ...(workflow?.steps.flatMap(({ id, skill: ref, compensate }) => [
+          ...calling(ref, 'step', id),
+          ...calling(compensate?.skill, 'step', `${id}.compensate`),
+        ]) ?? dependencies.flatMap((ref) => calling(ref, 'dependency'))),
+        ...calling(fallback, 'fallback'),
+        ...events.flatMap(({ event }) => (emitters.get(event) ?? []).map((other) => edge(other, 'event', event))),
+      ];
+    });
+  }
+}
+
+function nodeOf({ id, version }: Pick<Skill, 'id' | 'version'>): string {
+  return `${id}@${version}`;
+}
+
+function follow(start: string, edges: Edge[], near: 'from' | 'to', far: 'from' | 'to'): Edge[] {
+  const leaving = new Map<string, Edge[]>();
+  for (const edge of edges) append(leaving, edge[near], edge);
+  const reached = new Set([start]);
+  for (const node of reached) for (const edge of leaving.get(node) ?? []) reached.add(edge[far]);
+  return [...reached].flatMap((node) => leaving.get(node) ?? []);
 }

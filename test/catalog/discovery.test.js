@@ -39,7 +39,7 @@ test('shows every broken skill beside the good one', async () => {
     ['empty', true, '"id" is missing.'],
     ['good', false, undefined],
     ['huge', true, expect.stringContaining('limits.manifest_bytes')],
-    ['prose', true, expect.stringContaining('does not support')],
+    ['prose', true, '"description" is missing.'],
     ['python', true, expect.stringContaining('does not support Python')],
     ['twin', true, 'twin@0.0.0 is also in skills/twin-copy.'],
     ['twin', true, 'twin@0.0.0 is also in skills/twin.'],

@@ -4,8 +4,8 @@ import { checkManifest } from '../../dist/catalog/manifest/check-manifest.js';
 const HEAD = 'id: a\ndescription: A.\n';
 const check = (text, packageVersion) => checkManifest(Buffer.from(text), packageVersion);
 
-test('fills in every default', () => {
-  expect(check(`${HEAD}x-team: blue\n`)).toEqual({
+test('fills in every default', async () => {
+  expect(await check(`${HEAD}x-team: blue\n`)).toEqual({
     problems: [],
     lines: { id: 1, description: 2 },
     manifest: {
@@ -25,6 +25,13 @@ test('fills in every default', () => {
       cache: 'caller',
       config_schema: {},
       auth_required: false,
+      approval_required: false,
+      kind: 'code',
+      dependencies: [],
+      emits: [],
+      triggers: [],
+      required_secrets: [],
+      filesystem: { scratch: false },
     },
   });
 });
@@ -54,10 +61,16 @@ describe('reads YAML as people type it', () => {
     [`${HEAD}side_effect: No`, { side_effect: false, limits: { calls_per_process: 64 } }],
     [`${HEAD}timeout_ms: "9000"\ncache: Shared`, { timeout_ms: 9000, latency_goal_ms: 3000, cache: 'shared' }],
     [`${HEAD}tags: a, b\nowner:\nlimits:`, { tags: ['a', 'b'] }],
+    [`${HEAD}triggers: a.b, c`, { triggers: [{ event: 'a.b' }, { event: 'c' }] }],
+    [
+      `${HEAD}triggers:\n  - x\n  - event: y\n  - { cron: '@daily', timezone: Asia/Tokyo, input: { n: 1 } }`,
+      { triggers: [{ event: 'x' }, { event: 'y' }, { cron: '@daily', timezone: 'Asia/Tokyo', input: { n: 1 } }] },
+    ],
+    [`${HEAD}dependencies: [b, b @ ^1, b]`, { dependencies: ['b', 'b@^1'] }],
     [`${HEAD}tags: [007, 1.50]`, { tags: ['007', '1.50'] }],
     [`${HEAD}x-base: &base { memory_mb: 64 }\nlimits: { <<: *base }`, { limits: { memory_mb: 64 } }],
-  ])('%j', (text, expected) => {
-    expect(check(text)).toMatchObject({ problems: [], manifest: expected });
+  ])('%j', async (text, expected) => {
+    expect(await check(text)).toMatchObject({ problems: [], manifest: expected });
   });
 });
 
@@ -67,7 +80,23 @@ describe('names the line, the cause and the fix', () => {
     [`${HEAD}timeout: 5`, 3, /Unknown key "timeout".*"timeout_ms"/],
     [`${HEAD}limits:\n  memory: 5`, 4, /"limits.memory".*"memory_mb"/],
     [`${HEAD}allowed_hosts: [a.example]`, 3, /Indent it under "network_policy"/],
-    [`${HEAD}approval_required: true`, 3, /does not support "approval_required"/],
+    [`${HEAD}pool: gpu`, 3, /does not support "pool"/],
+    [`${HEAD}requires_streaming: true`, 3, /format: file.*docs\/files.md/],
+    [`${HEAD}dependencies:\n  - b\n  - b@newest`, 5, /not a version or a range/],
+    [`${HEAD}dependencies: ['@scope/pkg']`, 3, /package.json/],
+    [`${HEAD}emits: [order placed]`, 3, /order.placed/],
+    [`${HEAD}required_secrets: [API_KEY=abc]`, 3, /only the name/],
+    [`${HEAD}filesystem: { read: [/etc] }`, 3, /Unknown key "filesystem.read"/],
+    [`${HEAD}triggers:\n  - 0 9 * * 1`, 4, /- cron:/],
+    [`${HEAD}triggers:\n  - cron: 61 9 * * *`, 4, /not a cron schedule.*61/],
+    [`${HEAD}triggers:\n  - cron: * * * * *`, 4, /quotes/],
+    [`${HEAD}triggers:\n  - cron: 0 9 31 2 *`, 4, /never comes round/],
+    [`${HEAD}triggers:\n  - cron: 0 9 * * *\n    timezone: Paris`, 5, /not a time zone/],
+    [`${HEAD}triggers:\n  - cron: 0 9 * * *\n    event: x`, 4, /either/],
+    [`${HEAD}triggers:\n  - event: x\n    input: { a: 1 }`, 5, /belongs to a schedule/],
+    [`${HEAD}input_schema: { required: [city] }\ntriggers:\n  - cron: 0 9 * * *`, 5, /would be refused.*city/],
+    [`${HEAD}output: { a: 1 }`, 3, /output_schema/],
+    [`${HEAD}rules: [{ output: 1 }]\nentry: a.js`, 4, /not both/],
     ['id: a\n', 1, /"description" is missing/],
     ['description: A.\nid: Get Weather', 2, /lowercase/],
     [`${HEAD}timeout_ms: 5s`, 3, /must be a number, but is "5s".*milliseconds/],
@@ -89,21 +118,21 @@ describe('names the line, the cause and the fix', () => {
     ['id：a\ndescription: A.', 1, /full-width/],
     ['- a\n- b', 1, /map of keys/],
     [Buffer.from(`\uFEFF${HEAD}`, 'utf16le'), 1, /UTF-8/],
-  ])('case %#', (text, line, words) => {
-    const { manifest, problems } = check(text);
+  ])('case %#', async (text, line, words) => {
+    const { manifest, problems } = await check(text);
     expect(manifest).toBeUndefined();
     expect(problems[0]).toMatchObject({ severity: 'error', line });
     expect(`${problems[0].message} ${problems[0].fix}`).toMatch(words);
   });
 });
 
-test("takes package.json's version, and refuses a disagreement", () => {
-  expect(check(HEAD, '2.0.0').manifest.version).toBe('2.0.0');
-  expect(check(`${HEAD}version: 1.0.0`, '2.0.0').problems).toMatchObject([{ severity: 'error', line: 3 }]);
+test("takes package.json's version, and refuses a disagreement", async () => {
+  expect((await check(HEAD, '2.0.0')).manifest.version).toBe('2.0.0');
+  expect((await check(`${HEAD}version: 1.0.0`, '2.0.0')).problems).toMatchObject([{ severity: 'error', line: 3 }]);
 });
 
-test('keeps the id and version of a manifest that does not parse', () => {
-  expect(check(`${HEAD}version: 1.2.0\ntags: [x`).remains).toEqual({ id: 'a', version: '1.2.0' });
+test('keeps the id and version of a manifest that does not parse', async () => {
+  expect((await check(`${HEAD}version: 1.2.0\ntags: [x`)).remains).toEqual({ id: 'a', version: '1.2.0' });
 });
 
 test.each([
@@ -111,8 +140,10 @@ test.each([
   [`${HEAD}fallback_skill_id: b`, /hardly ever apply/],
   [`${HEAD}side_effect: false\nfallback_skill_id: a`, /itself/],
   ['id: a\ndescription: Posts to #general', /comment/],
-])('warns of %j', (text, words) => {
-  const { manifest, problems } = check(text);
+  [`${HEAD}side_effect: false\napproval_required: true\nfallback_skill_id: b`, /can never apply/],
+  [`${HEAD}rules: [{ output: 1 }]\nrequired_secrets: [KEY]`, /does nothing/],
+])('warns of %j', async (text, words) => {
+  const { manifest, problems } = await check(text);
   expect(manifest.id).toBe('a');
   expect(problems).toMatchObject([{ severity: 'warning', message: expect.stringMatching(words) }]);
 });

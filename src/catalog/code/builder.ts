@@ -5,6 +5,7 @@ import { dirname, join } from 'node:path';
 import type { Problem } from '../../skill/problem.js';
 import type { Limits } from '../../skill/settings.js';
 import type { Snapshot } from '../../skill/skill.js';
+import { openStateFolder } from '../../store/state-folder.js';
 import { digestOf } from '../digest.js';
 import { DiskCache } from '../disk-cache.js';
 import { BuildFailure } from './build-failure.js';
@@ -82,10 +83,12 @@ export class Builder {
     return problems;
   }
 
-  async build(source: Source): Promise<Built> {
+  /** `onLost` is told when a snapshot that is about to be used has gone from the disk. */
+  async build(source: Source, onLost: () => void): Promise<Built> {
     const { digest } = source;
     const shelf = this.#snapshots;
     this.#closing.signal.throwIfAborted();
+    if (!existsSync(this.#options.stateDir)) openStateFolder(this.#options.dir);
     const release = shelf.hold(digest);
     try {
       const { entry, warnings } = this.#labelOf(digest) ?? (await this.#publish(source));
@@ -94,7 +97,12 @@ export class Builder {
         shelf.retire(digest);
       };
       const path = join(shelf.pathOf(digest), 'files');
-      return { snapshot: { digest, path, entry, pin: () => shelf.hold(digest) }, warnings, retire };
+      const pin = (): (() => void) => {
+        if (existsSync(join(path, entry))) return shelf.hold(digest);
+        onLost();
+        return () => {};
+      };
+      return { snapshot: { digest, path, entry, pin }, warnings, retire };
     } catch (error) {
       release();
       throw error;

@@ -63,8 +63,18 @@ export async function compile(source: Files, entry: string): Promise<Compiled> {
     let code = module.changed ? module.code : textOf(source, file);
     if (redirects.size > 0) code = await redirectImports(module, (path, kind) => redirects.get(`${kind} ${path}`));
     files.set(outputOf(file), Buffer.from(code));
+    if (outputOf(file) !== file)
+      files.set(file, Buffer.from(forwarder(outputOf(file), module, formatForNode(source, file))));
   }
   return { files, entry: outputOf(entry), warnings: problems };
+}
+
+/** Takes the original's place, so that a computed import gets the module that the other imports got, not a second one. */
+function forwarder(sibling: string, { format, exportsDefault }: Module, readAs: Module['format'] | undefined): string {
+  const path = `./${posix.basename(sibling)}`;
+  if (format === 'cjs' && readAs !== 'esm') return `module.exports = require(${JSON.stringify(path)});\n`;
+  const from = JSON.stringify(path.replace(/[%#?]/g, encodeURIComponent));
+  return `export * from ${from};\n${format === 'cjs' || exportsDefault ? `export { default } from ${from};\n` : ''}`;
 }
 
 function textOf(source: Files, file: string): string {

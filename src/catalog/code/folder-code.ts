@@ -98,10 +98,8 @@ export class FolderCode implements SkillCode {
     const candidate = this.#candidates.find(({ snapshot }) => snapshot.digest === digest);
     if (!candidate) return this.#candidates.some(({ failure }) => !failure);
     if (!existsSync(path)) {
-      // Someone cleared the state folder. The next call builds it again.
-      this.#keep([]);
-      this.#edits++;
-      return false;
+      this.#forget(digest);
+      return true;
     }
     candidate.failure = { ...problem, file: problem.file.replace(/(\.[cm]?[jt]s)\.[cm]js$/, '$1') };
     if (!candidate.passedOver) {
@@ -177,7 +175,7 @@ export class FolderCode implements SkillCode {
     try {
       const source = await builder.read(this.#folder, this.#manifest?.entry);
       this.digest = source.digest;
-      const built = await builder.build(source);
+      const built = await builder.build(source, () => this.#forget(source.digest));
       if (this.#discarded) built.retire();
       onDisk = this.#adopt({ ...built, contract });
       this.#buildProblems = this.#placed([...source.warnings, ...built.warnings]);
@@ -202,6 +200,13 @@ export class FolderCode implements SkillCode {
     );
     this.#keep([newest, ...(same?.loaded ? [] : earlier.filter(({ loaded }, at) => at === 0 || loaded))]);
     return newest;
+  }
+
+  /** Someone cleared the state folder. The next call builds the code again. */
+  #forget(digest: string): void {
+    if (this.#discarded || !this.#candidates.some(({ snapshot }) => snapshot.digest === digest)) return;
+    this.#keep([]);
+    this.#edits++;
   }
 
   #keep(candidates: Candidate[]): void {

@@ -11,6 +11,7 @@ export interface Module {
   /** The original cannot run as it is. */
   changed: boolean;
   imports: { path: string; kind: ImportKind }[];
+  exportsDefault: boolean;
 }
 
 const REQUIRE_IN_ESM =
@@ -35,11 +36,12 @@ export async function transpile(file: string, text: string, tsconfig: string): P
       write: false,
       metafile: true,
     });
-    const { imports = [] } = Object.values(metafile.outputs)[0] ?? {};
+    const { imports = [], exports = [] } = Object.values(metafile.outputs)[0] ?? {};
     return {
       format: Object.values(metafile.inputs)[0]?.format ?? 'cjs',
       code: outputFiles[0]?.text ?? '',
       imports: imports as Module['imports'],
+      exportsDefault: exports.some((name) => name === 'default'),
     };
   };
   try {

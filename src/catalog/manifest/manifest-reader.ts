@@ -6,7 +6,7 @@ import type { Manifest } from '../../skill/manifest.js';
 import type { Problem } from '../../skill/problem.js';
 import { PACKAGE, parsePackageFile, unreadablePackageFile } from '../code/package-file.js';
 import { digestOf } from '../digest.js';
-import { isMisnamedManifest, type SkillFolder } from '../discover.js';
+import { isMisnamedYaml, type SkillFolder } from '../discover.js';
 import type { DiskCache } from '../disk-cache.js';
 import { DEFAULT_ENTRIES, MANIFEST, MANUAL, targetWithin } from '../layout.js';
 import { readBounded } from '../read-bounded.js';
@@ -61,7 +61,7 @@ export async function resolveConfigOf(manifest: Manifest, given: JsonObject): Pr
 
 async function readInstructions({ folder, children }: SkillFolder, options: ReadOptions): Promise<ReadManifest> {
   const { dir, cache, maxBytes } = options;
-  const misnamed = children.find(({ name }) => isMisnamedManifest(name) && !/\.md$/i.test(name));
+  const misnamed = children.find(({ name }) => isMisnamedYaml(name));
   if (misnamed) {
     // Served as instructions, the folder would give away its code, without the limits of its manifest.
     return refuse(MANUAL, `This is not served while ${misnamed.name} lies beside it.`, `Rename that to ${MANIFEST}.`);

@@ -1,4 +1,5 @@
-import { type Dirent, readdirSync, statSync } from 'node:fs';
+import { type Dirent, existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { messageOf, SkillError } from '../../skill/errors.js';
 import type { Skill } from '../../skill/skill.js';
 import { isLeftOut, isVirtualenv, MANIFEST, MANUAL, targetWithin } from '../layout.js';
@@ -55,7 +56,7 @@ export function listBundle(dir: string, { folder, manifest }: Skill): Map<string
       if (child.isDirectory()) folders.push(`${path}/`);
       else if (child.isFile()) add(path, `${root}/${path}`);
       // Beside code, a link could lead to what is withheld.
-      else if (!hasCode && child.isSymbolicLink()) add(path, targetWithin(root, `${root}/${path}`));
+      else if (!hasCode && child.isSymbolicLink()) add(path, ownTarget(root, path));
     }
   }
   return files;
@@ -78,6 +79,17 @@ export function readBundled(id: string, path: string, real: string | undefined):
 
 export function noSuchFile(id: string, path: string): SkillError {
   return new SkillError('NOT_FOUND', `"${id.slice(0, 200)}" has no file ${JSON.stringify(path.slice(0, 200))}.`);
+}
+
+/** Where a link leads, unless that is out of the folder or into a skill that is nested in it. */
+function ownTarget(root: string, link: string): string | undefined {
+  const target = targetWithin(root, `${root}/${link}`);
+  if (target === undefined) return undefined;
+  const top = realpathSync(root);
+  for (let folder = dirname(target); folder.length > top.length; folder = dirname(folder)) {
+    if (existsSync(`${folder}/${MANIFEST}`)) return undefined;
+  }
+  return target;
 }
 
 function childrenOf(folder: string): Dirent[] {

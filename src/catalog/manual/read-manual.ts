@@ -1,4 +1,4 @@
-import { parseDocument, stringify } from 'yaml';
+import { parse, stringify } from 'yaml';
 import type { JsonObject } from '../../skill/json.js';
 import { MANUAL } from '../layout.js';
 import { readYaml, type YamlFile } from '../yaml/read-yaml.js';
@@ -41,5 +41,10 @@ export function isText(value: unknown): value is string {
 }
 
 function isYaml(text: string): boolean {
-  return !/^[^\n]*: +\*/.test(text) && parseDocument(text, { uniqueKeys: false }).errors.length === 0;
+  try {
+    parse(text, { uniqueKeys: false, logLevel: 'error' });
+    return true;
+  } catch {
+    return false;
+  }
 }

@@ -1,5 +1,5 @@
-import type { Command } from 'commander';
-import type { SkillListing } from '../../../skill/listing.js';
+import { type Command, Option } from 'commander';
+import type { SkillDetail, SkillListing } from '../../../skill/listing.js';
 import { formatProblem } from '../../../skill/problem.js';
 import { action, type Invocation } from '../invocation.js';
 import { outline, table } from '../layout.js';
@@ -13,8 +13,9 @@ export function addSkills(program: Command): void {
     .action(action(list));
   program
     .command('show')
-    .description("show a skill's contract, permissions and state")
+    .description("show a skill's contract, permissions, state and manual")
     .argument('<id>', 'the skill, as id, id@1.2.0 or id@^1')
+    .addOption(new Option('--graph [format]', 'what it needs and what needs it').choices(['text', 'mermaid']))
     .action(action(show));
 }
 
@@ -26,7 +27,9 @@ async function list(invocation: Invocation, { tags }: { tags?: string[] }): Prom
 
   if (skills.length === 0) {
     terminal.note(
-      tags ? 'No skill has those tags.' : `No skills in ${dir}. A skill is a folder skills/NAME with a skill.yaml.`,
+      tags
+        ? 'No skill has those tags.'
+        : `No skills in ${dir}. A skill is a folder skills/NAME with a skill.yaml or a SKILL.md.`,
     );
   }
   for (const problem of skills.flatMap(({ problems }) => problems ?? [])) {
@@ -34,11 +37,22 @@ async function list(invocation: Invocation, { tags }: { tags?: string[] }): Prom
   }
 }
 
-async function show(invocation: Invocation, ref: string): Promise<void> {
-  const skill = await invocation.withRuntime((runtime) => runtime.skills.show(invocation.caller, ref));
-  const { id, version, status, description, ...rest } = skill;
+async function show(invocation: Invocation, ref: string, { graph }: { graph?: true | string }): Promise<void> {
+  const { caller, terminal } = invocation;
+  if (graph) {
+    const found = await invocation.withRuntime(async (runtime) => runtime.graphs.of(caller, ref));
+    const { asMermaid, asText } = await import('../../../catalog/relations/draw-graph.js');
+    return terminal.result(found, () => (graph === 'mermaid' ? asMermaid(found) : asText(found)));
+  }
+  const skill = await invocation.withRuntime(
+    async (runtime): Promise<SkillDetail> => ({
+      ...(await runtime.skills.show(caller, ref)),
+      manual: runtime.documents.manual(caller, ref),
+    }),
+  );
+  const { id, version, status, description, manual, ...rest } = skill;
   const text = await outline({ id, version, status, description, ...rest });
-  invocation.terminal.result(skill, () => text);
+  terminal.result(skill, () => (manual ? `${text}\n---\n${manual}` : text));
 }
 
 function state({ status, current, rollout_percent }: SkillListing): string {

@@ -4,6 +4,21 @@ import { PAGING, pageById } from '../paging.js';
 import { failed, ok } from '../reply.js';
 import type { Exchange, Reply, Route } from '../route.js';
 
+const TEXT = { type: 'string' };
+const EDGES = {
+  type: 'array',
+  items: {
+    type: 'object',
+    properties: { from: TEXT, to: TEXT, kind: { enum: ['dependency', 'step', 'fallback', 'event'] }, label: TEXT },
+    required: ['from', 'to', 'kind'],
+  },
+};
+const GRAPH = {
+  type: 'object',
+  properties: { skill: TEXT, needs: EDGES, needed_by: EDGES, drawing: TEXT },
+  required: ['skill', 'needs', 'needed_by'],
+};
+
 export const SKILL_ROUTES: Route[] = [
   {
     method: 'POST',
@@ -40,7 +55,22 @@ export const SKILL_ROUTES: Route[] = [
     operation: 'showSkill',
     summary: 'Show a skill and its manifest',
     answers: { 200: 'SkillDetail' },
-    handle: async ({ runtime, caller, subject }) => ok(await runtime.skills.show(caller, subject)),
+    handle: async ({ runtime, caller, subject }) =>
+      ok({ ...(await runtime.skills.show(caller, subject)), manual: runtime.documents.manual(caller, subject) }),
+  },
+  {
+    method: 'GET',
+    path: '/v1/skills/{id}/graph',
+    operation: 'showSkillGraph',
+    summary: 'Show what a skill needs and what needs it',
+    query: { format: { type: 'string', enum: ['text', 'mermaid'], description: 'Adds a drawing in this format.' } },
+    answers: { 200: GRAPH },
+    async handle({ runtime, caller, subject, query: { format } }) {
+      const graph = runtime.graphs.of(caller, subject);
+      if (!format) return ok(graph);
+      const { asMermaid, asText } = await import('../../../catalog/relations/draw-graph.js');
+      return ok({ ...graph, drawing: format === 'mermaid' ? asMermaid(graph) : asText(graph) });
+    },
   },
 ];
 
