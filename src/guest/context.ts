@@ -1,6 +1,9 @@
 import type { InitContext, SkillContext } from '../skill/context.js';
 import type { CallFacts, LoadParams } from '../skill/messages.js';
+import { encodeValue } from './encode-output.js';
+import { CallFiles } from './files.js';
 import type { HostLink } from './host-link.js';
+import { createInvoke } from './invoke.js';
 import { createLogger, type Print } from './printing.js';
 
 /** After this many reports, a call's progress is thinned out. */
@@ -10,6 +13,8 @@ const PROGRESS_EVERY_MS = 50;
 /** One running call. Its signal is made when it is first read, since that costs as much as the rest of a call. */
 export class RunningCall {
   readonly id: number;
+  ended = false;
+  files: CallFiles | undefined;
   #controller: AbortController | undefined;
   #reports = 0;
   #reportedAt = 0;
@@ -29,7 +34,7 @@ export class RunningCall {
     (this.#controller ??= new AbortController()).abort(reason);
   }
 
-  report(link: HostLink, done: number, total?: number, message?: string): void {
+  report({ link, params }: Surroundings, done: number, total?: number, message?: string): void {
     if (!Number.isFinite(done)) return;
     const now = performance.now();
     if (++this.#reports > FREE_PROGRESS_REPORTS && now - this.#reportedAt < PROGRESS_EVERY_MS && done !== total) return;
@@ -38,30 +43,34 @@ export class RunningCall {
       call: this.id,
       done,
       ...(Number.isFinite(total) && { total }),
-      ...(typeof message === 'string' && { message: message.slice(0, 1000) }),
+      ...(typeof message === 'string' && { message: message.slice(0, params.textLength) }),
     });
   }
 }
 
 export interface Surroundings {
   link: HostLink;
-  config: LoadParams['config'];
+  params: LoadParams;
   print: Print;
 }
 
-export function createInitContext({ link, config, print }: Surroundings): InitContext {
-  return { logger: createLogger(print), cache: createCache(link, undefined), config };
+export function createInitContext({ link, params, print }: Surroundings): InitContext {
+  return {
+    logger: createLogger(print),
+    cache: createCache(link, undefined),
+    config: params.config,
+    secrets: params.initSecrets,
+  };
 }
 
-export function createContext(
-  { link, config, print }: Surroundings,
-  call: RunningCall,
-  facts: CallFacts,
-): SkillContext {
+export function createContext(surroundings: Surroundings, call: RunningCall, facts: CallFacts): SkillContext {
+  const { link, params, print } = surroundings;
+  let invoke: SkillContext['invoke'] | undefined;
   return {
     logger: createLogger(print),
     cache: createCache(link, call.id),
-    config,
+    config: params.config,
+    secrets: params.secrets,
     callId: facts.callId,
     traceId: facts.traceId,
     userId: facts.userId,
@@ -69,7 +78,15 @@ export function createContext(
     idempotencyKey: facts.idempotencyKey,
     attempt: facts.attempt,
     caller: facts.caller,
-    progress: (done, total, message) => call.report(link, done, total, message),
+    progress: (done, total, message) => call.report(surroundings, done, total, message),
+    invoke: (id, input) => (invoke ??= createInvoke(link, call, params.openInvokes))(id, input),
+    async emit(event, data = {}) {
+      await link.request('emit', { call: call.id, event, data: encodeValue(data, 'data') ?? 'null' });
+    },
+    token: (audience) => link.request('token', { call: call.id, audience }),
+    get files() {
+      return (call.files ??= new CallFiles(link, call.id)).api;
+    },
     get signal() {
       return call.signal;
     },
@@ -83,7 +100,7 @@ function createCache(link: HostLink, call: number | undefined): SkillContext['ca
       return text === null ? undefined : JSON.parse(text);
     },
     async set(key, value, ttlSeconds) {
-      const text: string | undefined = JSON.stringify(value);
+      const text = encodeValue(value, 'value');
       if (text === undefined) await link.request('cache.delete', { call, key });
       else await link.request('cache.set', { call, key, value: text, ttlSeconds });
     },

@@ -1,29 +1,36 @@
 import { pathToFileURL } from 'node:url';
 import { inspect } from 'node:util';
-import type { Thrown } from '../skill/messages.js';
+import type { LoadParams, Thrown } from '../skill/messages.js';
+import { DependencyError } from './invoke.js';
 
-const MAX_TEXT = 8000;
 const MAX_CAUSES = 16;
-const ALLOCATION_FAILED = /^(Array buffer allocation failed|Failed to allocate memory)/;
+/** A file that Node would misread runs from a sibling, such as `index.js.mjs`, which its author never saw. */
+const SIBLING = /(\.[cm]?[jt]s)\.[cm]js\b/g;
 const REFUSALS = new Set(['EACCES', 'EPERM', 'EROFS', 'ENOSYS', 'ERR_ACCESS_DENIED']);
 
 type Fields = Partial<
   Record<'message' | 'stack' | 'code' | 'syscall' | 'path' | 'permission' | 'retryable' | 'effect', unknown>
 > & { cause?: unknown; errors?: unknown };
 
-/** Puts whatever was thrown into words for the host. `root` is the skill's folder. */
-export function describeThrown(thrown: unknown, root: string): Thrown {
+export type Wording = Pick<LoadParams, 'root' | 'textLength' | 'scratch'>;
+
+/** Puts whatever was thrown into words for the host. */
+export function describeThrown(thrown: unknown, { root, textLength, scratch }: Wording): Thrown {
+  const tidy = (text: string): string => relativeTo(root, text).replace(SIBLING, '$1').slice(0, textLength);
   try {
     const error: Fields = Object(thrown);
     const chain = causesOf(error);
     const stack = chain.flatMap((link) => (typeof link.stack === 'string' ? [link.stack] : [])).join('\nCaused by ');
-    const message = [wordsOf(thrown, chain), chain.map(hintFor).find(Boolean)].filter(Boolean).join(' ');
+    const message = [wordsOf(thrown, chain), chain.map((link) => hintFor(link, scratch)).find(Boolean)]
+      .filter(Boolean)
+      .join(' ');
     return {
       kind: kindOf(error, chain),
-      message: relativeTo(root, message.slice(0, MAX_TEXT)),
-      ...(stack && { stack: relativeTo(root, withoutOwnFrames(stack).slice(0, MAX_TEXT)) }),
+      message: tidy(message),
+      ...(stack && { stack: tidy(withoutOwnFrames(stack)) }),
       ...(error.retryable === false && { retryable: false }),
       ...(error.effect === 'none' && { noEffect: true }),
+      ...(thrown instanceof DependencyError && { dependency: thrown.callId }),
     };
   } catch {
     return { kind: 'error', message: 'The code threw a value that cannot be read.' };
@@ -54,22 +61,31 @@ function wordsOf(thrown: unknown, chain: Fields[]): string {
   }
   if (words) return words;
   if (thrown instanceof Error) return thrown.name;
-  return typeof thrown === 'string' ? thrown : inspect(thrown, { breakLength: Infinity });
+  return typeof thrown === 'string' ? thrown : inspect(thrown, { breakLength: Infinity, maxStringLength: null });
 }
 
 function kindOf(error: Fields, chain: Fields[]): Thrown['kind'] {
+  if (error instanceof DependencyError) return 'error';
   if (error.code === 'INVALID_INPUT') return 'invalid-input';
   if (chain.some(({ code }) => code === 'NETWORK_DENIED')) return 'network-denied';
-  return chain.some((link) => ALLOCATION_FAILED.test(String(link.message))) ? 'out-of-memory' : 'error';
+  return chain.some(isFailedAllocation) ? 'out-of-memory' : 'error';
 }
 
-function hintFor({ code, syscall, path, permission }: Fields): string | undefined {
+/** As Node and V8 report one. The same words in another error may be a far service's. */
+function isFailedAllocation(error: Fields): boolean {
+  if (error.code === 'ERR_MEMORY_ALLOCATION_FAILED') return true;
+  return error instanceof RangeError && error.message === 'Array buffer allocation failed';
+}
+
+function hintFor({ code, syscall, path, permission }: Fields, scratch: string | undefined): string | undefined {
   const starts = String(syscall).startsWith('spawn') || permission === 'ChildProcess';
   if (starts)
     return '(The sandbox lets a skill start no programs. Use a library, or a service among its allowed hosts.)';
   if (typeof code !== 'string' || !REFUSALS.has(code)) return undefined;
   if (path === undefined && permission === undefined) return '(The sandbox does not allow this operation.)';
-  return '(The sandbox lets a skill read only the files in its own folder, and write none. Keep state in context.cache.)';
+  if (scratch)
+    return '(The sandbox lets this skill read its own folder, and keep plain files and folders in os.tmpdir().)';
+  return '(The sandbox lets a skill read only the files in its own folder, and write none. Keep state in context.cache, or ask for a temporary folder with "filesystem: { scratch: true }".)';
 }
 
 function withoutOwnFrames(stack: string): string {

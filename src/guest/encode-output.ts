@@ -8,8 +8,7 @@ export function encodeOutput(output: unknown, maxBytes: number): string | Thrown
     json = JSON.stringify(output ?? null);
     if (json === undefined) return invalid(`output is a ${typeof output}`);
     if (json.length * 3 > maxBytes && Buffer.byteLength(json) > maxBytes) return { kind: 'too-large', message: '' };
-    // Only these two can stand for something that JSON dropped, so most outputs need no walk.
-    const loss = json.includes('null') || json.includes('{}') ? findLoss(output) : undefined;
+    const loss = mayHideLoss(json) ? findLoss(output) : undefined;
     return loss === undefined ? json : invalid(`output${loss}`);
   } catch (error) {
     const message = error instanceof Error ? error.message : 'toJSON threw';
@@ -19,6 +18,19 @@ export function encodeOutput(output: unknown, maxBytes: number): string | Thrown
   }
 }
 
+/** JSON text for the cache, an event or a dependency. Throws for what JSON would lose, calling the value `name`. */
+export function encodeValue(value: unknown, name: string): string | undefined {
+  const json: string | undefined = JSON.stringify(value);
+  const loss = json !== undefined && mayHideLoss(json) ? findLoss(value) : undefined;
+  if (loss === undefined) return json;
+  throw Object.assign(new TypeError(`JSON cannot hold this: ${name}${loss}.`), { retryable: false });
+}
+
+/** Only these can stand for something that JSON dropped, so most values need no walk. */
+function mayHideLoss(json: string): boolean {
+  return json.includes('null') || json.includes('{}');
+}
+
 function invalid(message: string): Thrown {
   return { kind: 'invalid-output', message };
 }
@@ -26,7 +38,9 @@ function invalid(message: string): Thrown {
 /** Finds a value that `JSON.stringify` silently turns into `null` or `{}`. Gives its path and what it is. */
 function findLoss(value: unknown): string | undefined {
   if (typeof value === 'number') return Number.isFinite(value) ? undefined : ` is ${value}`;
-  if (typeof value !== 'object' || value === null || 'toJSON' in value) return undefined;
+  if (typeof value !== 'object' || value === null) return undefined;
+  if ('toJSON' in value)
+    return types.isDate(value) && Number.isNaN(value.getTime()) ? ' is an invalid Date' : undefined;
   if (Array.isArray(value)) {
     for (let index = 0; index < value.length; index++) {
       const loss = findLoss(value[index]);
@@ -36,11 +50,22 @@ function findLoss(value: unknown): string | undefined {
   }
   if (value.constructor !== Object) {
     if (types.isPromise(value)) return ' is a Promise (is an await missing?)';
-    if (types.isMap(value) || types.isSet(value)) return ` is a ${value.constructor.name}`;
+    const kind = opaqueKind(value);
+    if (kind) return ` is ${/^[aeio]/i.test(kind) ? 'an' : 'a'} ${kind}`;
   }
   for (const key of Object.keys(value)) {
     const loss = findLoss((value as Record<string, unknown>)[key]);
     if (loss) return `.${key}${loss}`;
   }
   return undefined;
+}
+
+/** The name of a built-in whose content is in no property. An instance of the author's own class has none. */
+function opaqueKind(value: object): string | undefined {
+  if (value instanceof Error) return 'Error (throw it, or give its message)';
+  if (types.isMap(value) || types.isSet(value)) return value.constructor.name;
+  if (Object.keys(value).length > 0) return undefined;
+  const tag = Object.prototype.toString.call(value).slice('[object '.length, -1);
+  if (tag !== 'Object') return types.isBoxedPrimitive(value) ? undefined : tag;
+  return Symbol.iterator in value || Symbol.asyncIterator in value ? 'iterable' : undefined;
 }

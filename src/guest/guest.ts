@@ -3,13 +3,11 @@ import type { SkillContext } from '../skill/context.js';
 import type { LogLevel } from '../skill/log.js';
 import type { CallParams, HostNotifications, LoadParams, Thrown } from '../skill/messages.js';
 import { createContext, createInitContext, RunningCall, type Surroundings } from './context.js';
-import { describeThrown, relativeTo } from './describe-thrown.js';
+import { describeThrown, relativeTo, type Wording } from './describe-thrown.js';
 import { encodeOutput } from './encode-output.js';
 import { watchHeap } from './heap-watch.js';
 import type { HostLink } from './host-link.js';
 import { loadSkill, type SkillModule } from './load-skill.js';
-
-const MAX_LOG_LINE = 8192;
 
 interface Loaded {
   skill: SkillModule;
@@ -24,7 +22,7 @@ export class Guest {
   /** Used only where calls overlap, since it slows every promise of the process. */
   readonly #callOfTask = new AsyncLocalStorage<number>();
   #loaded: Loaded | undefined;
-  #root = '';
+  #wording: Wording = { root: '', textLength: 8192 };
   #lastCall = 0;
 
   constructor(link: HostLink) {
@@ -45,25 +43,27 @@ export class Guest {
   }
 
   print(call: number | undefined, level: LogLevel, text: string): void {
-    const line = text.length > MAX_LOG_LINE ? `${text.slice(0, MAX_LOG_LINE - 1)}…` : text;
-    this.#link.notify('log', { call, level, message: relativeTo(this.#root, line) });
+    const { root, textLength } = this.#wording;
+    this.#link.notify('log', { call, level, message: relativeTo(root, text).slice(0, textLength) });
   }
 
   /** Tells the host which calls never began, so that they can run elsewhere. */
   announceExit(status: number, uncaught?: { error: unknown }): void {
-    const thrown = uncaught && describeThrown(uncaught.error, this.#root);
+    const thrown = uncaught && describeThrown(uncaught.error, this.#wording);
     this.#link.notify('exiting', { lastCall: this.#lastCall, status, thrown });
   }
 
   #answer(id: number, work: () => Promise<unknown>): void {
     work().then(
       () => this.#link.reply(id, 'null'),
-      (error: unknown) => this.#link.fail(id, describeThrown(error, this.#root)),
+      (error: unknown) => this.#link.fail(id, describeThrown(error, this.#wording)),
     );
   }
 
   async #load(params: LoadParams): Promise<void> {
-    this.#root = params.root;
+    this.#wording = params;
+    Object.freeze(params.secrets);
+    if (params.scratch) process.env[process.platform === 'win32' ? 'TEMP' : 'TMPDIR'] = params.scratch;
     this.#link.frameBytes = params.frameBytes;
     process.chdir(params.root);
     const skill = await loadSkill(params.root, params.entry);
@@ -74,8 +74,8 @@ export class Guest {
     this.#loaded = { skill, params, sampleHeap };
   }
 
-  #surroundings({ config }: LoadParams, call: number | undefined): Surroundings {
-    return { link: this.#link, config, print: (level, text) => this.print(call ?? this.currentCall(), level, text) };
+  #surroundings(params: LoadParams, call: number | undefined): Surroundings {
+    return { link: this.#link, params, print: (level, text) => this.print(call ?? this.currentCall(), level, text) };
   }
 
   #start(loaded: Loaded, id: number, { facts, confirm, input }: CallParams): void {
@@ -84,11 +84,17 @@ export class Guest {
     this.#lastCall = id;
     this.#running.set(id, call);
     const context = createContext(this.#surroundings(loaded.params, id), call, facts);
-    if (loaded.params.shared) void this.#callOfTask.run(id, () => this.#run(loaded, id, input, context));
-    else void this.#run(loaded, id, input, context);
+    if (loaded.params.shared) void this.#callOfTask.run(id, () => this.#run(loaded, call, input, context));
+    else void this.#run(loaded, call, input, context);
   }
 
-  async #run({ skill, params, sampleHeap }: Loaded, id: number, input: unknown, context: SkillContext): Promise<void> {
+  async #run(
+    { skill, params, sampleHeap }: Loaded,
+    call: RunningCall,
+    input: unknown,
+    context: SkillContext,
+  ): Promise<void> {
+    const { id } = call;
     const startedAt = performance.now();
     sampleHeap(startedAt);
     let outcome: string | Thrown;
@@ -99,11 +105,14 @@ export class Guest {
       }
       validated = true;
       outcome = encodeOutput(await skill.execute(input, context), params.outputBytes);
+      if (call.files && typeof outcome === 'string') await call.files.finish(outcome);
     } catch (error) {
-      outcome = describeThrown(error, this.#root);
-      if (!validated && outcome.kind === 'error') outcome.kind = 'invalid-input';
+      outcome = describeThrown(error, this.#wording);
+      if (!validated && outcome.kind === 'error' && !outcome.dependency) outcome.kind = 'invalid-input';
     }
     this.#running.delete(id);
+    call.ended = true;
+    call.files?.close();
     const now = performance.now();
     sampleHeap(now);
     if (typeof outcome !== 'string') return this.#link.fail(id, outcome);

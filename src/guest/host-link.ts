@@ -2,6 +2,7 @@ import { writeSync } from 'node:fs';
 import { Socket, type SocketConstructorOpts } from 'node:net';
 import { StringDecoder } from 'node:string_decoder';
 import type { GuestNotifications, GuestRequests, Thrown } from '../skill/messages.js';
+import { Turns } from './turns.js';
 
 const CHANNEL_FD = 3;
 /** Well below the number at which the host takes requests for a flood. */
@@ -13,7 +14,7 @@ interface Message {
   method?: string;
   params?: unknown;
   result?: unknown;
-  error?: { message: string };
+  error?: { message: string; data?: object };
 }
 
 export type Receive = (method: string, params: unknown, id: number) => void;
@@ -26,7 +27,7 @@ export class HostLink {
   frameBytes = Infinity;
   readonly #receive: Receive;
   readonly #open = new Map<number, (reply: Message) => void>();
-  readonly #heldRequests: string[] = [];
+  readonly #turns = new Turns(MAX_OPEN_REQUESTS);
   readonly #sleeper = new Int32Array(new SharedArrayBuffer(4));
   #lastId = 0;
   #partial = '';
@@ -50,20 +51,28 @@ export class HostLink {
     this.#write(JSON.stringify({ jsonrpc: '2.0', method, params }));
   }
 
+  /** For what the host answers soon. Past a few at once, the others wait their turn here. */
   request<Method extends keyof GuestRequests>(
     method: Method,
     params: GuestRequests[Method]['params'],
   ): Promise<GuestRequests[Method]['result']> {
-    return new Promise((resolve, reject) => {
-      const id = ++this.#lastId;
-      const frame = JSON.stringify({ jsonrpc: '2.0', id, method, params });
-      if (Buffer.byteLength(frame) > this.frameBytes) throw new RangeError(`The value is too large for ${method}.`);
-      this.#open.set(id, ({ error, result }) =>
-        error ? reject(new Error(error.message)) : resolve(result as GuestRequests[Method]['result']),
-      );
-      if (this.#open.size > MAX_OPEN_REQUESTS) this.#heldRequests.push(frame);
-      else this.#write(frame);
+    return this.#turns.take(() => this.requestNow(method, params));
+  }
+
+  /** Whoever uses this bounds the number of its own open requests. */
+  async requestNow<Method extends keyof GuestRequests>(
+    method: Method,
+    params: GuestRequests[Method]['params'],
+  ): Promise<GuestRequests[Method]['result']> {
+    const id = ++this.#lastId;
+    const frame = JSON.stringify({ jsonrpc: '2.0', id, method, params });
+    if (Buffer.byteLength(frame) > this.frameBytes) throw new RangeError(`The value is too large for ${method}.`);
+    const { error, result } = await new Promise<Message>((settle) => {
+      this.#open.set(id, settle);
+      this.#write(frame);
     });
+    if (error) throw Object.assign(new Error(error.message), error.data);
+    return result as GuestRequests[Method]['result'];
   }
 
   /** With `more`, the reply waits for the others of this tick. */
@@ -94,8 +103,6 @@ export class HostLink {
     const id = reply.id ?? 0;
     this.#open.get(id)?.(reply);
     this.#open.delete(id);
-    const next = this.#heldRequests.shift();
-    if (next) this.#write(next);
   }
 
   #write(frame: string): void {

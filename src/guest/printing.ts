@@ -1,4 +1,4 @@
-import { format } from 'node:util';
+import { formatWithOptions } from 'node:util';
 import type { SkillContext } from '../skill/context.js';
 import type { LogLevel } from '../skill/log.js';
 
@@ -18,6 +18,11 @@ export function capturePrinting(print: Print): void {
   Object.assign(console, createLogger(print));
   captureStream(process.stdout, (text) => print('info', text));
   captureStream(process.stderr, (text) => print('warn', text));
+}
+
+/** A long string stays whole, since a cut here could leave half of a secret, which the host would not know. */
+function format(...parts: unknown[]): string {
+  return formatWithOptions({ maxStringLength: null }, ...parts);
 }
 
 function captureStream(stream: NodeJS.WriteStream, print: (text: string) => void): void {

@@ -2,10 +2,20 @@ import type { ChildProcess } from 'node:child_process';
 import type { Duplex } from 'node:stream';
 import type { Snapshot } from '../skill/skill.js';
 
+/** What is fixed when a process boots. */
+export interface LaunchOptions {
+  /** Its heap limit. */
+  memoryMb: number;
+  /** Gives it a folder to write to, of this size. */
+  scratchBytes?: number | undefined;
+  /** It will make no connection, so it need not load certificates. */
+  offline?: boolean;
+}
+
 /** A way to start confined interpreters, proven on this machine. */
 export interface Sandbox {
-  /** Starts `dist/guest/main.cjs`, confined, before its skill is known. `memoryMb` is its heap limit. */
-  launch(options: { memoryMb: number }): ConfinedProcess;
+  /** Starts `dist/guest/main.cjs`, confined, before its skill is known. */
+  launch(options: LaunchOptions): ConfinedProcess;
   /** Removes what is left of the processes' private folders. */
   close(): Promise<void>;
 }
@@ -15,6 +25,8 @@ export interface ConfinedProcess {
   readonly child: ChildProcess;
   /** Descriptor 3 of the guest. */
   readonly channel: Duplex;
+  /** The folder that it may write to, if it has one. */
+  readonly scratch?: string | undefined;
   /** Once the guest has booted: caps all its memory, and links the snapshot into its private folder. Returns that copy's root. */
   admit(snapshot: Snapshot): Promise<string>;
   /** How much of its memory cap the process uses, from 0 to 1, where the system tells. */

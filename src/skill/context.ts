@@ -1,3 +1,6 @@
+import type { Readable, Writable } from 'node:stream';
+import type { FileInfo } from './file-ref.js';
+
 /** The second argument of a skill's `execute`. */
 export interface SkillContext<Config = Record<string, unknown>> {
   logger: Record<'debug' | 'info' | 'warn' | 'error', (message: unknown, ...more: unknown[]) => void>;
@@ -8,6 +11,8 @@ export interface SkillContext<Config = Record<string, unknown>> {
     delete(key: string): Promise<void>;
   };
   config: Config;
+  /** Those that `required_secrets` names. */
+  secrets: Readonly<Record<string, string>>;
   /** Aborts on timeout or cancellation. */
   readonly signal: AbortSignal;
   callId: string;
@@ -17,9 +22,25 @@ export interface SkillContext<Config = Record<string, unknown>> {
   idempotencyKey: string | undefined;
   /** Counts from 1. */
   attempt: number;
-  caller: { roles: readonly string[]; door: string };
+  caller: { roles: readonly string[]; door: string; tenant?: string | undefined };
   progress(done: number, total?: number, message?: string): void;
+  /** Calls one of `dependencies` as the same caller. Gives its output, or throws with its code, message and details. */
+  invoke<Output = unknown>(id: string, input?: object): Promise<Output>;
+  /** Once this call has succeeded, starts the skills whose `triggers` name the event. */
+  emit(event: string, data?: object): Promise<void>;
+  /** A short-lived signed JWT that names caller, skill and call. */
+  token(audience: string): Promise<string>;
+  /** The caller's files. A stream lasts until its call ends. */
+  readonly files: {
+    open(ref: string): Readable;
+    /** `ref` names the file once the stream has ended. */
+    create(options?: { name?: string; type?: string }): Writable & { readonly ref: string };
+    describe(ref: string): Promise<FileInfo>;
+  };
 }
 
-/** The argument of `onInit`. It has no caller, so its cache is its own unless the manifest says `cache: shared`. */
-export type InitContext<Config = Record<string, unknown>> = Pick<SkillContext<Config>, 'logger' | 'cache' | 'config'>;
+/** The argument of `onInit`. It has no caller, so it gets no user's secrets, and every caller can read what it caches. */
+export type InitContext<Config = Record<string, unknown>> = Pick<
+  SkillContext<Config>,
+  'logger' | 'cache' | 'config' | 'secrets'
+>;

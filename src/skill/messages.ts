@@ -1,4 +1,6 @@
 import type { SkillContext } from './context.js';
+import type { ErrorBody } from './errors.js';
+import type { FileInfo } from './file-ref.js';
 import type { Json, JsonObject } from './json.js';
 import type { LogLevel } from './log.js';
 
@@ -19,11 +21,28 @@ export interface HostNotifications {
   abort: { call: number; timedOut: boolean };
 }
 
-/** What a guest asks of the host. Cached values travel as JSON text. */
+/** What a guest asks of the host. Cached values and events' data travel as JSON text, and the bytes of files as base64. */
 export interface GuestRequests {
   'cache.get': { params: { call?: number; key: string }; result: string | null };
   'cache.set': { params: { call?: number; key: string; value: string; ttlSeconds?: number }; result: null };
   'cache.delete': { params: { call?: number; key: string }; result: null };
+  invoke: {
+    params: { call: number; skill: string; input: unknown };
+    result: { output: Json } | { error: ErrorBody; callId: string };
+  };
+  emit: { params: { call: number; event: string; data: string }; result: null };
+  token: { params: { call: number; audience: string }; result: string };
+  'file.describe': { params: { call: number; ref: string }; result: FileInfo };
+  /** Gives the number by which the call's later requests name the stream. */
+  'file.open': { params: { call: number; ref: string }; result: number };
+  /** Null at the end of the file. */
+  'file.read': { params: { call: number; stream: number }; result: string | null };
+  /** The guest draws the reference, so that the code has it at once. The host refuses one that is taken. */
+  'file.create': { params: { call: number; ref: string; name?: string; type?: string }; result: number };
+  'file.write': { params: { call: number; stream: number; data: string }; result: null };
+  'file.finish': { params: { call: number; stream: number }; result: null };
+  /** Drops a new file that was not finished. */
+  'file.close': { params: { call: number; stream: number }; result: null };
 }
 
 export interface GuestNotifications {
@@ -44,6 +63,15 @@ export interface LoadParams {
   root: string;
   entry: string;
   config: JsonObject;
+  secrets: Readonly<Record<string, string>>;
+  /** Those of `secrets` that `onInit` gets. */
+  initSecrets: Readonly<Record<string, string>>;
+  /** The guest cuts a log line, a progress message or an error's text to this length exactly. The host cuts further. */
+  textLength: number;
+  /** How many `invoke` requests one call may have open. */
+  openInvokes: number;
+  /** The folder that it may write to. */
+  scratch?: string | undefined;
   /** Whether calls may overlap in this process. */
   shared: boolean;
   heapBytes: number;
@@ -71,4 +99,6 @@ export interface Thrown {
   stack?: string;
   retryable?: boolean;
   noEffect?: boolean;
+  /** It is the very error that `invoke` threw for the call with this id. */
+  dependency?: string | undefined;
 }

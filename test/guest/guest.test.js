@@ -36,7 +36,7 @@ test('onInit runs once with no caller, and validateInput refuses before the code
   });
   expect((await run(skill, { n: 0 })).code).toBe('INVALID_INPUT');
   expect(printed('ran')).toEqual([]);
-  expect(await run(skill, { n: 1 })).toEqual({ output: [[['logger', 'cache', 'config'], { unit: 'kg' }]] });
+  expect(await run(skill, { n: 1 })).toEqual({ output: [[['logger', 'cache', 'config', 'secrets'], { unit: 'kg' }]] });
 });
 
 test('context describes the call, and progress arrives in order', async () => {
@@ -46,6 +46,8 @@ test('context describes the call, and progress arrives in order', async () => {
   const fields = { sessionId: 's', idempotencyKey: 'k', attempts: 2, onProgress: (each) => progress.push(each) };
   expect((await startRunner().run(makeSkill(SCRIPTED), { code }, fields)).output).toEqual({
     config: {},
+    secrets: {},
+    files: {},
     callId: 'call-1',
     traceId: 'trace-1',
     userId: 'operator',

@@ -1,20 +1,31 @@
 import { createHash } from 'node:crypto';
 import type { Assignment } from '../../sandbox/process/skill-process.js';
-import type { Skill, Snapshot } from '../../skill/skill.js';
 import type { Cache } from '../../store/cache.js';
 
-/** Serves `context.cache`. The host picks the scope, so no code can name another's entries. */
-export function createCacheService(cache: Cache, skill: Skill, snapshot: Snapshot): Assignment['serve'] {
+/** Stands in a caller's scope for an entry of `onInit` that this caller has deleted. No JSON text is empty. */
+const HIDDEN = '';
+
+/**
+ * Serves `context.cache`. The host picks the scope, so no code can name another's entries. Processes with other secrets
+ * share nothing, since a value may be a secret or made from one.
+ */
+export function createCacheService(
+  cache: Cache,
+  { skill, snapshot, secrets }: Pick<Assignment, 'skill' | 'snapshot' | 'secrets'>,
+): Assignment['serveCache'] {
   let codeScope: string | undefined;
   return async (method, { key, value, ttlSeconds }, call) => {
     if (typeof key !== 'string') throw new TypeError(`A cache key must be a string, not ${typeof key}.`);
-    codeScope ??= createHash('sha256')
-      .update(JSON.stringify([skill.id, skill.version, snapshot.digest, skill.config]))
-      .digest('base64url');
-    const scope = call && skill.manifest.cache === 'caller' ? `${codeScope}:${call.caller.id}` : codeScope;
-    if (method === 'cache.get') return (await cache.get(scope, key)) ?? null;
-    if (method === 'cache.delete' || (method === 'cache.set' && ttlSeconds === 0)) await cache.delete(scope, key);
-    else if (method === 'cache.set' && typeof value === 'string') await cache.set(scope, key, value, toMs(ttlSeconds));
+    const common = (codeScope ??= createHash('sha256')
+      .update(JSON.stringify([skill.id, skill.version, snapshot.digest, skill.config, secrets?.identity]))
+      .digest('base64url'));
+    const scope = call && skill.manifest.cache === 'caller' ? `${common}:${call.caller.id}` : common;
+    const fromInit = async (): Promise<string | undefined> => (scope === common ? undefined : cache.get(common, key));
+    if (method === 'cache.get') return ((await cache.get(scope, key)) ?? (await fromInit())) || null;
+    if (method === 'cache.delete' || (method === 'cache.set' && ttlSeconds === 0)) {
+      await ((await fromInit()) ? cache.set(scope, key, HIDDEN) : cache.delete(scope, key));
+    } else if (method === 'cache.set' && typeof value === 'string')
+      await cache.set(scope, key, value, toMs(ttlSeconds));
     else throw new TypeError('The host knows no such request.');
     return null;
   };

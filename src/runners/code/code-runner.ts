@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Files } from '../../access/files/files.js';
 import { GROWTH_TICK_MS } from '../../sandbox/pool/growth.js';
 import { Pool } from '../../sandbox/pool/pool.js';
-import { type Claimant, ProcessBudget } from '../../sandbox/pool/process-budget.js';
+import { type Claimant, launchOptionsOf, ProcessBudget } from '../../sandbox/pool/process-budget.js';
 import { unlessCancelled } from '../../sandbox/pool/unless-cancelled.js';
 import { cancelled } from '../../sandbox/process/failures.js';
 import { type Assignment, SkillProcess } from '../../sandbox/process/skill-process.js';
@@ -15,11 +15,13 @@ import type { HostServices } from '../../skill/services.js';
 import type { Settings } from '../../skill/settings.js';
 import type { Skill, Snapshot } from '../../skill/skill.js';
 import type { Cache } from '../../store/cache.js';
+import { createAttemptServices } from './attempt-services.js';
 import { createCacheService } from './cache-service.js';
 
 /** How often one call may be moved from a process that never began it. */
 const MAX_MOVES = 5;
 const REOPEN_AFTER_MS = 5000;
+const NO_SECRETS = '';
 
 export interface CodeRunnerOptions {
   /** Called when the first process is needed. Whoever opens the sandbox closes it, after the runner. */
@@ -52,7 +54,8 @@ export function createCodeRunner(options: CodeRunnerOptions): CodeRunner {
 
 class PooledRunner implements CodeRunner {
   readonly #options: CodeRunnerOptions;
-  readonly #pools = new Map<Skill, Pool>();
+  /** By skill, and then by the identity of their secrets. */
+  readonly #pools = new Map<Skill, Map<string, Pool>>();
   readonly #retiring = new Set<Pool>();
   readonly #moves = new WeakMap<Call, number>();
   #budget: Promise<ProcessBudget> | undefined;
@@ -66,20 +69,20 @@ class PooledRunner implements CodeRunner {
 
   run(skill: Skill, call: Call): Promise<Json> {
     if (call.cancellation.reason || this.#closed) return Promise.reject(cancelled());
-    const pool = this.#pools.get(skill);
+    const pool = this.#pools.get(skill)?.get(call.secrets?.identity ?? NO_SECRETS);
     return pool && pool.snapshot === skill.code.ready ? pool.run(call) : this.#prepareAndRun(skill, call);
   }
 
-  async tryLoad(skill: Skill): Promise<void> {
+  async tryLoad(skill: Skill, secrets?: GrantedSecrets): Promise<void> {
     const [snapshot, budget] = await this.#prepare(skill);
     const unpin = snapshot.pin();
-    const claimant: Claimant = { members: [], wake() {} };
+    const claimant: Claimant = { skillId: skill.id, members: [], wake() {} };
     try {
-      let guest;
-      while (!this.#closed && !(guest = budget.take(claimant, skill.manifest.limits.memory_mb)))
-        await delay(GROWTH_TICK_MS);
-      if (!guest) throw cancelled();
-      const process = new SkillProcess(guest, this.#assign(skill, snapshot), {
+      const options = launchOptionsOf(skill, this.#options.settings());
+      let grant;
+      while (!this.#closed && !(grant = budget.take(claimant, options))) await delay(GROWTH_TICK_MS);
+      if (!grant) throw cancelled();
+      const process = new SkillProcess(grant.guest, this.#assign(skill, snapshot, secrets), {
         onLeave() {},
         rerun: (_, failure) => Promise.reject(failure),
       });
@@ -93,7 +96,14 @@ class PooledRunner implements CodeRunner {
     }
   }
 
-  warm(): void {}
+  warm(skill: Skill, secrets?: GrantedSecrets): void {
+    // No call would use a process that lacks a user's secret.
+    if (skill.manifest.required_secrets.some((name) => secrets?.values[name] === undefined)) return;
+    this.#prepare(skill).then(
+      ([prepared, budget]) => this.#closed ?? this.#poolOf(skill, prepared, secrets, budget).warm(),
+      () => {},
+    );
+  }
 
   prestart(): void {
     if (this.#closed) return;
@@ -104,9 +114,11 @@ class PooledRunner implements CodeRunner {
   }
 
   retain(skills: ReadonlySet<Skill>): void {
-    for (const [skill, pool] of this.#pools) {
-      const replaced = skill.code.ready !== undefined && skill.code.ready !== pool.snapshot;
-      if (!skills.has(skill) || replaced) this.#retire(skill);
+    for (const [skill, pools] of this.#pools) {
+      for (const [identity, pool] of pools) {
+        const replaced = skill.code.ready !== undefined && skill.code.ready !== pool.snapshot;
+        if (!skills.has(skill) || replaced) this.#retire(skill, identity);
+      }
     }
   }
 
@@ -115,7 +127,8 @@ class PooledRunner implements CodeRunner {
   }
 
   async #close(): Promise<void> {
-    for (const pool of [...this.#pools.values(), ...this.#retiring]) pool.close();
+    const serving = [...this.#pools.values()].flatMap((pools) => [...pools.values()]);
+    for (const pool of [...serving, ...this.#retiring]) pool.close();
     this.#pools.clear();
     const budget = await this.#budget?.catch(() => undefined);
     await budget?.close();
@@ -127,19 +140,28 @@ class PooledRunner implements CodeRunner {
     if (call.cancellation.reason || this.#closed) throw cancelled();
     // Installing a skill's dependencies is not waiting for a turn.
     call.waitUntil += performance.now() - since;
+    return this.#poolOf(skill, prepared, call.secrets, budget).run(call);
+  }
+
+  #poolOf(skill: Skill, prepared: Snapshot, secrets: GrantedSecrets | undefined, budget: ProcessBudget): Pool {
     const snapshot = skill.code.ready ?? prepared;
-    let pool = this.#pools.get(skill);
-    if (pool?.snapshot !== snapshot) {
-      this.#retire(skill);
-      pool = new Pool({
-        ...this.#assign(skill, snapshot),
-        budget,
-        rerun: (moved, failure) => this.#rerun(skill, moved, failure),
-        onEmpty: (empty) => this.#retiring.delete(empty),
-      });
-      this.#pools.set(skill, pool);
-    }
-    return pool.run(call);
+    const identity = secrets?.identity ?? NO_SECRETS;
+    const known = this.#pools.get(skill)?.get(identity);
+    if (known?.snapshot === snapshot) return known;
+    this.#retire(skill, identity);
+    const pool = new Pool({
+      ...this.#assign(skill, snapshot, secrets),
+      budget,
+      rerun: (moved, failure) => this.#rerun(skill, moved, failure),
+      onEmpty: (empty) => {
+        if (this.#retiring.delete(empty) || !secrets || this.#pools.get(skill)?.get(identity) !== empty) return;
+        // Nothing is kept of a secret that was rotated, or of a user who has gone quiet.
+        if (empty.memoryMs > 0) setTimeout(() => empty.wake(), empty.memoryMs + 1).unref();
+        else this.#forget(skill, identity);
+      },
+    });
+    this.#pools.set(skill, (this.#pools.get(skill) ?? new Map<string, Pool>()).set(identity, pool));
+    return pool;
   }
 
   async #prepare(skill: Skill): Promise<[Snapshot, ProcessBudget]> {
@@ -158,17 +180,31 @@ class PooledRunner implements CodeRunner {
     return moves > MAX_MOVES ? Promise.reject(failure) : this.run(skill, call);
   }
 
-  #assign(skill: Skill, snapshot: Snapshot): Assignment {
-    const { settings, log, cache } = this.#options;
-    return { skill, snapshot, settings, log, serve: createCacheService(cache, skill, snapshot) };
+  #assign(skill: Skill, snapshot: Snapshot, secrets: GrantedSecrets | undefined): Assignment {
+    const { settings, log, cache, services, files } = this.#options;
+    return {
+      skill,
+      snapshot,
+      secrets,
+      settings,
+      log,
+      serveCache: createCacheService(cache, { skill, snapshot, secrets }),
+      attend: (call) => createAttemptServices(services(), files(), skill, call),
+    };
   }
 
-  #retire(skill: Skill): void {
-    const pool = this.#pools.get(skill);
+  #retire(skill: Skill, identity: string): void {
+    const pool = this.#pools.get(skill)?.get(identity);
     if (!pool) return;
-    this.#pools.delete(skill);
+    this.#forget(skill, identity);
     this.#retiring.add(pool);
     pool.retire();
+  }
+
+  #forget(skill: Skill, identity: string): void {
+    const pools = this.#pools.get(skill);
+    pools?.delete(identity);
+    if (pools?.size === 0) this.#pools.delete(skill);
   }
 
   #openBudget(): Promise<ProcessBudget> {

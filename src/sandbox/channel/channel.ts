@@ -1,5 +1,5 @@
 import type { Duplex } from 'node:stream';
-import { messageOf } from '../../skill/errors.js';
+import { messageOf, SkillError } from '../../skill/errors.js';
 import { isObject, type Json } from '../../skill/json.js';
 import { ChannelViolation, FrameDecoder } from './frame-decoder.js';
 
@@ -29,6 +29,7 @@ export class Channel {
   #leftUnread = false;
   #unsent = '';
   #openRequests = 0;
+  #maxOpenRequests = MAX_OPEN_REQUESTS;
   #violated = false;
 
   constructor(stream: Duplex, listener: ChannelListener) {
@@ -48,6 +49,10 @@ export class Channel {
 
   allowFrames(maxBytes: number): void {
     this.#decoder.maxBytes = maxBytes;
+  }
+
+  allowMoreRequests(count: number): void {
+    this.#maxOpenRequests = MAX_OPEN_REQUESTS + count;
   }
 
   /** Returns the request's id. With `more`, it leaves together with the others of this turn of the event loop. */
@@ -103,14 +108,20 @@ export class Channel {
   }
 
   #serve(id: number, method: string, params: Fields): void {
-    if (++this.#openRequests > MAX_OPEN_REQUESTS) {
-      throw new ChannelViolation(`over ${MAX_OPEN_REQUESTS} requests at once`, { tooLarge: true });
+    if (++this.#openRequests > this.#maxOpenRequests) {
+      throw new ChannelViolation(`over ${this.#maxOpenRequests} requests at once`, { tooLarge: true });
     }
     const answer = (body: object): void =>
       this.#write(`${JSON.stringify({ jsonrpc: '2.0', id, ...body })}\n`, false, () => this.#openRequests--);
     this.#listener.onRequest(method, params).then(
       (result) => answer({ result }),
-      (error: unknown) => answer({ error: { code: -32000, message: messageOf(error) } }),
+      (error: unknown) => answer({ error: { code: -32000, message: messageOf(error), data: factsOf(error) } }),
     );
   }
+}
+
+/** What the guest puts on the error that it throws. A bad request is the code's mistake, never its caller's. */
+function factsOf(error: unknown): object | undefined {
+  if (!(error instanceof SkillError)) return undefined;
+  return { retryable: error.retryable, ...(error.code !== 'INVALID_INPUT' && { code: error.code }) };
 }

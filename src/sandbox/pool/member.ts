@@ -3,10 +3,17 @@ import type { Json } from '../../skill/json.js';
 import type { GuestProcess } from '../process/guest-process.js';
 import { type Assignment, type ProcessOwner, SkillProcess } from '../process/skill-process.js';
 
+export interface Grant {
+  guest: GuestProcess;
+  floor: number;
+}
+
 /** A process as a pool sees it: how many more calls it takes, and when it retires. */
 export class Member {
   readonly process: SkillProcess;
   readonly loaded: Promise<void>;
+  /** It takes only calls nested at least this deep. Above 0, it was started because all others were waiting. */
+  readonly floor: number;
   readonly #assignment: Assignment;
   /** Places promised to calls that have not yet been sent. */
   #reserved = 0;
@@ -14,7 +21,8 @@ export class Member {
   #retiring = false;
   #idleTimer: NodeJS.Timeout | undefined;
 
-  constructor(guest: GuestProcess, assignment: Assignment, owner: ProcessOwner) {
+  constructor({ guest, floor }: Grant, assignment: Assignment, owner: ProcessOwner) {
+    this.floor = floor;
     this.#assignment = assignment;
     this.process = new SkillProcess(guest, assignment, {
       rerun: (call, failure) => owner.rerun(call, failure),
@@ -48,7 +56,18 @@ export class Member {
     return this.process.phase === 'loading' && !this.leaving;
   }
 
-  hasRoom(alone: boolean): boolean {
+  get waitsOnNested(): boolean {
+    return this.process.attempts.waitsOnNested;
+  }
+
+  /** Whether a call of this depth can count on a turn here. A nested one may be what this process is waiting for. */
+  willTake(depth: number): boolean {
+    if (depth < this.floor || (this.leaving && this.process.phase !== 'loading')) return false;
+    return depth === 0 || !this.waitsOnNested;
+  }
+
+  hasRoom(alone: boolean, depth: number): boolean {
+    if (depth < this.floor) return false;
     const { load } = this;
     if (load === 0) return true;
     if (alone || this.#exclusive) return false;

@@ -1,13 +1,14 @@
+import { existsSync } from 'node:fs';
 import type { Call } from '../../skill/call.js';
 import { asSkillError, messageOf, type SkillError } from '../../skill/errors.js';
 import type { Json } from '../../skill/json.js';
 import type { Snapshot } from '../../skill/skill.js';
-import { WaitQueue } from '../../skill/wait-queue.js';
 import { cancelled, LoadFailure, startFailure } from '../process/failures.js';
 import type { Assignment } from '../process/skill-process.js';
 import { GROWTH_TICK_MS, Growth } from './growth.js';
+import { Lanes } from './lanes.js';
 import { Member } from './member.js';
-import type { Claimant, ProcessBudget } from './process-budget.js';
+import { type Claimant, launchOptionsOf, type ProcessBudget } from './process-budget.js';
 import { unlessCancelled } from './unless-cancelled.js';
 
 const FIRST_BACKOFF_MS = 500;
@@ -21,13 +22,12 @@ export interface PoolOptions extends Assignment {
   onEmpty: (pool: Pool) => void;
 }
 
-/** The processes of one skill on one snapshot, and the calls that wait for them. */
+/** The processes of one skill on one snapshot with one set of secrets, and the calls that wait for them. */
 export class Pool implements Claimant {
   readonly members: Member[] = [];
+  readonly skillId: string;
   readonly #options: PoolOptions;
-  readonly #queue: WaitQueue<Member>;
-  /** Calls that need a process to themselves. They have had one turn already, so they go first. */
-  readonly #aloneQueue: WaitQueue<Member>;
+  readonly #lanes: Lanes;
   readonly #growth = new Growth();
   #ticker: NodeJS.Timeout | undefined;
   #unpin: (() => void) | undefined;
@@ -37,19 +37,24 @@ export class Pool implements Claimant {
 
   constructor(options: PoolOptions) {
     this.#options = options;
-    this.#queue = new WaitQueue(options.skill.id);
-    this.#aloneQueue = new WaitQueue(options.skill.id);
+    this.skillId = options.skill.id;
+    this.#lanes = new Lanes(options.skill.id);
   }
 
   get snapshot(): Snapshot {
     return this.#options.snapshot;
   }
 
+  /** For how long it still has a failed start to remember. */
+  get memoryMs(): number {
+    return this.#backoff && !this.#retiring ? this.#backoff.until + MAX_BACKOFF_MS - performance.now() : 0;
+  }
+
   run(call: Call): Promise<Json> {
     if (this.#waiting === 0) {
       // The first with room, so that the last ones fall idle when fewer will do.
       for (const member of this.members) {
-        if (!member.serving || !member.hasRoom(call.alone)) continue;
+        if (!member.serving || !member.hasRoom(call.alone, depthOf(call))) continue;
         member.reserve(call.alone);
         return call.beforeBegin ? this.#runReserved(member, call) : member.run(call);
       }
@@ -57,12 +62,18 @@ export class Pool implements Claimant {
     return this.#runAfterWait(call);
   }
 
+  /** Starts a process if it has none, and no other has to end for it. */
+  warm(): void {
+    if (this.members.length === 0 && this.#waiting === 0 && this.#options.budget.hasRoom(this)) this.#start(0);
+    this.wake();
+  }
+
   wake(): void {
     this.#dispatch();
-    if (this.#waiting > 0 && this.#isCold) this.#start();
-    if (this.#waiting > 0) return;
-    this.#options.budget.withdraw(this);
-    if (this.members.length > 0) return;
+    const starved = this.#starvedDepth;
+    if (starved !== undefined) this.#start(starved);
+    else this.#options.budget.withdraw(this);
+    if (this.#waiting > 0 || this.members.length > 0) return;
     this.#unpin?.();
     this.#unpin = undefined;
     this.#options.onEmpty(this);
@@ -76,7 +87,7 @@ export class Pool implements Claimant {
 
   /** Cancels its calls, and ends its processes. */
   close(): void {
-    this.#rejectWaiting(cancelled());
+    this.#lanes.rejectAll(cancelled());
     this.retire();
     for (const { process } of this.members) {
       if (process.phase === 'loading') process.guest.kill();
@@ -85,11 +96,12 @@ export class Pool implements Claimant {
   }
 
   get #waiting(): number {
-    return this.#queue.size + this.#aloneQueue.size;
+    return this.#lanes.size;
   }
 
-  get #isCold(): boolean {
-    return this.members.every(({ leaving, process }) => leaving && process.phase !== 'loading');
+  /** The depth of the first waiting calls that no process is going to take. */
+  get #starvedDepth(): number | undefined {
+    return this.#lanes.busy.find(({ depth }) => !this.members.some((member) => member.willTake(depth)))?.depth;
   }
 
   async #runAfterWait(call: Call): Promise<Json> {
@@ -123,16 +135,19 @@ export class Pool implements Claimant {
   /** Gives a member with a place reserved. */
   async #awaitPlace(call: Call): Promise<Member> {
     const alone = call.alone && this.#options.skill.manifest.limits.calls_per_process > 1;
-    if (this.#isCold && this.#waiting === 0) this.#start();
-    if (this.#isCold && this.#backoff && this.#backoff.until > performance.now()) throw this.#backoff.error;
+    const depth = depthOf(call);
+    if (this.#waiting === 0 && !this.members.some((member) => member.willTake(depth))) this.#start(depth);
+    if (this.#backoff && this.#backoff.until > performance.now() && this.members.every(({ leaving }) => leaving)) {
+      throw this.#backoff.error;
+    }
     this.#unpin ??= this.snapshot.pin();
     // Waiting for the first process to load is not waiting for a turn, so the queue's limits do not apply to it.
     const first = this.#waiting === 0 && !this.members.some(({ serving }) => serving);
-    const member = first ? this.members.find((each) => each.starting && each.hasRoom(alone)) : undefined;
+    const member = first ? this.members.find((each) => each.starting && each.hasRoom(alone, depth)) : undefined;
     if (!member) {
       this.#ticker ??= setInterval(() => this.#tick(), GROWTH_TICK_MS);
-      const place = (alone ? this.#aloneQueue : this.#queue).wait(call, this.#options.settings().limits.queue);
-      if (alone) this.#dispatch();
+      const place = this.#lanes.queueOf(depth, alone).wait(call, this.#options.settings().limits.queue);
+      if (alone || depth > 0) this.wake();
       return place;
     }
     member.reserve(alone);
@@ -146,15 +161,7 @@ export class Pool implements Claimant {
   }
 
   #dispatch(): void {
-    const last = this.#aloneQueue.size > 0 ? this.members.findLast(({ serving }) => serving) : undefined;
-    for (const member of this.members) {
-      if (this.#waiting === 0) break;
-      if (!member.serving) continue;
-      if (member.hasRoom(true) && this.#aloneQueue.grant(member)) member.reserve(true);
-      // One process is left to run empty, or steady traffic would keep those who need it waiting for ever.
-      if (member === last && this.#aloneQueue.size > 0) continue;
-      while (member.hasRoom(false) && this.#queue.grant(member)) member.reserve(false);
-    }
+    this.#lanes.dispatch(this.members);
     if (this.#waiting > 0) return;
     this.#growth.rest();
     if (this.#retiring) for (const member of this.members) member.retire();
@@ -162,37 +169,40 @@ export class Pool implements Claimant {
 
   #tick(): void {
     this.wake();
-    if (this.#waiting === 0) {
+    const lanes = this.#lanes.busy;
+    const [first] = lanes;
+    if (!first) {
       clearInterval(this.#ticker);
       this.#ticker = undefined;
       return;
     }
+    if (this.#starvedDepth !== undefined) return;
     const slots = this.#options.skill.manifest.limits.calls_per_process;
     let more = this.#growth.tick({
       waitingCalls: this.#waiting,
-      wanted: Math.ceil(this.#queue.size / slots) + this.#aloneQueue.size,
+      wanted: lanes.reduce((sum, { alone, queue }) => sum + Math.ceil(queue.size / (alone ? 1 : slots)), 0),
       serving: this.members.filter(({ serving }) => serving).length,
       starting: this.members.filter(({ starting }) => starting).length,
     });
-    while (more-- > 0 && this.#start());
+    while (more-- > 0 && this.#start(first.depth));
   }
 
-  #start(): boolean {
-    const { skill, snapshot, budget, rerun } = this.#options;
+  #start(depth: number): boolean {
+    const { skill, snapshot, budget, rerun, settings } = this.#options;
     if (this.#backoff && this.#backoff.until > performance.now()) return false;
-    let guest;
+    let grant;
     try {
-      guest = budget.take(this, skill.manifest.limits.memory_mb);
+      grant = budget.take(this, launchOptionsOf(skill, settings()), depth);
     } catch (error) {
       this.#onStartFailed(startFailure(skill, messageOf(error)));
     }
-    if (!guest) return false;
+    if (!grant) return false;
     this.#unpin ??= snapshot.pin();
     const onLeave = (ms: number): void => {
       this.#growth.record(ms);
       if (this.#waiting > 0) this.#dispatch();
     };
-    const member = new Member(guest, this.#options, { rerun, onLeave });
+    const member = new Member(grant, this.#options, { rerun, onLeave });
     this.members.push(member);
     void this.#attend(member);
     return true;
@@ -217,6 +227,12 @@ export class Pool implements Claimant {
 
   #onStartFailed(error: SkillError): void {
     const { skill, snapshot, log } = this.#options;
+    if (!existsSync(snapshot.path)) {
+      // Someone cleared the state folder. Told so, the catalog builds the snapshot again for the calls that start over.
+      skill.code.reportFailed(snapshot, { severity: 'error', file: skill.folder, message: error.message });
+      this.#backoff = { error, until: 0, ms: FIRST_BACKOFF_MS, rerun: true };
+      return this.#lanes.rejectAll(error);
+    }
     const ownFault = error instanceof LoadFailure;
     const ms = Math.min(this.#backoff ? this.#backoff.ms * 2 : FIRST_BACKOFF_MS, MAX_BACKOFF_MS);
     // A mishap, such as a spare that someone killed, gets one more try at once.
@@ -227,11 +243,10 @@ export class Pool implements Claimant {
     if (served && !this.#retiring) log({ level: 'warn', message: error.message, skill: skill.id });
     if (served || excused) return;
     this.#backoff.rerun = ownFault && skill.code.reportFailed(snapshot, error.problem);
-    this.#rejectWaiting(error);
+    this.#lanes.rejectAll(error);
   }
+}
 
-  #rejectWaiting(error: SkillError): void {
-    this.#queue.rejectAll(error);
-    this.#aloneQueue.rejectAll(error);
-  }
+function depthOf({ lineage }: Call): number {
+  return lineage?.chain.length ?? 0;
 }

@@ -1,7 +1,24 @@
 import type { Call } from '../../skill/call.js';
 import type { SkillError } from '../../skill/errors.js';
 import { isObject, type Json } from '../../skill/json.js';
-import type { CallFacts } from '../../skill/messages.js';
+import type { CallFacts, Thrown } from '../../skill/messages.js';
+import type { Fields } from '../channel/channel.js';
+
+/** How many nested calls one call may have open. The guest holds back the rest. */
+export const OPEN_INVOKES = 16;
+
+/** What the host does for one attempt beyond the cache, and remembers of it. Made at its first such request. */
+export interface AttemptServices {
+  /** Whether it waits on a nested call. */
+  readonly waiting: boolean;
+  serve(method: string, params: Fields): Promise<Json>;
+  /** The attempt's failure, given what the host itself has seen. */
+  judge(failure: SkillError, thrown?: Thrown): SkillError;
+  /** Cancels its nested calls. */
+  stop(): void;
+  /** Stops it, and unless it succeeded, undoes what can be undone. */
+  end(succeeded: boolean): void;
+}
 
 /** One call in one process. */
 export interface Attempt {
@@ -16,6 +33,7 @@ export interface Attempt {
   unconfirmed: boolean;
   refusedHost: string | undefined;
   stop: Stop | undefined;
+  services: AttemptServices | undefined;
 }
 
 /** How far the stopping of a call has come. */
@@ -48,6 +66,6 @@ function factsOf({ id, traceId, caller, sessionId, idempotencyKey, attempts }: C
     sessionId,
     idempotencyKey,
     attempt: attempts,
-    caller: { roles: caller.roles, door: caller.door },
+    caller: { roles: caller.roles, door: caller.door, tenant: caller.tenant },
   };
 }

@@ -1,10 +1,11 @@
 import type { Call } from '../../skill/call.js';
 import type { SkillError } from '../../skill/errors.js';
 import { isObject, type Json } from '../../skill/json.js';
+import type { Thrown } from '../../skill/messages.js';
 import type { Skill } from '../../skill/skill.js';
 import type { Fields } from '../channel/channel.js';
 import { ChannelViolation } from '../channel/frame-decoder.js';
-import { type Attempt, encodeCall, finishedFirst, type Stop } from './attempt.js';
+import { type Attempt, type AttemptServices, encodeCall, finishedFirst, type Stop } from './attempt.js';
 import { crashed, type Death, OUT_OF_MEMORY, readThrown } from './death.js';
 import { cancelled, deathFailure, outputTooLarge, thrownFailure, timedOut } from './failures.js';
 import type { GuestProcess } from './guest-process.js';
@@ -25,6 +26,7 @@ export interface AttemptsOptions {
   guest: GuestProcess;
   output: SkillOutput;
   outputBytes: number;
+  attend(call: Call): AttemptServices;
   /** A call has left. `ms` is how long it spent in the code. */
   onLeave(ms: number): void;
   /** Runs elsewhere a call that this process never began. */
@@ -56,6 +58,17 @@ export class Attempts {
     return this.#held.size === 1 ? this.#held.values().next().value?.call : undefined;
   }
 
+  get waitsOnNested(): boolean {
+    for (const { services } of this.#held.values()) if (services?.waiting) return true;
+    return false;
+  }
+
+  /** Undefined once the call has ended or has been told to stop. */
+  servicesOf(id: unknown): AttemptServices | undefined {
+    const attempt = this.#held.get(id as number);
+    return attempt && !attempt.stop ? (attempt.services ??= this.#options.attend(attempt.call)) : undefined;
+  }
+
   /** The call with this id, while its code may still act. */
   live(id: unknown): Call | undefined {
     const attempt = this.#held.get(id as number);
@@ -78,6 +91,7 @@ export class Attempts {
         unconfirmed: confirm,
         refusedHost: undefined,
         stop: undefined,
+        services: undefined,
       };
       call.began = true;
       call.cancellation.on(attempt.onCancel);
@@ -114,7 +128,7 @@ export class Attempts {
     const attempt = this.#held.get(id);
     if (!attempt) throw new ChannelViolation('it answered a call that it does not hold');
     attempt.unconfirmed = false;
-    const thrown = error && readThrown(error.data);
+    const thrown = error && readThrown(error.data, guest.redactor);
     if (thrown?.kind === 'out-of-memory') return guest.kill(OUT_OF_MEMORY);
     const { stop } = attempt;
     // An effect that was complete before the abort arrived is better reported than left in doubt.
@@ -124,14 +138,15 @@ export class Attempts {
     }
     let ms = 0;
     if (thrown?.kind === 'too-large' || (!thrown && bytes > outputBytes + REPLY_BYTES)) {
-      attempt.reject(outputTooLarge(skill, outputBytes));
+      fail(attempt, outputTooLarge(skill, outputBytes));
     } else if (thrown) {
       if (thrown.stack && thrown.kind !== 'invalid-input')
         output.onLog({ level: 'error', message: thrown.stack }, attempt.call);
       const unattributed = thrown.kind === 'network-denied' ? this.refusedHost : undefined;
-      attempt.reject(thrownFailure(skill, thrown, attempt.refusedHost ?? unattributed));
+      fail(attempt, thrownFailure(skill, thrown, attempt.refusedHost ?? unattributed), thrown);
       ms = performance.now() - attempt.deadline + skill.manifest.timeout_ms;
     } else if (isObject(result) && result.output !== undefined && typeof result.ms === 'number') {
+      attempt.services?.end(true);
       attempt.resolve(result.output as Json);
       ms = result.ms;
     } else {
@@ -146,8 +161,8 @@ export class Attempts {
     clearTimeout(this.#timer);
     const attempts = [...this.#held.values()];
     this.#held.clear();
-    const neverBegan = ({ id, unconfirmed }: Attempt): boolean =>
-      !guest.garbled && (unconfirmed || id > guest.lastCall || id === guest.channel.unreadRequest);
+    const neverBegan = ({ id, unconfirmed, services }: Attempt): boolean =>
+      !guest.garbled && !services && (unconfirmed || id > guest.lastCall || id === guest.channel.unreadRequest);
     const shared = attempts.filter((attempt) => !neverBegan(attempt)).length > 1;
     for (const attempt of attempts) {
       const { call, stop } = attempt;
@@ -160,7 +175,7 @@ export class Attempts {
         call.waitUntil = performance.now() + skill.manifest.limits.queue_timeout_ms;
         attempt.resolve(this.#options.rerun(call, failure));
       } else if (stop) this.#answerStopped(attempt, stop, shared && !stop.heard);
-      else attempt.reject(failure);
+      else fail(attempt, failure);
     }
   }
 
@@ -184,6 +199,7 @@ export class Attempts {
     attempt.stop = stop;
     this.stopping++;
     guest.channel.notify('abort', { call: attempt.id, timedOut: isTimeout });
+    attempt.services?.stop();
     // A timeout may be another's fault, which only the guest's answer or silence tells.
     const blameIsClear = !isTimeout || (this.#held.size === 1 && !attempt.unconfirmed);
     if (!skill.manifest.side_effect && blameIsClear) this.#answerStopped(attempt, stop, false);
@@ -212,7 +228,7 @@ export class Attempts {
     if (stop.answered) return;
     stop.answered = true;
     const { noEffect } = stop;
-    attempt.reject(stop.timedOut ? timedOut(this.#options.skill, { shared, noEffect }) : cancelled({ noEffect }));
+    fail(attempt, stop.timedOut ? timedOut(this.#options.skill, { shared, noEffect }) : cancelled({ noEffect }));
   }
 
   #release(attempt: Attempt, ms: number): void {
@@ -230,4 +246,9 @@ export class Attempts {
   #killIfAbandoned(): void {
     if ([...this.#held.values()].every(({ stop }) => stop?.abandoned)) this.#options.guest.kill();
   }
+}
+
+function fail({ services, reject }: Attempt, failure: SkillError, thrown?: Thrown): void {
+  reject(services?.judge(failure, thrown) ?? failure);
+  services?.end(false);
 }

@@ -2,6 +2,7 @@ import type { ChildProcess } from 'node:child_process';
 import { isObject } from '../../skill/json.js';
 import type { Thrown } from '../../skill/messages.js';
 import type { ChannelViolation } from '../channel/frame-decoder.js';
+import type { Redactor } from './redactor.js';
 
 /** Why a process ended. */
 export interface Death {
@@ -16,7 +17,6 @@ export interface Death {
 export const ENDED_BY_HOST: Death = { code: 'PROCESS_CRASHED', what: 'was ended by Skillyard', external: true };
 export const OUT_OF_MEMORY: Death = { code: 'PROCESS_OOM', what: 'ran out of memory' };
 
-const MAX_TEXT = 8192;
 const MEMORY_WORDS = /out of memory|allocation failed|bad_alloc|Last few GCs|Fatal process OOM|\bENOMEM\b/i;
 /** JavaScript cannot raise these. V8 does, without a word, when the kernel refuses it memory. */
 const MEMORY_SIGNALS = new Set(['SIGSEGV', 'SIGTRAP', 'SIGBUS', 'SIGILL']);
@@ -44,9 +44,9 @@ export function deathByExit({ exitCode: status, signalCode: signal, killed }: Ch
   };
 }
 
-export function deathByNotice({ status, thrown }: Record<string, unknown>): Death {
+export function deathByNotice({ status, thrown }: Record<string, unknown>, redactor: Redactor): Death {
   if (thrown === undefined) return crashed(`called process.exit(${typeof status === 'number' ? status : ''})`);
-  const { kind, message, stack } = readThrown(thrown);
+  const { kind, message, stack } = readThrown(thrown, redactor);
   if (kind === 'out-of-memory') return OUT_OF_MEMORY;
   return { ...crashed(`crashed on an error that nothing caught: ${message}`), stack };
 }
@@ -57,13 +57,16 @@ export function deathByViolation({ tooLarge, message }: ChannelViolation): Death
 }
 
 /** Takes from the guest's account of an error only what has the right type and size. */
-export function readThrown(value: unknown): Thrown {
-  const { kind, message, stack, retryable, noEffect } = isObject(value) ? value : ({} as Record<string, unknown>);
+export function readThrown(value: unknown, redactor: Redactor): Thrown {
+  const { kind, message, stack, retryable, noEffect, dependency } = isObject(value)
+    ? value
+    : ({} as Record<string, unknown>);
   return {
     kind: typeof kind === 'string' ? (kind as Thrown['kind']) : 'error',
-    message: typeof message === 'string' ? message.slice(0, MAX_TEXT) : '',
-    stack: typeof stack === 'string' ? stack.slice(0, MAX_TEXT) : undefined,
+    message: typeof message === 'string' ? redactor.shorten(message) : '',
+    stack: typeof stack === 'string' ? redactor.shorten(stack) : undefined,
     retryable: retryable !== false,
     noEffect: noEffect === true,
+    dependency: typeof dependency === 'string' ? dependency : undefined,
   };
 }

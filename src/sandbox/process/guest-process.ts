@@ -13,11 +13,11 @@ import {
   ENDED_BY_HOST,
   speaksOfMemory,
 } from './death.js';
+import { Redactor } from './redactor.js';
 
 const READY_TIMEOUT_MS = 5000;
 /** How long the pipes of a process that has exited may take to run dry. */
 const DRAIN_MS = 500;
-const STDERR_KEPT = 8192;
 
 /** Whoever gave the process a skill. */
 export interface Tenant extends Omit<ChannelListener, 'onViolation'> {
@@ -34,6 +34,7 @@ export class GuestProcess {
   /** Settles when the process is gone and all that it said has been read. */
   readonly ended: Promise<Death>;
   tenant: Tenant | undefined;
+  redactor = new Redactor();
   /** It has ended or is about to. */
   dying = false;
   /** Its last messages were not read, so their absence proves nothing. */
@@ -91,17 +92,27 @@ export class GuestProcess {
     if (method === 'ready' && this.#onReady) return this.#onReady();
     if (method !== 'exiting') return this.#requireTenant().onNotification(method, params, bytes);
     if (typeof params.lastCall === 'number') this.lastCall = params.lastCall;
-    this.kill(deathByNotice(params));
+    this.kill(deathByNotice(params, this.redactor));
   }
 
   #readOutput(): void {
     const { stdout, stderr } = this.confined.child;
     stdout?.setEncoding('utf8').on('data', (text: string) => this.tenant?.onOutput('info', text));
     stderr?.setEncoding('utf8').on('data', (text: string) => {
-      this.#stderr = (this.#stderr + text).slice(-STDERR_KEPT);
+      this.#stderr = (this.#stderr + text).slice(-this.redactor.textLength);
       // V8's report on its own death is pages of native frames, of no use to an author.
       this.tenant?.onOutput(speaksOfMemory(this.#stderr) ? 'debug' : 'warn', text);
     });
+  }
+
+  /** The end of its stderr. Where the start was cut off, half of a secret may stand there. */
+  #lastWords(): string {
+    const { redactor } = this;
+    const cut = this.#stderr.length >= redactor.textLength;
+    return redactor
+      .mask(this.#stderr)
+      .slice(cut ? redactor.margin : 0)
+      .trim();
   }
 
   async #awaitBoot(): Promise<boolean> {
@@ -121,7 +132,7 @@ export class GuestProcess {
       const finish = (): void => {
         clearTimeout(timer);
         for (const pipe of [channel, child.stdout, child.stderr]) pipe?.destroy();
-        resolve(this.#death ?? deathByExit(child, this.#stderr.trim()));
+        resolve(this.#death ?? deathByExit(child, this.#lastWords()));
       };
       const after = (then: () => void): void => {
         this.#markDying();

@@ -3,9 +3,10 @@ import type { Log, LogLevel } from '../../skill/log.js';
 import type { Fields } from '../channel/channel.js';
 import { ChannelViolation } from '../channel/frame-decoder.js';
 import type { Death } from './death.js';
+import type { Redactor } from './redactor.js';
 
 const MIB = 1024 * 1024;
-const MAX_LINE = 8192;
+const MAX_PROGRESS_TEXT = 1000;
 /** Even an empty message costs the host something. */
 const MIN_MESSAGE_BYTES = 128;
 const FLOOD_BYTES = 16 * MIB;
@@ -21,14 +22,18 @@ const FLOOD: Death = {
 export class SkillOutput {
   readonly #skill: string;
   readonly #log: Log;
+  readonly #redactor: Redactor;
+  /** The unfinished last line of descriptor 1 and of descriptor 2. */
+  readonly #unfinished = new Map<boolean, { level: LogLevel; text: string }>();
   readonly #onFlood: (death: Death) => void;
   readonly #logged = new Allowance(MIB, MIB / 8);
   readonly #received = new Allowance(FLOOD_BYTES, MIB);
   #warnedAt = -Infinity;
 
-  constructor(skill: string, log: Log, onFlood: (death: Death) => void) {
+  constructor(skill: string, log: Log, redactor: Redactor, onFlood: (death: Death) => void) {
     this.#skill = skill;
     this.#log = log;
+    this.#redactor = redactor;
     this.#onFlood = onFlood;
   }
 
@@ -43,19 +48,31 @@ export class SkillOutput {
 
   onLog({ level, message }: Fields, call: Call | undefined): void {
     if (!LEVELS.has(level) || typeof message !== 'string') throw new ChannelViolation('a log line is malformed');
-    this.#print(level as LogLevel, message, call);
+    this.#print(level as LogLevel, this.#redactor.shorten(message), call);
   }
 
-  onText(level: LogLevel, text: string, call: Call | undefined): void {
-    this.charge(text.length);
-    for (const line of text.split('\n')) if (line !== '' && !this.#print(level, line, call)) return;
+  /** A pipe may break anywhere, in a secret too, so the end of a line is waited for. */
+  onText(level: LogLevel, chunk: string, call: Call | undefined): void {
+    this.charge(chunk.length);
+    const isStdout = level === 'info';
+    const text = this.#redactor.mask((this.#unfinished.get(isStdout)?.text ?? '') + chunk);
+    const end = text.lastIndexOf('\n') + 1;
+    this.#unfinished.set(isStdout, { level, text: text.slice(end, end + this.#redactor.textLength) });
+    for (const line of text.slice(0, end).split('\n')) {
+      if (line !== '' && !this.#print(level, this.#redactor.shorten(line), call)) return;
+    }
+  }
+
+  /** The process has ended. */
+  flush(): void {
+    for (const { level, text } of this.#unfinished.values()) if (text) this.onLog({ level, message: text }, undefined);
   }
 
   onProgress({ done, total, message }: Fields, call: Call | undefined): void {
     if (!Number.isFinite(done)) throw new ChannelViolation('a progress report is malformed');
     const progress: Progress = { done: done as number };
     if (Number.isFinite(total)) progress.total = total as number;
-    if (typeof message === 'string') progress.message = message.slice(0, MAX_LINE);
+    if (typeof message === 'string') progress.message = this.#redactor.shorten(message, MAX_PROGRESS_TEXT);
     try {
       call?.onProgress?.(progress);
     } catch (error) {
@@ -68,8 +85,7 @@ export class SkillOutput {
     this.#log({ level, message, skill: this.#skill, ...(call && { call_id: call.id, trace_id: call.traceId }) });
   }
 
-  #print(level: LogLevel, text: string, call: Call | undefined): boolean {
-    const line = text.slice(0, MAX_LINE);
+  #print(level: LogLevel, line: string, call: Call | undefined): boolean {
     if (this.#logged.take(Math.max(line.length, MIN_MESSAGE_BYTES))) {
       this.write(level, line, call);
       return true;

@@ -1,4 +1,4 @@
-import type { Call } from '../../skill/call.js';
+import type { Call, GrantedSecrets } from '../../skill/call.js';
 import { messageOf, type SkillError } from '../../skill/errors.js';
 import type { Json } from '../../skill/json.js';
 import type { Log, LogLevel } from '../../skill/log.js';
@@ -8,11 +8,13 @@ import type { Skill, Snapshot } from '../../skill/skill.js';
 import { type Fields, MIN_FRAME_BYTES } from '../channel/channel.js';
 import { ChannelViolation } from '../channel/frame-decoder.js';
 import { createTunnel } from '../network/tunnel.js';
+import { type AttemptServices, OPEN_INVOKES } from './attempt.js';
 import { Attempts } from './attempts.js';
 import { crashed, type Death, ENDED_BY_HOST, readThrown } from './death.js';
 import { describeDeath, LoadFailure, refusalNote, startFailure } from './failures.js';
 import type { GuestProcess, Tenant } from './guest-process.js';
 import { MemoryGauge } from './memory-gauge.js';
+import { Redactor } from './redactor.js';
 import { SkillOutput } from './skill-output.js';
 
 const MIN_LOAD_TIMEOUT_MS = 10_000;
@@ -24,8 +26,10 @@ export interface Assignment {
   snapshot: Snapshot;
   settings: () => Settings;
   log: Log;
-  /** Answers a guest's request. `call` is live in that process, or undefined for the process's own needs. */
-  serve: (method: string, params: Fields, call: Call | undefined) => Promise<Json>;
+  secrets: GrantedSecrets | undefined;
+  attend: (call: Call) => AttemptServices;
+  /** `call` is live in that process, or undefined for the process's own needs. */
+  serveCache: (method: string, params: Fields, call: Call | undefined) => Promise<Json>;
 }
 
 export interface ProcessOwner {
@@ -49,17 +53,19 @@ export class SkillProcess implements Tenant {
   #hook: { id: number; settle(thrown: Thrown | undefined): void } | undefined;
 
   constructor(guest: GuestProcess, assignment: Assignment, owner: ProcessOwner) {
-    const { skill, log, settings } = assignment;
+    const { skill, log, settings, secrets, attend } = assignment;
+    guest.redactor = new Redactor(secrets);
     this.guest = guest;
     this.#assignment = assignment;
     this.#outputBytes = settings().limits.output_bytes;
-    this.#output = new SkillOutput(skill.id, log, (death) => guest.kill(death));
+    this.#output = new SkillOutput(skill.id, log, guest.redactor, (death) => guest.kill(death));
     this.memory = new MemoryGauge(() => guest.confined.memoryShare());
     this.attempts = new Attempts({
       skill,
       guest,
       output: this.#output,
       outputBytes: this.#outputBytes,
+      attend,
       onLeave: (ms) => owner.onLeave(ms),
       rerun: (call, failure) => owner.rerun(call, failure),
     });
@@ -122,13 +128,15 @@ export class SkillProcess implements Tenant {
   }
 
   async onRequest(method: string, params: Fields): Promise<Json> {
-    if (!this.#isLive(params.call))
-      throw new Error(`${method} came after its call had ended. Await it within the call.`);
-    return this.#assignment.serve(method, params, this.attempts.live(params.call));
+    if (method.startsWith('cache.') && this.#isLive(params.call))
+      return this.#assignment.serveCache(method, params, this.attempts.live(params.call));
+    const services = this.attempts.servicesOf(params.call);
+    if (!services) throw new Error(`${method} came after its call had ended. Await it within the call.`);
+    return services.serve(method, params);
   }
 
   onReply(id: number, result: unknown, error: Fields | undefined, bytes: number): void {
-    if (id === this.#hook?.id) this.#hook.settle(error && readThrown(error.data));
+    if (id === this.#hook?.id) this.#hook.settle(error && readThrown(error.data, this.guest.redactor));
     else this.attempts.onReply(id, result, error, bytes);
   }
 
@@ -137,7 +145,7 @@ export class SkillProcess implements Tenant {
   }
 
   async #admit(): Promise<LoadParams> {
-    const { skill, snapshot } = this.#assignment;
+    const { skill, snapshot, secrets } = this.#assignment;
     if (!(await this.guest.booted)) {
       const { what, stack } = await this.guest.ended;
       throw startFailure(skill, `its process ${what}${stack ? `: ${stack.slice(-1000)}` : ''}`);
@@ -148,10 +156,16 @@ export class SkillProcess implements Tenant {
     const frameBytes = Math.max(this.#outputBytes + 1024, MIN_FRAME_BYTES);
     this.guest.channel.allowFrames(frameBytes);
     const { memory_mb, calls_per_process } = skill.manifest.limits;
+    if (skill.manifest.dependencies.length > 0) this.guest.channel.allowMoreRequests(calls_per_process * OPEN_INVOKES);
     return {
       root,
       entry: snapshot.entry,
       config: skill.config,
+      secrets: secrets?.values ?? {},
+      initSecrets: secrets?.shared ?? {},
+      textLength: this.guest.redactor.textLength,
+      openInvokes: OPEN_INVOKES,
+      scratch: this.guest.confined.scratch,
       shared: calls_per_process > 1,
       heapBytes: memory_mb * 1024 * 1024,
       outputBytes: this.#outputBytes,
@@ -189,12 +203,13 @@ export class SkillProcess implements Tenant {
       timeoutMs: skill.manifest.network_policy.timeout_ms,
       notify: (method, params) => this.guest.channel.notify(method, params),
       isLive: (call) => this.#isLive(call),
-      onRefused: (host, call) => this.attempts.onRefused(host, call),
+      onRefused: (host, call) => this.attempts.onRefused(this.guest.redactor.mask(host), call),
     });
   }
 
   #onDeath(death: Death): void {
     this.#tunnel?.close();
+    this.#output.flush();
     if (this.phase === 'serving' && death !== ENDED_BY_HOST) {
       const words = `The process ${describeDeath(this.#assignment.skill, death)}`;
       this.#output.write('error', death.stack ? `${words}\n${death.stack}` : words, this.attempts.lone);
