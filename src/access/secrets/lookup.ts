@@ -35,7 +35,7 @@ export class Lookup {
 
   async find(skill: Skill, owner = '', session = ''): Promise<{ found: Found[]; lacks: Lack[] }> {
     const { db, store } = this.#parts;
-    const names = [...new Set(skill.manifest.required_secrets)];
+    const names = skill.manifest.required_secrets;
     const [grants, rows] = await Promise.all([
       readGrants(db, skill.id),
       store.candidates({ owner, session, skill: skill.id }, names),
@@ -98,7 +98,6 @@ export class Lookup {
 
   #command(verb: string, name: string, { id, version }: Skill): string {
     const ref = this.#parts.catalog.versionsOf(id).length > 1 ? `${id}@${version}` : id;
-    // A skill's author chose the name, and an operator will paste this into a shell.
-    return `"skillyard secret ${verb} ${/^\w[\w.-]*$/.test(name) ? name : 'NAME'} --skill ${ref}"`;
+    return `"skillyard secret ${verb} ${name} --skill ${ref}"`;
   }
 }

@@ -68,9 +68,9 @@ export class Supply {
   }
 
   async #count(skill: Skill, call: Call, found: Found[]): Promise<void> {
-    const allowances = found.flatMap(({ value: _, ...slot }) => {
-      const limit = ruleOf(this.#parts.settings(), slot.name).uses_per_hour;
-      return limit === undefined ? [] : [{ ...slot, limit }];
+    const allowances = found.flatMap(({ owner, skill: level, name }) => {
+      const limit = ruleOf(this.#parts.settings(), name).uses_per_hour;
+      return limit === undefined ? [] : [{ owner, skill: level, name, limit }];
     });
     const spent = allowances.length > 0 && (await countUse(this.#parts.db, allowances));
     if (!spent) return;

@@ -7,7 +7,7 @@ import type { Settings } from '../../skill/settings.js';
 export const MIN_LENGTH = 8;
 export const MAX_BYTES = 16 * 1024;
 
-const NAME = /^[A-Za-z][\w.-]{0,127}$/;
+const NAME = /^[A-Za-z_]\w{0,127}$/;
 const NOT_TEXT = /[^\P{Cc}\t\r\n]|[\ufffd\p{Cs}]/u;
 
 export function ruleOf({ secrets: { names } }: Settings, name: string): SecretRule {
@@ -23,7 +23,7 @@ export function sourceOf({ from, from_by_skill: bySkill = {} }: SecretRule, skil
 /** Never repeats the name, since a value may have been typed in its place. */
 export function checkName(name: string): void {
   if (NAME.test(name)) return;
-  const message = `A secret's name starts with a letter, and has at most 128 letters, digits, "_", "-" and ".".`;
+  const message = `A secret's name has at most 128 letters, digits and "_", and does not start with a digit.`;
   throw new SkillError('INVALID_INPUT', message);
 }
 

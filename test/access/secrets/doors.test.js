@@ -9,8 +9,8 @@ import { settings, stateOf, teller, told } from './support.js';
 const env = { NO_COLOR: '1' };
 
 /** Gives a function that sends requests as a new user, to `server` unless another is named. */
-async function signIn(server, user) {
-  const { token } = (await server.request('POST', '/v1/tokens', { user, roles: ['staff'] })).body;
+async function signIn(dir, server, user) {
+  const token = (await runCli(dir, ['token', 'create', '--user', user, '--role', 'staff'], { env })).stdout.trim();
   return (method, path, body, to = server) => to.request(method, path, body, { authorization: `Bearer ${token}` });
 }
 
@@ -43,7 +43,7 @@ test('the command line and HTTP manage secrets, and give no value back', async (
   );
   const cli = (args, stdin) => runCli(dir, ['secret', ...args], { env, stdin });
   const server = await startServer(dir, ['--anonymous'], { env });
-  const ann = await signIn(server, 'ann');
+  const ann = await signIn(dir, server, 'ann');
   const read = async (send, more) => told((await send('POST', '/v1/skills/tell/call', { input: {}, ...more })).body);
 
   const stored = await cli(['set', 'KEY', '--skill', 'tell'], '\ufeff hidden-of-skill \r\n');
@@ -72,7 +72,7 @@ test('the command line and HTTP manage secrets, and give no value back', async (
     ['POST', '/KEY/grant', { skill: 'tell' }],
     ['POST', '/KEY/revoke', { skill: 'tell' }],
   ]) {
-    expect((await ann(method, `/v1/secrets${path}`, body)).status).toBe(403);
+    expect((await ann(method, '/v1/secrets'.concat(path), body)).status).toBe(403);
   }
   expect((await fetch(`${server.url}/v1/me/secrets`)).status).toBe(401);
   expect((await ann('POST', '/v1/me/secrets/UNWANTED', { value: 'long-enough' })).status).toBe(404);
@@ -99,7 +99,7 @@ test('a user connects an account, and two servers renew its token once', async (
   };
   const dir = makeProject(teller('tell', ['KEY']), settings({ names: { KEY: { oauth } } }));
   const servers = await Promise.all([1, 2].map(() => startServer(dir, [], { env })));
-  const [ann, bob] = await Promise.all(['ann', 'bob'].map((user) => signIn(servers[0], user)));
+  const [ann, bob] = await Promise.all(['ann', 'bob'].map((user) => signIn(dir, servers[0], user)));
   const call = async (send, to) => (await send('POST', '/v1/skills/tell/call', { input: {} }, to)).body;
   const callback = (state, rest = 'code=the-code&iss=x') =>
     fetch(`${servers[1].url}/v1/oauth/callback?state=${state}&${rest}`);

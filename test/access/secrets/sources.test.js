@@ -3,8 +3,9 @@ import { once } from 'node:events';
 import { existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { checkSettings } from '../../../dist/catalog/settings/check-settings.js';
+import { startServer } from '../../support/cli.js';
 import { startMock } from '../../support/mock-server.js';
 import { makeProject, ROOT, writeFiles } from '../../support/project.js';
 import { OPERATOR, openProject } from '../../support/runtime.js';
@@ -64,9 +65,12 @@ test.skipIf(!hasVault)('Vault gives a value, follows its rotation, and fails wit
 test.skipIf(!existsSync(CLOUD_PACKAGES))('the cloud SDKs read from mocks, once for many calls', async () => {
   // The settings give each SDK a key and an endpoint. These close its other ways out as well.
   const absent = join(makeProject(), 'absent');
-  for (const name of ['AWS_EC2_METADATA_DISABLED', 'ALIBABA_CLOUD_ECS_METADATA_DISABLED']) vi.stubEnv(name, 'true');
-  for (const name of ['AWS_CONFIG_FILE', 'AWS_SHARED_CREDENTIALS_FILE']) vi.stubEnv(name, absent);
-  onTestFinished(() => vi.unstubAllEnvs());
+  const env = {
+    AWS_EC2_METADATA_DISABLED: 'true',
+    ALIBABA_CLOUD_ECS_METADATA_DISABLED: 'true',
+    AWS_CONFIG_FILE: absent,
+    AWS_SHARED_CREDENTIALS_FILE: absent,
+  };
 
   const asked = [];
   const answer = (response, status, body) =>
@@ -88,7 +92,7 @@ test.skipIf(!existsSync(CLOUD_PACKAGES))('the cloud SDKs read from mocks, once f
     if (SecretName === 'pay') answer(response, 200, { SecretData: 'alibaba-value', SecretDataType: 'text' });
     else answer(response, 404, { Code: 'Forbidden.ResourceNotFound', Message: 'Not found.' });
   });
-  const { read, log, dir } = await start(
+  const { dir } = await start(
     { user: 'aws:prod/db#user', pass: 'aws:prod/db#pass', pay: 'alibaba:pay', a: 'aws:gone', b: 'alibaba:gone' },
     {
       aws: { region: 'eu-west-1', endpoint: aws.url, ...DUMMY },
@@ -96,6 +100,10 @@ test.skipIf(!existsSync(CLOUD_PACKAGES))('the cloud SDKs read from mocks, once f
     },
   );
   symlinkSync(CLOUD_PACKAGES, join(dir, 'node_modules'));
+  // In a process of its own, because the test runner changes how a CommonJS package is imported.
+  const { request, output } = await startServer(dir, [], { env });
+  const read = async (id) => told((await request('POST', `/v1/skills/${id}/call`, { input: {} })).body);
+  const log = () => output.stderr;
   expect(await Promise.all(['user', 'pass'].map(read)), log()).toEqual([
     { KEY: 'aws-db-user' },
     { KEY: 'aws-db-password' },
@@ -106,7 +114,7 @@ test.skipIf(!existsSync(CLOUD_PACKAGES))('the cloud SDKs read from mocks, once f
     ['pay', 'GetSecretValue', 'dummy-id'],
   ]);
   expect([await read('a'), await read('b')]).toEqual(['source_failed', 'source_failed']);
-  expect(log()).toMatch(/No such secret.*Forbidden\.ResourceNotFound/);
+  await expect.poll(log).toMatch(/No such secret.*Forbidden\.ResourceNotFound/s);
 });
 
 test('a source that is not set up says what it lacks', async () => {

@@ -6,7 +6,6 @@ export class Finder {
   /** By state. Most states have one way on, to the state after them: this is its character, or -1. */
   readonly #onward: number[] = [-1];
   readonly #branches = new Map<number, Map<number, number>>();
-  readonly #depth: number[] = [0];
   readonly #fallback: number[] = [0];
   /** The length of the longest word that ends in each state. */
   readonly #matched: number[] = [0];
@@ -25,11 +24,11 @@ export class Finder {
   }
 
   get size(): number {
-    return this.#depth.length;
+    return this.#onward.length;
   }
 
-  /** In order and apart. The start of a word counts too if it ends the text and has `cutLength` characters. */
-  find(text: string, cutLength: number): Span[] {
+  /** In order and apart. */
+  find(text: string): Span[] {
     const spans: Span[] = [];
     let state = 0;
     for (let end = 1; end <= text.length; end++) {
@@ -37,8 +36,6 @@ export class Finder {
       const length = this.#matched[state] as number;
       if (length > 0) addSpan(spans, end - length, end);
     }
-    const unfinished = this.#depth[state] as number;
-    if (unfinished >= cutLength) addSpan(spans, text.length - unfinished, text.length);
     return spans;
   }
 
@@ -56,7 +53,6 @@ export class Finder {
     if (state === parent + 1) this.#onward[parent] = code;
     else this.#branches.set(parent, (this.#branches.get(parent) ?? new Map<number, number>()).set(code, state));
     this.#onward.push(-1);
-    this.#depth.push((this.#depth[parent] as number) + 1);
     this.#fallback.push(0);
     this.#matched.push(0);
     return state;

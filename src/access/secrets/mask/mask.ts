@@ -8,8 +8,6 @@ import { beforeUnescaping, ESCAPINGS, formsOf } from './forms.js';
 const MARK = '[redacted]';
 /** A URL inside JSON has two. */
 const ESCAPE_LAYERS = 2;
-/** A message this long may have been cut to a limit, in the middle of a secret. */
-const LONG_MESSAGE = 1000;
 
 /** Hides some secrets wherever they occur, in time that is linear in the text. */
 export class Mask {
@@ -23,16 +21,22 @@ export class Mask {
     return this.#finder.size;
   }
 
-  /** For a log line or a message. */
   text(text: string): string {
-    return this.#hide(text, text.length >= LONG_MESSAGE ? MIN_LENGTH : Infinity);
+    if (text.length < MIN_LENGTH) return text;
+    let hidden = '';
+    let from = 0;
+    for (const [start, end] of this.#find(text, ESCAPE_LAYERS)) {
+      hidden += text.slice(from, start) + MARK;
+      from = end;
+    }
+    return hidden + text.slice(from);
   }
 
   /** Gives `value` itself when it holds no secret. */
   json(value: Json): Json {
     if (typeof value === 'string' || typeof value === 'number') {
       const text = String(value);
-      const hidden = this.#hide(text);
+      const hidden = this.text(text);
       return hidden === text ? value : hidden;
     }
     if (!isContainer(value)) return value;
@@ -55,7 +59,7 @@ export class Mask {
     let changed = false;
     let clashes = 1;
     for (const [key, value] of Object.entries(object)) {
-      const hidden = this.#hide(key);
+      const hidden = this.text(key);
       const item = this.json(value);
       changed ||= hidden !== key || item !== value;
       let name = hidden;
@@ -65,24 +69,13 @@ export class Mask {
     return changed ? Object.fromEntries(masked) : object;
   }
 
-  #hide(text: string, cutLength = Infinity): string {
-    if (text.length < MIN_LENGTH) return text;
-    let hidden = '';
-    let from = 0;
-    for (const [start, end] of this.#find(text, cutLength, ESCAPE_LAYERS)) {
-      hidden += text.slice(from, start) + MARK;
-      from = end;
-    }
-    return hidden + text.slice(from);
-  }
-
-  #find(text: string, cutLength: number, layers: number): Span[] {
-    let found = this.#finder.find(text, cutLength);
+  #find(text: string, layers: number): Span[] {
+    let found = this.#finder.find(text);
     if (layers === 0) return found;
     for (const escaping of ESCAPINGS) {
       const unescaped = text.replace(escaping.pattern, escaping.decode);
       if (unescaped.length === text.length) continue;
-      found = found.concat(beforeUnescaping(text, escaping, this.#find(unescaped, cutLength, layers - 1)));
+      found = found.concat(beforeUnescaping(text, escaping, this.#find(unescaped, layers - 1)));
     }
     const spans: Span[] = [];
     for (const [start, end] of found.sort((a, b) => a[1] - b[1])) addSpan(spans, start, end);

@@ -5,9 +5,10 @@ import { count, milliseconds, text } from '../../yaml/fields.js';
 
 const defaults = SECRET_DEFAULTS.secrets;
 
-const source = text
-  .regex(/^(env: *\w+|vault:[^#]+#.+|(aws|alibaba):[^#]+(#.+)?)$/i, 'the place of a value')
-  .describe('Write env:VARIABLE, vault:PATH#FIELD, aws:ID or alibaba:NAME. "skillyard secret set" stores a value.');
+const source = text.regex(
+  /^(env: *\w+|vault:[^#]+#.+|(aws|alibaba):[^#]+(#.+)?)$/i,
+  'the place of a value (env:VARIABLE, vault:PATH#FIELD, aws:ID or alibaba:NAME)',
+);
 const url = text.refine((given) => /^https?:\/\//i.test(given) && URL.canParse(given), 'an http or https URL');
 const secureUrl = text.refine(isSecureUrl, 'an https URL, or an http one on this machine');
 

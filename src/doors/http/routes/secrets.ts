@@ -2,6 +2,7 @@ import type { ProjectSecrets } from '../../../access/secrets/project-secrets.js'
 import type { UserSecrets } from '../../../access/secrets/user-secrets.js';
 import { ok } from '../reply.js';
 import type { CallerRoute, Exchange, Field, Route } from '../route.js';
+import { listOf, object } from '../schemas.js';
 
 type Description = Omit<CallerRoute, 'handle' | 'answers'> & { answers?: CallerRoute['answers'] };
 type Act<Desk> = (desk: Desk, exchange: Exchange) => Promise<object | void>;
@@ -11,7 +12,7 @@ const VALUE: Field = { required: true, description: 'It is the secret: a string 
 const SKILL: Field = { type: 'string', description: 'It is the id of a skill, or id@version.' };
 const SESSION: Field = { type: 'string', description: 'Narrows the value to the calls of one session.' };
 const TEXT = { type: 'string' };
-const LIST = { 200: objectOf({ items: { type: 'array', items: objectOf({ name: TEXT }) } }) };
+const LIST = { 200: object({ items: listOf(object({ name: TEXT })) }) };
 
 export const SECRET_ROUTES: Route[] = [
   ofProject(
@@ -39,7 +40,8 @@ export const SECRET_ROUTES: Route[] = [
       summary: 'Delete the value of the project, a skill or a user',
       query: { skill: SKILL, user: { type: 'string', description: "Deletes this user's values." } },
     },
-    (secrets, { caller, subject, query }) => secrets.delete(caller, subject, query),
+    (secrets, { caller, subject, query }) =>
+      secrets.delete(caller, subject, { skill: stated(query, 'skill'), user: stated(query, 'user') }),
   ),
   ofProject(
     {
@@ -87,7 +89,7 @@ export const SECRET_ROUTES: Route[] = [
       summary: 'Delete a value or connection of your own',
       query: { session_id: SESSION },
     },
-    (secrets, { caller, subject, query }) => secrets.delete(caller, subject, query.session_id as string | undefined),
+    (secrets, { caller, subject, query }) => secrets.delete(caller, subject, stated(query, 'session_id')),
   ),
   ofUser(
     {
@@ -96,7 +98,7 @@ export const SECRET_ROUTES: Route[] = [
       operation: 'connectAccount',
       summary: "Get the link that connects your account at a secret's OAuth provider",
       body: { session_id: SESSION },
-      answers: { 200: objectOf({ url: TEXT, expires_at: TEXT }) },
+      answers: { 200: object({ url: TEXT, expires_at: TEXT }) },
     },
     (secrets, { caller, subject, body }) => secrets.connect(caller, subject, body.session_id as string | undefined),
   ),
@@ -112,7 +114,7 @@ export const SECRET_ROUTES: Route[] = [
       code: { type: 'string', description: 'The authorization code.' },
       error: { type: 'string', description: 'Why the provider gave no code.' },
     },
-    answers: { 200: objectOf({ name: TEXT, code: TEXT, message: TEXT }) },
+    answers: { 200: object({ name: TEXT, code: TEXT, message: TEXT }) },
     async handle({ runtime, query }) {
       const { name, code } = await (await runtime.secrets.ofUsers()).callback(query);
       const message = `To finish, send this code with your own token to POST /v1/me/secrets/${name}/confirm. Give it to nobody: whoever made the link could use it to act with your account.`;
@@ -147,6 +149,7 @@ function route(description: Description, act: (exchange: Exchange) => Promise<ob
   };
 }
 
-function objectOf(properties: Record<string, object>): object {
-  return { type: 'object', required: Object.keys(properties), properties };
+/** An empty value must not count as absent here, or a script's unset variable would delete a wider level's value. */
+function stated(query: Exchange['query'], key: string): string | undefined {
+  return key in query ? ((query[key] as string | undefined) ?? '') : undefined;
 }
