@@ -1,17 +1,24 @@
-import type { CallRequest, Progress } from './skill/call.js';
-import type { CallQuery, CallRecord, Page } from './skill/call-record.js';
-import { type Caller, operator } from './skill/caller.js';
-import { Cancellation } from './skill/cancellation.js';
-import type { SkillDetail, SkillListing } from './skill/listing.js';
+import { type CallMethods, callMethods } from './library/calls.js';
+import { type FileMethods, fileMethods } from './library/files.js';
+import { type ModelMethods, modelMethods } from './library/models.js';
+import { optionsOf } from './library/options.js';
+import { type SkillMethods, skillMethods } from './library/skills.js';
 import type { Log, LogEntry } from './skill/log.js';
-import type { Problem } from './skill/problem.js';
-import type { CallResult, Failure } from './skill/result.js';
 import { openRuntime } from './yard.js';
 
+export type { AskEvent, AskedCall, AskResult, PlannedCall } from './agent/ask/outcome.js';
+export type { ProviderFormat, ToolFormat } from './agent/formats.js';
+export type { SearchHit } from './catalog/search/search.js';
+export type { User } from './library/callers.js';
+export type { CallOptions, SubmitOptions } from './library/calls.js';
+export type { StoreOptions } from './library/files.js';
+export type { AskOptions, FrameworkOptions, ToolOptions } from './library/models.js';
+export type { SearchOptions } from './library/skills.js';
 export type { Progress } from './skill/call.js';
 export type { CallQuery, CallRecord, Page } from './skill/call-record.js';
 export type { SkillContext } from './skill/context.js';
 export { ERROR_CODES, type ErrorBody, type ErrorCode, SkillError } from './skill/errors.js';
+export type { FileInfo } from './skill/file-ref.js';
 export type { Json, JsonObject } from './skill/json.js';
 export type { SkillDetail, SkillListing } from './skill/listing.js';
 export type { LogEntry } from './skill/log.js';
@@ -25,41 +32,13 @@ export interface YardOptions {
   log?: Log;
 }
 
-export interface CallOptions {
-  /** A repeat with the same key and input gets the first result, for 7 days. */
-  idempotencyKey?: string;
-  /** 0 to 100, higher first. The default is 50. */
-  priority?: number;
-  sessionId?: string;
-  /** A W3C `traceparent` to continue. */
-  traceparent?: string;
-  signal?: AbortSignal;
-  onProgress?: (progress: Progress) => void;
-  /** Calls as this user, not as the operator. */
-  as?: string | { id: string; roles?: readonly string[] };
-}
-
-export interface Yard {
-  /** Never rejects for a failed call: look at `ok`. */
-  call(skill: string, input?: unknown, options?: CallOptions): Promise<CallResult>;
-  /** Stores an async call, which a running `skillyard serve` of this project takes up. */
-  submit(
-    skill: string,
-    input?: unknown,
-    options?: Omit<CallOptions, 'signal' | 'onProgress'>,
-  ): Promise<{ ok: true; call_id: string } | Failure>;
-  list(options?: { tags?: readonly string[] }): Promise<SkillListing[]>;
-  show(skill: string): Promise<SkillDetail>;
-  /** Loads every skill, or the one named, in the sandbox. */
-  check(skill?: string): Promise<{ checked: number; problems: Problem[] }>;
-  readonly calls: {
-    list(query?: CallQuery): Promise<Page<CallRecord>>;
-    get(callId: string): Promise<CallRecord>;
-    cancel(callId: string): Promise<CallRecord>;
-  };
+export interface Yard extends CallMethods, SkillMethods, ModelMethods {
+  readonly files: FileMethods;
   /** Lets running calls finish, then ends every process. */
   close(): Promise<void>;
 }
+
+const checkOptions = optionsOf<YardOptions>('createYard', { dir: 'text', log: 'function' });
 
 /**
  * Opens a project, and follows edits to it until it is closed.
@@ -69,55 +48,16 @@ export interface Yard {
  * const result = await yard.call('echo', { text: 'hi' });
  * await yard.close();
  */
-export async function createYard({ dir = '.', log = logToStderr }: YardOptions = {}): Promise<Yard> {
+export async function createYard(options?: YardOptions): Promise<Yard> {
+  const { dir = '.', log = logToStderr } = checkOptions(options);
   const runtime = await openRuntime({ dir, log, longLived: true });
-  const self = operator('library');
-
-  const requestOf = (skill: string, input: unknown, options: CallOptions): CallRequest => ({
-    skill,
-    input,
-    caller: options.as === undefined ? self : callerOf(options.as),
-    idempotencyKey: options.idempotencyKey,
-    priority: options.priority,
-    sessionId: options.sessionId,
-    traceparent: options.traceparent,
-    onProgress: options.onProgress,
-  });
-
-  const callUntil = async (signal: AbortSignal, request: CallRequest): Promise<CallResult> => {
-    const cancellation = new Cancellation();
-    const cancel = (): void => cancellation.cancel('cancelled');
-    if (signal.aborted) cancel();
-    signal.addEventListener('abort', cancel);
-    const result = await runtime.call({ ...request, cancellation });
-    signal.removeEventListener('abort', cancel);
-    return result;
-  };
-
   return {
-    call(skill, input, options = {}) {
-      const request = requestOf(skill, input, options);
-      return options.signal ? callUntil(options.signal, request) : runtime.call(request);
-    },
-    submit: (skill, input, options = {}) => runtime.submit(requestOf(skill, input, options)),
-    list: (options) => runtime.skills.list(self, options?.tags),
-    show: (skill) => runtime.skills.show(self, skill),
-    check: (skill) => runtime.skills.check(self, skill),
-    calls: {
-      list: (query = {}) => runtime.calls.list(self, query),
-      get: (callId) => runtime.calls.get(self, callId),
-      cancel: (callId) => runtime.calls.cancel(self, callId),
-    },
+    ...callMethods(runtime),
+    ...skillMethods(runtime),
+    ...modelMethods(runtime),
+    files: fileMethods(runtime),
     close: () => runtime.close(),
   };
-}
-
-function callerOf(as: NonNullable<CallOptions['as']>): Caller {
-  const { id, roles } = typeof as === 'string' ? { id: as } : as;
-  if (typeof id !== 'string' || id === '' || !Array.isArray(roles ?? [])) {
-    throw new TypeError("The option `as` takes a user's id, or { id, roles }.");
-  }
-  return { id, roles: roles ?? [], door: 'library', unrestricted: roles === undefined };
 }
 
 function logToStderr(entry: LogEntry): void {

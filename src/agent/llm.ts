@@ -1,9 +1,115 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { ProjectParts } from '../catalog/parts.js';
+import { messageOf, SkillError } from '../skill/errors.js';
+import { isObject, type JsonObject } from '../skill/json.js';
+import type { LlmEndpoint } from '../skill/settings/llm.js';
 
+const FIRST_DELAY_MS = 250;
+const LONGEST_DELAY_MS = 30_000;
+const QUOTED_CHARS = 300;
+
+interface Setback {
+  reason: string;
+  /** Set where the same request may succeed later: the least wait that the endpoint asked for. */
+  retryAfterMs?: number;
+}
+
+/** A client of the Chat Completions endpoint that the `llm` settings name. */
 export class Llm {
-  constructor(_parts: ProjectParts) {}
+  readonly #settings: ProjectParts['settings'];
 
-  async complete(_prompt: string): Promise<string> {
-    throw new Error('not written yet');
+  constructor({ settings }: Pick<ProjectParts, 'settings'>) {
+    this.#settings = settings;
   }
+
+  /** Throws if there is none. */
+  endpoint(): LlmEndpoint {
+    const { llm } = this.#settings();
+    if (llm) return llm;
+    throw new SkillError(
+      'SKILL_UNAVAILABLE',
+      "No language model is set. Name any OpenAI-compatible endpoint in skillyard.yaml, as in\nllm: { base_url: 'http://127.0.0.1:8080/v1', model: NAME, api_key: '${LLM_API_KEY}' }",
+    );
+  }
+
+  async complete(prompt: string, signal?: AbortSignal): Promise<string> {
+    return textOf(await this.chat({ messages: [{ role: 'user', content: prompt }] }, signal));
+  }
+
+  /** Gives the assistant's message as it came. */
+  async chat(request: { messages: JsonObject[]; tools?: JsonObject[] }, signal?: AbortSignal): Promise<JsonObject> {
+    const endpoint = this.endpoint();
+    const body = JSON.stringify({ model: endpoint.model, temperature: endpoint.temperature, ...request });
+    for (let attempt = 1; ; attempt++) {
+      const outcome = await post(endpoint, body, signal);
+      if ('message' in outcome) return outcome.message;
+      if (signal?.aborted) throw new SkillError('CANCELLED', 'The request to the model was cancelled.');
+      const { reason, retryAfterMs = Infinity } = outcome;
+      if (retryAfterMs > LONGEST_DELAY_MS || attempt >= endpoint.max_attempts) {
+        throw new SkillError('SKILL_UNAVAILABLE', `The model at ${new URL(endpoint.base_url).host} ${reason}`, {
+          retryable: retryAfterMs !== Infinity,
+          details: { cause: 'llm', attempts: attempt },
+        });
+      }
+      const backoff = Math.min(FIRST_DELAY_MS * 2 ** attempt * (0.5 + Math.random() / 2), LONGEST_DELAY_MS);
+      // After an abort, the next request ends at once.
+      await sleep(Math.max(backoff, retryAfterMs), undefined, { signal }).catch(() => {});
+    }
+  }
+}
+
+/** Content is text, or on some servers a list of parts. */
+export function textOf({ content }: JsonObject): string {
+  if (!Array.isArray(content)) return typeof content === 'string' ? content : '';
+  return content.map((part) => (isObject(part) && typeof part.text === 'string' ? part.text : '')).join('');
+}
+
+async function post(
+  endpoint: LlmEndpoint,
+  body: string,
+  signal: AbortSignal | undefined,
+): Promise<{ message: JsonObject } | Setback> {
+  const { base_url, api_key, timeout_ms } = endpoint;
+  const url = new URL(base_url);
+  url.pathname = url.pathname.replace(/\/*(chat\/completions\/*)?$/, '/chat/completions');
+  const timeout = AbortSignal.timeout(timeout_ms);
+  try {
+    const response = await fetch(url, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json', ...(api_key && { authorization: `Bearer ${api_key}` }) },
+      body,
+      // The prompt and the key go to the configured address alone.
+      redirect: 'manual',
+      signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
+    });
+    const text = await response.text();
+    const message = response.ok ? messageIn(text) : undefined;
+    return message ? { message } : setbackOf(response, quote(text, api_key));
+  } catch (error) {
+    if (timeout.aborted) return { reason: `gave no answer in ${timeout_ms} ms. Raise llm.timeout_ms if it is slow.` };
+    const cause = quote(messageOf((error as Error).cause ?? error), api_key);
+    return { reason: `could not be reached (${cause}). Check llm.base_url.`, retryAfterMs: 0 };
+  }
+}
+
+function messageIn(text: string): JsonObject | undefined {
+  try {
+    const message = (JSON.parse(text) as { choices: { message: JsonObject }[] }).choices[0]?.message;
+    return isObject(message) ? message : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function setbackOf({ status, headers }: Response, said: string): Setback {
+  // These answers often quote a part of the key.
+  if (status === 401 || status === 403) return { reason: `answered ${status}. Check llm.api_key.` };
+  if (status >= 500 || [408, 409, 429].includes(status)) {
+    return { reason: `answered ${status}: ${said}`, retryAfterMs: (Number(headers.get('retry-after')) || 0) * 1000 };
+  }
+  return { reason: `answered ${status} with no chat completion. Check llm.base_url and llm.model. It said: ${said}` };
+}
+
+function quote(text: string, key: string | undefined): string {
+  return (key ? text.replaceAll(key, '***') : text).slice(0, QUOTED_CHARS).trim();
 }
