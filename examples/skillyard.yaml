@@ -16,3 +16,28 @@ skills:
     config:
       base_url: http://localhost:8080/v1
     allowed_hosts: ["localhost:8080"]
+
+  geocode:
+    config:
+      base_url: https://geocoding-api.open-meteo.com/v1
+    allowed_hosts: ["geocoding-api.open-meteo.com:443"]
+
+  weather-now:
+    config:
+      base_url: https://api.open-meteo.com/v1
+    allowed_hosts: ["api.open-meteo.com:443"]
+
+  weather-now-backup:
+    config:
+      base_url: https://api.met.no/weatherapi/locationforecast/2.0
+    allowed_hosts: ["api.met.no:443"]
+
+  air-quality:
+    config:
+      base_url: https://air-quality-api.open-meteo.com/v1
+    allowed_hosts: ["air-quality-api.open-meteo.com:443"]
+
+  ledger-post:
+    config:
+      base_url: http://localhost:8700
+    allowed_hosts: ["localhost:8700"]

@@ -8,9 +8,10 @@ export type Template = (scope: JsonObject) => Json;
 
 type Interpreter = ReturnType<typeof jmespath>['TreeInterpreter'];
 
-/** For one template. A unit is one operation, one value, or 16 characters. Counted, not timed, so a replay agrees. */
+/** For one template. A unit is one value, or 16 characters. Counted, not timed, so a replay agrees. */
 const BUDGET = 5_000_000;
 const CHARS_PER_UNIT = 16;
+const UNITS_PER_OPERATION = 4;
 /** Functions that look at no more than the top of an array or object. */
 const CHEAP = new Set(['length', 'not_null', 'to_array', 'type']);
 
@@ -75,20 +76,21 @@ export class Evaluator {
         const message = `${quoteHole(source)} failed: ${cause.replace(/\.?$/, '.')}`;
         throw new SkillError('SKILL_EXECUTION_FAILED', message, { retryable: false });
       }
-      const message = `${quoteHole(source)} takes more than ${BUDGET} operations. Move that work into a skill.`;
+      const message = `${quoteHole(source)} is too costly for an expression. Move that work into a skill.`;
       throw new SkillError('TOO_LARGE', message);
     }
   }
 
   #visit(node: Expression, current: Json): Json {
-    this.#spend(1);
+    this.#spend(UNITS_PER_OPERATION);
     const parent = this.#parent;
     this.#parent = node;
     const value = this.#apply(node, current) ?? null;
     this.#parent = parent;
     if (typeof value === 'number' && !Number.isFinite(value)) throw new Error('the result is not a finite number');
     if (parent?.type === 'Comparator') this.#weighCompared(value, parent);
-    else if (parent?.type === 'Flatten' && Array.isArray(value)) for (const item of value) this.#spend(breadth(item));
+    else if (parent?.type === 'Flatten' && Array.isArray(value))
+      for (const item of value) this.#spend(UNITS_PER_OPERATION * (Array.isArray(item) ? item.length + 1 : 1));
     else if (parent && isObject(value) && isTested(node, parent)) this.#spend(breadth(value));
     return value;
   }
