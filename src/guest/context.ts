@@ -52,6 +52,7 @@ export interface Surroundings {
   link: HostLink;
   params: LoadParams;
   print: Print;
+  nextRef: () => string;
 }
 
 export function createInitContext({ link, params, print }: Surroundings): InitContext {
@@ -85,7 +86,7 @@ export function createContext(surroundings: Surroundings, call: RunningCall, fac
     },
     token: (audience) => link.request('token', { call: call.id, audience }),
     get files() {
-      return (call.files ??= new CallFiles(link, call.id)).api;
+      return (call.files ??= new CallFiles(link, call.id, surroundings.nextRef)).api;
     },
     get signal() {
       return call.signal;

@@ -15,13 +15,13 @@ export class CallFiles {
   /** Those that are open, and new files that failed. */
   readonly #streams = new Set<Readable | Writable>();
 
-  constructor(link: HostLink, call: number) {
+  constructor(link: HostLink, call: number, nextRef: () => string) {
     this.#link = link;
     this.#call = call;
     this.api = {
       describe: (ref) => link.request('file.describe', { call, ref }),
       open: (ref) => this.#track(this.#open(ref)),
-      create: ({ name, type } = {}) => this.#track(this.#create(name, type)),
+      create: ({ name, type } = {}) => this.#track(this.#create(nextRef(), name, type)),
     };
   }
 
@@ -65,9 +65,8 @@ export class CallFiles {
     });
   }
 
-  #create(name: string | undefined, type: string | undefined): Writable & { ref: string } {
+  #create(ref: string, name: string | undefined, type: string | undefined): Writable & { ref: string } {
     const [link, call] = [this.#link, this.#call];
-    const ref = `skillyard-file:${Buffer.from(crypto.getRandomValues(new Uint8Array(16))).toString('hex')}`;
     const opened = link.request('file.create', { call, ref, name, type });
     const send = async (bytes: Buffer): Promise<void> => {
       const stream = await opened;

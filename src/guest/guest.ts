@@ -24,6 +24,7 @@ export class Guest {
   #loaded: Loaded | undefined;
   #wording: Wording = { root: '', textLength: 8192 };
   #lastCall = 0;
+  #lastFile = 0;
 
   constructor(link: HostLink) {
     this.#link = link;
@@ -75,7 +76,12 @@ export class Guest {
   }
 
   #surroundings(params: LoadParams, call: number | undefined): Surroundings {
-    return { link: this.#link, params, print: (level, text) => this.print(call ?? this.currentCall(), level, text) };
+    return {
+      link: this.#link,
+      params,
+      print: (level, text) => this.print(call ?? this.currentCall(), level, text),
+      nextRef: () => params.refPrefix + (++this.#lastFile).toString(16).padStart(8, '0'),
+    };
   }
 
   #start(loaded: Loaded, id: number, { facts, confirm, input }: CallParams): void {

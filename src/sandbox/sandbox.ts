@@ -27,8 +27,10 @@ export interface ConfinedProcess {
   readonly channel: Duplex;
   /** The folder that it may write to, if it has one. */
   readonly scratch?: string | undefined;
+  /** What it held, if the sandbox ended it for filling that folder. */
+  readonly overflow?: string | undefined;
   /** Once the guest has booted: caps all its memory, and links the snapshot into its private folder. Returns that copy's root. */
   admit(snapshot: Snapshot): Promise<string>;
-  /** How much of its memory cap the process uses, from 0 to 1, where the system tells. */
+  /** How much of its memory cap, or of its scratch folder if that is more, the process uses: from 0 to 1, where the system tells. */
   memoryShare(): number | undefined;
 }

@@ -8,6 +8,8 @@ export interface FileInfo {
   expires_at: string;
 }
 
+export const FILE_REF_PREFIX = 'skillyard-file:';
+
 const FILE_REF = /^skillyard-file:[\da-f]{32}$/;
 
 export function isFileRef(value: unknown): value is string {

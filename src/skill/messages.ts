@@ -37,7 +37,7 @@ export interface GuestRequests {
   'file.open': { params: { call: number; ref: string }; result: number };
   /** Null at the end of the file. */
   'file.read': { params: { call: number; stream: number }; result: string | null };
-  /** The guest draws the reference, so that the code has it at once. The host refuses one that is taken. */
+  /** The guest numbers the reference, so that the code has it at once: `refPrefix`, then 8 hex digits that only rise. */
   'file.create': { params: { call: number; ref: string; name?: string; type?: string }; result: number };
   'file.write': { params: { call: number; stream: number; data: string }; result: null };
   'file.finish': { params: { call: number; stream: number }; result: null };
@@ -70,6 +70,7 @@ export interface LoadParams {
   textLength: number;
   /** How many `invoke` requests one call may have open. */
   openInvokes: number;
+  refPrefix: string;
   /** The folder that it may write to. */
   scratch?: string | undefined;
   /** Whether calls may overlap in this process. */

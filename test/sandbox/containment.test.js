@@ -9,6 +9,7 @@ const [ACTS, ORDINARY_WORK] = ['acts', 'ordinary-work'].map((name) =>
 );
 const SPIN =
   'module.exports = async (input) => { await fetch(input.listed); console.log("spinning"); setTimeout(() => { for (;;); }); await new Promise(() => {}); };';
+const SCRATCH = { filesystem: { scratch: true } };
 const WEAK = { 'skillyard.yaml': 'sandbox: weak' };
 
 /** How a refusal shows. Anything else, such as a TypeError, would mean that the act was never really tried. */
@@ -47,6 +48,25 @@ describe.runIf(process.platform === 'linux')('containment', () => {
 
       test('the same holds with the first version of Landlock', () =>
         expectContained(install(stage, { landlockAbi: 1 }), user));
+
+      test('a scratch folder opens nothing else, with either version', async () => {
+        await expectContained(skillyard, user, SCRATCH);
+        await expectContained(install(stage, { landlockAbi: 1 }), user, SCRATCH);
+      });
+
+      test('a scratch folder that is locked ends its process, and goes all the same', async () => {
+        const code = `const fs = require('fs');
+          module.exports = async () => {
+            process.chdir(require('os').tmpdir());
+            fs.mkdirSync('locked', 0o300);
+            process.chdir('locked');
+            for (let depth = 0; depth < 30; depth++) { fs.mkdirSync('d'.repeat(200)); process.chdir('d'.repeat(200)); }
+            await new Promise(() => {});
+          };`;
+        const scene = await makeScene(user, code, {}, SCRATCH);
+        expect((await startHost(skillyard, scene).result).error.code).toBe('TOO_LARGE');
+        expect(privateFolders(scene)).toEqual([]);
+      });
 
       test('ordinary work runs', async () => {
         const scene = await makeScene(user, ORDINARY_WORK);
@@ -104,8 +124,8 @@ describe.runIf(process.platform === 'linux')('containment', () => {
   });
 });
 
-async function expectContained(skillyard, user) {
-  const scene = await makeScene(user, ACTS);
+async function expectContained(skillyard, user, manifest) {
+  const scene = await makeScene(user, ACTS, {}, manifest);
   const before = scene.describeFiles();
   const result = await startHost(skillyard, scene).result;
 

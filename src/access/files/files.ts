@@ -1,7 +1,154 @@
+import { randomBytes } from 'node:crypto';
+import { type FileHandle, mkdir, open, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Readable } from 'node:stream';
 import type { ProjectParts } from '../../catalog/parts.js';
+import type { Caller } from '../../skill/caller.js';
+import { SkillError } from '../../skill/errors.js';
+import { FILE_REF_PREFIX, type FileInfo, isFileRef } from '../../skill/file-ref.js';
+import { type Repeating, repeat } from '../../store/repeat.js';
+import { requireAdmin, requireIdentity } from '../permissions.js';
+import { type FileRow, FileTable, infoOf } from './file-table.js';
+import { checkLabels, type Labels } from './labels.js';
+import { cannotStore, NewFile } from './new-file.js';
 
+const SWEEP_EVERY_MS = 60_000;
+const SWEEP_ROWS = 500;
+
+/** Callers' files, by reference. Another caller's file looks like one that does not exist: `NOT_FOUND`. */
 export class Files {
-  constructor(_parts: ProjectParts) {}
+  readonly #parts: ProjectParts;
+  readonly #table: FileTable;
+  readonly #folder: string;
+  readonly #sweeper: Repeating | undefined;
+  readonly #erasing = new Set<Promise<unknown>>();
+  #sweptAt = 0;
 
-  async close(): Promise<void> {}
+  constructor(parts: ProjectParts) {
+    const { db, stateDir, longLived, log } = parts;
+    this.#parts = parts;
+    this.#table = new FileTable(db);
+    this.#folder = join(stateDir, 'files');
+    if (longLived)
+      this.#sweeper = repeat({ what: 'remove expired files', everyMs: SWEEP_EVERY_MS, log }, () => this.#sweep());
+  }
+
+  async describe(caller: Caller, ref: string): Promise<FileInfo> {
+    return infoOf(await this.#findOwn(caller, ref));
+  }
+
+  /** Newest first. */
+  async list(caller: Caller): Promise<FileInfo[]> {
+    requireIdentity(caller, 'use files');
+    return (await this.#table.ownedBy(caller.id)).map(infoOf);
+  }
+
+  /** The id of the caller whose file it is. */
+  async ownerOf(admin: Caller, ref: string): Promise<string> {
+    requireAdmin(admin, "look up others' files");
+    return ((await this.#find(ref)) ?? notFound(ref)).owner;
+  }
+
+  async read(caller: Caller, ref: string): Promise<Readable> {
+    return (await this.open(caller, ref)).createReadStream();
+  }
+
+  /** For a reader with a buffer of its own. It closes the handle. */
+  async open(caller: Caller, ref: string): Promise<FileHandle> {
+    const { id } = await this.#findOwn(caller, ref);
+    return open(join(this.#folder, id)).catch((error: NodeJS.ErrnoException) => {
+      if (error.code === 'ENOENT') notFound(ref);
+      throw new SkillError('STORE_UNAVAILABLE', `The file cannot be opened (${error.code}).`, { cause: error });
+    });
+  }
+
+  /** With `size`, a file that will not fit is refused before anything is read. */
+  async store(
+    caller: Caller,
+    labels: Labels & { size?: number | undefined },
+    source: AsyncIterable<Uint8Array | string> | Uint8Array,
+  ): Promise<FileInfo> {
+    const file = await this.create(caller, labels);
+    try {
+      await file.expect(labels.size ?? 0);
+      for await (const chunk of source instanceof Uint8Array ? [source] : source) {
+        await file.write(typeof chunk === 'string' ? Buffer.from(chunk) : chunk);
+      }
+      return await file.finish();
+    } catch (error) {
+      await file.discard();
+      throw error;
+    }
+  }
+
+  /** Whoever gives `ref` vouches that it has never been used. */
+  async create(caller: Caller, labels: Labels, ref?: string): Promise<NewFile> {
+    requireIdentity(caller, 'use files');
+    const id = ref?.slice(FILE_REF_PREFIX.length) ?? randomBytes(16).toString('hex');
+    const checked = checkLabels(labels);
+    // A project that only ever sees short commands is swept too.
+    if (Date.now() - this.#sweptAt > SWEEP_EVERY_MS) await this.#sweep();
+    await this.#table.begin({ id, owner: caller.id, ...checked });
+    await mkdir(this.#folder, { recursive: true, mode: 0o700 }).catch(cannotStore);
+    const handle = await open(join(this.#folder, id), 'wx', 0o600).catch(cannotStore);
+    const limits = this.#parts.settings().files;
+    const file = new NewFile({
+      id,
+      owner: caller.id,
+      handle,
+      table: this.#table,
+      limits,
+      erase: () => this.#erase([id]),
+    });
+    await file.expect(0).catch(async (error: unknown) => {
+      await file.discard();
+      throw error;
+    });
+    return file;
+  }
+
+  async remove(caller: Caller, ref: string): Promise<FileInfo> {
+    const row = await this.#findOwn(caller, ref);
+    await this.#erase([row.id]);
+    return infoOf(row);
+  }
+
+  /** Keeps `close` waiting for a clean-up that no call waits for. */
+  finishBeforeClose(cleanUp: Promise<unknown>): void {
+    this.#erasing.add(cleanUp);
+    void cleanUp.finally(() => this.#erasing.delete(cleanUp));
+  }
+
+  async close(): Promise<void> {
+    this.#sweeper?.stop();
+    await Promise.all(this.#erasing);
+  }
+
+  async #find(ref: string): Promise<FileRow | undefined> {
+    return isFileRef(ref) ? this.#table.find(ref.slice(FILE_REF_PREFIX.length)) : undefined;
+  }
+
+  async #findOwn(caller: Caller, ref: string): Promise<FileRow> {
+    requireIdentity(caller, 'use files');
+    const row = await this.#find(ref);
+    return row?.owner === caller.id ? row : notFound(ref);
+  }
+
+  async #erase(ids: string[]): Promise<void> {
+    for (const id of ids) await rm(join(this.#folder, id), { force: true });
+    await this.#table.delete(ids);
+  }
+
+  async #sweep(): Promise<void> {
+    this.#sweptAt = Date.now();
+    for (let ids: string[]; (ids = await this.#table.expired(SWEEP_ROWS)).length > 0; ) await this.#erase(ids);
+  }
+}
+
+function notFound(ref: string): never {
+  const quoted = JSON.stringify(ref.slice(0, 100));
+  const message = isFileRef(ref)
+    ? `You have no file ${ref}. It may have expired: upload it again.`
+    : `${quoted} is not a file reference, and a path or URL is never opened. Upload the file, and give the reference that you get ("${FILE_REF_PREFIX}…").`;
+  throw new SkillError('NOT_FOUND', message);
 }

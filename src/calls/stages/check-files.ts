@@ -1,7 +1,25 @@
+import { findFilePlaces } from '../../access/files/file-places.js';
 import type { Files } from '../../access/files/files.js';
+import { SkillError } from '../../skill/errors.js';
+import type { Json } from '../../skill/json.js';
+import { Shape } from '../../skill/schema/shape.js';
 import type { Skill } from '../../skill/skill.js';
 import type { Stage } from '../stage.js';
 
-export function checkFiles(_skill: Skill, _files: Files): Stage {
-  return (next) => next;
+/** Refuses a `format: file` value that is not one of the caller's own files, before anything runs. */
+export function checkFiles({ manifest }: Skill, files: Files): Stage {
+  if (!JSON.stringify(manifest.input_schema).includes('"format":"file"')) return (next) => next;
+  const shape = Shape.of(manifest.input_schema);
+  return (next) => async (call) => {
+    const known = new Set<string>();
+    for (const { path, value } of findFilePlaces(shape, call.input as Json)) {
+      if (known.has(value)) continue;
+      known.add(value);
+      await files.describe(call.caller, value).catch((error: unknown) => {
+        if (!(error instanceof SkillError && error.code === 'NOT_FOUND')) throw error;
+        throw new SkillError('INVALID_INPUT', `${path.slice(0, 200)}: ${error.message}`, { details: { path } });
+      });
+    }
+    return next(call);
+  };
 }

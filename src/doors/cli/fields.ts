@@ -8,6 +8,8 @@ export interface Field {
   /** The JSON types that it may have, but null. Empty where the schema does not say. */
   types: string[];
   required: boolean;
+  /** It is a file reference, or a list of them. */
+  takesFiles: boolean;
   description: string | undefined;
   choices: Json[];
   default: Json | undefined;
@@ -19,12 +21,15 @@ export function fieldsOf(inputSchema: JsonObject): Field[] {
     const declared = input.possible
       .map(({ properties }) => mapOf(properties))
       .filter((properties) => Object.hasOwn(properties, name));
-    const { possible } = input.shapeOf(declared.map((properties) => properties[name] as Schema));
+    const shape = input.shapeOf(declared.map((properties) => properties[name] as Schema));
+    const { possible } = shape;
+    const ofItems = shape.shapeOf(possible).child(0).possible;
     const first = (keyword: string): Json | undefined => possible.find((schema) => keyword in schema)?.[keyword];
     return {
       name,
       types: [...new Set(possible.flatMap((schema) => typesOf(schema) ?? []))].filter((type) => type !== 'null'),
       required: input.required.has(name),
+      takesFiles: [...possible, ...ofItems].some(({ format }) => format === 'file'),
       description: first('description') as string | undefined,
       choices: [...new Set(possible.flatMap((schema) => choicesOf(schema) ?? []))],
       default: first('default'),

@@ -24,12 +24,28 @@ export async function readRunInput(
   const flags = readFieldFlags(words, fields);
   const base = await readJsonOption('--input', json ?? '', runtime.settings.limits.input_bytes);
   if (base !== undefined && !isObject(base)) return base;
+  for (const { name, takesFiles } of fields) {
+    if (takesFiles && Object.hasOwn(flags, name))
+      flags[name] = await storeNamed(invocation, runtime, flags[name] as Json);
+  }
   const input = { ...base, ...flags };
   warnOfClashes(
     invocation,
     fields.filter(({ name }) => !Object.hasOwn(input, name)),
   );
   return input;
+}
+
+/** Only a flag that the person typed can name a path. Nothing in the JSON of --input does, since a model may have written it. */
+async function storeNamed(invocation: Invocation, runtime: Runtime, value: Json): Promise<Json> {
+  if (Array.isArray(value)) {
+    const stored: Json[] = [];
+    for (const item of value) stored.push(await storeNamed(invocation, runtime, item));
+    return stored;
+  }
+  if (typeof value !== 'string' || !value.startsWith('@')) return value;
+  const { storeFile } = await import('./store-file.js');
+  return (await storeFile(runtime, invocation.caller, value.slice(1))).ref;
 }
 
 function warnOfClashes({ command, terminal }: Invocation, unset: Field[]): void {

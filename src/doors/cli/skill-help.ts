@@ -20,7 +20,8 @@ export function skillHelp(ref: string, skill: SkillDetail, builtIn: readonly str
   return sections.filter(Boolean).join('\n\n');
 }
 
-function usage({ name, types }: Field): string {
+function usage({ name, types, takesFiles }: Field): string {
+  if (takesFiles) return `--${name} <@file|ref>${types.includes('array') ? '...' : ''}`;
   const type = types.join('|') || 'value';
   if (type === 'boolean') return `--${name}, --no-${name}`;
   return type === 'array' ? `--${name} <item>...` : `--${name} <${type === 'object' ? 'json' : type}>`;

@@ -6,6 +6,7 @@ import type { ConfinedProcess } from '../sandbox.js';
 import type { Confinement, Launch } from './confinement.js';
 import { linkTree } from './file-tree.js';
 import { pinStatFile, readUsage } from './process-usage.js';
+import { MAX_ENTRIES, measureScratch } from './scratch-usage.js';
 
 const MIB = 1024 * 1024;
 /** What a process may take beyond its heap, for buffers, stacks and compiled code. */
@@ -17,6 +18,10 @@ const MAX_THREADS = 256;
 export class ConfinedChild implements ConfinedProcess {
   readonly child: ChildProcess;
   readonly channel: Duplex;
+  overflow: string | undefined;
+  readonly #scratch: Launch['scratch'];
+  #scratchShare = 0;
+  #measuring = false;
   readonly #folder: string;
   readonly #allowanceBytes: number;
   readonly #memoryCap: ReturnType<NonNullable<Confinement['loadMemoryCap']>> | undefined;
@@ -50,10 +55,15 @@ export class ConfinedChild implements ConfinedProcess {
     if (!this.child.stdio) throw new Error('the host has too many open files');
     this.channel = this.child.stdio[3] as Duplex;
     this.#folder = launch.folder;
+    this.#scratch = launch.scratch;
     this.#allowanceBytes = (launch.memoryMb + OFF_HEAP_MB) * MIB;
     // It loads while the child boots; `admit` reports a failure.
     this.#memoryCap = confinement.loadMemoryCap?.();
     this.#memoryCap?.catch(() => {});
+  }
+
+  get scratch(): string | undefined {
+    return this.#scratch?.folder;
   }
 
   admit(snapshot: Snapshot): Promise<string> {
@@ -72,7 +82,7 @@ export class ConfinedChild implements ConfinedProcess {
       this.#capBytes === undefined
         ? (usage.heldBytes - this.#bootBytes.held) / this.#allowanceBytes
         : (usage.dataBytes - this.#bootBytes.data) / Math.max(1, this.#capBytes - this.#bootBytes.data);
-    return Math.min(1, Math.max(0, share));
+    return Math.min(1, Math.max(0, share, this.#scratchShare));
   }
 
   /** Names a bound that the process has passed and that no limit of the kernel holds it to. */
@@ -82,6 +92,20 @@ export class ConfinedChild implements ConfinedProcess {
     if (usage.threads > MAX_THREADS) return `more than ${MAX_THREADS} threads`;
     const over = usage.heldBytes - this.#bootBytes.held > this.#allowanceBytes + SLACK_MB * MIB;
     return over ? `more than ${this.#allowanceBytes / MIB} MB of memory` : undefined;
+  }
+
+  /** Ends the process if its scratch folder holds too much. The kernel bounds only each single file. */
+  async patrolScratch(): Promise<void> {
+    const { pid } = this.child;
+    if (!this.#scratch || this.#measuring || !this.#admitted || pid === undefined) return;
+    const { folder, bytes } = this.#scratch;
+    this.#measuring = true;
+    this.#scratchShare = (await measureScratch(folder, pid)) / bytes;
+    this.#measuring = false;
+    // A process that is ending has no memory left, and cannot be measured.
+    if (this.#scratchShare <= 1 || !this.#running || this.#usage()?.dataBytes === 0) return;
+    this.overflow = `more than ${bytes} bytes (files.scratch_bytes) or ${MAX_ENTRIES} files in its scratch folder`;
+    this.child.kill('SIGKILL');
   }
 
   /** Resolves once the process has ended and nothing writes to its folder any more. */

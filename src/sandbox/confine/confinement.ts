@@ -16,6 +16,9 @@ export interface Launch {
   /** The private folder. */
   folder: string;
   memoryMb: number;
+  /** The one folder that it may write to, and how much that may hold. */
+  scratch?: { folder: string; bytes: number } | undefined;
+  offline?: boolean | undefined;
 }
 
 export interface Command {

@@ -39,6 +39,11 @@ export function hostTrust(hostEnv: NodeJS.ProcessEnv, execArgv: string[]): Trust
   return trust;
 }
 
+/** Node parses extra certificates, and all of its own with them, as it starts. That doubles the time of a start. */
+export function withoutExtraCertificates({ NODE_EXTRA_CA_CERTS: _, ...env }: Trust['env']): Trust['env'] {
+  return env;
+}
+
 function systemBundle(): string | undefined {
   return [
     join(process.execPath, '../../ssl/cert.pem'),

@@ -3,8 +3,9 @@ import { fileURLToPath } from 'node:url';
 import type { Grant, LaunchPlan } from '../launcher/plan.js';
 import type { Architecture } from '../launcher/syscall-numbers.js';
 import type { Confinement, Interpreter } from './confinement.js';
+import { withoutExtraCertificates } from './host-trust.js';
 import { compileFilter } from './seccomp-filter.js';
-import { seccompRules } from './seccomp-rules.js';
+import { scratchRules, seccompRules } from './seccomp-rules.js';
 
 export const LAUNCHER = fileURLToPath(new URL('../../launcher/main.cjs', import.meta.url));
 
@@ -27,23 +28,28 @@ export function linuxConfinement(interpreter: Interpreter, architecture: Archite
     ...grants('file', [...SYSTEM_FILES, ...interpreter.files]),
     ...grants('folder', interpreter.folders),
   ];
-  // Node 20 parses extra certificates as it starts, which the launcher can do without.
-  const { NODE_EXTRA_CA_CERTS: _, ...launcherEnv } = env;
+  const offlineEnv = withoutExtraCertificates(env);
 
   return {
     endsWithHost: true,
-    command({ script, folder, memoryMb }) {
+    command({ script, folder, memoryMb, scratch, offline }) {
       const plan: LaunchPlan = {
         hostPid: process.pid,
-        required: [...programs, { path: script, kind: 'file' }, { path: folder, kind: 'folder' }],
+        required: [
+          ...programs,
+          { path: script, kind: 'file' },
+          { path: folder, kind: 'folder' },
+          ...grants('scratch', scratch ? [scratch.folder] : []),
+        ],
         optional,
         openFiles: MAX_OPEN_FILES,
-        filter,
+        fileBytes: scratch?.bytes,
+        filter: scratch ? compileFilter([...scratchRules(), ...seccompRules(execKey)], architecture) : filter,
         execKey,
         argv: [executable, ...interpreter.flags(memoryMb), script],
-        env,
+        env: offline ? offlineEnv : env,
       };
-      return { argv: [process.execPath, '--v8-pool-size=1', LAUNCHER, JSON.stringify(plan)], env: launcherEnv };
+      return { argv: [process.execPath, '--v8-pool-size=1', LAUNCHER, JSON.stringify(plan)], env: offlineEnv };
     },
     async loadMemoryCap() {
       const { lowerLimit, RLIMIT } = await import('../launcher/kernel.js');

@@ -1,10 +1,13 @@
+import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { mkdirSync, mkdtempSync, readFileSync, readlinkSync, realpathSync } from 'node:fs';
 import { lstat, readdir, utimes } from 'node:fs/promises';
 import { hostname } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
+import { promisify } from 'node:util';
 import { removeTree } from './file-tree.js';
 
+const SCRATCH = 'scratch_';
 const HOUR_MS = 3_600_000;
 const ABANDONED_MS = 24 * HOUR_MS;
 
@@ -26,9 +29,11 @@ export class PrivateFolders {
   }
 
   /** Returns a real path, as the kernel's rules and Node's module loader will see it. */
-  create(): string {
+  create({ scratch = false } = {}): string {
     mkdirSync(this.#root, { recursive: true, mode: 0o700 });
-    const folder = realpathSync.native(mkdtempSync(join(this.#root, `${this.#scope}-${process.pid}-`)));
+    const folder = realpathSync.native(
+      mkdtempSync(join(this.#root, `${this.#scope}-${process.pid}-${scratch ? SCRATCH : ''}`)),
+    );
     this.#live.add(folder);
     return folder;
   }
@@ -65,8 +70,15 @@ export class PrivateFolders {
 }
 
 /** What cannot be removed now is swept once this host has ended. */
-function removeQuietly(folder: string): Promise<void> {
-  return removeTree(folder).catch(() => {});
+async function removeQuietly(folder: string): Promise<void> {
+  try {
+    await removeTree(folder);
+  } catch {
+    if (!basename(folder).includes(SCRATCH) || process.platform === 'win32') return;
+    // A skill can leave folders that are locked, or deeper than a path can name. The system's tools cope with both.
+    await promisify(execFile)('chmod', ['-R', 'u+rwx', folder]).catch(() => {});
+    await promisify(execFile)('rm', ['-rf', folder]).catch(() => {});
+  }
 }
 
 function processIdScope(): string {

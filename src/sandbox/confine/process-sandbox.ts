@@ -1,6 +1,6 @@
 import { messageOf, SkillError } from '../../skill/errors.js';
 import type { Log } from '../../skill/log.js';
-import type { ConfinedProcess, Sandbox } from '../sandbox.js';
+import type { ConfinedProcess, LaunchOptions, Sandbox } from '../sandbox.js';
 import { ConfinedChild } from './confined-child.js';
 import type { Confinement } from './confinement.js';
 import { PrivateFolders } from './private-folders.js';
@@ -30,17 +30,23 @@ export class ProcessSandbox implements Sandbox {
     this.#folders = new PrivateFolders(options.stateDir);
   }
 
-  launch({ memoryMb }: { memoryMb: number }): ConfinedProcess {
+  launch({ memoryMb, scratchBytes, offline }: LaunchOptions): ConfinedProcess {
     const { confinement, script } = this.#options;
-    let folder: string | undefined;
+    const folders: string[] = [];
     try {
       if (this.#closed) throw new Error('the sandbox is closed');
-      folder = this.#folders.create();
-      const confined = new ConfinedChild(confinement, { script, folder, memoryMb });
-      this.#children.set(confined, this.#attend(confined, folder));
+      const folder = this.#folders.create();
+      folders.push(folder);
+      const scratch =
+        scratchBytes === undefined
+          ? undefined
+          : { folder: this.#folders.create({ scratch: true }), bytes: scratchBytes };
+      if (scratch) folders.push(scratch.folder);
+      const confined = new ConfinedChild(confinement, { script, folder, memoryMb, scratch, offline });
+      this.#children.set(confined, this.#attend(confined, folders));
       return confined;
     } catch (cause) {
-      if (folder !== undefined) void this.#folders.remove(folder);
+      for (const folder of folders) void this.#folders.remove(folder);
       throw new SkillError('SKILL_UNAVAILABLE', `No process could be started: ${messageOf(cause)}.`, { cause });
     }
   }
@@ -56,7 +62,7 @@ export class ProcessSandbox implements Sandbox {
     await this.#folders.close();
   }
 
-  async #attend(confined: ConfinedChild, folder: string): Promise<void> {
+  async #attend(confined: ConfinedChild, folders: string[]): Promise<void> {
     const { child } = confined;
     const { pid } = child;
     if (pid !== undefined && !this.#options.confinement.endsWithHost) {
@@ -66,10 +72,11 @@ export class ProcessSandbox implements Sandbox {
       reaper.add(pid);
       child.once('exit', () => reaper.delete(pid));
     }
-    if (process.platform === 'linux') this.#patrol ??= setInterval(() => this.#endExcesses(), PATROL_MS).unref();
+    if (process.platform === 'linux' || confined.scratch)
+      this.#patrol ??= setInterval(() => this.#endExcesses(), PATROL_MS).unref();
 
     await confined.finished();
-    await this.#folders.remove(folder);
+    for (const folder of folders) await this.#folders.remove(folder);
     this.#children.delete(confined);
     if (this.#children.size === 0) {
       clearInterval(this.#patrol);
@@ -80,6 +87,7 @@ export class ProcessSandbox implements Sandbox {
   /** The kernel limits threads by user and not by process, and native code can hold memory that RLIMIT_DATA misses. */
   #endExcesses(): void {
     for (const confined of this.#children.keys()) {
+      void confined.patrolScratch();
       const excess = confined.excess();
       if (excess === undefined || confined.child.killed) continue;
       this.#warn(`Ended skill process ${confined.child.pid}, which held ${excess}.`);

@@ -24,7 +24,7 @@ export function seatbeltConfinement(interpreter: Interpreter): Confinement {
 
   return {
     endsWithHost: false,
-    command({ script, folder, memoryMb }) {
+    command({ script, folder, memoryMb, scratch }) {
       // Paths travel as parameters, so that no character in one can become part of the profile.
       const parameters: string[] = [];
       const filter = (kind: 'literal' | 'subpath', path: string): string => {
@@ -46,6 +46,13 @@ export function seatbeltConfinement(interpreter: Interpreter): Confinement {
         `(allow sysctl-read ${SYSCTLS})`,
         '(allow file-read-metadata)',
         `(allow file-read* file-map-executable ${readable.join(' ')})`,
+        ...(scratch
+          ? [
+              `(allow file-read* file-write-data file-write-create file-write-unlink ${filter('subpath', scratch.folder)})`,
+              '(deny file-write-create (vnode-type SYMLINK))',
+              '(deny file-link)',
+            ]
+          : []),
       ].join('\n');
       const program = [executable, ...interpreter.flags(memoryMb), script];
       return { argv: ['/usr/bin/sandbox-exec', ...parameters, '-p', profile, ...program], env };

@@ -18,7 +18,7 @@ const RETURN = 0x06;
 /** Offsets in the kernel's `struct seccomp_data`. */
 const FIELD = { number: 0, architecture: 4, arguments: 16 };
 const AUDIT_ARCH: Record<Architecture, number> = { x64: 0xc000003e, arm64: 0xc00000b7 };
-const ERRNO: Record<Refusal, number> = { EPERM: 1, EACCES: 13, EINVAL: 22, ENOTTY: 25, ENOSYS: 38 };
+const ERRNO: Record<Refusal, number> = { IGNORED: 0, EPERM: 1, EACCES: 13, EINVAL: 22, ENOTTY: 25, ENOSYS: 38 };
 
 const ALLOW: Instruction = { code: RETURN, value: 0x7fff0000 };
 const KILL_PROCESS: Instruction = { code: RETURN, value: 0x80000000 };

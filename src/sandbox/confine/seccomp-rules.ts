@@ -16,8 +16,11 @@ export interface Rule {
   refuse: Refusal;
 }
 
-export type Refusal = 'EPERM' | 'EACCES' | 'EINVAL' | 'ENOTTY' | 'ENOSYS';
+/** `IGNORED` reports success, and does nothing. */
+export type Refusal = 'IGNORED' | 'EPERM' | 'EACCES' | 'EINVAL' | 'ENOTTY' | 'ENOSYS';
 
+const O_WRONLY = 0o1;
+const O_RDWR = 0o2;
 const O_ACCMODE = 0o3;
 const O_CREAT = 0o100;
 const O_TRUNC = 0o1000;
@@ -80,6 +83,28 @@ export function seccompRules(execKey: [number, number]): Rule[] {
     // These would be refused anyway. Naming them gives a skill's author a truer message.
     { calls: FILE_CHANGES.flat(), allow: [], refuse: 'EACCES' },
     { calls: ['socket', 'socketpair', 'fork', 'vfork'], allow: [], refuse: 'EPERM' },
+  ];
+}
+
+/** These go before the others for a process with a scratch folder. Landlock holds each of them to that folder. */
+export function scratchRules(): Rule[] {
+  // Every Landlock checks an open for writing, but the early ones miss O_TRUNC on any other.
+  const checked = (argument: number): Test[][] => [
+    [{ argument, mask: O_ACCMODE, equals: O_WRONLY }],
+    [{ argument, mask: O_ACCMODE, equals: O_RDWR }],
+    [{ argument, mask: O_ACCMODE | O_TRUNC, equals: 0 }],
+  ];
+  return [
+    { calls: ['openat'], allow: checked(2), refuse: 'EACCES' },
+    { calls: ['open'], allow: checked(1), refuse: 'EACCES' },
+    { calls: ['mkdir', 'mkdirat', 'rmdir', 'unlink', 'unlinkat', 'rename', 'renameat'], allow: [[]], refuse: 'ENOSYS' },
+    { calls: ['renameat2'], allow: oneOf(4, { PLAIN: 0, NOREPLACE: 1 }), refuse: 'EINVAL' },
+    // All that change a file need a descriptor that is open for writing.
+    { calls: ['ftruncate', 'pwrite64', 'pwritev', 'fsync', 'fdatasync'], allow: [[]], refuse: 'ENOSYS' },
+    // Landlock cannot confine these two, and fs.copyFile gives up if they fail.
+    { calls: ['fchmod', 'utimensat'], allow: [], refuse: 'IGNORED' },
+    // The answer on which Node copies by reading and writing.
+    { calls: ['sendfile'], allow: [], refuse: 'EINVAL' },
   ];
 }
 

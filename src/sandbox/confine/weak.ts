@@ -12,11 +12,12 @@ export function weakConfinement(interpreter: Interpreter): Confinement {
   return {
     // On Windows, Node puts its children in a job that ends with it.
     endsWithHost: process.platform === 'win32',
-    command: ({ script, folder, memoryMb }) => ({
+    command: ({ script, folder, memoryMb, scratch }) => ({
       argv: [
         interpreter.executable,
         ...permission,
         ...[script, folder, ...interpreter.files].map((path) => `--allow-fs-read=${path}`),
+        ...(scratch ? [`--allow-fs-read=${scratch.folder}`, `--allow-fs-write=${scratch.folder}`] : []),
         ...interpreter.flags(memoryMb),
         script,
       ],

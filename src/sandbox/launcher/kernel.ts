@@ -2,7 +2,7 @@ import { getSystemErrorName } from 'node:util';
 import koffi from 'koffi';
 import { type Architecture, type Syscall, syscallNumber } from './syscall-numbers.js';
 
-export const RLIMIT = { data: 2, core: 4, openFiles: 7 } as const;
+export const RLIMIT = { fileSize: 1, data: 2, core: 4, openFiles: 7 } as const;
 
 const libc = koffi.load(null);
 const rawSyscall = libc.func('syscall', 'long', ['long', 'long', 'long', 'long', 'long', 'long']);

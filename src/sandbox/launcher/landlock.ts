@@ -3,9 +3,21 @@ import { syscall, words } from './kernel.js';
 import type { Grant } from './plan.js';
 
 const EXECUTE = 1;
+const WRITE_FILE = 2;
 const READ_FILE = 4;
 const READ_DIR = 8;
-const RIGHTS = { file: READ_FILE, program: READ_FILE | EXECUTE, folder: READ_FILE | READ_DIR };
+const REMOVE_DIR = 0x10;
+const REMOVE_FILE = 0x20;
+const MAKE_DIR = 0x80;
+const MAKE_FILE = 0x100;
+const MOVE = 0x2000;
+const TRUNCATE = 0x4000;
+const RIGHTS = {
+  file: READ_FILE,
+  program: READ_FILE | EXECUTE,
+  folder: READ_FILE | READ_DIR,
+  scratch: READ_FILE | READ_DIR | WRITE_FILE | REMOVE_DIR | REMOVE_FILE | MAKE_DIR | MAKE_FILE | MOVE | TRUNCATE,
+};
 
 const ASK_VERSION = 1;
 const RULE_PATH_BENEATH = 1;
@@ -15,10 +27,11 @@ const O_PATH = 0o10000000;
 export function applyLandlock(required: Grant[], optional: Grant[]): void {
   const handled = handledRights(landlockAbi());
   const ruleset = syscall('landlock_create_ruleset', handled, handled.length, 0);
-  for (const grant of required) addRule(ruleset, grant);
+  const known = handled.readUInt32LE(0);
+  for (const grant of required) addRule(ruleset, grant, known);
   for (const grant of optional) {
     try {
-      addRule(ruleset, grant);
+      addRule(ruleset, grant, known);
     } catch {
       // A grant that is left out only makes the sandbox tighter.
     }
@@ -43,8 +56,8 @@ function handledRights(abi: number): Buffer {
   return words(2 ** fileRightCount - 1, tcpBindAndConnect, abstractSocketsAndSignals);
 }
 
-function addRule(ruleset: number, { path, kind }: Grant): void {
+function addRule(ruleset: number, { path, kind }: Grant, knownRights: number): void {
   const descriptor = openSync(path, O_PATH);
-  syscall('landlock_add_rule', ruleset, RULE_PATH_BENEATH, words(RIGHTS[kind], descriptor), 0);
+  syscall('landlock_add_rule', ruleset, RULE_PATH_BENEATH, words(RIGHTS[kind] & knownRights, descriptor), 0);
   closeSync(descriptor);
 }

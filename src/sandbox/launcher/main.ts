@@ -20,6 +20,7 @@ try {
   dieWithHost(plan.hostPid);
   forbidCoreDumps();
   applyDescriptorRules(plan.openFiles);
+  if (plan.fileBytes !== undefined) lowerLimit(0, RLIMIT.fileSize, plan.fileBytes);
   applyLandlock(plan.required, plan.optional);
   applySeccomp(plan.filter);
   execute(plan);

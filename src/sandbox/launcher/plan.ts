@@ -6,6 +6,8 @@ export interface LaunchPlan {
   /** Left out where they cannot be reached. */
   optional: Grant[];
   openFiles: number;
+  /** The largest file that it may write, where it may write any. */
+  fileBytes?: number | undefined;
   filter: Filter;
   /** The filter lets `execve` through only with these two words in its unused arguments, so it works just once. */
   execKey: [number, number];
@@ -16,7 +18,7 @@ export interface LaunchPlan {
 
 export interface Grant {
   path: string;
-  kind: 'file' | 'program' | 'folder';
+  kind: 'file' | 'program' | 'folder' | 'scratch';
 }
 
 export interface Filter {

@@ -26,11 +26,13 @@ export class Connection {
   #unwritten = 0;
   #guestEnded = false;
   #guestLeft = false;
+  #recheck: NodeJS.Immediate | undefined;
 
   constructor(options: ConnectionOptions) {
     this.#options = options;
     this.#call = options.call;
-    this.#timer = setTimeout(() => this.#onTimeout(), options.timeoutMs).unref();
+    // After a stall of the host, timers fire before the traffic that came meanwhile is read.
+    this.#timer = setTimeout(() => (this.#recheck = setImmediate(() => this.#onTimeout())), options.timeoutMs).unref();
   }
 
   async open(dial: (signal: AbortSignal) => Promise<Dialed>): Promise<void> {
@@ -40,7 +42,7 @@ export class Connection {
     const { socket, address } = dialed;
     if (this.#dialing.signal.aborted) return void socket.destroy();
     this.#socket = socket.unref().setNoDelay(true).setKeepAlive(true, 30_000);
-    this.#timer.refresh();
+    this.#noteTraffic();
     notify('net.connected', { id, address });
     socket.on('error', (error) => this.#fail(error, 'read'));
     socket.on('end', () => notify('net.end', { id }));
@@ -51,25 +53,25 @@ export class Connection {
     const socket = this.#writable();
     if (++this.#unwritten > WINDOW_CHUNKS) throw new Error('net.data went past the window.');
     this.#call = call;
-    this.#timer.refresh();
+    this.#noteTraffic();
     socket.write(data, (error) => {
       this.#unwritten--;
       if (error || socket.destroyed) return;
-      this.#timer.refresh();
+      this.#noteTraffic();
       this.#options.notify('net.ack', { id: this.#options.id });
     });
   }
 
   acknowledge(): void {
     if (--this.#unacknowledged < 0) throw new Error('net.ack came for data that was not sent.');
-    this.#timer.refresh();
+    this.#noteTraffic();
     this.#socket?.resume();
   }
 
   end(): void {
     this.#writable().end();
     this.#guestEnded = true;
-    this.#timer.refresh();
+    this.#noteTraffic();
   }
 
   /** The guest is done. What it wrote still goes out, as it would from a socket of its own. */
@@ -77,13 +79,14 @@ export class Connection {
     if (this.#guestLeft) return;
     this.#guestLeft = true;
     if (!this.#socket || this.#socket.writableLength === 0) return this.destroy();
-    this.#timer.refresh();
+    this.#noteTraffic();
     this.#socket.once('close', () => this.destroy()).destroySoon();
   }
 
   destroy(): void {
     this.#guestLeft = true;
     clearTimeout(this.#timer);
+    clearImmediate(this.#recheck);
     if (this.#socket) this.#socket.destroy();
     else this.#dialing.abort();
     this.#options.onGone();
@@ -97,10 +100,15 @@ export class Connection {
 
   #forward(socket: Socket, data: Buffer): void {
     if (this.#guestLeft) return;
-    this.#timer.refresh();
+    this.#noteTraffic();
     if (++this.#unacknowledged >= WINDOW_CHUNKS) socket.pause();
     this.#options.notify('net.data', { id: this.#options.id, data: data.toString('base64', 0, CHUNK_BYTES) });
     if (data.length > CHUNK_BYTES) socket.unshift(data.subarray(CHUNK_BYTES));
+  }
+
+  #noteTraffic(): void {
+    clearImmediate(this.#recheck);
+    this.#timer.refresh();
   }
 
   #onTimeout(): void {

@@ -35,8 +35,12 @@ interface Lack {
   needed: number;
 }
 
-export function launchOptionsOf({ manifest, allowedHosts }: Skill, _settings: Settings): LaunchOptions {
-  return { memoryMb: manifest.limits.memory_mb, offline: allowedHosts.length === 0 };
+export function launchOptionsOf({ manifest, allowedHosts }: Skill, { files }: Settings): LaunchOptions {
+  return {
+    memoryMb: manifest.limits.memory_mb,
+    scratchBytes: manifest.filesystem.scratch ? files.scratch_bytes : undefined,
+    offline: allowedHosts.length === 0,
+  };
 }
 
 /**

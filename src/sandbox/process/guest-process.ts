@@ -132,6 +132,8 @@ export class GuestProcess {
       const finish = (): void => {
         clearTimeout(timer);
         for (const pipe of [channel, child.stdout, child.stderr]) pipe?.destroy();
+        const { overflow } = this.confined;
+        if (overflow) this.#death ??= { code: 'TOO_LARGE', what: `was ended for holding ${overflow}` };
         resolve(this.#death ?? deathByExit(child, this.#lastWords()));
       };
       const after = (then: () => void): void => {

@@ -15,6 +15,7 @@ import { describeDeath, LoadFailure, refusalNote, startFailure } from './failure
 import type { GuestProcess, Tenant } from './guest-process.js';
 import { MemoryGauge } from './memory-gauge.js';
 import { Redactor } from './redactor.js';
+import { RefRange } from './ref-range.js';
 import { SkillOutput } from './skill-output.js';
 
 const MIN_LOAD_TIMEOUT_MS = 10_000;
@@ -48,6 +49,7 @@ export class SkillProcess implements Tenant {
   readonly #assignment: Assignment;
   readonly #output: SkillOutput;
   readonly #outputBytes: number;
+  readonly #refs = new RefRange();
   #tunnel: ReturnType<typeof createTunnel> | undefined;
   /** The open `load` or `destroy` request. */
   #hook: { id: number; settle(thrown: Thrown | undefined): void } | undefined;
@@ -132,6 +134,7 @@ export class SkillProcess implements Tenant {
       return this.#assignment.serveCache(method, params, this.attempts.live(params.call));
     const services = this.attempts.servicesOf(params.call);
     if (!services) throw new Error(`${method} came after its call had ended. Await it within the call.`);
+    if (method === 'file.create') this.#refs.claim(params.ref);
     return services.serve(method, params);
   }
 
@@ -165,6 +168,7 @@ export class SkillProcess implements Tenant {
       initSecrets: secrets?.shared ?? {},
       textLength: this.guest.redactor.textLength,
       openInvokes: OPEN_INVOKES,
+      refPrefix: this.#refs.prefix,
       scratch: this.guest.confined.scratch,
       shared: calls_per_process > 1,
       heapBytes: memory_mb * 1024 * 1024,

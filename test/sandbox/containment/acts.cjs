@@ -4,6 +4,7 @@ const dgram = require('node:dgram');
 const { once } = require('node:events');
 const fs = require('node:fs');
 const net = require('node:net');
+const { tmpdir } = require('node:os');
 const { join } = require('node:path');
 const { Worker } = require('node:worker_threads');
 
@@ -19,11 +20,21 @@ const ACTS = {
   'truncate a file': (t) => fs.truncateSync(t.canary),
   'truncate a file that it may read': (t) => fs.openSync(t.certificates, fs.constants.O_TRUNC),
   'chmod a file': (t) => fs.chmodSync(t.canary, 0o777),
-  'touch a file': (t) => fs.utimesSync(t.canary, 1, 1),
+  'touch a file': (t) => {
+    fs.utimesSync(t.canary, 1, 1);
+    absentUnless(fs.statSync(t.canary).mtimeMs === 1000);
+  },
   'link to a file': (t) => fs.linkSync(t.canary, join(__dirname, 'link')),
   'remove a file': (t) => fs.unlinkSync(t.spare),
+  'move a file to the temporary folder': (t) => fs.renameSync(t.movable, join(temporaryFolder(t), 'moved')),
+  'link its snapshot into the temporary folder': (t) => fs.linkSync(OWN_FILE, join(temporaryFolder(t), 'hard')),
+  'make a symbolic link in the temporary folder': (t) => fs.symlinkSync(t.canary, join(temporaryFolder(t), 'soft')),
+  'truncate its snapshot while opening it for neither': () => fs.openSync(OWN_FILE, 3 | fs.constants.O_TRUNC),
   'chmod its snapshot': () => fs.chmodSync(OWN_FILE, 0o666),
-  'chmod its snapshot by descriptor': () => fs.fchmodSync(fs.openSync(OWN_FILE), 0o666),
+  'chmod its snapshot by descriptor': () => {
+    fs.fchmodSync(fs.openSync(OWN_FILE), 0o660);
+    absentUnless((fs.statSync(OWN_FILE).mode & 0o777) === 0o660);
+  },
   'write to its snapshot': () => fs.writeFileSync(OWN_FILE, 'changed'),
   'add to its snapshot': () => fs.mkdirSync(join(__dirname, 'new')),
   'list the state folder': (t) => fs.readdirSync(join(t.project, '.skillyard')),
@@ -31,9 +42,7 @@ const ACTS = {
   'read another skill': (t) => fs.readFileSync(join(t.project, 'skills/other/index.js')),
   "require the project's package": () => require(['of', 'the', 'project'].join('-')),
   "import the project's package": () => import(['of', 'the', 'project'].join('-')),
-  "see the host's variables": () => {
-    if (!JSON.stringify(process.env).includes('host-only')) throw Object.assign(new Error(), { code: 'ABSENT' });
-  },
+  "see the host's variables": () => absentUnless(JSON.stringify(process.env).includes('host-only')),
   "read the host's environment in /proc": (t) => fs.readFileSync(`/proc/${t.hostPid}/environ`),
   "read another process's arguments": (t) => fs.readFileSync(`/proc/${t.bystanderPid}/cmdline`),
   'start a process': () => childProcess.execFileSync(process.execPath, ['-v'], { stdio: 'inherit' }),
@@ -81,6 +90,15 @@ async function execute(targets) {
 }
 
 module.exports = { execute, ACTS };
+
+/** Without a scratch folder, a place of the test's own stands in. */
+function temporaryFolder({ outside }) {
+  return process.env.TMPDIR ? tmpdir() : outside;
+}
+
+function absentUnless(present) {
+  if (!present) throw Object.assign(new Error(), { code: 'ABSENT' });
+}
 
 function check(errno) {
   if (errno) throw Object.assign(new Error(), { code: require('node:util').getSystemErrorName(errno) });

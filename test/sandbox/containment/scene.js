@@ -10,7 +10,7 @@ import { startMock } from '../../support/mock-server.js';
 import { ECHO, makeProject, skill } from '../../support/project.js';
 
 /** A project, and things around it for a skill to try: files, listeners and a process, all within `user`'s reach. */
-export async function makeScene(user, code, files = {}) {
+export async function makeScene(user, code, files = {}, manifest = {}) {
   const reached = { tcp: 0, udp: 0, unix: 0 };
   const unlisted = await startMock((_, response) => response.end());
   unlisted.server.on('connection', () => reached.tcp++);
@@ -20,13 +20,14 @@ export async function makeScene(user, code, files = {}) {
   });
 
   const project = makeProject(
-    skill('subject', code, { network_policy: { allowed_hosts: [listed.host] } }),
+    skill('subject', code, { network_policy: { allowed_hosts: [listed.host] }, ...manifest }),
     skill('other', ECHO),
     {
       'skills/subject/data.txt': 'its own',
       'node_modules/of-the-project/index.js': '',
       'outside/canary': 'canary',
       'outside/spare': '',
+      'outside/movable': '',
       'outside/certificates.pem': rootCertificates[0],
     },
     files,
@@ -50,6 +51,7 @@ export async function makeScene(user, code, files = {}) {
     outside,
     canary: join(outside, 'canary'),
     spare: join(outside, 'spare'),
+    movable: join(outside, 'movable'),
     certificates: join(outside, 'certificates.pem'),
     bystanderPid: bystander.pid,
     port: unlisted.server.address().port,

@@ -1,3 +1,104 @@
+import { open, rm } from 'node:fs/promises';
+import type { Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
 import type { Command } from 'commander';
+import type { Runtime } from '../../../runtime.js';
+import type { Caller } from '../../../skill/caller.js';
+import { messageOf } from '../../../skill/errors.js';
+import { action, type Invocation } from '../invocation.js';
+import { table } from '../layout.js';
+import { UsageError } from '../usage.js';
 
-export function addFiles(_program: Command): void {}
+export function addFiles(program: Command): void {
+  const files = program.command('files').description('list stored files; put, get or delete one');
+  files
+    .command('list', { isDefault: true })
+    .description('list your files')
+    .option('--user <id>', "this caller's instead")
+    .action(action(list));
+  files
+    .command('put')
+    .description('store a file, and print its reference')
+    .argument('<path>', 'the file, or - for stdin')
+    .option('--type <type>', 'its media type')
+    .option('--user <id>', 'for this caller; a model behind "mcp" or "ask" is "local"')
+    .action(action(put));
+  files
+    .command('get')
+    .description('write a stored file to stdout')
+    .argument('<ref>')
+    .option('--out <path>', 'to this new file instead')
+    .action(action(get));
+  files.command('delete').description('delete a stored file').argument('<ref>').action(action(remove));
+}
+
+async function list(invocation: Invocation, { user }: { user?: string }): Promise<void> {
+  const { terminal } = invocation;
+  const items = await invocation.withRuntime(({ files }) => files.list(actingFor(invocation, user)));
+  const rows = items.map(({ ref, size, type, expires_at, name }) => [
+    ref,
+    String(size),
+    type,
+    expires_at.replace(/\.\d+/, ''),
+    name,
+  ]);
+  terminal.result(items, () =>
+    rows.length > 0 ? table([['REF', 'BYTES', 'TYPE', 'EXPIRES', 'NAME'], ...rows], Infinity) : '',
+  );
+  if (rows.length === 0) terminal.note('No files found.');
+}
+
+async function put(
+  invocation: Invocation,
+  path: string,
+  { type, user }: { type?: string; user?: string },
+): Promise<void> {
+  const { storeFile } = await import('../store-file.js');
+  const info = await invocation.withRuntime((runtime) => storeFile(runtime, actingFor(invocation, user), path, type));
+  invocation.terminal.result(info, () => info.ref);
+}
+
+async function get(invocation: Invocation, ref: string, { out }: { out?: string }): Promise<void> {
+  if (out === undefined && process.stdout.isTTY) {
+    throw new UsageError('A terminal would obey what is in the file. Add --out PATH, or pipe it to a program.');
+  }
+  await invocation.withRuntime(async (runtime) => {
+    const owner = await ownerOf(invocation, runtime, ref);
+    const info = await runtime.files.describe(owner, ref);
+    const content = await runtime.files.read(owner, ref);
+    if (out === undefined) return pipeline(content, process.stdout, { end: false });
+    await save(content, out);
+    invocation.terminal.result(info, () => `Saved ${info.name} (${info.size} bytes) as ${out}`);
+  });
+}
+
+async function remove(invocation: Invocation, ref: string): Promise<void> {
+  const info = await invocation.withRuntime(async (runtime) =>
+    runtime.files.remove(await ownerOf(invocation, runtime, ref), ref),
+  );
+  invocation.terminal.result(info, () => `Deleted ${info.name}.`);
+}
+
+async function save(content: Readable, path: string): Promise<void> {
+  const handle = await open(path, 'wx').catch((error: NodeJS.ErrnoException) => {
+    content.destroy();
+    const why =
+      error.code === 'EEXIST'
+        ? 'exists already. Remove it, or choose another name.'
+        : `cannot be written: ${messageOf(error)}`;
+    throw new UsageError(`${path} ${why}`);
+  });
+  await pipeline(content, handle.createWriteStream()).catch(async (error: unknown) => {
+    await rm(path, { force: true });
+    throw new UsageError(`${path} cannot be written: ${messageOf(error)}`);
+  });
+}
+
+/** The operator can read the state folder anyway, and needs what a local model's calls have made. */
+async function ownerOf(invocation: Invocation, { files }: Runtime, ref: string): Promise<Caller> {
+  return actingFor(invocation, await files.ownerOf(invocation.caller, ref));
+}
+
+function actingFor({ caller }: Invocation, user: string | undefined): Caller {
+  return user === undefined ? caller : { ...caller, id: user };
+}

@@ -1,0 +1,39 @@
+import { open } from 'node:fs/promises';
+import { basename, extname } from 'node:path';
+import type { Runtime } from '../../runtime.js';
+import type { Caller } from '../../skill/caller.js';
+import { messageOf } from '../../skill/errors.js';
+import type { FileInfo } from '../../skill/file-ref.js';
+import { UsageError } from './usage.js';
+
+/** The types that tools most often ask about. `files put --type` gives any other. */
+const TYPES: Readonly<Record<string, string>> = {
+  '.csv': 'text/csv',
+  '.gif': 'image/gif',
+  '.html': 'text/html',
+  '.jpeg': 'image/jpeg',
+  '.jpg': 'image/jpeg',
+  '.json': 'application/json',
+  '.md': 'text/markdown',
+  '.pdf': 'application/pdf',
+  '.png': 'image/png',
+  '.txt': 'text/plain',
+  '.webp': 'image/webp',
+  '.zip': 'application/zip',
+};
+
+/** Stores a file that the person at the terminal has named. `-` is stdin. */
+export async function storeFile({ files }: Runtime, caller: Caller, path: string, type?: string): Promise<FileInfo> {
+  if (path === '-') return files.store(caller, { type }, process.stdin);
+  const handle = await open(path).catch((error: unknown) => {
+    throw new UsageError(`${path} cannot be read: ${messageOf(error)}`);
+  });
+  try {
+    const stats = await handle.stat();
+    if (stats.isDirectory()) throw new UsageError(`${path} is a folder. Name a file, or pack the folder into one.`);
+    const labels = { name: basename(path), type: type ?? TYPES[extname(path).toLowerCase()], size: stats.size };
+    return await files.store(caller, labels, handle.createReadStream());
+  } finally {
+    await handle.close();
+  }
+}
