@@ -1,6 +1,6 @@
 /**
  * Who may do what. A rule gives each kind of caller's outcome, and `none` is always 401 unless it says otherwise.
- * The skill `payroll` is for admins alone. `{call}` is a waiting call of yet another user, and `{file}` a file of theirs.
+ * The skills `payroll` and `payout` are for admins alone. `{call}` is a waiting call of yet another user, and `{file}` a file of theirs.
  */
 
 const everyone = (outcome) => ({
@@ -65,6 +65,10 @@ export const ROUTE_RULES = {
   retryDeadLetter: { outcomes: admins(404), subject: 'none' },
   discardDeadLetter: { outcomes: admins(404), subject: 'none' },
 
+  uploadFile: { outcomes: identified(201), body: { any: 'bytes' } },
+  downloadFile: { outcomes: only([]), subject: '{file}' },
+  deleteFile: { outcomes: only([]), subject: '{file}' },
+
   listSecrets: { outcomes: admins() },
   setSecret: { outcomes: admins(), subject: 'API_KEY', body: SECRET },
   grantSecret: { outcomes: admins(), subject: 'API_KEY', body: { skill: 'spare' } },
@@ -80,6 +84,7 @@ export const ROUTE_RULES = {
 
 const answered = everyone('answered');
 const adminsAlone = { ...everyone('refused'), admin: 'answered' };
+const searchTool = (name, args) => ({ params: { name, arguments: args }, query: 'tools=search', lists: true });
 const MANUAL = { uri: 'skill://payroll/SKILL.md' };
 const TASK = { taskId: '{call}' };
 const CLIENT = { protocolVersion: '2025-11-25', capabilities: {}, clientInfo: { name: 'test', version: '1' } };
@@ -97,10 +102,17 @@ export const MCP_RULES = {
   'tools/call': [
     { outcomes: { ...answered, roleless: 'refused', approver: 'refused' }, params: { name: 'echo' } },
     { outcomes: adminsAlone, params: { name: 'payroll' }, lists: true },
+    { outcomes: answered, ...searchTool('FindSkills', { query: 'payroll' }) },
+    { outcomes: adminsAlone, ...searchTool('DescribeSkill', { id: 'payroll' }) },
+    { outcomes: adminsAlone, ...searchTool('CallReadOnlySkill', { id: 'payroll' }) },
+    { outcomes: adminsAlone, ...searchTool('CallSkillWithEffects', { id: 'payout' }) },
   ],
   'resources/list': [{ outcomes: answered, lists: true }],
   'resources/templates/list': [{ outcomes: answered }],
-  'resources/read': [{ outcomes: adminsAlone, params: MANUAL, lists: true }],
+  'resources/read': [
+    { outcomes: adminsAlone, params: MANUAL, lists: true },
+    { outcomes: everyone('refused'), params: { uri: '{file}' } },
+  ],
   'resources/directory/read': [{ outcomes: adminsAlone, params: { uri: 'skill://payroll' } }],
   'skills/list': [{ outcomes: answered, lists: true }],
   'skills/get': [{ outcomes: adminsAlone, params: MANUAL, lists: true }],

@@ -8,7 +8,7 @@ import { OPERATOR } from '../support/runtime.js';
 import { AUDIENCE, modernMcp, serve } from './callers-fixtures.js';
 import { MCP_RULES, ROUTE_RULES } from './rights-table.js';
 
-/** In the description and output of `payroll`, and nowhere else. */
+/** In `payroll`, `payout` and another user's file, and nowhere else. */
 const MARK = 'confidential';
 /** The SDK's HTTP handler answers these itself, so they are not among a server's handlers. */
 const TRANSPORT_METHODS = ['server/discover', 'subscriptions/listen'];
@@ -16,8 +16,9 @@ const ANSWER = { choices: [{ message: { role: 'assistant', content: 'Done.' }, f
 
 test('every route and MCP method gives each kind of caller what its rule says', async () => {
   const { runtime, kinds, newSubjects } = await openScene();
-  expect.soft(Object.keys(ROUTE_RULES).sort()).toEqual(ROUTES.map(({ operation }) => operation).sort());
-  expect.soft(Object.keys(MCP_RULES).sort()).toEqual(mcpMethods(runtime));
+  expect.soft(new Set(Object.keys(ROUTE_RULES))).toEqual(new Set(ROUTES.map(({ operation }) => operation)));
+  expect.soft(Object.keys(ROUTE_RULES)).toHaveLength(ROUTES.length);
+  expect.soft(new Set(Object.keys(MCP_RULES))).toEqual(mcpMethods(runtime));
 
   async function walk(label, rule, request, outcomeOf) {
     const outcomes = {};
@@ -43,7 +44,7 @@ test('every route and MCP method gives each kind of caller what its rule says', 
       for (const era of rule.era ? [rule.era] : ['legacy', 'modern']) {
         const { params = {} } = rule;
         const message = era === 'modern' ? modernMcp(method, params) : [{ jsonrpc: '2.0', id: 1, method, params }];
-        await walk(`${method} (${era})`, rule, ['POST', '/mcp', ...message], mcpOutcome);
+        await walk(`${method} (${era})`, rule, ['POST', `/mcp?${rule.query ?? ''}`, ...message], mcpOutcome);
       }
     }
   }
@@ -59,7 +60,7 @@ function mcpMethods(runtime) {
     const { server } = createSdkServer({ runtime, caller: OPERATOR }, era, { offersTasks: true }, () => undefined);
     return [...server._requestHandlers.keys()];
   });
-  return [...new Set([...served, ...TRANSPORT_METHODS])].sort();
+  return new Set([...served, ...TRANSPORT_METHODS]);
 }
 
 async function openScene() {
@@ -74,6 +75,7 @@ async function openScene() {
   const dir = makeProject(
     skill('echo', ECHO, { side_effect: false }),
     skill('pay', ECHO, { approval_required: true }),
+    skill('payout', `module.exports = () => '${MARK}';`),
     skill('spare', ECHO, { required_secrets: ['API_KEY'] }),
     {
       'skills/payroll/SKILL.md': `---\nname: payroll\ndescription: The ${MARK} payroll.\n---\nThis is ${MARK}.\n`,
@@ -92,12 +94,13 @@ async function openScene() {
   };
 
   const owner = { id: 'owner', roles: ['member'], door: 'http' };
+  const file = await runtime.files.store(owner, { name: 'notes.txt' }, Buffer.from(MARK));
   let made = 0;
   const newCall = async () => (await runtime.call({ skill: 'pay', input: { n: made++ }, caller: owner })).call_id;
   await newCall();
   // Each caller gets its own, since the one before may have used it up.
   const newSubjects = async (request) => {
-    let text = JSON.stringify(request);
+    let text = JSON.stringify(request).replaceAll('{file}', file.ref);
     if (text.includes('{call}')) text = text.replaceAll('{call}', await newCall());
     return JSON.parse(text);
   };
