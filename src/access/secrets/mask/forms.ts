@@ -13,14 +13,13 @@ const CONTROLS: Record<string, string> = { b: '\b', f: '\f', n: '\n', r: '\r', t
 export const ESCAPINGS: readonly Escaping[] = [
   {
     pattern: /%[0-7][\da-f]|%[cd][\da-f]%[89ab][\da-f]|%e[\da-f](?:%[89ab][\da-f]){2}|%f[0-4](?:%[89ab][\da-f]){3}/gi,
-    decode: (escape) => Buffer.from(escape.replaceAll('%', ''), 'hex').toString(),
+    decode: (escape) =>
+      escape.length === 3 ? fromHex(escape.slice(1)) : Buffer.from(escape.replaceAll('%', ''), 'hex').toString(),
   },
   {
     pattern: /\\(?:u[\da-fA-F]{4}|["'`\\/bfnrt])/g,
     decode: (escape) =>
-      escape.length === 6
-        ? String.fromCharCode(Number.parseInt(escape.slice(2), 16))
-        : (CONTROLS[escape.slice(1)] ?? escape.slice(1)),
+      escape.length === 6 ? fromHex(escape.slice(2)) : (CONTROLS[escape.slice(1)] ?? escape.slice(1)),
   },
 ];
 
@@ -59,4 +58,8 @@ function base64Forms(value: string, offset: number): string[] {
     text.slice(start, end),
     text.slice(start),
   ]);
+}
+
+function fromHex(digits: string): string {
+  return String.fromCharCode(Number.parseInt(digits, 16));
 }
