@@ -2,15 +2,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ElicitRequest } from '@modelcontextprotocol/server';
 import type { CallRecord, PendingApproval } from '../../skill/call-record.js';
 import type { Cancellation } from '../../skill/cancellation.js';
-import { SkillError } from '../../skill/errors.js';
+import { type ErrorCode, SkillError } from '../../skill/errors.js';
 import { isObject } from '../../skill/json.js';
-import type { CallResult } from '../../skill/result.js';
+import type { CallResult, Failure } from '../../skill/result.js';
 import type { Client } from './client.js';
 import type { Scope } from './scope.js';
 
 /** Nobody checks a longer input in a dialog, and part of an input is not what would run. */
 const MAX_SHOWN_CHARS = 16_384;
 const POLL_MS = 100;
+/** Where no server runs, nothing takes up a call that has gone back to the queue. */
+const QUEUED_MS = 30_000;
 /** Characters that a dialog would hide, or let reorder their neighbours. */
 const INVISIBLE = /[^\P{Cc}\n]|[\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
 
@@ -29,8 +31,7 @@ export async function questionAbout(scope: Scope, client: Client, callId: string
   const { runtime, caller } = scope;
   // An anonymous client could be anyone's, so its yes would be nobody's.
   if (!runtime.settings.approvals.elicitation || !client.elicits || caller.anonymous) return undefined;
-  let record = await runtime.calls.get(caller, callId);
-  while (record.waits_for) record = await runtime.calls.get(caller, record.waits_for);
+  const record = await holdingUp(scope, await runtime.calls.get(caller, callId));
   const pending = await unlessNotFound(runtime.approvals.get(caller, record.call_id));
   const message = pending && wordingOf(pending);
   if (!message || message.length > MAX_SHOWN_CHARS) return undefined;
@@ -56,15 +57,23 @@ export async function decide({ runtime, caller }: Scope, approvalId: string, app
   await unlessNotFound(runtime.approvals.answerElicitation(caller, approvalId, approved));
 }
 
-/** The call's result once it has ended, or waits again. */
+/** The call's result once it has ended, or waits for a person again. */
 export async function nextResult(scope: Scope, callId: string, cancellation?: Cancellation): Promise<CallResult> {
+  let lastRunning = Date.now();
   for (;;) {
-    const { status, result }: CallRecord = await scope.runtime.calls.get(scope.caller, callId);
-    if (status === 'done' || status === 'waiting') {
-      if (result) return result;
-      throw new SkillError('NOT_FOUND', `The result of call ${callId} is no longer kept.`);
+    const record = await scope.runtime.calls.get(scope.caller, callId);
+    if (record.result) return record.result;
+    if (record.status === 'done') throw new SkillError('NOT_FOUND', `The result of call ${callId} is no longer kept.`);
+    if (record.status === 'waiting') {
+      const { status, error_code: code, error_message: message = '', call_id } = await holdingUp(scope, record);
+      if (status === 'waiting') return unfinished(record, 'APPROVAL_REQUIRED', message, call_id);
+      if (code === 'OUTCOME_UNKNOWN') return unfinished(record, code, record.error_message ?? message, call_id);
     }
-    if (cancellation?.reason) throw new SkillError('CANCELLED', `The client left. Call ${callId} goes on.`);
+    if (record.status === 'running') lastRunning = Date.now();
+    if (cancellation?.reason || Date.now() - lastRunning > QUEUED_MS) {
+      const message = `Call ${callId} has not ended. It goes on when a server has room for it; do not make it again.`;
+      return unfinished(record, 'OUTCOME_UNKNOWN', message, callId);
+    }
     await sleep(POLL_MS);
   }
 }
@@ -74,6 +83,17 @@ export function unlessNotFound<Value>(lookup: Promise<Value>): Promise<Value | u
     if (error instanceof SkillError && error.code === 'NOT_FOUND') return undefined;
     throw error;
   });
+}
+
+/** The innermost of the calls that `record` waits for, or itself. */
+async function holdingUp(scope: Scope, record: CallRecord): Promise<CallRecord> {
+  return record.waits_for ? holdingUp(scope, await scope.runtime.calls.get(scope.caller, record.waits_for)) : record;
+}
+
+function unfinished(record: CallRecord, code: ErrorCode, message: string, waitsFor: string): Failure {
+  const { skill, call_id, trace_id, attempts, duration_ms = 0 } = record;
+  const error = new SkillError(code, message, { details: { waiting: true, call_id: waitsFor } }).toJSON();
+  return { ok: false, error, skill, call_id, trace_id, attempts, duration_ms };
 }
 
 function wordingOf({ skill, version, input }: PendingApproval): string {

@@ -13,6 +13,7 @@ import {
   startStdio,
   toolCall,
   until,
+  viaSdk,
 } from './fixtures.js';
 
 const ELICITS = { elicitation: {} };
@@ -36,7 +37,7 @@ test.each(COMBINATIONS)('the person at the client decides, over %s on %s', async
   const asked = [];
   let answer;
   client.setRequestHandler('elicitation/create', ({ params }) => (asked.push(params.message), answer));
-  const pay = (input, given, name = 'pay') => ((answer = given), client.callTool({ name, arguments: input }));
+  const pay = (input, given) => ((answer = given), client.callTool({ name: 'pay', arguments: input }));
 
   const input = { to: 'shop', note: 'a\u202eb\u{e0041}' };
   expect((await pay(input, YES)).structuredContent).toEqual({ paid: 'shop' });
@@ -48,7 +49,9 @@ test.each(COMBINATIONS)('the person at the client decides, over %s on %s', async
   }
   expect((await pay({ to: 'later' }, { action: 'cancel' })).content[0].text).toMatch(/^APPROVAL_REQUIRED/);
   expect(paid).toEqual(['shop']);
-  const again = await pay({ id: 'pay', input: { to: 'later' } }, YES, 'CallSkillWithEffects');
+  answer = YES;
+  const later = { name: 'CallSkillWithEffects', arguments: { id: 'pay', input: { to: 'later' } } };
+  const again = await client.callTool(viaSdk({ params: later }).params);
   expect(again.structuredContent).toEqual({ paid: 'later' });
 
   expect((await pay({ to: 'long', note: 'x'.repeat(20_000) }, YES)).content[0].text).toMatch(/^APPROVAL_REQUIRED/);

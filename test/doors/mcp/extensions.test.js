@@ -55,8 +55,8 @@ test('a long call becomes a task of its caller, where a server can run it', asyn
 
 test('SKILL.md folders are served to those who may call them, byte for byte', async () => {
   const manual = (name) => `---\nname: ${name}\ndescription: How to use ${name}.\n---\nSteps.\n`;
-  const dir = makeProject(ROLES, skill('snake_case', ECHO), {
-    'skills/snake_case/SKILL.md': manual('snake-case'),
+  const dir = makeProject(ROLES, skill('with-code', ECHO), {
+    'skills/with-code/SKILL.md': manual('with-code'),
     'skills/guide/SKILL.md': manual('guide'),
     'skills/guide/references/第 1 章 100%.md': '\ufeffText.\r\n',
     'skills/guide/assets/logo.bin': Buffer.from([0xff, 0xfe, 0]),

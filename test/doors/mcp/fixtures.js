@@ -72,8 +72,8 @@ export function connectTo(url, era, { capabilities, token = ADMIN_TOKEN } = {}) 
 }
 
 /** `skillyard mcp`, spoken to line by line. */
-export function startStdio(dir) {
-  const cli = spawnCli(dir, ['mcp']);
+export function startStdio(dir, args = []) {
+  const cli = spawnCli(dir, ['mcp', ...args]);
   const received = [];
   let onAnswer;
   createInterface({ input: cli.child.stdout }).on('line', (line) => {

@@ -50,7 +50,7 @@ test('a cancelled call gets no answer, and neither it nor a subscription delays 
 
 test('a very long list comes in pages', async () => {
   const ids = Array.from({ length: 2001 }, (_, index) => `s${String(index).padStart(4, '0')}`);
-  const server = startStdio(makeProject(...ids.map((id) => skill(id, ECHO))));
+  const server = startStdio(makeProject(...ids.map((id) => skill(id, ECHO))), ['--tools', 'all']);
   const list = (cursor) => server.ask({ jsonrpc: '2.0', id: 1, method: 'tools/list', params: { cursor } });
   await server.ask(INITIALIZE);
   const first = (await list()).result;
