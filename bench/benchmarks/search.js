@@ -13,8 +13,8 @@ export default async function search(bench) {
   const dir = bench.project(...skillIds(count).map((id) => skillFiles(id, words)));
   const runtime = await openRuntime({ dir, log: () => {}, longLived: false });
   bench.defer(() => runtime.close());
-  const find = async (query) => {
-    const hits = await runtime.search.find(operator('library'), query);
+  const find = async (query, caller = operator('library')) => {
+    const hits = await runtime.search.find(caller, query);
     if (hits.length === 0) throw new Error(`Nothing was found for "${query}".`);
   };
 
@@ -23,12 +23,18 @@ export default async function search(bench) {
   const first = await timed(() => find(words(12)));
   pauses.disable();
   const times = [];
+  const newcomers = [];
   for (const query of Array.from({ length: bench.size(1000, 50) }, () => words(12))) {
     times.push(await timed(() => find(query)));
+  }
+  for (const id of skillIds(bench.size(200, 10))) {
+    const query = words(12);
+    newcomers.push(await timed(() => find(query, { ...operator('library'), id })));
   }
   const warnings = await timed(() => runtime.search.problemsOf(runtime.skills.callable(operator('library'))));
 
   bench.report({ what: `${count} skills, median search of 12 words`, value: median(times), unit: 'ms', atMost: 5 });
+  bench.report({ what: `${count} skills, the same from a new caller`, value: median(newcomers), unit: 'ms' });
   bench.report({ what: `${count} skills, first search`, value: first, unit: 'ms' });
   bench.report({ what: `${count} skills, longest pause while indexing`, value: pauses.max / 1e6, unit: 'ms' });
   bench.report({ what: `${count} skills, description warnings`, value: warnings, unit: 'ms' });

@@ -62,15 +62,11 @@ export class Search {
     checkRequest(text, options);
     if (this.#closed) throw new SkillError('SKILL_UNAVAILABLE', 'The project is closed. Open it again to search.');
     const { directory, longLived } = this.#parts;
-    const group = options.group?.trim().toLowerCase();
-    const candidates = (): Skill[] => {
-      const skills = directory.callable(caller, options.tags);
-      return group ? skills.filter(({ manifest }) => manifest.group?.toLowerCase() === group) : skills;
-    };
+    const scope = { caller, tags: options.tags, group: options.group?.trim().toLowerCase() };
     const index =
       this.#evaluating.get(caller) ??
       (await (this.#index ??= this.#openIndex({ examples: true, patient: !longLived })));
-    const ranked = await index.rank(bounded(text), candidates, options.limit ?? DEFAULT_LIMIT);
+    const ranked = await index.rank(bounded(text), scope, options.limit ?? DEFAULT_LIMIT);
     return ranked.map(({ skill, score }) => ({
       id: skill.id,
       score: Number(score.toPrecision(4)),

@@ -1,7 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
+import { LRUCache } from 'lru-cache';
+import type { Caller } from '../../skill/caller.js';
 import { messageOf, SkillError } from '../../skill/errors.js';
-import type { SearchSettings } from '../../skill/settings/search.js';
+import { DEFAULT_SETTINGS, type Settings } from '../../skill/settings.js';
 import type { Skill } from '../../skill/skill.js';
+import { digestOf } from '../digest.js';
 import type { ProjectParts } from '../parts.js';
 import { type Completer, LikelyRequests } from './likely-requests.js';
 import { type Passage, VectorIndex } from './meaning/vector-index.js';
@@ -13,12 +16,25 @@ import { WordIndex } from './word-index.js';
 
 /** How long a failed language model is left alone. */
 const REST_MS = 60_000;
+const REMEMBERED_SCOPES = 64;
 
 export interface IndexOptions {
   /** Whether the skills' examples are indexed. */
   examples: boolean;
   /** Whether a search waits for the embedder, however many skills it has to go through. */
   patient: boolean;
+}
+
+export interface Scope {
+  caller: Caller;
+  tags: readonly string[] | undefined;
+  /** In lower case. */
+  group: string | undefined;
+}
+
+interface Candidates {
+  skills: Skill[];
+  slots: number[];
 }
 
 interface Entry extends Passage {
@@ -38,7 +54,9 @@ export class SkillIndex {
   readonly #enriching = new CatchUp(() => this.#enrich());
   readonly #unsubscribe: () => void;
   readonly #refused = new WeakSet<Skill>();
-  #settings: SearchSettings['search'] = { enrich: false };
+  /** Listing a scope costs far more than scoring it. Any change to skills or settings, and so to rights, empties this. */
+  readonly #scopes = new LRUCache<string, Candidates>({ max: REMEMBERED_SCOPES });
+  #settings: Settings = DEFAULT_SETTINGS;
   #vectors: VectorIndex | undefined;
   #restUntil = 0;
   #closed = false;
@@ -48,30 +66,19 @@ export class SkillIndex {
     this.#options = options;
     this.#likely = new LikelyRequests(parts, llm);
     this.#unsubscribe = parts.releases.onChange(() => {
+      this.#scopes.clear();
       this.#indexing.outdate();
       // The next search tries again, and reports a failure.
       this.#update().catch(() => {});
     });
   }
 
-  /** `candidates` is asked once the index is up to date, so that its answer is too. */
-  async rank(query: string, candidates: () => Skill[], limit: number): Promise<{ skill: Skill; score: number }[]> {
+  async rank(query: string, scope: Scope, limit: number): Promise<{ skill: Skill; score: number }[]> {
     await this.#update();
-    const skills: Skill[] = [];
-    const slots: number[] = [];
-    for (const skill of candidates()) {
-      const entry = this.#entries.get(skill.id);
-      if (!entry) continue;
-      skills.push(skill);
-      slots.push(entry.slot);
-    }
+    const { skills, slots } = this.#candidatesIn(scope);
     if (skills.length === 0) return [];
     const words = this.#words.score(termsOf(query), slots);
-    const meanings = await this.#vectors?.compare(
-      query,
-      skills.map(({ id }) => id),
-      this.#options.patient,
-    );
+    const meanings = await this.#vectors?.compare(query, skills, this.#options.patient);
     const scores = meanings ? fuse(words, meanings) : words;
     const named = this.#entries.get(query.toLowerCase());
     const namedPlace = named ? slots.indexOf(named.slot) : -1;
@@ -94,11 +101,28 @@ export class SkillIndex {
     await this.#vectors?.close();
   }
 
+  #candidatesIn(scope: Scope): Candidates {
+    // Settings may have changed while the index was being built.
+    this.#followSettings();
+    const key = digestOf([JSON.stringify(scope)]);
+    const known = this.#scopes.get(key);
+    if (known) return known;
+    const found: Candidates = { skills: [], slots: [] };
+    for (const skill of this.#parts.directory.callable(scope.caller, scope.tags)) {
+      const entry = this.#entries.get(skill.id);
+      if (!entry || (scope.group && skill.manifest.group?.toLowerCase() !== scope.group)) continue;
+      found.skills.push(skill);
+      found.slots.push(entry.slot);
+    }
+    this.#scopes.set(key, found);
+    return found;
+  }
+
   async #update(): Promise<void> {
     this.#followSettings();
     await this.#indexing.run();
     // A command that ends at once would only pay for answers that it then drops.
-    if (!this.#settings.enrich || !this.#parts.longLived || Date.now() < this.#restUntil) return;
+    if (!this.#settings.search.enrich || !this.#parts.longLived || Date.now() < this.#restUntil) return;
     this.#enriching.run()?.catch((error: unknown) => {
       if (this.#closed || Date.now() < this.#restUntil) return;
       this.#restUntil = Date.now() + REST_MS;
@@ -107,19 +131,21 @@ export class SkillIndex {
   }
 
   #followSettings(): void {
-    const [before, now] = [this.#settings, this.#parts.settings().search];
+    const [before, now] = [this.#settings, this.#parts.settings()];
     if (before === now || this.#closed) return;
     this.#settings = now;
+    this.#scopes.clear();
     this.#indexing.outdate();
-    if (isDeepStrictEqual(before.embedder, now.embedder)) return;
+    const { embedder } = now.search;
+    if (isDeepStrictEqual(before.search.embedder, embedder)) return;
     void this.#vectors?.close();
-    this.#vectors = now.embedder && new VectorIndex(this.#parts, now.embedder, this.#entries);
+    this.#vectors = embedder && new VectorIndex(this.#parts, embedder, this.#entries);
   }
 
   async #index(): Promise<void> {
     const skills = [...this.#parts.releases.all()].flatMap(({ current }) => current.skill ?? []);
     // Search goes on without the store; writing requests meets the same failure, and reports it.
-    if (this.#settings.enrich) await this.#likely.recall(skills).catch(() => {});
+    if (this.#settings.search.enrich) await this.#likely.recall(skills).catch(() => {});
     const ids = new Set(skills.map(({ id }) => id));
     await inSlices(this.#entries.values(), ({ id, slot }) => {
       if (ids.has(id)) return;
@@ -136,7 +162,8 @@ export class SkillIndex {
     // A skill that the model will not write for must not hold up the rest.
     due.sort((a, b) => Number(this.#refused.has(a.skill)) - Number(this.#refused.has(b.skill)));
     for (const { id, skill } of due) {
-      const wanted = (): boolean => !this.#closed && this.#settings.enrich && this.#entries.get(id)?.skill === skill;
+      const wanted = (): boolean =>
+        !this.#closed && this.#settings.search.enrich && this.#entries.get(id)?.skill === skill;
       if (!wanted()) continue;
       await this.#likely.write(skill).catch((error: unknown) => {
         this.#refused.add(skill);
@@ -150,9 +177,10 @@ export class SkillIndex {
 
   #put(skill: Skill): void {
     const { id } = skill;
-    const requests = this.#settings.enrich ? this.#likely.of(skill) : undefined;
+    const requests = this.#settings.search.enrich ? this.#likely.of(skill) : undefined;
     const before = this.#entries.get(id);
     if (this.#closed || (before?.skill === skill && before.requests === requests)) return;
+    this.#scopes.clear();
     if (before) this.#words.remove(before.slot);
     const manifest = this.#options.examples ? skill.manifest : { ...skill.manifest, examples: [] };
     const slot = this.#words.add(weighTerms(manifest, requests ?? []));

@@ -5,7 +5,7 @@ import { runCli, startServer } from '../../support/cli.js';
 import { makeProject, writeFiles } from '../../support/project.js';
 import { OPERATOR, openProject, startProject } from '../../support/runtime.js';
 import { until } from '../../support/until.js';
-import { described, idsFound, SKILLS } from './fixtures.js';
+import { described, idsFound, SKILLS, settings } from './fixtures.js';
 import { hasSet, readSet } from './retrieval-sets.js';
 
 const nested = { type: 'array', items: { type: 'object', properties: { assigneeLogin: { enum: ['octocat'] } } } };
@@ -77,6 +77,16 @@ test('what a caller may not see takes no place and moves no score, and edits are
   expect(await idsFound(runtime, 'weather')).toEqual([]);
   await runtime.releases.disable(OPERATOR, 'moon');
   expect(await idsFound(runtime, 'tide')).toEqual(['forecast']);
+});
+
+test('a right that is taken away ends at once', async () => {
+  const allowing = (...allow) => settings({ roles: { clerk: { allow } } });
+  const { runtime, dir } = await startProject(SKILLS, allowing('exchange'));
+  const clerk = { id: 'clerk', roles: ['clerk'], door: 'http' };
+  expect(await idsFound(runtime, 'money weather', {}, clerk)).toEqual(['exchange']);
+  writeFiles(dir, allowing('forecast'));
+  await until(() => runtime.skills.find(clerk, 'forecast'));
+  expect(await idsFound(runtime, 'money weather', {}, clerk)).toEqual(['forecast']);
 });
 
 test('the command and the route search', async () => {

@@ -61,15 +61,15 @@ export class VectorIndex {
    * How like the query each skill is: NaN for one that has no vector yet. Undefined when words must do alone.
    * Unless `patient`, it waits no longer than `timeout_ms` for skills to be embedded, and as long for the query.
    */
-  async compare(query: string, ids: readonly string[], patient: boolean): Promise<Float64Array | undefined> {
+  async compare(query: string, skills: readonly { id: string }[], patient: boolean): Promise<Float64Array | undefined> {
     if (this.#resting()) return undefined;
     const updating = this.#catchUp();
     if (updating) await (patient ? updating : waitAtMost((this.#waitUntil ?? 0) - Date.now(), updating));
     if (this.#resting() || this.#vectors.size === 0) return undefined;
-    const embedding = this.#embedQuery(query).catch((error: unknown) => void this.#fail(error));
+    const embedding = this.#embedQuery(query).catch((error: unknown) => this.#fail(error));
     const asked = await (patient ? embedding : waitAtMost(this.#settings.timeout_ms, embedding));
     if (!asked) return undefined;
-    return Float64Array.from(ids, (id) => {
+    return Float64Array.from(skills, ({ id }) => {
       const known = this.#vectors.get(id);
       return known ? similarity(asked, known.vector) : Number.NaN;
     });
