@@ -81,6 +81,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   const access = new Access(parts, { anonymous: options.anonymous ?? false });
   const secrets = new Secrets(parts);
   const files = new Files(parts);
+  const documents = new Documents(parts);
   const llm = new Llm(parts);
   const search = new Search(parts, llm);
   const callLog = new CallLog(db, settings, log);
@@ -147,14 +148,19 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     files,
     search,
     agent: new Agent({ ...parts, llm, search, files, call, circuitIsOpen }),
-    documents: new Documents(parts),
+    documents,
     graphs: new Graphs(parts),
     approvals: new ApprovalDesk(parts, (callId) => worker.runNow(callId)),
     deadLetters: new DeadLetters(parts),
     deriveKey: (purpose) => parts.key.derive(purpose),
     skills: {
       list: (caller, tags) => catalog.verify().then(() => directory.list(caller, tags)),
-      show: (caller, ref) => catalog.verify().then(() => directory.show(caller, ref)),
+      show: (caller, ref) =>
+        catalog.verify().then(() => {
+          const detail = directory.show(caller, ref);
+          const manual = documents.manual(caller, ref);
+          return manual === undefined ? detail : { ...detail, manual };
+        }),
       callable: (caller, tags) => directory.callable(caller, tags),
       find: (caller, ref) => directory.find(caller, ref),
       hasEffects: (skill) => directory.hasEffects(skill),

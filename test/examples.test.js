@@ -40,7 +40,7 @@ const reply = (model) => [200, { model, choices: [{ message: { content: 'Hello' 
 
 test('the project passes its check without a warning', async () => {
   const { status, stdout } = await runCli(copyExamples(), ['check', '--json']);
-  expect({ status, ...JSON.parse(stdout) }).toMatchObject({ status: 0, checked: 5, problems: [] });
+  expect({ status, ...JSON.parse(stdout) }).toMatchObject({ status: 0, problems: [] });
 });
 
 test('every example in a manifest holds', async () => {

@@ -115,6 +115,7 @@ export class ApprovalDesk {
   }
 
   async #pending(caller: Caller, callId: string): Promise<PendingRow> {
+    requireIdentity(caller, 'decide on a call');
     const { db } = this.#parts;
     await expireApprovals(db);
     const [row] = await db.read<PendingRow>(`${PENDING} AND id = ?`, [callId]);

@@ -51,7 +51,7 @@ export function createPath(parts: PathParts): Handler {
     let paths = prepared.get(skill);
     if (paths) return paths;
     const entry = [
-      prepareDependencies(skill, directory, parts.warm),
+      prepareDependencies(skill, parts),
       limitSkillRate(skill),
       limitEvents(skill, parts.outbox),
       validateInput(skill, settings),

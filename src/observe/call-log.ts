@@ -142,9 +142,9 @@ export class CallLog {
 export function outcomeValues(result: CallResult): SqlValue[] {
   const { version = null, attempts, duration_ms } = result;
   const replayed = result.replayed ? 1 : 0;
-  if (result.ok) return [version, attempts, duration_ms, null, null, result.degraded ? 1 : 0, replayed];
+  if (result.ok) return [version, attempts, duration_ms, null, null, result.degraded?.reason ?? null, replayed];
   const { code, message } = result.error;
   // These two messages quote the values at fault, and the log holds no inputs or outputs.
   const quotesValues = code === 'INVALID_INPUT' || code === 'INVALID_OUTPUT';
-  return [version, attempts, duration_ms, code, quotesValues ? null : message.slice(0, MESSAGE_CHARS), 0, replayed];
+  return [version, attempts, duration_ms, code, quotesValues ? null : message.slice(0, MESSAGE_CHARS), null, replayed];
 }

@@ -27,7 +27,7 @@ interface CallRow {
   duration_ms: number | null;
   error_code: ErrorCode | null;
   error_message: string | null;
-  degraded: number;
+  degraded: string | null;
   replayed: number;
   input?: string | null;
   result?: string | null;
@@ -93,7 +93,7 @@ function toRecord(row: CallRow): CallRecord {
     ...(row.error_message !== null && { error_message: row.error_message }),
     attempts: row.attempts,
     ...(row.duration_ms !== null && { duration_ms: row.duration_ms }),
-    ...(row.degraded === 1 && { degraded: true }),
+    ...(row.degraded !== null && { degraded: true }),
     ...(row.replayed === 1 && { replayed: true }),
     ...(row.input && { input: JSON.parse(row.input) }),
     ...(row.status === 'done' && row.result && { result: JSON.parse(row.result) }),

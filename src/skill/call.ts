@@ -48,6 +48,8 @@ export interface GrantedSecrets {
   /** Those that are no user's own, for `onInit`. */
   shared: Readonly<Record<string, string>>;
   mask(text: string): string;
+  /** Masks keys and numbers too. */
+  maskJson(value: Json): Json;
 }
 
 /** A request on its way through the path. Stages fill in the mutable part. */

@@ -50,8 +50,8 @@ export const ROUTE_RULES = {
   cancelCall: { outcomes: only(['admin']), subject: '{call}' },
   settleCall: { outcomes: admins(400), subject: '{call}', body: { outcome: 'failed' } },
   listApprovals: { outcomes: identified(200), showsCallTo: ['approver', 'admin'] },
-  approveCall: { outcomes: { ...only(['approver', 'admin']), anonymous: 404 }, subject: '{call}' },
-  rejectCall: { outcomes: { ...only(['approver', 'admin']), anonymous: 404 }, subject: '{call}' },
+  approveCall: { outcomes: only(['approver', 'admin']), subject: '{call}' },
+  rejectCall: { outcomes: only(['approver', 'admin']), subject: '{call}' },
 
   disableSkill: { outcomes: admins(), subject: 'spare' },
   enableSkill: { outcomes: admins(), subject: 'spare' },

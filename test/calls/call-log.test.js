@@ -20,7 +20,7 @@ test('every call is listed, newest first, in pages and by filter', async () => {
   expect((await yard.calls.list({ skill: 'write' })).items).toMatchObject([
     { status: 'done', ok: true, caller: 'operator', door: 'library', attempts: 1 },
   ]);
-  await expect(yard.calls.list({ status: 'over' })).rejects.toThrow('queued, running, done');
+  await expect(yard.calls.list({ status: 'over' })).rejects.toThrow('queued, waiting, running, done');
 });
 
 test('a caller sees only its own calls', async () => {

@@ -103,6 +103,7 @@ export class Supply {
       values: byName(found),
       shared: byName(found.filter(({ owner }) => owner === '')),
       mask: (text) => mask.text(text),
+      maskJson: (value) => mask.json(value),
     };
     this.#provisions.set(identity, { granted, mask });
     return { granted, mask };

@@ -1,7 +1,7 @@
 import type { ProjectParts } from '../../catalog/parts.js';
 import type { Call, Lineage } from '../../skill/call.js';
 import { SkillError } from '../../skill/errors.js';
-import { isObject } from '../../skill/json.js';
+import { isObject, type Json } from '../../skill/json.js';
 import type { Skill } from '../../skill/skill.js';
 import type { Statement } from '../../store/database.js';
 import { Backlog } from '../backlog.js';
@@ -42,10 +42,8 @@ export class Outbox {
         `One call may emit ${MAX_EVENTS} events, of 1 MiB together. Emit a file reference or an id.`,
       );
     }
-    const { secrets } = call;
-    const masked: unknown = JSON.parse(data, (_, value: unknown) =>
-      secrets && typeof value === 'string' ? secrets.mask(value) : value,
-    );
+    const parsed = JSON.parse(data) as Json;
+    const masked = call.secrets ? call.secrets.maskJson(parsed) : parsed;
     if (!isObject(masked))
       throw new SkillError('INVALID_OUTPUT', "An event's data must be an object, since it is another skill's input.");
     events.push({ name, data: JSON.stringify(masked) });

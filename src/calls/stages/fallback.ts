@@ -32,7 +32,8 @@ export function fallback(skill: Skill, { directory, settings, pathOf }: Fallback
       call.effectPossible = other.manifest.side_effect;
       throw call.effectPossible ? mayHaveTakenEffect(asSkillError(thrown)) : thrown;
     }
-    call.degraded = { reason: 'fallback', skill: other.id, version: other.version, cause: cause.code };
+    const also = call.degraded && { also: call.degraded };
+    call.degraded = { reason: 'fallback', skill: other.id, version: other.version, cause: cause.code, ...also };
     return output;
   }
 

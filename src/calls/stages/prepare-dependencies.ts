@@ -1,4 +1,4 @@
-import type { Directory } from '../../catalog/releases/directory.js';
+import type { ProjectParts } from '../../catalog/parts.js';
 import type { Call } from '../../skill/call.js';
 import { SkillError } from '../../skill/errors.js';
 import type { Skill } from '../../skill/skill.js';
@@ -8,7 +8,10 @@ import type { Stage } from '../stage.js';
 const WARM_EVERY_MS = 1000;
 
 /** Refuses, before anything runs, a caller who may not call all that the skill may invoke. Warms those skills too. */
-export function prepareDependencies(skill: Skill, directory: Directory, warm: (skill: Skill) => void): Stage {
+export function prepareDependencies(
+  skill: Skill,
+  { directory, audit, warm }: Pick<ProjectParts, 'directory' | 'audit'> & { warm: (skill: Skill) => void },
+): Stage {
   if (skill.manifest.dependencies.length === 0) return (next) => next;
   let warmedAt = 0;
   return (next) => (call) => {
@@ -27,6 +30,7 @@ export function prepareDependencies(skill: Skill, directory: Directory, warm: (s
     if (directory.list(caller).some(({ id }) => id === parseRef(ref).id)) {
       throw new SkillError('SKILL_UNAVAILABLE', `"${skill.id}" needs ${ref}, which does not load. Nothing ran.`);
     }
+    audit.note({ actor: caller, action: 'call.refused', subject: skill.id, detail: { dependency: ref } });
     // The caller may not learn the name of a skill that it cannot see.
     throw new SkillError(
       'FORBIDDEN',

@@ -78,7 +78,7 @@ export class CanaryWatch {
   }
 
   async #sample(id: string, version: string, since: number): Promise<Sample[]> {
-    const rows = await this.#db.read<{ error_code: ErrorCode | null; degraded: number; duration_ms: number }>(
+    const rows = await this.#db.read<{ error_code: ErrorCode | null; degraded: string | null; duration_ms: number }>(
       `SELECT error_code, degraded, duration_ms FROM (
           SELECT version, status, replayed, started_at, error_code, degraded, duration_ms FROM calls
           WHERE skill = ? ORDER BY id DESC LIMIT ?
@@ -87,6 +87,6 @@ export class CanaryWatch {
     );
     return rows
       .filter(({ error_code }) => error_code === null || isSkillFailure(error_code))
-      .map((row) => ({ failed: row.error_code !== null || row.degraded === 1, durationMs: row.duration_ms }));
+      .map((row) => ({ failed: row.error_code !== null || row.degraded === 'fallback', durationMs: row.duration_ms }));
   }
 }

@@ -6,7 +6,7 @@ import { SkillError } from '../../skill/errors.js';
 import type { SkillDetail, SkillListing } from '../../skill/listing.js';
 import type { Manifest } from '../../skill/manifest.js';
 import { nearest } from '../../skill/nearest.js';
-import { formatProblem } from '../../skill/problem.js';
+import { formatProblem, type Problem } from '../../skill/problem.js';
 import type { Skill } from '../../skill/skill.js';
 import { parseRef, type SkillRef, semver } from '../../skill/skill-ref.js';
 import type { Catalog, CatalogEntry } from '../catalog.js';
@@ -55,7 +55,9 @@ export class Directory {
       throw new SkillError('SKILL_UNAVAILABLE', message, { details: { cause: 'disabled' } });
     }
     if (skill) return skill;
-    const problems = entry.problems.filter(({ severity }) => severity === 'error').map(formatProblem);
+    const problems = problemsFor(caller, entry)
+      .filter(({ severity }) => severity === 'error')
+      .map(formatProblem);
     throw new SkillError('SKILL_UNAVAILABLE', `"${ref.id}" does not load. ${problems.join('\n')}`, {
       details: { cause: 'broken', problems },
     });
@@ -94,12 +96,12 @@ export class Directory {
     return this.#catalog
       .entries()
       .filter((entry) => this.#rights.mayCall(caller, entry) && hasAnyTag(entry.skill, tags))
-      .map((entry) => this.#listing(entry));
+      .map((entry) => this.#listing(caller, entry));
   }
 
   show(caller: Caller, ref: string): SkillDetail {
     const entry = this.entry(caller, parseRef(ref));
-    const listing = this.#listing(entry);
+    const listing = this.#listing(caller, entry);
     if (!entry.skill) return listing;
     const { manifest, allowedHosts } = entry.skill;
     return {
@@ -134,6 +136,8 @@ export class Directory {
     };
     const shown = { ...manifest, dependencies: manifest.dependencies.filter((ref) => !hidden(ref)) };
     if (shown.dependencies.length < manifest.dependencies.length) delete shown.workflow;
+    // A table's thresholds are as private as code.
+    if (!seesInside(caller)) delete shown.rules;
     if (shown.fallback_skill_id && hidden(shown.fallback_skill_id)) delete shown.fallback_skill_id;
     return shown;
   }
@@ -156,8 +160,9 @@ export class Directory {
     return this.#catalog.versionsOf(id).filter((entry) => this.#rights.mayCall(caller, entry));
   }
 
-  #listing(entry: CatalogEntry): SkillListing {
-    const { id, version, description, folder, problems, skill } = entry;
+  #listing(caller: Caller, entry: CatalogEntry): SkillListing {
+    const { id, version, description, folder, skill } = entry;
+    const problems = problemsFor(caller, entry);
     const release = this.#releases.get(id);
     const current = release?.current === entry;
     const switched = this.#releases.switchOf(entry);
@@ -197,6 +202,17 @@ export class Directory {
       details: { suggestions },
     });
   }
+}
+
+/** Only a caller who sees every skill learns how one is made, or what is wrong with it. */
+function seesInside(caller: Caller): boolean {
+  return isAdmin(caller) || (caller.unrestricted === true && !caller.anonymous);
+}
+
+function problemsFor(caller: Caller, { problems, broken, folder }: CatalogEntry): Problem[] {
+  if (seesInside(caller)) return problems;
+  const message = 'It has an error, which an admin can see with "skillyard check".';
+  return broken ? [{ severity: 'error', file: folder, message }] : [];
 }
 
 function hasAnyTag(skill: Skill | undefined, tags: readonly string[] | undefined): boolean {

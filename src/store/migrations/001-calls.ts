@@ -14,7 +14,7 @@ export const calls: string[] = [
     duration_ms DOUBLE PRECISION,
     error_code TEXT,
     error_message TEXT,
-    degraded INTEGER NOT NULL DEFAULT 0,
+    degraded TEXT,
     replayed INTEGER NOT NULL DEFAULT 0,
     input TEXT,
     result TEXT,

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { SkillDetail, SkillListing } from '../../../skill/listing.js';
+import type { SkillListing } from '../../../skill/listing.js';
 import { formatProblem } from '../../../skill/problem.js';
 import { action, type Invocation } from '../invocation.js';
 import { outline, table } from '../layout.js';
@@ -44,12 +44,7 @@ async function show(invocation: Invocation, ref: string, { graph }: { graph?: tr
     const { asMermaid, asText } = await import('../../../catalog/relations/draw-graph.js');
     return terminal.result(found, () => (graph === 'mermaid' ? asMermaid(found) : asText(found)));
   }
-  const skill = await invocation.withRuntime(
-    async (runtime): Promise<SkillDetail> => ({
-      ...(await runtime.skills.show(caller, ref)),
-      manual: runtime.documents.manual(caller, ref),
-    }),
-  );
+  const skill = await invocation.withRuntime((runtime) => runtime.skills.show(caller, ref));
   const { id, version, status, description, manual, ...rest } = skill;
   const text = await outline({ id, version, status, description, ...rest });
   terminal.result(skill, () => (manual ? `${text}\n---\n${manual}` : text));

@@ -55,8 +55,7 @@ export const SKILL_ROUTES: Route[] = [
     operation: 'showSkill',
     summary: 'Show a skill and its manifest',
     answers: { 200: 'SkillDetail' },
-    handle: async ({ runtime, caller, subject }) =>
-      ok({ ...(await runtime.skills.show(caller, subject)), manual: runtime.documents.manual(caller, subject) }),
+    handle: async ({ runtime, caller, subject }) => ok(await runtime.skills.show(caller, subject)),
   },
   {
     method: 'GET',
