@@ -71,6 +71,8 @@ async function post(
 ): Promise<{ message: JsonObject } | Setback> {
   const { base_url, api_key, timeout_ms } = endpoint;
   const url = new URL(base_url);
+  // Refused here, because both fetch and a problem in the settings would quote the password.
+  if (url.username || url.password) return { reason: 'has a user or password in llm.base_url. Use llm.api_key.' };
   url.pathname = url.pathname.replace(/\/*(chat\/completions\/*)?$/, '/chat/completions');
   const timeout = AbortSignal.timeout(timeout_ms);
   try {

@@ -44,7 +44,7 @@ export interface ModelMethods {
   runTools<Message = JsonObject>(reply: unknown, options: ToolOptions<ProviderFormat>): Promise<Message[]>;
   /** Tools for the Vercel AI SDK, by name. */
   aiSdkTools<Tools = Record<string, object>>(options?: FrameworkOptions): Promise<Tools>;
-  langChainTools<Tool = object>(options?: FrameworkOptions): Promise<Tool[]>;
+  langChainTools<Tool = Record<string, unknown>>(options?: FrameworkOptions): Promise<Tool[]>;
   /** Lets the model of the `llm` settings choose and call skills. */
   ask(text: string, options?: AskOptions): Promise<AskResult>;
 }

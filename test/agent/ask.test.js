@@ -121,6 +121,9 @@ test('the client retries within bounds, times out, follows no redirect and never
     expect(await complete({}, answer, answer, answer)).toMatch(message);
     expect(model.requests).toHaveLength(requests);
   }
+  expect(await complete({ base_url: model.url.replace('//', '//me:hidden@') })).toMatch(
+    /^(?!.*hidden).*Use llm.api_key/,
+  );
   expect(await complete({ timeout_ms: 50 }, () => {})).toContain('no answer in 50 ms');
   expect(await complete({ api_key: 'sk-two\nlines', max_attempts: 1 })).not.toContain('sk-two');
 });

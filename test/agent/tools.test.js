@@ -68,8 +68,8 @@ test("each provider's calls give that provider's results", async () => {
       '## travel\n',
       '### weather',
       'Gives the weather forecast for a city.',
-      '- city (string, required): Example: "Oslo"',
-      '- $days (integer, optional): Example: 1',
+      '- city (string, required, example "Oslo")',
+      '- $days (integer, optional, example 1)',
     ].join('\n'),
   );
 });

@@ -34,9 +34,7 @@ function describeSkill({ id, manifest }: Skill, hasEffects: boolean): string {
   const fields = describeFields(schema, examples, '');
   return [
     `### ${id}`,
-    oneLine(
-      [manifest.description, schema.description, hasEffects && '(May have side effects.)'].filter(Boolean).join(' '),
-    ),
+    oneLine(`${manifest.description} ${descriptionOf(schema)} ${hasEffects ? '(May have side effects.)' : ''}`),
     ...(fields.length > 0 ? fields : ['No parameters are listed.']),
   ].join('\n');
 }
@@ -52,13 +50,17 @@ function describeFields(schema: JsonObject, examples: Json[], indent: string): s
       ...Object.entries(field).flatMap(([key, value]) =>
         SHOWN_APART.has(key) ? [] : `${key} ${JSON.stringify(value)}`,
       ),
+      `example ${JSON.stringify(given[0] ?? sampleOf(field))}`,
     ];
-    const words = [field.description, `Example: ${JSON.stringify(given[0] ?? sampleOf(field))}`].filter(Boolean);
     return [
-      `${indent}- ${oneLine(`${name} (${facts.join(', ')}): ${words.join(' ')}`)}`,
+      `${indent}- ${oneLine(`${name} (${facts.join(', ')}) ${descriptionOf(field)}`)}`,
       ...describeFields(field, given, `${indent}  `),
     ];
   });
+}
+
+function descriptionOf({ description }: JsonObject): string {
+  return typeof description === 'string' ? description : '';
 }
 
 function typeOf(schema: JsonObject): string {

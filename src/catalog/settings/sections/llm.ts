@@ -6,8 +6,8 @@ export const llmKeys = {
   llm: z
     .strictObject({
       base_url: text
-        .refine(isPlainWebAddress, 'must be an http or https URL with no user or password')
-        .describe('Write it as http://127.0.0.1:8080/v1, and give a key as api_key.'),
+        .refine((address) => /^https?:\/\//i.test(address) && URL.canParse(address), 'an http or https URL')
+        .describe('Write it as http://127.0.0.1:8080/v1.'),
       model: text,
       api_key: z.string().trim().optional(),
       temperature: z.number().min(0).max(2).optional(),
@@ -19,9 +19,3 @@ export const llmKeys = {
     })
     .optional(),
 };
-
-function isPlainWebAddress(address: string): boolean {
-  if (!URL.canParse(address)) return false;
-  const { protocol, username, password } = new URL(address);
-  return /^https?:$/.test(protocol) && username === '' && password === '';
-}
