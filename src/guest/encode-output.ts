@@ -8,7 +8,7 @@ export function encodeOutput(output: unknown, maxBytes: number): string | Thrown
     json = JSON.stringify(output ?? null);
     if (json === undefined) return invalid(`output is a ${typeof output}`);
     if (json.length * 3 > maxBytes && Buffer.byteLength(json) > maxBytes) return { kind: 'too-large', message: '' };
-    const loss = mayHideLoss(json) ? findLoss(output) : undefined;
+    const loss = findLoss(output);
     return loss === undefined ? json : invalid(`output${loss}`);
   } catch (error) {
     const message = error instanceof Error ? error.message : 'toJSON threw';
@@ -21,21 +21,16 @@ export function encodeOutput(output: unknown, maxBytes: number): string | Thrown
 /** JSON text for the cache, an event or a dependency. Throws for what JSON would lose, calling the value `name`. */
 export function encodeValue(value: unknown, name: string): string | undefined {
   const json: string | undefined = JSON.stringify(value);
-  const loss = json !== undefined && mayHideLoss(json) ? findLoss(value) : undefined;
+  const loss = findLoss(value);
   if (loss === undefined) return json;
   throw Object.assign(new TypeError(`JSON cannot hold this: ${name}${loss}.`), { retryable: false });
-}
-
-/** Only these can stand for something that JSON dropped, so most values need no walk. */
-function mayHideLoss(json: string): boolean {
-  return json.includes('null') || json.includes('{}');
 }
 
 function invalid(message: string): Thrown {
   return { kind: 'invalid-output', message };
 }
 
-/** Finds a value that `JSON.stringify` silently turns into `null` or `{}`. Gives its path and what it is. */
+/** Finds a value that `JSON.stringify` silently empties. Gives its path and what it is. */
 function findLoss(value: unknown): string | undefined {
   if (typeof value === 'number') return Number.isFinite(value) ? undefined : ` is ${value}`;
   if (typeof value !== 'object' || value === null) return undefined;

@@ -39,6 +39,7 @@ test('entries expire and can be deleted, many at once work, and misuse fails onl
     ["'k'.repeat(2000), 1", /key may take 1024 bytes/],
     ["'k', 'x'.repeat(2e6)", /value may take/],
     ["'k', 'x'.repeat(2e7)", /too large/],
+    ["'k', { m: new Map() }", /value.m is a Map/],
     ["'k', 1, '60'", /ttlSeconds/],
   ]) {
     expect((await attempt(`await context.cache.set(${args})`)).error.message).toMatch(words);
@@ -46,6 +47,15 @@ test('entries expire and can be deleted, many at once work, and misuse fails onl
   await attempt('globalThis.kept = context');
   expect((await attempt("await kept.cache.get('k')")).error.message).toMatch(/after its call had ended/);
   expect(children).toHaveLength(1);
+});
+
+test('every caller reads what onInit cached, and changes it only for itself', async () => {
+  const { run } = startRunner();
+  const skill = makeSkill(`${SCRIPTED}; module.exports.onInit = ({ cache }) => cache.set('k', 'initial');`);
+  expect(await run(skill, GET)).toEqual({ output: 'initial' });
+  expect(await run(skill, { code: `${SET.code}; ${GET.code}` })).toEqual({ output: { n: 1 } });
+  expect(await run(skill, { code: `await context.cache.delete('k'); ${GET.code}` })).toEqual({ output: 'missing' });
+  expect(await run(skill, GET, AS_OTHER)).toEqual({ output: 'initial' });
 });
 
 test('the least recently used entries give way', async () => {

@@ -39,7 +39,7 @@ export function hostTrust(hostEnv: NodeJS.ProcessEnv, execArgv: string[]): Trust
   return trust;
 }
 
-/** Node parses extra certificates, and all of its own with them, as it starts. That doubles the time of a start. */
+/** Node 20 parses extra certificates as it starts, which a process that makes no connection can do without. */
 export function withoutExtraCertificates({ NODE_EXTRA_CA_CERTS: _, ...env }: Trust['env']): Trust['env'] {
   return env;
 }
