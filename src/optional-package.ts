@@ -8,7 +8,8 @@ export async function importOptional<Module>(name: string, options: { dir: strin
   try {
     path = createRequire(import.meta.url).resolve(name, { paths: [options.dir, import.meta.dirname] });
   } catch (cause) {
-    const message = `${options.purpose} needs a package that is not installed. In the project, run: npm install ${name}`;
+    const bare = name.split('/', name.startsWith('@') ? 2 : 1).join('/');
+    const message = `${options.purpose} needs a package that is not installed. In the project, run: npm install ${bare}`;
     throw new SkillError('SKILL_UNAVAILABLE', message, { cause });
   }
   return (await import(pathToFileURL(path).href)) as Module;

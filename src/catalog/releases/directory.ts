@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { isAdmin } from '../../access/permissions.js';
 import type { Audit } from '../../access/audit.js';
 import { CallRights } from '../../access/call-rights.js';
 import { type Caller, operator } from '../../skill/caller.js';
