@@ -2,6 +2,7 @@ import type { Access } from './access/access.js';
 import type { Files } from './access/files/files.js';
 import type { Secrets } from './access/secrets/secrets.js';
 import type { Agent } from './agent/agent.js';
+import type { Llm } from './agent/llm.js';
 import type { DeadLetters } from './calls/events/dead-letters.js';
 import type { Documents } from './catalog/documents.js';
 import type { Graphs } from './catalog/graph.js';
@@ -12,6 +13,7 @@ import type { Caller } from './skill/caller.js';
 import type { SkillDetail, SkillListing } from './skill/listing.js';
 import type { Log } from './skill/log.js';
 import type { Problem } from './skill/problem.js';
+import type { Rehearsal } from './skill/rehearsal.js';
 import type { CallResult, Failure } from './skill/result.js';
 import type { Settings } from './skill/settings.js';
 import type { Skill } from './skill/skill.js';
@@ -25,6 +27,7 @@ export interface RuntimeOptions {
   recovers?: boolean;
   /** Admits callers without a token. */
   anonymous?: boolean;
+  rehearsal?: Rehearsal;
 }
 
 /**
@@ -42,6 +45,7 @@ export interface Runtime {
   readonly secrets: Secrets;
   readonly files: Files;
   readonly search: Search;
+  readonly llm: Llm;
   readonly agent: Agent;
   readonly documents: Documents;
   readonly graphs: Graphs;

@@ -20,6 +20,7 @@ import { CallLog } from './observe/call-log.js';
 import { keepPruning } from './observe/retention.js';
 import { type Defer, openProject } from './open-project.js';
 import { createCodeRunner } from './runners/code/code-runner.js';
+import { createHttpRunner } from './runners/http/http-runner.js';
 import { createInstructionsRunner } from './runners/instructions.js';
 import { createRulesRunner } from './runners/rules.js';
 import type { Runtime, RuntimeOptions } from './runtime.js';
@@ -50,7 +51,7 @@ export async function openRuntime(options: RuntimeOptions): Promise<Runtime> {
 }
 
 async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<void>): Promise<Runtime> {
-  const { log, longLived } = options;
+  const { log, longLived, rehearsal } = options;
   const project = await openProject(options, defer);
   const { stateDir, settings } = project;
 
@@ -82,13 +83,14 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   const secrets = new Secrets(parts);
   const files = new Files(parts);
   const documents = new Documents(parts);
+  const http = createHttpRunner({ ...parts, files, rehearsal });
   const llm = new Llm(parts);
   const search = new Search(parts, llm);
   const callLog = new CallLog(db, settings, log);
   const pruning = keepPruning(db, settings, log);
   const flushLog = (): Promise<void> => callLog.flush();
   const canaries = new CanaryWatch({ ...parts, flushLog });
-  for (const part of [secrets, files, search, pruning, callLog, canaries, code]) defer(() => part.close());
+  for (const part of [secrets, files, search, pruning, callLog, canaries, http, code]) defer(() => part.close());
 
   const calls = openCalls({
     ...parts,
@@ -99,6 +101,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     recovers: options.recovers ?? false,
     createRunners: (services) => ({
       code,
+      http,
       steps: createStepsRunner(parts, services),
       rules: createRulesRunner(),
       instructions: createInstructionsRunner(parts),
@@ -147,6 +150,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     secrets,
     files,
     search,
+    llm,
     agent: new Agent({ ...parts, llm, search, files, call, circuitIsOpen }),
     documents,
     graphs: new Graphs(parts),

@@ -1,3 +1,5 @@
+import type { HttpTemplate } from './http/template.js';
+import type { McpTool } from './mcp-tool.js';
 import type { Json, JsonObject } from './json.js';
 import type { RuleTable } from './rules/rule-table.js';
 import type { Workflow } from './workflow/workflow.js';
@@ -25,11 +27,13 @@ export interface Manifest {
   input_schema: JsonObject;
   output_schema?: JsonObject;
   examples: Example[];
-  /** What runs it. */
-  kind: 'code' | 'steps' | 'rules' | 'instructions';
+  /** What runs it. A tool of an MCP server is `code`, with `mcp`. */
+  kind: 'code' | 'http' | 'steps' | 'rules' | 'instructions';
   entry?: string;
   workflow?: Workflow;
   rules?: RuleTable;
+  http?: HttpTemplate;
+  mcp?: McpTool;
   timeout_ms: number;
   latency_goal_ms: number;
   /** A workflow has side effects if any version that one of its steps may reach has them. */

@@ -11,7 +11,7 @@ const MAX_DELAY_MS = 60_000;
 export function retry({ id, manifest }: Skill, log: Log): Stage {
   const { max_attempts, initial_delay_ms, backoff_factor } = manifest.retry_policy;
   // Only the innermost call retries, or the attempts would multiply.
-  if (max_attempts <= 1 || manifest.kind !== 'code') return (next) => next;
+  if (max_attempts <= 1 || !['code', 'http'].includes(manifest.kind)) return (next) => next;
   return (next) => async (call) => {
     let earlier: SkillError | undefined;
     for (let attempt = 1; ; attempt++) {

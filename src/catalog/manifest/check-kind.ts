@@ -28,7 +28,7 @@ export async function checkKind(
   context: KindContext,
 ): Promise<Partial<Manifest>> {
   const { findings } = context;
-  const [kind = 'entry', rival] = ['steps', 'rules', 'entry'].filter((key) => key in written);
+  const [kind = 'entry', rival] = ['steps', 'rules', 'http', 'mcp', 'entry'].filter((key) => key in written);
   if (rival) {
     findings.push({ path: [rival], message: `A skill has "${kind}" or "${rival}", not both.`, fix: 'Remove one.' });
   }
@@ -37,6 +37,8 @@ export async function checkKind(
     findings.push({ path: ['output'], message: '"output" belongs to a skill with "steps".', fix });
   }
   if (kind === 'entry') return { dependencies: checkDependencies(manifest.dependencies, findings) };
+  if (kind === 'http') return (await import('./check-http.js')).checkHttp(manifest, written, context);
+  if (kind === 'mcp') return (await import('./check-mcp.js')).checkMcp(manifest, written, context);
 
   const idle = (key: string): void => {
     const message = `"${key}" does nothing in a skill with "${kind}".`;

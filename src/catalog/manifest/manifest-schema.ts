@@ -1,6 +1,8 @@
 import * as z from 'zod';
 import type { Json } from '../../skill/json.js';
 import { count, jsonObject, milliseconds, text } from '../yaml/fields.js';
+import { httpSchema } from './http-schema.js';
+import { mcpSchema } from './mcp-schema.js';
 
 export const skillId = z
   .string()
@@ -52,6 +54,8 @@ export const manifestSchema = z.strictObject({
   entry: text.optional().describe("Name a file in the skill's folder, such as src/main.ts."),
   steps: z.unknown().optional(),
   output: z.unknown().optional(),
+  http: httpSchema.optional(),
+  mcp: mcpSchema.optional(),
   rules: z.unknown().optional(),
   timeout_ms: milliseconds.min(1).default(30_000).describe('Give milliseconds, such as 30000.'),
   latency_goal_ms: milliseconds.min(1).optional().describe('Give milliseconds, such as 1000.'),
@@ -118,4 +122,4 @@ export const manifestSchema = z.strictObject({
 export type WrittenManifest = z.output<typeof manifestSchema>;
 
 /** Ignoring one of these would run a skill without a safeguard or a part that its author counts on. */
-export const UNSUPPORTED_KEYS = ['http', 'mcp', 'pool'];
+export const UNSUPPORTED_KEYS = ['pool'];

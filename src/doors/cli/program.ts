@@ -7,6 +7,12 @@ import { addSearch } from './commands/search.js';
 import { addAgent } from './commands/agent.js';
 import { addApprovals } from './commands/approvals.js';
 import { addEvents } from './commands/events.js';
+import { addScaffold } from './commands/scaffold.js';
+import { addDev } from './commands/dev.js';
+import { addTest } from './commands/test.js';
+import { addPackages } from './commands/packages.js';
+import { addDrafts } from './commands/drafts.js';
+import { addImport } from './commands/import.js';
 import { addCalls } from './commands/calls.js';
 import { addCheck } from './commands/check.js';
 import { addDoctor } from './commands/doctor.js';
@@ -21,6 +27,7 @@ import { printable } from './printable.js';
 /** Every command, in the order of the help. Each is loaded at every start, so it imports heavy parts only when run. */
 const COMMANDS: Record<string, ((program: Command) => void)[]> = {
   'Use skills:': [addRun, addSkills, addSearch, addAgent, addFiles],
+  'Write them:': [addScaffold, addDev, addTest, addImport, addDrafts, addPackages],
   'Serve them:': [addServe, addMcp],
   'Find faults:': [addCheck, addDoctor, addCalls, addEvents],
   'Control access:': [addAccess, addSecrets, addApprovals],

@@ -1,0 +1,3 @@
+import type { Command } from 'commander';
+
+export function addImportOpenapi(_parent: Command): void {}

@@ -1,0 +1,1 @@
+export type HttpTemplate = Record<string, never>;

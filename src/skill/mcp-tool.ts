@@ -1,0 +1,1 @@
+export type McpTool = Record<string, never>;
