@@ -43,7 +43,7 @@ function findLoss(value: unknown): string | undefined {
     }
     return undefined;
   }
-  if (value.constructor !== Object) {
+  if (Object.getPrototypeOf(value) !== Object.prototype) {
     if (types.isPromise(value)) return ' is a Promise (is an await missing?)';
     const kind = opaqueKind(value);
     if (kind) return ` is ${/^[aeio]/i.test(kind) ? 'an' : 'a'} ${kind}`;

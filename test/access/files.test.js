@@ -162,14 +162,15 @@ test('over HTTP, a file goes up, through a skill and down as an attachment', asy
 test('the CLI opens @path only for a file field that is given as a flag', async () => {
   const dir = makeProject(COPY, { 'in.PDF': BYTES });
   const [path, out] = [join(dir, 'in.PDF'), join(dir, 'out')];
-  const { file, note } = JSON.parse(
-    (await runCli(dir, ['run', 'copy', '--file', `@${path}`, '--note', `@${path}`])).stdout,
-  );
+  const run = () => runCli(dir, ['run', 'copy', '--file', `@${path}`, '--note', `@${path}`, '--idempotency-key', 'k']);
+  const { file, note } = JSON.parse((await run()).stdout);
   expect(note).toBe(`@${path}`);
-  const [saved, inJson] = await Promise.all([
+  const [repeat, saved, inJson] = await Promise.all([
+    run(),
     runCli(dir, ['files', 'get', file, '--out', out, '--json']),
     runCli(dir, ['run', 'copy', '--input', JSON.stringify({ file: `@${path}` })]),
   ]);
+  expect(JSON.parse(repeat.stdout).file).toBe(file);
   expect(JSON.parse(saved.stdout)).toMatchObject({ name: 'in.PDF', type: 'application/pdf' });
   expect(readFileSync(out).equals(BYTES)).toBe(true);
   expect(inJson).toMatchObject({ status: 1, stderr: expect.stringContaining('not a file reference') });

@@ -45,7 +45,8 @@ async function storeNamed(invocation: Invocation, runtime: Runtime, value: Json)
   }
   if (typeof value !== 'string' || !value.startsWith('@')) return value;
   const { storeFile } = await import('./store-file.js');
-  return (await storeFile(runtime, invocation.caller, value.slice(1))).ref;
+  const reuse = invocation.command.getOptionValue('idempotencyKey') !== undefined;
+  return (await storeFile(runtime, invocation.caller, value.slice(1), { reuse })).ref;
 }
 
 function warnOfClashes({ command, terminal }: Invocation, unset: Field[]): void {

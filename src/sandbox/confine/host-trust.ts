@@ -40,8 +40,9 @@ export function hostTrust(hostEnv: NodeJS.ProcessEnv, execArgv: string[]): Trust
 }
 
 /** Node 20 parses extra certificates as it starts, which a process that makes no connection can do without. */
-export function withoutExtraCertificates({ NODE_EXTRA_CA_CERTS: _, ...env }: Trust['env']): Trust['env'] {
-  return env;
+export function withoutExtraCertificates(env: Trust['env']): Trust['env'] {
+  const { NODE_EXTRA_CA_CERTS: _, ...rest } = env;
+  return rest;
 }
 
 function systemBundle(): string | undefined {

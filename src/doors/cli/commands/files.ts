@@ -54,7 +54,9 @@ async function put(
   { type, user }: { type?: string; user?: string },
 ): Promise<void> {
   const { storeFile } = await import('../store-file.js');
-  const info = await invocation.withRuntime((runtime) => storeFile(runtime, actingFor(invocation, user), path, type));
+  const info = await invocation.withRuntime((runtime) =>
+    storeFile(runtime, actingFor(invocation, user), path, { type }),
+  );
   invocation.terminal.result(info, () => info.ref);
 }
 
