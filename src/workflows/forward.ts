@@ -1,3 +1,4 @@
+import type { Call, Progress } from '../skill/call.js';
 import { SkillError } from '../skill/errors.js';
 import type { Json, JsonObject } from '../skill/json.js';
 import { show } from '../skill/schema/values.js';
@@ -49,7 +50,7 @@ export class Forward {
       const result = await this.#step(compiled);
       if (result === undefined) return false;
       this.#results[compiled.step.id] = result;
-      this.#run.call.onProgress?.({ done: ++done, total: steps.length, message: compiled.step.id });
+      report(this.#run.call, { done: ++done, total: steps.length, message: compiled.step.id });
       return true;
     };
     for (const compiled of steps) {
@@ -141,6 +142,14 @@ export class Forward {
 /** Effects keep the order of their items unless the author says otherwise. */
 export function concurrencyOf({ concurrency }: Step, { effect }: Target): number {
   return concurrency ?? (effect ? 1 : DEFAULT_CONCURRENCY);
+}
+
+function report({ onProgress }: Call, progress: Progress): void {
+  try {
+    onProgress?.(progress);
+  } catch {
+    // A listener's fault must not end a run halfway.
+  }
 }
 
 function listOf(value: Json): Json[] {

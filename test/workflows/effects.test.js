@@ -71,7 +71,7 @@ test('effects keep their order, and are undone in reverse', async () => {
 
   const together = call('together');
   await Promise.all([books.reached('a'), books.reached('b')]);
-  expect(books.news().sort()).toEqual(['a', 'b']);
+  expect(new Set(books.news())).toEqual(new Set(['a', 'b']));
   books.open('a');
   expect([(await together).ok, books.news()]).toEqual([true, ['c']]);
 

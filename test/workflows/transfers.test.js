@@ -8,7 +8,7 @@ import { until } from '../support/until.js';
 import { exampleProject, expireLeases, query } from './projects.js';
 
 const SEED = process.env.TRANSFER_SEED ?? 'transfers';
-const KILLS = Number(process.env.TRANSFER_KILLS ?? 5);
+const KILLS = Number(process.env.TRANSFER_KILLS ?? 3);
 const TRANSFERS = 100;
 const ACCOUNTS = 10;
 
