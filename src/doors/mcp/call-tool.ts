@@ -1,6 +1,6 @@
 import type { CallRequest, Progress } from '../../skill/call.js';
 import type { Cancellation } from '../../skill/cancellation.js';
-import { SkillError } from '../../skill/errors.js';
+import { asSkillError, SkillError } from '../../skill/errors.js';
 import { isObject } from '../../skill/json.js';
 import type { CallResult } from '../../skill/result.js';
 import type { Skill } from '../../skill/skill.js';
@@ -50,7 +50,7 @@ export async function callTool(scope: Scope, call: ToolCall): Promise<Result> {
     if (waitsForApproval(result)) return await seekApproval(scope, call, client, result, skill);
     return toolResult(scope, result, skill, client.revision);
   } catch (error) {
-    return refused(error);
+    return refused(scope, error);
   }
 }
 
@@ -71,7 +71,7 @@ export async function resumeTool(
     if (dismissed) return await toolResult(scope, result, undefined, client.revision);
     return await seekApproval(scope, call, client, result, undefined);
   } catch (error) {
-    return refused(error);
+    return refused(scope, error);
   }
 }
 
@@ -145,9 +145,10 @@ function metaOf({ params }: ToolCall): Record<string, unknown> {
   return isObject(params._meta) ? params._meta : {};
 }
 
-function refused(error: unknown): Result {
-  if (error instanceof SkillError) return failedResult(error.toJSON());
-  throw error;
+function refused({ runtime }: Scope, thrown: unknown): Result {
+  const error = asSkillError(thrown);
+  if (error.code === 'INTERNAL_ERROR') runtime.log({ level: 'error', message: error.message });
+  return failedResult(error.toJSON());
 }
 
 function unreadable(): SkillError {

@@ -116,7 +116,7 @@ test('a workflow asks at each step that needs approval', async () => {
     const result = await client.callTool({ name: 'pay-both', arguments: {} });
     expect(result.isError, result.content[0].text).toBeUndefined();
     expect(asked).toHaveLength(2);
-    expect(paid.splice(0).sort()).toEqual(['first', 'second']);
+    expect(paid.splice(0)).toEqual(['first', 'second']);
   }
 });
 

@@ -7,7 +7,7 @@ import { parse } from 'yaml';
 import { conformanceSkills } from '../../optional/conformance/skills.js';
 import { ADMIN_TOKEN, startServer } from '../../support/cli.js';
 import { startMock } from '../../support/mock-server.js';
-import { ECHO, makeProject, ROOT, skill, writeFiles } from '../../support/project.js';
+import { ECHO, makeProject, ROOT, skill } from '../../support/project.js';
 import { LEGACY, MODERN } from './fixtures.js';
 
 const HOME = join(ROOT, 'test/optional/conformance');
@@ -19,11 +19,15 @@ const SKILLS_SCENARIOS = ['enumeration', 'manifest', 'directory'].map((name) => 
 test.skipIf(!NODE || !existsSync(PACKAGE))('the official conformance suite', { timeout: 180_000 }, async () => {
   let edits = 0;
   const editor = await startMock((_request, response) => {
-    writeFiles(dir, skill(`added-${edits++}`, ECHO));
-    response.end('Added a skill.');
+    const change = edits++ % 2 === 0 ? 'disable' : 'enable';
+    void request('POST', `/v1/skills/spare/${change}`, {}).then(({ status }) => response.writeHead(status).end());
   });
-  const dir = makeProject(conformanceSkills(editor));
-  const { url } = await startServer(dir, ['--anonymous', '--tools', 'all']);
+  const dir = makeProject(conformanceSkills(editor), skill('spare', ECHO));
+  const { url, request } = await startServer(dir, ['--anonymous', '--tools', 'all']);
+  // The suite gives these half a second or so, which a busy machine would spend on starting them.
+  for (const id of ['test_streaming_elicitation', 'test_logging_tool', 'test_trigger_tool_change']) {
+    await request('POST', `/v1/skills/${id}/call`, { input: {} });
+  }
   const excuses = parse(readFileSync(join(HOME, 'expected-failures.yaml'), 'utf8'));
 
   async function checkRevision(revision) {
