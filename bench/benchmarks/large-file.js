@@ -11,6 +11,8 @@ import { startServer } from '../harness/skillyard.js';
 const BLOCK = randomBytes(1024 * 1024);
 
 const HASHER = {
+  // The process that is measured must outlast the upload.
+  'skillyard.yaml': 'limits: { idle_ms: 600000 }',
   'skills/hash/skill.yaml': JSON.stringify({
     id: 'hash',
     description: 'Hashes a file, and copies it if asked to.',

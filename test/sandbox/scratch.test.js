@@ -21,7 +21,7 @@ test.each(['kernel', 'weak'])(
     const { output, error } = await run(
       'first',
       `const work = await fs.promises.mkdtemp(dir + '/work-');
-    await fs.promises.writeFile(work + '/a', 'one two', { flush: true });
+    await fs.promises.writeFile(work + '/a', 'one two', { flush: ${mode === 'kernel'} });
     fs.truncateSync(work + '/a', 3);
     fs.copyFileSync(work + '/a', work + '/b');
     fs.renameSync(work + '/b', dir + '/kept');

@@ -149,6 +149,6 @@ function notFound(ref: string): never {
   const quoted = JSON.stringify(ref.slice(0, 100));
   const message = isFileRef(ref)
     ? `You have no file ${ref}. It may have expired: upload it again.`
-    : `${quoted} is not a file reference, and a path or URL is never opened. Upload the file, and give the reference that you get ("${FILE_REF_PREFIX}…").`;
+    : `${quoted} is not a file reference, and a path or URL is never opened. Upload the file (with "run": --FIELD @PATH), and give the reference that you get ("${FILE_REF_PREFIX}…").`;
   throw new SkillError('NOT_FOUND', message);
 }

@@ -18,7 +18,7 @@ export interface ConnectionOptions {
 export class Connection {
   readonly #options: ConnectionOptions;
   readonly #dialing = new AbortController();
-  readonly #timer: NodeJS.Timeout;
+  #timer: NodeJS.Timeout | undefined;
   #socket: Socket | undefined;
   /** The call that used the connection last. */
   #call: number | undefined;
@@ -31,13 +31,14 @@ export class Connection {
   constructor(options: ConnectionOptions) {
     this.#options = options;
     this.#call = options.call;
-    // After a stall of the host, timers fire before the traffic that came meanwhile is read.
-    this.#timer = setTimeout(() => (this.#recheck = setImmediate(() => this.#onTimeout())), options.timeoutMs).unref();
   }
 
-  async open(dial: (signal: AbortSignal) => Promise<Dialed>): Promise<void> {
+  /** The time to connect counts from `onDialing`, so that loading the host's own modules is no part of it. */
+  async open(dial: (signal: AbortSignal, onDialing: () => void) => Promise<Dialed>): Promise<void> {
     const { id, notify } = this.#options;
-    const dialed = await dial(this.#dialing.signal).catch((error: unknown) => this.#fail(error, 'connect'));
+    const dialed = await dial(this.#dialing.signal, () => this.#startTimer()).catch((error: unknown) =>
+      this.#fail(error, 'connect'),
+    );
     if (!dialed) return;
     const { socket, address } = dialed;
     if (this.#dialing.signal.aborted) return void socket.destroy();
@@ -106,9 +107,16 @@ export class Connection {
     if (data.length > CHUNK_BYTES) socket.unshift(data.subarray(CHUNK_BYTES));
   }
 
+  #startTimer(): void {
+    if (this.#guestLeft) return;
+    // After a stall of the host, timers fire before the traffic that came meanwhile is read.
+    const recheck = (): void => void (this.#recheck = setImmediate(() => this.#onTimeout()));
+    this.#timer = setTimeout(recheck, this.#options.timeoutMs).unref();
+  }
+
   #noteTraffic(): void {
     clearImmediate(this.#recheck);
-    this.#timer.refresh();
+    this.#timer?.refresh();
   }
 
   #onTimeout(): void {

@@ -73,8 +73,12 @@ export function createTunnel(options: TunnelOptions): Tunnel {
       onGone: () => connections.delete(id),
     });
     connections.set(id, connection);
-    void connection.open((signal) =>
-      decide(target, call, async (names) => (await import('./dial.js')).dial(names, host, port, signal)),
+    void connection.open((signal, onDialing) =>
+      decide(target, call, async (names) => {
+        const { dial } = await import('./dial.js');
+        onDialing();
+        return dial(names, host, port, signal);
+      }),
     );
   }
 
