@@ -1,13 +1,14 @@
 import { randomBytes } from 'node:crypto';
 import { type FileHandle, mkdir, open, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Readable } from 'node:stream';
+import { pipeline, type Readable, Transform } from 'node:stream';
 import type { ProjectParts } from '../../catalog/parts.js';
 import type { Caller } from '../../skill/caller.js';
 import { SkillError } from '../../skill/errors.js';
 import { FILE_REF_PREFIX, type FileInfo, isFileRef } from '../../skill/file-ref.js';
 import { type Repeating, repeat } from '../../store/repeat.js';
 import { requireAdmin, requireIdentity } from '../permissions.js';
+import { ChunkCollector } from './chunk-collector.js';
 import { type FileRow, FileTable, infoOf } from './file-table.js';
 import { checkLabels, type Labels } from './labels.js';
 import { cannotStore, NewFile } from './new-file.js';
@@ -17,6 +18,8 @@ const SWEEP_ROWS = 500;
 
 /** Callers' files, by reference. Another caller's file looks like one that does not exist: `NOT_FOUND`. */
 export class Files {
+  /** Whoever reads through `open` tells it of each chunk. */
+  readonly collector = new ChunkCollector();
   readonly #parts: ProjectParts;
   readonly #table: FileTable;
   readonly #folder: string;
@@ -50,7 +53,15 @@ export class Files {
   }
 
   async read(caller: Caller, ref: string): Promise<Readable> {
-    return (await this.open(caller, ref)).createReadStream();
+    const content = (await this.open(caller, ref)).createReadStream();
+    const counter = new Transform({
+      transform: (chunk: Buffer, _, done) => {
+        this.collector.count(chunk.length);
+        done(null, chunk);
+      },
+    });
+    // A failure reaches the reader, as the error of the stream that it gets.
+    return pipeline(content, counter, () => {});
   }
 
   /** For a reader with a buffer of its own. It closes the handle. */
@@ -98,6 +109,7 @@ export class Files {
       handle,
       table: this.#table,
       limits,
+      collector: this.collector,
       erase: () => this.#erase([id]),
     });
     await file.expect(0).catch(async (error: unknown) => {

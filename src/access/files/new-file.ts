@@ -2,6 +2,7 @@ import type { FileHandle } from 'node:fs/promises';
 import { messageOf, SkillError } from '../../skill/errors.js';
 import type { FileInfo } from '../../skill/file-ref.js';
 import type { FileSettings } from '../../skill/settings/files.js';
+import type { ChunkCollector } from './chunk-collector.js';
 import { type FileTable, infoOf, type Quota } from './file-table.js';
 
 /** Every file counts for this much, so that the quotas bound their number too. */
@@ -14,6 +15,7 @@ export interface NewFileParts {
   handle: FileHandle;
   table: FileTable;
   limits: FileSettings['files'];
+  collector: ChunkCollector;
   erase: () => Promise<void>;
 }
 
@@ -45,6 +47,7 @@ export class NewFile {
     await this.expect(this.#size + bytes.length);
     await this.#parts.handle.writeFile(bytes).catch(cannotStore);
     this.#size += bytes.length;
+    this.#parts.collector.count(bytes.length);
   }
 
   async finish(): Promise<FileInfo> {

@@ -35,6 +35,7 @@ export class FileStreams {
   read(stream: unknown): Promise<string | null> {
     return this.#inTurn(async () => {
       const { bytesRead } = await (this.#reading.get(stream) ?? notOpen()).read(this.#buffer, 0, CHUNK_BYTES);
+      this.#files.collector.count(bytesRead);
       return bytesRead === 0 ? null : this.#buffer.toString('base64', 0, bytesRead);
     });
   }
