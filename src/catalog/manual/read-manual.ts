@@ -27,12 +27,14 @@ export function publishManual(
 ): { frontmatter: JsonObject; bytes: Buffer } {
   const { head = '', body, text } = splitManual(bytes);
   const written = readFrontmatter(head).value ?? {};
+  // The standard allows no underscore, and no doubled or trailing hyphen.
+  const name = id.replace(/[_-]+/g, '-').replace(/-$/, '');
   const frontmatter = {
     ...written,
-    name: id,
+    name,
     description: isText(written.description) ? written.description : description,
   };
-  const clean = written.name === id && isText(written.description) && text.startsWith('---\n') && isYaml(head);
+  const clean = written.name === name && isText(written.description) && text.startsWith('---\n') && isYaml(head);
   return { frontmatter, bytes: Buffer.from(clean ? text : `---\n${stringify(frontmatter)}---\n\n${body}\n`) };
 }
 
