@@ -146,6 +146,7 @@ export class JobWorker {
       startedAt: row.started_at,
     });
     call.resumed = row.run_started === 1;
+    call.inputJson = row.input;
     call.approved = row.approved ?? undefined;
     if (row.cancel_requested) call.cancellation.cancel('cancelled');
     this.#running.set(call.id, call);

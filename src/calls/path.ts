@@ -41,13 +41,19 @@ export interface PathParts extends ProjectParts {
   onFirstCall: (skill: Skill) => void;
 }
 
+interface SkillPaths {
+  whole: Handler;
+  asFallback: Handler;
+  execution: Handler;
+}
+
 /** The one path that every call takes. `Switchboard` wraps it, to record each call and commit its key. */
 export function createPath(parts: PathParts): Handler {
   const { directory, journal, settings, log } = parts;
   const gates = new Map<string, Gate>();
-  const prepared = new WeakMap<Skill, { whole: Handler; asFallback: Handler }>();
+  const prepared = new WeakMap<Skill, SkillPaths>();
 
-  function pathOf(skill: Skill): { whole: Handler; asFallback: Handler } {
+  function pathOf(skill: Skill): SkillPaths {
     let paths = prepared.get(skill);
     if (paths) return paths;
     const entry = [
@@ -74,7 +80,7 @@ export function createPath(parts: PathParts): Handler {
       ],
       runAttempt(skill, parts.runners[skill.manifest.kind], settings),
     );
-    paths = { whole: chain([...entry, ...once], execution), asFallback: chain(entry, execution) };
+    paths = { whole: chain([...entry, ...once], execution), asFallback: chain(entry, execution), execution };
     prepared.set(skill, paths);
     parts.onFirstCall(skill);
     return paths;
@@ -89,6 +95,7 @@ export function createPath(parts: PathParts): Handler {
       resolveVersion(directory),
       limitCallerRate(settings),
     ],
-    (call) => pathOf(call.skill as Skill).whole(call),
+    // A resumed run has passed the checks once, and must not fail those of a manifest that was edited since.
+    (call) => pathOf(call.skill as Skill)[call.resumed ? 'execution' : 'whole'](call),
   );
 }

@@ -30,8 +30,7 @@ export function approval(skill: Skill, journal: Journal, settings: () => Setting
     const verify = async (): Promise<void> => {
       if (call.approved !== (await digestOf(skill))) throw changed(id);
     };
-    // A resumed workflow runs the steps that it began with.
-    if (!call.resumed) await verify();
+    await verify();
     // The code may be edited while the call waits for a process.
     call.beforeBegin = verify;
     return next(call);

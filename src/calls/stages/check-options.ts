@@ -19,7 +19,8 @@ export function checkOptions(settings: () => Settings): Stage {
     checkName('A session id', call.sessionId);
     if (call.mode === 'queued') requireIdentity(call.caller, 'make an async call');
     if (call.lineage) checkLineage(call.skillId, call.lineage, settings().limits.nesting);
-    if (call.cancellation.reason) throw cancelled();
+    // A workflow that has begun must still get to undo its steps.
+    if (call.cancellation.reason && !call.resumed) throw cancelled();
     return next(call);
   };
 }

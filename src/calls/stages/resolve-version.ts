@@ -4,7 +4,12 @@ import type { Stage } from '../stage.js';
 
 export function resolveVersion(directory: Directory): Stage {
   return (next) => (call) => {
-    call.skill = directory.resolve(call.caller, { id: call.skillId, range: call.versionRange }, call.sessionId);
+    const { caller, skillId: id, versionRange, resumed } = call;
+    // A run keeps the steps that it began with, so any workflow of its id can carry it on.
+    const gone = resumed && !directory.find(caller, `${id}@${versionRange}`);
+    call.skill = directory.resolve(caller, { id, range: gone ? undefined : versionRange }, call.sessionId);
+    if (resumed && call.skill.manifest.kind !== 'steps')
+      throw new SkillError('SKILL_UNAVAILABLE', `"${id}" is no longer a workflow.`);
     if (call.readOnly && directory.hasEffects(call.skill)) {
       const message = `"${call.skillId}" may have side effects, and this call was made as one without. Nothing ran.`;
       throw new SkillError('FORBIDDEN', message, { details: { cause: 'side_effect' } });
