@@ -7,8 +7,8 @@ import type { Grant, Member } from './member.js';
 /** The default of `limits.memory_mb`. A heap limit is fixed at boot, so spares fit only such skills. */
 const SPARE_MEMORY_MB = 128;
 const SPARES = 2;
-/** A new spare waits, so that its boot does not slow the call that took the last one. */
-const REFILL_DELAY_MS = 100;
+/** A new spare waits until no process has been taken for this long, so that its boot slows no call and no growing pool. */
+const REFILL_DELAY_MS = 200;
 
 /** A pool, as the budget sees it. */
 export interface Claimant {
@@ -181,7 +181,8 @@ export class ProcessBudget {
   }
 
   #refillSoon(): void {
-    if (!this.#keepSpares || this.#refill) return;
+    if (!this.#keepSpares) return;
+    clearTimeout(this.#refill);
     this.#refill = setTimeout(() => {
       this.#refill = undefined;
       for (let missing = SPARES - this.#spares.size; missing > 0; missing--) this.addSpare();
