@@ -58,7 +58,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   const mode = settings().sandbox;
   let openingSandbox: Promise<Sandbox> | undefined;
   const sandbox = (): Promise<Sandbox> =>
-    (openingSandbox ??= openSandbox({ stateDir, mode, log }).catch((error: unknown) => {
+    (openingSandbox ??= openSandbox({ stateDir, mode, log, caFile: rehearsal?.caFile }).catch((error: unknown) => {
       openingSandbox = undefined;
       throw error;
     }));
@@ -70,6 +70,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     cache: createMemoryCache({ maxBytes: settings().limits.cache_bytes }),
     services: () => calls.services,
     files: () => files,
+    rehearsal,
     keepSpares: longLived,
   });
   defer(() => code.close());

@@ -22,12 +22,14 @@ export interface HttpServer {
 
 /** Longer than the minute for which load balancers keep an idle connection, so that they are the ones to close it. */
 const KEEP_ALIVE_MS = 65_000;
+/** Node's own five minutes would cut off a large file on a slow line. */
+const UPLOAD_MS = 3_600_000;
 /** For the answers of calls that the runtime ends when its own time to drain is up. */
 const LAST_ANSWERS_MS = 5000;
 
 /** Serves the HTTP API, and MCP at `/mcp`. */
 export async function startHttpServer(runtime: Runtime, { host, port }: ListenOptions): Promise<HttpServer> {
-  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS });
+  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS, requestTimeout: UPLOAD_MS });
   const connections = new Connections(server);
   try {
     await once(server.listen(port, host), 'listening');

@@ -12,6 +12,7 @@ import { asSkillError, messageOf, SkillError } from '../../skill/errors.js';
 import type { Json } from '../../skill/json.js';
 import type { Log } from '../../skill/log.js';
 import type { HostServices } from '../../skill/services.js';
+import type { Rehearsal } from '../../skill/rehearsal.js';
 import type { Settings } from '../../skill/settings.js';
 import type { Skill, Snapshot } from '../../skill/skill.js';
 import type { Cache } from '../../store/cache.js';
@@ -32,6 +33,7 @@ export interface CodeRunnerOptions {
   services: () => HostServices;
   files: () => Files;
   log: Log;
+  rehearsal?: Rehearsal | undefined;
   keepSpares: boolean;
 }
 
@@ -181,13 +183,14 @@ class PooledRunner implements CodeRunner {
   }
 
   #assign(skill: Skill, snapshot: Snapshot, secrets: GrantedSecrets | undefined): Assignment {
-    const { settings, log, cache, services, files } = this.#options;
+    const { settings, log, cache, services, files, rehearsal } = this.#options;
     return {
       skill,
       snapshot,
       secrets,
       settings,
       log,
+      rehearsal,
       serveCache: createCacheService(cache, { skill, snapshot, secrets }),
       attend: (call) => createAttemptServices(services(), files(), skill, call),
     };

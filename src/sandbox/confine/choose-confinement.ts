@@ -8,6 +8,8 @@ import { weakConfinement } from './weak.js';
 export interface SandboxChoice {
   stateDir: string;
   mode: 'kernel' | 'weak';
+  /** Guests trust this authority in place of the host's extra ones. */
+  caFile?: string | undefined;
 }
 
 /** Throws where this system has no kernel sandbox. Only the operator's choice ever gives the weak one. */

@@ -1,3 +1,4 @@
+import type { Rehearsal } from '../../skill/rehearsal.js';
 import { canonicalHost, formatHost } from '../../skill/host-pattern.js';
 import { isObject } from '../../skill/json.js';
 import type { HostNetworkMessages, Notify } from '../../skill/network-messages.js';
@@ -14,6 +15,7 @@ export interface TunnelOptions {
   allowedHosts: readonly string[];
   /** For connecting, and for silence on a connection that a call is using. */
   timeoutMs: number;
+  rehearsal?: Rehearsal | undefined;
   notify(method: string, params: unknown): void;
   /** For `undefined`: whether the process has any work in hand. */
   isLive(call: number | undefined): boolean;

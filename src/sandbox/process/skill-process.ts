@@ -3,6 +3,7 @@ import { messageOf, type SkillError } from '../../skill/errors.js';
 import type { Json } from '../../skill/json.js';
 import type { Log, LogLevel } from '../../skill/log.js';
 import type { LoadParams, Thrown } from '../../skill/messages.js';
+import type { Rehearsal } from '../../skill/rehearsal.js';
 import type { Settings } from '../../skill/settings.js';
 import type { Skill, Snapshot } from '../../skill/skill.js';
 import { type Fields, MIN_FRAME_BYTES } from '../channel/channel.js';
@@ -28,6 +29,7 @@ export interface Assignment {
   settings: () => Settings;
   log: Log;
   secrets: GrantedSecrets | undefined;
+  rehearsal: Rehearsal | undefined;
   attend: (call: Call) => AttemptServices;
   /** `call` is live in that process, or undefined for the process's own needs. */
   serveCache: (method: string, params: Fields, call: Call | undefined) => Promise<Json>;
@@ -205,6 +207,7 @@ export class SkillProcess implements Tenant {
     return createTunnel({
       allowedHosts: skill.allowedHosts,
       timeoutMs: skill.manifest.network_policy.timeout_ms,
+      rehearsal: this.#assignment.rehearsal,
       notify: (method, params) => this.guest.channel.notify(method, params),
       isLive: (call) => this.#isLive(call),
       onRefused: (host, call) => this.attempts.onRefused(this.guest.redactor.mask(host), call),
