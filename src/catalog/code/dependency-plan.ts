@@ -4,6 +4,7 @@ import type { Problem } from '../../skill/problem.js';
 import { digestOf } from '../digest.js';
 import { problemIn, quote } from '../yaml/finding.js';
 import { BuildFailure } from './build-failure.js';
+import { type CarriedPackage, findCarried } from './carried-packages.js';
 import { DEPENDENCY_KEYS, dependenciesOf, PACKAGE, packageFileOf } from './package-file.js';
 import type { Files } from './source.js';
 
@@ -13,6 +14,8 @@ export interface DependencyPlan {
   key: string;
   description: JsonObject;
   lock: JsonObject | undefined;
+  /** Set where the skill brings along all that this machine needs, so that npm has nothing to do. */
+  carried: CarriedPackage[] | undefined;
 }
 
 export const LOCKFILE = 'package-lock.json';
@@ -33,12 +36,15 @@ export function planDependencies(files: Files): { plan: DependencyPlan | undefin
   const lockfile = ['npm-shrinkwrap.json', LOCKFILE].find((name) => files.has(name));
   const lock =
     lockfile === undefined ? undefined : productionLock(lockfile, packageFileOf(files, lockfile), description);
-  const key = digestOf([JSON.stringify([description, lock]), process.platform, process.arch]);
+  const carried = lock && findCarried(files, lock);
+  // Tarballs are part of the key, so that one skill's never stand in for what another gets from the registry.
+  const tarballs = carried?.map(({ tarball }) => tarball) ?? [];
+  const key = digestOf([JSON.stringify([description, lock]), process.platform, process.arch, ...tarballs]);
   const finding = { message: 'This lockfile is not read, so versions may differ from it.', fix: `Add a ${LOCKFILE}.` };
   const warnings = ['yarn.lock', 'pnpm-lock.yaml', 'bun.lock']
     .filter((name) => !lock && files.has(name))
     .map((name) => problemIn(name, { severity: 'warning', ...finding }));
-  return { plan: { key, description, lock }, warnings };
+  return { plan: { key, description, lock, carried }, warnings };
 }
 
 /**

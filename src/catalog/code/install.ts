@@ -2,7 +2,13 @@ import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { link, lstat, mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
+import { gunzip } from 'node:zlib';
+import type { ReadEntry } from 'tar';
+import { messageOf } from '../../skill/errors.js';
+import type { JsonObject } from '../../skill/json.js';
 import { BuildFailure } from './build-failure.js';
+import type { CarriedPackage } from './carried-packages.js';
 import { type DependencyPlan, LOCKFILE, productionLock } from './dependency-plan.js';
 import { PACKAGE, parsePackageFile } from './package-file.js';
 
@@ -10,6 +16,9 @@ export interface InstallOptions {
   limits: { install_ms: number; dependency_bytes: number };
   signal: AbortSignal;
 }
+
+/** What even an empty file costs, so that the limit on size also bounds their number. */
+const BLOCK_BYTES = 1024;
 
 const FLAGS = [
   '--ignore-scripts',
@@ -30,22 +39,39 @@ const FLAGS = [
 
 /** Fills `folder` with node_modules. npm sees only the plan, never the skill's own folder or its .npmrc. */
 export async function install(plan: DependencyPlan, folder: string, options: InstallOptions): Promise<void> {
-  const deadline = Date.now() + options.limits.install_ms;
-  await writeFile(join(folder, PACKAGE), JSON.stringify(plan.description));
-  let { lock } = plan;
-  if (!lock) {
-    // Resolving first shows what the dependencies themselves pull in. npm builds a git dependency by running its code.
-    await runNpm(['install', '--package-lock-only'], folder, deadline, options);
-    lock = productionLock(PACKAGE, parsePackageFile(await readFile(join(folder, LOCKFILE))), plan.description);
-  }
-  await writeFile(join(folder, LOCKFILE), JSON.stringify(lock));
-  await runNpm(['ci', '--no-package-lock-only'], folder, deadline, options);
-  await mkdir(join(folder, 'node_modules'), { recursive: true });
   const limit = options.limits.dependency_bytes;
-  if ((await sizeOf(join(folder, 'node_modules'))) > limit) {
-    const message = `The dependencies take more than ${limit} bytes (limits.dependency_bytes).`;
-    throw BuildFailure.of(PACKAGE, message, 'Use fewer, or raise the limit in skillyard.yaml.');
+  if (plan.carried) await unpackCarried(plan.carried, folder, options);
+  else {
+    const deadline = Date.now() + options.limits.install_ms;
+    await writeFile(join(folder, PACKAGE), JSON.stringify(plan.description));
+    const lock = plan.lock ?? (await resolveLock(plan, folder, options));
+    await writeFile(join(folder, LOCKFILE), JSON.stringify(lock));
+    await runNpm(['ci', '--no-package-lock-only'], folder, deadline, options);
   }
+  await mkdir(join(folder, 'node_modules'), { recursive: true });
+  if ((await sizeOf(join(folder, 'node_modules'))) > limit) throw tooLarge(limit);
+}
+
+/** Resolving first shows what the dependencies themselves pull in. npm builds a git dependency by running its code. */
+export async function resolveLock(plan: DependencyPlan, folder: string, options: InstallOptions): Promise<JsonObject> {
+  await writeFile(join(folder, PACKAGE), JSON.stringify(plan.description));
+  await runNpm(['install', '--package-lock-only'], folder, Date.now() + options.limits.install_ms, options);
+  return productionLock(PACKAGE, parsePackageFile(await readFile(join(folder, LOCKFILE))), plan.description);
+}
+
+/** The tarballs of these `name@version`s, as the registry holds them, in the same order. */
+export async function downloadTarballs(specs: string[], folder: string, options: InstallOptions): Promise<Buffer[]> {
+  const deadline = Date.now() + options.limits.install_ms;
+  const tarballs = new Map<string, Buffer>();
+  // npm saves @a/b and a-b under one name, so scoped packages go apart.
+  for (const scoped of [true, false]) {
+    const batch = specs.filter((spec) => spec.startsWith('@') === scoped);
+    if (batch.length === 0) continue;
+    const printed = await runNpm(['pack', ...batch, '--no-json', '--prefer-offline'], folder, deadline, options);
+    const names = printed.trim().split(/\r?\n/);
+    for (const [at, spec] of batch.entries()) tarballs.set(spec, await readFile(join(folder, names[at] ?? '')));
+  }
+  return specs.map((spec) => tarballs.get(spec) as Buffer);
 }
 
 /** Hard links cost no space, and outlive the installation that they came from. */
@@ -60,6 +86,39 @@ export async function linkTree(from: string, to: string): Promise<void> {
   );
 }
 
+/** As npm does it: plain files only, from below the tarball's one top folder. */
+async function unpackCarried(packages: CarriedPackage[], folder: string, options: InstallOptions): Promise<void> {
+  const { Unpack } = await import('tar');
+  const limit = options.limits.dependency_bytes;
+  let room = limit;
+  for (const { path, file, tarball } of packages) {
+    options.signal.throwIfAborted();
+    const cwd = join(folder, path);
+    await mkdir(cwd, { recursive: true });
+    const filter = (_: string, entry: unknown): boolean => {
+      const { type, size } = Object.assign(entry as ReadEntry, { mode: 0o644 });
+      room -= Math.max(size, BLOCK_BYTES);
+      return room >= 0 && /^(Old|Contiguous)?File$/.test(type);
+    };
+    try {
+      const tar = await promisify(gunzip)(tarball, { maxOutputLength: Math.max(room, 1) });
+      const unpack = new Unpack({ cwd, strip: 1, strict: true, noMtime: true, preserveOwner: false, filter });
+      await new Promise((resolve, reject) => unpack.on('close', resolve).on('error', reject).end(tar));
+    } catch (error) {
+      const { code = '' } = error as NodeJS.ErrnoException;
+      if (code === 'ERR_BUFFER_TOO_LARGE') throw tooLarge(limit);
+      const message = `The tarball cannot be unpacked: ${messageOf(error)}.`;
+      throw BuildFailure.of(file, message, 'Check the disk, or install the skill again.', !/^(TAR|Z)_/.test(code));
+    }
+    if (room < 0) throw tooLarge(limit);
+  }
+}
+
+function tooLarge(limit: number): BuildFailure {
+  const message = `The dependencies take more than ${limit} bytes (limits.dependency_bytes).`;
+  return BuildFailure.of(PACKAGE, message, 'Use fewer, or raise the limit in skillyard.yaml.');
+}
+
 async function sizeOf(path: string): Promise<number> {
   const stats = await lstat(path);
   if (!stats.isDirectory()) return stats.size;
@@ -67,7 +126,7 @@ async function sizeOf(path: string): Promise<number> {
   return sizes.reduce((sum, size) => sum + size, 0);
 }
 
-function runNpm(args: string[], folder: string, deadline: number, { limits, signal }: InstallOptions): Promise<void> {
+function runNpm(args: string[], folder: string, deadline: number, { limits, signal }: InstallOptions): Promise<string> {
   // Editors start servers with a bare PATH, so the npm that came with this Node goes first.
   const script = ['../lib/node_modules', 'node_modules']
     .map((modules) => join(dirname(process.execPath), modules, 'npm/bin/npm-cli.js'))
@@ -79,9 +138,9 @@ function runNpm(args: string[], folder: string, deadline: number, { limits, sign
       script ? process.execPath : 'npm',
       all,
       { cwd: folder, timeout, killSignal: 'SIGKILL' },
-      (error, _, stderr) => {
+      (error, stdout, stderr) => {
         signal.removeEventListener('abort', stop);
-        if (!error) return resolve();
+        if (!error) return resolve(stdout);
         const fail = (message: string, fix: string): void => reject(BuildFailure.of(PACKAGE, message, fix, true));
         if (error.code === 'ENOENT')
           fail('npm is needed to install dependencies, and was not found.', 'Put it on the PATH.');

@@ -1,0 +1,54 @@
+import { join } from 'node:path';
+import { openCatalog } from '../../catalog/catalog.js';
+import type { Entry } from '../../catalog/catalog-entry.js';
+import type { Files } from '../../catalog/code/source.js';
+import { SKILLS } from '../../catalog/layout.js';
+import { openSettings } from '../../catalog/settings-file.js';
+import { isError } from '../../catalog/yaml/finding.js';
+import { SkillError } from '../../skill/errors.js';
+import type { Manifest } from '../../skill/manifest.js';
+import { formatProblem, type Problem } from '../../skill/problem.js';
+import type { Limits } from '../../skill/settings.js';
+import { inScratch } from './scratch.js';
+import { writeFolder } from './write-folder.js';
+
+export interface PackagedSkill {
+  /** Within the package: empty, or ending in a slash. */
+  prefix: string;
+  manifest: Manifest;
+}
+
+/**
+ * Every skill that these files would serve from a folder of this name, the outermost first. The real catalog finds
+ * them, so none can hide from a review. Their code is compiled and never run. Throws where one is broken.
+ */
+export function examine(files: Files, folderName: string, limits: Limits): Promise<PackagedSkill[]> {
+  return inScratch(async (dir) => {
+    const root = `${SKILLS}/${folderName}/`;
+    writeFolder(join(dir, root), files);
+    const log = (): void => {};
+    const defaults = await openSettings({ dir, log, watch: false });
+    const settings = { ...defaults, current: { ...defaults.current, limits } };
+    const catalog = await openCatalog({ dir, stateDir: join(dir, '.skillyard'), settings, log, watch: false });
+    try {
+      const skills: PackagedSkill[] = [];
+      const problems = catalog.problems.filter(({ file }) => file.startsWith(root));
+      // Dependencies and config are left aside: they belong to the project that installs it.
+      for (const { folder, read, code } of catalog.entries() as Entry[]) {
+        if (read.manifest?.kind === 'code') await code.verify();
+        problems.push(...read.problems.map((one) => ({ ...one, file: `${folder}/${one.file}` })), ...code.problems);
+        if (read.manifest) skills.push({ prefix: `${folder}/`.slice(root.length), manifest: read.manifest });
+      }
+      const errors = problems.filter(isError).map((one) => ({ ...one, file: one.file.slice(root.length) }));
+      if (errors.length > 0) throw failureOf('The skill is broken.', errors);
+      return skills.sort((a, b) => (a.prefix < b.prefix ? -1 : 1));
+    } finally {
+      await catalog.close();
+    }
+  });
+}
+
+export function failureOf(headline: string, problems: Problem[]): SkillError {
+  const lines = problems.map(formatProblem);
+  return new SkillError('INVALID_INPUT', [headline, ...lines].join('\n'), { details: { problems: lines } });
+}

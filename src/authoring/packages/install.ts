@@ -1,0 +1,170 @@
+import { basename } from 'node:path';
+import { MAX_DEPTH, SKILLS } from '../../catalog/layout.js';
+import { quote } from '../../catalog/yaml/finding.js';
+import { SkillError } from '../../skill/errors.js';
+import type { Manifest } from '../../skill/manifest.js';
+import { examine, type PackagedSkill } from './examine.js';
+import { identify } from './identify.js';
+import { type Change, guardOwnWork, inspect, type Project } from './installed.js';
+import { isInstallFolder, type Lock, readLock } from './lockfile.js';
+import { diffFiles, type Review, reviewSkill } from './review.js';
+import { describeSource, type Fetched, fetchSource, type SourceRequest } from './sources.js';
+
+export interface InstallRequest extends SourceRequest {
+  /** A folder under skills/. */
+  as?: string | undefined;
+  /** The key that must have signed it, or `none`. */
+  signer?: string | undefined;
+  force?: boolean | undefined;
+}
+
+/** A skill that the project has now. */
+export interface Resident {
+  id: string;
+  version: string;
+  folder: string;
+  manifest: Manifest | undefined;
+  /** The secrets that are granted to this id in this folder. */
+  granted: string[];
+}
+
+export interface InstallPlan {
+  review: Review;
+  /** To `apply` once the person agrees. It holds the very bytes that were reviewed. */
+  change: Change;
+  /** The lockfile and the folder have these files already. */
+  unchanged: boolean;
+}
+
+/** Fetches and checks a package, and writes nothing in the project. */
+export async function planInstall(
+  project: Project,
+  request: InstallRequest,
+  residents: Resident[],
+): Promise<InstallPlan> {
+  const { dir, limits } = project;
+  const lock = readLock(dir);
+  const fetched = await fetchSource(request, dir, limits);
+  const { files, digest, signer, source } = fetched;
+  let skills = await examine(files, fetched.name, limits);
+  const { name, version } = identify(files, skills, fetched.name);
+  const folder = chooseFolder(lock, name, version, request.as);
+  // A SKILL.md with no name takes its folder's.
+  if (skills[0]?.manifest.kind === 'instructions') skills = await examine(files, basename(folder), limits);
+
+  const expected = lock.packages[folder];
+  const ids = new Set(skills.map(({ manifest }) => manifest.id));
+  const namesakes = residents.filter(({ id }) => ids.has(id));
+  const earlierSigner = checkSigner(fetched, request.signer, signersOf(lock, name, [{ folder }, ...namesakes]));
+  checkNeighbours(lock, folder, skills, residents);
+  const state = inspect(project, folder, expected);
+  const inPlace = state.digest === digest;
+  const force = request.force ?? false;
+  if (!inPlace) guardOwnWork(folder, state, force);
+
+  const replaced = residents.filter((one) => isWithin(one.folder, folder));
+  // Read as the new files were, so that only what the author wrote is compared.
+  const before = state.files ? await examine(state.files, basename(folder), limits).catch(() => []) : [];
+  const earlierOf = (id: string): Manifest | undefined =>
+    (before.find((one) => one.manifest.id === id) ?? namesakes.findLast((one) => one.id === id))?.manifest;
+  const granted = new Set(replaced.flatMap((one) => (ids.has(one.id) ? one.granted : [])));
+  const notes = [
+    granted.size > 0 && `The new code gets ${[...granted].join(', ')} at once, unless its hosts or dependencies widen.`,
+    state.ownWork && !inPlace && `${folder} ${state.ownWork}, and will be moved to ${SKILLS}/.replaced/.`,
+    ...namesakes
+      .filter((one) => !replaced.includes(one))
+      .map((one) => `${one.id}@${one.version} stays in ${one.folder}; "skillyard promote" chooses between them.`),
+  ];
+  return {
+    review: {
+      name,
+      folder,
+      source: describeSource(source),
+      digest,
+      signer,
+      earlier_signer: earlierSigner,
+      skills: skills.map(({ manifest }) => reviewSkill(earlierOf(manifest.id), manifest)),
+      removed_skills: replaced.map(({ id }) => id).filter((id) => !ids.has(id)),
+      files: state.files && diffFiles(state.files, files),
+      notes: notes.filter((note) => typeof note === 'string'),
+    },
+    change: {
+      folder,
+      expected,
+      force,
+      next: { entry: { name, version, digest, signer, source }, files: inPlace ? undefined : files },
+    },
+    unchanged:
+      inPlace &&
+      expected?.digest === digest &&
+      expected.signer === signer &&
+      describeSource(expected.source) === describeSource(source),
+  };
+}
+
+export function isWithin(folder: string, outer: string): boolean {
+  return `${folder}/`.startsWith(`${outer}/`);
+}
+
+function chooseFolder(lock: Lock, name: string, version: string | undefined, as: string | undefined): string {
+  if (as !== undefined) {
+    const folder = `${SKILLS}/${as.replace(/^(\.\/)?skills\/|\/$/g, '')}`;
+    if (isInstallFolder(folder)) return folder;
+    throw refuse(`${quote(as)} is not a folder at most ${MAX_DEPTH} deep under ${SKILLS}/.`);
+  }
+  const earlier = Object.entries(lock.packages).filter(([, entry]) => entry.name === name);
+  const [folder] = (earlier.length > 1 ? earlier.find(([, entry]) => entry.version === version) : earlier[0]) ?? [];
+  if (folder !== undefined || earlier.length === 0) return folder ?? `${SKILLS}/${name}`;
+  throw refuse(
+    `"${name}" is installed in ${earlier.map(([one]) => one).join(' and ')}. Name the folder for this one with --as.`,
+  );
+}
+
+/** Those of what it replaces, and of every package that shares its name or one of its ids. */
+function signersOf(lock: Lock, name: string, related: { folder: string }[]): string[] {
+  return Object.entries(lock.packages).flatMap(([folder, entry]) =>
+    entry.signer && (entry.name === name || related.some((one) => isWithin(one.folder, folder))) ? [entry.signer] : [],
+  );
+}
+
+/** Returns the earlier signer to show. */
+function checkSigner({ signer }: Fetched, demanded: string | undefined, earlier: string[]): string | undefined {
+  const now = signer ? `signed by ${signer}` : 'not signed';
+  if (demanded !== undefined && demanded.trim() !== (signer ?? 'none')) {
+    throw new SkillError('FORBIDDEN', `The package is ${now}, which is not what --signer asks for.`);
+  }
+  const other = earlier.find((one) => one !== signer);
+  if (other === undefined || demanded !== undefined) return other ?? earlier[0];
+  throw new SkillError(
+    'FORBIDDEN',
+    `The installed version was signed by ${other}, and this one is ${now}. Ask its author why. If that is right, add --signer ${signer ?? 'none'}`,
+  );
+}
+
+function checkNeighbours(lock: Lock, folder: string, skills: PackagedSkill[], residents: Resident[]): void {
+  const occupied = [...Object.keys(lock.packages), ...residents.map((one) => one.folder)];
+  const outer = occupied.find((other) => other !== folder && isWithin(folder, other));
+  if (outer) throw refuse(`${folder} would lie inside ${outer}. Name another folder with --as.`);
+  const inner = occupied.find((other) => isWithin(other, folder));
+  if (inner && !occupied.includes(folder))
+    throw refuse(`${folder} holds other skills, such as ${inner}. Name another folder with --as.`);
+  for (const { prefix, manifest } of skills) {
+    if (`${folder}/${prefix}`.split('/').length - 2 > MAX_DEPTH) {
+      throw refuse(
+        `"${manifest.id}" would lie more than ${MAX_DEPTH} folders below ${SKILLS}/. Name a shallower folder with --as.`,
+      );
+    }
+    const twin = residents.find(
+      (one) => one.id === manifest.id && one.version === manifest.version && !isWithin(one.folder, folder),
+    );
+    if (twin) {
+      throw refuse(
+        `${twin.id}@${twin.version} is already in ${twin.folder}, and a second copy would break both. Remove that one, or replace it with --as ${twin.folder}.`,
+      );
+    }
+  }
+}
+
+function refuse(message: string): SkillError {
+  return new SkillError('INVALID_INPUT', message);
+}
