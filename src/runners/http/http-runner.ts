@@ -1,10 +1,16 @@
-import type { ProjectParts } from '../../catalog/parts.js';
 import type { Runner } from '../../skill/call.js';
-import type { Rehearsal } from '../../skill/rehearsal.js';
-import type { Files } from '../../access/files/files.js';
+import type { HttpClient, HttpParts } from './http-client.js';
 
-export function createHttpRunner(
-  _parts: ProjectParts & { files: Files; rehearsal: Rehearsal | undefined },
-): Runner & { close(): Promise<void> } {
-  return { run: () => Promise.reject(new Error('not written yet')), async close() {} };
+/** Loads nothing until an `http` skill is called. */
+export function createHttpRunner(parts: HttpParts): Runner & { close(): Promise<void> } {
+  let client: Promise<HttpClient> | undefined;
+  return {
+    async run(skill, call) {
+      client ??= import('./http-client.js').then(({ HttpClient }) => new HttpClient(parts));
+      return (await client).run(skill, call);
+    },
+    async close() {
+      (await client)?.close();
+    },
+  };
 }

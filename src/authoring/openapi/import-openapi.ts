@@ -1,0 +1,124 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { MANIFEST, SKILLS } from '../../catalog/layout.js';
+import { quote } from '../../catalog/yaml/finding.js';
+import { messageOf, SkillError } from '../../skill/errors.js';
+import { parseBase } from '../../skill/http/url.js';
+import { nearest } from '../../skill/nearest.js';
+import { DEFAULT_SETTINGS } from '../../skill/settings.js';
+import { readDocument } from './document.js';
+import { assignIds, MAX_PREFIX, prefixFor } from './ids.js';
+import { isUnedited, listProjectSkills, originOf, readText, seal, writeWhole } from './imported-file.js';
+import { writeManifest } from './manifest.js';
+import { listOperations, type Operation } from './operations.js';
+import { serverOf } from './server.js';
+
+export interface ImportOptions {
+  baseUrl?: string;
+  tag?: string[];
+  operation?: string[];
+  prefix?: string;
+  bearer?: string;
+  dryRun?: boolean;
+}
+
+export interface ImportedSkill {
+  id: string;
+  operation: string;
+  folder: string;
+  /** `kept`: it was edited, and is left as it is. */
+  status: 'created' | 'updated' | 'unchanged' | 'kept';
+  host: string;
+  secrets: string[];
+  warnings: string[];
+}
+
+export interface ImportReport {
+  skills: ImportedSkill[];
+  skipped: { operation: string; reason: string }[];
+}
+
+/** Leaves room for the lines that `seal` adds. */
+const MAX_BYTES = DEFAULT_SETTINGS.limits.manifest_bytes - 4096;
+
+/** Writes a skill for each operation of the document in `file`. What is wrong with the whole is thrown before any is. */
+export async function importOpenapi(dir: string, file: string, options: ImportOptions = {}): Promise<ImportReport> {
+  const baseUrl = checkOptions(options);
+  const document = await readDocument(file);
+  const prefix = options.prefix ?? prefixFor(document.title);
+  const { operations, unreadable } = listOperations(document);
+  if (operations.length + unreadable.length === 0) throw refusal(`${file} has no operations under "paths".`);
+
+  const present = listProjectSkills(dir);
+  const home = `${SKILLS}/${prefix}`;
+  if (present.some(({ folder }) => folder === home)) throw refusal(`${home} is a skill. Choose another --prefix.`);
+  const ours = present.filter(({ id, folder }) => id.startsWith(`${prefix}-`) || folder.startsWith(`${home}/`));
+  const byOrigin = new Map(ours.map((skill) => [skill.origin, skill]));
+  const earlier = new Map(operations.map(({ key }) => [key, byOrigin.get(originOf(document.title, key))]));
+  const earlierIds = new Map([...earlier].flatMap(([key, skill]) => (skill ? [[key, skill.id] as const] : [])));
+  const ids = assignIds(operations, prefix, earlierIds, new Set(present.map(({ id }) => id)));
+  const chosen = select(operations, ids, options).map((operation) => ({
+    operation,
+    server: serverOf(document, operation, baseUrl),
+  }));
+
+  const report: ImportReport = { skills: [], skipped: options.tag || options.operation ? [] : unreadable };
+  for (const { operation, server } of chosen) {
+    const { key } = operation;
+    const id = ids.get(key) as string;
+    const folder = earlier.get(key)?.folder ?? `${home}/${id}`;
+    try {
+      const subject = { document, operation, id, prefix, server, bearer: options.bearer, maxBytes: MAX_BYTES };
+      const { text, secrets, warnings } = await writeManifest(subject);
+      const path = join(dir, folder, MANIFEST);
+      const sealed = seal(originOf(document.title, key), text);
+      const status = statusOf(path, sealed, earlier.get(key) !== undefined);
+      if (!options.dryRun && (status === 'created' || status === 'updated')) writeWhole(path, sealed);
+      report.skills.push({ id, operation: key, folder, status, host: server.host, secrets, warnings });
+    } catch (error) {
+      report.skipped.push({ operation: key, reason: messageOf(error) });
+    }
+  }
+  return report;
+}
+
+function statusOf(path: string, sealed: string, importedBefore: boolean): ImportedSkill['status'] {
+  if (!existsSync(path)) return 'created';
+  const text = readText(path) ?? '';
+  if (text === sealed) return 'unchanged';
+  return importedBefore && isUnedited(text) ? 'updated' : 'kept';
+}
+
+function checkOptions({ baseUrl, prefix, bearer }: ImportOptions): URL | undefined {
+  if (prefix !== undefined && !(/^[a-z][a-z\d_-]*$/.test(prefix) && prefix.length <= MAX_PREFIX)) {
+    throw refusal(`--prefix takes up to ${MAX_PREFIX} lowercase letters, digits, "-" and "_", starting with a letter.`);
+  }
+  if (bearer !== undefined && !/^[A-Z_][A-Z\d_]*$/.test(bearer)) {
+    throw refusal('--bearer takes the name of a secret in capitals, such as API_TOKEN, not the token itself.');
+  }
+  const url = baseUrl === undefined ? undefined : parseBase(baseUrl);
+  if (typeof url === 'string') throw refusal(`--base-url ${url}.`);
+  return url;
+}
+
+/** A name that matches nothing is a slip, which must not pass for an import. */
+function select(operations: Operation[], ids: Map<string, string>, options: ImportOptions): Operation[] {
+  const filter = (what: string, wanted: string[] | undefined, namesOf: (each: Operation) => string[]): Operation[] => {
+    const named = (name: string): Operation[] => {
+      const found = operations.filter((each) => namesOf(each).some((own) => own.toLowerCase() === name.toLowerCase()));
+      if (found.length > 0) return found;
+      const [near] = nearest(name, operations.flatMap(namesOf));
+      throw refusal(`The document has no ${what} ${quote(name)}.${near ? ` Did you mean ${quote(near)}?` : ''}`);
+    };
+    return wanted?.flatMap(named) ?? [];
+  };
+  const chosen = new Set([
+    ...filter('tag', options.tag, ({ tags }) => tags),
+    ...filter('operation', options.operation, ({ operationId, key }) => [operationId, key, ids.get(key) ?? '']),
+  ]);
+  return chosen.size === 0 ? operations : operations.filter((each) => chosen.has(each));
+}
+
+function refusal(message: string): SkillError {
+  return new SkillError('INVALID_INPUT', message);
+}

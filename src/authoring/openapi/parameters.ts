@@ -1,0 +1,99 @@
+import { quote } from '../../catalog/yaml/finding.js';
+import { isOwnHeader, type Place, STYLES } from '../../skill/http/template.js';
+import type { JsonObject } from '../../skill/json.js';
+import { formOf } from '../../skill/http/media-type.js';
+import { type ApiDocument, asText, objectAt, resolve } from './document.js';
+import type { RequestDraft } from './request-draft.js';
+
+export const PLACES: ReadonlyMap<string, Place> = new Map([
+  ['path', 'path'],
+  ['query', 'query'],
+  ['header', 'headers'],
+  ['cookie', 'cookies'],
+]);
+const DELIMITED = new Map([
+  ['ssv', 'spaceDelimited'],
+  ['pipes', 'pipeDelimited'],
+  ['tsv', 'tabDelimited'],
+]);
+/** OpenAPI describes these elsewhere, and a credential is never a model's to give. */
+const NOT_PARAMETERS = /^(accept|content-type|authorization)$/i;
+
+/** Adds the parameters to the draft, and gives the path with its values filled in. */
+export function addParameters(draft: RequestDraft, path: string, parameters: JsonObject[]): string {
+  // Some documents tell the operations of one path apart by a fragment.
+  const [route = '', ...search] = path.replace(/#.*/s, '').replace(/^\/?/, '/').split('?');
+  const holes = new Map<string, string>();
+  const filled = route.replace(/\{([^{}/]+)\}|\$(?=\{)|[{}]/g, (found, name?: string) => {
+    if (name === undefined) return found === '$' ? '%24' : encodeURIComponent(found);
+    const declared = parameters.find((each) => each.in === 'path' && asText(each.name) === name);
+    const hole =
+      holes.get(name) ?? addParameter(draft, 'path', declared ?? { name, in: 'path', schema: { type: 'string' } });
+    holes.set(name, hole);
+    return hole;
+  });
+  for (const parameter of parameters) {
+    const [place, name] = [PLACES.get(asText(parameter.in)), asText(parameter.name)];
+    if (parameter.in === 'body' || parameter.in === 'formData') continue;
+    if (!place || !name) throw new Error(`The parameter ${quote(name)} lacks a name, or a known place under "in".`);
+    if (place === 'path' || draft.has(place, name)) continue;
+    if (place !== 'headers' || !(NOT_PARAMETERS.test(name) || isOwnHeader(name))) addParameter(draft, place, parameter);
+  }
+  const fixed = search
+    .join('?')
+    .split('&')
+    .filter((pair) => pair !== '' && !/[{}]/.test(pair));
+  return fixed.length > 0 ? `${filled}?${fixed.join('&')}` : filled;
+}
+
+/** Only what differs from the defaults of an `http` skill. */
+export function stylingOf(document: ApiDocument, parameter: JsonObject, place: Place): JsonObject {
+  const [usual] = STYLES[place];
+  let { style = usual, explode } = parameter;
+  if (document.version === '2.0' && parameter.type === 'array') {
+    style = DELIMITED.get(asText(parameter.collectionFormat)) ?? usual;
+    explode = parameter.collectionFormat === 'multi';
+  }
+  const [mediaType = asText(parameter.contentType)] = Object.keys(objectAt(parameter.content));
+  if (formOf(mediaType) === 'json' && parameter.style === undefined) return { style: 'json' };
+  const differs = typeof explode === 'boolean' && explode !== (style === 'form') && style !== 'deepObject';
+  return { ...(style !== usual && { style }), ...(differs && { explode }) };
+}
+
+/** Gives what stands for it in a path. */
+function addParameter(draft: RequestDraft, place: Place, parameter: JsonObject): string {
+  const { document } = draft;
+  const name = asText(parameter.name);
+  const [content] = Object.values(objectAt(parameter.content));
+  const written = objectAt(
+    parameter.schema ?? objectAt(content).schema ?? (document.version === '2.0' ? parameter : {}),
+  );
+  let required = place === 'path' || parameter.required === true;
+  const {
+    default: fallback,
+    type,
+    format,
+  } = asText(written.$ref).startsWith('#') ? resolve(document, written) : written;
+  const keepsDefault = fallback != null && (required || place === 'headers');
+  const description = asText(parameter.description);
+  const schema = draft.schemas.convert({
+    ...written,
+    ...(description && { description }),
+    ...(keepsDefault && { default: null }),
+  });
+  if (keepsDefault) {
+    schema.default = type === 'string' ? asText(fallback) : fallback;
+    required = false;
+  }
+  // JSON cannot carry every such id as a number, and in a URL the two look alike.
+  if (type === 'integer' && /int64/.test(asText(format)) && !schema.enum) {
+    delete schema.$ref;
+    Object.assign(schema, { type: ['integer', 'string'], pattern: '^-?[0-9]+$' });
+  }
+  const value = draft.addField(name, asText(parameter.in), schema, required);
+  const styling = stylingOf(document, parameter, place);
+  const styled = Object.keys(styling).length > 0;
+  if (place === 'path' && !styled) return value;
+  draft.set(place, name, styled ? { value, ...styling } : value);
+  return `{${name}}`;
+}

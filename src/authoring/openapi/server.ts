@@ -1,0 +1,45 @@
+import { isIP } from 'node:net';
+import { addressKind } from '../../sandbox/network/address-kind.js';
+import { SkillError } from '../../skill/errors.js';
+import { canonicalHost, formatHost } from '../../skill/host-pattern.js';
+import { parseBase } from '../../skill/http/url.js';
+import type { Json } from '../../skill/json.js';
+import { listOf } from '../../skill/schema/keywords.js';
+import { type ApiDocument, asText, objectAt } from './document.js';
+import type { Operation } from './operations.js';
+
+/** Where an operation is sent, and the entry of `allowed_hosts` for that. Throws `SkillError` where that is unknown. */
+export function serverOf(
+  document: ApiDocument,
+  operation: Operation,
+  given: URL | undefined,
+): { url: string; host: string } {
+  const written = writtenUrl(document, operation);
+  const url = given ? new URL(given) : parseBase(written);
+  if (typeof url === 'string')
+    throw needsBaseUrl(written ? `The document's server ${url}` : 'The document names no server');
+  if (given?.pathname === '/' && /^\/(?!\/)/.test(written)) url.pathname = written;
+  const host = canonicalHost(url.hostname);
+  if (host === undefined) throw needsBaseUrl('The server has no valid host');
+  if (!given && isIP(host) && addressKind(host) === 'restricted') {
+    throw needsBaseUrl(`The document's server, ${host}, is a link-local or reserved address`);
+  }
+  return { url: url.href.replace(/\/$/, ''), host: formatHost(host, url.port ? Number(url.port) : undefined) };
+}
+
+function writtenUrl({ root, version }: ApiDocument, { spec, item }: Operation): string {
+  if (version === '2.0') {
+    const schemes = listOf<Json>(spec.schemes ?? root.schemes);
+    const scheme = schemes.includes('http') && !schemes.includes('https') ? 'http' : 'https';
+    return `${asText(root.host) && `${scheme}://${asText(root.host)}`}${asText(root.basePath)}`;
+  }
+  const [server] = [spec, item, root].flatMap(({ servers }) => listOf<Json>(servers));
+  const { url, variables } = objectAt(server);
+  return asText(url)
+    .replace(/\{([^{}]+)\}/g, (hole, name: string) => asText(objectAt(objectAt(variables)[name]).default ?? hole))
+    .replace(/^\/\//, 'https://');
+}
+
+function needsBaseUrl(reason: string): SkillError {
+  return new SkillError('INVALID_INPUT', `${reason}. Give the API's address with --base-url.`);
+}
