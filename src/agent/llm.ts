@@ -8,6 +8,16 @@ const FIRST_DELAY_MS = 250;
 const LONGEST_DELAY_MS = 30_000;
 const QUOTED_CHARS = 300;
 
+interface ChatRequest {
+  messages: JsonObject[];
+  tools?: JsonObject[];
+}
+
+interface Choice {
+  message: JsonObject;
+  finish_reason?: unknown;
+}
+
 interface Setback {
   reason: string;
   /** Set where the same request may succeed later: the least wait that the endpoint asked for. */
@@ -37,12 +47,17 @@ export class Llm {
   }
 
   /** Gives the assistant's message as it came. */
-  async chat(request: { messages: JsonObject[]; tools?: JsonObject[] }, signal?: AbortSignal): Promise<JsonObject> {
+  async chat(request: ChatRequest, signal?: AbortSignal): Promise<JsonObject> {
+    return (await this.choice(request, signal)).message;
+  }
+
+  /** The message, and why the model stopped. */
+  async choice(request: ChatRequest, signal?: AbortSignal): Promise<Choice> {
     const endpoint = this.endpoint();
     const body = JSON.stringify({ model: endpoint.model, temperature: endpoint.temperature, ...request });
     for (let attempt = 1; ; attempt++) {
       const outcome = await post(endpoint, body, signal);
-      if ('message' in outcome) return outcome.message;
+      if ('message' in outcome) return outcome;
       if (signal?.aborted) throw new SkillError('CANCELLED', 'The request to the model was cancelled.');
       const { reason, retryAfterMs = Infinity } = outcome;
       if (retryAfterMs > LONGEST_DELAY_MS || attempt >= endpoint.max_attempts) {
@@ -64,11 +79,7 @@ export function textOf({ content }: JsonObject): string {
   return content.map((part) => (isObject(part) && typeof part.text === 'string' ? part.text : '')).join('');
 }
 
-async function post(
-  endpoint: LlmEndpoint,
-  body: string,
-  signal: AbortSignal | undefined,
-): Promise<{ message: JsonObject } | Setback> {
+async function post(endpoint: LlmEndpoint, body: string, signal: AbortSignal | undefined): Promise<Choice | Setback> {
   const { base_url, api_key, timeout_ms } = endpoint;
   const url = new URL(base_url);
   // Refused here, because both fetch and a problem in the settings would quote the password.
@@ -85,8 +96,8 @@ async function post(
       signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
     });
     const text = await response.text();
-    const message = response.ok ? messageIn(text) : undefined;
-    return message ? { message } : setbackOf(response, quote(text, api_key));
+    const choice = response.ok ? choiceIn(text) : undefined;
+    return choice ?? setbackOf(response, quote(text, api_key));
   } catch (error) {
     if (timeout.aborted) return { reason: `gave no answer in ${timeout_ms} ms. Raise llm.timeout_ms if it is slow.` };
     const cause = quote(messageOf((error as Error).cause ?? error), api_key);
@@ -94,10 +105,10 @@ async function post(
   }
 }
 
-function messageIn(text: string): JsonObject | undefined {
+function choiceIn(text: string): Choice | undefined {
   try {
-    const message = (JSON.parse(text) as { choices: { message: JsonObject }[] }).choices[0]?.message;
-    return isObject(message) ? message : undefined;
+    const [choice] = (JSON.parse(text) as { choices: Choice[] }).choices;
+    return isObject(choice?.message) ? choice : undefined;
   } catch {
     return undefined;
   }

@@ -1,10 +1,11 @@
-import { text as readText } from 'node:stream/consumers';
 import type { Files } from '../access/files/files.js';
 import type { Caller } from '../skill/caller.js';
 import { messageOf, SkillError } from '../skill/errors.js';
 import type { JsonObject } from '../skill/json.js';
 
 const FILE_NAME = 'tool-result.txt';
+/** Masking secrets can make a result longer than the limit on output. */
+const GROWTH = 2;
 
 /** Its capital letter keeps it apart from every skill's id. */
 export const READER: { name: string; description: string; schema: JsonObject } = {
@@ -38,19 +39,28 @@ export class LongResults {
     try {
       const { ref } = await this.#files.store(this.#caller, { name: FILE_NAME, type: 'text/plain' }, Buffer.from(text));
       this.anyKept = true;
-      return this.#page(text, 0, (end) => this.#wayOn(ref, end));
+      return this.#page(text, 0, text.length, (end) => this.#wayOn(ref, end));
     } catch (error) {
       // The call has run, so its model must hear of it all the same.
-      return this.#page(text, 0, () => `The rest could not be kept: ${messageOf(error)}`);
+      return this.#page(text, 0, text.length, () => `The rest could not be kept: ${messageOf(error)}`);
     }
   }
 
-  async read(ref: string, offset: number): Promise<string> {
-    const { name } = await this.#files.describe(this.#caller, ref);
-    if (name !== FILE_NAME) throw new SkillError('INVALID_INPUT', 'That file is not a shortened result.');
-    const text = await readText(await this.#files.read(this.#caller, ref));
-    if (offset >= text.length) throw new SkillError('INVALID_INPUT', `The result has only ${text.length} characters.`);
-    return this.#page(text, offset, (end) => this.#wayOn(ref, end));
+  /** A caller can upload a file of the same name, so its size is checked, and only one page of it is held. */
+  async read(ref: string, offset: number, outputBytes: number): Promise<string> {
+    const { name, size } = await this.#files.describe(this.#caller, ref);
+    if (name !== FILE_NAME || size > GROWTH * outputBytes) {
+      throw new SkillError('INVALID_INPUT', 'That file is not a shortened result.');
+    }
+    let [rest, length] = ['', 0];
+    for await (const chunk of (await this.#files.read(this.#caller, ref)).setEncoding(
+      'utf8',
+    ) as AsyncIterable<string>) {
+      if (rest.length <= this.#maxChars) rest += chunk.slice(Math.max(offset - length, 0));
+      length += chunk.length;
+    }
+    if (offset >= length) throw new SkillError('INVALID_INPUT', `The result has only ${length} characters.`);
+    return this.#page(rest, offset, length, (end) => this.#wayOn(ref, end));
   }
 
   #wayOn(ref: string, offset: number): string {
@@ -58,11 +68,12 @@ export class LongResults {
     return `For more, call ${READER.name} with ${JSON.stringify({ ref, offset })}`;
   }
 
-  #page(text: string, start: number, advice: (end: number) => string): string {
-    let end = start + this.#maxChars;
-    if (end >= text.length) return text.slice(start);
+  /** `rest` is the text from `start` on, or more than a page of that. */
+  #page(rest: string, start: number, length: number, advice: (end: number) => string): string {
+    if (rest.length <= this.#maxChars) return rest;
     // Providers refuse half a surrogate pair.
-    if ((text.codePointAt(end - 1) ?? 0) > 0xffff) end--;
-    return `${text.slice(start, end)}\n[Shortened: characters ${start} to ${end} of ${text.length}. ${advice(end)}]`;
+    const page = rest.slice(0, this.#maxChars - Number((rest.codePointAt(this.#maxChars - 1) ?? 0) > 0xffff));
+    const end = start + page.length;
+    return `${page}\n[Shortened: characters ${start} to ${end} of ${length}. ${advice(end)}]`;
   }
 }

@@ -90,8 +90,9 @@ export class Toolbox {
   async run(call: ToolCall, setting: CallSetting): Promise<ToolAnswer> {
     try {
       if (this.isReader(call)) {
-        const { ref, offset } = compileInput(READER.schema)(call.input, this.#parts.settings().limits).value;
-        return { ok: true, text: await this.longResults.read(ref as string, offset as number) };
+        const { limits } = this.#parts.settings();
+        const { ref, offset } = compileInput(READER.schema)(call.input, limits).value;
+        return { ok: true, text: await this.longResults.read(ref as string, offset as number, limits.output_bytes) };
       }
       const { skill, input } = this.resolve(call);
       return await this.tell(await this.call(skill, input, setting));

@@ -67,9 +67,14 @@ test('a side effect runs only with consent, and once', async () => {
     await ask({ ...narrowing, confirm }, pay);
     expect(told(model.requests[1])).toMatch(/^SKILL_NOT_FOUND/);
   }
+  const spent = (message) => (response) =>
+    response.end(JSON.stringify({ choices: [{ message, finish_reason: 'length' }] }));
+  await ask({ confirm }, spent(pay));
+  expect(told(model.requests[1])).toContain('cut off');
+  await expect(ask({}, spent(saying('I will now')))).rejects.toThrow('ran out of tokens');
   expect(paid).toEqual([]);
 
-  const result = await ask({ confirm, group: 'money' }, pay, pay, (response) => response.writeHead(500).end('down'));
+  const result = await ask({ confirm, group: ' Money ' }, pay, pay, (response) => response.writeHead(500).end('down'));
   expect(offered(model.requests[0])).toEqual(['pay']);
   expect(told(model.requests[2])).toContain('already made');
   expect(result).toMatchObject({ status: 'failed', error: { code: 'SKILL_UNAVAILABLE' }, calls: planned });
@@ -80,15 +85,18 @@ test('a side effect runs only with consent, and once', async () => {
 });
 
 test('the shortlist comes from search, without skills whose breaker is open', async () => {
-  const broken = skill('weather-radar', 'module.exports = () => { throw new Error("down"); };', {
-    description: 'Gives the weather on radar.',
-    side_effect: false,
-    retry_policy: { max_attempts: 1 },
-    circuit_breaker: { min_calls: 1 },
-  });
-  const { yard, model } = await open('shortlist: 1', broken);
+  const radars = ['weather-radar', 'weather-radar-2'];
+  const broken = radars.map((id) =>
+    skill(id, 'module.exports = () => { throw new Error("down"); };', {
+      description: 'Gives the weather on radar.',
+      side_effect: false,
+      retry_policy: { max_attempts: 1 },
+      circuit_breaker: { min_calls: 1 },
+    }),
+  );
+  const { yard, model } = await open('shortlist: 1', ...broken);
   await yard.ask('weather radar');
-  await yard.call('weather-radar');
+  for (const id of radars) await yard.call(id);
   await yard.ask('weather radar');
   expect(await yard.ask('zzzz')).toMatchObject({ status: 'no_skills', steps: 0 });
   expect(model.requests.map(offered)).toEqual([['weather-radar'], ['weather']]);

@@ -68,6 +68,7 @@ test('HTTP', async () => {
     by: expect.not.stringMatching(/^local$/),
   });
   expect(messages[1].content).toMatch(/^SKILL_NOT_FOUND/);
+  expect((await request('GET', '/v1/tools?format=openai&skills=')).body.tools).toEqual([]);
 
   expect(await ask({})).toMatchObject({ status: 'pending', pending: [{ skill: 'pay', input: { amount: 5 } }] });
   expect(await ask({ allow_side_effects: ['echo'] })).toMatchObject({ status: 'pending' });

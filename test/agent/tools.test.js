@@ -82,6 +82,10 @@ test('side effects keep their order, and only what was offered runs', async () =
     expect.stringContaining('cut off'),
     '{"paid":2}',
   ]);
+  const spent = {
+    choices: [{ finish_reason: 'length', message: calling(toolCall('echo', {}), toolCall('echo', '')) }],
+  };
+  expect(await contents(yard, spent, { format: 'openai' })).toEqual(['{}', expect.stringContaining('cut off')]);
   for (const narrowing of [
     { tags: ['travel'] },
     { roles: ['reader'] },
@@ -121,6 +125,14 @@ test('a long result is shortened visibly, and the model and the program can read
   const read = toolCall('readResult', { ref, offset: 0 });
   expect(await contents(yard, [read], { ...options, as: 'other' })).toEqual([expect.stringMatching(/^[A-Z_]+: /)]);
   expect(await contents(yard, [read], { format: 'openai' })).toEqual([expect.stringMatching(/^SKILL_NOT_FOUND/)]);
+
+  const readOwn = async (content, offset) => {
+    const file = await yard.files.store(content, { name: 'tool-result.txt', as: 'local' });
+    return (await contents(yard, [toolCall('readResult', { ref: file.ref, offset })], options))[0];
+  };
+  const across = await readOwn(`${'熔'.repeat(21_840)}${'断'.repeat(50_000)}`, 21_839);
+  expect(across).toMatch(/^熔断{200}\n\[Shortened: characters 21839 to 22040 of 71840\./);
+  expect(await readOwn(Buffer.alloc(33 * 2 ** 20), 0)).toContain('not a shortened result');
 });
 
 test('more tools than a provider takes is an error that says what to do', async () => {

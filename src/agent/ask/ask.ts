@@ -1,4 +1,5 @@
 import { requireIdentity } from '../../access/permissions.js';
+import { MAX_LIMIT } from '../../catalog/search/search.js';
 import type { Caller } from '../../skill/caller.js';
 import { SkillError } from '../../skill/errors.js';
 import type { AgentParts } from '../parts.js';
@@ -44,11 +45,12 @@ async function chooseSkills(
   text: string,
   { tags, group, limit }: AskOptions & { limit: number },
 ): Promise<string[]> {
+  const wanted = group?.trim().toLowerCase();
   const candidates = parts.directory
     .callable(caller, tags)
-    .filter(({ manifest }) => group === undefined || manifest.group?.toLowerCase() === group.toLowerCase());
+    .filter(({ manifest }) => !wanted || manifest.group?.toLowerCase() === wanted);
   const healthy = new Set(candidates.filter((skill) => !parts.circuitIsOpen(skill)).map(({ id }) => id));
-  const spare = Math.min(candidates.length - healthy.size, limit);
+  const spare = Math.min(candidates.length - healthy.size, MAX_LIMIT - limit);
   const hits = await parts.search.find(caller, text, { limit: limit + spare, tags, group });
   const found = hits.map(({ id }) => id).filter((id) => healthy.has(id));
   // Where all of them fit, a skill that shares no word with the request is offered too.

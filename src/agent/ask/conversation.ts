@@ -75,12 +75,17 @@ export class Conversation {
     const toolbox = this.#toolbox;
     this.#emit({ type: 'step', step: ++this.#step });
     const { tools } = declareTools(DIALECTS.openai, toolbox.tools(toolbox.longResults.anyKept), false);
-    const message = await this.#parts.llm.chat({ messages: this.#messages, tools }, signal);
+    const { message, finish_reason } = await this.#parts.llm.choice({ messages: this.#messages, tools }, signal);
     // Some servers leave the ids out.
-    const calls = readCalls(message.tool_calls ?? [], 'openai').map((call, index) => ({
+    const calls = readCalls({ tool_calls: message.tool_calls, finish_reason }, 'openai').map((call, index) => ({
       ...call,
       id: call.id || `call_${this.#step}_${index}`,
     }));
+    if (calls.length === 0 && finish_reason === 'length') {
+      const problem =
+        "The model ran out of tokens before it had answered. Raise the endpoint's limit, or ask for less.";
+      throw new SkillError('SKILL_UNAVAILABLE', problem, { details: { cause: 'llm' } });
+    }
     if (calls.length === 0) return { status: 'answered', answer: textOf(message).trim() };
 
     const plans = calls.map((call) => this.#plan(call));

@@ -13,10 +13,14 @@ const openai: Dialect = {
       type: 'function',
       function: { name, description, parameters: schema, ...(strict && { strict }) },
     })),
-  readCalls: (reply) =>
-    unwrap(reply, ['choices', 'message', 'tool_calls']).flatMap(({ id, function: called }) =>
+  readCalls(reply) {
+    const calls = unwrap(reply, ['choices', 'message', 'tool_calls']).flatMap(({ id, function: called }) =>
       isObject(called) ? callOf(id, called.name, called.arguments) : [],
-    ),
+    );
+    // Arguments that end before they begin, or that a server has closed, look whole.
+    const unfinished = unwrap(reply, ['choices'])[0]?.finish_reason === 'length' ? calls.at(-1) : undefined;
+    return calls.map((call) => ({ ...call, cutOff: call === unfinished }));
+  },
   writeResults: (answered) =>
     answered.map(([{ id = '' }, { text }]) => ({ role: 'tool', tool_call_id: id, content: text })),
 };

@@ -8,7 +8,7 @@ import type { Completer } from './likely-requests.js';
 import type { IndexOptions, SkillIndex } from './skill-index.js';
 
 const DEFAULT_LIMIT = 10;
-const MAX_LIMIT = 100;
+export const MAX_LIMIT = 100;
 /** A longer query is searched by its two ends, where people say what they want of the text that they paste. */
 const QUERY_CHARACTERS = 2000;
 

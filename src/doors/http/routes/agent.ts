@@ -125,7 +125,8 @@ async function ask({ runtime, caller, body, request, response, cancellation }: E
 function offerOf(query: Record<string, unknown>): Offer {
   return {
     tags: namesIn(query, 'tags'),
-    skills: namesIn(query, 'skills'),
+    // The ids of a search that found nothing must not offer everything.
+    skills: 'skills' in query ? (namesIn(query, 'skills') ?? []) : undefined,
     resultReader: query.result_reader === 'true',
   };
 }
