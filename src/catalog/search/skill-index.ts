@@ -11,6 +11,7 @@ import { type Passage, VectorIndex } from './meaning/vector-index.js';
 import { CatchUp, inSlices } from './pacing.js';
 import { bestPlaces, fuse } from './ranking.js';
 import { passageOf, weighTerms } from './skill-text.js';
+import { byPhrase } from './phrase.js';
 import { termsOf } from './terms.js';
 import { WordIndex } from './word-index.js';
 
@@ -77,7 +78,8 @@ export class SkillIndex {
     await this.#update();
     const { skills, slots } = this.#candidatesIn(scope);
     if (skills.length === 0) return [];
-    const words = this.#words.score(termsOf(query), slots);
+    const terms = termsOf(query);
+    const words = terms.length > 0 ? this.#words.score(terms, slots) : byPhrase(query, skills);
     const meanings = await this.#vectors?.compare(query, skills, this.#options.patient);
     const scores = meanings ? fuse(words, meanings) : words;
     const named = this.#entries.get(query.toLowerCase());

@@ -3,7 +3,7 @@ import type { Manifest } from '../../skill/manifest.js';
 import { spaced, termsOf } from './terms.js';
 
 /** How much of each part of a skill is read, so that a huge manifest costs no more than a long one. */
-const FIELD_CHARACTERS = 4000;
+export const FIELD_CHARACTERS = 4000;
 const PASSAGE_CHARACTERS = 2000;
 const MAX_STRINGS = 400;
 const SUBSCHEMAS = ['items', 'prefixItems', 'anyOf', 'oneOf', 'allOf', 'additionalProperties'];

@@ -44,6 +44,7 @@ export async function startEmbedder() {
       embedding: [...TOPICS.map((topic) => (topic.test(text) ? 3 : 0)), 1, ...Array(state.padding).fill(0)],
     }));
     response.statusCode = request.url === '/v1/embeddings' ? state.status : 404;
+    if (state.status === 307) response.setHeader('location', '/elsewhere');
     response.end(JSON.stringify({ data: data.reverse() }));
   });
   return { state, embedder: { model: 'topics', base_url: `${url}/v1/`, api_key: 'key-of-the-test' } };

@@ -46,6 +46,8 @@ test('a failing embedder leaves words, says so once, and is tried again later', 
   expect(await idsFound(runtime, 'weather')).toEqual(['forecast']);
   expect(warnings(logs)).toEqual([expect.stringMatching(/words alone.*401.*api_key/)]);
   await expect(runtime.search.evaluate(OPERATOR)).rejects.toThrow(/embedder failed.*401/);
+  await later({ status: 307 });
+  expect(warnings(logs).at(-1)).toContain('answered 307');
   expect((await later({ status: 200 }))[0]).toBe('forecast');
 
   expect(await later({ hangs: true })).toEqual([]);

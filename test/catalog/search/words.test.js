@@ -14,6 +14,7 @@ const MORE = {
     name: 'Résumé of bugs',
     input_schema: { type: 'object', properties: { people: nested } },
   }),
+  ...described('hello-world', 'Shows that all is well.'),
   ...described('who', 'Names the signed-in person.'),
   ...described('payroll', 'Pays money, as money is owed.', { auth_required: true }),
 };
@@ -33,6 +34,7 @@ test('finds skills by every part of their manifests, in English and Chinese', as
     octocat: 'open_ticket',
     请帮我看看熔断了没有: 'breaker-state',
     ' Who ': 'who',
+    'Hello!': 'hello-world',
     foreca: 'forecast',
     [`${'lorem '.repeat(1_000_000)} weather`]: 'forecast',
   };

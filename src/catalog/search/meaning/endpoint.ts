@@ -46,6 +46,8 @@ export class Endpoint implements Embedder {
       method: 'POST',
       headers: { 'content-type': 'application/json', ...(api_key && { authorization: `Bearer ${api_key}` }) },
       body: JSON.stringify({ model, input }),
+      // Skills' text and queries go to the configured address alone.
+      redirect: 'manual',
       signal,
     }).catch(({ cause }: { cause?: { code?: string } }) => {
       throw new Error(`the endpoint cannot be reached (${cause?.code ?? 'check base_url and api_key'})`);
