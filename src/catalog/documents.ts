@@ -16,6 +16,13 @@ export interface SkillDocument {
   files: { path: string; size: number; digest: string }[];
 }
 
+export interface DocumentQuery {
+  tags?: readonly string[] | undefined;
+  /** The last id of the page before. */
+  after?: string;
+  limit?: number;
+}
+
 /** The SKILL.md of each skill that a caller may call, and the files that go with it. */
 export class Documents {
   readonly #parts: Pick<ProjectParts, 'dir' | 'directory' | 'releases'>;
@@ -25,9 +32,12 @@ export class Documents {
     this.#parts = parts;
   }
 
-  async list(caller: Caller): Promise<SkillDocument[]> {
+  /** By id. A page reads no folder beyond its last. */
+  async list(caller: Caller, { tags, after = '', limit = Infinity }: DocumentQuery = {}): Promise<SkillDocument[]> {
+    const skills = this.#parts.directory.callable(caller, tags).filter(({ id }) => id > after);
     const documents: SkillDocument[] = [];
-    for (const [at, skill] of this.#parts.directory.callable(caller).entries()) {
+    for (const [at, skill] of skills.sort((a, b) => (a.id < b.id ? -1 : 1)).entries()) {
+      if (documents.length === limit) break;
       if (at % 20 === 19) await setImmediate();
       const document = await this.#describe(skill);
       if (document) documents.push(document);

@@ -109,6 +109,7 @@ test('serves instructions and documents, and nothing else', async () => {
     ['pay', ['SKILL.md', 'references/codes.md']],
     ['refund', ['SKILL.md', ...files]],
   ]);
+  expect(await documents.list(OPERATOR, { limit: 1 })).toEqual([listed[0]]);
   writeFiles(dir, { 'skills/pay/references/codes.md': 'Other codes' });
   for (const { path, size, digest } of (await documents.get(OPERATOR, 'pay')).files) {
     const bytes = await documents.read(OPERATOR, 'pay', path);

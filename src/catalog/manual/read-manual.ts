@@ -1,9 +1,13 @@
+import { isDeepStrictEqual } from 'node:util';
 import { parse, stringify } from 'yaml';
-import type { JsonObject } from '../../skill/json.js';
+import { isObject, type Json, type JsonObject } from '../../skill/json.js';
 import { MANUAL } from '../layout.js';
 import { readYaml, type YamlFile } from '../yaml/read-yaml.js';
 import { splitManual } from './split-manual.js';
 
+/** The standard's limits, in characters. */
+const MAX_DESCRIPTION = 1024;
+const MAX_COMPATIBILITY = 500;
 const ENTRY = /^([\w-]+):[ \t]+([^\s|>].*)$/;
 const UNCLOSED_QUOTE = /^("([^"\\]|\\.)*|'([^']|'')*)$/;
 
@@ -20,26 +24,49 @@ export function readFrontmatter(head: string): YamlFile {
   return readYaml(MANUAL, Buffer.from(rows.join('\n')));
 }
 
-/** The file for clients that parse strictly and expect its name to be the skill's id. A clean file stays as it is. */
+/** The file for clients that parse strictly and hold it to the standard's rules. A clean file stays as it is. */
 export function publishManual(
   bytes: Uint8Array,
   { id, description }: { id: string; description: string },
 ): { frontmatter: JsonObject; bytes: Buffer } {
   const { head = '', body, text } = splitManual(bytes);
-  const written = readFrontmatter(head).value ?? {};
-  // The standard allows no underscore, and no doubled or trailing hyphen.
-  const name = id.replace(/[_-]+/g, '-').replace(/-$/, '');
+  const yaml = readFrontmatter(head);
+  const { compatibility, metadata, ...others } = yaml.value ?? {};
+  const needs = cut(asText(compatibility), MAX_COMPATIBILITY);
   const frontmatter = {
-    ...written,
-    name,
-    description: isText(written.description) ? written.description : description,
+    ...others,
+    // The standard allows no underscore, and no doubled or trailing hyphen.
+    name: id.replace(/[_-]+/g, '-').replace(/-$/, ''),
+    description: cut(isText(others.description) ? others.description : description, MAX_DESCRIPTION),
+    ...(needs && { compatibility: needs }),
+    ...(isObject(metadata) && { metadata: textMap(metadata, yaml) }),
   };
-  const clean = written.name === name && isText(written.description) && text.startsWith('---\n') && isYaml(head);
+  const clean = isDeepStrictEqual(frontmatter, yaml.value) && text.startsWith('---\n') && isYaml(head);
   return { frontmatter, bytes: Buffer.from(clean ? text : `---\n${stringify(frontmatter)}---\n\n${body}\n`) };
 }
 
 export function isText(value: unknown): value is string {
   return typeof value === 'string' && value.trim() !== '';
+}
+
+/** The standard wants a map of texts. A number stays as it was typed, so that 1.10 is not 1.1. */
+function textMap(metadata: Record<string, unknown>, yaml: YamlFile): JsonObject {
+  const entries = Object.entries(metadata as JsonObject).map(([key, value]) => [
+    key,
+    (typeof value === 'number' && yaml.sourceOf(['metadata', key])) || asText(value),
+  ]);
+  return Object.fromEntries(entries) as JsonObject;
+}
+
+function asText(value: Json | undefined): string {
+  if (value === undefined || value === null) return '';
+  if (Array.isArray(value)) return value.map(asText).join(', ');
+  return typeof value === 'string' ? value : JSON.stringify(value);
+}
+
+function cut(text: string, limit: number): string {
+  const characters = Array.from(text.slice(0, 2 * limit + 1));
+  return characters.length > limit ? `${characters.slice(0, limit - 1).join('')}…` : text;
 }
 
 function isYaml(text: string): boolean {

@@ -12,12 +12,6 @@ const PAGE_SIZE = 200;
 
 /** The SKILL.md folders that the caller may see, for the Skills extension. */
 export function createSkillSource({ runtime, caller, tags }: Scope): SkillSource {
-  async function listed(): Promise<SkillDocument[]> {
-    const tagged = tags && new Set(runtime.skills.callable(caller, tags).map(({ id }) => id));
-    const documents = await runtime.documents.list(caller);
-    return documents.filter(({ id }) => tagged?.has(id) ?? true).sort((a, b) => (a.id < b.id ? -1 : 1));
-  }
-
   /** `path` is empty for the skill's own folder. */
   async function locate(uri: string): Promise<{ document: SkillDocument; path: string } | undefined> {
     const wanted = `${percentDecode(uri).replace(/\/$/, '')}/`;
@@ -29,8 +23,7 @@ export function createSkillSource({ runtime, caller, tags }: Scope): SkillSource
 
   return {
     async list({ cursor }) {
-      const after = lastSeen(cursor);
-      const rest = (await listed()).filter(({ id }) => id > after);
+      const rest = await runtime.documents.list(caller, { tags, after: lastSeen(cursor), limit: PAGE_SIZE + 1 });
       const page = rest.slice(0, PAGE_SIZE);
       return {
         skills: page.map(entryOf),
@@ -58,7 +51,7 @@ export function createSkillSource({ runtime, caller, tags }: Scope): SkillSource
       return resources.length > 0 ? { resources } : undefined;
     },
     async listResources() {
-      return (await listed()).slice(0, PAGE_SIZE).map((document) => {
+      return (await runtime.documents.list(caller, { tags, limit: PAGE_SIZE })).map((document) => {
         const { uri, frontmatter } = entryOf(document);
         return { uri, name: frontmatter.name, description: frontmatter.description, mimeType: 'text/markdown' };
       });

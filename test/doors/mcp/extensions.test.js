@@ -55,8 +55,9 @@ test('a long call becomes a task of its caller, where a server can run it', asyn
 
 test('SKILL.md folders are served to those who may call them, byte for byte', async () => {
   const manual = (name) => `---\nname: ${name}\ndescription: How to use ${name}.\n---\nSteps.\n`;
-  const dir = makeProject(ROLES, skill('with-code', ECHO), {
-    'skills/with-code/SKILL.md': manual('with-code'),
+  const lax = `description: ${'x'.repeat(1025)}\ncompatibility: [a, b]\nmetadata: { version: 1.10, tags: [c, d] }`;
+  const dir = makeProject(ROLES, skill('with_code', ECHO), {
+    'skills/with_code/SKILL.md': `---\n${lax}\n---\nSteps.\n`,
     'skills/guide/SKILL.md': manual('guide'),
     'skills/guide/references/第 1 章 100%.md': '\ufeffText.\r\n',
     'skills/guide/assets/logo.bin': Buffer.from([0xff, 0xfe, 0]),
@@ -69,6 +70,11 @@ test('SKILL.md folders are served to those who may call them, byte for byte', as
 
   const { skills } = (await ask('skills/list', {})).result;
   expect(skills.map(({ resources }) => resources.length)).toEqual([3, 1]);
+  expect(skills[1]).toMatchObject({
+    uri: 'skill://with_code/with-code/SKILL.md',
+    frontmatter: { name: 'with-code', compatibility: 'a, b', metadata: { version: '1.10', tags: 'c, d' } },
+  });
+  expect((await ask('skills/list', { cursor: 'after:guide' })).result.skills).toEqual([skills[1]]);
   for (const { uri, digest } of skills.flatMap(({ resources }) => resources)) {
     const [{ text, blob }] = (await ask('resources/read', { uri })).result.contents;
     const bytes = text ?? Buffer.from(blob, 'base64');
