@@ -88,7 +88,7 @@ export function createPath(parts: PathParts): Handler {
 
   return chain(
     [
-      guardResumption(),
+      guardResumption(parts.releases),
       checkOptions(settings),
       authorise(directory),
       replayKnownKey(journal),

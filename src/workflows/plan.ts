@@ -1,5 +1,6 @@
 import type { Directory } from '../catalog/releases/directory.js';
 import { SkillError } from '../skill/errors.js';
+import type { JsonObject } from '../skill/json.js';
 import type { Skill } from '../skill/skill.js';
 import type { Workflow } from '../skill/workflow/workflow.js';
 
@@ -14,7 +15,9 @@ export interface Target {
 
 /** All that a run keeps to, whatever is edited or promoted after it began. Plain JSON. */
 export interface Plan {
+  version: string;
   workflow: Workflow;
+  outputSchema: JsonObject | undefined;
   timeoutMs: number;
   /** By the name that the workflow uses. */
   targets: Record<string, Target>;
@@ -26,7 +29,7 @@ export interface PlanOptions {
   resumable: boolean;
 }
 
-export function makePlan({ id, manifest }: Skill, { directory, resolve, resumable }: PlanOptions): Plan {
+export function makePlan({ id, version, manifest }: Skill, { directory, resolve, resumable }: PlanOptions): Plan {
   const workflow = manifest.workflow as Workflow;
   const targets = new Map<string, Target>();
   const add = (ref: string, indispensable: boolean): void => {
@@ -50,5 +53,6 @@ export function makePlan({ id, manifest }: Skill, { directory, resolve, resumabl
     add(skill, !optional && condition === undefined);
     if (compensate) add(compensate.skill, true);
   }
-  return { workflow, timeoutMs: manifest.timeout_ms, targets: Object.fromEntries(targets) };
+  const { output_schema: outputSchema, timeout_ms: timeoutMs } = manifest;
+  return { version, workflow, outputSchema, timeoutMs, targets: Object.fromEntries(targets) };
 }

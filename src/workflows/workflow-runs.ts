@@ -37,10 +37,12 @@ export class WorkflowRuns implements Runner {
     const journalled = resumable && (skill.manifest.side_effect || call.resumed);
     const journal = journalled ? await this.#openJournal(call, newPlan) : undefined;
     const plan = journal?.plan ?? newPlan();
+    const planned = journal ? asPlanned(skill, plan) : skill;
+    if (resumable && call.resumed) call.skill = planned;
     const control = new RunControl(call, plan.timeoutMs, journal);
     const parts = { project: this.#project, services, compiled: this.#compiled, call, plan, control, journal };
     try {
-      return await runWorkflow({ ...parts, skill: journal ? asPlanned(skill, plan) : skill }, resumable);
+      return await runWorkflow({ ...parts, skill: planned }, resumable);
     } finally {
       control.close();
       // By the next turn the call's own ending is on its way to the store, ahead of this.
@@ -63,8 +65,9 @@ export class WorkflowRuns implements Runner {
   }
 }
 
-/** A run may call what it began with, even if the manifest has been edited since. */
-function asPlanned(skill: Skill, { targets }: Plan): Skill {
+/** A run calls and promises what it began with, even if the manifest has been edited since. */
+function asPlanned(skill: Skill, { version, outputSchema, targets }: Plan): Skill {
   const dependencies = Object.values(targets).map(({ ref }) => ref);
-  return { ...skill, manifest: { ...skill.manifest, dependencies, side_effect: true } };
+  const manifest = { ...skill.manifest, version, output_schema: outputSchema, dependencies, side_effect: true };
+  return { ...skill, version, manifest };
 }

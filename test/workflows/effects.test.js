@@ -11,6 +11,8 @@ import { expireLeases, query, workflow } from './projects.js';
 
 const PERSON = operator('cli');
 const REFUSE = { error: { effect: 'none', code: 'INVALID_INPUT' } };
+const NEEDS_Z = { type: 'object', required: ['z'], properties: { z: { type: 'string' } } };
+const STRICTER = { version: '2.0.0', input_schema: NEEDS_Z, output_schema: NEEDS_Z, output: { z: '${input.z}' } };
 /** It dies after a booking, unless that is the second of its kind in a row. */
 const SHAKY = `module.exports = async (input, { config }) => {
   const answer = await (await fetch(config.url, { method: 'POST', body: JSON.stringify(input) })).json();
@@ -112,7 +114,7 @@ async function startStopping() {
     books.skill('big-pay', { approval_required: true }),
     books.skill('shaky-pay'),
     { 'skills/shaky-pay/index.js': SHAKY },
-    workflow('asks', asks({ optional: true }), { timeout_ms: 2500 }),
+    workflow('asks', asks({ optional: true }), { timeout_ms: 2500, version: '1.0.0' }),
     workflow('insists', asks()),
     workflow('outer', [book('x'), { id: 'inner', skill: 'insists' }, book('y')]),
     workflow('lost', [book('a'), book('b', {}, { skill: 'shaky-pay' }), book('c')]),
@@ -162,7 +164,7 @@ test('a run stops for a person, and goes on from there', async () => {
   const passed = sleep(2500);
   writeFiles(dir, {
     ...books.skill('pay', { version: '2.0.0' }, 'pay-2'),
-    ...workflow('asks', [book('edited')], { description: 'Edited.' }),
+    ...workflow('asks', [book('edited')], { ...STRICTER, description: 'Edited.' }),
   });
   await until(
     () =>
@@ -171,14 +173,21 @@ test('a run stops for a person, and goes on from there', async () => {
   );
   await runtime.releases.promote(OPERATOR, 'pay@2.0.0');
   await passed;
-  expect([(await decide('approve', waiting)).ok, ...books.news()]).toEqual([true, 'a', 'b', 'c']);
+  expect(await decide('approve', waiting)).toMatchObject({ ok: true, version: '1.0.0' });
+  expect(books.news()).toEqual(['a', 'b', 'c']);
   const [last] = (await runtime.calls.list(OPERATOR, { skill: 'pay' })).items;
   expect([last.version, last.parent_id]).toEqual(['1.0.0', waiting.call_id]);
 });
 
-test('cancelling a stopped run withdraws its approval and undoes it', async () => {
-  const { call, runtime, books } = await startStopping();
-  const { result } = await runtime.calls.cancel(OPERATOR, (await call('insists')).call_id);
+test('cancelling a stopped run withdraws its approval and undoes it, whatever was edited meanwhile', async () => {
+  const { call, runtime, books, dir } = await startStopping();
+  const { call_id } = await call('insists');
+  writeFiles(dir, workflow('insists', [{ id: 'typo', skill: 'pya' }]));
+  await until(() => !runtime.skills.find(OPERATOR, 'insists'));
+  expect((await runtime.calls.cancel(OPERATOR, call_id)).status).toBe('queued');
+  writeFiles(dir, workflow('insists', [book('edited')], STRICTER));
+  await until(() => runtime.skills.find(OPERATOR, 'insists'));
+  const { result } = await runtime.calls.cancel(OPERATOR, call_id);
   expect([result.error.code, ...books.news()]).toEqual(['CANCELLED', 'a', '-a']);
   expect(await runtime.approvals.list(PERSON)).toEqual([]);
 });

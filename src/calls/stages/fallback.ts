@@ -14,7 +14,7 @@ export interface FallbackParts {
   directory: Directory;
   settings: () => Settings;
   /** The other skill's path, without a fallback of its own. */
-  pathOf(skill: Skill): Handler;
+  pathOf: (skill: Skill) => Handler;
 }
 
 /** Lets another skill answer when this one has failed with no effect. */

@@ -22,9 +22,11 @@ export function guardEffects(skill: Skill, journal: Journal): Stage {
     try {
       if (!repeatable && !call.journalled && (await journal.holdEffect(call))) await journal.answerFromOrphan(call);
       // A workflow keeps its own account of its steps, so after a crash it is resumed, not left in doubt.
-      if (manifest.kind === 'steps' && skill === call.skill) await journal.makeResumable(call, { started: true });
-      else if (repeatable)
+      if (manifest.kind === 'steps' && skill === call.skill) {
+        if (!call.resumed) await journal.makeResumable(call, { started: true });
+      } else if (repeatable) {
         call.beforeBegin = () => Promise.resolve(earlierCheck?.()).then(() => journal.markEffect(call));
+      }
       return await next(call);
     } finally {
       outer.off(onCancel);

@@ -18,12 +18,14 @@ export function runAttempt(skill: Skill, runner: Runner, settings: () => Setting
     try {
       const output = await runner.run(skill, call);
       ran = true;
-      checkOutput(output, settings().limits);
+      // The runner of a resumed workflow has put back the skill as it was when the run began.
+      const check = call.resumed ? compileOutput(call.skill?.manifest.output_schema) : checkOutput;
+      check(output, settings().limits);
       return output;
     } catch (thrown) {
       const error = asSkillError(thrown);
       if (!call.began && !isSkillFault(error.code)) call.attempts--;
-      if (!(ran && side_effect && kind === 'steps')) throw error;
+      if (!(ran && (side_effect || call.resumed) && kind === 'steps')) throw error;
       call.effectPossible = true;
       throw mayHaveTakenEffect(error);
     }
