@@ -22,15 +22,21 @@ export class Backlog {
     this.#rows = rows;
   }
 
-  /** Rejects with `OVERLOADED`. Counting takes as long as the backlog is, so what comes in between is added to the last count. */
-  async reserve(): Promise<void> {
+  /**
+   * Rejects with `OVERLOADED` past `factor` times the limit. Counting takes as long as the backlog is, so what comes in
+   * between is added to the last count.
+   */
+  async reserve(factor = 1): Promise<void> {
     if (Date.now() - this.#countedAt > COUNT_FRESH_MS) {
       this.#countedAt = Date.now();
       this.#counting = this.#count();
     }
     await this.#counting;
     const limit = this.#settings().limits.async_queue;
-    if (this.#waiting++ < limit) return;
+    if (this.#waiting < limit * factor) {
+      this.#waiting++;
+      return;
+    }
     const message = `${limit} ${this.#what} are waiting already (limits.async_queue). Nothing ran; try again later.`;
     throw new SkillError('OVERLOADED', message, { details: { limit: 'limits.async_queue', retry_after_ms: 1000 } });
   }

@@ -1,9 +1,10 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { runCli } from '../support/cli.js';
 import { startLedger } from '../support/ledger.js';
-import { makeProject, skill } from '../support/project.js';
+import { makeProject, skill, writeFiles } from '../support/project.js';
 import { OPERATOR, openProject, startProject } from '../support/runtime.js';
 import { until } from '../support/until.js';
+import { workflow } from '../workflows/projects.js';
 
 const EMIT = `module.exports = async ({ event = 'order.placed', fail, ...data }, context) => {
   await context.emit(event, data);
@@ -25,12 +26,16 @@ const deadLetters = (runtime, count) =>
 
 test('events of calls that succeeded wait for a server, and reach each listener once', async () => {
   const ledger = await startLedger();
-  const first = await startProject(ORDER, ledger.skill('bill', ON_ORDER), ledger.skill('ship', ON_ORDER), SETTINGS);
+  const ship = ledger.skill('ship', ON_ORDER);
+  const first = await startProject(ORDER, ledger.skill('bill', ON_ORDER), ship, SETTINGS);
+  writeFiles(first.dir, ledger.skill('ship', { ...ON_ORDER, mistyped: true }));
+  await until(() => !first.runtime.skills.find(OPERATOR, 'ship'));
   expect((await first.call('order', { n: 0, fail: true })).ok).toBe(false);
   expect((await first.call('order', { event: 'other' })).error.message).toContain('"emits"');
   const placed = await first.call('order', { n: 1 }, { idempotencyKey: 'k' });
   await first.call('order', { n: 1 }, { idempotencyKey: 'k' });
   await first.runtime.close();
+  writeFiles(first.dir, ship);
 
   const servers = await Promise.all([1, 2].map(() => openProject(first.dir, SERVER)));
   const delivered = async () =>
@@ -61,6 +66,24 @@ test('what cannot be delivered is a dead letter, to retry or discard', async () 
   await until(() => ledger.entries.length === 4);
   await runtime.deadLetters.discard(OPERATOR, letters[0].id);
   expect(JSON.parse((await runCli(dir, ['events', 'dead', '--json'])).stdout)).toMatchObject([{ skill: 'flaky' }]);
+});
+
+test('a full outbox refuses callers, and is emptied by a workflow whose step emits', async () => {
+  const ledger = await startLedger();
+  const first = await startProject(
+    skill('order', EMIT, { emits: ['order.placed', 'order.packed'], side_effect: false }),
+    workflow('pack', [{ id: 'tell', skill: 'order', input: { event: 'order.packed' } }], ON_ORDER),
+    ledger.skill('ship', { triggers: ['order.packed'] }),
+    { 'skillyard.yaml': `${SETTINGS['skillyard.yaml']}\nlimits: { async_queue: 2 }` },
+  );
+  let placed = 0;
+  await until(async () => {
+    const { ok, error } = await first.call('order');
+    if (ok) placed++;
+    return error?.code === 'OVERLOADED';
+  });
+  await openProject(first.dir, SERVER);
+  await until(() => ledger.entries.length === placed);
 });
 
 test('a loop of events ends, and nothing runs without a role', async () => {

@@ -100,8 +100,8 @@ export class Courier {
     };
     const noRole = `No role is named to run "${row.skill}" for ${row.source}. Set triggers.role in skillyard.yaml.`;
     const result = await this.#send(request, role === undefined ? new SkillError('FORBIDDEN', noRole) : undefined);
-    // A call that waits for a person is stored, and goes on by itself.
-    const delivered = result.ok || result.error.details.waiting === true;
+    // A call that waits for a person, or a run that was interrupted, is stored and goes on by itself.
+    const delivered = result.ok || result.error.details.waiting === true || result.error.details.resumes === true;
     await this.#persist(
       delivered ? { sql: 'DELETE FROM deliveries WHERE id = ?', params: [row.id] } : this.#failed(row, result),
     );
@@ -109,7 +109,9 @@ export class Courier {
 
   #failed(row: DeliveryRow, { error, call_id }: Failure): Statement {
     const { max_deliveries, retry_delay_ms } = this.#parts.settings().triggers;
-    const ranNothing = this.#stopped || error.code === 'OVERLOADED' || error.code === 'RATE_LIMITED';
+    // To wait for room in the outbox without end would be to wait for itself.
+    const noRoom = error.code === 'OVERLOADED' && error.details.limit !== 'limits.async_queue';
+    const ranNothing = this.#stopped || noRoom || error.code === 'RATE_LIMITED';
     const attempts = row.attempts + (ranNothing ? 0 : 1);
     const again = (error.retryable || MENDABLE.has(error.code)) && attempts < max_deliveries;
     const delayMs = Math.max(

@@ -13,7 +13,9 @@ const MAX_EVENT_BYTES = 1024 * 1024;
 export class Outbox {
   readonly #parts: ProjectParts;
   readonly #backlog: Backlog;
-  #subscribers: Map<string, Set<string>> | undefined;
+  /** The events that start each skill. */
+  #heard = new Map<string, string[]>();
+  #subscribers = new Map<string, Set<string>>();
 
   constructor(parts: ProjectParts) {
     this.#parts = parts;
@@ -21,11 +23,13 @@ export class Outbox {
       what: 'events',
       rows: 'deliveries WHERE due_at IS NOT NULL',
     });
-    parts.releases.onChange(() => (this.#subscribers = undefined));
+    this.#findSubscribers();
+    parts.releases.onChange(() => this.#findSubscribers());
   }
 
-  reserve(): Promise<void> {
-    return this.#backlog.reserve();
+  /** Listeners that emit get more room, since only they can empty a full outbox. */
+  reserve({ caller }: Call): Promise<void> {
+    return this.#backlog.reserve(caller.door === 'trigger' ? 2 : 1);
   }
 
   /** `data` is JSON text. */
@@ -50,7 +54,6 @@ export class Outbox {
   }
 
   deliveriesOf(call: Call): Statement[] {
-    const subscribers = (this.#subscribers ??= this.#findSubscribers());
     const lineage: Lineage = {
       parentId: call.id,
       traceId: call.traceId,
@@ -59,7 +62,7 @@ export class Outbox {
     };
     const now = Date.now();
     const each = (call.events ?? [])
-      .flatMap((event) => Array.from(subscribers.get(event.name) ?? [], (skill) => ({ ...event, skill })))
+      .flatMap((event) => Array.from(this.#subscribers.get(event.name) ?? [], (skill) => ({ ...event, skill })))
       .map(({ name, skill, data }, index) => [
         `${call.id}-${index}`,
         name,
@@ -74,14 +77,18 @@ export class Outbox {
     return each.length > 0 ? [{ sql, each }] : [];
   }
 
-  #findSubscribers(): Map<string, Set<string>> {
-    const subscribers = new Map<string, Set<string>>();
+  /** A listener that an edit has broken keeps its events, so that they are there once it is mended. */
+  #findSubscribers(): void {
+    const earlier = this.#heard;
+    this.#heard = new Map();
+    this.#subscribers = new Map();
     for (const { current } of this.#parts.releases.all()) {
-      for (const trigger of current.skill?.manifest.triggers ?? []) {
-        if ('event' in trigger)
-          subscribers.set(trigger.event, (subscribers.get(trigger.event) ?? new Set<string>()).add(current.id));
-      }
+      const { id, skill } = current;
+      const events = skill?.manifest.triggers.flatMap((each) => ('event' in each ? each.event : [])) ?? earlier.get(id);
+      if (!events?.length) continue;
+      this.#heard.set(id, events);
+      for (const event of events)
+        this.#subscribers.set(event, (this.#subscribers.get(event) ?? new Set<string>()).add(id));
     }
-    return subscribers;
   }
 }

@@ -5,5 +5,5 @@ import type { Stage } from '../stage.js';
 /** Once a call has succeeded its events cannot be refused, so a full outbox refuses the call. */
 export function limitEvents({ manifest }: Skill, outbox: Outbox): Stage {
   if (manifest.emits.length === 0) return (next) => next;
-  return (next) => (call) => outbox.reserve().then(() => next(call));
+  return (next) => (call) => outbox.reserve(call).then(() => next(call));
 }
