@@ -59,7 +59,15 @@ export async function checkManifest(
 
 /** The manifest of a code skill, with the defaults that depend on other keys and with its schemas checked. */
 export function complete(written: WrittenManifest, version: string, findings: Finding[]): Manifest {
-  const { steps: _steps, output: _output, rules: _rules, side_effect = true, ...data } = written;
+  const {
+    steps: _steps,
+    output: _output,
+    rules: _rules,
+    http: _http,
+    mcp: _mcp,
+    side_effect = true,
+    ...data
+  } = written;
   const schemaOf = (schema: JsonObject, use: 'input' | 'output' | 'config', path: KeyPath): JsonObject => {
     const checked = checkSchema(schema, use);
     findings.push(...checked.problems.map((found) => ({ ...found, path: [...path, ...found.path] })));
