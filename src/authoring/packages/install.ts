@@ -1,4 +1,5 @@
-import { basename } from 'node:path';
+import { existsSync, realpathSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
 import { MAX_DEPTH, SKILLS } from '../../catalog/layout.js';
 import { quote } from '../../catalog/yaml/finding.js';
 import { SkillError } from '../../skill/errors.js';
@@ -6,7 +7,9 @@ import type { Manifest } from '../../skill/manifest.js';
 import { examine, type PackagedSkill } from './examine.js';
 import { identify } from './identify.js';
 import { type Change, guardOwnWork, inspect, type Project } from './installed.js';
-import { isInstallFolder, type Lock, readLock } from './lockfile.js';
+import { isInstallFolder, type Lock, readLock, type Source } from './lockfile.js';
+import { librariesOf } from './libraries.js';
+import { diffValues } from './permissions.js';
 import { diffFiles, type Review, reviewSkill } from './review.js';
 import { describeSource, type Fetched, fetchSource, type SourceRequest } from './sources.js';
 
@@ -47,7 +50,7 @@ export async function planInstall(
   const fetched = await fetchSource(request, dir, limits);
   const { files, digest, signer, source } = fetched;
   let skills = await examine(files, fetched.name, limits);
-  const { name, version } = identify(files, skills, fetched.name);
+  const { name, version, roots } = identify(files, skills, fetched.name);
   const folder = chooseFolder(lock, name, version, request.as);
   // A SKILL.md with no name takes its folder's.
   if (skills[0]?.manifest.kind === 'instructions') skills = await examine(files, basename(folder), limits);
@@ -56,6 +59,7 @@ export async function planInstall(
   const ids = new Set(skills.map(({ manifest }) => manifest.id));
   const namesakes = residents.filter(({ id }) => ids.has(id));
   const earlierSigner = checkSigner(fetched, request.signer, signersOf(lock, name, [{ folder }, ...namesakes]));
+  checkApart(dir, source, folder);
   checkNeighbours(lock, folder, skills, residents);
   const state = inspect(project, folder, expected);
   const inPlace = state.digest === digest;
@@ -85,6 +89,7 @@ export async function planInstall(
       earlier_signer: earlierSigner,
       skills: skills.map(({ manifest }) => reviewSkill(earlierOf(manifest.id), manifest)),
       removed_skills: replaced.map(({ id }) => id).filter((id) => !ids.has(id)),
+      libraries: diffValues('libraries', librariesOf(state.files ?? new Map(), roots), librariesOf(files, roots)),
       files: state.files && diffFiles(state.files, files),
       notes: notes.filter((note) => typeof note === 'string'),
     },
@@ -107,17 +112,25 @@ export function isWithin(folder: string, outer: string): boolean {
 }
 
 function chooseFolder(lock: Lock, name: string, version: string | undefined, as: string | undefined): string {
-  if (as !== undefined) {
-    const folder = `${SKILLS}/${as.replace(/^(\.\/)?skills\/|\/$/g, '')}`;
-    if (isInstallFolder(folder)) return folder;
-    throw refuse(`${quote(as)} is not a folder at most ${MAX_DEPTH} deep under ${SKILLS}/.`);
+  const earlier = as === undefined ? Object.entries(lock.packages).filter(([, entry]) => entry.name === name) : [];
+  const [known] = (earlier.length > 1 ? earlier.find(([, entry]) => entry.version === version) : earlier[0]) ?? [];
+  if (known !== undefined) return known;
+  if (earlier.length > 0) {
+    const folders = earlier.map(([one]) => one).join(' and ');
+    throw refuse(`"${name}" is installed in ${folders}. Name the folder for this one with --as.`);
   }
-  const earlier = Object.entries(lock.packages).filter(([, entry]) => entry.name === name);
-  const [folder] = (earlier.length > 1 ? earlier.find(([, entry]) => entry.version === version) : earlier[0]) ?? [];
-  if (folder !== undefined || earlier.length === 0) return folder ?? `${SKILLS}/${name}`;
-  throw refuse(
-    `"${name}" is installed in ${earlier.map(([one]) => one).join(' and ')}. Name the folder for this one with --as.`,
-  );
+  const folder = `${SKILLS}/${(as ?? name).replace(/^(\.\/)?skills\/|\/$/g, '')}`;
+  if (isInstallFolder(folder)) return folder;
+  throw refuse(`${quote(as ?? name)} is not a folder in which skills are found. Name another with --as.`);
+}
+
+/** Otherwise an update or a removal would delete the only copy. */
+function checkApart(dir: string, source: Source, folder: string): void {
+  const target = join(dir, folder);
+  if (source.type === 'git' || !existsSync(target)) return;
+  if (isWithin(realpathSync(resolve(dir, source.path)), realpathSync(target))) {
+    throw refuse(`The source is in ${folder} already. Install from a copy that is kept elsewhere.`);
+  }
 }
 
 /** Those of what it replaces, and of every package that shares its name or one of its ids. */

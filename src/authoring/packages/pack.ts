@@ -22,7 +22,7 @@ export interface PackOptions {
   out: string | undefined;
   key?: KeyObject | undefined;
   limits: Limits;
-  note(message: string): void;
+  note: (message: string) => void;
 }
 
 export interface PackReport {

@@ -35,14 +35,15 @@ export function permissionsOf(manifest: Manifest): Record<string, string[]> {
 /** Every permission, changed or not. With no earlier manifest, all that it asks for is added. */
 export function diffPermissions(earlier: Manifest | undefined, next: Manifest): PermissionChange[] {
   const before = earlier ? permissionsOf(earlier) : {};
-  return Object.entries(permissionsOf(next)).map(([name, values]) => {
-    const had = new Set(before[name]);
-    const has = new Set(values);
-    return {
-      name,
-      added: [...has].filter((value) => !had.has(value)),
-      removed: [...had].filter((value) => !has.has(value)),
-      kept: [...has].filter((value) => had.has(value)),
-    };
-  });
+  return Object.entries(permissionsOf(next)).map(([name, values]) => diffValues(name, before[name] ?? [], values));
+}
+
+export function diffValues(name: string, earlier: string[], next: string[]): PermissionChange {
+  const [had, has] = [new Set(earlier), new Set(next)];
+  return {
+    name,
+    added: [...has].filter((value) => !had.has(value)),
+    removed: [...had].filter((value) => !has.has(value)),
+    kept: [...has].filter((value) => had.has(value)),
+  };
 }

@@ -28,12 +28,14 @@ export interface Review {
   earlier_signer: string | undefined;
   skills: SkillReview[];
   removed_skills: string[];
-  /** Against what the folder holds now. */
+  /** These two are against what the folder holds now. */
+  libraries: PermissionChange;
   files: FileChanges | undefined;
   notes: string[];
 }
 
 const MAX_NAMED = 8;
+const ALWAYS_SHOWN = ['hosts', 'secrets'];
 
 export function reviewSkill(earlier: Manifest | undefined, next: Manifest): SkillReview {
   const { id, version, kind, description } = next;
@@ -60,34 +62,37 @@ export function diffFiles(earlier: Files, next: Files): FileChanges {
 /** Permissions are never shortened, and no text of the author's can start a line. */
 export function describeReview(review: Review): string {
   const { signer, earlier_signer: earlier, files } = review;
-  const row = (label: string, text: string, mark = ' '): string =>
-    `${mark} ${label.padEnd(18)} ${text.replace(/\s+/g, ' ')}`;
-  const lines = [
-    `${review.name} → ${review.folder}`,
-    row('from', review.source),
-    row('digest', review.digest),
-    row('signed by', signer ?? 'nobody', earlier && earlier !== signer ? '!' : ' '),
-    ...(earlier && earlier !== signer ? [row('earlier signer', earlier, '!')] : []),
-  ];
+  const lines = [`${review.name} → ${review.folder}`, row('from', review.source), row('digest', review.digest)];
+  if (earlier && earlier !== signer)
+    lines.push(row('signed by', earlier, '-'), row('signed by', signer ?? 'nobody', '+'));
+  else lines.push(row('signed by', signer ?? 'nobody'));
   for (const [how, paths] of Object.entries(files ?? {}) as [string, string[]][]) {
     const more = paths.length > MAX_NAMED ? ` and ${paths.length - MAX_NAMED} more` : '';
     if (paths.length > 0) lines.push(row(`files ${how}`, paths.slice(0, MAX_NAMED).join(', ') + more));
   }
-  for (const { id, version, kind, description, earlier_version: was, permissions } of review.skills) {
-    lines.push(`${id} ${was ? `${was} → ` : ''}${version} (${kind})`, row('description', description.slice(0, 200)));
-    for (const { name, added, removed, kept } of permissions) {
-      const label = name.replace('_', ' ');
-      const shown = was ? kept : added;
-      if (shown.length > 0) lines.push(row(label, shown.join(', ')));
-      else if (added.length + removed.length === 0 && ['hosts', 'secrets'].includes(name))
-        lines.push(row(label, 'none'));
-      if (removed.length > 0) lines.push(row(label, removed.join(', '), '-'));
-      if (was && added.length > 0) lines.push(row(label, added.join(', '), '+'));
-    }
-    if (was && permissions.every(({ added, removed }) => added.length + removed.length === 0)) {
-      lines.push('  Its permissions are unchanged.');
-    }
-  }
+  lines.push(...rowsOf(review.libraries, files !== undefined), ...review.skills.flatMap(describeSkill));
   if (review.removed_skills.length > 0) lines.push(row('skills', review.removed_skills.join(', '), '-'));
   return [...lines, ...review.notes].join('\n');
+}
+
+function describeSkill({ id, version, kind, description, earlier_version: was, permissions }: SkillReview): string[] {
+  const same = permissions.every(({ added, removed }) => added.length + removed.length === 0);
+  return [
+    `${id} ${was ? `${was} → ` : ''}${version} (${kind})`,
+    row('description', description.slice(0, 200)),
+    ...permissions.flatMap((change) => rowsOf(change, was !== undefined)),
+    ...(same ? ['  Its permissions are unchanged.'] : []),
+  ];
+}
+
+function rowsOf({ name, added, removed, kept }: PermissionChange, isUpdate: boolean): string[] {
+  const marked = { ' ': isUpdate ? kept : added, '-': removed, '+': isUpdate ? added : [] };
+  const rows = Object.entries(marked)
+    .filter(([, values]) => values.length > 0)
+    .map(([mark, values]) => row(name.replace('_', ' '), values.join(', '), mark));
+  return rows.length === 0 && ALWAYS_SHOWN.includes(name) ? [row(name, 'none')] : rows;
+}
+
+function row(label: string, text: string, mark = ' '): string {
+  return `${mark} ${label.padEnd(18)} ${text.replace(/\s+/g, ' ')}`;
 }

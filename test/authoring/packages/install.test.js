@@ -131,6 +131,8 @@ test('refuses a place that would break or bury other skills', async () => {
   await attempt('skills/team/greet', {}, 'greet').toThrow(/already in skills\/team\/greet/);
   await attempt('skills/greet/other', { force: true }).toThrow(/holds other skills/);
   await attempt('skills/other', { as: 'other/inner' }).toThrow(/inside skills\/other/);
+  const own = newProject({ 'skills/greet/SKILL.md': manual()['SKILL.md'] });
+  await expect(install(own, join(own.dir, 'skills/greet'))).rejects.toThrow(/in skills\/greet already/);
   await attempt('skills/other', { as: '../out' }).toThrow(/is not a folder/);
   await expect(install(newProject(), makeProject(skill('a', ECHO)))).rejects.toThrow(/--path, such as skills\/a/);
 });

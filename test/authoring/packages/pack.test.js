@@ -56,7 +56,11 @@ test('carries production dependencies, pins them, and needs no registry afterwar
 
   requests.length = 0;
   const project = newProject();
-  await install(project, report.file);
+  expect((await install(project, report.file)).review.libraries.added).toEqual([
+    'pad@^1',
+    'other@npm:leaf@2',
+    'leaf@2',
+  ]);
   const prepare = async () => (await open(project.dir)).entry('a').skill.code.prepare();
   const snapshot = await prepare();
   expect(await execute(snapshot)).toEqual(['1.0.0', '2.0.0', '1.0.0']);

@@ -9,6 +9,7 @@ import { formatProblem } from '../../../skill/problem.js';
 import { action, type Invocation } from '../invocation.js';
 import { counted, table } from '../layout.js';
 import { printable } from '../printable.js';
+import { askLine, canAsk } from '../questions.js';
 import { UsageError } from '../usage.js';
 
 type InstallOptions = Omit<InstallRequest, 'text'> & { yes?: true };
@@ -91,9 +92,9 @@ async function install(invocation: Invocation, text: string, { yes, ...options }
   if (unchanged) return terminal.result({ status: 'unchanged', ...review }, () => `${review.folder} is up to date.`);
 
   const shown = describeReview(review);
-  if (invocation.command.optsWithGlobals().json && !process.stderr.isTTY) terminal.note(shown);
+  if (invocation.command.optsWithGlobals().json) terminal.note(shown);
   else process.stderr.write(`${printable(shown)}\n`);
-  if (!yes && !(await confirm())) {
+  if (!yes && !(await confirm(invocation))) {
     terminal.note('Nothing was installed.');
     return invocation.markFailed();
   }
@@ -189,18 +190,9 @@ async function residentsOf({ skills, secrets }: Runtime, caller: Caller): Promis
   }));
 }
 
-async function confirm(): Promise<boolean> {
-  if (!process.stdin.isTTY || !process.stderr.isTTY) {
-    throw new UsageError(
-      'Nothing was installed: there is no terminal to ask on. If you agree to the above, add --yes.',
-    );
-  }
-  const reader = (await import('node:readline')).createInterface({ input: process.stdin, output: process.stderr });
-  const answer = await new Promise<string>((done) =>
-    reader.once('close', () => done('')).question('Install it? [y/N] ', done),
-  );
-  reader.close();
-  return /^y(es)?$/i.test(answer.trim());
+async function confirm(invocation: Invocation): Promise<boolean> {
+  if (canAsk(invocation)) return /^y(es)?$/i.test(await askLine('Install it? [y/N] '));
+  throw new UsageError('Nothing was installed: there is no terminal to ask on. If you agree to the above, add --yes.');
 }
 
 function noteKept({ terminal }: Invocation, kept: string | undefined): void {
