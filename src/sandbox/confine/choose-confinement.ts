@@ -13,9 +13,9 @@ export interface SandboxChoice {
 }
 
 /** Throws where this system has no kernel sandbox. Only the operator's choice ever gives the weak one. */
-export function chooseConfinement(mode: SandboxChoice['mode'], libraries: string[]): Confinement {
+export function chooseConfinement(mode: SandboxChoice['mode'], libraries: string[], caFile?: string): Confinement {
   const { platform, arch } = process;
-  const interpreter = nodeInterpreter(libraries);
+  const interpreter = nodeInterpreter(libraries, caFile);
   if (mode === 'weak') return weakConfinement(interpreter);
   if (platform === 'darwin') return seatbeltConfinement(interpreter);
   if (platform === 'linux' && isKnownArchitecture(arch)) return linuxConfinement(interpreter, arch);

@@ -25,8 +25,8 @@ const C_RUNTIME = [
 ].flat();
 
 /** The Node that runs this host, as a guest needs it. */
-export function nodeInterpreter(libraries: string[]): Interpreter {
-  const trust = hostTrust(process.env, process.execArgv);
+export function nodeInterpreter(libraries: string[], caFile?: string): Interpreter {
+  const trust = hostTrust({ ...process.env, ...(caFile && { NODE_EXTRA_CA_CERTS: caFile }) }, process.execArgv);
   const locale = Object.entries(process.env).filter(([name]) => LOCALE_VARIABLE.test(name));
   const libc = libraries.find((path) => basename(path) === 'libc.so.6');
   const runtime = libc === undefined ? [] : C_RUNTIME.map((name) => join(dirname(libc), name));

@@ -9,10 +9,10 @@ import { forgetProof, recallProof, rememberProof } from './remembered-proof.js';
 import { WEAK_WARNING } from './weak.js';
 
 /** Gives a sandbox that has held against the probe on this machine. Rejects with `SKILL_UNAVAILABLE` otherwise. */
-export async function openSandbox({ stateDir, mode, log }: SandboxChoice & { log: Log }): Promise<Sandbox> {
+export async function openSandbox({ stateDir, mode, caFile, log }: SandboxChoice & { log: Log }): Promise<Sandbox> {
   const libraries = recallProof({ stateDir, mode }) ?? (await prove({ stateDir, mode }, log));
   if (mode === 'weak') log({ level: 'warn', message: WEAK_WARNING });
-  return new ProcessSandbox({ stateDir, confinement: chooseConfinement(mode, libraries), script: GUEST, log });
+  return new ProcessSandbox({ stateDir, confinement: chooseConfinement(mode, libraries, caFile), script: GUEST, log });
 }
 
 /** Probes afresh, whatever was remembered. */
