@@ -139,7 +139,7 @@ test('imported operations send the right requests, and accept the replies', asyn
   expect(deep.error.message).toContain('parts[0].parts[0]');
   expect((await sent('shop-add-parts', { body: [{ a: 1 }] })).body).toBe('[{"a":1}]');
   expect((await sent('shop-delete-part', { sku: 'a' })).output).toEqual({});
-  expect((await sent('shop-odd', { 'secrets.OTHER': 'a' })).url).toBe('/$a');
+  expect((await sent('shop-odd', { 'secrets.OTHER': 'a' })).url).toBe('/%24a');
   const file = await runtime.files.store(OPERATOR, { name: 'p.txt' }, Buffer.from('the page'));
   expect((await sent('shop-scan', { body: { page: file.ref } })).body).toMatch(
     /name="page"; filename="p.txt".*the page/s,
@@ -200,7 +200,9 @@ test('ids are unique and stable, and a second import keeps edits', async () => {
     'GET /h': 'created',
   });
   expect(readFileSync(manifestOf(dir, 'shop-e'), 'utf8')).toContain('timeout_ms: 5');
+  writeFileSync(manifestOf(dir, 'shop-e'), readFileSync(manifestOf(dir, 'shop-e'), 'utf8').replace(/^#.*\n/gm, ''));
   expect(await run(next, 'id')).toMatchObject(ids);
+  expect(readFileSync(manifestOf(dir, 'shop-e'), 'utf8')).toContain('timeout_ms: 5');
 });
 
 test('refuses what it cannot use, before it writes', async () => {
@@ -214,7 +216,7 @@ test('refuses what it cannot use, before it writes', async () => {
     [{}, { prefix: '../up' }, /--prefix/],
     [{}, { baseUrl: 'https://me:hunter22@shop.test' }, /^(?!.*hunter22).*password/],
   ]) {
-    await expect(importInto(dir, { ...document, ...change }, options)).rejects.toThrow(words);
+    await expect(importInto(dir, Object.assign({}, document, change), options)).rejects.toThrow(words);
   }
   expect(existsSync(join(dir, 'skills'))).toBe(false);
 });

@@ -167,9 +167,10 @@ test('sends what the manifest describes, and no more than that', async () => {
   expect(`${(await sent('form', { ids: [1, 2], tag: ['a b', 'c'] })).body}`).toBe('ids=1,2&tag=a%20b&tag=c');
   const bytes = Buffer.alloc(300_000, Buffer.from([0, 255, 13, 10]));
   const { ref } = await runtime.files.store(OPERATOR, { name: 'a"b.png', type: 'image/png' }, bytes);
-  const { body, headers } = await sent('parts', { file: ref, note: ref });
+  const { ref: note } = await runtime.files.store(OPERATOR, {}, Buffer.from('not to be sent'));
+  const { body, headers } = await sent('parts', { file: ref, note });
   const parts = await new Response(body, { headers }).formData();
-  expect(parts.get('note')).toBe(ref);
+  expect(parts.get('note')).toBe(note);
   expect(parts.get('file')).toMatchObject({ name: 'a"b.png', type: 'image/png' });
   expect(bytes.equals(Buffer.from(await parts.get('file').arrayBuffer()))).toBe(true);
   const raw = await sent('raw', { file: ref });

@@ -18,7 +18,11 @@ export interface ApiDocument {
 export async function readDocument(file: string): Promise<ApiDocument> {
   const root = parse(file, await readBytes(file));
   const stated = asText(root.openapi ?? root.swagger);
-  const version = /^2(\.0)?$/.test(stated) ? '2.0' : /^3($|\.0)/.test(stated) ? '3.0' : /^3\.1/.test(stated) && '3.1';
+  const version = /^2(\.0)?$/.test(stated)
+    ? '2.0'
+    : /^3($|\.0)/.test(stated)
+      ? '3.0'
+      : stated.startsWith('3.1') && '3.1';
   if (version) return { root, version, title: asText(objectAt(root.info).title) };
   const found = stated ? `says that it is OpenAPI ${quote(stated)}` : 'has no "openapi" or "swagger" key';
   throw new SkillError('INVALID_INPUT', `${file} ${found}. Give a document in OpenAPI 2.0, 3.0 or 3.1.`);

@@ -56,7 +56,11 @@ export async function importOpenapi(dir: string, file: string, options: ImportOp
   const byOrigin = new Map(ours.map((skill) => [skill.origin, skill]));
   const earlier = new Map(operations.map(({ key }) => [key, byOrigin.get(originOf(document.title, key))]));
   const earlierIds = new Map([...earlier].flatMap(([key, skill]) => (skill ? [[key, skill.id] as const] : [])));
-  const ids = assignIds(operations, prefix, earlierIds, new Set(present.map(({ id }) => id)));
+  // One that has lost its first lines still stands for its operation, and is kept.
+  const others = present.filter(
+    ({ id, folder, origin }) => origin || folder !== `${home}/${id}` || !existsSync(join(dir, folder, MANIFEST)),
+  );
+  const ids = assignIds(operations, prefix, earlierIds, new Set(others.map(({ id }) => id)));
   const chosen = select(operations, ids, options).map((operation) => ({
     operation,
     server: serverOf(document, operation, baseUrl),

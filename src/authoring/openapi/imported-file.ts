@@ -3,6 +3,7 @@ import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { discover } from '../../catalog/discover.js';
 import { MANIFEST, MANUAL, SKILLS } from '../../catalog/layout.js';
+import { escapeCharacter } from '../../skill/http/styles.js';
 
 export interface ProjectSkill {
   id: string;
@@ -16,7 +17,7 @@ const ORIGIN = /^# Operation: (.*?)\s*$/m;
 
 /** Names an operation of one API, on one line of ASCII. */
 export function originOf(title: string, key: string): string {
-  return `${key} of ${title}`.trim().replace(/[^ -~]/g, (char) => `\\u${char.charCodeAt(0).toString(16)}`);
+  return `${key} of ${title}`.trim().replace(/[^ -~]/g, escapeCharacter);
 }
 
 /** The file says itself whether it was edited, so that this holds in every clone of the project. */

@@ -1,6 +1,7 @@
-import { stringify } from 'yaml';
+import { Document, visit } from 'yaml';
 import { checkManifest } from '../../catalog/manifest/check-manifest.js';
 import { isError } from '../../catalog/yaml/finding.js';
+import { escapeCharacter } from '../../skill/http/styles.js';
 import type { JsonObject } from '../../skill/json.js';
 import { clip } from '../../skill/schema/values.js';
 import { type ApiDocument, asText } from './document.js';
@@ -25,6 +26,8 @@ export interface Subject {
 /** How many references deep a schema is followed, from the best to the last resort. */
 const REACHES = [Infinity, 3, 1, 0];
 const MAX_DESCRIPTION = 1000;
+/** Written as they are, these would be read as damage or as a slip of the keyboard. */
+const ODD_CHARACTER = /[\x7f-\xa0\u2000-\u200b\u2028-\u202f\u3000\ufeff\ufffd]/g;
 
 /** The text of a skill.yaml that is known to load. Throws an error that says why there is none. */
 export async function writeManifest(
@@ -34,7 +37,7 @@ export async function writeManifest(
   for (const reach of REACHES) {
     const warnings = new Set<string>();
     const { manifest, secrets } = draftManifest(subject, reach, warnings);
-    const text = stringify(manifest, { lineWidth: 0, aliasDuplicateObjects: false }).replace(/[\x7f-\x9f\uFFFD]/g, '?');
+    const text = toYaml(manifest);
     const bytes = Buffer.from(text);
     const fault =
       bytes.length > subject.maxBytes
@@ -94,4 +97,14 @@ function describe({ title }: ApiDocument, { spec, key, operationId }: Operation)
   const sentences = said.filter(Boolean).map((text) => text.replace(/[\p{L}\p{N}]$/u, '$&.'));
   const text = clip([...(spec.deprecated === true ? ['Deprecated.'] : []), ...sentences].join(' '), MAX_DESCRIPTION);
   return `${text} (${title && `${clip(title, 100)}: `}${key})`.trim();
+}
+
+function toYaml(manifest: JsonObject): string {
+  const document = new Document(manifest, { aliasDuplicateObjects: false });
+  visit(document, {
+    Scalar(_, node) {
+      if (typeof node.value === 'string' && node.value.search(ODD_CHARACTER) !== -1) node.type = 'QUOTE_DOUBLE';
+    },
+  });
+  return document.toString({ lineWidth: 0 }).replace(ODD_CHARACTER, escapeCharacter);
 }

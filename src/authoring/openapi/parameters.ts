@@ -90,6 +90,8 @@ function addParameter(draft: RequestDraft, place: Place, parameter: JsonObject):
     delete schema.$ref;
     Object.assign(schema, { type: ['integer', 'string'], pattern: '^-?[0-9]+$' });
   }
+  // Generators call a value of unknown type an object, and one with no fields could never fill a path.
+  if (place === 'path' && schema.type === 'object' && !schema.properties) schema.type = ['string', 'object'];
   const value = draft.addField(name, asText(parameter.in), schema, required);
   const styling = stylingOf(document, parameter, place);
   const styled = Object.keys(styling).length > 0;

@@ -65,7 +65,7 @@ function rank(type: string): number {
 
 function kindOf(type: string, schema: JsonObject): 'json' | 'form' | 'multipart' | 'body' {
   if (essenceOf(type) === MULTIPART) return 'multipart';
-  if (isBinary(schema)) return 'body';
+  if (isBinary(schema) && formOf(type) !== 'json') return 'body';
   if (essenceOf(type) === FORM) return schema.type === 'string' ? 'body' : 'form';
   return formOf(type) === 'json' || (/^(\*|application)\/\*/.test(type) && Object.keys(schema).length > 0)
     ? 'json'
@@ -74,6 +74,8 @@ function kindOf(type: string, schema: JsonObject): 'json' | 'form' | 'multipart'
 
 function schemaOf(draft: RequestDraft, kind: string, type: string, written: Json | undefined): JsonObject {
   if (kind === 'multipart') return withFiles(draft, written, 0);
+  // Generators call JSON binary where the server reads it as a stream.
+  if (kind === 'json' && isBinary(inline(draft.document, written))) return {};
   if (kind !== 'body') return draft.schemas.convert(written);
   if (formOf(type) === 'file' || isBinary(inline(draft.document, written))) return { ...FILE };
   return { type: 'string', description: `The body, as ${type}.` };

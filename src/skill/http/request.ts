@@ -3,7 +3,7 @@ import type { Json, JsonObject } from '../json.js';
 import { show } from '../schema/values.js';
 import type { Evaluator } from '../workflow/evaluator.js';
 import { compileFill, type Fill } from './fill.js';
-import { encode, textOf, writePairs, writeText } from './styles.js';
+import { encode, escapeCharacter, textOf, writePairs, writeText } from './styles.js';
 import type { HttpTemplate, Parameter } from './template.js';
 import { parseBase } from './url.js';
 
@@ -109,7 +109,7 @@ function writeSegment(parts: (string | Compiled)[], scope: Scope): string {
 }
 
 function asciiJson(json: string): string {
-  return json.replace(/[^ -~]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  return json.replace(/[^ -~]/g, escapeCharacter);
 }
 
 function blame({ value }: Parameter, message: string): SkillError {

@@ -41,6 +41,11 @@ export function encode(text: string): string {
   }
 }
 
+/** As JSON and YAML spell one UTF-16 unit. */
+export function escapeCharacter(char: string): string {
+  return `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}
+
 function itemsOf(value: Json, explode: boolean, escape: (text: string) => string): string[] {
   if (!isContainer(value)) return [escape(textOf(value))];
   if (Array.isArray(value)) return value.filter((item) => item !== null).map((item) => escape(textOf(item)));
