@@ -60,7 +60,10 @@ function sample(schema, root) {
   if (schema.allOf) return Object.assign({}, ...schema.allOf.map((each) => sample(each, root)));
   const [type] = [schema.type].flat();
   if (schema.anyOf && !schema.properties) return sample(schema.anyOf[0], root);
-  if (type === 'array') return Array.from({ length: schema.minItems ?? 0 }, () => sample(schema.items ?? {}, root));
+  if (type === 'array')
+    return Array.from({ length: schema.minItems ?? Number(schema.items?.type === 'string') }, () =>
+      sample(schema.items ?? {}, root),
+    );
   if (type === 'integer' || type === 'number') return schema.minimum ?? 1;
   if (type === 'boolean') return true;
   if (type === 'string') return sampleText(schema);
