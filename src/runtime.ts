@@ -7,6 +7,8 @@ import type { DeadLetters } from './calls/events/dead-letters.js';
 import type { Documents } from './catalog/documents.js';
 import type { Graphs } from './catalog/graph.js';
 import type { Search } from './catalog/search/search.js';
+import type { Market } from './market/market.js';
+import type { Insight } from './observe/insight.js';
 import type { CallRequest } from './skill/call.js';
 import type { CallQuery, CallRecord, Page, PendingApproval, RecentCaller, Settlement } from './skill/call-record.js';
 import type { Caller } from './skill/caller.js';
@@ -59,6 +61,8 @@ export interface Runtime {
     /** For the person at the caller's own MCP client. Refused unless `approvals.elicitation` is on. */
     answerElicitation(caller: Caller, callId: string, approved: boolean): Promise<CallRecord>;
   };
+  readonly insight: Insight;
+  readonly market: Market;
   readonly deadLetters: DeadLetters;
   /** 32 bytes from the project's key, for a door that signs what it hands out. */
   deriveKey(purpose: string): Buffer;

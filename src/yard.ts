@@ -16,7 +16,10 @@ import { checkSkills } from './catalog/releases/check-skills.js';
 import { rememberContracts } from './catalog/releases/contracts.js';
 import { ReleaseCommands } from './catalog/releases/release-commands.js';
 import { Search } from './catalog/search/search.js';
+import { Market } from './market/market.js';
 import { CallLog } from './observe/call-log.js';
+import { Insight } from './observe/insight.js';
+import { LogTap } from './observe/log-tap.js';
 import { keepPruning } from './observe/retention.js';
 import { type Defer, openProject } from './open-project.js';
 import { createCodeRunner } from './runners/code/code-runner.js';
@@ -51,8 +54,10 @@ export async function openRuntime(options: RuntimeOptions): Promise<Runtime> {
 }
 
 async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<void>): Promise<Runtime> {
-  const { log, longLived, rehearsal } = options;
-  const project = await openProject(options, defer);
+  const { longLived, rehearsal, recovers = false } = options;
+  const logs = new LogTap(options.log);
+  const { log } = logs;
+  const project = await openProject({ ...options, log }, defer);
   const { stateDir, settings } = project;
 
   const mode = settings().sandbox;
@@ -86,12 +91,14 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   const documents = new Documents(parts);
   const http = createHttpRunner({ ...parts, files, rehearsal });
   const llm = new Llm(parts);
-  const search = new Search(parts, llm);
   const callLog = new CallLog(db, settings, log);
   const pruning = keepPruning(db, settings, log);
   const flushLog = (): Promise<void> => callLog.flush();
+  const insight = new Insight({ ...parts, logs, flushLog, recovers });
+  const search = new Search({ ...parts, ...{ healthOf: insight.scoreOf } }, llm);
   const canaries = new CanaryWatch({ ...parts, flushLog });
-  for (const part of [secrets, files, search, pruning, callLog, canaries, http, code]) defer(() => part.close());
+  for (const part of [secrets, files, search, insight, pruning, callLog, canaries, http, code])
+    defer(() => part.close());
 
   const calls = openCalls({
     ...parts,
@@ -99,7 +106,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     secrets,
     files,
     callLog,
-    recovers: options.recovers ?? false,
+    recovers,
     createRunners: (services) => ({
       code,
       http,
@@ -126,6 +133,9 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   const tryLoad = async (skill: Skill): Promise<void> => {
     if (skill.manifest.kind === 'code') await code.tryLoad(skill, await secrets.withoutCaller(skill));
   };
+  const commands = new ReleaseCommands({ ...parts, flushLog, tryLoad });
+  const market = new Market({ ...parts, files, commands, openRuntime });
+  defer(() => market.close());
   const checks = {
     projectProblems: () => [...project.settingsFile.problems, ...catalog.problems],
     tryLoad,
@@ -173,7 +183,9 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
       check: (caller, ref) => checkSkills(caller, ref, { ...parts, ...checks }),
     },
     calls: new CallDesk({ ...parts, callLog, worker }),
-    releases: new ReleaseCommands({ ...parts, flushLog, tryLoad }),
+    releases: commands,
+    insight,
+    market,
     async obstacles() {
       if (draining) return ['Skillyard is shutting down.'];
       if (!existsSync(databasePath(stateDir))) return ['The database was deleted under this process. Restart it.'];

@@ -2,6 +2,7 @@ import type { Caller } from './caller.js';
 import type { Cancellation } from './cancellation.js';
 import { SkillError } from './errors.js';
 import type { Json, JsonObject } from './json.js';
+import type { Log } from './log.js';
 import type { Degraded, Repair } from './result.js';
 import type { Skill } from './skill.js';
 
@@ -25,6 +26,8 @@ export interface CallRequest {
   traceparent?: string | undefined;
   cancellation?: Cancellation | undefined;
   onProgress?: ((progress: Progress) => void) | undefined;
+  /** Gets what is logged about this call and those that it invokes, until it ends. */
+  onLog?: Log | undefined;
   /** Refuses with `FORBIDDEN` a skill that may change anything, by itself, by its fallback or by its events. */
   readOnly?: boolean | undefined;
   lineage?: Lineage | undefined;

@@ -9,6 +9,8 @@ export interface LogEntry {
   call_id?: string;
   trace_id?: string;
   data?: JsonObject;
+  /** Set by Skillyard alone, on what an operator may want to be alerted to. */
+  event?: 'circuit_opened' | 'rolled_back';
 }
 
 export type Log = (entry: LogEntry) => void;

@@ -1,5 +1,8 @@
 import type { JsonObject } from './json.js';
 import { ACCESS_DEFAULTS, type AccessSettings } from './settings/access.js';
+import { ALERT_DEFAULTS, type AlertSettings } from './settings/alerts.js';
+import { MARKET_DEFAULTS, type MarketSettings } from './settings/market.js';
+import { TELEMETRY_DEFAULTS, type TelemetrySettings } from './settings/telemetry.js';
 import { CALL_DEFAULTS, type CallSettings } from './settings/calls.js';
 import { FILE_DEFAULTS, type FileSettings } from './settings/files.js';
 import { LLM_DEFAULTS, type LlmSettings } from './settings/llm.js';
@@ -44,6 +47,9 @@ export interface Settings
     SearchSettings,
     LlmSettings,
     McpSettings,
+    AlertSettings,
+    MarketSettings,
+    TelemetrySettings,
     CallSettings {
   sandbox: 'kernel' | 'weak';
   skills: Record<string, { config?: JsonObject; allowed_hosts?: string[]; trigger_role?: string }>;
@@ -82,4 +88,7 @@ export const DEFAULT_SETTINGS: Settings = {
   ...LLM_DEFAULTS,
   ...MCP_DEFAULTS,
   ...CALL_DEFAULTS,
+  ...TELEMETRY_DEFAULTS,
+  ...MARKET_DEFAULTS,
+  ...ALERT_DEFAULTS,
 };

@@ -8,9 +8,22 @@ import { files } from './migrations/005-files.js';
 import { workflows } from './migrations/006-workflows.js';
 import { events } from './migrations/007-events.js';
 import { search } from './migrations/008-search.js';
+import { insight } from './migrations/009-insight.js';
+import { market } from './migrations/010-market.js';
 
 /** A migration's place in this list is its number. A released one never changes. */
-export const MIGRATIONS: string[][] = [calls, releases, access, secrets, files, workflows, events, search];
+export const MIGRATIONS: string[][] = [
+  calls,
+  releases,
+  access,
+  secrets,
+  files,
+  workflows,
+  events,
+  search,
+  insight,
+  market,
+];
 
 export async function migrate(db: Database): Promise<void> {
   const [row] = await db.read<{ version: number | null }>('SELECT max(version) AS version FROM migrations');

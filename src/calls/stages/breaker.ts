@@ -30,7 +30,12 @@ export function breaker(skill: Skill, circuits: WeakMap<Skill, Circuit>, log: Lo
       if (judge.isOpen && !wasOpen) {
         failingCode = skill.code.ready;
         circuits.set(skill, judge);
-        log({ level: 'warn', skill: id, message: `The circuit of ${id}@${version} has opened, after ${error.code}.` });
+        log({
+          level: 'warn',
+          event: 'circuit_opened',
+          skill: id,
+          message: `The circuit of ${id}@${version} has opened, after ${error.code}.`,
+        });
       }
       throw error;
     }

@@ -73,7 +73,7 @@ export class CanaryWatch {
       WHERE skill = ? AND candidate = ? AND rollout_since = ? RETURNING skill`;
     const params = [note, id, version, rollout.since];
     if (await this.#revisions.change(RELEASES_TOPIC, [{ sql, params, required: true }])) {
-      this.#log({ level: 'error', skill: id, message: note });
+      this.#log({ level: 'error', event: 'rolled_back', skill: id, message: note });
     }
   }
 

@@ -2,6 +2,9 @@ import * as z from 'zod';
 import { DEFAULT_SETTINGS } from '../../skill/settings.js';
 import { count, jsonObject, milliseconds, text } from '../yaml/fields.js';
 import { accessKeys } from './sections/access.js';
+import { alertKeys } from './sections/alerts.js';
+import { marketKeys } from './sections/market.js';
+import { telemetryKeys } from './sections/telemetry.js';
 import { callKeys } from './sections/calls.js';
 import { fileKeys } from './sections/files.js';
 import { llmKeys } from './sections/llm.js';
@@ -59,6 +62,9 @@ export const settingsSchema = z.strictObject({
   ...llmKeys,
   ...mcpKeys,
   ...callKeys,
+  ...telemetryKeys,
+  ...marketKeys,
+  ...alertKeys,
 });
 
 export const UNSUPPORTED_KEYS = ['chat', 'cluster'];

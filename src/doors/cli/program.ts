@@ -13,6 +13,8 @@ import { addTest } from './commands/test.js';
 import { addPackages } from './commands/packages.js';
 import { addDrafts } from './commands/drafts.js';
 import { addImport } from './commands/import.js';
+import { addHealth } from './commands/health.js';
+import { addMarket } from './commands/market.js';
 import { addCalls } from './commands/calls.js';
 import { addCheck } from './commands/check.js';
 import { addDoctor } from './commands/doctor.js';
@@ -29,9 +31,9 @@ const COMMANDS: Record<string, ((program: Command) => void)[]> = {
   'Use skills:': [addRun, addSkills, addSearch, addAgent, addFiles],
   'Write them:': [addScaffold, addDev, addTest, addImport, addDrafts, addPackages],
   'Serve them:': [addServe, addMcp],
-  'Find faults:': [addCheck, addDoctor, addCalls, addEvents],
+  'Find faults:': [addCheck, addDoctor, addCalls, addHealth, addEvents],
   'Control access:': [addAccess, addSecrets, addApprovals],
-  'Release versions:': [addReleases],
+  'Release versions:': [addReleases, addMarket],
 };
 
 /** Runs one command line, and gives its exit status. */

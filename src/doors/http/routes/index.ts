@@ -7,6 +7,10 @@ import { SEARCH_ROUTES } from './search.js';
 import { AGENT_ROUTES } from './agent.js';
 import { APPROVAL_ROUTES } from './approvals.js';
 import { EVENT_ROUTES } from './events.js';
+import { METRICS_ROUTES } from './metrics.js';
+import { INSIGHT_ROUTES } from './insight.js';
+import { MARKET_ROUTES } from './market.js';
+import { CONSOLE_ROUTES } from './console.js';
 import { CALL_ROUTES } from './calls.js';
 import { HEALTH_ROUTES } from './health.js';
 import { MCP_ROUTES } from './mcp.js';
@@ -26,6 +30,10 @@ export const ROUTES: readonly Route[] = [
   ...AGENT_ROUTES,
   ...APPROVAL_ROUTES,
   ...EVENT_ROUTES,
+  ...METRICS_ROUTES,
+  ...INSIGHT_ROUTES,
+  ...MARKET_ROUTES,
+  ...CONSOLE_ROUTES,
   ...HEALTH_ROUTES,
   {
     method: 'GET',

@@ -1,0 +1,3 @@
+export interface AlertSettings {}
+
+export const ALERT_DEFAULTS: AlertSettings = {};

@@ -1,0 +1,3 @@
+export interface MarketSettings {}
+
+export const MARKET_DEFAULTS: MarketSettings = {};

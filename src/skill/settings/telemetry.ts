@@ -1,0 +1,3 @@
+export interface TelemetrySettings {}
+
+export const TELEMETRY_DEFAULTS: TelemetrySettings = {};
