@@ -81,6 +81,35 @@ test('a text that almost matches everywhere is searched to its end', () => {
   expect(new Mask([secret]).json(`${run}${secret}.`) === `${run}${MARK}.`).toBe(true);
 });
 
+test('broken and cut-off escapes stay as they are, and do not move a mask', () => {
+  const draw = drawer('escapes');
+  const pieces = [
+    '%',
+    '%2',
+    '%00',
+    '%25',
+    '%C3',
+    '%c3%a9',
+    '%F0%9F%94',
+    '%F0%9F%94%91',
+    '%F4%BF%BF%BF',
+    '\\',
+    '\\u',
+    '\\u0000',
+    '\\ud83d',
+    '\\n',
+    '\ud83d',
+    'é',
+  ];
+  const mask = new Mask([SECRET]);
+  for (let round = 0; round < 300; round++) {
+    const [before, after] = [`${draw(pieces, 0, 12)}(`, `)${draw(pieces, 0, 12)}`];
+    for (const encode of Object.values(ESCAPERS)) {
+      expect(mask.text(before + encode(SECRET) + after)).toBe(before + MARK + after);
+    }
+  }
+});
+
 test('keys, values and numbers are masked, and a clean value is not copied', () => {
   const mask = new Mask([SECRET, '4111111111111111']);
   const value = JSON.parse(

@@ -6,6 +6,8 @@ export class Finder {
   /** By state. Most states have one way on, to the state after them: this is its character, or -1. */
   readonly #onward: number[] = [-1];
   readonly #branches = new Map<number, Map<number, number>>();
+  /** By a character's low byte: 1 if a word may start with it. Most of a text is passed over with this alone. */
+  readonly #starts = new Uint8Array(256);
   readonly #fallback: number[] = [0];
   /** The length of the longest word that ends in each state. */
   readonly #matched: number[] = [0];
@@ -30,9 +32,12 @@ export class Finder {
   /** In order and apart. */
   find(text: string): Span[] {
     const spans: Span[] = [];
+    const starts = this.#starts;
     let state = 0;
     for (let end = 1; end <= text.length; end++) {
-      state = this.#step(state, text.charCodeAt(end - 1));
+      const code = text.charCodeAt(end - 1);
+      if (state === 0 && starts[code & 255] === 0) continue;
+      state = this.#step(state, code);
       const length = this.#matched[state] as number;
       if (length > 0) addSpan(spans, end - length, end);
     }
@@ -40,6 +45,7 @@ export class Finder {
   }
 
   #add(word: string): void {
+    this.#starts[word.charCodeAt(0) & 255] = 1;
     let state = 0;
     for (let index = 0; index < word.length; index++) {
       const code = word.charCodeAt(index);

@@ -2,8 +2,9 @@ import type { SkillError } from '../../../skill/errors.js';
 import { isObject, type Json, type JsonObject } from '../../../skill/json.js';
 import { isContainer } from '../../../skill/schema/values.js';
 import { MIN_LENGTH } from '../value.js';
+import { beforeUnescaping, ESCAPINGS, unescaped } from './escapes.js';
 import { addSpan, Finder, type Span } from './finder.js';
-import { beforeUnescaping, ESCAPINGS, formsOf } from './forms.js';
+import { formsOf } from './forms.js';
 
 const MARK = '[redacted]';
 /** A URL inside JSON has two. */
@@ -73,10 +74,12 @@ export class Mask {
     let found = this.#finder.find(text);
     if (layers === 0) return found;
     for (const escaping of ESCAPINGS) {
-      const unescaped = text.replace(escaping.pattern, escaping.decode);
-      if (unescaped.length === text.length) continue;
-      found = found.concat(beforeUnescaping(text, escaping, this.#find(unescaped, layers - 1)));
+      const inner = unescaped(text, escaping);
+      if (inner.length === text.length || inner.length < MIN_LENGTH) continue;
+      const hidden = this.#find(inner, layers - 1);
+      if (hidden.length > 0) found = found.concat(beforeUnescaping(text, escaping, hidden));
     }
+    if (found.length < 2) return found;
     const spans: Span[] = [];
     for (const [start, end] of found.sort((a, b) => a[1] - b[1])) addSpan(spans, start, end);
     return spans;
