@@ -157,6 +157,11 @@ test('over HTTP, a file goes up, through a skill and down as an attachment', asy
   expect((await request('DELETE', `/v1/files/${file}`)).status).toBe(200);
   expect((await request('GET', `/v1/files/${file}`)).status).toBe(404);
   expect(onDisk(dir)).toHaveLength(1);
+
+  const { paths } = (await request('GET', '/openapi.json')).body;
+  const bytes = { '*/*': { schema: { type: 'string', format: 'binary' } } };
+  expect(paths['/v1/files'].post.requestBody).toEqual({ required: true, content: bytes });
+  expect(paths['/v1/files/{ref}'].get.responses[200].content).toEqual(bytes);
 });
 
 test('the CLI opens @path only for a file field that is given as a flag', async () => {

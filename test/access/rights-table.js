@@ -65,7 +65,7 @@ export const ROUTE_RULES = {
   retryDeadLetter: { outcomes: admins(404), subject: 'none' },
   discardDeadLetter: { outcomes: admins(404), subject: 'none' },
 
-  uploadFile: { outcomes: identified(201), body: { any: 'bytes' } },
+  uploadFile: { outcomes: { ...identified(201), roleless: 403, approver: 403 }, body: { any: 'bytes' } },
   downloadFile: { outcomes: only([]), subject: '{file}' },
   deleteFile: { outcomes: only([]), subject: '{file}' },
 

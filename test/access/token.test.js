@@ -6,12 +6,15 @@ import { until } from '../support/until.js';
 import { serve } from './callers-fixtures.js';
 
 const VOUCH = 'module.exports = async ({ audience }, context) => ({ token: await context.token(audience) });';
+const RELAY = skill('relay', 'module.exports = (input, { invoke }) => invoke("vouch", input);', {
+  dependencies: ['vouch'],
+});
 const ISSUER = 'https://skills.example';
 
 test('context.token names caller, skill and call to another service, and is no token for this one', async () => {
-  const settings = `roles: { user: { allow: [vouch] } }\naccess:\n  public_url: ${ISSUER}\n`;
+  const settings = `roles: { user: { allow: [vouch, relay] } }\naccess:\n  public_url: ${ISSUER}\n`;
   const { runtime, dir, url, send, tokenFor } = await serve(
-    makeProject(skill('vouch', VOUCH, { version: '1.2.0', side_effect: false }), { 'skillyard.yaml': settings }),
+    makeProject(skill('vouch', VOUCH, { version: '1.2.0', side_effect: false }), RELAY, { 'skillyard.yaml': settings }),
   );
   const ann = await tokenFor('ann', ['user'], { tenant: 'acme' });
   const vouch = async (audience) => (await send(ann, 'POST', '/v1/skills/vouch/call', { input: { audience } })).body;
@@ -25,6 +28,9 @@ test('context.token names caller, skill and call to another service, and is no t
   expect(claims.exp - claims.iat).toBe(300);
   expect(keys.jwks().keys[0]).not.toHaveProperty('d');
   expect(await vouch('')).toMatchObject({ ok: false });
+
+  const relayed = (await send(ann, 'POST', '/v1/skills/relay/call', { input: { audience: 'billing' } })).body;
+  expect(await verify(relayed.output.token)).toMatchObject({ sub: 'ann', roles: ['user'], skill: 'vouch' });
 
   const elsewhere = await runCli(dir, ['run', 'vouch', '--input', '{"audience":"billing"}', '--json']);
   expect((await verify(JSON.parse(elsewhere.stdout).output.token)).sub).toBe('operator');

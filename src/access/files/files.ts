@@ -73,6 +73,16 @@ export class Files {
     });
   }
 
+  /** For a file that comes with no call. An identity provider may vouch for many who have no business here. */
+  async upload(...[caller, labels, source]: Parameters<Files['store']>): Promise<FileInfo> {
+    const { directory, audit } = this.#parts;
+    requireIdentity(caller, 'use files');
+    if (directory.mayCallAny(caller)) return this.store(caller, labels, source);
+    audit.note({ actor: caller, action: 'upload.refused', subject: 'files' });
+    const message = "Your roles allow no skill, so you cannot upload files. Ask the server's operator for a role.";
+    throw new SkillError('FORBIDDEN', message);
+  }
+
   /** With `size`, a file that will not fit is refused before anything is read. */
   async store(
     caller: Caller,

@@ -85,6 +85,10 @@ export class Directory {
     return skills;
   }
 
+  mayCallAny(caller: Caller): boolean {
+    return isAdmin(caller) || this.#catalog.entries().some((entry) => this.#rights.mayCall(caller, entry));
+  }
+
   /** Whether a call to it may change anything: by itself, by its fallback, or by the events that it emits. */
   hasEffects({ manifest }: Skill): boolean {
     const fallbacks = manifest.fallback_skill_id ? this.#catalog.versionsOf(manifest.fallback_skill_id) : [];

@@ -3,6 +3,8 @@ import { VERSION } from '../../version.js';
 import type { Field, Fields, Route } from './route.js';
 import { reference, SCHEMAS, type SchemaName } from './schemas.js';
 
+const BYTES = { '*/*': { schema: { type: 'string', format: 'binary' } } };
+
 /** The OpenAPI 3.1 document of these routes. */
 export function describeApi(routes: readonly Route[]): object {
   const paths: Record<string, object> = {};
@@ -32,6 +34,7 @@ function describeOperation(route: Route): object {
       ...parameters('header', headers),
     ],
     ...(body && { requestBody: requestBody(body) }),
+    ...(route.takesBytes && { requestBody: { required: true, content: BYTES } }),
     responses: { ...Object.fromEntries(successes), default: response('An error', 'Failure') },
   };
 }
@@ -58,7 +61,8 @@ function schemaOf(field: Field): object {
   return { type: field.type, enum: field.enum, description: field.description };
 }
 
-function response(description: string | undefined, answer: SchemaName | object): object {
+function response(description: string | undefined, answer: SchemaName | 'bytes' | object): object {
+  if (answer === 'bytes') return { description, content: BYTES };
   const schema = typeof answer === 'string' ? reference(answer) : answer;
   return { description, content: { 'application/json': { schema } } };
 }

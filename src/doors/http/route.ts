@@ -58,10 +58,12 @@ interface Description {
   headers?: Fields;
   /** Without this, the body is left unread. */
   body?: Fields;
+  /** The route reads the body itself, and it may be of any media type. */
+  takesBytes?: true;
   /** Added to the message about a key that `body` does not have. */
   unknownKeyHint?: string;
-  /** By status: a shared schema's name, or a JSON Schema. Any route may also answer with an error. */
-  answers: Readonly<Record<number, SchemaName | object>>;
+  /** By status: a shared schema's name, a JSON Schema, or `bytes` of any media type. Any route may also answer with an error. */
+  answers: Readonly<Record<number, SchemaName | 'bytes' | object>>;
 }
 
 /** For health checks, which come with no token and under whatever name the prober knows. */

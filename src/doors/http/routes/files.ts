@@ -23,6 +23,7 @@ export const FILE_ROUTES: Route[] = [
     operation: 'uploadFile',
     summary: 'Store the bytes of the body as a file, with its Content-Type',
     query: { name: { type: 'string', description: 'The name to show for it.' } },
+    takesBytes: true,
     answers: { 201: FILE_INFO },
     handle: upload,
   },
@@ -31,7 +32,7 @@ export const FILE_ROUTES: Route[] = [
     path: '/v1/files/{ref}',
     operation: 'downloadFile',
     summary: 'Download one of your files',
-    answers: { 200: { description: 'The bytes of the file, under its own media type.' } },
+    answers: { 200: 'bytes' },
     handle: download,
   },
   {
@@ -59,7 +60,7 @@ async function upload(exchange: Exchange): Promise<Reply> {
   const type = given === 'application/x-www-form-urlencoded' ? undefined : given;
   const labels = { name: query.name as string | undefined, type, size: Number(length ?? 0) };
   try {
-    const info = await runtime.files.store(caller, labels, bodyOf(exchange));
+    const info = await runtime.files.upload(caller, labels, bodyOf(exchange));
     return { status: 201, body: info, headers: { location: `/v1/files/${info.ref}` } };
   } finally {
     request.resume();
