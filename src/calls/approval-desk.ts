@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { mayApprove, requireIdentity } from '../access/permissions.js';
+import { isAdmin, mayApprove, requireIdentity } from '../access/permissions.js';
 import type { ProjectParts } from '../catalog/parts.js';
 import { findCall } from '../observe/call-queries.js';
 import type { CallRecord, PendingApproval } from '../skill/call-record.js';
@@ -12,6 +12,8 @@ import { AWAITS_APPROVAL, denyRow, expireApprovals } from './journal/waiting.js'
 
 const PENDING = `SELECT ${ROW_IDENTITY}, caller, input, approval_until FROM calls WHERE ${AWAITS_APPROVAL}`;
 const MAX_LISTED = 1000;
+/** A list ends once its inputs have reached this length. */
+const MAX_LISTED_CHARS = 32 * 1024 * 1024;
 const POLL_MS = 50;
 
 interface PendingRow extends RowIdentity {
@@ -20,6 +22,8 @@ interface PendingRow extends RowIdentity {
   input: string;
   approval_until: number;
 }
+
+type SkillVersion = Pick<PendingRow, 'skill' | 'version'>;
 
 /** Where people decide on calls that wait for approval. */
 export class ApprovalDesk {
@@ -31,11 +35,22 @@ export class ApprovalDesk {
     this.#runNow = runNow;
   }
 
+  /** Oldest first. Calls that are not the caller's to decide take up none of its list. */
   async list(caller: Caller): Promise<PendingApproval[]> {
     requireIdentity(caller, 'list approvals');
-    await expireApprovals(this.#parts.db);
-    const rows = await this.#parts.db.read<PendingRow>(`${PENDING} ORDER BY id LIMIT ${MAX_LISTED}`);
-    return rows.filter((row) => this.#mayDecide(caller, row)).map((row) => this.#describe(row));
+    const { db } = this.#parts;
+    await expireApprovals(db);
+    const sql = `SELECT id, skill, version FROM calls WHERE ${AWAITS_APPROVAL} ORDER BY id`;
+    const listed: PendingApproval[] = [];
+    let chars = 0;
+    for (const waiting of await db.read<SkillVersion & { id: string }>(sql)) {
+      if (listed.length >= MAX_LISTED || chars >= MAX_LISTED_CHARS) break;
+      const row = this.#mayDecide(caller, waiting) && (await this.#read(waiting.id));
+      if (!row) continue;
+      listed.push(this.#describe(row));
+      chars += row.input.length;
+    }
+    return listed;
   }
 
   async get(caller: Caller, callId: string): Promise<PendingApproval> {
@@ -68,7 +83,10 @@ export class ApprovalDesk {
       subject: callId,
       detail: { skill: row.skill, caller: row.caller },
     };
-    return this.#decide(row, [{ ...denyRow(row, refusal), required: true }, this.#parts.audit.statement(event)]);
+    return this.#decide(caller, row, [
+      { ...denyRow(row, refusal), required: true },
+      this.#parts.audit.statement(event),
+    ]);
   }
 
   async answerElicitation(caller: Caller, callId: string, approved: boolean): Promise<CallRecord> {
@@ -95,39 +113,42 @@ export class ApprovalDesk {
       subject: row.id,
       detail: { skill: row.skill, caller: row.caller },
     };
-    return this.#decide(row, [
+    return this.#decide(caller, row, [
       { sql, params: [caller.id, row.id, Date.now()], required: true },
       this.#parts.audit.statement(event),
       ...more,
     ]);
   }
 
-  async #decide({ id }: PendingRow, statements: Statement[]): Promise<CallRecord> {
+  async #decide(caller: Caller, { id }: PendingRow, statements: Statement[]): Promise<CallRecord> {
     const { db } = this.#parts;
     if (!(await db.write(statements, { sync: true }))) throw notWaiting(id);
     await this.#runNow(id);
     for (;;) {
       const record = await findCall(db, id);
       if (!record) throw notWaiting(id);
-      if (record.status !== 'running') return record;
+      if (record.status !== 'running') return shownTo(caller, record);
       await sleep(POLL_MS);
     }
   }
 
   async #pending(caller: Caller, callId: string): Promise<PendingRow> {
     requireIdentity(caller, 'decide on a call');
-    const { db } = this.#parts;
-    await expireApprovals(db);
-    const [row] = await db.read<PendingRow>(`${PENDING} AND id = ?`, [callId]);
+    await expireApprovals(this.#parts.db);
+    const row = await this.#read(callId);
     if (row && (row.caller === caller.id || this.#mayDecide(caller, row))) return row;
     throw notWaiting(callId);
   }
 
-  #mayDecide(caller: Caller, row: PendingRow): boolean {
+  async #read(callId: string): Promise<PendingRow | undefined> {
+    return (await this.#parts.db.read<PendingRow>(`${PENDING} AND id = ?`, [callId]))[0];
+  }
+
+  #mayDecide(caller: Caller, row: SkillVersion): boolean {
     return mayApprove(caller, this.#skillOf(row), this.#parts.settings());
   }
 
-  #skillOf({ skill, version }: PendingRow): Skill | undefined {
+  #skillOf({ skill, version }: SkillVersion): Skill | undefined {
     return this.#parts.catalog.versionsOf(skill).find((entry) => entry.version === version)?.skill;
   }
 
@@ -143,6 +164,13 @@ export class ApprovalDesk {
       expires_at: new Date(row.approval_until).toISOString(),
     };
   }
+}
+
+/** An approver learns how the call ended. What it gave, perhaps from its caller's own account, is not theirs. */
+function shownTo(caller: Caller, record: CallRecord): CallRecord {
+  if (isAdmin(caller) || record.caller === caller.id) return record;
+  const { result: _result, error_message: _message, ...outcome } = record;
+  return outcome;
 }
 
 function notWaiting(callId: string): SkillError {

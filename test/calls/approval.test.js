@@ -33,10 +33,32 @@ test('a call waits, survives a restart, and runs once for those who approve toge
   const decisions = await Promise.allSettled(
     [BOSS, OPERATOR].map((who) => runtime.approvals.approve(who, asked.call_id)),
   );
-  expect(decisions.map(({ value, reason }) => value?.status ?? reason.code).sort()).toEqual(['NOT_FOUND', 'done']);
+  expect(decisions.map(({ value, reason }) => String(value?.status ?? reason.code)).sort()).toEqual([
+    'NOT_FOUND',
+    'done',
+  ]);
   expect(await again()).toMatchObject({ ok: true, replayed: true, call_id: asked.call_id });
   expect(await again()).toMatchObject({ error: { code: 'APPROVAL_REQUIRED' } });
   expect(ledger.entries).toMatchObject([{ sum: 5, unit: 'EUR' }]);
+});
+
+test('an approver sees its own skills behind any backlog of others, and not what they return', async () => {
+  const roles = { 'skillyard.yaml': 'roles: { clerk: { approve: [pay] } }' };
+  const code = 'module.exports = () => "private";';
+  const { runtime, call } = await startProject(skill('pay', code, GUARDED), skill('other', code, GUARDED), roles);
+  const clerk = { id: 'clerk', roles: ['clerk'], door: 'http' };
+  const ask = (id, input) => call(id, input, { caller: MODEL });
+  await Promise.all(Array.from({ length: 1001 }, (_, n) => ask('other', { n })));
+  const { call_id } = await ask('pay', {});
+  expect(await runtime.approvals.list(BOSS)).toHaveLength(1000);
+  expect(await runtime.approvals.list(clerk)).toMatchObject([{ call_id }]);
+  const record = await runtime.approvals.approve(clerk, call_id);
+  expect(record).toMatchObject({ status: 'done', ok: true });
+  expect(JSON.stringify(record)).not.toContain('private');
+  expect((await ask('pay', {})).output).toBe('private');
+
+  for (const letter of 'abcd') await ask('pay', { text: letter.repeat(12_000_000) });
+  expect((await runtime.approvals.list(clerk)).length).toBe(3);
 });
 
 test('a rejection or an expiry is final for its key', async () => {
@@ -80,7 +102,7 @@ test('over HTTP, an async call waits too, and its own token cannot approve it', 
 
 test('the command needs a terminal, and shows the input first', async ({ skip }) => {
   const dir = makeProject(skill('pay', 'module.exports = () => "paid";', GUARDED));
-  const { call_id } = JSON.parse((await runCli(dir, ['run', 'pay', '--to', 'a\u200bb', '--json'])).stdout);
+  const { call_id } = JSON.parse((await runCli(dir, ['run', 'pay', '--to', 'a\u200bb\u{e0100}', '--json'])).stdout);
   expect(await runCli(dir, ['approve', call_id], { stdin: 'y\n' })).toMatchObject({ status: 2 });
   const env = { ...process.env, NODE: process.execPath, CLI, CALL: call_id, DIR: dir };
   const command = '"$NODE" "$CLI" approve "$CALL" --dir "$DIR"';
@@ -90,6 +112,6 @@ test('the command needs a terminal, and shows the input first', async ({ skip })
     encoding: 'utf8',
   });
   skip(error?.code === 'ENOENT', 'needs the program "script" to make a terminal');
-  expect(stdout).toMatch(/a\\u\{200b\}b[^]*Approve[^]*"paid"/);
+  expect(stdout).toMatch(/a\\u\{200b\}b\\u\{e0100\}[^]*Approve[^]*"paid"/);
   expect(status).toBe(0);
 });

@@ -68,7 +68,7 @@ async function reject(invocation: Invocation, callId: string, { reason }: { reas
 async function confirm({ caller, skill, version, description, input }: PendingApproval): Promise<boolean> {
   // Characters that print as nothing are spelt out, so that the person sees all that the skill will get.
   const shown = JSON.stringify(input, null, 2).replace(
-    /\p{Cf}/gu,
+    /[\p{Cf}\p{Default_Ignorable_Code_Point}]/gu,
     (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`,
   );
   process.stderr.write(printable(`${caller} asks to call ${skill}@${version}: ${description}\n\n${shown}\n\n`));
