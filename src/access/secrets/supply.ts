@@ -83,7 +83,7 @@ export class Supply {
   #refuse(skill: Skill, call: Call, lacks: Lack[], retryAfterMs?: number): SkillError {
     const secrets = lacks.map(({ name, why }) => ({ name, reason: why.reason }));
     for (const { name, reason } of secrets.filter((secret) => WITHHELD.has(secret.reason))) {
-      const detail = { skill: skill.id, reason, call_id: call.id };
+      const detail = { skill: skill.id, reason };
       this.#parts.audit.note({ actor: call.caller, action: 'secret.withheld', subject: name, detail });
     }
     const lines = lacks.map(({ name, why }) => `"${skill.id}" needs the secret ${name}. ${why.message}`);

@@ -200,6 +200,8 @@ test('a pattern and an hourly limit withhold a secret, across runtimes, and are 
   const { items } = await runtime.access.audit.list(OPERATOR, {});
   const withheld = items.filter(({ action }) => action === 'secret.withheld').map(({ detail }) => detail.reason);
   expect(withheld).toEqual(expect.arrayContaining(['invalid_value', 'use_limit']));
+  // Repeats share an entry in each of the two processes.
+  expect(withheld.filter((reason) => reason === 'use_limit').length).toBeLessThanOrEqual(2);
 
   travel(3_600_001);
   expect((await call('tell')).ok).toBe(true);
