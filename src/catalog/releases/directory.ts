@@ -89,12 +89,16 @@ export class Directory {
     return isAdmin(caller) || this.#catalog.entries().some((entry) => this.#rights.mayCall(caller, entry));
   }
 
-  /** Whether a call to it may change anything: by itself, by its fallback, or by the events that it emits. */
-  hasEffects({ manifest }: Skill): boolean {
-    const fallbacks = manifest.fallback_skill_id ? this.#catalog.versionsOf(manifest.fallback_skill_id) : [];
-    return [manifest, ...fallbacks.flatMap(({ skill }) => skill?.manifest ?? [])].some(
-      ({ side_effect, emits }) => side_effect || emits.length > 0,
-    );
+  /** Whether a call to it may change anything: by itself, by the version being rolled out, by a fallback, or by events. */
+  hasEffects(skill: Skill): boolean {
+    const release = this.#releases.get(skill.id);
+    const candidate = release?.current.skill === skill ? release.rollout?.candidate.skill : undefined;
+    return [skill, ...(candidate ? [candidate] : [])].some(({ manifest }) => {
+      const fallbacks = manifest.fallback_skill_id ? this.#catalog.versionsOf(manifest.fallback_skill_id) : [];
+      return [manifest, ...fallbacks.flatMap((entry) => entry.skill?.manifest ?? [])].some(
+        ({ side_effect, emits }) => side_effect || emits.length > 0,
+      );
+    });
   }
 
   list(caller: Caller, tags?: readonly string[]): SkillListing[] {
