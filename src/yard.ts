@@ -106,6 +106,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     secrets,
     files,
     callLog,
+    logs,
     recovers,
     createRunners: (services) => ({
       code,

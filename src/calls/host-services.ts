@@ -29,6 +29,7 @@ export function createHostServices({ directory, access, outbox, call: send }: Ho
         priority: call.priority,
         sessionId: call.sessionId,
         cancellation,
+        onLog: call.onLog,
         // The catalog refuses a false claim, but another version of the dependency may have become current since.
         readOnly: call.readOnly || (!from.manifest.side_effect && claimsTooLittle(call, declared)),
         lineage: {

@@ -1,5 +1,6 @@
 import type { Access } from '../access/access.js';
 import type { CallLog } from '../observe/call-log.js';
+import type { LogTap } from '../observe/log-tap.js';
 import type { Call, Runner } from '../skill/call.js';
 import type { Manifest } from '../skill/manifest.js';
 import type { CallResult } from '../skill/result.js';
@@ -13,12 +14,14 @@ import { Scheduler } from './events/scheduler.js';
 import { createHostServices } from './host-services.js';
 import { JobWorker } from './job-worker.js';
 import { Journal } from './journal/journal.js';
+import { LogFollowers } from './log-followers.js';
 import { createPath, type PathParts } from './path.js';
 import { Switchboard } from './switchboard.js';
 
 export interface CallParts extends Omit<PathParts, 'journal' | 'outbox' | 'runners' | 'circuits'> {
   access: Access;
   callLog: CallLog;
+  logs: LogTap;
   /** Runs stored work: async calls, events, schedules, and the calls of processes that died. */
   recovers: boolean;
   createRunners: (services: HostServices) => Record<Manifest['kind'], Runner>;
@@ -46,6 +49,7 @@ export function openCalls(parts: CallParts): Calls {
     journal,
     callLog,
     log,
+    followers: new LogFollowers(parts.logs),
     outbox,
     backlog: new Backlog(db, settings, { what: 'async calls', rows: "calls WHERE status = 'queued'" }),
     onResult(result: CallResult, { events }: Call): void {

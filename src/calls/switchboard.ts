@@ -11,6 +11,7 @@ import type { Statement } from '../store/database.js';
 import type { Backlog } from './backlog.js';
 import type { Outbox } from './events/outbox.js';
 import type { Journal } from './journal/journal.js';
+import type { LogFollowers } from './log-followers.js';
 import { type Handler, Repeat } from './stage.js';
 
 const DEFAULT_PRIORITY = 50;
@@ -22,6 +23,7 @@ export interface SwitchboardParts {
   journal: Journal;
   callLog: CallLog;
   log: Log;
+  followers: LogFollowers;
   outbox: Outbox;
   /** Of async calls. */
   backlog: Backlog;
@@ -77,6 +79,7 @@ export class Switchboard {
       priority: request.priority ?? DEFAULT_PRIORITY,
       sessionId: request.sessionId ?? undefined,
       onProgress: request.onProgress,
+      onLog: request.onLog,
       startedAt,
       mode,
       readOnly: request.readOnly ?? false,
@@ -107,18 +110,22 @@ export class Switchboard {
   }
 
   async run(call: Call, refusal?: SkillError): Promise<CallResult> {
-    const { path, onResult } = this.#parts;
+    const { path, onResult, followers } = this.#parts;
     const start = performance.now();
     let result: CallResult;
     let suspension: Suspended | undefined;
     this.#running.add(call);
+    if (call.onLog) followers.add(call.id, call.onLog);
     try {
       if (refusal) throw refusal;
       // A call that is being drained may still invoke others.
       if (this.#closing && !call.lineage?.chain.length) throw shuttingDown();
       const output = await path(call);
+      if (call.onLog) followers.remove(call.id);
       result = success(call, output, elapsedMs(start));
     } catch (error) {
+      // The stack of an internal error, which is logged next, is for the operator alone.
+      if (call.onLog) followers.remove(call.id);
       const replayed = error instanceof Repeat && error.result;
       result = replayed ? { ...replayed, replayed: true } : this.#failure(call, error, elapsedMs(start));
       if (error instanceof Suspended && call.resumable) suspension = error;

@@ -67,6 +67,7 @@ export interface Call {
   readonly priority: number;
   readonly sessionId: string | undefined;
   readonly onProgress: ((progress: Progress) => void) | undefined;
+  readonly onLog: Log | undefined;
   /** Milliseconds since the epoch. */
   readonly startedAt: number;
   /** `queued` while an async call is being accepted, and `job` when its turn has come. */
