@@ -8,25 +8,32 @@ import { stopRequested } from '../signals.js';
 import { UsageError } from '../usage.js';
 import { toolsOption } from './mcp.js';
 
-interface ServeOptions {
+export interface ServeOptions {
   host: string;
   port: number;
   anonymous?: true;
   tools?: ToolMode;
 }
 
+/** Runs beside a server. `runtime` is what the server uses in place of the one given. */
+export type Companion = (runtime: Runtime) => Promise<{ runtime: Runtime; stop(): Promise<void> }>;
+
 export function addServe(program: Command): void {
-  program
-    .command('serve')
-    .description('serve the skills over HTTP and MCP')
+  withServeOptions(program.command('serve').description('serve the skills over HTTP and MCP')).action(
+    action((invocation, options: ServeOptions) => serve(invocation, options)),
+  );
+}
+
+export function withServeOptions(command: Command): Command {
+  return command
     .option('--host <address>', 'the address to listen on', hostOption, '127.0.0.1')
     .option('--port <number>', 'the port; 0 picks a free one', portOption, 3001)
     .option('--anonymous', 'let callers without a token list and call (loopback only)')
-    .addOption(toolsOption())
-    .action(action(serve));
+    .addOption(toolsOption());
 }
 
-async function serve(invocation: Invocation, { host, port, anonymous, tools }: ServeOptions): Promise<void> {
+export async function serve(invocation: Invocation, options: ServeOptions, accompany?: Companion): Promise<void> {
+  const { host, port, anonymous, tools } = options;
   const { terminal } = invocation;
   if (anonymous && !isLoopback(host)) {
     throw new UsageError(
@@ -36,7 +43,9 @@ async function serve(invocation: Invocation, { host, port, anonymous, tools }: S
   const stopped = stopRequested();
   const { startHttpServer } = await import('../../http/server.js');
   await invocation.withRuntime(
-    async (runtime) => {
+    async (opened) => {
+      const companion = await accompany?.(opened);
+      const runtime = companion?.runtime ?? opened;
       const server = await startHttpServer(tools ? withToolMode(runtime, tools) : runtime, { host, port });
       const token = await runtime.access.ensureAdminToken();
       if (token) terminal.note(`Admin token, shown only this once: ${token}`);
@@ -45,6 +54,7 @@ async function serve(invocation: Invocation, { host, port, anonymous, tools }: S
 
       await stopped;
       terminal.note('Stopping once running calls have finished. A second signal stops at once.');
+      await companion?.stop();
       // Together: the server waits for its replies, and the runtime bounds how long those can take.
       await Promise.all([server.close(), runtime.close()]);
     },

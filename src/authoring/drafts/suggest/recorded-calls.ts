@@ -1,0 +1,41 @@
+import type { CallQuery, CallRecord, Page } from '../../../skill/call-record.js';
+import type { Caller } from '../../../skill/caller.js';
+import type { Json } from '../../../skill/json.js';
+import type { Skill } from '../../../skill/skill.js';
+
+export interface CallLogReader {
+  list(caller: Caller, query: CallQuery): Promise<Page<CallRecord>>;
+  get(caller: Caller, callId: string): Promise<CallRecord>;
+}
+
+export interface RecordedCall {
+  caller: string;
+  input: Json;
+  output: Json;
+}
+
+const MAX_CALLS = 1000;
+const MAX_PAGES = 10;
+const MAX_CHARS = 64 * 1024 * 1024;
+
+/** The latest calls that this version itself answered with success, and whose payloads were recorded. */
+export async function recordedCalls(log: CallLogReader, operator: Caller, skill: Skill): Promise<RecordedCall[]> {
+  // Reading one's own call marks its result as delivered, and this is no delivery.
+  const reader = { ...operator, id: 'suggest-schema' };
+  const calls: RecordedCall[] = [];
+  let chars = 0;
+  let cursor: string | undefined;
+  for (let pages = 0; pages === 0 || (cursor && pages < MAX_PAGES); pages++) {
+    const page = await log.list(reader, { skill: skill.id, status: 'done', limit: MAX_CALLS, cursor });
+    cursor = page.next_cursor;
+    for (const { ok, degraded, replayed, version, call_id } of page.items) {
+      if (!ok || degraded || replayed || version !== skill.version) continue;
+      const { caller, input, result } = await log.get(reader, call_id);
+      if (input === undefined || !result?.ok) continue;
+      calls.push({ caller, input, output: result.output });
+      chars += JSON.stringify([input, result.output]).length;
+      if (calls.length === MAX_CALLS || chars > MAX_CHARS) return calls;
+    }
+  }
+  return calls;
+}

@@ -1,0 +1,69 @@
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import * as z from 'zod';
+import { manifestSchema } from '../../catalog/manifest/manifest-schema.js';
+import { settingsSchema } from '../../catalog/settings/settings-schema.js';
+import type { JsonObject } from '../../skill/json.js';
+import { mapOf } from '../../skill/schema/keywords.js';
+import { openStateFolder } from '../../store/state-folder.js';
+
+/** Relative to the project. They describe the installed version of Skillyard, so they are state and are not committed. */
+export const SKILL_SCHEMA = '.skillyard/schemas/skill.json';
+export const SETTINGS_SCHEMA = '.skillyard/schemas/skillyard.json';
+
+const FROM_ENVIRONMENT = { type: 'string', pattern: '\\$\\{' };
+
+export function schemaLine(path: string): string {
+  return `# yaml-language-server: $schema=${path}\n`;
+}
+
+/** Returns the files that changed. */
+export function writeEditorSchemas(dir: string): string[] {
+  openStateFolder(dir);
+  const schemas = { [SKILL_SCHEMA]: skillSchema(), [SETTINGS_SCHEMA]: projectSchema() };
+  return Object.entries(schemas).flatMap(([file, schema]) => {
+    const path = join(dir, file);
+    const text = `${JSON.stringify(schema, null, 2)}\n`;
+    if (existsSync(path) && readFileSync(path, 'utf8') === text) return [];
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, text);
+    return [file];
+  });
+}
+
+function skillSchema(): JsonObject {
+  const schema = convert(manifestSchema, 'skill.yaml');
+  const keys = mapOf<JsonObject>(schema.properties);
+  // The short forms that are spelt out before zod sees a manifest.
+  const trigger = { anyOf: [{ type: 'string' }, keys.triggers?.items ?? {}] };
+  keys.triggers = { ...noteOf(keys.triggers), anyOf: [trigger, { type: 'array', items: trigger }] };
+  keys.version = { ...noteOf(keys.version), type: ['string', 'number'] };
+  return schema;
+}
+
+function projectSchema(): JsonObject {
+  const schema = convert(settingsSchema, 'skillyard.yaml', (node) => {
+    const free = node.type === 'string' && !node.enum && !node.pattern && !node.format;
+    if (free || !['string', 'number', 'integer', 'boolean'].includes(node.type as string)) return;
+    const anyOf = [{ ...node }, FROM_ENVIRONMENT];
+    const note = noteOf(node);
+    for (const key of Object.keys(node)) delete node[key];
+    Object.assign(node, note, { anyOf });
+  });
+  // A file of comments alone is null.
+  return { ...schema, type: ['object', 'null'] };
+}
+
+function convert(schema: z.ZodType, title: string, adjust?: (node: JsonObject) => void): JsonObject {
+  const converted = z.toJSONSchema(schema, {
+    target: 'draft-7',
+    io: 'input',
+    unrepresentable: 'any',
+    override: ({ jsonSchema }) => adjust?.(jsonSchema as JsonObject),
+  });
+  return { ...(converted as JsonObject), title, patternProperties: { '^x-': {} } };
+}
+
+function noteOf(schema: JsonObject | undefined): JsonObject {
+  return schema?.description ? { description: schema.description } : {};
+}

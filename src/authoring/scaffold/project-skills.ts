@@ -1,0 +1,27 @@
+import { join } from 'node:path';
+import { discover } from '../../catalog/discover.js';
+import { DiskCache } from '../../catalog/disk-cache.js';
+import { digestOfBuild } from '../../catalog/digest.js';
+import { SKILLS } from '../../catalog/layout.js';
+import { type ReadManifest, readManifest } from '../../catalog/manifest/manifest-reader.js';
+import type { Manifest } from '../../skill/manifest.js';
+import { DEFAULT_SETTINGS } from '../../skill/settings.js';
+
+export interface FoundSkill {
+  id: string | undefined;
+  folder: string;
+  /** Absent where it is broken. */
+  manifest: Manifest | undefined;
+}
+
+/** Reads a project's manifests without opening it, so that neither its settings nor its sandbox need to work. */
+export async function findSkills(dir: string): Promise<FoundSkill[]> {
+  const cache = new DiskCache<ReadManifest>(join(dir, '.skillyard/cache/manifests.json'), digestOfBuild());
+  const options = { dir, cache, maxBytes: DEFAULT_SETTINGS.limits.manifest_bytes };
+  const found: FoundSkill[] = [];
+  for (const source of discover(SKILLS, false, { dir, enter: undefined }).skills) {
+    const { manifest, remains } = await readManifest(source, options);
+    found.push({ id: manifest?.id ?? remains?.id, folder: source.folder, manifest });
+  }
+  return found;
+}

@@ -1,0 +1,19 @@
+import type { Invocation } from './invocation.js';
+import { UsageError } from './usage.js';
+
+/** Whether a person is there to answer. */
+export function canAsk({ command }: Invocation): boolean {
+  return process.stdin.isTTY && process.stderr.isTTY && !command.optsWithGlobals().json;
+}
+
+/** Ctrl-C and Ctrl-D end the command, since they are no answer. */
+export async function askLine(question: string): Promise<string> {
+  const { createInterface } = await import('node:readline');
+  const reader = createInterface({ input: process.stdin, output: process.stderr });
+  const answer = await new Promise<string | undefined>((resolve) => {
+    reader.once('close', () => resolve(undefined)).question(question, resolve);
+  });
+  reader.close();
+  if (answer === undefined) throw new UsageError('Cancelled.');
+  return answer.trim();
+}
