@@ -10,11 +10,18 @@ export interface LaunchOptions {
   scratchBytes?: number | undefined;
   /** It will make no connection, so it need not load certificates. */
   offline?: boolean;
+  /** The Python to start in place of Node. */
+  python?: string | undefined;
 }
 
 /** A way to start confined interpreters, proven on this machine. */
-export interface Sandbox {
-  /** Starts `dist/guest/main.cjs`, confined, before its skill is known. */
+export interface Sandbox extends Launcher {
+  /** Must have resolved before this Python is launched. Rejects if the sandbox does not hold for it. */
+  provePython(executable: string): Promise<void>;
+}
+
+export interface Launcher {
+  /** Starts a guest, confined, before its skill is known. */
   launch(options: LaunchOptions): ConfinedProcess;
   /** Removes what is left of the processes' private folders. */
   close(): Promise<void>;

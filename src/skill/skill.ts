@@ -22,10 +22,12 @@ export interface Skill {
 /** An immutable copy of a skill's code, ready to run. */
 export interface Snapshot {
   readonly digest: string;
-  /** Absolute. It holds only folders and plain files, a `package.json` among them. */
+  /** Absolute. It holds only folders and plain files, and for Node a `package.json` among them. */
   readonly path: string;
   /** The file to import, relative to `path`. */
   readonly entry: string;
+  /** The interpreter that Python code was built for. */
+  readonly python?: string | undefined;
   /** Keeps the snapshot from being collected until the returned function is called. */
   pin(): () => void;
 }

@@ -26,6 +26,7 @@ export function startRunner({ limits = {}, keepSpares = false } = {}) {
     async openSandbox() {
       sandbox = await openSandbox({ stateDir, mode: 'kernel', log });
       return {
+        provePython: (executable) => sandbox.provePython(executable),
         launch(options) {
           const confined = sandbox.launch(options);
           children.push(confined.child);

@@ -2,6 +2,8 @@ import { setMaxListeners } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import type { Python } from '../../sandbox/python/find-python.js';
+import { messageOf } from '../../skill/errors.js';
 import type { Problem } from '../../skill/problem.js';
 import type { Limits } from '../../skill/settings.js';
 import type { Snapshot } from '../../skill/skill.js';
@@ -10,10 +12,10 @@ import { digestOf } from '../digest.js';
 import { DiskCache } from '../disk-cache.js';
 import { BuildFailure } from './build-failure.js';
 import type { Compiled } from './compile.js';
-import type { DependencyPlan } from './dependency-plan.js';
 import { PACKAGE } from './package-file.js';
 import { Shelf } from './shelf.js';
 import { type Files, findEntry, readSource } from './source.js';
+import { type Dependencies, translate } from './translate.js';
 
 export interface BuilderOptions {
   dir: string;
@@ -27,6 +29,7 @@ export interface Source {
   digest: string;
   files: Files;
   entry: string;
+  python?: Python | undefined;
   warnings: Problem[];
 }
 
@@ -41,6 +44,7 @@ export interface Built {
 type Label = Pick<Compiled, 'entry' | 'warnings'>;
 
 const DAY_MS = 86_400_000;
+const FIND_AGAIN_MS = 4000;
 
 /** Turns a skill's folder into a snapshot. Its methods reject with a `BuildFailure` where the skill is at fault. */
 export class Builder {
@@ -52,6 +56,7 @@ export class Builder {
   readonly #closing = new AbortController();
   /** Installations take turns in two lanes, since each npm is a large process. */
   readonly #lanes = [Promise.resolve(), Promise.resolve()];
+  #python: Promise<Python> | undefined;
 
   constructor(options: BuilderOptions) {
     this.#options = options;
@@ -66,7 +71,16 @@ export class Builder {
     const entry = findEntry(statedEntry, (name) => files.has(name));
     // `engines` and optional dependencies make the outcome depend on the machine.
     const machine = files.has(PACKAGE) ? `${process.version} ${process.platform} ${process.arch}` : '';
-    return { digest: digestOf([this.#options.build, machine, entry, ...[...files].flat()]), files, entry, warnings };
+    const python = entry.endsWith('.py') ? await this.#findPython(entry) : undefined;
+    const digest = digestOf([
+      this.#options.build,
+      machine,
+      python?.version ?? '',
+      python?.executable ?? '',
+      entry,
+      ...[...files].flat(),
+    ]);
+    return { digest, files, entry, python, warnings };
   }
 
   /** The problems that building would meet, short of installing. */
@@ -102,7 +116,7 @@ export class Builder {
         onLost();
         return () => {};
       };
-      return { snapshot: { digest, path, entry, pin }, warnings, retire };
+      return { snapshot: { digest, path, entry, python: source.python?.executable, pin }, warnings, retire };
     } catch (error) {
       release();
       throw error;
@@ -113,6 +127,16 @@ export class Builder {
     this.#closing.abort(new Error('Skillyard is shutting down'));
     await Promise.allSettled(this.#running.values());
     await Promise.all([this.#snapshots.close(), this.#installations.close()]);
+  }
+
+  async #findPython(file: string): Promise<Python> {
+    const { findPython, PYTHON_FIX } = await import('../../sandbox/python/find-python.js');
+    return (this.#python ??= findPython().catch((error: unknown) => {
+      setTimeout(() => (this.#python = undefined), FIND_AGAIN_MS).unref();
+      throw error;
+    })).catch((error: unknown) => {
+      throw BuildFailure.of(file, messageOf(error), PYTHON_FIX, true);
+    });
   }
 
   #labelOf(digest: string): Label | undefined {
@@ -146,18 +170,18 @@ export class Builder {
     return label;
   }
 
-  async #addDependencies(plan: DependencyPlan, root: string): Promise<void> {
-    const { install, linkTree } = await import('./install.js');
+  async #addDependencies(plan: Dependencies, root: string): Promise<void> {
+    const { linkTree } = await import('./install.js');
     const shelf = this.#installations;
     const release = shelf.hold(plan.key);
     try {
       if (!existsSync(shelf.pathOf(plan.key))) {
         const options = { limits: this.#options.limits(), signal: this.#closing.signal };
         await this.#once(plan.key, () =>
-          this.#inTurn(() => shelf.publish(plan.key, (draft) => install(plan, draft, options))),
+          this.#inTurn(() => shelf.publish(plan.key, (draft) => plan.install(draft, options))),
         );
       }
-      await linkTree(join(shelf.pathOf(plan.key), 'node_modules'), join(root, 'node_modules'));
+      await linkTree(join(shelf.pathOf(plan.key), plan.folder), join(root, plan.folder));
     } finally {
       release();
     }
@@ -175,12 +199,4 @@ export class Builder {
     this.#lanes.push(turn.catch(() => {}));
     return turn;
   }
-}
-
-async function translate({ files, entry }: Source): Promise<Compiled & { plan: DependencyPlan | undefined }> {
-  const { plan, warnings = [] } = files.has(PACKAGE)
-    ? (await import('./dependency-plan.js')).planDependencies(files)
-    : {};
-  const compiled = await (await import('./compile.js')).compile(files, entry);
-  return { ...compiled, plan, warnings: [...warnings, ...compiled.warnings] };
 }

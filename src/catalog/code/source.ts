@@ -73,16 +73,19 @@ export function findEntry(stated: string | undefined, exists: (name: string) => 
     throw BuildFailure.of(
       MANIFEST,
       'The skill has no code.',
-      'Add index.ts or index.js beside it, or name a file with "entry".',
+      'Add index.ts, index.js or main.py beside it, or name a file with "entry".',
     );
   }
   if (!exists(entry)) {
     const fix = "Name a file inside the skill's folder; dotfiles and node_modules are left out.";
     throw BuildFailure.of(MANIFEST, `The entry ${quote(entry)} is not among the skill's files.`, fix);
   }
-  if (SCRIPT.test(entry)) return entry;
-  const kind = entry.endsWith('.py') ? 'Python skills' : 'this kind of entry';
-  throw BuildFailure.of(entry, `This version of Skillyard does not support ${kind}.`, 'Use JavaScript or TypeScript.');
+  if (SCRIPT.test(entry) || entry.endsWith('.py')) return entry;
+  throw BuildFailure.of(
+    entry,
+    'Skillyard does not support this kind of entry.',
+    'Use JavaScript, TypeScript or Python.',
+  );
 }
 
 function loops(root: string, parent: string, target: string): boolean {

@@ -80,7 +80,7 @@ class PooledRunner implements CodeRunner {
     const unpin = snapshot.pin();
     const claimant: Claimant = { skillId: skill.id, members: [], wake() {} };
     try {
-      const options = launchOptionsOf(skill, this.#options.settings());
+      const options = launchOptionsOf(skill, snapshot, this.#options.settings());
       let grant;
       while (!this.#closed && !(grant = budget.take(claimant, options))) await delay(GROWTH_TICK_MS);
       if (!grant) throw cancelled();
@@ -146,7 +146,9 @@ class PooledRunner implements CodeRunner {
   }
 
   #poolOf(skill: Skill, prepared: Snapshot, secrets: GrantedSecrets | undefined, budget: ProcessBudget): Pool {
-    const snapshot = skill.code.ready ?? prepared;
+    const { ready } = skill.code;
+    // An edit since then may need an interpreter that is not yet proven.
+    const snapshot = ready && ready.python === prepared.python ? ready : prepared;
     const identity = secrets?.identity ?? NO_SECRETS;
     const known = this.#pools.get(skill)?.get(identity);
     if (known?.snapshot === snapshot) return known;
@@ -169,7 +171,10 @@ class PooledRunner implements CodeRunner {
   async #prepare(skill: Skill): Promise<[Snapshot, ProcessBudget]> {
     try {
       if (this.#closed) throw cancelled();
-      return await Promise.all([skill.code.ready ?? skill.code.prepare(), this.#openBudget()]);
+      const [prepared, budget] = await Promise.all([skill.code.ready ?? skill.code.prepare(), this.#openBudget()]);
+      const snapshot = skill.code.ready ?? prepared;
+      if (snapshot.python) await budget.provePython(snapshot.python);
+      return [snapshot, budget];
     } catch (error) {
       if (error instanceof SkillError) throw error;
       throw new SkillError('SKILL_UNAVAILABLE', `"${skill.id}" could not start: ${messageOf(error)}`, { cause: error });

@@ -1,5 +1,5 @@
 import { isKnownArchitecture } from '../launcher/syscall-numbers.js';
-import type { Confinement } from './confinement.js';
+import type { Confinement, Interpreter } from './confinement.js';
 import { linuxConfinement } from './linux.js';
 import { nodeInterpreter } from './node-interpreter.js';
 import { seatbeltConfinement } from './seatbelt.js';
@@ -12,10 +12,13 @@ export interface SandboxChoice {
   caFile?: string | undefined;
 }
 
-/** Throws where this system has no kernel sandbox. Only the operator's choice ever gives the weak one. */
 export function chooseConfinement(mode: SandboxChoice['mode'], libraries: string[], caFile?: string): Confinement {
+  return confine(mode, nodeInterpreter(libraries, caFile));
+}
+
+/** Throws where this system has no kernel sandbox. Only the operator's choice ever gives the weak one. */
+export function confine(mode: SandboxChoice['mode'], interpreter: Interpreter): Confinement {
   const { platform, arch } = process;
-  const interpreter = nodeInterpreter(libraries, caFile);
   if (mode === 'weak') return weakConfinement(interpreter);
   if (platform === 'darwin') return seatbeltConfinement(interpreter);
   if (platform === 'linux' && isKnownArchitecture(arch)) return linuxConfinement(interpreter, arch);

@@ -7,6 +7,10 @@ export interface Interpreter {
   files: string[];
   /** Folders of public system data, such as time zones. */
   folders: string[];
+  /** Folders whose names it may list, without reading the files. */
+  listings?: string[];
+  /** It needs pairs of connected local sockets, which lead nowhere else. */
+  socketPairs?: boolean;
   env: Record<string, string>;
   flags(memoryMb: number): string[];
 }

@@ -45,25 +45,33 @@ const BARRIERS: { name: string; acts: Act[]; kernelOnly?: true }[] = [
 /** Probes the sandbox afresh. `libraries` is what Node turned out to need. */
 export async function diagnose(choice: SandboxChoice): Promise<{ checks: SandboxCheck[]; libraries: string[] }> {
   const { stateDir, mode } = choice;
-  const failure = (name: string, detail: string): SandboxCheck => {
-    const fix = FIXES.find(([symptom]) => symptom.test(detail))?.[1] ?? REPORT;
-    return { name, ok: false, detail, fix: mode === 'kernel' ? `${fix} ${LAST_RESORT}` : fix };
-  };
   try {
     const libraries = await findNodeLibraries();
-    const managed = await runProbe(stateDir, chooseConfinement(mode, libraries));
-    // A process that can do nothing at all would pass every other check.
-    if (!managed.includes('read its own files')) throw new Error('it cannot read its own files');
-    const barriers = BARRIERS.filter(({ kernelOnly }) => mode === 'kernel' || !kernelOnly).map(({ name, acts }) => {
-      const breaches = acts.filter((act) => managed.includes(act));
-      return breaches.length > 0
-        ? failure(`sandbox ${name}`, `A confined process could ${breaches.join(', ')}.`)
-        : { name: `sandbox ${name}`, ok: true, detail: `A confined process cannot ${acts.join(', ')}.` };
-    });
+    const barriers = checkBarriers(await runProbe(stateDir, chooseConfinement(mode, libraries)), mode);
     return { checks: [{ name: 'sandbox', ok: true, detail: describe(mode) }, ...barriers], libraries };
   } catch (error) {
-    return { checks: [failure('sandbox', `A confined process did not run: ${messageOf(error)}.`)], libraries: [] };
+    return {
+      checks: [failure('sandbox', `A confined process did not run: ${messageOf(error)}.`, mode)],
+      libraries: [],
+    };
   }
+}
+
+/** Judges the acts that a probe managed. */
+export function checkBarriers(managed: Act[], mode: SandboxChoice['mode']): SandboxCheck[] {
+  // A process that can do nothing at all would pass every other check.
+  if (!managed.includes('read its own files')) throw new Error('it cannot read its own files');
+  return BARRIERS.filter(({ kernelOnly }) => mode === 'kernel' || !kernelOnly).map(({ name, acts }) => {
+    const breaches = acts.filter((act) => managed.includes(act));
+    return breaches.length > 0
+      ? failure(`sandbox ${name}`, `A confined process could ${breaches.join(', ')}.`, mode)
+      : { name: `sandbox ${name}`, ok: true, detail: `A confined process cannot ${acts.join(', ')}.` };
+  });
+}
+
+function failure(name: string, detail: string, mode: SandboxChoice['mode']): SandboxCheck {
+  const fix = FIXES.find(([symptom]) => symptom.test(detail))?.[1] ?? REPORT;
+  return { name, ok: false, detail, fix: mode === 'kernel' ? `${fix} ${LAST_RESORT}` : fix };
 }
 
 function describe(mode: SandboxChoice['mode']): string {

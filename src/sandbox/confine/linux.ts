@@ -5,7 +5,7 @@ import type { Architecture } from '../launcher/syscall-numbers.js';
 import type { Confinement, Interpreter } from './confinement.js';
 import { withoutExtraCertificates } from './host-trust.js';
 import { compileFilter } from './seccomp-filter.js';
-import { scratchRules, seccompRules } from './seccomp-rules.js';
+import { scratchRules, seccompRules, socketPairRules } from './seccomp-rules.js';
 
 export const LAUNCHER = fileURLToPath(new URL('../../launcher/main.cjs', import.meta.url));
 
@@ -22,11 +22,13 @@ const SYSTEM_FILES = [
 export function linuxConfinement(interpreter: Interpreter, architecture: Architecture): Confinement {
   const { executable, env } = interpreter;
   const execKey: [number, number] = [randomInt(2 ** 32), randomInt(2 ** 32)];
-  const filter = compileFilter(seccompRules(execKey), architecture);
+  const rules = [...(interpreter.socketPairs ? socketPairRules() : []), ...seccompRules(execKey)];
+  const filter = compileFilter(rules, architecture);
   const programs = grants('program', [executable, ...interpreter.libraries]);
   const optional = [
     ...grants('file', [...SYSTEM_FILES, ...interpreter.files]),
     ...grants('folder', interpreter.folders),
+    ...grants('listing', interpreter.listings ?? []),
   ];
   const offlineEnv = withoutExtraCertificates(env);
 
@@ -44,7 +46,7 @@ export function linuxConfinement(interpreter: Interpreter, architecture: Archite
         optional,
         openFiles: MAX_OPEN_FILES,
         fileBytes: scratch?.bytes,
-        filter: scratch ? compileFilter([...scratchRules(), ...seccompRules(execKey)], architecture) : filter,
+        filter: scratch ? compileFilter([...scratchRules(), ...rules], architecture) : filter,
         execKey,
         argv: [executable, ...interpreter.flags(memoryMb), script],
         env: offline ? offlineEnv : env,

@@ -28,8 +28,7 @@ const C_RUNTIME = [
 export function nodeInterpreter(libraries: string[], caFile?: string): Interpreter {
   const trust = hostTrust({ ...process.env, ...(caFile && { NODE_EXTRA_CA_CERTS: caFile }) }, process.execArgv);
   const locale = Object.entries(process.env).filter(([name]) => LOCALE_VARIABLE.test(name));
-  const libc = libraries.find((path) => basename(path) === 'libc.so.6');
-  const runtime = libc === undefined ? [] : C_RUNTIME.map((name) => join(dirname(libc), name));
+  const runtime = cRuntime(libraries);
   return {
     executable: process.execPath,
     libraries,
@@ -60,12 +59,17 @@ export async function findNodeLibraries(): Promise<string[]> {
   return (JSON.parse(stdout) as string[]).filter((path) => isAbsolute(path) && existsSync(path));
 }
 
-function isFile(path: string): boolean {
+export function cRuntime(libraries: string[], more: string[] = []): string[] {
+  const libc = libraries.find((path) => /^libc(\.so\.6|-[\d.]+\.so)$/.test(basename(path)));
+  return libc === undefined ? [] : [...C_RUNTIME, ...more].map((name) => join(dirname(libc), name));
+}
+
+export function isFile(path: string): boolean {
   return existsSync(path) && statSync(path).isFile();
 }
 
-/** Keeps only the entries in which Node finds a library. */
-function libraryPath(libraries: string[]): Record<string, string> {
+/** Keeps only the entries in which the interpreter finds a library. */
+export function libraryPath(libraries: string[]): Record<string, string> {
   const folders = new Set(libraries.map((path) => resolve(dirname(path))));
   const used = process.env.LD_LIBRARY_PATH?.split(':').filter((path) => isAbsolute(path) && folders.has(resolve(path)));
   return used?.length ? { LD_LIBRARY_PATH: used.join(':') } : {};

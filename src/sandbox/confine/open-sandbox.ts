@@ -3,6 +3,7 @@ import type { Log } from '../../skill/log.js';
 import type { Sandbox } from '../sandbox.js';
 import { chooseConfinement, type SandboxChoice } from './choose-confinement.js';
 import type { SandboxCheck } from './diagnosis.js';
+import { Interpreters } from './interpreters.js';
 import { GUEST } from './node-interpreter.js';
 import { ProcessSandbox } from './process-sandbox.js';
 import { forgetProof, recallProof, rememberProof } from './remembered-proof.js';
@@ -10,17 +11,30 @@ import { WEAK_WARNING } from './weak.js';
 
 /** Gives a sandbox that has held against the probe on this machine. Rejects with `SKILL_UNAVAILABLE` otherwise. */
 export async function openSandbox({ stateDir, mode, caFile, log }: SandboxChoice & { log: Log }): Promise<Sandbox> {
-  const libraries = recallProof({ stateDir, mode }) ?? (await prove({ stateDir, mode }, log));
+  const libraries = recallProof({ stateDir, mode })?.libraries ?? (await prove({ stateDir, mode }, log));
   if (mode === 'weak') log({ level: 'warn', message: WEAK_WARNING });
-  return new ProcessSandbox({ stateDir, confinement: chooseConfinement(mode, libraries, caFile), script: GUEST, log });
+  const node = new ProcessSandbox({
+    stateDir,
+    confinement: chooseConfinement(mode, libraries, caFile),
+    script: GUEST,
+    log,
+  });
+  return new Interpreters(node, async (executable) => {
+    const { openPythonSandbox } = await import('../python/python-sandbox.js');
+    return openPythonSandbox({ stateDir, mode, caFile }, executable, log);
+  });
 }
 
 /** Probes afresh, whatever was remembered. */
 export async function diagnoseSandbox(choice: SandboxChoice): Promise<SandboxCheck[]> {
   const { diagnose } = await import('./diagnosis.js');
   const { checks } = await diagnose(choice);
-  if (checks.some(({ ok }) => !ok)) await forgetProof(choice);
-  return checks;
+  if (checks.some(({ ok }) => !ok)) {
+    await forgetProof(choice);
+    return checks;
+  }
+  const { diagnosePython } = await import('../python/python-sandbox.js');
+  return [...checks, await diagnosePython(choice)];
 }
 
 async function prove(choice: SandboxChoice, log: Log): Promise<string[]> {
@@ -34,7 +48,7 @@ async function prove(choice: SandboxChoice, log: Log): Promise<string[]> {
       `The sandbox does not hold here, so no code runs. ${details} ${failed[0]?.fix}`,
     );
   }
-  await rememberProof(choice, libraries).catch((error: unknown) =>
+  await rememberProof(choice, { libraries }).catch((error: unknown) =>
     log({ level: 'warn', message: `The sandbox will be probed again at the next start: ${messageOf(error)}` }),
   );
   return libraries;

@@ -31,8 +31,8 @@ const SCRIPT = fileURLToPath(new URL('probe-guest.cjs', import.meta.url));
 const TIMEOUT_MS = 20_000;
 
 /** Starts a process just as a guest is started, and returns the acts that it managed. Rejects if it does not run. */
-export async function runProbe(stateDir: string, confinement: Confinement): Promise<Act[]> {
-  const sandbox = new ProcessSandbox({ stateDir, confinement, script: SCRIPT, log: () => {} });
+export async function runProbe(stateDir: string, confinement: Confinement, script = SCRIPT): Promise<Act[]> {
+  const sandbox = new ProcessSandbox({ stateDir, confinement, script, log: () => {} });
   const folders = new PrivateFolders(stateDir);
   const listener = createServer((socket) => socket.destroy());
   try {

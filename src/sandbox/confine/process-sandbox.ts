@@ -1,6 +1,6 @@
 import { messageOf, SkillError } from '../../skill/errors.js';
 import type { Log } from '../../skill/log.js';
-import type { ConfinedProcess, LaunchOptions, Sandbox } from '../sandbox.js';
+import type { ConfinedProcess, Launcher, LaunchOptions } from '../sandbox.js';
 import { ConfinedChild } from './confined-child.js';
 import type { Confinement } from './confinement.js';
 import { PrivateFolders } from './private-folders.js';
@@ -16,7 +16,7 @@ export interface ProcessSandboxOptions {
 }
 
 /** Starts one script under one confinement, and clears up after each process. */
-export class ProcessSandbox implements Sandbox {
+export class ProcessSandbox implements Launcher {
   readonly #options: ProcessSandboxOptions;
   readonly #folders: PrivateFolders;
   /** Each with the promise that its folder is gone. */

@@ -6,38 +6,43 @@ import { dirname, join } from 'node:path';
 import type { SandboxChoice } from './choose-confinement.js';
 import { LAUNCHER } from './linux.js';
 
-interface Proof {
+/** Node's sandbox, or that of the Python at this path. */
+type Subject = SandboxChoice & { python?: string };
+
+/** What an interpreter turned out to need. */
+interface Needs {
   libraries: string[];
-  fingerprint: string;
 }
 
-/** Node's libraries, if the probe has held with this very kernel, user, Node and build of Skillyard. */
-export function recallProof(choice: SandboxChoice): string[] | undefined {
+/** Its needs, if the probe has held with this very kernel, user, interpreter and build of Skillyard. */
+export function recallProof<Found extends Needs>(subject: Subject): Found | undefined {
   try {
-    const proof = JSON.parse(readFileSync(proofPath(choice), 'utf8')) as Proof;
-    return proof.fingerprint === fingerprint(proof.libraries) ? proof.libraries : undefined;
+    const proof = JSON.parse(readFileSync(proofPath(subject), 'utf8')) as Found & { fingerprint: string };
+    return proof.fingerprint === fingerprint(proof.libraries) ? proof : undefined;
   } catch {
     return undefined;
   }
 }
 
-export async function rememberProof(choice: SandboxChoice, libraries: string[]): Promise<void> {
-  const path = proofPath(choice);
-  const proof: Proof = { libraries, fingerprint: fingerprint(libraries) };
+export async function rememberProof(subject: Subject, needs: Needs): Promise<void> {
+  const path = proofPath(subject);
+  const proof = { ...needs, fingerprint: fingerprint(needs.libraries) };
   const draft = `${path}.${randomUUID()}`;
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
   await writeFile(draft, JSON.stringify(proof));
   await rename(draft, path);
 }
 
-export async function forgetProof(choice: SandboxChoice): Promise<void> {
+export async function forgetProof(subject: Subject): Promise<void> {
   // A state folder that cannot be written fails every launch as well.
-  await rm(proofPath(choice), { force: true }).catch(() => {});
+  await rm(proofPath(subject), { force: true }).catch(() => {});
 }
 
 /** One for each Node, so that an editor's and a shell's do not keep replacing each other's. */
-function proofPath({ stateDir, mode }: SandboxChoice): string {
-  return join(stateDir, 'probes', `${mode}-${process.version}.json`);
+function proofPath({ stateDir, mode, python }: Subject): string {
+  const suffix =
+    python === undefined ? '' : `-python-${createHash('sha256').update(python).digest('hex').slice(0, 16)}`;
+  return join(stateDir, 'probes', `${mode}-${process.version}${suffix}.json`);
 }
 
 /** Every build and every install writes the launcher anew, so it stands for all of Skillyard. */

@@ -19,7 +19,10 @@ const SYSCTLS = [
 /** macOS's Seatbelt, through `sandbox-exec`. */
 export function seatbeltConfinement(interpreter: Interpreter): Confinement {
   const { executable, env } = interpreter;
-  const files = [...SYSTEM_FILES, ...realPaths([executable, ...interpreter.libraries, ...interpreter.files])];
+  const files = [
+    ...SYSTEM_FILES,
+    ...realPaths([executable, ...interpreter.libraries, ...interpreter.files, ...(interpreter.listings ?? [])]),
+  ];
   const folders = [...SYSTEM_FOLDERS, ...realPaths(interpreter.folders)];
 
   return {

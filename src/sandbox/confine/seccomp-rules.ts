@@ -28,6 +28,9 @@ const MAP_SHARED = 0x1;
 const MAP_ANONYMOUS = 0x20;
 const MAP_GROWSDOWN = 0x100;
 const MAP_HUGETLB = 0x40000;
+const AF_UNIX = 1;
+const SOCK_STREAM = 1;
+const SOCK_TYPE_MASK = 0xf;
 const CLONE_FILES = 0x400;
 const CLONE_THREAD = 0x10000;
 const CLONE_NAMESPACES = 0x7e020000;
@@ -105,6 +108,20 @@ export function scratchRules(): Rule[] {
     { calls: ['fchmod', 'utimensat'], allow: [], refuse: 'IGNORED' },
     // The answer on which Node copies by reading and writing.
     { calls: ['sendfile'], allow: [], refuse: 'EINVAL' },
+  ];
+}
+
+/** These go before the others for Python. A stream pair is connected for good, and `connect` and `bind` stay refused. */
+export function socketPairRules(): Rule[] {
+  const streamPair: Test[] = [
+    { argument: 0, equals: AF_UNIX },
+    { argument: 1, mask: SOCK_TYPE_MASK, equals: SOCK_STREAM },
+  ];
+  return [
+    { calls: ['socketpair'], allow: [streamPair], refuse: 'EPERM' },
+    { calls: ['sendto', 'recvfrom'], allow: [[]], refuse: 'ENOSYS' },
+    // Libraries set TCP options, which a pair lacks. Nor can its buffers be made larger.
+    { calls: ['setsockopt'], allow: [], refuse: 'IGNORED' },
   ];
 }
 

@@ -16,6 +16,7 @@ const RIGHTS = {
   file: READ_FILE,
   program: READ_FILE | EXECUTE,
   folder: READ_FILE | READ_DIR,
+  listing: READ_DIR,
   scratch: READ_FILE | READ_DIR | WRITE_FILE | REMOVE_DIR | REMOVE_FILE | MAKE_DIR | MAKE_FILE | MOVE | TRUNCATE,
 };
 

@@ -18,7 +18,7 @@ export interface LaunchPlan {
 
 export interface Grant {
   path: string;
-  kind: 'file' | 'program' | 'folder' | 'scratch';
+  kind: 'file' | 'program' | 'folder' | 'listing' | 'scratch';
 }
 
 export interface Filter {

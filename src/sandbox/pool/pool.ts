@@ -192,7 +192,7 @@ export class Pool implements Claimant {
     if (this.#backoff && this.#backoff.until > performance.now()) return false;
     let grant;
     try {
-      grant = budget.take(this, launchOptionsOf(skill, settings()), depth);
+      grant = budget.take(this, launchOptionsOf(skill, snapshot, settings()), depth);
     } catch (error) {
       this.#onStartFailed(startFailure(skill, messageOf(error)));
     }

@@ -1,5 +1,5 @@
 import type { Settings } from '../../skill/settings.js';
-import type { Skill } from '../../skill/skill.js';
+import type { Skill, Snapshot } from '../../skill/skill.js';
 import { GuestProcess } from '../process/guest-process.js';
 import type { LaunchOptions, Sandbox } from '../sandbox.js';
 import type { Grant, Member } from './member.js';
@@ -35,11 +35,16 @@ interface Lack {
   needed: number;
 }
 
-export function launchOptionsOf({ manifest, allowedHosts }: Skill, { files }: Settings): LaunchOptions {
+export function launchOptionsOf(
+  { manifest, allowedHosts }: Skill,
+  { python }: Snapshot,
+  { files }: Settings,
+): LaunchOptions {
   return {
     memoryMb: manifest.limits.memory_mb,
     scratchBytes: manifest.filesystem.scratch ? files.scratch_bytes : undefined,
     offline: allowedHosts.length === 0,
+    python,
   };
 }
 
@@ -67,11 +72,16 @@ export class ProcessBudget {
     this.#refillSoon();
   }
 
+  /** Call this before the first `take` for a snapshot in Python. */
+  provePython(executable: string): Promise<void> {
+    return this.#sandbox.provePython(executable);
+  }
+
   /** A process for `claimant`, if there is room now. If not, room is being made: ask again. */
   take(claimant: Claimant, options: LaunchOptions, depth = 0): Grant | undefined {
     const starving = !claimant.members.some((member) => member.willTake(depth));
     if (!starving) this.#starving.delete(claimant);
-    const fitsSpare = options.memoryMb === SPARE_MEMORY_MB && options.scratchBytes === undefined;
+    const fitsSpare = options.memoryMb === SPARE_MEMORY_MB && options.scratchBytes === undefined && !options.python;
     const spares = fitsSpare ? [...this.#spares].filter(({ dying }) => !dying) : [];
     let floor = 0;
     let lack = this.#findLack(claimant, floor, spares.length);

@@ -6,13 +6,15 @@ import type { Skill, Snapshot } from '../../skill/skill.js';
 import type { Death } from './death.js';
 
 const OWN_FILE_IN_STACK = /(?:^|[\s(])(?!node_modules\/)(\w[^\s():]{0,255}\.[cm]?[jt]sx?):(\d+)/;
+/** Python names the innermost frame last. */
+const OWN_FILE_IN_TRACEBACK = /^.*File "(\w[^"\n]{0,255}\.py)", line (\d+)/s;
 
 /** The skill's own code kept it from loading, as against a fault of the machine. */
 export class LoadFailure extends SkillError {
   readonly problem: Problem;
 
   constructor(skill: Skill, snapshot: Snapshot, { message, stack }: Pick<Thrown, 'message' | 'stack'>) {
-    const [, file, line] = OWN_FILE_IN_STACK.exec(stack ?? '') ?? [];
+    const [, file, line] = (snapshot.python ? OWN_FILE_IN_TRACEBACK : OWN_FILE_IN_STACK).exec(stack ?? '') ?? [];
     const problem: Problem = {
       severity: 'error',
       file: `${skill.folder}/${file ?? snapshot.entry}`,

@@ -1,0 +1,1 @@
+"""Runs a Python skill inside the sandbox. Nothing trusts it."""

@@ -1,0 +1,87 @@
+"""Puts an exception into words for the host."""
+
+import errno
+import os
+import traceback
+
+from .context import DependencyError
+from .host_link import Fields
+
+MAX_CAUSES = 32
+OWN_FOLDER = os.path.dirname(__file__)
+REFUSALS = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOSYS)
+
+
+def describe_thrown(error: BaseException, params: Fields) -> Fields:
+    try:
+        chain = _causes_of(error)
+        hint = next(filter(None, (_hint_for(link, params) for link in chain)), "")
+        kind = _kind_of(error, chain)
+        words = str(error) if kind == "invalid-input" else _words_of(error, chain)
+        return {
+            "kind": kind,
+            "message": tidy(f"{words} {hint}".strip(), params),
+            "stack": tidy(_stack_of(error), params),
+            "retryable": getattr(error, "retryable", True) is not False,
+            "noEffect": getattr(error, "effect", None) == "none",
+            "dependency": error.call_id if isinstance(error, DependencyError) else None,
+        }
+    except Exception:
+        return {"kind": "error", "message": "The code raised an exception that cannot be read."}
+
+
+def tidy(text: str, params: Fields) -> str:
+    """The author knows files by their place in the skill, not by the sandbox's private folder."""
+    return text.replace(f"{params['root']}/", "")[: params["textLength"]]
+
+
+def _causes_of(error: BaseException) -> list[BaseException]:
+    """HTTP libraries keep the first error in any of these places."""
+    chain = [error]
+    for link in chain:
+        for cause in (link.__cause__, link.__context__, *link.args, *getattr(link, "exceptions", ())):
+            if isinstance(cause, BaseException) and len(chain) < MAX_CAUSES and cause not in chain:
+                chain.append(cause)
+    return chain
+
+
+def _kind_of(error: BaseException, chain: list[BaseException]) -> str:
+    if isinstance(error, DependencyError):
+        return "error"
+    if getattr(error, "code", None) == "INVALID_INPUT":
+        return "invalid-input"
+    return "network-denied" if any(getattr(link, "code", None) == "NETWORK_DENIED" for link in chain) else "error"
+
+
+def _words_of(error: BaseException, chain: list[BaseException]) -> str:
+    """The text of a KeyError says little without its name, and "connection failed" little without its cause."""
+    words = str(error)
+    if type(error) is not Exception and not isinstance(error, DependencyError):
+        words = f"{type(error).__name__}: {words}".removesuffix(": ")
+    last = chain[-1]
+    if isinstance(last, OSError) and last.strerror and last.strerror not in words:
+        words += f": {last.strerror}"
+    return words
+
+
+def _hint_for(error: BaseException, params: Fields) -> str | None:
+    if isinstance(error, ModuleNotFoundError):
+        return None if "mcp" in params else "(List its package in the skill's requirements.txt.)"
+    if not isinstance(error, OSError) or error.errno not in REFUSALS or hasattr(error, "code"):
+        return None
+    if any(frame.f_globals.get("__name__") == "subprocess" for frame, _ in traceback.walk_tb(error.__traceback__)):
+        return "(The sandbox lets a skill start no programs. Use a library, or a service among its allowed hosts.)"
+    if error.filename is None:
+        return "(The sandbox does not allow this operation.)"
+    if "scratch" in params:
+        return "(The sandbox lets this skill read its own folder, and write in tempfile.gettempdir().)"
+    return (
+        "(The sandbox lets a skill read only the files in its own folder, and write none. Keep state in "
+        'context.cache, or ask for a temporary folder with "filesystem: { scratch: true }".)'
+    )
+
+
+def _stack_of(error: BaseException) -> str:
+    """Without the errors that led here, which would push the author's own lines past the limit on length."""
+    own = (f'  File "{OWN_FOLDER}', '  File "<frozen ')
+    return "".join(part for part in traceback.format_exception(error, chain=False) if not part.startswith(own)).strip()

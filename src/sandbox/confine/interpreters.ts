@@ -1,0 +1,37 @@
+import type { ConfinedProcess, Launcher, LaunchOptions, Sandbox } from '../sandbox.js';
+
+/** The cause of a failed probe may pass, but a try for every call would be a storm of probes. */
+const REOPEN_AFTER_MS = 5000;
+
+/** Node's sandbox, and that of each Python once a skill has needed it. */
+export class Interpreters implements Sandbox {
+  readonly #node: Launcher;
+  readonly #openPython: (executable: string) => Promise<Launcher>;
+  readonly #opening = new Map<string, Promise<void>>();
+  readonly #pythons = new Map<string, Launcher>();
+
+  constructor(node: Launcher, openPython: (executable: string) => Promise<Launcher>) {
+    this.#node = node;
+    this.#openPython = openPython;
+  }
+
+  provePython(executable: string): Promise<void> {
+    let opening = this.#opening.get(executable);
+    if (opening) return opening;
+    opening = this.#openPython(executable).then((launcher) => void this.#pythons.set(executable, launcher));
+    opening.catch(() => setTimeout(() => this.#opening.delete(executable), REOPEN_AFTER_MS).unref());
+    this.#opening.set(executable, opening);
+    return opening;
+  }
+
+  launch(options: LaunchOptions): ConfinedProcess {
+    const launcher = options.python === undefined ? this.#node : this.#pythons.get(options.python);
+    if (!launcher) throw new Error('the sandbox has not been proven for this Python');
+    return launcher.launch(options);
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled(this.#opening.values());
+    await Promise.all([this.#node, ...this.#pythons.values()].map((launcher) => launcher.close()));
+  }
+}
