@@ -3,10 +3,11 @@ import { SkillError } from '../../skill/errors.js';
 import type { JsonObject } from '../../skill/json.js';
 import { furnish, type SkillFiles } from '../scaffold/add-skills.js';
 import { findSkills } from '../scaffold/project-skills.js';
+import type { OpenRuntime } from '../testing/stage.js';
 import { type Draft, DraftShelf } from './draft-shelf.js';
 import { BRIEFING } from './briefing.js';
 import { readReply } from './read-reply.js';
-import { type OpenRuntime, tryFiles } from './try-files.js';
+import { tryFiles } from './try-files.js';
 
 export interface GenerateOptions {
   dir: string;
