@@ -4,6 +4,7 @@ import type { Json, JsonObject } from './json.js';
 import type { RuleTable } from './rules/rule-table.js';
 import type { Workflow } from './workflow/workflow.js';
 
+/** What callers see of an example. A test reads the rest from the file. */
 export interface Example {
   input: JsonObject;
   output?: Json;

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import type { Json } from '../../skill/json.js';
 import { count, jsonObject, milliseconds, text } from '../yaml/fields.js';
+import { exampleSchema, forCallers } from './example-schema.js';
 import { httpSchema } from './http-schema.js';
 import { mcpSchema } from './mcp-schema.js';
 
@@ -41,16 +41,7 @@ export const manifestSchema = z.strictObject({
   metadata: jsonObject.optional(),
   input_schema: jsonObject.default({ type: 'object' }).describe('Write a JSON Schema whose type is object.'),
   output_schema: jsonObject.optional().describe('Write a JSON Schema.'),
-  examples: z
-    .array(
-      z.strictObject({
-        input: jsonObject.describe('Give the input of the call, or {} for none.'),
-        output: (z.unknown() as z.ZodType<Json>).optional(),
-        error: text.optional(),
-        request: text.optional(),
-      }),
-    )
-    .default([]),
+  examples: z.array(exampleSchema).overwrite(forCallers).default([]),
   entry: text.optional().describe("Name a file in the skill's folder, such as src/main.ts."),
   steps: z.unknown().optional(),
   output: z.unknown().optional(),

@@ -1,6 +1,6 @@
-import type { Socket } from 'node:net';
+import { Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
 import { CHUNK_BYTES, type HostNetworkMessages, type Notify, WINDOW_CHUNKS } from '../../skill/network-messages.js';
-import type { Dialed } from './dial.js';
 import { describeFailure, NetworkError } from './network-error.js';
 
 export interface ConnectionOptions {
@@ -14,12 +14,18 @@ export interface ConnectionOptions {
   onGone(): void;
 }
 
+/** A socket, or what a rehearsal gives in its place. */
+interface Opened {
+  socket: Duplex;
+  address: string | undefined;
+}
+
 /** The host's end of one connection. Methods throw when the guest breaks the protocol. */
 export class Connection {
   readonly #options: ConnectionOptions;
   readonly #dialing = new AbortController();
   #timer: NodeJS.Timeout | undefined;
-  #socket: Socket | undefined;
+  #socket: Duplex | undefined;
   /** The call that used the connection last. */
   #call: number | undefined;
   #unacknowledged = 0;
@@ -34,7 +40,7 @@ export class Connection {
   }
 
   /** The time to connect counts from `onDialing`, so that loading the host's own modules is no part of it. */
-  async open(dial: (signal: AbortSignal, onDialing: () => void) => Promise<Dialed>): Promise<void> {
+  async open(dial: (signal: AbortSignal, onDialing: () => void) => Promise<Opened>): Promise<void> {
     const { id, notify } = this.#options;
     const dialed = await dial(this.#dialing.signal, () => this.#startTimer()).catch((error: unknown) =>
       this.#fail(error, 'connect'),
@@ -42,7 +48,8 @@ export class Connection {
     if (!dialed) return;
     const { socket, address } = dialed;
     if (this.#dialing.signal.aborted) return void socket.destroy();
-    this.#socket = socket.unref().setNoDelay(true).setKeepAlive(true, 30_000);
+    this.#socket = socket;
+    if (socket instanceof Socket) socket.unref().setNoDelay(true).setKeepAlive(true, 30_000);
     this.#noteTraffic();
     notify('net.connected', { id, address });
     socket.on('error', (error) => this.#fail(error, 'read'));
@@ -81,7 +88,7 @@ export class Connection {
     this.#guestLeft = true;
     if (!this.#socket || this.#socket.writableLength === 0) return this.destroy();
     this.#noteTraffic();
-    this.#socket.once('close', () => this.destroy()).destroySoon();
+    this.#socket.once('close', () => this.destroy()).end(() => this.destroy());
   }
 
   destroy(): void {
@@ -93,13 +100,13 @@ export class Connection {
     this.#options.onGone();
   }
 
-  #writable(): Socket {
+  #writable(): Duplex {
     if (!this.#socket || this.#guestEnded || this.#guestLeft)
       throw new Error('The connection is not open for writing.');
     return this.#socket;
   }
 
-  #forward(socket: Socket, data: Buffer): void {
+  #forward(socket: Duplex, data: Buffer): void {
     if (this.#guestLeft) return;
     this.#noteTraffic();
     if (++this.#unacknowledged >= WINDOW_CHUNKS) socket.pause();

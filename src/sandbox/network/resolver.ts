@@ -18,12 +18,15 @@ export interface Target {
 /** Turns what a guest asks for into addresses that it may reach. Only listed names are ever looked up. */
 export class Resolver {
   readonly #allowlist: Allowlist;
+  readonly #find: (host: string) => Promise<string[]>;
   readonly #pending = new Map<string, Promise<string[]>>();
   /** Some clients look a name up and then connect to the address, which then stands for the name. */
   readonly #told = new Map<string, string[]>();
 
-  constructor(allowedHosts: readonly string[]) {
+  /** `find` gives a name's addresses. */
+  constructor(allowedHosts: readonly string[], find: (host: string) => Promise<string[]> = askSystem) {
     this.#allowlist = new Allowlist(allowedHosts);
+    this.#find = find;
   }
 
   /** Throws `NETWORK_DENIED` for a host that is not listed. */
@@ -69,10 +72,12 @@ export class Resolver {
     if (this.#pending.size >= MAX_PENDING_NAMES) {
       throw new NetworkError('EAI_AGAIN', `A skill's process may look up ${MAX_PENDING_NAMES} names at once.`);
     }
-    pending = lookup(host, { all: true })
-      .then((found) => found.flatMap(({ address }) => canonicalHost(address) ?? []))
-      .finally(() => this.#pending.delete(host));
+    pending = this.#find(host).finally(() => this.#pending.delete(host));
     this.#pending.set(host, pending);
     return pending;
   }
+}
+
+async function askSystem(host: string): Promise<string[]> {
+  return (await lookup(host, { all: true })).flatMap(({ address }) => canonicalHost(address) ?? []);
 }

@@ -50,7 +50,7 @@ export function createTunnel(options: TunnelOptions): Tunnel {
     act: (resolver: Resolver) => Promise<Value>,
   ): Promise<Value> {
     if (!options.isLive(call)) throw denied(target, 'no call is running. Await network work before returning.');
-    resolver ??= import('./resolver.js').then((module) => new module.Resolver(options.allowedHosts));
+    resolver ??= openResolver(options);
     try {
       return await act(await resolver);
     } catch (error) {
@@ -77,6 +77,11 @@ export function createTunnel(options: TunnelOptions): Tunnel {
     connections.set(id, connection);
     void connection.open((signal, onDialing) =>
       decide(target, call, async (names) => {
+        if (options.rehearsal) {
+          const listed = names.target(host, port).host;
+          onDialing();
+          return { socket: await options.rehearsal.connect(listed, port), address: undefined };
+        }
         const { dial } = await import('./dial.js');
         onDialing();
         return dial(names, host, port, signal);
@@ -126,6 +131,18 @@ export function createTunnel(options: TunnelOptions): Tunnel {
       for (const connection of connections.values()) connection.destroy();
     },
   };
+}
+
+async function openResolver({ allowedHosts, rehearsal }: TunnelOptions): Promise<Resolver> {
+  const { Resolver } = await import('./resolver.js');
+  if (!rehearsal) return new Resolver(allowedHosts);
+  // No name is looked up: each gets an address of its own from a range that is kept for documentation (RFC 5737).
+  const names: string[] = [];
+  return new Resolver(allowedHosts, async (host) => {
+    if (!names.includes(host) && names.length < 254) names.push(host);
+    if (!names.includes(host)) throw new NetworkError('EAI_AGAIN', 'A test may look up 254 names.');
+    return [`203.0.113.${names.indexOf(host) + 1}`];
+  });
 }
 
 /** Safe to show, whatever the guest sent. */

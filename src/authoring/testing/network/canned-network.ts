@@ -1,0 +1,145 @@
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { posix } from 'node:path';
+import { Duplex } from 'node:stream';
+import { TLSSocket } from 'node:tls';
+import type { CannedReply } from '../../../catalog/manifest/example-schema.js';
+import { LOCALHOST_ADDRESSES } from '../../../sandbox/network/allowlist.js';
+import { messageOf } from '../../../skill/errors.js';
+import { formatHost } from '../../../skill/host-pattern.js';
+import type { Rehearsal } from '../../../skill/rehearsal.js';
+import type { Authority } from './authority.js';
+import { endpointAt, jsonOf, Script } from './script.js';
+
+/** Where the stand-in for a dependency asks what to answer. */
+export const STAND_IN_HOST = 'dependencies.skillyard.invalid';
+
+const TLS_HANDSHAKE = 0x16;
+const MAX_BODY_BYTES = 16 * 1024 * 1024;
+/** In some protocols the server speaks first, and the client would wait until its timeout. */
+const SILENCE_MS = 2000;
+
+/** Answers skills' connections from a script. It opens no socket: each connection is a pair of streams in memory. */
+export class CannedNetwork implements Rehearsal {
+  readonly caFile: string;
+  /** A connection keeps the script that it was opened under. */
+  script = new Script({}, new Map());
+  readonly #authority: Authority;
+  readonly #open = new Set<Duplex>();
+
+  constructor(authority: Authority, caFile: string) {
+    this.#authority = authority;
+    this.caFile = caFile;
+  }
+
+  async connect(host: string, port: number): Promise<Duplex> {
+    const { script } = this;
+    const endpoint = endpointAt(host, port);
+    if (script.refuses(endpoint)) throw failure('ECONNREFUSED', endpoint);
+    const [client, server] = streamPair();
+    const giveUp = (why: string): void => {
+      script.miss(`A connection to ${endpoint} ${why}. Only HTTP/1.1, plain or over TLS, can be canned.`);
+      client.destroy(failure('ECONNRESET', endpoint));
+    };
+    const expected = script.knows(endpoint) || host === STAND_IN_HOST;
+    const silence = expected ? undefined : setTimeout(() => giveUp('sent no request'), SILENCE_MS).unref();
+    this.#open.add(client);
+    client.once('close', () => {
+      clearTimeout(silence);
+      this.#open.delete(client);
+    });
+    server.once('data', (first: Buffer) => {
+      clearTimeout(silence);
+      server.pause().unshift(first);
+      const secure = first[0] === TLS_HANDSHAKE;
+      const origin = `${secure ? 'https' : 'http'}://${formatHost(host, port)}`;
+      const reset = (): void => void client.destroy(failure('ECONNRESET', endpoint));
+      createServer({ maxHeaderSize: 1024 * 1024, requireHostHeader: false })
+        .on('request', (request, response) => {
+          serve(script, origin, request, response, reset).catch((error: unknown) => {
+            if (request.complete) script.miss(`A request to ${endpoint} could not be answered: ${messageOf(error)}.`);
+            reset();
+          });
+        })
+        .on('clientError', ({ code = '' }: NodeJS.ErrnoException) =>
+          code.startsWith('HPE_') && code !== 'HPE_INVALID_EOF_STATE' ? giveUp('spoke another protocol') : reset(),
+        )
+        .emit('connection', secure ? this.#secure(server, host) : server.resume());
+    });
+    return client;
+  }
+
+  close(): void {
+    for (const client of this.#open) client.destroy();
+  }
+
+  #secure(server: Duplex, host: string): Duplex {
+    const local = ['localhost', ...LOCALHOST_ADDRESSES];
+    const secureContext = this.#authority.contextFor(local.includes(host) ? local : [host]);
+    return new TLSSocket(server, { isServer: true, secureContext }).on('error', () => server.destroy());
+  }
+}
+
+async function serve(
+  script: Script,
+  origin: string,
+  request: IncomingMessage,
+  response: ServerResponse,
+  reset: () => void,
+): Promise<void> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of request as AsyncIterable<Buffer>) {
+    if (bytes <= MAX_BODY_BYTES) chunks.push(chunk);
+    bytes += chunk.length;
+  }
+  const { method = 'GET', headers } = request;
+  const [url, body] = [new URL(origin + request.url), Buffer.concat(chunks).toString()];
+  const reply: Partial<CannedReply> | undefined =
+    url.hostname === STAND_IN_HOST
+      ? { json: script.answerTo(url.pathname.slice(1), jsonOf(body) ?? {}) as CannedReply['json'] }
+      : script.replyTo({ method, url, headers, body });
+  if (!reply || reply.fault === 'reset') return reset();
+  if (reply.fault === 'timeout') return;
+  if (reply.json !== undefined || reply.file?.endsWith('.json')) response.setHeader('content-type', 'application/json');
+  for (const [name, value] of Object.entries(reply.headers ?? {})) response.setHeader(name, value);
+  // With a connection for each request, a refusal can follow a reply.
+  response.setHeader('connection', 'close').statusCode = reply.status ?? 200;
+  response.end(reply.file ? script.files.get(posix.normalize(reply.file)) : (reply.body ?? JSON.stringify(reply.json)));
+}
+
+/** Unlike with `duplexPair`, closing one end is noticed at the other, as with a socket. */
+function streamPair(): [Duplex, Duplex] {
+  const resume: ((() => void) | undefined)[] = [];
+  const end = (own: 0 | 1): Duplex => {
+    const other = (): Duplex => pair[own === 0 ? 1 : 0];
+    return new Duplex({
+      read() {
+        const done = resume[own];
+        resume[own] = undefined;
+        done?.();
+      },
+      write(chunk: Buffer, _, done) {
+        // On a later turn, since TLS cannot take an answer in the middle of a write.
+        setImmediate(() => {
+          if (other().destroyed || other().push(chunk)) done();
+          else resume[1 - own] = done;
+        });
+      },
+      final(done) {
+        other().push(null);
+        done();
+      },
+      destroy(error, done) {
+        if (own === 0) other().destroy();
+        else if (!this.writableFinished) other().destroy(failure('ECONNRESET', 'a canned server'));
+        done(error);
+      },
+    }).on('error', () => {});
+  };
+  const pair: [Duplex, Duplex] = [end(0), end(1)];
+  return pair;
+}
+
+function failure(code: string, endpoint: string): Error {
+  return Object.assign(new Error(`${code} ${endpoint}`), { code });
+}

@@ -1,0 +1,145 @@
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Files as CallerFiles } from '../../access/files/files.js';
+import type { Secrets } from '../../access/secrets/secrets.js';
+import { SKILLS } from '../../catalog/layout.js';
+import type { WrittenExample } from '../../catalog/manifest/example-schema.js';
+import type { CallRequest } from '../../skill/call.js';
+import { type Caller, operator } from '../../skill/caller.js';
+import { Cancellation } from '../../skill/cancellation.js';
+import type { SkillListing } from '../../skill/listing.js';
+import type { Log, LogEntry } from '../../skill/log.js';
+import type { Rehearsal } from '../../skill/rehearsal.js';
+import type { CallResult } from '../../skill/result.js';
+import { databasePath } from '../../store/open-database.js';
+import { writeFolder } from '../packages/write-folder.js';
+import { asFile, type Cast } from './cast.js';
+import { Authority } from './network/authority.js';
+import { CannedNetwork } from './network/canned-network.js';
+import type { Script } from './network/script.js';
+import type { TestSettings } from './subjects.js';
+
+/** What a test uses of an open project. */
+export interface StagedRuntime {
+  call(request: CallRequest): Promise<CallResult>;
+  readonly secrets: Secrets;
+  readonly files: CallerFiles;
+  readonly skills: { list(caller: Caller): Promise<SkillListing[]> };
+  close(): Promise<void>;
+}
+
+export type OpenRuntime = (options: {
+  dir: string;
+  log: Log;
+  longLived: boolean;
+  rehearsal: Rehearsal;
+}) => Promise<StagedRuntime>;
+
+export interface Session {
+  runtime: StagedRuntime;
+  /** Makes one call, with the network following `script`. */
+  call(request: Omit<CallRequest, 'caller'>, script: Script): Promise<Outcome>;
+}
+
+export interface Outcome {
+  result: CallResult;
+  logs: string[];
+}
+
+export interface SessionOptions extends Pick<WrittenExample, 'config' | 'secrets'> {
+  /** Sees each log line first, and returns true for one that is no message. */
+  intercept?: ((entry: LogEntry) => boolean) | undefined;
+}
+
+export const CALLER = operator('cli');
+
+const CALL_LIMIT_MS = 120_000;
+const KEPT_LOG_LINES = 30;
+
+/** A throw-away project. Sessions share its built code and installed packages, and nothing else. */
+export class Stage {
+  readonly #dir: string;
+  readonly #settings: TestSettings;
+  readonly #openRuntime: OpenRuntime;
+  readonly #signal: AbortSignal | undefined;
+  readonly #network: CannedNetwork;
+
+  constructor(dir: string, settings: TestSettings, openRuntime: OpenRuntime, signal: AbortSignal | undefined) {
+    const authority = new Authority();
+    this.#dir = dir;
+    this.#settings = settings;
+    this.#openRuntime = openRuntime;
+    this.#signal = signal;
+    this.#network = new CannedNetwork(authority, join(dir, 'authority.pem'));
+    writeFileSync(this.#network.caFile, authority.pem);
+  }
+
+  /** `config` is for the first skill of the cast. One session is open at a time. */
+  async session<Value>(
+    cast: Cast,
+    options: SessionOptions,
+    work: (session: Session) => Promise<Value>,
+  ): Promise<Value> {
+    this.#signal?.throwIfAborted();
+    this.#set(cast, options);
+    let logs: string[] = [];
+    const log: Log = (entry) => {
+      if (options.intercept?.(entry) || entry.level === 'debug') return;
+      // Retries repeat themselves.
+      if (logs.at(-1) === entry.message) return;
+      if (logs.push(entry.message) > KEPT_LOG_LINES) logs.shift();
+    };
+    const runtime = await this.#openRuntime({ dir: this.#dir, log, longLived: false, rehearsal: this.#network });
+    const call: Session['call'] = async (request, script) => {
+      this.#signal?.throwIfAborted();
+      this.#network.script = script;
+      logs = [];
+      const cancellation = new Cancellation();
+      const cancel = (): void => cancellation.cancel('cancelled');
+      const timer = setTimeout(cancel, CALL_LIMIT_MS);
+      this.#signal?.addEventListener('abort', cancel);
+      const result = await runtime.call({ ...request, caller: CALLER, cancellation });
+      clearTimeout(timer);
+      this.#signal?.removeEventListener('abort', cancel);
+      this.#signal?.throwIfAborted();
+      return { result, logs: [...logs] };
+    };
+    try {
+      await grantSecrets(runtime, cast, options.secrets ?? {});
+      return await work({ runtime, call });
+    } finally {
+      await runtime.close();
+      this.#network.close();
+    }
+  }
+
+  #set({ folders, real }: Cast, { config }: SessionOptions): void {
+    const stateDir = join(this.#dir, '.skillyard');
+    mkdirSync(stateDir, { recursive: true, mode: 0o700 });
+    const state = readdirSync(stateDir).map((name) => join(stateDir, name));
+    for (const path of [join(this.#dir, SKILLS), ...state.filter((each) => each.startsWith(databasePath(stateDir)))])
+      rmSync(path, { recursive: true, force: true });
+    for (const [folder, files] of folders) writeFolder(join(this.#dir, folder), files);
+    const skills = config && real[0] ? { [real[0].id]: { config } } : {};
+    // The settings file would read `${NAME}` from the host's environment, which an example must not get at.
+    const settings = asFile({ ...this.#settings, skills }).toString();
+    writeFileSync(
+      join(this.#dir, 'skillyard.yaml'),
+      settings.replaceAll('${', () => '$${'),
+    );
+  }
+}
+
+async function grantSecrets(runtime: StagedRuntime, { real }: Cast, given: Record<string, string>): Promise<void> {
+  const needing = real.filter(({ required_secrets }) => required_secrets.length > 0);
+  if (needing.length === 0) return;
+  const ready = (await runtime.skills.list(CALLER)).filter(({ status }) => status === 'ready');
+  const secrets = await runtime.secrets.ofProject();
+  for (const { id, version, required_secrets } of needing) {
+    if (!ready.some((listed) => listed.id === id && listed.version === version)) continue;
+    for (const name of required_secrets) {
+      const value = Object.hasOwn(given, name) ? given[name] : `test-secret-${name}`;
+      await secrets.set(CALLER, name, value, `${id}@${version}`);
+    }
+  }
+}

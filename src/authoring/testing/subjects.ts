@@ -1,0 +1,117 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { BuildFailure } from '../../catalog/code/build-failure.js';
+import { type Files, readSource } from '../../catalog/code/source.js';
+import { discover, type SkillFolder } from '../../catalog/discover.js';
+import { DiskCache } from '../../catalog/disk-cache.js';
+import { MANIFEST, SKILLS } from '../../catalog/layout.js';
+import { exampleSchema, type WrittenExample } from '../../catalog/manifest/example-schema.js';
+import { type ReadManifest, readManifest } from '../../catalog/manifest/manifest-reader.js';
+import { manifestSchema } from '../../catalog/manifest/manifest-schema.js';
+import { readBounded } from '../../catalog/read-bounded.js';
+import { settingsSchema } from '../../catalog/settings/settings-schema.js';
+import { checkShape } from '../../catalog/yaml/check-shape.js';
+import { type KeyPath, problemIn } from '../../catalog/yaml/finding.js';
+import { readYaml } from '../../catalog/yaml/read-yaml.js';
+import { SkillError } from '../../skill/errors.js';
+import type { JsonObject } from '../../skill/json.js';
+import type { Manifest } from '../../skill/manifest.js';
+import { formatProblem, type Problem } from '../../skill/problem.js';
+import type { Settings } from '../../skill/settings.js';
+
+const SETTINGS = 'skillyard.yaml';
+
+export type TestSettings = Pick<Settings, 'sandbox' | 'limits'>;
+
+/** A folder whose manifest has been read. */
+export interface Found {
+  dir: string;
+  /** Relative to `dir`. */
+  folder: string;
+  read: ReadManifest;
+}
+
+/** A skill as it was read once, to be copied into each throw-away project. */
+export interface Subject {
+  /** Where its copy goes. */
+  folder: string;
+  manifest: Manifest;
+  /** The bytes of skill.yaml, its keys, and its examples in full. A SKILL.md alone has none. */
+  text: Buffer | undefined;
+  written: JsonObject;
+  examples: WrittenExample[];
+  lineOf(path: KeyPath): number | undefined;
+  files: Files;
+}
+
+/** Reads skills without opening their project, so that nothing is written there and no `${VARIABLE}` is needed. */
+export class Subjects {
+  readonly settings: TestSettings;
+  readonly #projectDir: string | undefined;
+  #all: Promise<{ found: Found[]; problems: Problem[] }> | undefined;
+
+  constructor(projectDir: string | undefined) {
+    this.#projectDir = projectDir;
+    this.settings = readSettings(projectDir);
+  }
+
+  get inProject(): boolean {
+    return this.#projectDir !== undefined;
+  }
+
+  all(): Promise<{ found: Found[]; problems: Problem[] }> {
+    return (this.#all ??= this.#discover());
+  }
+
+  async find(dir: string, folder: string, children?: SkillFolder['children']): Promise<Found> {
+    children ??= readdirSync(join(dir, folder), { withFileTypes: true });
+    // The cache is never saved, and has no file.
+    const options = { dir, cache: new DiskCache<ReadManifest>('', ''), maxBytes: this.settings.limits.manifest_bytes };
+    return { dir, folder, read: await readManifest({ folder, children }, options) };
+  }
+
+  /** Throws a `BuildFailure`, with files relative to the skill. */
+  async load({ dir, folder, read }: Found, stagedAt = folder): Promise<Subject> {
+    const { manifest } = read;
+    if (!manifest) throw new BuildFailure(read.problems);
+    const { limits } = this.settings;
+    const { files } = await readSource(dir, folder, limits);
+    const subject = { folder: stagedAt, manifest, files };
+    if (manifest.kind === 'instructions')
+      return { ...subject, text: undefined, written: {}, examples: [], lineOf: () => undefined };
+    const text = readBounded(join(dir, folder, MANIFEST), limits.manifest_bytes, 'limits.manifest_bytes');
+    const yaml = readYaml(MANIFEST, text);
+    const keys = { ...yaml.value };
+    // This mends the values in place, as it does when the skill is served.
+    checkShape(manifestSchema.loose(), keys, { ...yaml, unsupported: [] });
+    const { examples = [], ...written } = keys;
+    const lineOf = (path: KeyPath): number => yaml.lineOf(path);
+    return { ...subject, text, written, examples: exampleSchema.array().parse(examples), lineOf };
+  }
+
+  async #discover(): Promise<{ found: Found[]; problems: Problem[] }> {
+    const dir = this.#projectDir;
+    if (dir === undefined) return { found: [], problems: [] };
+    const { skills, problems } = discover(SKILLS, false, { dir, enter: undefined });
+    const found: Found[] = [];
+    for (const { folder, children } of skills) found.push(await this.find(dir, folder, children));
+    return { found: found.sort((a, b) => (a.folder < b.folder ? -1 : 1)), problems };
+  }
+}
+
+export function identityOf({ folder, read }: Found): { id: string; version: string } {
+  const { id = folder.slice(folder.lastIndexOf('/') + 1), version = '0.0.0' } = read.manifest ?? read.remains ?? {};
+  return { id, version };
+}
+
+function readSettings(dir: string | undefined): TestSettings {
+  const schema = settingsSchema.pick({ sandbox: true, limits: true }).strip();
+  if (dir === undefined || !existsSync(join(dir, SETTINGS))) return schema.parse({}) as TestSettings;
+  const yaml = readYaml(SETTINGS, readFileSync(join(dir, SETTINGS)));
+  const { data, findings } = checkShape(schema, yaml.value ?? {}, { ...yaml, unsupported: [] });
+  const problems = [...yaml.problems, ...findings.map((found) => problemIn(SETTINGS, found, yaml.lineOf(found.path)))];
+  const errors = problems.filter(({ severity }) => severity === 'error');
+  if (!data || errors.length > 0) throw new SkillError('INVALID_INPUT', errors.map(formatProblem).join('\n'));
+  const { caller_calls_per_minute: _, ...limits } = data.limits;
+  return { sandbox: data.sandbox, limits };
+}

@@ -1,0 +1,70 @@
+import { MANIFEST } from '../../catalog/layout.js';
+import type { WrittenExample } from '../../catalog/manifest/example-schema.js';
+import { isError, problemIn } from '../../catalog/yaml/finding.js';
+import type { Problem } from '../../skill/problem.js';
+import { type Company, castFor } from './cast.js';
+import { checkExamples } from './check-examples.js';
+import { Counters } from './coverage.js';
+import { measureLatency, runDerived } from './derive/derived-cases.js';
+import { runExample } from './examples.js';
+import type { SkillReport, TestCase } from './report.js';
+import { CALLER, type Stage } from './stage.js';
+import { missingKinds } from './strict.js';
+import { runTestFiles } from './test-files.js';
+
+export type Findings = Pick<SkillReport, 'problems' | 'cases' | 'coverage' | 'latency'>;
+
+/** All the tests of one skill. Problems name files as they lie on the stage. */
+export async function runSuite(stage: Stage, company: Company, strict: boolean): Promise<Findings> {
+  const { subject } = company;
+  const placed = (problem: Problem): Problem => ({ ...problem, file: `${subject.folder}/${problem.file}` });
+  const problems = [...(await loadProblems(stage, company)), ...(await checkExamples(company)).map(placed)];
+  if (problems.length > 0 || subject.manifest.kind === 'instructions') return { problems, cases: [] };
+  if (strict) problems.push(...missingKinds(subject).map(placed));
+
+  const counters = await Counters.add(subject);
+  const counted = { ...company, subject: { ...subject, files: counters.files } };
+  const cases: TestCase[] = [];
+  let base: WrittenExample | undefined;
+  for (const [at, example] of subject.examples.entries()) {
+    const options = { ...example, intercept: counters.intercept };
+    const [ran, result] = await stage.session(castFor(counted, example), options, (session) =>
+      runExample(session, subject, at),
+    );
+    cases.push(ran);
+    if (ran.ok && result.ok && !hasFault(example)) base ??= example;
+  }
+  const failed = cases.some(({ ok }) => !ok);
+  cases.push(...(await runTestFiles(stage, subject, counters)));
+  const { coverage } = counters;
+  const warn = (message: string, fix: string): number =>
+    problems.push(placed(problemIn(MANIFEST, { severity: 'warning', message, fix })));
+  if (cases.length === 0 && !strict) warn('The skill has no examples and no test file.', 'Add "examples".');
+  // Until an example passes, variations would only repeat its failure.
+  if (failed && !base) return { problems, cases, ...(coverage && { coverage }) };
+
+  const { config, secrets } = base ?? subject.examples[0] ?? {};
+  const latency = await stage.session(castFor(company, base ?? {}), { config, secrets }, async (session) => {
+    const measured = base && (await measureLatency(session, subject, base));
+    cases.push(...(await runDerived(session, subject, base)));
+    return measured;
+  });
+  if (latency && latency.p95_ms > latency.goal_ms)
+    warn(
+      `The 95th percentile is ${latency.p95_ms} ms, past ${latency.goal_ms} ms.`,
+      'Speed it up, or raise "latency_goal_ms".',
+    );
+  return { problems, cases, ...(coverage && { coverage }), ...(latency && { latency }) };
+}
+
+/** Warnings are left to `check`, since some are about skills that are not on the stage. */
+async function loadProblems(stage: Stage, company: Company): Promise<Problem[]> {
+  const listed = await stage.session({ ...castFor(company, {}, true), real: [] }, {}, ({ runtime }) =>
+    runtime.skills.list(CALLER),
+  );
+  return listed.flatMap(({ problems = [] }) => problems.filter(isError));
+}
+
+function hasFault({ http = [], dependencies = [] }: WrittenExample): boolean {
+  return http.some(({ fault }) => fault) || dependencies.some(({ error }) => error);
+}

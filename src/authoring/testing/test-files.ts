@@ -1,0 +1,115 @@
+import { posix } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+import * as z from 'zod';
+import { type Files, SCRIPT } from '../../catalog/code/source.js';
+import { MANIFEST } from '../../catalog/layout.js';
+import { asFile, type Cast } from './cast.js';
+import type { Counters } from './coverage.js';
+import { caseOf } from './examples.js';
+import { Script } from './network/script.js';
+import type { TestCase } from './report.js';
+import type { Outcome, Stage } from './stage.js';
+import type { Subject } from './subjects.js';
+
+const TEST_FILE = /^test(\/[^/]+)?(?<!\.d)\.[cm]?[jt]s$|\.test\.[cm]?[jt]s$/;
+const PYTHON_TEST = /(^|\/)(test(_[^/]*)?|[^/]*_test)\.py$/;
+const OTHER_RUNNER = /\b(?:from|require\(|import\(?)\s*['"](vitest|@jest\/globals|mocha|ava)['"]/;
+const TESTING_IMPORT = /(\b(?:from|require\(|import\(?)\s*)['"]skillyard\/testing['"]/g;
+const [ENTRY, RUNNER, TESTING] = ['skillyard-entry.mjs', 'skillyard-runner.mjs', 'skillyard-testing.cjs'];
+const TIMEOUT_MS = 60_000;
+/** The runner's own share of the heap. */
+const RUNNER_MB = 32;
+
+const ranTests = z.array(
+  z.object({
+    name: z.string(),
+    status: z.enum(['passed', 'failed', 'skipped']),
+    message: z.string().optional(),
+    ms: z.number(),
+  }),
+);
+
+/** Runs each of the skill's test files as the entry of a skill with the same confinement. */
+export async function runTestFiles(stage: Stage, subject: Subject, counters: Counters): Promise<TestCase[]> {
+  const cases: TestCase[] = [];
+  let files: Files | undefined;
+  for (const [file, bytes] of subject.files) {
+    if (file === subject.manifest.entry) continue;
+    if (PYTHON_TEST.test(file)) cases.push(skipped(file, 'Python test files are not run.'));
+    if (!TEST_FILE.test(file)) continue;
+    const runner = OTHER_RUNNER.exec(bytes.toString())?.[1];
+    if (runner) {
+      cases.push(skipped(file, `It is written for ${runner}. Only node:test runs here.`));
+      continue;
+    }
+    files ??= await withTestKit(counters.files);
+    const script = new Script({}, subject.files);
+    const outcome = await stage.session(castFor(file, subject, files), { intercept: counters.intercept }, (session) =>
+      session.call({ skill: subject.manifest.id, input: {} }, script),
+    );
+    cases.push(...casesOf(file, outcome, script));
+  }
+  return cases;
+}
+
+async function withTestKit(own: Files): Promise<Files> {
+  const files = new Map(own)
+    .set(RUNNER, await bundle('./confined/run-tests.js', 'esm'))
+    .set(TESTING, await bundle('../../testing.js', 'cjs'));
+  for (const [file, bytes] of own) {
+    if (!SCRIPT.test(file) || !bytes.includes('skillyard/testing')) continue;
+    const path = JSON.stringify(`./${posix.relative(`/${posix.dirname(file)}`, `/${TESTING}`)}`);
+    files.set(file, Buffer.from(bytes.toString().replace(TESTING_IMPORT, `$1${path}`)));
+  }
+  return files;
+}
+
+async function bundle(module: string, format: 'esm' | 'cjs'): Promise<Buffer> {
+  const entryPoints = [fileURLToPath(new URL(module, import.meta.url))];
+  const { outputFiles } = await build({ entryPoints, format, bundle: true, platform: 'node', write: false });
+  return Buffer.from(outputFiles[0]?.contents ?? []);
+}
+
+function castFor(file: string, { folder, manifest }: Subject, files: Files): Cast {
+  const { id, version, description, network_policy, filesystem, limits } = manifest;
+  const host = {
+    ...{ id, version, description, network_policy, filesystem },
+    entry: ENTRY,
+    side_effect: false,
+    timeout_ms: TIMEOUT_MS,
+    retry_policy: { max_attempts: 1 },
+    limits: { memory_mb: Math.min(limits.memory_mb + RUNNER_MB, 65_536), calls_per_process: 1 },
+  };
+  const entry = `import { runTests } from './${RUNNER}';
+export default () => runTests(() => import(${JSON.stringify(`./${file}`)}));
+`;
+  const all = new Map(files).set(MANIFEST, asFile(host)).set(ENTRY, Buffer.from(entry));
+  return { folders: new Map([[folder, all]]), real: [] };
+}
+
+function casesOf(file: string, outcome: Outcome, script: Script): TestCase[] {
+  const { result } = outcome;
+  if (!result.ok) return [caseOf(file, 'file', outcome, [result.error.message])];
+  const ran = ranTests.safeParse(result.output).data;
+  if (!ran) return [caseOf(file, 'file', outcome, ['Its results could not be read.'])];
+  const cases = ran.map(
+    ({ name, status, message, ms }): TestCase => ({
+      name: `${file}: ${name}`,
+      kind: 'file',
+      ok: status !== 'failed',
+      ...(status === 'skipped' && { skipped: true }),
+      ...(message !== undefined && { message }),
+      duration_ms: Math.round(ms * 10) / 10,
+    }),
+  );
+  const reached = [...script.misses].map((miss) =>
+    miss.replace(/ Add one under .*/, ' In a test file, mock the client.'),
+  );
+  // A plain script passes by running to its end.
+  return reached.length > 0 || cases.length === 0 ? [...cases, caseOf(file, 'file', outcome, reached)] : cases;
+}
+
+function skipped(name: string, message: string): TestCase {
+  return { name, kind: 'file', ok: true, skipped: true, message, duration_ms: 0 };
+}
