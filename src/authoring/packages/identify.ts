@@ -1,4 +1,3 @@
-import type { Files } from '../../catalog/code/source.js';
 import { MANIFEST, MANUAL } from '../../catalog/layout.js';
 import { SkillError } from '../../skill/errors.js';
 import type { PackagedSkill } from './examine.js';
@@ -11,7 +10,7 @@ export interface Identity {
 }
 
 /** What a package of these skills is called. */
-export function identify(_files: Files, skills: PackagedSkill[], _folderName: string): Identity {
+export function identify(skills: PackagedSkill[]): Identity {
   const [top] = skills;
   if (top?.prefix === '')
     return { name: top.manifest.id, version: top.manifest.version, roots: skills.map(({ prefix }) => prefix) };

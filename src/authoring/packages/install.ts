@@ -8,7 +8,7 @@ import { examine, type PackagedSkill } from './examine.js';
 import { identify } from './identify.js';
 import { type Change, guardOwnWork, inspect, type Project } from './installed.js';
 import { isInstallFolder, type Lock, readLock, type Source } from './lockfile.js';
-import { librariesOf } from './libraries.js';
+import { librariesOf, notCarriedBy } from './libraries.js';
 import { diffValues } from './permissions.js';
 import { diffFiles, type Review, reviewSkill } from './review.js';
 import { describeSource, type Fetched, fetchSource, type SourceRequest } from './sources.js';
@@ -50,7 +50,7 @@ export async function planInstall(
   const fetched = await fetchSource(request, dir, limits);
   const { files, digest, signer, source } = fetched;
   let skills = await examine(files, fetched.name, limits);
-  const { name, version, roots } = identify(files, skills, fetched.name);
+  const { name, version, roots } = identify(skills);
   const folder = chooseFolder(lock, name, version, request.as);
   // A SKILL.md with no name takes its folder's.
   if (skills[0]?.manifest.kind === 'instructions') skills = await examine(files, basename(folder), limits);
@@ -72,7 +72,9 @@ export async function planInstall(
   const earlierOf = (id: string): Manifest | undefined =>
     (before.find((one) => one.manifest.id === id) ?? namesakes.findLast((one) => one.id === id))?.manifest;
   const granted = new Set(replaced.flatMap((one) => (ids.has(one.id) ? one.granted : [])));
+  const notCarried = notCarriedBy(files, skills).join(', ');
   const notes = [
+    notCarried !== '' && `It will fetch ${notCarried} from your registry when it is first needed.`,
     granted.size > 0 && `The new code gets ${[...granted].join(', ')} at once, unless its hosts or dependencies widen.`,
     state.ownWork && !inPlace && `${folder} ${state.ownWork}, and will be moved to ${SKILLS}/.replaced/.`,
     ...namesakes

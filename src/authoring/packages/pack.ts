@@ -12,6 +12,7 @@ import { Admission, digestOfFiles } from './contents.js';
 import { findCredentials, NOT_A_SECRET } from './credentials.js';
 import { examine, failureOf } from './examine.js';
 import { identify } from './identify.js';
+import { notCarriedBy } from './libraries.js';
 import { readFolder } from './read-folder.js';
 import { signerOf } from './signature.js';
 import { readArchive } from './sources.js';
@@ -34,6 +35,8 @@ export interface PackReport {
   signer: string | undefined;
   files: number;
   dependencies: string[];
+  /** Python requirements and MCP servers, which come from the registries of whoever installs it. */
+  not_carried: string[];
   left_out: string[];
   bytes: number;
   /** All that the folder holds, and its dependencies where they are not installed in it. */
@@ -52,7 +55,7 @@ export async function pack(options: PackOptions): Promise<PackReport> {
   }
   let folderBytes = leftOut.reduce((sum, path) => sum + sizeOf(join(folder, path)), 0) + sizeOfFiles(files);
   const skills = await examine(files, basename(folder), limits);
-  const { name, version, roots } = identify(files, skills, basename(folder));
+  const { name, version, roots } = identify(skills);
   const out = options.out ?? resolve(`${[name, version].filter(Boolean).join('-')}.tgz`);
   await guardOutput(out, limits);
 
@@ -87,6 +90,7 @@ export async function pack(options: PackOptions): Promise<PackReport> {
     signer: key && signerOf(key),
     files: files.size,
     dependencies: [...dependencies],
+    not_carried: notCarriedBy(files, skills),
     left_out: leftOut.sort(),
     bytes: bytes.length,
     folder_bytes: folderBytes,

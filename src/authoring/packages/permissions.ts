@@ -1,4 +1,5 @@
 import type { Manifest } from '../../skill/manifest.js';
+import { formatPackage, type McpTool } from '../../skill/mcp-tool.js';
 
 export interface PermissionChange {
   name: string;
@@ -11,6 +12,7 @@ export interface PermissionChange {
 export function permissionsOf(manifest: Manifest): Record<string, string[]> {
   const { kind, side_effect, group, fallback_skill_id: fallback } = manifest;
   return {
+    mcp_server: manifest.mcp ? describeServer(manifest.mcp) : [],
     hosts: manifest.network_policy.allowed_hosts,
     secrets: manifest.required_secrets,
     dependencies: manifest.dependencies,
@@ -46,4 +48,11 @@ export function diffValues(name: string, earlier: string[], next: string[]): Per
     removed: [...had].filter((value) => !has.has(value)),
     kept: [...has].filter((value) => had.has(value)),
   };
+}
+
+/** This is all the code that such a skill runs. */
+function describeServer({ server, tool }: McpTool): string[] {
+  const env = Object.entries(server.env).map(([name, value]) => `${name}=${value}`);
+  const started = [server.registry, formatPackage(server), server.command, ...server.args].filter(Boolean).join(' ');
+  return [started, ...(tool === undefined ? [] : [`tool ${tool}`]), ...env];
 }

@@ -24,6 +24,24 @@ test('gives the same bytes whatever the times, modes and leftovers, and reports 
   await expect(packFolder(folder)).rejects.toThrow(/"outside" is a link/);
 });
 
+test('names the Python requirements that it does not carry', async () => {
+  const report = await packFolder(makeProject(manual(), { 'requirements.txt': 'httpx == 0.28.1 # a client\r\n' }));
+  expect(report.not_carried).toEqual(['httpx==0.28.1']);
+  const { review } = await install(newProject(), report.file);
+  expect(review).toMatchObject({
+    libraries: { added: ['httpx==0.28.1'] },
+    notes: [expect.stringMatching(/fetch httpx==0.28.1/)],
+  });
+});
+
+test('shows the server of an MCP tool, which it does not carry', async () => {
+  const manifest = 'id: echo\ndescription: Echoes.\nmcp: { npm: some-server@1.2.3, args: [stdio], tool: echo }';
+  const report = await packFolder(makeProject({ 'skill.yaml': manifest }));
+  expect(report.not_carried).toEqual(['some-server@1.2.3']);
+  const { permissions } = (await install(newProject(), report.file)).review.skills[0];
+  expect(permissions[0]).toMatchObject({ name: 'mcp_server', added: ['npm some-server@1.2.3 stdio', 'tool echo'] });
+});
+
 test('refuses a credential and broken code, and writes nothing', async () => {
   const out = join(makeProject(), 'out.tgz');
   const error = await packFolder(makeProject(manual(`ghp_${'a1'.repeat(18)}`)), { out }).catch((caught) => caught);

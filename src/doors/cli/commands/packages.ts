@@ -208,6 +208,7 @@ function describePack(report: PackReport): string {
     ['signed by', report.signer ?? 'nobody'],
     ['skills', skills.length > 1 ? skills.join(', ') : ''],
     ['dependencies', dependencies.join(', ')],
+    ['not carried', report.not_carried.map((one) => `${one} (needs a registry)`).join(', ')],
     ['left out', leftOut.join(', ')],
     [
       'size',
