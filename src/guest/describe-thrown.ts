@@ -12,7 +12,7 @@ type Fields = Partial<
   Record<'message' | 'stack' | 'code' | 'syscall' | 'path' | 'permission' | 'retryable' | 'effect', unknown>
 > & { cause?: unknown; errors?: unknown };
 
-export type Wording = Pick<LoadParams, 'root' | 'textLength' | 'scratch'>;
+export type Wording = Pick<LoadParams, 'root' | 'textLength' | 'scratch' | 'mcp'>;
 
 /** Puts whatever was thrown into words for the host. */
 export function describeThrown(thrown: unknown, { root, textLength, scratch }: Wording): Thrown {

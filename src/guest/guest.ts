@@ -8,6 +8,7 @@ import { encodeOutput } from './encode-output.js';
 import { watchHeap } from './heap-watch.js';
 import type { HostLink } from './host-link.js';
 import { loadSkill, type SkillModule } from './load-skill.js';
+import { ServerSkill } from './mcp/server-skill.js';
 
 interface Loaded {
   skill: SkillModule;
@@ -44,8 +45,13 @@ export class Guest {
   }
 
   print(call: number | undefined, level: LogLevel, text: string): void {
-    const { root, textLength } = this.#wording;
-    this.#link.notify('log', { call, level, message: relativeTo(root, text).slice(0, textLength) });
+    const { root, textLength, mcp } = this.#wording;
+    // An MCP server has only stderr for its whole log.
+    this.#link.notify('log', {
+      call,
+      level: mcp ? 'info' : level,
+      message: relativeTo(root, text).slice(0, textLength),
+    });
   }
 
   /** Tells the host which calls never began, so that they can run elsewhere. */
@@ -67,7 +73,7 @@ export class Guest {
     if (params.scratch) process.env[process.platform === 'win32' ? 'TEMP' : 'TMPDIR'] = params.scratch;
     this.#link.frameBytes = params.frameBytes;
     process.chdir(params.root);
-    const skill = await loadSkill(params.root, params.entry);
+    const skill = params.mcp ? new ServerSkill(params.root, params.mcp) : await loadSkill(params.root, params.entry);
     // A logger that is kept from onInit still names the call that uses it.
     await skill.onInit?.(createInitContext(this.#surroundings(params, undefined)));
     const sampleHeap = watchHeap(params.heapBytes, (share) => this.#link.notify('heap', { share }));

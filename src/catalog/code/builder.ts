@@ -4,6 +4,7 @@ import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Python } from '../../sandbox/python/find-python.js';
 import { messageOf } from '../../skill/errors.js';
+import type { Manifest } from '../../skill/manifest.js';
 import type { Problem } from '../../skill/problem.js';
 import type { Limits } from '../../skill/settings.js';
 import type { Snapshot } from '../../skill/skill.js';
@@ -66,12 +67,14 @@ export class Builder {
     setMaxListeners(0, this.#closing.signal);
   }
 
-  async read(folder: string, statedEntry: string | undefined): Promise<Source> {
-    const { files, warnings } = await readSource(this.#options.dir, folder, this.#options.limits());
-    const entry = findEntry(statedEntry, (name) => files.has(name));
+  async read(folder: string, manifest: Manifest | undefined): Promise<Source> {
+    const server = manifest?.mcp?.server;
+    const { files, entry, warnings } = server
+      ? { ...(await import('./server-files.js')).serverFiles(server), warnings: [] }
+      : await this.#readOwn(folder, manifest?.entry);
     // `engines` and optional dependencies make the outcome depend on the machine.
     const machine = files.has(PACKAGE) ? `${process.version} ${process.platform} ${process.arch}` : '';
-    const python = entry.endsWith('.py') ? await this.#findPython(entry) : undefined;
+    const python = entry.endsWith('.py') || server?.registry === 'pypi' ? await this.#findPython(entry) : undefined;
     const digest = digestOf([
       this.#options.build,
       machine,
@@ -127,6 +130,11 @@ export class Builder {
     this.#closing.abort(new Error('Skillyard is shutting down'));
     await Promise.allSettled(this.#running.values());
     await Promise.all([this.#snapshots.close(), this.#installations.close()]);
+  }
+
+  async #readOwn(folder: string, stated: string | undefined): Promise<Omit<Source, 'digest'>> {
+    const { files, warnings } = await readSource(this.#options.dir, folder, this.#options.limits());
+    return { files, warnings, entry: findEntry(stated, (name) => files.has(name)) };
   }
 
   async #findPython(file: string): Promise<Python> {

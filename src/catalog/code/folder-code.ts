@@ -5,6 +5,7 @@ import { messageOf, SkillError } from '../../skill/errors.js';
 import type { Manifest } from '../../skill/manifest.js';
 import { formatProblem, type Problem } from '../../skill/problem.js';
 import type { SkillCode, Snapshot } from '../../skill/skill.js';
+import { MANIFEST } from '../layout.js';
 import { isError } from '../yaml/finding.js';
 import { BuildFailure } from './build-failure.js';
 import type { Builder, Built } from './builder.js';
@@ -101,7 +102,9 @@ export class FolderCode implements SkillCode {
       this.#forget(digest);
       return true;
     }
-    candidate.failure = { ...problem, file: problem.file.replace(/(\.[cm]?[jt]s)\.[cm]js$/, '$1') };
+    candidate.failure = this.#manifest?.mcp
+      ? this.#place(problem)
+      : { ...problem, file: problem.file.replace(/(\.[cm]?[jt]s)\.[cm]js$/, '$1') };
     if (!candidate.passedOver) {
       const count = candidate.setback?.count ?? 0;
       const until = Date.now() + Math.min(FIRST_SETBACK_MS * 2 ** count, LONGEST_SETBACK_MS);
@@ -120,7 +123,7 @@ export class FolderCode implements SkillCode {
     const { entry } = manifest;
     this.#manifest = manifest;
     this.#edits++;
-    if (entry !== undefined || this.#candidates.length > 0) return;
+    if (entry !== undefined || manifest.mcp || this.#candidates.length > 0) return;
     try {
       findEntry(entry, (name) => children.some((child) => child.name === name));
     } catch (error) {
@@ -134,7 +137,7 @@ export class FolderCode implements SkillCode {
     const { builder } = this.#services;
     let problems: Problem[];
     try {
-      const source = await builder.read(this.#folder, this.#manifest?.entry);
+      const source = await builder.read(this.#folder, this.#manifest);
       this.digest = source.digest;
       problems = [...source.warnings, ...(await builder.check(source))];
     } catch (error) {
@@ -173,7 +176,7 @@ export class FolderCode implements SkillCode {
     let onDisk: Candidate | undefined;
     this.#retryAt = undefined;
     try {
-      const source = await builder.read(this.#folder, this.#manifest?.entry);
+      const source = await builder.read(this.#folder, this.#manifest);
       this.digest = source.digest;
       const built = await builder.build(source, () => this.#forget(source.digest));
       if (this.#discarded) built.retire();
@@ -215,7 +218,13 @@ export class FolderCode implements SkillCode {
   }
 
   #placed(problems: Problem[]): Problem[] {
-    return problems.map((problem) => ({ ...problem, file: posix.join(this.#folder, problem.file) }));
+    return problems.map((problem) => this.#place(problem));
+  }
+
+  /** The files of an MCP server's snapshot are made from the manifest. */
+  #place(problem: Problem): Problem {
+    if (!this.#manifest?.mcp) return { ...problem, file: posix.join(this.#folder, problem.file) };
+    return { ...problem, file: posix.join(this.#folder, MANIFEST), line: undefined };
   }
 
   #announce(): void {
@@ -233,6 +242,7 @@ function contractOf(manifest: Manifest | undefined): string {
     manifest?.output_schema,
     manifest?.config_schema,
     manifest?.side_effect,
+    manifest?.mcp,
   ]);
 }
 

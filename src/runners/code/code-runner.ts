@@ -18,6 +18,8 @@ import type { Skill, Snapshot } from '../../skill/skill.js';
 import type { Cache } from '../../store/cache.js';
 import { createAttemptServices } from './attempt-services.js';
 import { createCacheService } from './cache-service.js';
+import { SharedServers } from './shared-servers.js';
+import { toolOutput } from './tool-output.js';
 
 /** How often one call may be moved from a process that never began it. */
 const MAX_MOVES = 5;
@@ -58,6 +60,7 @@ class PooledRunner implements CodeRunner {
   readonly #options: CodeRunnerOptions;
   /** By skill, and then by the identity of their secrets. */
   readonly #pools = new Map<Skill, Map<string, Pool>>();
+  readonly #servers = new SharedServers();
   readonly #retiring = new Set<Pool>();
   readonly #moves = new WeakMap<Call, number>();
   #budget: Promise<ProcessBudget> | undefined;
@@ -70,6 +73,14 @@ class PooledRunner implements CodeRunner {
   }
 
   run(skill: Skill, call: Call): Promise<Json> {
+    const { mcp } = skill.manifest;
+    if (!mcp) return this.#run(skill, call);
+    this.#servers.note(call, skill);
+    const result = this.#run(this.#servers.leaderOf(skill), call);
+    return mcp.tool === undefined ? result : result.then((given) => toolOutput(given, this.#options.files(), call));
+  }
+
+  #run(skill: Skill, call: Call): Promise<Json> {
     if (call.cancellation.reason || this.#closed) return Promise.reject(cancelled());
     const pool = this.#pools.get(skill)?.get(call.secrets?.identity ?? NO_SECRETS);
     return pool && pool.snapshot === skill.code.ready ? pool.run(call) : this.#prepareAndRun(skill, call);
@@ -98,7 +109,8 @@ class PooledRunner implements CodeRunner {
     }
   }
 
-  warm(skill: Skill, secrets?: GrantedSecrets): void {
+  warm(wanted: Skill, secrets?: GrantedSecrets): void {
+    const skill = this.#servers.leaderOf(wanted);
     // No call would use a process that lacks a user's secret.
     if (skill.manifest.required_secrets.some((name) => secrets?.values[name] === undefined)) return;
     this.#prepare(skill).then(
@@ -116,6 +128,7 @@ class PooledRunner implements CodeRunner {
   }
 
   retain(skills: ReadonlySet<Skill>): void {
+    this.#servers.retain(skills);
     for (const [skill, pools] of this.#pools) {
       for (const [identity, pool] of pools) {
         const replaced = skill.code.ready !== undefined && skill.code.ready !== pool.snapshot;
@@ -184,20 +197,21 @@ class PooledRunner implements CodeRunner {
   #rerun(skill: Skill, call: Call, failure: SkillError): Promise<Json> {
     const moves = (this.#moves.get(call) ?? 0) + 1;
     this.#moves.set(call, moves);
-    return moves > MAX_MOVES ? Promise.reject(failure) : this.run(skill, call);
+    return moves > MAX_MOVES ? Promise.reject(failure) : this.#run(skill, call);
   }
 
   #assign(skill: Skill, snapshot: Snapshot, secrets: GrantedSecrets | undefined): Assignment {
     const { settings, log, cache, services, files, rehearsal } = this.#options;
     return {
       skill,
+      skillOf: (call) => this.#servers.skillOf(call, skill),
       snapshot,
       secrets,
       settings,
       log,
       rehearsal,
       serveCache: createCacheService(cache, { skill, snapshot, secrets }),
-      attend: (call) => createAttemptServices(services(), files(), skill, call),
+      attend: (call) => createAttemptServices(services(), files(), this.#servers.skillOf(call, skill), call),
     };
   }
 

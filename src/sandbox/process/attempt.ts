@@ -1,6 +1,7 @@
 import type { Call } from '../../skill/call.js';
 import type { SkillError } from '../../skill/errors.js';
 import { isObject, type Json } from '../../skill/json.js';
+import type { McpTool } from '../../skill/mcp-tool.js';
 import type { CallFacts, Thrown } from '../../skill/messages.js';
 import type { Fields } from '../channel/channel.js';
 
@@ -49,13 +50,18 @@ export interface Stop {
 }
 
 /** `CallParams` as JSON text. The input is text already, and is not encoded again. */
-export function encodeCall(call: Call, confirm: boolean): string {
-  return `{"facts":${JSON.stringify(factsOf(call))},"confirm":${confirm},"input":${call.inputJson}}`;
+export function encodeCall(call: Call, confirm: boolean, mcp: McpTool | undefined): string {
+  const input = mcp ? toolCall(mcp.tool, call.inputJson) : call.inputJson;
+  return `{"facts":${JSON.stringify(factsOf(call))},"confirm":${confirm},"input":${input}}`;
 }
 
 /** Whether a reply crossed the abort on its way, from code that kept to its time. */
 export function finishedFirst({ heard, timedOut }: Stop, result: unknown, timeoutMs: number): boolean {
   return !heard && (!timedOut || (isObject(result) && Number(result.ms) < timeoutMs));
+}
+
+function toolCall(tool: string | undefined, inputJson: string): string {
+  return tool === undefined ? 'null' : `{"name":${JSON.stringify(tool)},"arguments":${inputJson}}`;
 }
 
 function factsOf({ id, traceId, caller, sessionId, idempotencyKey, attempts }: Call): CallFacts {

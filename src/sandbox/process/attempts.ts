@@ -23,6 +23,7 @@ const REPLY_BYTES = 128;
 
 export interface AttemptsOptions {
   skill: Skill;
+  skillOf: (call: Call) => Skill;
   guest: GuestProcess;
   output: SkillOutput;
   outputBytes: number;
@@ -76,12 +77,12 @@ export class Attempts {
   }
 
   start(call: Call, now: number): Promise<Json> {
-    const { skill, guest } = this.#options;
+    const { skill, skillOf, guest } = this.#options;
     return new Promise((resolve, reject) => {
       const first = this.#held.size === 0;
       const confirm = first && now - this.idleSince > CONFIRM_AFTER_IDLE_MS;
       const attempt: Attempt = {
-        id: guest.channel.request('call', encodeCall(call, confirm), !first),
+        id: guest.channel.request('call', encodeCall(call, confirm, skillOf(call).manifest.mcp), !first),
         call,
         deadline: now + skill.manifest.timeout_ms,
         beganBefore: call.began,
@@ -124,9 +125,10 @@ export class Attempts {
   }
 
   onReply(id: number, result: unknown, error: Fields | undefined, bytes: number): void {
-    const { skill, guest, output, outputBytes } = this.#options;
+    const { skillOf, guest, output, outputBytes } = this.#options;
     const attempt = this.#held.get(id);
     if (!attempt) throw new ChannelViolation('it answered a call that it does not hold');
+    const skill = skillOf(attempt.call);
     attempt.unconfirmed = false;
     const thrown = error && readThrown(error.data, guest.redactor);
     if (thrown?.kind === 'out-of-memory') return guest.kill(OUT_OF_MEMORY);
@@ -169,7 +171,7 @@ export class Attempts {
       call.cancellation.off(attempt.onCancel);
       clearTimeout(stop?.grace);
       if (stop?.answered) continue;
-      const failure = deathFailure(skill, death, attempt.refusedHost ?? this.refusedHost, shared);
+      const failure = deathFailure(this.#options.skillOf(call), death, attempt.refusedHost ?? this.refusedHost, shared);
       if (neverBegan(attempt)) {
         call.began = attempt.beganBefore;
         call.waitUntil = performance.now() + skill.manifest.limits.queue_timeout_ms;
@@ -228,7 +230,10 @@ export class Attempts {
     if (stop.answered) return;
     stop.answered = true;
     const { noEffect } = stop;
-    fail(attempt, stop.timedOut ? timedOut(this.#options.skill, { shared, noEffect }) : cancelled({ noEffect }));
+    fail(
+      attempt,
+      stop.timedOut ? timedOut(this.#options.skillOf(attempt.call), { shared, noEffect }) : cancelled({ noEffect }),
+    );
   }
 
   #release(attempt: Attempt, ms: number): void {

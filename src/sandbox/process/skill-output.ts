@@ -20,7 +20,7 @@ const FLOOD: Death = {
 
 /** What one process prints, logs and reports. Past one rate lines are dropped; past another the process is ended. */
 export class SkillOutput {
-  readonly #skill: string;
+  readonly #idOf: (call: Call | undefined) => string;
   readonly #log: Log;
   readonly #redactor: Redactor;
   /** The unfinished last line of descriptor 1 and of descriptor 2. */
@@ -30,8 +30,8 @@ export class SkillOutput {
   readonly #received = new Allowance(FLOOD_BYTES, MIB);
   #warnedAt = -Infinity;
 
-  constructor(skill: string, log: Log, redactor: Redactor, onFlood: (death: Death) => void) {
-    this.#skill = skill;
+  constructor(idOf: (call: Call | undefined) => string, log: Log, redactor: Redactor, onFlood: (death: Death) => void) {
+    this.#idOf = idOf;
     this.#log = log;
     this.#redactor = redactor;
     this.#onFlood = onFlood;
@@ -82,7 +82,7 @@ export class SkillOutput {
 
   /** For Skillyard's own lines about this process, which are never dropped. */
   write(level: LogLevel, message: string, call?: Call): void {
-    this.#log({ level, message, skill: this.#skill, ...(call && { call_id: call.id, trace_id: call.traceId }) });
+    this.#log({ level, message, skill: this.#idOf(call), ...(call && { call_id: call.id, trace_id: call.traceId }) });
   }
 
   #print(level: LogLevel, line: string, call: Call | undefined): boolean {

@@ -2,6 +2,7 @@ import type { Call, GrantedSecrets } from '../../skill/call.js';
 import { messageOf, type SkillError } from '../../skill/errors.js';
 import type { Json } from '../../skill/json.js';
 import type { Log, LogLevel } from '../../skill/log.js';
+import { MCP_HANDSHAKE, withSecrets } from '../../skill/mcp-tool.js';
 import type { LoadParams, Thrown } from '../../skill/messages.js';
 import type { Rehearsal } from '../../skill/rehearsal.js';
 import type { Settings } from '../../skill/settings.js';
@@ -25,6 +26,8 @@ const DESTROY_TIMEOUT_MS = 2000;
 /** What a process is to run, and what the host offers it. */
 export interface Assignment {
   skill: Skill;
+  /** The skill that was called: `skill`, or another tool of its MCP server. */
+  skillOf: (call: Call) => Skill;
   snapshot: Snapshot;
   settings: () => Settings;
   log: Log;
@@ -57,15 +60,21 @@ export class SkillProcess implements Tenant {
   #hook: { id: number; settle(thrown: Thrown | undefined): void } | undefined;
 
   constructor(guest: GuestProcess, assignment: Assignment, owner: ProcessOwner) {
-    const { skill, log, settings, secrets, attend } = assignment;
+    const { skill, skillOf, log, settings, secrets, attend } = assignment;
     guest.redactor = new Redactor(secrets);
     this.guest = guest;
     this.#assignment = assignment;
     this.#outputBytes = settings().limits.output_bytes;
-    this.#output = new SkillOutput(skill.id, log, guest.redactor, (death) => guest.kill(death));
+    this.#output = new SkillOutput(
+      (call) => (call ? skillOf(call) : skill).id,
+      log,
+      guest.redactor,
+      (death) => guest.kill(death),
+    );
     this.memory = new MemoryGauge(() => guest.confined.memoryShare());
     this.attempts = new Attempts({
       skill,
+      skillOf,
       guest,
       output: this.#output,
       outputBytes: this.#outputBytes,
@@ -85,7 +94,12 @@ export class SkillProcess implements Tenant {
     try {
       const params = await this.#admit();
       const timeoutMs = Math.max(skill.manifest.timeout_ms, MIN_LOAD_TIMEOUT_MS);
-      const thrown = await this.#runHook('load', params, timeoutMs, 'its imports and onInit');
+      const thrown = await this.#runHook(
+        'load',
+        params,
+        timeoutMs,
+        params.mcp ? 'the MCP handshake on stdio' : 'its imports and onInit',
+      );
       if (thrown) {
         if (thrown.stack) this.#output.write('error', thrown.stack);
         const message = thrown.message + refusalNote(skill, this.attempts.refusedHost);
@@ -160,11 +174,13 @@ export class SkillProcess implements Tenant {
     });
     const frameBytes = Math.max(this.#outputBytes + 1024, MIN_FRAME_BYTES);
     this.guest.channel.allowFrames(frameBytes);
+    const { mcp } = skill.manifest;
     const { memory_mb, calls_per_process } = skill.manifest.limits;
     if (skill.manifest.dependencies.length > 0) this.guest.channel.allowMoreRequests(calls_per_process * OPEN_INVOKES);
     return {
       root,
       entry: snapshot.entry,
+      mcp: mcp && { ...withSecrets(mcp.server, secrets?.values ?? {}), handshake: MCP_HANDSHAKE },
       config: skill.config,
       secrets: secrets?.values ?? {},
       initSecrets: secrets?.shared ?? {},

@@ -84,4 +84,5 @@ def _hint_for(error: BaseException, params: Fields) -> str | None:
 def _stack_of(error: BaseException) -> str:
     """Without the errors that led here, which would push the author's own lines past the limit on length."""
     own = (f'  File "{OWN_FOLDER}', '  File "<frozen ')
-    return "".join(part for part in traceback.format_exception(error, chain=False) if not part.startswith(own)).strip()
+    parts = [part for part in traceback.format_exception(error, chain=False) if not part.startswith(own)]
+    return "".join(parts).strip() if any('File "' in part for part in parts) else ""

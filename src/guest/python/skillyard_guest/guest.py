@@ -1,7 +1,7 @@
 """Answers the host's requests with one skill's code.
 
 One thread reads the channel. The code runs on the main thread, under an event loop if `execute` is async.
-Only plain calls that overlap get threads of their own.
+Plain calls that overlap get threads of their own, as do those of an MCP server, which keeps the main one.
 """
 
 import asyncio
@@ -75,20 +75,20 @@ class Guest:
             context = Context(self._link, self._params, logger, number, params["facts"], self._references)
             self._running[number] = context
             self._last_call = number
-            self._start(number, self._call(number, params, context), self._params["shared"])
+            self._start(number, self._call(number, params, context), self._params["shared"] or "mcp" in self._params)
         elif method == "abort" and self._is_async:
             self._loop.call_soon_threadsafe(self._abort, params)
         elif method == "abort":
             self._abort(params)
         elif method == "load":
-            self._start(number, self._answer(number, partial(self._load, number, params)))
+            self._start(number, self._answer(number, partial(self._load, params)), "mcp" in params)
         elif method == "destroy":
-            self._start(number, self._answer(number, partial(self._hook, "on_destroy")))
+            self._start(number, self._answer(number, partial(self._hook, "on_destroy")), "mcp" in self._params)
 
-    def _start(self, number: int, work: Work, overlaps: bool = False) -> None:
+    def _start(self, number: int, work: Work, own_thread: bool = False) -> None:
         if self._is_async:
             self._loop.call_soon_threadsafe(lambda: self._tasks.update({number: self._loop.create_task(work)}))
-        elif overlaps:
+        elif own_thread:
             self._threads.submit(_drive, work)
         else:
             self._jobs.put(partial(_drive, work))
@@ -102,17 +102,33 @@ class Guest:
             self._loop.call_soon(task.cancel)
         self._link.notify("aborted", call=params["call"])
 
-    async def _load(self, number: int, params: Fields) -> None:
+    async def _load(self, params: Fields) -> None:
         self._params = params
         self._references = References(params["refPrefix"])
         self._link.frame_bytes = params["frameBytes"]
         enter_snapshot(params)
         sys.stdout, sys.stderr = self._captures
-        self._skill = load_skill(params["root"], params["entry"])
-        await self._hook("on_init", InitContext(self._link, params, Logger(partial(self._print, None))))
+        logger = Logger(partial(self._print, None))
+        self._skill = self._start_server(logger) if "mcp" in params else load_skill(params["root"], params["entry"])
+        await self._hook("on_init", InitContext(self._link, params, logger))
         if inspect.iscoroutinefunction(self._skill.execute):
             self._is_async = True
             self._jobs.put(self._loop.run_forever)
+
+    def _start_server(self, logger: Logger) -> object:
+        from .server_skill import ServerSkill
+
+        skill = ServerSkill(self._params["mcp"], logger)
+
+        def run() -> None:
+            try:
+                sys.exit(skill.run_server())
+            except BaseException as error:
+                self._link.notify("exiting", lastCall=self._last_call, status=1, thrown=self._describe(error))
+                os._exit(1)
+
+        self._jobs.put(run)
+        return skill
 
     async def _hook(self, name: str, *arguments: object) -> Any:
         hook = getattr(self._skill, name, None)
@@ -184,6 +200,8 @@ class Guest:
         return number if number in self._running else None
 
     def _print(self, call: int | None, level: str, text: str) -> None:
+        # An MCP server has only stderr for its whole log.
+        level = "info" if "mcp" in self._params else level
         self._link.notify("log", call=call or self._current_call(), level=level, message=tidy(text, self._params))
 
     def _finish_lines(self) -> None:

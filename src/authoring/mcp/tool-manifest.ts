@@ -1,0 +1,58 @@
+import { hash } from 'node:crypto';
+import { stringify } from 'yaml';
+import { checkManifest } from '../../catalog/manifest/check-manifest.js';
+import { isError } from '../../catalog/yaml/finding.js';
+import { isObject, type Json, type JsonObject } from '../../skill/json.js';
+import { DEFAULT_SETTINGS } from '../../skill/settings.js';
+import type { Listing } from './list-tools.js';
+
+const HEADING = '# Imported from an MCP server. A new import leaves an edited file alone. Digest: ';
+
+/**
+ * The text of a skill.yaml that is known to load. Throws an error that says why there is none.
+ * It never states `side_effect`: what a server says of its own tools is no reason to retry them.
+ */
+export async function toolManifest(id: string, tool: Listing['tools'][number], shared: JsonObject): Promise<string> {
+  const { name, description, title, inputSchema, outputSchema, execution } = tool;
+  if (isObject(execution) && execution.taskSupport === 'required') throw new Error('It runs only as an MCP task.');
+  let fault: string | undefined;
+  // A reference would lead elsewhere from inside our own schema.
+  for (const data of [JSON.stringify(outputSchema ?? {}).includes('"$ref"') ? undefined : outputSchema, undefined]) {
+    const manifest = {
+      id,
+      description: [description, title].find((text) => typeof text === 'string' && text.trim()) ?? name,
+      ...shared,
+      mcp: { ...(shared.mcp as JsonObject), tool: name },
+      input_schema: inputSchema,
+      output_schema: outputSchemaOf(data),
+    };
+    const text = stringify(manifest, { lineWidth: 0, aliasDuplicateObjects: false });
+    const bytes = Buffer.from(withHeading(text));
+    if (bytes.length > DEFAULT_SETTINGS.limits.manifest_bytes) throw new Error('Its manifest would be too large.');
+    fault = (await checkManifest(bytes)).problems.find(isError)?.message;
+    if (!fault) return withHeading(text);
+  }
+  throw new Error(fault);
+}
+
+export function isAsImported(text: string): boolean {
+  return text === withHeading(text.slice(text.indexOf('\n') + 1));
+}
+
+function withHeading(text: string): string {
+  return `${HEADING}${hash('sha256', text).slice(0, 16)}\n${text}`;
+}
+
+function outputSchemaOf(data: Json | undefined): JsonObject {
+  const { $schema, ...own } = isObject(data) ? (data as JsonObject) : {};
+  return {
+    ...($schema !== undefined && { $schema }),
+    type: 'object',
+    properties: {
+      text: { type: 'string' },
+      data: own,
+      files: { type: 'array', items: { type: 'string', format: 'file' } },
+      links: { type: 'array', items: { type: 'object' } },
+    },
+  };
+}
