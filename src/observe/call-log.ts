@@ -4,6 +4,8 @@ import type { Log } from '../skill/log.js';
 import type { CallResult } from '../skill/result.js';
 import type { Settings } from '../skill/settings.js';
 import type { Database, SqlValue, Statement } from '../store/database.js';
+import { Batch, mayBeRevised } from './tally/batch.js';
+import type { Outcome } from './tally/tally.js';
 
 const FLUSH_MS = 100;
 const FLUSH_ROWS = 1000;
@@ -35,7 +37,10 @@ const COLUMNS = [
   'result',
   ...OUTCOME_COLUMNS,
 ];
-const INSERT = `INSERT INTO calls (status, ${COLUMNS.join(', ')}) VALUES ('done'${', ?'.repeat(COLUMNS.length)})`;
+const insert = (countedCode: string): string =>
+  `INSERT INTO calls (status, counted_code, ${COLUMNS.join(', ')}) VALUES ('done', '${countedCode}'${', ?'.repeat(COLUMNS.length)})`;
+const INSERT_COUNTED = insert('*');
+const INSERT_UNCOUNTED = insert('?');
 
 /** Writes finished calls in batches, off the path of the calls themselves. */
 export class CallLog {
@@ -119,7 +124,7 @@ export class CallLog {
     const updates = this.#updates.splice(0);
     const payloadChars = this.#payloadChars;
     try {
-      await this.#db.write([{ sql: INSERT, each: rows }, ...updates]);
+      await this.#db.write([...insertions(rows), ...updates]);
       if (this.#dropped > 0) {
         this.#log({
           level: 'error',
@@ -147,4 +152,32 @@ export function outcomeValues(result: CallResult): SqlValue[] {
   // These two messages quote the values at fault, and the log holds no inputs or outputs.
   const quotesValues = code === 'INVALID_INPUT' || code === 'INVALID_OUTPUT';
   return [version, attempts, duration_ms, code, quotesValues ? null : message.slice(0, MESSAGE_CHARS), null, replayed];
+}
+
+/** The rows, with their tally in the same transaction: that spares `rollUp` reading and marking each of them. */
+function insertions(rows: SqlValue[][]): Statement[] {
+  const batch = new Batch();
+  const counted: SqlValue[][] = [];
+  const revisable: SqlValue[][] = [];
+  for (const row of rows) {
+    const outcome = outcomeIn(row);
+    if (mayBeRevised(outcome.error_code)) {
+      revisable.push(row);
+    } else {
+      counted.push(row);
+      batch.count(outcome);
+    }
+  }
+  const firstId = counted[0]?.[0] as string | undefined;
+  return [
+    ...(firstId === undefined ? [] : [{ sql: INSERT_COUNTED, each: counted }, batch.statement(firstId)]),
+    ...(revisable.length === 0 ? [] : [{ sql: INSERT_UNCOUNTED, each: revisable }]),
+  ];
+}
+
+/** In the order of `COLUMNS`. */
+function outcomeIn(row: SqlValue[]): Outcome {
+  const [id, , , skill, , , started_at, , , version, , duration_ms, error_code, error_message, degraded, replayed] =
+    row;
+  return { id, skill, started_at, version, duration_ms, error_code, error_message, degraded, replayed } as Outcome;
 }

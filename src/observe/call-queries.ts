@@ -59,6 +59,12 @@ export async function findCall(db: Database, id: string): Promise<CallRecord | u
   return row && toRecord(row);
 }
 
+/** The first calls that one call made itself, oldest first. */
+export async function callsMadeBy(db: Database, parentId: string, limit: number): Promise<CallRecord[]> {
+  const sql = `SELECT ${LISTED} FROM calls WHERE parent_id = ? ORDER BY id LIMIT ?`;
+  return (await db.read<CallRow>(sql, [parentId, limit])).map(toRecord);
+}
+
 /** Who called a skill, or one version of it, in the last 7 days. */
 export async function recentCallers(db: Database, skill: string, version?: string): Promise<RecentCaller[]> {
   const rows = await db.read<{ caller: string; calls: number; last: number }>(

@@ -2,6 +2,7 @@ import { firstIdAt } from '../skill/ids.js';
 import type { Log } from '../skill/log.js';
 import type { Settings } from '../skill/settings.js';
 import type { Database } from '../store/database.js';
+import { UNCOUNTED } from '../store/migrations/009-insight.js';
 import { repeat } from '../store/repeat.js';
 
 const DAY_MS = 24 * 3_600_000;
@@ -17,6 +18,8 @@ export function keepPruning(db: Database, settings: () => Settings, log: Log): {
     if (last && now - last.at < PRUNE_EVERY_MS) return;
     const sql = "INSERT INTO chores (name, at) VALUES ('prune', ?) ON CONFLICT (name) DO UPDATE SET at = excluded.at";
     await db.write([{ sql, params: [now] }]);
+    // A project that no long-lived process opens has its tallies kept here.
+    await (await import('./tally/roll-up.js')).rollUp(db, mayGoOn);
     await forgetResults(db, settings().call_log.payloads, mayGoOn);
     await pruneCalls(db, settings().call_log, mayGoOn);
   };
@@ -37,7 +40,7 @@ export function keepPruning(db: Database, settings: () => Settings, log: Log): {
 
 /**
  * Removes calls past the log's age or count limit. A call that holds a key or an async result stays for its 7 days, and
- * one of unknown outcome until it is settled.
+ * one of unknown outcome until it is settled. None goes before it is in the tallies.
  */
 async function pruneCalls(
   db: Database,
@@ -58,7 +61,7 @@ async function pruneCalls(
     const end = chunk.at(-1)?.id;
     if (!end) return;
     const sql = `DELETE FROM calls WHERE id > ? AND id <= ? AND status = 'done' AND coalesce(keep_until, 0) < ?
-      AND (replayed = 1 OR coalesce(error_code, '') <> 'OUTCOME_UNKNOWN')`;
+      AND (replayed = 1 OR coalesce(error_code, '') <> 'OUTCOME_UNKNOWN') AND NOT (${UNCOUNTED})`;
     await db.write([{ sql, params: [after, end, now] }]);
     after = end;
   } while (mayGoOn());

@@ -5,12 +5,17 @@ import type { Skill } from '../../skill/skill.js';
 import type { ProjectParts } from '../parts.js';
 import type { AskScore, SearchScore } from './evaluate.js';
 import type { Completer } from './likely-requests.js';
+import type { HealthOf } from './ranking.js';
 import type { IndexOptions, SkillIndex } from './skill-index.js';
 
 const DEFAULT_LIMIT = 10;
 export const MAX_LIMIT = 100;
 /** A longer query is searched by its two ends, where people say what they want of the text that they paste. */
 const QUERY_CHARACTERS = 2000;
+
+export interface SearchParts extends ProjectParts {
+  healthOf: HealthOf;
+}
 
 export interface SearchOptions {
   limit?: number;
@@ -45,14 +50,14 @@ export interface Evaluation {
 
 /** Finds skills for a request. Nothing is loaded or built before the first search. */
 export class Search {
-  readonly #parts: ProjectParts;
+  readonly #parts: SearchParts;
   readonly #llm: Completer;
   /** An evaluation has its own caller and index, so that `ask` cannot shortlist by the examples under test. */
   readonly #evaluating = new WeakMap<Caller, SkillIndex>();
   #index: Promise<SkillIndex> | undefined;
   #closed = false;
 
-  constructor(parts: ProjectParts, llm: Completer) {
+  constructor(parts: SearchParts, llm: Completer) {
     this.#parts = parts;
     this.#llm = llm;
   }
@@ -61,11 +66,11 @@ export class Search {
   async find(caller: Caller, text: string, options: SearchOptions = {}): Promise<SearchHit[]> {
     checkRequest(text, options);
     if (this.#closed) throw new SkillError('SKILL_UNAVAILABLE', 'The project is closed. Open it again to search.');
-    const { directory, longLived } = this.#parts;
+    const { directory, longLived, healthOf } = this.#parts;
     const scope = { caller, tags: options.tags, group: options.group?.trim().toLowerCase() };
     const index =
       this.#evaluating.get(caller) ??
-      (await (this.#index ??= this.#openIndex({ examples: true, patient: !longLived })));
+      (await (this.#index ??= this.#openIndex({ examples: true, patient: !longLived, healthOf })));
     const ranked = await index.rank(bounded(text), scope, options.limit ?? DEFAULT_LIMIT);
     return ranked.map(({ skill, score }) => ({
       id: skill.id,

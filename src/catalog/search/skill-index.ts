@@ -9,7 +9,7 @@ import type { ProjectParts } from '../parts.js';
 import { type Completer, LikelyRequests } from './likely-requests.js';
 import { type Passage, VectorIndex } from './meaning/vector-index.js';
 import { CatchUp, inSlices } from './pacing.js';
-import { bestPlaces, fuse } from './ranking.js';
+import { bestPlaces, breakTies, fuse, type HealthOf } from './ranking.js';
 import { passageOf, weighTerms } from './skill-text.js';
 import { byPhrase } from './phrase.js';
 import { termsOf } from './terms.js';
@@ -24,6 +24,8 @@ export interface IndexOptions {
   examples: boolean;
   /** Whether a search waits for the embedder, however many skills it has to go through. */
   patient: boolean;
+  /** Breaks ties. An evaluation has none, so that it does not vary with traffic. */
+  healthOf?: HealthOf;
 }
 
 export interface Scope {
@@ -85,7 +87,10 @@ export class SkillIndex {
     const named = this.#entries.get(query.toLowerCase());
     const namedPlace = named ? slots.indexOf(named.slot) : -1;
     if (namedPlace !== -1) scores[namedPlace] = 1 + scores.reduce((best, score) => Math.max(best, score), 0);
-    return bestPlaces(scores, limit).map((at) => ({ skill: skills[at] as Skill, score: scores[at] as number }));
+    const { healthOf } = this.#options;
+    let best = bestPlaces(scores, limit);
+    if (healthOf) best = await breakTies(scores, best, (at) => healthOf((skills[at] as Skill).id));
+    return best.map((at) => ({ skill: skills[at] as Skill, score: scores[at] as number }));
   }
 
   /** Waits for all that is otherwise done in the background. Throws if a model is failing. */

@@ -1,0 +1,51 @@
+import type { Overview, Range, Series, SkillStats } from '../insight-shapes.js';
+import { ALL_SKILLS, MINUTE_MS } from '../tally/batch.js';
+import { figuresOf, rounded, sumOf, topErrorsOf } from '../tally/figures.js';
+import { windowOf } from '../tally/grains.js';
+import type { Ledger } from '../tally/ledger.js';
+import type { Tally } from '../tally/tally.js';
+
+const HEAT_MAP_SKILLS = 20;
+/** A step that has just begun would turn one call into a spike. */
+const LEAST_ELAPSED_MS = 10_000;
+
+export async function statsOf(ledger: Ledger, id: string, range: Range): Promise<SkillStats> {
+  const now = Date.now();
+  const steps = await ledger.byStep(windowOf(range, now), id);
+  const sum = sumOf(steps);
+  const served = Object.entries(sum.versions).filter(([, [calls]]) => calls > 0);
+  const total = served.reduce((count, [, [calls]]) => count + calls, 0);
+  return {
+    id,
+    ...seriesOf(ledger, range, now, steps),
+    versions: served
+      .map(([key, [calls, failed]]) => ({ version: key.slice(1), calls, failed, share: rounded(calls / total) }))
+      .sort((a, b) => b.calls - a.calls),
+    top_errors: topErrorsOf(sum),
+  };
+}
+
+export async function overviewOf(ledger: Ledger, range: Range, maySee: (id: string) => boolean): Promise<Overview> {
+  const now = Date.now();
+  const window = windowOf(range, now);
+  const failing = [...(await ledger.bySkill(window))]
+    .filter(([id, { failed }]) => failed > 0 && maySee(id))
+    .sort(([, a], [, b]) => b.failed - a.failed);
+  const rows = failing.slice(0, HEAT_MAP_SKILLS).map(async ([id]) => {
+    const steps = await ledger.byStep(window, id);
+    return { id, calls: steps.map(({ calls }) => calls), failed: steps.map(({ failed }) => failed) };
+  });
+  const [steps, heat_map] = await Promise.all([ledger.byStep(window, ALL_SKILLS), Promise.all(rows)]);
+  return { ...seriesOf(ledger, range, now, steps), heat_map, failing_skills: failing.length };
+}
+
+function seriesOf({ basis }: Ledger, range: Range, now: number, steps: Tally[]): Series {
+  const { start, stepMs } = windowOf(range, now);
+  const points = steps.map((tally, step) => {
+    const at = start + step * stepMs;
+    const elapsedMs = Math.min(stepMs, Math.max(now - at, LEAST_ELAPSED_MS));
+    const per_minute = rounded((tally.calls * MINUTE_MS) / elapsedMs);
+    return { at: new Date(at).toISOString(), per_minute, ...figuresOf(tally) };
+  });
+  return { ...basis, range, step_ms: stepMs, totals: figuresOf(sumOf(steps)), points };
+}

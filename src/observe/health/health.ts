@@ -1,0 +1,72 @@
+import type { Directory } from '../../catalog/releases/directory.js';
+import type { Caller } from '../../skill/caller.js';
+import type { SkillListing } from '../../skill/listing.js';
+import type { Manifest } from '../../skill/manifest.js';
+import type { SkillHealth } from '../insight-shapes.js';
+import { figuresOf, sumOf, topErrorsOf } from '../tally/figures.js';
+import { windowOf } from '../tally/grains.js';
+import type { Ledger } from '../tally/ledger.js';
+import { emptyTally, type Tally } from '../tally/tally.js';
+import { gapsOf, judge, reasonsFor } from './score.js';
+
+/** With fewer calls than this, the last hour says too little. */
+const ENOUGH_RECENT_CALLS = 10;
+
+export interface Subject {
+  listing: SkillListing;
+  manifest: Manifest | undefined;
+}
+
+/** Each skill that the caller may see, by its current version, or else the newest that the caller may call. */
+export function subjectsOf(directory: Directory, caller: Caller): Map<string, Subject> {
+  const subjects = new Map<string, Subject>();
+  for (const listing of directory.list(caller)) {
+    const { id, version, current } = listing;
+    if (subjects.get(id)?.listing.current) continue;
+    subjects.set(id, { listing, manifest: directory.find(caller, current ? id : `${id}@${version}`)?.manifest });
+  }
+  return subjects;
+}
+
+/** Worst first, then those without a score. */
+export async function healthOfAll(ledger: Ledger, subjects: Map<string, Subject>): Promise<SkillHealth[]> {
+  const now = Date.now();
+  const [recent, week] = await Promise.all([ledger.bySkill(windowOf('1h', now)), ledger.bySkill(windowOf('7d', now))]);
+  return [...subjects]
+    .map(([id, subject]) => healthOf(subject, recent.get(id) ?? emptyTally(), week.get(id) ?? emptyTally()))
+    .sort((a, b) => (a.score ?? 101) - (b.score ?? 101));
+}
+
+export async function healthOfOne(ledger: Ledger, subject: Subject): Promise<SkillHealth> {
+  const now = Date.now();
+  const recent = await ledger.byStep(windowOf('1h', now), subject.listing.id);
+  const week = await ledger.byStep(windowOf('7d', now), subject.listing.id);
+  return healthOf(subject, sumOf(recent), sumOf(week));
+}
+
+function healthOf({ listing, manifest }: Subject, recent: Tally, week: Tally): SkillHealth {
+  const [byRecent, byWeek] = [judge(recent, manifest), judge(week, manifest)];
+  const isRecent = recent.succeeded + recent.failed >= ENOUGH_RECENT_CALLS;
+  const { score, lost } = isRecent ? byRecent : byWeek;
+  return {
+    id: listing.id,
+    score,
+    reasons: [
+      ...(isRecent ? reasonsFor(recent, manifest, 'the last hour') : reasonsFor(week, manifest, 'the last 7 days')),
+      ...(listing.status === 'broken' ? ['It does not load now. "skillyard check" says why.'] : []),
+    ],
+    window: isRecent ? 'recent' : 'week',
+    lost,
+    documentation_gaps: gapsOf(manifest),
+    recent: { score: byRecent.score, ...figuresOf(recent) },
+    week: { score: byWeek.score, ...figuresOf(week) },
+    unused: week.calls === 0,
+    last_call_at: week.calls > 0 ? new Date(week.lastAt).toISOString() : null,
+    top_errors: topErrorsOf(week),
+    version: listing.version,
+    status: listing.status,
+    owner: manifest?.owner ?? null,
+    group: manifest?.group ?? null,
+    latency_goal_ms: manifest?.latency_goal_ms ?? null,
+  };
+}

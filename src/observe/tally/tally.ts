@@ -1,0 +1,129 @@
+import { isSkillFailure } from '../../skill/blame.js';
+import type { ErrorCode } from '../../skill/errors.js';
+import { foldMessage } from './cause.js';
+
+/** The columns of a finished call that are counted. */
+export interface Outcome {
+  id: string;
+  skill: string;
+  started_at: number;
+  version: string | null;
+  duration_ms: number | null;
+  error_code: ErrorCode | null;
+  error_message: string | null;
+  degraded: string | null;
+  replayed: number;
+}
+
+export const OUTCOME = 'id, skill, started_at, version, duration_ms, error_code, error_message, degraded, replayed';
+
+/** What some calls came to. It is plain JSON, and two of them add up. */
+export interface Tally {
+  calls: number;
+  succeeded: number;
+  failed: number;
+  lastAt: number;
+  /** Calls by the bin of their duration. */
+  bins: Record<number, number>;
+  /** Keyed by `@VERSION`. */
+  versions: Record<string, [calls: number, failed: number]>;
+  /** Keyed by `CODE MESSAGE`. */
+  causes: Record<string, Cause>;
+}
+
+type Cause = [count: number, lastAt: number, callId: string];
+
+const BIN_RATIO = 1.1;
+const SHORTEST_MS = 0.001;
+const MAX_CAUSES = 12;
+
+export function emptyTally(): Tally {
+  return { calls: 0, succeeded: 0, failed: 0, lastAt: 0, bins: {}, versions: {}, causes: {} };
+}
+
+export function tallyIn<Key>(tallies: Map<Key, Tally>, key: Key): Tally {
+  let tally = tallies.get(key);
+  if (!tally) tallies.set(key, (tally = emptyTally()));
+  return tally;
+}
+
+/** A weight of -1 takes back a call that was counted before. */
+export function countCall(tally: Tally, call: Outcome, weight: 1 | -1 = 1): void {
+  const verdict = verdictOn(call);
+  const failed = verdict === 'failed' ? weight : 0;
+  tally.calls += weight;
+  tally.lastAt = Math.max(tally.lastAt, call.started_at);
+  if (call.version) addVersion(tally, `@${call.version}`, weight, failed);
+  if (!verdict) return;
+  tally[verdict] += weight;
+  // Quick failures would flatter the latency.
+  if (!failed || call.error_code === 'TIMEOUT') {
+    const bin = Math.floor(Math.log(Math.max(1, (call.duration_ms ?? 0) / SHORTEST_MS)) / Math.log(BIN_RATIO));
+    tally.bins[bin] = (tally.bins[bin] ?? 0) + weight;
+  }
+  if (!failed) return;
+  const key = `${call.error_code ?? 'FALLBACK'} ${foldMessage(call.error_message ?? '')}`;
+  addCause(tally, key, [weight, call.started_at, call.id]);
+}
+
+/** Adds counts and latencies, but neither versions nor causes. */
+export function addFigures(sum: Tally, part: Tally): void {
+  sum.calls += part.calls;
+  sum.succeeded += part.succeeded;
+  sum.failed += part.failed;
+  sum.lastAt = Math.max(sum.lastAt, part.lastAt);
+  for (const bin in part.bins) sum.bins[bin] = (sum.bins[bin] ?? 0) + (part.bins[bin] as number);
+}
+
+export function addTally(sum: Tally, part: Tally): void {
+  addFigures(sum, part);
+  for (const [version, [calls, failed]] of Object.entries(part.versions)) addVersion(sum, version, calls, failed);
+  for (const [key, cause] of Object.entries(part.causes)) addCause(sum, key, cause);
+}
+
+/** Bounds a tally for storage: the rarest causes, and any taken back from among those, are kept by their code alone. */
+export function trimCauses(tally: Tally): void {
+  const named = Object.entries(tally.causes).filter(([key]) => !key.endsWith(' '));
+  for (const [place, [key, cause]] of named.sort(([, a], [, b]) => b[0] - a[0]).entries()) {
+    if (place < MAX_CAUSES && cause[0] > 0) continue;
+    delete tally.causes[key];
+    addCause(tally, key.slice(0, key.indexOf(' ') + 1), cause);
+  }
+}
+
+export function timedCalls({ bins }: Tally): number {
+  return Object.values(bins).reduce((sum, count) => sum + count, 0);
+}
+
+/** The bounds on the duration of the `rank`th quickest call, counted from 1. */
+export function durationAt({ bins }: Tally, rank: number): { least: number; likely: number } | undefined {
+  let seen = 0;
+  // Keys that are whole numbers come in ascending order.
+  for (const [bin, count] of Object.entries(bins)) {
+    seen += count;
+    if (count <= 0 || seen < rank) continue;
+    const least = SHORTEST_MS * BIN_RATIO ** Number(bin);
+    return { least, likely: least * Math.sqrt(BIN_RATIO) };
+  }
+  return undefined;
+}
+
+function verdictOn({ error_code, error_message, degraded, replayed }: Outcome): 'succeeded' | 'failed' | undefined {
+  if (replayed) return undefined;
+  if (error_code === null) return degraded === 'fallback' ? 'failed' : 'succeeded';
+  // The operator chose this, and the skill should not bear it once it is switched on again.
+  if (error_code === 'SKILL_UNAVAILABLE' && /^\S+ is switched off/.test(error_message ?? '')) return undefined;
+  return isSkillFailure(error_code) ? 'failed' : undefined;
+}
+
+function addVersion({ versions }: Tally, version: string, calls: number, failed: number): void {
+  const counts = (versions[version] ??= [0, 0]);
+  counts[0] += calls;
+  counts[1] += failed;
+}
+
+function addCause({ causes }: Tally, key: string, [count, lastAt, callId]: Cause): void {
+  const [before, beforeAt, beforeId] = causes[key] ?? [0, 0, ''];
+  if (before + count === 0) delete causes[key];
+  else causes[key] = lastAt >= beforeAt ? [before + count, lastAt, callId] : [before + count, beforeAt, beforeId];
+}
