@@ -1,16 +1,35 @@
-import type { ProjectParts } from '../catalog/parts.js';
-import type { Files } from '../access/files/files.js';
-import type { ReleaseCommands } from '../catalog/releases/release-commands.js';
+import { type Repeating, repeat } from '../store/repeat.js';
+import type { Desk } from './desk.js';
+import type { MarketParts } from './parts.js';
 
-export interface MarketParts extends ProjectParts {
-  files: Files;
-  commands: ReleaseCommands;
-  /** The yard's `openRuntime`, for testing a submission in a project of its own. */
-  openRuntime: (options: never) => unknown;
-}
+const RESUME_MS = 2000;
 
+/** The marketplace. None of it is loaded until someone uses it, or it has work left over. */
 export class Market {
-  constructor(_parts: MarketParts) {}
+  readonly #parts: MarketParts;
+  readonly #resuming: Repeating | undefined;
+  readonly #closing = new AbortController();
+  #desk: Promise<Desk> | undefined;
 
-  async close(): Promise<void> {}
+  constructor(parts: MarketParts) {
+    const { log, longLived, recovers = longLived } = parts;
+    this.#parts = parts;
+    if (recovers)
+      this.#resuming = repeat({ what: 'resume submissions', everyMs: RESUME_MS, log }, () => this.#resume());
+  }
+
+  open(): Promise<Desk> {
+    return (this.#desk ??= import('./desk.js').then(({ Desk }) => new Desk(this.#parts, this.#closing.signal)));
+  }
+
+  async close(): Promise<void> {
+    this.#resuming?.stop();
+    this.#closing.abort();
+    await (await this.#desk)?.worker.idle();
+  }
+
+  async #resume(): Promise<void> {
+    const sql = "SELECT 1 FROM submissions WHERE status IN ('checking', 'releasing') LIMIT 1";
+    if ((await this.#parts.db.read(sql)).length > 0) await (await this.open()).worker.resume();
+  }
 }

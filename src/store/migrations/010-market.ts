@@ -1,1 +1,31 @@
-export const market: string[] = [];
+/** `owner` is the lease of the process that tests or releases a submission; `skill_owner` is a person or team. */
+export const market: string[] = [
+  `CREATE TABLE submissions (
+    id TEXT PRIMARY KEY,
+    status TEXT NOT NULL,
+    skill TEXT NOT NULL,
+    version TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    description TEXT NOT NULL,
+    purpose TEXT NOT NULL,
+    skill_owner TEXT NOT NULL,
+    latency_goal_ms BIGINT NOT NULL,
+    digest TEXT NOT NULL,
+    signer TEXT,
+    submitter TEXT NOT NULL,
+    door TEXT NOT NULL,
+    submitted_at BIGINT NOT NULL,
+    decided_by TEXT,
+    decided_at BIGINT,
+    reason TEXT,
+    approval TEXT,
+    owner TEXT,
+    starts BIGINT NOT NULL DEFAULT 0,
+    manifest TEXT NOT NULL,
+    files TEXT NOT NULL,
+    report TEXT
+  )`,
+  'CREATE INDEX submissions_by_status ON submissions (status, id)',
+  'CREATE INDEX submissions_by_submitter ON submissions (submitter, id)',
+  `CREATE UNIQUE INDEX released_once ON submissions (skill, version) WHERE status IN ('releasing', 'released')`,
+];

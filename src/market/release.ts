@@ -1,0 +1,113 @@
+import { existsSync } from 'node:fs';
+import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { type Grant, grantFor, saveGrant } from '../access/secrets/grants.js';
+import { digestOfFiles } from '../authoring/packages/contents.js';
+import { readFolder } from '../authoring/packages/read-folder.js';
+import type { Files } from '../catalog/code/source.js';
+import { followFolders, RELEASES_TOPIC } from '../catalog/releases/release-rows.js';
+import type { Caller } from '../skill/caller.js';
+import { asSkillError } from '../skill/errors.js';
+import type { Statement } from '../store/database.js';
+import type { MarketParts, TrafficCommands } from './parts.js';
+import { prospectOf } from './review.js';
+import { eventOf, folderOf, move, type Row, type StoredApproval } from './rows.js';
+import type { Vault } from './vault.js';
+import { invalid } from './vet.js';
+
+const NOTICE_MS = 20_000;
+const LOOK_EVERY_MS = 20;
+
+/**
+ * Puts an approved submission in place, or undoes the approval. Each step can be repeated after a crash, and their
+ * order leaves the earlier version serving until the last one.
+ */
+export async function release(parts: MarketParts, row: Row, vault: Vault, closing: AbortSignal): Promise<void> {
+  const { db, audit, dir } = parts;
+  const approval = JSON.parse(row.approval ?? '') as StoredApproval;
+  // The approval is the authority, and the audit log names who gave it.
+  const reviewer: Caller = { id: row.decided_by ?? '', roles: ['admin'], door: approval.door };
+  const target = join(dir, folderOf(row));
+  // No catalog looks into a folder whose name starts with a dot.
+  const hidden = join(dirname(target), `.release-${row.id}`);
+  let placed = false;
+  try {
+    if (!existsSync(target)) {
+      await writeDurably(hidden, await vault.files(row));
+      await prepare(parts, row, approval, reviewer);
+      await rename(hidden, target);
+    } else if (digestOfFiles(readFolder(target, parts.settings().limits).files) !== row.digest) {
+      throw invalid(`${folderOf(row)} holds other files. Move them away.`);
+    }
+    placed = true;
+    const { canary_percent: percent, allow_major: allowMajor = false } = approval;
+    const ref = `${row.skill}@${row.version}`;
+    await withFolderKnown(parts, row, closing, (commands) =>
+      percent === undefined
+        ? commands.promote(reviewer, ref)
+        : commands.rollout(reviewer, ref, { percent, allowMajor }),
+    );
+  } catch (thrown) {
+    const { code, message: reason } = asSkillError(thrown);
+    if (closing.aborted || code === 'STORE_UNAVAILABLE') throw thrown;
+    if (placed) await rename(target, hidden);
+    await rm(hidden, { recursive: true, force: true }).catch(() => {});
+    const undecided = { decided_by: null, decided_at: null, approval: null };
+    const undone = move(row.id, ['releasing'], { status: 'in_review', reason, ...undecided });
+    await db.write([undone, dropGrantsOf(row), audit.statement(eventOf(row, 'undone', reviewer, { reason }))], {
+      sync: true,
+    });
+    return;
+  }
+  const event = eventOf(row, 'released', reviewer, { folder: folderOf(row), percent: approval.canary_percent ?? 100 });
+  await db.write([move(row.id, ['releasing'], { status: 'released' }), audit.statement(event)], { sync: true });
+}
+
+/** Makes sure that the folder, when it appears, gets no traffic and no secret by a record that was meant for another. */
+async function prepare(parts: MarketParts, row: Row, approval: StoredApproval, reviewer: Caller): Promise<void> {
+  const { releases, revisions, audit } = parts;
+  const current = releases.get(row.skill)?.current;
+  const skill = prospectOf(parts, row);
+  const grants = approval.grant_secrets ? skill.manifest.required_secrets.map((name) => grantFor(name, skill)) : [];
+  const granting = ({ name, ...detail }: Grant): Statement =>
+    audit.statement({ actor: reviewer, action: 'secret.granted', subject: name, detail });
+  await revisions.change(RELEASES_TOPIC, [
+    ...(current ? [followFolders([[row.skill, current.version, current.folder, '']])] : []),
+    {
+      sql: 'UPDATE releases SET candidate = NULL, percent = NULL, rollout_since = NULL WHERE skill = ? AND candidate = ?',
+      params: [row.skill, row.version],
+    },
+    dropGrantsOf(row),
+    ...grants.flatMap((grant) => [saveGrant(grant), granting(grant)]),
+  ]);
+}
+
+function dropGrantsOf(row: Row): Statement {
+  return { sql: 'DELETE FROM secret_grants WHERE skill = ? AND folder = ?', params: [row.skill, folderOf(row)] };
+}
+
+/** After a power cut, a file that was cut short would be served as if it had been approved. */
+async function writeDurably(root: string, files: Files): Promise<void> {
+  await rm(root, { recursive: true, force: true });
+  for (const [path, content] of files) {
+    await mkdir(dirname(join(root, path)), { recursive: true });
+    await writeFile(join(root, path), content, { flush: true });
+  }
+}
+
+/** A server's catalog notices the folder by itself. A command's does not, so it opens the project anew. */
+async function withFolderKnown(
+  parts: MarketParts,
+  row: Row,
+  signal: AbortSignal,
+  work: (commands: TrafficCommands) => Promise<void>,
+): Promise<void> {
+  const { catalog, dir, log, longLived } = parts;
+  const isKnown = (): boolean => catalog.versionsOf(row.skill).some(({ folder }) => folder === folderOf(row));
+  const deadline = Date.now() + (longLived ? NOTICE_MS : 0);
+  while (!isKnown() && Date.now() < deadline) await delay(LOOK_EVERY_MS, undefined, { signal });
+  if (isKnown()) return work(parts.commands);
+  const fresh = await parts.openRuntime({ dir, log, longLived: false });
+  await work(fresh.releases).finally(() => fresh.close());
+}

@@ -1,0 +1,55 @@
+import { mkdir, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { readPackage } from '../authoring/packages/archive.js';
+import type { Files } from '../catalog/code/source.js';
+import type { ProjectParts } from '../catalog/parts.js';
+import { SkillError } from '../skill/errors.js';
+import type { Row } from './rows.js';
+
+/** A package is written just before its row. One that has none after this long was left by a crash. */
+const ORPHAN_MS = 3_600_000;
+
+/** Keeps each package as it was submitted, where no catalog looks. */
+export class Vault {
+  readonly #parts: ProjectParts;
+  readonly #dir: string;
+
+  constructor(parts: ProjectParts) {
+    this.#parts = parts;
+    this.#dir = join(parts.stateDir, 'market/packages');
+  }
+
+  async save(id: string, bytes: Uint8Array): Promise<void> {
+    await mkdir(this.#dir, { recursive: true });
+    await writeFile(join(this.#dir, id), bytes, { flush: true });
+  }
+
+  bytes(id: string): Promise<Buffer> {
+    return readFile(join(this.#dir, id)).catch((cause: unknown) => {
+      const message = 'The package of this submission cannot be read from .skillyard/market. Submit it again.';
+      throw new SkillError('NOT_FOUND', message, { cause });
+    });
+  }
+
+  /** Throws unless they are the files that were submitted. */
+  async files({ id, digest }: Pick<Row, 'id' | 'digest'>): Promise<Files> {
+    const stored = await readPackage(await this.bytes(id), this.#parts.settings().limits);
+    if (stored.digest === digest) return stored.files;
+    throw new SkillError('INVALID_INPUT', 'The stored package is not the one that was submitted. Submit it again.');
+  }
+
+  remove(id: string): Promise<void> {
+    return rm(join(this.#dir, id), { force: true });
+  }
+
+  async removeOrphans(): Promise<void> {
+    const names = await readdir(this.#dir);
+    const known = new Set(
+      (await this.#parts.db.read<{ id: string }>('SELECT id FROM submissions')).map(({ id }) => id),
+    );
+    for (const name of names.filter((one) => !known.has(one))) {
+      const stats = await stat(join(this.#dir, name)).catch(() => undefined);
+      if (stats && Date.now() - stats.mtimeMs > ORPHAN_MS) await this.remove(name);
+    }
+  }
+}
