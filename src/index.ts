@@ -1,4 +1,5 @@
 import { type CallMethods, callMethods } from './library/calls.js';
+import { type EventMethods, eventMethods } from './library/events.js';
 import { type FileMethods, fileMethods } from './library/files.js';
 import { type ModelMethods, modelMethods } from './library/models.js';
 import { optionsOf } from './library/options.js';
@@ -11,6 +12,7 @@ export type { ProviderFormat, ToolFormat } from './agent/formats.js';
 export type { SearchHit } from './catalog/search/search.js';
 export type { User } from './library/callers.js';
 export type { CallOptions, SubmitOptions } from './library/calls.js';
+export type { ExecutionEnd, ExecutionStart, YardEvents } from './library/events.js';
 export type { StoreOptions } from './library/files.js';
 export type { AskOptions, FrameworkOptions, ToolOptions } from './library/models.js';
 export type { SearchOptions } from './library/skills.js';
@@ -32,7 +34,7 @@ export interface YardOptions {
   log?: Log;
 }
 
-export interface Yard extends CallMethods, SkillMethods, ModelMethods {
+export interface Yard extends CallMethods, SkillMethods, ModelMethods, EventMethods {
   readonly files: FileMethods;
   /** Lets running calls finish, then ends every process. */
   close(): Promise<void>;
@@ -55,6 +57,7 @@ export async function createYard(options?: YardOptions): Promise<Yard> {
     ...callMethods(runtime),
     ...skillMethods(runtime),
     ...modelMethods(runtime),
+    ...eventMethods(runtime),
     files: fileMethods(runtime),
     close: () => runtime.close(),
   };

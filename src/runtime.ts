@@ -9,7 +9,9 @@ import type { Graphs } from './catalog/graph.js';
 import type { Search } from './catalog/search/search.js';
 import type { Market } from './market/market.js';
 import type { Insight } from './observe/insight.js';
-import type { CallRequest } from './skill/call.js';
+import type { Metrics } from './observe/metrics/metrics.js';
+import type { Tracing } from './observe/tracing/tracing.js';
+import type { CallRequest, CallWatcher } from './skill/call.js';
 import type { CallQuery, CallRecord, Page, PendingApproval, RecentCaller, Settlement } from './skill/call-record.js';
 import type { Caller } from './skill/caller.js';
 import type { SkillDetail, SkillListing } from './skill/listing.js';
@@ -61,6 +63,10 @@ export interface Runtime {
     /** For the person at the caller's own MCP client. Refused unless `approvals.elicitation` is on. */
     answerElicitation(caller: Caller, callId: string, approved: boolean): Promise<CallRecord>;
   };
+  readonly metrics: Metrics;
+  /** Undefined unless the `OTEL_*` variables ask for traces. */
+  readonly tracing: Tracing | undefined;
+  readonly watchCalls: (watcher: CallWatcher) => void;
   readonly insight: Insight;
   readonly market: Market;
   readonly deadLetters: DeadLetters;

@@ -20,7 +20,9 @@ import { Market } from './market/market.js';
 import { CallLog } from './observe/call-log.js';
 import { Insight } from './observe/insight.js';
 import { LogTap } from './observe/log-tap.js';
+import { ProcessWatch } from './observe/metrics/process-watch.js';
 import { keepPruning } from './observe/retention.js';
+import { openTracing } from './observe/tracing/open-tracing.js';
 import { type Defer, openProject } from './open-project.js';
 import { createCodeRunner } from './runners/code/code-runner.js';
 import { createHttpRunner } from './runners/http/http-runner.js';
@@ -61,12 +63,16 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   const { stateDir, settings } = project;
 
   const mode = settings().sandbox;
+  const processes = new ProcessWatch();
   let openingSandbox: Promise<Sandbox> | undefined;
   const sandbox = (): Promise<Sandbox> =>
-    (openingSandbox ??= openSandbox({ stateDir, mode, log, caFile: rehearsal?.caFile }).catch((error: unknown) => {
-      openingSandbox = undefined;
-      throw error;
-    }));
+    (openingSandbox ??= openSandbox({ stateDir, mode, log, caFile: rehearsal?.caFile }).then(
+      (opened) => processes.watch(opened),
+      (error: unknown) => {
+        openingSandbox = undefined;
+        throw error;
+      },
+    ));
   defer(async () => (await openingSandbox?.catch(() => undefined))?.close());
   const code = createCodeRunner({
     openSandbox: sandbox,
@@ -85,6 +91,10 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   const { db, catalog, directory, releases } = parts;
   catalog.onChange(() => code.retain(new Set(catalog.entries().flatMap(({ skill }) => skill ?? []))));
 
+  // Tests and reviews of a skill are no part of the operator's traffic.
+  const tracing = rehearsal ? undefined : await openTracing(parts);
+  defer(() => tracing?.close());
+
   const access = new Access(parts, { anonymous: options.anonymous ?? false });
   const secrets = new Secrets(parts);
   const files = new Files(parts);
@@ -95,7 +105,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   const pruning = keepPruning(db, settings, log);
   const flushLog = (): Promise<void> => callLog.flush();
   const insight = new Insight({ ...parts, logs, flushLog, recovers });
-  const search = new Search({ ...parts, ...{ healthOf: insight.scoreOf } }, llm);
+  const search = new Search({ ...parts, healthOf: insight.scoreOf }, llm);
   const canaries = new CanaryWatch({ ...parts, flushLog });
   for (const part of [secrets, files, search, insight, pruning, callLog, canaries, http, code])
     defer(() => part.close());
@@ -107,6 +117,8 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     files,
     callLog,
     logs,
+    processes,
+    tracing,
     recovers,
     createRunners: (services) => ({
       code,
@@ -135,7 +147,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     if (skill.manifest.kind === 'code') await code.tryLoad(skill, await secrets.withoutCaller(skill));
   };
   const commands = new ReleaseCommands({ ...parts, flushLog, tryLoad });
-  const market = new Market({ ...parts, files, commands, openRuntime });
+  const market = new Market({ ...parts, commands, recovers, openRuntime });
   defer(() => market.close());
   const checks = {
     projectProblems: () => [...project.settingsFile.problems, ...catalog.problems],
@@ -163,7 +175,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     files,
     search,
     llm,
-    agent: new Agent({ ...parts, llm, search, files, call, circuitIsOpen }),
+    agent: new Agent({ ...parts, llm, search, files, call, circuitIsOpen, tracing }),
     documents,
     graphs: new Graphs(parts),
     approvals: new ApprovalDesk(parts, (callId) => worker.runNow(callId)),
@@ -185,6 +197,9 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     },
     calls: new CallDesk({ ...parts, callLog, worker }),
     releases: commands,
+    metrics: calls.metrics,
+    tracing,
+    watchCalls: (watcher) => switchboard.watch(watcher),
     insight,
     market,
     async obstacles() {

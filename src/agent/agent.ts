@@ -9,7 +9,8 @@ import { PROVIDER_FORMATS, type ProviderFormat, TOOL_FORMATS } from './formats.j
 import type { AgentParts } from './parts.js';
 import type { CallSetting, Offer, Toolbox } from './toolbox.js';
 
-export type RunOptions = Offer & Pick<CallSetting, 'sessionId' | 'cancellation'> & { format: ProviderFormat };
+export type RunOptions = Offer &
+  Pick<CallSetting, 'sessionId' | 'cancellation' | 'traceparent'> & { format: ProviderFormat };
 export type FrameworkOptions = Offer & Pick<CallSetting, 'sessionId'>;
 
 /** Puts skills in the hands of models. Each part is loaded when it is first used. */
@@ -29,10 +30,10 @@ export class Agent {
 
   /** Runs the tool calls in a model's reply, and gives the provider's result messages. */
   async runTools(caller: Caller, reply: unknown, options: RunOptions): Promise<JsonObject[]> {
-    const { format, sessionId, cancellation } = options;
+    const { format, sessionId, cancellation, traceparent } = options;
     checkFormat(format, PROVIDER_FORMATS);
     const { runToolCalls } = await import('./run-tools.js');
-    return runToolCalls(await this.#toolbox(caller, options), reply, format, { sessionId, cancellation });
+    return runToolCalls(await this.#toolbox(caller, options), reply, format, { sessionId, cancellation, traceparent });
   }
 
   async aiSdkTools(caller: Caller, options: FrameworkOptions): Promise<Record<string, object>> {

@@ -8,14 +8,15 @@ const FIRST_DELAY_MS = 250;
 const LONGEST_DELAY_MS = 30_000;
 const QUOTED_CHARS = 300;
 
-interface ChatRequest {
+export interface ChatRequest {
   messages: JsonObject[];
   tools?: JsonObject[];
 }
 
-interface Choice {
+export interface Choice {
   message: JsonObject;
   finish_reason?: unknown;
+  usage?: unknown;
 }
 
 interface Setback {
@@ -107,8 +108,9 @@ async function post(endpoint: LlmEndpoint, body: string, signal: AbortSignal | u
 
 function choiceIn(text: string): Choice | undefined {
   try {
-    const [choice] = (JSON.parse(text) as { choices: Choice[] }).choices;
-    return isObject(choice?.message) ? choice : undefined;
+    const { choices, usage } = JSON.parse(text) as { choices: Choice[]; usage?: unknown };
+    const [choice] = choices;
+    return isObject(choice?.message) ? { ...choice, usage } : undefined;
   } catch {
     return undefined;
   }

@@ -27,6 +27,8 @@ export interface Offer {
 export interface CallSetting {
   sessionId?: string | undefined;
   cancellation?: Cancellation | undefined;
+  traceparent?: string | undefined;
+  toolCallId?: string | undefined;
   readOnly?: boolean;
   onProgress?: (progress: Progress) => void;
 }
@@ -95,7 +97,7 @@ export class Toolbox {
         return { ok: true, text: await this.longResults.read(ref as string, offset as number, limits.output_bytes) };
       }
       const { skill, input } = this.resolve(call);
-      return await this.tell(await this.call(skill, input, setting));
+      return await this.tell(await this.call(skill, input, { ...setting, toolCallId: call.id }));
     } catch (error) {
       return refusal(asSkillError(error));
     }

@@ -35,6 +35,7 @@ export function createHostServices({ directory, access, outbox, call: send }: Ho
         lineage: {
           parentId: call.id,
           traceId: call.traceId,
+          traceparent: call.traceparent,
           chain: [...(call.lineage?.chain ?? []), from.id],
           eventHops: call.lineage?.eventHops ?? 0,
         },

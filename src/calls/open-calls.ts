@@ -1,6 +1,8 @@
 import type { Access } from '../access/access.js';
 import type { CallLog } from '../observe/call-log.js';
 import type { LogTap } from '../observe/log-tap.js';
+import { Metrics } from '../observe/metrics/metrics.js';
+import type { ProcessWatch } from '../observe/metrics/process-watch.js';
 import type { Call, Runner } from '../skill/call.js';
 import type { Manifest } from '../skill/manifest.js';
 import type { CallResult } from '../skill/result.js';
@@ -22,6 +24,7 @@ export interface CallParts extends Omit<PathParts, 'journal' | 'outbox' | 'runne
   access: Access;
   callLog: CallLog;
   logs: LogTap;
+  processes: ProcessWatch;
   /** Runs stored work: async calls, events, schedules, and the calls of processes that died. */
   recovers: boolean;
   createRunners: (services: HostServices) => Record<Manifest['kind'], Runner>;
@@ -32,6 +35,7 @@ export interface Calls {
   switchboard: Switchboard;
   worker: JobWorker;
   services: HostServices;
+  metrics: Metrics;
   circuitIsOpen: (skill: Skill) => boolean;
   drain: () => Promise<void>;
 }
@@ -42,6 +46,8 @@ export function openCalls(parts: CallParts): Calls {
   const journal = new Journal(db, lease, callLog, settings);
   const outbox = new Outbox(parts);
   const circuits = new WeakMap<Skill, Circuit>();
+  const circuitIsOpen = (skill: Skill): boolean => circuits.get(skill)?.refuses(Date.now()) ?? false;
+  const metrics = new Metrics({ ...parts, circuitIsOpen, runningCalls: () => switchboard.running });
   const call: Switchboard['call'] = (request, refusal) => switchboard.call(request, refusal);
   const services = createHostServices({ ...parts, outbox, call });
   const switchboard: Switchboard = new Switchboard({
@@ -50,6 +56,8 @@ export function openCalls(parts: CallParts): Calls {
     callLog,
     log,
     followers: new LogFollowers(parts.logs),
+    metrics,
+    tracing: parts.tracing,
     outbox,
     backlog: new Backlog(db, settings, { what: 'async calls', rows: "calls WHERE status = 'queued'" }),
     onResult(result: CallResult, { events }: Call): void {
@@ -57,7 +65,6 @@ export function openCalls(parts: CallParts): Calls {
       if (events) courier?.wake();
     },
   });
-  const circuitIsOpen = (skill: Skill): boolean => circuits.get(skill)?.refuses(Date.now()) ?? false;
   const concurrencyOf = (id: string): number | undefined => {
     const skill = releases.get(id)?.current.skill;
     // One call at a time finds out when a circuit closes, and lets other versions and the fallback through.
@@ -72,6 +79,7 @@ export function openCalls(parts: CallParts): Calls {
     switchboard,
     worker,
     services,
+    metrics,
     circuitIsOpen,
     async drain() {
       scheduler?.stop();

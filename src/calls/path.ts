@@ -1,6 +1,7 @@
 import type { Files } from '../access/files/files.js';
 import type { Secrets } from '../access/secrets/secrets.js';
 import type { ProjectParts } from '../catalog/parts.js';
+import type { Tracing } from '../observe/tracing/tracing.js';
 import type { Runner } from '../skill/call.js';
 import type { Manifest } from '../skill/manifest.js';
 import type { Skill } from '../skill/skill.js';
@@ -27,6 +28,7 @@ import { rerunBystanders } from './stages/rerun-bystanders.js';
 import { resolveVersion } from './stages/resolve-version.js';
 import { retry } from './stages/retry.js';
 import { runAttempt } from './stages/run-attempt.js';
+import { traceAttempt, traceValidation } from './stages/trace.js';
 import { validateInput } from './stages/validate-input.js';
 
 export interface PathParts extends ProjectParts {
@@ -36,6 +38,7 @@ export interface PathParts extends ProjectParts {
   files: Files;
   runners: Record<Manifest['kind'], Runner>;
   circuits: WeakMap<Skill, Circuit>;
+  tracing: Tracing | undefined;
   warm: (skill: Skill) => void;
   /** Told of each skill version as its first call arrives. */
   onFirstCall: (skill: Skill) => void;
@@ -49,7 +52,7 @@ interface SkillPaths {
 
 /** The one path that every call takes. `Switchboard` wraps it, to record each call and commit its key. */
 export function createPath(parts: PathParts): Handler {
-  const { directory, journal, settings, log } = parts;
+  const { directory, journal, settings, log, tracing } = parts;
   const gates = new Map<string, Gate>();
   const prepared = new WeakMap<Skill, SkillPaths>();
 
@@ -57,6 +60,7 @@ export function createPath(parts: PathParts): Handler {
     let paths = prepared.get(skill);
     if (paths) return paths;
     const entry = [
+      traceValidation(tracing),
       prepareDependencies(skill, parts),
       limitSkillRate(skill),
       limitEvents(skill, parts.outbox),
@@ -72,6 +76,7 @@ export function createPath(parts: PathParts): Handler {
       [
         guardEffects(skill, journal),
         retry(skill, log),
+        traceAttempt(skill, tracing),
         judgeEffects(skill),
         breaker(skill, parts.circuits, log),
         admit(skill, gates, settings),

@@ -1,8 +1,10 @@
 import type { CallLog } from '../observe/call-log.js';
-import { type Call, type CallRequest, Suspended } from '../skill/call.js';
+import type { Metrics } from '../observe/metrics/metrics.js';
+import type { Tracing } from '../observe/tracing/tracing.js';
+import { type Call, type CallRequest, type CallWatcher, Suspended } from '../skill/call.js';
 import { Cancellation } from '../skill/cancellation.js';
 import { asSkillError, type ErrorCode, SkillError } from '../skill/errors.js';
-import { IdSource } from '../skill/ids.js';
+import { IdSource, validTraceparent } from '../skill/ids.js';
 import type { Json } from '../skill/json.js';
 import type { Log } from '../skill/log.js';
 import type { CallResult, Failure, Success } from '../skill/result.js';
@@ -24,6 +26,8 @@ export interface SwitchboardParts {
   callLog: CallLog;
   log: Log;
   followers: LogFollowers;
+  metrics: Metrics;
+  tracing: Tracing | undefined;
   outbox: Outbox;
   /** Of async calls. */
   backlog: Backlog;
@@ -35,11 +39,20 @@ export class Switchboard {
   readonly #parts: SwitchboardParts;
   readonly #ids = new IdSource();
   readonly #running = new Set<Call>();
+  readonly #watchers: CallWatcher[] = [];
   #closing = false;
   #onDrained: (() => void) | undefined;
 
   constructor(parts: SwitchboardParts) {
     this.#parts = parts;
+  }
+
+  get running(): Iterable<Call> {
+    return this.#running;
+  }
+
+  watch(watcher: CallWatcher): void {
+    this.#watchers.push(watcher);
   }
 
   /** `refusal` is a reason, known beforehand, not to run it. */
@@ -49,7 +62,10 @@ export class Switchboard {
 
   async submit(request: CallRequest): Promise<{ ok: true; call_id: string } | Failure> {
     const call = this.createCall(request, 'queued');
+    const { tracing, metrics } = this.#parts;
+    let refusal: Failure | undefined;
     this.#running.add(call);
+    tracing?.start(call);
     try {
       if (this.#closing) throw shuttingDown();
       await this.#parts.backlog.reserve();
@@ -57,10 +73,12 @@ export class Switchboard {
       return { ok: true, call_id: call.id };
     } catch (error) {
       if (error instanceof Repeat) return { ok: true, call_id: error.firstCallId };
-      const result = this.#failure(call, error, Date.now() - call.startedAt);
-      this.#parts.callLog.add(call, result);
-      return result;
+      refusal = this.#failure(call, error, Date.now() - call.startedAt);
+      this.#parts.callLog.add(call, refusal);
+      metrics.record(call, refusal);
+      return refusal;
     } finally {
+      tracing?.end(call, refusal);
       this.#leave(call);
     }
   }
@@ -69,9 +87,14 @@ export class Switchboard {
   createCall(request: CallRequest, mode: Call['mode'], stored?: Pick<Call, 'id' | 'traceId' | 'startedAt'>): Call {
     const startedAt = stored?.startedAt ?? Date.now();
     const { id: skillId, range } = parseRef(String(request.skill));
+    const traceparent =
+      validTraceparent(request.traceparent) ??
+      (stored || request.lineage ? request.lineage?.traceparent : this.#parts.tracing?.activeParent(request.caller));
     return {
       id: stored?.id ?? this.#ids.callId(startedAt),
-      traceId: stored?.traceId ?? request.lineage?.traceId ?? this.#ids.traceId(request.traceparent),
+      traceId: stored?.traceId ?? request.lineage?.traceId ?? this.#ids.traceId(traceparent),
+      traceparent,
+      toolCallId: request.toolCallId,
       skillId,
       versionRange: range,
       caller: request.caller,
@@ -110,12 +133,14 @@ export class Switchboard {
   }
 
   async run(call: Call, refusal?: SkillError): Promise<CallResult> {
-    const { path, onResult, followers } = this.#parts;
+    const { path, onResult, followers, metrics, tracing } = this.#parts;
     const start = performance.now();
     let result: CallResult;
     let suspension: Suspended | undefined;
     this.#running.add(call);
     if (call.onLog) followers.add(call.id, call.onLog);
+    tracing?.start(call);
+    for (const watcher of this.#watchers) watcher.onStart(call);
     try {
       if (refusal) throw refusal;
       // A call that is being drained may still invoke others.
@@ -132,6 +157,9 @@ export class Switchboard {
     }
     const recording = this.#record(call, result, suspension);
     if (recording) await recording;
+    if (call.mode !== 'job' || !isPostponed(call, result)) metrics.record(call, result);
+    tracing?.end(call, result);
+    for (const watcher of this.#watchers) watcher.onEnd(call, result);
     onResult(result, call);
     this.#leave(call);
     return result;

@@ -21,6 +21,8 @@ export interface ToolOptions<Format extends ToolFormat = ToolFormat> extends Fra
   format: Format;
   strict?: boolean;
   signal?: AbortSignal;
+  /** A W3C `traceparent` for the calls to continue. */
+  traceparent?: string;
 }
 
 export interface AskOptions extends ModelOptions {
@@ -32,6 +34,8 @@ export interface AskOptions extends ModelOptions {
   confirm?: (call: PlannedCall) => boolean | Promise<boolean>;
   onEvent?: (event: AskEvent) => void;
   maxSteps?: number;
+  /** A W3C `traceparent` to continue. */
+  traceparent?: string;
   signal?: AbortSignal;
 }
 
@@ -51,7 +55,7 @@ export interface ModelMethods {
 
 const MODEL = { roles: 'names', as: 'checked-later', sessionId: 'checked-later', tags: 'names' } as const;
 const OFFER = { ...MODEL, skills: 'names', resultReader: 'flag', maxResultChars: 'checked-later' } as const;
-const TOOLS = { ...OFFER, format: 'text', strict: 'flag', signal: 'signal' } as const;
+const TOOLS = { ...OFFER, format: 'text', strict: 'flag', signal: 'signal', traceparent: 'text' } as const;
 const checkTools = optionsOf<ToolOptions>('tools', TOOLS);
 const checkRun = optionsOf<ToolOptions<ProviderFormat>>('runTools', TOOLS);
 const checkAiSdk = optionsOf<FrameworkOptions>('aiSdkTools', OFFER);
@@ -64,6 +68,7 @@ const checkAsk = optionsOf<AskOptions>('ask', {
   onEvent: 'function',
   maxSteps: 'checked-later',
   signal: 'signal',
+  traceparent: 'text',
 });
 
 export function modelMethods({ agent, log }: Runtime): ModelMethods {

@@ -3,7 +3,7 @@ import type { Cancellation } from './cancellation.js';
 import { SkillError } from './errors.js';
 import type { Json, JsonObject } from './json.js';
 import type { Log } from './log.js';
-import type { Degraded, Repair } from './result.js';
+import type { CallResult, Degraded, Repair } from './result.js';
 import type { Skill } from './skill.js';
 
 export interface Progress {
@@ -24,6 +24,8 @@ export interface CallRequest {
   sessionId?: string | undefined;
   /** A W3C `traceparent` to continue. */
   traceparent?: string | undefined;
+  /** The id that a model gave this call, for its span. */
+  toolCallId?: string | undefined;
   cancellation?: Cancellation | undefined;
   onProgress?: ((progress: Progress) => void) | undefined;
   /** Gets what is logged about this call and those that it invokes, until it ends. */
@@ -37,6 +39,8 @@ export interface CallRequest {
 export interface Lineage {
   parentId?: string;
   traceId: string;
+  /** The span that made the call or emitted its event. */
+  traceparent?: string | undefined;
   /** The ids of the skills that are waiting on this call, outermost first. */
   chain: readonly string[];
   /** How many events lie between the first call and this one. */
@@ -59,6 +63,9 @@ export interface GrantedSecrets {
 export interface Call {
   readonly id: string;
   readonly traceId: string;
+  /** The span under which whatever this call starts belongs. Without tracing, the caller's. */
+  traceparent: string | undefined;
+  readonly toolCallId: string | undefined;
   /** The skill as the caller named it, in its two parts. */
   readonly skillId: string;
   readonly versionRange: string | undefined;
@@ -112,6 +119,12 @@ export interface Call {
   alone: boolean;
   repairs: Repair[] | undefined;
   degraded: Degraded | undefined;
+}
+
+/** Hears of each call that this process runs. It must not throw. */
+export interface CallWatcher {
+  onStart(call: Call): void;
+  onEnd(call: Call, result: CallResult): void;
 }
 
 /** Runs one attempt, and holds no policy. It rejects only with a `SkillError`. */

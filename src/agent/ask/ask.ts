@@ -6,6 +6,7 @@ import type { AgentParts } from '../parts.js';
 import { Toolbox } from '../toolbox.js';
 import { Conversation, type ConversationOptions } from './conversation.js';
 import type { AskResult } from './outcome.js';
+import { traceAsk } from './trace-model.js';
 
 const MAX_TEXT_CHARS = 100_000;
 
@@ -17,7 +18,13 @@ export interface AskOptions extends ConversationOptions {
 }
 
 /** Rejects only while no skill has been called. After that, a failure is a result that lists the calls. */
-export async function ask(parts: AgentParts, caller: Caller, text: string, options: AskOptions): Promise<AskResult> {
+export function ask(parts: AgentParts, caller: Caller, text: string, options: AskOptions): Promise<AskResult> {
+  return traceAsk(parts, caller, options.traceparent, (traceparent) =>
+    answer(parts, caller, text, { ...options, traceparent }),
+  );
+}
+
+async function answer(parts: AgentParts, caller: Caller, text: string, options: AskOptions): Promise<AskResult> {
   requireIdentity(caller, 'ask the model');
   const { max_steps, shortlist, result_chars } = parts.llm.endpoint();
   const { maxSteps = max_steps } = options;

@@ -107,7 +107,7 @@ export class Courier {
     );
   }
 
-  #failed(row: DeliveryRow, { error, call_id }: Failure): Statement {
+  #failed(row: DeliveryRow, { error, call_id, trace_id }: Failure): Statement {
     const { max_deliveries, retry_delay_ms } = this.#parts.settings().triggers;
     // To wait for room in the outbox without end would be to wait for itself.
     const noRoom = error.code === 'OVERLOADED' && error.details.limit !== 'limits.async_queue';
@@ -120,7 +120,7 @@ export class Courier {
     );
     if (!again) {
       const message = `${row.source} could not be delivered (${error.code}). See "skillyard events dead".`;
-      this.#parts.log({ level: 'error', skill: row.skill, call_id, message });
+      this.#parts.log({ level: 'error', skill: row.skill, call_id, trace_id, message });
     }
     return {
       sql: 'UPDATE deliveries SET owner = NULL, attempts = ?, due_at = ?, call_id = ?, error_code = ?, error_message = ? WHERE id = ?',

@@ -57,6 +57,7 @@ export class Outbox {
     const lineage: Lineage = {
       parentId: call.id,
       traceId: call.traceId,
+      traceparent: call.traceparent,
       chain: [],
       eventHops: (call.lineage?.eventHops ?? 0) + 1,
     };

@@ -230,9 +230,9 @@ function orphanDigest({ sent, inputJson }: Call): string {
 }
 
 function jobColumns(call: Call, range: string | undefined, input: string): Record<string, SqlValue> {
-  const { caller, priority, sessionId, lineage, readOnly } = call;
+  const { caller, priority, sessionId, lineage, traceparent, readOnly } = call;
   return {
-    job: JSON.stringify({ caller, priority, sessionId, lineage, readOnly, range } satisfies Job),
+    job: JSON.stringify({ caller, priority, sessionId, lineage, traceparent, readOnly, range } satisfies Job),
     job_rank: call.startedAt - priority * MS_PER_PRIORITY_POINT,
     input,
   };

@@ -19,6 +19,7 @@ export interface Job {
   priority: number;
   sessionId?: string | undefined;
   lineage?: Lineage | undefined;
+  traceparent?: string | undefined;
   readOnly: boolean;
 }
 

@@ -21,7 +21,12 @@ export function breaker(skill: Skill, circuits: WeakMap<Skill, Circuit>, log: Lo
       const output = await next(call);
       judge.leave(pass, 'success', Date.now());
       if (pass === 'probe')
-        log({ level: 'info', skill: id, message: `The circuit of ${id}@${version} has closed again.` });
+        log({
+          level: 'info',
+          skill: id,
+          trace_id: call.traceId,
+          message: `The circuit of ${id}@${version} has closed again.`,
+        });
       return output;
     } catch (thrown) {
       const error = asSkillError(thrown);
@@ -34,6 +39,7 @@ export function breaker(skill: Skill, circuits: WeakMap<Skill, Circuit>, log: Lo
           level: 'warn',
           event: 'circuit_opened',
           skill: id,
+          trace_id: call.traceId,
           message: `The circuit of ${id}@${version} has opened, after ${error.code}.`,
         });
       }

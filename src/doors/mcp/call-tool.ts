@@ -1,6 +1,7 @@
 import type { CallRequest, Progress } from '../../skill/call.js';
 import type { Cancellation } from '../../skill/cancellation.js';
 import { asSkillError, SkillError } from '../../skill/errors.js';
+import { validTraceparent } from '../../skill/ids.js';
 import { isObject } from '../../skill/json.js';
 import type { CallResult } from '../../skill/result.js';
 import type { Skill } from '../../skill/skill.js';
@@ -14,6 +15,7 @@ import type { Scope } from './scope.js';
 import { isSearchTool, type Target, useSearchTool } from './search-tools.js';
 import { outlastsRequest, startedTask } from './tasks.js';
 import { failedResult, toolResult } from './tool-result.js';
+import { traceTool } from './trace-tool.js';
 
 /** The key of our question among a result's `inputRequests`. */
 const APPROVAL = 'approval';
@@ -29,7 +31,15 @@ export interface ToolCall {
 }
 
 /** Serves `tools/call`, on the direct path and behind the SDK alike. */
-export async function callTool(scope: Scope, call: ToolCall): Promise<Result> {
+export function callTool(scope: Scope, call: ToolCall): Promise<Result> {
+  const { tracing } = scope.runtime;
+  const fromMeta = validTraceparent(metaOf(call).traceparent);
+  if (!tracing) return serveTool(scope, call, fromMeta ?? scope.traceparent);
+  const request = { ...call, name: call.params.name as string, fromMeta, fromTransport: scope.traceparent };
+  return traceTool(tracing, request, (traceparent) => serveTool(scope, call, traceparent));
+}
+
+async function serveTool(scope: Scope, call: ToolCall, traceparent: string | undefined): Promise<Result> {
   const { runtime, caller } = scope;
   const { params, era, link } = call;
   const name = params.name as string;
@@ -42,6 +52,7 @@ export async function callTool(scope: Scope, call: ToolCall): Promise<Result> {
     const client = era === 'modern' ? modernClient(meta) : link.legacyClient();
     const skill = runtime.skills.find(caller, target.skill);
     const request = requestOf(scope, call, client, target);
+    request.traceparent = traceparent;
     // An anonymous caller cannot look a call up.
     if (link.offersTasks && era === 'modern' && takesTasks(meta) && !caller.anonymous) {
       if (meta['skillyard/async'] ?? (skill && outlastsRequest(skill))) return await startTask(scope, request);
@@ -119,7 +130,6 @@ function requestOf(scope: Scope, call: ToolCall, client: Client, { skill, input,
     idempotencyKey: (meta['skillyard/idempotency-key'] ?? undefined) as string | undefined,
     priority: (meta['skillyard/priority'] ?? undefined) as number | undefined,
     sessionId: (meta['skillyard/session-id'] ?? undefined) as string | undefined,
-    traceparent: typeof meta.traceparent === 'string' ? meta.traceparent : scope.traceparent,
     cancellation: call.cancellation,
     onProgress: progressReporter(meta.progressToken, client.wantsInfo ? skill : undefined, call.send),
   };

@@ -1,0 +1,85 @@
+import { readFileSync } from 'node:fs';
+import { readUsage } from '../../sandbox/confine/process-usage.js';
+import type { ConfinedProcess, Sandbox } from '../../sandbox/sandbox.js';
+import type { Snapshot } from '../../skill/skill.js';
+import type { Tally } from './skill-tallies.js';
+
+/** USER_HZ, which Linux fixes at this on x64 and arm64. */
+const TICKS_PER_SECOND = 100;
+
+interface Watched {
+  /** Undefined for a spare, which has no skill yet. */
+  tallyOf: (() => Tally) | undefined;
+  countedSeconds: number;
+}
+
+export interface ProcessReading {
+  tally: Tally | undefined;
+  /** Undefined where the system has no /proc. */
+  bytes: number | undefined;
+}
+
+/** Knows the sandbox's processes by watching them launch. It reads their usage only at a scrape, and as they end. */
+export class ProcessWatch {
+  readonly #live = new Map<number, Watched>();
+  #ownerOf: ((snapshot: Snapshot) => () => Tally) | undefined;
+
+  watch(sandbox: Sandbox): Sandbox {
+    const launch = sandbox.launch.bind(sandbox);
+    sandbox.launch = (options) => this.#follow(launch(options));
+    return sandbox;
+  }
+
+  /** The first spares start before the catalog is read. */
+  attribute(ownerOf: (snapshot: Snapshot) => () => Tally): void {
+    this.#ownerOf = ownerOf;
+  }
+
+  /** Also brings each tally's CPU time up to date. */
+  read(): ProcessReading[] {
+    return Array.from(this.#live, ([pid, { tallyOf }]) => {
+      this.#countCpu(pid);
+      return { tally: tallyOf?.(), bytes: readUsage(pid)?.heldBytes };
+    });
+  }
+
+  #follow(confined: ConfinedProcess): ConfinedProcess {
+    const { child, channel } = confined;
+    const { pid } = child;
+    if (pid === undefined) return confined;
+    const watched: Watched = { tallyOf: undefined, countedSeconds: 0 };
+    this.#live.set(pid, watched);
+    child.once('exit', () => this.#live.delete(pid));
+    // The channel ends just before the process is reaped, which is the last chance to read its figures.
+    channel.once('end', () => this.#countCpu(pid));
+    const admit = confined.admit.bind(confined);
+    confined.admit = (snapshot) => {
+      watched.tallyOf = this.#ownerOf?.(snapshot);
+      if (watched.tallyOf) watched.tallyOf().processStarts++;
+      return admit(snapshot);
+    };
+    return confined;
+  }
+
+  #countCpu(pid: number): void {
+    const watched = this.#live.get(pid);
+    if (!watched?.tallyOf) return;
+    const seconds = Math.max(readCpuSeconds(pid), watched.countedSeconds);
+    watched.tallyOf().cpuSeconds += seconds - watched.countedSeconds;
+    watched.countedSeconds = seconds;
+  }
+}
+
+function readCpuSeconds(pid: number): number {
+  try {
+    const stat = readFileSync(`/proc/${pid}/stat`, 'latin1');
+    // The process's name comes in parentheses, and may hold any character.
+    const [user, system] = stat
+      .slice(stat.lastIndexOf(')') + 2)
+      .split(' ')
+      .slice(11);
+    return (Number(user) + Number(system)) / TICKS_PER_SECOND;
+  } catch {
+    return 0;
+  }
+}
