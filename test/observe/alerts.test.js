@@ -35,12 +35,13 @@ test('each kind is told once, from any process, across two servers and a restart
   const library = await openProject(dir, { longLived: false });
   await library.call('tripped');
   const { call_id } = await library.call('quit');
+  await library.runtime.releases.promote(OPERATOR, 'canary@1.0.0');
   await library.runtime.releases.rollout(OPERATOR, 'canary@1.1.0', { percent: 50 });
   for (let count = 0; count < 40; count++) await library.call('canary@1.1.0');
   await library.runtime.close();
 
   const servers = await Promise.all([1, 2].map(() => openProject(dir, { recovers: true })));
-  const told = () => hook.alerts.map(({ kind, skill }) => `${kind} ${skill}`).sort((a, b) => a.localeCompare(b));
+  const told = () => hook.alerts.map(({ kind, skill }) => [kind, skill].join(' ')).sort((a, b) => a.localeCompare(b));
   const first = ['circuit_opened tripped', 'health_low sick', 'outcome_unknown quit', 'rolled_back canary'];
   await until(() => hook.alerts.length >= 5);
   expect(told()).toEqual([...first, 'skill_broken torn']);

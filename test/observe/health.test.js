@@ -41,9 +41,18 @@ test('scores follow success, then latency, then documentation', async () => {
   const items = JSON.parse((await runCli(dir, ['health', '--json'])).stdout);
   const health = Object.fromEntries(items.map((item) => [item.id, item]));
   expect(Object.fromEntries(items.map(({ id, score }) => [id, score]))).toEqual({
-    ...{ perfect: 100, bare: 90, cold: 100, once: 100, mended: 100, blip: 100 },
-    ...{ fifth: 51, slow: 50, covered: 0 },
-    ...{ misused: null, idle: null, broken: null },
+    perfect: 100,
+    bare: 90,
+    cold: 100,
+    once: 100,
+    mended: 100,
+    blip: 100,
+    fifth: 51,
+    slow: 50,
+    covered: 0,
+    misused: null,
+    idle: null,
+    broken: null,
   });
   expect(items.slice(0, 3).map(({ id }) => id)).toEqual(['covered', 'slow', 'fifth']);
   expect(items.filter(({ unused }) => unused).map(({ id }) => id)).toEqual(['broken', 'idle']);

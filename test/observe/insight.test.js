@@ -23,7 +23,11 @@ test('the routes give series, versions, top errors, a heat map and a tree', asyn
   await logHistory(dir, [
     { skill: 'api', times: 45, ms: 10, ago: 3 * DAY },
     { skill: 'api', times: 5, ms: 200, ago: 2 * HOUR, version: '2.0.0' },
-    ...[...rare, ...'aaaaabbbbccc', ...Array(18).fill('z')].map((message) => ({ skill: 'api', code: FAILED, message })),
+    ...[...rare, ...'aaaaabbbbccc'.split(''), ...Array(18).fill('z')].map((message) => ({
+      skill: 'api',
+      code: FAILED,
+      message,
+    })),
     { skill: 'made-up', code: 'SKILL_NOT_FOUND', version: undefined },
   ]);
   const { request } = await startServer(dir);
