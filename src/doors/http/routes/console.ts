@@ -1,3 +1,58 @@
-import type { Route } from '../route.js';
+import { ok } from '../reply.js';
+import type { PublicExchange, Route } from '../route.js';
+import { listOf, object } from '../schemas.js';
 
-export const CONSOLE_ROUTES: Route[] = [];
+const text = { type: 'string' };
+const CATALOG_ENTRY = object(
+  { id: text, version: text, status: text, description: text, current: { type: 'boolean' }, tags: listOf(text) },
+  { name: text, owner: text, group: text, kind: text, required_secrets: listOf(text) },
+);
+
+export const CONSOLE_ROUTES: Route[] = [
+  {
+    method: 'GET',
+    path: '/',
+    operation: 'showConsole',
+    summary: 'Open the web console',
+    public: true,
+    ignoresUnknownQuery: true,
+    answers: { 200: 'bytes' },
+    handle: (exchange) => sendFile(exchange, 'index.html'),
+  },
+  {
+    method: 'GET',
+    path: '/console/{file}',
+    operation: 'showConsoleFile',
+    summary: "Get the console's script, styles or icon",
+    public: true,
+    ignoresUnknownQuery: true,
+    answers: { 200: 'bytes' },
+    handle: (exchange) => sendFile(exchange, exchange.subject),
+  },
+  {
+    method: 'GET',
+    path: '/v1/catalog',
+    operation: 'showCatalog',
+    summary: 'List every version of every skill at once, with its name, owner, group and kind',
+    query: { id: { type: 'string', description: 'Keeps the versions of this skill.' } },
+    answers: { 200: object({ items: listOf(CATALOG_ENTRY) }) },
+    async handle({ runtime, caller, query }) {
+      const { catalogOf } = await import('../console/catalog.js');
+      return ok({ items: await catalogOf(runtime, caller, query.id as string | undefined) });
+    },
+  },
+  {
+    method: 'POST',
+    path: '/v1/skills/{id}/stream',
+    operation: 'streamCall',
+    summary: 'Call a skill, and get its logs, progress and result as lines of JSON',
+    body: { input: { description: "An object that fits the skill's input schema." } },
+    unknownKeyHint: 'The skill\'s arguments go inside "input", as in {"input": {"text": "hi"}}.',
+    answers: { 200: 'bytes' },
+    handle: async (exchange) => (await import('../console/stream-call.js')).streamCall(exchange),
+  },
+];
+
+async function sendFile(exchange: PublicExchange, name: string): Promise<void> {
+  await (await import('../console/built-files.js')).sendBuiltFile(exchange, name);
+}

@@ -1,0 +1,108 @@
+import type { StreamLine } from '../../src/doors/http/console/wire.js';
+import type { ErrorBody } from '../../src/skill/errors.js';
+import type { CallResult } from '../../src/skill/result.js';
+import { t } from './words.js';
+
+const TOKEN_KEY = 'skillyard.token';
+
+/** Fired on the window when the server stops accepting the token. */
+export const TOKEN_REFUSED = 'skillyard:token-refused';
+
+export class ApiError extends Error {
+  constructor(
+    message: string,
+    readonly code?: ErrorBody['code'],
+    readonly details: ErrorBody['details'] = {},
+  ) {
+    super(message);
+  }
+}
+
+export function keepToken(token: string | undefined): void {
+  if (token === undefined) sessionStorage.removeItem(TOKEN_KEY);
+  else sessionStorage.setItem(TOKEN_KEY, token);
+}
+
+export function hasToken(): boolean {
+  return sessionStorage.getItem(TOKEN_KEY) !== null;
+}
+
+/** A tag that encodes each value as one part of a path or query. */
+export function path(parts: TemplateStringsArray, ...values: (string | number)[]): string {
+  return String.raw({ raw: parts }, ...values.map((value) => encodeURIComponent(value)));
+}
+
+/** Leaves out what is empty. */
+export function withQuery(target: string, query: Record<string, string | number | undefined>): string {
+  const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== '');
+  return given.length === 0 ? target : `${target}?${new URLSearchParams(given as [string, string][]).toString()}`;
+}
+
+export async function get<Answer>(target: string, signal?: AbortSignal): Promise<Answer> {
+  return read(await send(target, { signal }));
+}
+
+/** A file goes as its own bytes, and anything else as JSON. */
+export async function post<Answer>(target: string, body: object = {}): Promise<Answer> {
+  return read(await send(target, { method: 'POST', body: body instanceof Blob ? body : JSON.stringify(body) }));
+}
+
+export async function remove(target: string): Promise<void> {
+  await read(await send(target, { method: 'DELETE' }));
+}
+
+/** Calls a skill, and hands over each batch of lines as it arrives. */
+export async function stream(
+  ref: string,
+  input: unknown,
+  signal: AbortSignal,
+  onLines: (lines: StreamLine[]) => void,
+): Promise<CallResult> {
+  const body = JSON.stringify({ input });
+  const response = await send(path`v1/skills/${ref}/stream`, { method: 'POST', body, signal });
+  if (!response.ok || !response.body) {
+    const failure = (await response
+      .clone()
+      .json()
+      .catch(() => undefined)) as CallResult | undefined;
+    return failure?.call_id ? failure : read(response);
+  }
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = '';
+  for (;;) {
+    const { value } = await reader.read().catch(() => ({ value: undefined }));
+    if (value === undefined)
+      throw new ApiError(t('The connection ended before the result. The call may have run: look under Calls.'));
+    const texts = value.split('\n');
+    texts[0] = rest + texts[0];
+    rest = texts.pop() ?? '';
+    const lines = texts.map((text) => JSON.parse(text) as StreamLine);
+    onLines(lines);
+    const last = lines.at(-1);
+    if (last && 'result' in last) return last.result;
+  }
+}
+
+/** Targets are relative, so the console also works under a proxy's path prefix. */
+async function send(target: string, init: RequestInit): Promise<Response> {
+  const token = sessionStorage.getItem(TOKEN_KEY);
+  const headers = new Headers(typeof init.body === 'string' ? { 'content-type': 'application/json' } : {});
+  if (token !== null) headers.set('authorization', `Bearer ${token}`);
+  const response = await fetch(target, { ...init, headers }).catch(() => {
+    throw new ApiError(t('The server does not answer. Check that it is running.'));
+  });
+  if (response.status === 401 && token !== null && token === sessionStorage.getItem(TOKEN_KEY)) {
+    keepToken(undefined);
+    dispatchEvent(new Event(TOKEN_REFUSED));
+  }
+  return response;
+}
+
+async function read<Answer>(response: Response): Promise<Answer> {
+  const body = (await response.json().catch(() => undefined)) as { error?: ErrorBody } | undefined;
+  if (response.ok && body) return body as Answer;
+  const message =
+    body?.error?.message ??
+    t('The server gave an unreadable answer, with status {status}.', { status: response.status });
+  throw new ApiError(message, body?.error?.code, body?.error?.details);
+}

@@ -1,0 +1,135 @@
+import type { VNode } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import type { CallRecord, PendingApproval } from '../../../src/skill/call-record.js';
+import { path, post } from '../api.js';
+import { link } from '../place.js';
+import { type Loaded, useAllPages } from '../requests.js';
+import { Outcome } from '../ui/badges.js';
+import { JsonBlock } from '../ui/code.js';
+import { Ask, Field, textOf } from '../ui/controls.js';
+import { Card, Facts, Heading, When } from '../ui/layout.js';
+import { Await, Empty } from '../ui/states.js';
+import { Table } from '../ui/table.js';
+import { useViewer } from '../viewer.js';
+import { t } from '../words.js';
+import { Settle } from './settle.js';
+
+export function Approvals({ approvals }: { approvals: Loaded<{ items: PendingApproval[] }> }): VNode {
+  const { admin } = useViewer();
+  const [decided, setDecided] = useState<CallRecord>();
+  useEffect(() => approvals.reload(), [decided]);
+  return (
+    <>
+      <Heading title={t('Approvals')}>
+        {t('Calls that wait for a person. Each runs once, with exactly the input shown.')}
+      </Heading>
+      {decided && (
+        <p class="notice row" role="status">
+          {t('The call of {skill} is decided.', { skill: decided.skill })} <Outcome call={decided} />
+          {admin && <a href={link(['calls', decided.call_id])}>{t('Open the call')}</a>}
+        </p>
+      )}
+      <Await of={approvals}>
+        {({ items }) =>
+          items.length === 0 ? (
+            <Empty title={t('Nothing waits for your approval')} />
+          ) : (
+            items.map((pending) => <Pending key={pending.call_id} pending={pending} onDecided={setDecided} />)
+          )
+        }
+      </Await>
+      {admin && <UnknownOutcomes key={decided?.call_id} />}
+    </>
+  );
+}
+
+function Pending({ pending, onDecided }: { pending: PendingApproval; onDecided: (call: CallRecord) => void }): VNode {
+  const { call_id, skill, version, caller, input } = pending;
+  const own = useViewer().id === caller;
+  const decide = (verb: string, body?: object): Promise<void> =>
+    post<CallRecord>(path`v1/calls/${call_id}/${verb}`, body).then(onDecided);
+  return (
+    <Card
+      title={`${skill}@${version}`}
+      actions={
+        <>
+          <Ask
+            label={t('Reject')}
+            tone="danger"
+            title={t('Reject this call of {skill}?', { skill })}
+            act={(form) => decide('reject', { reason: textOf(form, 'reason') || undefined })}
+          >
+            <Field label={t('Reason')} hint={t('The caller is told this.')}>
+              <input name="reason" />
+            </Field>
+          </Ask>
+          <Ask
+            label={t('Approve and run')}
+            tone="primary"
+            disabled={own}
+            title={t('Run {skill} for {caller}?', { skill, caller })}
+            act={() => decide('approve')}
+          >
+            <JsonBlock value={input} />
+          </Ask>
+        </>
+      }
+    >
+      <div class="halves">
+        <Facts
+          facts={[
+            [t('Description'), pending.description],
+            [t('Caller'), own ? t('You. Someone else must approve it.') : caller],
+            [t('Requested'), <When at={pending.requested_at} />],
+            [t('Expires'), <When at={pending.expires_at} />],
+          ]}
+        />
+        <JsonBlock value={input} label={t('Input')} />
+      </div>
+    </Card>
+  );
+}
+
+function UnknownOutcomes(): VNode {
+  const calls = useAllPages<CallRecord>('v1/calls?code=OUTCOME_UNKNOWN&status=done&limit=1000');
+  return (
+    <>
+      <div class="heading later">
+        <div>
+          <h2>{t('Unknown outcomes')}</h2>
+          <p>
+            {t(
+              'These were cut short after they may have changed something. Check the other system, then say what happened.',
+            )}
+          </p>
+        </div>
+      </div>
+      <Await of={calls}>
+        {(all) => (
+          <Table
+            rows={all.filter((call) => !call.replayed)}
+            rowKey={(call) => call.call_id}
+            empty={<Empty title={t('Nothing to settle')} />}
+            columns={[
+              {
+                title: t('Skill'),
+                class: 'wide',
+                cell: (call) => (
+                  <>
+                    <a class="name" href={link(['calls', call.call_id])}>
+                      {call.skill}
+                    </a>
+                    <small class="clip">{call.error_message}</small>
+                  </>
+                ),
+              },
+              { title: t('Caller'), class: 'extra', cell: (call) => call.caller },
+              { title: t('Started'), class: 'extra muted', cell: (call) => <When at={call.started_at} /> },
+              { title: t('Settle'), class: 'actions', cell: (call) => <Settle call={call} onSettled={calls.reload} /> },
+            ]}
+          />
+        )}
+      </Await>
+    </>
+  );
+}

@@ -1,0 +1,64 @@
+import type { VNode } from 'preact';
+import type { JsonObject } from '../../../src/skill/json.js';
+import { exactJson } from '../exact-text.js';
+import { moment } from '../format.js';
+import { TextFilter } from '../ui/controls.js';
+import { Badge, Heading } from '../ui/layout.js';
+import { Empty } from '../ui/states.js';
+import { PagedTable } from '../ui/table.js';
+import { t } from '../words.js';
+
+interface Entry {
+  id: string;
+  at: string;
+  actor: string;
+  door: string;
+  action: string;
+  subject: string;
+  times: number;
+  detail?: JsonObject;
+}
+
+export function Audit({ query }: { query: Record<string, string> }): VNode {
+  const { actor, action, subject, cursor } = query;
+  return (
+    <>
+      <Heading title={t('Audit log')}>{t('Changes and refusals, newest first.')}</Heading>
+      <div class="filters">
+        <TextFilter name="actor" label={t('Actor')} query={query} />
+        <TextFilter name="action" label={t('Action, such as token')} query={query} />
+        <TextFilter name="subject" label={t('Subject')} query={query} />
+      </div>
+      <PagedTable<Entry>
+        target="v1/audit"
+        query={{ actor, action, subject, cursor }}
+        rowKey={({ id }) => id}
+        empty={<Empty title={actor || action || subject ? t('No entry matches') : t('Nothing is recorded yet')} />}
+        columns={[
+          { title: t('Time'), class: 'muted wraps', cell: ({ at }) => moment(at) },
+          { title: t('Actor'), class: 'wraps', cell: (entry) => entry.actor },
+          { title: t('Via'), class: 'extra muted', cell: ({ door }) => door },
+          {
+            title: t('Action'),
+            cell: (entry) => (
+              <Badge tone={/refused|failed|withheld|overflowed/.test(entry.action) ? 'warn' : 'plain'}>
+                {entry.action}
+                {entry.times > 1 && ` ×${entry.times}`}
+              </Badge>
+            ),
+          },
+          {
+            title: t('Subject'),
+            class: 'wide',
+            cell: (entry) => (
+              <>
+                {entry.subject}
+                {entry.detail && <small class="mono">{exactJson(entry.detail)}</small>}
+              </>
+            ),
+          },
+        ]}
+      />
+    </>
+  );
+}

@@ -1,0 +1,108 @@
+import type { VNode } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import type { CallRecord } from '../../../src/skill/call-record.js';
+import { path, post } from '../api.js';
+import type { CallTree } from '../../../src/observe/insight-shapes.js';
+import { duration, moment } from '../format.js';
+import { link } from '../place.js';
+import { useGet } from '../requests.js';
+import { Outcome } from '../ui/badges.js';
+import { JsonBlock } from '../ui/code.js';
+import { Ask } from '../ui/controls.js';
+import { Card, Facts, Heading } from '../ui/layout.js';
+import { Await } from '../ui/states.js';
+import { useViewer } from '../viewer.js';
+import { t } from '../words.js';
+import { Settle } from './settle.js';
+import { Waterfall } from './waterfall.js';
+
+export function CallPage({ id }: { id: string }): VNode {
+  const { admin } = useViewer();
+  const [everyMs, setEveryMs] = useState<number>();
+  const loaded = useGet<CallRecord>(path`v1/calls/${id}`, everyMs);
+  const tree = useGet<CallTree>(path`v1/calls/${id}/tree`, everyMs);
+  const status = loaded.data?.status;
+  useEffect(() => setEveryMs(status === undefined || status === 'done' ? undefined : 2000), [status]);
+  const reload = (): void => {
+    loaded.reload();
+    tree.reload();
+  };
+
+  return (
+    <Await of={loaded}>
+      {(call) => (
+        <>
+          <Heading
+            back={[t('Calls'), link(['calls'])]}
+            title={
+              <>
+                {call.skill} <Outcome call={call} />
+              </>
+            }
+            actions={
+              <>
+                {admin && call.error_code === 'OUTCOME_UNKNOWN' && !call.replayed && (
+                  <Settle call={call} onSettled={reload} />
+                )}
+                {call.status !== 'done' && (
+                  <Ask
+                    label={t('Stop the call')}
+                    tone="danger"
+                    title={t('Stop this call of {skill}?', { skill: call.skill })}
+                    act={() => post(path`v1/calls/${id}/cancel`).then(reload)}
+                  />
+                )}
+              </>
+            }
+          />
+          {call.error_message && <p class="notice bad">{call.error_message}</p>}
+          <Card title={t('Waterfall')}>
+            <Await of={tree}>{(calls) => <Waterfall tree={calls} />}</Await>
+          </Card>
+          <div class="halves">
+            <Card title={t('Details')}>
+              <Details call={call} />
+            </Card>
+            <Card title={t('Input and result')}>
+              {call.input !== undefined && <JsonBlock value={call.input} label={t('Input')} />}
+              {call.result && (
+                <JsonBlock value={call.result.ok ? call.result.output : call.result.error} label={t('Result')} />
+              )}
+              {call.input === undefined && !call.result && (
+                <p class="muted">{t('The log does not keep these, unless the operator sets call_log.payloads.')}</p>
+              )}
+            </Card>
+          </div>
+        </>
+      )}
+    </Await>
+  );
+}
+
+function Details({ call }: { call: CallRecord }): VNode {
+  const callLink = (id?: string): VNode | undefined =>
+    id === undefined ? undefined : (
+      <a class="mono" href={link(['calls', id])}>
+        {id}
+      </a>
+    );
+  return (
+    <Facts
+      facts={[
+        [
+          t('Skill'),
+          <a href={link(['skills', call.skill])}>{call.version ? `${call.skill}@${call.version}` : call.skill}</a>,
+        ],
+        [t('Caller'), call.caller],
+        [t('Via'), call.door],
+        [t('Started'), moment(call.started_at)],
+        [t('Duration'), duration(call.duration_ms)],
+        [t('Attempts'), call.attempts],
+        [t('Called by'), callLink(call.parent_id)],
+        [t('Waits for'), callLink(call.waits_for)],
+        [t('Call id'), <code>{call.call_id}</code>],
+        [t('Trace id'), <code>{call.trace_id}</code>],
+      ]}
+    />
+  );
+}

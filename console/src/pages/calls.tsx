@@ -1,0 +1,69 @@
+import type { VNode } from 'preact';
+import type { CallRecord } from '../../../src/skill/call-record.js';
+import { ERROR_CODES } from '../../../src/skill/errors.js';
+import { duration, moment } from '../format.js';
+import { link } from '../place.js';
+import { callStatusNames, Outcome } from '../ui/badges.js';
+import { ChoiceFilter, TextFilter } from '../ui/controls.js';
+import { Heading } from '../ui/layout.js';
+import { Empty } from '../ui/states.js';
+import { PagedTable } from '../ui/table.js';
+import { useViewer } from '../viewer.js';
+import { t } from '../words.js';
+
+export function Calls({ query }: { query: Record<string, string> }): VNode {
+  const { admin } = useViewer();
+  const { skill, caller, status, code, cursor } = query;
+  const filtered = Boolean(skill || caller || status || code);
+  return (
+    <>
+      <Heading title={t('Calls')}>{admin ? t('Every call, newest first.') : t('Your calls, newest first.')}</Heading>
+      <div class="filters">
+        <TextFilter name="skill" label={t('Skill id')} query={query} />
+        {admin && <TextFilter name="caller" label={t('Caller')} query={query} />}
+        <ChoiceFilter name="status" label={t('Any status')} query={query} choices={Object.entries(callStatusNames())} />
+        <ChoiceFilter
+          name="code"
+          label={t('Any outcome')}
+          query={query}
+          choices={ERROR_CODES.map((name) => [name, name])}
+        />
+      </div>
+      <PagedTable<CallRecord>
+        target="v1/calls"
+        query={{ skill, caller, status, code, cursor }}
+        rowKey={(call) => call.call_id}
+        empty={
+          filtered ? (
+            <Empty title={t('No call matches')} />
+          ) : (
+            <Empty title={t('No calls yet')}>
+              <a href={link(['skills'])}>{t('Try a skill')}</a>
+            </Empty>
+          )
+        }
+        columns={[
+          {
+            title: t('Skill'),
+            class: 'wide',
+            cell: (call) => (
+              <>
+                <a class="name" href={link(['calls', call.call_id])}>
+                  {call.parent_id && <span title={t('Called by another skill')}>↳ </span>}
+                  {call.skill}
+                </a>{' '}
+                <span class="muted">{call.version}</span>
+                {call.error_message && <small class="clip">{call.error_message}</small>}
+              </>
+            ),
+          },
+          { title: t('Outcome'), cell: (call) => <Outcome call={call} /> },
+          { title: t('Duration'), class: 'number', cell: (call) => duration(call.duration_ms) },
+          admin && { title: t('Caller'), class: 'extra', cell: (call) => call.caller },
+          { title: t('Via'), class: 'extra muted', cell: (call) => call.door },
+          { title: t('Started'), class: 'extra muted', cell: (call) => moment(call.started_at) },
+        ]}
+      />
+    </>
+  );
+}

@@ -1,0 +1,123 @@
+import type { VNode } from 'preact';
+import type { CatalogEntry } from '../../../src/doors/http/console/wire.js';
+import type { SkillDetail } from '../../../src/skill/listing.js';
+import { path, post, remove, withQuery } from '../api.js';
+import { link } from '../place.js';
+import { useGet } from '../requests.js';
+import { Ask } from '../ui/controls.js';
+import { Badge, Card, Facts, Names, When } from '../ui/layout.js';
+import { Await } from '../ui/states.js';
+import { t } from '../words.js';
+
+export interface SecretListing {
+  name: string;
+  values: { skill?: string; source: string; updated_at?: string }[];
+  users: number;
+  grants: { skill: string; folder: string; lapsed?: string }[];
+}
+
+interface Props {
+  secret: SecretListing;
+  /** The versions that declare it. */
+  askers: CatalogEntry[];
+  onChange: () => void;
+}
+
+export function SecretCard({ secret: { name, values, grants, users }, askers, onChange }: Props): VNode {
+  const change = (verb: string, skill: string): Promise<void> =>
+    post(path`v1/secrets/${name}/${verb}`, { skill }).then(onChange);
+  const revoke = (ref: string): VNode => (
+    <Ask
+      label={t('Revoke')}
+      tone="danger"
+      title={t('Take {name} from {skill}?', { name, skill: ref })}
+      act={() => change('revoke', ref)}
+    />
+  );
+  const strays = grants.filter((grant) => !askers.some(({ folder }) => folder === grant.folder));
+  return (
+    <Card
+      title={<code>{name}</code>}
+      actions={users > 0 && <Badge>{t('Users with their own value: {n}', { n: users })}</Badge>}
+    >
+      <div class="halves">
+        <ul class="lines" aria-label={t('Values')}>
+          {values.length === 0 && <li class="muted">{t('No value is stored.')}</li>}
+          {values.map(({ skill, source, updated_at }) => (
+            <li key={`${skill} ${source}`}>
+              <span>
+                {skill ? t('Value for {skill}', { skill }) : t('Value of the project')}{' '}
+                <span class="muted">· {updated_at ? <When at={updated_at} /> : source}</span>
+              </span>
+              {source === 'store' && (
+                <Ask
+                  label={t('Delete')}
+                  tone="danger"
+                  title={t('Delete this value of {name}?', { name })}
+                  act={() => remove(withQuery(path`v1/secrets/${name}`, { skill })).then(onChange)}
+                >
+                  <p>{t('Calls that need it will fail. This cannot be undone.')}</p>
+                </Ask>
+              )}
+            </li>
+          ))}
+        </ul>
+        <ul class="lines" aria-label={t('Grants')}>
+          {askers.map(({ id, version, folder }) => {
+            const ref = `${id}@${version}`;
+            const grant = grants.find((candidate) => candidate.folder === folder);
+            return (
+              <li key={folder}>
+                <span>
+                  <a href={link(['skills', ref])}>{ref}</a>{' '}
+                  <Badge tone={grant && !grant.lapsed ? 'good' : 'warn'}>
+                    {grant ? (grant.lapsed ? t('Lapsed') : t('Granted')) : t('Not granted')}
+                  </Badge>
+                  {grant?.lapsed && <small>{grant.lapsed}</small>}
+                </span>
+                <span class="row">
+                  {(!grant || grant.lapsed) && (
+                    <Ask
+                      label={t('Grant')}
+                      title={t('Let {skill} have {name}?', { name, skill: ref })}
+                      act={() => change('grant', ref)}
+                    >
+                      <Reach reference={ref} />
+                    </Ask>
+                  )}
+                  {grant && revoke(ref)}
+                </span>
+              </li>
+            );
+          })}
+          {strays.map(({ skill, folder, lapsed }) => (
+            <li key={folder}>
+              <span>
+                {skill} <small>{lapsed ?? folder}</small>
+              </span>
+              {revoke(skill)}
+            </li>
+          ))}
+        </ul>
+      </div>
+    </Card>
+  );
+}
+
+function Reach({ reference }: { reference: string }): VNode {
+  return (
+    <Await of={useGet<SkillDetail>(path`v1/skills/${reference}`)}>
+      {(skill) => (
+        <>
+          <p>{t('Its code can read the value, and send it to these:')}</p>
+          <Facts
+            facts={[
+              [t('Hosts'), <Names names={skill.network_policy?.allowed_hosts ?? []} none={t('No network')} />],
+              [t('May call'), <Names names={skill.dependencies ?? []} none={t('None')} />],
+            ]}
+          />
+        </>
+      )}
+    </Await>
+  );
+}

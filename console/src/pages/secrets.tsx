@@ -1,0 +1,140 @@
+import type { VNode } from 'preact';
+import type { CatalogEntry } from '../../../src/doors/http/console/wire.js';
+import { path, post, remove, withQuery } from '../api.js';
+import { type Loaded, useGet } from '../requests.js';
+import { Ask, Field, textOf } from '../ui/controls.js';
+import { Heading, When } from '../ui/layout.js';
+import { Await, Empty } from '../ui/states.js';
+import { Table } from '../ui/table.js';
+import { useViewer } from '../viewer.js';
+import { t } from '../words.js';
+import { SecretCard, type SecretListing } from './secret-card.js';
+
+interface OwnSecret {
+  name: string;
+  session_id?: string;
+  updated_at: string;
+}
+
+export function Secrets(): VNode {
+  const { admin } = useViewer();
+  const catalog = useGet<{ items: CatalogEntry[] }>('v1/catalog');
+  const project = useGet<{ items: SecretListing[] }>(admin ? 'v1/secrets' : undefined);
+  const own = useGet<{ items: OwnSecret[] }>('v1/me/secrets');
+  const skills = catalog.data?.items ?? [];
+  const declared = [...new Set(skills.flatMap((skill) => skill.required_secrets ?? []))].sort();
+
+  const store = (form: FormData): Promise<void> =>
+    post(path`v1/secrets/${textOf(form, 'name')}`, {
+      value: form.get('value'),
+      skill: textOf(form, 'skill') || undefined,
+    }).then(project.reload);
+
+  return (
+    <>
+      <datalist id="declared-secrets">
+        {declared.map((name) => (
+          <option key={name} value={name} />
+        ))}
+      </datalist>
+      <Heading
+        title={t('Secrets')}
+        actions={
+          admin && (
+            <Ask label={t('Set a secret')} title={t('Set a secret')} tone="primary" act={store}>
+              <NameAndValue />
+              <Field
+                label={t('Skill id')}
+                hint={t(
+                  'Stores the value for this skill and grants it. Left empty, it is the value of the project, granted to none.',
+                )}
+              >
+                <input name="skill" spellcheck={false} />
+              </Field>
+            </Ask>
+          )
+        }
+      >
+        {t('Write only: nothing here, or anywhere, gives a value back.')}
+      </Heading>
+      {admin && (
+        <Await of={project}>
+          {({ items }) => {
+            const names = [...new Set([...items.map(({ name }) => name), ...declared])].sort();
+            if (names.length === 0) return <Empty title={t('No skill asks for a secret')} />;
+            return names.map((name) => (
+              <SecretCard
+                key={name}
+                secret={items.find((item) => item.name === name) ?? { name, values: [], grants: [], users: 0 }}
+                askers={skills.filter((skill) => skill.required_secrets?.includes(name))}
+                onChange={project.reload}
+              />
+            ));
+          }}
+        </Await>
+      )}
+      <OwnSecrets own={own} />
+    </>
+  );
+}
+
+function OwnSecrets({ own }: { own: Loaded<{ items: OwnSecret[] }> }): VNode {
+  const store = (form: FormData): Promise<void> =>
+    post(path`v1/me/secrets/${textOf(form, 'name')}`, { value: form.get('value') }).then(own.reload);
+  return (
+    <>
+      <div class="heading later">
+        <div>
+          <h2>{t('Your own values')}</h2>
+          <p>{t("Your calls use these in place of the project's.")}</p>
+        </div>
+        <Ask label={t('Set your own')} title={t('Set your own')} act={store}>
+          <NameAndValue />
+        </Ask>
+      </div>
+      <Await of={own}>
+        {({ items }) => (
+          <Table
+            rows={items}
+            rowKey={({ name, session_id }) => `${name} ${session_id}`}
+            empty={<Empty title={t('You have none')} />}
+            columns={[
+              {
+                title: t('Name'),
+                class: 'wide',
+                cell: ({ name, session_id }) => <code>{session_id ? `${name} (${session_id})` : name}</code>,
+              },
+              { title: t('Updated'), class: 'muted', cell: ({ updated_at }) => <When at={updated_at} /> },
+              {
+                title: t('Actions'),
+                class: 'actions',
+                cell: ({ name, session_id }) => (
+                  <Ask
+                    label={t('Delete')}
+                    tone="danger"
+                    title={t('Delete this value of {name}?', { name })}
+                    act={() => remove(withQuery(path`v1/me/secrets/${name}`, { session_id })).then(own.reload)}
+                  />
+                ),
+              },
+            ]}
+          />
+        )}
+      </Await>
+    </>
+  );
+}
+
+/** A text area, since a password field would drop the line ends of a key. */
+function NameAndValue(): VNode {
+  return (
+    <>
+      <Field label={t('Name')}>
+        <input name="name" class="mono" list="declared-secrets" autocomplete="off" spellcheck={false} required />
+      </Field>
+      <Field label={t('Value')} hint={t('At least 8 characters.')}>
+        <textarea name="value" class="masked" autocomplete="off" spellcheck={false} required />
+      </Field>
+    </>
+  );
+}

@@ -1,0 +1,36 @@
+import type { VNode } from 'preact';
+import type { CallRecord } from '../../../src/skill/call-record.js';
+import { path, post } from '../api.js';
+import { parseJson } from '../parse-json.js';
+import { Ask, Field, textOf } from '../ui/controls.js';
+import { t } from '../words.js';
+
+/** The two answers to a call of unknown outcome. */
+export function Settle({ call, onSettled }: { call: CallRecord; onSettled: () => void }): VNode {
+  const settle = (settlement: object): Promise<void> =>
+    post(path`v1/calls/${call.call_id}/settle`, settlement).then(onSettled);
+  const succeeded = async (form: FormData): Promise<void> => {
+    const output = textOf(form, 'output');
+    await settle({ outcome: 'succeeded', ...(output && { output: parseJson(output, t('Output')) }) });
+  };
+  return (
+    <>
+      <Ask
+        label={t('It took effect')}
+        title={t('Settle this call of {skill} as succeeded?', { skill: call.skill })}
+        act={succeeded}
+      >
+        <Field label={t('Output')} hint={t("JSON that fits the skill's output schema. A repeat of the call gets it.")}>
+          <textarea name="output" class="mono" rows={4} spellcheck={false} />
+        </Field>
+      </Ask>
+      <Ask
+        label={t('It had no effect')}
+        title={t('Settle this call of {skill} as failed?', { skill: call.skill })}
+        act={() => settle({ outcome: 'failed' })}
+      >
+        <p>{t('The call may then be made again. If it did take effect, that would happen twice.')}</p>
+      </Ask>
+    </>
+  );
+}

@@ -1,0 +1,53 @@
+import type { VNode } from 'preact';
+import type { CallRecord } from '../../../src/skill/call-record.js';
+import type { SkillListing } from '../../../src/skill/listing.js';
+import type { Manifest } from '../../../src/skill/manifest.js';
+import { t } from '../words.js';
+import { Badge, type Tone } from './layout.js';
+
+export function statusNames(): Record<SkillListing['status'], string> {
+  return { ready: t('Ready'), broken: t('Broken'), disabled: t('Disabled'), deprecated: t('Deprecated') };
+}
+
+export function callStatusNames(): Record<CallRecord['status'], string> {
+  return { queued: t('Queued'), waiting: t('Waiting'), running: t('Running'), done: t('Done') };
+}
+
+export function kindName(kind: Manifest['kind']): string {
+  return { code: t('Code'), http: 'HTTP', steps: t('Workflow'), rules: t('Rules'), instructions: t('Instructions') }[
+    kind
+  ];
+}
+
+export function SkillStatus({ status }: Pick<SkillListing, 'status'>): VNode {
+  const tones = { ready: 'good', broken: 'bad', disabled: 'plain', deprecated: 'warn' } as const;
+  return <Badge tone={tones[status]}>{statusNames()[status]}</Badge>;
+}
+
+export function Outcome({
+  call,
+}: {
+  call: Pick<CallRecord, 'status' | 'error_code' | 'degraded' | 'replayed'>;
+}): VNode {
+  if (call.status !== 'done') return <Badge tone="info">{callStatusNames()[call.status]}</Badge>;
+  if (call.error_code)
+    return <Badge tone={call.error_code === 'OUTCOME_UNKNOWN' ? 'warn' : 'bad'}>{call.error_code}</Badge>;
+  if (call.degraded) return <Badge tone="warn">{t('Degraded')}</Badge>;
+  return <Badge tone="good">{call.replayed ? t('Replayed') : t('Succeeded')}</Badge>;
+}
+
+export function healthTone(score: number): Tone {
+  return score >= 90 ? 'good' : score >= 60 ? 'warn' : 'bad';
+}
+
+export function Score({ score }: { score: number | null | undefined }): VNode {
+  if (score === null || score === undefined) return <span class="muted">–</span>;
+  return (
+    <span class={`score ${healthTone(score)}`}>
+      <span class="meter">
+        <span style={{ width: `${score}%` }} />
+      </span>
+      <b>{score}</b>
+    </span>
+  );
+}
