@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { type FilePlace, findFilePlaces } from '../../access/files/file-places.js';
 import type { WrittenExample } from '../../catalog/manifest/example-schema.js';
+import { Cancellation } from '../../skill/cancellation.js';
 import type { JsonObject } from '../../skill/json.js';
 import type { CallResult } from '../../skill/result.js';
 import { Shape } from '../../skill/schema/shape.js';
@@ -41,7 +42,10 @@ export async function callWith(
       );
   }
   const sent: unknown = JSON.parse(JSON.stringify(input), (_, value: unknown) => refs.get(value) ?? value);
-  return session.call({ skill: subject.manifest.id, input: sent }, script);
+  // The case is decided then, and code that retries could go on until its timeout.
+  const cancellation = new Cancellation();
+  script.onMiss = () => cancellation.cancel('cancelled');
+  return session.call({ skill: subject.manifest.id, input: sent, cancellation }, script);
 }
 
 export function filesNamedIn({ manifest }: Subject, input: JsonObject): FilePlace[] {

@@ -38,7 +38,7 @@ export type OpenRuntime = (options: {
 export interface Session {
   runtime: StagedRuntime;
   /** Makes one call, with the network following `script`. */
-  call(request: Omit<CallRequest, 'caller'>, script: Script): Promise<Outcome>;
+  call(request: Pick<CallRequest, 'skill' | 'input' | 'cancellation'>, script: Script): Promise<Outcome>;
 }
 
 export interface Outcome {
@@ -94,7 +94,7 @@ export class Stage {
       this.#signal?.throwIfAborted();
       this.#network.script = script;
       logs = [];
-      const cancellation = new Cancellation();
+      const { cancellation = new Cancellation() } = request;
       const cancel = (): void => cancellation.cancel('cancelled');
       const timer = setTimeout(cancel, CALL_LIMIT_MS);
       this.#signal?.addEventListener('abort', cancel);

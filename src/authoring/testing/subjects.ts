@@ -81,7 +81,7 @@ export class Subjects {
       return { ...subject, text: undefined, written: {}, examples: [], lineOf: () => undefined };
     const text = readBounded(join(dir, folder, MANIFEST), limits.manifest_bytes, 'limits.manifest_bytes');
     const yaml = readYaml(MANIFEST, text);
-    const keys = { ...yaml.value };
+    const keys = Object.fromEntries(Object.entries(yaml.value ?? {}).filter(([key]) => !key.startsWith('x-')));
     // This mends the values in place, as it does when the skill is served.
     checkShape(manifestSchema.loose(), keys, { ...yaml, unsupported: [] });
     const { examples = [], ...written } = keys;

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { MANIFEST } from '../../catalog/layout.js';
 import type { WrittenExample } from '../../catalog/manifest/example-schema.js';
 import { isError, problemIn } from '../../catalog/yaml/finding.js';
@@ -25,15 +26,17 @@ export async function runSuite(stage: Stage, company: Company, strict: boolean):
   const counters = await Counters.add(subject);
   const counted = { ...company, subject: { ...subject, files: counters.files } };
   const cases: TestCase[] = [];
-  let base: WrittenExample | undefined;
+  const succeeded: WrittenExample[] = [];
   for (const [at, example] of subject.examples.entries()) {
     const options = { ...example, intercept: counters.intercept };
     const [ran, result] = await stage.session(castFor(counted, example), options, (session) =>
       runExample(session, subject, at),
     );
     cases.push(ran);
-    if (ran.ok && result.ok && !hasFault(example)) base ??= example;
+    if (ran.ok && result.ok) succeeded.push(example);
   }
+  const sound = succeeded.find((example) => isDeepStrictEqual(example, withoutFaults(example)));
+  const base = sound ?? (succeeded[0] && withoutFaults(succeeded[0]));
   const failed = cases.some(({ ok }) => !ok);
   cases.push(...(await runTestFiles(stage, subject, counters)));
   const { coverage } = counters;
@@ -45,7 +48,7 @@ export async function runSuite(stage: Stage, company: Company, strict: boolean):
 
   const { config, secrets } = base ?? subject.examples[0] ?? {};
   const latency = await stage.session(castFor(company, base ?? {}), { config, secrets }, async (session) => {
-    const measured = base && (await measureLatency(session, subject, base));
+    const measured = sound && (await measureLatency(session, subject, sound));
     cases.push(...(await runDerived(session, subject, base)));
     return measured;
   });
@@ -65,6 +68,11 @@ async function loadProblems(stage: Stage, company: Company): Promise<Problem[]> 
   return listed.flatMap(({ problems = [] }) => problems.filter(isError));
 }
 
-function hasFault({ http = [], dependencies = [] }: WrittenExample): boolean {
-  return http.some(({ fault }) => fault) || dependencies.some(({ error }) => error);
+function withoutFaults(example: WrittenExample): WrittenExample {
+  const { http, dependencies } = example;
+  return {
+    ...example,
+    ...(http && { http: http.filter(({ fault }) => !fault) }),
+    ...(dependencies && { dependencies: dependencies.filter(({ error }) => !error) }),
+  };
 }

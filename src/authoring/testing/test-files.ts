@@ -74,7 +74,11 @@ async function bundle(module: string, format: 'esm' | 'cjs'): Promise<Buffer> {
 function castFor(file: string, { folder, manifest }: Subject, files: Files): Cast {
   const { id, version, description, network_policy, filesystem, limits } = manifest;
   const host = {
-    ...{ id, version, description, network_policy, filesystem },
+    id,
+    version,
+    description,
+    network_policy,
+    filesystem,
     entry: ENTRY,
     side_effect: false,
     timeout_ms: TIMEOUT_MS,
@@ -103,6 +107,8 @@ function casesOf(file: string, outcome: Outcome, script: Script): TestCase[] {
       duration_ms: Math.round(ms * 10) / 10,
     }),
   );
+  const firstFailure = cases.find(({ ok }) => !ok);
+  if (firstFailure && outcome.logs.length > 0) firstFailure.logs = outcome.logs;
   const reached = [...script.misses].map((miss) =>
     miss.replace(/ Add one under .*/, ' In a test file, mock the client.'),
   );

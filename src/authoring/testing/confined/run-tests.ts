@@ -1,6 +1,5 @@
-import { once } from 'node:events';
 import { Readable } from 'node:stream';
-import { test } from 'node:test';
+import { after, test } from 'node:test';
 
 // This file is copied into a skill and runs in its sandbox, so it imports only Node's own modules.
 
@@ -29,26 +28,46 @@ const LAST = 'the end of the file';
 export async function runTests(load: () => Promise<unknown>): Promise<RanTest[]> {
   const ran: RanTest[] = [];
   const names: string[] = [];
-  const emit = Reflect.get(Readable.prototype, 'emit') as (...args: unknown[]) => boolean;
-  const reachedLast = new Promise<Readable>((resolve) => {
-    Readable.prototype.emit = function (this: Readable, type: string | symbol, ...args: unknown[]): boolean {
-      const event = args[0] as Event;
-      if (type === 'test:start') names.splice(event.nesting, Infinity, event.name);
-      else if (type === 'test:pass' && event.name === LAST) resolve(this);
-      else if (type === 'test:pass' || type === 'test:fail') ran.push(...describe(event, names));
-      else if (type === 'test:diagnostic' && /^(Error|Warning): .*asynchronous activity/.test(event.message ?? ''))
-        ran.push({ name: 'after its tests', status: 'failed', message: tidy(event.message), ms: 0 });
-      return emit.call(this, type, ...args);
-    };
+  const [lastTest, lastHook, broken, ended] = [latch(), latch(), latch(), latch()];
+  let reporting: Readable | undefined;
+  listen((stream, type, event) => {
+    reporting ??= stream.once('end', ended.open);
+    if (type === 'test:start') names.splice(event.nesting, Infinity, event.name);
+    else if (type === 'test:diagnostic' && /^(Error|Warning): .*asynchronous activity/.test(event.message ?? ''))
+      ran.push({ name: 'after its tests', status: 'failed', message: tidy(event.message), ms: 0 });
+    else if (type !== 'test:pass' && type !== 'test:fail') return;
+    else if (event.name === LAST) lastTest.open();
+    // Only the file's own hooks fail without having started, and then nothing more runs.
+    else if (type === 'test:fail' && event.nesting === 0 && names[0] !== event.name) {
+      ran.push(...describe({ ...event, name: 'a hook of the file' }, names));
+      broken.open();
+    } else ran.push(...describe(event, names));
   });
+  // The default reporter's text would bury what the tests print.
+  console.log = console.info;
+  process.stdout.write = () => true;
   await load();
-  // Top-level tests run in order, so this one comes after all the others.
+  // Top-level tests run in order, and so do hooks, so these two come after all the others.
+  after(lastHook.open);
   void test(LAST, { skip: true });
-  const events = await reachedLast;
-  const ended = once(events, 'end');
+  await Promise.race([Promise.all([lastTest.opened, lastHook.opened]), broken.opened, ended.opened]);
   process.emit('beforeExit', 0);
-  await ended;
+  await ended.opened;
   return ran;
+}
+
+function listen(listener: (stream: Readable, type: string, event: Event) => void): void {
+  const emit = Reflect.get(Readable.prototype, 'emit') as (...args: unknown[]) => boolean;
+  Readable.prototype.emit = function (this: Readable, type: string | symbol, ...args: unknown[]): boolean {
+    if (typeof type === 'string' && type.startsWith('test:')) listener(this, type, args[0] as Event);
+    return emit.call(this, type, ...args);
+  };
+}
+
+function latch(): { opened: Promise<void>; open: () => void } {
+  let open = (): void => {};
+  const opened = new Promise<void>((resolve) => (open = () => resolve()));
+  return { opened, open };
 }
 
 function describe({ name, nesting, skip, todo, details }: Event, names: string[]): RanTest[] {
@@ -62,13 +81,12 @@ function describe({ name, nesting, skip, todo, details }: Event, names: string[]
 }
 
 function tidy(text: unknown): string {
-  const root = import.meta.dirname;
   return String(text)
-    .split('\n')
-    .filter((line) => !/^\s+at .*(node:|skillyard-|<anonymous>\)$)/.test(line))
-    .join('\n')
     .replaceAll(new URL('.', import.meta.url).href, '')
-    .replaceAll(`${root}/`, '')
+    .replaceAll(`${import.meta.dirname}/`, '')
+    .split('\n')
+    .filter((line) => !/^\s+at .*(node:|skillyard-\w+\.[cm]js|\(<anonymous>\)$)/.test(line))
+    .join('\n')
     .replace(/(\.[cm]?[jt]s)\.[cm]js\b/g, '$1')
     .slice(0, 4000);
 }

@@ -26,6 +26,10 @@ export async function runDerived(
   base: WrittenExample | undefined,
 ): Promise<TestCase[]> {
   const { boundary, invalid } = derive(subject.manifest.input_schema, base?.input);
+  if (!base && boundary.length === 0) {
+    const message = 'No valid input could be made up from the schema. Add an example that succeeds.';
+    return [{ name: 'boundary: a made-up input', kind: 'boundary', ok: true, skipped: true, message, duration_ms: 0 }];
+  }
   const cases: TestCase[] = [];
   let hung = false;
   for (const { name, input } of boundary) {
@@ -41,7 +45,7 @@ export async function runDerived(
     // Code that does not load fails every input alike.
     if (code === 'SKILL_UNAVAILABLE' && script.misses.size === 0)
       return [...cases, caseOf(named.name, 'boundary', outcome, [`It ${describeResult(result)}`])];
-    hung = code === 'TIMEOUT' || code === 'CANCELLED' || details.cause === 'TIMEOUT';
+    hung = script.misses.size === 0 && [code, details.cause].some((each) => each === 'TIMEOUT' || each === 'CANCELLED');
     // A workflow has no other way to refuse an input than through one of its steps.
     const cause = subject.manifest.kind === 'steps' && isObject(details.dependency) ? details.dependency.code : code;
     const passed = result.ok || code === 'INVALID_INPUT' || cause === 'INVALID_INPUT';

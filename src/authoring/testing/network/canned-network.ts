@@ -1,7 +1,7 @@
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { posix } from 'node:path';
 import { Duplex } from 'node:stream';
-import { TLSSocket } from 'node:tls';
+import { type SecureContext, TLSSocket } from 'node:tls';
 import type { CannedReply } from '../../../catalog/manifest/example-schema.js';
 import { LOCALHOST_ADDRESSES } from '../../../sandbox/network/allowlist.js';
 import { messageOf } from '../../../skill/errors.js';
@@ -24,6 +24,7 @@ export class CannedNetwork implements Rehearsal {
   /** A connection keeps the script that it was opened under. */
   script = new Script({}, new Map());
   readonly #authority: Authority;
+  readonly #contexts = new Map<string, SecureContext>();
   readonly #open = new Set<Duplex>();
 
   constructor(authority: Authority, caFile: string) {
@@ -70,11 +71,13 @@ export class CannedNetwork implements Rehearsal {
 
   close(): void {
     for (const client of this.#open) client.destroy();
+    this.#contexts.clear();
   }
 
   #secure(server: Duplex, host: string): Duplex {
     const local = ['localhost', ...LOCALHOST_ADDRESSES];
-    const secureContext = this.#authority.contextFor(local.includes(host) ? local : [host]);
+    const secureContext = this.#contexts.get(host) ?? this.#authority.contextFor(local.includes(host) ? local : [host]);
+    this.#contexts.set(host, secureContext);
     return new TLSSocket(server, { isServer: true, secureContext }).on('error', () => server.destroy());
   }
 }

@@ -25,6 +25,7 @@ export class Script {
   readonly misses = new Set<string>();
   /** Something got an answer that was meant for another request. */
   improvised = false;
+  onMiss: (() => void) | undefined;
   readonly #replies: CannedReply[];
   readonly #calls: CannedCall[];
   readonly #lenient: boolean;
@@ -79,6 +80,7 @@ export class Script {
 
   miss(words: string): undefined {
     if (this.misses.size < MAX_MISSES) this.misses.add(words);
+    this.onMiss?.();
   }
 
   #take<Canned extends CannedReply | CannedCall>(matching: Canned[], near: Canned[]): Canned | undefined {

@@ -31,7 +31,10 @@ async function test(
   const stop = new AbortController();
   void stopRequested().then(() => stop.abort(new SkillError('CANCELLED', 'The tests were stopped.')));
   const report = await testProject({
-    ...{ projectDir, ref, strict, openRuntime },
+    projectDir,
+    ref,
+    strict,
+    openRuntime,
     signal: stop.signal,
     onSkill: (skill) => (json ? undefined : terminal.text(`${describeSkill(skill, verbose)}\n`)),
   });
