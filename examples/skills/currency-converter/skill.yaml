@@ -42,6 +42,10 @@ output_schema:
 examples:
   - request: How much is 100 dollars in yuan?
     input: { from: USD, to: CNY, amount: 100 }
+    http:
+      - url: https://api.frankfurter.dev/v2/rates?base=USD&quotes=CNY
+        json: [{ date: "2026-01-02", base: USD, quote: CNY, rate: 7.1 }]
+    output: { from: USD, to: CNY, amount: 100, rate: 7.1, converted: 710, date: "2026-01-02" }
   - input: { from: eur, to: EUR, amount: 5 }
     output: { from: EUR, to: EUR, amount: 5, rate: 1, converted: 5 }
   - input: { from: dollars, to: EUR }

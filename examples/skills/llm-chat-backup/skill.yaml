@@ -33,3 +33,7 @@ output_schema:
 examples:
   - request: Ask the backup model
     input: { prompt: Name three rivers. }
+    http:
+      - url: http://localhost:8080/v1/chat/completions
+        json: { choices: [{ message: { content: "Nile, Amazon, Yangtze" }, finish_reason: stop }] }
+    output_includes: { reply: "Nile, Amazon, Yangtze" }

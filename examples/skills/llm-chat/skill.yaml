@@ -36,5 +36,15 @@ output_schema:
 examples:
   - request: Translate this sentence into French
     input: { system: Translate into French., prompt: The train leaves at noon. }
+    http:
+      - url: http://localhost:11434/v1/chat/completions
+        when: { json: { model: llama3.2 } }
+        json: { choices: [{ message: { content: Le train part à midi. }, finish_reason: stop }] }
+    output_includes: { reply: Le train part à midi., truncated: false }
+  - name: the backup answers when the provider is down
+    input: { prompt: Name a river. }
+    http: [{ url: "http://localhost:11434", fault: refused }]
+    dependencies: [{ skill: llm-chat-backup, output: { reply: The Nile., model: backup, truncated: false } }]
+    output_includes: { model: backup }
   - input: { prompt: "" }
     error: INVALID_INPUT

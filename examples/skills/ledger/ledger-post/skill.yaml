@@ -30,3 +30,15 @@ output_schema:
   required: [entry]
   properties:
     entry: { type: integer, description: The ledger's number for it }
+
+examples:
+  - input: { account: A-1, cents: 500 }
+    http:
+      - url: http://localhost:8700/entries
+        when: { json: { account: A-1, cents: 500 } }
+        json: { entry: 1 }
+    output: { entry: 1 }
+  - input: { account: A-1, cents: 500 }
+    http: [{ url: "http://localhost:8700", fault: refused }]
+    error: SKILL_EXECUTION_FAILED
+    error_includes: not running

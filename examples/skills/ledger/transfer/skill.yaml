@@ -32,3 +32,18 @@ output_schema:
   properties:
     debit: { type: integer, description: The entry on the payer's account }
     credit: { type: integer, description: The entry on the payee's account }
+
+examples:
+  - input: { from: A-1, to: B-2, cents: 500 }
+    dependencies:
+      - { skill: ledger-post, input: { account: A-1, cents: -500 }, output: { entry: 1 } }
+      - { skill: ledger-post, input: { account: B-2, cents: 500 }, output: { entry: 2 } }
+    output: { debit: 1, credit: 2 }
+  - name: the payer is refunded when the payee's account is closed
+    input: { from: A-1, to: B-2, cents: 500 }
+    dependencies:
+      - { skill: ledger-post, input: { account: A-1, cents: -500 }, output: { entry: 1 } }
+      - { skill: ledger-post, input: { account: B-2 }, error: INVALID_INPUT, message: The account is closed. }
+      - { skill: ledger-post, input: { account: A-1, cents: 500 }, output: { entry: 2 } }
+    error: SKILL_EXECUTION_FAILED
+    error_includes: Undone

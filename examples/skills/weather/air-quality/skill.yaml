@@ -22,3 +22,10 @@ output_schema:
   required: [index]
   properties:
     index: { type: number, description: Lower is cleaner }
+
+examples:
+  - input: { lat: 59.91, lon: 10.75 }
+    http:
+      - url: https://air-quality-api.open-meteo.com/v1/air-quality?latitude=59.91&longitude=10.75
+        json: { current: { european_aqi: 21 } }
+    output: { index: 21 }

@@ -44,3 +44,7 @@ output_schema:
 examples:
   - request: What is the weather like in Oslo?
     input: { city: Oslo }
+    dependencies:
+      - { skill: geocode, output: { name: Oslo, lat: 59.91, lon: 10.75 } }
+      - { skill: weather-now, input: { lat: 59.91 }, output: { celsius: 10, wind_mps: 3.2, source: Open-Meteo } }
+    output: { text: "Oslo: 10 °C, with wind at 3 m/s.", celsius: 10, source: Open-Meteo }

@@ -23,3 +23,10 @@ output_schema:
     name: { type: string, description: "The best match, with its country" }
     lat: { type: number }
     lon: { type: number }
+
+examples:
+  - input: { address: Oslo }
+    http:
+      - url: https://geocoding-api.open-meteo.com/v1/search?name=Oslo
+        json: { results: [{ name: Oslo, country: Norway, latitude: 59.91, longitude: 10.75 }] }
+    output: { name: "Oslo, Norway", lat: 59.91, lon: 10.75 }

@@ -56,3 +56,9 @@ output_schema:
 examples:
   - request: I fly from New York to Oslo tomorrow. What should I know?
     input: { city: Oslo, home_currency: USD, local_currency: NOK }
+    dependencies:
+      - { skill: geocode, output: { name: Oslo, lat: 59.91, lon: 10.75 } }
+      - { skill: weather-now, output: { celsius: 10, wind_mps: 3.2, source: Open-Meteo } }
+      - { skill: air-quality, error: TIMEOUT } # So its part is left out.
+      - { skill: currency-converter, output: { from: USD, to: NOK, amount: 1, rate: 10.2, converted: 10.2 } }
+    output: { place: Oslo, celsius: 10, exchange_rate: 10.2 }

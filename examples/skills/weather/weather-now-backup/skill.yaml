@@ -25,3 +25,12 @@ output_schema:
     celsius: { type: number }
     wind_mps: { type: number, description: Metres a second }
     source: { type: string, description: The provider to credit }
+
+examples:
+  - input: { lat: 59.91, lon: 10.75 }
+    http:
+      - url: https://api.met.no/weatherapi/locationforecast/2.0/compact?lat=59.9100&lon=10.7500
+        json:
+          properties:
+            timeseries: [{ data: { instant: { details: { air_temperature: 10, wind_speed: 3.2 } } } }]
+    output: { celsius: 10, wind_mps: 3.2, source: MET Norway }

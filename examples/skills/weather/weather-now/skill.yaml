@@ -25,3 +25,10 @@ output_schema:
     celsius: { type: number }
     wind_mps: { type: number, description: Metres a second }
     source: { type: string, description: The provider to credit }
+
+examples:
+  - input: { lat: 59.91, lon: 10.75 }
+    http:
+      - url: https://api.open-meteo.com/v1/forecast?latitude=59.91&longitude=10.75
+        json: { current: { temperature_2m: 10, wind_speed_10m: 3.2 } }
+    output: { celsius: 10, wind_mps: 3.2, source: Open-Meteo }
