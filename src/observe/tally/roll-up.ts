@@ -6,9 +6,9 @@ import { addFigures, addTally, OUTCOME, type Outcome, type Tally, trimCauses } f
 
 // One turn stays small, so that the writes which calls wait for get theirs in between.
 const TURN_ROWS = 1000;
-const TURN_CELLS = 1000;
+const TURN_CELLS = 5000;
 const TURN_BATCHES = 400;
-const BATCHES_A_READ = 20;
+const BATCHES_A_READ = 5;
 const SKILLS_A_READ = 50;
 
 const READ = `SELECT skill, tally FROM tallies WHERE grain = ? AND start = ? AND skill IN (?${', ?'.repeat(SKILLS_A_READ - 1)})`;
@@ -71,10 +71,6 @@ async function takeBatches(db: Database, into: Batch): Promise<Taken> {
     );
     more = batches.length === BATCHES_A_READ;
     for (const { id, cells } of batches) {
-      if (ids.length > 0 && into.size > TURN_CELLS) {
-        more = true;
-        break;
-      }
       into.add(JSON.parse(cells) as Cell[]);
       ids.push(id);
     }
@@ -103,7 +99,7 @@ async function sums(db: Database, minutes: Cell[]): Promise<Statement[]> {
     }
   }
   const expire = `DELETE FROM tallies WHERE (grain, start, skill) IN (
-    SELECT grain, start, skill FROM tallies WHERE grain = ? AND start < ? LIMIT ${2 * TURN_CELLS})`;
+    SELECT grain, start, skill FROM tallies WHERE grain = ? AND start < ? LIMIT ${TURN_CELLS})`;
   return [
     { sql: WRITE, each: rows },
     { sql: expire, each: GRAINS.map(({ ms, keepMs }) => [ms, now - keepMs]) },

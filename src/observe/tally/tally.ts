@@ -23,8 +23,8 @@ export interface Tally {
   succeeded: number;
   failed: number;
   lastAt: number;
-  /** Calls by the bin of their duration. */
-  bins: Record<number, number>;
+  /** Calls by the bin of their duration, in ascending order. */
+  bins: [bin: number, count: number][];
   /** Keyed by `@VERSION`. */
   versions: Record<string, [calls: number, failed: number]>;
   /** Keyed by `CODE MESSAGE`. */
@@ -38,7 +38,7 @@ const SHORTEST_MS = 0.001;
 const MAX_CAUSES = 12;
 
 export function emptyTally(): Tally {
-  return { calls: 0, succeeded: 0, failed: 0, lastAt: 0, bins: {}, versions: {}, causes: {} };
+  return { calls: 0, succeeded: 0, failed: 0, lastAt: 0, bins: [], versions: {}, causes: {} };
 }
 
 export function tallyIn<Key>(tallies: Map<Key, Tally>, key: Key): Tally {
@@ -59,7 +59,7 @@ export function countCall(tally: Tally, call: Outcome, weight: 1 | -1 = 1): void
   // Quick failures would flatter the latency.
   if (!failed || call.error_code === 'TIMEOUT') {
     const bin = Math.floor(Math.log(Math.max(1, (call.duration_ms ?? 0) / SHORTEST_MS)) / Math.log(BIN_RATIO));
-    tally.bins[bin] = (tally.bins[bin] ?? 0) + weight;
+    addToBin(tally, bin, weight);
   }
   if (!failed) return;
   const key = `${call.error_code ?? 'FALLBACK'} ${foldMessage(call.error_message ?? '')}`;
@@ -72,7 +72,7 @@ export function addFigures(sum: Tally, part: Tally): void {
   sum.succeeded += part.succeeded;
   sum.failed += part.failed;
   sum.lastAt = Math.max(sum.lastAt, part.lastAt);
-  for (const bin in part.bins) sum.bins[bin] = (sum.bins[bin] ?? 0) + (part.bins[bin] as number);
+  for (const [bin, count] of part.bins) addToBin(sum, bin, count);
 }
 
 export function addTally(sum: Tally, part: Tally): void {
@@ -92,17 +92,16 @@ export function trimCauses(tally: Tally): void {
 }
 
 export function timedCalls({ bins }: Tally): number {
-  return Object.values(bins).reduce((sum, count) => sum + count, 0);
+  return bins.reduce((sum, [, count]) => sum + count, 0);
 }
 
 /** The bounds on the duration of the `rank`th quickest call, counted from 1. */
 export function durationAt({ bins }: Tally, rank: number): { least: number; likely: number } | undefined {
   let seen = 0;
-  // Keys that are whole numbers come in ascending order.
-  for (const [bin, count] of Object.entries(bins)) {
+  for (const [bin, count] of bins) {
     seen += count;
     if (count <= 0 || seen < rank) continue;
-    const least = SHORTEST_MS * BIN_RATIO ** Number(bin);
+    const least = SHORTEST_MS * BIN_RATIO ** bin;
     return { least, likely: least * Math.sqrt(BIN_RATIO) };
   }
   return undefined;
@@ -114,6 +113,18 @@ function verdictOn({ error_code, error_message, degraded, replayed }: Outcome): 
   // The operator chose this, and the skill should not bear it once it is switched on again.
   if (error_code === 'SKILL_UNAVAILABLE' && /^\S+ is switched off/.test(error_message ?? '')) return undefined;
   return isSkillFailure(error_code) ? 'failed' : undefined;
+}
+
+function addToBin({ bins }: Tally, bin: number, count: number): void {
+  let [low, high] = [0, bins.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((bins[middle]?.[0] as number) < bin) low = middle + 1;
+    else high = middle;
+  }
+  const found = bins[low];
+  if (found?.[0] === bin) found[1] += count;
+  else bins.splice(low, 0, [bin, count]);
 }
 
 function addVersion({ versions }: Tally, version: string, calls: number, failed: number): void {
