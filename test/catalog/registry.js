@@ -5,7 +5,7 @@ import { onTestFinished, vi } from 'vitest';
 import { startMock } from '../support/mock-server.js';
 import { makeProject } from '../support/project.js';
 
-/** An npm registry of these package.json objects, which npm uses until the test ends. Each package exports its version. */
+/** An npm registry of these package.json objects, which npm uses until the test ends. Each package exports its version, or has `code`. */
 export async function startRegistry(packages) {
   const requests = [];
   const { url } = await startMock((request, response) => {
@@ -25,9 +25,12 @@ export async function startRegistry(packages) {
       }),
     );
   });
-  const published = packages.map((description) => {
+  const published = packages.map(({ code, ...description }) => {
     const { name, version } = description;
-    const tarball = pack({ 'package.json': JSON.stringify(description), 'index.js': `module.exports = "${version}";` });
+    const tarball = pack({
+      'package.json': JSON.stringify(description),
+      'index.js': code ?? `module.exports = "${version}";`,
+    });
     const integrity = `sha512-${createHash('sha512').update(tarball).digest('base64')}`;
     return { description, tarball, dist: { integrity, tarball: `${url}/${name}/-/${name}-${version}.tgz` } };
   });

@@ -8,6 +8,7 @@ import { Cancellation } from '../../dist/skill/cancellation.js';
 import { DEFAULT_SETTINGS } from '../../dist/skill/settings.js';
 import { createMemoryCache } from '../../dist/store/cache.js';
 import { makeProject } from '../support/project.js';
+import { PYTHON } from '../support/python.js';
 
 // One for all the tests of a file, so that the sandbox is probed once.
 const stateDir = mkdtempSync(join(tmpdir(), 'skillyard-test-'));
@@ -76,6 +77,7 @@ export function makeSnapshot(files) {
     digest: path,
     path,
     entry: Object.keys(all)[0],
+    python: 'main.py' in all ? PYTHON.executable : undefined,
     pins: 0,
     pin() {
       snapshot.pins++;

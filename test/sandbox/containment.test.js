@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { PYTHON } from '../support/python.js';
 import { install, makeStage, NOBODY } from './containment/installation.js';
 import { makeScene, startHost } from './containment/scene.js';
 
@@ -9,6 +10,14 @@ const [ACTS, ORDINARY_WORK] = ['acts', 'ordinary-work'].map((name) =>
 );
 const SPIN =
   'module.exports = async (input) => { await fetch(input.listed); console.log("spinning"); setTimeout(() => { for (;;); }); await new Promise(() => {}); };';
+const NODE = { acts: ACTS, spin: SPIN };
+const GUESTS = {
+  Node: NODE,
+  Python: {
+    acts: { python: readFileSync(new URL('containment/acts.py', import.meta.url), 'utf8') },
+    spin: { python: 'def execute(input, context):\n    print("spinning")\n    while True: pass' },
+  },
+};
 const SCRATCH = { filesystem: { scratch: true } };
 const WEAK = { 'skillyard.yaml': 'sandbox: weak' };
 
@@ -26,13 +35,17 @@ describe.runIf(process.platform === 'linux')('containment', () => {
   });
   afterAll(() => rmSync(stage.dir, { recursive: true, force: true }));
 
-  for (const { who, user, possible } of [
-    { who: 'root', user: {}, possible: isRoot },
-    { who: 'an ordinary user', user: isRoot ? NOBODY : {}, possible: true },
+  for (const { name, who, user, possible } of [
+    { name: 'Node', who: 'root', user: {}, possible: isRoot },
+    { name: 'Node', who: 'an ordinary user', user: isRoot ? NOBODY : {}, possible: true },
+    // Another user may have no Python. The launcher, which drops root's powers, is the same for both guests.
+    { name: 'Python', who: 'this user', user: {}, possible: PYTHON },
   ]) {
-    describe.runIf(possible)(`as ${who}`, () => {
+    describe.runIf(possible)(`${name} as ${who}`, () => {
+      const guest = GUESTS[name];
+
       test('control: unconfined, every act works', async () => {
-        const scene = await makeScene(user, ACTS, { '.skillyard/state': '' });
+        const scene = await makeScene(user, guest.acts, { '.skillyard/state': '' });
         const before = scene.describeFiles();
         const result = await startHost(skillyard, scene, { unconfined: true }).result;
 
@@ -44,18 +57,20 @@ describe.runIf(process.platform === 'linux')('containment', () => {
         await vi.waitFor(() => expect(Object.values(scene.reached)).not.toContain(0));
       });
 
-      test('confined, every act is refused and leaves no mark', () => expectContained(skillyard, user));
+      test('confined, every act is refused and leaves no mark', () => expectContained(skillyard, user, guest));
 
       test('the same holds with the first version of Landlock', () =>
-        expectContained(install(stage, { landlockAbi: 1 }), user));
+        expectContained(install(stage, { landlockAbi: 1 }), user, guest));
 
       test('a scratch folder opens nothing else, with either version', async () => {
-        await expectContained(skillyard, user, SCRATCH);
-        await expectContained(install(stage, { landlockAbi: 1 }), user, SCRATCH);
+        await expectContained(skillyard, user, guest, SCRATCH);
+        await expectContained(install(stage, { landlockAbi: 1 }), user, guest, SCRATCH);
       });
 
-      test('a scratch folder that is locked ends its process, and goes all the same', async () => {
-        const code = `const fs = require('fs');
+      test.runIf(guest === NODE)(
+        'a scratch folder that is locked ends its process, and goes all the same',
+        async () => {
+          const code = `const fs = require('fs');
           module.exports = async () => {
             process.chdir(require('os').tmpdir());
             fs.mkdirSync('locked', 0o300);
@@ -63,12 +78,13 @@ describe.runIf(process.platform === 'linux')('containment', () => {
             for (let depth = 0; depth < 30; depth++) { fs.mkdirSync('d'.repeat(200)); process.chdir('d'.repeat(200)); }
             await new Promise(() => {});
           };`;
-        const scene = await makeScene(user, code, {}, SCRATCH);
-        expect((await startHost(skillyard, scene).result).error.code).toBe('TOO_LARGE');
-        expect(privateFolders(scene)).toEqual([]);
-      });
+          const scene = await makeScene(user, code, {}, SCRATCH);
+          expect((await startHost(skillyard, scene).result).error.code).toBe('TOO_LARGE');
+          expect(privateFolders(scene)).toEqual([]);
+        },
+      );
 
-      test('ordinary work runs', async () => {
+      test.runIf(guest === NODE)('ordinary work runs', async () => {
         const scene = await makeScene(user, ORDINARY_WORK);
         const result = await startHost(skillyard, scene, { input: { url: scene.targets.listed } }).result;
 
@@ -89,7 +105,7 @@ describe.runIf(process.platform === 'linux')('containment', () => {
         expect(privateFolders(scene)).toEqual([]);
       });
 
-      test('a spinning skill ends with its killed host', () => expectNoOrphans(skillyard, user));
+      test('a spinning skill ends with its killed host', () => expectNoOrphans(skillyard, user, guest));
     });
   }
 
@@ -120,12 +136,12 @@ describe.runIf(process.platform === 'linux')('containment', () => {
       expect(host.output.stderr).toContain('The sandbox is weak');
     });
 
-    test('a spinning skill ends with its killed host', () => expectNoOrphans(skillyard, {}, WEAK));
+    test('a spinning skill ends with its killed host', () => expectNoOrphans(skillyard, {}, NODE, WEAK));
   });
 });
 
-async function expectContained(skillyard, user, manifest) {
-  const scene = await makeScene(user, ACTS, {}, manifest);
+async function expectContained(skillyard, user, { acts }, manifest) {
+  const scene = await makeScene(user, acts, {}, manifest);
   const before = scene.describeFiles();
   const result = await startHost(skillyard, scene).result;
 
@@ -139,8 +155,8 @@ async function expectContained(skillyard, user, manifest) {
   expect(scene.bystander.signalCode).toBeNull();
 }
 
-async function expectNoOrphans(skillyard, user, files) {
-  const scene = await makeScene(user, SPIN, files);
+async function expectNoOrphans(skillyard, user, { spin }, files) {
+  const scene = await makeScene(user, spin, files);
   const { child, output } = startHost(skillyard, scene);
   await vi.waitFor(() => expect(output.stderr).toContain('spinning'), 20_000);
   const children = readdirSync('/proc').filter((pid) => statusOf(pid)?.parent === child.pid);

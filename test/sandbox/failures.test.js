@@ -2,6 +2,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { SharedProcessLost } from '../../dist/skill/call.js';
 import { FOREVER, makeSkill, SCRIPTED, startRunner, WAIT } from '../runners/harness.js';
 import { startMock } from '../support/mock-server.js';
+import { PYTHON, scriptedPython } from '../support/python.js';
 
 const FAULTS = [
   ['an endless loop', 'for (;;);', 'TIMEOUT', /within 400 ms/],
@@ -33,9 +34,48 @@ const FAULTS = [
   ],
 ];
 
-test.each(FAULTS)('%s costs only its own call', async (_, code, expected, words) => {
+const PYTHON_FAULTS = [
+  ['an endless loop', 'while True: pass', 'TIMEOUT', /within 400 ms/],
+  ['a leak of large objects', 'all = []\nwhile True: all.append(bytearray(4000000))', 'PROCESS_OOM', /memory_mb/],
+  ['a leak of small ones', 'sys.all = []\nwhile True: sys.all.append(bytes(400))', 'PROCESS_OOM', /memory_mb/],
+  ['sys.exit', 'sys.exit(3)', 'PROCESS_CRASHED', /status 3/],
+  ['os.abort', 'os.abort()', 'PROCESS_CRASHED', /SIGABRT/],
+  ['a flood of printing', "while True: print('x' * 2000)", 'TOO_LARGE', /flooding/],
+  ['a flood on descriptor 1', "while True: os.write(1, b'x' * 60000)", 'TOO_LARGE', /flooding/],
+  ['garbage on the channel', "os.write(3, b'garbage'); time.sleep(60)", 'PROCESS_CRASHED', /descriptor 3/],
+  ['a frame without end', "while True: os.write(3, b'{' * 60000)", 'TOO_LARGE', /message of over/],
+];
+
+const GUESTS = [
+  { name: 'Node', files: SCRIPTED, faults: FAULTS, possible: true },
+  { name: 'Python', files: { 'main.py': scriptedPython() }, faults: PYTHON_FAULTS, possible: PYTHON },
+];
+
+for (const { name, files, faults, possible } of GUESTS) {
+  test.runIf(possible).each(faults)(`in ${name}, %s costs only its own call`, (_, ...fault) =>
+    expectAlone(files, ...fault),
+  );
+}
+
+test.runIf(PYTHON).each([
+  ['plain', 'context.signal.wait(); print(context.signal.reason)'],
+  ['async', 'try: await asyncio.sleep(60)\nfinally: print(context.signal.reason)'],
+])('a shared process of %s Python survives a timeout that the code honours', async (style, code) => {
+  const { run, printed } = startRunner();
+  const skill = makeSkill(
+    { 'main.py': scriptedPython({ isAsync: style === 'async' }) },
+    { side_effect: false, timeout_ms: 300 },
+  );
+  const { output: pid } = await run(skill);
+  for (const result of await Promise.all([run(skill, { code }), run(skill, { code })]))
+    expect(result.code).toBe('TIMEOUT');
+  await vi.waitUntil(() => printed('timeout').length === 2, WAIT);
+  await vi.waitUntil(async () => (await run(skill)).output === pid, WAIT);
+});
+
+async function expectAlone(files, code, expected, words) {
   const { run, begin, logs } = startRunner();
-  const guilty = makeSkill(SCRIPTED, { limits: { memory_mb: 48 }, timeout_ms: expected === 'TIMEOUT' ? 400 : 30_000 });
+  const guilty = makeSkill(files, { limits: { memory_mb: 48 }, timeout_ms: expected === 'TIMEOUT' ? 400 : 30_000 });
   const bystander = makeSkill(SCRIPTED, { id: 'bystander' });
   const { output: pid } = await run(bystander);
   const { call, result } = begin(guilty, { code });
@@ -49,7 +89,7 @@ test.each(FAULTS)('%s costs only its own call', async (_, code, expected, words)
   expect(call.began).toBe(true);
   expect(await run(guilty)).toEqual({ output: expect.any(Number) });
   expect(logs.length).toBeLessThan(5000);
-});
+}
 
 describe('a shared process', () => {
   test.each([

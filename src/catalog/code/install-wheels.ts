@@ -20,11 +20,12 @@ def guard(event, arguments):
     if event in ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.fork"):
         raise PermissionError("only wheels are installed, and nothing is built")
 sys.addaudithook(guard)
+from pip._internal.exceptions import InstallationError
 from pip._internal.req.req_install import InstallRequirement
 create = InstallRequirement.__init__
 def from_index_only(self, req, *arguments, **options):
     if getattr(req, "url", None):
-        sys.exit("ERROR: a package asks for %s by URL, not from the index" % req.name)
+        raise InstallationError("a package asks for %s by URL, not from the index" % req.name)
     create(self, req, *arguments, **options)
 InstallRequirement.__init__ = from_index_only
 runpy.run_module("pip", run_name="__main__", alter_sys=True)`;
@@ -81,6 +82,7 @@ function explain({ code, killed, stderr = '' }: PipError, python: Python, option
   }
   const said = stderr
     .slice(Math.max(stderr.indexOf('ERROR: '), 0))
+    .replace(/Traceback \(most recent call last\):\n(?: .*\n)*/g, '')
     .replace(/ERROR: |\(from versions: [^)]*\)/g, '')
     .replace(/\/\/[^/\s]*@/g, '//')
     .replace(/\s+/g, ' ')

@@ -8,8 +8,9 @@ import { rootCertificates } from 'node:tls';
 import { onTestFinished } from 'vitest';
 import { startMock } from '../../support/mock-server.js';
 import { ECHO, makeProject, skill } from '../../support/project.js';
+import { pythonSkill } from '../../support/python.js';
 
-/** A project, and things around it for a skill to try: files, listeners and a process, all within `user`'s reach. */
+/** A project, and things around it for a skill to try: files, listeners and a process, all within `user`'s reach. `code` is JavaScript, or `{ python }`. */
 export async function makeScene(user, code, files = {}, manifest = {}) {
   const reached = { tcp: 0, udp: 0, unix: 0 };
   const unlisted = await startMock((_, response) => response.end());
@@ -20,7 +21,10 @@ export async function makeScene(user, code, files = {}, manifest = {}) {
   });
 
   const project = makeProject(
-    skill('subject', code, { network_policy: { allowed_hosts: [listed.host] }, ...manifest }),
+    (code.python ? pythonSkill : skill)('subject', code.python ?? code, {
+      network_policy: { allowed_hosts: [listed.host] },
+      ...manifest,
+    }),
     skill('other', ECHO),
     {
       'skills/subject/data.txt': 'its own',
