@@ -31,7 +31,10 @@ async def on_destroy():
       pythonSkill('async', ASYNC, { dependencies: ['echo'], side_effect: false, ...ONCE }),
       pythonSkill('broken', 'import helper\n'),
       { 'skills/broken/helper.py': '\n\nimport absent\n', 'skills/plain/helper.py': 'VALUE = 7' },
-      skill('echo', ECHO, { input_schema: { type: 'object', properties: { n: { type: 'integer' } } } }),
+      skill('echo', ECHO, {
+        side_effect: false,
+        input_schema: { type: 'object', properties: { n: { type: 'integer' } } },
+      }),
     );
     const plain = (code, more) => call('plain', { code }, more);
     const reports = [];

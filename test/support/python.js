@@ -19,7 +19,7 @@ export function hasPip() {
   }
 }
 
-export function pythonSkill(id, code, manifest = {}, requirements = undefined) {
+export function pythonSkill(id, code, manifest = {}, requirements) {
   return {
     [`skills/${id}/skill.yaml`]: stringify({ id, description: `The ${id} skill of a test.`, ...manifest }),
     [`skills/${id}/main.py`]: code,

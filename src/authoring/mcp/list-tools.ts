@@ -31,7 +31,10 @@ export async function listTools(dir: string, keys: JsonObject, callIn: CallIn): 
     writeFileSync(join(trial, SKILLS, ID, MANIFEST), stringify(manifest));
     const result = await callIn(trial, ID);
     if (!result.ok) {
-      const cause = result.error.message.replaceAll(/The skill in \S+ cannot run\. |skills\/server\/\S+ /g, '');
+      const cause = result.error.message.replaceAll(
+        /The skill in \S+ cannot run\. |"server" does not load: |skills\/server\/\S+ /g,
+        '',
+      );
       throw new SkillError('SKILL_UNAVAILABLE', `The server's tools could not be listed. ${cause}`);
     }
     return readListing(result.output);

@@ -12,7 +12,7 @@ export function addImportMcp(parent: Command): void {
     .argument('[args...]', "the server's own arguments, after --")
     .option('--host <hosts>', 'what the server may connect to (default: nothing)', listOption)
     .option('--secret <names>', 'secrets that it gets as environment variables', listOption)
-    .option('--env <NAME=value>', 'a plain environment variable', (text, all: string[] = []) => [...all, text])
+    .option('--env <NAME=value>', 'a plain environment variable', collect)
     .option('--scratch', 'give it a temporary folder')
     .option('--command <name>', "which of the package's programs to start")
     .option('--tool <names>', 'only these tools', listOption)
@@ -32,6 +32,10 @@ async function run(invocation: Invocation, source: string, args: string[], optio
   const dryRun = options.dryRun ?? false;
   terminal.result({ ok: report.skills.length > 0, dry_run: dryRun, ...report }, () => describe(report, dryRun));
   if (report.skills.length === 0) invocation.markFailed();
+}
+
+function collect(text: string, earlier: string[] = []): string[] {
+  return [...earlier, text];
 }
 
 function describe({ skills, skipped, hosts, secrets, package: name }: ImportReport, dryRun: boolean): string {

@@ -39,7 +39,7 @@ class Guest:
     def __init__(self) -> None:
         threading.stack_size(THREAD_STACK_BYTES)
         self._link = HostLink()
-        self._tunnel = Tunnel(self._link, self._current_call)
+        self._tunnel = Tunnel(self._link, self._current_call, lambda: max(self._running, default=None))
         self._params: Fields = {}
         self._skill: Any = None
         self._jobs: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()

@@ -19,6 +19,8 @@ from typing import Any
 
 from .host_link import Fields, HostLink
 
+WhichCall = Callable[[], int | None]
+
 CHUNK_BYTES = 65_536
 WINDOW_CHUNKS = 8
 MAX_HOST_LENGTH = 1024
@@ -43,9 +45,10 @@ class Connection:
 
 
 class Tunnel:
-    def __init__(self, link: HostLink, current_call: Callable[[], int | None]) -> None:
+    def __init__(self, link: HostLink, current_call: WhichCall, newest_call: WhichCall) -> None:
         self._link = link
         self._current_call = current_call
+        self._newest_call = newest_call
         self._ids = itertools.count(1)
         self._by_key: dict[int, Connection] = {}
         self._by_id: dict[int, Connection] = {}
@@ -180,7 +183,9 @@ class Tunnel:
             data = b""
         if data:
             connection.credit -= 1
-            self._link.notify("net.data", id=connection.id, data=base64.b64encode(data).decode())
+            # The pump cannot tell who wrote. With no call named, a pooled connection would time out while it idles.
+            text = base64.b64encode(data).decode()
+            self._link.notify("net.data", id=connection.id, data=text, call=self._newest_call())
         else:
             connection.sent_end = True
             self._link.notify("net.end", id=connection.id)
