@@ -9,7 +9,7 @@ test('the exports and the methods of a yard change only by decision', async () =
   const { yard } = await startYard(skill('echo', ECHO, { description: 'Repeats its input.' }));
   const names = (object) => Object.keys(object).sort().join(' ');
   expect(names(yard)).toBe(
-    'aiSdkTools ask call calls check close files langChainTools list runTools search show submit tools',
+    'aiSdkTools ask call calls check close files langChainTools list off on runTools search show submit tools',
   );
   expect(names(yard.calls)).toBe('cancel get list');
   expect(names(yard.files)).toBe('describe read store');

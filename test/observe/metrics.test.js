@@ -104,6 +104,21 @@ test('a scrape shows calls, errors, latency, queue, breaker and processes, and a
     for (const value of values.split('|')) expect(text).toContain(`${label}="${value}"`);
 });
 
+test.runIf(process.platform === 'linux')(
+  'the CPU time of a process that is killed between scrapes is counted',
+  async () => {
+    const { runtime, call } = await startProject(
+      skill('spin', 'module.exports = () => { for (;;); };', { timeout_ms: 200 }),
+    );
+    await call('spin');
+    const series = await until(async () => {
+      const found = seriesIn(await runtime.metrics.scrape(OPERATOR));
+      return found['skillyard_processes{skill="spin"}'] === 0 && found;
+    });
+    expect(series['skillyard_process_cpu_seconds_total{skill="spin"}']).toBeGreaterThan(0);
+  },
+);
+
 test('of 10,000 skills only so many get a label, and one that is idle or removed gives its place up', () => {
   const releases = new Map(Array.from({ length: 10_000 }, (_, n) => [`s${n}`, {}]));
   const tallies = new SkillTallies({ releases, settings: () => ({ telemetry: { metrics_skills: 500 } }) });

@@ -50,8 +50,13 @@ export class ProcessWatch {
     const watched: Watched = { tallyOf: undefined, countedSeconds: 0 };
     this.#live.set(pid, watched);
     child.once('exit', () => this.#live.delete(pid));
-    // The channel ends just before the process is reaped, which is the last chance to read its figures.
+    // Its figures go when it is reaped. The last chance is as the host kills it, or as its own end closes the channel.
     channel.once('end', () => this.#countCpu(pid));
+    const kill = child.kill.bind(child);
+    child.kill = (signal) => {
+      this.#countCpu(pid);
+      return kill(signal);
+    };
     const admit = confined.admit.bind(confined);
     confined.admit = (snapshot) => {
       watched.tallyOf = this.#ownerOf?.(snapshot);
