@@ -8,7 +8,7 @@ const headers = z.record(z.string(), z.string());
 
 const cannedReply = z.strictObject({
   url: text.describe('Give the whole URL, such as https://api.example.com/v1/users/7.'),
-  method: text.optional(),
+  method: text.regex(/^[A-Za-z]+$/, 'a method such as GET').optional(),
   when: z
     .strictObject({ headers: headers.optional(), json: json.optional(), body: z.string().optional() })
     .optional()
