@@ -19,7 +19,7 @@ export interface HostServiceParts {
 /** What running skills may ask of the host. Each holds a skill to what its manifest declares. */
 export function createHostServices({ directory, access, outbox, call: send }: HostServiceParts): HostServices {
   return {
-    async invoke(call, from, { skill, input, cancellation, idempotencyKey }) {
+    async invoke(call, from, { skill, input, cancellation, idempotencyKey, step }) {
       const declared = declaredAs(from, skill);
       const request: CallRequest = {
         skill: declared ?? skill,
@@ -36,6 +36,7 @@ export function createHostServices({ directory, access, outbox, call: send }: Ho
           parentId: call.id,
           traceId: call.traceId,
           traceparent: call.traceparent,
+          step,
           chain: [...(call.lineage?.chain ?? []), from.id],
           eventHops: call.lineage?.eventHops ?? 0,
         },

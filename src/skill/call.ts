@@ -41,6 +41,8 @@ export interface Lineage {
   traceId: string;
   /** The span that made the call or emitted its event. */
   traceparent?: string | undefined;
+  /** The workflow step that made it. */
+  step?: string | undefined;
   /** The ids of the skills that are waiting on this call, outermost first. */
   chain: readonly string[];
   /** How many events lie between the first call and this one. */

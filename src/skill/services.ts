@@ -10,6 +10,8 @@ export interface Invocation {
   /** The runner cancels it when the attempt that made it ends. */
   cancellation: Cancellation;
   idempotencyKey?: string | undefined;
+  /** The workflow step that makes it. */
+  step?: string;
 }
 
 /** How a runner re-enters the call path without importing it. `from` is the skill that `call` is running. */

@@ -34,6 +34,7 @@ export async function invokeStep(run: RunParts, invocation: StepInvocation): Pro
   const undoing = name.startsWith(UNDO_PREFIX);
   const request = {
     skill: target.ref,
+    step: name,
     input,
     cancellation,
     idempotencyKey: target.keyed ? keyOf(run, name) : undefined,

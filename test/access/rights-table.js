@@ -1,3 +1,8 @@
+import consoleRules from './rights/console.js';
+import insightRules from './rights/insight.js';
+import marketRules from './rights/market.js';
+import metricsRules from './rights/metrics.js';
+
 /**
  * Who may do what. A rule gives each kind of caller's outcome, and `none` is always 401 unless it says otherwise.
  * The skills `payroll` and `payout` are for admins alone. `{call}` is a waiting call of yet another user, and `{file}` a file of theirs.
@@ -25,6 +30,10 @@ const TOOL_CALL = [{ id: 'c', type: 'function', function: { name: 'payroll', arg
 
 /** By operation. `lists` says that an admin's answer shows `payroll`. A 4xx for an admin means that it passed the guard. */
 export const ROUTE_RULES = {
+  ...consoleRules,
+  ...insightRules,
+  ...marketRules,
+  ...metricsRules,
   checkAlive: { outcomes: open(200) },
   checkReady: { outcomes: open(200) },
   listPublicKeys: { outcomes: open(200) },
@@ -43,7 +52,7 @@ export const ROUTE_RULES = {
   searchSkills: { outcomes: everyone(200), query: 'q=payroll', lists: true },
   exportTools: { outcomes: everyone(200), query: 'format=openai', lists: true },
   runTools: { outcomes: everyone(200), query: 'format=openai', body: { reply: TOOL_CALL }, lists: true },
-  ask: { outcomes: identified(200), body: { text: 'run the payroll' } },
+  ask: { outcomes: { ...identified(200), roleless: 403, approver: 403 }, body: { text: 'run the payroll' } },
 
   listCalls: { outcomes: identified(200), showsCallTo: ['admin'] },
   showCall: { outcomes: only(['admin']), subject: '{call}' },

@@ -112,6 +112,6 @@ test('the command needs a terminal, and shows the input first', async ({ skip })
     encoding: 'utf8',
   });
   skip(error?.code === 'ENOENT', 'needs the program "script" to make a terminal');
-  expect(stdout).toMatch(/a\\u\{200b\}b\\u\{e0100\}[^]*Approve[^]*"paid"/);
+  expect(stdout).toMatch(/a\\u200bb\\udb40\\udd00[^]*Approve[^]*"paid"/);
   expect(status).toBe(0);
 });

@@ -60,6 +60,8 @@ test("a server sends one connected trace for a workflow, an async call and an MC
   const flaky = call('flaky', ...failed, ...attempt('code', ...call('echo', ...attempt('code'))));
   const order = call('order', ...attempt('code'), ...call('mail', ...attempt('code')));
   expect(outline(spans, flow.parentSpanId)).toEqual(call('flow', ...attempt('steps', ...flaky, ...order)));
+  expect(ancestry(spans, flow)).toEqual([flow.name, 'POST /v1/skills/{id}/call', CALLER_SPAN]);
+  expect(spans.flatMap(({ attributes }) => attributes['skillyard.step'] ?? [])).toEqual(['look', 'buy']);
   expect(flow).toMatchObject({
     kind: 1,
     resource: { 'service.name': 'tools' },
@@ -79,6 +81,18 @@ test("a server sends one connected trace for a workflow, an async call and an MC
   const job = await named('execute_tool echo');
   expect(ancestry(spans, job).slice(0, 2)).toEqual(['execute_tool echo', 'submit echo']);
   expect(spans.filter(({ traceId }) => traceId !== TRACE_ID)).toEqual([]);
+
+  spans.length = 0;
+  const reply = [{ id: 'c', function: { name: 'echo', arguments: '{}' } }];
+  await request('POST', '/v1/tools/run?format=openai', { reply }, { traceparent: TRACEPARENT });
+  await request('POST', '/v1/ask', { text: 'echo' }, { traceparent: TRACEPARENT });
+  await named('POST /v1/ask');
+  expect(outline(spans, CALLER_SPAN)).toEqual([
+    'POST /v1/tools/run',
+    ...under(call('echo', ...attempt('code'))),
+    'POST /v1/ask ! SKILL_UNAVAILABLE',
+    '  invoke_agent skillyard ! SKILL_UNAVAILABLE',
+  ]);
 
   spans.length = 0;
   const params = { name: 'echo', arguments: {}, _meta: { traceparent: TRACEPARENT } };

@@ -1,4 +1,4 @@
-import { requireIdentity } from '../../access/permissions.js';
+import { isAdmin, requireIdentity } from '../../access/permissions.js';
 import { MAX_LIMIT } from '../../catalog/search/search.js';
 import type { Caller } from '../../skill/caller.js';
 import { SkillError } from '../../skill/errors.js';
@@ -26,6 +26,12 @@ export function ask(parts: AgentParts, caller: Caller, text: string, options: As
 
 async function answer(parts: AgentParts, caller: Caller, text: string, options: AskOptions): Promise<AskResult> {
   requireIdentity(caller, 'ask the model');
+  if (!isAdmin(caller) && !parts.directory.mayCallAny(caller)) {
+    throw new SkillError(
+      'FORBIDDEN',
+      'Your roles allow no skill, so there is nothing to ask for. Ask an admin for a role.',
+    );
+  }
   const { max_steps, shortlist, result_chars } = parts.llm.endpoint();
   const { maxSteps = max_steps } = options;
   if (typeof text !== 'string' || text.trim() === '')

@@ -55,7 +55,7 @@ export async function generateDraft(options: GenerateOptions): Promise<Draft> {
     if ('faults' in reply) faults = reply.faults;
     else {
       const { id } = reply.manifest;
-      faults = await tryFiles(id, reply.files, openRuntime);
+      faults = await tryFiles(id, reply.files, options.dir, openRuntime);
       kept = { id, files: await furnish(reply.files), faults, rounds: round };
     }
     if (faults.length === 0) break;

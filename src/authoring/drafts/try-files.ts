@@ -8,12 +8,17 @@ import { testSkillFolder } from '../testing/test-skill.js';
 const MAX_FAULTS = 20;
 const FAULT_CHARS = 1000;
 
-/** Checks and tests the files apart from the project, so that its secrets, settings and skills are out of reach. */
-export function tryFiles(id: string, files: SkillFiles, openRuntime: OpenRuntime): Promise<string[]> {
+/** Checks and tests the files in a project of their own, which takes only this one's sandbox and limits. */
+export function tryFiles(
+  id: string,
+  files: SkillFiles,
+  projectDir: string,
+  openRuntime: OpenRuntime,
+): Promise<string[]> {
   return inScratch(async (scratch) => {
     const skillDir = join(scratch, id);
     writeFiles(skillDir, files);
-    const { ok, problems, cases } = await testSkillFolder({ skillDir, strict: true, openRuntime });
+    const { ok, problems, cases } = await testSkillFolder({ skillDir, projectDir, strict: true, openRuntime });
     if (ok) return [];
     const faults = [
       ...problems.map(formatProblem),

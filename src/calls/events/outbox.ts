@@ -43,7 +43,7 @@ export class Outbox {
     if (events.length >= MAX_EVENTS || bytes > MAX_EVENT_BYTES) {
       throw new SkillError(
         'TOO_LARGE',
-        `One call may emit ${MAX_EVENTS} events, of 1 MiB together. Emit a file reference or an id.`,
+        `One call may emit ${MAX_EVENTS} events, of 1 MiB together. Emit an id by which the listener can fetch the rest.`,
       );
     }
     const parsed = JSON.parse(data) as Json;

@@ -134,6 +134,11 @@ export class Journal {
     }
   }
 
+  async countWaiting({ caller, skillId }: Call): Promise<number> {
+    const sql = "SELECT count(*) AS waiting FROM calls WHERE status = 'waiting' AND caller = ? AND skill = ?";
+    return (await this.#db.read<{ waiting: number }>(sql, [caller.id, skillId]))[0]?.waiting ?? 0;
+  }
+
   /** Lets go of a resumable call until a person acts. Repeats get `result` meanwhile. */
   suspend(call: Call, result: Failure, waitsFor: string | undefined): Promise<void> {
     const sql = `UPDATE calls SET status = 'waiting', owner = NULL, waits_for = ?, result = ?, error_code = ?, error_message = ?

@@ -15,6 +15,11 @@ export function approval(skill: Skill, journal: Journal, settings: () => Setting
 
   async function ask(call: Call): Promise<never> {
     if (call.mode === 'direct' && call.idempotencyKey === undefined) await journal.answerFromOrphan(call);
+    const limit = settings().limits.queue;
+    if ((await journal.countWaiting(call)) >= Math.max(limit, 1)) {
+      const message = `${limit} of your calls to "${id}" wait for approval already (limits.queue). Nothing ran; try again once some are decided.`;
+      throw new SkillError('OVERLOADED', message, { details: { limit: 'limits.queue', retry_after_ms: 60_000 } });
+    }
     const until = Date.now() + Math.round(settings().approvals.expire_hours * 3_600_000);
     await journal.makeResumable(call, { started: false, approval: { digest: await digestOf(skill), until } });
     throw new Suspended(

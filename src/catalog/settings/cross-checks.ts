@@ -15,10 +15,11 @@ export function checkSites({ allowed_hosts, allowed_origins }: Settings['http'])
   return findings;
 }
 
-export function checkRoleNames({ roles, access, triggers, skills }: Settings): Finding[] {
+export function checkRoleNames({ roles, access, triggers, telemetry, skills }: Settings): Finding[] {
   const named: [KeyPath, string | undefined][] = [
     [['access', 'anonymous_role'], access.anonymous_role],
     [['triggers', 'role'], triggers.role],
+    [['telemetry', 'metrics_role'], telemetry.metrics_role],
     ...Object.entries(skills).map(([id, skill]): [KeyPath, string | undefined] => [
       ['skills', id, 'trigger_role'],
       skill.trigger_role,

@@ -11,6 +11,7 @@ import type { Reply, Route, Visit } from './route.js';
 import { createRouter, decodeSegment } from './router.js';
 import { ROUTES } from './routes/index.js';
 import type { Site } from './site.js';
+import { traceRequest } from './trace-request.js';
 
 /** Closing on a client in mid-upload would lose it our answer, so the rest of a refused body is discarded this long. */
 const LINGER_MS = 3000;
@@ -59,7 +60,7 @@ async function answer(visit: Visit, site: Site): Promise<Reply | void> {
   const query = readQuery(search, route);
   const body = route.body ? checkBody(parseBody(await readBytes(visit)), route.body, route.unknownKeyHint) : {};
   if (route.public) return route.handle({ ...visit, subject, query, body });
-  return route.handle({
+  const exchange = {
     runtime,
     mcp,
     request,
@@ -69,7 +70,9 @@ async function answer(visit: Visit, site: Site): Promise<Reply | void> {
     subject,
     query,
     body,
-  });
+  };
+  const { tracing } = runtime;
+  return tracing && route.headers?.traceparent ? traceRequest(tracing, route, exchange) : route.handle(exchange);
 }
 
 function respond({ runtime, request, response }: Visit, reply: Reply): void {

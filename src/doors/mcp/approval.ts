@@ -6,6 +6,7 @@ import { type ErrorCode, SkillError } from '../../skill/errors.js';
 import { isObject } from '../../skill/json.js';
 import type { CallResult, Failure } from '../../skill/result.js';
 import type { Client } from './client.js';
+import { showInput } from '../show-input.js';
 import type { Scope } from './scope.js';
 
 /** Nobody checks a longer input in a dialog, and part of an input is not what would run. */
@@ -13,8 +14,6 @@ const MAX_SHOWN_CHARS = 16_384;
 const POLL_MS = 100;
 /** Where no server runs, nothing takes up a call that has gone back to the queue. */
 const QUEUED_MS = 30_000;
-/** Characters that a dialog would hide, or let reorder their neighbours. */
-const INVISIBLE = /[^\P{Cc}\n]|[\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
 
 export interface Question {
   /** The call to decide on: the client's own, or a step of it. */
@@ -97,8 +96,5 @@ function unfinished(record: CallRecord, code: ErrorCode, message: string, waitsF
 }
 
 function wordingOf({ skill, version, input }: PendingApproval): string {
-  const shown = JSON.stringify(input, null, 2).replace(INVISIBLE, (character) =>
-    character.replace(/[^]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`),
-  );
-  return `The skill "${skill}" (${version}) needs your approval to run with exactly this input:\n\n${shown}`;
+  return `The skill "${skill}" (${version}) needs your approval to run with exactly this input:\n\n${showInput(input)}`;
 }

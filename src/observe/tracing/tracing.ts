@@ -68,6 +68,7 @@ export class Tracing {
         [GEN_AI.conversationId]: asId(call.sessionId),
         'skillyard.call.id': id,
         'skillyard.door': caller.door,
+        'skillyard.step': lineage?.step,
       },
     });
     call.traceparent = span.traceparent;

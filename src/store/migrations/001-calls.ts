@@ -43,7 +43,7 @@ export const calls: string[] = [
   'CREATE INDEX calls_kept ON calls (keep_until) WHERE keep_until IS NOT NULL',
   "CREATE INDEX calls_queued ON calls (skill, job_rank, id) WHERE status = 'queued'",
   "CREATE INDEX calls_running ON calls (owner) WHERE status = 'running'",
-  "CREATE INDEX calls_waiting ON calls (id) WHERE status = 'waiting'",
+  "CREATE INDEX calls_waiting ON calls (caller, skill) WHERE status = 'waiting'",
   'CREATE TABLE leases (owner TEXT PRIMARY KEY, expires_at BIGINT NOT NULL)',
   'CREATE TABLE chores (name TEXT PRIMARY KEY, at BIGINT NOT NULL)',
 ];

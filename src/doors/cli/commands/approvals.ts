@@ -1,8 +1,10 @@
 import type { Command } from 'commander';
 import type { PendingApproval } from '../../../skill/call-record.js';
+import { showInput } from '../../show-input.js';
 import { action, type Invocation } from '../invocation.js';
 import { table } from '../layout.js';
 import { printable } from '../printable.js';
+import { askLine } from '../questions.js';
 import { UsageError } from '../usage.js';
 
 export function addApprovals(program: Command): void {
@@ -66,17 +68,8 @@ async function reject(invocation: Invocation, callId: string, { reason }: { reas
 }
 
 async function confirm({ caller, skill, version, description, input }: PendingApproval): Promise<boolean> {
-  // Characters that print as nothing are spelt out, so that the person sees all that the skill will get.
-  const shown = JSON.stringify(input, null, 2).replace(
-    /[\p{Cf}\p{Default_Ignorable_Code_Point}]/gu,
-    (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`,
+  process.stderr.write(
+    printable(`${caller} asks to call ${skill}@${version}: ${description}\n\n${showInput(input)}\n\n`),
   );
-  process.stderr.write(printable(`${caller} asks to call ${skill}@${version}: ${description}\n\n${shown}\n\n`));
-  const { createInterface } = await import('node:readline');
-  const reader = createInterface({ input: process.stdin, output: process.stderr });
-  const answer = await new Promise<string>((resolve) => {
-    reader.once('close', () => resolve('')).question('Approve and run it? [y/N] ', resolve);
-  });
-  reader.close();
-  return /^y(es)?$/i.test(answer.trim());
+  return /^y(es)?$/i.test(await askLine('Approve and run it? [y/N] '));
 }

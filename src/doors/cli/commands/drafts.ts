@@ -108,7 +108,7 @@ async function accept(
   }
   const { tryFiles } = await import('../../../authoring/drafts/try-files.js');
   const { openRuntime } = await import('../../../yard.js');
-  const draft = { ...read, faults: await tryFiles(id, read.files, openRuntime) };
+  const draft = { ...read, faults: await tryFiles(id, read.files, dir, openRuntime) };
   shelf.note({ ...shelf.record(id), faults: draft.faults });
   terminal.note(summaryOf(draft));
   if (draft.faults.length > 0) {

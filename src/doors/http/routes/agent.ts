@@ -8,6 +8,7 @@ import { ok } from '../reply.js';
 import type { Exchange, Field, Fields, Reply, Route } from '../route.js';
 
 const SESSION: Field = { type: 'string', description: 'Groups calls of one conversation.' };
+const TRACEPARENT: Field = { type: 'string', description: 'A W3C trace to continue.' };
 const FLAG = { type: 'string', enum: ['true', 'false'] } as const;
 const LIST = { type: 'array', items: { type: 'object' } };
 
@@ -43,6 +44,7 @@ export const AGENT_ROUTES: Route[] = [
     operation: 'runTools',
     summary: "Run a model's tool calls, and give the result messages",
     query: { format: formatField(PROVIDER_FORMATS), ...OFFER },
+    headers: { traceparent: TRACEPARENT },
     body: {
       reply: { required: true, description: "The model's response, its message, or its list of tool calls." },
       max_result_chars: { type: 'integer', description: 'A longer result is shortened.' },
@@ -50,12 +52,13 @@ export const AGENT_ROUTES: Route[] = [
     },
     unknownKeyHint: 'The format, tags and skills go in the query.',
     answers: { 200: objectOf({ messages: LIST }) },
-    async handle({ runtime, caller, query, body, cancellation }) {
+    async handle({ runtime, caller, query, body, request, cancellation }) {
       const messages = await runtime.agent.runTools(caller, body.reply, {
         ...offerOf(query),
         format: query.format as ProviderFormat,
         maxResultChars: body.max_result_chars as number | undefined,
         sessionId: body.session_id as string | undefined,
+        traceparent: request.headers.traceparent as string | undefined,
         cancellation,
       });
       return ok({ messages });
@@ -66,7 +69,10 @@ export const AGENT_ROUTES: Route[] = [
     path: '/v1/ask',
     operation: 'ask',
     summary: 'Let the configured model choose and call skills',
-    headers: { Accept: { type: 'string', description: 'With text/event-stream, progress is streamed.' } },
+    headers: {
+      Accept: { type: 'string', description: 'With text/event-stream, progress is streamed.' },
+      traceparent: TRACEPARENT,
+    },
     body: {
       text: { type: 'string', required: true, description: 'The request, in words.' },
       tags: { description: 'A list: keeps skills with any of these tags.' },
@@ -92,6 +98,7 @@ async function ask({ runtime, caller, body, request, response, cancellation }: E
     dryRun: body.dry_run as boolean | undefined,
     maxSteps: body.max_steps as number | undefined,
     sessionId: body.session_id as string | undefined,
+    traceparent: request.headers.traceparent as string | undefined,
     confirm: ({ skill }) => allowed === true || (Array.isArray(allowed) && allowed.includes(skill)) || undefined,
     cancellation,
   };
