@@ -37,6 +37,7 @@ export function Shell({ switches, onSignOut }: { switches: VNode; onSignOut: () 
   const [name, subject] = place.parts;
   const section = name === undefined ? sections[0] : sections.find((candidate) => candidate.name === name);
   const pageKey = `${name}/${subject}`;
+  const leave = viewer.anonymous ? t('Sign in') : t('Sign out');
   const shownKey = useRef(pageKey);
 
   useLayoutEffect(() => {
@@ -84,11 +85,11 @@ export function Shell({ switches, onSignOut }: { switches: VNode; onSignOut: () 
           {switches}
           <div class="spread">
             <div class="clip">
-              <strong>{viewer.id}</strong>
+              <strong title={viewer.id}>{viewer.id}</strong>
               <small>{viewer.roles.join(', ') || t('No roles')}</small>
             </div>
-            <button type="button" class="quiet" onClick={onSignOut}>
-              {viewer.anonymous ? t('Sign in') : t('Sign out')}
+            <button type="button" class="quiet" title={leave} aria-label={leave} onClick={onSignOut}>
+              {viewer.anonymous ? leave : <Icon name="leave" />}
             </button>
           </div>
         </div>

@@ -55,7 +55,9 @@ export function CallPage({ id }: { id: string }): VNode {
               </>
             }
           />
-          {call.error_message && <p class="notice bad">{call.error_message}</p>}
+          {call.error_message && (
+            <p class={`notice ${call.status === 'done' ? 'bad' : 'warn'}`}>{call.error_message}</p>
+          )}
           <Card title={t('Waterfall')}>
             <Await of={tree}>{(calls) => <Waterfall tree={calls} />}</Await>
           </Card>

@@ -103,6 +103,13 @@ function Browser({ rows, query }: { rows: Row[]; query: Record<string, string> }
           query={query}
           choices={Object.entries({ ...statusNames(), ...(!anonymous && { unused: t('Unused') }) })}
         />
+      </div>
+      <div class="spread">
+        {' '}
+        <small role="status">
+          {t('{shown} of {n} skills', { shown: count(shown.length), n: count(rows.length) })}
+          {loosely && shown.length > 0 && ` · ${t('closest matches first')}`}
+        </small>
         {!anonymous && (
           <ChoiceFilter
             name="sort"
@@ -111,11 +118,7 @@ function Browser({ rows, query }: { rows: Row[]; query: Record<string, string> }
             choices={Object.entries({ worst: t('Least healthy first'), use: t('Most used first'), name: t('By name') })}
           />
         )}
-      </div>
-      <small role="status">
-        {t('{shown} of {n} skills', { shown: count(shown.length), n: count(rows.length) })}
-        {loosely && shown.length > 0 && ` · ${t('closest matches first')}`}
-      </small>
+      </div>{' '}
       <Failure error={hits.error} onRetry={hits.reload} />
       <Table
         rows={shown}

@@ -12,7 +12,7 @@ export interface Trace {
 
 interface Props {
   label: string;
-  kind: 'bars' | 'lines';
+  kind: 'bars' | 'curves';
   times: string[];
   /** Bars overlap, so the largest trace comes first. */
   traces: Trace[];

@@ -10,6 +10,7 @@ const PATHS = {
   tokens: 'M11 12a4 4 0 10-8 0 4 4 0 008 0h10v4M17 12v3',
   audit: 'M6 3h9l4 4v14H6zM10 12h5M10 16h5',
   menu: 'M4 7h16M4 12h16M4 17h16',
+  leave: 'M10 4H5v16h5M10 12h10M16 8l4 4-4 4',
   moon: 'M20 14A8 8 0 0110 4a8 8 0 1010 10z',
   sun: 'M16 12a4 4 0 10-8 0 4 4 0 008 0M12 3v2M12 19v2M3 12h2M19 12h2M6 6l1 1M17 17l1 1M6 18l1-1M17 7l1-1',
   empty: 'M4 13l3-8h10l3 8v6H4zM4 13h5l1 2h4l1-2h5',

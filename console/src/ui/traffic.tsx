@@ -83,7 +83,7 @@ export function Traffic({ series: { totals, points, step_ms, scope, partial_sinc
         <Card title={t('Latency')}>
           <Chart
             label={t('Latency')}
-            kind="lines"
+            kind="curves"
             times={times}
             format={duration}
             traces={[

@@ -14,8 +14,13 @@ import type { LiveCall } from './live-call.js';
 
 export function RunView({ call, id }: { call: LiveCall; id: string }): VNode {
   const { busy, error, result, progress } = call;
+  const view = useRef<HTMLDivElement>(null);
+  // On a narrow screen it lies below the form.
+  useLayoutEffect(() => {
+    if (busy) view.current?.scrollIntoView({ block: 'nearest' });
+  }, [busy]);
   return (
-    <div class="stack">
+    <div ref={view} class="stack run">
       <Card title={t('Result')}>
         <Failure error={error} />
         {busy && (

@@ -111,6 +111,7 @@ export function TryIt({ skill, reference }: { skill: SkillDetail; reference: str
               <button type="submit" class="primary" aria-busy={call.busy}>
                 {t('Run')}
               </button>
+              <small class="extra">Ctrl + Enter</small>
               {call.busy && !skill.side_effect && (
                 <button type="button" onClick={call.stop}>
                   {t('Stop')}

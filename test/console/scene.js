@@ -1,0 +1,95 @@
+import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { tmpdir } from 'node:os';
+import { delimiter, join } from 'node:path';
+import { expect, onTestFinished } from 'vitest';
+import { startHttpServer } from '../../dist/doors/http/server.js';
+import { openRuntime } from '../../dist/yard.js';
+import { ROOT, writeFiles } from '../support/project.js';
+import { OPERATOR } from '../support/runtime.js';
+
+const DRIVER = join(ROOT, 'test/optional/browser/node_modules/playwright-core');
+const CHROMIUM = (process.env.PATH ?? '')
+  .split(delimiter)
+  .flatMap((folder) => ['chromium', 'chromium-browser'].map((name) => join(folder, name)))
+  .find((path) => existsSync(path));
+
+export const CAN_BROWSE = CHROMIUM !== undefined && existsSync(DRIVER);
+
+/** One server and one browser. `users` gives each user's roles. */
+export async function openScene(files, users) {
+  const dir = mkdtempSync(join(tmpdir(), 'skillyard-test-'));
+  writeFiles(dir, files);
+  const { chromium } = createRequire(import.meta.url)(DRIVER);
+  const [runtime, browser] = await Promise.all([
+    openRuntime({ dir, log: () => {}, longLived: true, recovers: true }),
+    chromium.launch({ executablePath: CHROMIUM, args: ['--disable-gpu', '--disable-quic'] }),
+  ]);
+  const server = await startHttpServer(runtime, { host: '127.0.0.1', port: 0 });
+  const tokens = {};
+  for (const [user, roles] of Object.entries(users))
+    tokens[user] = (await runtime.access.tokens.create(OPERATOR, { user, roles })).token;
+
+  return {
+    dir,
+    runtime,
+    tokens,
+    url: server.url,
+    /** A tab of that user's, signed in by keyboard. Its test fails on any script error, policy violation or outside request. */
+    async visit(user, place, options) {
+      const context = await browser.newContext({ locale: 'en-GB', ...options });
+      const page = await context.newPage();
+      const faults = watch(page, server.url);
+      onTestFinished(async () => {
+        await context.close();
+        expect(faults).toEqual([]);
+      });
+      page.setDefaultTimeout(20_000);
+      await page.goto(`${server.url}/#/${place}`);
+      await page.locator('input:focus').fill(tokens[user]);
+      await page.keyboard.press('Enter');
+      await page.locator('.shell').waitFor();
+      return page;
+    },
+    async close() {
+      await browser.close();
+      await Promise.all([server.close(), runtime.close()]);
+      rmSync(dir, { recursive: true, force: true, maxRetries: 5 });
+    },
+  };
+}
+
+export function goTo(page, place) {
+  return page.evaluate((hash) => (location.hash = hash), `#/${place}`);
+}
+
+export function press(within, name) {
+  return within.getByRole('button', { name, exact: true }).click();
+}
+
+/** Presses a button, fills in its dialog, and confirms. */
+export async function confirm(page, name, fill) {
+  await press(page, name);
+  const dialog = page.getByRole('dialog');
+  await fill?.(dialog);
+  await press(dialog, name);
+  await dialog.waitFor({ state: 'hidden' });
+}
+
+export function sees(within, text) {
+  return within.getByText(text).first().waitFor();
+}
+
+function watch(page, url) {
+  const faults = [];
+  page.on('pageerror', (error) => faults.push(error.message));
+  page.on('dialog', (dialog) => faults.push(`A script opened a dialog: ${dialog.message()}`));
+  page.on('request', (request) => {
+    if (!request.url().startsWith(`${url}/`)) faults.push(`A request left the server: ${request.url()}`);
+  });
+  // The browser reports a violation of the policy here, as it does an answer such as 401.
+  page.on('console', (message) => {
+    if (message.type() === 'error' && !/status of \d{3}/.test(message.text())) faults.push(message.text());
+  });
+  return faults;
+}
