@@ -90,10 +90,7 @@ export class Insight {
   readonly scoreOf = async (id: string): Promise<number | undefined> => {
     if (Date.now() - this.#scoredAt > SCORES_LAST_MS) {
       this.#scoredAt = Date.now();
-      const fresh = this.#healthOfAll(operator('library')).then(
-        ({ items }) => new Map(items.map(({ id, score }) => [id, score])),
-        () => new Map(),
-      );
+      const fresh = this.#score().catch(() => new Map());
       this.#scores ??= fresh;
       void fresh.finally(() => (this.#scores = fresh));
     }
@@ -125,9 +122,15 @@ export class Insight {
     return { ...ledger.basis, items: await healthOfAll(ledger, subjectsOf(this.#parts.directory, caller)) };
   }
 
+  async #score(): Promise<Map<string, number | null>> {
+    const { scoresOf } = await import('./health/health.js');
+    return scoresOf(await this.#ledger(operator('library'), '7d'), this.#parts.releases);
+  }
+
   async #subject(caller: Caller, ref: string): Promise<Subject> {
     requireIdentity(caller, "see a skill's figures");
-    const { directory } = this.#parts;
+    const { catalog, directory } = this.#parts;
+    await catalog.verify();
     const { id } = directory.entry(caller, parseRef(ref));
     const { subjectsOf } = await import('./health/health.js');
     const subject = subjectsOf(directory, caller).get(id);

@@ -1,4 +1,5 @@
 import type { Directory } from '../../catalog/releases/directory.js';
+import type { Releases } from '../../catalog/releases/releases.js';
 import type { Caller } from '../../skill/caller.js';
 import type { SkillListing } from '../../skill/listing.js';
 import type { Manifest } from '../../skill/manifest.js';
@@ -30,8 +31,7 @@ export function subjectsOf(directory: Directory, caller: Caller): Map<string, Su
 
 /** Worst first, then those without a score. */
 export async function healthOfAll(ledger: Ledger, subjects: Map<string, Subject>): Promise<SkillHealth[]> {
-  const now = Date.now();
-  const [recent, week] = await Promise.all([ledger.bySkill(windowOf('1h', now)), ledger.bySkill(windowOf('7d', now))]);
+  const [recent, week] = await bothWindows(ledger);
   return [...subjects]
     .map(([id, subject]) => healthOf(subject, recent.get(id) ?? emptyTally(), week.get(id) ?? emptyTally()))
     .sort((a, b) => (a.score ?? 101) - (b.score ?? 101));
@@ -44,9 +44,30 @@ export async function healthOfOne(ledger: Ledger, subject: Subject): Promise<Ski
   return healthOf(subject, sumOf(recent), sumOf(week));
 }
 
+/** Only the scores, of the skills that were called: it costs nothing for the rest, however many. */
+export async function scoresOf(ledger: Ledger, releases: Releases): Promise<Map<string, number | null>> {
+  const [recent, week] = await bothWindows(ledger);
+  return new Map(
+    [...week].map(([id, ofWeek]) => {
+      const ofHour = recent.get(id);
+      const tally = ofHour && saysEnough(ofHour) ? ofHour : ofWeek;
+      return [id, judge(tally, releases.get(id)?.current.skill?.manifest).score];
+    }),
+  );
+}
+
+function bothWindows(ledger: Ledger): Promise<[recent: Map<string, Tally>, week: Map<string, Tally>]> {
+  const now = Date.now();
+  return Promise.all([ledger.bySkill(windowOf('1h', now)), ledger.bySkill(windowOf('7d', now))]);
+}
+
+function saysEnough({ succeeded, failed }: Tally): boolean {
+  return succeeded + failed >= ENOUGH_RECENT_CALLS;
+}
+
 function healthOf({ listing, manifest }: Subject, recent: Tally, week: Tally): SkillHealth {
   const [byRecent, byWeek] = [judge(recent, manifest), judge(week, manifest)];
-  const isRecent = recent.succeeded + recent.failed >= ENOUGH_RECENT_CALLS;
+  const isRecent = saysEnough(recent);
   const { score, lost } = isRecent ? byRecent : byWeek;
   return {
     id: listing.id,
