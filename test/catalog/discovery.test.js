@@ -30,8 +30,6 @@ test('shows every broken skill beside the good one', async () => {
     'skills/empty/skill.yaml': '',
     'skills/huge/skill.yaml': '#'.repeat(1024 * 1024 + 1),
     'skills/prose/SKILL.md': '---\nname: prose\n---',
-    'skills/python/skill.yaml': 'id: python\ndescription: A.',
-    'skills/python/main.py': '',
     'skills/bare/skill.yaml': 'id: bare\ndescription: A.',
   });
   expect(catalog.entries().map(({ id, broken, problems }) => [id, broken, problems[0]?.message])).toEqual([
@@ -40,7 +38,6 @@ test('shows every broken skill beside the good one', async () => {
     ['good', false, undefined],
     ['huge', true, expect.stringContaining('limits.manifest_bytes')],
     ['prose', true, '"description" is missing.'],
-    ['python', true, expect.stringContaining('does not support Python')],
     ['twin', true, 'twin@0.0.0 is also in skills/twin-copy.'],
     ['twin', true, 'twin@0.0.0 is also in skills/twin.'],
   ]);

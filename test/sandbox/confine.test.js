@@ -208,9 +208,10 @@ describe('the probe', () => {
     const stateDir = makeProject();
     const checks = await diagnoseSandbox({ stateDir, mode: 'kernel' });
 
-    expect(checks.map(({ name, ok }) => [name, ok])).toEqual(
-      ['', ' files', ' processes', ' signals', ' network'].map((part) => [`sandbox${part}`, true]),
-    );
+    expect(checks.map(({ name, ok }) => [name, ok])).toEqual([
+      ...['', ' files', ' processes', ' signals', ' network'].map((part) => [`sandbox${part}`, true]),
+      ['python', true],
+    ]);
     expect(readdirSync(join(stateDir, 'run'))).toEqual([]);
   });
 
