@@ -12,7 +12,7 @@ export class Market {
   #desk: Promise<Desk> | undefined;
 
   constructor(parts: MarketParts) {
-    const { log, longLived, recovers = longLived } = parts;
+    const { log, recovers } = parts;
     this.#parts = parts;
     if (recovers)
       this.#resuming = repeat({ what: 'resume submissions', everyMs: RESUME_MS, log }, () => this.#resume());

@@ -1,17 +1,20 @@
-import type { Files } from '../access/files/files.js';
 import type { OpenRuntime, StagedRuntime } from '../authoring/testing/stage.js';
 import type { ProjectParts } from '../catalog/parts.js';
+import type { Directory } from '../catalog/releases/directory.js';
 import type { ReleaseCommands } from '../catalog/releases/release-commands.js';
 import type { Log } from '../skill/log.js';
 
-export type TrafficCommands = Pick<ReleaseCommands, 'promote' | 'rollout'>;
+/** What a release needs of an open project. */
+export interface ProjectView {
+  releases: Pick<ReleaseCommands, 'promote' | 'rollout'>;
+  skills: Pick<Directory, 'find'>;
+}
 
 export interface MarketParts extends ProjectParts {
-  files?: Files;
-  commands: TrafficCommands;
-  /** Whether it takes up what other processes left unfinished. By default, a long-lived one does. */
-  recovers?: boolean;
+  commands: ProjectView['releases'];
+  /** Whether it takes up what other processes left unfinished. */
+  recovers: boolean;
   openRuntime: (
     options: Parameters<OpenRuntime>[0] | { dir: string; log: Log; longLived: boolean },
-  ) => Promise<StagedRuntime & { releases: TrafficCommands }>;
+  ) => Promise<StagedRuntime & ProjectView>;
 }

@@ -10,7 +10,7 @@ import { followFolders, RELEASES_TOPIC } from '../catalog/releases/release-rows.
 import type { Caller } from '../skill/caller.js';
 import { asSkillError } from '../skill/errors.js';
 import type { Statement } from '../store/database.js';
-import type { MarketParts, TrafficCommands } from './parts.js';
+import type { MarketParts, ProjectView } from './parts.js';
 import { prospectOf } from './review.js';
 import { eventOf, folderOf, move, type Row, type StoredApproval } from './rows.js';
 import type { Vault } from './vault.js';
@@ -31,6 +31,9 @@ export async function release(parts: MarketParts, row: Row, vault: Vault, closin
   const target = join(dir, folderOf(row));
   // No catalog looks into a folder whose name starts with a dot.
   const hidden = join(dirname(target), `.release-${row.id}`);
+  const dependants = parts.catalog
+    .entries()
+    .flatMap(({ id, version, skill }) => (skill?.manifest.dependencies.length ? [`${id}@${version}`] : []));
   let placed = false;
   try {
     if (!existsSync(target)) {
@@ -43,11 +46,12 @@ export async function release(parts: MarketParts, row: Row, vault: Vault, closin
     placed = true;
     const { canary_percent: percent, allow_major: allowMajor = false } = approval;
     const ref = `${row.skill}@${row.version}`;
-    await withFolderKnown(parts, row, closing, (commands) =>
-      percent === undefined
-        ? commands.promote(reviewer, ref)
-        : commands.rollout(reviewer, ref, { percent, allowMajor }),
-    );
+    await withFolderKnown(parts, row, closing, async ({ releases, skills }) => {
+      if (dependants.some((one) => !skills.find(reviewer, one)))
+        throw invalid('A skill that calls it no longer loads beside it. Compare their schemas and side effects.');
+      if (percent === undefined) await releases.promote(reviewer, ref);
+      else await releases.rollout(reviewer, ref, { percent, allowMajor });
+    });
   } catch (thrown) {
     const { code, message: reason } = asSkillError(thrown);
     if (closing.aborted || code === 'STORE_UNAVAILABLE') throw thrown;
@@ -101,13 +105,13 @@ async function withFolderKnown(
   parts: MarketParts,
   row: Row,
   signal: AbortSignal,
-  work: (commands: TrafficCommands) => Promise<void>,
+  work: (project: ProjectView) => Promise<void>,
 ): Promise<void> {
   const { catalog, dir, log, longLived } = parts;
   const isKnown = (): boolean => catalog.versionsOf(row.skill).some(({ folder }) => folder === folderOf(row));
   const deadline = Date.now() + (longLived ? NOTICE_MS : 0);
   while (!isKnown() && Date.now() < deadline) await delay(LOOK_EVERY_MS, undefined, { signal });
-  if (isKnown()) return work(parts.commands);
+  if (isKnown()) return work({ releases: parts.commands, skills: parts.directory });
   const fresh = await parts.openRuntime({ dir, log, longLived: false });
-  await work(fresh.releases).finally(() => fresh.close());
+  await work(fresh).finally(() => fresh.close());
 }

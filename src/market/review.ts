@@ -8,6 +8,7 @@ import { digestOfFiles } from '../authoring/packages/contents.js';
 import { librariesOf } from '../authoring/packages/libraries.js';
 import { diffPermissions, diffValues } from '../authoring/packages/permissions.js';
 import { readFolder } from '../authoring/packages/read-folder.js';
+import type { CatalogEntry } from '../catalog/catalog.js';
 import { NO_CODE } from '../catalog/code/no-code.js';
 import type { Files } from '../catalog/code/source.js';
 import type { ProjectParts } from '../catalog/parts.js';
@@ -102,6 +103,18 @@ function* blockersOf({ catalog, releases, dir }: ProjectParts, next: Skill, hist
   if (history.some(({ status }) => status === 'releasing'))
     yield `Another version of "${id}" is being released. Wait for it.`;
   if (releases.isDisabled(next)) yield `"${id}" is switched off. An operator can run "skillyard enable ${id}".`;
+  const reaches = (ref: string): boolean =>
+    parseRef(ref).id === id && semver().satisfies(version, parseRef(ref).range ?? '*');
+  const trusting = ({ skill }: CatalogEntry): boolean =>
+    Boolean(
+      skill?.stated.includes('side_effect') && !skill.manifest.side_effect && skill.manifest.dependencies.some(reaches),
+    );
+  if (
+    manifest.kind !== 'steps' &&
+    (manifest.side_effect || manifest.emits.length > 0) &&
+    catalog.entries().some(trusting)
+  )
+    yield 'It has side effects, and would break a skill that calls it and states "side_effect: false".';
   for (const ref of manifest.dependencies) {
     const { id: needed, range } = parseRef(ref);
     const found = [...catalog.versionsOf(needed), ...(needed === id ? [next] : [])];

@@ -45,8 +45,10 @@ export const SUMMARIES = `SELECT id, status, skill, version, kind, description, 
   digest, signer, submitter, door, submitted_at, decided_by, decided_at, reason, approval FROM submissions`;
 
 /** No id starts with "@", so no skill's own folder is in the way. */
-export function folderOf({ skill, version }: Pick<Row, 'skill' | 'version'>): string {
-  return `${SKILLS}/@market/${skill}@${version}`;
+export function folderOf({ skill, version, kind }: SummaryRow): string {
+  const folder = `${SKILLS}/@market/${skill}@${version}`;
+  // The folder of a SKILL.md must have its name.
+  return kind === 'instructions' ? `${folder}/${skill}` : folder;
 }
 
 export function summaryOf(row: SummaryRow): Submission {

@@ -3,13 +3,11 @@ import { findCredentials, NOT_A_SECRET } from '../authoring/packages/credentials
 import type { SkillPackage } from '../authoring/packages/archive.js';
 import { examine, failureOf } from '../authoring/packages/examine.js';
 import { planDependencies } from '../catalog/code/dependency-plan.js';
-import type { Files } from '../catalog/code/source.js';
 import { isVirtualenv, MANIFEST, MANUAL } from '../catalog/layout.js';
 import { quote } from '../catalog/yaml/finding.js';
 import { SkillError } from '../skill/errors.js';
 import type { Manifest } from '../skill/manifest.js';
 import type { Limits } from '../skill/settings.js';
-import { folderOf } from './rows.js';
 
 /** The manifest of the package's one skill. Throws where a review could not cover all that would be served. Runs no code. */
 export async function vet({ name, files }: Pick<SkillPackage, 'name' | 'files'>, limits: Limits): Promise<Manifest> {
@@ -21,7 +19,6 @@ export async function vet({ name, files }: Pick<SkillPackage, 'name' | 'files'>,
   if (second)
     throw invalid(`The package holds a second skill in ${second.prefix}. Move it out, and submit each alone.`);
   const { manifest } = top;
-  if (manifest.kind === 'instructions') await checkNamed(files, manifest, limits);
   const credentials = findCredentials(files);
   if (credentials.length > 0) {
     const fix = `Use "required_secrets" instead. If one is harmless, write ${NOT_A_SECRET} on its line.`;
@@ -36,10 +33,4 @@ export async function vet({ name, files }: Pick<SkillPackage, 'name' | 'files'>,
 
 export function invalid(message: string): SkillError {
   return new SkillError('INVALID_INPUT', message);
-}
-
-/** A SKILL.md with no name takes its folder's, and a release chooses the folder. */
-async function checkNamed(files: Files, { id, version }: Manifest, limits: Limits): Promise<void> {
-  const [released] = await examine(files, basename(folderOf({ skill: id, version })), limits).catch(() => []);
-  if (released?.manifest.id !== id) throw invalid(`Add "name: ${id}" to the frontmatter of ${MANUAL}.`);
 }

@@ -3,6 +3,7 @@ import { CARRIED } from '../catalog/code/carried-packages.js';
 import type { Files } from '../catalog/code/source.js';
 import type { ProjectParts } from '../catalog/parts.js';
 import type { Caller } from '../skill/caller.js';
+import { findBreakingChanges } from '../skill/schema/breaking-changes.js';
 import type { Skill } from '../skill/skill.js';
 import { parseRef, semver } from '../skill/skill-ref.js';
 import { textOf } from './file-views.js';
@@ -36,7 +37,7 @@ export async function warningsAbout(parts: ProjectParts, subject: Subject): Prom
   ];
 }
 
-function* ofCurrent({ releases }: ProjectParts, { row, history }: Subject): Generator<string> {
+function* ofCurrent({ releases }: ProjectParts, { row, next, history }: Subject): Generator<string> {
   const { current, rollout } = releases.get(row.skill) ?? {};
   const origin = history.find((one) => folderOf(one) === current?.folder) ?? (current ? undefined : history.at(-1));
   const taking = `It takes over the id "${row.skill}"`;
@@ -50,6 +51,8 @@ function* ofCurrent({ releases }: ProjectParts, { row, history }: Subject): Gene
   if (current && semver().lt(row.version, current.version)) yield `It is older than the current ${current.version}.`;
   else if (current && semver().major(row.version) !== semver().major(current.version))
     yield `It is another major version than the current ${current.version}, so it may break callers.`;
+  const breaks = current?.skill ? findBreakingChanges(current.skill.manifest, next.manifest) : [];
+  for (const change of breaks.slice(0, MAX_NAMED)) yield `A breaking change: ${change}`;
   if (rollout) yield `It ends the rollout of ${rollout.candidate.version}.`;
 }
 

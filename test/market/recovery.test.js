@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { openDatabase } from '../../dist/store/open-database.js';
-import { writeFiles } from '../support/project.js';
+import { ECHO, skill, writeFiles } from '../support/project.js';
 import { openProject } from '../support/runtime.js';
 import { until } from '../support/until.js';
 import { marketProject, packageOf, rules, startMarket } from './support.js';
@@ -55,10 +55,11 @@ test('a server finishes the tests and releases that a dead process left, and ser
   expect(readdirSync(join(dir, 'skills/@market')).sort()).toEqual(['approved@1.1.0', 'placed@1.1.0']);
 });
 
-test('a version that does not load in the project is taken out again', async () => {
+test('a version that does not load in the project, or breaks a skill that calls it, is taken out again', async () => {
   const skills = { tier: { config: { rate: 1 } } };
   const current = rules('tier', '1.0.0', { config_schema: { rate: { type: 'number' } } });
-  const dir = marketProject({}, { 'skills/tier/skill.yaml': stringify(current) }, { skills });
+  const quote = skill('quote', ECHO, { side_effect: false, dependencies: ['tier'] });
+  const dir = marketProject({}, { 'skills/tier/skill.yaml': stringify(current), ...quote }, { skills });
   const { runtime, call } = await openProject(dir, { longLived: false });
   const desk = await runtime.market.open();
   const next = rules('tier', '1.1.0', { config_schema: { rate: { type: 'object', default: {} } } });
@@ -71,4 +72,9 @@ test('a version that does not load in the project is taken out again', async () 
   expect((await desk.get(ANN, id)).reason).toBeUndefined();
   expect(existsSync(join(dir, 'skills/@market/tier@1.1.0'))).toBe(false);
   expect((await call('tier')).version).toBe('1.0.0');
+
+  const effects = { id: 'tier', version: '1.2.0', description: 'Changes things.', owner: 'me' };
+  const changing = await desk.upload(ANN, { purpose: 'A test.' }, [await packageOf(effects, { 'index.js': ECHO })]);
+  await desk.worker.idle();
+  expect((await desk.get(LEE, changing.id)).review.blockers).toEqual([expect.stringContaining('would break')]);
 });

@@ -51,6 +51,8 @@ export async function planInstall(
   const { files, digest, signer, source } = fetched;
   let skills = await examine(files, fetched.name, limits);
   const { name, version, roots } = identify(skills);
+  if (source.type === 'market' && (name !== source.skill || version !== source.version))
+    throw refuse(`${source.url} sent ${name}@${version} for ${source.skill}@${source.version}. Tell its operator.`);
   const folder = chooseFolder(lock, name, version, request.as);
   // A SKILL.md with no name takes its folder's.
   if (skills[0]?.manifest.kind === 'instructions') skills = await examine(files, basename(folder), limits);
@@ -129,7 +131,7 @@ function chooseFolder(lock: Lock, name: string, version: string | undefined, as:
 /** Otherwise an update or a removal would delete the only copy. */
 function checkApart(dir: string, source: Source, folder: string): void {
   const target = join(dir, folder);
-  if (source.type === 'git' || !existsSync(target)) return;
+  if (source.type === 'git' || source.type === 'market' || !existsSync(target)) return;
   if (isWithin(realpathSync(resolve(dir, source.path)), realpathSync(target))) {
     throw refuse(`The source is in ${folder} already. Install from a copy that is kept elsewhere.`);
   }

@@ -26,6 +26,7 @@ const sourceSchema = z.discriminatedUnion('type', [
     commit: z.string().regex(/^[0-9a-f]{40}$/),
     path: z.string().optional(),
   }),
+  z.looseObject({ type: z.literal('market'), url: z.string(), skill: z.string(), version: z.string() }),
 ]);
 // Loose, so that keys which a later version adds within this format survive a write by this one.
 const entrySchema = z.looseObject({

@@ -2,6 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import { basename, isAbsolute, join, posix, relative, resolve, sep } from 'node:path';
 import type { Files } from '../../catalog/code/source.js';
 import { readBounded } from '../../catalog/read-bounded.js';
+import { downloadLocked, downloadRelease } from '../../market/download.js';
 import { messageOf, SkillError } from '../../skill/errors.js';
 import type { Limits } from '../../skill/settings.js';
 import { maxArchiveBytes, readPackage, type SkillPackage } from './archive.js';
@@ -20,10 +21,20 @@ export interface SourceRequest {
   text: string;
   ref?: string | undefined;
   path?: string | undefined;
+  /** The URL of a marketplace. `text` then names one of its skills. */
+  from?: string | undefined;
 }
 
 /** Reads what a person typed. A relative path starts at the working directory, and is stored from the project `dir`. */
-export async function fetchSource({ text, ref, path }: SourceRequest, dir: string, limits: Limits): Promise<Fetched> {
+export async function fetchSource(
+  { text, ref, path, from }: SourceRequest,
+  dir: string,
+  limits: Limits,
+): Promise<Fetched> {
+  if (from !== undefined) {
+    if (ref === undefined && path === undefined) return downloadRelease(from, text.trim(), limits);
+    throw misuse('--ref and --path do not go with --from. Name a version as ID@VERSION.');
+  }
   const inner =
     posix
       .normalize(path ?? '.')
@@ -44,7 +55,7 @@ export async function fetchSource({ text, ref, path }: SourceRequest, dir: strin
   if (!stats)
     throw missing(
       text.replace(/^.*@(?=[^@]*[/:])/s, '…@').replace(/\?.*/s, ''),
-      'Name a package, a folder or a git URL.',
+      'Name a package, a folder or a git URL, or a marketplace with --from.',
     );
   if (inner && !stats.isDirectory()) throw misuse('--path belongs to a folder or a git URL.');
   const local = join(given, inner ?? '');
@@ -55,6 +66,7 @@ export async function fetchSource({ text, ref, path }: SourceRequest, dir: strin
 
 /** Reads a source as the lockfile has it. */
 export async function fetchLocked(source: Source, dir: string, limits: Limits): Promise<Fetched> {
+  if (source.type === 'market') return downloadLocked(source, limits);
   if (source.type === 'git') {
     const { files } = await readGit({ ...parseGitAddress(source.url), ref: source.commit, path: source.path }, limits);
     return loose(source.path ?? source.url, files, source);
@@ -75,6 +87,7 @@ export async function readArchive(path: string, limits: SizeLimits): Promise<Ski
 }
 
 export function describeSource(source: Source): string {
+  if (source.type === 'market') return `${source.url} ${source.skill}@${source.version}`;
   if (source.type !== 'git') return source.path;
   return [source.url, source.path, source.ref, `at ${source.commit.slice(0, 12)}`].filter(Boolean).join(' ');
 }

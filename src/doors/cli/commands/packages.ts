@@ -32,7 +32,8 @@ export function addPackages(program: Command): void {
   program
     .command('install')
     .description('install or update a skill, or restore those in skillyard-lock.json')
-    .argument('[source]', 'a package, a folder or a git URL')
+    .argument('[source]', 'a package, a folder, a git URL, or with --from an id')
+    .option('--from <url>', 'a marketplace; its token goes in SKILLYARD_MARKET_TOKEN')
     .option('-y, --yes', 'agree to the permissions without being asked')
     .option('--ref <ref>', 'a git branch, tag or commit')
     .option('--path <folder>', "the skill's folder within the source")
@@ -124,7 +125,7 @@ async function install(invocation: Invocation, text: string, { yes, ...options }
 }
 
 async function restore(invocation: Invocation, options: InstallOptions): Promise<void> {
-  const stray = (['ref', 'path', 'as', 'signer'] as const).find((name) => options[name] !== undefined);
+  const stray = (['from', 'ref', 'path', 'as', 'signer'] as const).find((name) => options[name] !== undefined);
   if (stray) throw new UsageError(`--${stray} needs a source. Without one, skillyard-lock.json says what to install.`);
   const { dir, terminal } = invocation;
   const limits = await invocation.withRuntime(async ({ settings }) => settings.limits);
