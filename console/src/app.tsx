@@ -12,7 +12,7 @@ type Session = { viewer: Viewer } | { reason?: Error };
 
 export function App(): VNode {
   const [session, setSession] = useState<Session>();
-  const [, redraw] = useReducer((round: number, _: void) => round + 1, 0);
+  const [, redraw] = useReducer<number, void>((round) => round + 1, 0);
 
   useEffect(() => {
     const onRefused = (): void =>

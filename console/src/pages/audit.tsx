@@ -35,23 +35,22 @@ export function Audit({ query }: { query: Record<string, string> }): VNode {
         rowKey={({ id }) => id}
         empty={<Empty title={actor || action || subject ? t('No entry matches') : t('Nothing is recorded yet')} />}
         columns={[
-          { title: t('Time'), class: 'muted wraps', cell: ({ at }) => moment(at) },
-          { title: t('Actor'), class: 'wraps', cell: (entry) => entry.actor },
+          { title: t('Time'), class: 'extra muted', cell: ({ at }) => moment(at) },
+          { title: t('Actor'), class: 'extra', cell: (entry) => entry.actor },
           { title: t('Via'), class: 'extra muted', cell: ({ door }) => door },
           {
             title: t('Action'),
-            cell: (entry) => (
-              <Badge tone={/refused|failed|withheld|overflowed/.test(entry.action) ? 'warn' : 'plain'}>
-                {entry.action}
-                {entry.times > 1 && ` ×${entry.times}`}
-              </Badge>
-            ),
+            class: 'extra',
+            cell: (entry) => <Action entry={entry} />,
           },
           {
             title: t('Subject'),
             class: 'wide',
             cell: (entry) => (
               <>
+                <small class="compact">
+                  <Action entry={entry} /> {entry.actor} · {moment(entry.at)}
+                </small>
                 {entry.subject}
                 {entry.detail && <small class="mono">{exactJson(entry.detail)}</small>}
               </>
@@ -60,5 +59,13 @@ export function Audit({ query }: { query: Record<string, string> }): VNode {
         ]}
       />
     </>
+  );
+}
+
+function Action({ entry: { action, times } }: { entry: Entry }): VNode {
+  return (
+    <Badge tone={/refused|failed|withheld|overflowed/.test(action) ? 'warn' : 'plain'}>
+      {times > 1 ? `${action} ×${times}` : action}
+    </Badge>
   );
 }

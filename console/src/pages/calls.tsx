@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { CallRecord } from '../../../src/skill/call-record.js';
 import { ERROR_CODES } from '../../../src/skill/errors.js';
-import { duration, moment } from '../format.js';
+import { age, duration, moment } from '../format.js';
 import { link } from '../place.js';
 import { callStatusNames, Outcome } from '../ui/badges.js';
 import { ChoiceFilter, TextFilter } from '../ui/controls.js';
@@ -53,12 +53,15 @@ export function Calls({ query }: { query: Record<string, string> }): VNode {
                   {call.skill}
                 </a>{' '}
                 <span class="muted">{call.version}</span>
+                <small class="compact">
+                  {duration(call.duration_ms)} · {age(call.started_at)}
+                </small>
                 {call.error_message && <small class="clip">{call.error_message}</small>}
               </>
             ),
           },
           { title: t('Outcome'), cell: (call) => <Outcome call={call} /> },
-          { title: t('Duration'), class: 'number', cell: (call) => duration(call.duration_ms) },
+          { title: t('Duration'), class: 'extra number', cell: (call) => duration(call.duration_ms) },
           admin && { title: t('Caller'), class: 'extra', cell: (call) => call.caller },
           { title: t('Via'), class: 'extra muted', cell: (call) => call.door },
           { title: t('Started'), class: 'extra muted', cell: (call) => moment(call.started_at) },

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { useEffect, useMemo, useState } from 'preact/hooks';
+import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type { CatalogEntry } from '../../../src/doors/http/console/wire.js';
 import { path } from '../api.js';
 import type { SkillHealth } from '../../../src/observe/insight-shapes.js';
@@ -58,9 +58,17 @@ function Browser({ rows, query }: { rows: Row[]; query: Record<string, string> }
   const { anonymous } = useViewer();
   const settled = query.q ?? '';
   const [text, setText] = useState(settled);
-  useEffect(() => setText(settled), [settled]);
+  const typed = useRef(settled);
+  // The echo of what was typed must not undo a key that was pressed since.
   useEffect(() => {
-    const timer = text === settled ? undefined : setTimeout(() => setQuery({ q: text }), TYPING_PAUSE_MS);
+    if (settled !== typed.current) setText(settled);
+  }, [settled]);
+  useEffect(() => {
+    const settle = (): void => {
+      typed.current = text;
+      if (text !== settled) setQuery({ q: text });
+    };
+    const timer = setTimeout(settle, TYPING_PAUSE_MS);
     return () => clearTimeout(timer);
   }, [text]);
 

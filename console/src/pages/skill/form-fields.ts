@@ -2,6 +2,8 @@ import type { Json, JsonObject } from '../../../../src/skill/json.js';
 import { parseJson } from '../../parse-json.js';
 
 const MAX_DEPTH = 3;
+/** References let a short schema unfold into millions. Past this, an object is typed as JSON. */
+const MAX_NESTED_FIELDS = 300;
 
 /** One property of a schema, as a form asks for it. Whatever has no plainer control is typed as JSON. */
 export interface FormField {
@@ -19,29 +21,8 @@ export interface FormField {
 /** What is typed, by the field's key. All but text and files hold JSON. */
 export type Drafts = Readonly<Record<string, string>>;
 
-export function fieldsOf(root: JsonObject, schema = resolve(root, root), parent: string[] = []): FormField[] {
-  const required = Array.isArray(schema.required) ? schema.required : [];
-  return Object.entries(objectOf(schema.properties)).map(([name, given]) => {
-    const property = resolve(root, objectOf(given));
-    const path = [...parent, name];
-    const type = [property.type]
-      .flat()
-      .filter((one) => typeof one === 'string' && one !== 'null')
-      .join(' | ');
-    const choices = Array.isArray(property.enum) ? property.enum : type === 'boolean' ? [true, false] : [];
-    const children = path.length < MAX_DEPTH ? fieldsOf(root, property, path) : [];
-    return {
-      path,
-      key: JSON.stringify(path),
-      control: choices.length > 0 ? 'choice' : children.length > 0 ? 'group' : controlOf(type, property.format),
-      type,
-      required: required.includes(name),
-      description: typeof property.description === 'string' ? property.description : undefined,
-      default: property.default,
-      choices,
-      children,
-    };
-  });
+export function fieldsOf(root: JsonObject): FormField[] {
+  return unfold(root, resolve(root, root), [], { left: MAX_NESTED_FIELDS });
 }
 
 /** An empty field is left out, but for required text. The server checks the rest, so the form shows its real errors. */
@@ -62,6 +43,35 @@ export function toInput(fields: FormField[], drafts: Drafts): JsonObject {
 export function toDrafts(fields: FormField[], input: Json): Drafts | undefined {
   const drafts = Object.fromEntries(entriesOf(fields, input));
   return canonical(toInput(fields, drafts)) === canonical(input) ? drafts : undefined;
+}
+
+function unfold(root: JsonObject, schema: JsonObject, parent: string[], budget: { left: number }): FormField[] {
+  const required = Array.isArray(schema.required) ? schema.required : [];
+  return Object.entries(objectOf(schema.properties)).map(([name, given]) => {
+    const property = resolve(root, objectOf(given));
+    const path = [...parent, name];
+    const type = [property.type]
+      .flat()
+      .filter((one): one is string => typeof one === 'string' && one !== 'null')
+      .join(' | ');
+    const choices = Array.isArray(property.enum) ? property.enum : type === 'boolean' ? [true, false] : [];
+    const unfolds =
+      path.length < MAX_DEPTH &&
+      budget.left > 0 &&
+      (budget.left -= Object.keys(objectOf(property.properties)).length) >= 0;
+    const children = unfolds ? unfold(root, property, path, budget) : [];
+    return {
+      path,
+      key: JSON.stringify(path),
+      control: choices.length > 0 ? 'choice' : children.length > 0 ? 'group' : controlOf(type, property.format),
+      type,
+      required: required.includes(name),
+      description: typeof property.description === 'string' ? property.description : undefined,
+      default: property.default,
+      choices,
+      children,
+    };
+  });
 }
 
 function entriesOf(fields: FormField[], input: Json): [string, string][] {
