@@ -28,15 +28,17 @@ export async function statsOf(ledger: Ledger, id: string, range: Range): Promise
 export async function overviewOf(ledger: Ledger, range: Range, maySee: (id: string) => boolean): Promise<Overview> {
   const now = Date.now();
   const window = windowOf(range, now);
-  const failing = [...(await ledger.bySkill(window))]
-    .filter(([id, { failed }]) => failed > 0 && maySee(id))
-    .sort(([, a], [, b]) => b.failed - a.failed);
-  const rows = failing.slice(0, HEAT_MAP_SKILLS).map(async ([id]) => {
+  const totals = await ledger.byStep(window, ALL_SKILLS);
+  const failing = Object.entries(sumOf(totals).failing ?? {})
+    .map(([key, failed]) => ({ id: key.slice(1), failed }))
+    .filter(({ id, failed }) => failed > 0 && maySee(id))
+    .sort((a, b) => b.failed - a.failed);
+  const rows = failing.slice(0, HEAT_MAP_SKILLS).map(async ({ id }) => {
     const steps = await ledger.byStep(window, id);
     return { id, calls: steps.map(({ calls }) => calls), failed: steps.map(({ failed }) => failed) };
   });
-  const [steps, heat_map] = await Promise.all([ledger.byStep(window, ALL_SKILLS), Promise.all(rows)]);
-  return { ...seriesOf(ledger, range, now, steps), heat_map, failing_skills: failing.length };
+  const heat_map = await Promise.all(rows);
+  return { ...seriesOf(ledger, range, now, totals), heat_map, failing_skills: failing.length };
 }
 
 function seriesOf({ basis }: Ledger, range: Range, now: number, steps: Tally[]): Series {

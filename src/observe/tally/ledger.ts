@@ -1,9 +1,9 @@
 import { firstIdAt } from '../../skill/ids.js';
 import type { Database } from '../../store/database.js';
 import type { Basis } from '../insight-shapes.js';
-import { ALL_SKILLS, startOf } from './batch.js';
+import { ALL_SKILLS, Batch, startOf } from './batch.js';
 import { coverOf, stepsOf, type Window } from './grains.js';
-import { addTally, countCall, emptyTally, OUTCOME, type Outcome, type Tally, tallyIn } from './tally.js';
+import { addTally, addToTotal, countCall, emptyTally, OUTCOME, type Outcome, type Tally, tallyIn } from './tally.js';
 
 const PAGE_ROWS = 2000;
 const MAX_OWN_CALLS = 20_000;
@@ -65,12 +65,14 @@ export async function ownLedger(db: Database, callerId: string, since: number): 
       return sums;
     },
     async byStep(window, skill) {
-      const sums = new Map<number, Tally>();
-      for (const call of within(window)) {
-        if (skill === ALL_SKILLS || call.skill === skill)
-          countCall(tallyIn(sums, startOf(call.started_at, window.stepMs)), call);
-      }
-      return stepsOf(window).map((start) => tallyIn(sums, start));
+      const batch = new Batch();
+      for (const call of within(window)) countCall(batch.at(startOf(call.started_at, window.stepMs), call.skill), call);
+      if (skill !== ALL_SKILLS) return stepsOf(window).map((start) => batch.at(start, skill));
+      return stepsOf(window).map((start) => {
+        const total = emptyTally();
+        for (const [id, tally] of batch.byStart.get(start) ?? []) addToTotal(total, id, tally);
+        return total;
+      });
     },
   };
 }

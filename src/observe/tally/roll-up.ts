@@ -2,7 +2,7 @@ import type { Database, SqlValue, Statement } from '../../store/database.js';
 import { UNCOUNTED } from '../../store/migrations/009-insight.js';
 import { ALL_SKILLS, Batch, type Cell, mayBeRevised, startOf } from './batch.js';
 import { GRAINS } from './grains.js';
-import { addFigures, addTally, OUTCOME, type Outcome, type Tally, trimCauses } from './tally.js';
+import { addTally, addToTotal, OUTCOME, type Outcome, type Tally, trimCauses } from './tally.js';
 
 // One turn stays small, so that the writes which calls wait for get theirs in between.
 const TURN_ROWS = 1000;
@@ -86,7 +86,7 @@ async function sums(db: Database, minutes: Cell[]): Promise<Statement[]> {
     for (const [minute, skill, tally] of minutes) {
       const start = startOf(minute, ms);
       if (start < now - keepMs) continue;
-      addFigures(steps.at(start, ALL_SKILLS), tally);
+      addToTotal(steps.at(start, ALL_SKILLS), skill, tally);
       if (skill !== ALL_SKILLS) addTally(steps.at(start, skill), tally);
     }
     for (const [start, tallies] of steps.byStart) {

@@ -29,6 +29,8 @@ export interface Tally {
   versions: Record<string, [calls: number, failed: number]>;
   /** Keyed by `CODE MESSAGE`. */
   causes: Record<string, Cause>;
+  /** In a tally of all skills: failures, keyed by `@SKILL`. It spares the overview reading each skill's own. */
+  failing?: Record<string, number>;
 }
 
 type Cause = [count: number, lastAt: number, callId: string];
@@ -66,19 +68,17 @@ export function countCall(tally: Tally, call: Outcome, weight: 1 | -1 = 1): void
   addCause(tally, key, [weight, call.started_at, call.id]);
 }
 
-/** Adds counts and latencies, but neither versions nor causes. */
-export function addFigures(sum: Tally, part: Tally): void {
-  sum.calls += part.calls;
-  sum.succeeded += part.succeeded;
-  sum.failed += part.failed;
-  sum.lastAt = Math.max(sum.lastAt, part.lastAt);
-  for (const [bin, count] of part.bins) addToBin(sum, bin, count);
+/** Adds one skill's tally to that of all skills, which has neither versions nor causes. */
+export function addToTotal(total: Tally, skill: string, part: Tally): void {
+  addFigures(total, part);
+  addFailing(total, `@${skill}`, part.failed);
 }
 
 export function addTally(sum: Tally, part: Tally): void {
   addFigures(sum, part);
   for (const [version, [calls, failed]] of Object.entries(part.versions)) addVersion(sum, version, calls, failed);
   for (const [key, cause] of Object.entries(part.causes)) addCause(sum, key, cause);
+  for (const [key, failed] of Object.entries(part.failing ?? {})) addFailing(sum, key, failed);
 }
 
 /** Bounds a tally for storage: the rarest causes, and any taken back from among those, are kept by their code alone. */
@@ -137,4 +137,18 @@ function addCause({ causes }: Tally, key: string, [count, lastAt, callId]: Cause
   const [before, beforeAt, beforeId] = causes[key] ?? [0, 0, ''];
   if (before + count === 0) delete causes[key];
   else causes[key] = lastAt >= beforeAt ? [before + count, lastAt, callId] : [before + count, beforeAt, beforeId];
+}
+
+function addFailing(total: Tally, key: string, failed: number): void {
+  if (failed === 0) return;
+  total.failing ??= {};
+  total.failing[key] = (total.failing[key] ?? 0) + failed;
+}
+
+function addFigures(sum: Tally, part: Tally): void {
+  sum.calls += part.calls;
+  sum.succeeded += part.succeeded;
+  sum.failed += part.failed;
+  sum.lastAt = Math.max(sum.lastAt, part.lastAt);
+  for (const [bin, count] of part.bins) addToBin(sum, bin, count);
 }
