@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { connectHttp, listeningUrl } from './http.js';
 
-export const CLI = fileURLToPath(new URL('../../dist/doors/cli/main.js', import.meta.url));
+export const CLI = fileURLToPath(new URL('../../dist/bin/skillyard.cjs', import.meta.url));
 
 /** Opens a project through the library. `call` gives the output, and throws if the call fails. */
 export async function openLibrary(bench, dir) {

@@ -1,7 +1,5 @@
 import { createHash } from 'node:crypto';
-import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { readFileSync } from 'node:fs';
 
 export function digestOf(parts: Iterable<string | Uint8Array>): string {
   const hash = createHash('sha256');
@@ -11,11 +9,5 @@ export function digestOf(parts: Iterable<string | Uint8Array>): string {
 
 /** Identifies the code that checks manifests and builds snapshots, so that nothing made by other code is reused. */
 export function digestOfBuild(): string {
-  const built = fileURLToPath(new URL('..', import.meta.url));
-  const files = ['catalog', 'skill'].flatMap((room) =>
-    readdirSync(join(built, room), { recursive: true, encoding: 'utf8' })
-      .filter((name) => name.endsWith('.js'))
-      .map((name) => join(built, room, name)),
-  );
-  return digestOf([join(built, '../package.json'), ...files.sort()].map((file) => readFileSync(file)));
+  return readFileSync(new URL('../build-id', import.meta.url), 'utf8');
 }

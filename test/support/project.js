@@ -6,7 +6,7 @@ import { onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-export const CLI = join(ROOT, 'dist/doors/cli/main.js');
+export const CLI = join(ROOT, 'dist/bin/skillyard.cjs');
 
 export const ECHO = 'module.exports = async (input) => input;';
 

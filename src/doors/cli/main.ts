@@ -14,10 +14,11 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   process.stderr.write(`error: The output could not be written: ${error.message}\n`);
 });
 
-const status = await runProgram(process.argv.slice(2));
-await flushed(process.stdout);
-await Promise.race([flushed(process.stderr), delay(STDERR_FLUSH_MS)]);
-process.exit(outputLost ? 1 : status);
+void runProgram(process.argv.slice(2)).then(async (status) => {
+  await flushed(process.stdout);
+  await Promise.race([flushed(process.stderr), delay(STDERR_FLUSH_MS)]);
+  process.exit(outputLost ? 1 : status);
+});
 
 /** Writes to a pipe are asynchronous, and `process.exit` drops what is still queued. */
 function flushed(stream: NodeJS.WriteStream): Promise<void> {

@@ -10,6 +10,7 @@ import { crashed, type Death, OUT_OF_MEMORY, readThrown } from './death.js';
 import { cancelled, deathFailure, outputTooLarge, thrownFailure, timedOut } from './failures.js';
 import type { GuestProcess } from './guest-process.js';
 import type { SkillOutput } from './skill-output.js';
+import { Vigil } from './vigil.js';
 
 /** How long code has to stop by itself once its signal aborts. */
 const GRACE_MS = 250;
@@ -44,6 +45,7 @@ export class Attempts {
   readonly #options: AttemptsOptions;
   /** In order of deadline, since all have the same timeout. So one timer serves them all. */
   readonly #held = new Map<number, Attempt>();
+  readonly #vigil = new Vigil();
   #timer: NodeJS.Timeout | undefined;
 
   constructor(options: AttemptsOptions) {
@@ -97,7 +99,10 @@ export class Attempts {
       call.began = true;
       call.cancellation.on(attempt.onCancel);
       this.#held.set(attempt.id, attempt);
-      if (first) this.refusedHost = undefined;
+      if (first) {
+        this.refusedHost = undefined;
+        this.#vigil.begin(now);
+      }
       this.#timer ??= setTimeout(() => this.#expire(), skill.manifest.timeout_ms).unref();
     });
   }
@@ -243,7 +248,7 @@ export class Attempts {
       clearTimeout(attempt.stop.grace);
       this.stopping--;
     }
-    if (this.#held.size === 0) this.idleSince = performance.now();
+    if (this.#held.size === 0) this.#vigil.end((this.idleSince = performance.now()));
     else if (this.stopping > 0) this.#killIfAbandoned();
     this.#options.onLeave(ms);
   }

@@ -1,0 +1,60 @@
+// Runs after `tsc`, and makes the parts of dist/ that it does not.
+import { createHash } from 'node:crypto';
+import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { relative } from 'node:path';
+import { build, transform } from 'esbuild';
+
+const ONE_FILE = {
+  bundle: true,
+  packages: 'external',
+  platform: 'node',
+  target: 'node20',
+  outdir: 'dist',
+  outExtension: { '.js': '.cjs' },
+  logLevel: 'warning',
+};
+
+/** Modules find the files beside them by their own address, which a bundle would otherwise replace with its own. */
+const keepOwnUrl = {
+  name: 'keep-own-url',
+  setup({ onLoad }) {
+    onLoad({ filter: /\.js$/ }, async ({ path }) => {
+      const source = readFileSync(path, 'utf8');
+      if (!source.includes('import.meta.url')) return { contents: source };
+      const { code } = await transform(source, { define: { 'import.meta.url': '__ownUrl' } });
+      const address = JSON.stringify(relative('dist/bin', path).replaceAll('\\', '/'));
+      return { contents: `const __ownUrl = new URL(${address}, __bundleUrl).href;\n${code}` };
+    });
+  },
+};
+
+await Promise.all([
+  build({
+    ...ONE_FILE,
+    entryPoints: { 'guest/main': 'src/guest/main.ts', 'launcher/main': 'src/sandbox/launcher/main.ts' },
+  }),
+  // As one CommonJS file, the command starts in about half the time that its few hundred modules take.
+  build({
+    ...ONE_FILE,
+    entryPoints: { 'bin/skillyard': 'dist/doors/cli/main.js' },
+    banner: { js: '"use strict";\nconst __bundleUrl = require("node:url").pathToFileURL(__filename);' },
+    plugins: [keepOwnUrl],
+  }),
+  import('../console/build.js'),
+]);
+
+for (const room of ['guest', 'sandbox']) {
+  cpSync(`src/${room}/python`, `dist/${room}/python`, {
+    recursive: true,
+    filter: (path) => !/\.ts$|__pycache__/.test(path),
+  });
+}
+
+// Names the code that checks manifests and builds snapshots, so that nothing cached by other code is reused.
+const hash = createHash('sha256').update(readFileSync('package.json'));
+for (const room of ['dist/catalog', 'dist/skill']) {
+  for (const name of readdirSync(room, { recursive: true }).sort()) {
+    if (name.endsWith('.js')) hash.update(readFileSync(`${room}/${name}`));
+  }
+}
+writeFileSync('dist/build-id', hash.digest('hex').slice(0, 32));
