@@ -15,11 +15,14 @@ export function checkSites({ allowed_hosts, allowed_origins }: Settings['http'])
   return findings;
 }
 
-export function checkRoleNames({ roles, access, triggers, telemetry, skills }: Settings): Finding[] {
+export function checkRoleNames({ roles, access, triggers, telemetry, market, skills }: Settings): Finding[] {
   const named: [KeyPath, string | undefined][] = [
     [['access', 'anonymous_role'], access.anonymous_role],
     [['triggers', 'role'], triggers.role],
     [['telemetry', 'metrics_role'], telemetry.metrics_role],
+    ...(['submit', 'review', 'install'] as const).flatMap((key) =>
+      market[key].map((name, at): [KeyPath, string] => [['market', key, at], name]),
+    ),
     ...Object.entries(skills).map(([id, skill]): [KeyPath, string | undefined] => [
       ['skills', id, 'trigger_role'],
       skill.trigger_role,
