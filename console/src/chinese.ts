@@ -123,6 +123,7 @@ export const CHINESE = {
   Instructions: '操作指南',
 
   // A skill
+  'Its manifest does not load': '清单无法加载',
   About: '概况',
   'Try it': '试运行',
   Versions: '版本',
@@ -331,7 +332,6 @@ export const CHINESE = {
   'Changes and refusals, newest first.': '变更与拒绝记录，最新的在前。',
   Actor: '操作者',
   Action: '操作',
-  'Action, such as token': '操作，如 token',
   Subject: '对象',
   'No entry matches': '没有匹配的记录',
   'Nothing is recorded yet': '还没有记录',

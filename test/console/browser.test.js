@@ -38,7 +38,7 @@ const STEPS = [
 const FILES = {
   'skillyard.yaml': stringify({
     roles: { author: { allow: ['group:tools'] }, lead: { allow: ['*'] } },
-    market: { submit: ['author'], review: ['lead'] },
+    market: { submit: ['author'], review: ['lead'], install: ['lead'] },
   }),
   ...skill('greet', GREET, { ...TOOLS, description: `Greets. ${MARKUP}`, input_schema: GREET_INPUT }),
   'skills/greet/SKILL.md': `---\nname: greet\ndescription: Greets.\n---\n${MARKDOWN}`,
@@ -217,6 +217,8 @@ describe.skipIf(!CAN_BROWSE)('the console in Chromium', () => {
     await reviewer.getByRole('link', { name: 'Open the skill' }).click();
     await sees(reviewer.getByRole('region', { name: '1.1.0' }), '25% of traffic');
     expect(await reviewer.getByRole('button', { name: 'Promote' }).count()).toBe(0);
+    await goTo(reviewer, 'market/releases');
+    await sees(reviewer.getByRole('row', { name: /carrier/ }), `For the shop. ${MARKUP}`);
   });
 
   test('an admin approves, settles, switches off, stores a secret and revokes a token', async () => {

@@ -77,7 +77,7 @@ export async function confirm(page, name, fill) {
 }
 
 export function sees(within, text) {
-  return within.getByText(text).first().waitFor();
+  return within.getByText(text).filter({ visible: true }).first().waitFor();
 }
 
 function watch(page, url) {

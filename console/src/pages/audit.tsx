@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { JsonObject } from '../../../src/skill/json.js';
+import type { AuditEntry as Entry } from '../../../src/access/audit-rows.js';
 import { exactJson } from '../exact-text.js';
 import { moment } from '../format.js';
 import { TextFilter } from '../ui/controls.js';
@@ -8,17 +8,6 @@ import { Empty } from '../ui/states.js';
 import { PagedTable } from '../ui/table.js';
 import { t } from '../words.js';
 
-interface Entry {
-  id: string;
-  at: string;
-  actor: string;
-  door: string;
-  action: string;
-  subject: string;
-  times: number;
-  detail?: JsonObject;
-}
-
 export function Audit({ query }: { query: Record<string, string> }): VNode {
   const { actor, action, subject, cursor } = query;
   return (
@@ -26,7 +15,7 @@ export function Audit({ query }: { query: Record<string, string> }): VNode {
       <Heading title={t('Audit log')}>{t('Changes and refusals, newest first.')}</Heading>
       <div class="filters">
         <TextFilter name="actor" label={t('Actor')} query={query} />
-        <TextFilter name="action" label={t('Action, such as token')} query={query} />
+        <TextFilter name="action" label={t('Action')} query={query} />
         <TextFilter name="subject" label={t('Subject')} query={query} />
       </div>
       <PagedTable<Entry>

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import type { SecretListing } from '../../../src/access/secrets/project-secrets.js';
 import type { CatalogEntry } from '../../../src/doors/http/console/wire.js';
 import type { SkillDetail } from '../../../src/skill/listing.js';
 import { path, post, remove, withQuery } from '../api.js';
@@ -8,13 +9,6 @@ import { Ask } from '../ui/controls.js';
 import { Badge, Card, Facts, Names, When } from '../ui/layout.js';
 import { Await } from '../ui/states.js';
 import { t } from '../words.js';
-
-export interface SecretListing {
-  name: string;
-  values: { skill?: string; source: string; updated_at?: string }[];
-  users: number;
-  grants: { skill: string; folder: string; lapsed?: string }[];
-}
 
 interface Props {
   secret: SecretListing;

@@ -1,4 +1,6 @@
 import type { VNode } from 'preact';
+import type { SecretListing } from '../../../src/access/secrets/project-secrets.js';
+import type { OwnSecret } from '../../../src/access/secrets/user-secrets.js';
 import type { CatalogEntry } from '../../../src/doors/http/console/wire.js';
 import { path, post, remove, withQuery } from '../api.js';
 import { type Loaded, useGet } from '../requests.js';
@@ -8,13 +10,7 @@ import { Await, Empty } from '../ui/states.js';
 import { Table } from '../ui/table.js';
 import { useViewer } from '../viewer.js';
 import { t } from '../words.js';
-import { SecretCard, type SecretListing } from './secret-card.js';
-
-interface OwnSecret {
-  name: string;
-  session_id?: string;
-  updated_at: string;
-}
+import { SecretCard } from './secret-card.js';
 
 export function Secrets(): VNode {
   const { admin } = useViewer();

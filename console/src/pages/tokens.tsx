@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import type { TokenRecord as Token } from '../../../src/access/tokens.js';
 import { path, post } from '../api.js';
 import { useAllPages } from '../requests.js';
 import { Code } from '../ui/code.js';
@@ -7,16 +8,6 @@ import { Badge, Card, Heading, When } from '../ui/layout.js';
 import { Await, Empty } from '../ui/states.js';
 import { Table } from '../ui/table.js';
 import { t } from '../words.js';
-
-interface Token {
-  id: string;
-  user: string;
-  roles: string[];
-  status: 'active' | 'expired' | 'revoked';
-  created_at: string;
-  expires_at?: string;
-  label?: string;
-}
 
 export function Tokens(): VNode {
   const tokens = useAllPages<Token>('v1/tokens?limit=1000');

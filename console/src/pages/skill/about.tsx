@@ -8,6 +8,7 @@ import { kindName } from '../../ui/badges.js';
 import { JsonBlock } from '../../ui/code.js';
 import { Badge, Card, Facts, Names } from '../../ui/layout.js';
 import { Markdown } from '../../ui/markdown.js';
+import { Empty } from '../../ui/states.js';
 import { t } from '../../words.js';
 import { type FormField, fieldsOf } from './form-fields.js';
 
@@ -16,6 +17,7 @@ export function About({ skill }: { skill: SkillDetail & { readme?: string } }): 
   return (
     <div class="main-aside">
       <div class="stack">
+        {!skill.kind && <Empty title={t('Its manifest does not load')} />}
         {readme && (
           <Card title="README.md">
             <Markdown text={readme} />

@@ -7,7 +7,10 @@ import { stream } from '../../api.js';
 import { useAction } from '../../requests.js';
 import { t } from '../../words.js';
 
+/** These three keep a skill that floods its log from freezing the page. */
 const LOGS_KEPT = 500;
+const CHARACTERS_KEPT = 100_000;
+const REDRAW_MS = 100;
 
 interface Heard {
   logs: Extract<StreamLine, { log: unknown }>[];
@@ -35,12 +38,17 @@ export function useLiveCall(reference: string): LiveCall {
   const start = (input: Json): void =>
     run(async () => {
       const { signal } = (connection.current = new AbortController());
-      setHeard({ logs: [], dropped: 0 });
+      let latest: Heard = { logs: [], dropped: 0 };
+      setHeard(latest);
+      const timer = setInterval(() => setHeard(latest), REDRAW_MS);
       try {
-        const result = await stream(reference, input, signal, (lines) => setHeard((last) => hear(last, lines)));
-        setHeard((last) => ({ ...last, result }));
+        const result = await stream(reference, input, signal, (lines) => (latest = hear(latest, lines)));
+        latest = { ...latest, result };
       } catch (failure) {
         throw signal.aborted ? new Error(t('You stopped the call.')) : failure;
+      } finally {
+        clearInterval(timer);
+        setHeard(latest);
       }
     });
   return { ...heard, busy, error, start, stop };
@@ -49,9 +57,14 @@ export function useLiveCall(reference: string): LiveCall {
 function hear(last: Heard, lines: StreamLine[]): Heard {
   const logs = [...last.logs, ...lines.filter((line) => 'log' in line)];
   const unsent = lines.find((line) => 'dropped' in line)?.dropped ?? 0;
+  let characters = 0;
+  const lastLeftOut = logs.findLastIndex(
+    ({ log }, at) =>
+      logs.length - at > LOGS_KEPT || (characters += log.message.length) - log.message.length > CHARACTERS_KEPT,
+  );
   return {
-    logs: logs.slice(-LOGS_KEPT),
-    dropped: last.dropped + unsent + Math.max(0, logs.length - LOGS_KEPT),
+    logs: logs.slice(lastLeftOut + 1),
+    dropped: last.dropped + unsent + lastLeftOut + 1,
     progress: lines.findLast((line) => 'progress' in line)?.progress ?? last.progress,
   };
 }
