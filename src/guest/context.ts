@@ -5,6 +5,7 @@ import { CallFiles } from './files.js';
 import type { HostLink } from './host-link.js';
 import { createInvoke } from './invoke.js';
 import { createLogger, type Print } from './printing.js';
+import { SecretReads } from './secret-reads.js';
 
 /** After this many reports, a call's progress is thinned out. */
 const FREE_PROGRESS_REPORTS = 100;
@@ -15,6 +16,7 @@ export class RunningCall {
   readonly id: number;
   ended = false;
   files: CallFiles | undefined;
+  reads: SecretReads | undefined;
   #controller: AbortController | undefined;
   #reports = 0;
   #reportedAt = 0;
@@ -55,12 +57,12 @@ export interface Surroundings {
   nextRef: () => string;
 }
 
-export function createInitContext({ link, params, print }: Surroundings): InitContext {
+export function createInitContext({ link, params, print }: Surroundings, { secrets }: SecretReads): InitContext {
   return {
     logger: createLogger(print),
     cache: createCache(link, undefined),
     config: params.config,
-    secrets: params.initSecrets,
+    secrets,
   };
 }
 
@@ -71,7 +73,6 @@ export function createContext(surroundings: Surroundings, call: RunningCall, fac
     logger: createLogger(print),
     cache: createCache(link, call.id),
     config: params.config,
-    secrets: params.secrets,
     callId: facts.callId,
     traceId: facts.traceId,
     userId: facts.userId,
@@ -85,6 +86,9 @@ export function createContext(surroundings: Surroundings, call: RunningCall, fac
       await link.request('emit', { call: call.id, event, data: encodeValue(data, 'data') ?? 'null' });
     },
     token: (audience) => link.request('token', { call: call.id, audience }),
+    get secrets() {
+      return (call.reads ??= new SecretReads(params.secrets, params.secrets)).secrets;
+    },
     get files() {
       return (call.files ??= new CallFiles(link, call.id, surroundings.nextRef)).api;
     },

@@ -1,3 +1,5 @@
+import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { inspect } from 'node:util';
 import type { LoadParams, Thrown } from '../skill/messages.js';
@@ -7,6 +9,7 @@ const MAX_CAUSES = 16;
 /** A file that Node would misread runs from a sibling, such as `index.js.mjs`, which its author never saw. */
 const SIBLING = /(\.[cm]?[jt]s)\.[cm]js\b/g;
 const REFUSALS = new Set(['EACCES', 'EPERM', 'EROFS', 'ENOSYS', 'ERR_ACCESS_DENIED']);
+const READING = new Set(['open', 'scandir', 'opendir', 'copyfile']);
 
 type Fields = Partial<
   Record<'message' | 'stack' | 'code' | 'syscall' | 'path' | 'permission' | 'retryable' | 'effect', unknown>
@@ -14,18 +17,23 @@ type Fields = Partial<
 
 export type Wording = Pick<LoadParams, 'root' | 'textLength' | 'scratch' | 'mcp'>;
 
-/** Puts whatever was thrown into words for the host. */
-export function describeThrown(thrown: unknown, { root, textLength, scratch }: Wording): Thrown {
+/** Puts whatever was thrown into words for the host. `secret` is one that the code read and did not declare. */
+export function describeThrown(thrown: unknown, wording: Wording, secret?: string): Thrown {
+  const { root, textLength } = wording;
   const tidy = (text: string): string => relativeTo(root, text).replace(SIBLING, '$1').slice(0, textLength);
   try {
     const error: Fields = Object(thrown);
     const chain = causesOf(error);
     const stack = chain.flatMap((link) => (typeof link.stack === 'string' ? [link.stack] : [])).join('\nCaused by ');
-    const message = [wordsOf(thrown, chain), chain.map((link) => hintFor(link, scratch)).find(Boolean)]
-      .filter(Boolean)
-      .join(' ');
+    const kind = kindOf(error, chain);
+    const hint =
+      chain.map((link) => hintFor(link, wording)).find(Boolean) ??
+      (secret &&
+        kind === 'error' &&
+        `(The code read the secret ${secret}, which skill.yaml does not declare. Add "required_secrets: [${secret}]".)`);
+    const message = [wordsOf(thrown, chain), hint].filter(Boolean).join(' ');
     return {
-      kind: kindOf(error, chain),
+      kind,
       message: tidy(message),
       ...(stack && { stack: tidy(withoutOwnFrames(stack)) }),
       ...(error.retryable === false && { retryable: false }),
@@ -77,15 +85,30 @@ function isFailedAllocation(error: Fields): boolean {
   return error instanceof RangeError && error.message === 'Array buffer allocation failed';
 }
 
-function hintFor({ code, syscall, path, permission }: Fields, scratch: string | undefined): string | undefined {
+function hintFor(error: Fields, wording: Wording): string | undefined {
+  const { code, syscall, path, permission } = error;
   const starts = String(syscall).startsWith('spawn') || permission === 'ChildProcess';
   if (starts)
     return '(The sandbox lets a skill start no programs. Use a library, or a service among its allowed hosts.)';
   if (typeof code !== 'string' || !REFUSALS.has(code)) return undefined;
   if (path === undefined && permission === undefined) return '(The sandbox does not allow this operation.)';
-  if (scratch)
+  if (isOutsideRead(error, wording))
+    return '(The sandbox lets a skill use only the files in its own folder. Put the file there, or pass it in an input field with "format: file".)';
+  if (wording.scratch)
     return '(The sandbox lets this skill read its own folder, and keep plain files and folders in os.tmpdir().)';
   return '(The sandbox lets a skill read only the files in its own folder, and write none. Keep state in context.cache, or ask for a temporary folder with "filesystem: { scratch: true }".)';
+}
+
+/** The error does not say how the file was opened. But a read is refused only where the file exists, and is not the skill's. */
+function isOutsideRead({ syscall, path, permission }: Fields, { root, scratch }: Wording): boolean {
+  if (permission !== undefined) return permission === 'FileSystemRead';
+  const file = resolve(String(path));
+  if (!READING.has(String(syscall)) || [root, scratch].some((own) => own && file.startsWith(`${own}/`))) return false;
+  try {
+    return statSync(file, { throwIfNoEntry: false }) !== undefined;
+  } catch {
+    return true;
+  }
 }
 
 function withoutOwnFrames(stack: string): string {

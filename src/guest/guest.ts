@@ -9,6 +9,7 @@ import { watchHeap } from './heap-watch.js';
 import type { HostLink } from './host-link.js';
 import { loadSkill, type SkillModule } from './load-skill.js';
 import { ServerSkill } from './mcp/server-skill.js';
+import { SecretReads } from './secret-reads.js';
 
 interface Loaded {
   skill: SkillModule;
@@ -24,6 +25,7 @@ export class Guest {
   readonly #callOfTask = new AsyncLocalStorage<number>();
   #loaded: Loaded | undefined;
   #wording: Wording = { root: '', textLength: 8192 };
+  #initReads: SecretReads | undefined;
   #lastCall = 0;
   #lastFile = 0;
 
@@ -63,19 +65,19 @@ export class Guest {
   #answer(id: number, work: () => Promise<unknown>): void {
     work().then(
       () => this.#link.reply(id, 'null'),
-      (error: unknown) => this.#link.fail(id, describeThrown(error, this.#wording)),
+      (error: unknown) => this.#link.fail(id, describeThrown(error, this.#wording, this.#initReads?.undeclared)),
     );
   }
 
   async #load(params: LoadParams): Promise<void> {
     this.#wording = params;
-    Object.freeze(params.secrets);
+    this.#initReads = new SecretReads(params.initSecrets, params.secrets);
     if (params.scratch) process.env[process.platform === 'win32' ? 'TEMP' : 'TMPDIR'] = params.scratch;
     this.#link.frameBytes = params.frameBytes;
     process.chdir(params.root);
     const skill = params.mcp ? new ServerSkill(params.root, params.mcp) : await loadSkill(params.root, params.entry);
     // A logger that is kept from onInit still names the call that uses it.
-    await skill.onInit?.(createInitContext(this.#surroundings(params, undefined)));
+    await skill.onInit?.(createInitContext(this.#surroundings(params, undefined), this.#initReads));
     const sampleHeap = watchHeap(params.heapBytes, (share) => this.#link.notify('heap', { share }));
     sampleHeap(performance.now());
     this.#loaded = { skill, params, sampleHeap };
@@ -119,7 +121,7 @@ export class Guest {
       outcome = encodeOutput(await skill.execute(input, context), params.outputBytes);
       if (call.files && typeof outcome === 'string') await call.files.finish(outcome);
     } catch (error) {
-      outcome = describeThrown(error, this.#wording);
+      outcome = describeThrown(error, this.#wording, call.reads?.undeclared ?? this.#initReads?.undeclared);
       if (!validated && outcome.kind === 'error' && !outcome.dependency) outcome.kind = 'invalid-input';
     }
     this.#running.delete(id);

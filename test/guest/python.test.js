@@ -7,9 +7,9 @@ import { readRequirements } from '../../dist/catalog/code/requirements.js';
 import { diagnose } from '../../dist/doctor.js';
 import { listen, makeCertificate, startTcp } from '../sandbox/network/servers.js';
 import { startMock } from '../support/mock-server.js';
-import { ECHO, skill } from '../support/project.js';
+import { ECHO, makeProject, skill } from '../support/project.js';
 import { hasPip, PYTHON, pythonSkill, scriptedPython, startIndex } from '../support/python.js';
-import { startProject } from '../support/runtime.js';
+import { openProject, startProject } from '../support/runtime.js';
 
 const PLAIN = scriptedPython();
 const ASYNC = scriptedPython({ isAsync: true });
@@ -25,10 +25,17 @@ def validate_input(input, context):
 async def on_destroy():
     print("goodbye")
 `;
-    const manifest = { dependencies: ['echo'], config_schema: { greeting: { default: '你好' } }, ...ONCE };
-    const { call, logs, runtime } = await startProject(
+    const manifest = {
+      dependencies: ['echo'],
+      emits: ['done'],
+      config_schema: { greeting: { default: '你好' } },
+      ...ONCE,
+    };
+    const dir = makeProject(
       pythonSkill('plain', PLAIN + hooks, manifest),
       pythonSkill('async', ASYNC, { dependencies: ['echo'], side_effect: false, ...ONCE }),
+      skill('listener', "export default ({ n }) => console.log('heard', n);", { triggers: ['done'] }),
+      { 'skillyard.yaml': 'roles: { robot: { allow: [listener] } }\ntriggers: { role: robot }' },
       pythonSkill('broken', 'import helper\n'),
       { 'skills/broken/helper.py': '\n\nimport absent\n', 'skills/plain/helper.py': 'VALUE = 7' },
       skill('echo', ECHO, {
@@ -36,6 +43,7 @@ async def on_destroy():
         input_schema: { type: 'object', properties: { n: { type: 'integer' } } },
       }),
     );
+    const { call, logs, runtime } = await openProject(dir, { recovers: true });
     const plain = (code, more) => call('plain', { code }, more);
     const reports = [];
     const first = await plain(
@@ -48,6 +56,10 @@ return [context.cache.get("greeting"), context.invoke("echo", {"n": 1}), context
     expect(reports).toEqual([{ done: 1, total: 2, message: 'busy' }]);
     expect(logs).toContainEqual(expect.objectContaining({ message: 'half a line', call_id: first.call_id }));
     expect(logs).toContainEqual(expect.objectContaining({ message: '3 apples', level: 'warn' }));
+
+    const token = await plain('context.emit("done", {"n": 1}); return context.token("billing")');
+    expect(JSON.parse(Buffer.from(token.output.split('.')[1], 'base64url'))).toMatchObject({ aud: 'billing' });
+    await vi.waitFor(() => expect(logs).toContainEqual(expect.objectContaining({ message: 'heard 1' })), 10_000);
 
     const files = await plain(`with context.files.create("a.txt", "text/plain") as new: new.write(b"ab\\n" * 50000)
 with context.files.open(new.ref) as old: return [len(list(old)), context.files.describe(new.ref)["size"]]`);
@@ -62,6 +74,10 @@ with context.files.open(new.ref) as old: return [len(list(old)), context.files.d
       ['return {"id": 2**53 + 1}', 'INVALID_OUTPUT', '9007199254740993'],
       ['return context.files.create().ref', 'SKILL_EXECUTION_FAILED', 'not finished'],
       ['open("new.txt", "w")', 'SKILL_EXECUTION_FAILED', 'scratch: true'],
+      ['import tempfile; tempfile.mkdtemp()', 'SKILL_EXECUTION_FAILED', 'scratch: true'],
+      [`open(${JSON.stringify(import.meta.filename)})`, 'SKILL_EXECUTION_FAILED', 'Put the file there'],
+      ['context.secrets["API_KEY"]', 'SKILL_EXECUTION_FAILED', 'required_secrets: [API_KEY]'],
+      ['context.secrets.get("OTHER").strip()', 'SKILL_EXECUTION_FAILED', 'required_secrets: [OTHER]'],
       ['import subprocess; subprocess.run(["true"])', 'SKILL_EXECUTION_FAILED', 'start no programs'],
     ]) {
       expect((await plain(code)).error, code).toMatchObject({

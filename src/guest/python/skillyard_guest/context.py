@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import threading
 import time
 from functools import cached_property
@@ -57,6 +58,26 @@ class Cache:
         return outcome_of(self._link.request("cache.delete", call=self._call, key=key))
 
 
+class SecretReads(dict[str, str]):
+    """Notes a secret that one call asked for and the manifest does not declare."""
+
+    def __init__(self, given: Fields, declared: Fields) -> None:
+        super().__init__(given)
+        self._declared = declared
+        self.undeclared: str | None = None
+
+    def __missing__(self, name: str) -> str:
+        if name not in self._declared and re.fullmatch(r"\w{1,100}", str(name), re.ASCII):
+            self.undeclared = self.undeclared or name
+        raise KeyError(name)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            return default
+
+
 class InitContext:
     """The argument of `on_init`. It has no caller, so it gets no user's secrets."""
 
@@ -64,7 +85,8 @@ class InitContext:
         self.logger = logger
         self.cache = Cache(link, call)
         self.config: Fields = params["config"]
-        self.secrets = MappingProxyType(params["initSecrets" if call is None else "secrets"])
+        self._reads = SecretReads(params["initSecrets" if call is None else "secrets"], params["secrets"])
+        self.secrets = MappingProxyType(self._reads)
 
 
 class Context(InitContext):

@@ -10,13 +10,20 @@ from .host_link import Fields
 MAX_CAUSES = 32
 OWN_FOLDER = os.path.dirname(__file__)
 REFUSALS = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOSYS)
+NO_WRITING = (
+    "(The sandbox lets a skill read only the files in its own folder, and write none. Keep state in "
+    'context.cache, or ask for a temporary folder with "filesystem: { scratch: true }".)'
+)
 
 
-def describe_thrown(error: BaseException, params: Fields) -> Fields:
+def describe_thrown(error: BaseException, params: Fields, secret: str | None) -> Fields:
+    """`secret` is one that the code read and did not declare."""
     try:
         chain = _causes_of(error)
         hint = next(filter(None, (_hint_for(link, params) for link in chain)), "")
         kind = _kind_of(error, chain)
+        if secret and not hint and kind == "error":
+            hint = f'(The code read the secret {secret}, which skill.yaml does not declare. Add "required_secrets: [{secret}]".)'
         words = str(error) if kind == "invalid-input" else _words_of(error, chain)
         return {
             "kind": kind,
@@ -67,18 +74,33 @@ def _words_of(error: BaseException, chain: list[BaseException]) -> str:
 def _hint_for(error: BaseException, params: Fields) -> str | None:
     if isinstance(error, ModuleNotFoundError):
         return None if "mcp" in params else "(List its package in the skill's requirements.txt.)"
+    if isinstance(error, FileNotFoundError) and "No usable temporary directory" in str(error):
+        return NO_WRITING
     if not isinstance(error, OSError) or error.errno not in REFUSALS or hasattr(error, "code"):
         return None
     if any(frame.f_globals.get("__name__") == "subprocess" for frame, _ in traceback.walk_tb(error.__traceback__)):
         return "(The sandbox lets a skill start no programs. Use a library, or a service among its allowed hosts.)"
     if error.filename is None:
         return "(The sandbox does not allow this operation.)"
+    if _is_outside_read(os.path.abspath(str(error.filename)), params):
+        return (
+            "(The sandbox lets a skill use only the files in its own folder. Put the file there, or pass it in an "
+            'input field with "format: file".)'
+        )
     if "scratch" in params:
         return "(The sandbox lets this skill read its own folder, and write in tempfile.gettempdir().)"
-    return (
-        "(The sandbox lets a skill read only the files in its own folder, and write none. Keep state in "
-        'context.cache, or ask for a temporary folder with "filesystem: { scratch: true }".)'
-    )
+    return NO_WRITING
+
+
+def _is_outside_read(file: str, params: Fields) -> bool:
+    """The error does not say how the file was opened. But a read is refused only where it exists, and is not ours."""
+    if any(file.startswith(f"{params[own]}/") for own in ("root", "scratch") if own in params):
+        return False
+    try:
+        os.stat(file)
+    except OSError as error:
+        return error.errno != errno.ENOENT
+    return True
 
 
 def _stack_of(error: BaseException) -> str:

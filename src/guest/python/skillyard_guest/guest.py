@@ -42,6 +42,7 @@ class Guest:
         self._tunnel = Tunnel(self._link, self._current_call, lambda: max(self._running, default=None))
         self._params: Fields = {}
         self._skill: Any = None
+        self._init_context: InitContext | None = None
         self._jobs: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._threads = ThreadPoolExecutor(MAX_CALL_THREADS)
         self._loop = asyncio.new_event_loop()
@@ -110,7 +111,8 @@ class Guest:
         sys.stdout, sys.stderr = self._captures
         logger = Logger(partial(self._print, None))
         self._skill = self._start_server(logger) if "mcp" in params else load_skill(params["root"], params["entry"])
-        await self._hook("on_init", InitContext(self._link, params, logger))
+        self._init_context = InitContext(self._link, params, logger)
+        await self._hook("on_init", self._init_context)
         if inspect.iscoroutinefunction(self._skill.execute):
             self._is_async = True
             self._jobs.put(self._loop.run_forever)
@@ -162,7 +164,7 @@ class Guest:
             validated = True
             outcome = self._encode(await self._hook("execute", params["input"], context), context)
         except BaseException as error:
-            outcome = self._describe(error)
+            outcome = self._describe(error, context)
             if not validated and outcome["kind"] == "error" and not outcome.get("dependency"):
                 outcome["kind"] = "invalid-input"
         self._finish_lines()
@@ -185,7 +187,7 @@ class Guest:
         data = to_bytes(text)
         return data if len(data) <= self._params["outputBytes"] else {"kind": "too-large"}
 
-    def _describe(self, error: BaseException) -> Fields:
+    def _describe(self, error: BaseException, context: Context | None = None) -> Fields:
         if isinstance(error, MemoryError):
             self._link.leave_out_of_memory()
         self._finish_lines()
@@ -193,7 +195,8 @@ class Guest:
             if not isinstance(error.code, int | None):
                 os.write(2, to_bytes(f"{error.code}\n"))
             os._exit(error.code if isinstance(error.code, int) else int(error.code is not None))
-        return describe_thrown(error, self._params)
+        undeclared = (each._reads.undeclared for each in (context, self._init_context) if each)
+        return describe_thrown(error, self._params, next(filter(None, undeclared), None))
 
     def _current_call(self) -> int | None:
         number = self._call_of_task.get(None) if self._params.get("shared") else self._last_call
