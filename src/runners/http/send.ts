@@ -12,7 +12,8 @@ export interface Outgoing extends RequestHead {
 
 const DEFAULT_HEADERS = {
   accept: 'application/json, */*;q=0.8',
-  'accept-encoding': 'gzip, deflate, br',
+  // Not deflate, under which name some servers send another format.
+  'accept-encoding': 'gzip, br',
   'user-agent': 'skillyard',
 };
 
