@@ -18,6 +18,9 @@ export function addImportMcp(parent: Command): void {
     .option('--tool <names>', 'only these tools', listOption)
     .option('--prefix <name>', "starts each skill's id (default: from the package's name)")
     .option('--dry-run', 'show what would be written')
+    .showHelpAfterError(
+      "Write: import mcp npm:NAME (or pypi:NAME), and the server's own arguments after --. Add --help for more.",
+    )
     .action(action(run));
 }
 
