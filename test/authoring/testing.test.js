@@ -178,6 +178,7 @@ test('a folder alone gets derived cases, confined test files and coverage', asyn
         throw new Error('the hook broke');
       });`,
     'skills/mean/test.js': `require('skillyard/testing').createMockSkillContext(); process.exit(0);`,
+    'skills/mean/z.test.js': `setTimeout(() => { console.error('late'); process.exitCode = 3; }, 100);`,
     'skills/mean/other.test.js': `import { test } from 'vitest';`,
   };
   const report = await run('mean', files, { inProject: false, strict: true });
@@ -194,6 +195,7 @@ test('a folder alone gets derived cases, confined test files and coverage', asyn
     'skipped',
     expect.stringContaining('the hook broke'),
     expect.stringContaining('exit'),
+    expect.stringContaining('set to 3'),
   ]);
   const failed = report.cases.filter(({ kind, ok }) => kind === 'boundary' && !ok);
   expect(failed).toMatchObject([

@@ -20,6 +20,9 @@ interface Event {
 }
 
 const LAST = 'the end of the file';
+const LOOK_MS = 10;
+/** Taken before a test can mock it. */
+const { setTimeout: realTimeout } = globalThis;
 
 /**
  * Runs the tests that `load` declares. `run()` of node:test needs child processes before Node 22.8, and a reporter
@@ -46,7 +49,13 @@ export async function runTests(load: () => Promise<unknown>): Promise<RanTest[]>
   // The default reporter's text would bury what the tests print.
   console.log = console.info;
   process.stdout.write = () => true;
+  const idle = pendingWork();
   await load();
+  // A plain script, such as one that calls an async main(), has not ended until its timers and requests have.
+  do await new Promise((resolve) => realTimeout(resolve, LOOK_MS).unref());
+  while (!reporting && pendingWork() > idle);
+  if (!reporting && Number(process.exitCode ?? 0) !== 0)
+    ran.push({ name: 'its exit code', status: 'failed', message: `It was set to ${process.exitCode}.`, ms: 0 });
   // Top-level tests run in order, and so do hooks, so these two come after all the others.
   after(lastHook.open);
   void test(LAST, { skip: true });
@@ -62,6 +71,11 @@ function listen(listener: (stream: Readable, type: string, event: Event) => void
     if (typeof type === 'string' && type.startsWith('test:')) listener(this, type, args[0] as Event);
     return emit.call(this, type, ...args);
   };
+}
+
+/** Standard streams are listed from their first use on, though they keep no process alive. */
+function pendingWork(): number {
+  return process.getActiveResourcesInfo().filter((kind) => kind !== 'PipeWrap').length;
 }
 
 function latch(): { opened: Promise<void>; open: () => void } {
