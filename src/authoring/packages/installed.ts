@@ -7,6 +7,7 @@ import { SKILLS } from '../../catalog/layout.js';
 import { messageOf, SkillError } from '../../skill/errors.js';
 import type { Limits } from '../../skill/settings.js';
 import { openStateFolder } from '../../store/state-folder.js';
+import { TYPES_FILE } from '../scaffold/skill-types.js';
 import { digestOfFiles } from './contents.js';
 import { formatLock, LOCKFILE, type LockEntry, readLock } from './lockfile.js';
 import { readFolder } from './read-folder.js';
@@ -35,7 +36,7 @@ export interface Change {
 }
 
 /** Made by tools, and made again when missing. */
-const DISPOSABLE = ['node_modules', '__pycache__', '.DS_Store'];
+const DISPOSABLE = ['node_modules', '__pycache__', '.DS_Store', TYPES_FILE];
 const STALE_TURN_MS = 30_000;
 
 export function inspect({ dir, limits }: Project, folder: string, locked: LockEntry | undefined): FolderState {

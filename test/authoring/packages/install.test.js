@@ -118,6 +118,8 @@ test('local work is never lost', async () => {
     manual('One.')['SKILL.md'],
   ]);
 
+  // Generated types are nobody's work, so the update gets as far as the lockfile.
+  writeFiles(project.dir, { 'skills/greet/.skill.d.ts': '' });
   mkdirSync(join(project.dir, `.${LOCKFILE}.tmp`));
   await expect(install(project, second)).rejects.toThrow(/cannot be written/);
   expect(textOf(project)).toContain('One.');
