@@ -93,7 +93,7 @@ test('generate sends failures back, and gives a draft that a person accepts', as
 
 test('the sample that the model is shown passes, without a network or a secret', async () => {
   const { files, manifest } = await readReply(BRIEFING, () => undefined);
-  expect(await tryFiles(manifest.id, files, openRuntime)).toEqual([]);
+  expect(await tryFiles(manifest.id, files, makeProject(), openRuntime)).toEqual([]);
 });
 
 test.each([
@@ -117,8 +117,10 @@ test.each([
 test('a branch can be the first commit, and never replaces one', () => {
   const dir = makeProject();
   const git = repository(dir);
-  const draft = { id: 'a', files: { 'skill.yaml': Buffer.from('id: a') }, request: 'r', model: 'm', permissions: [] };
+  const files = { 'skill.yaml': Buffer.from('id: a'), '.env': Buffer.from('A=1'), '.skill.d.ts': Buffer.from('') };
+  const draft = { id: 'a', files, request: 'r', model: 'm', permissions: [] };
   const { commit } = commitToBranch(dir, draft);
+  expect(git('ls-tree', '--name-only', 'skill/a:skills/a')).toBe('.skill.d.ts\nskill.yaml');
   expect(git('show', 'skill/a:skills/a/skill.yaml')).toBe('id: a');
   expect(() => commitToBranch(dir, { ...draft, request: 'again' })).toThrow('already exists');
   expect(git('rev-parse', 'skill/a')).toBe(commit);

@@ -2,8 +2,9 @@ import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { SKILLS } from '../../catalog/layout.js';
+import { isLeftOut, SKILLS } from '../../catalog/layout.js';
 import { SkillError } from '../../skill/errors.js';
+import { TYPES_FILE } from '../scaffold/skill-types.js';
 import type { Draft } from './draft-shelf.js';
 
 /** Throws unless a commit could be made here. */
@@ -34,6 +35,8 @@ export function commitToBranch(dir: string, draft: Draft): { branch: string; com
   try {
     git(top, ['read-tree', head || '--empty'], { env });
     for (const [name, input] of Object.entries(files)) {
+      // Whoever mended the draft may have left a .env in it, and no ignore rule applies here.
+      if (name !== TYPES_FILE && name.split('/').some(isLeftOut)) continue;
       const blob = git(top, ['hash-object', '-w', '--stdin'], { input });
       git(top, ['update-index', '--add', '--cacheinfo', '100644', blob, `${folder}/${name}`], { env });
     }

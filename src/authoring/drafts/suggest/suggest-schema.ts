@@ -48,7 +48,7 @@ export async function suggestSchemas(
     return { ...call, call: inputs.get(key) ?? 0 };
   });
   if (inputs.size < EVIDENCE.calls) {
-    const message = `The log holds ${inputs.size} different successful calls of ${skill.id}@${skill.version} with their payloads, and a proposal needs ${EVIDENCE.calls}.`;
+    const message = `The log holds ${inputs.size} different successful ${inputs.size === 1 ? 'call' : 'calls'} of ${skill.id}@${skill.version} with payloads, and a proposal needs ${EVIDENCE.calls}.`;
     throw new SkillError('INVALID_INPUT', message);
   }
   const examples = skill.manifest.examples.filter((example) => !example.error && fitsNow({ input: example.input }));

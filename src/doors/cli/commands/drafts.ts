@@ -151,7 +151,7 @@ async function suggestSchema(invocation: Invocation, ref: string, { write }: { w
   });
   const { file, diff, calls, distinct, withheld } = suggestion;
   if (write && diff) writeFileSync(join(dir, file), text);
-  terminal.result(suggestion, () => diff.replace(/\n$/, ''));
+  terminal.result(suggestion, () => diff.replace(/\r?\n$/, ''));
   const outcome = diff === '' ? 'nothing to add' : write ? `wrote ${file}` : '--write applies this';
   terminal.note(`From ${counted(calls, 'call')} with ${distinct} different inputs: ${outcome}.`);
   if (withheld.length > 0)
