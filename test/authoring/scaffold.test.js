@@ -60,8 +60,13 @@ test('nothing that exists is replaced, and nothing is asked without a terminal',
   expect(readFileSync(join(dir, 'skillyard.yaml'), 'utf8')).toBe('# mine');
   await expect(add(dir, 'workflow', 'party')).rejects.toThrow('skills/party-step already exists');
   await expect(add(dir, 'ts', 'greet')).rejects.toThrow('in skills/team/old');
-  const [bare, odd] = await Promise.all([runCli(dir, ['new']), runCli(dir, ['new', '../GetWeather'])]);
-  expect([bare.status, odd.status]).toEqual([2, 2]);
+  const [bare, odd, inside] = await Promise.all([
+    runCli(dir, ['new']),
+    runCli(dir, ['new', '../GetWeather']),
+    runCli(join(dir, 'skills/team/old'), ['new', 'inner']),
+  ]);
+  expect([bare.status, odd.status, inside.status]).toEqual([2, 2, 2]);
+  expect(readdirSync(join(dir, 'skills/team/old'))).toEqual(['skill.yaml']);
   expect(odd.stderr).toContain('Try get-weather.');
   expect(readdirSync(join(dir, 'skills'))).toEqual(['party-step', 'team']);
 });

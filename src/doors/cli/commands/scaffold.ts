@@ -1,7 +1,9 @@
-import { basename, extname } from 'node:path';
+import { existsSync } from 'node:fs';
+import { basename, extname, join } from 'node:path';
 import { type Command, Option } from 'commander';
 import type { AddedSkill } from '../../../authoring/scaffold/add-skills.js';
 import type { Template } from '../../../authoring/scaffold/templates.js';
+import { MANIFEST } from '../../../catalog/layout.js';
 import { SkillError } from '../../../skill/errors.js';
 import { action, type Invocation } from '../invocation.js';
 import { askLine, canAsk } from '../questions.js';
@@ -43,6 +45,9 @@ export function addScaffold(program: Command): void {
 
 async function init(invocation: Invocation, given: string | undefined, options: NewOptions): Promise<void> {
   const { terminal, dir } = invocation;
+  refuseSkillFolder(dir);
+  if (options.template !== undefined && given === undefined && !canAsk(invocation))
+    throw new UsageError('--template goes with an id, as in "skillyard init get-weather --template js".');
   const { initProject } = await import('../../../authoring/scaffold/init-project.js');
   const created = initProject(dir);
   const asks = canAsk(invocation) && created.includes('skills/');
@@ -57,6 +62,8 @@ async function init(invocation: Invocation, given: string | undefined, options: 
 
 async function create(invocation: Invocation, given: string | undefined, options: NewOptions): Promise<void> {
   const { from } = options;
+  refuseSkillFolder(invocation.dir);
+  if (from === '') throw new UsageError('--from is empty. Name a JavaScript or TypeScript file.');
   if (options.function && !from) throw new UsageError('--function goes with --from.');
   const derived = from && asId(options.function ?? basename(from, extname(from)));
   const id = given ?? derived ?? (canAsk(invocation) ? await askLine('Id, such as get-weather: ') : '');
@@ -124,6 +131,12 @@ async function types({ dir, terminal }: Invocation, id: string | undefined): Pro
     );
   }
   terminal.result({ written }, () => written.map((file) => `Wrote ${file}`).join('\n') || 'All is up to date.');
+}
+
+/** What was made there would become part of that skill, and of its package. */
+function refuseSkillFolder(dir: string): void {
+  if (existsSync(join(dir, MANIFEST)))
+    throw new UsageError(`${dir} is a skill's folder. Run this in the project, or name the project with --dir.`);
 }
 
 function asId(name: string): string {
