@@ -39,6 +39,7 @@ await Promise.all([
     entryPoints: { 'bin/skillyard': 'dist/doors/cli/main.js' },
     banner: { js: '"use strict";\nconst __bundleUrl = require("node:url").pathToFileURL(__filename);' },
     plugins: [keepOwnUrl],
+    logOverride: { 'empty-import-meta': 'error' },
   }),
   import('../console/build.js'),
 ]);

@@ -20,7 +20,9 @@ test.each([{}, settings(''), settings('# nothing yet\nlimits:\n')])('%j gives th
 test.each([
   [settings('limits:\n  procesess: 3'), /skillyard.yaml:2: Unknown key.*"processes"/],
   [settings('\nsandbox: none'), /skillyard.yaml:2: .*kernel or weak/],
-  [settings('roles: {}'), /does not support "roles"/],
+  [settings('cluster: {}'), /does not support "cluster"/],
+  [settings('triggers: { role: robot }'), /no role "robot"/],
+  [settings('http: { allowed_origins: [app.example.com] }'), /is not an origin/],
   [settings('limits:\n  queue: ${SKILLYARD_TEST_UNSET}'), /:2: .*SKILLYARD_TEST_UNSET, which is not set/],
   [settings('sandbox: ${A:-kernel}'), /does not name a variable/],
   [{ 'skillyard.yml': 'sandbox: kernel' }, /skillyard.yml: .*Rename/],

@@ -25,7 +25,8 @@ export function judgeEffects(skill: Skill): Stage {
 }
 
 export function mayHaveTakenEffect(error: SkillError, hint = ''): SkillError {
-  const message = `${error.message.replace(/[^.!?]$/, '$&.')} The call may have taken effect: check before you repeat it.${hint}`;
+  const stop = /[.!?]\)?$/.test(error.message) ? '' : '.';
+  const message = `${error.message}${stop} The call may have taken effect: check before you repeat it.${hint}`;
   return new SkillError(error.code, message, {
     retryable: false,
     details: { ...error.details, effect: 'possible' },

@@ -28,8 +28,8 @@ export function relate(index: Index, checkWorkflow: CheckWorkflow | undefined): 
   const groups = dependencies.groups();
   const emitted = new Set(entries.flatMap(({ read }) => read.manifest?.emits ?? []));
   let suggestions = 0;
-  const suggest = (word: string, known: Iterable<string>): string | undefined => {
-    const [near] = suggestions++ < MAX_SUGGESTIONS ? nearest(word, known) : [];
+  const suggest = (word: string, known: Iterable<string>, except?: string): string | undefined => {
+    const [near] = suggestions++ < MAX_SUGGESTIONS ? nearest(word, known, 2).filter((name) => name !== except) : [];
     return near && `Did you mean "${near}"?`;
   };
 
@@ -41,7 +41,7 @@ export function relate(index: Index, checkWorkflow: CheckWorkflow | undefined): 
       const line = placed ? places.dependencies[ref] : (lines.dependencies ?? lines.steps);
       const versions = index.get(id);
       if (!versions) {
-        const fix = suggest(id, index.keys()) ?? 'Add that skill, or correct the id.';
+        const fix = suggest(id, index.keys(), manifest.id) ?? 'Add that skill, or correct the id.';
         yield { line, message: `It needs the skill ${quote(id)}, which does not exist.`, fix };
       } else if (dependencies.reachedBy(ref).length === 0) {
         const message = `It needs ${ref}, but "${id}" has only ${versions.map(({ version }) => version).join(', ')}.`;

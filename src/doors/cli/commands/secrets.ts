@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
 import type { Grant } from '../../../access/secrets/grants.js';
 import type { ProjectSecrets, SecretListing } from '../../../access/secrets/project-secrets.js';
 import { action, type Invocation } from '../invocation.js';
@@ -13,7 +13,11 @@ export function addSecrets(program: Command): void {
     .command('set')
     .description('store the value that stdin gives')
     .argument(...NAME)
-    .option('--skill <id>', 'store it for this skill alone, and grant it (default: for the project, with no grant)')
+    .option(
+      '--skill <id>',
+      'store it for this skill alone, and grant it (default: for the project, with no grant)',
+      onlyOnce,
+    )
     // Commander's own complaint could repeat a value that was typed here.
     .allowExcessArguments()
     .action(action(set));
@@ -22,20 +26,20 @@ export function addSecrets(program: Command): void {
     .command('grant')
     .description('let a skill have a secret, with the hosts and dependencies that it has now')
     .argument(...NAME)
-    .requiredOption('--skill <id>', 'id for the current version, or id@version')
+    .requiredOption('--skill <id>', 'id for the current version, or id@version', onlyOnce)
     .action(action(grant));
   secret
     .command('revoke')
     .description('take a secret from a skill, and keep the value')
     .argument(...NAME)
-    .requiredOption('--skill <id>', 'id for every version, or id@version for one')
+    .requiredOption('--skill <id>', 'id for every version, or id@version for one', onlyOnce)
     .action(action(revoke));
   secret
     .command('delete')
     .description("delete the project's stored value")
     .argument(...NAME)
-    .option('--skill <id>', "delete this skill's value and grant instead")
-    .option('--user <id>', "delete this user's values instead")
+    .option('--skill <id>', "delete this skill's value and grant instead", onlyOnce)
+    .option('--user <id>', "delete this user's values instead", onlyOnce)
     .action(action(remove));
 }
 
@@ -117,4 +121,11 @@ async function readPiped(): Promise<string> {
       throw new UsageError(`A secret has at most ${MAX_BYTES} bytes. Nothing was stored.`);
   }
   return text;
+}
+
+/** Commander would keep the last one, and the others would seem to have been granted or revoked too. */
+function onlyOnce(value: string, earlier: string | undefined): string {
+  if (earlier !== undefined)
+    throw new InvalidArgumentError('Give this option once, and run the command again for each other one.');
+  return value;
 }
