@@ -1,14 +1,14 @@
+import fs from 'node:fs';
+import { syncBuiltinESMExports } from 'node:module';
 import { expect, test, vi } from 'vitest';
 import { ECHO, skill, writeFiles } from '../support/project.js';
 import { until, watching } from './open.js';
 
 // Really using up the system's watches would break every other program on the machine.
-vi.mock('node:fs', async (original) => ({
-  ...(await original()),
-  watch() {
-    throw Object.assign(new Error('System limit for number of file watchers reached'), { code: 'ENOSPC' });
-  },
-}));
+vi.spyOn(fs, 'watch').mockImplementation(() => {
+  throw Object.assign(new Error('System limit for number of file watchers reached'), { code: 'ENOSPC' });
+});
+syncBuiltinESMExports();
 
 test('with no watches left, it warns once and still follows skills and settings', async () => {
   const { dir, ids, logs, settings } = await watching(skill('a', ECHO));

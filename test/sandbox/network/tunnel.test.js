@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
-import { lookup } from 'node:dns/promises';
+import dns from 'node:dns/promises';
+import { syncBuiltinESMExports } from 'node:module';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -8,7 +9,8 @@ import { CHUNK_BYTES, WINDOW_CHUNKS } from '../../../dist/skill/network-messages
 import { listen, startEcho, startTcp } from './servers.js';
 
 // The name server is a mock too, so that no query leaves this machine.
-vi.mock('node:dns/promises', () => ({ lookup: vi.fn() }));
+const lookup = (dns.lookup = vi.fn());
+syncBuiltinESMExports();
 afterEach(() => vi.unstubAllEnvs());
 
 function serveNames(names) {
