@@ -54,7 +54,7 @@ for (const room of ['guest', 'sandbox']) {
 // Names the code that checks manifests and builds snapshots, so that nothing cached by other code is reused.
 const hash = createHash('sha256').update(readFileSync('package.json'));
 for (const room of ['dist/catalog', 'dist/skill']) {
-  for (const name of readdirSync(room, { recursive: true }).sort()) {
+  for (const name of readdirSync(room, { recursive: true, encoding: 'utf8' }).sort()) {
     if (name.endsWith('.js')) hash.update(readFileSync(`${room}/${name}`));
   }
 }

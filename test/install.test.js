@@ -40,7 +40,7 @@ test('a git URL builds itself on install and runs a skill', { timeout: TIMEOUT_M
   await run(source, 'git', 'add', '.');
   await run(source, 'git', ...config, 'commit', '--message', 'Copy the checkout');
 
-  await expectWorkingInstall(`git+${pathToFileURL(source)}`);
+  await expectWorkingInstall(`git+${pathToFileURL(source).href}`);
 });
 
 /** Building happens in a copy, since other tests are running from the checkout's own `dist`. */

@@ -71,7 +71,7 @@ test('after SIGKILL, a call without effects runs again and one with effects is u
   await openProject(dir, { recovers: true });
   expect((await finished(yard, pay)).error.code).toBe('OUTCOME_UNKNOWN');
   expect((await finished(yard, read)).ok).toBe(true);
-  expect(ledger.entries.map(({ id }) => id).sort()).toEqual(['pay', 'read', 'read']);
+  expect(ledger.entries.map(({ id }) => id).sort((a, b) => a.localeCompare(b))).toEqual(['pay', 'read', 'read']);
 });
 
 test('a shutdown lets running calls finish and refuses new ones', async () => {

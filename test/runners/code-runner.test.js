@@ -107,7 +107,7 @@ test('a program that never closes its yard waits for its call, and then exits', 
   const slow = 'module.exports = () => new Promise((resolve) => setTimeout(resolve, 50, "done"));';
   const dir = makeProject(skillFiles('slow', slow), { 'skillyard.yaml': 'limits: { idle_ms: 600000 }' });
   const program = `
-    import { createYard } from '${pathToFileURL(join(ROOT, 'dist/index.js'))}';
+    import { createYard } from '${pathToFileURL(join(ROOT, 'dist/index.js')).href}';
     const yard = await createYard({ dir: ${JSON.stringify(dir)} });
     console.log((await yard.call('slow', {})).output, (await yard.call('slow', {})).output);`;
   const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=module', '-e', program], {

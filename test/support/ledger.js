@@ -13,7 +13,7 @@ const PAY = `module.exports = async (input, context) => {
  * A service that notes every request in `entries`. It answers `{ entry: N }`, or what `answer` gives; `{ error }` makes
  * the skill throw an error with those properties. Requests with `hold: true` wait for `release()`.
  */
-export async function startLedger(answer = () => undefined) {
+export async function startLedger(answer = async () => undefined) {
   const entries = [];
   const held = [];
   let holding = true;
