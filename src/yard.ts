@@ -184,11 +184,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     skills: {
       list: (caller, tags) => catalog.verify().then(() => directory.list(caller, tags)),
       show: (caller, ref) =>
-        catalog.verify().then(() => {
-          const detail = directory.show(caller, ref);
-          const manual = documents.manual(caller, ref);
-          return manual === undefined ? detail : { ...detail, manual };
-        }),
+        catalog.verify().then(() => ({ ...directory.show(caller, ref), ...documents.texts(caller, ref) })),
       callable: (caller, tags) => directory.callable(caller, tags),
       find: (caller, ref) => directory.find(caller, ref),
       hasEffects: (skill) => directory.hasEffects(skill),

@@ -1,3 +1,4 @@
+import { isAdmin } from '../access/permissions.js';
 import type { CallLog } from '../observe/call-log.js';
 import type { Metrics } from '../observe/metrics/metrics.js';
 import type { Tracing } from '../observe/tracing/tracing.js';
@@ -102,7 +103,8 @@ export class Switchboard {
       priority: request.priority ?? DEFAULT_PRIORITY,
       sessionId: request.sessionId ?? undefined,
       onProgress: request.onProgress,
-      onLog: request.onLog,
+      // Logs and stacks are the operator's, and may tell more than a result does.
+      onLog: request.onLog && isAdmin(request.caller) ? request.onLog : undefined,
       startedAt,
       mode,
       readOnly: request.readOnly ?? false,

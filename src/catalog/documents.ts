@@ -3,11 +3,14 @@ import { setImmediate } from 'node:timers/promises';
 import type { Caller } from '../skill/caller.js';
 import { SkillError } from '../skill/errors.js';
 import type { JsonObject } from '../skill/json.js';
+import type { SkillDetail } from '../skill/listing.js';
 import type { Skill } from '../skill/skill.js';
-import { MANUAL } from './layout.js';
+import { MANUAL, targetWithin } from './layout.js';
 import { listBundle, manualOf, noSuchFile, readBundled } from './manual/bundle.js';
 import { splitManual } from './manual/split-manual.js';
 import type { ProjectParts } from './parts.js';
+
+const README = 'README.md';
 
 export interface SkillDocument {
   id: string;
@@ -58,11 +61,17 @@ export class Documents {
     return path === MANUAL ? (await publish(bytes, skill)).bytes : bytes;
   }
 
-  /** The text below the frontmatter, of any version that the caller may see. */
-  manual(caller: Caller, ref: string): string | undefined {
+  /** What its author wrote about any version that the caller may see. */
+  texts(caller: Caller, ref: string): Pick<SkillDetail, 'manual' | 'readme'> {
     const skill = this.#parts.directory.find(caller, ref);
-    const real = skill && manualOf(`${this.#parts.dir}/${skill.folder}`);
-    return real && splitManual(readBundled(skill.id, MANUAL, real)).body;
+    if (!skill) return {};
+    const root = `${this.#parts.dir}/${skill.folder}`;
+    const manual = manualOf(root);
+    const readme = targetWithin(root, `${root}/${README}`);
+    return {
+      ...(manual && { manual: splitManual(readBundled(skill.id, MANUAL, manual)).body }),
+      ...(readme && { readme: new TextDecoder().decode(readBundled(skill.id, README, readme)) }),
+    };
   }
 
   #find(caller: Caller, id: string): Skill | undefined {

@@ -28,7 +28,7 @@ export interface CallRequest {
   toolCallId?: string | undefined;
   cancellation?: Cancellation | undefined;
   onProgress?: ((progress: Progress) => void) | undefined;
-  /** Gets what is logged about this call and those that it invokes, until it ends. */
+  /** For an admin: gets what is logged about this call and those that it invokes, until it ends. */
   onLog?: Log | undefined;
   /** Refuses with `FORBIDDEN` a skill that may change anything, by itself, by its fallback or by its events. */
   readOnly?: boolean | undefined;

@@ -24,4 +24,5 @@ export type SkillDetail = SkillListing &
   Partial<Omit<Manifest, keyof SkillListing>> & {
     /** The text of its SKILL.md, below the frontmatter. */
     manual?: string;
+    readme?: string;
   };

@@ -45,7 +45,7 @@ async function show(invocation: Invocation, ref: string, { graph }: { graph?: tr
     return terminal.result(found, () => (graph === 'mermaid' ? asMermaid(found) : asText(found)));
   }
   const skill = await invocation.withRuntime((runtime) => runtime.skills.show(caller, ref));
-  const { id, version, status, description, manual, ...rest } = skill;
+  const { id, version, status, description, manual, readme: _, ...rest } = skill;
   const text = await outline({ id, version, status, description, ...rest });
   terminal.result(skill, () => (manual ? `${text}\n---\n${manual}` : text));
 }
