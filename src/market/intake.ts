@@ -122,6 +122,9 @@ export class Intake {
     // Of a skill that the caller may not see, only the reviewer is told.
     if (directory.find(caller, `${skill}@${version}`))
       throw invalid(`${skill}@${version} is here already, and a version never changes. Raise the version.`);
+    const owner = statement.owner ?? manifest.owner;
+    if (owner === undefined)
+      throw invalid('Nobody is named as its owner. Put "owner" in the manifest, or pass --owner (owner over HTTP).');
     const now = Date.now();
     const row = {
       id: this.#ids.callId(now),
@@ -131,7 +134,7 @@ export class Intake {
       kind,
       description: description.replaceAll('\0', ''),
       purpose: statement.purpose,
-      skill_owner: checkText('owner', statement.owner ?? manifest.owner),
+      skill_owner: checkText('owner', owner),
       latency_goal_ms: statement.latency_goal_ms ?? Math.ceil(manifest.latency_goal_ms),
       digest,
       signer: received.signer ?? null,

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { startMock } from '../support/mock-server.js';
 import { writeFiles } from '../support/project.js';
@@ -103,11 +103,20 @@ test('tests get no secret, skill or network of the project, and a takeover is sh
       'skills/crm/notes.txt': 'private',
       'skills/payroll/skill.yaml': stringify(rules('payroll', '1.0.0', { group: 'hr' })),
     },
+    { sandbox: 'weak' },
   );
+  vi.stubEnv('SKILLYARD_KEY', Buffer.alloc(32, 7).toString('base64'));
+  onTestFinished(() => vi.unstubAllEnvs());
   const { ann, lee, root, call, runtime } = await startMarket(dir);
   await (await runtime.secrets.ofProject()).set(OPERATOR, 'CRM_KEY', 'the-real-key-of-25-letter', 'crm');
-  const code = `module.exports = async ({ mode }, { secrets, invoke }) =>
-  mode === 'fetch' ? (await fetch('${service.url}')).text() : mode ? invoke('payroll', {}) : secrets.CRM_KEY.length;\n`;
+  const { kid } = (await runtime.access.publicKeys()).keys[0];
+  const code = `module.exports = async ({ mode }, { secrets, invoke, token }) => {
+  if (mode === 'fetch') return (await fetch('${service.url}')).text();
+  if (mode !== 'look') return mode ? invoke('payroll', {}) : secrets.CRM_KEY.length;
+  const { code } = await require('node:fs/promises').readFile(${JSON.stringify(join(dir, 'skillyard.yaml'))}).catch((error) => error);
+  const header = Buffer.from((await token('crm')).split('.')[0], 'base64url');
+  return { kernel: ['EACCES', 'EPERM'].includes(code), project_key: header.includes('${kid}') };
+};\n`;
   const wider = {
     ...own,
     version: '1.1.0',
@@ -126,7 +135,9 @@ test('tests get no secret, skill or network of the project, and a takeover is sh
   expect(await root.approve(failing.id)).toMatchObject(refused(400, 'failed'));
 
   const canned = { input: { mode: 'invoke' }, dependencies: [{ skill: 'payroll', output: 7 }], output: 7 };
-  const { id, report } = await submit([{ input: {}, output: 'test-secret-CRM_KEY'.length }, canned]);
+  const look = { input: { mode: 'look' }, output: { kernel: true, project_key: false } };
+  const { id, report } = await submit([{ input: {}, output: 'test-secret-CRM_KEY'.length }, canned, look]);
+  expect(report.cases.filter(({ ok }) => !ok).map(({ message }) => message)).toEqual([]);
   expect(report).toMatchObject({ ok: true, coverage: { covered: expect.any(Number) } });
   const { review, files, may } = await lee.show(id);
   expect(review.permissions).toContainEqual({ name: 'hosts', added: [service.host], removed: [], kept: [] });
@@ -176,7 +187,7 @@ test('bad and excess submissions are refused, and endless tests are stopped', as
     [() => ann.submit([]), 400, 'an object'],
     [() => ann.submit('id: [x'), 400, 'skill.yaml:1'],
     [() => ann.submit(rules('x', '1.0.0'), { purpose: ' ' }), 400, 'purpose'],
-    [() => ann.submit(rules('x', '1.0.0', { owner: undefined })), 400, 'owner'],
+    [() => ann.submit(rules('x', '1.0.0', { owner: undefined })), 400, '--owner'],
     [() => ann.submit(rules('x', '1.0.0'), { latency_goal_ms: 0 }), 400, 'latency_goal_ms'],
   ];
   for (const [send, status, text] of cases) expect.soft(await send()).toMatchObject(refused(status, text));
