@@ -23,7 +23,10 @@ export interface ProjectFiles extends Pick<ProjectParts, 'dir' | 'stateDir' | 's
 }
 
 /** Opens a project in two steps, so that a sandbox process can boot during the second. */
-export async function openProject({ dir: given, log, longLived }: RuntimeOptions, defer: Defer): Promise<ProjectFiles> {
+export async function openProject(
+  { dir: given, log, longLived, rehearsal }: RuntimeOptions,
+  defer: Defer,
+): Promise<ProjectFiles> {
   const dir = resolve(given);
   const stateDir = openStateFolder(dir);
   // The database's thread starts while the files are read.
@@ -48,7 +51,8 @@ export async function openProject({ dir: given, log, longLived }: RuntimeOptions
     const releases = new Releases(catalog, db, revisions, log);
     await releases.open();
     const directory = new Directory({ catalog, releases, settings, audit });
-    const key = new ProjectKey(stateDir);
+    // With the real key, code under test could sign tokens that the operator's services accept.
+    const key = new ProjectKey(stateDir, { fromEnvironment: !rehearsal });
     return { dir, stateDir, longLived, log, settings, db, revisions, lease, key, audit, catalog, releases, directory };
   }
 

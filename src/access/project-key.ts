@@ -9,15 +9,17 @@ const KEY_BYTES = 32;
 /** The project's one secret, from the environment or else from a file that is made on first use. */
 export class ProjectKey {
   readonly #file: string;
+  readonly #fromEnvironment: boolean;
   #key: Buffer | undefined;
 
-  constructor(stateDir: string) {
+  constructor(stateDir: string, { fromEnvironment } = { fromEnvironment: true }) {
+    this.#fromEnvironment = fromEnvironment;
     this.#file = join(stateDir, 'key');
   }
 
   /** 32 bytes that are the same in every process of the project, and different for each purpose. */
   derive(purpose: string): Buffer {
-    const fromEnvironment = process.env[VARIABLE];
+    const fromEnvironment = this.#fromEnvironment && process.env[VARIABLE];
     this.#key ??= fromEnvironment ? decode(fromEnvironment, VARIABLE) : decode(this.#read(), this.#file);
     return Buffer.from(hkdfSync('sha256', this.#key, '', `skillyard ${purpose}`, KEY_BYTES));
   }

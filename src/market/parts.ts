@@ -16,5 +16,5 @@ export interface MarketParts extends ProjectParts {
   recovers: boolean;
   openRuntime: (
     options: Parameters<OpenRuntime>[0] | { dir: string; log: Log; longLived: boolean },
-  ) => Promise<StagedRuntime & ProjectView & { deriveKey(purpose: string): Buffer }>;
+  ) => Promise<StagedRuntime & ProjectView>;
 }

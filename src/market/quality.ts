@@ -2,7 +2,6 @@ import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { writeFolder } from '../authoring/packages/write-folder.js';
 import type { SkillReport } from '../authoring/testing/report.js';
-import type { OpenRuntime } from '../authoring/testing/stage.js';
 import { testSkillFolder } from '../authoring/testing/test-skill.js';
 import type { Files } from '../catalog/code/source.js';
 import { MANIFEST, SKILLS } from '../catalog/layout.js';
@@ -34,7 +33,7 @@ export async function testFiles(
     await writeFile(join(projectDir, 'skillyard.yaml'), JSON.stringify({ sandbox: 'kernel', limits }));
     writeFolder(skillDir, files);
     writeFolder(join(projectDir, SKILLS), placeholdersFor(JSON.parse(row.manifest) as Manifest));
-    const tested = await testSkillFolder({ skillDir, projectDir, signal, openRuntime: withOwnKey(parts) });
+    const tested = await testSkillFolder({ skillDir, projectDir, signal, openRuntime: parts.openRuntime });
     return reportOf(tested, Number(row.latency_goal_ms));
   } finally {
     await removeWork(parts, row);
@@ -43,29 +42,6 @@ export async function testFiles(
 
 export function removeWork(parts: MarketParts, row: Row): Promise<void> {
   return rm(workFolderOf(parts, row), { recursive: true, force: true, maxRetries: 3 });
-}
-
-/**
- * A runtime settles on its key at first use, and prefers the environment's. With that one, `context.token` would give
- * unreviewed code an admin's token that the project's services accept.
- */
-function withOwnKey({ openRuntime }: MarketParts): OpenRuntime {
-  return async (options) => {
-    const runtime = await openRuntime(options);
-    const key = process.env.SKILLYARD_KEY;
-    if (!key) return runtime;
-    // Nothing is awaited while the variable is away, so nothing else can miss it.
-    delete process.env.SKILLYARD_KEY;
-    try {
-      runtime.deriveKey('tests');
-    } catch (error) {
-      process.env.SKILLYARD_KEY = key;
-      await runtime.close();
-      throw error;
-    }
-    process.env.SKILLYARD_KEY = key;
-    return runtime;
-  };
 }
 
 /** The project's own skills must not answer a submitter who may not call them. Examples can their answers instead. */
