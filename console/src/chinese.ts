@@ -189,6 +189,7 @@ export const CHINESE = {
   'Open the trace': '查看调用链',
   Logs: '日志',
   '{n} lines left out': '已省略 {n} 行',
+  "Only admins see a call's logs.": '只有管理员能查看调用的运行日志。',
   'No lines yet': '暂无日志',
   'It logged nothing.': '没有产生日志。',
 
@@ -210,6 +211,7 @@ export const CHINESE = {
     '填 0 结束灰度。若此版本明显更差，灰度会自动回滚。',
   'Allow another major version, which may break callers': '允许跨主版本（可能影响调用方）',
   Promote: '全量发布',
+  'It is another major version, which may break callers.': '它属于另一个主版本，可能影响调用方。',
   'Send all traffic to {skill}?': '将全部流量切到 {skill}？',
   Enable: '启用',
   'Put {skill} back in service?': '恢复 {skill}？',
@@ -296,6 +298,7 @@ export const CHINESE = {
   'Value for {skill}': '{skill} 专用的值',
   'Value of the project': '项目级的值',
   'Delete this value of {name}?': '删除 {name} 的这个值？',
+  'Every version of this skill loses it, including those in use.': '该技能的所有版本都将失去授权，包括正在使用的版本。',
   'Calls that need it will fail. This cannot be undone.': '需要它的调用将失败。此操作不可撤销。',
   Grant: '授权',
   Grants: '授权',

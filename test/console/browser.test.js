@@ -1,4 +1,6 @@
 import { execFile } from 'node:child_process';
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
@@ -11,6 +13,7 @@ import { CAN_BROWSE, confirm, goTo, openScene, press, sees } from './scene.js';
 const MARKUP = '<img src=x onerror=alert(1)><script>alert(2)</script>';
 const MARKDOWN = `# Title\n\n${MARKUP}\n\nSome **bold** ${MARKUP} [run](javascript:alert(3)) [site](https://example.com/) ![pixel](https://example.com/p.png)\n`;
 const AWKWARD = `it's "$HOME" \`id\` !x \\ 天气\n${MARKUP}`;
+const EXAMPLES = [{ input: {}, output: {} }];
 const TOOLS = { group: 'tools', side_effect: false };
 
 const GREET = `module.exports = async (input, { logger, progress, signal }) => {
@@ -58,6 +61,9 @@ const FILES = {
   ...skill('payroll', 'module.exports = () => new Promise(() => {});', { owner: 'finance-team', timeout_ms: 50 }),
   ...skill('vault', ECHO, { required_secrets: ['API_KEY'] }),
   ...skill('rates', ECHO, { version: '1.0.0', side_effect: false }),
+  ...skill('fx', ECHO, { version: '1.0.0', side_effect: false }),
+  'skills/fx-next/skill.yaml': stringify({ id: 'fx', version: '2.0.0', description: 'Converts.', side_effect: false }),
+  'skills/fx-next/index.js': ECHO,
 };
 const USERS = { 'platform-team': ['admin'], 'tools-team': ['author'], 'review-team': ['lead'], 'old-team': ['author'] };
 
@@ -67,7 +73,7 @@ describe.skipIf(!CAN_BROWSE)('the console in Chromium', () => {
   afterAll(() => scene?.close());
   const call = (id, input = {}) => scene.runtime.call({ skill: id, input, caller: OPERATOR });
 
-  test('a member finds a skill, reads it, and tries it with live logs', async () => {
+  test('a member finds a skill, reads it, and tries it with live progress but no logs', async () => {
     const page = await scene.visit('tools-team', 'skills', { permissions: ['clipboard-read', 'clipboard-write'] });
     await sees(page, `Greets. ${MARKUP}`);
     expect(await page.locator('td a').allTextContents()).toEqual(['flaky', 'greet', 'refund', 'tour']);
@@ -88,9 +94,10 @@ describe.skipIf(!CAN_BROWSE)('the console in Chromium', () => {
     await page.getByLabel(/^text/).fill(AWKWARD);
     await page.getByLabel(/^hold/).selectOption('true');
     await press(page, 'Run');
-    // The call cannot end until it is stopped, so these came while it ran.
-    await sees(page.getByRole('log'), MARKUP);
+    // The call cannot end until it is stopped, so this came while it ran.
     await sees(page, 'Halfway');
+    await sees(page, "Only admins see a call's logs.");
+    expect(await page.getByRole('log').count()).toBe(0);
     await press(page, 'Stop');
     await sees(page, 'You stopped the call.');
 
@@ -137,10 +144,28 @@ describe.skipIf(!CAN_BROWSE)('the console in Chromium', () => {
     expect(await page.evaluate(() => sessionStorage.length)).toBe(0);
   });
 
-  test("a skill's README shows as safe Markdown", async ({ skip }) => {
-    const { readme } = await scene.runtime.skills.show(OPERATOR, 'flaky');
-    skip(readme === undefined, 'the server does not give READMEs');
+  test("a skill's README shows as safe Markdown", async () => {
     await expectSafeMarkdown(await scene.visit('tools-team', 'skills/flaky'));
+  });
+
+  test('an admin sees live logs, and stops a stored call', async () => {
+    const page = await scene.visit('platform-team', 'skills/greet/try');
+    await page.getByLabel(/^text/).fill(MARKUP);
+    await page.getByLabel(/^hold/).selectOption('true');
+    await press(page, 'Run');
+    await sees(page.getByRole('log'), `Heard ${MARKUP}`);
+    await press(page, 'Stop');
+
+    const { call_id } = await scene.runtime.submit({
+      skill: 'greet',
+      input: { text: '', hold: true },
+      caller: OPERATOR,
+    });
+    await goTo(page, `calls/${call_id}`);
+    await sees(page.getByRole('heading', { level: 1 }), 'Running');
+    await confirm(page, 'Stop the call');
+    await page.getByRole('button', { name: 'Stop the call' }).waitFor({ state: 'hidden' });
+    expect((await scene.runtime.calls.get(OPERATOR, call_id)).error_code).toBe('CANCELLED');
   });
 
   test("a workflow's trace is a waterfall, and its failure reaches the overview", async () => {
@@ -191,17 +216,9 @@ describe.skipIf(!CAN_BROWSE)('the console in Chromium', () => {
       description: 'Gives rates.',
       side_effect: false,
       network_policy: { allowed_hosts: ['rates.example.com'] },
-      examples: [{ input: {}, output: {} }],
+      examples: EXAMPLES,
     };
-    const files = new Map(
-      Object.entries({ 'skill.yaml': stringify(manifest), 'index.js': `${ECHO} // \u202e`, 'README.md': MARKDOWN }).map(
-        ([path, text]) => [path, Buffer.from(text)],
-      ),
-    );
-    const buffer = Buffer.from(await writePackage({ name: 'rates', files, digest: digestOfFiles(files) }));
-    await goTo(author, 'market/submit');
-    await author.getByLabel('Package').setInputFiles({ name: 'rates.tgz', mimeType: 'application/gzip', buffer });
-    await submit(author, 'In review');
+    await upload(author, manifest, { 'index.js': `${ECHO} // \u202e`, 'README.md': MARKDOWN });
 
     await goTo(reviewer, author.url().split('#/')[1]);
     await sees(reviewer, '+ rates.example.com');
@@ -221,6 +238,93 @@ describe.skipIf(!CAN_BROWSE)('the console in Chromium', () => {
     await sees(reviewer.getByRole('row', { name: /carrier/ }), `For the shop. ${MARKUP}`);
   });
 
+  test('YAML is withdrawn and rejected, and a release is granted its secret', async () => {
+    const [author, admin] = [await scene.visit('tools-team', 'market'), await scene.visit('platform-team', 'market')];
+    const heading = author.getByRole('heading', { level: 1 });
+    const paste = async (text) => {
+      await goTo(author, 'market/submit');
+      await press(author, 'YAML');
+      await author.getByLabel('skill.yaml').fill(text);
+    };
+    const yaml = stringify({ id: 'zone', description: 'Picks a zone.', rules: [{ output: {} }], examples: EXAMPLES });
+    await paste(`${yaml}tags: [`);
+    await submit(author, 'Submit a skill');
+    await sees(author.getByRole('alert'), 'skill.yaml');
+    await paste(`\ufeff${yaml}`);
+    await submit(author, 'In review');
+    await confirm(author, 'Withdraw');
+    await sees(heading, 'Withdrawn');
+
+    await paste(yaml);
+    await submit(author, 'In review');
+    await goTo(admin, author.url().split('#/')[1]);
+    await confirm(admin, 'Reject', (dialog) => dialog.getByLabel('Reason').fill(MARKUP));
+    await press(author, 'Refresh');
+    await sees(heading, 'Rejected');
+    await sees(author.locator('.notice.bad'), MARKUP);
+
+    const manifest = { id: 'mailer', description: 'Mails.', required_secrets: ['MAIL_KEY'], examples: EXAMPLES };
+    await upload(author, manifest, { 'index.js': ECHO });
+    await goTo(admin, author.url().split('#/')[1]);
+    await confirm(admin, 'Approve and release', (dialog) => dialog.getByLabel('Grant it MAIL_KEY').check());
+    await goTo(admin, 'secrets');
+    const card = admin.locator('.card', { has: admin.getByRole('heading', { name: 'MAIL_KEY' }) });
+    const lack = async () => (await call('mailer')).error?.details.secrets[0].reason;
+    expect(await lack()).toBe('no_value');
+    await confirm(admin, 'Set a secret', fillInSecret('MAIL_KEY'));
+    expect(await lack()).toBeUndefined();
+    await confirm(card, 'Delete');
+    await sees(card, 'No value is stored.');
+    expect(await lack()).toBe('no_value');
+    await confirm(admin, 'Set a secret', async (dialog) => {
+      await fillInSecret('MAIL_KEY')(dialog);
+      await dialog.getByLabel('Skill id').fill(' mailer ');
+    });
+    await confirm(card, 'Revoke');
+    await sees(card, 'Not granted');
+    expect(await lack()).toBe('not_granted');
+    await confirm(card, 'Delete');
+    await sees(card, 'No value is stored.');
+
+    await confirm(admin, 'Set your own', fillInSecret('MAIL_KEY'));
+    await confirm(admin.getByRole('row', { name: /MAIL_KEY/ }), 'Delete');
+    await sees(admin, 'You have none');
+
+    await confirm(card, 'Grant');
+    rmSync(join(scene.dir, (await scene.runtime.skills.show(OPERATOR, 'mailer')).folder), { recursive: true });
+    await expect.poll(() => scene.runtime.skills.find(OPERATOR, 'mailer'), { timeout: 20_000 }).toBeUndefined();
+    await admin.reload();
+    await confirm(card, 'Revoke', (dialog) => sees(dialog, 'Every version of this skill loses it'));
+    await card.waitFor({ state: 'hidden' });
+  });
+
+  test('an admin rolls out, promotes, deprecates, disables and enables', async () => {
+    const page = await scene.visit('platform-team', 'skills/fx/versions');
+    const [old, next] = ['1.0.0', '2.0.0'].map((name) => page.getByRole('region', { name }));
+    await confirm(next, 'Roll out', async (dialog) => {
+      await dialog.getByLabel('Percent').fill('99.9');
+      await dialog.getByLabel('Allow another major').check();
+    });
+    await sees(old, /^0\.1% of traffic/);
+    await confirm(next, 'Disable');
+    await sees(old, '100% of traffic');
+    await confirm(next, 'Enable');
+    await confirm(next, 'Roll out', (dialog) => dialog.getByLabel('Percent').fill('0'));
+    await sees(next, /^0% of traffic/);
+    expect((await call('fx')).version).toBe('1.0.0');
+
+    await confirm(next, 'Promote', (dialog) => sees(dialog, 'another major version'));
+    await sees(page.getByRole('heading', { level: 1 }), '2.0.0');
+    expect((await call('fx')).version).toBe('2.0.0');
+    await confirm(old, 'Deprecate', (dialog) => dialog.getByLabel('Note').fill('Use 2'));
+    await sees(page, 'Called it in the last 7 days: operator (1)');
+    await sees(old, 'Use 2');
+    await confirm(old, 'Disable');
+    expect((await call('fx@1.0.0')).error.code).toBe('SKILL_UNAVAILABLE');
+    await confirm(old, 'Enable');
+    expect((await call('fx@1.0.0')).ok).toBe(true);
+  });
+
   test('an admin approves, settles, switches off, stores a secret and revokes a token', async () => {
     const [waiting, unknown] = [await call('refund', { to: 'a\u202eb' }), await call('payroll')];
     const record = ({ call_id }) => scene.runtime.calls.get(OPERATOR, call_id);
@@ -233,10 +337,7 @@ describe.skipIf(!CAN_BROWSE)('the console in Chromium', () => {
     expect((await record(unknown)).result.output).toEqual({ paid: true });
 
     await goTo(page, 'secrets');
-    await confirm(page, 'Set a secret', async (dialog) => {
-      await dialog.getByLabel('Name').fill('API_KEY');
-      await dialog.getByLabel(/^Value/).fill('a value to keep');
-    });
+    await confirm(page, 'Set a secret', fillInSecret('API_KEY'));
     await confirm(page, 'Grant');
     expect((await call('vault')).ok).toBe(true);
     expect(await page.content()).not.toContain('a value to keep');
@@ -317,6 +418,22 @@ async function fillInRules(page) {
   await group('When no rule matches').getByLabel('Then by').fill('post');
   await page.getByLabel('Given weight').fill('30');
   await page.getByLabel('Expect by').fill('freight');
+}
+
+function fillInSecret(name) {
+  return async (dialog) => {
+    await dialog.getByLabel('Name').fill(name);
+    await dialog.getByLabel(/^Value/).fill('a value to keep');
+  };
+}
+
+async function upload(page, manifest, texts) {
+  const entries = Object.entries({ 'skill.yaml': stringify(manifest), ...texts });
+  const files = new Map(entries.map(([path, text]) => [path, Buffer.from(text)]));
+  const buffer = Buffer.from(await writePackage({ name: manifest.id, files, digest: digestOfFiles(files) }));
+  await goTo(page, 'market/submit');
+  await page.getByLabel('Package').setInputFiles({ name: 'skill.tgz', mimeType: 'application/gzip', buffer });
+  await submit(page, 'In review');
 }
 
 async function submit(page, status) {

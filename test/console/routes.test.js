@@ -12,7 +12,7 @@ module.exports = async ({ name }, { logger, progress }) => {
   return name;
 };`;
 
-test("the console's routes serve its files, the catalog, and each caller's own logs", async () => {
+test("the console's routes serve its files, the catalog, and an admin's own logs", async () => {
   const dir = makeProject(
     skill('talks', TALKS, { ...PURE, owner: 'support-team', group: 'support' }),
     skill('outer', "module.exports = (input, { invoke }) => invoke('inner', {});", {
@@ -56,13 +56,11 @@ test("the console's routes serve its files, the catalog, and each caller's own l
   };
   // Neither call goes on until both are in the one process.
   const both = await Promise.all([stream(admin, 'talks', { name: 'one' }), stream(member, 'talks', { name: 'two' })]);
-  expect(both).toMatchObject(
-    ['one', 'two'].map((name) => [
-      { log: { level: 'info', message: `Hello ${name}` } },
-      { progress: { done: 1, total: 2 } },
-      { result: { ok: true, output: name } },
-    ]),
-  );
+  const progress = { progress: { done: 1, total: 2 } };
+  expect(both).toMatchObject([
+    [{ log: { level: 'info', message: 'Hello one' } }, progress, { result: { ok: true, output: 'one' } }],
+    [progress, { result: { ok: true, output: 'two' } }],
+  ]);
 
   const nested = await stream(admin, 'outer', {});
   expect(nested[0]).toMatchObject({ log: { skill: 'inner', message: 'From inside' } });

@@ -68,9 +68,9 @@ export function press(within, name) {
 }
 
 /** Presses a button, fills in its dialog, and confirms. */
-export async function confirm(page, name, fill) {
-  await press(page, name);
-  const dialog = page.getByRole('dialog');
+export async function confirm(within, name, fill) {
+  await press(within, name);
+  const dialog = within.getByRole('dialog');
   await fill?.(dialog);
   await press(dialog, name);
   await dialog.waitFor({ state: 'hidden' });

@@ -20,10 +20,19 @@ export function rowsOf(entries: CatalogEntry[], healths: SkillHealth[] = []): Ro
     return {
       ...entry,
       health: healthOf.get(id),
-      canary: versions.find((version) => version.rollout_percent)?.rollout_percent,
+      canary: canaryShare(versions),
       searchText: [id, name, description, owner, group, ...tags].join(' ').toLowerCase(),
     };
   });
+}
+
+/** A candidate that is disabled or broken keeps its rollout, but gets none of the calls. */
+export function canaryShare(versions: CatalogEntry[]): number | undefined {
+  return versions.find((version) => version.rollout_percent && serves(version))?.rollout_percent;
+}
+
+export function serves({ status }: CatalogEntry): boolean {
+  return status === 'ready' || status === 'deprecated';
 }
 
 export function filterRows(rows: Row[], { group, tag, owner, status }: Record<string, string>): Row[] {

@@ -20,13 +20,15 @@ interface Props {
 export function SecretCard({ secret: { name, values, grants, users }, askers, onChange }: Props): VNode {
   const change = (verb: string, skill: string): Promise<void> =>
     post(path`v1/secrets/${name}/${verb}`, { skill }).then(onChange);
-  const revoke = (ref: string): VNode => (
+  const revoke = (ref: string, warning?: string): VNode => (
     <Ask
       label={t('Revoke')}
       tone="danger"
       title={t('Take {name} from {skill}?', { name, skill: ref })}
       act={() => change('revoke', ref)}
-    />
+    >
+      {warning && <p class="notice warn">{warning}</p>}
+    </Ask>
   );
   const strays = grants.filter((grant) => !askers.some(({ folder }) => folder === grant.folder));
   return (
@@ -89,7 +91,7 @@ export function SecretCard({ secret: { name, values, grants, users }, askers, on
               <span>
                 {skill} <small>{lapsed ?? folder}</small>
               </span>
-              {revoke(skill)}
+              {revoke(skill, t('Every version of this skill loses it, including those in use.'))}
             </li>
           ))}
         </ul>

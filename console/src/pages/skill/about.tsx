@@ -12,7 +12,7 @@ import { Empty } from '../../ui/states.js';
 import { t } from '../../words.js';
 import { type FormField, fieldsOf } from './form-fields.js';
 
-export function About({ skill }: { skill: SkillDetail & { readme?: string } }): VNode {
+export function About({ skill }: { skill: SkillDetail }): VNode {
   const { readme, manual, input_schema, output_schema, examples = [] } = skill;
   return (
     <div class="main-aside">

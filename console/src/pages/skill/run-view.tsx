@@ -13,6 +13,7 @@ import { t } from '../../words.js';
 import type { LiveCall } from './live-call.js';
 
 export function RunView({ call, id }: { call: LiveCall; id: string }): VNode {
+  const { admin } = useViewer();
   const { busy, error, result, progress } = call;
   const view = useRef<HTMLDivElement>(null);
   // On a narrow screen it lies below the form.
@@ -38,7 +39,8 @@ export function RunView({ call, id }: { call: LiveCall; id: string }): VNode {
           <Empty title={t('Nothing has run yet')}>{t('Fill in the input and press Run.')}</Empty>
         )}
       </Card>
-      {(busy || result || call.logs.length > 0) && <Logs call={call} id={id} />}
+      {(busy || result || call.logs.length > 0) &&
+        (admin ? <Logs call={call} id={id} /> : <small>{t("Only admins see a call's logs.")}</small>)}
     </div>
   );
 }

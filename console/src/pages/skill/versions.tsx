@@ -13,6 +13,7 @@ import { Badge } from '../../ui/layout.js';
 import { Await } from '../../ui/states.js';
 import { useViewer } from '../../viewer.js';
 import { t } from '../../words.js';
+import { canaryShare, serves } from '../catalog-rows.js';
 
 type Change = (verb: string, body?: object) => Promise<void>;
 
@@ -34,7 +35,7 @@ export function Versions({ id, onChange }: { id: string; onChange: () => void })
   return (
     <Await of={catalog}>
       {({ items }) => {
-        const canary = items.find((entry) => entry.rollout_percent)?.rollout_percent ?? 0;
+        const canary = canaryShare(items) ?? 0;
         const currentMajor = majorOf(items.find((entry) => entry.current));
         return (
           <>
@@ -46,7 +47,7 @@ export function Versions({ id, onChange }: { id: string; onChange: () => void })
             )}
             {items.toReversed().map((entry) => {
               const { version, current, rollout_percent = 0, status, folder, note } = entry;
-              const share = current ? 100 - canary : rollout_percent;
+              const share = current ? 100 - canary : rollout_percent && canary;
               const used = stats.data?.versions.find((candidate) => candidate.version === version);
               return (
                 <section key={folder} class="card version" aria-label={version}>
@@ -66,7 +67,7 @@ export function Versions({ id, onChange }: { id: string; onChange: () => void })
                       <span class="meter">
                         <span style={{ width: `${share}%` }} />
                       </span>
-                      {t('{n}% of traffic', { n: share })}
+                      {t('{n}% of traffic', { n: Number(share.toPrecision(10)) })}
                     </span>
                     {stats.data && (
                       <small>
@@ -106,10 +107,9 @@ function Controls({ entry, otherMajor, change }: { entry: CatalogEntry; otherMaj
       <input name="note" />
     </Field>
   );
-  const serves = status === 'ready' || status === 'deprecated';
   return (
     <div class="row end">
-      {!current && serves && (
+      {!current && serves(entry) && (
         <>
           <Ask
             label={t('Roll out')}
@@ -143,7 +143,9 @@ function Controls({ entry, otherMajor, change }: { entry: CatalogEntry; otherMaj
             tone="primary"
             title={t('Send all traffic to {skill}?', { skill })}
             act={() => change('promote')}
-          />
+          >
+            {otherMajor && <p class="notice warn">{t('It is another major version, which may break callers.')}</p>}
+          </Ask>
         </>
       )}
       {(status === 'disabled' || status === 'deprecated') && (
@@ -158,7 +160,7 @@ function Controls({ entry, otherMajor, change }: { entry: CatalogEntry; otherMaj
           {note}
         </Ask>
       )}
-      {serves && (
+      {serves(entry) && (
         <Ask
           label={t('Disable')}
           tone="danger"

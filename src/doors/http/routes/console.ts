@@ -45,7 +45,7 @@ export const CONSOLE_ROUTES: Route[] = [
     method: 'POST',
     path: '/v1/skills/{id}/stream',
     operation: 'streamCall',
-    summary: 'Call a skill, and get its logs, progress and result as lines of JSON',
+    summary: 'Call a skill, and get its progress, its result and, for an admin, its logs as lines of JSON',
     body: { input: { description: "An object that fits the skill's input schema." } },
     unknownKeyHint: 'The skill\'s arguments go inside "input", as in {"input": {"text": "hi"}}.',
     answers: { 200: 'bytes' },
