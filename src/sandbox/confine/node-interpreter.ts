@@ -44,7 +44,8 @@ export function nodeInterpreter(libraries: string[], caFile?: string): Interpret
     },
     flags: (memoryMb) => [
       `--max-old-space-size=${memoryMb}`,
-      '--max-semi-space-size=16',
+      // Under load the young generation grows to three times this, which would be most of a small skill's memory.
+      '--max-semi-space-size=2',
       ...PRELOADS.map((path) => `--require=${path}`),
       ...trust.flags,
     ],
