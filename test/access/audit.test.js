@@ -9,7 +9,7 @@ test('changes and refusals are recorded, and a flood of refusals displaces no ch
   const { runtime, dir, send, tokenFor } = await serve(
     makeProject(skill('echo', ECHO), { 'skillyard.yaml': 'roles: { guest: {} }' }),
   );
-  const [admin, guest] = [await tokenFor('root', ['admin']), await tokenFor('ann', ['guest'])];
+  const [admin, guest] = [await tokenFor('root', ['admin']), await tokenFor('user1', ['guest'])];
   const read = async (query = '') => (await send(admin, 'GET', `/v1/audit?${query}`)).body;
   await send(admin, 'POST', '/v1/skills/echo/deprecate', {});
   for (let turn = 0; turn < 3; turn++) await send(guest, 'POST', '/v1/skills/echo/call', {});
@@ -19,16 +19,16 @@ test('changes and refusals are recorded, and a flood of refusals displaces no ch
   const { items } = await read();
   expect(items).toMatchObject([
     { actor: 'anonymous', action: 'authentication.failed', subject: 'unknown', detail: { address: '127.0.0.1' } },
-    { actor: 'ann', action: 'admin.refused', subject: 'read the audit log' },
-    { actor: 'ann', door: 'http', action: 'call.refused', subject: 'echo', times: 3 },
+    { actor: 'user1', action: 'admin.refused', subject: 'read the audit log' },
+    { actor: 'user1', door: 'http', action: 'call.refused', subject: 'echo', times: 3 },
     { actor: 'root', action: 'skill.deprecated', subject: 'echo' },
-    { actor: 'operator', action: 'token.created', detail: { user: 'ann', roles: ['guest'] } },
+    { actor: 'operator', action: 'token.created', detail: { user: 'user1', roles: ['guest'] } },
     { actor: 'operator', action: 'token.created' },
   ]);
   expect(JSON.stringify(items)).not.toContain('sky_');
   const page = await read('action=token&limit=1');
   expect([...page.items, ...(await read(`action=token&cursor=${page.next_cursor}`)).items]).toEqual(items.slice(4));
-  expect(JSON.parse((await runCli(dir, ['audit', '--actor', 'ann', '--json'])).stdout)).toEqual(items.slice(1, 3));
+  expect(JSON.parse((await runCli(dir, ['audit', '--actor', 'user1', '--json'])).stdout)).toEqual(items.slice(1, 3));
 
   const { audit } = runtime.access;
   const refuse = (id, subject) => audit.note({ actor: { id, door: 'http' }, action: 'call.refused', subject });

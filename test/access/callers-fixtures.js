@@ -62,7 +62,7 @@ export async function startProvider() {
     signing = { privateKey, header: { alg, kid }, jwk: { ...(await exportJWK(publicKey)), kid } };
   };
   provider.sign = (claims, { key = signing.privateKey, header } = {}) =>
-    new SignJWT({ iss: url, aud: AUDIENCE, sub: 'ann', exp: Math.floor(Date.now() / 1000) + 600, ...claims })
+    new SignJWT({ iss: url, aud: AUDIENCE, sub: 'user1', exp: Math.floor(Date.now() / 1000) + 600, ...claims })
       .setProtectedHeader({ ...signing.header, ...header })
       .sign(key);
   await provider.rotate('first');

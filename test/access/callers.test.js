@@ -27,13 +27,13 @@ async function callCount({ runtime }) {
 test('a token from the CLI works at once, and its revocation there ends its streams in a running server', async () => {
   const server = await serve(makeProject(skill('echo', ECHO), settings()));
   const { dir, send, open, runtime } = server;
-  const { stdout } = await runCli(dir, ['token', 'create', '--user', 'ann', '--role', 'user', '--expires', '2h']);
+  const { stdout } = await runCli(dir, ['token', 'create', '--user', 'user1', '--role', 'user', '--expires', '2h']);
   expect(stdout).toMatch(/^sky_[\w-]{43}\n$/);
   const token = stdout.trim();
   expect((await send(token, 'POST', CALL, {})).status).toBe(200);
-  expect(runtime.access.authenticate(token, 'http')).toEqual({ id: 'ann', roles: ['user'], door: 'http' });
+  expect(runtime.access.authenticate(token, 'http')).toEqual({ id: 'user1', roles: ['user'], door: 'http' });
 
-  const other = await server.tokenFor('bob', ['user']);
+  const other = await server.tokenFor('user2', ['user']);
   const listen = modernMcp('subscriptions/listen', { notifications: { toolsListChanged: true } });
   const streams = [await open(token, 'GET', '/mcp'), await open(token, 'POST', '/mcp', ...listen)];
   // The door tells a listening stream by this header, so none may open without it.
@@ -54,20 +54,20 @@ test('a token from the CLI works at once, and its revocation there ends its stre
   const events = kept.body.pipeThrough(new TextDecoderStream()).getReader();
   await until(async () => (await events.read()).value.includes('list_changed'));
   await events.cancel();
-  expect((await send(other, 'GET', '/v1/caller')).body).toEqual({ id: 'bob', roles: ['user'] });
+  expect((await send(other, 'GET', '/v1/caller')).body).toEqual({ id: 'user2', roles: ['user'] });
 });
 
 test('tokens expire, and cannot take an unknown role or a reserved id', async () => {
   const server = await serve(makeProject(skill('echo', ECHO), settings()));
   const { runtime, tokenFor, send } = server;
-  const brief = await tokenFor('ann', ['user'], { lifetimeMs: 1500 });
+  const brief = await tokenFor('user1', ['user'], { lifetimeMs: 1500 });
   await until(async () => (await send(brief, 'GET', '/v1/caller')).status === 401);
   await expectRefused(server, brief, 'expired');
   await expectRefused(server, 'sky_mistyped', 'unknown');
   expect(await callCount(server)).toBe(0);
 
-  await expect(tokenFor('ann', ['usr'])).rejects.toThrow('Did you mean "user"?');
-  await expect(tokenFor('ann', ['constructor'])).rejects.toThrow('There is no role');
+  await expect(tokenFor('user1', ['usr'])).rejects.toThrow('Did you mean "user"?');
+  await expect(tokenFor('user1', ['constructor'])).rejects.toThrow('There is no role');
   await expect(tokenFor('', ['user'])).rejects.toThrow('1 to 255');
   for (const id of ['operator', 'Local', 'trigger', 'anonymous']) {
     await expect(tokenFor(id, ['user'])).rejects.toThrow('own callers');
@@ -113,7 +113,7 @@ test("a provider's JWT is a caller only when all of it checks out", async () => 
   provider.down = false;
   await until(async () => (await callerOf(staff)).id);
   expect(runtime.access.authenticate(staff, 'mcp')).toEqual({
-    id: 'ann',
+    id: 'user1',
     roles: ['user'],
     tenant: 'acme',
     door: 'mcp',
@@ -130,7 +130,7 @@ test("a provider's JWT is a caller only when all of it checks out", async () => 
     ['wrong_iss', provider.sign({ iss: 'https://other.example' })],
     ['wrong_signature', provider.sign({}, { key: stranger.privateKey })],
     ['wrong_alg', provider.sign({}, { key: new Uint8Array(32), header: { alg: 'HS256' } })],
-    ['wrong_alg', new UnsecuredJWT({ iss: provider.issuer, aud: AUDIENCE, sub: 'ann', exp: now + 500 }).encode()],
+    ['wrong_alg', new UnsecuredJWT({ iss: provider.issuer, aud: AUDIENCE, sub: 'user1', exp: now + 500 }).encode()],
     ['no_user', provider.sign({ sub: undefined })],
     ['reserved_user', provider.sign({ sub: 'operator' })],
     ['reserved_user', provider.sign({ sub: 'admin' })],
@@ -142,8 +142,8 @@ test("a provider's JWT is a caller only when all of it checks out", async () => 
   expect((await send(staff, 'POST', CALL, {})).status).toBe(200);
 
   await provider.rotate('second');
-  const rotated = await provider.sign({ sub: 'bob' });
-  await until(async () => (await callerOf(rotated)).id === 'bob');
+  const rotated = await provider.sign({ sub: 'user2' });
+  await until(async () => (await callerOf(rotated)).id === 'user2');
   const asked = provider.requests;
   const unknownKeys = await Promise.all(
     Array.from({ length: 10 }, (_, n) => provider.sign({}, { header: { kid: `key-${n}` } })),

@@ -88,8 +88,8 @@ async function openScene() {
     none: { server },
     anonymous: { server: await serve(dir, { anonymous: true }) },
     roleless: { server, token: await tokenFor('nobody', []) },
-    member: { server, token: await tokenFor('ann', ['member']) },
-    approver: { server, token: await tokenFor('bob', ['approver']) },
+    member: { server, token: await tokenFor('user1', ['member']) },
+    approver: { server, token: await tokenFor('user2', ['approver']) },
     admin: { server, token: await tokenFor('root', ['admin']) },
   };
 

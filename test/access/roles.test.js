@@ -13,7 +13,7 @@ const roles = {
   careful: { deny: ['tag:data'] },
   approver: { approve: ['group:finance'], deny: ['salary-*'] },
 };
-const as = (...names) => ({ id: 'ann', roles: names, door: 'http' });
+const as = (...names) => ({ id: 'user1', roles: names, door: 'http' });
 
 test('a caller sees and calls only what its roles allow, as the settings now have them', async () => {
   const { runtime, call, dir } = await openProject(

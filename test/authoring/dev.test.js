@@ -26,10 +26,10 @@ test('dev logs each call and each reload, and keeps the types fresh', async () =
   const file = (name) => readFileSync(join(dir, 'skills/party-step', name), 'utf8');
   const save = (name, text) => writeFiles(dir, { [`skills/party-step/${name}`]: text });
 
-  await call('party', { names: ['Ada'] });
+  await call('party', { names: ['World'] });
   await logged(/\[party-step\] call ok in [\d.]+ ms \(anonymous, nested\)/);
-  expect(output.stderr).toContain('[party-step] greeting Ada');
-  await call('party-step', { nam: 'Ada' });
+  expect(output.stderr).toContain('[party-step] greeting World');
+  await call('party-step', { nam: 'World' });
   await logged(/\[party-step\] warn: call INVALID_INPUT .*Did you mean "name"/);
   expect(output.stderr).toMatch(/\[party\] call ok in [\d.]+ ms \(anonymous, http\)/);
 
@@ -37,7 +37,7 @@ test('dev logs each call and each reload, and keeps the types fresh', async () =
   await logged(/party-step\/index\.ts:1: [^]*not reloaded: the last code that loaded still serves/);
   save('index.ts', 'type A = {\n  a: 1;\n};\n\nexport default () => {\n  throw new Error("boom");\n};\n');
   await logged(/\[party-step\] reloaded\n/);
-  await call('party-step', { name: 'Ada' });
+  await call('party-step', { name: 'World' });
   await logged(/at .*index\.ts:6:\d+[^]*call SKILL_EXECUTION_FAILED .*3 attempts\): boom/);
 
   save('skill.yaml', file('skill.yaml').replace('Who to greet', 'The guest'));

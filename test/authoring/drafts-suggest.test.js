@@ -33,7 +33,7 @@ const inputOf = (count) => ({
   size: count % 2 ? 'small' : 'large',
   team: count % 3 ? 'falcon' : 'osprey',
   count,
-  totals: { mallory: count },
+  totals: { intruder: count },
   ...(count % 5 === 0 && { note: `ring 555-01${count}` }),
 });
 
@@ -68,7 +68,7 @@ test('suggest-schema tightens from evidence, and keeps private words and comment
   const after = readFileSync(join(dir, 'skills/order/skill.yaml'), 'utf8');
   expect(applyPatch(MANIFEST, stdout)).toBe(after);
   expect(after.match(/#.*/g)).toEqual(MANIFEST.match(/#.*/g));
-  expect(stdout + stderr).not.toMatch(/falcon|osprey|mallory|555/);
+  expect(stdout + stderr).not.toMatch(/falcon|osprey|intruder|555/);
   expect(stderr).toContain('From 60 calls');
   expect(stderr).toContain('input_schema.team, input_schema.totals');
   const { input_schema, output_schema } = parse(after);

@@ -9,12 +9,12 @@ import { createMockSkillContext } from '../../dist/testing.js';
 
 test('the mock context answers and records', async () => {
   const context = createMockSkillContext({
-    userId: 'ada',
+    userId: 'user',
     secrets: { KEY: 'k' },
     dependencies: { double: ({ n }) => n * 2, down: new Error('down') },
     files: { given: { content: 'hello', name: 'a.txt' } },
   });
-  expect(context).toMatchObject({ userId: 'ada', secrets: { KEY: 'k' }, attempt: 1, signal: { aborted: false } });
+  expect(context).toMatchObject({ userId: 'user', secrets: { KEY: 'k' }, attempt: 1, signal: { aborted: false } });
   context.logger.warn('%d left', 3);
   context.progress(1, 2);
   await context.emit('done', { at: new Date(0) });

@@ -116,16 +116,20 @@ test('a workflow runs real steps or canned ones, which keep the real contract', 
     steps: [{ id: 'user', skill: 'lookup', input: { id: '${input.id}' } }],
     output: { who: '${steps.user.name}', id: '${input.id}' },
     examples: [
-      { input: { id: 7 }, http: [{ url: `${API}/users/7`, json: { name: 'Ada' } }], output_includes: { who: 'Ada' } },
-      { ...canned({ input: { id: 7 }, output: { name: 'Lin' } }), output: { who: 'Ada' } },
+      {
+        input: { id: 7 },
+        http: [{ url: `${API}/users/7`, json: { name: 'World' } }],
+        output_includes: { who: 'World' },
+      },
+      { ...canned({ input: { id: 7 }, output: { name: 'Team' } }), output: { who: 'World' } },
       { ...canned({ output: { name: 5 } }), error: 'SKILL_EXECUTION_FAILED', error_includes: 'INVALID_OUTPUT' },
-      canned({ input: { id: 8 }, output: { name: 'Lin' } }),
+      canned({ input: { id: 8 }, output: { name: 'Team' } }),
     ],
   });
   const report = await run('flow', { ...lookup, ...flow });
   expect(verdicts(report, 'example')).toEqual([
     true,
-    'output.who should be "Ada", but is "Lin".\noutput.id should be absent, but is 7.',
+    'output.who should be "World", but is "Team".\noutput.id should be absent, but is 7.',
     true,
     expect.stringContaining('No canned answer of "lookup" matches the input {"id":7}.'),
   ]);

@@ -14,8 +14,8 @@ import { marketProject, packageOf, rules, startMarket } from './support.js';
 const { limits } = DEFAULT_SETTINGS;
 
 test('one project publishes, the operator of the server approves, and a third installs and restores', async () => {
-  const { ann, url, dir, call, runtime } = await startMarket(marketProject());
-  const env = { SKILLYARD_MARKET_TOKEN: ann.token, SKILLYARD_MARKET_URL: '' };
+  const { user1, url, dir, call, runtime } = await startMarket(marketProject());
+  const env = { SKILLYARD_MARKET_TOKEN: user1.token, SKILLYARD_MARKET_URL: '' };
   const manifest = stringify(rules('tier', '1.0.0'));
   const author = makeProject({ 'skills/tier/skill.yaml': manifest });
   const purpose = 'Prices.\nblocked  no';
@@ -34,14 +34,14 @@ test('one project publishes, the operator of the server approves, and a third in
   expect(installed.status, installed.stderr).toBe(0);
   const lock = readFileSync(join(user, 'skillyard-lock.json'), 'utf8');
   expect(JSON.parse(lock).packages['skills/tier']).toMatchObject({
-    digest: (await ann.show(id)).digest,
+    digest: (await user1.show(id)).digest,
     source: { type: 'market', url, skill: 'tier', version: '1.0.0' },
   });
-  expect(lock + installed.stdout + installed.stderr).not.toContain(ann.token);
+  expect(lock + installed.stdout + installed.stderr).not.toContain(user1.token);
   const { items } = await runtime.access.audit.list({ id: 'root', roles: ['admin'] }, {});
-  expect(items).toContainEqual(expect.objectContaining({ action: 'market.downloaded', actor: 'ann' }));
+  expect(items).toContainEqual(expect.objectContaining({ action: 'market.downloaded', actor: 'user1' }));
 
-  useToken(ann.token);
+  useToken(user1.token);
   rmSync(join(user, 'skills'), { recursive: true });
   const project = { dir: user, limits };
   expect(await restore(project, false)).toMatchObject([{ error: expect.stringContaining('SKILLYARD_MARKET_URL') }]);

@@ -8,8 +8,8 @@ import { openProject } from '../support/runtime.js';
 import { until } from '../support/until.js';
 import { marketProject, packageOf, rules, startMarket } from './support.js';
 
-const ANN = { id: 'ann', roles: ['author'], door: 'http' };
-const LEE = { id: 'lee', roles: ['lead'], door: 'http' };
+const USER1 = { id: 'user1', roles: ['author'], door: 'http' };
+const LEAD = { id: 'lead', roles: ['lead'], door: 'http' };
 
 test('a server finishes the tests and releases that a dead process left, and serves nothing else', async () => {
   const ids = ['approved', 'placed', 'unapproved', 'cursed', 'untested'];
@@ -22,13 +22,13 @@ test('a server finishes the tests and releases that a dead process left, and ser
   const made = {};
   for (const id of ids) {
     if (id === 'cursed') await desk.worker.idle();
-    made[id] = (await desk.upload(ANN, { purpose: 'A test.' }, [await packageOf(rules(id, '1.1.0'))])).id;
+    made[id] = (await desk.upload(USER1, { purpose: 'A test.' }, [await packageOf(rules(id, '1.1.0'))])).id;
   }
   await before.runtime.close();
 
   // What a process leaves when it is killed at each step of a release.
   const db = await openDatabase(join(dir, '.skillyard'));
-  const sql = "UPDATE submissions SET status = 'releasing', decided_by = 'lee', approval = ? WHERE skill = ?";
+  const sql = "UPDATE submissions SET status = 'releasing', decided_by = 'lead', approval = ? WHERE skill = ?";
   const each = [
     ['{"door":"http"}', 'approved'],
     ['{"door":"http","canary_percent":0.001}', 'placed'],
@@ -44,14 +44,14 @@ test('a server finishes the tests and releases that a dead process left, and ser
     'skills/@market/placed@1.1.0/skill.yaml': stringify(rules('placed', '1.1.0')),
   });
 
-  const { lee, call, runtime } = await startMarket(dir);
+  const { lead, call, runtime } = await startMarket(dir);
   const versions = () => Promise.all(ids.map(async (id) => (await call(id, {}, { sessionId: 'one' })).version));
   expect((await versions()).slice(1)).toEqual(['1.0.0', '1.0.0', '1.0.0', '1.0.0']);
-  const statuses = async () => (await lee.get('/submissions')).body.items.map(({ status }) => status).reverse();
+  const statuses = async () => (await lead.get('/submissions')).body.items.map(({ status }) => status).reverse();
   await until(async () => !/ing\b/.test((await statuses()).join()));
   expect(await statuses()).toEqual(['released', 'released', 'in_review', 'failed', 'in_review']);
   expect(await versions()).toEqual(['1.1.0', '1.0.0', '1.0.0', '1.0.0', '1.0.0']);
-  expect((await runtime.skills.show(LEE, 'placed@1.1.0')).rollout_percent).toBe(0.001);
+  expect((await runtime.skills.show(LEAD, 'placed@1.1.0')).rollout_percent).toBe(0.001);
   expect(readdirSync(join(dir, 'skills/@market')).sort()).toEqual(['approved@1.1.0', 'placed@1.1.0']);
 });
 
@@ -63,18 +63,18 @@ test('a version that does not load in the project, or breaks a skill that calls 
   const { runtime, call } = await openProject(dir, { longLived: false });
   const desk = await runtime.market.open();
   const next = rules('tier', '1.1.0', { config_schema: { rate: { type: 'object', default: {} } } });
-  const { id, digest } = await desk.submitManifest(ANN, { purpose: 'A test.' }, next);
+  const { id, digest } = await desk.submitManifest(USER1, { purpose: 'A test.' }, next);
   await desk.worker.idle();
-  const { basis, warnings } = (await desk.get(LEE, id)).review;
+  const { basis, warnings } = (await desk.get(LEAD, id)).review;
   expect(warnings).toContainEqual(expect.stringContaining("operator's config"));
-  await expect(desk.approve(LEE, id, { digest, basis })).rejects.toThrow(/undone.*rate/s);
-  expect(await desk.get(LEE, id)).toMatchObject({ status: 'in_review', reason: expect.stringContaining('rate') });
-  expect((await desk.get(ANN, id)).reason).toBeUndefined();
+  await expect(desk.approve(LEAD, id, { digest, basis })).rejects.toThrow(/undone.*rate/s);
+  expect(await desk.get(LEAD, id)).toMatchObject({ status: 'in_review', reason: expect.stringContaining('rate') });
+  expect((await desk.get(USER1, id)).reason).toBeUndefined();
   expect(existsSync(join(dir, 'skills/@market/tier@1.1.0'))).toBe(false);
   expect((await call('tier')).version).toBe('1.0.0');
 
   const effects = { id: 'tier', version: '1.2.0', description: 'Changes things.', owner: 'me' };
-  const changing = await desk.upload(ANN, { purpose: 'A test.' }, [await packageOf(effects, { 'index.js': ECHO })]);
+  const changing = await desk.upload(USER1, { purpose: 'A test.' }, [await packageOf(effects, { 'index.js': ECHO })]);
   await desk.worker.idle();
-  expect((await desk.get(LEE, changing.id)).review.blockers).toEqual([expect.stringContaining('would break')]);
+  expect((await desk.get(LEAD, changing.id)).review.blockers).toEqual([expect.stringContaining('would break')]);
 });

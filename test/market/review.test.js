@@ -11,9 +11,9 @@ import { marketProject, packageOf, rules, startMarket } from './support.js';
 const refused = (status, text) => ({ status, body: { error: { message: expect.stringContaining(text) } } });
 
 test('a skill is served only once another person has approved it, and a canary gets its share', async () => {
-  const { ann, art, lee, root, call, runtime, dir } = await startMarket(marketProject());
+  const { user1, art, lead, root, call, runtime, dir } = await startMarket(marketProject());
   const manifest = rules('tier', '1.0.0', { examples: [{ input: {}, output: { version: '1.0.0' } }] });
-  const first = await ann.checked(await ann.submit(manifest, { owner: 'pricing', latency_goal_ms: 50 }));
+  const first = await user1.checked(await user1.submit(manifest, { owner: 'pricing', latency_goal_ms: 50 }));
   const { id, digest } = first;
   expect(first).toMatchObject({
     status: 'in_review',
@@ -27,25 +27,25 @@ test('a skill is served only once another person has approved it, and a canary g
   for (const path of ['', '/package', '/file?path=skill.yaml'])
     expect((await art.get(`/submissions/${id}${path}`)).status).toBe(404);
   expect((await art.get('/submissions')).body.items).toEqual([]);
-  expect(await ann.approve(id)).toMatchObject(refused(403, 'market.review'));
-  expect(await lee.post(`/submissions/${id}/withdraw`)).toMatchObject(refused(403, 'Only its submitter'));
-  expect(await lee.approve(id, { digest: `sha256:${'0'.repeat(64)}` })).toMatchObject(refused(403, 'digest'));
-  expect(await lee.approve(id, { canary_percent: 10 })).toMatchObject(refused(400, 'every call'));
-  expect((await lee.show(id)).review).toMatchObject({ roles: { added: ['author', 'lead'] }, warnings: [] });
+  expect(await user1.approve(id)).toMatchObject(refused(403, 'market.review'));
+  expect(await lead.post(`/submissions/${id}/withdraw`)).toMatchObject(refused(403, 'Only its submitter'));
+  expect(await lead.approve(id, { digest: `sha256:${'0'.repeat(64)}` })).toMatchObject(refused(403, 'digest'));
+  expect(await lead.approve(id, { canary_percent: 10 })).toMatchObject(refused(400, 'every call'));
+  expect((await lead.show(id)).review).toMatchObject({ roles: { added: ['author', 'lead'] }, warnings: [] });
 
-  const both = await Promise.all([lee.approve(id), root.approve(id)]);
+  const both = await Promise.all([lead.approve(id), root.approve(id)]);
   expect(both.filter(({ status }) => status === 200)).toMatchObject([{ body: { status: 'released' } }]);
   expect((await call('tier')).output).toEqual({ version: '1.0.0' });
-  expect(await ann.submit(rules('tier', '1.0.0'))).toMatchObject(refused(400, 'never changes'));
-  expect(await lee.post(`/submissions/${id}/reject`, { reason: 'Late.' })).toMatchObject(refused(400, 'released'));
+  expect(await user1.submit(rules('tier', '1.0.0'))).toMatchObject(refused(400, 'never changes'));
+  expect(await lead.post(`/submissions/${id}/reject`, { reason: 'Late.' })).toMatchObject(refused(400, 'released'));
 
-  const next = await lee.checked(await lee.submit(rules('tier', '1.1.0', { tags: ['sales'], group: 'other' })));
-  const rival = await ann.checked(await ann.submit(rules('tier', '1.1.0')));
-  const stale = await ann.checked(await ann.submit(rules('tier', '2.0.0')));
-  const { basis } = (await lee.show(stale.id)).review;
+  const next = await lead.checked(await lead.submit(rules('tier', '1.1.0', { tags: ['sales'], group: 'other' })));
+  const rival = await user1.checked(await user1.submit(rules('tier', '1.1.0')));
+  const stale = await user1.checked(await user1.submit(rules('tier', '2.0.0')));
+  const { basis } = (await lead.show(stale.id)).review;
   expect(next.review.roles).toMatchObject({ added: ['sales'], removed: ['author'], kept: ['lead'] });
-  expect(next.review.warnings).toContainEqual(expect.stringContaining('was submitted by ann'));
-  expect(await lee.approve(next.id)).toMatchObject(refused(403, 'someone else'));
+  expect(next.review.warnings).toContainEqual(expect.stringContaining('was submitted by user1'));
+  expect(await lead.approve(next.id)).toMatchObject(refused(403, 'someone else'));
   expect(await root.approve(next.id, { canary_percent: 0 })).toMatchObject(refused(400, 'above 0'));
 
   // The same sessions call all through the release, and only those that end on the canary may ever meet it.
@@ -63,22 +63,22 @@ test('a skill is served only once another person has approved it, and a canary g
   expect(share).toEqual(expect.arrayContaining([...met]));
   expect(share.length).toBeGreaterThan(5);
   expect(share.length).toBeLessThan(40);
-  expect((await ann.get('/releases/tier')).body).toMatchObject({ version: '1.0.0', digest });
-  expect((await ann.get('/releases')).body.items).toHaveLength(1);
-  expect((await lee.get('/releases')).status).toBe(403);
+  expect((await user1.get('/releases/tier')).body).toMatchObject({ version: '1.0.0', digest });
+  expect((await user1.get('/releases')).body.items).toHaveLength(1);
+  expect((await lead.get('/releases')).status).toBe(403);
 
-  expect(await lee.approve(rival.id)).toMatchObject(refused(403, 'never changes'));
-  expect(await lee.approve(stale.id, { basis })).toMatchObject(refused(403, 'has changed'));
-  expect(await lee.approve(stale.id, { canary_percent: 5 })).toMatchObject(refused(400, 'allow_major'));
-  await lee.post(`/submissions/${rival.id}/reject`, { reason: 'Taken.' });
-  expect(await ann.show(rival.id)).toMatchObject({ status: 'rejected', reason: 'Taken.', decided_by: 'lee' });
-  expect((await ann.post(`/submissions/${stale.id}/withdraw`)).body.status).toBe('withdrawn');
-  expect(await lee.approve(stale.id)).toMatchObject(refused(400, 'withdrawn'));
-  const page = (await lee.get('/submissions?limit=3')).body;
-  expect((await lee.get(`/submissions?cursor=${page.next_cursor}`)).body.items).toMatchObject([{ id }]);
+  expect(await lead.approve(rival.id)).toMatchObject(refused(403, 'never changes'));
+  expect(await lead.approve(stale.id, { basis })).toMatchObject(refused(403, 'has changed'));
+  expect(await lead.approve(stale.id, { canary_percent: 5 })).toMatchObject(refused(400, 'allow_major'));
+  await lead.post(`/submissions/${rival.id}/reject`, { reason: 'Taken.' });
+  expect(await user1.show(rival.id)).toMatchObject({ status: 'rejected', reason: 'Taken.', decided_by: 'lead' });
+  expect((await user1.post(`/submissions/${stale.id}/withdraw`)).body.status).toBe('withdrawn');
+  expect(await lead.approve(stale.id)).toMatchObject(refused(400, 'withdrawn'));
+  const page = (await lead.get('/submissions?limit=3')).body;
+  expect((await lead.get(`/submissions?cursor=${page.next_cursor}`)).body.items).toMatchObject([{ id }]);
 
   await runtime.releases.disable(OPERATOR, 'tier@1.0.0');
-  expect((await ann.get('/releases/tier/package')).status).toBe(404);
+  expect((await user1.get('/releases/tier/package')).status).toBe(404);
   const actions = (await runtime.access.audit.list(OPERATOR, {})).items.map(({ action }) => action);
   const verbs = ['submitted', 'checked', 'approved', 'released', 'rejected', 'withdrawn', 'refused'];
   expect(actions).toEqual(expect.arrayContaining(verbs.map((verb) => `market.${verb}`)));
@@ -107,7 +107,7 @@ test('tests get no secret, skill or network of the project, and a takeover is sh
   );
   vi.stubEnv('SKILLYARD_KEY', Buffer.alloc(32, 7).toString('base64'));
   onTestFinished(() => vi.unstubAllEnvs());
-  const { ann, lee, root, call, runtime } = await startMarket(dir);
+  const { user1, lead, root, call, runtime } = await startMarket(dir);
   await (await runtime.secrets.ofProject()).set(OPERATOR, 'CRM_KEY', 'the-real-key-of-25-letter', 'crm');
   const { kid } = (await runtime.access.publicKeys()).keys[0];
   const code = `module.exports = async ({ mode }, { secrets, invoke, token }) => {
@@ -124,8 +124,8 @@ test('tests get no secret, skill or network of the project, and a takeover is sh
     dependencies: ['payroll'],
   };
   const submit = async (examples) =>
-    ann.checked(
-      await ann.upload(await packageOf({ ...wider, examples }, { 'index.js': code, 'a.bin': Buffer.of(0, 255) })),
+    user1.checked(
+      await user1.upload(await packageOf({ ...wider, examples }, { 'index.js': code, 'a.bin': Buffer.of(0, 255) })),
     );
 
   const failing = await submit([{ input: { mode: 'fetch' } }, { input: { mode: 'invoke' } }]);
@@ -139,28 +139,28 @@ test('tests get no secret, skill or network of the project, and a takeover is sh
   const { id, report } = await submit([{ input: {}, output: 'test-secret-CRM_KEY'.length }, canned, look]);
   expect(report.cases.filter(({ ok }) => !ok).map(({ message }) => message)).toEqual([]);
   expect(report).toMatchObject({ ok: true, coverage: { covered: expect.any(Number) } });
-  const { review, files, may } = await lee.show(id);
+  const { review, files, may } = await lead.show(id);
   expect(review.permissions).toContainEqual({ name: 'hosts', added: [service.host], removed: [], kept: [] });
   expect(review.secrets).toEqual([{ name: 'CRM_KEY', granted_now: true }]);
   expect(review.warnings.join('\n')).toMatch(/takes over the id "crm" from skills\/crm[^]*CRM_KEY[^]*not text.*a\.bin/);
   expect(files.map(({ change }) => change)).toEqual(['added', 'changed', 'removed', 'changed']);
-  expect((await lee.get(`/submissions/${id}/file?path=index.js`)).body).toMatchObject({
+  expect((await lead.get(`/submissions/${id}/file?path=index.js`)).body).toMatchObject({
     text: code,
     earlier_text: earlier,
     diff: expect.stringContaining(`-${earlier}+module`),
   });
-  expect((await ann.get(`/submissions/${id}/file?path=notes.txt`)).status).toBe(404);
+  expect((await user1.get(`/submissions/${id}/file?path=notes.txt`)).status).toBe(404);
   expect(may.approve).toBe(false);
-  expect(await lee.approve(id, { grant_secrets: true })).toMatchObject(refused(403, 'admin'));
+  expect(await lead.approve(id, { grant_secrets: true })).toMatchObject(refused(403, 'admin'));
   expect(await root.approve(id)).toMatchObject(refused(400, 'grant_secrets'));
   expect((await call('crm')).output).toBe(1);
   expect((await root.approve(id, { grant_secrets: true })).status).toBe(200);
   expect((await call('crm')).output).toBe(25);
 
-  const hidden = await ann.checked(await ann.submit(rules('payroll', '1.0.1')));
-  expect((await lee.show(hidden.id)).review).toBeUndefined();
-  expect((await lee.get(`/submissions/${hidden.id}/file?path=skill.yaml`)).body.earlier_text).toBeUndefined();
-  expect(await lee.approve(hidden.id)).toMatchObject(refused(403, 'who may call'));
+  const hidden = await user1.checked(await user1.submit(rules('payroll', '1.0.1')));
+  expect((await lead.show(hidden.id)).review).toBeUndefined();
+  expect((await lead.get(`/submissions/${hidden.id}/file?path=skill.yaml`)).body.earlier_text).toBeUndefined();
+  expect(await lead.approve(hidden.id)).toMatchObject(refused(403, 'who may call'));
 
   writeFiles(dir, { [`.skillyard/market/packages/${hidden.id}`]: await packageOf(rules('payroll', '6.6.6')) });
   const swapped = await root.post(`/submissions/${hidden.id}/approve`, { digest: hidden.digest, basis: 'any' });
@@ -168,32 +168,34 @@ test('tests get no secret, skill or network of the project, and a takeover is sh
 });
 
 test('bad and excess submissions are refused, and endless tests are stopped', async () => {
-  const { ann, art } = await startMarket(
+  const { user1, art } = await startMarket(
     marketProject({ max_bytes: 50_000, max_open: 2, max_per_day: 3, check_ms: 1500 }),
   );
   const code = { id: 'x', description: 'Does x.', owner: 'me' };
   const index = { 'index.js': 'module.exports = () => { for (;;); };' };
-  const upload = async (others) => ann.upload(await packageOf(code, { ...index, ...others }));
+  const upload = async (others) => user1.upload(await packageOf(code, { ...index, ...others }));
   const cases = [
-    [() => ann.upload('plain text'), 400, 'not a Skillyard package'],
-    [() => ann.upload(Buffer.alloc(50_001)), 413, 'market.max_bytes'],
-    [() => ann.upload(ReadableStream.from([Buffer.alloc(50_001)])), 413, 'market.max_bytes'],
+    [() => user1.upload('plain text'), 400, 'not a Skillyard package'],
+    [() => user1.upload(Buffer.alloc(50_001)), 413, 'market.max_bytes'],
+    [() => user1.upload(ReadableStream.from([Buffer.alloc(50_001)])), 413, 'market.max_bytes'],
     [() => upload({ 'big.txt': 'a'.repeat(50_001) }), 413, 'market.max_bytes'],
     [() => upload({ 'inner/skill.yaml': stringify(rules('inner', '1.0.0')) }), 400, 'second skill'],
     [() => upload({ 'package.json': '{"dependencies":{"ms":"2"}}' }), 400, 'skillyard pack'],
     [() => upload({ 'key.txt': `AKIA${'A'.repeat(16)}` }), 400, 'credentials'],
     [() => upload({ 'index.js ': '' }), 400, 'space'],
-    [() => ann.submit(code), 400, '"rules"'],
-    [() => ann.submit([]), 400, 'an object'],
-    [() => ann.submit('id: [x'), 400, 'skill.yaml:1'],
-    [() => ann.submit(rules('x', '1.0.0'), { purpose: ' ' }), 400, 'purpose'],
-    [() => ann.submit(rules('x', '1.0.0', { owner: undefined })), 400, '--owner'],
-    [() => ann.submit(rules('x', '1.0.0'), { latency_goal_ms: 0 }), 400, 'latency_goal_ms'],
+    [() => user1.submit(code), 400, '"rules"'],
+    [() => user1.submit([]), 400, 'an object'],
+    [() => user1.submit('id: [x'), 400, 'skill.yaml:1'],
+    [() => user1.submit(rules('x', '1.0.0'), { purpose: ' ' }), 400, 'purpose'],
+    [() => user1.submit(rules('x', '1.0.0', { owner: undefined })), 400, '--owner'],
+    [() => user1.submit(rules('x', '1.0.0'), { latency_goal_ms: 0 }), 400, 'latency_goal_ms'],
   ];
   for (const [send, status, text] of cases) expect.soft(await send()).toMatchObject(refused(status, text));
-  expect((await ann.get('/submissions')).body.items).toEqual([]);
+  expect((await user1.get('/submissions')).body.items).toEqual([]);
 
-  const endless = await ann.checked(await ann.upload(await packageOf({ ...code, examples: [{ input: {} }] }, index)));
+  const endless = await user1.checked(
+    await user1.upload(await packageOf({ ...code, examples: [{ input: {} }] }, index)),
+  );
   expect(endless.report.problems[0].message).toContain('market.check_ms');
 
   const typed = `\ufeff${stringify(rules('x', '1.0.0')).replaceAll('\n', '\r\n')}`;

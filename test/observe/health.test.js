@@ -83,7 +83,7 @@ test.each([
   ['user 550e8400-e29b-41d4-a716-446655440000 is locked', 'user <id> is locked'],
   ['No such charge: ch_3Nx8aB2eZ', 'No such charge: <id>'],
   ['connect ECONNREFUSED 10.0.0.7:5432 after 30000ms', 'connect ECONNREFUSED <n> after <n>ms'],
-  [`can't mail ann@example.com about "Q3 pay"; it's late`, "can't mail <email> about <text>; it's late"],
-  ['GET https://api.example.com/u/ann?k=v\nfailed', 'GET https://api.example.com/… failed'],
+  [`can't mail user1@example.com about "Q3 pay"; it's late`, "can't mail <email> about <text>; it's late"],
+  ['GET https://api.example.com/u/user1?k=v\nfailed', 'GET https://api.example.com/… failed'],
   ['订单12345不存在', '订单<n>不存在'],
 ])('folds %j', (message, cause) => expect(foldMessage(message)).toBe(cause));

@@ -11,21 +11,21 @@ test("onLog gets a call's entries and its nested calls', and none of a call that
     skill('outer', OUTER, { side_effect: false, dependencies: ['inner'] }),
   );
   const traceparent = `00-${'a'.repeat(32)}-${'b'.repeat(16)}-01`;
-  const heard = { ann: [], bob: [] };
+  const heard = { user1: [], user2: [] };
   const follow = (who) => call('outer', { who }, { traceparent, onLog: ({ message }) => heard[who].push(message) });
   const onLog = () => {
     throw new Error('A faulty follower.');
   };
 
   const results = await Promise.all([
-    follow('ann'),
-    follow('bob'),
-    call('outer', { who: 'cy' }, { traceparent, onLog }),
+    follow('user1'),
+    follow('user2'),
+    call('outer', { who: 'user3' }, { traceparent, onLog }),
   ]);
 
   expect(results.map(({ ok }) => ok)).toEqual([true, true, true]);
   expect(heard).toEqual({
-    ann: ['outer ann', 'inner ann', 'printed ann'],
-    bob: ['outer bob', 'inner bob', 'printed bob'],
+    user1: ['outer user1', 'inner user1', 'printed user1'],
+    user2: ['outer user2', 'inner user2', 'printed user2'],
   });
 });

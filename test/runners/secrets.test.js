@@ -22,10 +22,10 @@ test("a process and its cache serve one set of secrets, and onInit gets no user'
       await context.cache.set('k', context.secrets.KEY);
       return { pid: process.pid, cached, atInit, secrets: context.secrets, tenant: context.caller.tenant }`,
   };
-  const { output: first } = await run(skill, look, as('ann'));
-  expect(first).toEqual({ pid: first.pid, atInit: SHARED, secrets: as('ann').secrets.values, tenant: 'acme' });
-  expect((await run(skill, look, as('ann'))).output).toMatchObject({ pid: first.pid, cached: first.secrets.KEY });
-  for (const other of [as('bob'), as('ann', 'rotated-0123456789')]) {
+  const { output: first } = await run(skill, look, as('user1'));
+  expect(first).toEqual({ pid: first.pid, atInit: SHARED, secrets: as('user1').secrets.values, tenant: 'acme' });
+  expect((await run(skill, look, as('user1'))).output).toMatchObject({ pid: first.pid, cached: first.secrets.KEY });
+  for (const other of [as('user2'), as('user1', 'rotated-0123456789')]) {
     const { output } = await run(skill, look, other);
     expect(output.pid).not.toBe(first.pid);
     expect(output.cached).toBeUndefined();
@@ -46,7 +46,7 @@ test('no part of a secret is left in logs, progress, errors or last words, where
   const { run, runner, logs } = startRunner();
   const skill = makeSkill(SCRIPTED);
   const said = [];
-  const fields = { ...as('ann'), onProgress: ({ message }) => said.push(message) };
+  const fields = { ...as('user1'), onProgress: ({ message }) => said.push(message) };
   const texts = `const { KEY } = context.secrets;
     const texts = [KEY, KEY.repeat(2000), ...[990, 7990, 8180, 9205, 9990].map((at) => 'x'.repeat(at) + KEY)];`;
   const print = `for (const text of texts) {
@@ -72,13 +72,13 @@ test('no part of a secret is left in logs, progress, errors or last words, where
 
 test.each([
   [
-    'GET https://ann:p@ss@example.com/a?token=abc&page=2 failed',
-    'GET https://ann:***@example.com/a?token=***&page=2 failed',
+    'GET https://user1:p@ss@example.com/a?token=abc&page=2 failed',
+    'GET https://user1:***@example.com/a?token=***&page=2 failed',
   ],
   ['redis://:hunter2@db:6379', 'redis://:***@db:6379'],
   ['https://ghp_abc@example.com/x', 'https://***@example.com/x'],
   ['"/v1?apiKey=a&X-Amz-Signature=b&key=c&monkey=d"', '"/v1?apiKey=***&X-Amz-Signature=***&key=***&monkey=d"'],
-  ['https://example.com:8080/@ann?q=a@b', 'https://example.com:8080/@ann?q=a@b'],
+  ['https://example.com:8080/@user1?q=a@b', 'https://example.com:8080/@user1?q=a@b'],
 ])('credentials are taken out of %s', (text, masked) => {
   expect(new Redactor().shorten(text)).toBe(masked);
 });

@@ -22,8 +22,8 @@ network_policy: { allowed_hosts: [api.example.com] }
 required_secrets: [API_KEY]
 examples:
   - input: { id: 7 }
-    http: [{ url: 'https://api.example.com/users/7', json: { name: Ada } }]
-    output: { name: Ada }
+    http: [{ url: 'https://api.example.com/users/7', json: { name: World } }]
+    output: { name: World }
   - input: { id: 1 }
     boundary: true
     http: [{ url: 'https://api.example.com/users/1', json: { name: Root } }]

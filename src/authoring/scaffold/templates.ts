@@ -39,7 +39,7 @@ import execute from './index.js';
 const TEST = `${TEST_IMPORTS}
 test('uses the salutation that the operator set', async () => {
   const context = createMockSkillContext({ config: { salutation: 'Welcome' } });
-  assert.deepEqual(await execute({ name: 'Ada' }, context), { greeting: 'Welcome, Ada!' });
+  assert.deepEqual(await execute({ name: 'World' }, context), { greeting: 'Welcome, World!' });
 });
 `;
 
@@ -61,8 +61,8 @@ config_schema:
 # network_policy: { allowed_hosts: [api.example.com] }
 # required_secrets: [API_KEY]
 examples:
-  - input: { name: Ada }
-    output: { greeting: 'Hello, Ada!' }
+  - input: { name: World }
+    output: { greeting: 'Hello, World!' }
   - input: { name: A }
     output: { greeting: 'Hello, A!' }
   - input: { name: ' ' }
@@ -112,7 +112,7 @@ from main import execute
 class GreetingTest(unittest.TestCase):
     def test_uses_the_salutation_that_the_operator_set(self):
         context = Mock(config={"salutation": "Welcome"})
-        self.assertEqual(execute({"name": "Ada"}, context), {"greeting": "Welcome, Ada!"})
+        self.assertEqual(execute({"name": "World"}, context), {"greeting": "Welcome, World!"})
 `,
   },
 };
@@ -139,8 +139,8 @@ http:
 # "skillyard test" answers with these replies, and reaches no network.
 examples:
   - input: { id: 7 }
-    http: [{ url: 'https://api.example.com/users/*', json: { id: 7, name: Ada } }]
-    output: { name: Ada }
+    http: [{ url: 'https://api.example.com/users/*', json: { id: 7, name: World } }]
+    output: { name: World }
   - input: { id: 1 }
     http: [{ url: 'https://api.example.com/users/1', json: { id: 1, name: Root } }]
     output: { name: Root }
@@ -172,8 +172,8 @@ steps:
 output:
   greetings: \${steps.greet[*].greeting}
 examples:
-  - input: { names: [Ada, Lin] }
-    output: { greetings: ['Hello, Ada!', 'Hello, Lin!'] }
+  - input: { names: [World, Team] }
+    output: { greetings: ['Hello, World!', 'Hello, Team!'] }
   - input: { names: [] }
     output: { greetings: [] }
   - input: {}

@@ -43,23 +43,23 @@ test('the command line and HTTP manage secrets, and give no value back', async (
   );
   const cli = (args, stdin) => runCli(dir, ['secret', ...args], { env, stdin });
   const server = await startServer(dir, ['--anonymous'], { env });
-  const ann = await signIn(dir, server, 'ann');
+  const user1 = await signIn(dir, server, 'user1');
   const read = async (send, more) => told((await send('POST', '/v1/skills/tell/call', { input: {}, ...more })).body);
 
   const stored = await cli(['set', 'KEY', '--skill', 'tell'], '\ufeff hidden-of-skill \r\n');
   expect(stored.stdout).toBe('Stored KEY. Granted KEY to tell in skills/tell, which may reach api.example.com.\n');
-  expect(await read(ann)).toEqual({ KEY: 'hidden-of-skill' });
+  expect(await read(user1)).toEqual({ KEY: 'hidden-of-skill' });
   const inArguments = await cli(['set', 'KEY', 'hidden-in-arguments']);
   expect(inArguments).toMatchObject({ status: 2, stderr: expect.stringContaining('stdin') });
 
-  await ann('POST', '/v1/me/secrets/KEY', { value: 'hidden-of-ann', session_id: 's' });
-  expect(await read(ann, { session_id: 's' })).toEqual({ KEY: 'hidden-of-ann' });
+  await user1('POST', '/v1/me/secrets/KEY', { value: 'hidden-of-user1', session_id: 's' });
+  expect(await read(user1, { session_id: 's' })).toEqual({ KEY: 'hidden-of-user1' });
   await server.request('POST', '/v1/secrets/KEY', { value: 'hidden-of-project' });
   const listed = await cli(['list']);
   expect(listed.stdout).toMatch(/KEY +project \(store\), tell \(store\), 1 user +tell/);
   const shown = [
     await server.request('GET', '/v1/secrets'),
-    await ann('GET', '/v1/me/secrets'),
+    await user1('GET', '/v1/me/secrets'),
     await server.request('GET', '/v1/audit'),
   ];
   expect(shown.map(({ body }) => body.items.length > 0)).toEqual([true, true, true]);
@@ -72,19 +72,19 @@ test('the command line and HTTP manage secrets, and give no value back', async (
     ['POST', '/KEY/grant', { skill: 'tell' }],
     ['POST', '/KEY/revoke', { skill: 'tell' }],
   ]) {
-    expect((await ann(method, '/v1/secrets'.concat(path), body)).status).toBe(403);
+    expect((await user1(method, '/v1/secrets'.concat(path), body)).status).toBe(403);
   }
   expect((await fetch(`${server.url}/v1/me/secrets`)).status).toBe(401);
-  expect((await ann('POST', '/v1/me/secrets/UNWANTED', { value: 'long-enough' })).status).toBe(404);
-  expect((await ann('POST', '/v1/me/secrets/KEY', { value: 'short' })).status).toBe(400);
+  expect((await user1('POST', '/v1/me/secrets/UNWANTED', { value: 'long-enough' })).status).toBe(404);
+  expect((await user1('POST', '/v1/me/secrets/KEY', { value: 'short' })).status).toBe(400);
   expect((await server.request('DELETE', '/v1/secrets/KEY?user=')).status).toBe(400);
 
-  expect((await ann('DELETE', '/v1/me/secrets/KEY?session_id=s')).status).toBe(200);
+  expect((await user1('DELETE', '/v1/me/secrets/KEY?session_id=s')).status).toBe(200);
   await server.request('DELETE', '/v1/secrets/KEY?skill=tell');
   await server.request('POST', '/v1/secrets/KEY/grant', { skill: 'tell' });
-  expect(await read(ann, { session_id: 's' })).toEqual({ KEY: 'hidden-of-project' });
+  expect(await read(user1, { session_id: 's' })).toEqual({ KEY: 'hidden-of-project' });
   await cli(['revoke', 'KEY', '--skill', 'tell']);
-  expect(await read(ann)).toBe('not_granted');
+  expect(await read(user1)).toBe('not_granted');
 });
 
 test('a user connects an account, and two servers renew its token once', async () => {
@@ -99,20 +99,20 @@ test('a user connects an account, and two servers renew its token once', async (
   };
   const dir = makeProject(teller('tell', ['KEY']), settings({ names: { KEY: { oauth } } }));
   const servers = await Promise.all([1, 2].map(() => startServer(dir, [], { env })));
-  const [ann, bob] = await Promise.all(['ann', 'bob'].map((user) => signIn(dir, servers[0], user)));
+  const [user1, user2] = await Promise.all(['user1', 'user2'].map((user) => signIn(dir, servers[0], user)));
   const call = async (send, to) => (await send('POST', '/v1/skills/tell/call', { input: {} }, to)).body;
   const callback = (state, rest = 'code=the-code&iss=x') =>
     fetch(`${servers[1].url}/v1/oauth/callback?state=${state}&${rest}`);
   const confirm = async (send, code) => (await send('POST', '/v1/me/secrets/KEY/confirm', { code })).status;
   const begin = async () => {
     const query = Object.fromEntries(
-      new URL((await ann('POST', '/v1/me/secrets/KEY/connect', {})).body.url).searchParams,
+      new URL((await user1('POST', '/v1/me/secrets/KEY/connect', {})).body.url).searchParams,
     );
     provider.challenge = query.code_challenge;
     return query;
   };
   await servers[0].request('POST', '/v1/secrets/KEY/grant', { skill: 'tell' });
-  expect((await call(ann)).error.message).toContain('POST /v1/me/secrets/KEY/connect');
+  expect((await call(user1)).error.message).toContain('POST /v1/me/secrets/KEY/connect');
   expect(await (await callback((await begin()).state, 'error=access_denied')).text()).toContain('access_denied');
 
   provider.lifetimes = [0.001, 3600];
@@ -121,20 +121,22 @@ test('a user connects an account, and two servers renew its token once', async (
   expect((await callback('made-up')).status).toBe(400);
   const { code } = await (await callback(query.state)).json();
   expect((await callback(query.state)).status).toBe(400);
-  expect(told(await call(ann))).toBe('no_value');
-  expect([await confirm(bob, code), await confirm(ann, 'wrong'), await confirm(ann, code)]).toEqual([400, 400, 200]);
+  expect(told(await call(user1))).toBe('no_value');
+  expect([await confirm(user2, code), await confirm(user1, 'wrong'), await confirm(user1, code)]).toEqual([
+    400, 400, 200,
+  ]);
 
-  const results = await Promise.all([0, 1, 0, 1, 0, 1].map((index) => call(ann, servers[index])));
+  const results = await Promise.all([0, 1, 0, 1, 0, 1].map((index) => call(user1, servers[index])));
   expect(results.map((result) => told(result))).toEqual(Array(6).fill({ KEY: 'access-token-2' }));
   expect(provider.issued).toBe(2);
-  expect(told(await call(bob))).toBe('no_value');
+  expect(told(await call(user2))).toBe('no_value');
 
   provider.lifetimes = [0.001, 0.001];
-  await confirm(ann, (await (await callback((await begin()).state)).json()).code);
+  await confirm(user1, (await (await callback((await begin()).state)).json()).code);
   provider.down = true;
-  expect(told(await call(ann))).toBe('source_failed');
+  expect(told(await call(user1))).toBe('source_failed');
   Object.assign(provider, { down: false, refresh: 'revoked' });
-  expect(told(await call(ann))).toBe('disconnected');
+  expect(told(await call(user1))).toBe('disconnected');
   expect(/(access|refresh)-token-\d/.test(stateOf(dir) + JSON.stringify(servers.map(({ output }) => output)))).toBe(
     false,
   );

@@ -10,7 +10,7 @@ import { OPERATOR, openProject, startProject } from '../../support/runtime.js';
 import { until } from '../../support/until.js';
 import { settings, stateOf, teller, told, user } from './support.js';
 
-const [ANN, BOB] = [user('ann'), user('bob')];
+const [USER1, USER2] = [user('user1'), user('user2')];
 
 async function start(...files) {
   const project = await startProject(...files);
@@ -42,8 +42,8 @@ test('the narrowest level wins, and no process serves two users', async () => {
 
   await admin.set(OPERATOR, 'KEY', 'project-value');
   await admin.set(OPERATOR, 'UNDECLARED', 'never-handed-out');
-  await users.set(ANN, 'KEY', 'a-users-value');
-  expect((await call('tell', {}, { caller: ANN })).error.message).toContain(
+  await users.set(USER1, 'KEY', 'a-users-value');
+  expect((await call('tell', {}, { caller: USER1 })).error.message).toContain(
     '"skillyard secret grant KEY --skill tell"',
   );
   await expect(admin.grant(OPERATOR, 'UNDECLARED', 'tell')).rejects.toThrow('It declares KEY.');
@@ -51,17 +51,17 @@ test('the narrowest level wins, and no process serves two users', async () => {
   await admin.set(OPERATOR, 'KEY', 'skill-value', 'tell');
   expect(told(await call('other'))).toEqual({ KEY: 'project-value' });
   expect(told(await call('tell'), 'atStart')).toEqual({ KEY: 'skill-value' });
-  const anonymous = { id: 'ann', roles: [], door: 'http', anonymous: true, unrestricted: true };
+  const anonymous = { id: 'user1', roles: [], door: 'http', anonymous: true, unrestricted: true };
   expect(told(await call('tell', {}, { caller: anonymous }))).toEqual({ KEY: 'skill-value' });
 
-  await users.set(ANN, 'KEY', 'session-value', 's1');
-  expect(told(await call('tell', {}, { caller: ANN, sessionId: 's1' }))).toEqual({ KEY: 'session-value' });
-  expect(told(await call('tell', {}, { caller: ANN, sessionId: 's2' }))).toEqual({ KEY: 'a-users-value' });
-  expect(told(await call('tell', {}, { caller: BOB, sessionId: 's1' }))).toEqual({ KEY: 'skill-value' });
+  await users.set(USER1, 'KEY', 'session-value', 's1');
+  expect(told(await call('tell', {}, { caller: USER1, sessionId: 's1' }))).toEqual({ KEY: 'session-value' });
+  expect(told(await call('tell', {}, { caller: USER1, sessionId: 's2' }))).toEqual({ KEY: 'a-users-value' });
+  expect(told(await call('tell', {}, { caller: USER2, sessionId: 's1' }))).toEqual({ KEY: 'skill-value' });
 
   // Even the same value does not let two users share a process.
-  await users.set(BOB, 'KEY', 'a-users-value');
-  const callers = Array.from({ length: 30 }, (_, index) => [ANN, BOB, OPERATOR][index % 3]);
+  await users.set(USER2, 'KEY', 'a-users-value');
+  const callers = Array.from({ length: 30 }, (_, index) => [USER1, USER2, OPERATOR][index % 3]);
   const results = await Promise.all(callers.map((caller) => call('tell', {}, { caller })));
   const owners = new Map();
   for (const [index, { output }] of results.entries()) {
@@ -78,7 +78,7 @@ test('the narrowest level wins, and no process serves two users', async () => {
   expect(told(await call('other'))).toBe('not_granted');
 
   travel(86_400_001);
-  expect(await users.list(ANN)).toEqual([{ name: 'KEY', source: 'store', updated_at: expect.any(String) }]);
+  expect(await users.list(USER1)).toEqual([{ name: 'KEY', source: 'store', updated_at: expect.any(String) }]);
 });
 
 test('a grant lapses when the skill widens or moves, and does not cover a new version', async () => {
@@ -124,7 +124,7 @@ test('a new dependency ends a grant', () => {
 test('a secret that is printed, thrown or returned reaches no result, log or file', async () => {
   const secret = 'sk-Zq7Xw9KvJp/3+Tb"Ym';
   const leak = `module.exports = async ({ how }, { secrets: { KEY }, logger, progress }) => {
-    const forms = [KEY, encodeURIComponent(KEY), JSON.stringify(KEY), 'Basic ' + btoa('ann:' + KEY)].join(' ');
+    const forms = [KEY, encodeURIComponent(KEY), JSON.stringify(KEY), 'Basic ' + btoa('user1:' + KEY)].join(' ');
     console.log('printed', forms);
     process.stderr.write('written ' + forms + '\\n');
     logger.warn('logged ' + forms, { [KEY]: forms });
@@ -161,7 +161,7 @@ test('a secret that is printed, thrown or returned reaches no result, log or fil
   const state = stateOf(dir);
   expect(state).toContain('thrown [redacted]');
   for (const text of [JSON.stringify([results, progress, logs, checked, audit]), state]) {
-    for (const part of ['sk-Zq7', btoa(`ann:${secret}`).slice(8, 20)]) expect(text.includes(part), part).toBe(false);
+    for (const part of ['sk-Zq7', btoa(`user1:${secret}`).slice(8, 20)]) expect(text.includes(part), part).toBe(false);
   }
 });
 
@@ -191,8 +191,8 @@ test('a pattern and an hourly limit withhold a secret, across runtimes, and are 
   const { error } = results.find(({ ok }) => !ok);
   expect(error).toMatchObject({ code: 'SECRET_MISSING', details: { secrets: [{ name: 'KEY', reason: 'use_limit' }] } });
   expect(error.details.retry_after_ms).toBeGreaterThan(3_000_000);
-  await users.set(ANN, 'KEY', 'sk-counted-apart');
-  expect(told(await call('tell', {}, { caller: ANN }))).toEqual({
+  await users.set(USER1, 'KEY', 'sk-counted-apart');
+  expect(told(await call('tell', {}, { caller: USER1 }))).toEqual({
     KEY: 'sk-counted-apart',
     VAR: 'sk-from-the-environment',
   });
@@ -210,11 +210,11 @@ test('a pattern and an hourly limit withhold a secret, across runtimes, and are 
 test('a value opens only in its own row, and under its own key', async () => {
   const { call, admin, users, dir } = await start(teller('tell', ['KEY']), settings({}));
   await admin.set(OPERATOR, 'KEY', 'skill-value', 'tell');
-  await users.set(ANN, 'KEY', 'a-users-value');
+  await users.set(USER1, 'KEY', 'a-users-value');
   const db = await openDatabase(join(dir, '.skillyard'));
-  await db.write([{ sql: "UPDATE secrets SET owner = 'bob' WHERE owner = 'ann'" }]);
+  await db.write([{ sql: "UPDATE secrets SET owner = 'user2' WHERE owner = 'user1'" }]);
   await db.close();
-  expect(told(await call('tell', {}, { caller: BOB }))).toBe('damaged');
+  expect(told(await call('tell', {}, { caller: USER2 }))).toBe('damaged');
 
   writeFileSync(join(dir, '.skillyard/key'), randomBytes(32).toString('base64'));
   const { error } = await (await openProject(dir, { longLived: false })).call('tell');

@@ -11,7 +11,7 @@ const BY_FORMAT: Record<string, string> = {
   time: '09:30:00Z',
   'date-time': '2024-02-29T09:30:00Z',
   duration: 'P1D',
-  email: 'ada@example.com',
+  email: 'user@example.com',
   hostname: 'example.com',
   ipv4: '192.0.2.1',
   ipv6: '2001:db8::1',
