@@ -11,7 +11,7 @@ import { marketProject, packageOf, rules, startMarket } from './support.js';
 const refused = (status, text) => ({ status, body: { error: { message: expect.stringContaining(text) } } });
 
 test('a skill is served only once another person has approved it, and a canary gets its share', async () => {
-  const { user1, art, lead, root, call, runtime, dir } = await startMarket(marketProject());
+  const { user1, user2, lead, root, call, runtime, dir } = await startMarket(marketProject());
   const manifest = rules('tier', '1.0.0', { examples: [{ input: {}, output: { version: '1.0.0' } }] });
   const first = await user1.checked(await user1.submit(manifest, { owner: 'pricing', latency_goal_ms: 50 }));
   const { id, digest } = first;
@@ -25,8 +25,8 @@ test('a skill is served only once another person has approved it, and a canary g
   expect(existsSync(join(dir, 'skills'))).toBe(false);
 
   for (const path of ['', '/package', '/file?path=skill.yaml'])
-    expect((await art.get(`/submissions/${id}${path}`)).status).toBe(404);
-  expect((await art.get('/submissions')).body.items).toEqual([]);
+    expect((await user2.get(`/submissions/${id}${path}`)).status).toBe(404);
+  expect((await user2.get('/submissions')).body.items).toEqual([]);
   expect(await user1.approve(id)).toMatchObject(refused(403, 'market.review'));
   expect(await lead.post(`/submissions/${id}/withdraw`)).toMatchObject(refused(403, 'Only its submitter'));
   expect(await lead.approve(id, { digest: `sha256:${'0'.repeat(64)}` })).toMatchObject(refused(403, 'digest'));
@@ -168,7 +168,7 @@ test('tests get no secret, skill or network of the project, and a takeover is sh
 });
 
 test('bad and excess submissions are refused, and endless tests are stopped', async () => {
-  const { user1, art } = await startMarket(
+  const { user1, user2 } = await startMarket(
     marketProject({ max_bytes: 50_000, max_open: 2, max_per_day: 3, check_ms: 1500 }),
   );
   const code = { id: 'x', description: 'Does x.', owner: 'me' };
@@ -199,9 +199,9 @@ test('bad and excess submissions are refused, and endless tests are stopped', as
   expect(endless.report.problems[0].message).toContain('market.check_ms');
 
   const typed = `\ufeff${stringify(rules('x', '1.0.0')).replaceAll('\n', '\r\n')}`;
-  const burst = await Promise.all([1, 2, 3, 4].map(() => art.submit(typed)));
+  const burst = await Promise.all([1, 2, 3, 4].map(() => user2.submit(typed)));
   expect(burst.map(({ status }) => status).sort((a, b) => a - b)).toEqual([202, 202, 429, 429]);
-  for (const { body } of burst) if (body.id) await art.post(`/submissions/${body.id}/withdraw`);
-  expect((await art.submit(typed)).status).toBe(202);
-  expect(await art.submit(typed)).toMatchObject(refused(429, 'max_per_day'));
+  for (const { body } of burst) if (body.id) await user2.post(`/submissions/${body.id}/withdraw`);
+  expect((await user2.submit(typed)).status).toBe(202);
+  expect(await user2.submit(typed)).toMatchObject(refused(429, 'max_per_day'));
 });

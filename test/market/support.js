@@ -31,11 +31,11 @@ export function marketProject(market = {}, files = {}, more = {}) {
   return makeProject({ 'skillyard.yaml': stringify(settings), ...files });
 }
 
-/** A server, with two authors (user1 and art), a reviewer (lead) and an admin (root). */
+/** A server, with two authors (user1 and user2), a reviewer (lead) and an admin (root). */
 export async function startMarket(dir) {
   const server = await serve(dir, { recovers: true });
   const users = {};
-  for (const [user, role] of Object.entries({ user1: 'author', art: 'author', lead: 'lead', root: 'admin' }))
+  for (const [user, role] of Object.entries({ user1: 'author', user2: 'author', lead: 'lead', root: 'admin' }))
     users[user] = userOf(server, await server.tokenFor(user, [role]));
   return { ...server, ...users };
 }

@@ -310,6 +310,7 @@ async function startGuest({ confinement = chooseConfinement('kernel', libraries)
     channel.write(`${JSON.stringify(`(require) => (${fn})(require, ${JSON.stringify(argument)})`)}\n`);
     return answer();
   };
+  await evaluate((_, folder) => process.chdir(folder), root);
   return {
     child,
     root,

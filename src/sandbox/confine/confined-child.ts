@@ -1,4 +1,5 @@
 import { type ChildProcess, spawn } from 'node:child_process';
+import { dirname } from 'node:path';
 import type { Duplex } from 'node:stream';
 import { messageOf, SkillError } from '../../skill/errors.js';
 import type { Snapshot } from '../../skill/skill.js';
@@ -34,7 +35,8 @@ export class ConfinedChild implements ConfinedProcess {
   constructor(confinement: Confinement, launch: Launch) {
     const { argv, env } = confinement.command(launch);
     this.child = spawn(argv[0] as string, argv.slice(1), {
-      cwd: launch.folder,
+      // Above the private folder lies the project's package.json, which Node 26 would try to read as it boots.
+      cwd: dirname(launch.script),
       env,
       stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
       // A session of its own has no terminal to read, and misses the Ctrl-C that is meant for the host.

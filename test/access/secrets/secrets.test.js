@@ -124,7 +124,7 @@ test('a new dependency ends a grant', () => {
 test('a secret that is printed, thrown or returned reaches no result, log or file', async () => {
   const secret = 'sk-Zq7Xw9KvJp/3+Tb"Ym';
   const leak = `module.exports = async ({ how }, { secrets: { KEY }, logger, progress }) => {
-    const forms = [KEY, encodeURIComponent(KEY), JSON.stringify(KEY), 'Basic ' + btoa('user1:' + KEY)].join(' ');
+    const forms = [KEY, encodeURIComponent(KEY), JSON.stringify(KEY), 'Basic ' + btoa('app:' + KEY)].join(' ');
     console.log('printed', forms);
     process.stderr.write('written ' + forms + '\\n');
     logger.warn('logged ' + forms, { [KEY]: forms });
@@ -150,7 +150,7 @@ test('a secret that is printed, thrown or returned reaches no result, log or fil
   await runtime.close();
 
   expect(results.return.degraded).toEqual({ reason: 'secret_masked' });
-  expect(results.return.output).toEqual({ '[redacted]': '[redacted] [redacted] "[redacted]" Basic YW5uOn[redacted]' });
+  expect(results.return.output).toEqual({ '[redacted]': '[redacted] [redacted] "[redacted]" Basic YXBwOn[redacted]' });
   expect(results.throw.error.message).toContain('thrown [redacted]');
   expect(results.invalid.error.code).toBe('INVALID_OUTPUT');
   expect(results.crash.ok).toBe(false);
@@ -161,7 +161,7 @@ test('a secret that is printed, thrown or returned reaches no result, log or fil
   const state = stateOf(dir);
   expect(state).toContain('thrown [redacted]');
   for (const text of [JSON.stringify([results, progress, logs, checked, audit]), state]) {
-    for (const part of ['sk-Zq7', btoa(`user1:${secret}`).slice(8, 20)]) expect(text.includes(part), part).toBe(false);
+    for (const part of ['sk-Zq7', btoa(`app:${secret}`).slice(8, 20)]) expect(text.includes(part), part).toBe(false);
   }
 });
 

@@ -6,6 +6,7 @@ import {
   mkdirSync,
   mkdtempSync,
   readFileSync,
+  realpathSync,
   renameSync,
   writeFileSync,
 } from 'node:fs';
@@ -69,7 +70,7 @@ async function copyNode(dir) {
   cpSync(process.execPath, node);
   const prefix = dirname(dirname(process.execPath));
   for (const library of await findNodeLibraries()) {
-    if (library.startsWith(prefix)) cpSync(library, join(dir, 'lib', basename(library)), { dereference: true });
+    if (library.startsWith(prefix)) cpSync(realpathSync(library), join(dir, 'lib', basename(library)));
   }
   return node;
 }
