@@ -38,6 +38,8 @@ export function nodeInterpreter(libraries: string[], caFile?: string): Interpret
     env: {
       ...(Object.fromEntries(locale) as Record<string, string>),
       ...trust.env,
+      // Each further arena, and each of V8's helper threads below, keeps memory that a busy skill has freed.
+      MALLOC_ARENA_MAX: '1',
       ...libraryPath(libraries),
       // Node stops when it cannot read OpenSSL's configuration, which may include any other file.
       ...(process.platform !== 'win32' && { OPENSSL_CONF: devNull }),
@@ -45,7 +47,8 @@ export function nodeInterpreter(libraries: string[], caFile?: string): Interpret
     flags: (memoryMb) => [
       `--max-old-space-size=${memoryMb}`,
       // Under load the young generation grows to three times this, which would be most of a small skill's memory.
-      '--max-semi-space-size=2',
+      '--max-semi-space-size=1',
+      '--v8-pool-size=1',
       ...PRELOADS.map((path) => `--require=${path}`),
       ...trust.flags,
     ],

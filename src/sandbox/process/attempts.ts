@@ -45,6 +45,8 @@ export class Attempts {
   readonly #options: AttemptsOptions;
   /** In order of deadline, since all have the same timeout. So one timer serves them all. */
   readonly #held = new Map<number, Attempt>();
+  /** The last call found another here, so the next is likely to have company too, and can share its write. */
+  #overlapped = false;
   readonly #vigil = new Vigil();
   #timer: NodeJS.Timeout | undefined;
 
@@ -84,7 +86,11 @@ export class Attempts {
       const first = this.#held.size === 0;
       const confirm = first && now - this.idleSince > CONFIRM_AFTER_IDLE_MS;
       const attempt: Attempt = {
-        id: guest.channel.request('call', encodeCall(call, confirm, skillOf(call).manifest.mcp), !first),
+        id: guest.channel.request(
+          'call',
+          encodeCall(call, confirm, skillOf(call).manifest.mcp),
+          !first || this.#overlapped,
+        ),
         call,
         deadline: now + skill.manifest.timeout_ms,
         beganBefore: call.began,
@@ -99,6 +105,7 @@ export class Attempts {
       call.began = true;
       call.cancellation.on(attempt.onCancel);
       this.#held.set(attempt.id, attempt);
+      this.#overlapped = !first;
       if (first) {
         this.refusedHost = undefined;
         this.#vigil.begin(now);
