@@ -92,7 +92,9 @@ onLinux('a confined process', () => {
     expect(
       Object.keys(env).filter(
         (name) =>
-          !/^(TZ|LANG.*|LC_(ALL|CTYPE)|OPENSSL_CONF|SSL_CERT_FILE|NODE_EXTRA_CA_CERTS|LD_LIBRARY_PATH)$/.test(name),
+          !/^(TZ|LANG.*|LC_(ALL|CTYPE)|MALLOC_ARENA_MAX|OPENSSL_CONF|SSL_CERT_FILE|NODE_EXTRA_CA_CERTS|LD_LIBRARY_PATH)$/.test(
+            name,
+          ),
       ),
     ).toEqual([]);
   });
