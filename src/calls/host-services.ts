@@ -45,7 +45,7 @@ export function createHostServices({ directory, access, outbox, call: send }: Ho
       if (!result.ok) call.dependencyFailed = true;
       return result;
     },
-    resolve: (call, _from, dependency) => directory.resolve(call.caller, parseRef(dependency), call.sessionId),
+    resolve: (call, dependency) => directory.resolve(call.caller, parseRef(dependency), call.sessionId),
     emit: (call, from, event, data) => outbox.stage(call, from, event, data),
     token: (call, from, audience) => access.signToken(call, from, audience),
   };

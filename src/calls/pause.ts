@@ -1,5 +1,5 @@
 import type { Cancellation } from '../skill/cancellation.js';
-import { SkillError } from '../skill/errors.js';
+import { cancelled } from '../skill/errors.js';
 
 /** Waits, or rejects with `CANCELLED` as soon as the call is cancelled. */
 export function pause(ms: number, cancellation: Cancellation): Promise<void> {
@@ -15,8 +15,4 @@ export function pause(ms: number, cancellation: Cancellation): Promise<void> {
     if (cancellation.reason) onCancel();
     else cancellation.on(onCancel);
   });
-}
-
-export function cancelled(): SkillError {
-  return new SkillError('CANCELLED', 'The call was cancelled.');
 }

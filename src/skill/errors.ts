@@ -78,3 +78,7 @@ export function asSkillError(error: unknown): SkillError {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+export function cancelled({ noEffect = false } = {}): SkillError {
+  return new SkillError('CANCELLED', 'The call was cancelled.', { noEffect });
+}

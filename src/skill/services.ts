@@ -19,7 +19,7 @@ export interface HostServices {
   /** Never rejects. */
   invoke(call: Call, from: Skill, invocation: Invocation): Promise<CallResult>;
   /** The version that `invoke` would call just now. Throws `SkillError`. */
-  resolve(call: Call, from: Skill, dependency: string): Skill;
+  resolve(call: Call, dependency: string): Skill;
   /** `data` is JSON text. Throws `SkillError`. */
   emit(call: Call, from: Skill, event: string, data: string): void;
   token(call: Call, from: Skill, audience: string): Promise<string>;

@@ -33,7 +33,7 @@ export class WorkflowRuns implements Runner {
     const services = this.#services;
     const { directory } = this.#project;
     const newPlan = (): Plan =>
-      makePlan(skill, { directory, resumable, resolve: (ref) => services.resolve(call, skill, ref) });
+      makePlan(skill, { directory, resumable, resolve: (ref) => services.resolve(call, ref) });
     const journalled = resumable && (skill.manifest.side_effect || call.resumed);
     const journal = journalled ? await this.#openJournal(call, newPlan) : undefined;
     const plan = journal?.plan ?? newPlan();

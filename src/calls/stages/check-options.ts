@@ -1,8 +1,7 @@
 import { requireIdentity } from '../../access/permissions.js';
 import type { Lineage } from '../../skill/call.js';
-import { SkillError } from '../../skill/errors.js';
+import { cancelled, SkillError } from '../../skill/errors.js';
 import type { Settings } from '../../skill/settings.js';
-import { cancelled } from '../pause.js';
 import type { Stage } from '../stage.js';
 
 const MAX_NAME_CHARS = 255;

@@ -1,7 +1,6 @@
 import type { Secrets } from '../../access/secrets/secrets.js';
-import { asSkillError } from '../../skill/errors.js';
+import { cancelled, asSkillError } from '../../skill/errors.js';
 import type { Skill } from '../../skill/skill.js';
-import { cancelled } from '../pause.js';
 import type { Stage } from '../stage.js';
 
 /** Gives an attempt its secrets, and masks them in what it returns or throws. */

@@ -82,7 +82,7 @@ export class NestedCalls {
 
   #hasEffects(ref: string, isFallback = false): boolean {
     try {
-      const { side_effect, emits, fallback_skill_id } = this.#services.resolve(this.#call, this.#skill, ref).manifest;
+      const { side_effect, emits, fallback_skill_id } = this.#services.resolve(this.#call, ref).manifest;
       if (side_effect || emits.length > 0) return true;
       return !isFallback && fallback_skill_id !== undefined && this.#hasEffects(fallback_skill_id, true);
     } catch {

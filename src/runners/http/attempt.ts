@@ -1,6 +1,6 @@
-import { cancelled, timedOut } from '../../sandbox/process/failures.js';
+import { timedOut } from '../../sandbox/process/failures.js';
 import type { Call } from '../../skill/call.js';
-import { SkillError } from '../../skill/errors.js';
+import { cancelled, SkillError } from '../../skill/errors.js';
 import type { Skill } from '../../skill/skill.js';
 
 /** The clocks of one attempt, and the one way to cut it short. */

@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { findFilePlaces } from '../../access/files/file-places.js';
 import type { Files } from '../../access/files/files.js';
 import type { ProjectParts } from '../../catalog/parts.js';
-import { cancelled } from '../../sandbox/process/failures.js';
+import { cancelled } from '../../skill/errors.js';
 import type { Call, Runner } from '../../skill/call.js';
 import { compileFill, type Fill } from '../../skill/http/fill.js';
 import { compileHead, type RequestHead, type Scope } from '../../skill/http/request.js';

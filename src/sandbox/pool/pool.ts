@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import type { Call } from '../../skill/call.js';
-import { asSkillError, messageOf, type SkillError } from '../../skill/errors.js';
+import { cancelled, asSkillError, messageOf, type SkillError } from '../../skill/errors.js';
 import type { Json } from '../../skill/json.js';
 import type { Snapshot } from '../../skill/skill.js';
-import { cancelled, LoadFailure, startFailure } from '../process/failures.js';
+import { LoadFailure, startFailure } from '../process/failures.js';
 import type { Assignment } from '../process/skill-process.js';
 import { GROWTH_TICK_MS, Growth } from './growth.js';
 import { Lanes } from './lanes.js';

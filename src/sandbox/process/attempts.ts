@@ -1,5 +1,5 @@
 import type { Call } from '../../skill/call.js';
-import type { SkillError } from '../../skill/errors.js';
+import { cancelled, type SkillError } from '../../skill/errors.js';
 import { isObject, type Json } from '../../skill/json.js';
 import type { Thrown } from '../../skill/messages.js';
 import type { Skill } from '../../skill/skill.js';
@@ -7,7 +7,7 @@ import type { Fields } from '../channel/channel.js';
 import { ChannelViolation } from '../channel/frame-decoder.js';
 import { type Attempt, type AttemptServices, encodeCall, finishedFirst, type Stop } from './attempt.js';
 import { crashed, type Death, OUT_OF_MEMORY, readThrown } from './death.js';
-import { cancelled, deathFailure, outputTooLarge, thrownFailure, timedOut } from './failures.js';
+import { deathFailure, outputTooLarge, thrownFailure, timedOut } from './failures.js';
 import type { GuestProcess } from './guest-process.js';
 import type { SkillOutput } from './skill-output.js';
 import { Vigil } from './vigil.js';

@@ -59,10 +59,6 @@ export function timedOut(skill: Skill, { shared = false, noEffect = false } = {}
   return new (shared ? SharedProcessLost : SkillError)('TIMEOUT', message, { details: { timeout_ms }, noEffect });
 }
 
-export function cancelled({ noEffect = false } = {}): SkillError {
-  return new SkillError('CANCELLED', 'The call was cancelled.', { noEffect });
-}
-
 export function deathFailure(skill: Skill, death: Death, refusedHost: string | undefined, shared: boolean): SkillError {
   const message = `The process of "${skill.id}" ${describeDeath(skill, death)}${refusalNote(skill, refusedHost)}`;
   const details = refusedHost === undefined ? undefined : { host: refusedHost };
