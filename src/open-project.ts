@@ -6,17 +6,20 @@ import type { ProjectParts } from './catalog/parts.js';
 import { Directory } from './catalog/releases/directory.js';
 import { Releases } from './catalog/releases/releases.js';
 import { openSettings, type SettingsFile } from './catalog/settings-file.js';
+import type { RedisLink } from './cluster/redis-link.js';
 import type { RuntimeOptions } from './runtime.js';
 import type { Settings } from './skill/settings.js';
 import { Lease } from './store/lease.js';
-import { openDatabase } from './store/open-database.js';
+import { migrated, openPostgres, startSqlite } from './store/open-database.js';
 import { Revisions } from './store/revisions.js';
 import { openStateFolder } from './store/state-folder.js';
 
 /** Takes what must run when the runtime closes, or fails to open. The last one added runs first. */
 export type Defer = (closer: () => unknown) => void;
 
-export interface ProjectFiles extends Pick<ProjectParts, 'dir' | 'stateDir' | 'settings'> {
+export interface ProjectFiles extends Pick<ProjectParts, 'dir' | 'stateDir' | 'settings' | 'shared'> {
+  /** In a cluster. */
+  redis: RedisLink | undefined;
   settingsFile: SettingsFile;
   /** Waits for the catalog and the store. */
   openParts(): Promise<ProjectParts>;
@@ -30,13 +33,24 @@ export async function openProject(
   const dir = resolve(given);
   const stateDir = openStateFolder(dir);
   // The database's thread starts while the files are read.
-  const openingDb = openDatabase(stateDir);
-  const openedDb = openingDb.catch(() => undefined);
-  defer(async () => (await openedDb)?.close());
+  const sqlite = startSqlite(stateDir);
+  defer(() => sqlite.close());
 
   const settingsFile = await openSettings({ dir, log, watch: longLived });
   defer(() => settingsFile.close());
   const settings = (): Settings => settingsFile.current;
+
+  const cluster = rehearsal ? undefined : settings().cluster;
+  if (cluster) void sqlite.close();
+  const openingDb = cluster ? openPostgres(cluster.database_url, log) : migrated(sqlite);
+  const openedDb = openingDb.catch(() => undefined);
+  defer(async () => (await openedDb)?.close());
+  const redis = cluster && new (await import('./cluster/redis-link.js')).RedisLink(cluster, log);
+  defer(() => redis?.close());
+  await redis?.open();
+  const shared =
+    redis && (await import('./cluster/shared/open-shared-state.js')).openSharedState({ redis, settings, log });
+  defer(() => shared?.close());
 
   async function openParts(): Promise<ProjectParts> {
     const catalog = await openCatalog({ dir, stateDir, settings: settingsFile, log, watch: longLived });
@@ -53,8 +67,24 @@ export async function openProject(
     const directory = new Directory({ catalog, releases, settings, audit });
     // With the real key, code under test could sign tokens that the operator's services accept.
     const key = new ProjectKey(stateDir, { fromEnvironment: !rehearsal });
-    return { dir, stateDir, longLived, log, settings, db, revisions, lease, key, audit, catalog, releases, directory };
+    return {
+      dir,
+      stateDir,
+      longLived,
+      log,
+      settings,
+      db,
+      revisions,
+      lease,
+      key,
+      audit,
+      catalog,
+      releases,
+      directory,
+      cluster,
+      shared,
+    };
   }
 
-  return { dir, stateDir, settings, settingsFile, openParts };
+  return { dir, stateDir, settings, settingsFile, redis, shared, openParts };
 }

@@ -4,9 +4,11 @@ import type { Secrets } from './access/secrets/secrets.js';
 import type { Agent } from './agent/agent.js';
 import type { Llm } from './agent/llm.js';
 import type { DeadLetters } from './calls/events/dead-letters.js';
+import type { Commands } from './catalog/commands/commands.js';
 import type { Documents } from './catalog/documents.js';
 import type { Graphs } from './catalog/graph.js';
 import type { Search } from './catalog/search/search.js';
+import type { Chat } from './chat/chat.js';
 import type { Market } from './market/market.js';
 import type { Insight } from './observe/insight.js';
 import type { Metrics } from './observe/metrics/metrics.js';
@@ -21,6 +23,7 @@ import type { Rehearsal } from './skill/rehearsal.js';
 import type { CallResult, Failure } from './skill/result.js';
 import type { Settings } from './skill/settings.js';
 import type { Skill } from './skill/skill.js';
+import type { SharedState } from './store/shared-state.js';
 
 export interface RuntimeOptions {
   dir: string;
@@ -29,6 +32,8 @@ export interface RuntimeOptions {
   longLived: boolean;
   /** Runs async calls, and recovers the work of processes that died. */
   recovers?: boolean;
+  /** Makes this a worker of a cluster. Without `pools` it runs the skills that name none. */
+  worker?: { pools?: string[] | undefined; slots?: number | undefined };
   /** Admits callers without a token. */
   anonymous?: boolean;
   rehearsal?: Rehearsal;
@@ -69,6 +74,10 @@ export interface Runtime {
   readonly watchCalls: (watcher: CallWatcher) => void;
   readonly insight: Insight;
   readonly market: Market;
+  readonly commands: Commands;
+  readonly chat: Chat;
+  /** Undefined on a single machine. */
+  readonly shared: SharedState | undefined;
   readonly deadLetters: DeadLetters;
   /** 32 bytes from the project's key, for a door that signs what it hands out. */
   deriveKey(purpose: string): Buffer;

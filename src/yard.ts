@@ -9,6 +9,7 @@ import { CallDesk } from './calls/call-desk.js';
 import { DeadLetters } from './calls/events/dead-letters.js';
 import { triggerProblems } from './calls/events/trigger-role.js';
 import { openCalls } from './calls/open-calls.js';
+import { Commands } from './catalog/commands/commands.js';
 import { Documents } from './catalog/documents.js';
 import { Graphs } from './catalog/graph.js';
 import { CanaryWatch } from './catalog/releases/canary-watch.js';
@@ -16,6 +17,7 @@ import { checkSkills } from './catalog/releases/check-skills.js';
 import { rememberContracts } from './catalog/releases/contracts.js';
 import { ReleaseCommands } from './catalog/releases/release-commands.js';
 import { Search } from './catalog/search/search.js';
+import { Chat } from './chat/chat.js';
 import { Market } from './market/market.js';
 import { CallLog } from './observe/call-log.js';
 import { Insight } from './observe/insight.js';
@@ -78,7 +80,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     openSandbox: sandbox,
     settings,
     log,
-    cache: createMemoryCache({ maxBytes: settings().limits.cache_bytes }),
+    cache: project.shared?.cache ?? createMemoryCache({ maxBytes: settings().limits.cache_bytes }),
     services: () => calls.services,
     files: () => files,
     rehearsal,
@@ -146,11 +148,18 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   const tryLoad = async (skill: Skill): Promise<void> => {
     if (skill.manifest.kind === 'code') await code.tryLoad(skill, await secrets.withoutCaller(skill));
   };
-  const commands = new ReleaseCommands({ ...parts, flushLog, tryLoad });
-  const market = new Market({ ...parts, commands, recovers, openRuntime });
+  const releaseCommands = new ReleaseCommands({ ...parts, flushLog, tryLoad });
+  const market = new Market({ ...parts, commands: releaseCommands, recovers, openRuntime });
   defer(() => market.close());
+  const commands = new Commands(parts);
+  const chat = new Chat(parts);
+  for (const part of [commands, chat]) defer(() => part.close());
   const checks = {
-    projectProblems: () => [...project.settingsFile.problems, ...catalog.problems],
+    projectProblems: async () => [
+      ...project.settingsFile.problems,
+      ...catalog.problems,
+      ...(await commands.problems()),
+    ],
     tryLoad,
     problemsOfEach: async (skill: Skill) => [
       ...(await secrets.problemsOf(skill)),
@@ -192,15 +201,19 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
       check: (caller, ref) => checkSkills(caller, ref, { ...parts, ...checks }),
     },
     calls: new CallDesk({ ...parts, callLog, worker }),
-    releases: commands,
+    releases: releaseCommands,
     metrics: calls.metrics,
     tracing,
     watchCalls: (watcher) => switchboard.watch(watcher),
     insight,
     market,
+    commands,
+    chat,
+    shared: parts.shared,
     async obstacles() {
       if (draining) return ['Skillyard is shutting down.'];
-      if (!existsSync(databasePath(stateDir))) return ['The database was deleted under this process. Restart it.'];
+      if (!parts.cluster && !existsSync(databasePath(stateDir)))
+        return ['The database was deleted under this process. Restart it.'];
       const failureOf = (probe: Promise<unknown>): Promise<string | undefined> =>
         probe.then(() => undefined, messageOf);
       const found = [

@@ -2,9 +2,11 @@ import type { Audit } from '../access/audit.js';
 import type { ProjectKey } from '../access/project-key.js';
 import type { Log } from '../skill/log.js';
 import type { Settings } from '../skill/settings.js';
+import type { ClusterConfig } from '../skill/settings/cluster.js';
 import type { Database } from '../store/database.js';
 import type { Lease } from '../store/lease.js';
 import type { Revisions } from '../store/revisions.js';
+import type { SharedState } from '../store/shared-state.js';
 import type { Catalog } from './catalog.js';
 import type { Directory } from './releases/directory.js';
 import type { Releases } from './releases/releases.js';
@@ -24,4 +26,7 @@ export interface ProjectParts {
   catalog: Catalog;
   releases: Releases;
   directory: Directory;
+  /** Both are undefined on a single machine. */
+  cluster: ClusterConfig | undefined;
+  shared: SharedState | undefined;
 }

@@ -1,5 +1,5 @@
 /** `trigger` is an event or a schedule. */
-export type Door = 'cli' | 'library' | 'http' | 'mcp' | 'trigger';
+export type Door = 'cli' | 'library' | 'http' | 'mcp' | 'chat' | 'trigger';
 
 /** Plain JSON, since a stored call keeps its caller. */
 export interface Caller {

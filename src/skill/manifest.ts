@@ -51,6 +51,8 @@ export interface Manifest {
     calls_per_process: number;
   };
   cache: 'caller' | 'shared';
+  /** In a cluster, the label of the workers that run it. */
+  pool?: string;
   config_schema: Record<string, JsonObject>;
   auth_required: boolean;
   approval_required: boolean;

@@ -4,6 +4,8 @@ import { ALERT_DEFAULTS, type AlertSettings } from './settings/alerts.js';
 import { MARKET_DEFAULTS, type MarketSettings } from './settings/market.js';
 import { TELEMETRY_DEFAULTS, type TelemetrySettings } from './settings/telemetry.js';
 import { CALL_DEFAULTS, type CallSettings } from './settings/calls.js';
+import type { ChatSettings } from './settings/chat.js';
+import type { ClusterSettings } from './settings/cluster.js';
 import { FILE_DEFAULTS, type FileSettings } from './settings/files.js';
 import { LLM_DEFAULTS, type LlmSettings } from './settings/llm.js';
 import { MCP_DEFAULTS, type McpSettings } from './settings/mcp.js';
@@ -50,6 +52,8 @@ export interface Settings
     AlertSettings,
     MarketSettings,
     TelemetrySettings,
+    ChatSettings,
+    ClusterSettings,
     CallSettings {
   sandbox: 'kernel' | 'weak';
   skills: Record<string, { config?: JsonObject; allowed_hosts?: string[]; trigger_role?: string }>;

@@ -10,6 +10,9 @@ import { events } from './migrations/007-events.js';
 import { search } from './migrations/008-search.js';
 import { insight } from './migrations/009-insight.js';
 import { market } from './migrations/010-market.js';
+import { chat } from './migrations/011-chat.js';
+import { catalog } from './migrations/012-catalog.js';
+import { nodes } from './migrations/013-nodes.js';
 
 /** A migration's place in this list is its number. A released one never changes. */
 export const MIGRATIONS: string[][] = [
@@ -23,6 +26,9 @@ export const MIGRATIONS: string[][] = [
   search,
   insight,
   market,
+  chat,
+  catalog,
+  nodes,
 ];
 
 export async function migrate(db: Database): Promise<void> {

@@ -83,7 +83,7 @@ export class Subjects {
     const yaml = readYaml(MANIFEST, text);
     const keys = Object.fromEntries(Object.entries(yaml.value ?? {}).filter(([key]) => !key.startsWith('x-')));
     // This mends the values in place, as it does when the skill is served.
-    checkShape(manifestSchema.loose(), keys, { ...yaml, unsupported: [] });
+    checkShape(manifestSchema.loose(), keys, yaml);
     const { examples = [], ...written } = keys;
     const lineOf = (path: KeyPath): number => yaml.lineOf(path);
     return { ...subject, text, written, examples: exampleSchema.array().parse(examples), lineOf };
@@ -108,7 +108,7 @@ function readSettings(dir: string | undefined): TestSettings {
   const schema = settingsSchema.pick({ sandbox: true, limits: true }).strip();
   if (dir === undefined || !existsSync(join(dir, SETTINGS))) return schema.parse({}) as TestSettings;
   const yaml = readYaml(SETTINGS, readFileSync(join(dir, SETTINGS)));
-  const { data, findings } = checkShape(schema, yaml.value ?? {}, { ...yaml, unsupported: [] });
+  const { data, findings } = checkShape(schema, yaml.value ?? {}, yaml);
   const problems = [...yaml.problems, ...findings.map((found) => problemIn(SETTINGS, found, yaml.lineOf(found.path)))];
   const errors = problems.filter(({ severity }) => severity === 'error');
   if (!data || errors.length > 0) throw new SkillError('INVALID_INPUT', errors.map(formatProblem).join('\n'));

@@ -10,7 +10,7 @@ import { type Finding, isError, type KeyPath, problemIn, quote } from '../yaml/f
 import { readYaml, type YamlFile } from '../yaml/read-yaml.js';
 import { checkKind } from './check-kind.js';
 import { checkTriggers, spellOutTriggers } from './check-triggers.js';
-import { manifestSchema, skillId, UNSUPPORTED_KEYS, type WrittenManifest } from './manifest-schema.js';
+import { manifestSchema, skillId, type WrittenManifest } from './manifest-schema.js';
 import { type Places, placesIn } from './places.js';
 
 /** All that a manifest's text decides, so that it can be cached by content. Files are relative to the skill. */
@@ -35,7 +35,7 @@ export async function checkManifest(
   const { requires_streaming: streaming, ...keys } = yaml.value;
   const written = Object.fromEntries(Object.entries(keys).filter(([key]) => !key.startsWith('x-')));
   if (written.triggers) written.triggers = spellOutTriggers(written.triggers);
-  const { data, findings } = checkShape(manifestSchema, written, { ...yaml, unsupported: UNSUPPORTED_KEYS });
+  const { data, findings } = checkShape(manifestSchema, written, yaml);
   if (streaming !== undefined) findings.push({ ...NO_STREAMING, severity: streaming ? 'error' : 'warning' });
   const version = chooseVersion(yaml, packageVersion, findings);
   const manifest = data && complete(data, version ?? '0.0.0', findings);

@@ -41,7 +41,7 @@ export function checkRules(
   manifest: Manifest,
   { yaml, sound, findings }: { yaml: YamlFile; sound: boolean; findings: Finding[] },
 ): RuleTable | undefined {
-  const rules = readTable(written, { ...yaml, unsupported: [] }, findings);
+  const rules = readTable(written, yaml, findings);
   if (!rules || !sound) return undefined;
   const base = Array.isArray(written.rules) ? ['rules'] : ['rules', 'table'];
   const found: SchemaProblem[] = [];

@@ -9,7 +9,7 @@ import type { ProjectParts } from '../parts.js';
 import { findBrokenPromises, rememberContracts } from './contracts.js';
 
 export interface CheckParts extends ProjectParts {
-  projectProblems: () => Problem[];
+  projectProblems: () => Promise<Problem[]>;
   tryLoad: (skill: Skill) => Promise<void>;
   problemsOfEach: (skill: Skill) => Promise<Problem[]>;
   problemsOfAll: (skills: Skill[]) => Promise<Problem[]>;
@@ -39,7 +39,7 @@ export async function checkSkills(
     .filter((current) => (!ref || ref.id === current.id) && !catalog.versionsOf(current.id).includes(current))
     .flatMap(({ problems }) => problems);
   const problems = [
-    ...(named ? [] : parts.projectProblems()),
+    ...(named ? [] : await parts.projectProblems()),
     ...gone,
     ...found.flat(),
     ...(await parts.problemsOfAll(skillsOf(entries))),

@@ -6,7 +6,7 @@ import { checkHosts } from '../yaml/fields.js';
 import { type Finding, isError, type KeyPath, nameOf, problemIn } from '../yaml/finding.js';
 import { readYaml } from '../yaml/read-yaml.js';
 import { checkRoleNames, checkSites } from './cross-checks.js';
-import { settingsSchema, UNSUPPORTED_KEYS } from './settings-schema.js';
+import { settingsSchema } from './settings-schema.js';
 
 export interface CheckedSettings {
   settings: Settings | undefined;
@@ -32,7 +32,7 @@ export function checkSettings(file: string, bytes: Uint8Array): CheckedSettings 
   const value = expand(written, [], references, unread) as JsonObject;
   if (unread.length > 0) return { settings: undefined, problems: unread.map(place), locate };
 
-  const { data, findings } = checkShape(settingsSchema, value, { ...yaml, unsupported: UNSUPPORTED_KEYS });
+  const { data, findings } = checkShape(settingsSchema, value, yaml);
   for (const [id, skill] of Object.entries(data?.skills ?? {})) {
     skill.allowed_hosts &&= checkHosts(skill.allowed_hosts, ['skills', id, 'allowed_hosts'], findings);
   }

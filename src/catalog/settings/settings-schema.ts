@@ -6,6 +6,8 @@ import { alertKeys } from './sections/alerts.js';
 import { marketKeys } from './sections/market.js';
 import { telemetryKeys } from './sections/telemetry.js';
 import { callKeys } from './sections/calls.js';
+import { chatKeys } from './sections/chat.js';
+import { clusterKeys } from './sections/cluster.js';
 import { fileKeys } from './sections/files.js';
 import { llmKeys } from './sections/llm.js';
 import { mcpKeys } from './sections/mcp.js';
@@ -65,6 +67,6 @@ export const settingsSchema = z.strictObject({
   ...telemetryKeys,
   ...marketKeys,
   ...alertKeys,
+  ...chatKeys,
+  ...clusterKeys,
 });
-
-export const UNSUPPORTED_KEYS = ['chat', 'cluster'];

@@ -5,8 +5,6 @@ import { type Finding, type KeyPath, nameOf, quote } from './finding.js';
 
 export interface ShapeOptions {
   sourceOf(path: KeyPath): string | undefined;
-  /** Keys, as `a.b`, that are planned but not built. One that the schema knows is accepted all the same. */
-  unsupported: readonly string[];
 }
 
 type Issue = z.core.$ZodIssue;
@@ -75,7 +73,7 @@ function readingOf(given: unknown, issue: Issue, source: () => string | undefine
 function explain(root: z.ZodType, issue: Issue, options: ShapeOptions): Finding[] {
   const path = issue.path as KeyPath;
   if (issue.code === 'unrecognized_keys') {
-    return issue.keys.slice(0, MAX_FINDINGS).map((key) => explainUnknown(root, path, key, options));
+    return issue.keys.slice(0, MAX_FINDINGS).map((key) => explainUnknown(root, path, key));
   }
   const name = `"${nameOf(path)}"`;
   const about = schemaAt(root, path)?.description;
@@ -111,12 +109,9 @@ function describe(value: unknown): string {
   return typeof value === 'string' ? quote(value) : JSON.stringify(value);
 }
 
-function explainUnknown(root: z.ZodType, parent: KeyPath, key: string, { unsupported }: ShapeOptions): Finding {
+function explainUnknown(root: z.ZodType, parent: KeyPath, key: string): Finding {
   const path = [...parent, key];
   const name = quote(nameOf(path));
-  if (unsupported.includes(nameOf(path))) {
-    return { path, message: `This version of Skillyard does not support ${name}.`, fix: 'Remove it.', keyOnly: true };
-  }
   const known = keysOf(schemaAt(root, parent));
   const home = keysOf(root).find((section) => keysOf(schemaAt(root, [section])).includes(key));
   const [near] = nearest(key, known);

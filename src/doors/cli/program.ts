@@ -23,6 +23,10 @@ import { addReleases } from './commands/releases.js';
 import { addRun } from './commands/run.js';
 import { addServe } from './commands/serve.js';
 import { addSkills } from './commands/skills.js';
+import { addWorker } from './commands/worker.js';
+import { addMigrate } from './commands/migrate.js';
+import { addCluster } from './commands/cluster.js';
+import { addChat } from './commands/chat.js';
 import { EXIT } from './invocation.js';
 import { printable } from './printable.js';
 
@@ -30,7 +34,8 @@ import { printable } from './printable.js';
 const COMMANDS: Record<string, ((program: Command) => void)[]> = {
   'Use skills:': [addRun, addSkills, addSearch, addAgent, addFiles],
   'Write them:': [addScaffold, addDev, addTest, addImport, addDrafts, addPackages],
-  'Serve them:': [addServe, addMcp],
+  'Serve them:': [addServe, addMcp, addChat],
+  'Run a cluster:': [addWorker, addCluster, addMigrate],
   'Find faults:': [addCheck, addDoctor, addCalls, addHealth, addEvents],
   'Control access:': [addAccess, addSecrets, addApprovals],
   'Release versions:': [addReleases, addMarket],

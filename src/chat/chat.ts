@@ -1,0 +1,7 @@
+import type { ProjectParts } from '../catalog/parts.js';
+
+export class Chat {
+  constructor(_parts: ProjectParts) {}
+
+  async close(): Promise<void> {}
+}

@@ -1,0 +1,3 @@
+export interface ChatSettings {
+  chat?: object | undefined;
+}

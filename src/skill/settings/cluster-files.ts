@@ -1,0 +1,4 @@
+/** An S3-compatible store. */
+export interface ObjectStore {
+  bucket: string;
+}
