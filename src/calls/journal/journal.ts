@@ -8,6 +8,7 @@ import type { Settings } from '../../skill/settings.js';
 import { MS_PER_PRIORITY_POINT } from '../../skill/wait-queue.js';
 import type { Database, SqlValue, Statement } from '../../store/database.js';
 import type { Lease } from '../../store/lease.js';
+import { outcomeUnknown } from '../outcome-unknown.js';
 import { pause } from '../pause.js';
 import { Repeat } from '../stage.js';
 import { digestInput } from './digest-input.js';
@@ -88,8 +89,10 @@ export class Journal {
       params: [call.caller.id, call.skillId, Date.now()],
     };
     const rows = await this.#lease.take([this.#insert(call, { effect: 1 }), orphans]);
+    // A queue has delivered this call before.
+    if (!rows) throw await this.#repeatOf(call);
     call.journalled = true;
-    return rows?.length === 2;
+    return rows.length === 2;
   }
 
   /** Stores all that any process needs to start the call again, on this version of its skill. */
@@ -199,6 +202,12 @@ export class Journal {
       if (row.status === 'running' && pollMs === MAX_POLL_MS) await recoverCalls(this.#db, this.#lease, id);
       await pause(pollMs, cancellation);
     }
+  }
+
+  async #repeatOf({ id, cancellation }: Call): Promise<Error> {
+    const result = await this.keptResult(id, cancellation);
+    const lost = new SkillError('PROCESS_CRASHED', 'This call was begun on another node, and its result is not kept.');
+    return result ? new Repeat(id, result) : outcomeUnknown(id, lost);
   }
 
   #insert(call: Call, more: Record<string, SqlValue>): Statement {

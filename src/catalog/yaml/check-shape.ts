@@ -30,7 +30,7 @@ export function checkShape<Shape>(
     const { data, error } = schema.safeParse(value, { reportInput: true, jitless: true });
     if (!error) return { data, findings: [] };
     if (error.issues.filter((issue) => mend(value, issue, options)).length > 0) continue;
-    const findings = error.issues.slice(0, MAX_FINDINGS).flatMap((issue) => explain(schema, issue, options));
+    const findings = error.issues.slice(0, MAX_FINDINGS).flatMap((issue) => explain(schema, issue));
     return { data: undefined, findings: findings.slice(0, MAX_FINDINGS) };
   }
 }
@@ -70,7 +70,7 @@ function readingOf(given: unknown, issue: Issue, source: () => string | undefine
   }
 }
 
-function explain(root: z.ZodType, issue: Issue, options: ShapeOptions): Finding[] {
+function explain(root: z.ZodType, issue: Issue): Finding[] {
   const path = issue.path as KeyPath;
   if (issue.code === 'unrecognized_keys') {
     return issue.keys.slice(0, MAX_FINDINGS).map((key) => explainUnknown(root, path, key));
