@@ -2,6 +2,7 @@ import type { Call } from '../../skill/call.js';
 import type { Settings } from '../../skill/settings.js';
 import type { Skill } from '../../skill/skill.js';
 import { WaitQueue } from '../../skill/wait-queue.js';
+import type { SharedState } from '../../store/shared-state.js';
 import type { Handler, Stage } from '../stage.js';
 
 export interface Gate {
@@ -14,7 +15,12 @@ export interface Gate {
  * Starts the attempt's clock for waiting, here and in the pool, and holds the skill to `max_concurrent`.
  * `gates` outlives edits to a manifest, so that calls from before and after one count together.
  */
-export function admit({ id, version, manifest }: Skill, gates: Map<string, Gate>, settings: () => Settings): Stage {
+export function admit(
+  { id, version, manifest }: Skill,
+  gates: Map<string, Gate>,
+  settings: () => Settings,
+  _shared?: SharedState,
+): Stage {
   const { max_concurrent, queue_timeout_ms } = manifest.limits;
   let gate: Gate | undefined;
   if (max_concurrent !== undefined) {

@@ -2,11 +2,12 @@ import { isSkillFault } from '../../skill/blame.js';
 import { asSkillError, SkillError } from '../../skill/errors.js';
 import type { Log } from '../../skill/log.js';
 import type { Skill, Snapshot } from '../../skill/skill.js';
+import type { SharedState } from '../../store/shared-state.js';
 import { Circuit } from '../circuit.js';
 import type { Stage } from '../stage.js';
 
 /** Stops sending attempts to a skill version that mostly fails. Callers' mistakes count for nothing. `circuits` learns of each that opens. */
-export function breaker(skill: Skill, circuits: WeakMap<Skill, Circuit>, log: Log): Stage {
+export function breaker(skill: Skill, circuits: WeakMap<Skill, Circuit>, log: Log, _shared?: SharedState): Stage {
   const { id, version, manifest } = skill;
   let circuit = new Circuit(manifest.circuit_breaker);
   let failingCode: Snapshot | undefined;

@@ -1,13 +1,14 @@
 import { SkillError } from '../../skill/errors.js';
 import type { Settings } from '../../skill/settings.js';
 import type { Skill } from '../../skill/skill.js';
+import type { SharedState } from '../../store/shared-state.js';
 import type { Stage } from '../stage.js';
 
 const MINUTE_MS = 60_000;
 
 // An async call counts when it is accepted, and not again when it runs.
 
-export function limitSkillRate({ id, manifest }: Skill): Stage {
+export function limitSkillRate({ id, manifest }: Skill, _shared?: SharedState): Stage {
   const limit = manifest.limits.calls_per_minute;
   if (limit === undefined) return (next) => next;
   const minute = new LastMinute();
@@ -17,7 +18,7 @@ export function limitSkillRate({ id, manifest }: Skill): Stage {
   };
 }
 
-export function limitCallerRate(settings: () => Settings): Stage {
+export function limitCallerRate(settings: () => Settings, _shared?: SharedState): Stage {
   let minutes = new Map<string, LastMinute>();
   let older = new Map<string, LastMinute>();
   let rotatedAt = performance.now();
