@@ -2,5 +2,10 @@ import { defineConfig } from 'vitest/config';
 import base from './vitest.config.js';
 
 export default defineConfig({
-  test: { ...base.test, include: ['test/cluster/**/*.test.js'], exclude: ['**/node_modules/**'] },
+  test: {
+    ...base.test,
+    include: ['test/cluster/**/*.test.js'],
+    exclude: ['**/node_modules/**'],
+    globalSetup: ['test/cluster/support/postgres-setup.js'],
+  },
 });
