@@ -1,0 +1,4 @@
+import * as z from 'zod';
+import { approvalKeys, sharedChatKeys } from './shared.js';
+
+export const feishuSchema = z.strictObject({ ...sharedChatKeys, ...approvalKeys });

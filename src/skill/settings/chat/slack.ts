@@ -1,0 +1,3 @@
+import type { SharedChatSettings } from './shared.js';
+
+export type SlackSettings = SharedChatSettings;
