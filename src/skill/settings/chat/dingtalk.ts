@@ -1,3 +1,7 @@
 import type { SharedChatSettings } from './shared.js';
 
-export type DingtalkSettings = SharedChatSettings;
+export interface DingtalkSettings extends SharedChatSettings {
+  mode: 'socket' | 'webhook';
+  client_id: string;
+  client_secret: string;
+}

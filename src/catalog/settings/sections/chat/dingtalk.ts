@@ -1,4 +1,11 @@
 import * as z from 'zod';
+import { text } from '../../../yaml/fields.js';
 import { sharedChatKeys } from './shared.js';
 
-export const dingtalkSchema = z.strictObject({ ...sharedChatKeys });
+export const dingtalkSchema = z.strictObject({
+  ...sharedChatKeys,
+  // A webhook's body is not signed, so that mode is for the operator to choose.
+  mode: z.enum(['socket', 'webhook']).default('socket'),
+  client_id: text,
+  client_secret: text,
+});

@@ -1,0 +1,68 @@
+import { importOptional } from '../../../optional-package.js';
+import type { JsonObject } from '../../../skill/json.js';
+import type { FeishuSettings } from '../../../skill/settings/chat/feishu.js';
+import type { AdapterHost } from '../adapter.js';
+import { postToPlatform } from '../platform-request.js';
+import { baseUrlOf } from './api.js';
+import type { EventHandler } from './events.js';
+
+interface Sdk {
+  WSClient: new (
+    options: object,
+  ) => {
+    start(options: { eventDispatcher: { invoke: EventHandler } }): Promise<void>;
+    close(options: { force: boolean }): void;
+  };
+}
+
+const HANDSHAKE_MS = 10_000;
+const PONG_SECONDS = 30;
+
+/** The SDK acknowledges an event once `handle` has resolved, and reports a failure, which Feishu retries, if it rejects. */
+export async function holdConnection(
+  settings: FeishuSettings,
+  host: AdapterHost,
+  handle: EventHandler,
+  signal: AbortSignal,
+): Promise<void> {
+  // The SDK would start nothing, and tell nobody.
+  if (!/^cli_[\da-f]{16}$/i.test(settings.app_id)) throw new Error('app_id must be cli_ and 16 hexadecimal digits.');
+  const { default: sdk } = await importOptional<{ default: Sdk }>('@larksuiteoapi/node-sdk', {
+    dir: host.dir,
+    purpose: "Feishu's long connection",
+  });
+  if (signal.aborted) return;
+
+  const baseUrl = baseUrlOf(settings);
+  await new Promise<void>((resolve, reject) => {
+    const end = (error?: Error): void => {
+      signal.removeEventListener('abort', onAbort);
+      client.close({ force: true });
+      if (error) reject(error);
+      else resolve();
+    };
+    const onAbort = (): void => end();
+    const warn = (words: unknown[]): void => host.log({ level: 'warn', message: `Feishu: ${words.join(' ')}` });
+    const client = new sdk.WSClient({
+      appId: settings.app_id,
+      appSecret: settings.app_secret,
+      domain: baseUrl,
+      // The SDK's own client would follow a redirect, with the secret.
+      httpInstance: {
+        request: async ({ url, data }: { url: string; data: object }): Promise<JsonObject> => {
+          const { status, json } = await postToPlatform(url, { hosts: [], baseUrl }, { json: data });
+          return { code: status, data: {}, ...json };
+        },
+      },
+      logger: { error: warn, warn, info() {} },
+      handshakeTimeoutMs: HANDSHAKE_MS,
+      wsConfig: { pingTimeout: PONG_SECONDS },
+      onReady: () => host.log({ level: 'info', message: 'Connected to Feishu.' }),
+      onError: end,
+      // The gateway connects again sooner than the SDK, which waits for up to two minutes.
+      onReconnecting: () => queueMicrotask(() => end(new Error('Feishu closed the connection.'))),
+    });
+    signal.addEventListener('abort', onAbort);
+    client.start({ eventDispatcher: { invoke: handle } }).catch(end);
+  });
+}
