@@ -11,7 +11,7 @@ export interface Statement {
 }
 
 export interface WriteOptions {
-  /** Survives a power cut. Without it, a write survives the death of this process. */
+  /** Survives a power cut. Without it, a write survives the death of this process. Postgres always syncs. */
   sync?: boolean;
 }
 
@@ -20,7 +20,8 @@ export interface Database {
   read<Row>(sql: string, params?: SqlValue[]): Promise<Row[]>;
   /**
    * Applies all statements or none, in the order of the calls to `write`. Gives the rows that they returned, or
-   * undefined when a `required` one returned none. No transaction stays open across an `await`, so none can hold a lock.
+   * undefined when a `required` one returned none. A write that rejects was not applied. No transaction stays open across
+   * a caller's `await`. Other processes' writes come wholly before or after it, but for those that `takesTurns` lets by.
    */
   write<Row>(statements: Statement[], options?: WriteOptions): Promise<Row[] | undefined>;
   close(): Promise<void>;

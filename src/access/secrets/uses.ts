@@ -13,9 +13,11 @@ export async function countUse(
   db: Database,
   allowances: Allowance[],
 ): Promise<(Allowance & { retryAfterMs: number }) | undefined> {
+  // One order of locks for all nodes.
+  const ordered = allowances.toSorted((a, b) => (a.name < b.name ? -1 : 1));
   for (;;) {
     const now = Date.now();
-    if (await db.write(allowances.map((allowance) => oneMore(allowance, now)))) return undefined;
+    if (await db.write(ordered.map((allowance) => oneMore(allowance, now)))) return undefined;
     for (const allowance of allowances) {
       const { owner, skill, name, limit } = allowance;
       const sql =

@@ -76,10 +76,12 @@ export class Courier {
     )) {
       const room = DELIVERIES_PER_SKILL - [...this.#underWay.values()].filter((id) => id === skill).length;
       if (room <= 0 || this.#stopped) continue;
-      const sql = `UPDATE deliveries SET owner = ? WHERE id IN (
+      // Postgres checks only the outer condition again, once another node has let go of the row.
+      const sql = `UPDATE deliveries SET owner = ? WHERE ${DUE} AND id IN (
           SELECT id FROM deliveries WHERE skill = ? AND ${DUE} ORDER BY due_at LIMIT ?)
         RETURNING id, source, skill, input, lineage, attempts, round`;
-      for (const row of (await lease.take<DeliveryRow>([{ sql, params: [lease.owner, skill, ...due, room] }])) ?? []) {
+      const params = [lease.owner, ...due, skill, ...due, room];
+      for (const row of (await lease.take<DeliveryRow>([{ sql, params }])) ?? []) {
         const delivery: Promise<void> = this.#deliver(row).then(() => {
           this.#underWay.delete(delivery);
           this.wake();

@@ -1,51 +1,64 @@
-import pg from 'pg';
-import { messageOf, SkillError } from '../../skill/errors.js';
 import type { Log } from '../../skill/log.js';
 import type { Database, SqlValue, Statement } from '../database.js';
+import { Lane, type Request } from './lane.js';
+import { type Session, unavailable } from './session.js';
+import { Writer } from './writer.js';
 
-export function connectPostgres(url: string, _log: Log): Database {
-  const types = { getTypeParser: (oid: number) => ([20, 21, 23, 700, 701, 1700].includes(oid) ? Number : String) };
-  const pool = new pg.Pool({ connectionString: url, types, connectionTimeoutMillis: 3000, allowExitOnIdle: true });
-  pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
-  const fail = (error: unknown): never => {
-    throw new SkillError('STORE_UNAVAILABLE', `Postgres cannot be used (${messageOf(error)}).`);
-  };
-  const run = async <Row>(on: pg.Pool | pg.PoolClient, sql: string, params: SqlValue[] = []): Promise<Row[]> => {
-    let count = 0;
-    const text = sql.replace(/'[^']*'|\?/g, (found) => (found === '?' ? `$${++count}` : found));
-    return (await on.query(text.replace(/\? \+/, '?::bigint +').replace(/(\$\d+) \+/g, '$1::bigint +'), params))
-      .rows as Row[];
-  };
-  const apply = async <Row>(statements: Statement[]): Promise<Row[] | undefined> => {
-    const client = await pool.connect();
-    try {
-      await client.query('BEGIN; SELECT pg_advisory_xact_lock(1)');
-      let rows: Row[] | undefined = [];
-      for (const { sql, params, each, required } of statements) {
-        for (const values of each ?? []) await run(client, sql, values);
-        const got: Row[] = each ? [] : await run<Row>(client, sql, params);
-        rows = required && got.length === 0 ? undefined : rows.concat(got);
-        if (!rows) break;
-      }
-      await client.query(rows ? 'COMMIT' : 'ROLLBACK');
-      client.release();
-      return rows;
-    } catch (error) {
-      client.release(true);
-      throw error;
+/** As on SQLite, a read sees the writes that were asked for before it, unless they are held up. */
+const WRITES_FIRST_MS = 250;
+
+type Read = Request & Statement;
+
+/** Two connections, one that reads and one that writes. Neither is opened until it is used. */
+export function connectPostgres(url: string, log: Log): Database {
+  return new PostgresDatabase(url, log);
+}
+
+class PostgresDatabase implements Database {
+  readonly #reader: Lane<Read>;
+  readonly #writer: Writer;
+  /** The latest write, until it ends or a read has given up on it. */
+  #ahead: Promise<void> | undefined;
+  #closing: Promise<void> | undefined;
+
+  constructor(url: string, log: Log) {
+    this.#reader = new Lane(url, (group, session) => this.#serve(group, session));
+    this.#writer = new Writer(url, log);
+  }
+
+  read<Row>(sql: string, params: SqlValue[] = []): Promise<Row[]> {
+    if (this.#closing) return Promise.reject(unavailable('the connection is closed'));
+    return new Promise((resolve, reject) =>
+      this.#reader.add({ sql, params, resolve: (rows) => resolve(rows as Row[]), reject }),
+    );
+  }
+
+  write<Row>(statements: Statement[]): Promise<Row[] | undefined> {
+    if (this.#closing) return Promise.reject(unavailable('the connection is closed'));
+    const written = this.#writer.write(statements);
+    const passed = (): void => {
+      if (this.#ahead === ahead) this.#ahead = undefined;
+    };
+    const ahead: Promise<void> = (this.#ahead = written.then(passed, passed));
+    return written as Promise<Row[] | undefined>;
+  }
+
+  close(): Promise<void> {
+    return (this.#closing ??= Promise.all([this.#reader.close(), this.#writer.close()]).then(() => {}));
+  }
+
+  async #serve(group: Read[], session: Session): Promise<void> {
+    const ahead = this.#ahead;
+    if (ahead) {
+      let timer: NodeJS.Timeout | undefined;
+      await Promise.race([ahead, new Promise((resolve) => (timer = setTimeout(resolve, WRITES_FIRST_MS)))]);
+      clearTimeout(timer);
+      if (this.#ahead === ahead) this.#ahead = undefined;
     }
-  };
-  let last: Promise<unknown> = apply([
-    { sql: 'CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)' },
-  ]).catch(() => {});
-  const ready = last;
-  return {
-    read: <Row>(sql: string, params?: SqlValue[]) => ready.then(() => run<Row>(pool, sql, params)).catch(fail),
-    write<Row>(statements: Statement[]) {
-      const written = last.then(() => apply<Row>(statements)).catch(fail);
-      last = written.catch(() => {});
-      return written;
-    },
-    close: () => last.then(() => pool.end()),
-  };
+    const { rows, error } = await session.send(group);
+    for (const found of rows) group.shift()?.resolve(found);
+    if (!error) return;
+    if (session.ended) throw error;
+    group.shift()?.reject(unavailable(error));
+  }
 }

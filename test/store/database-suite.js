@@ -1,0 +1,108 @@
+import { expect, test } from 'vitest';
+import { FileTable } from '../../dist/access/files/file-table.js';
+import { countUse } from '../../dist/access/secrets/uses.js';
+import { MIGRATIONS } from '../../dist/store/migrate.js';
+
+const CHORE = 'INSERT INTO chores (name, at) VALUES (?, ?)';
+
+export const insert = (name) => ({
+  sql: `${CHORE} ON CONFLICT DO NOTHING RETURNING name`,
+  params: [name, 2 ** 52],
+  required: true,
+});
+
+export const namesIn = async (db) => (await db.read('SELECT name FROM chores ORDER BY name')).map(({ name }) => name);
+
+const range = (length) => Array.from({ length }, (_, index) => index);
+
+/** What every database must do. `makeStore` makes an empty one, and gives a function that opens a connection to it. */
+export function databaseSuite(makeStore) {
+  const connect = async (count = 1) => {
+    const open = await makeStore();
+    return Promise.all(range(count).map(() => open()));
+  };
+
+  test('a write is all or nothing, and spares the writes committed with it', async () => {
+    const [db] = await connect();
+    const outcomes = await Promise.allSettled([
+      db.write([insert('a')]),
+      db.write([insert('b'), insert('a')]),
+      db.write([insert('c'), { sql: CHORE, params: ['d', null] }]),
+      db.write([insert('a'), { sql: CHORE, params: ['a', 1] }]),
+      db.write([insert('a')]),
+      db.write([insert('e'), { sql: CHORE, each: [] }, insert('f')], { sync: true }),
+      db.write([{ sql: CHORE, each: ['g', 'h', 'g'].map((name) => [name, 1]) }]),
+      db.write([]),
+    ]);
+    expect(outcomes.map(({ value, reason }) => reason?.code ?? value)).toEqual([
+      [{ name: 'a' }],
+      undefined,
+      'STORE_UNAVAILABLE',
+      undefined,
+      undefined,
+      [{ name: 'e' }, { name: 'f' }],
+      'STORE_UNAVAILABLE',
+      [],
+    ]);
+    expect(await namesIn(db)).toEqual(['a', 'e', 'f']);
+  });
+
+  test('writes apply in order, and a read sees those before it', async () => {
+    const [db] = await connect();
+    const step = (at) => ({ sql: 'UPDATE chores SET at = at + 1 WHERE at = ? RETURNING at', params: [at] });
+    void db.write([{ sql: CHORE, params: ['count', 0] }]);
+    expect(await namesIn(db)).toEqual(['count']);
+    const steps = range(600).map((at) => {
+      if (at % 50 === 7) void db.write([step(at), insert('count')]);
+      return db.write([step(at)]);
+    });
+    expect((await Promise.all(steps)).flat()).toEqual(range(600).map((at) => ({ at: at + 1 })));
+  });
+
+  test('numbers come back as numbers, and a bad read spares the others', async () => {
+    const [db] = await connect();
+    await db.write([{ sql: `${CHORE} RETURNING name`, each: range(5000).map((at) => [`${at}`, 2 ** 40 + at]) }]);
+    const reads = await Promise.allSettled([
+      db.read('SELECT count(*) AS n, sum(at) AS total, max(at) > ? AS big FROM chores', [0.5]),
+      db.read('SELECT nothing FROM nowhere'),
+      db.read("SELECT name, ? + 1 AS next, ? AS part, '?' AS mark FROM chores WHERE name = ?", [2 ** 52, 0.1, '7']),
+    ]);
+    expect(reads.map(({ value, reason }) => reason?.code ?? value)).toEqual([
+      [{ n: 5000, total: 5000 * 2 ** 40 + (4999 * 5000) / 2, big: 1 }],
+      'STORE_UNAVAILABLE',
+      [{ name: '7', next: 2 ** 52 + 1, part: 0.1, mark: '?' }],
+    ]);
+    for (const at of range(600)) expect(await db.read(`SELECT ${at} AS at`)).toEqual([{ at }]);
+  });
+
+  test('text is ordered by its bytes, and any text can be stored', async () => {
+    const [db] = await connect();
+    const names = ['', '\x01', '\x01\x01', '\x01\x02', "'$1?", 'B', '_', 'a', 'a-c', 'ab', 'é', '\uffff', '😀'];
+    await db.write(names.toReversed().map(insert));
+    expect(await namesIn(db)).toEqual(names);
+    expect(await db.write([insert('x\ud800')])).toEqual([{ name: 'x\ufffd' }]);
+    expect(await db.write([insert('y\0z')])).toHaveLength(1);
+    expect(await db.read('SELECT 1 FROM chores WHERE name = ?', ['y\0z'])).toHaveLength(1);
+  });
+
+  test('connections that start together migrate once, and refuse a newer database', async () => {
+    const open = await makeStore();
+    const [db] = await Promise.all(range(6).map(() => open()));
+    expect(await db.read('SELECT version FROM migrations')).toHaveLength(MIGRATIONS.length);
+    await db.write([{ sql: 'INSERT INTO migrations (version) VALUES (999)' }]);
+    await expect(open()).rejects.toThrow('Upgrade Skillyard');
+  });
+
+  test('writers at once keep to quotas', async () => {
+    const dbs = await connect(4);
+    const tables = range(40).map((at) => new FileTable(dbs[at % 4]));
+    await Promise.all(tables.map((table, at) => table.begin({ id: `${at}`, owner: 'a', name: 'f', type: 't' })));
+    const quotas = { caller_bytes: 50, total_bytes: 1000 };
+    const refusals = await Promise.all(tables.map((table, at) => table.reserve(`${at}`, 'a', 10, quotas)));
+    expect(refusals.filter((quota) => !quota)).toHaveLength(5);
+
+    const both = ['A', 'B'].map((name) => ({ owner: '', skill: '', name, limit: 25 }));
+    const spent = await Promise.all(range(60).map((at) => countUse(dbs[at % 4], at % 2 ? both : both.toReversed())));
+    expect(spent.filter((allowance) => !allowance)).toHaveLength(25);
+  });
+}
