@@ -1,3 +1,5 @@
+import { isIP } from 'node:net';
+import { unescape } from 'node:querystring';
 import { Redis } from 'ioredis';
 import { messageOf, SkillError } from '../skill/errors.js';
 import type { Log } from '../skill/log.js';
@@ -5,50 +7,73 @@ import type { ClusterConfig } from '../skill/settings/cluster.js';
 
 const COMMAND_MS = 2000;
 const RECONNECT_MS = 250;
+const KEEP_ALIVE_MS = 5000;
 
 /** A node's connections to Redis. They reconnect for ever, and a command fails at once while its connection is down. */
 export class RedisLink {
   readonly client: Redis;
-  readonly #config: ClusterConfig;
+  readonly #name: string;
+  readonly #url: URL;
+  readonly #log: Log;
   readonly #opened: Redis[] = [];
   #cause = 'no connection yet';
+  #policy = 'noeviction';
 
-  constructor(config: ClusterConfig, log: Log) {
-    this.#config = config;
+  constructor({ name, redis_url }: ClusterConfig, log: Log) {
+    this.#name = name;
+    this.#url = parseUrl(redis_url);
+    this.#log = log;
     this.client = this.connect();
     let down = false;
-    this.client.on('error', () => {
+    this.client.on('error', (error) => {
+      this.#cause = this.#describe(error);
       if (!down) log({ level: 'warn', message: this.unavailable().message });
       down = true;
     });
     this.client.on('ready', () => {
       if (down) log({ level: 'info', message: 'Redis answers again.' });
       down = false;
+      this.#cause = 'the connection was closed';
+      // Some providers refuse the question.
+      this.#checkEviction().catch(() => {});
     });
   }
 
   /** Waits for the first connection, or its failure. */
   async open(): Promise<void> {
+    if (this.client.status === 'ready') return;
     await new Promise((resolve) => this.client.once('ready', resolve).once('error', resolve));
   }
 
   /** One more connection. A `patient` one, for blocking and subscribing, keeps its commands until Redis is back. */
   connect({ patient = false } = {}): Redis {
-    const client = new Redis(this.#config.redis_url, {
+    const { href, protocol, hostname } = this.#url;
+    const client = new Redis(href, {
       retryStrategy: () => RECONNECT_MS,
+      // After a failover the old primary still answers, as a replica.
+      reconnectOnError: ({ message }) => message.includes('READONLY'),
       connectTimeout: COMMAND_MS,
+      keepAlive: KEEP_ALIVE_MS,
+      // Providers route by the name in the handshake, which Node does not send by itself.
+      ...(protocol === 'rediss:' && { tls: isIP(hostname.replace(/^\[|\]$/g, '')) ? {} : { servername: hostname } }),
       ...(patient
         ? { maxRetriesPerRequest: null }
-        : { maxRetriesPerRequest: 0, enableOfflineQueue: false, commandTimeout: COMMAND_MS }),
+        : {
+            maxRetriesPerRequest: 0,
+            enableOfflineQueue: false,
+            // Silence ends the connection, so that only the first commands wait for a Redis that hangs.
+            socketTimeout: COMMAND_MS,
+          }),
     });
-    client.on('error', (error) => (this.#cause = messageOf(error)));
+    // All connections fail alike, and the first one reports it.
+    client.on('error', () => {});
     this.#opened.push(client);
     return client;
   }
 
   /** The name of a key or channel of this cluster. */
   key(name: string): string {
-    return `${this.#config.name}:${name}`;
+    return `${this.#name}:${name}`;
   }
 
   /** Rejects with `STORE_UNAVAILABLE` where the command fails. */
@@ -61,11 +86,36 @@ export class RedisLink {
   }
 
   unavailable(error?: unknown): SkillError {
-    const cause = error && this.client.status === 'ready' ? messageOf(error) : this.#cause;
+    const cause = error && this.client.status === 'ready' ? this.#describe(error) : this.#cause;
     return new SkillError('STORE_UNAVAILABLE', `Redis cannot be used (${cause}). Check it and cluster.redis_url.`);
   }
 
   close(): void {
     for (const client of this.#opened) client.disconnect();
   }
+
+  /** Redis repeats the arguments of a command that it does not know, a password among them. */
+  #describe(error: unknown): string {
+    const text = messageOf(error instanceof AggregateError ? error.errors[0] : error).replace(/\.$/, '');
+    const password = unescape(this.#url.password) || this.#url.searchParams.get('password');
+    return password ? text.replaceAll(password, '***') : text;
+  }
+
+  async #checkEviction(): Promise<void> {
+    const policy = /^maxmemory_policy:(\S+)/m.exec(await this.client.info('memory'))?.[1] ?? 'noeviction';
+    if (policy !== 'noeviction' && policy !== this.#policy) {
+      const message = `Redis has maxmemory-policy ${policy}, so it may drop queued calls and limits when it is full. Set it to noeviction.`;
+      this.#log({ level: 'warn', message });
+    }
+    this.#policy = policy;
+  }
+}
+
+function parseUrl(text: string): URL {
+  const url = URL.canParse(text.trim()) ? new URL(text.trim()) : undefined;
+  if (url?.hostname && /^rediss?:$/.test(url.protocol) && /^\/?\d*$/.test(url.pathname) && !url.hash) return url;
+  // The text is not repeated, since it may hold a password.
+  const message =
+    'cluster.redis_url must read redis://[user:password@]host[:port][/number], or rediss:// for TLS. Percent-encode any of / ? # in the password.';
+  throw new SkillError('STORE_UNAVAILABLE', message, { retryable: false });
 }

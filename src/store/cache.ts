@@ -1,4 +1,5 @@
 import type { LRUCache } from 'lru-cache';
+import type { Call } from '../skill/call.js';
 import { SkillError } from '../skill/errors.js';
 
 /** Text under keys, kept until it expires or its room is needed. Rejects with `TOO_LARGE` past the bounds below. */
@@ -6,6 +7,8 @@ export interface Cache {
   get(scope: string, key: string): Promise<string | undefined>;
   set(scope: string, key: string, value: string, ttlMs?: number): Promise<void>;
   delete(scope: string, key: string): Promise<void>;
+  /** For a cache that can be out of reach: the calls that found it so, which are not to be blamed for failing. */
+  readonly outages?: WeakMap<Call, SkillError>;
 }
 
 const MAX_KEY_BYTES = 1024;
@@ -20,14 +23,14 @@ export function createMemoryCache({ maxBytes }: { maxBytes: number }): Cache {
       ({ LRUCache }) =>
         new LRUCache<string, string>({
           maxSize: Math.max(maxBytes, 1),
-          sizeCalculation: (value, key) => ENTRY_BYTES + Buffer.byteLength(key) + Buffer.byteLength(value),
+          sizeCalculation: (value, key) => entryBytes(key, value),
         }),
     ));
   return {
     get: async (scope, key) => (await open()).get(scopedKey(scope, key)),
     async set(scope, key, value, ttlMs) {
       const entries = await open();
-      checkSize('value', value, MAX_VALUE_BYTES);
+      checkValue(value);
       entries.set(scopedKey(scope, key), value, { ttl: Math.ceil(ttlMs ?? 0) });
     },
     async delete(scope, key) {
@@ -36,7 +39,15 @@ export function createMemoryCache({ maxBytes }: { maxBytes: number }): Cache {
   };
 }
 
-function scopedKey(scope: string, key: string): string {
+export function entryBytes(scopedKey: string, value: string): number {
+  return ENTRY_BYTES + Buffer.byteLength(scopedKey) + Buffer.byteLength(value);
+}
+
+export function checkValue(value: string): void {
+  checkSize('value', value, MAX_VALUE_BYTES);
+}
+
+export function scopedKey(scope: string, key: string): string {
   checkSize('key', key, MAX_KEY_BYTES);
   return `${scope.length}:${scope}${key}`;
 }

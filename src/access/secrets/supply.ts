@@ -26,7 +26,7 @@ export class Supply {
   readonly #parts: SecretParts;
   readonly #lookup: Lookup;
   /** Keeps an identity from being a digest that a guess at the value could be checked against. */
-  readonly #salt = randomUUID();
+  readonly #salt: string;
   readonly #provisions = new LRUCache<string, Provision>({
     maxSize: CACHED_MASK_SIZE,
     sizeCalculation: ({ mask }) => Math.min(mask.size, CACHED_MASK_SIZE),
@@ -34,6 +34,8 @@ export class Supply {
 
   constructor(parts: SecretParts) {
     this.#parts = parts;
+    // An identity scopes `context.cache`, so the nodes of a cluster must agree on it.
+    this.#salt = parts.cluster ? parts.key.derive('secrets identity').toString('hex') : randomUUID();
     this.#lookup = new Lookup(parts);
   }
 

@@ -3,12 +3,11 @@ import type { Settings } from '../../skill/settings.js';
 import type { Skill } from '../../skill/skill.js';
 import { WaitQueue } from '../../skill/wait-queue.js';
 import type { SharedState } from '../../store/shared-state.js';
+import { inSharedTurn, type SharedGate } from '../shared-gate.js';
 import type { Handler, Stage } from '../stage.js';
 
-export interface Gate {
-  queue: WaitQueue<void>;
+export interface Gate extends SharedGate {
   running: number;
-  limit: number;
 }
 
 /**
@@ -19,18 +18,21 @@ export function admit(
   { id, version, manifest }: Skill,
   gates: Map<string, Gate>,
   settings: () => Settings,
-  _shared?: SharedState,
+  shared?: SharedState,
 ): Stage {
   const { max_concurrent, queue_timeout_ms } = manifest.limits;
+  const name = `${id}@${version}`;
   let gate: Gate | undefined;
   if (max_concurrent !== undefined) {
-    gate = gates.get(`${id}@${version}`) ?? { queue: new WaitQueue(id), running: 0, limit: max_concurrent };
+    gate = gates.get(name) ?? { name, queue: new WaitQueue(id), attended: false, running: 0, limit: max_concurrent };
     gate.limit = max_concurrent;
-    gates.set(`${id}@${version}`, gate);
+    gates.set(name, gate);
   }
   return (next) => (call) => {
     call.waitUntil = performance.now() + queue_timeout_ms;
-    return gate ? inTurn(gate, call, next, settings().limits.queue) : next(call);
+    if (!gate) return next(call);
+    const capacity = settings().limits.queue;
+    return shared ? inSharedTurn(shared.permits, gate, call, next, capacity) : inTurn(gate, call, next, capacity);
   };
 }
 
@@ -41,6 +43,6 @@ async function inTurn(gate: Gate, call: Call, next: Handler, capacity: number): 
     return await next(call);
   } finally {
     gate.running--;
-    while (gate.running < gate.limit && gate.queue.grant()) gate.running++;
+    while (gate.running < gate.limit && gate.queue.grant(undefined)) gate.running++;
   }
 }

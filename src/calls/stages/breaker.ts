@@ -1,14 +1,20 @@
+import { hash } from 'node:crypto';
 import { isSkillFault } from '../../skill/blame.js';
-import { asSkillError, SkillError } from '../../skill/errors.js';
+import type { Call } from '../../skill/call.js';
+import { asSkillError, cancelled, SkillError } from '../../skill/errors.js';
 import type { Log } from '../../skill/log.js';
 import type { Skill, Snapshot } from '../../skill/skill.js';
 import type { SharedState } from '../../store/shared-state.js';
-import { Circuit } from '../circuit.js';
+import { Circuit, type Outcome } from '../circuit.js';
+import { SharedCircuit } from '../shared-circuit.js';
 import type { Stage } from '../stage.js';
 
+type Circuits = WeakMap<Skill, Circuit>;
+
 /** Stops sending attempts to a skill version that mostly fails. Callers' mistakes count for nothing. `circuits` learns of each that opens. */
-export function breaker(skill: Skill, circuits: WeakMap<Skill, Circuit>, log: Log, _shared?: SharedState): Stage {
-  const { id, version, manifest } = skill;
+export function breaker(skill: Skill, circuits: Circuits, log: Log, shared?: SharedState): Stage {
+  if (shared) return sharedBreaker(skill, circuits, log, shared);
+  const { manifest } = skill;
   let circuit = new Circuit(manifest.circuit_breaker);
   let failingCode: Snapshot | undefined;
   return (next) => async (call) => {
@@ -17,39 +23,84 @@ export function breaker(skill: Skill, circuits: WeakMap<Skill, Circuit>, log: Lo
       circuit = new Circuit(manifest.circuit_breaker);
     const judge = circuit;
     const pass = judge.enter(Date.now());
-    if (pass === 'refused') throw circuitOpen(skill, judge.retryAfterMs(Date.now()));
+    if (pass === 'refused') throw circuitOpen(skill, judge);
     try {
       const output = await next(call);
       judge.leave(pass, 'success', Date.now());
-      if (pass === 'probe')
-        log({
-          level: 'info',
-          skill: id,
-          trace_id: call.traceId,
-          message: `The circuit of ${id}@${version} has closed again.`,
-        });
+      if (pass === 'probe') logClosed(log, skill, call);
       return output;
     } catch (thrown) {
       const error = asSkillError(thrown);
       const wasOpen = judge.isOpen;
-      judge.leave(pass, isSkillFault(error.code) && !error.details.waiting ? 'failure' : 'neither', Date.now());
+      judge.leave(pass, outcomeOf(error), Date.now());
       if (judge.isOpen && !wasOpen) {
         failingCode = skill.code.ready;
         circuits.set(skill, judge);
-        log({
-          level: 'warn',
-          event: 'circuit_opened',
-          skill: id,
-          trace_id: call.traceId,
-          message: `The circuit of ${id}@${version} has opened, after ${error.code}.`,
-        });
+        logOpened(log, skill, call, error);
       }
       throw error;
     }
   };
 }
 
-function circuitOpen({ id }: Skill, retryAfterMs: number): SkillError {
+function sharedBreaker(skill: Skill, circuits: Circuits, log: Log, shared: SharedState): Stage {
+  let current: { digest: string; circuit: SharedCircuit } | undefined;
+  const circuitOf = ({ digest }: Snapshot): SharedCircuit => {
+    if (current?.digest !== digest) {
+      // Any edit names another circuit, and so gets a fresh start.
+      const state = hash('sha256', JSON.stringify([digest, skill.manifest, skill.config, skill.allowedHosts]));
+      const name = `${skill.id}@${skill.version}:${state.slice(0, 16)}`;
+      current = { digest, circuit: new SharedCircuit(skill.manifest.circuit_breaker, shared, name) };
+      circuits.set(skill, current.circuit);
+    }
+    return current.circuit;
+  };
+  return (next) => async (call) => {
+    const circuit = circuitOf(skill.code.ready ?? (await built(skill, call)));
+    const pass = await circuit.admit();
+    if (!pass) throw circuitOpen(skill, circuit);
+    try {
+      const output = await next(call);
+      await pass.leave('success');
+      if (pass.probe) logClosed(log, skill, call);
+      return output;
+    } catch (thrown) {
+      const error = excused(asSkillError(thrown), shared.cache.outages?.get(call));
+      if (await pass.leave(outcomeOf(error))) logOpened(log, skill, call, error);
+      throw error;
+    }
+  };
+}
+
+function built({ code }: Skill, { cancellation }: Call): Promise<Snapshot> {
+  return new Promise((resolve, reject) => {
+    if (cancellation.reason) throw cancelled();
+    cancellation.on(() => reject(cancelled()));
+    code.prepare().then(resolve, reject);
+  });
+}
+
+/** Code that throws what `context.cache` threw at it has done nothing wrong. */
+function excused(error: SkillError, outage: SkillError | undefined): SkillError {
+  if (!outage || error.code !== 'SKILL_EXECUTION_FAILED' || !error.message.includes(outage.message)) return error;
+  return new SkillError(outage.code, error.message, { noEffect: error.noEffect, cause: error });
+}
+
+function outcomeOf({ code, details }: SkillError): Outcome {
+  return isSkillFault(code) && !details.waiting ? 'failure' : 'neither';
+}
+
+function logOpened(log: Log, { id, version }: Skill, { traceId }: Call, { code }: SkillError): void {
+  const message = `The circuit of ${id}@${version} has opened, after ${code}.`;
+  log({ level: 'warn', event: 'circuit_opened', skill: id, trace_id: traceId, message });
+}
+
+function logClosed(log: Log, { id, version }: Skill, { traceId }: Call): void {
+  log({ level: 'info', skill: id, trace_id: traceId, message: `The circuit of ${id}@${version} has closed again.` });
+}
+
+function circuitOpen({ id }: Skill, circuit: Circuit): SkillError {
+  const retryAfterMs = circuit.retryAfterMs(Date.now());
   return new SkillError(
     'CIRCUIT_OPEN',
     `"${id}" has failed too often and is being given a rest. Nothing ran; try again in ${retryAfterMs} ms.`,

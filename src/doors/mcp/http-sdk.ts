@@ -3,6 +3,8 @@ import { createMcpHandler, type McpHttpHandler, type McpServerFactory } from '@m
 import { isObject } from '../../skill/json.js';
 import type { Log } from '../../skill/log.js';
 import type { Link } from './client.js';
+import { requestIdOf } from './plain-request.js';
+import { followCancellation } from './relay.js';
 import type { McpExchange, Scope } from './scope.js';
 import { type CancellationOf, createSdkServer } from './sdk-server.js';
 
@@ -26,6 +28,8 @@ export class HttpSdk {
     const { scope, request, response, message, cancellation } = exchange;
     const controller = new AbortController();
     cancellation.on(() => controller.abort());
+    for (const id of Array.isArray(message) && scope.runtime.shared ? message.map(requestIdOf) : [])
+      if (id !== undefined) followCancellation(exchange, id, cancellationOf(id));
     const extra: Passed = { scope, link, cancellationOf };
     const headers = Object.entries(request.headers).map(([name, value]): [string, string] => [name, String(value)]);
     const subscribes = isObject(message) && message.method === 'subscriptions/listen';

@@ -1,10 +1,13 @@
 import { randomUUID } from 'node:crypto';
+import type { Cancellation } from '../../skill/cancellation.js';
 import { isObject } from '../../skill/json.js';
 import { canElicit, includesInfo, type Link } from './client.js';
-import { Questions } from './questions.js';
+import { requestIdOf } from './plain-request.js';
+import { Questions, type Send } from './questions.js';
+import { followAnswers, followCancellation, relay, SESSION_HEADER } from './relay.js';
 import type { McpExchange } from './scope.js';
 
-export const SESSION_HEADER = 'mcp-session-id';
+export { SESSION_HEADER };
 
 const ELICITS = '.elicits';
 const MAX_LOG_READERS = 4096;
@@ -18,13 +21,14 @@ const UNSTATED_REVISION = '2025-03-26';
  * outlives a restart. A client that alters its id misstates only its own abilities.
  */
 export class HttpSessions {
-  readonly questions = new Questions();
+  readonly questions = new HttpQuestions();
   /** Oldest first. */
   readonly #logReaders = new Set<string>();
 
   /** Takes note of a message on its way to the SDK. */
   observe(exchange: McpExchange): void {
     const { message, response } = exchange;
+    relay(exchange);
     if (!isObject(message)) return;
     const params = isObject(message.params) ? message.params : {};
     if (message.method === 'initialize') {
@@ -32,6 +36,8 @@ export class HttpSessions {
     }
     const reader = message.method === 'logging/setLevel' && readerOf(exchange);
     if (!reader) return;
+    const marks = exchange.scope.runtime.shared?.logReaders;
+    if (marks) return void marks.set(reader, includesInfo(params.level) ? Date.now() : undefined).catch(() => {});
     this.#logReaders.delete(reader);
     if (includesInfo(params.level)) this.#logReaders.add(reader);
     const [oldest] = this.#logReaders;
@@ -40,15 +46,50 @@ export class HttpSessions {
 
   linkFor(exchange: McpExchange): Link {
     const { headers } = exchange.request;
+    const { shared } = exchange.scope.runtime;
+    if (shared) followCancellation(exchange, requestIdOf(exchange.message), exchange.cancellation);
     return {
       offersTasks: true,
       legacyClient: () => ({
         revision: (headers['mcp-protocol-version'] as string | undefined) ?? UNSTATED_REVISION,
         elicits: (headers[SESSION_HEADER] as string | undefined)?.endsWith(ELICITS) ?? false,
-        wantsInfo: this.#logReaders.size > 0 && this.#logReaders.has(readerOf(exchange) ?? ''),
+        wantsInfo: shared
+          ? shared.logReaders.get(readerOf(exchange) ?? '') !== undefined
+          : this.#logReaders.size > 0 && this.#logReaders.has(readerOf(exchange) ?? ''),
       }),
-      ask: (request, send, cancellation) => this.questions.ask(exchange.scope.caller.id, request, send, cancellation),
+      ask: (request, send, cancellation) => this.questions.ask(exchange, request, send, cancellation),
     };
+  }
+}
+
+/** Questions whose answers may reach another server. */
+class HttpQuestions {
+  readonly #questions = new Questions();
+  readonly #askedHere = new Set<unknown>();
+
+  async ask(exchange: McpExchange, request: object, send: Send, cancellation?: Cancellation): Promise<unknown> {
+    const callerId = exchange.scope.caller.id;
+    let id: unknown;
+    const noteId: Send = (message) => {
+      if ('id' in message) this.#askedHere.add((id = message.id));
+      send(message);
+    };
+    const stopFollowing = followAnswers(exchange, (answer) => this.#questions.receive(callerId, answer));
+    try {
+      return await this.#questions.ask(callerId, request, noteId, cancellation);
+    } finally {
+      stopFollowing?.();
+      this.#askedHere.delete(id);
+    }
+  }
+
+  /** Returns false for a message that answers no question of this server's. */
+  receive(callerId: string, message: unknown): boolean {
+    return isObject(message) && this.#askedHere.has(message.id) && this.#questions.receive(callerId, message);
+  }
+
+  close(): void {
+    this.#questions.close();
   }
 }
 

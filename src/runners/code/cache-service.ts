@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Assignment } from '../../sandbox/process/skill-process.js';
+import { SkillError } from '../../skill/errors.js';
 import type { Cache } from '../../store/cache.js';
 
 /** Stands in a caller's scope for an entry of `onInit` that this caller has deleted. No JSON text is empty. */
@@ -14,7 +15,7 @@ export function createCacheService(
   { skill, snapshot, secrets }: Pick<Assignment, 'skill' | 'snapshot' | 'secrets'>,
 ): Assignment['serveCache'] {
   let codeScope: string | undefined;
-  return async (method, { key, value, ttlSeconds }, call) => {
+  const serve: Assignment['serveCache'] = async (method, { key, value, ttlSeconds }, call) => {
     if (typeof key !== 'string') throw new TypeError(`A cache key must be a string, not ${typeof key}.`);
     const common = (codeScope ??= createHash('sha256')
       .update(JSON.stringify([skill.id, skill.version, snapshot.digest, skill.config, secrets?.identity]))
@@ -29,6 +30,13 @@ export function createCacheService(
     else throw new TypeError('The host knows no such request.');
     return null;
   };
+  const { outages } = cache;
+  if (!outages) return serve;
+  return (method, params, call) =>
+    serve(method, params, call).catch((error: unknown) => {
+      if (call && error instanceof SkillError && error.code === 'STORE_UNAVAILABLE') outages.set(call, error);
+      throw error;
+    });
 }
 
 function toMs(ttlSeconds: unknown): number | undefined {
