@@ -22,6 +22,10 @@ export interface CatalogEntry {
   readonly broken: boolean;
 }
 
+export interface EntryServices extends CodeServices, Pick<Skill, 'placeOf'> {
+  settings: SettingsFile;
+}
+
 export class Entry implements CatalogEntry {
   readonly id: string;
   readonly version: string;
@@ -41,11 +45,11 @@ export class Entry implements CatalogEntry {
     folder: string,
     read: ReadManifest,
     previous: Entry | undefined,
-    services: CodeServices & { settings: SettingsFile },
+    services: EntryServices,
   ): Promise<Entry> {
     const entry = new Entry(folder, read, previous, services);
     entry.#problems = read.problems.map((problem) => ({ ...problem, file: `${folder}/${problem.file}` }));
-    await entry.#configure(services.settings, previous && previous.#skill);
+    await entry.#configure(services, previous && previous.#skill);
     const same = previous?.read === read && previous.#skill === entry.#skill;
     return same && isDeepStrictEqual(previous.#problems, entry.#problems) ? previous : entry;
   }
@@ -95,7 +99,7 @@ export class Entry implements CatalogEntry {
     return !this.skill || this.code.failed;
   }
 
-  async #configure(settings: SettingsFile, previous: Skill | undefined): Promise<void> {
+  async #configure({ settings, placeOf }: EntryServices, previous: Skill | undefined): Promise<void> {
     const { manifest, defaults, lines } = this.read;
     if (!manifest || !defaults) return;
     const { id, version, folder } = this;
@@ -108,7 +112,8 @@ export class Entry implements CatalogEntry {
     }
     if (problems.length > 0) return;
     const allowedHosts = given?.allowed_hosts ?? manifest.network_policy.allowed_hosts;
-    const skill = { id, version, folder, manifest, stated: Object.keys(lines), config, allowedHosts, code };
+    const stated = Object.keys(lines);
+    const skill = { id, version, folder, manifest, stated, config, allowedHosts, code, ...(placeOf && { placeOf }) };
     this.#skill = previous?.code === code && isDeepStrictEqual(skill, previous) ? previous : skill;
   }
 }

@@ -3,18 +3,19 @@ import { setImmediate } from 'node:timers/promises';
 import { messageOf } from '../skill/errors.js';
 import type { Log } from '../skill/log.js';
 import { formatProblem, type Problem } from '../skill/problem.js';
-import { type CatalogEntry, Entry } from './catalog-entry.js';
+import type { Limits } from '../skill/settings.js';
+import { type CatalogEntry, Entry, type EntryServices } from './catalog-entry.js';
 import { BackgroundBuilds } from './code/background-builds.js';
 import { Builder } from './code/builder.js';
-import type { CodeServices } from './code/folder-code.js';
 import { digestOfBuild } from './digest.js';
-import { discover, marksFolder, type SkillFolder } from './discover.js';
+import { type Discovery, discover, marksFolder, type SkillFolder } from './discover.js';
 import { DiskCache } from './disk-cache.js';
 import { type EntryIndex, indexEntries, settingsForNoSkill } from './entry-index.js';
 import { FolderWatcher } from './folder-watcher.js';
 import { parentOf, SKILLS } from './layout.js';
 import { Listeners } from './listeners.js';
 import { type ReadManifest, readManifest } from './manifest/manifest-reader.js';
+import type { Mirror } from './mirror.js';
 import type { CheckWorkflow } from './relations/workflows.js';
 import type { SettingsFile } from './settings-file.js';
 import { isError } from './yaml/finding.js';
@@ -27,6 +28,8 @@ export interface CatalogOptions {
   settings: SettingsFile;
   log: Log;
   watch: boolean;
+  /** In a cluster, it is read in place of the project's own folders. */
+  mirror?: Mirror | undefined;
 }
 
 export interface Catalog {
@@ -34,6 +37,8 @@ export interface Catalog {
   entries(): CatalogEntry[];
   /** In ascending order. */
   versionsOf(id: string): readonly CatalogEntry[];
+  /** Where a folder such as `skills/echo` lies on this machine. */
+  pathOf(folder: string): string;
   /** Those that belong to no one skill. */
   readonly problems: Problem[];
   /** Checks every skill's code without installing its dependencies. */
@@ -56,7 +61,7 @@ export async function openCatalog(options: CatalogOptions): Promise<Catalog> {
 
 class FolderCatalog implements Catalog {
   readonly #options: CatalogOptions;
-  readonly #services: CodeServices & { settings: SettingsFile };
+  readonly #services: EntryServices;
   readonly #manifests: DiskCache<ReadManifest>;
   readonly #listeners: Listeners;
   readonly #watcher: FolderWatcher | undefined;
@@ -64,6 +69,8 @@ class FolderCatalog implements Catalog {
   readonly #unsubscribe: () => void;
   readonly #byFolder = new Map<string, Entry>();
   #index: EntryIndex = new Map();
+  /** The mirror's places, as they were when the entries were read. */
+  #places: Mirror['places'] = new Map();
   #checkWorkflow: CheckWorkflow | undefined;
   #strays: Problem[] = [];
   #logged = new Set<string>();
@@ -72,16 +79,24 @@ class FolderCatalog implements Catalog {
   #closed = false;
 
   constructor(options: CatalogOptions) {
-    const { dir, stateDir, settings, log, watch } = options;
+    const { dir, stateDir, settings, log, watch, mirror } = options;
     const build = digestOfBuild();
     this.#options = options;
     this.#listeners = new Listeners(log);
-    this.#manifests = new DiskCache(join(stateDir, 'cache/manifests.json'), build);
-    const builder = new Builder({ dir, stateDir, build, limits: () => settings.current.limits });
-    this.#services = { settings, builder, onChange: (folder) => this.#codeChanged(folder) };
+    const cacheDir = join(stateDir, mirror ? 'cache/cluster' : 'cache');
+    this.#manifests = new DiskCache(join(cacheDir, 'manifests.json'), build);
+    const placeOf = (folder: string): string => this.#placeOf(folder, this.#places);
+    const limits = (): Limits => settings.current.limits;
+    const builder = new Builder({ dir, stateDir, cacheDir, build, limits, placeOf, mirror });
+    this.#services = { settings, builder, onChange: (folder) => this.#codeChanged(folder), ...(mirror && { placeOf }) };
+    mirror?.follow(() => {
+      this.#enqueue(new Set(), true);
+      return this.#updating;
+    });
     this.#unsubscribe = settings.onChange(() => this.#enqueue(new Set([SKILLS]), false));
     if (!watch) return;
     this.#background = new BackgroundBuilds();
+    if (mirror) return;
     this.#watcher = new FolderWatcher({
       dir,
       log,
@@ -109,6 +124,10 @@ class FolderCatalog implements Catalog {
 
   versionsOf(id: string): readonly CatalogEntry[] {
     return this.#index.get(id) ?? NONE;
+  }
+
+  pathOf(folder: string): string {
+    return join(this.#placeOf(folder, this.#places), folder);
   }
 
   async verify(): Promise<void> {
@@ -150,21 +169,23 @@ class FolderCatalog implements Catalog {
   async #update(noticed: Set<string>, edited: boolean): Promise<void> {
     // A change may have been noticed before its folder was known to be a skill.
     const scopes = new Set(Array.from(noticed, (scope) => this.#skillAround(scope) ?? scope));
-    const { dir, settings } = this.#options;
+    const { settings, mirror } = this.#options;
+    const places = mirror?.places ?? this.#places;
+    for (const folder of [...places.keys(), ...this.#places.keys()])
+      if (places.get(folder) !== this.#places.get(folder)) scopes.add(folder);
     const inScope = (path: string): boolean => path !== '' && (scopes.has(path) || inScope(parentOf(path)));
-    const watcher = this.#watcher;
-    watcher?.removeWhere(inScope);
-    const enter = watcher && ((folder: string) => watcher.add(folder));
-    const found = [...scopes]
-      .filter((scope) => !inScope(parentOf(scope)))
-      .map((scope) => discover(scope, this.#skillAround(parentOf(scope)) !== undefined, { dir, enter }));
+    const found = mirror
+      ? [...places].flatMap(([folder, dir]) =>
+          inScope(folder) ? discover(folder, false, { dir, enter: undefined }) : [],
+        )
+      : this.#discoverOwn(scopes, inScope);
 
     const fresh = new Map<string, { entry: Entry; source: SkillFolder }>();
-    const reading = { dir, cache: this.#manifests, maxBytes: settings.current.limits.manifest_bytes };
+    const reading = { cache: this.#manifests, maxBytes: settings.current.limits.manifest_bytes };
     const pause = pauser();
     for (const source of found.flatMap(({ skills }) => skills)) {
       const { folder } = source;
-      const read = await readManifest(source, reading);
+      const read = await readManifest(source, { ...reading, dir: this.#placeOf(folder, places) });
       if (read.manifest?.workflow) {
         this.#checkWorkflow ??= (await import('../skill/workflow/check-workflow.js')).checkWorkflow;
       }
@@ -175,6 +196,7 @@ class FolderCatalog implements Catalog {
       await pause();
     }
 
+    this.#places = places;
     let changed = false;
     for (const [folder, { code }] of this.#byFolder) {
       if (!inScope(folder) || fresh.get(folder)?.entry.code === code) continue;
@@ -197,8 +219,25 @@ class FolderCatalog implements Catalog {
     if (changed || !edited) this.#announce();
   }
 
+  #discoverOwn(scopes: Set<string>, inScope: (path: string) => boolean): Discovery[] {
+    const { dir } = this.#options;
+    const watcher = this.#watcher;
+    watcher?.removeWhere(inScope);
+    const enter = watcher && ((folder: string) => watcher.add(folder));
+    return [...scopes]
+      .filter((scope) => !inScope(parentOf(scope)))
+      .map((scope) => discover(scope, this.#skillAround(parentOf(scope)) !== undefined, { dir, enter }));
+  }
+
+  #placeOf(folder: string, places: Mirror['places']): string {
+    const { dir, stateDir, mirror } = this.#options;
+    if (!mirror) return dir;
+    // No skills lie in the state folder, so one that the cluster lacks is never read from the project instead.
+    return folder === '' ? stateDir : (places.get(folder) ?? this.#placeOf(parentOf(folder), places));
+  }
+
   #announce(): void {
-    if (this.#watcher) {
+    if (this.#options.watch) {
       const known = this.#logged;
       this.#logged = new Set();
       this.#report(this.problems, undefined, known);
@@ -211,7 +250,7 @@ class FolderCatalog implements Catalog {
   #codeChanged(folder: string): void {
     const entry = this.#byFolder.get(folder);
     if (this.#closed || !entry) return;
-    if (this.#watcher) this.#report(entry.code.problems, entry.id, new Set());
+    if (this.#options.watch) this.#report(entry.code.problems, entry.id, new Set());
     this.#listeners.notify();
   }
 

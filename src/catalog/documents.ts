@@ -6,7 +6,7 @@ import type { JsonObject } from '../skill/json.js';
 import type { SkillDetail } from '../skill/listing.js';
 import type { Skill } from '../skill/skill.js';
 import { MANUAL, targetWithin } from './layout.js';
-import { listBundle, manualOf, noSuchFile, readBundled } from './manual/bundle.js';
+import { listBundle, manualOf, noSuchFile, readBundled, rootOf } from './manual/bundle.js';
 import { splitManual } from './manual/split-manual.js';
 import type { ProjectParts } from './parts.js';
 
@@ -65,7 +65,7 @@ export class Documents {
   texts(caller: Caller, ref: string): Pick<SkillDetail, 'manual' | 'readme'> {
     const skill = this.#parts.directory.find(caller, ref);
     if (!skill) return {};
-    const root = `${this.#parts.dir}/${skill.folder}`;
+    const root = rootOf(this.#parts.dir, skill);
     const manual = manualOf(root);
     const readme = targetWithin(root, `${root}/${README}`);
     return {

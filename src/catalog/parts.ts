@@ -1,4 +1,5 @@
 import type { Audit } from '../access/audit.js';
+import type { FileStore } from '../access/files/file-store.js';
 import type { ProjectKey } from '../access/project-key.js';
 import type { Log } from '../skill/log.js';
 import type { Settings } from '../skill/settings.js';
@@ -8,6 +9,7 @@ import type { Lease } from '../store/lease.js';
 import type { Revisions } from '../store/revisions.js';
 import type { SharedState } from '../store/shared-state.js';
 import type { Catalog } from './catalog.js';
+import type { BlobStore, Mirror } from './mirror.js';
 import type { Directory } from './releases/directory.js';
 import type { Releases } from './releases/releases.js';
 
@@ -26,7 +28,12 @@ export interface ProjectParts {
   catalog: Catalog;
   releases: Releases;
   directory: Directory;
-  /** Both are undefined on a single machine. */
+  /** Undefined in a cluster that has no `cluster.files`. */
+  fileStore: FileStore | undefined;
+  /** These are undefined on a single machine. */
   cluster: ClusterConfig | undefined;
   shared: SharedState | undefined;
+  blobs: BlobStore | undefined;
+  /** Undefined also where the catalog reads the project's own folders. */
+  mirror: Mirror | undefined;
 }

@@ -1,16 +1,14 @@
 import { existsSync } from 'node:fs';
-import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { type Grant, grantFor, saveGrant } from '../access/secrets/grants.js';
 import { digestOfFiles } from '../authoring/packages/contents.js';
 import { readFolder } from '../authoring/packages/read-folder.js';
-import type { Files } from '../catalog/code/source.js';
 import { followFolders, RELEASES_TOPIC } from '../catalog/releases/release-rows.js';
 import type { Caller } from '../skill/caller.js';
 import { asSkillError } from '../skill/errors.js';
 import type { Statement } from '../store/database.js';
 import type { MarketParts, ProjectView } from './parts.js';
+import { placementOf } from './placement.js';
 import { prospectOf } from './review.js';
 import { eventOf, folderOf, move, type Row, type StoredApproval } from './rows.js';
 import type { Vault } from './vault.js';
@@ -24,22 +22,20 @@ const LOOK_EVERY_MS = 20;
  * order leaves the earlier version serving until the last one.
  */
 export async function release(parts: MarketParts, row: Row, vault: Vault, closing: AbortSignal): Promise<void> {
-  const { db, audit, dir } = parts;
+  const { db, audit } = parts;
   const approval = JSON.parse(row.approval ?? '') as StoredApproval;
   // The approval is the authority, and the audit log names who gave it.
   const reviewer: Caller = { id: row.decided_by ?? '', roles: ['admin'], door: approval.door };
-  const target = join(dir, folderOf(row));
-  // No catalog looks into a folder whose name starts with a dot.
-  const hidden = join(dirname(target), `.release-${row.id}`);
+  await parts.mirror?.catchUp();
+  const target = parts.catalog.pathOf(folderOf(row));
+  const placement = placementOf(parts, row);
   const dependants = parts.catalog
     .entries()
     .flatMap(({ id, version, skill }) => (skill?.manifest.dependencies.length ? [`${id}@${version}`] : []));
   let placed = false;
   try {
     if (!existsSync(target)) {
-      await writeDurably(hidden, await vault.files(row));
-      await prepare(parts, row, approval, reviewer);
-      await rename(hidden, target);
+      await placement.put(await vault.files(row), () => prepare(parts, row, approval, reviewer));
     } else if (digestOfFiles(readFolder(target, parts.settings().limits).files) !== row.digest) {
       throw invalid(`${folderOf(row)} holds other files. Move them away.`);
     }
@@ -55,8 +51,7 @@ export async function release(parts: MarketParts, row: Row, vault: Vault, closin
   } catch (thrown) {
     const { code, message: reason } = asSkillError(thrown);
     if (closing.aborted || code === 'STORE_UNAVAILABLE') throw thrown;
-    if (placed) await rename(target, hidden);
-    await rm(hidden, { recursive: true, force: true }).catch(() => {});
+    await placement.undo(placed);
     const undecided = { decided_by: null, decided_at: null, approval: null };
     const undone = move(row.id, ['releasing'], { status: 'in_review', reason, ...undecided });
     await db.write([undone, dropGrantsOf(row), audit.statement(eventOf(row, 'undone', reviewer, { reason }))], {
@@ -89,15 +84,6 @@ async function prepare(parts: MarketParts, row: Row, approval: StoredApproval, r
 
 function dropGrantsOf(row: Row): Statement {
   return { sql: 'DELETE FROM secret_grants WHERE skill = ? AND folder = ?', params: [row.skill, folderOf(row)] };
-}
-
-/** After a power cut, a file that was cut short would be served as if it had been approved. */
-async function writeDurably(root: string, files: Files): Promise<void> {
-  await rm(root, { recursive: true, force: true });
-  for (const [path, content] of files) {
-    await mkdir(dirname(join(root, path)), { recursive: true });
-    await writeFile(join(root, path), content, { flush: true });
-  }
 }
 
 /** A server's catalog notices the folder by itself. A command's does not, so it opens the project anew. */

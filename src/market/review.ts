@@ -1,6 +1,5 @@
 import { hash } from 'node:crypto';
 import { lstatSync } from 'node:fs';
-import { join } from 'node:path';
 import { isAdmin } from '../access/permissions.js';
 import { rulesAdmit } from '../access/role-rules.js';
 import { lapseOf, readGrants } from '../access/secrets/grants.js';
@@ -44,6 +43,7 @@ export async function compare(
   files: Files,
 ): Promise<Comparison | undefined> {
   const { db, releases, settings } = parts;
+  await parts.mirror?.catchUp();
   const history = await db.read<SummaryRow>(`${SUMMARIES} WHERE skill = ? AND status IN ('releasing', 'released')`, [
     row.skill,
   ]);
@@ -79,7 +79,7 @@ export async function compare(
 
 /** Empty for a new skill, and undefined for one that the caller may not call. */
 export function earlierFiles(
-  { releases, directory, dir, settings }: ProjectParts,
+  { releases, directory, catalog, settings }: ProjectParts,
   caller: Caller,
   row: Row,
 ): Files | undefined {
@@ -87,18 +87,18 @@ export function earlierFiles(
   if (!current) return new Map();
   if (!isAdmin(caller) && !directory.find(caller, row.skill)) return undefined;
   try {
-    return readFolder(join(dir, current.folder), settings().limits).files;
+    return readFolder(catalog.pathOf(current.folder), settings().limits).files;
   } catch {
     // The folder is gone, or holds what no package can. Every file then shows as new.
     return new Map();
   }
 }
 
-function* blockersOf({ catalog, releases, dir }: ProjectParts, next: Skill, history: SummaryRow[]): Generator<string> {
+function* blockersOf({ catalog, releases }: ProjectParts, next: Skill, history: SummaryRow[]): Generator<string> {
   const { id, version, folder, manifest } = next;
   if ([...history, ...catalog.versionsOf(id)].some((other) => semver().eq(other.version, version)))
     yield `${id}@${version} exists or was released before, and a version never changes. It needs a new version.`;
-  else if (lstatSync(join(dir, folder), { throwIfNoEntry: false }))
+  else if (lstatSync(catalog.pathOf(folder), { throwIfNoEntry: false }))
     yield `${folder} exists. An operator can move it away.`;
   if (history.some(({ status }) => status === 'releasing'))
     yield `Another version of "${id}" is being released. Wait for it.`;

@@ -9,7 +9,7 @@ import type { Row } from './rows.js';
 /** A package is written just before its row. One that has none after this long was left by a crash. */
 const ORPHAN_MS = 3_600_000;
 
-/** Keeps each package as it was submitted, where no catalog looks. */
+/** Keeps each package as it was submitted, where no catalog looks. A cluster keeps it among its blobs, and collects it itself. */
 export class Vault {
   readonly #parts: ProjectParts;
   readonly #dir: string;
@@ -20,15 +20,15 @@ export class Vault {
   }
 
   async save(id: string, bytes: Uint8Array): Promise<void> {
+    if (this.#parts.blobs) return this.#parts.blobs.put(id, bytes);
     await mkdir(this.#dir, { recursive: true });
     await writeFile(join(this.#dir, id), bytes, { flush: true });
   }
 
-  bytes(id: string): Promise<Buffer> {
-    return readFile(join(this.#dir, id)).catch((cause: unknown) => {
-      const message = 'The package of this submission cannot be read from .skillyard/market. Submit it again.';
-      throw new SkillError('NOT_FOUND', message, { cause });
-    });
+  async bytes(id: string): Promise<Buffer> {
+    const { blobs } = this.#parts;
+    if (blobs) return (await blobs.get(id)) ?? unreadable("the cluster's database");
+    return readFile(join(this.#dir, id)).catch((cause: unknown) => unreadable('.skillyard/market', cause));
   }
 
   /** Throws unless they are the files that were submitted. */
@@ -43,6 +43,7 @@ export class Vault {
   }
 
   async removeOrphans(): Promise<void> {
+    if (this.#parts.blobs) return;
     const names = await readdir(this.#dir);
     const known = new Set(
       (await this.#parts.db.read<{ id: string }>('SELECT id FROM submissions')).map(({ id }) => id),
@@ -52,4 +53,9 @@ export class Vault {
       if (stats && Date.now() - stats.mtimeMs > ORPHAN_MS) await this.remove(name);
     }
   }
+}
+
+function unreadable(place: string, cause?: unknown): never {
+  const message = `The package of this submission cannot be read from ${place}. Submit it again.`;
+  throw new SkillError('NOT_FOUND', message, { cause });
 }

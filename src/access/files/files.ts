@@ -1,6 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import { type FileHandle, mkdir, open, rm } from 'node:fs/promises';
-import { join } from 'node:path';
 import { pipeline, type Readable, Transform } from 'node:stream';
 import type { ProjectParts } from '../../catalog/parts.js';
 import type { Caller } from '../../skill/caller.js';
@@ -9,9 +7,10 @@ import { FILE_REF_PREFIX, type FileInfo, isFileRef } from '../../skill/file-ref.
 import { type Repeating, repeat } from '../../store/repeat.js';
 import { requireAdmin, requireIdentity } from '../permissions.js';
 import { ChunkCollector } from './chunk-collector.js';
+import type { FileReader, FileStore } from './file-store.js';
 import { type FileRow, FileTable, infoOf } from './file-table.js';
 import { checkLabels, type Labels } from './labels.js';
-import { cannotStore, NewFile } from './new-file.js';
+import { NewFile } from './new-file.js';
 
 const SWEEP_EVERY_MS = 60_000;
 const SWEEP_ROWS = 500;
@@ -22,17 +21,15 @@ export class Files {
   readonly collector = new ChunkCollector();
   readonly #parts: ProjectParts;
   readonly #table: FileTable;
-  readonly #folder: string;
   readonly #sweeper: Repeating | undefined;
   readonly #erasing = new Set<Promise<unknown>>();
   #sweptAt = 0;
 
   constructor(parts: ProjectParts) {
-    const { db, stateDir, longLived, log } = parts;
+    const { db, fileStore, longLived, log } = parts;
     this.#parts = parts;
     this.#table = new FileTable(db);
-    this.#folder = join(stateDir, 'files');
-    if (longLived)
+    if (longLived && fileStore)
       this.#sweeper = repeat({ what: 'remove expired files', everyMs: SWEEP_EVERY_MS, log }, () => this.#sweep());
   }
 
@@ -42,7 +39,7 @@ export class Files {
 
   /** Newest first. */
   async list(caller: Caller): Promise<FileInfo[]> {
-    requireIdentity(caller, 'use files');
+    this.#storeFor(caller);
     return (await this.#table.ownedBy(caller.id)).map(infoOf);
   }
 
@@ -53,7 +50,7 @@ export class Files {
   }
 
   async read(caller: Caller, ref: string): Promise<Readable> {
-    const content = (await this.open(caller, ref)).createReadStream();
+    const content = (await this.open(caller, ref)).stream();
     const counter = new Transform({
       transform: (chunk: Buffer, _, done) => {
         this.collector.count(chunk.length);
@@ -64,13 +61,10 @@ export class Files {
     return pipeline(content, counter, () => {});
   }
 
-  /** For a reader with a buffer of its own. It closes the handle. */
-  async open(caller: Caller, ref: string): Promise<FileHandle> {
+  /** For a reader with a buffer of its own. It closes what it gets. */
+  async open(caller: Caller, ref: string): Promise<FileReader> {
     const { id } = await this.#findOwn(caller, ref);
-    return open(join(this.#folder, id)).catch((error: NodeJS.ErrnoException) => {
-      if (error.code === 'ENOENT') notFound(ref);
-      throw new SkillError('STORE_UNAVAILABLE', `The file cannot be opened (${error.code}).`, { cause: error });
-    });
+    return (await this.#storeFor(caller).open(id)) ?? notFound(ref);
   }
 
   /** For a file that comes with no call. An identity provider may vouch for many who have no business here. */
@@ -104,19 +98,18 @@ export class Files {
 
   /** Whoever gives `ref` vouches that it has never been used. */
   async create(caller: Caller, labels: Labels, ref?: string): Promise<NewFile> {
-    requireIdentity(caller, 'use files');
+    const store = this.#storeFor(caller);
     const id = ref?.slice(FILE_REF_PREFIX.length) ?? randomBytes(16).toString('hex');
     const checked = checkLabels(labels);
     // A project that only ever sees short commands is swept too.
     if (Date.now() - this.#sweptAt > SWEEP_EVERY_MS) await this.#sweep();
     await this.#table.begin({ id, owner: caller.id, ...checked });
-    await mkdir(this.#folder, { recursive: true, mode: 0o700 }).catch(cannotStore);
-    const handle = await open(join(this.#folder, id), 'wx', 0o600).catch(cannotStore);
+    const writer = await store.create(id);
     const limits = this.#parts.settings().files;
     const file = new NewFile({
       id,
       owner: caller.id,
-      handle,
+      writer,
       table: this.#table,
       limits,
       collector: this.collector,
@@ -146,18 +139,25 @@ export class Files {
     await Promise.all(this.#erasing);
   }
 
+  #storeFor(caller: Caller): FileStore {
+    requireIdentity(caller, 'use files');
+    if (this.#parts.fileStore) return this.#parts.fileStore;
+    const message = `The nodes of a cluster share no disk, so files need an S3-compatible store. Name its bucket under "cluster.files" in skillyard.yaml on every node, and restart them.`;
+    throw new SkillError('STORE_UNAVAILABLE', message, { retryable: false });
+  }
+
   async #find(ref: string): Promise<FileRow | undefined> {
     return isFileRef(ref) ? this.#table.find(ref.slice(FILE_REF_PREFIX.length)) : undefined;
   }
 
   async #findOwn(caller: Caller, ref: string): Promise<FileRow> {
-    requireIdentity(caller, 'use files');
+    this.#storeFor(caller);
     const row = await this.#find(ref);
     return row?.owner === caller.id ? row : notFound(ref);
   }
 
   async #erase(ids: string[]): Promise<void> {
-    for (const id of ids) await rm(join(this.#folder, id), { force: true });
+    for (const id of ids) await this.#parts.fileStore?.remove(id);
     await this.#table.delete(ids);
   }
 

@@ -1,8 +1,8 @@
-import type { FileHandle } from 'node:fs/promises';
-import { messageOf, SkillError } from '../../skill/errors.js';
+import { SkillError } from '../../skill/errors.js';
 import type { FileInfo } from '../../skill/file-ref.js';
 import type { FileSettings } from '../../skill/settings/files.js';
 import type { ChunkCollector } from './chunk-collector.js';
+import { cannotStore, type FileWriter } from './file-store.js';
 import { type FileTable, infoOf, type Quota } from './file-table.js';
 
 /** Every file counts for this much, so that the quotas bound their number too. */
@@ -12,7 +12,7 @@ const MAX_STEP = 64 * 1024 * 1024;
 export interface NewFileParts {
   id: string;
   owner: string;
-  handle: FileHandle;
+  writer: FileWriter;
   table: FileTable;
   limits: FileSettings['files'];
   collector: ChunkCollector;
@@ -45,15 +45,14 @@ export class NewFile {
 
   async write(bytes: Uint8Array): Promise<void> {
     await this.expect(this.#size + bytes.length);
-    await this.#parts.handle.writeFile(bytes).catch(cannotStore);
+    await this.#parts.writer.write(bytes);
     this.#size += bytes.length;
     this.#parts.collector.count(bytes.length);
   }
 
   async finish(): Promise<FileInfo> {
-    const { id, handle, table, limits } = this.#parts;
-    await handle.datasync().catch(cannotStore);
-    await handle.close();
+    const { id, writer, table, limits } = this.#parts;
+    await writer.finish();
     const expiresAt = Math.round(Date.now() + limits.expire_hours * 3_600_000);
     const row = await table.finish(id, this.#size, Math.max(this.#size, MIN_CHARGE), expiresAt);
     return row ? infoOf(row) : cannotStore('it took too long to arrive');
@@ -61,13 +60,9 @@ export class NewFile {
 
   /** Works on a finished file too. Never rejects: what cannot go now goes when it expires. */
   async discard(): Promise<void> {
-    await this.#parts.handle.close().catch(() => {});
+    await this.#parts.writer.abandon();
     await this.#parts.erase().catch(() => {});
   }
-}
-
-export function cannotStore(cause: unknown): never {
-  throw new SkillError('STORE_UNAVAILABLE', `The file cannot be stored: ${messageOf(cause)}.`, { cause });
 }
 
 function tooLarge(limit: Quota | 'max_bytes', limits: FileSettings['files']): SkillError {

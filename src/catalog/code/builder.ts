@@ -11,6 +11,7 @@ import type { Snapshot } from '../../skill/skill.js';
 import { openStateFolder } from '../../store/state-folder.js';
 import { digestOf } from '../digest.js';
 import { DiskCache } from '../disk-cache.js';
+import type { Mirror } from '../mirror.js';
 import { BuildFailure } from './build-failure.js';
 import type { Compiled } from './compile.js';
 import { PACKAGE } from './package-file.js';
@@ -21,9 +22,13 @@ import { type Dependencies, translate } from './translate.js';
 export interface BuilderOptions {
   dir: string;
   stateDir: string;
+  cacheDir: string;
   /** The digest of Skillyard's own code. */
   build: string;
   limits(): Limits;
+  /** What stands in for the project's folder, for this skill. */
+  placeOf(folder: string): string;
+  mirror: Pick<Mirror, 'agreeOnLock'> | undefined;
 }
 
 export interface Source {
@@ -61,9 +66,11 @@ export class Builder {
 
   constructor(options: BuilderOptions) {
     this.#options = options;
-    this.verdicts = new DiskCache(join(options.stateDir, 'cache/code.json'), options.build);
-    this.#snapshots = new Shelf(join(options.stateDir, 'snapshots'), 7 * DAY_MS);
-    this.#installations = new Shelf(join(options.stateDir, 'dependencies'), 30 * DAY_MS);
+    this.verdicts = new DiskCache(join(options.cacheDir, 'code.json'), options.build);
+    // What this machine resolved by itself, as for `check`, must not stand in for what a cluster agreed on.
+    const shelves = options.mirror ? join(options.stateDir, 'cluster') : options.stateDir;
+    this.#snapshots = new Shelf(join(shelves, 'snapshots'), 7 * DAY_MS);
+    this.#installations = new Shelf(join(shelves, 'dependencies'), 30 * DAY_MS);
     setMaxListeners(0, this.#closing.signal);
   }
 
@@ -133,7 +140,7 @@ export class Builder {
   }
 
   async #readOwn(folder: string, stated: string | undefined): Promise<Omit<Source, 'digest'>> {
-    const { files, warnings } = await readSource(this.#options.dir, folder, this.#options.limits());
+    const { files, warnings } = await readSource(this.#options.placeOf(folder), folder, this.#options.limits());
     return { files, warnings, entry: findEntry(stated, (name) => files.has(name)) };
   }
 
@@ -184,7 +191,7 @@ export class Builder {
     const release = shelf.hold(plan.key);
     try {
       if (!existsSync(shelf.pathOf(plan.key))) {
-        const options = { limits: this.#options.limits(), signal: this.#closing.signal };
+        const options = { limits: this.#options.limits(), signal: this.#closing.signal, mirror: this.#options.mirror };
         await this.#once(plan.key, () =>
           this.#inTurn(() => shelf.publish(plan.key, (draft) => plan.install(draft, options))),
         );

@@ -7,6 +7,7 @@ import { gunzip } from 'node:zlib';
 import type { ReadEntry } from 'tar';
 import { messageOf } from '../../skill/errors.js';
 import type { JsonObject } from '../../skill/json.js';
+import type { Mirror } from '../mirror.js';
 import { BuildFailure } from './build-failure.js';
 import type { CarriedPackage } from './carried-packages.js';
 import { type DependencyPlan, LOCKFILE, productionLock } from './dependency-plan.js';
@@ -15,6 +16,7 @@ import { PACKAGE, parsePackageFile } from './package-file.js';
 export interface InstallOptions {
   limits: { install_ms: number; dependency_bytes: number };
   signal: AbortSignal;
+  mirror?: Pick<Mirror, 'agreeOnLock'> | undefined;
 }
 
 /** What even an empty file costs, so that the limit on size also bounds their number. */
@@ -44,7 +46,8 @@ export async function install(plan: DependencyPlan, folder: string, options: Ins
   else {
     const deadline = Date.now() + options.limits.install_ms;
     await writeFile(join(folder, PACKAGE), JSON.stringify(plan.description));
-    const lock = plan.lock ?? (await resolveLock(plan, folder, options));
+    const resolve = (): Promise<JsonObject> => resolveLock(plan, folder, options);
+    const lock = plan.lock ?? (await (options.mirror?.agreeOnLock(plan.description, resolve) ?? resolve()));
     await writeFile(join(folder, LOCKFILE), JSON.stringify(lock));
     await runNpm(['ci', '--no-package-lock-only'], folder, deadline, options);
   }

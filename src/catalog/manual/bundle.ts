@@ -25,9 +25,9 @@ const CODE = /\.([cm]?[jt]sx?|py|node|wasm)$|(^|\/)package(-lock)?\.json$/i;
  * The files that a skill's callers may read, by path, the shallowest first. Empty without a SKILL.md.
  * A caller's path is only ever looked up here, and never joined to a folder.
  */
-export function listBundle(dir: string, { folder, manifest }: Skill): Map<string, BundledFile> {
-  const root = `${dir}/${folder}`;
-  const hasCode = manifest.kind !== 'instructions';
+export function listBundle(dir: string, skill: Skill): Map<string, BundledFile> {
+  const root = rootOf(dir, skill);
+  const hasCode = skill.manifest.kind !== 'instructions';
   const files = new Map<string, BundledFile>();
   let bytes = 0;
   const add = (path: string, real: string | undefined): void => {
@@ -60,6 +60,11 @@ export function listBundle(dir: string, { folder, manifest }: Skill): Map<string
     }
   }
   return files;
+}
+
+/** Where the folder of a skill of the project in `dir` lies. */
+export function rootOf(dir: string, { folder, placeOf }: Skill): string {
+  return `${placeOf?.(folder) ?? dir}/${folder}`;
 }
 
 /** Where the folder's SKILL.md really lies, if it has one. */

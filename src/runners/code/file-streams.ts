@@ -1,4 +1,4 @@
-import type { FileHandle } from 'node:fs/promises';
+import type { FileReader } from '../../access/files/file-store.js';
 import type { Files } from '../../access/files/files.js';
 import type { Labels } from '../../access/files/labels.js';
 import type { NewFile } from '../../access/files/new-file.js';
@@ -12,7 +12,7 @@ const CHUNK_BYTES = 48 * 1024;
 export class FileStreams {
   readonly #files: Files;
   readonly #caller: Caller;
-  readonly #reading = new Map<unknown, FileHandle>();
+  readonly #reading = new Map<unknown, FileReader>();
   readonly #writing = new Map<unknown, NewFile>();
   readonly #finished: NewFile[] = [];
   readonly #buffer = Buffer.allocUnsafeSlow(CHUNK_BYTES);
@@ -34,7 +34,7 @@ export class FileStreams {
 
   read(stream: unknown): Promise<string | null> {
     return this.#inTurn(async () => {
-      const { bytesRead } = await (this.#reading.get(stream) ?? notOpen()).read(this.#buffer, 0, CHUNK_BYTES);
+      const bytesRead = await (this.#reading.get(stream) ?? notOpen()).read(this.#buffer);
       this.#files.collector.count(bytesRead);
       return bytesRead === 0 ? null : this.#buffer.toString('base64', 0, bytesRead);
     });
@@ -73,10 +73,7 @@ export class FileStreams {
   }
 
   async #close(stream: unknown): Promise<null> {
-    await this.#reading
-      .get(stream)
-      ?.close()
-      .catch(() => {});
+    await this.#reading.get(stream)?.close();
     await this.#writing.get(stream)?.discard();
     this.#reading.delete(stream);
     this.#writing.delete(stream);

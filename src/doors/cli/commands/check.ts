@@ -18,10 +18,13 @@ export function addCheck(program: Command): void {
 
 async function check(invocation: Invocation, ref: string | undefined): Promise<void> {
   const { caller, dir } = invocation;
-  const { checked, problems, skills } = await invocation.withRuntime(async (runtime) => ({
-    ...(await runtime.skills.check(caller, ref)),
-    skills: ref === undefined ? runtime.skills.callable(caller) : [runtime.skills.find(caller, ref) ?? []].flat(),
-  }));
+  const { checked, problems, skills } = await invocation.withRuntime(
+    async (runtime) => ({
+      ...(await runtime.skills.check(caller, ref)),
+      skills: ref === undefined ? runtime.skills.callable(caller) : [runtime.skills.find(caller, ref) ?? []].flat(),
+    }),
+    { longLived: false, localSkills: true },
+  );
   // In CI, the wrong folder must not pass.
   if (checked === 0 && !existsSync(join(dir, 'skills'))) problems.push(noSkillsFolder(dir));
   const errors = problems.filter(({ severity }) => severity === 'error').length;
