@@ -1,4 +1,5 @@
 import type { Readable, Writable } from 'node:stream';
+import type { ChatOrigin } from './caller.js';
 import type { FileInfo } from './file-ref.js';
 
 /** The second argument of a skill's `execute`. */
@@ -22,7 +23,7 @@ export interface SkillContext<Config = Record<string, unknown>> {
   idempotencyKey: string | undefined;
   /** Counts from 1. */
   attempt: number;
-  caller: { roles: readonly string[]; door: string; tenant?: string | undefined };
+  caller: { roles: readonly string[]; door: string; tenant?: string | undefined; chat?: ChatOrigin | undefined };
   progress(done: number, total?: number, message?: string): void;
   /** Calls one of `dependencies` as the same caller. Gives its output, or throws with its code, message and details. */
   invoke<Output = unknown>(id: string, input?: object): Promise<Output>;

@@ -1,3 +1,4 @@
+import chatRules from './rights/chat.js';
 import consoleRules from './rights/console.js';
 import insightRules from './rights/insight.js';
 import marketRules from './rights/market.js';
@@ -30,6 +31,7 @@ const TOOL_CALL = [{ id: 'c', type: 'function', function: { name: 'payroll', arg
 
 /** By operation. `lists` says that an admin's answer shows `payroll`. A 4xx for an admin means that it passed the guard. */
 export const ROUTE_RULES = {
+  ...chatRules,
   ...consoleRules,
   ...insightRules,
   ...marketRules,

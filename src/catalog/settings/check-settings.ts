@@ -5,7 +5,7 @@ import { checkShape } from '../yaml/check-shape.js';
 import { checkHosts } from '../yaml/fields.js';
 import { type Finding, isError, type KeyPath, nameOf, problemIn } from '../yaml/finding.js';
 import { readYaml } from '../yaml/read-yaml.js';
-import { checkRoleNames, checkSites } from './cross-checks.js';
+import { checkChat, checkRoleNames, checkSites } from './cross-checks.js';
 import { settingsSchema } from './settings-schema.js';
 
 export interface CheckedSettings {
@@ -36,7 +36,7 @@ export function checkSettings(file: string, bytes: Uint8Array): CheckedSettings 
   for (const [id, skill] of Object.entries(data?.skills ?? {})) {
     skill.allowed_hosts &&= checkHosts(skill.allowed_hosts, ['skills', id, 'allowed_hosts'], findings);
   }
-  if (data) findings.push(...checkSites(data.http), ...checkRoleNames(data));
+  if (data) findings.push(...checkSites(data.http), ...checkRoleNames(data), ...checkChat(data));
   const problems = [...yaml.problems, ...findings.map(locate)];
   return { settings: problems.some(isError) ? undefined : data, problems, locate };
 }

@@ -15,7 +15,14 @@ export function checkSites({ allowed_hosts, allowed_origins }: Settings['http'])
   return findings;
 }
 
-export function checkRoleNames({ roles, access, triggers, telemetry, market, skills }: Settings): Finding[] {
+export function checkChat({ chat = {}, llm }: Settings): Finding[] {
+  const message = 'Free text needs a model, and none is set.';
+  return Object.entries(chat).flatMap(([platform, settings]) =>
+    settings?.ask && !llm ? [{ path: ['chat', platform, 'ask'], message, fix: 'Add "llm", or leave out "ask".' }] : [],
+  );
+}
+
+export function checkRoleNames({ roles, access, triggers, telemetry, market, skills, chat }: Settings): Finding[] {
   const named: [KeyPath, string | undefined][] = [
     [['access', 'anonymous_role'], access.anonymous_role],
     [['triggers', 'role'], triggers.role],
@@ -26,6 +33,12 @@ export function checkRoleNames({ roles, access, triggers, telemetry, market, ski
     ...Object.entries(skills).map(([id, skill]): [KeyPath, string | undefined] => [
       ['skills', id, 'trigger_role'],
       skill.trigger_role,
+    ]),
+    ...Object.entries(chat ?? {}).flatMap(([platform, settings]): [KeyPath, string | undefined][] => [
+      [['chat', platform, 'default_role'], settings?.default_role],
+      ...Object.entries(settings?.users ?? {}).flatMap(([id, user]) =>
+        user.roles.map((name, at): [KeyPath, string] => [['chat', platform, 'users', id, 'roles', at], name]),
+      ),
     ]),
   ];
   return named.flatMap(([path, name]) =>

@@ -12,6 +12,10 @@ export interface AdapterHost {
    * If it rejects, nothing was stored: let that pass out of `webhook`, and on a socket do not acknowledge.
    */
   receive(incoming: Incoming): Promise<ChatMessage | undefined>;
+  /** For a platform that signs no body. Ties a signature to the first body that came with it, for ten minutes or more. */
+  bindSignature(signature: string, bodyDigest: string): Promise<boolean>;
+  /** The project's folder, where an optional package may be installed. */
+  dir: string;
   log: Log;
 }
 

@@ -43,7 +43,7 @@ export function isPlatformUrl(address: string, { hosts, baseUrl }: PlatformHosts
 export async function postToPlatform(
   address: string,
   allowed: PlatformHosts,
-  { json, headers, method = 'POST' }: { json: object; headers?: Record<string, string>; method?: string },
+  { json, headers, method = 'POST' }: { json?: object; headers?: Record<string, string>; method?: string },
 ): Promise<PlatformReply> {
   if (!isPlatformUrl(address, allowed)) {
     throw new RequestFailed('refused', "the address is on neither the platform's own hosts nor api_base_url");
@@ -52,7 +52,7 @@ export async function postToPlatform(
     const response = await fetch(address, {
       method,
       headers: { 'content-type': 'application/json; charset=utf-8', ...headers },
-      body: JSON.stringify(json),
+      body: json ? JSON.stringify(json) : null,
       redirect: 'manual',
       signal: AbortSignal.timeout(TIMEOUT_MS),
     });

@@ -4,11 +4,16 @@ import type { Settings } from '../../skill/settings.js';
 import { maxMessageBytes, parseMessage, tooLargeMessage } from '../mcp/message.js';
 import type { Visit } from './route.js';
 
-/** Rejects with `TOO_LARGE` as soon as that is known. */
-export function readBytes({ runtime: { settings }, request, response }: Visit): Promise<Buffer> {
+interface OwnLimit {
+  bytes: number;
+  what: string;
+}
+
+/** Rejects with `TOO_LARGE` as soon as that is known. `own` is a route's limit, in place of that on input. */
+export function readBytes({ runtime: { settings }, request, response }: Visit, own?: OwnLimit): Promise<Buffer> {
   return new Promise((resolve, reject) => {
-    const limit = maxMessageBytes(settings);
-    if (Number(request.headers['content-length']) > limit) return reject(tooLarge(settings));
+    const limit = own?.bytes ?? maxMessageBytes(settings);
+    if (Number(request.headers['content-length']) > limit) return reject(tooLarge(settings, own));
     if (request.destroyed) return reject(brokenOff());
     if (request.headers.expect) response.writeContinue();
     const chunks: Buffer[] = [];
@@ -19,7 +24,7 @@ export function readBytes({ runtime: { settings }, request, response }: Visit): 
       if (bytes <= limit) return;
       chunks.length = 0;
       request.off('data', onData);
-      reject(tooLarge(settings));
+      reject(tooLarge(settings, own));
     };
     request.on('data', onData);
     request.on('end', () => resolve(chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks.splice(0))));
@@ -40,7 +45,8 @@ export function parseBody(bytes: Buffer): Record<string, unknown> {
   return body;
 }
 
-function tooLarge(settings: Settings): SkillError {
+function tooLarge(settings: Settings, own: OwnLimit | undefined): SkillError {
+  if (own) return new SkillError('TOO_LARGE', `${own.what} may take ${own.bytes} bytes.`);
   return new SkillError('TOO_LARGE', tooLargeMessage(settings), { details: { limit: 'limits.input_bytes' } });
 }
 

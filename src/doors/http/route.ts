@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Runtime } from '../../runtime.js';
 import type { Caller, Door } from '../../skill/caller.js';
 import type { Cancellation } from '../../skill/cancellation.js';
+import type { ChatDoor } from '../chat/door.js';
 import type { McpEndpoint } from '../mcp/http-endpoint.js';
 import type { SchemaName } from './schemas.js';
 
@@ -19,6 +20,7 @@ export type Fields = Readonly<Record<string, Field>>;
 export interface Visit {
   runtime: Runtime;
   mcp: McpEndpoint;
+  chat: ChatDoor;
   request: IncomingMessage;
   response: ServerResponse;
   /** Fires when the connection drops before the answer is out. */

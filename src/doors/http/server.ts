@@ -3,6 +3,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import type { Runtime } from '../../runtime.js';
 import { messageOf, SkillError } from '../../skill/errors.js';
+import { ChatDoor } from '../chat/door.js';
 import { McpEndpoint } from '../mcp/http-endpoint.js';
 import { Connections } from './connections.js';
 import { dispatch } from './dispatch.js';
@@ -27,7 +28,7 @@ const UPLOAD_MS = 3_600_000;
 /** For the answers of calls that the runtime ends when its own time to drain is up. */
 const LAST_ANSWERS_MS = 5000;
 
-/** Serves the HTTP API, and MCP at `/mcp`. */
+/** Serves the HTTP API, MCP at `/mcp`, and the chat platforms. */
 export async function startHttpServer(runtime: Runtime, { host, port }: ListenOptions): Promise<HttpServer> {
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS, requestTimeout: UPLOAD_MS });
   const connections = new Connections(server);
@@ -38,20 +39,27 @@ export async function startHttpServer(runtime: Runtime, { host, port }: ListenOp
   }
   const site = new Site(host, server.address() as AddressInfo);
   const mcp = new McpEndpoint(runtime);
+  const chat = new ChatDoor(runtime);
   const onRequest = (request: IncomingMessage, response: ServerResponse): void => {
     const cancellation = connections.track(request.socket, response);
-    void dispatch({ runtime, mcp, request, response, cancellation }, site);
+    void dispatch({ runtime, mcp, chat, request, response, cancellation }, site);
   };
   server.on('request', onRequest);
   // A client that asks before it uploads is told to go on only when the body is wanted.
   server.on('checkContinue', onRequest);
   server.on('error', (error) => runtime.log({ level: 'error', message: `HTTP: ${error.message}` }));
 
+  await chat.followSettings();
+
   let closing: Promise<unknown> | undefined;
   return {
     url: site.url,
     async close() {
-      closing ??= Promise.all([connections.close(runtime.settings.limits.drain_ms + LAST_ANSWERS_MS), mcp.close()]);
+      closing ??= Promise.all([
+        connections.close(runtime.settings.limits.drain_ms + LAST_ANSWERS_MS),
+        mcp.close(),
+        chat.close(),
+      ]);
       await closing;
     },
   };

@@ -72,6 +72,6 @@ function factsOf({ id, traceId, caller, sessionId, idempotencyKey, attempts }: C
     sessionId,
     idempotencyKey,
     attempt: attempts,
-    caller: { roles: caller.roles, door: caller.door, tenant: caller.tenant },
+    caller: { roles: caller.roles, door: caller.door, tenant: caller.tenant, chat: caller.chat },
   };
 }

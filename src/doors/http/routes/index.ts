@@ -12,6 +12,7 @@ import { INSIGHT_ROUTES } from './insight.js';
 import { MARKET_ROUTES } from './market.js';
 import { CONSOLE_ROUTES } from './console.js';
 import { CALL_ROUTES } from './calls.js';
+import { CHAT_ROUTES } from './chat.js';
 import { HEALTH_ROUTES } from './health.js';
 import { MCP_ROUTES } from './mcp.js';
 import { RELEASE_ROUTES } from './releases.js';
@@ -33,6 +34,7 @@ export const ROUTES: readonly Route[] = [
   ...METRICS_ROUTES,
   ...INSIGHT_ROUTES,
   ...MARKET_ROUTES,
+  ...CHAT_ROUTES,
   ...CONSOLE_ROUTES,
   ...HEALTH_ROUTES,
   {

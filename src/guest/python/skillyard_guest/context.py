@@ -101,7 +101,7 @@ class Context(InitContext):
         self.session_id: str | None = facts.get("sessionId")
         self.idempotency_key: str | None = facts.get("idempotencyKey")
         self.attempt: int = facts["attempt"]
-        self.caller: Fields = {"tenant": None, **facts["caller"]}
+        self.caller: Fields = {"tenant": None, "chat": None, **facts["caller"]}
         self._link = link
         self._call = call
         self._text_length: int = params["textLength"]

@@ -15,6 +15,8 @@ export interface SharedChatSettings {
   api_base_url?: string | undefined;
   /** Whether text that is no command goes to the model. */
   ask: boolean;
+  /** How long an acknowledgement waits for a result that it could carry. */
+  quick_ms: number;
   replies: 'private' | 'public';
   /** Where calls from this platform that need approval are posted, with buttons. */
   approval_channel?: string | undefined;

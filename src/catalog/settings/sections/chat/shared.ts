@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { isPlainName, isReservedId } from '../../../../access/identity.js';
 import { isProtectedUrl } from '../../../../access/protected-url.js';
-import { text } from '../../../yaml/fields.js';
+import { milliseconds, text } from '../../../yaml/fields.js';
 
 const person = z
   .strictObject({
@@ -25,6 +25,7 @@ export const sharedChatKeys = {
     .overwrite((url) => url.replace(/\/+$/, ''))
     .optional(),
   ask: z.boolean().default(false),
+  quick_ms: milliseconds.max(2500).default(400),
   replies: z.enum(['private', 'public']).default('private'),
 };
 

@@ -1,0 +1,54 @@
+import { findCall } from '../observe/call-queries.js';
+import type { CallRecord } from '../skill/call-record.js';
+import type { Caller } from '../skill/caller.js';
+import { fitsWhole } from './cut.js';
+import type { ButtonClick, ChatMessage, Outlet } from './message.js';
+import type { ChatParts } from './parts.js';
+import { orRefusal } from './status.js';
+
+/** What approvers are shown of the call that holds this one up. Undefined if it is not approval that it waits for. */
+export async function approvalRequest(
+  { db, services }: ChatParts,
+  caller: Caller,
+  waiting: CallRecord,
+  outlet: Outlet,
+): Promise<ChatMessage | undefined> {
+  let cause: CallRecord | undefined = waiting;
+  while (cause?.waits_for) cause = await findCall(db, cause.waits_for);
+  const callId = cause?.call_id;
+  const pending = callId && (await orRefusal(() => services.approvals.get(caller, callId)));
+  if (typeof pending !== 'object') return undefined;
+  const head = `${pending.caller} asks to run ${pending.skill} ${pending.version}, as call ${pending.call_id}.`;
+  const text = `${head}\nInput:\n${revealHidden(JSON.stringify(pending.input, null, 2))}`;
+  const message = { text, private: false, approval: { callId: pending.call_id } };
+  if (fitsWhole(message, outlet)) return message;
+  // Nobody should approve what they have seen only a part of.
+  const elsewhere = `Its input is too long to show here. Decide in the console, or with "skillyard approve ${pending.call_id}".`;
+  return { text: `${head}\n${elsewhere}`, private: false };
+}
+
+/** A decision is for the whole channel to see, but never the call's result. A refusal is for whoever clicked. */
+export async function decide(
+  { services: { approvals } }: ChatParts,
+  caller: Caller,
+  { callId, decision }: Pick<ButtonClick, 'callId' | 'decision'>,
+): Promise<ChatMessage> {
+  if (!/^[\da-f]{32}$/.test(callId)) return { text: 'That button names no call.', private: true };
+  const record = await orRefusal(() => approvals[decision](caller, callId));
+  if (typeof record === 'string') return { text: record, private: true };
+  const call = `call ${callId} to ${record.skill}`;
+  if (decision === 'reject') return { text: `${caller.id} rejected ${call}. Nothing ran.`, private: false };
+  const outcome =
+    record.status !== 'done' ? 'is under way' : record.ok ? 'succeeded' : `failed with ${record.error_code}`;
+  return { text: `${caller.id} approved ${call}. It ${outcome}.`, private: false };
+}
+
+/** Characters that do not show, or that reorder others, could make one input look like another. */
+function revealHidden(json: string): string {
+  return json.replace(/(?!\n)[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu, (hidden) =>
+    hidden
+      .split('')
+      .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
+      .join(''),
+  );
+}

@@ -1,0 +1,145 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SkillError } from '../skill/errors.js';
+import type { ChatPlatform } from '../skill/settings/chat.js';
+import { type Repeating, repeat } from '../store/repeat.js';
+import { Acknowledgement } from './acknowledgement.js';
+import { Clerk, statusHint } from './clerk.js';
+import { type Entry, entryId, Inbox } from './inbox.js';
+import type { ChatMessage, Incoming, Outlet } from './message.js';
+import { Outbox } from './outbox.js';
+import type { ChatParts } from './parts.js';
+import { readErrand } from './read-errand.js';
+import { bindSignature, pruneSignatures } from './signatures.js';
+
+const POLL_MS = 200;
+const PRUNE_EVERY_MS = 600_000;
+/** Longer than any platform goes on redelivering, and shorter than the inbox remembers. */
+const MAX_AGE_MS = 24 * 3_600_000;
+/** For each of the last steps of a shutdown. What is left then waits in the store for the next server. */
+const LAST_STEP_MS = 3000;
+
+/** Takes in the messages of every platform, and sees each through to its reply. */
+export class ChatDesk {
+  readonly #parts: ChatParts;
+  readonly #outlets = new Map<ChatPlatform, Outlet>();
+  readonly #inbox: Inbox;
+  readonly #outbox: Outbox;
+  readonly #clerk: Clerk;
+  readonly #chores: Repeating[];
+  /** Messages that are being stored, so that a repeat which comes meanwhile shares their fate. */
+  readonly #adding = new Map<string, Promise<boolean>>();
+  #deliverySoon: NodeJS.Immediate | undefined;
+  #closed = false;
+
+  constructor(parts: ChatParts) {
+    const { log } = parts;
+    this.#parts = parts;
+    this.#inbox = new Inbox(parts);
+    this.#outbox = new Outbox(parts, this.#outlets, () => this.#deliverSoon());
+    this.#clerk = new Clerk(parts, this.#inbox, this.#outbox);
+    this.#chores = [
+      repeat({ what: 'follow chat commands', everyMs: POLL_MS, log }, () => this.#followUp()),
+      repeat({ what: 'deliver chat replies', everyMs: POLL_MS, log }, () => this.#outbox.deliverDue()),
+      repeat({ what: 'prune chat messages', everyMs: PRUNE_EVERY_MS, log }, () => this.prune()),
+    ];
+  }
+
+  get dir(): string {
+    return this.#parts.dir;
+  }
+
+  /** Without an outlet, a platform's messages and replies wait in the store. */
+  setOutlet(platform: ChatPlatform, outlet: Outlet | undefined): void {
+    if (outlet) this.#outlets.set(platform, outlet);
+    else this.#outlets.delete(platform);
+  }
+
+  /** Resolves once the message is stored, with what its acknowledgement should say. */
+  async receive(platform: ChatPlatform, incoming: Incoming): Promise<ChatMessage | undefined> {
+    const receivedAt = performance.now();
+    const parts = this.#parts;
+    const settings = parts.settings().chat?.[platform];
+    const outlet = this.#outlets.get(platform);
+    if (this.#closed || !settings || !outlet) {
+      throw new SkillError('OVERLOADED', `This server has stopped taking messages from ${platform}. Nothing ran.`);
+    }
+    if (Date.now() - (incoming.sentAt ?? Infinity) > MAX_AGE_MS) {
+      parts.log({ level: 'warn', message: `A message from ${platform} was over a day old, and ran nothing.` });
+      return undefined;
+    }
+    const errand = await readErrand(incoming, { parts, inbox: this.#inbox, platform, settings });
+    const entry: Entry = {
+      ...errand,
+      id: entryId(platform, incoming),
+      platform,
+      callId: undefined,
+      announced: undefined,
+    };
+    const say = (text: string): ChatMessage => ({ text, private: entry.private });
+    const meanwhile = (): ChatMessage => say(entry.route ? 'Working on it…' : `Working on it. ${statusHint(entry)}`);
+
+    let ack: Acknowledgement | undefined;
+    const isNew = await this.#addOnce(entry, () => {
+      if (incoming.answersInAck) ack = new Acknowledgement(receivedAt, settings.quick_ms, meanwhile);
+      return this.#advance(entry, outlet, ack);
+    });
+    if (isNew) return ack?.message;
+    // Whoever replays a request reads its acknowledgement, so that never holds the result.
+    return incoming.answersInAck && !entry.route
+      ? say(`This message has come before. ${statusHint(entry)}`)
+      : undefined;
+  }
+
+  bindSignature(signature: string, bodyDigest: string): Promise<boolean> {
+    return bindSignature(this.#parts.db, signature, bodyDigest);
+  }
+
+  async prune(): Promise<void> {
+    await Promise.all([this.#inbox.prune(), this.#outbox.prune(), pruneSignatures(this.#parts.db)]);
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    for (const chore of this.#chores) chore.stop();
+    clearImmediate(this.#deliverySoon);
+    this.#clerk.freeText.stop();
+    const inTime = (step: Promise<void>): Promise<void> =>
+      Promise.race([step.catch(() => {}), sleep(LAST_STEP_MS, undefined, { ref: false })]);
+    await inTime(this.#followUp().then(() => this.#inbox.claims.idle()));
+    await inTime(this.#outbox.deliverDue().then(() => this.#outbox.claims.idle()));
+  }
+
+  async #addOnce(entry: Entry, start: () => Promise<void>): Promise<boolean> {
+    const { id } = entry;
+    const { claims } = this.#inbox;
+    if (claims.has(id)) return Promise.resolve(this.#adding.get(id)).then(() => false);
+    const adding = this.#inbox.add(entry);
+    this.#adding.set(id, adding);
+    claims.hold(
+      id,
+      adding.then((isNew) => (isNew ? start() : undefined)),
+    );
+    return adding.finally(() => this.#adding.delete(id));
+  }
+
+  #followUp(): Promise<void> {
+    const outlets = new Map(this.#outlets);
+    return this.#inbox.takeThoseWithNews([...outlets.keys()], (entry) =>
+      this.#advance(entry, outlets.get(entry.platform) as Outlet),
+    );
+  }
+
+  async #advance(entry: Entry, outlet: Outlet, ack?: Acknowledgement): Promise<void> {
+    await this.#clerk.advance({ entry, outlet, ack });
+    this.#deliverSoon();
+  }
+
+  /** Many replies that are ready together are claimed together. The next poll reports a failure. */
+  #deliverSoon(): void {
+    if (this.#closed) return;
+    this.#deliverySoon ??= setImmediate(() => {
+      this.#deliverySoon = undefined;
+      this.#outbox.deliverDue().catch(() => {});
+    });
+  }
+}

@@ -1,0 +1,52 @@
+import type { CallRecord } from '../skill/call-record.js';
+import type { Caller } from '../skill/caller.js';
+import { renderResult } from '../skill/commands/render.js';
+import { SkillError } from '../skill/errors.js';
+import type { Inbox } from './inbox.js';
+import type { ChatParts } from './parts.js';
+
+const LISTED = 5;
+
+/** Answers `status`: one call or message by its id, or the caller's latest calls. */
+export async function describeStatus(
+  caller: Caller,
+  typedId: string | undefined,
+  { parts, inbox }: { parts: ChatParts; inbox: Inbox },
+): Promise<string> {
+  const { calls } = parts.services;
+  if (typedId === undefined) {
+    const { items } = await calls.list(caller, { caller: caller.id, limit: LISTED });
+    const lines = items.map(
+      ({ call_id, skill, status, error_code }) =>
+        `${call_id} ${skill}: ${status === 'done' ? (error_code ?? 'done') : status}`,
+    );
+    return lines.length > 0 ? ['Your latest calls:', ...lines].join('\n') : 'You have made no calls lately.';
+  }
+  const id = /[\da-f]{32}/.exec(typedId.toLowerCase())?.[0];
+  if (!id) return 'That is no call id, which has 32 digits and letters. Without one, status lists your latest calls.';
+  const found = await inbox.find(id);
+  const own = found?.callerId === caller.id ? found : undefined;
+  if (own && own.callId === undefined)
+    return own.done ? (own.answer ?? 'That message ran nothing.') : 'Still working on it.';
+  return orRefusal(async () => describeCall(await calls.get(caller, own?.callId ?? id), found?.template));
+}
+
+export function describeCall(record: CallRecord, template: string | undefined): string {
+  const { call_id, skill, status, waits_for, result, error_code } = record;
+  const call = `Call ${call_id} to ${skill}`;
+  if (result) return renderResult(result, template);
+  if (status === 'done')
+    return `${call} ${error_code ? `failed with ${error_code}` : 'succeeded'}. Its result is not kept.`;
+  if (status !== 'waiting') return `${call} is still ${status}.`;
+  return waits_for ? `${call} waits for a person to decide on call ${waits_for}.` : `${call} waits for approval.`;
+}
+
+/** A refusal is an answer too. Trouble with the store is not, since the same message may then be tried again. */
+export async function orRefusal<Answer>(answer: () => Promise<Answer>): Promise<Answer | string> {
+  try {
+    return await answer();
+  } catch (error) {
+    if (error instanceof SkillError && error.code !== 'STORE_UNAVAILABLE') return error.message;
+    throw error;
+  }
+}
