@@ -57,7 +57,7 @@ export async function openSettings({
     log({ level: 'info', message: `Reloaded ${FILE}.` });
     listeners.notify();
   };
-  const close = watch ? follow(dir, reload) : (): void => {};
+  const close = watch ? follow(dir, FILE, reload) : (): void => {};
 
   return {
     get current() {
@@ -97,7 +97,7 @@ function describeErrors(problems: Problem[]): string {
 }
 
 /** The folder's events are prompt. Polling also sees the target of a link change, and serves when events fail. */
-function follow(dir: string, reload: () => Promise<void>): () => void {
+export function follow(dir: string, file: string, reload: () => Promise<void>): () => void {
   let timer: NodeJS.Timeout | undefined;
   let reloading = Promise.resolve();
   const schedule = (): void => {
@@ -106,16 +106,16 @@ function follow(dir: string, reload: () => Promise<void>): () => void {
   };
   let watcher: FSWatcher | undefined;
   try {
-    watcher = watchFolder(dir, { persistent: false }, (_, name) => name === FILE && schedule()).on('error', schedule);
+    watcher = watchFolder(dir, { persistent: false }, (_, name) => name === file && schedule()).on('error', schedule);
   } catch {
     // Polling remains.
   }
-  watchFile(join(dir, FILE), { persistent: false, interval: POLL_MS }, schedule);
+  watchFile(join(dir, file), { persistent: false, interval: POLL_MS }, schedule);
   // The file may have changed while it was first read.
   schedule();
   return () => {
     clearTimeout(timer);
     watcher?.close();
-    unwatchFile(join(dir, FILE), schedule);
+    unwatchFile(join(dir, file), schedule);
   };
 }

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
+import { commandsSchema } from '../../catalog/commands/commands-schema.js';
 import { manifestSchema } from '../../catalog/manifest/manifest-schema.js';
 import { settingsSchema } from '../../catalog/settings/settings-schema.js';
 import type { JsonObject } from '../../skill/json.js';
@@ -10,6 +11,7 @@ import { openStateFolder } from '../../store/state-folder.js';
 /** Relative to the project. They describe the installed version of Skillyard, so they are state and are not committed. */
 export const SKILL_SCHEMA = '.skillyard/schemas/skill.json';
 export const SETTINGS_SCHEMA = '.skillyard/schemas/skillyard.json';
+const COMMANDS_SCHEMA = '.skillyard/schemas/cli-config.json';
 
 const FROM_ENVIRONMENT = { type: 'string', pattern: '\\$\\{' };
 
@@ -20,7 +22,7 @@ export function schemaLine(path: string): string {
 /** Returns the files that changed. */
 export function writeEditorSchemas(dir: string): string[] {
   openStateFolder(dir);
-  const schemas = { [SKILL_SCHEMA]: skillSchema(), [SETTINGS_SCHEMA]: projectSchema() };
+  const schemas = { [SKILL_SCHEMA]: skillSchema(), [SETTINGS_SCHEMA]: projectSchema(), [COMMANDS_SCHEMA]: cliSchema() };
   return Object.entries(schemas).flatMap(([file, schema]) => {
     const path = join(dir, file);
     const text = `${JSON.stringify(schema, null, 2)}\n`;
@@ -51,6 +53,19 @@ function projectSchema(): JsonObject {
     Object.assign(node, note, { anyOf });
   });
   // A file of comments alone is null.
+  return { ...schema, type: ['object', 'null'] };
+}
+
+function cliSchema(): JsonObject {
+  const schema = convert(commandsSchema, 'cli-config.yaml', (node) => {
+    const keys = mapOf<JsonObject>(node.properties);
+    if (keys.name) node.patternProperties = { '^x-': {} };
+    // An argument may be only a name.
+    for (const key of ['args', 'flags']) {
+      const list = keys[key];
+      if (list) keys[key] = { ...list, items: { anyOf: [{ type: 'string' }, list.items ?? {}] } };
+    }
+  });
   return { ...schema, type: ['object', 'null'] };
 }
 

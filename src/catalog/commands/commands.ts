@@ -1,28 +1,58 @@
 import type { Caller } from '../../skill/caller.js';
+import type { Menu } from '../../skill/commands/command.js';
 import type { CommandListing, Interpretation } from '../../skill/commands/interpretation.js';
 import type { Problem } from '../../skill/problem.js';
-import type { ProjectParts } from '../parts.js';
+import type { BookParts, CommandBook } from './command-book.js';
 
-/** The commands of cli-config.yaml. A result is put into words by `renderResult` in skill/commands/render.ts. */
+/**
+ * The commands of cli-config.yaml. The file is read at first use, and from then on a long-lived process follows it.
+ * A result is put into words by `renderResult` in skill/commands/render.ts.
+ */
 export class Commands {
-  constructor(_parts: ProjectParts) {}
+  readonly #parts: BookParts;
+  #opening: Promise<CommandBook> | undefined;
+
+  constructor(parts: BookParts) {
+    this.#parts = parts;
+  }
 
   /**
    * Reads a line such as `/rate USD CNY` or `rate USD CNY`, from which the door has taken the bot's mention.
    * An empty line asks for help. `prefix` is what people type before a command's name there: `/` or `/skillyard `.
    */
-  async interpret(_caller: Caller, line: string, _options: { prefix: string }): Promise<Interpretation> {
-    return { kind: 'unknown', word: line, text: 'There is no such command.' };
+  async interpret(caller: Caller, line: string, { prefix }: { prefix: string }): Promise<Interpretation> {
+    const { interpretLine } = await import('../../skill/commands/interpret.js');
+    return interpretLine(await this.menu(caller), line, prefix);
   }
 
   /** In the order of the file. With a caller, only those whose skills it may call. */
-  async list(_caller?: Caller): Promise<CommandListing[]> {
-    return [];
+  async list(caller?: Caller): Promise<CommandListing[]> {
+    const { summaryOf, usageOf } = await import('../../skill/commands/help.js');
+    return (await this.menu(caller)).commands.map((command) => ({
+      name: command.name,
+      description: summaryOf(command),
+      usage: usageOf(command),
+      skill: command.skill,
+    }));
+  }
+
+  async menu(caller?: Caller): Promise<Menu> {
+    return (await this.#book()).menu(caller);
   }
 
   async problems(): Promise<Problem[]> {
-    return [];
+    return (await this.#book()).problems;
   }
 
-  close(): void {}
+  async close(): Promise<void> {
+    (await this.#opening)?.close();
+  }
+
+  #book(): Promise<CommandBook> {
+    return (this.#opening ??= import('./command-book.js').then(async ({ CommandBook }) => {
+      const book = new CommandBook(this.#parts);
+      await book.open();
+      return book;
+    }));
+  }
 }

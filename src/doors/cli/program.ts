@@ -27,6 +27,8 @@ import { addWorker } from './commands/worker.js';
 import { addMigrate } from './commands/migrate.js';
 import { addCluster } from './commands/cluster.js';
 import { addChat } from './commands/chat.js';
+import { addCompletion } from './commands/completion.js';
+import { scanCommandLine } from './command-line.js';
 import { EXIT } from './invocation.js';
 import { printable } from './printable.js';
 
@@ -56,15 +58,26 @@ export async function runProgram(args: string[]): Promise<number> {
     for (const add of adders) add(program);
   }
   program.commandsGroup('Learn more:').helpCommand('help [command]', 'show how a command is used');
+  addCompletion(program);
   addCommonOptions(program);
 
   try {
-    await program.parseAsync(args, { from: 'user' });
+    await program.parseAsync(await withConfigured(program, args), { from: 'user' });
     return Number(process.exitCode ?? EXIT.done);
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;
     return error.exitCode === 0 ? EXIT.done : EXIT.usage;
   }
+}
+
+/** A built-in command never waits for cli-config.yaml. */
+async function withConfigured(program: Command, args: string[]): Promise<string[]> {
+  const line = scanCommandLine(args);
+  const name = args[line.at];
+  const builtIn = program.commands.some((command) => command.name() === name);
+  if (builtIn || args[0] === '-V' || args[0] === '--version') return args;
+  const { addConfigured } = await import('./configured/add-configured.js');
+  return addConfigured(program, args, line);
 }
 
 function addCommonOptions(command: Command): void {

@@ -3,8 +3,8 @@ import type { JsonObject } from '../json.js';
 /** What a typed line means for one caller. Texts are plain: escaping and cutting them is for the door. */
 export type Interpretation =
   | CommandCall
-  /** Help, or with `failed` a usage error. Nothing is to run. */
-  | { kind: 'text'; text: string; failed: boolean }
+  /** Help, or with `failed` a usage error. With `unavailable` too, the fault is the project's. Nothing is to run. */
+  | { kind: 'text'; text: string; failed: boolean; unavailable?: true }
   /** Chat's own `status [CALL_ID]`. */
   | { kind: 'status'; callId: string | undefined }
   /** The first word is no command that this caller has. `text` says so, with near matches. */
