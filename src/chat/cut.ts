@@ -7,14 +7,14 @@ export function fitsWhole(message: ChatMessage, outlet: Outlet): boolean {
   return message.text.length <= MAX_CHARS && outlet.fits(message);
 }
 
-/** Keeps as much of the start as the platform takes, and says what is missing. */
+/** Keeps as much of the start as the platform takes, and says that the rest is missing. */
 export function cutToFit(message: ChatMessage, outlet: Outlet, callId?: string): ChatMessage {
   if (fitsWhole(message, outlet)) return message;
   const { text } = message;
   const upTo = (length: number): ChatMessage => {
     const kept = text.slice(0, length).replace(/\p{Cs}$/u, '');
     const rest = callId ? ` Call ${callId} has the whole result.` : '';
-    return { ...message, text: `${kept}…\n[Cut: ${text.length - kept.length} more characters.${rest}]` };
+    return { ...message, text: `${kept}…\n[Cut at the size limit.${rest}]` };
   };
   let [fitting, tooLong] = [0, Math.min(text.length, MAX_CHARS)];
   while (tooLong - fitting > 1) {

@@ -37,6 +37,8 @@ export class ChatDesk {
     this.#inbox = new Inbox(parts);
     this.#outbox = new Outbox(parts, this.#outlets, () => this.#deliverSoon());
     this.#clerk = new Clerk(parts, this.#inbox, this.#outbox);
+    // Read now, so that the first message does not wait for it. That message reports a failure.
+    parts.services.commands.list().catch(() => {});
     this.#chores = [
       repeat({ what: 'follow chat commands', everyMs: POLL_MS, log }, () => this.#followUp()),
       repeat({ what: 'deliver chat replies', everyMs: POLL_MS, log }, () => this.#outbox.deliverDue()),

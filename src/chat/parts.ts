@@ -8,7 +8,7 @@ import type { ProjectParts } from '../catalog/parts.js';
 /** What chat uses of an open project. */
 export interface ChatServices {
   submit: Switchboard['submit'];
-  commands: Pick<Commands, 'interpret'>;
+  commands: Pick<Commands, 'interpret' | 'list'>;
   agent: Pick<Agent, 'ask'>;
   approvals: Pick<ApprovalDesk, 'get' | 'approve' | 'reject'>;
   calls: Pick<CallDesk, 'get' | 'list'>;

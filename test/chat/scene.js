@@ -128,8 +128,8 @@ function chatOn(driver) {
     driver,
     messages: [],
     mark: () => `${driver.platform}${++count}x`,
-    compose(text, user = `person${++count}`) {
-      const message = Object.assign(driver.compose({ user, text }), { sender: user });
+    compose(text, user = `person${++count}`, more = {}) {
+      const message = Object.assign(driver.compose({ user, text, ...more }), { sender: user });
       chat.messages.push(message);
       return message;
     },
@@ -138,6 +138,7 @@ function chatOn(driver) {
       return message;
     },
     type: (text, user) => chat.send(chat.compose(text, user)),
+    ask: (text, user) => chat.send(chat.compose(text, user, { freeText: true })),
     repliesWith: (message, expected) => driver.replies(message).filter(({ text }) => text.match(expected)),
     /** Where no reply can come late, the person asks with `status`, as the acknowledgement told them to. */
     answerTo: (message, expected) =>

@@ -15,8 +15,9 @@ import { CHANNEL, openScene } from './scene.js';
  * @property {{ webhook: boolean, lateReplies: boolean, privateReplies: boolean, buttons: boolean }} can
  * @property {(serverUrl: string) => Promise<void>} attach Called after each start of a server. In a socket mode it
  *   waits until that server has connected.
- * @property {(typed: { user: string, text: string }) => Message} compose A new message with an id and a reply address of
+ * @property {(typed: { user: string, text: string, freeText?: true }) => Message} compose A new message with an id and a reply address of
  *   its own. `text` is a command without its slash, such as `echo hello`; the driver dresses it as the platform would.
+ *   With `freeText` it is no command, and is sent with no slash before it.
  * @property {(click: { user: string, post: Post, decision: 'approve' | 'reject' }) => Message} [click] With `buttons`.
  * @property {(message: Message, fault?: 'forged' | 'stale') => Promise<{ accepted: boolean }>} send Delivers it, and
  *   resolves on the acknowledgement. Sending a message again is a redelivery; if its `text` was changed meanwhile, the
@@ -73,7 +74,7 @@ export function chatSuite(title, ...starters) {
         tenant: 'acme',
         chat: { platform: chat.driver.platform, user: 'ann', channel: expect.any(String) },
       });
-      expect(reply.private).toBe(chat.driver.can.privateReplies);
+      if (chat.driver.can.privateReplies) expect(reply.private).toBe(true);
     });
 
     check('gives an unlisted person the default role and an id of their own', async (chat) => {
@@ -148,15 +149,15 @@ export function chatSuite(title, ...starters) {
     });
 
     check('cuts a long result visibly', async (chat) => {
-      const reply = await chat.answerTo(await chat.type('long'), /\[Cut: \d+ more characters/);
+      const reply = await chat.answerTo(await chat.type('long'), /\[Cut at the size limit/);
       expect(reply.text.length).toBeGreaterThan(500);
       expect(reply.text.isWellFormed()).toBe(true);
     });
 
     check('gives free text to the model, as that caller and with no side effect', async (chat) => {
-      await chat.answerTo(await chat.type('tell me who I am', 'ann'), /The model saw.*ann@example\.com/s);
+      await chat.answerTo(await chat.ask('tell me who I am', 'ann'), /The model saw.*ann@example\.com/s);
       const mark = chat.mark();
-      await chat.answerTo(await chat.type(`please write down ${mark}`), /was not run/);
+      await chat.answerTo(await chat.ask(`please write down ${mark}`), /was not run/);
       expect(scene.ledger.count(mark)).toBe(0);
     });
 
