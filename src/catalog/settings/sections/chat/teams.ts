@@ -1,4 +1,22 @@
 import * as z from 'zod';
+import { milliseconds, text } from '../../../yaml/fields.js';
 import { sharedChatKeys } from './shared.js';
 
-export const teamsSchema = z.strictObject({ ...sharedChatKeys });
+const { users, default_role, ask } = sharedChatKeys;
+
+export const teamsSchema = z.strictObject({
+  users,
+  default_role,
+  ask,
+  // Teams waits 5 s, and takes no reply after that.
+  quick_ms: milliseconds.max(4500).default(3500),
+  replies: z.literal('public').default('public').describe('An outgoing webhook can answer only the whole channel.'),
+  security_token: z
+    .union([text, z.array(text).min(1)], 'a token or a list of them')
+    .check(({ value, issues }) => {
+      // Node skips what is not base64, so other text could become an empty key.
+      if ([value].flat().every((token) => z.base64().safeParse(token).success)) return;
+      issues.push({ code: 'custom', message: 'base64', input: '(not shown)' });
+    })
+    .describe('Give the token that Teams showed when the webhook was made, or a list with one for each team.'),
+});

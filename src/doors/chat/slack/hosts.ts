@@ -1,0 +1,29 @@
+import type { SlackSettings } from '../../../skill/settings/chat/slack.js';
+import { isPlatformUrl, postToPlatform, type PlatformHosts, type PlatformReply } from '../platform-request.js';
+
+const API = 'https://slack.com/api';
+const HOSTS = ['slack.com', 'hooks.slack.com', 'hooks.slack-gov.com'];
+/** Slack does not promise the names of its socket servers. */
+const SOCKET_HOST = /\.slack(?:-gov)?\.com$/;
+
+export function slackHosts(settings: SlackSettings): PlatformHosts {
+  return { hosts: HOSTS, baseUrl: settings.api_base_url };
+}
+
+export function isSocketUrl(address: string, settings: SlackSettings): boolean {
+  if (!/^wss?:/.test(address) || !URL.canParse(address)) return false;
+  const { hostname } = new URL(address);
+  const hosts = SOCKET_HOST.test(hostname) ? [hostname] : [];
+  return isPlatformUrl(address.replace(/^ws/, 'http'), { hosts, baseUrl: settings.api_base_url });
+}
+
+export function callApi(settings: SlackSettings, method: string, token: string, json: object): Promise<PlatformReply> {
+  const headers = { authorization: `Bearer ${token}` };
+  return postToPlatform(`${settings.api_base_url ?? API}/${method}`, slackHosts(settings), { json, headers });
+}
+
+/** Slack's own word for what went wrong. Anything else in a reply might quote the request. */
+export function errorCode({ json, text }: PlatformReply): string | undefined {
+  const code = json.error ?? text.trim();
+  return typeof code === 'string' && code !== 'ok' && /^[a-z_]{1,60}$/.test(code) ? code : undefined;
+}
