@@ -45,7 +45,8 @@ class Fitting {
     if (last && isList(last)) last.rest = true;
     const fixed = this.#fixed();
     const parameters = [...listed, ...this.#others(listed, fixed)];
-    this.#checkOrder(listed);
+    // A misspelt field looks optional.
+    if (this.#problems.length === 0) this.#checkOrder(listed);
     this.#checkReply();
     const takesAnyName = otherFields && parameters.length === 0 && !refusesUndeclared(this.#shape);
     const command = { name, description, skill, parameters, fixed, takesAnyName, template: reply };

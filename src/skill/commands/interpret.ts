@@ -43,7 +43,8 @@ export function interpretWords(menu: Menu, words: readonly Word[], place: Place)
 
   const [next] = rest;
   const word = commandName(next?.text ?? '');
-  if (!next && !asksHelp && group !== '') return refusal(`${group} needs a subcommand.\n\n${overview(menu, place, group)}`);
+  if (!next && !asksHelp && group !== '')
+    return refusal(`${group} needs a subcommand.\n\n${overview(menu, place, group)}`);
   if (!next || isHelpFlag(next) || word === 'help' || (word === 'status' && group === '')) {
     return { kind: 'text', text: overview(menu, place, group), failed: false };
   }
