@@ -33,7 +33,7 @@ import { createRulesRunner } from './runners/rules.js';
 import type { Runtime, RuntimeOptions } from './runtime.js';
 import { openSandbox } from './sandbox/confine/open-sandbox.js';
 import type { Sandbox } from './sandbox/sandbox.js';
-import { messageOf } from './skill/errors.js';
+import { messageOf, SkillError } from './skill/errors.js';
 import type { Settings } from './skill/settings.js';
 import type { Skill } from './skill/skill.js';
 import { parseRef } from './skill/skill-ref.js';
@@ -62,7 +62,13 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   const logs = new LogTap(options.log);
   const { log } = logs;
   const project = await openProject({ ...options, log }, defer);
-  const { stateDir, settings } = project;
+  const { stateDir, settings, redis } = project;
+  const cluster = redis && (await import('./cluster/dispatch/join-cluster.js'));
+  cluster?.requireKey();
+  if (options.worker && !cluster) {
+    const message = 'A worker runs the calls of a cluster, and skillyard.yaml has no "cluster:". See docs/cluster.md.';
+    throw new SkillError('INVALID_INPUT', message);
+  }
 
   const mode = settings().sandbox;
   const processes = new ProcessWatch();
@@ -91,6 +97,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
 
   const parts = await project.openParts();
   const { db, catalog, directory, releases } = parts;
+  await cluster?.checkKey(parts);
   catalog.onChange(() => code.retain(new Set(catalog.entries().flatMap(({ skill }) => skill ?? []))));
 
   // Tests and reviews of a skill are no part of the operator's traffic.
@@ -122,6 +129,9 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     processes,
     tracing,
     recovers,
+    createDispatcher:
+      cluster &&
+      ((local) => cluster.createDispatcher({ ...parts, ...local, redis, tracing, recovers, role: options.worker })),
     createRunners: (services) => ({
       code,
       http,
@@ -137,7 +147,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     onFirstCall: (skill) => void rememberContracts(db, [skill]).catch(() => {}),
     onResult: ({ skill }) => canaries.noteCall(skill),
   });
-  const { switchboard, worker, circuitIsOpen } = calls;
+  const { switchboard, worker, dispatcher, circuitIsOpen } = calls;
   const call: Runtime['call'] = (request) => switchboard.call(request);
   let draining = false;
   defer(() => {
@@ -149,7 +159,12 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     if (skill.manifest.kind === 'code') await code.tryLoad(skill, await secrets.withoutCaller(skill));
   };
   const releaseCommands = new ReleaseCommands({ ...parts, flushLog, tryLoad });
-  const market = new Market({ ...parts, commands: releaseCommands, recovers, openRuntime });
+  const market = new Market({
+    ...parts,
+    commands: releaseCommands,
+    recovers: recovers && !options.worker,
+    openRuntime,
+  });
   defer(() => market.close());
   const commands = new Commands(parts);
   const chat = new Chat(parts);
@@ -167,6 +182,8 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     ],
     problemsOfAll: (skills: Skill[]) => search.problemsOf(skills),
   };
+
+  await dispatcher?.open();
 
   return {
     get settings(): Settings {
@@ -219,6 +236,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
       const found = [
         await failureOf(sandbox()),
         (await failureOf(db.read('SELECT 1 FROM migrations'))) ?? callLog.failure,
+        await dispatcher?.obstacle(),
       ];
       return found.filter((obstacle) => obstacle !== undefined);
     },

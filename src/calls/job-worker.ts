@@ -1,19 +1,21 @@
 import type { Call } from '../skill/call.js';
 import { messageOf } from '../skill/errors.js';
 import type { Log } from '../skill/log.js';
-import type { Database } from '../store/database.js';
+import type { Database, Statement } from '../store/database.js';
 import type { Lease } from '../store/lease.js';
 import { type Repeating, repeat } from '../store/repeat.js';
+import type { JobRouter } from './dispatcher.js';
+import { JOBS_IN_ALL, JobShare } from './job-share.js';
 import type { Journal } from './journal/journal.js';
 import { recoverCalls } from './journal/recover.js';
 import type { Job } from './journal/rows.js';
 import { expireApprovals, wakeWaiters } from './journal/waiting.js';
+import { queuedSkills } from './queued-skills.js';
 import { isPostponed, type Switchboard } from './switchboard.js';
 
 const POLL_MS = 250;
-/** Each skill has its own share, so that a slow one cannot hold up the others. */
-const JOBS_PER_SKILL = 64;
-const JOBS_IN_ALL = 1024;
+/** In a cluster, calls and cancellations are announced, and the poll only finds what was missed. */
+const CLUSTER_POLL_MS = 1000;
 
 interface JobRow {
   id: string;
@@ -31,6 +33,7 @@ interface JobRow {
 
 const JOB_COLUMNS = `id, skill, trace_id, started_at, idempotency_key, input, job, job_rank, cancel_requested, run_started,
   CASE WHEN approved_by IS NOT NULL THEN approval_digest END AS approved`;
+const CLAIM = "UPDATE calls SET status = 'running', owner = ? WHERE status = 'queued'";
 
 export interface JobWorkerParts {
   db: Database;
@@ -40,8 +43,10 @@ export interface JobWorkerParts {
   log: Log;
   /** Without this it runs only the calls that `runNow` names. */
   polls: boolean;
-  /** How many calls the skill can take just now, where that is limited. Calls past it stay in the store, where any server may take them. */
-  concurrencyOf: (skillId: string) => number | undefined;
+  /** How many calls the skill can take just now. Calls past it stay in the store, where any server may take them. */
+  concurrencyOf: (skillId: string) => number;
+  /** In a cluster. */
+  router: JobRouter | undefined;
 }
 
 /** Runs the project's async calls, and recovers the calls of processes that died. */
@@ -49,16 +54,21 @@ export class JobWorker {
   readonly #parts: JobWorkerParts;
   readonly #polling: Repeating | undefined;
   readonly #running = new Map<string, Call>();
-  readonly #runningBySkill = new Map<string, number>();
+  /** Each skill has its own share, so that a slow one cannot hold up the others. */
+  readonly #shares = new Map<string, JobShare>();
+  /** Skills with calls that had to stay in the store. */
+  readonly #behind = new Set<string>();
   readonly #retaken = new Set<string>();
   readonly #wanted = new Set<string>();
+  readonly #claiming = new Set<Promise<unknown>>();
   #taking: Promise<void> | undefined;
   #stopped = false;
 
   constructor(parts: JobWorkerParts) {
     this.#parts = parts;
     if (!parts.polls) return;
-    this.#polling = repeat({ what: 'run async calls', everyMs: POLL_MS, log: parts.log }, () => this.#poll());
+    const everyMs = parts.router ? CLUSTER_POLL_MS : POLL_MS;
+    this.#polling = repeat({ what: 'run async calls', everyMs, log: parts.log }, () => this.#poll());
   }
 
   /** Looks for queued calls to this skill now, not at the next poll. */
@@ -68,16 +78,37 @@ export class JobWorker {
     this.#taking ??= this.#takeWanted();
   }
 
+  /** Looks for the calls that found no room earlier. */
+  catchUp(): void {
+    for (const skillId of this.#behind) this.wake(skillId);
+  }
+
+  /** Starts a call that a queue has named, unless another node has it or its skill has no room here. */
+  async claim(callId: string, skillId: string): Promise<void> {
+    if (this.#roomFor(skillId) <= 0 || this.#stopped) this.#behind.add(skillId);
+    else {
+      const claiming = this.#start(skillId, 1, this.#claimOf(callId));
+      this.#claiming.add(claiming);
+      await claiming.finally(() => this.#claiming.delete(claiming));
+    }
+  }
+
   /** Runs a call that a person has just set going, unless a server is quicker, and then the runs that waited for it. */
   async runNow(callId: string): Promise<void> {
-    const { db, lease } = this.#parts;
-    const sql = `UPDATE calls SET status = 'running', owner = ? WHERE id = ? AND status = 'queued' RETURNING ${JOB_COLUMNS}`;
-    const [row] = (await lease.take<JobRow>([{ sql, params: [lease.owner, callId] }])) ?? [];
-    if (row) await this.#run(row);
+    const { db, lease, router } = this.#parts;
+    if (!(await router?.handOver(callId))) {
+      const [row] = (await lease.take<JobRow>([this.#claimOf(callId)])) ?? [];
+      if (row) await this.#run(row);
+    }
     for (const waiter of await wakeWaiters(db, callId)) await this.runNow(waiter);
   }
 
   cancel(callId: string): void {
+    if (this.#running.has(callId)) this.cancelHere(callId);
+    else this.#parts.router?.cancel(callId);
+  }
+
+  cancelHere(callId: string): void {
     this.#running.get(callId)?.cancellation.cancel('cancelled');
   }
 
@@ -85,7 +116,7 @@ export class JobWorker {
   async stop(): Promise<void> {
     this.#stopped = true;
     this.#polling?.stop();
-    await this.#taking;
+    await Promise.allSettled([this.#taking, ...this.#claiming]);
   }
 
   async #poll(): Promise<void> {
@@ -93,14 +124,12 @@ export class JobWorker {
     await recoverCalls(db, lease);
     await expireApprovals(db);
     await wakeWaiters(db);
-    for (const { skill } of await db.read<{ skill: string }>(
-      "SELECT DISTINCT skill FROM calls WHERE status = 'queued'",
-    )) {
-      this.wake(skill);
-    }
+    const queued = await queuedSkills(db);
+    this.#behind.clear();
+    for (const skillId of queued) this.wake(skillId);
     if (this.#running.size === 0) return;
     const sql = "SELECT id FROM calls WHERE status = 'running' AND owner = ? AND cancel_requested = 1";
-    for (const { id } of await db.read<{ id: string }>(sql, [lease.owner])) this.cancel(id);
+    for (const { id } of await db.read<{ id: string }>(sql, [lease.owner])) this.cancelHere(id);
   }
 
   async #takeWanted(): Promise<void> {
@@ -114,25 +143,48 @@ export class JobWorker {
   }
 
   async #take(skillId: string): Promise<void> {
-    const { lease, concurrencyOf } = this.#parts;
-    const share = Math.min(concurrencyOf(skillId) ?? JOBS_PER_SKILL, JOBS_PER_SKILL);
-    const room = Math.min(share - (this.#runningBySkill.get(skillId) ?? 0), JOBS_IN_ALL - this.#running.size);
+    const { lease, router } = this.#parts;
+    const room = Math.min(this.#roomFor(skillId), router?.roomFor(skillId) ?? Infinity);
+    this.#behind.add(skillId);
     if (room <= 0 || this.#stopped) return;
-    const sql = `UPDATE calls SET status = 'running', owner = ? WHERE status = 'queued' AND id IN (
-        SELECT id FROM calls WHERE status = 'queued' AND skill = ? ORDER BY job_rank, id LIMIT ?)
-      RETURNING ${JOB_COLUMNS}`;
-    const rows = (await lease.take<JobRow>([{ sql, params: [lease.owner, skillId, room] }])) ?? [];
-    rows.sort((a, b) => a.job_rank - b.job_rank || (a.id < b.id ? -1 : 1));
-    for (const row of rows) {
-      // This process can get back a call that it has not yet let go of: after a stall, or just as it postpones it.
-      if (this.#running.has(row.id)) this.#retaken.add(row.id);
-      else void this.#run(row);
+    const first = "SELECT id FROM calls WHERE status = 'queued' AND skill = ? ORDER BY job_rank, id LIMIT ?";
+    // Nodes that ask together each get rows of their own.
+    const among = router ? `= ANY (ARRAY(${first} FOR UPDATE SKIP LOCKED))` : `IN (${first})`;
+    const sql = `${CLAIM} AND id ${among} RETURNING ${JOB_COLUMNS}`;
+    this.#behind.delete(skillId);
+    if ((await this.#start(skillId, room, { sql, params: [lease.owner, skillId, room] })) === room)
+      this.#behind.add(skillId);
+  }
+
+  /** Runs the rows that `claim` gives, which are `most` at most, and says how many there were. */
+  async #start(skillId: string, most: number, claim: Statement): Promise<number> {
+    this.#count(skillId, most);
+    try {
+      const rows = (await this.#parts.lease.take<JobRow>([claim])) ?? [];
+      rows.sort((a, b) => a.job_rank - b.job_rank || (a.id < b.id ? -1 : 1));
+      for (const row of rows) {
+        // This process can get back a call that it has not yet let go of: after a stall, or just as it postpones it.
+        if (this.#running.has(row.id)) this.#retaken.add(row.id);
+        else void this.#run(row);
+      }
+      return rows.length;
+    } finally {
+      this.#count(skillId, -most);
     }
+  }
+
+  #claimOf(callId: string): Statement {
+    return { sql: `${CLAIM} AND id = ? RETURNING ${JOB_COLUMNS}`, params: [this.#parts.lease.owner, callId] };
+  }
+
+  #roomFor(skillId: string): number {
+    const share = this.#shares.get(skillId) ?? new JobShare();
+    return Math.min(share.room(this.#parts.concurrencyOf(skillId)), JOBS_IN_ALL - this.#running.size);
   }
 
   async #run(row: JobRow): Promise<void> {
     const skillId = row.skill;
-    const { switchboard } = this.#parts;
+    const { switchboard, router } = this.#parts;
     const { range, ...job } = JSON.parse(row.job) as Job;
     const request = {
       ...job,
@@ -153,16 +205,20 @@ export class JobWorker {
     this.#count(skillId, 1);
     const result = await switchboard.run(call);
     this.#running.delete(call.id);
+    if (call.skill) this.#shares.get(skillId)?.noteEnd(result.duration_ms, call.skill.manifest.timeout_ms);
     this.#count(skillId, -1);
     const retaken = this.#retaken.delete(call.id);
     // A call that found no room waits for the next poll, or it would spin.
-    if (!isPostponed(call, result)) this.wake(skillId);
-    else if (retaken) await this.#parts.journal.requeue(call);
+    if (isPostponed(call, result)) {
+      if (retaken) await this.#parts.journal.requeue(call);
+    } else if (!router || this.#behind.has(skillId)) this.wake(skillId);
   }
 
   #count(skillId: string, change: number): void {
-    const count = (this.#runningBySkill.get(skillId) ?? 0) + change;
-    if (count === 0) this.#runningBySkill.delete(skillId);
-    else this.#runningBySkill.set(skillId, count);
+    const share = this.#shares.get(skillId) ?? new JobShare();
+    share.taken += change;
+    if (share.taken === 0) this.#shares.delete(skillId);
+    else this.#shares.set(skillId, share);
+    this.#parts.router?.occupy(change);
   }
 }

@@ -10,17 +10,19 @@ import type { HostServices } from '../skill/services.js';
 import type { Skill } from '../skill/skill.js';
 import { Backlog } from './backlog.js';
 import type { Circuit } from './circuit.js';
+import type { Dispatcher, LocalCalls } from './dispatcher.js';
 import { Courier } from './events/courier.js';
 import { Outbox } from './events/outbox.js';
 import { Scheduler } from './events/scheduler.js';
 import { createHostServices } from './host-services.js';
+import { capacityOf, LEAST_SHARE } from './job-share.js';
 import { JobWorker } from './job-worker.js';
 import { Journal } from './journal/journal.js';
 import { LogFollowers } from './log-followers.js';
 import { createPath, type PathParts } from './path.js';
 import { Switchboard } from './switchboard.js';
 
-export interface CallParts extends Omit<PathParts, 'journal' | 'outbox' | 'runners' | 'circuits'> {
+export interface CallParts extends Omit<PathParts, 'journal' | 'outbox' | 'runners' | 'circuits' | 'dispatcher'> {
   access: Access;
   callLog: CallLog;
   logs: LogTap;
@@ -28,12 +30,15 @@ export interface CallParts extends Omit<PathParts, 'journal' | 'outbox' | 'runne
   /** Runs stored work: async calls, events, schedules, and the calls of processes that died. */
   recovers: boolean;
   createRunners: (services: HostServices) => Record<Manifest['kind'], Runner>;
+  /** In a cluster. */
+  createDispatcher: ((local: LocalCalls) => Dispatcher) | undefined;
   onResult: (result: CallResult) => void;
 }
 
 export interface Calls {
   switchboard: Switchboard;
   worker: JobWorker;
+  dispatcher: Dispatcher | undefined;
   services: HostServices;
   metrics: Metrics;
   circuitIsOpen: (skill: Skill) => boolean;
@@ -47,11 +52,13 @@ export function openCalls(parts: CallParts): Calls {
   const outbox = new Outbox(parts);
   const circuits = new WeakMap<Skill, Circuit>();
   const circuitIsOpen = (skill: Skill): boolean => circuits.get(skill)?.refuses(Date.now()) ?? false;
-  const metrics = new Metrics({ ...parts, circuitIsOpen, runningCalls: () => switchboard.running });
+  const runningCalls = (): Call[] => [...switchboard.running].filter(({ away }) => !away);
+  const metrics = new Metrics({ ...parts, circuitIsOpen, runningCalls });
+  const dispatcher = parts.createDispatcher?.({ journal, switchboard: () => switchboard, worker: () => worker });
   const call: Switchboard['call'] = (request, refusal) => switchboard.call(request, refusal);
   const services = createHostServices({ ...parts, outbox, call });
   const switchboard: Switchboard = new Switchboard({
-    path: createPath({ ...parts, journal, outbox, circuits, runners: parts.createRunners(services) }),
+    path: createPath({ ...parts, journal, outbox, circuits, dispatcher, runners: parts.createRunners(services) }),
     journal,
     callLog,
     log,
@@ -60,30 +67,48 @@ export function openCalls(parts: CallParts): Calls {
     tracing: parts.tracing,
     outbox,
     backlog: new Backlog(db, settings, { what: 'async calls', rows: "calls WHERE status = 'queued'" }),
-    onResult(result: CallResult, { events }: Call): void {
-      parts.onResult(result);
+    onResult(result: CallResult, { events, received }: Call): void {
+      if (!received) parts.onResult(result);
       if (events) courier?.wake();
     },
   });
-  const concurrencyOf = (id: string): number | undefined => {
+  const concurrencyOf = (id: string): number => {
     const skill = releases.get(id)?.current.skill;
+    if (!skill) return LEAST_SHARE;
     // One call at a time finds out when a circuit closes, and lets other versions and the fallback through.
-    return skill && circuitIsOpen(skill) && !skill.manifest.fallback_skill_id
+    return circuitIsOpen(skill) && !skill.manifest.fallback_skill_id
       ? 1
-      : skill?.manifest.limits.max_concurrent;
+      : capacityOf(skill.manifest, settings().limits);
   };
-  const worker = new JobWorker({ db, lease, journal, switchboard, log, concurrencyOf, polls: recovers });
-  const courier = recovers ? new Courier(parts, call, (statement) => journal.persist([statement], false)) : undefined;
+  const router = dispatcher?.jobs;
+  const worker: JobWorker = new JobWorker({
+    db,
+    lease,
+    journal,
+    switchboard,
+    log,
+    concurrencyOf,
+    router,
+    polls: recovers,
+  });
+  const triggers = recovers && (dispatcher?.runsTriggers ?? true);
+  const courier = triggers ? new Courier(parts, call, (statement) => journal.persist([statement], false)) : undefined;
   const scheduler = courier && new Scheduler(parts, () => courier.wake());
   return {
     switchboard,
     worker,
+    dispatcher,
     services,
     metrics,
     circuitIsOpen,
     async drain() {
       scheduler?.stop();
-      await Promise.all([courier?.stop(), worker.stop().then(() => switchboard.drain(settings().limits.drain_ms))]);
+      await Promise.all([
+        dispatcher?.stopTaking(),
+        courier?.stop(),
+        worker.stop().then(() => switchboard.drain(settings().limits.drain_ms)),
+      ]);
+      await dispatcher?.close();
     },
   };
 }

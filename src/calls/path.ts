@@ -6,9 +6,10 @@ import type { Runner } from '../skill/call.js';
 import type { Manifest } from '../skill/manifest.js';
 import type { Skill } from '../skill/skill.js';
 import type { Circuit } from './circuit.js';
+import type { Dispatcher } from './dispatcher.js';
 import type { Outbox } from './events/outbox.js';
 import type { Journal } from './journal/journal.js';
-import { chain, type Handler } from './stage.js';
+import { chain, type Handler, type Stage } from './stage.js';
 import { admit, type Gate } from './stages/admit.js';
 import { approval } from './stages/approval.js';
 import { authorise } from './stages/authorise.js';
@@ -39,6 +40,7 @@ export interface PathParts extends ProjectParts {
   runners: Record<Manifest['kind'], Runner>;
   circuits: WeakMap<Skill, Circuit>;
   tracing: Tracing | undefined;
+  dispatcher: Dispatcher | undefined;
   warm: (skill: Skill) => void;
   /** Told of each skill version as its first call arrives. */
   onFirstCall: (skill: Skill) => void;
@@ -52,40 +54,44 @@ interface SkillPaths {
 
 /** The one path that every call takes. `Switchboard` wraps it, to record each call and commit its key. */
 export function createPath(parts: PathParts): Handler {
-  const { directory, journal, settings, log, tracing } = parts;
+  const { directory, journal, settings, log, tracing, shared, dispatcher } = parts;
   const gates = new Map<string, Gate>();
   const prepared = new WeakMap<Skill, SkillPaths>();
+  /** For a check that the node which sent a call here has made already. */
+  const atOrigin = (stage: Stage): Stage => (dispatcher ? (next) => unlessReceived(stage(next), next) : stage);
 
   function pathOf(skill: Skill): SkillPaths {
     let paths = prepared.get(skill);
     if (paths) return paths;
-    const entry = [
-      traceValidation(tracing),
-      prepareDependencies(skill, parts),
-      limitSkillRate(skill),
-      limitEvents(skill, parts.outbox),
-      validateInput(skill, settings),
-      checkFiles(skill, parts.files),
-    ];
+    const rate = limitSkillRate(skill, shared);
+    const events = limitEvents(skill, parts.outbox);
+    const files = checkFiles(skill, parts.files);
+    const prepare = [traceValidation(tracing), prepareDependencies(skill, parts)];
+    const validate = validateInput(skill, settings);
+    const entry = [...prepare, atOrigin(rate), atOrigin(events), validate, atOrigin(files)];
+    const standIn = dispatcher?.standIn(skill, guardEffects(skill, journal));
     const once = [
-      claimKey(journal),
+      dispatcher?.dispatch(skill),
+      claimKey(journal, parts.db),
       approval(skill, journal, settings),
       fallback(skill, { directory, settings, pathOf: (other) => pathOf(other).asFallback }),
     ];
     const execution = chain(
       [
+        dispatcher?.confine(skill),
         guardEffects(skill, journal),
         retry(skill, log),
         traceAttempt(skill, tracing),
         judgeEffects(skill),
-        breaker(skill, parts.circuits, log),
-        admit(skill, gates, settings),
+        breaker(skill, parts.circuits, log, shared),
+        admit(skill, gates, settings, shared),
         provideSecrets(skill, parts.secrets),
         rerunBystanders(skill),
       ],
       runAttempt(skill, parts.runners[skill.manifest.kind], settings),
     );
-    paths = { whole: chain([...entry, ...once], execution), asFallback: chain(entry, execution), execution };
+    const asFallback = chain([standIn, ...prepare, rate, events, validate, files], execution);
+    paths = { whole: chain([...entry, ...once], execution), asFallback, execution };
     prepared.set(skill, paths);
     parts.onFirstCall(skill);
     return paths;
@@ -94,13 +100,18 @@ export function createPath(parts: PathParts): Handler {
   return chain(
     [
       guardResumption(parts.releases),
+      dispatcher?.awaitCatalog,
       checkOptions(settings),
       authorise(directory),
-      replayKnownKey(journal),
+      atOrigin(replayKnownKey(journal)),
       resolveVersion(directory),
-      limitCallerRate(settings),
+      atOrigin(limitCallerRate(settings, shared)),
     ],
     // A resumed run has passed the checks once, and must not fail those of a manifest that was edited since.
     (call) => pathOf(call.skill as Skill)[call.resumed ? 'execution' : 'whole'](call),
   );
+}
+
+function unlessReceived(checked: Handler, next: Handler): Handler {
+  return checked === next ? next : (call) => (call.received ? next : checked)(call);
 }

@@ -2,7 +2,7 @@ import type { Call } from '../skill/call.js';
 import type { Json } from '../skill/json.js';
 import type { CallResult } from '../skill/result.js';
 
-/** The rest of the path. It gives the output, or throws or rejects with a `SkillError` or a `Repeat`. */
+/** The rest of the path. It gives the output, or throws or rejects with a `SkillError`, a `Repeat` or `Answered`. */
 export type Handler = (call: Call) => Promise<Json>;
 
 /** Wraps the rest of the path. A stage that a skill has no use for returns `next` itself, and so costs nothing. */
@@ -20,7 +20,17 @@ export class Repeat extends Error {
   }
 }
 
+/** Ends a call with the result that another node of the cluster gave it. */
+export class Answered extends Error {
+  readonly result: CallResult;
+
+  constructor(result: CallResult) {
+    super('Another node has answered this call.');
+    this.result = result;
+  }
+}
+
 /** The first stage is the outermost. */
-export function chain(stages: Stage[], last: Handler): Handler {
-  return stages.reduceRight((next, stage) => stage(next), last);
+export function chain(stages: (Stage | undefined)[], last: Handler): Handler {
+  return stages.reduceRight<Handler>((next, stage) => stage?.(next) ?? next, last);
 }

@@ -15,7 +15,7 @@ import type { Backlog } from './backlog.js';
 import type { Outbox } from './events/outbox.js';
 import type { Journal } from './journal/journal.js';
 import type { LogFollowers } from './log-followers.js';
-import { type Handler, Repeat } from './stage.js';
+import { Answered, type Handler, Repeat } from './stage.js';
 
 const DEFAULT_PRIORITY = 50;
 const NO_ROOM: ReadonlySet<ErrorCode> = new Set(['OVERLOADED', 'CIRCUIT_OPEN', 'STORE_UNAVAILABLE']);
@@ -84,7 +84,7 @@ export class Switchboard {
     }
   }
 
-  /** `stored` gives an async call the identity that it was accepted under. */
+  /** `stored` gives a call from the store or from another node the identity that it was accepted under. */
   createCall(request: CallRequest, mode: Call['mode'], stored?: Pick<Call, 'id' | 'traceId' | 'startedAt'>): Call {
     const startedAt = stored?.startedAt ?? Date.now();
     const { id: skillId, range } = parseRef(String(request.skill));
@@ -126,6 +126,8 @@ export class Switchboard {
       beforeBegin: undefined,
       effectPossible: false,
       journalled: mode === 'job',
+      away: false,
+      received: false,
       orphaned: false,
       waitUntil: 0,
       alone: false,
@@ -142,6 +144,7 @@ export class Switchboard {
     this.#running.add(call);
     if (call.onLog) followers.add(call.id, call.onLog);
     tracing?.start(call);
+    const trace = tracing?.of(call);
     for (const watcher of this.#watchers) watcher.onStart(call);
     try {
       if (refusal) throw refusal;
@@ -153,14 +156,17 @@ export class Switchboard {
     } catch (error) {
       // The stack of an internal error, which is logged next, is for the operator alone.
       if (call.onLog) followers.remove(call.id);
-      const replayed = error instanceof Repeat && error.result;
-      result = replayed ? { ...replayed, replayed: true } : this.#failure(call, error, elapsedMs(start));
+      if (error instanceof Answered) result = { ...error.result, duration_ms: elapsedMs(start) };
+      else if (error instanceof Repeat && error.result) result = { ...error.result, replayed: true };
+      else result = this.#failure(call, error, elapsedMs(start));
       if (error instanceof Suspended && call.resumable) suspension = error;
     }
     const recording = this.#record(call, result, suspension);
     if (recording) await recording;
-    if (call.mode !== 'job' || !isPostponed(call, result)) metrics.record(call, result);
-    tracing?.end(call, result);
+    if (!call.received && (call.mode !== 'job' || !isPostponed(call, result))) metrics.record(call, result);
+    // A worker may be handed a call that it sent itself, whose trace then takes the place of this one.
+    if (tracing?.of(call) === trace) tracing?.end(call, result);
+    else trace?.end(result);
     for (const watcher of this.#watchers) watcher.onEnd(call, result);
     onResult(result, call);
     this.#leave(call);
@@ -183,7 +189,7 @@ export class Switchboard {
     const { journal, callLog, outbox } = this.#parts;
     const deliveries = call.events && result.ok && !result.replayed ? outbox.deliveriesOf(call) : NONE;
     if (!call.journalled) {
-      callLog.add(call, result);
+      if (!call.away && !call.received) callLog.add(call, result);
       return deliveries.length > 0 ? journal.persist(deliveries, true) : undefined;
     }
     if (suspension && !result.ok) return journal.suspend(call, result, suspension.waitsFor);

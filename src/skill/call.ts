@@ -43,6 +43,8 @@ export interface Lineage {
   traceparent?: string | undefined;
   /** The workflow step that made it. */
   step?: string | undefined;
+  /** It is the fallback of the call that made it, and so has none of its own. */
+  standsIn?: true;
   /** The ids of the skills that are waiting on this call, outermost first. */
   chain: readonly string[];
   /** How many events lie between the first call and this one. */
@@ -113,6 +115,10 @@ export interface Call {
   effectPossible: boolean;
   /** The call has a row in the store already, which its result must finish. */
   journalled: boolean;
+  /** In a cluster: another node has the call, and writes its row. */
+  away: boolean;
+  /** In a cluster: the node that sent it here has counted it, and logs it unless it gets a row here. */
+  received: boolean;
   /** The caller left while a side effect was under way, so the result is kept for its resend. */
   orphaned: boolean;
   /** When, on the clock of `performance.now()`, this attempt stops waiting for its turn. */

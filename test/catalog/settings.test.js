@@ -20,7 +20,7 @@ test.each([{}, settings(''), settings('# nothing yet\nlimits:\n')])('%j gives th
 test.each([
   [settings('limits:\n  procesess: 3'), /skillyard.yaml:2: Unknown key.*"processes"/],
   [settings('\nsandbox: none'), /skillyard.yaml:2: .*kernel or weak/],
-  [settings('cluster: {}'), /does not support "cluster"/],
+  [settings('cluster: { redis_url: redis://cache }'), /database_url/],
   [settings('triggers: { role: robot }'), /no role "robot"/],
   [settings('http: { allowed_origins: [app.example.com] }'), /is not an origin/],
   [settings('limits:\n  queue: ${SKILLYARD_TEST_UNSET}'), /:2: .*SKILLYARD_TEST_UNSET, which is not set/],

@@ -61,7 +61,7 @@ export function fallback(skill: Skill, { directory, settings, pathOf }: Fallback
 }
 
 function mayFallBack({ code, details }: SkillError, call: Call): boolean {
-  if (call.effectPossible || details.waiting || call.cancellation.reason) return false;
+  if (call.effectPossible || details.waiting || call.cancellation.reason || call.lineage?.standsIn) return false;
   // An async call has time to wait for its own skill.
   return isSkillFailure(code) || (code === 'OVERLOADED' && call.mode !== 'job');
 }

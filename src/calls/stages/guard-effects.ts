@@ -9,6 +9,8 @@ export function guardEffects(skill: Skill, journal: Journal): Stage {
   if (!manifest.side_effect) return (next) => next;
   return (next) => async (call) => {
     const repeatable = call.idempotencyKey !== undefined || call.mode === 'job';
+    // A row that was written before this stage does not tell of an effect yet.
+    const hasRow = call.journalled;
     const earlierCheck = call.beforeBegin;
     const outer = call.cancellation;
     const inner = new Cancellation();
@@ -20,11 +22,11 @@ export function guardEffects(skill: Skill, journal: Journal): Stage {
     if (outer.reason) inner.cancel(outer.reason);
     outer.on(onCancel);
     try {
-      if (!repeatable && !call.journalled && (await journal.holdEffect(call))) await journal.answerFromOrphan(call);
+      if (!repeatable && !hasRow && (await journal.holdEffect(call))) await journal.answerFromOrphan(call);
       // A workflow keeps its own account of its steps, so after a crash it is resumed, not left in doubt.
       if (manifest.kind === 'steps' && skill === call.skill) {
         if (!call.resumed) await journal.makeResumable(call, { started: true });
-      } else if (repeatable) {
+      } else if (repeatable || hasRow) {
         call.beforeBegin = () => Promise.resolve(earlierCheck?.()).then(() => journal.markEffect(call));
       }
       return await next(call);

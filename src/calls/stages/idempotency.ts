@@ -1,5 +1,7 @@
 import type { Call } from '../../skill/call.js';
 import { SkillError } from '../../skill/errors.js';
+import type { Database } from '../../store/database.js';
+import { deliveredBefore } from '../delivered-before.js';
 import { digestInput } from '../journal/digest-input.js';
 import type { Journal, KeyHolder } from '../journal/journal.js';
 import { Repeat, type Stage } from '../stage.js';
@@ -18,12 +20,15 @@ export function replayKnownKey(journal: Journal): Stage {
 }
 
 /** Writes the row that holds the key. For an async call, the same row is its place in the queue, and the path ends here. */
-export function claimKey(journal: Journal): Stage {
+export function claimKey(journal: Journal, db: Database): Stage {
   return (next) => {
     const claim = async (call: Call): ReturnType<typeof next> => {
       // Input that differs only in what repair undoes is the same input.
       const inputDigest = call.idempotencyKey === undefined ? undefined : digestInput(JSON.parse(call.inputJson));
       while (!(await journal.claim(call, inputDigest))) {
+        // A queue may deliver a call twice. The row under its id is then in the way for good, with or without the key.
+        if (call.received && (await db.read('SELECT id FROM calls WHERE id = ?', [call.id])).length > 0)
+          throw deliveredBefore();
         const holder = await journal.keyHolder(call);
         if (!holder) continue;
         if (holder.input_digest !== inputDigest && holder.sent_digest !== call.sentDigest) throw conflict(holder);

@@ -82,7 +82,7 @@ export const manifestSchema = z.strictObject({
       calls_per_process: count.optional(),
     })
     .prefault({}),
-  pool: z.string().optional(),
+  pool: skillId.optional().describe('Name a pool of workers, such as gpu.'),
   cache: z.enum(['caller', 'shared']).default('caller'),
   config_schema: z
     .record(z.string(), jsonObject.describe('Give each setting a schema, such as { type: string }.'))
@@ -112,5 +112,3 @@ export const manifestSchema = z.strictObject({
 });
 
 export type WrittenManifest = z.output<typeof manifestSchema>;
-
-/** Ignoring one of these would run a skill without a safeguard or a part that its author counts on. */

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { Queue } from 'bullmq';
 import { onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 import { ADMIN_TOKEN, runCli, spawnCli, startServer } from '../../support/cli.js';
@@ -25,7 +26,20 @@ export async function startCluster({ files = {}, settings = {}, databaseUrl } = 
     return node.dir ?? makeProject(node.files ?? files, { 'skillyard.yaml': yaml });
   }
 
+  /** Does something with the BullMQ queue of a pool. */
+  async function withQueue(pool, work) {
+    const prefix = `${settings.cluster?.name ?? 'skillyard'}:pool`;
+    const queue = new Queue(pool, { prefix, connection: { host: '127.0.0.1', port: redis.port } });
+    try {
+      return await work(queue);
+    } finally {
+      await queue.close();
+    }
+  }
+
   return {
+    withQueue,
+    queued: (pool) => withQueue(pool, (queue) => queue.count()),
     redis,
     databaseUrl: database_url,
     folder,

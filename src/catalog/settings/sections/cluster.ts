@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { text } from '../../yaml/fields.js';
+import { milliseconds, text } from '../../yaml/fields.js';
 import { objectStore } from './cluster-files.js';
 
 export const clusterKeys = {
@@ -8,6 +8,8 @@ export const clusterKeys = {
       database_url: text,
       redis_url: text,
       name: text.default('skillyard'),
+      quick_ms: milliseconds.default(5).describe('Give milliseconds, or 0 to send every call to a worker.'),
+      run_without_workers: z.boolean().default(true),
       files: objectStore.optional(),
     })
     .optional(),

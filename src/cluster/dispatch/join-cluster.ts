@@ -1,0 +1,2 @@
+export { checkKey, requireKey } from '../cluster-key.js';
+export { createDispatcher } from './cluster-dispatcher.js';
