@@ -43,7 +43,7 @@ describe.each(Object.entries(KINDS))('the cache in %s', (_kind, open) => {
   test('stays within its bytes, and the least recently used give way', async () => {
     const [a, b] = await open(3500);
     const kept = async () =>
-      (await Promise.all([...'abcd'].map(async (key) => (await a.get('s', key)) && key))).join('');
+      (await Promise.all(['a', 'b', 'c', 'd'].map(async (key) => (await a.get('s', key)) && key))).join('');
     for (const key of 'aaaabc') await a.set('s', key, 'x'.repeat(1000));
     await b.get('s', 'a');
     await b.set('s', 'd', 'x'.repeat(1000));
