@@ -37,6 +37,7 @@ export async function openScene(starters) {
         users: USERS,
         default_role: 'member',
         ask: true,
+        quick_ms: 200,
         ...(can.buttons && { approval_channel: CHANNEL }),
         ...change,
       },
@@ -124,9 +125,11 @@ function serve(dir) {
 /** What people do on one platform. Each message has a sender of its own unless told, as platforms limit posts to one. */
 function chatOn(driver) {
   let count = 0;
+  let reported = 0;
   const chat = {
     driver,
     messages: [],
+    newViolations: () => driver.violations.slice(reported, (reported = driver.violations.length)),
     mark: () => `${driver.platform}${++count}x`,
     compose(text, user = `person${++count}`, more = {}) {
       const message = Object.assign(driver.compose({ user, text, ...more }), { sender: user });

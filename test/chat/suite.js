@@ -55,7 +55,7 @@ export function chatSuite(title, ...starters) {
       scene = await openScene(starters);
     });
     afterAll(() => scene?.close());
-    afterEach(() => expect(scene.chats.flatMap(({ driver }) => driver.violations.splice(0))).toEqual([]));
+    afterEach(() => expect(scene.chats.flatMap((chat) => chat.newViolations())).toEqual([]));
 
     /** Runs the check on every platform that has the ability, side by side. */
     const check = (name, work, ability) =>
