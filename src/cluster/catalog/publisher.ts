@@ -24,6 +24,8 @@ interface Seen {
 const ROUND_MS = 100;
 /** A folder that is being replaced is gone for a moment. */
 const GONE_MS = 400;
+/** Before it warns of an edit, a process leaves time for a server of the same project to publish it. */
+const DEFER_MS = 1000;
 const MAX_NAMED = 5;
 
 /**
@@ -56,7 +58,11 @@ export class Publisher {
       log,
       scopeOf: (folder, name) =>
         this.#skillAround(folder) ?? (!name || marksFolder(name) ? folder : `${folder}/${name}`),
-      onChange: (scopes) => scopes.forEach((scope) => this.#pending.add(scope)),
+      onChange: (scopes) => {
+        const note = (): void => scopes.forEach((scope) => this.#pending.add(scope));
+        if (this.#isServer) note();
+        else setTimeout(note, DEFER_MS).unref();
+      },
     });
     await this.#publishPending();
     const options = { what: 'publish skills to the cluster', everyMs: ROUND_MS, log };

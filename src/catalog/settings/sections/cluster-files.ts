@@ -1,28 +1,30 @@
 import * as z from 'zod';
 import { text } from '../../yaml/fields.js';
 
-const ENDPOINT = 'Give a URL such as https://s3.example.com, with no user, path or query.';
-const PREFIX = 'Give folder names of letters, digits, ".", "_" and "-", such as skillyard/files.';
-const CREDENTIAL = 'A credential is one word of plain ASCII characters.';
-
-const credential = text.refine((given) => /^[!-~]*$/.test(given), CREDENTIAL);
+const credential = secret((given) => /^[!-~]*$/.test(given), 'one word of plain ASCII characters');
 
 export const objectStore = z.strictObject({
-  bucket: text.refine(
-    (given) => /^\w[\w.-]*$/.test(given),
-    'Give the name of the bucket alone, with no s3:// or slash.',
-  ),
-  endpoint: text.refine(isOrigin, ENDPOINT).optional(),
+  bucket: text.refine((given) => /^(\w[\w.-]*)?$/.test(given), "the bucket's name alone, with no s3:// or slash"),
+  endpoint: secret(isOrigin, 'a URL such as https://s3.example.com, with no user, path or query').optional(),
   region: text
     .toLowerCase()
-    .refine((given) => /^[\w-]*$/.test(given), 'Give a region such as eu-west-1.')
+    .refine((given) => /^[\w-]*$/.test(given), 'a region such as eu-west-1')
     .default('us-east-1'),
   access_key_id: credential,
   secret_access_key: credential,
   session_token: credential.optional(),
-  prefix: text.refine((given) => /^\/?([\w-][\w.-]*\/)*([\w-][\w.-]*)?$/.test(given), PREFIX).optional(),
+  prefix: text
+    .refine((given) => /^\/?([\w-][\w.-]*\/)*([\w-][\w.-]*)?$/.test(given), 'a plain path such as skillyard/files')
+    .optional(),
   path_style: z.boolean().optional(),
 });
+
+/** Text that a message about it does not repeat. */
+function secret(isValid: (given: string) => boolean, message: string): z.ZodString {
+  return text.check(({ value, issues }) => {
+    if (!isValid(value)) issues.push({ code: 'custom', message, input: '***' });
+  });
+}
 
 function isOrigin(given: string): boolean {
   return /^https?:\/\/[^/?#@\\]+\/?$/i.test(given) && URL.canParse(given);

@@ -7,6 +7,7 @@ import { action, type Invocation } from '../invocation.js';
 import { counted } from '../layout.js';
 
 const MAX_NAMED = 5;
+const OWN_FOLDERS = `These are this project's folders. "skillyard cluster status" compares them with what the cluster runs.`;
 
 export function addCheck(program: Command): void {
   program
@@ -18,10 +19,11 @@ export function addCheck(program: Command): void {
 
 async function check(invocation: Invocation, ref: string | undefined): Promise<void> {
   const { caller, dir } = invocation;
-  const { checked, problems, skills } = await invocation.withRuntime(
+  const { checked, problems, skills, inCluster } = await invocation.withRuntime(
     async (runtime) => ({
       ...(await runtime.skills.check(caller, ref)),
       skills: ref === undefined ? runtime.skills.callable(caller) : [runtime.skills.find(caller, ref) ?? []].flat(),
+      inCluster: runtime.settings.cluster !== undefined,
     }),
     { longLived: false, localSkills: true },
   );
@@ -36,6 +38,7 @@ async function check(invocation: Invocation, ref: string | undefined): Promise<v
   );
   const unstated = skills.filter(({ manifest, stated }) => manifest.kind === 'code' && !stated.includes('side_effect'));
   if (unstated.length > 0) invocation.terminal.note(adviseOnEffects(unstated));
+  if (inCluster) invocation.terminal.note(OWN_FOLDERS);
   if (errors > 0) invocation.markFailed();
 }
 
