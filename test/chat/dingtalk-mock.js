@@ -16,11 +16,11 @@ const SESSION_POSTS_PER_MINUTE = 20;
 
 /**
  * `sent` fills with the messages that people would see. `refusals` lists the codes of the requests that were turned
- * down. Whatever is pushed to `failures`, as `[status, body, headers]`, answers one request to send a message.
+ * down. `failures` maps a session's webhook, or a path of the API, to the next answers: `[status, body, headers]`.
  */
 export async function startDingTalk() {
   const [tokens, tickets, sessions, waiting] = [new Map(), new Map(), new Map(), new Map()];
-  const mock = { sent: [], refusals: [], failures: [], requests: [] };
+  const mock = { sent: [], refusals: [], failures: new Map(), requests: [] };
   const refuse = (code, status = 400) => {
     mock.refusals.push(code);
     return typeof code === 'number'
@@ -36,14 +36,19 @@ export async function startDingTalk() {
   function sendBySession(session, raw) {
     if (!(session?.expires > Date.now())) return refuse(300001);
     if (Buffer.byteLength(raw) > MAX_BYTES.session) return refuse(460101);
-    const lastMinute = mock.sent.filter(
-      (one) => one.via === 'session' && one.to === session.to && one.at > Date.now() - 60_000,
-    );
+    const lastMinute = mock.sent.filter((one) => one.webhook === session.webhook && one.at > Date.now() - 60_000);
     if (lastMinute.length >= SESSION_POSTS_PER_MINUTE) return refuse(410100);
     const { msgtype, text, at } = JSON.parse(raw);
     if (msgtype !== 'text' || !text.content) return refuse(400105);
     const mentions = Boolean(at?.isAtAll || at?.atUserIds?.length || at?.atMobiles?.length);
-    mock.sent.push({ via: 'session', to: session.to, text: text.content, mentions, at: Date.now() });
+    mock.sent.push({
+      via: 'session',
+      webhook: session.webhook,
+      to: session.to,
+      text: text.content,
+      mentions,
+      at: Date.now(),
+    });
     return [200, { errcode: 0, errmsg: 'ok' }];
   }
 
@@ -73,7 +78,8 @@ export async function startDingTalk() {
         return refuse('noTopic');
       return [200, { endpoint: `${mock.url.replace('http', 'ws')}/connect`, ticket: grant(tickets, TICKET_MS) }];
     }
-    if (mock.failures.length > 0) return mock.failures.shift();
+    const failure = mock.failures.get(searchParams.has('session') ? mock.url + request.url : pathname)?.shift();
+    if (failure) return failure;
     if (pathname === '/robot/sendBySession') return sendBySession(sessions.get(searchParams.get('session')), raw);
     if (pathname === '/v1.0/robot/oToMessages/batchSend') return sendByApi(request, body.userIds[0], body);
     if (pathname === '/v1.0/robot/groupMessages/send') return sendByApi(request, body.openConversationId, body);
@@ -93,7 +99,7 @@ export async function startDingTalk() {
   const sockets = new WebSocketServer({ server, verifyClient }).on('connection', (socket) => {
     socket.on('error', () => {});
     socket.on('message', (bytes) => {
-      const ack = JSON.parse(bytes.toString());
+      const ack = JSON.parse(bytes);
       waiting.get(ack.headers.messageId)?.({ status: ack.code, body: JSON.parse(ack.data) });
     });
   });
@@ -106,7 +112,8 @@ export async function startDingTalk() {
     /** A text message to the robot. `user: null` is someone from outside the organisation. */
     message({ text, user = 'ann', id = `msg${randomUUID()}`, group, at = Date.now(), sessionMs = SESSION_MS }) {
       const session = randomUUID();
-      sessions.set(session, { to: group ?? user, expires: at + sessionMs });
+      const webhook = `${mock.url}/robot/sendBySession?session=${session}`;
+      sessions.set(session, { webhook, to: group ?? user, expires: at + sessionMs });
       return {
         msgId: id,
         msgtype: 'text',
@@ -120,7 +127,7 @@ export async function startDingTalk() {
         chatbotCorpId: 'corp',
         robotCode: APP.client_id,
         createAt: at,
-        sessionWebhook: `${mock.url}/robot/sendBySession?session=${session}`,
+        sessionWebhook: webhook,
         sessionWebhookExpiredTime: at + sessionMs,
       };
     },

@@ -18,13 +18,13 @@ const PER_SECOND = { app: 50, receiver: 5 };
 
 /**
  * `sent` fills with the messages that people would see. `refusals` lists the codes of the requests that were turned
- * down. Whatever is pushed to `failures`, as `[status, body, headers]`, answers one request to send a message.
+ * down. `failures` maps a receiver, or a message that is replied to, to the next answers: `[status, body, headers]`.
  */
 export async function startFeishu() {
   const tokens = new Map();
   const chats = new Map();
   const recent = [];
-  const mock = { sent: [], refusals: [], failures: [], requests: [], tokenSeconds: TOKEN_SECONDS, routes: {} };
+  const mock = { sent: [], refusals: [], failures: new Map(), requests: [], tokenSeconds: TOKEN_SECONDS, routes: {} };
   const refuse = (code, msg, status = 400, headers = {}) => {
     mock.refusals.push(code);
     return [status, { code, msg }, headers];
@@ -38,7 +38,8 @@ export async function startFeishu() {
   }
 
   function send(to, raw, extra = {}) {
-    if (mock.failures.length > 0) return mock.failures.shift();
+    const failure = mock.failures.get(extra.replyTo ?? to)?.shift();
+    if (failure) return failure;
     const { msg_type: type, content, uuid } = JSON.parse(raw);
     if (!MAX_BYTES[type] || typeof content !== 'string' || uuid?.length > 50)
       return refuse(230001, 'invalid parameter');
@@ -54,6 +55,7 @@ export async function startFeishu() {
       const parsed = JSON.parse(content);
       message = { id: `om_${randomUUID()}`, to, uuid, type, content: parsed, ...shown(type, parsed), ...extra };
       mock.sent.push(message);
+      chats.set(message.id, to);
     }
     return [200, { code: 0, msg: 'success', data: { message_id: message.id } }];
   }

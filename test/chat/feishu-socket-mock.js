@@ -9,11 +9,12 @@ import { ACK_DEADLINE_MS, APP } from './feishu-mock.js';
 export const SDK_MODULES = fileURLToPath(new URL('../optional/feishu/node_modules', import.meta.url));
 export const hasSdk = existsSync(SDK_MODULES);
 
+// The ids have 64 bits, but small ones look the same on the wire, and the SDK turns off support for large ones.
 const FRAME = `
   syntax = "proto2";
   message Header { required string key = 1; required string value = 2; }
   message Frame {
-    required uint64 SeqID = 1; required uint64 LogID = 2; required int32 service = 3; required int32 method = 4;
+    required uint32 SeqID = 1; required uint32 LogID = 2; required int32 service = 3; required int32 method = 4;
     repeated Header headers = 5; optional bytes payload = 8;
   }`;
 const CLIENT_CONFIG = { PingInterval: 120, ReconnectCount: -1, ReconnectInterval: 0.05, ReconnectNonce: 0 };
@@ -30,12 +31,17 @@ export function addGateway(mock) {
       payload: Buffer.from(JSON.stringify(payload)),
     }).finish();
   const waiting = new Map();
+  // A connection counts from its first ping: the SDK misses a frame that comes with the handshake.
+  let newest;
   const sockets = new WebSocketServer({ server: mock.server }).on('connection', (socket) => {
     socket.on('error', () => {});
     socket.on('message', (bytes) => {
       const frame = Frame.decode(bytes);
       const headers = Object.fromEntries(frame.headers.map(({ key, value }) => [key, value]));
-      if (headers.type === 'ping') return socket.send(encode(0, { type: 'pong' }, CLIENT_CONFIG));
+      if (headers.type === 'ping') {
+        newest = socket;
+        return socket.send(encode(0, { type: 'pong' }, CLIENT_CONFIG));
+      }
       const { code, data } = JSON.parse(Buffer.from(frame.payload).toString());
       waiting.get(headers.message_id)?.({ status: code, body: data && JSON.parse(Buffer.from(data, 'base64')) });
     });
@@ -48,6 +54,7 @@ export function addGateway(mock) {
   };
   return {
     connections: () => sockets.clients.size,
+    newest: () => (sockets.clients.has(newest) ? newest : undefined),
     drop: () => sockets.clients.forEach((socket) => socket.terminate()),
     /** Gives the acknowledgement, and fails where it is late. */
     push: (payload) =>
@@ -55,7 +62,7 @@ export function addGateway(mock) {
         const message_id = randomUUID();
         waiting.set(message_id, resolve);
         setTimeout(() => reject(new Error('no acknowledgement in time')), ACK_DEADLINE_MS).unref();
-        [...sockets.clients].at(-1).send(encode(1, { type: 'event', message_id, sum: '1', seq: '0' }, payload));
+        newest.send(encode(1, { type: 'event', message_id, sum: '1', seq: '0' }, payload));
       }),
   };
 }

@@ -15,7 +15,7 @@ export function createAdapter(settings: DingtalkSettings, host: AdapterHost): Ch
   };
   return {
     fits,
-    deliver: (address, message) => deliver(api, address, message),
+    deliver: (address, message) => deliver(api, host.log, address, message),
     ...(settings.mode === 'webhook'
       ? { webhook: (request) => answerWebhook(request, { secret: settings.client_secret, api, host, handle }) }
       : { connect: (signal) => holdStream(api, handle, host.log, signal) }),

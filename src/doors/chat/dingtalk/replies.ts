@@ -1,4 +1,5 @@
 import type { JsonObject } from '../../../skill/json.js';
+import type { Log } from '../../../skill/log.js';
 import type { ChatMessage, Delivery } from '../adapter.js';
 import type { DingtalkApi } from './api.js';
 
@@ -20,12 +21,13 @@ export function fits({ text }: ChatMessage): boolean {
 }
 
 /** All goes out as plain text. Only a list beside the text can mention people, and none is ever sent. */
-export async function deliver(api: DingtalkApi, stored: JsonObject, message: ChatMessage): Promise<Delivery> {
+export async function deliver(api: DingtalkApi, log: Log, stored: JsonObject, message: ChatMessage): Promise<Delivery> {
   const address = stored as Address;
   if (address.group === null || !message.private) return sendToConversation(api, address, message.text);
   const sent = await sendByApi(api, { ...address, group: null }, message.text);
-  if (sent.outcome === 'refused') await sendToConversation(api, address, NOT_PRIVATE);
-  return sent;
+  if (sent.outcome !== 'refused') return sent;
+  log({ level: 'warn', message: `A private reply on dingtalk was not delivered: ${sent.reason}.` });
+  return sendToConversation(api, address, NOT_PRIVATE);
 }
 
 /** The session's webhook needs no permission and uses no quota, so the API serves only where that one does not. */

@@ -12,7 +12,7 @@ interface Receiver {
   secret: string;
   api: DingtalkApi;
   host: AdapterHost;
-  handle(payload: JsonObject): Promise<void>;
+  handle: (payload: JsonObject) => Promise<void>;
 }
 
 /** DingTalk signs the time alone, so a signature is made to vouch for no body but the first that came with it. */

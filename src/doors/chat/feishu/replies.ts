@@ -5,7 +5,7 @@ import type { FeishuApi } from './api.js';
 /** A card's request may have 30 KB, ids included. Text may be longer, but nobody reads that much in a chat. */
 const MAX_BYTES = 29_500;
 const NOT_PRIVATE =
-  'The answer is private, and this bot may not write to you. Ask an admin to make the app available to you.';
+  'The answer is private, and Feishu refused to send it to you. Ask an admin whether this app is available to you.';
 
 type Address = { chat: string } | { user: string; message: string; inGroup: boolean };
 
