@@ -34,17 +34,21 @@ export const MIGRATIONS: string[][] = [
 export async function migrate(db: Database): Promise<void> {
   const [row] = await db.read<{ version: number | null }>('SELECT max(version) AS version FROM migrations');
   const found = row?.version ?? 0;
+  refuseNewer(found);
+  for (const [index, statements] of MIGRATIONS.entries()) {
+    if (index < found) continue;
+    // Of two processes that start together, only the one that inserts the number applies the migration.
+    const sql = 'INSERT INTO migrations (version) VALUES (?) ON CONFLICT DO NOTHING RETURNING version';
+    await db.write([{ sql, params: [index + 1], required: true }, ...statements.map((sql) => ({ sql }))]);
+  }
+}
+
+export function refuseNewer(found: number): void {
   if (found > MIGRATIONS.length) {
     throw new SkillError(
       'STORE_UNAVAILABLE',
       `A newer Skillyard wrote this project's database (format ${found}; this one reads up to ${MIGRATIONS.length}). Upgrade Skillyard.`,
       { retryable: false },
     );
-  }
-  for (const [index, statements] of MIGRATIONS.entries()) {
-    if (index < found) continue;
-    // Of two processes that start together, only the one that inserts the number applies the migration.
-    const sql = 'INSERT INTO migrations (version) VALUES (?) ON CONFLICT DO NOTHING RETURNING version';
-    await db.write([{ sql, params: [index + 1], required: true }, ...statements.map((sql) => ({ sql }))]);
   }
 }

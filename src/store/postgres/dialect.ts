@@ -16,10 +16,14 @@ const COLUMN_TYPES: Record<string, string> = { TEXT: 'TEXT COLLATE "C"', INTEGER
 const SAFE_ROW_BY_ROW: ReadonlySet<string> = new Set([
   'audit',
   'calls',
+  'chat_inbox',
+  'chat_outbox',
+  'chat_signatures',
   'deliveries',
   'leases',
   'secret_uses',
   'tally_batches',
+  'workers',
   'workflow_runs',
   'workflow_steps',
 ]);

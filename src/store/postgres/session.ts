@@ -44,13 +44,13 @@ export class Session {
   readonly #prepared: Prepared = new Map();
   #ended = false;
 
-  static async open(url: string): Promise<Session> {
+  static async open(url: string, { makeTables } = { makeTables: true }): Promise<Session> {
     const session = new Session(url);
     try {
       await session.#watch(session.#client.connect(), SILENCE_MS);
       const [[found] = []] = await session.run(GREETING);
       if (found?.encoding !== 'UTF8') throw new Error(`its encoding is ${found?.encoding}, and must be UTF8`);
-      if (!found.ready) await session.run(FIRST_TABLES);
+      if (makeTables && !found.ready) await session.run(FIRST_TABLES);
       return session;
     } catch (error) {
       session.end();
