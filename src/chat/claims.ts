@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { ProjectParts } from '../catalog/parts.js';
 import { messageOf } from '../skill/errors.js';
 import type { SqlValue } from '../store/database.js';
@@ -9,6 +10,7 @@ export interface Wanted {
   params: SqlValue[];
 }
 
+const AFTER_FAILURE_MS = 2000;
 /** A row that this process owns but no longer works on is one whose last write failed. */
 const IS_FREE = `(owner IS NULL OR owner = ? OR ${OWNER_IS_GONE})`;
 
@@ -35,8 +37,10 @@ export class Claims<Row extends { id: string }> {
 
   /** Keeps the row from being taken here while `work` lasts. If that fails, the row is taken again later. */
   hold(id: string, work: Promise<unknown>): void {
-    const failed = (error: unknown): void =>
+    const failed = (error: unknown): Promise<void> => {
       this.#parts.log({ level: 'warn', message: `Chat message ${id} must wait: ${messageOf(error)}` });
+      return sleep(AFTER_FAILURE_MS, undefined, { ref: false });
+    };
     this.#working.set(
       id,
       work.then(() => {}, failed).finally(() => this.#working.delete(id)),

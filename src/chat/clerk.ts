@@ -55,9 +55,10 @@ export class Clerk {
       const request = { skill, input, caller: entry.caller, sessionId: sessionOf(entry) };
       const accepted = await this.#parts.services.submit({ ...request, idempotencyKey: `chat-${entry.id}` });
       if (!accepted.ok) {
-        const { code, message } = accepted.error;
-        // The call may have been stored all the same, which only another try under its key can tell.
-        if (code === 'STORE_UNAVAILABLE') throw new SkillError(code, message);
+        const { code, message, details } = accepted.error;
+        // After trouble with the store, only another try under its key can tell whether the call was stored.
+        const shuttingDown = code === 'OVERLOADED' && details.limit === undefined;
+        if (code === 'STORE_UNAVAILABLE' || shuttingDown) throw new SkillError(code, message);
         return this.#finish(sitting, { text: renderResult(accepted, template) });
       }
       await this.#inbox.noteCall(entry, (callId = accepted.call_id));

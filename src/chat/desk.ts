@@ -12,6 +12,8 @@ import { readErrand } from './read-errand.js';
 import { bindSignature, pruneSignatures } from './signatures.js';
 
 const POLL_MS = 200;
+/** How many acknowledgements may wait for a quick result at once. */
+const CROWD = 16;
 const PRUNE_EVERY_MS = 600_000;
 /** Longer than any platform goes on redelivering, and shorter than the inbox remembers. */
 const MAX_AGE_MS = 24 * 3_600_000;
@@ -29,6 +31,7 @@ export class ChatDesk {
   /** Messages that are being stored, so that a repeat which comes meanwhile shares their fate. */
   readonly #adding = new Map<string, Promise<boolean>>();
   #deliverySoon: NodeJS.Immediate | undefined;
+  #unacknowledged = 0;
   #closed = false;
 
   constructor(parts: ChatParts) {
@@ -80,12 +83,20 @@ export class ChatDesk {
     const say = (text: string): ChatMessage => ({ text, private: entry.private });
     const meanwhile = (): ChatMessage => say(entry.route ? 'Working on it…' : `Working on it. ${statusHint(entry)}`);
 
-    let ack: Acknowledgement | undefined;
-    const isNew = await this.#addOnce(entry, () => {
-      if (incoming.answersInAck) ack = new Acknowledgement(receivedAt, settings.quick_ms, meanwhile);
+    let reply: ChatMessage | Promise<ChatMessage> | undefined;
+    const isNew = await this.#addOnce(entry, async () => {
+      if (!incoming.answersInAck) return this.#advance(entry, outlet);
+      // In a burst, acknowledgements come first: the next poll starts the work.
+      if (this.#unacknowledged >= CROWD && entry.route && entry.task.kind !== 'say') {
+        reply = meanwhile();
+        return;
+      }
+      const ack = new Acknowledgement(receivedAt, settings.quick_ms, meanwhile);
+      this.#unacknowledged++;
+      reply = ack.message.finally(() => this.#unacknowledged--);
       return this.#advance(entry, outlet, ack);
     });
-    if (isNew) return ack?.message;
+    if (isNew) return reply;
     // Whoever replays a request reads its acknowledgement, so that never holds the result.
     return incoming.answersInAck && !entry.route
       ? say(`This message has come before. ${statusHint(entry)}`)
@@ -117,10 +128,12 @@ export class ChatDesk {
     if (claims.has(id)) return Promise.resolve(this.#adding.get(id)).then(() => false);
     const adding = this.#inbox.add(entry);
     this.#adding.set(id, adding);
-    claims.hold(
-      id,
-      adding.then((isNew) => (isNew ? start() : undefined)),
+    // A message that could not be stored is let go of at once, or its redelivery would pass for a repeat.
+    const work = adding.then(
+      (isNew) => (isNew ? start() : undefined),
+      () => {},
     );
+    claims.hold(id, work);
     return adding.finally(() => this.#adding.delete(id));
   }
 

@@ -14,12 +14,14 @@ const AT_ONCE = 64;
 export class FreeText {
   readonly #agent: ChatServices['agent'];
   readonly #running = new Set<Cancellation>();
+  #stopped = false;
 
   constructor(agent: ChatServices['agent']) {
     this.#agent = agent;
   }
 
   async answer(caller: Caller, text: string, sessionId: string): Promise<string> {
+    if (this.#stopped) throw cancelled();
     if (this.#running.size >= AT_ONCE) return 'The model is busy with too many requests. Nothing ran; try again soon.';
     const cancellation = new Cancellation();
     this.#running.add(cancellation);
@@ -35,6 +37,7 @@ export class FreeText {
   }
 
   stop(): void {
+    this.#stopped = true;
     for (const cancellation of this.#running) cancellation.cancel('shutdown');
   }
 }

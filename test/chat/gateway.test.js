@@ -43,6 +43,18 @@ test('the desk keeps to budgets, survives lost notes, and forgets in time', asyn
   await until(() => tries('lost').length > 0);
   expect(ledger.count('lost')).toBe(1);
 
+  sql('ALTER TABLE chat_inbox RENAME COLUMN sealed TO hidden');
+  await expect(type('note again', { id: 'again' })).rejects.toMatchObject({ code: 'STORE_UNAVAILABLE' });
+  sql('ALTER TABLE chat_inbox RENAME COLUMN hidden TO sealed');
+  await type('note again', { id: 'again' });
+  await until(() => ledger.find('again'));
+
+  const burst = Array.from({ length: 24 }, () => type('slow burst', { name: 'burst', answersInAck: true }));
+  expect(new Set((await Promise.all(burst)).map(({ ack }) => ack.text))).toEqual(new Set(['Working on it…']));
+  ledger.release('burst');
+  await until(() => tries('burst').length === 24);
+  expect(ledger.count('burst')).toBe(24);
+
   await type('note old', { sentAt: Date.now() - 2 * DAY_MS });
   await type('refund "a\u202eb"');
   await type(`refund ${'x'.repeat(2000)}`);
