@@ -99,7 +99,7 @@ test('the longest lines are read, and longer ones refused', () => {
 });
 
 const PIECES = [
-  ...' \u3000\n"“”\'’「」:：=—-/\\{}[]0é\ud83d',
+  ...' \u3000\n"“”\'’「」:：=—-/\\{}[]0é\ud83d'.split(''),
   '--',
   'city',
   'days',

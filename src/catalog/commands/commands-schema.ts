@@ -44,12 +44,14 @@ const keys = {
     .describe('The reply, in quotes, with {{field}} for a field of the output.'),
 };
 
-const withSubcommands = <Inner extends z.ZodType>(inner: Inner) =>
-  z.strictObject({ ...keys, subcommands: z.array(inner).optional().describe('In place of "skill_id".') });
-
-export const commandsSchema = z.strictObject({
-  commands: z.array(withSubcommands(withSubcommands(z.strictObject(keys)))).default([]),
+const IN_PLACE = 'In place of "skill_id".';
+const subcommand = z.strictObject({
+  ...keys,
+  subcommands: z.array(z.strictObject(keys)).optional().describe(IN_PLACE),
 });
+const command = z.strictObject({ ...keys, subcommands: z.array(subcommand).optional().describe(IN_PLACE) });
+
+export const commandsSchema = z.strictObject({ commands: z.array(command).default([]) });
 
 export type WrittenArgument = z.infer<typeof argument>;
 export type WrittenCommand = z.infer<z.ZodObject<typeof keys>> & { subcommands?: WrittenCommand[] | undefined };
