@@ -7,10 +7,10 @@ import type { LogEntry } from '../skill/log.js';
 import { parseRef } from '../skill/skill-ref.js';
 import { type Repeating, repeat } from '../store/repeat.js';
 import type { Alerts } from './alerts/alerts.js';
-import { findCall } from './call-queries.js';
 import type { Subject } from './health/health.js';
 import type { CallTree, HealthList, Overview, Range, SkillHealth, SkillStats } from './insight-shapes.js';
 import type { LogTap } from './log-tap.js';
+import { findRecentCall } from './recent-call.js';
 import type { Ledger } from './tally/ledger.js';
 
 const ROLL_UP_EVERY_MS = 10_000;
@@ -81,7 +81,7 @@ export class Insight {
     const { db, flushLog } = this.#parts;
     const maySee = (call: CallRecord): boolean => isAdmin(caller) || call.caller === caller.id;
     await flushLog();
-    const root = await findCall(db, callId);
+    const root = await findRecentCall(this.#parts, callId);
     if (!root || !maySee(root)) throw noSuchCall(callId);
     return (await import('./call-tree.js')).treeOf(db, root, maySee);
   }
