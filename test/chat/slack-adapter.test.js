@@ -229,7 +229,7 @@ describe('Socket Mode', () => {
 
   test('acknowledges only what was stored, also while it closes', async () => {
     const link = await connect();
-    expect(link.adapter.webhook).toBeUndefined();
+    expect(link.adapter).not.toHaveProperty('webhook');
     link.host.receive.mockRejectedValueOnce(new Error('the disk is full'));
     const lost = link.slack.send({ ...link.slack.compose({ user: 'U1', text: 'x' }), waitMs: 500 });
     const { message, sent, release } = await hold(link);
@@ -295,4 +295,11 @@ describe('Socket Mode', () => {
   ])('judges the address %s', (address, allowed) => {
     expect(isSocketUrl(address, {})).toBe(allowed);
   });
+});
+
+test('settings name the key that is missing or wrong', () => {
+  const pathsOf = (settings) => slackSchema.safeParse(settings).error?.issues.map(({ path }) => path.join());
+  expect(pathsOf({})).toEqual(['signing_secret']);
+  expect(pathsOf({ app_token: 'x', approval_channel: 'C1' })).toEqual(['bot_token']);
+  expect(pathsOf({ app_token: 'x', command: 'two words' })).toEqual(['command']);
 });

@@ -12,7 +12,8 @@ const MESSAGE = { id: '1', user: 'person-1', text: 'rate USD' };
 
 function setUp(security_token = SECURITY_TOKEN) {
   const receive = vi.fn(async () => ({ text: 'hello', private: false }));
-  const { webhook } = createAdapter(teamsSchema.parse({ security_token }), { receive });
+  const adapter = createAdapter(teamsSchema.parse({ security_token }), { receive });
+  const webhook = (request) => adapter.webhook(request);
   const post = (activity, token) => {
     const body = JSON.stringify(activity);
     return webhook({ headers: signTeams(body, token), body: Buffer.from(body) });
@@ -85,7 +86,7 @@ test('any text stays text in Markdown and in HTML', () => {
     '1)',
   ];
   const texts = fc
-    .array(fc.constantFrom(...pieces, ...'*_`~\\#>-+=|\n 好'), { minLength: 1 })
+    .array(fc.constantFrom(...pieces, ...'*_`~\\#>-+=|\n 好'.split('')), { minLength: 1 })
     .map((parts) => `${parts.join('')}x`);
   const property = fc.property(texts, (text) => {
     expect(readActivity(toActivity({ text }))).toEqual({ text, private: false, notifies: false, formatted: false });
@@ -95,4 +96,10 @@ test('any text stays text in Markdown and in HTML', () => {
 
 test('size is counted after escaping', () => {
   expect([fits({ text: 'x'.repeat(12_000) }), fits({ text: '*'.repeat(3000) })]).toEqual([true, false]);
+});
+
+test('settings refuse a token that is not base64 without quoting it, and private replies', () => {
+  const { error } = teamsSchema.safeParse({ security_token: ['b25l', '<mistyped>'] }, { reportInput: true });
+  expect(JSON.stringify(error.issues)).not.toContain('mistyped');
+  expect(teamsSchema.safeParse({ security_token: 'b25l', replies: 'private' }).success).toBe(false);
 });
