@@ -80,6 +80,7 @@ export async function openScene(starters) {
       const before = reloads();
       writeSettings(change);
       await until(() => reloads() > before);
+      await Promise.all(drivers.map((driver) => driver.attach(servers.at(-1).url)));
     },
     async approveOverHttp(callId) {
       const request = { method: 'POST', headers: { authorization: `Bearer ${ADMIN_TOKEN}` } };

@@ -13,8 +13,8 @@ import { CHANNEL, openScene } from './scene.js';
  * @property {object} settings What goes under `chat.PLATFORM`: credentials, mode and `api_base_url`. The suite adds
  *   `users`, `default_role`, `ask`, `replies` and `approval_channel`.
  * @property {{ webhook: boolean, lateReplies: boolean, privateReplies: boolean, buttons: boolean }} can
- * @property {(serverUrl: string) => Promise<void>} attach Called after each start of a server. In a socket mode it
- *   waits until that server has connected.
+ * @property {(serverUrl: string) => Promise<void>} attach Called after each start of a server, and each change of
+ *   its platform's settings. In a socket mode it waits for the new connection.
  * @property {(typed: { user: string, text: string, freeText?: true }) => Message} compose A new message with an id and a reply address of
  *   its own. `text` is a command without its slash, such as `echo hello`; the driver dresses it as the platform would.
  *   With `freeText` it is no command, and is sent with no slash before it.
@@ -194,11 +194,13 @@ export function chatSuite(title, ...starters) {
       'buttons',
     );
 
-    test('refuses an unlisted person once the default role is taken away', async () => {
-      await scene.changeSettings({ default_role: undefined });
+    test('follows its settings: refuses an unlisted person with no default role, and replies in public', async () => {
+      await scene.changeSettings({ default_role: undefined, replies: 'public' });
       await scene.onEach(async (chat) => {
         const mark = chat.mark();
         await chat.answerTo(await chat.type(`note ${mark}`, 'stranger'), /no role here.*stranger/);
+        const reply = await chat.answerTo(await chat.type('echo aloud', 'ann'), 'aloud');
+        if (chat.driver.can.privateReplies) expect(reply.private).toBe(false);
         expect(scene.ledger.count(mark)).toBe(0);
       });
       await scene.changeSettings({});
