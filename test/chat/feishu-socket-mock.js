@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
-import { WebSocketServer } from 'ws';
+import { WebSocket, WebSocketServer } from 'ws';
 import { ACK_DEADLINE_MS, APP } from './feishu-mock.js';
 
 export const SDK_MODULES = fileURLToPath(new URL('../optional/feishu/node_modules', import.meta.url));
@@ -54,7 +54,7 @@ export function addGateway(mock) {
   };
   return {
     connections: () => sockets.clients.size,
-    newest: () => (sockets.clients.has(newest) ? newest : undefined),
+    newest: () => (newest?.readyState === WebSocket.OPEN ? newest : undefined),
     drop: () => sockets.clients.forEach((socket) => socket.terminate()),
     /** Gives the acknowledgement, and fails where it is late. */
     push: (payload) =>

@@ -1,6 +1,7 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { feishuSchema } from '../../dist/catalog/settings/sections/chat/feishu.js';
 import { createAdapter } from '../../dist/doors/chat/feishu/adapter.js';
+import { startMock } from '../support/mock-server.js';
 import { until } from '../support/until.js';
 import { connect, postTo, recordingHost, vector } from './feishu-dingtalk-host.js';
 import { APP, BOT, sealed, startFeishu } from './feishu-mock.js';
@@ -236,6 +237,8 @@ describe.skipIf(!hasSdk)('the long connection', () => {
 
   test('says why it cannot start', async () => {
     expect((await (await open({ app_secret: 'wrong' })).ended).message).toMatch(/auth failed/);
+    const down = await startMock((request) => request.destroy());
+    expect((await (await open({ api_base_url: down.url })).ended).message).toMatch(/did not answer/);
     expect((await (await open({ app_id: 'cli_short' })).ended).message).toMatch(/16 hexadecimal digits/);
   });
 });

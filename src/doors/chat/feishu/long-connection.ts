@@ -35,7 +35,7 @@ export async function holdConnection(
 
   const baseUrl = baseUrlOf(settings);
   await new Promise<void>((resolve, reject) => {
-    const end = (error?: Error): void => {
+    const end = (error?: Error): undefined => {
       signal.removeEventListener('abort', onAbort);
       client.close({ force: true });
       if (error) reject(error);
@@ -50,8 +50,8 @@ export async function holdConnection(
       // The SDK's own client would follow a redirect, with the secret.
       httpInstance: {
         request: async ({ url, data }: { url: string; data: object }): Promise<JsonObject> => {
-          const { status, json } = await postToPlatform(url, { hosts: [], baseUrl }, { json: data });
-          return { code: status, data: {}, ...json };
+          const reply = await postToPlatform(url, { hosts: [], baseUrl }, { json: data }).catch(end);
+          return { code: reply?.status ?? null, data: {}, ...reply?.json };
         },
       },
       logger: { error: warn, warn, info() {} },

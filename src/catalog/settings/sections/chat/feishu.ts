@@ -9,9 +9,9 @@ export const feishuSchema = z
     mode: z.enum(['webhook', 'socket']).default('webhook'),
     app_id: text.refine((id) => /^cli_\w+$/.test(id), 'the App ID, which starts with cli_'),
     app_secret: text,
-    encrypt_key: text.optional(),
+    encrypt_key: text.optional().describe('Feishu signs no webhook without an Encrypt Key. "mode: socket" needs none.'),
   })
-  .refine(({ mode, encrypt_key }) => mode === 'socket' || encrypt_key !== undefined, {
-    path: ['encrypt_key'],
-    message: 'the app\'s Encrypt Key, without which Feishu signs no webhook (or use "mode: socket")',
+  .check(({ value, issues }) => {
+    if (value.mode === 'webhook' && !value.encrypt_key)
+      issues.push({ code: 'custom', path: ['encrypt_key'], input: undefined });
   });
