@@ -70,7 +70,7 @@ test('says what is wrong with the store, and shows no credential', async () => {
     [{ bucket: 'absent' }, /NoSuchBucket\. Create the bucket/, false],
     [{ endpoint: closed.url }, /cannot be reached \(ECONNREFUSED\)/, true],
   ]) {
-    const config = { ...s3.files, ...change };
+    const config = Object.assign({}, s3.files, change);
     const error = await new S3Store(config).open('any').catch((thrown) => thrown);
     expect(error).toMatchObject({ code: 'STORE_UNAVAILABLE', message: expect.stringMatching(expected), retryable });
     for (const secret of [config.access_key_id, config.secret_access_key])

@@ -170,7 +170,7 @@ export class DiskMirror implements Mirror {
   async #fetch(folder: string, { digest, place }: Copy): Promise<string | undefined> {
     if (!isSkillFolder(folder)) return 'That is no folder for a skill.';
     if (existsSync(place)) {
-      if (this.#isWhole(join(place, folder), digest)) return void (await setImmediate());
+      if (this.#isWhole(join(place, folder), digest)) return setImmediate(undefined);
       await rm(place, { recursive: true, force: true });
     }
     const bytes = await this.#table.blobs.get(digest);
