@@ -34,6 +34,8 @@ export interface RuntimeOptions {
   recovers?: boolean;
   /** Makes this a worker of a cluster. Without `pools` it runs the skills that name none. */
   worker?: { pools?: string[] | undefined; slots?: number | undefined };
+  /** For authoring: in a cluster, reads the project's own folders and not the cluster's skills. */
+  localSkills?: boolean;
   /** Admits callers without a token. */
   anonymous?: boolean;
   rehearsal?: Rehearsal;

@@ -183,6 +183,8 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     problemsOfAll: (skills: Skill[]) => search.problemsOf(skills),
   };
 
+  // A worker that cannot confine code would take calls only to fail them.
+  if (options.worker) await sandbox();
   await dispatcher?.open();
 
   return {

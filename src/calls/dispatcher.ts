@@ -14,6 +14,8 @@ export interface Dispatcher {
   confine(skill: Skill): Stage;
   /** Makes a call of its own of a fallback that belongs on another node. `guard` wraps that call. */
   standIn(skill: Skill, guard: Stage): Stage;
+  /** Whether the skill's processes belong on this node. */
+  hosts(skill: Skill): boolean;
   readonly jobs: JobRouter;
   /** Whether this node fires schedules and delivers events, if it recovers work at all. */
   readonly runsTriggers: boolean;

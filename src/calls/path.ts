@@ -57,6 +57,9 @@ export function createPath(parts: PathParts): Handler {
   const { directory, journal, settings, log, tracing, shared, dispatcher } = parts;
   const gates = new Map<string, Gate>();
   const prepared = new WeakMap<Skill, SkillPaths>();
+  const warm = (skill: Skill): void => {
+    if (dispatcher?.hosts(skill) ?? true) parts.warm(skill);
+  };
   /** For a check that the node which sent a call here has made already. */
   const atOrigin = (stage: Stage): Stage => (dispatcher ? (next) => unlessReceived(stage(next), next) : stage);
 
@@ -66,7 +69,7 @@ export function createPath(parts: PathParts): Handler {
     const rate = limitSkillRate(skill, shared);
     const events = limitEvents(skill, parts.outbox);
     const files = checkFiles(skill, parts.files);
-    const prepare = [traceValidation(tracing), prepareDependencies(skill, parts)];
+    const prepare = [traceValidation(tracing), prepareDependencies(skill, { ...parts, warm })];
     const validate = validateInput(skill, settings);
     const entry = [...prepare, atOrigin(rate), atOrigin(events), validate, atOrigin(files)];
     const standIn = dispatcher?.standIn(skill, guardEffects(skill, journal));

@@ -16,9 +16,9 @@ interface Row extends RowIdentity {
   binding: number;
 }
 
-/** A worker died or stopped before the call could have had an effect. */
-const CUT_SHORT = `status = 'done' AND binding = 0
-  AND (error_code = 'CANCELLED' AND cancel_requested = 0 OR error_code = 'PROCESS_CRASHED' AND attempts = 0)`;
+/** A worker died or stopped before the call could have had an effect. A workflow's id is in the keys of its steps, and serves once. */
+const CUT_SHORT = `status = 'done' AND binding = 0 AND job IS NULL
+  AND (error_code = 'CANCELLED' OR error_code = 'PROCESS_CRASHED' AND attempts = 0)`;
 
 /**
  * Writes the row under the call's id, which every node must write before an effect. Once this gives true, no delivery of

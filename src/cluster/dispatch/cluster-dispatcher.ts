@@ -1,6 +1,5 @@
 import type { Dispatcher } from '../../calls/dispatcher.js';
 import { messageOf } from '../../skill/errors.js';
-import type { Repeating } from '../../store/repeat.js';
 import { Intake } from './intake.js';
 import { Mail, type Notice, type Report } from './mail.js';
 import type { DispatchParts, NodeParts } from './parts.js';
@@ -12,7 +11,6 @@ import { Sender } from './sender.js';
 import { Slots } from './slots.js';
 import { awaitCatalog, confine, dispatch, standIn } from './stages.js';
 import { StoredCalls } from './stored-calls.js';
-import { sweepStrayRows } from './stray-rows.js';
 
 /** Wires one node's part in dispatch. Every node sends; a worker also takes. */
 export function createDispatcher(parts: DispatchParts): Dispatcher {
@@ -26,7 +24,6 @@ export function createDispatcher(parts: DispatchParts): Dispatcher {
   const sender = new Sender(node);
   const receiver = slots && new Receiver(node);
   const stored = new StoredCalls(node, intakes);
-  let sweeping: Repeating | undefined;
 
   function onMessage(message: Report | Notice): void {
     if (message.type === 'workers') roster.refresh().catch(() => {});
@@ -42,6 +39,7 @@ export function createDispatcher(parts: DispatchParts): Dispatcher {
     dispatch: (skill) => dispatch(node, sender, stored, skill),
     confine: (skill) => confine(node, skill),
     standIn: (skill, guard) => standIn(node, skill, guard),
+    hosts: (skill) => placement.hosts(skill),
     jobs: stored,
     // A worker that is kept for some pools does nothing else.
     runsTriggers: !role || placement.serves(undefined),
@@ -51,7 +49,6 @@ export function createDispatcher(parts: DispatchParts): Dispatcher {
       if (slots && receiver)
         for (const pool of placement.pools) intakes.set(pool, new Intake(pool, node, slots, receiver));
       stored.open();
-      sweeping = sweepStrayRows(node);
     },
     async stopTaking() {
       stored.close();
@@ -61,7 +58,6 @@ export function createDispatcher(parts: DispatchParts): Dispatcher {
     },
     async close() {
       await receiver?.close();
-      sweeping?.stop();
       roster.close();
     },
     obstacle: () => redis.ask(redis.client.ping()).then(() => undefined, messageOf),

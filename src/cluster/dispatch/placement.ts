@@ -45,6 +45,11 @@ export class Placement {
     return this.#runsWithoutWorkers && skill?.manifest.pool === undefined && this.#roster.slotsOf(DEFAULT_POOL) === 0;
   }
 
+  /** Whether it runs here when a call on this node invokes it, or falls back on it. */
+  hosts(skill: Skill): boolean {
+    return this.pools.length > 0 ? this.allows(skill) : this.fillsIn(skill);
+  }
+
   /** Whether a direct call runs on this node, and is not sent to the queue. */
   keeps(skill: Skill, { lineage }: Call): boolean {
     // A nested call shares its parent's slot, so that it never waits for one.

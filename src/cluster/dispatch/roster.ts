@@ -13,6 +13,8 @@ export class Roster {
   #slots = new Map<string, number>();
   #own: { pools: readonly string[]; slots: number } | undefined;
   #refreshing: Repeating | undefined;
+  #readAt = 0;
+  #failedAt = 0;
   #reads = 0;
   #applied = 0;
 
@@ -29,7 +31,13 @@ export class Roster {
   /** A worker gives what it offers. */
   async open(own?: { pools: readonly string[]; slots: number }): Promise<void> {
     this.#own = own;
-    const round = (): Promise<void> => this.#renew().then(() => this.refresh());
+    const round = (): Promise<void> =>
+      this.#renew()
+        .then(() => this.refresh())
+        .catch((error: unknown) => {
+          this.#failedAt = Date.now();
+          throw error;
+        });
     await round();
     this.#refreshing = repeat({ what: 'follow the workers', everyMs: REFRESH_MS, log: this.#parts.log }, round);
     if (own) await this.#mail.broadcast({ type: 'workers' });
@@ -38,7 +46,10 @@ export class Roster {
   async refresh(): Promise<void> {
     const read = ++this.#reads;
     const sql = 'SELECT pool, sum(slots) AS slots FROM workers WHERE expires_at > ? GROUP BY pool';
-    const rows = await this.#parts.db.read<{ pool: string; slots: number }>(sql, [Date.now()]);
+    // After an outage the workers need a moment to renew their rows.
+    const since = Date.now() - this.#failedAt < EXPIRY_MS ? this.#readAt : Date.now();
+    const rows = await this.#parts.db.read<{ pool: string; slots: number }>(sql, [since]);
+    this.#readAt = since;
     if (read < this.#applied) return;
     this.#applied = read;
     this.#slots = new Map(rows.map(({ pool, slots }) => [pool, Number(slots)]));

@@ -109,6 +109,8 @@ export class SentCall {
       timer = setTimeout(resolve, Math.min(hurried ? HURRIED_LOOK_MS : LOOK_MS, untilDeadline));
     });
     clearTimeout(timer);
+    // This process was stalled, and has yet to read what it was told meanwhile.
+    if (Date.now() - now > 2 * LOOK_MS && this.#heardAt > 0) this.#heardAt = Date.now();
   }
 
   async #judge(answer: Answer): Promise<Answer | undefined> {

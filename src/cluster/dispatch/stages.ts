@@ -76,12 +76,8 @@ export function confine({ placement, roster }: NodeParts, skill: Skill): Stage {
 }
 
 export function standIn(node: NodeParts, skill: Skill, guard: Stage): Stage {
-  const { placement, role } = node;
   const elsewhere = guard(asNestedCall(node, skill));
-  return (next) => (call) => {
-    const here = role ? placement.allows(skill) : placement.fillsIn(skill);
-    return (here ? next : elsewhere)(call);
-  };
+  return (next) => (call) => (node.placement.hosts(skill) ? next : elsewhere)(call);
 }
 
 function asNestedCall({ switchboard }: NodeParts, { id, version }: Skill): Handler {
@@ -90,8 +86,14 @@ function asNestedCall({ switchboard }: NodeParts, { id, version }: Skill): Handl
       call;
     await call.beforeBegin?.();
     call.began = true;
-    const chain = [...(call.lineage?.chain ?? []), call.skillId];
-    const lineage = { parentId: call.id, traceId, traceparent, chain, eventHops: call.lineage?.eventHops ?? 0 };
+    const parents = [...(call.lineage?.chain ?? []), call.skillId];
+    const lineage = {
+      parentId: call.id,
+      traceId,
+      traceparent,
+      chain: parents,
+      eventHops: call.lineage?.eventHops ?? 0,
+    };
     const options = { priority, sessionId, cancellation, onProgress, onLog, readOnly };
     const request = { skill: `${id}@${version}`, input, caller, ...options };
     const result = await switchboard().call({ ...request, lineage: { ...lineage, standsIn: true } });
