@@ -73,8 +73,8 @@ export class Intake {
     this.#dry = !job;
     if (!job) return this.#node.worker().catchUp();
     // Another pool, or the store, may have had the slot meanwhile.
-    if (this.#stopped || this.#slots.free <= 0) return void (await job.moveToWait(token));
-    this.#handOver(job, token).catch((error: unknown) => this.#note(error));
+    if (this.#stopped || this.#slots.free <= 0) await job.moveToWait(token);
+    else this.#handOver(job, token).catch((error: unknown) => this.#note(error));
   }
 
   async #handOver(job: Job<Load>, token: string): Promise<void> {
