@@ -129,7 +129,7 @@ test('a commit whose answer is lost is reported as what it was', async () => {
   expect(await namesIn(db)).toEqual(['marked-a', 'marked-b', 'marked-c']);
 });
 
-test('nothing waits for ever: not on a silent server, a lock, or a node that froze in a write', async () => {
+test('nothing waits for ever: not on a silent server, a lock, a slow query, or a node that froze in a write', async () => {
   const silent = async () => {
     const network = await startNetwork(await freshDatabase());
     const db = await open(network.url);
@@ -162,7 +162,12 @@ test('nothing waits for ever: not on a silent server, a lock, or a node that fro
     expect(await other.write([insert('b')])).toHaveLength(1);
     expect(await late).toHaveLength(1);
   };
-  await Promise.all([silent(), locked(), frozen()]);
+  const slow = async () => {
+    const db = await open(await freshDatabase());
+    const [error, names] = await Promise.all([failureOf(db.read('SELECT pg_sleep(60)')), namesIn(db)]);
+    expect([error.message, names]).toEqual([expect.stringContaining('statement timeout'), []]);
+  };
+  await Promise.all([silent(), locked(), frozen(), slow()]);
 });
 
 test('a node follows a migration by a newer one, and warns once of its own clock', async () => {

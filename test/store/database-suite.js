@@ -72,7 +72,8 @@ export function databaseSuite(makeStore) {
       'STORE_UNAVAILABLE',
       [{ name: '7', next: 2 ** 52 + 1, part: 0.1, mark: '?' }],
     ]);
-    for (const at of range(600)) expect(await db.read(`SELECT ${at} AS at`)).toEqual([{ at }]);
+    const varied = await Promise.all(range(600).map((at) => db.read(`SELECT ${at} AS at`)));
+    expect(varied.flat()).toEqual(range(600).map((at) => ({ at })));
   });
 
   test('text is ordered by its bytes, and any text can be stored', async () => {

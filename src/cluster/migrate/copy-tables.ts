@@ -1,6 +1,6 @@
 import { SkillError } from '../../skill/errors.js';
 import type { Statement } from '../../store/database.js';
-import { Session, unavailable } from '../../store/postgres/session.js';
+import { NO_TIME_LIMIT, Session, unavailable } from '../../store/postgres/session.js';
 import { type Source, type Table, unusedTables } from './source.js';
 
 const PATIENCE_MS = 600_000;
@@ -28,6 +28,7 @@ export function copyTables(source: Source, url: string, mark: Statement): Promis
     };
     await run([
       { sql: 'BEGIN' },
+      NO_TIME_LIMIT,
       { sql: "SET LOCAL idle_in_transaction_session_timeout = '1min'" },
       { sql: 'SET LOCAL enable_seqscan = on' },
       { sql: `LOCK ${tables.map(({ name }) => `"${name}"`).join()} IN EXCLUSIVE MODE` },

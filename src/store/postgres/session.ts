@@ -7,6 +7,8 @@ import { type Answer, Flight, type Prepared, type Row } from './flight.js';
 /** Held to the end of the transaction. The number spells "skyd". */
 export const TAKE_TURN: Statement = { sql: 'SELECT pg_advisory_xact_lock(1936423268)' };
 
+export const NO_TIME_LIMIT: Statement = { sql: 'SET LOCAL statement_timeout = 0' };
+
 const SILENCE_MS = 4000;
 const TICK_MS = 250;
 
@@ -18,6 +20,8 @@ const SETTINGS = Object.entries({
   tcp_keepalives_interval: '5',
   tcp_keepalives_count: '3',
   lock_timeout: '3s',
+  // Within the silence that ends a connection, so that a slow statement fails alone and does not run on.
+  statement_timeout: '3500ms',
   // A plan that was prepared while a table was small stays in use as it grows.
   enable_seqscan: 'off',
   jit: 'off',
@@ -129,5 +133,5 @@ export function unavailable(error: unknown): SkillError {
  * one, such as a server that is no longer the primary, or a statement that was prepared before a migration.
  */
 function isStatementFault(error: Error): boolean {
-  return error instanceof pg.DatabaseError && /^(?:2[123]|4[02]|5[45])/.test(error.code ?? '');
+  return error instanceof pg.DatabaseError && /^(?:2[123]|4[02]|5[45]|57014)/.test(error.code ?? '');
 }

@@ -6,7 +6,7 @@ import { changesSchema, takesTurns } from './dialect.js';
 import type { Answer, Row } from './flight.js';
 import { Lane, type Request } from './lane.js';
 import { Receipts } from './receipts.js';
-import { type Session, Silence, TAKE_TURN, unavailable } from './session.js';
+import { NO_TIME_LIMIT, type Session, Silence, TAKE_TURN, unavailable } from './session.js';
 
 const LOCK_WAIT_MS = 5000;
 const VERDICT_MS = 4000;
@@ -79,15 +79,17 @@ export class Writer {
 
   async #apply(writes: Write[], session: Session): Promise<Answer> {
     const statements = writes.flatMap((write) => write.statements);
+    const migrates = writes.some(isMigration);
     const opening: Statement[] = [
       { sql: 'BEGIN' },
       { sql: OPENING, params: [writes.length > 1 ? LOCK_TIMEOUTS.group : LOCK_TIMEOUTS.alone] },
+      ...(migrates ? [NO_TIME_LIMIT] : []),
       ...([...new Set(statements.map(({ sql }) => sql))].some(takesTurns) ? [TAKE_TURN] : []),
     ];
     const sentAt = Date.now();
     const { rows, error } = await session.send(
       [...opening, ...statements, this.#receipts.next()],
-      writes.some(isMigration) ? MIGRATION_MS : undefined,
+      migrates ? MIGRATION_MS : undefined,
     );
     const theirs = rows[1]?.[0]?.now;
     if (typeof theirs === 'number') this.#compareClocks(theirs, sentAt);
