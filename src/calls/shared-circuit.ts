@@ -13,15 +13,21 @@ export type Leave = (outcome: Outcome) => Promise<boolean> | boolean;
 export class SharedCircuit extends Circuit {
   readonly #policy: Policy;
   readonly #shared: SharedState;
+  readonly #version: string;
   readonly #name: string;
   #unsentSuccesses = 0;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(policy: Policy, shared: SharedState, name: string) {
+  /**
+   * `version` names the skill's version, and `state` what it is made of. A node that leaves the skill to workers knows no
+   * state. Its circuit is only looked at, and shows the version's latest opening.
+   */
+  constructor(policy: Policy, shared: SharedState, version: string, state?: string) {
     super(policy);
     this.#policy = policy;
     this.#shared = shared;
-    this.#name = name;
+    this.#version = version;
+    this.#name = state === undefined ? version : `${version}:${state}`;
   }
 
   override refuses(now: number): boolean {
@@ -71,7 +77,11 @@ export class SharedCircuit extends Circuit {
 
   async #countFailure(): Promise<boolean> {
     if (!mostlyFails(this.#policy, await this.#send(1))) return false;
-    return this.#shared.openCircuits.add(this.#name, Date.now() + this.#policy.open_ms);
+    const { openCircuits } = this.#shared;
+    const until = Date.now() + this.#policy.open_ms;
+    const opened = await openCircuits.add(this.#name, until);
+    if (opened) openCircuits.set(this.#version, until).catch(() => {});
+    return opened;
   }
 
   #send(failures: number): Promise<Outcomes> {
@@ -87,7 +97,7 @@ export class SharedCircuit extends Circuit {
     const until = outcome === 'failure' ? Date.now() + this.#policy.open_ms : undefined;
     await Promise.allSettled([
       this.#shared.forgetOutcomes(this.#name),
-      this.#shared.openCircuits.set(this.#name, until),
+      ...[this.#name, this.#version].map((name) => this.#shared.openCircuits.set(name, until)),
     ]);
     return false;
   }

@@ -36,6 +36,7 @@ test('callers, secrets, limits, releases and figures are the same on every node'
     ...skill('count', COUNT, { ...READS, required_secrets: ['API_KEY'], circuit_breaker: { min_calls: 1 } }),
     ...skill('sign', "module.exports = async (input, { token }) => ({ jwt: await token('bank') });", READS),
     ...skill('scarce', ECHO, { ...READS, limits: { calls_per_minute: 3 } }),
+    ...skill('unloadable', "throw new Error('Not here.');"),
     ...skill('broken', FAIL, { ...READS, circuit_breaker: { min_calls: 4 } }),
     ...skill('canary', ECHO, { ...READS, version: '1.0.0' }),
     ...skill('canary', FAIL, { ...READS, version: '1.1.0', circuit_breaker: { min_calls: 1000 } }, 'canary-next'),
@@ -45,7 +46,7 @@ test('callers, secrets, limits, releases and figures are the same on every node'
     cluster: { run_without_workers: true },
     roles: ROLES,
     secrets: { names: { CALENDAR: { oauth: { authorize_url, token_url, redirect_url, client_id: 'test' } } } },
-    alerts: { channels: [{ type: 'webhook', url: `${outside.url}/alerts` }] },
+    alerts: { check_every_ms: 500, channels: [{ type: 'webhook', url: `${outside.url}/alerts` }] },
   };
   const cluster = await startCluster({ files, settings });
   const env = { SKILLYARD_ADMIN_TOKEN: '' };
@@ -58,6 +59,9 @@ test('callers, secrets, limits, releases and figures are the same on every node'
   const ask = (method, path, body) => proxy.ask(method, path, body, shown[0]);
   const call = (id) => proxy.call(id, {}, {}, shown[0]);
   const callEach = (id) => proxy.onEach(() => call(id));
+
+  // Only this server learns that the code does not load.
+  expect(codeOf(await call('unloadable'))).toBe('SKILL_UNAVAILABLE');
 
   const created = await cluster.run(['token', 'create', '--user', 'ann', '--role', 'staff', '--json']);
   const ann = JSON.parse(created.stdout);
@@ -109,8 +113,9 @@ test('callers, secrets, limits, releases and figures are the same on every node'
   await served('1.0.0');
 
   const countOf = (kind) => alerts.join().split(`"kind":"${kind}"`).length - 1;
-  await until(() => countOf('rolled_back') && countOf('circuit_opened'));
-  expect([countOf('rolled_back'), countOf('circuit_opened')]).toEqual([1, 1]);
+  const kinds = ['rolled_back', 'circuit_opened', 'skill_broken'];
+  await until(() => kinds.every(countOf));
+  expect(kinds.map(countOf)).toEqual([1, 1, 1]);
   for (const health of await proxy.onEach(() => ask('GET', '/v1/skills/count/health')))
     expect(health[health.window].succeeded).toBe(4);
   const [found, foundAgain] = await proxy.onEach(() => ask('GET', '/v1/search?q=scarce'));

@@ -106,10 +106,13 @@ test.skipIf(!has('systemd-analyze') || !has('strace'))(
     const allowed = new Set(/^SystemCallFilter=(.+)/m.exec(read(UNIT))[1].split(' ').flatMap(expand));
     const dir = makeProject(skill('echo', ECHO));
     const trace = join(dir, 'trace');
-    const { status, said } = run('strace', ['-f', '-o', trace, process.execPath, CLI, 'run', 'echo', '--dir', dir]);
+    // It stops at the calls that the filter lacks, and at one that shows that the sandbox was traced.
+    expect(allowed.delete('landlock_restrict_self')).toBe(true);
+    const others = `--trace=!${[...allowed].map((name) => `?${name}`).join()}`;
+    const call = [process.execPath, CLI, 'run', 'echo', '--dir', dir];
+    const { status, said } = run('strace', ['-f', '--seccomp-bpf', others, '-o', trace, ...call]);
     expect(status, said).toBe(0);
     const used = new Set(readFileSync(trace, 'utf8').match(/(?<=^\d+ +)\w+(?=\()/gm));
-    expect(used).toContain('landlock_restrict_self');
-    expect([...used].filter((name) => !allowed.has(name))).toEqual([]);
+    expect([...used]).toEqual(['landlock_restrict_self']);
   },
 );

@@ -71,6 +71,10 @@ test('failures count together, all nodes see the opening, and one of them probes
   for (const path of [a, b, a, b]) expect(await path(fail)).toBe('SKILL_EXECUTION_FAILED');
   await seenByAll('CIRCUIT_OPEN');
   expect(await pathOn(await join())()).toBe('CIRCUIT_OPEN');
+  const onlooker = { id: 'work', version: '1.0.0', manifest: { circuit_breaker: BREAKER } };
+  const circuits = new WeakMap();
+  breaker(onlooker, circuits, nodes[0].log, nodes[0].shared);
+  await until(() => circuits.get(onlooker).refuses(Date.now()));
   expect(await pathOn(nodes[0], {}, 'edited')()).toBe('ok');
 
   skipAhead(61_000);

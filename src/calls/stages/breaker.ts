@@ -44,13 +44,15 @@ export function breaker(skill: Skill, circuits: Circuits, log: Log, shared?: Sha
 }
 
 function sharedBreaker(skill: Skill, circuits: Circuits, log: Log, shared: SharedState): Stage {
+  const policy = skill.manifest.circuit_breaker;
+  const version = `${skill.id}@${skill.version}`;
+  circuits.set(skill, new SharedCircuit(policy, shared, version));
   let current: { digest: string; circuit: SharedCircuit } | undefined;
   const circuitOf = ({ digest }: Snapshot): SharedCircuit => {
     if (current?.digest !== digest) {
       // Any edit names another circuit, and so gets a fresh start.
       const state = hash('sha256', JSON.stringify([digest, skill.manifest, skill.config, skill.allowedHosts]));
-      const name = `${skill.id}@${skill.version}:${state.slice(0, 16)}`;
-      current = { digest, circuit: new SharedCircuit(skill.manifest.circuit_breaker, shared, name) };
+      current = { digest, circuit: new SharedCircuit(policy, shared, version, state.slice(0, 16)) };
       circuits.set(skill, current.circuit);
     }
     return current.circuit;

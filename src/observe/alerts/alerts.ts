@@ -17,6 +17,8 @@ const RECOVERED_SCORE = 70;
 const ENOUGH_CALLS = 5;
 const UNKNOWN_LOOK_BACK_MS = 7 * DAY_MS;
 const UNKNOWN_A_ROUND = 500;
+/** In a cluster, how long no node must have found a skill broken before that is news again. */
+const BROKEN_MS = 5 * 60_000;
 
 type Finding = Pick<Alert, 'kind' | 'skill' | 'message' | 'score' | 'call_id'>;
 
@@ -63,7 +65,7 @@ export class Alerts {
 
   /** A lasting condition is told of once, and again only after it has ended. */
   async #lookAtSkills(): Promise<void> {
-    const { db, catalog } = this.#parts;
+    const { db, catalog, cluster } = this.#parts;
     await catalog.verify();
     const lasting = 'SELECT subject FROM alert_marks WHERE quiet_until = ?';
     const told = await db.read<{ subject: string }>(lasting, [Number.MAX_SAFE_INTEGER]);
@@ -75,7 +77,9 @@ export class Alerts {
       if (!broken || ended.delete(`skill_broken ${folder}`)) continue;
       const cause = problems.find(({ severity }) => severity === 'error')?.message ?? '';
       const message = `${folder} does not load. ${cause}`.trim();
-      findings.set(`skill_broken ${folder}`, { kind: 'skill_broken', skill: id, message });
+      const finding: Finding = { kind: 'skill_broken', skill: id, message };
+      if (cluster) await this.#raiseOrRenew(finding, `skill_broken ${folder}`);
+      else findings.set(`skill_broken ${folder}`, finding);
     }
     for (const health of await this.#health()) {
       const { id, score, reasons, recent, window } = health;
@@ -90,6 +94,15 @@ export class Alerts {
     for (const [subject, finding] of findings) await this.#raise(finding, subject, Infinity);
     const each = [...ended].map((subject) => [subject]);
     if (each.length > 0) await db.write([{ sql: 'DELETE FROM alert_marks WHERE subject = ?', each }]);
+  }
+
+  /** Only a node that has loaded the code knows that it is broken, so no other may say that this has ended. */
+  async #raiseOrRenew(finding: Finding, subject: string): Promise<void> {
+    const { db, settings } = this.#parts;
+    const quietMs = Math.max(BROKEN_MS, 3 * settings().alerts.check_every_ms);
+    const sql = 'UPDATE alert_marks SET quiet_until = ? WHERE subject = ? RETURNING subject';
+    const renewed = await db.write([{ sql, params: [Date.now() + quietMs, subject], required: true }]);
+    if (!renewed) await this.#raise(finding, subject, quietMs);
   }
 
   async #lookAtCalls(): Promise<void> {
