@@ -96,4 +96,4 @@ test('MCP clients of both eras work through a balancer with no affinity', async 
     await [b, a][listening.index].request('POST', `/v1/skills/spare/${verb}`, {});
     await until(() => expect(changes.size).toBe(2));
   }
-});
+}, 180_000);

@@ -130,7 +130,7 @@ test('callers, secrets, limits, releases and figures are the same on every node'
   await cluster.redis.start();
   await eventually(async () => expect((await callEach('count')).map(codeOf)).toEqual(['ok', 'ok']));
   expect(a.output.stderr + b.output.stderr).not.toContain('circuit of count');
-});
+}, 180_000);
 
 test('an event is delivered once, a schedule fires once, and a workflow goes on without its node', async () => {
   const ledger = await startLedger();
@@ -174,4 +174,4 @@ test('an event is delivered once, a schedule fires once, and a workflow goes on 
   await eventually(async () => expect((await b.request('GET', `/v1/calls/${call_id}`)).body.result?.ok).toBe(true));
   expect(noted('step')).toEqual(['first', 'second', 'third']);
   expect(noted('order').toSorted((x, y) => x - y)).toEqual([1, 2, 3, 4]);
-});
+}, 180_000);

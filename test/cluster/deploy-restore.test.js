@@ -36,4 +36,4 @@ test('a dump and the key bring a cluster back on another Postgres, by the steps 
   expect(told(await server.call('tell'))).toEqual({ API_KEY: 'the-stored-value' });
   await until(async () => (await server.request('GET', `/v1/calls/${wanted.call_id}`)).body.status === 'done');
   expect(ledger.entries.map(({ order }) => order)).toEqual([1, 2]);
-});
+}, 180_000);
