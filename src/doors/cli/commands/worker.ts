@@ -38,8 +38,6 @@ async function work(
   const stopped = stopRequested();
   await invocation.withRuntime(
     async (runtime) => {
-      const [obstacle] = await runtime.obstacles();
-      if (obstacle) runtime.log({ level: 'warn', message: obstacle });
       const probes =
         port === undefined
           ? undefined
