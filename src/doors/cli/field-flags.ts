@@ -1,6 +1,6 @@
+import type { Field } from '../../skill/commands/fields.js';
 import type { Json, JsonObject } from '../../skill/json.js';
 import { foldName } from '../../skill/nearest.js';
-import type { Field } from './fields.js';
 import { UsageError } from './usage.js';
 
 type FlagValue = string | boolean;

@@ -1,9 +1,10 @@
 import type { Runtime } from '../../runtime.js';
+import { type Field, fieldsOf } from '../../skill/commands/fields.js';
 import { isObject, type Json } from '../../skill/json.js';
 import { readFieldFlags } from './field-flags.js';
-import { type Field, fieldsOf } from './fields.js';
 import type { Invocation } from './invocation.js';
 import { readJsonOption } from './json-option.js';
+import { storeNamed } from './typed-call.js';
 
 interface RunArguments {
   ref: string;
@@ -24,6 +25,7 @@ export async function readRunInput(
   const flags = readFieldFlags(words, fields);
   const base = await readJsonOption('--input', json ?? '', runtime.settings.limits.input_bytes);
   if (base !== undefined && !isObject(base)) return base;
+  // Nothing in the JSON of --input can name a path, since a model may have written it.
   for (const { name, takesFiles } of fields) {
     if (takesFiles && Object.hasOwn(flags, name))
       flags[name] = await storeNamed(invocation, runtime, flags[name] as Json);
@@ -34,19 +36,6 @@ export async function readRunInput(
     fields.filter(({ name }) => !Object.hasOwn(input, name)),
   );
   return input;
-}
-
-/** Only a flag that the person typed can name a path. Nothing in the JSON of --input does, since a model may have written it. */
-async function storeNamed(invocation: Invocation, runtime: Runtime, value: Json): Promise<Json> {
-  if (Array.isArray(value)) {
-    const stored: Json[] = [];
-    for (const item of value) stored.push(await storeNamed(invocation, runtime, item));
-    return stored;
-  }
-  if (typeof value !== 'string' || !value.startsWith('@')) return value;
-  const { storeFile } = await import('./store-file.js');
-  const reuse = invocation.command.getOptionValue('idempotencyKey') !== undefined;
-  return (await storeFile(runtime, invocation.caller, value.slice(1), { reuse })).ref;
 }
 
 function warnOfClashes({ command, terminal }: Invocation, unset: Field[]): void {

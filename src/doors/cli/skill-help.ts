@@ -1,5 +1,5 @@
+import { type Field, fieldsOf } from '../../skill/commands/fields.js';
 import type { SkillDetail } from '../../skill/listing.js';
-import { type Field, fieldsOf } from './fields.js';
 import { table } from './layout.js';
 
 /** The help of `run ID`, made from the skill's schema. `builtIn` names the flags that `run` keeps for itself. */

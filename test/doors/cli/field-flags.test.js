@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { readFieldFlags } from '../../../dist/doors/cli/field-flags.js';
-import { fieldsOf } from '../../../dist/doors/cli/fields.js';
+import { fieldsOf } from '../../../dist/skill/commands/fields.js';
 
 const FIELDS = fieldsOf({
   type: 'object',

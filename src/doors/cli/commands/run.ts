@@ -1,9 +1,8 @@
 import type { Command } from 'commander';
 import type { Runtime } from '../../../runtime.js';
 import type { CallRequest } from '../../../skill/call.js';
-import { Cancellation } from '../../../skill/cancellation.js';
 import { action, type Invocation } from '../invocation.js';
-import { stopRequested } from '../signals.js';
+import { callAttended } from '../typed-call.js';
 import { numberOption, UsageError } from '../usage.js';
 
 interface RunOptions {
@@ -64,14 +63,7 @@ async function printHelp({ caller, command, terminal }: Invocation, runtime: Run
 
 async function call(invocation: Invocation, runtime: Runtime, request: CallRequest): Promise<void> {
   const { terminal } = invocation;
-  const cancellation = new Cancellation();
-  void stopRequested().then(() => cancellation.cancel('cancelled'));
-  const result = await runtime.call({
-    ...request,
-    cancellation,
-    onProgress: (progress) => terminal.progress(request.skill, progress),
-  });
-
+  const result = await callAttended(invocation, runtime, request);
   for (const { path, message } of result.repairs ?? [])
     terminal.log({ level: 'debug', message: `${path}: ${message}` });
   if (result.replayed) terminal.note('This is the result of an earlier call; nothing ran again.');

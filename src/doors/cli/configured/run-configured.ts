@@ -1,15 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Runtime } from '../../../runtime.js';
-import { Cancellation } from '../../../skill/cancellation.js';
 import { type Command, findNamed } from '../../../skill/commands/command.js';
 import { interpretWords, route } from '../../../skill/commands/interpret.js';
 import type { CommandCall } from '../../../skill/commands/interpretation.js';
 import { notesOn, renderOutput } from '../../../skill/commands/render.js';
 import { shellWords } from '../../../skill/commands/words.js';
 import { SkillError } from '../../../skill/errors.js';
-import type { Json, JsonObject } from '../../../skill/json.js';
+import type { JsonObject } from '../../../skill/json.js';
 import { Invocation } from '../invocation.js';
-import { stopRequested } from '../signals.js';
+import { callAttended, storeNamed } from '../typed-call.js';
 import { UsageError } from '../usage.js';
 
 const TERMINAL = { prefix: 'skillyard ', chat: false };
@@ -42,16 +41,8 @@ export async function runConfigured({ command }: Invocation, words: string[], ta
 
 async function call(invocation: Invocation, runtime: Runtime, { skill, input, template }: CommandCall): Promise<void> {
   const { caller, command, terminal } = invocation;
-  const cancellation = new Cancellation();
-  void stopRequested().then(() => cancellation.cancel('cancelled'));
-  const result = await runtime.call({
-    skill,
-    input,
-    caller,
-    idempotencyKey: command.getOptionValue('idempotencyKey') as string | undefined,
-    cancellation,
-    onProgress: (progress) => terminal.progress(skill, progress),
-  });
+  const idempotencyKey = command.getOptionValue('idempotencyKey') as string | undefined;
+  const result = await callAttended(invocation, runtime, { skill, input, caller, idempotencyKey });
   for (const note of notesOn(result)) terminal.note(note);
   if (result.ok) return terminal.result(result, () => renderOutput(result.output, template, MAX_CHARS));
   terminal.failure(result);
@@ -65,17 +56,11 @@ async function storeFiles(
   command: Command | undefined,
   input: JsonObject,
 ): Promise<JsonObject> {
-  const reuse = invocation.command.getOptionValue('idempotencyKey') !== undefined;
-  const store = async (value: Json): Promise<Json> => {
-    if (Array.isArray(value)) return Promise.all(value.map(store));
-    if (typeof value !== 'string' || !value.startsWith('@')) return value;
-    const { storeFile } = await import('../store-file.js');
-    return (await storeFile(runtime, invocation.caller, value.slice(1), { reuse })).ref;
-  };
   const stored = { ...input };
   for (const { field, takesFiles, own } of command?.parameters ?? []) {
     const value = input[field];
-    if (takesFiles && value !== undefined && !isDeepStrictEqual(value, own.default)) stored[field] = await store(value);
+    if (takesFiles && value !== undefined && !isDeepStrictEqual(value, own.default))
+      stored[field] = await storeNamed(invocation, runtime, value);
   }
   return stored;
 }
