@@ -6,7 +6,7 @@ import { readBounded } from '../../catalog/read-bounded.js';
 import { SkillError } from '../../skill/errors.js';
 import { DEFAULT_SETTINGS } from '../../skill/settings.js';
 import { openStateFolder } from '../../store/state-folder.js';
-import { type SkillFiles, writeWhole } from '../scaffold/add-skills.js';
+import { placeFolder, type SkillFiles } from '../scaffold/add-skills.js';
 import { permissionLines } from '../scaffold/readme.js';
 
 export interface DraftRecord {
@@ -64,7 +64,7 @@ export class DraftShelf {
   add(record: DraftRecord, files: SkillFiles): void {
     openStateFolder(this.#dir);
     mkdirSync(this.#root, { recursive: true });
-    writeWhole(join(this.#root, record.id), files);
+    placeFolder(join(this.#root, record.id), files);
     this.note(record);
   }
 

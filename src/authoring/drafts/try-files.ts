@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { formatProblem } from '../../skill/problem.js';
 import { inScratch } from '../packages/scratch.js';
-import { type SkillFiles, writeFiles } from '../scaffold/add-skills.js';
+import { writeFolder } from '../packages/write-folder.js';
+import type { SkillFiles } from '../scaffold/add-skills.js';
 import type { OpenRuntime } from '../testing/stage.js';
 import { testSkillFolder } from '../testing/test-skill.js';
 
@@ -17,7 +18,7 @@ export function tryFiles(
 ): Promise<string[]> {
   return inScratch(async (scratch) => {
     const skillDir = join(scratch, id);
-    writeFiles(skillDir, files);
+    writeFolder(skillDir, new Map(Object.entries(files)));
     const { ok, problems, cases } = await testSkillFolder({ skillDir, projectDir, strict: true, openRuntime });
     if (ok) return [];
     const faults = [

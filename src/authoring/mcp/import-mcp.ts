@@ -1,16 +1,18 @@
 import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { MANIFEST, SKILLS } from '../../catalog/layout.js';
+import { MANIFEST } from '../../catalog/layout.js';
 import { checkManifest } from '../../catalog/manifest/check-manifest.js';
 import { isError, quote } from '../../catalog/yaml/finding.js';
 import { messageOf, SkillError } from '../../skill/errors.js';
 import type { JsonObject } from '../../skill/json.js';
 import { formatPackage, parsePackage } from '../../skill/mcp-tool.js';
-import { MAX_PREFIX, wordsOf } from '../openapi/ids.js';
-import { listProjectSkills, readText, writeWhole } from '../openapi/imported-file.js';
+import { isPrefix, MAX_ID, MAX_PREFIX, PREFIX_RULE, wordsOf } from '../importing/names.js';
+import { readText, surveyFor } from '../importing/present-skills.js';
+import { isUnedited } from '../importing/seal.js';
+import { writeWhole } from '../write-whole.js';
 import { type CallIn, type Listing, listTools } from './list-tools.js';
-import { isAsImported, toolManifest } from './tool-manifest.js';
+import { toolManifest } from './tool-manifest.js';
 
 export interface ImportOptions {
   args?: string[];
@@ -36,8 +38,6 @@ export interface ImportReport {
   skipped: { tool: string; reason: string }[];
 }
 
-/** Models take 64 characters, and some hosts put the server's name first. */
-const MAX_ID = 48;
 const FILLER = new Set(['mcp', 'server', 'modelcontextprotocol']);
 /** Many servers do not start without their key. The real one is not theirs until it is granted. */
 const PLACEHOLDER = 'placeholder';
@@ -53,14 +53,8 @@ export async function importMcp(
   const wanted = parsePackage(registry.toLowerCase() === 'npm' ? 'npm' : 'pypi', spec);
   if (!wanted) throw refusal('Name the server as npm:NAME or pypi:NAME, with @VERSION after it if you want one.');
   const prefix = options.prefix ?? prefixOf(wanted.name);
-  if (!/^[a-z][a-z\d_-]*$/.test(prefix) || prefix.length > MAX_PREFIX) {
-    throw refusal(
-      `Give a --prefix of up to ${MAX_PREFIX} lowercase letters, digits, "-" and "_", starting with a letter.`,
-    );
-  }
-  const present = listProjectSkills(dir);
-  const home = `${SKILLS}/${prefix}`;
-  if (present.some(({ folder }) => folder === home)) throw refusal(`${home} is a skill. Choose another --prefix.`);
+  if (!isPrefix(prefix)) throw refusal(`Give a --prefix of ${PREFIX_RULE}.`);
+  const { present, home } = surveyFor(dir, prefix);
 
   const { plain, secret } = readVariables(options);
   const { command, args = [], host: hosts = [], scratch } = options;
@@ -116,7 +110,7 @@ export async function importMcp(
 function statusOf(earlier: string | undefined, text: string, name: string): ImportReport['skills'][number]['status'] {
   if (earlier === undefined) return 'created';
   if (earlier === text) return 'unchanged';
-  if (!isAsImported(earlier)) return 'kept';
+  if (!isUnedited('an MCP server', earlier)) return 'kept';
   // Secrets are granted by folder, so another package must not move in.
   const [, before] = /^ {2}(?:npm|pypi): "?(@?[^@=["\n]+)/m.exec(earlier) ?? [];
   if (before !== name) throw new Error('Its folder holds a tool of another server. Choose another --prefix.');

@@ -1,12 +1,10 @@
-import { hash } from 'node:crypto';
 import { stringify } from 'yaml';
 import { checkManifest } from '../../catalog/manifest/check-manifest.js';
 import { isError } from '../../catalog/yaml/finding.js';
 import { isObject, type Json, type JsonObject } from '../../skill/json.js';
 import { DEFAULT_SETTINGS } from '../../skill/settings.js';
+import { seal } from '../importing/seal.js';
 import type { Listing } from './list-tools.js';
-
-const HEADING = '# Imported from an MCP server. A new import leaves an edited file alone. Digest: ';
 
 /**
  * The text of a skill.yaml that is known to load. Throws an error that says why there is none.
@@ -26,21 +24,13 @@ export async function toolManifest(id: string, tool: Listing['tools'][number], s
       input_schema: inputSchema,
       output_schema: outputSchemaOf(data),
     };
-    const text = stringify(manifest, { lineWidth: 0, aliasDuplicateObjects: false });
-    const bytes = Buffer.from(withHeading(text));
+    const text = seal('an MCP server', stringify(manifest, { lineWidth: 0, aliasDuplicateObjects: false }));
+    const bytes = Buffer.from(text);
     if (bytes.length > DEFAULT_SETTINGS.limits.manifest_bytes) throw new Error('Its manifest would be too large.');
     fault = (await checkManifest(bytes)).problems.find(isError)?.message;
-    if (!fault) return withHeading(text);
+    if (!fault) return text;
   }
   throw new Error(fault);
-}
-
-export function isAsImported(text: string): boolean {
-  return text === withHeading(text.slice(text.indexOf('\n') + 1));
-}
-
-function withHeading(text: string): string {
-  return `${HEADING}${hash('sha256', text).slice(0, 16)}\n${text}`;
 }
 
 function outputSchemaOf(data: Json | undefined): JsonObject {

@@ -1,18 +1,8 @@
 import { hash } from 'node:crypto';
+import { MAX_ID, MAX_PREFIX, wordsOf } from '../importing/names.js';
 import type { Operation } from './operations.js';
 
-/** Models take 64 characters, and some hosts put the server's name first. */
-const MAX_ID = 48;
-export const MAX_PREFIX = 24;
 const FILLER = new Set(['a', 'an', 'the', 'api', 'apis', 'rest', 'http', 'openapi', 'swagger']);
-
-export function wordsOf(text: string): string[] {
-  const spaced = text
-    .normalize('NFKD')
-    .replace(/\p{M}/gu, '')
-    .replace(/([a-z\d])(?=[A-Z])|([A-Z])(?=[A-Z][a-z]{2})/g, '$1$2 ');
-  return spaced.toLowerCase().match(/[a-z\d]+/g) ?? [];
-}
 
 export function prefixFor(title: string): string {
   const words = wordsOf(title.toLowerCase()).filter((word) => !FILLER.has(word));

@@ -1,14 +1,18 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { MANIFEST, SKILLS } from '../../catalog/layout.js';
+import { MANIFEST } from '../../catalog/layout.js';
 import { quote } from '../../catalog/yaml/finding.js';
 import { messageOf, SkillError } from '../../skill/errors.js';
+import { escapeCharacter } from '../../skill/http/styles.js';
 import { parseBase } from '../../skill/http/url.js';
 import { nearest } from '../../skill/nearest.js';
 import { DEFAULT_SETTINGS } from '../../skill/settings.js';
+import { isPrefix, PREFIX_RULE } from '../importing/names.js';
+import { readText, surveyFor } from '../importing/present-skills.js';
+import { isUnedited, seal } from '../importing/seal.js';
+import { writeWhole } from '../write-whole.js';
 import { readDocument } from './document.js';
-import { assignIds, MAX_PREFIX, prefixFor } from './ids.js';
-import { isUnedited, listProjectSkills, originOf, readText, seal, writeWhole } from './imported-file.js';
+import { assignIds, prefixFor } from './ids.js';
 import { writeManifest } from './manifest.js';
 import { listOperations, type Operation } from './operations.js';
 import { serverOf } from './server.js';
@@ -40,6 +44,7 @@ export interface ImportReport {
 
 /** Leaves room for the lines that `seal` adds. */
 const MAX_BYTES = DEFAULT_SETTINGS.limits.manifest_bytes - 4096;
+const ORIGIN = /^# Operation: (.*?)\s*$/m;
 
 /** Writes a skill for each operation of the document in `file`. What is wrong with the whole is thrown before any is. */
 export async function importOpenapi(dir: string, file: string, options: ImportOptions = {}): Promise<ImportReport> {
@@ -49,9 +54,8 @@ export async function importOpenapi(dir: string, file: string, options: ImportOp
   const { operations, unreadable } = listOperations(document);
   if (operations.length + unreadable.length === 0) throw refusal(`${file} has no operations under "paths".`);
 
-  const present = listProjectSkills(dir);
-  const home = `${SKILLS}/${prefix}`;
-  if (present.some(({ folder }) => folder === home)) throw refusal(`${home} is a skill. Choose another --prefix.`);
+  const { home, ...found } = surveyFor(dir, prefix);
+  const present = found.present.map(({ id, folder, text }) => ({ id, folder, origin: ORIGIN.exec(text)?.[1] }));
   const ours = present.filter(({ id, folder }) => id.startsWith(`${prefix}-`) || folder.startsWith(`${home}/`));
   const byOrigin = new Map(ours.map((skill) => [skill.origin, skill]));
   const earlier = new Map(operations.map(({ key }) => [key, byOrigin.get(originOf(document.title, key))]));
@@ -75,7 +79,7 @@ export async function importOpenapi(dir: string, file: string, options: ImportOp
       const subject = { document, operation, id, prefix, server, bearer: options.bearer, maxBytes: MAX_BYTES };
       const { text, secrets, warnings } = await writeManifest(subject);
       const path = join(dir, folder, MANIFEST);
-      const sealed = seal(originOf(document.title, key), text);
+      const sealed = seal('OpenAPI', `# Operation: ${originOf(document.title, key)}\n${text}`);
       const status = statusOf(path, sealed, earlier.get(key) !== undefined);
       if (!options.dryRun && (status === 'created' || status === 'updated')) writeWhole(path, sealed);
       report.skills.push({ id, operation: key, folder, status, host: server.host, secrets, warnings });
@@ -86,17 +90,20 @@ export async function importOpenapi(dir: string, file: string, options: ImportOp
   return report;
 }
 
+/** Names an operation of one API, on one line of ASCII. */
+function originOf(title: string, key: string): string {
+  return `${key} of ${title}`.trim().replace(/[^ -~]/g, escapeCharacter);
+}
+
 function statusOf(path: string, sealed: string, importedBefore: boolean): ImportedSkill['status'] {
   if (!existsSync(path)) return 'created';
   const text = readText(path) ?? '';
   if (text === sealed) return 'unchanged';
-  return importedBefore && isUnedited(text) ? 'updated' : 'kept';
+  return importedBefore && isUnedited('OpenAPI', text) ? 'updated' : 'kept';
 }
 
 function checkOptions({ baseUrl, prefix, bearer }: ImportOptions): URL | undefined {
-  if (prefix !== undefined && !(/^[a-z][a-z\d_-]*$/.test(prefix) && prefix.length <= MAX_PREFIX)) {
-    throw refusal(`--prefix takes up to ${MAX_PREFIX} lowercase letters, digits, "-" and "_", starting with a letter.`);
-  }
+  if (prefix !== undefined && !isPrefix(prefix)) throw refusal(`--prefix takes ${PREFIX_RULE}.`);
   if (bearer !== undefined && !/^[A-Z_][A-Z\d_]*$/.test(bearer)) {
     throw refusal('--bearer takes the name of a secret in capitals, such as API_TOKEN, not the token itself.');
   }

@@ -1,7 +1,7 @@
 import type { Json, JsonObject } from '../../skill/json.js';
 import { listOf } from '../../skill/schema/keywords.js';
+import { wordsOf } from '../importing/names.js';
 import { asText, objectAt, resolve } from './document.js';
-import { wordsOf } from './ids.js';
 import type { Operation } from './operations.js';
 import { PLACES } from './parameters.js';
 import type { RequestDraft } from './request-draft.js';

@@ -10,6 +10,7 @@ import { type Change, guardOwnWork, inspect, type Project } from './installed.js
 import { isInstallFolder, type Lock, readLock, type Source } from './lockfile.js';
 import { librariesOf, notCarriedBy } from './libraries.js';
 import { diffValues } from './permissions.js';
+import { isWithin, type Resident } from './residents.js';
 import { diffFiles, type Review, reviewSkill } from './review.js';
 import { describeSource, type Fetched, fetchSource, type SourceRequest } from './sources.js';
 
@@ -19,16 +20,6 @@ export interface InstallRequest extends SourceRequest {
   /** The key that must have signed it, or `none`. */
   signer?: string | undefined;
   force?: boolean | undefined;
-}
-
-/** A skill that the project has now. */
-export interface Resident {
-  id: string;
-  version: string;
-  folder: string;
-  manifest: Manifest | undefined;
-  /** The secrets that are granted to this id in this folder. */
-  granted: string[];
 }
 
 export interface InstallPlan {
@@ -109,10 +100,6 @@ export async function planInstall(
       expected.signer === signer &&
       describeSource(expected.source) === describeSource(source),
   };
-}
-
-export function isWithin(folder: string, outer: string): boolean {
-  return `${folder}/`.startsWith(`${outer}/`);
 }
 
 function chooseFolder(lock: Lock, name: string, version: string | undefined, as: string | undefined): string {

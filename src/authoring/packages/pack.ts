@@ -1,11 +1,12 @@
-import { type KeyObject, randomUUID } from 'node:crypto';
-import { lstatSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import type { KeyObject } from 'node:crypto';
+import { lstatSync, readdirSync, writeFileSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
 import { BuildFailure } from '../../catalog/code/build-failure.js';
 import { LOCKFILE } from '../../catalog/code/dependency-plan.js';
 import type { Files } from '../../catalog/code/source.js';
 import { messageOf, SkillError } from '../../skill/errors.js';
 import type { Limits } from '../../skill/settings.js';
+import { writeWhole } from '../write-whole.js';
 import { isPackage, writePackage } from './archive.js';
 import { carryNpm, isReplaced } from './carry-npm.js';
 import { Admission, digestOfFiles } from './contents.js';
@@ -129,15 +130,8 @@ async function guardOutput(out: string, limits: Limits): Promise<void> {
 }
 
 function save(out: string, bytes: Uint8Array): void {
-  const draft = join(dirname(out), `.${randomUUID()}.tmp`);
   try {
-    mkdirSync(dirname(out), { recursive: true });
-    try {
-      writeFileSync(draft, bytes, { flush: true });
-      renameSync(draft, out);
-    } finally {
-      rmSync(draft, { force: true });
-    }
+    writeWhole(out, bytes, { flush: true });
   } catch (error) {
     throw new SkillError('INVALID_INPUT', `${out} cannot be written: ${messageOf(error)}.`);
   }

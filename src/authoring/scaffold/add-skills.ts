@@ -1,10 +1,11 @@
-import { lstatSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { lstatSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { MANIFEST, SKILLS } from '../../catalog/layout.js';
 import { checkManifest } from '../../catalog/manifest/check-manifest.js';
 import { SkillError } from '../../skill/errors.js';
 import type { Manifest } from '../../skill/manifest.js';
 import { formatProblem } from '../../skill/problem.js';
+import { writeFolder } from '../packages/write-folder.js';
 import { schemaLine, SKILL_SCHEMA } from './editor-schemas.js';
 import { findSkills } from './project-skills.js';
 import { readmeOf } from './readme.js';
@@ -30,12 +31,6 @@ export async function furnish(files: SkillFiles): Promise<SkillFiles> {
   };
 }
 
-export async function manifestOf(files: SkillFiles): Promise<Manifest> {
-  const { manifest, problems } = await checkManifest(Buffer.from(files[MANIFEST] ?? ''));
-  if (manifest) return manifest;
-  throw new SkillError('INVALID_INPUT', `The manifest is not valid. ${problems.map(formatProblem).join(' ')}`);
-}
-
 /** Writes each skill to `skills/ID`, or none if an id or a folder is taken. A running server sees each appear whole. */
 export async function addSkills(dir: string, skills: SkillFiles[]): Promise<AddedSkill[]> {
   const existing = await findSkills(dir);
@@ -51,24 +46,23 @@ export async function addSkills(dir: string, skills: SkillFiles[]): Promise<Adde
     planned.push({ id, folder, files });
   }
   mkdirSync(join(dir, SKILLS), { recursive: true });
-  for (const { folder, files } of planned) writeWhole(join(dir, folder), files);
+  for (const { folder, files } of planned) placeFolder(join(dir, folder), files);
   return planned.map(({ files, ...place }) => ({ ...place, files: Object.keys(files).sort() }));
 }
 
-export function writeFiles(folder: string, files: SkillFiles): void {
-  for (const [name, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), content, { flag: 'wx' });
-  }
-}
-
 /** A rename never replaces a folder that holds anything. */
-export function writeWhole(folder: string, files: SkillFiles): void {
+export function placeFolder(folder: string, files: SkillFiles): void {
   const staging = mkdtempSync(join(dirname(folder), '.new-'));
   try {
-    writeFiles(join(staging, 'skill'), files);
+    writeFolder(join(staging, 'skill'), new Map(Object.entries(files)));
     renameSync(join(staging, 'skill'), folder);
   } finally {
     rmSync(staging, { recursive: true, force: true });
   }
+}
+
+async function manifestOf(files: SkillFiles): Promise<Manifest> {
+  const { manifest, problems } = await checkManifest(Buffer.from(files[MANIFEST] ?? ''));
+  if (manifest) return manifest;
+  throw new SkillError('INVALID_INPUT', `The manifest is not valid. ${problems.map(formatProblem).join(' ')}`);
 }

@@ -1,3 +1,4 @@
+import { escapeCharacter } from '../../skill/http/styles.js';
 import { formatProblem, type Problem } from '../../skill/problem.js';
 import type { ProjectReport, TestCase } from './report.js';
 
@@ -56,6 +57,6 @@ function timeOf(ms: number): string {
 
 function escape(text: string): string {
   return text
-    .replace(FORBIDDEN, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`)
+    .replace(FORBIDDEN, escapeCharacter)
     .replace(/[&<>"\t\n\r]/g, (character) => `&#${character.charCodeAt(0)};`);
 }

@@ -17,3 +17,7 @@ export async function askLine(question: string): Promise<string> {
   if (answer === undefined) throw new UsageError('Cancelled.');
   return answer.trim();
 }
+
+export async function agrees(question: string): Promise<boolean> {
+  return /^y(es)?$/i.test(await askLine(`${question} [y/N] `));
+}

@@ -1,6 +1,8 @@
 import type { CallQuery, CallRecord, Page } from '../../../skill/call-record.js';
 import type { Caller } from '../../../skill/caller.js';
+import { SkillError } from '../../../skill/errors.js';
 import type { Json } from '../../../skill/json.js';
+import type { Settings } from '../../../skill/settings.js';
 import type { Skill } from '../../../skill/skill.js';
 
 export interface CallLogReader {
@@ -19,7 +21,16 @@ const MAX_PAGES = 10;
 const MAX_CHARS = 64 * 1024 * 1024;
 
 /** The latest calls that this version itself answered with success, and whose payloads were recorded. */
-export async function recordedCalls(log: CallLogReader, operator: Caller, skill: Skill): Promise<RecordedCall[]> {
+export async function recordedCalls(
+  log: CallLogReader,
+  operator: Caller,
+  skill: Skill,
+  settings: Settings,
+): Promise<RecordedCall[]> {
+  if (!settings.call_log.payloads) {
+    const fix = 'Set "call_log: { payloads: true }" in skillyard.yaml, and come back after some use.';
+    throw new SkillError('INVALID_INPUT', `Inputs and outputs are not being recorded. ${fix}`);
+  }
   // Reading one's own call marks its result as delivered, and this is no delivery.
   const reader = { ...operator, id: 'suggest-schema' };
   const calls: RecordedCall[] = [];

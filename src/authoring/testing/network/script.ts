@@ -3,6 +3,7 @@ import type { Files } from '../../../catalog/code/source.js';
 import type { CannedCall, CannedReply, WrittenExample } from '../../../catalog/manifest/example-schema.js';
 import { LOCALHOST_ADDRESSES } from '../../../sandbox/network/allowlist.js';
 import { canonicalHost, formatHost } from '../../../skill/host-pattern.js';
+import { portOf } from '../../../skill/http/url.js';
 import type { Json } from '../../../skill/json.js';
 import { clip } from '../../../skill/schema/values.js';
 import { parseRef } from '../../../skill/skill-ref.js';
@@ -99,8 +100,8 @@ export class Script {
   }
 }
 
-export function placeOf({ hostname, port, protocol }: URL): { host: string; port: number } {
-  return { host: canonicalHost(hostname) ?? hostname, port: Number(port || (protocol === 'https:' ? 443 : 80)) };
+export function placeOf(url: URL): { host: string; port: number } {
+  return { host: canonicalHost(url.hostname) ?? url.hostname, port: portOf(url) };
 }
 
 /** A client may connect to `localhost` by either of its addresses. */

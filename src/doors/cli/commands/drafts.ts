@@ -5,7 +5,7 @@ import type { Draft, DraftShelf } from '../../../authoring/drafts/draft-shelf.js
 import { SkillError } from '../../../skill/errors.js';
 import { action, type Invocation } from '../invocation.js';
 import { counted, table } from '../layout.js';
-import { askLine, canAsk } from '../questions.js';
+import { agrees, canAsk } from '../questions.js';
 import { numberOption, UsageError } from '../usage.js';
 
 const MAX_ROUNDS = 10;
@@ -118,7 +118,7 @@ async function accept(
     const committed = (await import('../../../authoring/drafts/git-branch.js')).commitToBranch(dir, draft);
     return terminal.result(committed, () => `Committed to ${committed.branch}.`);
   }
-  if (!yes && !/^y(es)?$/i.test(await askLine('Accept it, and serve it from now on? [y/N] '))) {
+  if (!yes && !(await agrees('Accept it, and serve it from now on?'))) {
     terminal.note('Not accepted.');
     return invocation.markFailed();
   }
@@ -143,11 +143,7 @@ async function suggestSchema(invocation: Invocation, ref: string, { write }: { w
     if (!skill || skill.manifest.kind === 'instructions') {
       throw new SkillError('SKILL_UNAVAILABLE', `"${ref}" ${skill ? 'has no skill.yaml' : `is ${status}`}.`);
     }
-    if (!settings.call_log.payloads) {
-      const fix = 'Set "call_log: { payloads: true }" in skillyard.yaml, and come back after some use.';
-      throw new SkillError('INVALID_INPUT', `Inputs and outputs are not being recorded. ${fix}`);
-    }
-    return suggestSchemas(dir, skill, await recordedCalls(calls, caller, skill), settings.limits);
+    return suggestSchemas(dir, skill, await recordedCalls(calls, caller, skill, settings), settings.limits);
   });
   const { file, diff, calls, distinct, withheld } = suggestion;
   if (write && diff) writeFileSync(join(dir, file), text);

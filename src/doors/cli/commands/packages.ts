@@ -1,15 +1,12 @@
 import { join, relative, resolve } from 'node:path';
 import type { Command } from 'commander';
-import type { InstallRequest, Resident } from '../../../authoring/packages/install.js';
-import type { Project } from '../../../authoring/packages/installed.js';
+import type { InstallRequest } from '../../../authoring/packages/install.js';
 import type { PackReport } from '../../../authoring/packages/pack.js';
-import type { Runtime } from '../../../runtime.js';
-import type { Caller } from '../../../skill/caller.js';
 import { formatProblem } from '../../../skill/problem.js';
 import { action, type Invocation } from '../invocation.js';
 import { counted, table } from '../layout.js';
 import { printable } from '../printable.js';
-import { askLine, canAsk } from '../questions.js';
+import { agrees, canAsk } from '../questions.js';
 import { UsageError } from '../usage.js';
 
 type InstallOptions = Omit<InstallRequest, 'text'> & { yes?: true };
@@ -85,10 +82,14 @@ async function keygen({ dir, terminal }: Invocation, { out }: { out: string }): 
 async function install(invocation: Invocation, text: string, { yes, ...options }: InstallOptions): Promise<void> {
   const { caller, terminal } = invocation;
   if (text.trim() === '') throw new UsageError('The source is empty. Name a package, a folder or a git URL.');
-  const { planInstall, isWithin } = await import('../../../authoring/packages/install.js');
+  const { planInstall } = await import('../../../authoring/packages/install.js');
+  const { isWithin, residentsOf } = await import('../../../authoring/packages/residents.js');
   const { describeReview } = await import('../../../authoring/packages/review.js');
   const { apply } = await import('../../../authoring/packages/installed.js');
-  const { project, residents } = await survey(invocation);
+  const { project, residents } = await invocation.withRuntime(async (runtime) => ({
+    project: { dir: invocation.dir, limits: runtime.settings.limits },
+    residents: await residentsOf(runtime, caller),
+  }));
   const { review, change, unchanged } = await planInstall(project, { text, ...options }, residents);
   if (unchanged) return terminal.result({ status: 'unchanged', ...review }, () => `${review.folder} is up to date.`);
 
@@ -145,54 +146,23 @@ async function restore(invocation: Invocation, options: InstallOptions): Promise
 
 async function uninstall(invocation: Invocation, ref: string, { force }: { force?: true }): Promise<void> {
   const { caller, dir, terminal } = invocation;
-  const { isWithin } = await import('../../../authoring/packages/install.js');
+  const { endingGrants } = await import('../../../authoring/packages/end-grants.js');
   const removal = await import('../../../authoring/packages/uninstall.js');
-  await invocation.withRuntime(async (runtime) => {
-    const secrets = await runtime.secrets.ofProject();
-    const grants = (await secrets.list(caller)).flatMap(({ name, grants }) =>
-      grants.map((grant) => ({ name, ...grant })),
-    );
-    const listings = await runtime.skills.list(caller);
-    const { folder, kept } = await removal.uninstall({ dir, limits: runtime.settings.limits }, ref, force ?? false);
-    // Or whatever next takes this id and folder would get them.
-    const ended = grants.filter((grant) => isWithin(grant.folder, folder));
-    for (const grant of ended) {
-      const version = listings.find((one) => one.id === grant.skill && one.folder === grant.folder)?.version;
-      const alone = grants.every((one) => one === grant || one.name !== grant.name || one.skill !== grant.skill);
-      if (alone || version) await secrets.revoke(caller, grant.name, alone ? grant.skill : `${grant.skill}@${version}`);
-      else
-        terminal.log({
-          level: 'warn',
-          message: `${grant.name} is still granted to ${grant.skill} in ${grant.folder}. See "skillyard secret list".`,
-        });
-    }
-    terminal.result({ status: 'removed', folder, kept }, () => `Removed ${folder}.`);
-    noteKept(invocation, kept);
-  });
-}
-
-function survey(invocation: Invocation): Promise<{ project: Project; residents: Resident[] }> {
-  return invocation.withRuntime(async (runtime) => ({
-    project: { dir: invocation.dir, limits: runtime.settings.limits },
-    residents: await residentsOf(runtime, invocation.caller),
-  }));
-}
-
-async function residentsOf({ skills, secrets }: Runtime, caller: Caller): Promise<Resident[]> {
-  const listings = await (await secrets.ofProject()).list(caller);
-  return (await skills.list(caller)).map(({ id, version, folder }) => ({
-    id,
-    version,
-    folder,
-    manifest: skills.find(caller, `${id}@${version}`)?.manifest,
-    granted: listings
-      .filter(({ grants }) => grants.some((grant) => grant.skill === id && grant.folder === folder && !grant.lapsed))
-      .map(({ name }) => name),
-  }));
+  const { folder, kept, left } = await invocation.withRuntime((runtime) =>
+    endingGrants(runtime, caller, () =>
+      removal.uninstall({ dir, limits: runtime.settings.limits }, ref, force ?? false),
+    ),
+  );
+  for (const grant of left) {
+    const message = `${grant.name} is still granted to ${grant.skill} in ${grant.folder}. See "skillyard secret list".`;
+    terminal.log({ level: 'warn', message });
+  }
+  terminal.result({ status: 'removed', folder, kept }, () => `Removed ${folder}.`);
+  noteKept(invocation, kept);
 }
 
 async function confirm(invocation: Invocation): Promise<boolean> {
-  if (canAsk(invocation)) return /^y(es)?$/i.test(await askLine('Install it? [y/N] '));
+  if (canAsk(invocation)) return agrees('Install it?');
   throw new UsageError('Nothing was installed: there is no terminal to ask on. If you agree to the above, add --yes.');
 }
 

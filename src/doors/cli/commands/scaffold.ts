@@ -4,7 +4,6 @@ import { type Command, Option } from 'commander';
 import type { AddedSkill } from '../../../authoring/scaffold/add-skills.js';
 import type { Template } from '../../../authoring/scaffold/templates.js';
 import { MANIFEST } from '../../../catalog/layout.js';
-import { SkillError } from '../../../skill/errors.js';
 import { action, type Invocation } from '../invocation.js';
 import { askLine, canAsk } from '../questions.js';
 import { UsageError } from '../usage.js';
@@ -109,27 +108,8 @@ async function chooseTemplate(invocation: Invocation, { template }: NewOptions):
 }
 
 async function types({ dir, terminal }: Invocation, id: string | undefined): Promise<void> {
-  const { writeEditorSchemas } = await import('../../../authoring/scaffold/editor-schemas.js');
-  const { findSkills } = await import('../../../authoring/scaffold/project-skills.js');
-  const { refreshTypes, TYPES_FILE } = await import('../../../authoring/scaffold/skill-types.js');
-  const written = writeEditorSchemas(dir);
-  const skills = (await findSkills(dir)).filter((skill) => id === undefined || skill.id === id);
-  if (id !== undefined && skills.length === 0) {
-    throw new SkillError(
-      'SKILL_NOT_FOUND',
-      `There is no skill ${JSON.stringify(id)}. "skillyard list" shows them all.`,
-    );
-  }
-  for (const { folder, manifest } of skills) {
-    if (manifest && refreshTypes(dir, folder, manifest, id !== undefined)) written.push(`${folder}/${TYPES_FILE}`);
-  }
-  const broken = skills.filter(({ manifest }) => !manifest).map(({ folder }) => folder);
-  if (broken.length > 0) {
-    throw new SkillError(
-      'SKILL_UNAVAILABLE',
-      `No types for ${broken.join(', ')}: "skillyard check" says what is wrong there.`,
-    );
-  }
+  const { renewTypes } = await import('../../../authoring/scaffold/renew-types.js');
+  const written = await renewTypes(dir, id);
   terminal.result({ written }, () => written.map((file) => `Wrote ${file}`).join('\n') || 'All is up to date.');
 }
 

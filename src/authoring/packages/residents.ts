@@ -1,0 +1,41 @@
+import type { Secrets } from '../../access/secrets/secrets.js';
+import type { Caller } from '../../skill/caller.js';
+import type { SkillListing } from '../../skill/listing.js';
+import type { Manifest } from '../../skill/manifest.js';
+import type { Skill } from '../../skill/skill.js';
+
+/** What installing and removing use of an open project. */
+export interface OpenProject {
+  readonly secrets: Secrets;
+  readonly skills: {
+    list(caller: Caller): Promise<SkillListing[]>;
+    find(caller: Caller, ref: string): Skill | undefined;
+  };
+}
+
+/** A skill that the project has now. */
+export interface Resident {
+  id: string;
+  version: string;
+  folder: string;
+  manifest: Manifest | undefined;
+  /** The secrets that are granted to this id in this folder. */
+  granted: string[];
+}
+
+export async function residentsOf({ skills, secrets }: OpenProject, caller: Caller): Promise<Resident[]> {
+  const listings = await (await secrets.ofProject()).list(caller);
+  return (await skills.list(caller)).map(({ id, version, folder }) => ({
+    id,
+    version,
+    folder,
+    manifest: skills.find(caller, `${id}@${version}`)?.manifest,
+    granted: listings
+      .filter(({ grants }) => grants.some((grant) => grant.skill === id && grant.folder === folder && !grant.lapsed))
+      .map(({ name }) => name),
+  }));
+}
+
+export function isWithin(folder: string, outer: string): boolean {
+  return `${folder}/`.startsWith(`${outer}/`);
+}
