@@ -12,6 +12,7 @@ import { makeProject, skill, writeFiles } from '../support/project.js';
 import { OPERATOR, openProject } from '../support/runtime.js';
 import { until } from '../support/until.js';
 import { KEY, startCluster } from './support/cluster.js';
+import { startPostgres } from './support/postgres.js';
 
 const says = (id, word, manifest, folder) => skill(id, `module.exports = () => '${word}';`, manifest, folder);
 const table = (id, word, folder = id) => ({
@@ -21,9 +22,9 @@ const SERVER = { recovers: true };
 const COMMAND = { longLived: false };
 
 /** Nodes in this process, which run calls themselves. */
-async function start(settings) {
+async function start(databaseUrl) {
   vi.stubEnv('SKILLYARD_KEY', KEY);
-  const cluster = await startCluster({ settings });
+  const cluster = await startCluster({ databaseUrl });
   async function open(files, options, dir = cluster.folder({ files })) {
     const node = await openProject(dir, options);
     const { skills } = node.runtime;
@@ -116,6 +117,18 @@ test('a volume that is swapped or goes away neither rolls back nor deletes', asy
   mkdirSync(join(dir, 'skills'));
   await until(() => server.logged(/no longer reach skills\/a, skills\/c/));
   expect(await folders()).toEqual(['skills/a', 'skills/b', 'skills/c']);
+});
+
+test('an edit made while Postgres is down is published when it is back', async () => {
+  const postgres = await startPostgres();
+  const { open } = await start(postgres.url);
+  const server = await open(table('a', 'old'), SERVER);
+  await postgres.stop();
+  writeFiles(server.dir, table('a', 'new'));
+  await until(() => server.logged(/Cannot publish skills/));
+  expect(server.words()).toEqual({ a: 'old' });
+  await postgres.start();
+  await eventually(server.words).toEqual({ a: 'new' });
 });
 
 test('a skill inside another travels with it, and alone once the outer one is gone', async () => {

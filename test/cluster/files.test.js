@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer, request } from 'node:http';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { DiskStore } from '../../dist/access/files/disk-store.js';
 import { copyFiles } from '../../dist/cluster/files/copy-in.js';
 import { S3Store } from '../../dist/cluster/files/s3-store.js';
@@ -11,13 +11,15 @@ import { openDatabase } from '../../dist/store/open-database.js';
 import { ADMIN_TOKEN } from '../support/cli.js';
 import { makeProject, skill } from '../support/project.js';
 import { OPERATOR, openProject } from '../support/runtime.js';
-import { startCluster } from './support/cluster.js';
+import { KEY, startCluster } from './support/cluster.js';
 import { startS3 } from './support/s3.js';
 
 const MIB = 1024 * 1024;
 /** Its period is prime, so a part that is lost, doubled or out of order changes the digest. */
 const bytesOf = (size) => Buffer.alloc(size, Buffer.from(Array.from({ length: 251 }, (_, at) => at)));
 const sha = (bytes) => hash('sha256', bytes);
+
+vi.stubEnv('SKILLYARD_KEY', KEY);
 
 let s3;
 beforeAll(async () => void (s3 = await startS3()), 120_000);

@@ -8,17 +8,19 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Bucket, ignoring, textsOf } from '../../../dist/cluster/files/bucket.js';
 
 const CREDENTIALS = { accessKey: 'ACCESSKEYOFTHETESTS', secretKey: 'secret/key+of-the-test-store' };
+const PARTS = ['s3', 'master', 'volume', 'filer'];
 const START_MS = 90_000;
 
 /**
  * SeaweedFS on loopback, with one bucket, refusing all that is not signed. `files` goes under `cluster.files`.
  * `objects` and `uploads` give the keys of what the bucket holds, whole and unfinished. The caller ends it with `stop`.
+ * For its first 15 s, SeaweedFS makes writes wait, so let tests share one.
  */
 export async function startS3() {
   const dir = mkdtempSync(join(tmpdir(), 'skillyard-s3-'));
   const identities = [{ name: 'tests', credentials: [CREDENTIALS], actions: ['Admin', 'Read', 'Write', 'List'] }];
   writeFileSync(join(dir, 's3.json'), JSON.stringify({ identities }));
-  const names = ['s3', 'master', 'volume', 'filer'].flatMap((part) => [`${part}.port`, `${part}.port.grpc`]);
+  const names = PARTS.flatMap((part) => [`${part}.port`, `${part}.port.grpc`]);
   const ports = await freePorts(names.length);
   const options = {
     ...Object.fromEntries(names.map((name, at) => [name, ports[at]])),
@@ -50,6 +52,9 @@ export async function startS3() {
     process.off('exit', kill);
     if (kill()) await once(child, 'exit');
     rmSync(dir, { recursive: true, force: true });
+    // No option moves these sockets.
+    for (const part of PARTS)
+      rmSync(`/tmp/seaweedfs-${part}-grpc-${options[`${part}.port.grpc`]}.sock`, { force: true });
   }
 
   const files = {
