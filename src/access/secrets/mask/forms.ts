@@ -4,10 +4,9 @@ import { MIN_LENGTH } from '../value.js';
 export function formsOf(secret: string): string[] {
   const value = secret.trim();
   const lines = value.split('\n').map((line) => line.trim());
+  const plain = [value, ...lines.filter((line) => line.length >= MIN_LENGTH)];
   return [
-    value,
-    value.replaceAll(' ', '+'),
-    ...lines.filter((line) => line.length >= MIN_LENGTH),
+    ...plain.flatMap((text) => [text, text.replaceAll(' ', '+')]),
     ...[0, 1, 2].flatMap((offset) => base64Forms(value, offset)),
   ];
 }
