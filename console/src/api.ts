@@ -23,10 +23,6 @@ export function keepToken(token: string | undefined): void {
   else sessionStorage.setItem(TOKEN_KEY, token);
 }
 
-export function hasToken(): boolean {
-  return sessionStorage.getItem(TOKEN_KEY) !== null;
-}
-
 /** A tag that encodes each value as one part of a path or query. */
 export function path(parts: TemplateStringsArray, ...values: (string | number)[]): string {
   return String.raw({ raw: parts }, ...values.map((value) => encodeURIComponent(value)));

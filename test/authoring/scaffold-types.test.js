@@ -4,12 +4,13 @@ import { join } from 'node:path';
 import Ajv from 'ajv';
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { addSkills, furnish, manifestOf } from '../../dist/authoring/scaffold/add-skills.js';
+import { addSkills, furnish } from '../../dist/authoring/scaffold/add-skills.js';
 import { skillFromFunction } from '../../dist/authoring/scaffold/from-function/from-function.js';
 import { initProject } from '../../dist/authoring/scaffold/init-project.js';
 import { findSkills } from '../../dist/authoring/scaffold/project-skills.js';
 import { refreshTypes } from '../../dist/authoring/scaffold/skill-types.js';
 import { skillFromTemplate } from '../../dist/authoring/scaffold/templates.js';
+import { checkManifest } from '../../dist/catalog/manifest/check-manifest.js';
 import { makeProject, ROOT, writeFiles } from '../support/project.js';
 import { openProject } from '../support/runtime.js';
 
@@ -86,7 +87,7 @@ export const execute: Execute = (input, context) => {
   const { stdout, status } = spawnSync(join(ROOT, 'node_modules/.bin/tsc'), ['-p', dir], { encoding: 'utf8' });
   expect({ stdout, status }).toEqual({ stdout: '', status: 0 });
 
-  const tree = await manifestOf({ 'skill.yaml': manifest });
+  const tree = (await checkManifest(Buffer.from(manifest))).manifest;
   expect(refreshTypes(dir, 'skills/tree', tree, true)).toBe(false);
   writeFiles(dir, { 'skills/tree/.skill.d.ts': '// mine' });
   expect(refreshTypes(dir, 'skills/tree', tree, false)).toBe(false);

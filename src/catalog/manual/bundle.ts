@@ -14,8 +14,8 @@ export interface BundledFile {
 }
 
 /** These two are the limits of MCP's Skills extension. */
-export const MAX_FILES = 512;
-export const MAX_BYTES = 16 * 1024 * 1024;
+const MAX_FILES = 512;
+const MAX_BYTES = 16 * 1024 * 1024;
 const MAX_NAMES_READ = 5000;
 /** Beside a skill.yaml, all else is the skill's code or configuration. */
 const DOCUMENT_FOLDERS = ['references', 'assets'];
