@@ -10,7 +10,7 @@ const MAX_PAGE = 1000;
 const WEEK_MS = 7 * 24 * 3_600_000;
 
 const LISTED = `id, trace_id, parent_id, waits_for, skill, version, caller, door, status, started_at, attempts, duration_ms, error_code,
-  error_message, degraded, replayed`;
+  error_message, degraded, replayed, CASE WHEN job IS NULL THEN 0 ELSE 1 END AS is_job`;
 
 interface CallRow {
   id: string;
@@ -29,6 +29,7 @@ interface CallRow {
   error_message: string | null;
   degraded: string | null;
   replayed: number;
+  is_job: number;
   input?: string | null;
   result?: string | null;
 }
@@ -93,6 +94,7 @@ function toRecord(row: CallRow): CallRecord {
     door: row.door,
     status: row.status,
     ...(row.status === 'waiting' && row.waits_for && { waits_for: row.waits_for }),
+    ...(row.status !== 'done' && row.is_job === 1 && { cancellable: true }),
     started_at: new Date(row.started_at).toISOString(),
     ...(row.status === 'done' && { ok: row.error_code === null }),
     ...(row.error_code !== null && { error_code: row.error_code }),

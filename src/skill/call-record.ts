@@ -18,6 +18,8 @@ export interface CallRecord {
   status: CallStatus;
   /** The call, of unknown outcome or not yet approved, that holds this one up. */
   waits_for?: string;
+  /** It has not ended, and can be cancelled by its id. */
+  cancellable?: true;
   /** ISO 8601. */
   started_at: string;
   ok?: boolean;

@@ -6,6 +6,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { writePackage } from '../../dist/authoring/packages/archive.js';
 import { digestOfFiles } from '../../dist/authoring/packages/contents.js';
+import { Cancellation } from '../../dist/skill/cancellation.js';
 import { ECHO, skill } from '../support/project.js';
 import { OPERATOR } from '../support/runtime.js';
 import { CAN_BROWSE, confirm, goTo, openScene, press, sees } from './scene.js';
@@ -166,6 +167,17 @@ describe.skipIf(!CAN_BROWSE)('the console in Chromium', () => {
     await confirm(page, 'Stop the call');
     await page.getByRole('button', { name: 'Stop the call' }).waitFor({ state: 'hidden' });
     expect((await scene.runtime.calls.get(OPERATOR, call_id)).error_code).toBe('CANCELLED');
+
+    const cancellation = new Cancellation();
+    const input = { text: '', hold: true };
+    const held = scene.runtime.call({ skill: 'greet', input, caller: OPERATOR, idempotencyKey: 'held', cancellation });
+    const running = async () => (await scene.runtime.calls.list(OPERATOR, { status: 'running' })).items;
+    await expect.poll(running, { timeout: 20_000 }).toHaveLength(1);
+    await goTo(page, `calls/${(await running())[0].call_id}`);
+    await sees(page.getByRole('heading', { level: 1 }), 'Running');
+    expect(await page.getByRole('button', { name: 'Stop the call' }).count()).toBe(0);
+    cancellation.cancel('cancelled');
+    await held;
   });
 
   test("a workflow's trace is a waterfall, and its failure reaches the overview", async () => {

@@ -44,7 +44,7 @@ export function CallPage({ id }: { id: string }): VNode {
                 {admin && call.error_code === 'OUTCOME_UNKNOWN' && !call.replayed && (
                   <Settle call={call} onSettled={reload} />
                 )}
-                {call.status !== 'done' && (
+                {call.cancellable && (
                   <Ask
                     label={t('Stop the call')}
                     tone="danger"

@@ -69,6 +69,7 @@ export const SCHEMAS = {
       duration_ms: number,
       degraded: flag,
       replayed: flag,
+      cancellable: flag,
       result: { oneOf: [reference('Success'), reference('Failure')] },
       input: {},
     },
