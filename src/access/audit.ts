@@ -60,6 +60,11 @@ export class Audit {
     return writeRows([this.#rowOf(event, 0)]);
   }
 
+  /** For a change that is made outside the store. */
+  async record(event: AuditEvent): Promise<void> {
+    await this.#parts.db.write([this.statement(event)], { sync: true });
+  }
+
   /** For a refusal: written soon, off the caller's path. */
   note(event: AuditEvent): void {
     if (this.#closed) return;

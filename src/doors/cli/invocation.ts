@@ -38,6 +38,11 @@ export class Invocation {
     }
   }
 
+  /** For authoring: in a cluster too, the skills are those in the project's own folders. */
+  withOwnSkills<Value>(work: (runtime: Runtime) => Promise<Value>): Promise<Value> {
+    return this.withRuntime(work, { longLived: false, localSkills: true });
+  }
+
   /** Ends with status 1, for a command that has itself printed what failed. */
   markFailed(): void {
     process.exitCode = EXIT.failed;

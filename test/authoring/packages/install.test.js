@@ -29,9 +29,17 @@ test('the command line: sign, refuse without consent, install, grant, uninstall'
   expect(readdirSync(dir)).toEqual(['.skillyard']);
   const agreed = await runCli(dir, ['install', out, '--yes', '--signer', signer]);
   expect(agreed).toMatchObject({ status: 0, stderr: expect.stringContaining('secret set KEY --skill echo') });
+  rmSync(join(dir, 'skills/echo'), { recursive: true });
+  expect((await runCli(dir, ['install'])).status).toBe(0);
   expect((await runCli(dir, ['secret', 'set', 'KEY', '--skill', 'echo'], { stdin: 'a-long-value' })).status).toBe(0);
   expect((await runCli(dir, ['uninstall', 'echo'])).stdout).toBe('Removed skills/echo.\n');
   expect(JSON.parse((await runCli(dir, ['secret', 'list', '--json'])).stdout)).toMatchObject([{ grants: [] }]);
+  const audited = JSON.parse((await runCli(dir, ['audit', '--action', 'package', '--json'])).stdout);
+  expect(audited).toMatchObject([
+    { action: 'package.removed', subject: 'skills/echo' },
+    { action: 'package.restored', subject: 'skills/echo' },
+    { action: 'package.installed', subject: 'skills/echo', detail: { name: 'echo', signer, source: out } },
+  ]);
 });
 
 test('an update shows what changed, and every skill inside', async () => {

@@ -57,7 +57,7 @@ async function generate(
   const { generateDraft } = await import('../../../authoring/drafts/generate.js');
   const { openRuntime } = await import('../../../yard.js');
   const report = (message: string): void => terminal.note(message);
-  const draft = await invocation.withRuntime(({ llm }) =>
+  const draft = await invocation.withOwnSkills(({ llm }) =>
     generateDraft({ dir, request, id, rounds, llm, openRuntime, report }),
   );
   const passed = draft.faults.length === 0;
@@ -137,7 +137,7 @@ async function suggestSchema(invocation: Invocation, ref: string, { write }: { w
   const { caller, dir, terminal } = invocation;
   const { recordedCalls } = await import('../../../authoring/drafts/suggest/recorded-calls.js');
   const { suggestSchemas } = await import('../../../authoring/drafts/suggest/suggest-schema.js');
-  const { text, ...suggestion } = await invocation.withRuntime(async ({ skills, calls, settings }) => {
+  const { text, ...suggestion } = await invocation.withOwnSkills(async ({ skills, calls, settings }) => {
     const { status } = await skills.show(caller, ref);
     const skill = skills.find(caller, ref);
     if (!skill || skill.manifest.kind === 'instructions') {

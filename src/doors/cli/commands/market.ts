@@ -108,7 +108,7 @@ async function packageOf(invocation: Invocation, source: string, sign: string | 
   const { inScratch } = await import('../../../authoring/packages/scratch.js');
   const { pack } = await import('../../../authoring/packages/pack.js');
   const key = sign === undefined ? undefined : readSigningKey(sign);
-  return invocation.withRuntime(async ({ skills, settings: { limits } }) => {
+  return invocation.withOwnSkills(async ({ skills, settings: { limits } }) => {
     const folder = join(dir, (await skills.show(caller, source)).folder);
     return inScratch(async (scratch) => {
       const packed = await pack({

@@ -54,7 +54,7 @@ async function pack(invocation: Invocation, ref: string, options: { out?: string
   const { caller, dir, terminal } = invocation;
   const { readSigningKey } = await import('../../../authoring/packages/signature.js');
   const key = options.sign === undefined ? undefined : readSigningKey(options.sign);
-  const { skill, limits } = await invocation.withRuntime(async ({ skills, settings }) => ({
+  const { skill, limits } = await invocation.withOwnSkills(async ({ skills, settings }) => ({
     skill: await skills.show(caller, ref),
     limits: settings.limits,
   }));
@@ -86,7 +86,8 @@ async function install(invocation: Invocation, text: string, { yes, ...options }
   const { isWithin, residentsOf } = await import('../../../authoring/packages/residents.js');
   const { describeReview } = await import('../../../authoring/packages/review.js');
   const { apply } = await import('../../../authoring/packages/installed.js');
-  const { project, residents } = await invocation.withRuntime(async (runtime) => ({
+  const { packageEvent } = await import('../../../authoring/packages/audit-event.js');
+  const { project, residents } = await invocation.withOwnSkills(async (runtime) => ({
     project: { dir: invocation.dir, limits: runtime.settings.limits },
     residents: await residentsOf(runtime, caller),
   }));
@@ -108,10 +109,10 @@ async function install(invocation: Invocation, text: string, { yes, ...options }
   );
   noteKept(invocation, kept);
 
-  const after = await invocation.withRuntime(async (runtime) => ({
-    listings: await runtime.skills.list(caller),
-    residents: await residentsOf(runtime, caller),
-  }));
+  const after = await invocation.withOwnSkills(async (runtime) => {
+    await runtime.access.audit.record(packageEvent(caller, status, project.dir, review.folder));
+    return { listings: await runtime.skills.list(caller), residents: await residentsOf(runtime, caller) };
+  });
   for (const { folder, problems = [] } of after.listings) {
     if (isWithin(folder, review.folder))
       for (const one of problems) terminal.log({ level: 'warn', message: formatProblem(one) });
@@ -128,12 +129,15 @@ async function install(invocation: Invocation, text: string, { yes, ...options }
 async function restore(invocation: Invocation, options: InstallOptions): Promise<void> {
   const stray = (['from', 'ref', 'path', 'as', 'signer'] as const).find((name) => options[name] !== undefined);
   if (stray) throw new UsageError(`--${stray} needs a source. Without one, skillyard-lock.json says what to install.`);
-  const { dir, terminal } = invocation;
-  const limits = await invocation.withRuntime(async ({ settings }) => settings.limits);
-  const results = await (await import('../../../authoring/packages/restore.js')).restore(
-    { dir, limits },
-    options.force ?? false,
-  );
+  const { caller, dir, terminal } = invocation;
+  const { packageEvent } = await import('../../../authoring/packages/audit-event.js');
+  const restoring = await import('../../../authoring/packages/restore.js');
+  const results = await invocation.withOwnSkills(async ({ access, settings }) => {
+    const all = await restoring.restore({ dir, limits: settings.limits }, options.force ?? false);
+    for (const { folder, status } of all)
+      if (status === 'restored') await access.audit.record(packageEvent(caller, status, dir, folder));
+    return all;
+  });
   terminal.result(results, () => table(results.map(({ folder, status }) => [folder, status])));
   if (results.length === 0) terminal.note('skillyard-lock.json names no packages.');
   for (const { folder, kept, error } of results) {
@@ -148,11 +152,13 @@ async function uninstall(invocation: Invocation, ref: string, { force }: { force
   const { caller, dir, terminal } = invocation;
   const { endingGrants } = await import('../../../authoring/packages/end-grants.js');
   const removal = await import('../../../authoring/packages/uninstall.js');
-  const { folder, kept, left } = await invocation.withRuntime((runtime) =>
-    endingGrants(runtime, caller, () =>
-      removal.uninstall({ dir, limits: runtime.settings.limits }, ref, force ?? false),
-    ),
-  );
+  const { packageEvent } = await import('../../../authoring/packages/audit-event.js');
+  const { folder, kept, left } = await invocation.withOwnSkills(async (runtime) => {
+    const project = { dir, limits: runtime.settings.limits };
+    const removed = await endingGrants(runtime, caller, () => removal.uninstall(project, ref, force ?? false));
+    await runtime.access.audit.record(packageEvent(caller, 'removed', dir, removed.folder));
+    return removed;
+  });
   for (const grant of left) {
     const message = `${grant.name} is still granted to ${grant.skill} in ${grant.folder}. See "skillyard secret list".`;
     terminal.log({ level: 'warn', message });
