@@ -9,7 +9,8 @@ import { settings, skill } from '../harness/skills.js';
 import { CLI, checkEcho, openLibrary } from '../harness/skillyard.js';
 
 const BARE_WORKER = fileURLToPath(new URL('../peers/bullmq-worker.js', import.meta.url));
-const SLOTS = 4;
+/** Few, since all nodes share this machine, whose cores must not be what limits four workers. */
+const SLOTS = 2;
 const SKILLS = {
   ...skill('echo'),
   ...skill('wait', { returns: 'new Promise((resolve) => setTimeout(resolve, 50, { text: input.text }))' }),
@@ -62,7 +63,7 @@ export default async function cluster(bench) {
 
   const rateWith = async (workers) => {
     const callers = Array(workers * SLOTS * 2).fill(() => echo('wait'));
-    const long = bench.size({ warmUpMs: 1500, rounds: 3, roundMs: 2000 }, { warmUpMs: 1000, rounds: 1, roundMs: 500 });
+    const long = bench.size({ warmUpMs: 3000, rounds: 3, roundMs: 2000 }, { warmUpMs: 1000, rounds: 1, roundMs: 500 });
     return (await compareUnderLoad([{ callers }], long))[0].rate;
   };
   const one = await rateWith(1);
