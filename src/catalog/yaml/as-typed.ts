@@ -14,7 +14,7 @@ export function hintFor(row: string): string | undefined {
   if (row.startsWith('```')) return 'Remove the Markdown fence around the text.';
   if (/^\s*[\w-]+\uFF1A/.test(row)) return 'Replace the full-width colon after the key with ": ".';
   if (/^\s*[\w-]+:[^\s/]/.test(row)) return 'Put a space after the colon.';
-  return /[[{].*\$\{/.test(row) ? 'Inside brackets, put ${NAME} in quotes.' : undefined;
+  return /^[^[{]*[[{].*\$\{/.test(row) ? 'Inside brackets, put ${NAME} in quotes.' : undefined;
 }
 
 /** Rewrites what YAML refuses but has only one reading. Every line keeps its number. */

@@ -1,9 +1,10 @@
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
+import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, visit } from 'yaml';
 import { messageOf } from '../../skill/errors.js';
 import { isObject, type Json, type JsonObject } from '../../skill/json.js';
 import type { Problem } from '../../skill/problem.js';
 import { hintFor, mendTyping, plainSpaces } from './as-typed.js';
 import { type KeyPath, problemIn, quote } from './finding.js';
+import { MAX_DEPTH, parseDocument, TOO_DEEP } from './parse-document.js';
 
 export interface YamlFile {
   /** Plain JSON that shares no parts. Absent when the file could not be read. */
@@ -15,7 +16,6 @@ export interface YamlFile {
   sourceOf(path: KeyPath): string | undefined;
 }
 
-const MAX_DEPTH = 128;
 const MAX_MENDS = 4;
 /** How far aliases may swell a file, in characters. */
 const ALIAS_ALLOWANCE = 1024 * 1024;
@@ -46,10 +46,9 @@ export function readYaml(file: string, bytes: Uint8Array): YamlFile {
     const lineAt = (offset = 0): number => lines.linePos(offset).line || 1;
     const [error] = [...document.errors, ...document.warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED')];
     if (error) {
-      const cause = error.code === 'MULTIPLE_DOCS' ? 'it holds several documents' : error.message;
       const line = lineAt(error.pos[0]);
       const fix = hintFor(text.split('\n')[line - 1] ?? '') ?? FIXES[error.code] ?? QUOTE_IT;
-      return refuse(`This is not valid YAML: ${cause}.`, fix, line);
+      return refuse(`This is not valid YAML: ${error.message}.`, fix, line);
     }
     const problems = findSlips(document).map(({ offset, ...slip }) => problemIn(file, slip, lineAt(offset)));
     const value = toJson(document.toJS({ maxAliasCount: 1000 }) ?? {}, { left: 2 * text.length + ALIAS_ALLOWANCE }, 0);
@@ -75,16 +74,7 @@ export function readYaml(file: string, bytes: Uint8Array): YamlFile {
 
 function parse(text: string, mends = 0): { document: Document; lines: LineCounter } {
   const lines = new LineCounter();
-  // The library's own check of unique keys takes quadratic time.
-  const document = parseDocument(text, {
-    lineCounter: lines,
-    prettyErrors: false,
-    uniqueKeys: false,
-    stringKeys: true,
-    merge: true,
-    resolveKnownTags: false,
-    logLevel: 'error',
-  });
+  const document = parseDocument(text, lines);
   if (document.errors.length === 0 || mends === MAX_MENDS) return { document, lines };
   const mended = mendTyping(text, document.errors, lines);
   return mended === text ? { document, lines } : parse(mended, mends + 1);
@@ -131,7 +121,7 @@ function findSlips(document: Document): Slip[] {
 function toJson(value: unknown, budget: { left: number }, depth: number): Json {
   budget.left -= typeof value === 'string' ? value.length + 1 : 1;
   if (budget.left < 0) throw new Error('its aliases expand too far');
-  if (depth > MAX_DEPTH) throw new Error(`it nests more than ${MAX_DEPTH} levels deep`);
+  if (depth > MAX_DEPTH) throw new Error(TOO_DEEP);
   if (Array.isArray(value)) return value.map((item) => toJson(item, budget, depth + 1));
   if (!isObject(value)) return value as Json;
   const entries = Object.entries(value);

@@ -4,6 +4,7 @@ import type { Repair } from '../result.js';
 import type { Limits } from '../settings.js';
 import { unknownField } from './explain.js';
 import { asRefusal, type Fault, invalid, MAX_FAULTS } from './faults.js';
+import { parseJson } from './parse-json.js';
 import { tooManyBytes } from './plain-json.js';
 import type { Mended } from './repair.js';
 import { createSettler } from './settle.js';
@@ -73,7 +74,7 @@ function addUndeclared(shape: Shape, value: JsonObject, faults: Fault[]): void {
 function parse(text: string, limits: Limits): unknown {
   if (exceeds(text, limits)) throw tooManyBytes(limits);
   try {
-    return JSON.parse(text.trim() || '{}');
+    return parseJson(text.trim() || '{}');
   } catch (error) {
     const where = /position \d+/.exec(messageOf(error));
     const message = `is not valid JSON${where ? ` at ${where[0]}` : ''}, or was cut off: ${show(text)}. Send the whole object`;

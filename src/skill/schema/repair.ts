@@ -2,6 +2,7 @@ import type { Json, JsonObject } from '../json.js';
 import { intendedBranch } from './branches.js';
 import { MAX_FAULTS } from './faults.js';
 import type { Path } from './keywords.js';
+import { parseJson } from './parse-json.js';
 import { PlainCopy, type SizeLimits } from './plain-json.js';
 import type { Shape, Union } from './shape.js';
 import { cached } from './validator.js';
@@ -66,7 +67,7 @@ export class Repairer {
     if (!/^\s*[[{]/.test(text)) return undefined;
     let parsed: Json;
     try {
-      parsed = JSON.parse(text) as Json;
+      parsed = parseJson(text) as Json;
     } catch {
       return undefined;
     }
