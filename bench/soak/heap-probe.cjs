@@ -3,6 +3,9 @@ if (require('node:worker_threads').isMainThread) {
   process.on('SIGUSR2', () => {
     globalThis.gc();
     const { heapUsed, external } = process.memoryUsage();
-    process.stdout.write(`live ${heapUsed + external}\n`);
+    // Compiled code comes and goes for a long while, as functions turn hot or cold.
+    const { code_and_metadata_size: code, bytecode_and_metadata_size: bytecode } =
+      require('node:v8').getHeapCodeStatistics();
+    process.stdout.write(`live ${heapUsed + external - code - bytecode}\n`);
   });
 }

@@ -12,7 +12,7 @@ const GAUGES = [
 ];
 
 export const RULE = `The first third warms up. A figure has levelled off if its median over the last third is no more than the allowed
-growth above its median over the middle third. Live memory is heap and buffers after a collection. The database is also
+growth above its median over the middle third. Live memory is data, not compiled code, after a collection. The database is also
 allowed 1 KiB for each new key, async call and unknown outcome, since those are kept for days under any settings.`;
 
 export const HEADER = line('minute', ({ title }) => title);

@@ -1,0 +1,298 @@
+import { once } from 'node:events';
+import { truncateSync } from 'node:fs';
+import { request as httpRequest } from 'node:http';
+import { join } from 'node:path';
+import { text as textOf } from 'node:stream/consumers';
+import { expect, test } from 'vitest';
+import { ADMIN_TOKEN, runCli, spawnCli, startServer } from './support/cli.js';
+import { startMock } from './support/mock-server.js';
+import { ECHO, makeProject, skill, writeFiles } from './support/project.js';
+import { until } from './support/until.js';
+
+const MIB = 2 ** 20;
+const CAPPED = { env: { NODE_OPTIONS: '--max-old-space-size=192' } };
+const PURE = { side_effect: false, retry_policy: { max_attempts: 1 }, circuit_breaker: { min_calls: 1000 } };
+/** All other limits have their defaults. These would take long to reach. */
+const LOWERED = {
+  limits: { code_files: 50, queue: 2, async_queue: 2 },
+  files: { caller_bytes: 16 * MIB, scratch_bytes: MIB },
+};
+
+const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
+const nested = (levels) => '['.repeat(levels) + ']'.repeat(levels);
+const fields = (count, schema) => Object.fromEntries(times(count, (index) => [`f${index}`, schema]));
+const takes = (properties) => ({ input_schema: { type: 'object', properties } });
+const manifest = (id, keys) => ({ [`skills/${id}/skill.yaml`]: JSON.stringify({ id, description: id, ...keys }) });
+const yaml = (id, text) => ({
+  ...skill(id, ECHO),
+  [`skills/${id}/skill.yaml`]: `id: ${id}\ndescription: ${id}\n${text}\n`,
+});
+const toolCall = (json) =>
+  `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"echo","arguments":${json}}}`;
+
+/** What a skill's code tries. */
+const CODE = [
+  ['output size', `'x'.repeat(17 << 20)`, /TOO_LARGE.*output_bytes/],
+  ['output depth', `JSON.parse('['.repeat(129) + ']'.repeat(129))`, /TOO_LARGE.*limits.depth/],
+  ['input of a nested call', `invoke('echo', { a: 'x'.repeat(17 << 20) })`, /too large for invoke/],
+  ['cache key', `cache.set('k'.repeat(1025), 1)`, /cache key may take 1024/],
+  ['cache value', `cache.set('k', 'x'.repeat(1 << 20))`, /cache value may take 1048576/],
+  ['events', `(async () => { for (;;) await emit('tick', {}); })()`, /may emit 1000 events/],
+  ['event size', `emit('tick', { a: 'x'.repeat(1 << 20) })`, /1 MiB together/],
+  [
+    'open files',
+    `Promise.all(Array.from({ length: 65 }, () => new Promise((_, no) => files.create().on('error', no).write('x'))))`,
+    /64 files open/,
+  ],
+  ['scratch folder', `fs.writeFileSync(require('os').tmpdir() + '/a', Buffer.alloc(2 << 20))`, /EFBIG/],
+  [
+    'descriptors',
+    `{ const all = []; try { for (;;) all.push(fs.openSync(__filename)); } finally { all.forEach((fd) => fs.closeSync(fd)); } }`,
+    /EMFILE/,
+  ],
+  [
+    'printing',
+    `(async () => { for (;;) await new Promise((go) => process.stdout.write('x'.repeat(1 << 16), go)); })()`,
+    /TOO_LARGE/,
+  ],
+  ['heap', `{ for (const all = []; ; ) all.push(new Array(1e5).fill(0.5)); }`, /PROCESS_OOM/],
+  ['memory outside the heap', `Buffer.alloc(1 << 30)`, /PROCESS_OOM/],
+];
+
+/** Skills that must not load: `[id, its files, the cause that a call is given]`. */
+const BROKEN = [
+  ['manifest-size', (id) => yaml(id, `#${'x'.repeat(MIB)}`), /manifest_bytes/],
+  ['manifest-depth', (id) => yaml(id, `metadata: ${nested(129)}`), /128 levels/],
+  ['manifest-all-depth', (id) => yaml(id, `metadata: ${nested(500_000)}`), /128 levels/],
+  ['manifest-all-faults', (id) => yaml(id, ']'.repeat(1_000_000)), /not valid YAML/],
+  [
+    'manifest-aliases',
+    (id) => yaml(id, `x-0: &a0 x\n${times(40, (n) => `x-${n + 1}: &a${n + 1} [*a${n}, *a${n}]`).join('\n')}`),
+    /aliases/,
+  ],
+  [
+    'package-size',
+    (id) => ({ ...skill(id, ECHO), [`skills/${id}/package.json`]: `{${' '.repeat(MIB)}}` }),
+    /manifest_bytes/,
+  ],
+  ['code-size', (id) => ({ ...skill(id, ECHO), [`skills/${id}/data.bin`]: '' }), /code_bytes/],
+  [
+    'code-files',
+    (id) => Object.assign(skill(id, ECHO), ...times(50, (n) => ({ [`skills/${id}/${n}.txt`]: '' }))),
+    /code_files/,
+  ],
+  [
+    'schema-parts',
+    (id) => yaml(id, `input_schema: ${JSON.stringify({ properties: fields(6, { properties: fields(900, {}) }) })}`),
+    /limit is 5000/,
+  ],
+  [
+    'schema-properties',
+    (id) => yaml(id, `input_schema: ${JSON.stringify({ properties: fields(1001, {}) })}`),
+    /1000 properties/,
+  ],
+  ['schema-pattern', (id) => skill(id, ECHO, takes({ a: { pattern: 'a'.repeat(4097) } })), /4096 characters/],
+  ['steps', (id) => manifest(id, { steps: times(501, (n) => ({ id: `s${n}`, skill: 'echo' })) }), /500/],
+  [
+    'expression',
+    (id) => manifest(id, { steps: [{ id: 's', skill: 'echo', input: `\${${'a.'.repeat(1000)}a}` }] }),
+    /2,?000/,
+  ],
+  ['rules', (id) => manifest(id, { rules: { table: times(2001, () => ({ output: 1 })) } }), /2,?000/],
+];
+
+/** What a caller sends: `[limit, send, refusal]`. */
+const REQUESTS = [
+  ['input size', (to) => to.call('echo', `{"a":"${'x'.repeat(16 * MIB)}"}`), /TOO_LARGE.*input_bytes/],
+  ['input depth', (to) => to.call('echo', `{"a":${nested(128)}}`), /TOO_LARGE.*limits.depth/],
+  ['input as JSON text, all depth', (to) => to.call('echo', `"${nested(8 * MIB - 8)}"`), /TOO_LARGE.*limits.depth/],
+  [
+    'a field as JSON text, all depth',
+    (to) => to.call('typed', `{"list":"${nested(8 * MIB - 8)}"}`),
+    /TOO_LARGE.*limits.depth/,
+  ],
+  ['a declared body', (to) => to.declare('/v1/skills/echo/call', 2 ** 32), /TOO_LARGE.*input_bytes/],
+  [
+    'a body without a length',
+    (to) => to.post('/v1/skills/echo/call', ' '.repeat(17 * MIB), { 'transfer-encoding': 'chunked' }),
+    /TOO_LARGE.*input_bytes/,
+  ],
+  ['an MCP message', (to) => to.declare('/mcp', 17 * MIB), /input_bytes/],
+  [
+    'an MCP batch',
+    (to) => to.post('/mcp', `[${times(101, (id) => `{"jsonrpc":"2.0","id":${id},"method":"ping"}`).join()}]`),
+    /100/,
+  ],
+  [
+    'text under a format',
+    (to) => to.call('typed', `{"mail":"${'a'.repeat(2048)}@example.com"}`),
+    /INVALID_INPUT.*mail/,
+  ],
+  [
+    'time for a pattern',
+    (to) => to.call('typed', `{"twice":"${'a'.repeat(60)}!"}`),
+    /INVALID_INPUT.*too long to match/,
+  ],
+  [
+    'an idempotency key',
+    (to) => to.post('/v1/skills/echo/call', '{}', { 'idempotency-key': 'k'.repeat(256) }),
+    /INVALID_INPUT.*255/,
+  ],
+  [
+    'a session id',
+    (to) => to.post('/v1/skills/echo/call', `{"session_id":"${'s'.repeat(256)}"}`),
+    /INVALID_INPUT.*255/,
+  ],
+  ['nested calls', (to) => to.call('link-0'), /DEPTH_EXCEEDED.*limits.nesting/],
+  [
+    'items of a for_each',
+    (to) => to.call('each', JSON.stringify({ list: times(100_001, () => 0) })),
+    /TOO_LARGE.*100000/,
+  ],
+  ['work of an expression', (to) => to.call('square', JSON.stringify({ list: times(5000, () => 0) })), /TOO_LARGE/],
+  ['a file', (to) => to.declare('/v1/files?name=a', 2 ** 31 + 1), /TOO_LARGE.*max_bytes/],
+  ['the name of a file', (to) => to.post(`/v1/files?name=${'n'.repeat(256)}`, 'x'), /INVALID_INPUT.*255/],
+  [
+    'a file over MCP',
+    async (to) => {
+      const { ref } = JSON.parse(await to.post('/v1/files?name=a', 'x'.repeat(6 * MIB + 1)));
+      return to.post('/mcp', JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'resources/read', params: { uri: ref } }));
+    },
+    /TOO_LARGE.*6291456/,
+  ],
+  ["a caller's files", (to) => to.declare('/v1/files?name=a', 17 * MIB), /TOO_LARGE.*caller_bytes/],
+  ['a secret', (to) => to.post('/v1/secrets/KEY', `{"value":"${'x'.repeat(16 * 1024 + 1)}"}`), /INVALID_INPUT.*16384/],
+  ['a page', (to) => to.get('/v1/skills?limit=1001'), /INVALID_INPUT.*1000/],
+  ['search hits', (to) => to.get('/v1/search?q=a&limit=101'), /INVALID_INPUT.*100/],
+  ['a request to ask', (to) => to.post('/v1/ask', `{"text":"${'x'.repeat(100_001)}"}`), /TOO_LARGE.*100000/],
+  [
+    "a model's calls",
+    (to) => {
+      const calls = times(129, (id) => ({
+        id: `c${id}`,
+        type: 'function',
+        function: { name: 'echo', arguments: '{}' },
+      }));
+      return to.post(
+        '/v1/tools/run?format=openai',
+        JSON.stringify({ reply: { role: 'assistant', tool_calls: calls } }),
+      );
+    },
+    /TOO_LARGE.*128/,
+  ],
+  ['calls a minute', (to) => to.call('rare').then(() => to.call('rare')), /RATE_LIMITED/],
+  ['the queue', (to) => Promise.race(times(4, () => to.call('stuck').catch(String))), /OVERLOADED.*limits.queue/],
+  ...CODE.map(([name, , refusal]) => [
+    name,
+    (to) => to.call(name.startsWith('event') ? 'emits' : 'tries', JSON.stringify({ name })),
+    refusal,
+  ]),
+  ...BROKEN.map(([id, , refusal]) => [id, (to) => to.call(id), new RegExp(`SKILL_UNAVAILABLE.*${refusal.source}`)]),
+  [
+    'the async queue',
+    async (to) => (await Promise.all(times(8, () => to.post('/v1/skills/stuck/call', '{"async":true}')))).join(),
+    /OVERLOADED.*async_queue/,
+  ],
+];
+
+function limitsProject(modelUrl) {
+  const attempts = CODE.map(([name, code]) => `'${name}': () => ${code}`).join(',\n');
+  const tries = `const fs = require('fs');
+    module.exports = ({ name }, { cache, emit, files, invoke }) => ({ ${attempts} })[name]();`;
+  const dir = makeProject(
+    { 'skillyard.yaml': JSON.stringify({ ...LOWERED, llm: { base_url: modelUrl, model: 'none' } }) },
+    skill('echo', ECHO, PURE),
+    skill('typed', ECHO, {
+      ...PURE,
+      ...takes({ list: { type: 'array' }, mail: { format: 'email' }, twice: { pattern: '^(a+)+\\1$' } }),
+    }),
+    skill('rare', ECHO, { ...PURE, limits: { calls_per_minute: 1 } }),
+    skill('stuck', 'module.exports = () => new Promise(() => {});', {
+      ...PURE,
+      timeout_ms: 600_000,
+      limits: { max_concurrent: 1 },
+    }),
+    skill('tries', tries, { ...PURE, dependencies: ['echo'], filesystem: { scratch: true } }),
+    skill('emits', tries, { ...PURE, emits: ['tick'] }),
+    manifest('each', {
+      ...takes({ list: { type: 'array' } }),
+      steps: [{ id: 's', skill: 'echo', for_each: '${input.list}' }],
+    }),
+    manifest('square', {
+      ...takes({ list: { type: 'array' } }),
+      steps: [{ id: 's', skill: 'echo', input: { a: '${let $all = input.list in input.list[*].[$all[*].[@]]}' } }],
+    }),
+    ...times(10, (n) => manifest(`link-${n}`, { steps: [{ id: 's', skill: n === 9 ? 'echo' : `link-${n + 1}` }] })),
+    ...BROKEN.map(([id, files]) => files(id)),
+  );
+  truncateSync(join(dir, 'skills/code-size/data.bin'), 128 * MIB + 1);
+  return dir;
+}
+
+/** Each method gives the text of the reply. Bodies are text, since some are too deep to be made from a value. */
+function clientOf(url) {
+  const send = async (method, path, headers, write) => {
+    const accept = 'application/json, text/event-stream';
+    const common = { authorization: `Bearer ${ADMIN_TOKEN}`, 'content-type': 'application/json', accept };
+    const request = httpRequest(url + path, {
+      method,
+      agent: false,
+      headers: { ...common, connection: 'keep-alive', ...headers },
+    });
+    write(request.on('error', () => {}));
+    const [response] = await once(request, 'response');
+    return textOf(response).finally(() => request.destroy());
+  };
+  const post = (path, body, headers) => send('POST', path, headers, (request) => request.end(body));
+  return {
+    post,
+    get: (path) => send('GET', path, {}, (request) => request.end()),
+    call: (id, input = '{}') => post(`/v1/skills/${id}/call`, `{"input":${input}}`),
+    /** Sends no byte of the body, so only a refusal that reads none can come. */
+    declare: (path, bytes) => send('POST', path, { 'content-length': bytes }, (request) => request.flushHeaders()),
+  };
+}
+
+test('a server with a small heap refuses what is past each limit, and goes on serving', {
+  timeout: 180_000,
+}, async () => {
+  const model = await startMock((_request, response) => response.writeHead(400).end());
+  const dir = limitsProject(model.url);
+  let server = await startServer(dir, [], CAPPED);
+  for (const [limit, send, refusal] of REQUESTS) {
+    const client = clientOf(server.url);
+    const said = await send(client).catch(String);
+    expect.soft(said.slice(0, 4000), limit).toMatch(refusal);
+    const next = await client.call('echo', '{"still":"here"}').catch(String);
+    expect.soft(next, `after ${String(limit)}`).toContain('"output":{"still":"here"}');
+    // One death should not hide the rows after it.
+    if (!next.startsWith('{')) server = await startServer(dir, [], CAPPED);
+  }
+});
+
+test('so does MCP over stdio', async () => {
+  const { child, output } = spawnCli(makeProject(skill('echo', ECHO, PURE)), ['mcp'], CAPPED);
+  const ask = async (line) => {
+    output.stdout = '';
+    child.stdin.write(`${line}\n`);
+    await until(() => output.stdout.endsWith('\n') || child.signalCode);
+    return output.stdout;
+  };
+  child.stdin.on('error', () => {});
+  const params = { protocolVersion: '2025-11-25', capabilities: {}, clientInfo: { name: 'test', version: '1' } };
+  await ask(JSON.stringify({ jsonrpc: '2.0', id: 0, method: 'initialize', params }));
+  expect(await ask(toolCall(`{"a":"${'x'.repeat(17 * MIB)}"}`))).toMatch(/input_bytes/);
+  expect(await ask(toolCall('{"still":"here"}'))).toContain('here');
+});
+
+test('settings past their limits stop a command, with the cause', async () => {
+  const dir = makeProject();
+  for (const [text, refusal] of [
+    [`#${'x'.repeat(4 * MIB)}`, /4 MiB|4194304/],
+    [`x-deep: ${nested(2 * MIB - 8)}`, /128 levels/],
+  ]) {
+    writeFiles(dir, { 'skillyard.yaml': text });
+    const { status, stderr } = await runCli(dir, ['list'], CAPPED);
+    expect({ status, stderr }).toEqual({ status: 1, stderr: expect.stringMatching(refusal) });
+  }
+});
