@@ -15,7 +15,7 @@ const PURE = { side_effect: false, retry_policy: { max_attempts: 1 }, circuit_br
 /** All other limits have their defaults. These would take long to reach. */
 const LOWERED = {
   limits: { code_files: 50, queue: 2, async_queue: 2 },
-  files: { caller_bytes: 16 * MIB, scratch_bytes: MIB },
+  files: { caller_bytes: 16 * MIB, scratch_bytes: 128 * MIB },
 };
 
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
@@ -44,7 +44,7 @@ const CODE = [
     `Promise.all(Array.from({ length: 65 }, () => new Promise((_, no) => files.create().on('error', no).write('x'))))`,
     /64 files open/,
   ],
-  ['scratch folder', `fs.writeFileSync(require('os').tmpdir() + '/a', Buffer.alloc(2 << 20))`, /EFBIG/],
+  ['scratch folder', `fs.writeSync(fs.openSync(require('os').tmpdir() + '/a', 'w'), 'x', 129 << 20)`, /EFBIG/],
   [
     'descriptors',
     `{ const all = []; try { for (;;) all.push(fs.openSync(__filename)); } finally { all.forEach((fd) => fs.closeSync(fd)); } }`,
@@ -54,6 +54,16 @@ const CODE = [
     'printing',
     `(async () => { for (;;) await new Promise((go) => process.stdout.write('x'.repeat(1 << 16), go)); })()`,
     /TOO_LARGE/,
+  ],
+  [
+    'scratch entries',
+    `new Promise(() => { for (let n = 0; n <= 10000; n++) fs.writeFileSync(require('os').tmpdir() + '/' + n, ''); })`,
+    /TOO_LARGE.*10,?000/,
+  ],
+  [
+    'connections',
+    `new Promise((_, no) => { for (let n = 0; n <= 256; n++) require('net').connect(port, '127.0.0.1').on('error', no); })`,
+    /256 connections/,
   ],
   ['heap', `{ for (const all = []; ; ) all.push(new Array(1e5).fill(0.5)); }`, /PROCESS_OOM/],
   ['memory outside the heap', `Buffer.alloc(1 << 30)`, /PROCESS_OOM/],
@@ -195,12 +205,12 @@ const REQUESTS = [
   ],
 ];
 
-function limitsProject(modelUrl) {
+function limitsProject(mock) {
   const attempts = CODE.map(([name, code]) => `'${name}': () => ${code}`).join(',\n');
-  const tries = `const fs = require('fs');
+  const tries = `const fs = require('fs'), port = ${mock.server.address().port};
     module.exports = ({ name }, { cache, emit, files, invoke }) => ({ ${attempts} })[name]();`;
   const dir = makeProject(
-    { 'skillyard.yaml': JSON.stringify({ ...LOWERED, llm: { base_url: modelUrl, model: 'none' } }) },
+    { 'skillyard.yaml': JSON.stringify({ ...LOWERED, llm: { base_url: mock.url, model: 'none' } }) },
     skill('echo', ECHO, PURE),
     skill('typed', ECHO, {
       ...PURE,
@@ -212,7 +222,12 @@ function limitsProject(modelUrl) {
       timeout_ms: 600_000,
       limits: { max_concurrent: 1 },
     }),
-    skill('tries', tries, { ...PURE, dependencies: ['echo'], filesystem: { scratch: true } }),
+    skill('tries', tries, {
+      ...PURE,
+      dependencies: ['echo'],
+      filesystem: { scratch: true },
+      network_policy: { allowed_hosts: [mock.host] },
+    }),
     skill('emits', tries, { ...PURE, emits: ['tick'] }),
     manifest('each', {
       ...takes({ list: { type: 'array' } }),
@@ -256,8 +271,8 @@ function clientOf(url) {
 test('a server with a small heap refuses what is past each limit, and goes on serving', {
   timeout: 180_000,
 }, async () => {
-  const model = await startMock((_request, response) => response.writeHead(400).end());
-  const dir = limitsProject(model.url);
+  const mock = await startMock((_request, response) => response.writeHead(400).end());
+  const dir = limitsProject(mock);
   let server = await startServer(dir, [], CAPPED);
   for (const [limit, send, refusal] of REQUESTS) {
     const client = clientOf(server.url);
