@@ -109,6 +109,7 @@ export function openCalls(parts: CallParts): Calls {
         worker.stop().then(() => switchboard.drain(settings().limits.drain_ms)),
       ]);
       await dispatcher?.close();
+      journal.close();
     },
   };
 }

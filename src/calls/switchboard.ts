@@ -9,6 +9,7 @@ import { IdSource, validTraceparent } from '../skill/ids.js';
 import type { Json } from '../skill/json.js';
 import type { Log } from '../skill/log.js';
 import type { CallResult, Failure, Success } from '../skill/result.js';
+import { Roster } from '../skill/roster.js';
 import { parseRef } from '../skill/skill-ref.js';
 import type { Statement } from '../store/database.js';
 import type { Backlog } from './backlog.js';
@@ -39,7 +40,7 @@ export interface SwitchboardParts {
 export class Switchboard {
   readonly #parts: SwitchboardParts;
   readonly #ids = new IdSource();
-  readonly #running = new Set<Call>();
+  readonly #running = new Roster<Call>();
   readonly #watchers: CallWatcher[] = [];
   #closing = false;
   #onDrained: (() => void) | undefined;
@@ -128,6 +129,8 @@ export class Switchboard {
       journalled: mode === 'job',
       away: false,
       received: false,
+      effect: undefined,
+      place: -1,
       orphaned: false,
       waitUntil: 0,
       alone: false,
@@ -188,6 +191,7 @@ export class Switchboard {
   #record(call: Call, result: CallResult, suspension: Suspended | undefined): Promise<void> | undefined {
     const { journal, callLog, outbox } = this.#parts;
     const deliveries = call.events && result.ok && !result.replayed ? outbox.deliveriesOf(call) : NONE;
+    journal.endEffect(call, result);
     if (!call.journalled) {
       if (!call.away && !call.received) callLog.add(call, result);
       return deliveries.length > 0 ? journal.persist(deliveries, true) : undefined;

@@ -8,7 +8,8 @@ import { Batch, mayBeRevised } from './tally/batch.js';
 import type { Outcome } from './tally/tally.js';
 
 const FLUSH_MS = 100;
-const FLUSH_ROWS = 1000;
+/** Rows that waited for more would outlive the young generation. */
+const FLUSH_ROWS = 250;
 const RETRY_MS = 1000;
 const MAX_ROWS = 100_000;
 const MAX_PAYLOAD_CHARS = 64 * 1024 * 1024;
@@ -36,9 +37,13 @@ const COLUMNS = [
   'input',
   'result',
   ...OUTCOME_COLUMNS,
+  'effect',
 ];
+/** A row that is there already stands, unless this process stalled and another took its side effect for lost. */
 const insert = (countedCode: string): string =>
-  `INSERT INTO calls (status, counted_code, ${COLUMNS.join(', ')}) VALUES ('done', '${countedCode}'${', ?'.repeat(COLUMNS.length)})`;
+  `INSERT INTO calls (status, counted_code, ${COLUMNS.join(', ')}) VALUES ('done', '${countedCode}'${', ?'.repeat(COLUMNS.length)})
+    ON CONFLICT (id) DO UPDATE SET status = 'done', result = excluded.result,
+    ${OUTCOME_COLUMNS.map((column) => `${column} = excluded.${column}`).join(', ')} WHERE excluded.effect = 1`;
 const INSERT_COUNTED = insert('*');
 const INSERT_UNCOUNTED = insert('?');
 
@@ -64,7 +69,7 @@ export class CallLog {
   }
 
   add(call: Call, result: CallResult): void {
-    if (this.#rows.length >= MAX_ROWS) {
+    if (this.#rows.length >= MAX_ROWS && !call.effect) {
       this.#dropped++;
       return;
     }
@@ -84,8 +89,9 @@ export class CallLog {
       input,
       resultJson,
       ...outcomeValues(result),
+      call.effect ? 1 : 0,
     ]);
-    if (this.#rows.length === FLUSH_ROWS && !this.#writing && !this.failure) void this.flush();
+    if (this.#rows.length >= FLUSH_ROWS && !this.#writing && !this.failure) void this.flush();
     else this.#schedule();
   }
 

@@ -4,6 +4,7 @@ import { SkillError } from './errors.js';
 import type { Json, JsonObject } from './json.js';
 import type { Log } from './log.js';
 import type { CallResult, Degraded, Repair } from './result.js';
+import type { Enrolled } from './roster.js';
 import type { Skill } from './skill.js';
 
 export interface Progress {
@@ -64,7 +65,7 @@ export interface GrantedSecrets {
 }
 
 /** A request on its way through the path. Stages fill in the mutable part. */
-export interface Call {
+export interface Call extends Enrolled {
   readonly id: string;
   readonly traceId: string;
   /** The span under which whatever this call starts belongs. Without tracing, the caller's. */
@@ -119,6 +120,8 @@ export interface Call {
   away: boolean;
   /** In a cluster: the node that sent it here has counted it, and logs it unless it gets a row here. */
   received: boolean;
+  /** Its side effect is recorded together with others. */
+  effect: OpenEffect | undefined;
   /** The caller left while a side effect was under way, so the result is kept for its resend. */
   orphaned: boolean;
   /** When, on the clock of `performance.now()`, this attempt stops waiting for its turn. */
@@ -127,6 +130,13 @@ export interface Call {
   alone: boolean;
   repairs: Repair[] | undefined;
   degraded: Degraded | undefined;
+}
+
+export interface OpenEffect extends Enrolled {
+  readonly call: Call;
+  /** The values of the row that the call gets if it lasts. */
+  readonly row: (string | number | null)[];
+  readonly batch: number;
 }
 
 /** Hears of each call that this process runs. It must not throw. */

@@ -13,6 +13,7 @@ import { market } from './migrations/010-market.js';
 import { chat } from './migrations/011-chat.js';
 import { catalog } from './migrations/012-catalog.js';
 import { nodes } from './migrations/013-nodes.js';
+import { effects } from './migrations/014-effects.js';
 
 /** A migration's place in this list is its number. A released one never changes. */
 export const MIGRATIONS: string[][] = [
@@ -29,6 +30,7 @@ export const MIGRATIONS: string[][] = [
   chat,
   catalog,
   nodes,
+  effects,
 ];
 
 export async function migrate(db: Database): Promise<void> {

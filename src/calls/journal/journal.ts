@@ -1,4 +1,3 @@
-import { hash } from 'node:crypto';
 import type { CallLog } from '../../observe/call-log.js';
 import type { Call } from '../../skill/call.js';
 import type { Cancellation } from '../../skill/cancellation.js';
@@ -11,7 +10,8 @@ import type { Lease } from '../../store/lease.js';
 import { outcomeUnknown } from '../outcome-unknown.js';
 import { pause } from '../pause.js';
 import { Repeat } from '../stage.js';
-import { digestInput } from './digest-input.js';
+import { EffectLog } from './effect-log.js';
+import { findOrphan, LIVE_ORPHAN, orphanDigest } from './orphans.js';
 import { recoverCalls } from './recover.js';
 import { endRow, type Job } from './rows.js';
 
@@ -23,8 +23,6 @@ export interface KeyHolder {
   job_rank: number | null;
 }
 
-const LIVE_ORPHAN = "caller = ? AND skill = ? AND orphan_digest IS NOT NULL AND (status <> 'done' OR orphan_until > ?)";
-
 const MAX_POLL_MS = 200;
 /** How long a repeat waits for an async call that no server has started. */
 const QUEUED_WAIT_MS = 30_000;
@@ -35,12 +33,15 @@ export class Journal {
   readonly #lease: Lease;
   readonly #callLog: CallLog;
   readonly #settings: () => Settings;
+  /** Absent in a cluster, where a call's own row is what stops a redelivery. */
+  readonly #effects: EffectLog | undefined;
 
   constructor(db: Database, lease: Lease, callLog: CallLog, settings: () => Settings) {
     this.#db = db;
     this.#lease = lease;
     this.#callLog = callLog;
     this.#settings = settings;
+    this.#effects = settings().cluster ? undefined : new EffectLog(lease, callLog);
   }
 
   async keyHolder({ caller, skillId, idempotencyKey = '' }: Call): Promise<KeyHolder | undefined> {
@@ -83,12 +84,13 @@ export class Journal {
   }
 
   /** Records a side effect that has no key. Returns whether its caller has an orphan that it might be a resend of. */
-  async holdEffect(call: Call): Promise<boolean> {
-    const orphans = {
-      sql: `SELECT id FROM calls WHERE ${LIVE_ORPHAN} LIMIT 1`,
-      params: [call.caller.id, call.skillId, Date.now()],
-    };
-    const rows = await this.#lease.take([this.#insert(call, { effect: 1 }), orphans]);
+  holdEffect(call: Call, { resumable }: { resumable: boolean }): Promise<boolean> {
+    if (resumable || !this.#effects) return this.#holdInRow(call);
+    return this.#effects.begin(call, this.#settings().call_log.payloads ? call.inputJson : null);
+  }
+
+  async #holdInRow(call: Call): Promise<boolean> {
+    const rows = await this.#lease.take([this.#insert(call, { effect: 1 }), findOrphan(call)]);
     // A queue has delivered this call before.
     if (!rows) throw await this.#repeatOf(call);
     call.journalled = true;
@@ -114,7 +116,11 @@ export class Journal {
       .join(', ')}
       WHERE id = ? AND owner = ? AND status = 'running' RETURNING id`;
     const update: Statement = { sql, params: [...Object.values(columns), call.id, this.#lease.owner], required: true };
-    if (!(await this.#lease.take([call.journalled ? update : this.#insert(call, columns)], { sync: true })))
+    if (
+      !(await this.#lease.take(call.journalled ? [...this.#ownRow(call), update] : [this.#insert(call, columns)], {
+        sync: true,
+      }))
+    )
       throw takenOver();
     call.journalled = call.resumable = true;
   }
@@ -155,10 +161,17 @@ export class Journal {
 
   markOrphan(call: Call): void {
     call.orphaned = true;
-    void this.persist(
-      [{ sql: 'UPDATE calls SET orphan_digest = ? WHERE id = ?', params: [orphanDigest(call), call.id] }],
-      true,
-    );
+    const mark = { sql: 'UPDATE calls SET orphan_digest = ? WHERE id = ?', params: [orphanDigest(call), call.id] };
+    void this.persist([...this.#ownRow(call), mark], true);
+  }
+
+  /** Comes before the call's result is logged, or its row ended. */
+  endEffect({ effect }: Call, result: CallResult): void {
+    if (effect) this.#effects?.end(effect, result);
+  }
+
+  close(): void {
+    this.#effects?.close();
   }
 
   /** Ends the call's row. Where a repeat may ask for the result, the returned promise waits for its commit. */
@@ -168,7 +181,8 @@ export class Journal {
     const binding = result.ok || call.effectPossible || result.replayed === true || call.approved !== undefined;
     const ending = { result, keepResult: awaited || payloads, keepInput: payloads, binding };
     const durable = awaited || deliveries.length > 0;
-    const written = this.persist([endRow(call.id, ending, 'owner = ?', [this.#lease.owner]), ...deliveries], durable);
+    const end = endRow(call.id, ending, 'owner = ?', [this.#lease.owner]);
+    const written = this.persist([...this.#ownRow(call), end, ...deliveries], durable);
     return durable ? written : undefined;
   }
 
@@ -204,6 +218,10 @@ export class Journal {
     }
   }
 
+  #ownRow({ effect }: Call): Statement[] {
+    return effect && this.#effects ? [this.#effects.promote(effect)] : [];
+  }
+
   async #repeatOf({ id, cancellation }: Call): Promise<Error> {
     const result = await this.keptResult(id, cancellation);
     const lost = new SkillError('PROCESS_CRASHED', 'This call was begun on another node, and its result is not kept.');
@@ -237,10 +255,6 @@ export class Journal {
   async persist(statements: Statement[], sync: boolean): Promise<void> {
     await this.#db.write(statements, { sync }).catch(() => this.#callLog.update(statements));
   }
-}
-
-function orphanDigest({ sent, inputJson }: Call): string {
-  return digestInput(sent) ?? hash('sha256', inputJson, 'base64url');
 }
 
 function jobColumns(call: Call, range: string | undefined, input: string): Record<string, SqlValue> {

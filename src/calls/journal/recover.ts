@@ -2,6 +2,7 @@ import { SkillError } from '../../skill/errors.js';
 import type { Database, Statement } from '../../store/database.js';
 import { type Lease, OWNER_IS_GONE } from '../../store/lease.js';
 import { outcomeUnknown } from '../outcome-unknown.js';
+import { replayEffects } from './effect-log.js';
 import { endRow, failureOf, ROW_IDENTITY, type RowIdentity } from './rows.js';
 
 const ABANDONED = `status = 'running' AND owner <> ? AND ${OWNER_IS_GONE}`;
@@ -13,6 +14,7 @@ interface AbandonedRow extends RowIdentity {
 
 /** Ends, or queues again, the calls of processes whose lease has expired: all of them, or the one named. */
 export async function recoverCalls(db: Database, lease: Lease, id?: string): Promise<void> {
+  if (!id) await replayEffects(db, lease);
   const abandoned = [lease.owner, Date.now()];
   const rows = await db.read<AbandonedRow>(
     `SELECT ${ROW_IDENTITY}, effect, job_rank FROM calls WHERE ${ABANDONED} ${id ? 'AND id = ?' : ''} LIMIT 5000`,

@@ -7,10 +7,11 @@ import type { Stage } from '../stage.js';
 export function guardEffects(skill: Skill, journal: Journal): Stage {
   const { manifest } = skill;
   if (!manifest.side_effect) return (next) => next;
+  const kind = { resumable: manifest.kind === 'steps' };
   return (next) => async (call) => {
     const repeatable = call.idempotencyKey !== undefined || call.mode === 'job';
     // A row that was written before this stage does not tell of an effect yet.
-    const hasRow = call.journalled;
+    const hasRow = call.journalled && !call.effect;
     const earlierCheck = call.beforeBegin;
     const outer = call.cancellation;
     const inner = new Cancellation();
@@ -22,9 +23,10 @@ export function guardEffects(skill: Skill, journal: Journal): Stage {
     if (outer.reason) inner.cancel(outer.reason);
     outer.on(onCancel);
     try {
-      if (!repeatable && !hasRow && (await journal.holdEffect(call))) await journal.answerFromOrphan(call);
+      const recorded = repeatable || hasRow || call.effect;
+      if (!recorded && (await journal.holdEffect(call, kind))) await journal.answerFromOrphan(call);
       // A workflow keeps its own account of its steps, so after a crash it is resumed, not left in doubt.
-      if (manifest.kind === 'steps' && skill === call.skill) {
+      if (kind.resumable && skill === call.skill) {
         if (!call.resumed) await journal.makeResumable(call, { started: true });
       } else if (repeatable || hasRow) {
         call.beforeBegin = () => Promise.resolve(earlierCheck?.()).then(() => journal.markEffect(call));

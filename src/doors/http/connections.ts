@@ -2,21 +2,26 @@ import type { Server, ServerResponse } from 'node:http';
 import { Server as NetServer, type Socket } from 'node:net';
 import { Cancellation } from '../../skill/cancellation.js';
 
+interface Unfinished {
+  response: ServerResponse;
+  cancellation: Cancellation;
+}
+
 /** A server's connections and unfinished responses, so that it can stop without cutting an answer short. */
 export class Connections {
   readonly #server: Server;
   /** With what is unfinished on each: more than one response where a client pipelines. */
-  readonly #sockets = new Map<Socket, Map<ServerResponse, Cancellation>>();
+  readonly #sockets = new Map<Socket, Unfinished[]>();
   #closing = false;
 
   constructor(server: Server) {
     this.#server = server;
     server.on('connection', (socket: Socket) => {
-      const unfinished = new Map<ServerResponse, Cancellation>();
+      const unfinished: Unfinished[] = [];
       this.#sockets.set(socket, unfinished);
       socket.on('close', () => {
         this.#sockets.delete(socket);
-        for (const cancellation of unfinished.values()) cancellation.cancel('disconnected');
+        for (const { cancellation } of unfinished) cancellation.cancel('disconnected');
       });
     });
   }
@@ -25,10 +30,11 @@ export class Connections {
   track(socket: Socket, response: ServerResponse): Cancellation {
     const cancellation = new Cancellation();
     const unfinished = this.#sockets.get(socket);
-    unfinished?.set(response, cancellation);
+    unfinished?.push({ response, cancellation });
     response.on('finish', () => {
-      unfinished?.delete(response);
-      if (this.#closing && unfinished?.size === 0) socket.destroySoon();
+      // HTTP answers in the order of the requests.
+      unfinished?.shift();
+      if (this.#closing && unfinished?.length === 0) socket.destroySoon();
     });
     return cancellation;
   }
@@ -39,7 +45,7 @@ export class Connections {
     // The HTTP server's own `close` takes a connection for idle while a long answer is still being flushed.
     const closed = new Promise((resolve) => NetServer.prototype.close.call(this.#server, resolve));
     for (const [socket, unfinished] of this.#sockets) {
-      const last = [...unfinished.keys()].at(-1);
+      const last = unfinished.at(-1)?.response;
       if (!last) socket.destroySoon();
       else if (!last.headersSent) last.setHeader('connection', 'close');
     }

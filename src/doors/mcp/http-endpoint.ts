@@ -124,7 +124,7 @@ export class McpEndpoint {
 /** A request without a session has no key, as nothing would tell it from another client's. */
 function keyOf({ scope, request }: McpExchange, id: RequestId | undefined): string | undefined {
   const session = request.headers[SESSION_HEADER];
-  return session && id !== undefined ? JSON.stringify([scope.caller.id, session, id]) : undefined;
+  return session && id !== undefined ? `${session as string}\n${scope.caller.id}\n${JSON.stringify(id)}` : undefined;
 }
 
 /** For one request of a batch, which can be cancelled without the others. */

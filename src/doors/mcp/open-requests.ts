@@ -3,7 +3,7 @@ import type { RequestId } from './protocol.js';
 
 /** Requests that await their answer, so that a cancellation can find them. A careless client may repeat a key. */
 export class OpenRequests {
-  readonly #byKey = new Map<RequestId, Cancellation[]>();
+  #byKey = new Map<RequestId, Cancellation[]>();
 
   get isEmpty(): boolean {
     return this.#byKey.size === 0;
@@ -21,9 +21,13 @@ export class OpenRequests {
   }
 
   remove(key: RequestId, cancellation: Cancellation): void {
-    const rest = this.#byKey.get(key)?.filter((other) => other !== cancellation);
-    if (rest?.length) this.#byKey.set(key, rest);
-    else this.#byKey.delete(key);
+    const open = this.#byKey.get(key);
+    const index = open?.indexOf(cancellation) ?? -1;
+    if (!open || index === -1) return;
+    if (open.length > 1) open.splice(index, 1);
+    else if (this.#byKey.size > 1) this.#byKey.delete(key);
+    // A map that has grown old would keep what passes through it from being collected young.
+    else this.#byKey = new Map();
   }
 
   /** Returns false when no such request is open. */

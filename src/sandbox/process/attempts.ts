@@ -44,7 +44,7 @@ export class Attempts {
   refusedHost: string | undefined;
   readonly #options: AttemptsOptions;
   /** In order of deadline, since all have the same timeout. So one timer serves them all. */
-  readonly #held = new Map<number, Attempt>();
+  #held = new Map<number, Attempt>();
   /** The last call found another here, so the next is likely to have company too, and can share its write. */
   #overlapped = false;
   readonly #vigil = new Vigil();
@@ -255,8 +255,11 @@ export class Attempts {
       clearTimeout(attempt.stop.grace);
       this.stopping--;
     }
-    if (this.#held.size === 0) this.#vigil.end((this.idleSince = performance.now()));
-    else if (this.stopping > 0) this.#killIfAbandoned();
+    if (this.#held.size === 0) {
+      // A map that has grown old would keep what passes through it from being collected young.
+      this.#held = new Map();
+      this.#vigil.end((this.idleSince = performance.now()));
+    } else if (this.stopping > 0) this.#killIfAbandoned();
     this.#options.onLeave(ms);
   }
 
