@@ -4,6 +4,7 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.js'],
     exclude: ['**/node_modules/**', 'test/cluster/**'],
+    globalSetup: ['test/support/prove-sandbox.js'],
     testTimeout: 60_000,
     hookTimeout: 60_000,
     // Much of a test's time is spent waiting on its processes.

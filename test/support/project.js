@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -29,6 +29,16 @@ export function writeFiles(dir, files) {
 export function makeProject(...fileSets) {
   const dir = mkdtempSync(join(tmpdir(), 'skillyard-test-'));
   onTestFinished(() => rmSync(dir, { recursive: true, force: true, maxRetries: 5 }));
-  writeFiles(dir, Object.assign({}, ...fileSets));
+  const files = Object.assign({}, ...fileSets);
+  writeFiles(dir, files);
+  if (Object.keys(files).some((name) => name.startsWith('skills/'))) lendProof(dir);
   return dir;
+}
+
+/** Spares the project its probe of the sandbox. */
+export function lendProof(dir) {
+  const proofs = process.env.SKILLYARD_TEST_PROOFS;
+  if (!proofs) return;
+  mkdirSync(join(dir, '.skillyard'), { recursive: true, mode: 0o700 });
+  cpSync(proofs, join(dir, '.skillyard/probes'), { recursive: true });
 }
