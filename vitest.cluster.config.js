@@ -6,6 +6,6 @@ export default defineConfig({
     ...base.test,
     include: ['test/cluster/**/*.test.js'],
     exclude: ['**/node_modules/**'],
-    globalSetup: ['test/cluster/support/postgres-setup.js'],
+    globalSetup: ['test/support/prove-sandbox.js', 'test/cluster/support/postgres-setup.js'],
   },
 });

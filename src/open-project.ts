@@ -8,27 +8,20 @@ import type { ProjectParts } from './catalog/parts.js';
 import { Directory } from './catalog/releases/directory.js';
 import { Releases } from './catalog/releases/releases.js';
 import { openSettings, type SettingsFile } from './catalog/settings-file.js';
-import type { RedisLink } from './cluster/redis-link.js';
+import type { Cluster } from './cluster/join-cluster.js';
 import type { RuntimeOptions } from './runtime.js';
+import { SkillError } from './skill/errors.js';
 import type { Settings } from './skill/settings.js';
 import { Lease } from './store/lease.js';
-import { migrated, openPostgres, startSqlite } from './store/open-database.js';
+import { migrated, startSqlite } from './store/open-database.js';
 import { Revisions } from './store/revisions.js';
 import { openStateFolder } from './store/state-folder.js';
-
-declare module './runtime.js' {
-  interface RuntimeOptions {
-    /** For authoring: in a cluster, reads the project's own folders and not the cluster's skills. */
-    localSkills?: boolean;
-  }
-}
 
 /** Takes what must run when the runtime closes, or fails to open. The last one added runs first. */
 export type Defer = (closer: () => unknown) => void;
 
-export interface ProjectFiles extends Pick<ProjectParts, 'dir' | 'stateDir' | 'settings' | 'shared'> {
-  /** In a cluster. */
-  redis: RedisLink | undefined;
+export interface ProjectFiles extends Pick<ProjectParts, 'dir' | 'stateDir' | 'settings'> {
+  cluster: Cluster | undefined;
   settingsFile: SettingsFile;
   /** Waits for the catalog and the store. */
   openParts(): Promise<ProjectParts>;
@@ -49,69 +42,51 @@ export async function openProject(
   defer(() => settingsFile.close());
   const settings = (): Settings => settingsFile.current;
 
-  const cluster = rehearsal ? undefined : settings().cluster;
-  if (cluster) void sqlite.close();
-  const openingDb = cluster ? openPostgres(cluster.database_url, log) : migrated(sqlite);
+  // With the real key, code under test could sign tokens that the operator's services accept.
+  const key = new ProjectKey(stateDir, { fromEnvironment: !rehearsal });
+
+  const config = rehearsal ? undefined : settings().cluster;
+  if (worker && !config) {
+    const message = 'A worker runs the calls of a cluster, and skillyard.yaml has no "cluster:". See docs/cluster.md.';
+    throw new SkillError('INVALID_INPUT', message);
+  }
+  let cluster: Cluster | undefined;
+  if (config) {
+    void sqlite.close();
+    const { joinCluster } = await import('./cluster/join-cluster.js');
+    cluster = await joinCluster(config, { settings, log, key }, defer);
+  }
+  const openingDb = cluster ? Promise.resolve(cluster.db) : migrated(sqlite);
   const openedDb = openingDb.catch(() => undefined);
-  defer(async () => (await openedDb)?.close());
-  const redis = cluster && new (await import('./cluster/redis-link.js')).RedisLink(cluster, log);
-  defer(() => redis?.close());
-  await redis?.open();
-  const shared =
-    redis && (await import('./cluster/shared/open-shared-state.js')).openSharedState({ redis, settings, log });
-  defer(() => shared?.close());
+  defer(() => openedDb);
+
+  async function readCatalog(mirror?: Mirror): Promise<Catalog> {
+    const catalog = await openCatalog({ dir, stateDir, settings: settingsFile, log, watch: longLived, mirror });
+    defer(() => catalog.close());
+    return catalog;
+  }
 
   async function openParts(): Promise<ProjectParts> {
-    const open = async (mirror?: Mirror): Promise<Catalog> => {
-      const opened = await openCatalog({ dir, stateDir, settings: settingsFile, log, watch: longLived, mirror });
-      defer(() => opened.close());
-      return opened;
-    };
     // A single machine reads its folders while its database starts.
-    const own = cluster && !localSkills ? undefined : await open();
+    const own = cluster && !localSkills ? undefined : await readCatalog();
     const db = await openingDb;
     const revisions = new Revisions(db, log);
     defer(() => revisions.close());
+    const basics = { dir, stateDir, longLived, log, settings, db, revisions };
     const role = localSkills ? 'author' : recovers && !worker ? 'server' : 'reader';
-    const joined =
-      cluster &&
-      (await (
-        await import('./cluster/catalog/join-catalog.js')
-      ).joinCatalog({ dir, stateDir, longLived, log, settings, db, revisions }, role, defer));
-    const catalog = own ?? (await open(joined?.mirror));
+    const { mirror, blobs, releasesDb = db } = (await cluster?.joinCatalog(basics, role, defer)) ?? {};
+    const catalog = own ?? (await readCatalog(mirror));
     const lease = new Lease(db, log);
     defer(() => lease.release());
     const audit = new Audit({ db, settings, log });
     defer(() => audit.close());
-    const releases = new Releases(catalog, joined?.releasesDb ?? db, revisions, log);
+    const releases = new Releases(catalog, releasesDb, revisions, log);
     await releases.open();
     const directory = new Directory({ catalog, releases, settings, audit });
-    // With the real key, code under test could sign tokens that the operator's services accept.
-    const key = new ProjectKey(stateDir, { fromEnvironment: !rehearsal });
-    const fileStore = cluster
-      ? cluster.files && new (await import('./cluster/files/s3-store.js')).S3Store(cluster.files)
-      : new DiskStore(stateDir);
-    return {
-      dir,
-      stateDir,
-      longLived,
-      log,
-      settings,
-      db,
-      revisions,
-      lease,
-      key,
-      audit,
-      catalog,
-      releases,
-      directory,
-      fileStore,
-      cluster,
-      shared,
-      blobs: joined?.blobs,
-      mirror: joined?.mirror,
-    };
+    const fileStore = cluster ? cluster.fileStore : new DiskStore(stateDir);
+    const ofCluster = { cluster: config, shared: cluster?.shared, blobs, mirror };
+    return { ...basics, ...ofCluster, lease, key, audit, catalog, releases, directory, fileStore };
   }
 
-  return { dir, stateDir, settings, settingsFile, redis, shared, openParts };
+  return { dir, stateDir, settings, settingsFile, cluster, openParts };
 }

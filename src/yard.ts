@@ -33,7 +33,7 @@ import { createRulesRunner } from './runners/rules.js';
 import type { Runtime, RuntimeOptions } from './runtime.js';
 import { openSandbox } from './sandbox/confine/open-sandbox.js';
 import type { Sandbox } from './sandbox/sandbox.js';
-import { messageOf, SkillError } from './skill/errors.js';
+import { messageOf } from './skill/errors.js';
 import type { Settings } from './skill/settings.js';
 import type { Skill } from './skill/skill.js';
 import { parseRef } from './skill/skill-ref.js';
@@ -62,13 +62,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   const logs = new LogTap(options.log);
   const { log } = logs;
   const project = await openProject({ ...options, log }, defer);
-  const { stateDir, settings, redis } = project;
-  const cluster = redis && (await import('./cluster/dispatch/join-cluster.js'));
-  cluster?.requireKey();
-  if (options.worker && !cluster) {
-    const message = 'A worker runs the calls of a cluster, and skillyard.yaml has no "cluster:". See docs/cluster.md.';
-    throw new SkillError('INVALID_INPUT', message);
-  }
+  const { stateDir, settings, cluster } = project;
 
   const mode = settings().sandbox;
   const processes = new ProcessWatch();
@@ -86,7 +80,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     openSandbox: sandbox,
     settings,
     log,
-    cache: project.shared?.cache ?? createMemoryCache({ maxBytes: settings().limits.cache_bytes }),
+    cache: cluster?.shared.cache ?? createMemoryCache({ maxBytes: settings().limits.cache_bytes }),
     services: () => calls.services,
     files: () => files,
     rehearsal,
@@ -97,7 +91,6 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
 
   const parts = await project.openParts();
   const { db, catalog, directory, releases } = parts;
-  await cluster?.checkKey(parts);
   catalog.onChange(() => code.retain(new Set(catalog.entries().flatMap(({ skill }) => skill ?? []))));
 
   // Tests and reviews of a skill are no part of the operator's traffic.
@@ -116,7 +109,9 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   const insight = new Insight({ ...parts, logs, flushLog, recovers });
   const search = new Search({ ...parts, healthOf: insight.scoreOf }, llm);
   const canaries = new CanaryWatch({ ...parts, flushLog });
-  for (const part of [secrets, files, search, insight, pruning, callLog, canaries, http, code])
+  const commands = new Commands(parts);
+  const chat = new Chat(parts);
+  for (const part of [secrets, files, search, insight, pruning, callLog, canaries, http, code, commands, chat])
     defer(() => part.close());
 
   const calls = openCalls({
@@ -130,8 +125,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     tracing,
     recovers,
     createDispatcher:
-      cluster &&
-      ((local) => cluster.createDispatcher({ ...parts, ...local, redis, tracing, recovers, role: options.worker })),
+      cluster && ((local) => cluster.createDispatcher({ ...parts, ...local, tracing, recovers, role: options.worker })),
     createRunners: (services) => ({
       code,
       http,
@@ -166,9 +160,6 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     openRuntime,
   });
   defer(() => market.close());
-  const commands = new Commands(parts);
-  const chat = new Chat(parts);
-  for (const part of [commands, chat]) defer(() => part.close());
   const checks = {
     projectProblems: async () => [
       ...project.settingsFile.problems,

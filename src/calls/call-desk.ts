@@ -2,6 +2,7 @@ import { isAdmin, requireIdentity } from '../access/permissions.js';
 import type { ProjectParts } from '../catalog/parts.js';
 import type { CallLog } from '../observe/call-log.js';
 import { findCall, listCalls } from '../observe/call-queries.js';
+import { findRecentCall } from '../observe/recent-call.js';
 import type { CallQuery, CallRecord, Page, Settlement } from '../skill/call-record.js';
 import type { Caller } from '../skill/caller.js';
 import { messageOf, SkillError } from '../skill/errors.js';
@@ -36,7 +37,8 @@ export class CallDesk {
   async get(caller: Caller, callId: string): Promise<CallRecord> {
     requireIdentity(caller, 'look up a call');
     const { db, callLog } = this.#parts;
-    let record = (await findCall(db, callId)) ?? (await callLog.flush().then(() => findCall(db, callId)));
+    let record =
+      (await findCall(db, callId)) ?? (await callLog.flush().then(() => findRecentCall(this.#parts, callId)));
     if (record && record.status !== 'done') record = await this.#catchUp().then(() => findCall(db, callId));
     if (!record || !(isAdmin(caller) || record.caller === caller.id)) {
       throw new SkillError(

@@ -24,10 +24,3 @@ export interface BlobStore {
   put(name: string, bytes: Uint8Array): Promise<void>;
   get(name: string): Promise<Buffer | undefined>;
 }
-
-declare module '../skill/skill.js' {
-  interface Skill {
-    /** In a cluster: what stands in for the project's folder. */
-    readonly placeOf?: (folder: string) => string;
-  }
-}

@@ -2,7 +2,7 @@ import { isProtectedUrl } from '../access/protected-url.js';
 import { ERROR_CODES, type ErrorBody, messageOf, SkillError } from '../skill/errors.js';
 
 export const URL_VARIABLE = 'SKILLYARD_MARKET_URL';
-export const TOKEN_VARIABLE = 'SKILLYARD_MARKET_TOKEN';
+const TOKEN_VARIABLE = 'SKILLYARD_MARKET_TOKEN';
 
 const TIMEOUT_MS = 300_000;
 /** The view of a file holds two versions of it, and their difference. */

@@ -17,11 +17,15 @@ export interface Skill {
   readonly allowedHosts: readonly string[];
   /** For a skill of another kind than `code`, this gives a snapshot that is empty and has no path. */
   readonly code: SkillCode;
+  /** In a cluster: what stands in for the project's folder. */
+  readonly placeOf?: (folder: string) => string;
 }
 
 /** An immutable copy of a skill's code, ready to run. */
 export interface Snapshot {
   readonly digest: string;
+  /** Of the skill's own files alone, so the same on every machine and under every version of Skillyard. */
+  readonly sourceDigest: string;
   /** Absolute. It holds only folders and plain files, and for Node a `package.json` among them. */
   readonly path: string;
   /** The file to import, relative to `path`. */

@@ -9,7 +9,9 @@ const CALLERS = 8;
 
 test('a server that is killed under load leaves a record of every effect, with the outcome of those that had ended', async () => {
   let server;
-  const ledger = await startLedger(async (_, number) => void (number === 300 && server.child.kill('SIGKILL')));
+  const ledger = await startLedger(async (_, number) => {
+    if (number === 300) server.child.kill('SIGKILL');
+  });
   const code = `module.exports = (input, { callId }) =>
     fetch('${ledger.url}', { method: 'POST', body: JSON.stringify({ ...input, callId }) }).then((reply) => reply.json());`;
   const dir = makeProject(skill('pay', code, { network_policy: { allowed_hosts: [ledger.host] } }));

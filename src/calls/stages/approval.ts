@@ -44,7 +44,7 @@ export function approval(skill: Skill, journal: Journal, settings: () => Setting
 
 async function digestOf({ manifest, config, allowedHosts, code }: Skill): Promise<string> {
   const snapshot = manifest.kind === 'code' ? (code.ready ?? (await code.prepare())) : undefined;
-  return hash('sha256', JSON.stringify([manifest, config, allowedHosts, snapshot?.digest]), 'base64url');
+  return hash('sha256', JSON.stringify([manifest, config, allowedHosts, snapshot?.sourceDigest]), 'base64url');
 }
 
 function changed(id: string): SkillError {

@@ -33,6 +33,7 @@ export interface BuilderOptions {
 
 export interface Source {
   digest: string;
+  sourceDigest: string;
   files: Files;
   entry: string;
   python?: Python | undefined;
@@ -82,15 +83,15 @@ export class Builder {
     // `engines` and optional dependencies make the outcome depend on the machine.
     const machine = files.has(PACKAGE) ? `${process.version} ${process.platform} ${process.arch}` : '';
     const python = entry.endsWith('.py') || server?.registry === 'pypi' ? await this.#findPython(entry) : undefined;
+    const sourceDigest = digestOf([entry, ...[...files].flat()]);
     const digest = digestOf([
       this.#options.build,
       machine,
       python?.version ?? '',
       python?.executable ?? '',
-      entry,
-      ...[...files].flat(),
+      sourceDigest,
     ]);
-    return { digest, files, entry, python, warnings };
+    return { digest, sourceDigest, files, entry, python, warnings };
   }
 
   /** The problems that building would meet, short of installing. */
@@ -109,7 +110,7 @@ export class Builder {
 
   /** `onLost` is told when a snapshot that is about to be used has gone from the disk. */
   async build(source: Source, onLost: () => void): Promise<Built> {
-    const { digest } = source;
+    const { digest, sourceDigest } = source;
     const shelf = this.#snapshots;
     this.#closing.signal.throwIfAborted();
     if (!existsSync(this.#options.stateDir)) openStateFolder(this.#options.dir);
@@ -126,7 +127,11 @@ export class Builder {
         onLost();
         return () => {};
       };
-      return { snapshot: { digest, path, entry, python: source.python?.executable, pin }, warnings, retire };
+      return {
+        snapshot: { digest, sourceDigest, path, entry, python: source.python?.executable, pin },
+        warnings,
+        retire,
+      };
     } catch (error) {
       release();
       throw error;
@@ -139,7 +144,7 @@ export class Builder {
     await Promise.all([this.#snapshots.close(), this.#installations.close()]);
   }
 
-  async #readOwn(folder: string, stated: string | undefined): Promise<Omit<Source, 'digest'>> {
+  async #readOwn(folder: string, stated: string | undefined): Promise<Omit<Source, 'digest' | 'sourceDigest'>> {
     const { files, warnings } = await readSource(this.#options.placeOf(folder), folder, this.#options.limits());
     return { files, warnings, entry: findEntry(stated, (name) => files.has(name)) };
   }

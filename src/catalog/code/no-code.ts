@@ -1,6 +1,6 @@
 import type { SkillCode, Snapshot } from '../../skill/skill.js';
 
-const EMPTY: Snapshot = { digest: 'none', path: '', entry: '', pin: () => () => {} };
+const EMPTY: Snapshot = { digest: 'none', sourceDigest: 'none', path: '', entry: '', pin: () => () => {} };
 
 /** Stands for the code of a skill that has none: always ready, with nothing to build. */
 export const NO_CODE: SkillCode = {

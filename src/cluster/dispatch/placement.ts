@@ -4,7 +4,7 @@ import type { DispatchParts } from './parts.js';
 import type { Roster } from './roster.js';
 
 /** The pool of the skills that name none. */
-export const DEFAULT_POOL = 'default';
+const DEFAULT_POOL = 'default';
 
 /** A skill is quick from this score on. A quick call adds one point, and a slow one takes three. */
 const QUICK_SCORE = 5;

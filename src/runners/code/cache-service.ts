@@ -18,7 +18,7 @@ export function createCacheService(
   const serve: Assignment['serveCache'] = async (method, { key, value, ttlSeconds }, call) => {
     if (typeof key !== 'string') throw new TypeError(`A cache key must be a string, not ${typeof key}.`);
     const common = (codeScope ??= createHash('sha256')
-      .update(JSON.stringify([skill.id, skill.version, snapshot.digest, skill.config, secrets?.identity]))
+      .update(JSON.stringify([skill.id, skill.version, snapshot.sourceDigest, skill.config, secrets?.identity]))
       .digest('base64url'));
     const scope = call && skill.manifest.cache === 'caller' ? `${common}:${call.caller.id}` : common;
     const fromInit = async (): Promise<string | undefined> => (scope === common ? undefined : cache.get(common, key));

@@ -46,7 +46,13 @@ export async function runProbe(stateDir: string, confinement: Confinement, scrip
     const confined = sandbox.launch({ memoryMb: 128 });
     const nextLine = lineReader(confined);
     await nextLine();
-    const root = await confined.admit({ digest: 'probe', path, entry: 'package.json', pin: () => () => {} });
+    const root = await confined.admit({
+      digest: 'probe',
+      sourceDigest: 'probe',
+      path,
+      entry: 'package.json',
+      pin: () => () => {},
+    });
     const { port } = listener.address() as AddressInfo;
     const targets: ProbeTargets = { ownFile: join(root, 'package.json'), canary, port, hostPid: process.pid };
     confined.channel.write(`${JSON.stringify(targets)}\n`);

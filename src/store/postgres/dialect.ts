@@ -41,7 +41,7 @@ export function changesSchema(sql: string): boolean {
 }
 
 export function takesTurns(sql: string): boolean {
-  const tables = [...sql.matchAll(/\b(?:FROM|INTO|JOIN|UPDATE(?!\s+SET\b))\s+(\w+)/g)];
+  const tables = [...sql.matchAll(/\b(?:FROM|INTO|JOIN|(?<!FOR )UPDATE(?!\s+SET\b))\s+(\w+)/g)];
   return changesSchema(sql) || tables.some(([, table = '']) => !SAFE_ROW_BY_ROW.has(table));
 }
 

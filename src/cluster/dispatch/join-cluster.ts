@@ -1,2 +1,0 @@
-export { checkKey, requireKey } from '../cluster-key.js';
-export { createDispatcher } from './cluster-dispatcher.js';
