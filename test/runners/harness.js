@@ -75,6 +75,7 @@ export function makeSnapshot(files) {
   const path = makeProject({ 'package.json': '{}' }, all);
   const snapshot = {
     digest: path,
+    sourceDigest: path,
     path,
     entry: Object.keys(all)[0],
     python: 'main.py' in all ? PYTHON.executable : undefined,
