@@ -1,4 +1,5 @@
 import { errors, type JWTPayload, type JWTVerifyGetKey, jwtVerify } from 'jose';
+import { isChatUserId } from '../skill/caller.js';
 import { SkillError } from '../skill/errors.js';
 import { isObject } from '../skill/json.js';
 import type { Log } from '../skill/log.js';
@@ -37,7 +38,7 @@ export class OidcVerifier {
     const id = claimAt(claims, user_claim);
     if (!isPlainName(id))
       throw new TokenRefused('no_user', `The token has no "${user_claim}" claim that names a user.`);
-    if (isReservedId(id) || id.toLowerCase() === 'admin') {
+    if (isReservedId(id) || isChatUserId(id) || id.toLowerCase() === 'admin') {
       throw new TokenRefused('reserved_user', `"${id}" is one of Skillyard's own callers. Sign in as another user.`);
     }
     if (user_claim === 'email' && String(claims.email_verified) === 'false') {

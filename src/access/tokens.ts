@@ -1,6 +1,6 @@
 import { hash, randomBytes } from 'node:crypto';
 import type { ProjectParts } from '../catalog/parts.js';
-import { type Caller, operator } from '../skill/caller.js';
+import { type Caller, isChatUserId, operator } from '../skill/caller.js';
 import { SkillError } from '../skill/errors.js';
 import type { Statement } from '../store/database.js';
 import { type Identity, isPlainName, isReservedId, TokenRefused, unknownToken } from './identity.js';
@@ -121,7 +121,7 @@ function checkNames({ user, tenant, label }: TokenRequest): void {
     if (name === undefined || isPlainName(name)) continue;
     throw new SkillError('INVALID_INPUT', `A token's ${what} must be 1 to 255 printable characters.`);
   }
-  if (isReservedId(user)) {
+  if (isReservedId(user) || isChatUserId(user)) {
     throw new SkillError('INVALID_INPUT', `"${user}" is one of Skillyard's own callers. Choose another user.`);
   }
 }

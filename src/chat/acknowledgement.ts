@@ -7,15 +7,17 @@ const STILL_HEARD_MS = 2700;
 export class Acknowledgement {
   readonly message: Promise<ChatMessage>;
   readonly #receivedAt: number;
-  readonly #dueAt: number;
+  readonly #otherwise: () => ChatMessage;
+  #dueAt: number;
   #send: ((message: ChatMessage) => void) | undefined;
 
   /** `otherwise` gives what is said if no reply comes within `waitMs`. */
   constructor(receivedAt: number, waitMs: number, otherwise: () => ChatMessage) {
     this.#receivedAt = receivedAt;
     this.#dueAt = receivedAt + waitMs;
+    this.#otherwise = otherwise;
     this.message = new Promise((resolve) => {
-      const timer = setTimeout(() => this.#send?.(otherwise()), this.remainingMs);
+      const timer = setTimeout(() => this.stopWaiting(), this.remainingMs);
       this.#send = (message) => {
         this.#send = undefined;
         clearTimeout(timer);
@@ -26,6 +28,11 @@ export class Acknowledgement {
 
   get remainingMs(): number {
     return Math.max(0, this.#dueAt - performance.now());
+  }
+
+  stopWaiting(): void {
+    this.#dueAt = 0;
+    this.#send?.(this.#otherwise());
   }
 
   /** Returns whether the reply was taken. */

@@ -4,6 +4,7 @@ import type { ChatPlatform } from '../skill/settings/chat.js';
 import { type Repeating, repeat } from '../store/repeat.js';
 import { Acknowledgement } from './acknowledgement.js';
 import { Clerk, statusHint } from './clerk.js';
+import { Crowd } from './crowd.js';
 import { type Entry, entryId, Inbox } from './inbox.js';
 import type { ChatMessage, Incoming, Outlet } from './message.js';
 import { Outbox } from './outbox.js';
@@ -12,8 +13,6 @@ import { readErrand } from './read-errand.js';
 import { bindSignature, pruneSignatures } from './signatures.js';
 
 const POLL_MS = 200;
-/** How many acknowledgements may wait for a quick result at once. */
-const CROWD = 16;
 const PRUNE_EVERY_MS = 600_000;
 /** Longer than any platform goes on redelivering, and shorter than the inbox remembers. */
 const MAX_AGE_MS = 24 * 3_600_000;
@@ -27,11 +26,11 @@ export class ChatDesk {
   readonly #inbox: Inbox;
   readonly #outbox: Outbox;
   readonly #clerk: Clerk;
+  readonly #crowd = new Crowd();
   readonly #chores: Repeating[];
   /** Messages that are being stored, so that a repeat which comes meanwhile shares their fate. */
   readonly #adding = new Map<string, Promise<boolean>>();
   #deliverySoon: NodeJS.Immediate | undefined;
-  #unacknowledged = 0;
   #closed = false;
 
   constructor(parts: ChatParts) {
@@ -43,7 +42,7 @@ export class ChatDesk {
     // Read now, so that the first message does not wait for it. That message reports a failure.
     parts.services.commands.list().catch(() => {});
     this.#chores = [
-      repeat({ what: 'follow chat commands', everyMs: POLL_MS, log }, () => this.#followUp()),
+      repeat({ what: 'follow chat commands', everyMs: POLL_MS, log }, () => this.#poll()),
       repeat({ what: 'deliver chat replies', everyMs: POLL_MS, log }, () => this.#outbox.deliverDue()),
       repeat({ what: 'prune chat messages', everyMs: PRUNE_EVERY_MS, log }, () => this.prune()),
     ];
@@ -86,14 +85,14 @@ export class ChatDesk {
     let reply: ChatMessage | Promise<ChatMessage> | undefined;
     const isNew = await this.#addOnce(entry, async () => {
       if (!incoming.answersInAck) return this.#advance(entry, outlet);
-      // In a burst, acknowledgements come first: the next poll starts the work.
-      if (this.#unacknowledged >= CROWD && entry.route && entry.task.kind !== 'say') {
+      const canFollow = entry.route !== undefined && entry.task.kind !== 'say';
+      if (canFollow && this.#crowd.burstLeftMs > 0) {
         reply = meanwhile();
         return;
       }
       const ack = new Acknowledgement(receivedAt, settings.quick_ms, meanwhile);
-      this.#unacknowledged++;
-      reply = ack.message.finally(() => this.#unacknowledged--);
+      if (canFollow) this.#crowd.join(ack);
+      reply = ack.message;
       return this.#advance(entry, outlet, ack);
     });
     if (isNew) return reply;
@@ -135,6 +134,13 @@ export class ChatDesk {
     );
     claims.hold(id, work);
     return adding.finally(() => this.#adding.delete(id));
+  }
+
+  /** In a burst, acknowledgements come first, and the work starts after it. */
+  async #poll(): Promise<void> {
+    const { burstLeftMs } = this.#crowd;
+    if (burstLeftMs > 0) await sleep(burstLeftMs, undefined, { ref: false });
+    if (!this.#closed) await this.#followUp();
   }
 
   #followUp(): Promise<void> {

@@ -34,6 +34,8 @@ export interface Entry extends Errand {
 /** All that stays of a message once it is answered, for `status`. */
 export interface Receipt {
   callerId: string;
+  /** The channel that could read the answer. Undefined for a private one. */
+  audience?: string | undefined;
   template?: string | undefined;
   /** Only where no call holds it. */
   answer?: string | undefined;
@@ -57,6 +59,13 @@ const HAS_NEWS = `done = 0 AND NOT EXISTS (SELECT 1 FROM calls WHERE calls.id = 
 
 export function entryId(platform: ChatPlatform, { bot, id }: Incoming): string {
   return hash('sha256', JSON.stringify([platform, bot, id])).slice(0, 32);
+}
+
+export function audienceOf({
+  caller: { chat },
+  private: isPrivate,
+}: Pick<Errand, 'caller' | 'private'>): string | undefined {
+  return isPrivate ? undefined : `${chat?.platform} ${chat?.channel}`;
 }
 
 /** One row holds both a message's id and its job, so that no crash can keep one without the other. */
@@ -138,6 +147,11 @@ export class Inbox {
   }
 }
 
-function receiptOf({ caller, task }: Errand): Receipt {
-  return { callerId: caller.id, template: task.kind === 'call' ? task.template : undefined };
+function receiptOf(errand: Errand): Receipt {
+  const { caller, task } = errand;
+  return {
+    callerId: caller.id,
+    audience: audienceOf(errand),
+    template: task.kind === 'call' ? task.template : undefined,
+  };
 }

@@ -40,16 +40,20 @@ export async function readErrand(incoming: Incoming, reading: Reading): Promise<
     const text = `Nothing ran, since you have no role here. Ask the operator to add ${user} to chat.${platform}.users.`;
     return { ...errand, task: { kind: 'say', text } };
   }
-  if (incoming.kind === 'command') return { ...errand, task: await readCommand(incoming, caller, reading) };
+  if (incoming.kind === 'command') return { ...errand, task: await readCommand(incoming, errand, reading) };
   return { ...errand, task: { kind: 'click', callId: incoming.callId, decision: incoming.decision } };
 }
 
-async function readCommand({ text, prefix }: TypedCommand, caller: Caller, reading: Reading): Promise<Task> {
+async function readCommand(
+  { text, prefix }: TypedCommand,
+  asking: Omit<Errand, 'task'>,
+  reading: Reading,
+): Promise<Task> {
   const { parts, inbox, settings } = reading;
-  const meaning = await parts.services.commands.interpret(caller, text, { prefix });
+  const meaning = await parts.services.commands.interpret(asking.caller, text, { prefix });
   if (meaning.kind === 'call') return meaning;
   if (meaning.kind === 'status')
-    return { kind: 'say', text: await describeStatus(caller, meaning.callId, { parts, inbox }) };
+    return { kind: 'say', text: await describeStatus(asking, meaning.callId, { parts, inbox }) };
   const line = text.trim();
   const words = prefix.length > 1 && line.startsWith(prefix) ? line.slice(prefix.length) : line;
   // Whoever types a slash meant a command, and is better served by its near matches.

@@ -1,30 +1,44 @@
 import type { CallRecord } from '../skill/call-record.js';
-import type { Caller } from '../skill/caller.js';
 import { renderResult } from '../skill/commands/render.js';
 import { SkillError } from '../skill/errors.js';
-import type { Inbox } from './inbox.js';
+import { audienceOf, type Errand, type Inbox, type Receipt } from './inbox.js';
 import type { ChatParts } from './parts.js';
 
 const LISTED = 5;
+/** Among how many of a person's latest calls those of one channel are looked for. */
+const SEARCHED = 50;
+const NOT_FROM_HERE =
+  'This reply is public, so it shows only what you asked for in public in this channel. That id names nothing of the kind.';
 
-/** Answers `status`: one call or message by its id, or the caller's latest calls. */
+/**
+ * Answers `status`: one call or message by its id, or the caller's latest calls. A public answer tells a channel only
+ * of what that channel saw the caller ask for, whatever else the caller may read.
+ */
 export async function describeStatus(
-  caller: Caller,
+  asking: Pick<Errand, 'caller' | 'private'>,
   typedId: string | undefined,
   { parts, inbox }: { parts: ChatParts; inbox: Inbox },
 ): Promise<string> {
   const { calls } = parts.services;
+  const { caller } = asking;
+  const isFromHere = (receipt: Receipt | undefined): boolean =>
+    receipt?.callerId === caller.id && receipt.audience === audienceOf(asking);
   if (typedId === undefined) {
-    const { items } = await calls.list(caller, { caller: caller.id, limit: LISTED });
-    const lines = items.map(
-      ({ call_id, skill, status, error_code }) =>
-        `${call_id} ${skill}: ${status === 'done' ? (error_code ?? 'done') : status}`,
-    );
-    return lines.length > 0 ? ['Your latest calls:', ...lines].join('\n') : 'You have made no calls lately.';
+    const { items } = await calls.list(caller, { caller: caller.id, limit: asking.private ? LISTED : SEARCHED });
+    const lines: string[] = [];
+    for (const { call_id, skill, status, error_code } of items) {
+      if (lines.length < LISTED && (asking.private || isFromHere(await inbox.find(call_id))))
+        lines.push(`${call_id} ${skill}: ${status === 'done' ? (error_code ?? 'done') : status}`);
+    }
+    const where = asking.private ? '' : ' in this channel';
+    return lines.length > 0
+      ? [`Your latest calls${where}:`, ...lines].join('\n')
+      : `You have made no calls${where} lately.`;
   }
   const id = /[\da-f]{32}/.exec(typedId.toLowerCase())?.[0];
   if (!id) return 'That is no call id, which has 32 digits and letters. Without one, status lists your latest calls.';
   const found = await inbox.find(id);
+  if (!asking.private && !isFromHere(found)) return NOT_FROM_HERE;
   const own = found?.callerId === caller.id ? found : undefined;
   if (own && own.callId === undefined)
     return own.done ? (own.answer ?? 'That message ran nothing.') : 'Still working on it.';

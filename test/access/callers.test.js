@@ -133,6 +133,7 @@ test("a provider's JWT is a caller only when all of it checks out", async () => 
     ['wrong_alg', new UnsecuredJWT({ iss: provider.issuer, aud: AUDIENCE, sub: 'user1', exp: now + 500 }).encode()],
     ['no_user', provider.sign({ sub: undefined })],
     ['reserved_user', provider.sign({ sub: 'operator' })],
+    ['reserved_user', provider.sign({ sub: 'chat:slack:U1' })],
     ['reserved_user', provider.sign({ sub: 'admin' })],
     ['unknown', 'no-jwt'],
   ]) {

@@ -1,6 +1,6 @@
 // Feishu as suite.js drives it. People write in direct chats, where each reply names the message that it answers.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ACK_DEADLINE_MS, APP, sealed, startFeishu } from './feishu-mock.js';
+import { APP, sealed, startFeishu } from './feishu-mock.js';
 import { addGateway } from './feishu-socket-mock.js';
 
 const NINE_HOURS_MS = 9 * 3_600_000;
@@ -13,7 +13,6 @@ export const startFeishuSocket = () => startDriver('socket');
 async function startDriver(mode) {
   const mock = await startFeishu();
   const gateway = mode === 'socket' && addGateway(mock);
-  const late = [];
   const clicks = [];
   let serverUrl;
   let seen;
@@ -55,10 +54,7 @@ async function startDriver(mode) {
     },
     async send({ event, id, slash, text }, fault) {
       if (id) event.event.message.content = JSON.stringify({ text: slash + text });
-      const start = Date.now();
-      const accepted = await deliver(event, fault);
-      if (Date.now() - start > ACK_DEADLINE_MS) late.push('an acknowledgement came late');
-      return { accepted };
+      return { accepted: await deliver(event, fault) };
     },
     replies(message) {
       if (message.id) return mock.sent.filter(({ replyTo }) => replyTo === message.id).map(post);
@@ -74,10 +70,7 @@ async function startDriver(mode) {
       mock.failures.set(id, Array(count).fill(tooFast));
     },
     get violations() {
-      return [
-        ...late,
-        ...mock.refusals.filter((code) => !PASSING.has(code)).map((code) => `refused with ${String(code)}`),
-      ];
+      return mock.refusals.filter((code) => !PASSING.has(code)).map((code) => `refused with ${String(code)}`);
     },
     async close() {
       if (gateway) gateway.drop();

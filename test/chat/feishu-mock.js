@@ -10,7 +10,6 @@ export const APP = {
   encrypt_key: 'encrypt-key-of-the-app',
 };
 export const BOT = 'ou_bot';
-export const ACK_DEADLINE_MS = 3000;
 
 const TOKEN_SECONDS = 7200;
 const MAX_BYTES = { text: 150_000, interactive: 30_000 };

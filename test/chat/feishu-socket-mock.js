@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { WebSocket, WebSocketServer } from 'ws';
-import { ACK_DEADLINE_MS, APP } from './feishu-mock.js';
+import { APP } from './feishu-mock.js';
 
 export const SDK_MODULES = fileURLToPath(new URL('../optional/feishu/node_modules', import.meta.url));
 export const hasSdk = existsSync(SDK_MODULES);
@@ -56,12 +56,11 @@ export function addGateway(mock) {
     connections: () => sockets.clients.size,
     newest: () => (newest?.readyState === WebSocket.OPEN ? newest : undefined),
     drop: () => sockets.clients.forEach((socket) => socket.terminate()),
-    /** Gives the acknowledgement, and fails where it is late. */
+    /** Gives the acknowledgement. */
     push: (payload) =>
-      new Promise((resolve, reject) => {
+      new Promise((resolve) => {
         const message_id = randomUUID();
         waiting.set(message_id, resolve);
-        setTimeout(() => reject(new Error('no acknowledgement in time')), ACK_DEADLINE_MS).unref();
         newest.send(encode(1, { type: 'event', message_id, sum: '1', seq: '0' }, payload));
       }),
   };

@@ -237,6 +237,11 @@ describe.skipIf(!hasSdk)('the long connection', () => {
 
   test('says why it cannot start', async () => {
     expect((await (await open({ app_secret: 'wrong' })).ended).message).toMatch(/auth failed/);
+    const misled = await start({ mode: 'socket' });
+    const elsewhere = await startMock((request) => request.destroy());
+    const URL = `${elsewhere.url.replace('http', 'ws')}/ws?device_id=1&service_id=1`;
+    misled.mock.routes['POST /callback/ws/endpoint'] = () => [200, { code: 0, data: { URL, ClientConfig: {} } }];
+    expect((await connect(misled.adapter).ended).message).toMatch(/neither Feishu's own hosts/);
     const down = await startMock((request) => request.destroy());
     expect((await (await open({ api_base_url: down.url })).ended).message).toMatch(/did not answer/);
     expect((await (await open({ app_id: 'cli_short' })).ended).message).toMatch(/16 hexadecimal digits/);

@@ -4,8 +4,15 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
 import { checkSettings } from '../../dist/catalog/settings/check-settings.js';
+import { Acknowledgement } from '../../dist/chat/acknowledgement.js';
+import { Crowd } from '../../dist/chat/crowd.js';
 import { cutToFit } from '../../dist/chat/cut.js';
-import { deliveryByStatus, isPlatformUrl, postToPlatform } from '../../dist/doors/chat/platform-request.js';
+import {
+  deliveryByStatus,
+  isPlatformSocket,
+  isPlatformUrl,
+  postToPlatform,
+} from '../../dist/doors/chat/platform-request.js';
 import { startHttpServer } from '../../dist/doors/http/server.js';
 import { databasePath } from '../../dist/store/open-database.js';
 import { startMock } from '../support/mock-server.js';
@@ -15,6 +22,7 @@ import { until } from '../support/until.js';
 import { chatProject, ROLES, startChatLedger } from './project.js';
 
 const SLACK = { signing_secret: 'a signing secret', default_role: 'member' };
+const GUID = '6f1c2a9e-0b7d-4c55-9a31-2d8e5f7b4c10';
 const DAY_MS = 24 * 3_600_000;
 
 test('the desk keeps to budgets, survives lost notes, and forgets in time', async () => {
@@ -22,6 +30,27 @@ test('the desk keeps to budgets, survives lost notes, and forgets in time', asyn
   const gaveUp = (reason) => until(() => logs.some(({ message }) => message.includes(`not delivered: ${reason}`)));
 
   await until(async () => (await type('echo quick', { answersInAck: true })).ack.text === 'quick');
+
+  // One admin, whose replies are private in Slack and public in Teams.
+  const aloud = async (text, more) =>
+    (await type(text, { platform: 'teams', user: GUID, answersInAck: true, replyTo: undefined, ...more })).ack.text;
+  for (const [mark, more] of Object.entries({
+    others: {},
+    private: { user: 'U0' },
+    upstairs: { platform: 'teams', user: GUID, channel: 'C2' },
+    here: { platform: 'teams', user: GUID },
+  }))
+    await type(`note ${mark}`, more);
+  await runtime.call({
+    skill: 'note',
+    input: { text: 'door' },
+    caller: { id: 'boss', roles: ['admin'], door: 'http' },
+  });
+  const idOf = async (mark) => (await until(() => ledger.find(mark))).callId;
+  for (const mark of ['others', 'private', 'upstairs', 'door'])
+    expect(await aloud(`status ${await idOf(mark)}`), mark).toMatch(/names nothing/);
+  await until(async () => (await aloud(`status ${await idOf('here')}`)) === 'noted here');
+  expect(await aloud('status')).toBe(`Your latest calls in this channel:\n${await idOf('here')} note: done`);
 
   outcomes.set('down', () => ({ outcome: 'retry', reason: 'an outage' }));
   await type('help', { name: 'down', route: { maxPosts: 2 } });
@@ -75,11 +104,20 @@ test('the desk keeps to budgets, survives lost notes, and forgets in time', asyn
 
   const server = await startHttpServer(runtime, { host: '127.0.0.1', port: 0 });
   onTestFinished(() => server.close());
-  const { token } = await runtime.access.tokens.create(OPERATOR, { user: 'chat:slack:U1', roles: ['member'] });
+  const token = runtime.access.tokens.create(OPERATOR, { user: 'chat:slack:U1', roles: ['member'] });
+  await expect(token).rejects.toThrow(/own callers/);
   const statusOf = async (path, request) => (await fetch(server.url + path, request)).status;
-  expect(await statusOf('/v1/calls', { headers: { authorization: `Bearer ${token}` } })).toBe(401);
   expect(await statusOf('/chat/slack', { method: 'POST', body: 'x'.repeat(2 ** 20 + 1) })).toBe(413);
-  expect(await statusOf('/chat/teams', { method: 'POST' })).toBe(404);
+  expect(await statusOf('/chat/feishu', { method: 'POST' })).toBe(404);
+});
+
+test('acknowledgements stop waiting once they are a crowd', async () => {
+  const crowd = new Crowd();
+  const acks = Array.from({ length: 16 }, () => new Acknowledgement(performance.now(), DAY_MS, () => 'later'));
+  for (const ack of acks.slice(1)) crowd.join(ack);
+  expect([crowd.burstLeftMs, acks[1].remainingMs > 0]).toEqual([0, true]);
+  crowd.join(acks[0]);
+  expect(await Promise.all(acks.map(({ message }) => message))).toEqual(Array(16).fill('later'));
 });
 
 test('a cut keeps all that fits, and no half of a character', () => {
@@ -103,6 +141,8 @@ test("a reply goes only to the platform's hosts or api_base_url, and follows no 
     'hooks.example.com',
   ];
   expect([...good, ...bad].filter((url) => isPlatformUrl(url, allowed))).toEqual(good);
+  const sockets = ['wss://a.example.com/', 'ws://127.0.0.1:8000/', 'ws://a.example.com/', 'wss://aexample.com/'];
+  expect(sockets.filter((url) => isPlatformSocket(url, ['example.com'], allowed.baseUrl))).toEqual(sockets.slice(0, 2));
 
   const paths = [];
   const { url } = await startMock((request, response) => {
@@ -130,8 +170,18 @@ test.each([
 async function openDesk() {
   const ledger = await startChatLedger();
   onTestFinished(ledger.close);
-  const slack = { ...SLACK, bot_token: 'xoxb-token', approval_channel: 'approvers' };
-  const dir = makeProject(chatProject(ledger), { 'skillyard.yaml': stringify({ roles: ROLES, chat: { slack } }) });
+  const boss = { user: 'boss', roles: ['admin'] };
+  const slack = {
+    ...SLACK,
+    bot_token: 'xoxb-token',
+    approval_channel: 'approvers',
+    quick_ms: 2500,
+    users: { U0: boss },
+  };
+  const teams = { security_token: 'dG9rZW4=', users: { [GUID.toUpperCase()]: boss } };
+  const dir = makeProject(chatProject(ledger), {
+    'skillyard.yaml': stringify({ roles: ROLES, chat: { slack, teams } }),
+  });
   const { runtime, logs } = await openProject(dir, { recovers: true });
   const desk = await runtime.chat.open(runtime);
   const db = new DatabaseSync(databasePath(join(dir, '.skillyard')), { timeout: 10_000 });
@@ -139,19 +189,20 @@ async function openDesk() {
 
   const tried = [];
   const outcomes = new Map();
-  desk.setOutlet('slack', {
+  const outlet = {
     fits: ({ text }) => text.length <= 1000,
     channelAddress: (name) => ({ name }),
     async deliver({ name }, message) {
       tried.push({ name, message });
       return outcomes.get(name)?.(message) ?? { outcome: 'done' };
     },
-  });
+  };
+  for (const platform of ['slack', 'teams']) desk.setOutlet(platform, outlet);
   let count = 0;
-  async function type(text, { name = 'anyone', route, ...more } = {}) {
+  async function type(text, { platform = 'slack', name = 'anyone', route, ...more } = {}) {
     const envelope = { bot: 'app', id: `m${++count}`, user: 'U1', channel: 'C1', answersInAck: false, ...more };
     const replyTo = { address: { name }, ...route };
-    return { ack: await desk.receive('slack', { kind: 'command', text, prefix: '/', replyTo, ...envelope }) };
+    return { ack: await desk.receive(platform, { kind: 'command', text, prefix: '/', replyTo, ...envelope }) };
   }
   const tries = (name) => tried.flatMap((one) => (one.name === name ? one.message : []));
   return { runtime, desk, logs, ledger, type, tries, outcomes, sql: (text) => db.prepare(text).all() };

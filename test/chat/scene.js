@@ -167,6 +167,8 @@ function chatOn(driver) {
       const mark = chat.mark();
       const message = await chat.type(`refund ${mark}`, user);
       const { text } = await chat.answerTo(message, /waits for approval/);
+      // In chat, a repeat would be a second call.
+      expect(text).not.toContain('again');
       return { message, mark, callId: /[\da-f]{32}/.exec(text)[0] };
     },
   };

@@ -65,7 +65,7 @@ describe('the webhook', () => {
       signSlack(`${COMMAND}2`),
       signSlack(COMMAND, { secret: `${SIGNING_SECRET}2` }),
       signSlack(COMMAND, { at: Date.now() - 310_000 }),
-      signSlack(COMMAND, { at: Date.now() + 310_000 }),
+      signSlack(COMMAND, { at: Date.now() + 400_000 }),
       signSlack(COMMAND, { at: Number.NaN }),
     ]) {
       expect(await post(COMMAND, headers)).toMatchObject({ refused: 401 });

@@ -27,7 +27,8 @@ import { CHANNEL, openScene } from './scene.js';
  * @property {(channel: string) => Post[]} [posts] With `buttons`: what was posted to that channel unasked.
  * @property {(message: Message, count: number) => void} [failReplies] With `lateReplies`: the next `count` tries to reply
  *   to it get the platform's passing failure, such as a 429 that asks for a second's wait, or a 500.
- * @property {string[]} violations Each limit that the server broke, such as size, number of posts or a deadline.
+ * @property {string[]} violations Each limit that the server broke, such as size or number of posts. Deadlines are
+ *   left to the benchmark.
  * @property {() => Promise<void>} close
  *
  * @typedef {object} Message Whatever else the driver needs, and:
@@ -43,7 +44,7 @@ import { CHANNEL, openScene } from './scene.js';
 
 /**
  * Declares the suite. Drivers of different platforms that are passed together share one project and its restarts, which
- * is much quicker: `chatSuite('Slack and Teams webhooks', startSlack, startTeams)`.
+ * is much quicker: `chatSuite('The webhooks', startSlack, startTeams)`.
  *
  * @param {string} title
  * @param {...(() => Promise<Driver>)} starters
@@ -128,7 +129,7 @@ export function chatSuite(title, ...starters) {
       scene.ledger.release(mark);
       await chat.answerTo(message, `waited ${mark}`);
       await chat.answerTo(await chat.type(`status ${callId}`, message.sender), `waited ${mark}`);
-      await chat.answerTo(await chat.type(`status ${callId}`), /There is no call/);
+      await chat.answerTo(await chat.type(`status ${callId}`), /There is no call|names nothing/);
     });
 
     check(
@@ -195,8 +196,16 @@ export function chatSuite(title, ...starters) {
     );
 
     test('follows its settings: refuses an unlisted person with no default role, and replies in public', async () => {
+      const earlier = await scene.onEach(async (chat) => {
+        const mark = chat.mark();
+        await chat.answerTo(await chat.type(`note ${mark}`, 'ann'), `noted ${mark}`);
+        return scene.ledger.find(mark).callId;
+      });
       await scene.changeSettings({ default_role: undefined, replies: 'public' });
-      await scene.onEach(async (chat) => {
+      await scene.onEach(async (chat, index) => {
+        // Only in Teams was the earlier answer public too.
+        const shown = chat.driver.platform === 'teams' ? /noted/ : /names nothing/;
+        await chat.answerTo(await chat.type(`status ${earlier[index]}`, 'ann'), shown);
         const mark = chat.mark();
         await chat.answerTo(await chat.type(`note ${mark}`, 'stranger'), /no role here.*stranger/);
         const reply = await chat.answerTo(await chat.type('echo aloud', 'ann'), 'aloud');

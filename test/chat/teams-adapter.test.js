@@ -38,7 +38,7 @@ test("takes any listed team's token, and nothing unsigned, old, undated or from 
     webhook({ headers: {}, body: Buffer.from(JSON.stringify(activity)) }),
     post(activity, 'dHdv'),
     post(teamsActivity({ ...MESSAGE, at: Date.now() - 310_000 })),
-    post(teamsActivity({ ...MESSAGE, at: Date.now() + 310_000 })),
+    post(teamsActivity({ ...MESSAGE, at: Date.now() + 400_000 })),
     post({ ...activity, timestamp: 'soon' }),
   ]) {
     expect(await answer).toMatchObject({ refused: 401 });

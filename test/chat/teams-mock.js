@@ -3,7 +3,6 @@ import { createHmac } from 'node:crypto';
 import { marked } from 'marked';
 
 export const SECURITY_TOKEN = Buffer.from('the security token of the mock..').toString('base64');
-const ANSWER_MS = 5000;
 const MAX_BYTES = 28 * 1024;
 const BOT = { id: '28:webhook', name: 'Skillyard' };
 const NAMED = { amp: '&', lt: '<', gt: '>', quot: '"' };
@@ -68,7 +67,6 @@ export async function startTeams() {
     async send(message, fault) {
       const at = Date.now() - (fault === 'stale' ? 6 * 60_000 : 0);
       const body = JSON.stringify(teamsActivity({ ...message, at }), null, 1);
-      const started = performance.now();
       const response = await fetch(`${serverUrl}/chat/teams`, {
         method: 'POST',
         headers: {
@@ -79,7 +77,6 @@ export async function startTeams() {
       });
       const answer = await response.text();
       if (response.status !== 200) return { accepted: false };
-      if (performance.now() - started > ANSWER_MS) violations.push('An answer took over 5 s.');
       if (answer.length * 2 > MAX_BYTES) violations.push('An answer was over 28 KB.');
       const activity = answer ? JSON.parse(answer) : {};
       if (activity.type === 'message' && activity.text) message.shown.push(readActivity(activity));

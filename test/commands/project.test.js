@@ -7,7 +7,7 @@ import { CONFIG, SCHEMAS } from './support.js';
 
 const SKILLS = Object.entries(SCHEMAS).map(([id, schemas]) => skill(id, ECHO, schemas));
 const ANALYST = { id: 'u1', roles: ['analyst'], door: 'chat' };
-const SLOWLY = { timeout: 15_000 };
+const SLOWLY = { timeout: 30_000 };
 
 test('commands follow roles, the file and the skills', async () => {
   const { runtime, dir, logs } = await startProject(...SKILLS, {

@@ -39,6 +39,14 @@ export function isPlatformUrl(address: string, { hosts, baseUrl }: PlatformHosts
   );
 }
 
+/** No platform promises the names of its socket servers, so any name under its `domains` counts. */
+export function isPlatformSocket(address: string, domains: readonly string[], baseUrl: string | undefined): boolean {
+  if (!/^wss?:/.test(address) || !URL.canParse(address)) return false;
+  const { hostname } = new URL(address);
+  const hosts = domains.some((domain) => hostname.endsWith(`.${domain}`)) ? [hostname] : [];
+  return isPlatformUrl(address.replace(/^ws/, 'http'), { hosts, baseUrl });
+}
+
 /** Posts JSON to an allowed host, follows no redirect and reads a bounded reply. Rejects only with `RequestFailed`. */
 export async function postToPlatform(
   address: string,

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import { type Caller, isChatUserId } from '../../skill/caller.js';
+import type { Caller } from '../../skill/caller.js';
 import { asSkillError, SkillError } from '../../skill/errors.js';
 import { parseBody, readBytes } from './body.js';
 import { challenge } from './challenge.js';
@@ -54,7 +54,6 @@ async function answer(visit: Visit, site: Site): Promise<Reply | void> {
     const token = bearerToken(request);
     const known = runtime.access.authenticate(token, route.door ?? 'http', request.socket.remoteAddress);
     caller = known instanceof Promise ? await known : known;
-    if (isChatUserId(caller.id)) throw keptForChat();
     if (token !== undefined && isListening(route, request)) endWithToken(visit, token);
   }
   const subject = decodeSegment(match.subject);
@@ -88,11 +87,6 @@ function bearerToken({ headers: { authorization } }: IncomingMessage): string | 
   const token = /^bearer +(.+)$/i.exec(authorization)?.[1];
   if (token) return token;
   throw new SkillError('UNAUTHENTICATED', 'The Authorization header must be the word "Bearer", a space and a token.');
-}
-
-/** Whoever took such an id would get that person's calls, files and secrets. */
-function keptForChat(): SkillError {
-  return new SkillError('UNAUTHENTICATED', 'Ids that start with "chat:" are kept for chat users. Use another user.');
 }
 
 function wrongMethod(routes: Route[]): Reply {

@@ -4,6 +4,7 @@ import type { Delivery } from '../adapter.js';
 import { Cached } from '../cached.js';
 import {
   deliveryByStatus,
+  isPlatformSocket,
   isPlatformUrl,
   type PlatformHosts,
   type PlatformReply,
@@ -15,6 +16,7 @@ export const MESSAGE_TOPIC = '/v1.0/im/bot/messages/get';
 
 const API_URL = 'https://api.dingtalk.com';
 const HOSTS = ['api.dingtalk.com', 'oapi.dingtalk.com', 'oapi.dingtalk.io'];
+const SOCKET_DOMAINS = ['dingtalk.com', 'dingtalk.io'];
 const API_TOO_FAST = /too\.?fast|too\.many|QpsLimit/i;
 const SESSION_TOO_FAST = new Set<unknown>([130101, 410100]);
 const SESSION_BUSY = -1;
@@ -83,8 +85,7 @@ export class DingtalkApi {
       throw new Error(`DingTalk opened no stream (${codeOf(reply)}): check client_id and client_secret.`);
     }
     const address = new URL(endpoint);
-    const isOwn = /^wss:\/\/[^/]+\.dingtalk\.(com|io)$/.test(address.origin);
-    if (!isOwn && !isPlatformUrl(endpoint.replace(/^ws/, 'http'), this.#allowed)) {
+    if (!isPlatformSocket(endpoint, SOCKET_DOMAINS, this.#settings.api_base_url)) {
       throw new Error("The stream's address is on neither DingTalk's own hosts nor api_base_url.");
     }
     address.searchParams.set('ticket', ticket);

@@ -1,10 +1,15 @@
 import { importOptional } from '../../../optional-package.js';
-import type { JsonObject } from '../../../skill/json.js';
+import { isObject, type JsonObject } from '../../../skill/json.js';
 import type { FeishuSettings } from '../../../skill/settings/chat/feishu.js';
 import type { AdapterHost } from '../adapter.js';
-import { postToPlatform } from '../platform-request.js';
+import { isPlatformSocket, postToPlatform } from '../platform-request.js';
 import { baseUrlOf } from './api.js';
 import type { EventHandler } from './events.js';
+
+interface SdkRequest {
+  url: string;
+  data: object;
+}
 
 interface Sdk {
   WSClient: new (
@@ -15,6 +20,7 @@ interface Sdk {
   };
 }
 
+const SOCKET_DOMAINS = ['feishu.cn', 'larksuite.com'];
 const HANDSHAKE_MS = 10_000;
 const PONG_SECONDS = 30;
 
@@ -49,10 +55,8 @@ export async function holdConnection(
       domain: baseUrl,
       // The SDK's own client would follow a redirect, with the secret.
       httpInstance: {
-        request: async ({ url, data }: { url: string; data: object }): Promise<JsonObject> => {
-          const reply = await postToPlatform(url, { hosts: [], baseUrl }, { json: data }).catch(end);
-          return { code: reply?.status ?? null, data: {}, ...reply?.json };
-        },
+        request: async (request: SdkRequest): Promise<JsonObject> =>
+          (await askForAddress(request, baseUrl).catch(end)) ?? { code: null, data: {} },
       },
       logger: { error: warn, warn, info() {} },
       handshakeTimeoutMs: HANDSHAKE_MS,
@@ -65,4 +69,14 @@ export async function holdConnection(
     signal.addEventListener('abort', onAbort);
     client.start({ eventDispatcher: { invoke: handle } }).catch(end);
   });
+}
+
+/** The SDK would connect to whatever address it is given. */
+async function askForAddress({ url, data }: SdkRequest, baseUrl: string): Promise<JsonObject> {
+  const { status, json } = await postToPlatform(url, { hosts: [], baseUrl }, { json: data });
+  const address = isObject(json.data) ? json.data.URL : undefined;
+  if (address && !(typeof address === 'string' && isPlatformSocket(address, SOCKET_DOMAINS, baseUrl))) {
+    throw new Error("The connection's address is on neither Feishu's own hosts nor api_base_url.");
+  }
+  return { code: status, data: {}, ...json };
 }

@@ -1,20 +1,16 @@
 import type { SlackSettings } from '../../../skill/settings/chat/slack.js';
-import { isPlatformUrl, postToPlatform, type PlatformHosts, type PlatformReply } from '../platform-request.js';
+import { isPlatformSocket, postToPlatform, type PlatformHosts, type PlatformReply } from '../platform-request.js';
 
 const API = 'https://slack.com/api';
 const HOSTS = ['slack.com', 'hooks.slack.com', 'hooks.slack-gov.com'];
-/** Slack does not promise the names of its socket servers. */
-const SOCKET_HOST = /\.slack(?:-gov)?\.com$/;
+const SOCKET_DOMAINS = ['slack.com', 'slack-gov.com'];
 
 export function slackHosts(settings: SlackSettings): PlatformHosts {
   return { hosts: HOSTS, baseUrl: settings.api_base_url };
 }
 
 export function isSocketUrl(address: string, settings: SlackSettings): boolean {
-  if (!/^wss?:/.test(address) || !URL.canParse(address)) return false;
-  const { hostname } = new URL(address);
-  const hosts = SOCKET_HOST.test(hostname) ? [hostname] : [];
-  return isPlatformUrl(address.replace(/^ws/, 'http'), { hosts, baseUrl: settings.api_base_url });
+  return isPlatformSocket(address, SOCKET_DOMAINS, settings.api_base_url);
 }
 
 export function callApi(settings: SlackSettings, method: string, token: string, json: object): Promise<PlatformReply> {

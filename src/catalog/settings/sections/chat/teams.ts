@@ -5,7 +5,12 @@ import { sharedChatKeys } from './shared.js';
 const { users, default_role, ask } = sharedChatKeys;
 
 export const teamsSchema = z.strictObject({
-  users,
+  // Teams sends an object id in lower case, and tools print it in either.
+  users: users.overwrite((people) =>
+    Object.fromEntries(
+      Object.entries(people).map(([id, person]) => [z.guid().safeParse(id).success ? id.toLowerCase() : id, person]),
+    ),
+  ),
   default_role,
   ask,
   // Teams waits 5 s, and takes no reply after that.

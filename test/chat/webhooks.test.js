@@ -6,9 +6,11 @@ import { until } from '../support/until.js';
 import { startDingtalkWebhook } from './dingtalk-driver.js';
 import { APP, signed, startDingTalk } from './dingtalk-mock.js';
 import { startFeishuWebhook } from './feishu-driver.js';
+import { startSlack } from './slack-mock.js';
 import { chatSuite } from './suite.js';
+import { startTeams } from './teams-mock.js';
 
-chatSuite('Feishu and DingTalk webhooks', startFeishuWebhook, startDingtalkWebhook);
+chatSuite('The webhooks', startSlack, startTeams, startFeishuWebhook, startDingtalkWebhook);
 
 test("a copied DingTalk signature vouches for no other body, even after a restart or a picture's", async () => {
   const mock = await startDingTalk();
