@@ -91,8 +91,8 @@ export class ChatDesk {
         return;
       }
       const ack = new Acknowledgement(receivedAt, settings.quick_ms, meanwhile);
-      if (canFollow) this.#crowd.join(ack);
       reply = ack.message;
+      if (canFollow && (await this.#provesBurst(ack))) return;
       return this.#advance(entry, outlet, ack);
     });
     if (isNew) return reply;
@@ -134,6 +134,13 @@ export class ChatDesk {
     );
     claims.hold(id, work);
     return adding.finally(() => this.#adding.delete(id));
+  }
+
+  /** Messages that are still being stored may be the rest of a burst, and work begun now would hold them up. */
+  async #provesBurst(ack: Acknowledgement): Promise<boolean> {
+    this.#crowd.join(ack);
+    while (this.#adding.size > 0 && ack.remainingMs > 0) await Promise.allSettled(this.#adding.values());
+    return this.#crowd.burstLeftMs > 0;
   }
 
   /** In a burst, acknowledgements come first, and the work starts after it. */
