@@ -1,7 +1,7 @@
 // Slack as its documentation describes it: the sender of commands and clicks, reply URLs, the Web API and Socket Mode.
 import { createHmac, randomUUID } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
-import { createServer } from 'node:http';
+import { createServer, request as httpRequest } from 'node:http';
 import { text as readText } from 'node:stream/consumers';
 import { WebSocketServer } from 'ws';
 import { readMessage } from './slack-reader.js';
@@ -121,13 +121,15 @@ class SlackMock {
     // Not as URLSearchParams would write it, so that a signature over a rewritten body fails.
     const body = fields.map(([key, value]) => `${key}=${encodeURIComponent(value)}`).join('&');
     const signing = { forged: { secret: 'another-secret' }, stale: { at: Date.now() - 6 * 60_000 } }[fault];
-    const response = await fetch(`${this.#serverUrl}/chat/slack`, {
+    // Lighter than fetch: the benchmark counts this side's time too, and shares its cores with it.
+    const request = httpRequest(`${this.#serverUrl}/chat/slack`, {
       method: 'POST',
       headers: { 'content-type': 'application/x-www-form-urlencoded', ...signSlack(body, signing) },
-      body,
+      agent: false,
     });
-    const text = await response.text();
-    return { accepted: response.status === 200, body: text && JSON.parse(text) };
+    const [response] = await once(request.end(body), 'response');
+    const text = await readText(response);
+    return { accepted: response.statusCode === 200, body: text && JSON.parse(text) };
   }
 
   async #overSocket(message) {
