@@ -11,8 +11,8 @@ const GAUGES = [
   { key: 'entries', title: 'disk entries', slack: 50, digits: 0 },
 ];
 
-export const RULE = `The first third warms up. A figure has levelled off if its median over the last third is no more than the allowed
-growth above its median over the middle third. Live memory is data, not compiled code, after a collection. The database is also
+export const RULE = `The first third warms up. A figure has levelled off if its lower quartile over the last third is no more than the allowed
+growth above its lower quartile over the middle third. Live memory is data, not compiled code, after a collection. The database is also
 allowed 1 KiB for each new key, async call and unknown outcome, since those are kept for days under any settings.`;
 
 export const HEADER = line('minute', ({ title }) => title);
@@ -24,8 +24,8 @@ export function rowOf(label, figures) {
 /** Gives the closing lines of the table, and the figures that still grow. */
 export function judge(samples) {
   const third = Math.floor(samples.length / 3);
-  const middle = medians(samples.slice(-2 * third, -third));
-  const last = medians(samples.slice(-third));
+  const middle = quartiles(samples.slice(-2 * third, -third));
+  const last = quartiles(samples.slice(-third));
   const byGauge = (figure) => Object.fromEntries(GAUGES.map((gauge) => [gauge.key, figure(gauge)]));
   const growth = byGauge(({ key }) => last[key] - middle[key]);
   const allowed = byGauge(({ slack, forKept = 0 }) => slack + forKept * (last.kept - middle.kept));
@@ -35,9 +35,10 @@ export function judge(samples) {
   };
 }
 
-function medians(samples) {
-  const median = (key) => samples.map((each) => each[key]).sort((a, b) => a - b)[samples.length >> 1];
-  return Object.fromEntries(Object.keys(samples[0]).map((key) => [key, median(key)]));
+/** A leak raises the floor, while passing work only raises the peaks. */
+function quartiles(samples) {
+  const quartile = (key) => samples.map((each) => each[key]).sort((a, b) => a - b)[samples.length >> 2];
+  return Object.fromEntries(Object.keys(samples[0]).map((key) => [key, quartile(key)]));
 }
 
 function line(label, cell) {
