@@ -39,9 +39,10 @@ export default async function mcpHttp(bench) {
       value: rate,
       unit: '/s',
       peer: { name: fastest.name, value: fastest.rate },
-      atLeast: targeted ? 3 : undefined,
+      atLeast: targeted ? 4 : 3,
     });
-    bench.report({ what: `P99, ${name}`, value: p99, unit: 'µs', peer: { name: fastest.name, value: fastest.p99 } });
+    const peerP99 = { name: fastest.name, value: fastest.p99 };
+    bench.report({ what: `P99, ${name}`, value: p99, unit: 'µs', peer: peerP99, atMost: targeted ? 1 : undefined });
   }
   for (const { name, rate } of peers.slice(1)) bench.report({ what: `slower peer: ${name}`, value: rate, unit: '/s' });
 }

@@ -29,7 +29,7 @@ export default async function mcpStdio(bench) {
     );
   const crowded = await at(CALLERS);
   const alone = await at(1);
-  report(bench, alone, { what: 'median', figure: 'median', unit: 'µs', target: { atMost: 1.5 } });
+  report(bench, alone, { what: 'median', figure: 'median', unit: 'µs', target: { atMost: 1.3 } });
   report(bench, alone, { what: 'P99', figure: 'p99', unit: 'µs' });
   report(bench, crowded, { what: `calls at ${CALLERS} callers`, figure: 'rate', unit: '/s', target: { atLeast: 1 } });
 }

@@ -1,7 +1,8 @@
 import { connect } from 'node:net';
 import { within } from './measure.js';
 
-const SILENCE_MS = 60_000;
+/** All connections read into this, and take their text out at once. */
+const READ_BUFFER = Buffer.allocUnsafeSlow(64 * 1024);
 
 /** Waits for a server to print where it listens. */
 export function listeningUrl({ child, ended }) {
@@ -28,16 +29,15 @@ export function connectHttp(url, commonHeaders = {}) {
   let waiting;
 
   const open = () => {
-    const opened = connect({ host: hostname, port, noDelay: true, timeout: SILENCE_MS }).setEncoding('latin1');
     let received = '';
-    opened.on('data', (text) => {
-      const reply = readReply((received += text));
+    const callback = (length) => {
+      const reply = readReply((received += READ_BUFFER.toString('latin1', 0, length)));
       if (!reply) return;
       received = '';
       waiting.resolve(reply);
-    });
+    };
+    const opened = connect({ host: hostname, port, noDelay: true, onread: { buffer: READ_BUFFER, callback } });
     const fail = (error) => opened === socket && waiting.reject(error);
-    opened.on('timeout', () => opened.destroy(new Error(`${url} was silent for ${SILENCE_MS} ms`)));
     opened.on('error', fail).on('close', () => fail(new Error(`${url} closed the connection`)));
     return opened;
   };

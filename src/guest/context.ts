@@ -11,6 +11,24 @@ import { SecretReads } from './secret-reads.js';
 const FREE_PROGRESS_REPORTS = 100;
 const PROGRESS_EVERY_MS = 50;
 
+const MAKERS = Symbol('makers');
+type LazyName = 'secrets' | 'files' | 'signal';
+interface Lazy {
+  [MAKERS]: { [Name in LazyName]: () => SkillContext[Name] };
+}
+
+/** All contexts share these: getters in the literal would make each a slow dictionary, and a spread skips a prototype's. */
+const LAZY_GETTERS = (['secrets', 'files', 'signal'] as const).map((name) => ({
+  name,
+  getter: {
+    enumerable: true,
+    configurable: true,
+    get(this: Lazy): SkillContext[LazyName] {
+      return this[MAKERS][name]();
+    },
+  },
+}));
+
 /** One running call. Its signal is made when it is first read, since that costs as much as the rest of a call. */
 export class RunningCall {
   readonly id: number;
@@ -69,7 +87,7 @@ export function createInitContext({ link, params, print }: Surroundings, { secre
 export function createContext(surroundings: Surroundings, call: RunningCall, facts: CallFacts): SkillContext {
   const { link, params, print } = surroundings;
   let invoke: SkillContext['invoke'] | undefined;
-  return {
+  const context: Omit<SkillContext, LazyName> & Lazy = {
     logger: createLogger(print),
     cache: createCache(link, call.id),
     config: params.config,
@@ -86,16 +104,14 @@ export function createContext(surroundings: Surroundings, call: RunningCall, fac
       await link.request('emit', { call: call.id, event, data: encodeValue(data, 'data') ?? 'null' });
     },
     token: (audience) => link.request('token', { call: call.id, audience }),
-    get secrets() {
-      return (call.reads ??= new SecretReads(params.secrets, params.secrets)).secrets;
-    },
-    get files() {
-      return (call.files ??= new CallFiles(link, call.id, surroundings.nextRef)).api;
-    },
-    get signal() {
-      return call.signal;
+    [MAKERS]: {
+      secrets: () => (call.reads ??= new SecretReads(params.secrets, params.secrets)).secrets,
+      files: () => (call.files ??= new CallFiles(link, call.id, surroundings.nextRef)).api,
+      signal: () => call.signal,
     },
   };
+  for (const { name, getter } of LAZY_GETTERS) Object.defineProperty(context, name, getter);
+  return context as SkillContext & Lazy;
 }
 
 function createCache(link: HostLink, call: number | undefined): SkillContext['cache'] {

@@ -7,6 +7,7 @@ import { callTool } from './call-tool.js';
 import { HttpReply } from './http-reply.js';
 import type { HttpSdk } from './http-sdk.js';
 import { HttpSessions, SESSION_HEADER } from './http-sessions.js';
+import { KeepAlive } from './keep-alive.js';
 import { OpenRequests } from './open-requests.js';
 import { mirroredSchema } from './param-headers.js';
 import { cancelledId, type PlainRequest, readPlainRequest, requestIdOf } from './plain-request.js';
@@ -24,6 +25,7 @@ const BARE_NAME = /^[\w.@^~-]+$/;
 export class McpEndpoint {
   readonly #runtime: Runtime;
   readonly #open = new OpenRequests();
+  readonly #keepAlive = new KeepAlive();
   readonly #sessions = new HttpSessions();
   readonly #streams = new Set<HttpReply>();
   readonly #unsubscribe: () => void;
@@ -60,7 +62,7 @@ export class McpEndpoint {
 
   async #call(exchange: McpExchange, { id, params, era }: PlainRequest): Promise<void> {
     const { scope, response, cancellation } = exchange;
-    const reply = new HttpReply(response);
+    const reply = new HttpReply(response, this.#keepAlive);
     const key = keyOf(exchange, id);
     if (key) this.#open.add(key, cancellation);
     try {
@@ -80,7 +82,7 @@ export class McpEndpoint {
     if (this.#streams.size >= MAX_STREAMS) {
       throw new SkillError('OVERLOADED', `${MAX_STREAMS} MCP clients are listening already. Try again later.`);
     }
-    const stream = new HttpReply(response);
+    const stream = new HttpReply(response, this.#keepAlive);
     this.#streams.add(stream);
     cancellation.on(() => {
       this.#streams.delete(stream);
@@ -105,7 +107,7 @@ export class McpEndpoint {
       this.#sdk ??= import('./http-sdk.js').then(({ HttpSdk }) => new HttpSdk(this.#runtime.log));
       const sdk = await this.#sdk;
       if (isObject(message) && message.method === 'subscriptions/listen') this.#refuseIfClosed();
-      if (cancellation.reason) return new HttpReply(response).end();
+      if (cancellation.reason) return new HttpReply(response, this.#keepAlive).end();
       await sdk.serve(
         exchange,
         this.#sessions.linkFor(exchange),

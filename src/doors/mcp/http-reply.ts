@@ -1,16 +1,17 @@
 import type { ServerResponse } from 'node:http';
-
-/** Under the idle timeout of common proxies. */
-const KEEP_ALIVE_MS = 15_000;
+import type { KeepAlive, KeptAlive } from './keep-alive.js';
 
 /** One HTTP response: plain JSON when the answer comes alone and soon, and otherwise a stream of events. */
-export class HttpReply {
+export class HttpReply implements KeptAlive {
+  place = -1;
+  ticks = 0;
   readonly #response: ServerResponse;
-  readonly #keepAlive: NodeJS.Timeout;
+  readonly #keepAlive: KeepAlive;
 
-  constructor(response: ServerResponse) {
+  constructor(response: ServerResponse, keepAlive: KeepAlive) {
     this.#response = response;
-    this.#keepAlive = setInterval(() => this.comment('keepalive'), KEEP_ALIVE_MS);
+    this.#keepAlive = keepAlive;
+    keepAlive.add(this);
   }
 
   comment(text: string): void {
@@ -22,7 +23,7 @@ export class HttpReply {
   }
 
   end(answer?: object): void {
-    clearInterval(this.#keepAlive);
+    this.#keepAlive.delete(this);
     const response = this.#response;
     if (response.writableEnded || response.destroyed) return;
     if (answer && !response.headersSent) {
