@@ -1,4 +1,4 @@
-import { readFileSync, readdirSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { stringify } from 'yaml';
@@ -228,6 +228,7 @@ test('the command reports each skill, names the lines of mistakes, and leaves th
     'skills/typos/skill.yaml':
       'id: typos\ndescription: Typos\nexamples:\n  - input: {}\n    error: TIMEOUTS\n    http: [{ url: /users }]\n    dependencies: [{ skill: other, output: 1 }]\n',
   });
+  rmSync(join(dir, '.skillyard'), { recursive: true, force: true });
   const junit = join(makeProject(), 'reports/junit.xml');
   const [one, all] = await Promise.all([
     runCli(dir, ['test', 'size', '--strict']),

@@ -42,7 +42,7 @@ test('a full disk stops effects until there is room again', async ({ skip }) => 
   const ledger = await startLedger();
   const dir = makeProject(ledger.skill('pay', { limits: { max_concurrent: 1 } }));
   const state = join(dir, '.skillyard');
-  mkdirSync(state);
+  mkdirSync(state, { recursive: true });
   const mounted = spawnSync('mount', ['-t', 'tmpfs', '-o', 'size=8m,mode=700', 'tmpfs', state]);
   skip(mounted.status !== 0, 'needs the right to mount a small disk');
   onTestFinished(() => void spawnSync('umount', ['--lazy', state]));
