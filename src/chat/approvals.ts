@@ -1,6 +1,7 @@
 import { findCall } from '../observe/call-queries.js';
 import type { CallRecord } from '../skill/call-record.js';
 import type { Caller } from '../skill/caller.js';
+import { showInput } from '../skill/show-input.js';
 import { fitsWhole } from './cut.js';
 import type { ButtonClick, ChatMessage, Outlet } from './message.js';
 import type { ChatParts } from './parts.js';
@@ -19,7 +20,7 @@ export async function approvalRequest(
   const pending = callId && (await orRefusal(() => services.approvals.get(caller, callId)));
   if (typeof pending !== 'object') return undefined;
   const head = `${pending.caller} asks to run ${pending.skill} ${pending.version}, as call ${pending.call_id}.`;
-  const text = `${head}\nInput:\n${revealHidden(JSON.stringify(pending.input, null, 2))}`;
+  const text = `${head}\nInput:\n${showInput(pending.input)}`;
   const message = { text, private: false, approval: { callId: pending.call_id } };
   if (fitsWhole(message, outlet)) return message;
   // Nobody should approve what they have seen only a part of.
@@ -41,14 +42,4 @@ export async function decide(
   const outcome =
     record.status !== 'done' ? 'is under way' : record.ok ? 'succeeded' : `failed with ${record.error_code}`;
   return { text: `${caller.id} approved ${call}. It ${outcome}.`, private: false };
-}
-
-/** Characters that do not show, or that reorder others, could make one input look like another. */
-function revealHidden(json: string): string {
-  return json.replace(/(?!\n)[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu, (hidden) =>
-    hidden
-      .split('')
-      .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
-      .join(''),
-  );
 }

@@ -2,8 +2,13 @@ import type { Invocation } from './invocation.js';
 import { UsageError } from './usage.js';
 
 /** Whether a person is there to answer. */
+export function atTerminal(): boolean {
+  return process.stdin.isTTY && process.stderr.isTTY;
+}
+
+/** For a question that flags can answer instead, as they must under --json. */
 export function canAsk({ command }: Invocation): boolean {
-  return process.stdin.isTTY && process.stderr.isTTY && !command.optsWithGlobals().json;
+  return atTerminal() && !command.optsWithGlobals().json;
 }
 
 /** Ctrl-C and Ctrl-D end the command, since they are no answer. */

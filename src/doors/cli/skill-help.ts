@@ -1,6 +1,6 @@
 import { type Field, fieldsOf } from '../../skill/commands/fields.js';
 import type { SkillDetail } from '../../skill/listing.js';
-import { table } from './layout.js';
+import { shellWord, table } from './layout.js';
 
 /** The help of `run ID`, made from the skill's schema. `builtIn` names the flags that `run` keeps for itself. */
 export function skillHelp(ref: string, skill: SkillDetail, builtIn: readonly string[]): string {
@@ -13,8 +13,9 @@ export function skillHelp(ref: string, skill: SkillDetail, builtIn: readonly str
   const sections = [
     `Usage: skillyard run ${ref} [--FIELD VALUE]... [options]`,
     skill.description.trim(),
+    skill.approval_required && 'Each call waits until a person approves it.',
     rows.length > 0 ? `Fields:\n${table(rows, Infinity)}` : 'Its schema declares no fields.',
-    example && `Example:\n  skillyard run ${ref} --input ${shellQuote(JSON.stringify(example.input))}`,
+    example && `Example:\n  skillyard run ${ref} --input ${shellWord(JSON.stringify(example.input))}`,
     'For the options, see "skillyard run --help".',
   ];
   return sections.filter(Boolean).join('\n\n');
@@ -34,8 +35,4 @@ function explain(field: Field): string {
     field.default !== undefined && `default: ${JSON.stringify(field.default)}`,
   ].filter(Boolean);
   return `${field.description ?? ''}${facts.length > 0 ? ` (${facts.join('; ')})` : ''}`;
-}
-
-function shellQuote(text: string): string {
-  return `'${text.replaceAll("'", String.raw`'\''`)}'`;
 }

@@ -6,7 +6,7 @@ import { type ErrorCode, SkillError } from '../../skill/errors.js';
 import { isObject } from '../../skill/json.js';
 import type { CallResult, Failure } from '../../skill/result.js';
 import type { Client } from './client.js';
-import { showInput } from '../show-input.js';
+import { showInput } from '../../skill/show-input.js';
 import type { Scope } from './scope.js';
 
 /** Nobody checks a longer input in a dialog, and part of an input is not what would run. */

@@ -3,7 +3,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { AuditEntry, AuditQuery } from '../../../access/audit-rows.js';
 import type { TokenRecord } from '../../../access/tokens.js';
 import { action, type Invocation } from '../invocation.js';
-import { table } from '../layout.js';
+import { printList } from '../print-list.js';
 import { listOption, numberOption } from '../usage.js';
 
 interface CreateOptions {
@@ -64,8 +64,7 @@ async function list(invocation: Invocation): Promise<void> {
   const { caller, terminal } = invocation;
   const tokens = await invocation.withRuntime(({ access }) => access.tokens.list(caller));
   const header = ['ID', 'USER', 'ROLES', 'STATUS', 'EXPIRES', 'LABEL'];
-  terminal.result(tokens, () => (tokens.length > 0 ? table([header, ...tokens.map(tokenRow)]) : ''));
-  if (tokens.length === 0) terminal.note('There are no tokens.');
+  printList(terminal, tokens, { header, row: tokenRow, none: 'There are no tokens.' });
 }
 
 async function revoke(invocation: Invocation, id: string): Promise<void> {
@@ -79,9 +78,13 @@ async function audit(invocation: Invocation, query: AuditQuery): Promise<void> {
   const { caller, terminal } = invocation;
   const { items, next_cursor } = await invocation.withRuntime(({ access }) => access.audit.list(caller, query));
   const header = ['AT', 'ACTOR', 'DOOR', 'ACTION', 'SUBJECT', 'TIMES', 'DETAIL'];
-  terminal.result(items, () => (items.length > 0 ? table([header, ...items.map(auditRow)], Infinity) : ''));
-  if (items.length === 0) terminal.note('No entries found.');
-  if (next_cursor) terminal.note(`There are more. Add: --cursor ${next_cursor}`);
+  printList(terminal, items, {
+    header,
+    row: auditRow,
+    none: 'No entries found.',
+    whole: true,
+    nextCursor: next_cursor,
+  });
 }
 
 function tokenRow({ id, user, roles, status, expires_at, label }: TokenRecord): string[] {

@@ -3,8 +3,10 @@ import type { AskEvent, AskResult, PlannedCall } from '../../../agent/ask/outcom
 import { TOOL_FORMATS, type ToolFormat } from '../../../agent/formats.js';
 import { localModel } from '../../../skill/caller.js';
 import { Cancellation } from '../../../skill/cancellation.js';
+import { showInput } from '../../../skill/show-input.js';
 import { action, type Invocation } from '../invocation.js';
 import { printable } from '../printable.js';
+import { agrees, atTerminal } from '../questions.js';
 import { stopRequested } from '../signals.js';
 import type { Terminal } from '../terminal.js';
 import { listOption, numberOption } from '../usage.js';
@@ -85,16 +87,10 @@ async function ask(invocation: Invocation, words: string[], flags: AskFlags): Pr
 
 /** Undefined when there is no person to ask. */
 async function askPerson({ skill, input }: PlannedCall, stopped: Promise<void>): Promise<boolean | undefined> {
-  if (!process.stdin.isTTY || !process.stderr.isTTY) return undefined;
-  const { createInterface } = await import('node:readline');
-  process.stderr.write(printable(`${skill} may have side effects. Its input:\n${JSON.stringify(input, null, 2)}\n`));
-  const prompt = createInterface({ input: process.stdin, output: process.stderr });
-  const answer = await new Promise<string>((resolve) => {
-    void stopped.then(() => resolve(''));
-    prompt.once('close', () => resolve('')).question('Run it? [y/N] ', resolve);
-  });
-  prompt.close();
-  return /^y(es)?$/i.test(answer.trim());
+  if (!atTerminal()) return undefined;
+  process.stderr.write(printable(`${skill} may have side effects. Its input:\n${showInput(input)}\n`));
+  // Whoever breaks off the question declines, and is still told what has run.
+  return Promise.race([agrees('Run it?').catch(() => false), stopped.then(() => false)]);
 }
 
 function report(terminal: Terminal, event: AskEvent): void {

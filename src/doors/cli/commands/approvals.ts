@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import type { PendingApproval } from '../../../skill/call-record.js';
-import { showInput } from '../../show-input.js';
+import { showInput } from '../../../skill/show-input.js';
 import { action, type Invocation } from '../invocation.js';
-import { table } from '../layout.js';
+import { printList } from '../print-list.js';
 import { printable } from '../printable.js';
-import { askLine } from '../questions.js';
+import { agrees, atTerminal } from '../questions.js';
 import { UsageError } from '../usage.js';
 
 export function addApprovals(program: Command): void {
@@ -25,22 +25,22 @@ export function addApprovals(program: Command): void {
 async function list(invocation: Invocation): Promise<void> {
   const { terminal, caller } = invocation;
   const pending = await invocation.withRuntime(({ approvals }) => approvals.list(caller));
-  const rows = pending.map((call) => [
-    call.call_id,
-    `${call.skill}@${call.version}`,
-    call.caller,
-    call.expires_at,
-    JSON.stringify(call.input),
-  ]);
-  terminal.result(pending, () =>
-    rows.length > 0 ? table([['CALL', 'SKILL', 'CALLER', 'EXPIRES', 'INPUT'], ...rows]) : '',
-  );
-  if (pending.length === 0) terminal.note('No call waits for approval.');
+  printList(terminal, pending, {
+    header: ['CALL', 'SKILL', 'CALLER', 'EXPIRES', 'INPUT'],
+    row: (call) => [
+      call.call_id,
+      `${call.skill}@${call.version}`,
+      call.caller,
+      call.expires_at,
+      JSON.stringify(call.input),
+    ],
+    none: 'No call waits for approval.',
+  });
 }
 
 async function approve(invocation: Invocation, callId: string): Promise<void> {
   const { terminal, caller } = invocation;
-  if (!process.stdin.isTTY || !process.stderr.isTTY) {
+  if (!atTerminal()) {
     throw new UsageError(
       'Approving needs a person at a terminal. A program can use POST /v1/calls/{call_id}/approve with a token of its own.',
     );
@@ -67,9 +67,9 @@ async function reject(invocation: Invocation, callId: string, { reason }: { reas
   invocation.terminal.result(record, () => 'Rejected.');
 }
 
-async function confirm({ caller, skill, version, description, input }: PendingApproval): Promise<boolean> {
+function confirm({ caller, skill, version, description, input }: PendingApproval): Promise<boolean> {
   process.stderr.write(
     printable(`${caller} asks to call ${skill}@${version}: ${description}\n\n${showInput(input)}\n\n`),
   );
-  return /^y(es)?$/i.test(await askLine('Approve and run it? [y/N] '));
+  return agrees('Approve and run it?');
 }

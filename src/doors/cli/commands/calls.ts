@@ -2,7 +2,8 @@ import { type Command, Option } from 'commander';
 import type { CallQuery, CallRecord, Settlement } from '../../../skill/call-record.js';
 import { action, type Invocation } from '../invocation.js';
 import { readJsonOption } from '../json-option.js';
-import { outline, table } from '../layout.js';
+import { outline } from '../layout.js';
+import { printList } from '../print-list.js';
 import { numberOption, UsageError } from '../usage.js';
 
 interface SettleOptions {
@@ -41,9 +42,7 @@ async function list(invocation: Invocation, { skill, caller, status, code, limit
     runtime.calls.list(invocation.caller, query),
   );
   const header = ['CALL', 'STARTED', 'SKILL', 'CALLER', 'DOOR', 'MS', 'OUTCOME'];
-  terminal.result(items, () => (items.length > 0 ? table([header, ...items.map(row)], Infinity) : ''));
-  if (items.length === 0) terminal.note('No calls found.');
-  if (next_cursor) terminal.note(`There are more. Add: --cursor ${next_cursor}`);
+  printList(terminal, items, { header, row, none: 'No calls found.', whole: true, nextCursor: next_cursor });
 }
 
 function show(invocation: Invocation, callId: string): Promise<void> {

@@ -4,7 +4,8 @@ import type { Command } from 'commander';
 import type { Draft, DraftShelf } from '../../../authoring/drafts/draft-shelf.js';
 import { SkillError } from '../../../skill/errors.js';
 import { action, type Invocation } from '../invocation.js';
-import { counted, table } from '../layout.js';
+import { counted } from '../layout.js';
+import { printList } from '../print-list.js';
 import { agrees, canAsk } from '../questions.js';
 import { numberOption, UsageError } from '../usage.js';
 
@@ -73,16 +74,11 @@ async function generate(
 async function list(invocation: Invocation): Promise<void> {
   const shelf = await shelfOf(invocation);
   const records = shelf.ids().map((id) => shelf.record(id));
-  const rows = records.map(({ id, faults, created_at, request }) => [
-    id,
-    faults.length > 0 ? 'failed' : 'passed',
-    created_at,
-    request,
-  ]);
-  invocation.terminal.result(records, () =>
-    rows.length > 0 ? table([['ID', 'TESTS', 'CREATED', 'REQUEST'], ...rows]) : '',
-  );
-  if (rows.length === 0) invocation.terminal.note('There are no drafts.');
+  printList(invocation.terminal, records, {
+    header: ['ID', 'TESTS', 'CREATED', 'REQUEST'],
+    row: ({ id, faults, created_at, request }) => [id, faults.length > 0 ? 'failed' : 'passed', created_at, request],
+    none: 'There are no drafts.',
+  });
 }
 
 async function show(invocation: Invocation, id: string): Promise<void> {

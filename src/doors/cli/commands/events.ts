@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { action, type Invocation } from '../invocation.js';
-import { table } from '../layout.js';
+import { printList } from '../print-list.js';
 
 export function addEvents(program: Command): void {
   const events = program.command('events').description('list, retry or discard events that could not be delivered');
@@ -16,10 +16,12 @@ export function addEvents(program: Command): void {
 async function list(invocation: Invocation, { cursor }: { cursor?: string }): Promise<void> {
   const { terminal, caller } = invocation;
   const { items, next_cursor } = await invocation.withRuntime(({ deadLetters }) => deadLetters.list(caller, cursor));
-  const rows = items.map((item) => [item.id, item.source, item.skill, `${item.error_code}: ${item.error_message}`]);
-  terminal.result(items, () => (rows.length > 0 ? table([['ID', 'SOURCE', 'SKILL', 'ERROR'], ...rows]) : ''));
-  if (items.length === 0) terminal.note('There are no dead letters.');
-  if (next_cursor) terminal.note(`There are more. Add: --cursor ${next_cursor}`);
+  printList(terminal, items, {
+    header: ['ID', 'SOURCE', 'SKILL', 'ERROR'],
+    row: (item) => [item.id, item.source, item.skill, `${item.error_code}: ${item.error_message}`],
+    none: 'There are no dead letters.',
+    nextCursor: next_cursor,
+  });
 }
 
 async function retry(invocation: Invocation, id: string): Promise<void> {

@@ -6,7 +6,7 @@ import type { Runtime } from '../../../runtime.js';
 import type { Caller } from '../../../skill/caller.js';
 import { messageOf } from '../../../skill/errors.js';
 import { action, type Invocation } from '../invocation.js';
-import { table } from '../layout.js';
+import { printList } from '../print-list.js';
 import { UsageError } from '../usage.js';
 
 export function addFiles(program: Command): void {
@@ -35,17 +35,12 @@ export function addFiles(program: Command): void {
 async function list(invocation: Invocation, { user }: { user?: string }): Promise<void> {
   const { terminal } = invocation;
   const items = await invocation.withRuntime(({ files }) => files.list(actingFor(invocation, user)));
-  const rows = items.map(({ ref, size, type, expires_at, name }) => [
-    ref,
-    String(size),
-    type,
-    expires_at.replace(/\.\d+/, ''),
-    name,
-  ]);
-  terminal.result(items, () =>
-    rows.length > 0 ? table([['REF', 'BYTES', 'TYPE', 'EXPIRES', 'NAME'], ...rows], Infinity) : '',
-  );
-  if (rows.length === 0) terminal.note('No files found.');
+  printList(terminal, items, {
+    header: ['REF', 'BYTES', 'TYPE', 'EXPIRES', 'NAME'],
+    row: ({ ref, size, type, expires_at, name }) => [ref, String(size), type, expires_at.replace(/\.\d+/, ''), name],
+    none: 'No files found.',
+    whole: true,
+  });
 }
 
 async function put(

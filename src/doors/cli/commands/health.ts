@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import type { ScoredFigures, SkillHealth } from '../../../observe/insight-shapes.js';
 import { action, type Invocation } from '../invocation.js';
 import { counted, table } from '../layout.js';
+import { printList } from '../print-list.js';
 
 export function addHealth(program: Command): void {
   program
@@ -19,9 +20,8 @@ async function health(invocation: Invocation, id: string | undefined): Promise<v
   }
   const { items } = await invocation.withRuntime(({ insight }) => insight.health(caller));
   const header = ['SKILL', 'HEALTH', 'HOUR', '7 DAYS', 'CALLS', 'FAILED', 'P95 MS', 'WHY'];
-  terminal.result(items, () => (items.length > 0 ? table([header, ...items.map(row)]) : ''));
+  printList(terminal, items, { header, row, none: 'No skills found.' });
   const unused = items.filter((item) => item.unused).length;
-  if (items.length === 0) terminal.note('No skills found.');
   if (unused > 0) terminal.note(`${counted(unused, 'skill')} had no calls in 7 days.`);
 }
 

@@ -5,7 +5,8 @@ import { type Command, Option } from 'commander';
 import { STATUSES, type Status, type Submission } from '../../../market/submission.js';
 import type { Page } from '../../../skill/call-record.js';
 import { action, type Invocation } from '../invocation.js';
-import { table } from '../layout.js';
+import { shellWord } from '../layout.js';
+import { printList } from '../print-list.js';
 import type { MarketLink } from '../market-link.js';
 import { numberOption, UsageError } from '../usage.js';
 
@@ -125,11 +126,11 @@ async function packageOf(invocation: Invocation, source: string, sign: string | 
 
 async function list({ terminal }: Invocation, market: MarketLink, { status }: { status?: Status }): Promise<void> {
   const items = await allOf((cursor) => market.list({ status, cursor }));
-  const rows = items.map((one) => [one.id, one.status, `${one.skill}@${one.version}`, one.submitter, one.purpose]);
-  terminal.result(items, () =>
-    rows.length > 0 ? table([['ID', 'STATUS', 'SKILL', 'SUBMITTER', 'PURPOSE'], ...rows]) : '',
-  );
-  if (rows.length === 0) terminal.note('There are no submissions for you to see.');
+  printList(terminal, items, {
+    header: ['ID', 'STATUS', 'SKILL', 'SUBMITTER', 'PURPOSE'],
+    row: (one) => [one.id, one.status, `${one.skill}@${one.version}`, one.submitter, one.purpose],
+    none: 'There are no submissions for you to see.',
+  });
 }
 
 async function show({ terminal, command }: Invocation, market: MarketLink, id: string): Promise<void> {
@@ -143,10 +144,7 @@ async function show({ terminal, command }: Invocation, market: MarketLink, id: s
   const { url, dir } = command.optsWithGlobals<{ url?: string; dir?: string }>();
   const grant = review.secrets.some(({ granted_now }) => granted_now) && '--grant-secrets';
   const words = [id, '--digest', digest, '--basis', review.basis, grant, url && '--url', url, dir && '--dir', dir];
-  // The line is meant to be pasted into a shell.
-  const line = words.flatMap((word) =>
-    !word ? [] : /^[\w:/.@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`,
-  );
+  const line = words.flatMap((word) => (word ? shellWord(word) : []));
   terminal.note(`To release it: skillyard market approve ${line.join(' ')}`);
 }
 
@@ -171,9 +169,11 @@ async function approve(invocation: Invocation, market: MarketLink, id: string, o
 
 async function releases({ terminal }: Invocation, market: MarketLink): Promise<void> {
   const items = await allOf((cursor) => market.offers(cursor));
-  const rows = items.map((one) => [`${one.id}@${one.version}`, one.current ? 'yes' : '', one.owner, one.purpose]);
-  terminal.result(items, () => (rows.length > 0 ? table([['SKILL', 'CURRENT', 'OWNER', 'PURPOSE'], ...rows]) : ''));
-  if (rows.length === 0) terminal.note('The marketplace has nothing for you to install.');
+  printList(terminal, items, {
+    header: ['SKILL', 'CURRENT', 'OWNER', 'PURPOSE'],
+    row: (one) => [`${one.id}@${one.version}`, one.current ? 'yes' : '', one.owner, one.purpose],
+    none: 'The marketplace has nothing for you to install.',
+  });
 }
 
 function tell({ terminal }: Invocation, submission: Submission): void {

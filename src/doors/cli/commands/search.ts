@@ -4,6 +4,7 @@ import type { EvalOptions, Evaluation, SearchOptions } from '../../../catalog/se
 import type { Runtime } from '../../../runtime.js';
 import { action, type Invocation } from '../invocation.js';
 import { counted, table } from '../layout.js';
+import { printList } from '../print-list.js';
 import { listOption, numberOption } from '../usage.js';
 
 const SHOWN_MISSES = 10;
@@ -28,9 +29,11 @@ export function addSearch(program: Command): void {
 async function search(invocation: Invocation, words: string[], options: SearchOptions): Promise<void> {
   const { caller, terminal } = invocation;
   const hits = await invocation.withRuntime((runtime) => runtime.search.find(caller, words.join(' '), options));
-  const rows = hits.map(({ id, score, description }) => [id, score.toFixed(2), description]);
-  terminal.result(hits, () => (rows.length > 0 ? table([['ID', 'SCORE', 'DESCRIPTION'], ...rows]) : ''));
-  if (hits.length === 0) terminal.note('No skill matches. Try other words, or "skillyard list".');
+  printList(terminal, hits, {
+    header: ['ID', 'SCORE', 'DESCRIPTION'],
+    row: ({ id, score, description }) => [id, score.toFixed(2), description],
+    none: 'No skill matches. Try other words, or "skillyard list".',
+  });
 }
 
 async function evaluate(invocation: Invocation, file: string | undefined, { ask }: { ask: boolean }): Promise<void> {

@@ -2,7 +2,8 @@ import { type Command, Option } from 'commander';
 import type { SkillListing } from '../../../skill/listing.js';
 import { formatProblem } from '../../../skill/problem.js';
 import { action, type Invocation } from '../invocation.js';
-import { outline, table } from '../layout.js';
+import { outline } from '../layout.js';
+import { printList } from '../print-list.js';
 import { listOption } from '../usage.js';
 
 export function addSkills(program: Command): void {
@@ -22,16 +23,14 @@ export function addSkills(program: Command): void {
 async function list(invocation: Invocation, { tags }: { tags?: string[] }): Promise<void> {
   const { caller, dir, terminal } = invocation;
   const skills = await invocation.withRuntime((runtime) => runtime.skills.list(caller, tags));
-  const rows = skills.map((skill) => [skill.id, skill.version, state(skill), skill.description]);
-  terminal.result(skills, () => (rows.length > 0 ? table([['ID', 'VERSION', 'STATUS', 'DESCRIPTION'], ...rows]) : ''));
-
-  if (skills.length === 0) {
-    terminal.note(
-      tags
-        ? 'No skill has those tags.'
-        : `No skills in ${dir}. A skill is a folder skills/NAME with a skill.yaml or a SKILL.md.`,
-    );
-  }
+  printList(terminal, skills, {
+    header: ['ID', 'VERSION', 'STATUS', 'DESCRIPTION'],
+    row: (skill) => [skill.id, skill.version, state(skill), skill.description],
+    none: tags
+      ? 'No skill has those tags.'
+      : `No skills in ${dir}. A skill is a folder skills/NAME with a skill.yaml or a SKILL.md.`,
+  });
+  for (const { id, note } of skills) if (note) terminal.log({ level: 'info', skill: id, message: note });
   for (const problem of skills.flatMap(({ problems }) => problems ?? [])) {
     if (problem.severity === 'error') terminal.log({ level: 'warn', message: formatProblem(problem) });
   }

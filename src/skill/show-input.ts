@@ -1,7 +1,7 @@
-import type { Json } from '../skill/json.js';
+import type { Json } from './json.js';
 
 /** Characters that a terminal or a dialog would hide, or let reorder their neighbours. */
-const INVISIBLE = /[^\P{Cc}\n]|[\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
+const INVISIBLE = /(?!\n)[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
 
 /** An input as JSON in which every character can be seen, for the person who is to approve it. */
 export function showInput(input: Json): string {
