@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { Access } from './access/access.js';
 import { Files } from './access/files/files.js';
 import { Secrets } from './access/secrets/secrets.js';
+import { requireCurrentGrants } from './access/secrets/succession.js';
 import { Agent } from './agent/agent.js';
 import { Llm } from './agent/llm.js';
 import { ApprovalDesk } from './calls/approval-desk.js';
@@ -152,7 +153,11 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   const tryLoad = async (skill: Skill): Promise<void> => {
     if (skill.manifest.kind === 'code') await code.tryLoad(skill, await secrets.withoutCaller(skill));
   };
-  const releaseCommands = new ReleaseCommands({ ...parts, flushLog, tryLoad });
+  const releaseCommands = new ReleaseCommands({
+    ...parts,
+    flushLog,
+    tryLoad: (skill) => requireCurrentGrants(parts, skill).then(() => tryLoad(skill)),
+  });
   const market = new Market({
     ...parts,
     commands: releaseCommands,
