@@ -48,3 +48,14 @@ test('a frame at the bound passes, and one byte more is refused before its end',
   expect(decode(Buffer.from(`${frame}\n`), [7], 100).frames).toHaveLength(1);
   expect(decode(Buffer.from(`${frame} `), [7], 100).error.tooLarge).toBe(true);
 });
+
+test('builds no more of a long, deep frame than any limit on depth allows', () => {
+  const frames = [];
+  const levels = 1024 * 1024;
+  new FrameDecoder(4 * levels, (frame) => frames.push(frame)).push(
+    Buffer.from(`{"a":${'['.repeat(levels)}${']'.repeat(levels)},"b":1}\n`),
+  );
+  let depth = 0;
+  for (let inner = frames[0].a; inner; inner = inner[0]) depth++;
+  expect([depth, frames[0].b]).toEqual([1099, 1]);
+});

@@ -1,4 +1,5 @@
 import { isObject } from '../../skill/json.js';
+import { parseJson } from '../../skill/schema/parse-json.js';
 import type { Settings } from '../../skill/settings.js';
 
 /** Room for what surrounds the input in a request. */
@@ -19,7 +20,7 @@ export function tooLargeMessage({ limits }: Settings): string {
 
 /** Throws on bytes that are not UTF-8, so that no skill acts on garbled text. */
 export function parseMessage(bytes: Uint8Array): unknown {
-  const message: unknown = JSON.parse(UTF8.decode(bytes));
+  const message: unknown = parseJson(UTF8.decode(bytes));
   if (Array.isArray(message)) message.forEach(mendArguments);
   else mendArguments(message);
   return message;
@@ -36,7 +37,7 @@ function mendArguments(message: unknown): void {
 
 function parseText(text: string): unknown {
   try {
-    return JSON.parse(text.trim() || '{}');
+    return parseJson(text.trim() || '{}');
   } catch {
     return text;
   }

@@ -3,6 +3,7 @@ import type { Files } from '../../access/files/files.js';
 import type { Call } from '../../skill/call.js';
 import { messageOf, SkillError } from '../../skill/errors.js';
 import { isObject, type Json, type JsonObject } from '../../skill/json.js';
+import { parseJson } from '../../skill/schema/parse-json.js';
 
 const MAX_FILES = 64;
 const MEDIA_TYPE = /^[\w.+-]{1,100}\/[\w.+-]{1,100}/;
@@ -55,7 +56,7 @@ function objectOf(value: Json | undefined): JsonObject {
 
 function repeats(text: string, data: Json): boolean {
   try {
-    return isDeepStrictEqual(data, { result: text }) || isDeepStrictEqual(JSON.parse(text), data);
+    return isDeepStrictEqual(data, { result: text }) || isDeepStrictEqual(parseJson(text), data);
   } catch {
     return false;
   }

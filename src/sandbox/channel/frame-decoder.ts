@@ -1,3 +1,5 @@
+import { parseJson } from '../../skill/schema/parse-json.js';
+
 const NEWLINE = 0x0a;
 const OPEN_BRACE = 0x7b;
 
@@ -58,7 +60,7 @@ export class FrameDecoder {
 
 function parse(text: string): Record<string, unknown> {
   try {
-    return JSON.parse(text) as Record<string, unknown>;
+    return parseJson(text) as Record<string, unknown>;
   } catch {
     throw new ChannelViolation('it is not JSON');
   }
