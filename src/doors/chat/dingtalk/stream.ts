@@ -1,6 +1,7 @@
 import type { WebSocket } from 'ws';
 import { isObject, type JsonObject } from '../../../skill/json.js';
 import type { Log } from '../../../skill/log.js';
+import { endWhenSilent } from '../end-when-silent.js';
 import { parseObject } from '../platform-request.js';
 import { type DingtalkApi, MESSAGE_TOPIC } from './api.js';
 
@@ -37,7 +38,7 @@ function serve(socket: WebSocket, handle: Handle, log: Log): Promise<void> {
     socket.on('error', reject).on('close', () => reject(new Error('DingTalk closed the connection.')));
     socket.once('open', () => {
       log({ level: 'info', message: 'Connected to DingTalk.' });
-      endWhenSilent(socket);
+      endWhenSilent(socket, HEARTBEAT_MS);
     });
     socket.on('message', (bytes: Buffer) => {
       const { headers, data } = parseObject(bytes.toString());
@@ -64,19 +65,4 @@ function serve(socket: WebSocket, handle: Handle, log: Log): Promise<void> {
       }
     });
   });
-}
-
-/** A connection that a router dropped would otherwise look open for good. */
-function endWhenSilent(socket: WebSocket): void {
-  let wasHeard = true;
-  const hear = (): void => void (wasHeard = true);
-  const timer = setInterval(() => {
-    if (!wasHeard) return socket.terminate();
-    wasHeard = false;
-    socket.ping();
-  }, HEARTBEAT_MS);
-  socket
-    .on('pong', hear)
-    .on('message', hear)
-    .once('close', () => clearInterval(timer));
 }

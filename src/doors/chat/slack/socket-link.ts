@@ -1,5 +1,6 @@
 import { WebSocket } from 'ws';
 import type { JsonObject } from '../../../skill/json.js';
+import { endWhenSilent } from '../end-when-silent.js';
 import { parseObject } from '../platform-request.js';
 
 const SILENCE_MS = 15_000;
@@ -36,7 +37,7 @@ export class SocketLink {
         else resolve();
       });
     });
-    socket.once('open', () => this.#watchForSilence());
+    socket.once('open', () => endWhenSilent(socket, SILENCE_MS));
   }
 
   /** Takes nothing new, and lets what it has taken be acknowledged. */
@@ -56,17 +57,5 @@ export class SocketLink {
       new Promise((resolve) => this.#socket.send(JSON.stringify({ envelope_id, payload }), (error) => resolve(!error)));
     const answering = onEnvelope(envelope, acknowledge).finally(() => this.#answering.delete(answering));
     this.#answering.add(answering);
-  }
-
-  /** A network that drops a connection need not say so. */
-  #watchForSilence(): void {
-    let heard = true;
-    for (const event of ['message', 'ping', 'pong']) this.#socket.on(event, () => (heard = true));
-    const timer = setInterval(() => {
-      if (heard) this.#socket.ping();
-      else this.#socket.terminate();
-      heard = false;
-    }, SILENCE_MS);
-    this.#socket.once('close', () => clearInterval(timer));
   }
 }
