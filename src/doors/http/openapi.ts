@@ -1,7 +1,8 @@
 import { STATUS_CODES } from 'node:http';
 import { VERSION } from '../../version.js';
 import type { Field, Fields, Route } from './route.js';
-import { reference, SCHEMAS, type SchemaName } from './schemas.js';
+import { reference } from './schema-parts.js';
+import { SCHEMAS, type SchemaName } from './schemas.js';
 
 const BYTES = { '*/*': { schema: { type: 'string', format: 'binary' } } };
 

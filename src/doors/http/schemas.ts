@@ -1,11 +1,18 @@
-import { ERROR_CODES } from '../../skill/errors.js';
-
-const text = { type: 'string' };
-const integer = { type: 'integer' };
-const number = { type: 'number' };
-const flag = { type: 'boolean' };
-const time = { type: 'string', format: 'date-time' };
-const code = { type: 'string', enum: ERROR_CODES };
+import type { CallRecord } from '../../skill/call-record.js';
+import type { SkillListing } from '../../skill/listing.js';
+import {
+  errorCode,
+  flag,
+  integer,
+  listOf,
+  number,
+  object,
+  objectLike,
+  pageOf,
+  reference,
+  text,
+  time,
+} from './schema-parts.js';
 
 const repairs = listOf(object({ path: text, message: text }));
 const ofCall = { skill: text, call_id: text, trace_id: text, attempts: integer, duration_ms: number };
@@ -21,7 +28,10 @@ export const SCHEMAS = {
     { repairs, replayed: flag, degraded: object({ reason: text }) },
   ),
   Failure: object(
-    { ok: { const: false }, error: object({ code, message: text, retryable: flag, details: { type: 'object' } }) },
+    {
+      ok: { const: false },
+      error: object({ code: errorCode, message: text, retryable: flag, details: { type: 'object' } }),
+    },
     { ...ofCall, version: text, repairs, replayed: flag },
   ),
   Accepted: object({ ok: { const: true }, call_id: text }),
@@ -30,7 +40,7 @@ export const SCHEMAS = {
     ok: { const: true },
     recent_callers: listOf(object({ caller: text, calls: integer, last_call_at: time })),
   }),
-  Skill: object(
+  Skill: objectLike<SkillListing>(
     {
       id: text,
       version: text,
@@ -49,8 +59,8 @@ export const SCHEMAS = {
       object({}, { input_schema: { type: 'object' }, output_schema: { type: 'object' }, side_effect: flag }),
     ],
   },
-  SkillPage: object({ items: listOf(reference('Skill')) }, { next_cursor: text }),
-  Call: object(
+  SkillPage: pageOf(reference('Skill')),
+  Call: objectLike<CallRecord>(
     {
       call_id: text,
       trace_id: text,
@@ -62,9 +72,11 @@ export const SCHEMAS = {
       attempts: integer,
     },
     {
+      parent_id: text,
+      waits_for: text,
       version: text,
       ok: flag,
-      error_code: code,
+      error_code: errorCode,
       error_message: text,
       duration_ms: number,
       degraded: flag,
@@ -74,21 +86,9 @@ export const SCHEMAS = {
       input: {},
     },
   ),
-  CallPage: object({ items: listOf(reference('Call')) }, { next_cursor: text }),
+  CallPage: pageOf(reference('Call')),
   Mcp: { description: 'JSON-RPC, as the Model Context Protocol defines it, alone or in a stream of events.' },
   OpenApi: { type: 'object', description: 'This document.' },
 };
 
 export type SchemaName = keyof typeof SCHEMAS;
-
-export function reference(name: string): object {
-  return { $ref: `#/components/schemas/${name}` };
-}
-
-export function object(required: Record<string, object>, optional: Record<string, object> = {}): object {
-  return { type: 'object', properties: { ...required, ...optional }, required: Object.keys(required) };
-}
-
-export function listOf(items: object): object {
-  return { type: 'array', items };
-}

@@ -4,15 +4,14 @@ import { METADATA_PATH, publicOrigin } from '../challenge.js';
 import { PAGING, pageById } from '../paging.js';
 import { ok } from '../reply.js';
 import type { Route } from '../route.js';
-import { listOf, object } from '../schemas.js';
+import { integer, listOf, object, pageOf, text } from '../schema-parts.js';
 
-const text = { type: 'string' };
 const TOKEN = object(
   { id: text, user: text, roles: listOf(text), status: { enum: ['active', 'expired', 'revoked'] }, created_at: text },
   { expires_at: text, tenant: text, label: text },
 );
 const AUDIT_ENTRY = object(
-  { id: text, at: text, actor: text, door: text, action: text, subject: text, times: { type: 'integer' } },
+  { id: text, at: text, actor: text, door: text, action: text, subject: text, times: integer },
   { detail: { type: 'object' } },
 );
 
@@ -32,7 +31,7 @@ export const ACCESS_ROUTES: Route[] = [
     operation: 'listTokens',
     summary: 'List the API tokens (admin)',
     query: PAGING,
-    answers: { 200: object({ items: listOf(TOKEN) }, { next_cursor: text }) },
+    answers: { 200: pageOf(TOKEN) },
     handle: async ({ runtime, caller, query }) => ok(pageById(await runtime.access.tokens.list(caller), query)),
   },
   {
@@ -54,7 +53,7 @@ export const ACCESS_ROUTES: Route[] = [
       subject: { type: 'string', description: 'Only entries about this skill, call or token.' },
       ...PAGING,
     },
-    answers: { 200: object({ items: listOf(AUDIT_ENTRY) }, { next_cursor: text }) },
+    answers: { 200: pageOf(AUDIT_ENTRY) },
     handle: async ({ runtime, caller, query }) => ok(await runtime.access.audit.list(caller, query as AuditQuery)),
   },
   {

@@ -6,11 +6,12 @@ import { asSkillError, SkillError } from '../../../skill/errors.js';
 import { TAGS } from '../fields.js';
 import { ok } from '../reply.js';
 import type { Exchange, Field, Fields, Reply, Route } from '../route.js';
+import { integer, listOf, object, text } from '../schema-parts.js';
 
 const SESSION: Field = { type: 'string', description: 'Groups calls of one conversation.' };
 const TRACEPARENT: Field = { type: 'string', description: 'A W3C trace to continue.' };
 const FLAG = { type: 'string', enum: ['true', 'false'] } as const;
-const LIST = { type: 'array', items: { type: 'object' } };
+const LIST = listOf({ type: 'object' });
 
 /** In the query of both routes, so that one string describes what a model is shown and what it may call. */
 const OFFER: Fields = {
@@ -28,9 +29,9 @@ export const AGENT_ROUTES: Route[] = [
     summary: "Give the skills as a model provider's tools",
     query: { format: formatField(TOOL_FORMATS), ...OFFER },
     answers: {
-      200: objectOf({
-        tools: { anyOf: [LIST, { type: 'string' }] },
-        warnings: { type: 'array', items: { type: 'string' } },
+      200: object({
+        tools: { anyOf: [LIST, text] },
+        warnings: listOf(text),
       }),
     },
     async handle({ runtime, caller, query }) {
@@ -51,7 +52,7 @@ export const AGENT_ROUTES: Route[] = [
       session_id: SESSION,
     },
     unknownKeyHint: 'The format, tags and skills go in the query.',
-    answers: { 200: objectOf({ messages: LIST }) },
+    answers: { 200: object({ messages: LIST }) },
     async handle({ runtime, caller, query, body, request, cancellation }) {
       const messages = await runtime.agent.runTools(caller, body.reply, {
         ...offerOf(query),
@@ -83,7 +84,7 @@ export const AGENT_ROUTES: Route[] = [
       session_id: SESSION,
     },
     answers: {
-      200: objectOf({ status: { enum: ASK_STATUSES }, calls: LIST, pending: LIST, steps: { type: 'integer' } }),
+      200: object({ status: { enum: ASK_STATUSES }, calls: LIST, pending: LIST, steps: integer }),
     },
     handle: ask,
   },
@@ -102,8 +103,9 @@ async function ask({ runtime, caller, body, request, response, cancellation }: E
     confirm: ({ skill }) => allowed === true || (Array.isArray(allowed) && allowed.includes(skill)) || undefined,
     cancellation,
   };
-  const text = body.text as string;
-  if (!request.headers.accept?.includes('text/event-stream')) return ok(await runtime.agent.ask(caller, text, options));
+  const question = body.text as string;
+  if (!request.headers.accept?.includes('text/event-stream'))
+    return ok(await runtime.agent.ask(caller, question, options));
 
   const stream = (name: string, data: object): void => {
     if (!response.headersSent) {
@@ -120,7 +122,7 @@ async function ask({ runtime, caller, body, request, response, cancellation }: E
   try {
     stream(
       'done',
-      await runtime.agent.ask(caller, text, { ...options, onEvent: (event) => stream(event.type, event) }),
+      await runtime.agent.ask(caller, question, { ...options, onEvent: (event) => stream(event.type, event) }),
     );
   } catch (error) {
     if (!response.headersSent) throw error;
@@ -148,8 +150,4 @@ function namesIn(values: Record<string, unknown>, key: string): string[] | undef
 
 function formatField(formats: readonly string[]): Field {
   return { type: 'string', enum: formats, required: true, description: `One of ${formats.join(', ')}.` };
-}
-
-function objectOf(properties: Record<string, object>): object {
-  return { type: 'object', properties, required: Object.keys(properties) };
 }

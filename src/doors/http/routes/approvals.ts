@@ -1,8 +1,7 @@
 import { ok } from '../reply.js';
 import type { Route } from '../route.js';
-import { listOf, object } from '../schemas.js';
+import { listOf, object, text } from '../schema-parts.js';
 
-const text = { type: 'string' };
 const PENDING = object({
   call_id: text,
   skill: text,

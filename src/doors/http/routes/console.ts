@@ -1,10 +1,9 @@
 import { ok } from '../reply.js';
 import type { PublicExchange, Route } from '../route.js';
-import { listOf, object } from '../schemas.js';
+import { flag, listOf, object, text } from '../schema-parts.js';
 
-const text = { type: 'string' };
 const CATALOG_ENTRY = object(
-  { id: text, version: text, status: text, description: text, current: { type: 'boolean' }, tags: listOf(text) },
+  { id: text, version: text, status: text, description: text, current: flag, tags: listOf(text) },
   { name: text, owner: text, group: text, kind: text, required_secrets: listOf(text) },
 );
 

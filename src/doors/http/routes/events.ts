@@ -1,15 +1,14 @@
 import { ok } from '../reply.js';
 import type { Route } from '../route.js';
-import { listOf, object } from '../schemas.js';
+import { integer, object, pageOf, text } from '../schema-parts.js';
 
-const text = { type: 'string' };
 const DEAD_LETTER = object({
   id: text,
   source: text,
   skill: text,
   input: {},
   created_at: text,
-  attempts: { type: 'integer' },
+  attempts: integer,
   call_id: text,
   error_code: text,
   error_message: text,
@@ -22,7 +21,7 @@ export const EVENT_ROUTES: Route[] = [
     operation: 'listDeadLetters',
     summary: 'List the events that could not be delivered',
     query: { cursor: { type: 'string', description: 'The next_cursor of the page before.' } },
-    answers: { 200: object({ items: listOf(DEAD_LETTER) }, { next_cursor: text }) },
+    answers: { 200: pageOf(DEAD_LETTER) },
     handle: async ({ runtime, caller, query }) =>
       ok(await runtime.deadLetters.list(caller, query.cursor as string | undefined)),
   },

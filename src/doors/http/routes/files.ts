@@ -3,18 +3,9 @@ import { SkillError } from '../../../skill/errors.js';
 import type { FileInfo } from '../../../skill/file-ref.js';
 import { ok } from '../reply.js';
 import type { Exchange, Reply, Route } from '../route.js';
+import { integer, object, text, time } from '../schema-parts.js';
 
-const FILE_INFO = {
-  type: 'object',
-  properties: {
-    ref: { type: 'string' },
-    name: { type: 'string' },
-    type: { type: 'string' },
-    size: { type: 'integer' },
-    expires_at: { type: 'string', format: 'date-time' },
-  },
-  required: ['ref', 'name', 'type', 'size', 'expires_at'],
-};
+const FILE_INFO = object({ ref: text, name: text, type: text, size: integer, expires_at: time });
 
 export const FILE_ROUTES: Route[] = [
   {

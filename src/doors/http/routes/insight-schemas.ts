@@ -1,62 +1,51 @@
 import { RANGES } from '../../../observe/insight-shapes.js';
+import { flag, integer, listOf, number, object, reference, text } from '../schema-parts.js';
 
-const string = { type: 'string' };
-const integer = { type: 'integer' };
-const number = { type: 'number' };
-const boolean = { type: 'boolean' };
-const stringOrNull = { type: ['string', 'null'] };
+const textOrNull = { type: ['string', 'null'] };
 const numberOrNull = { type: ['number', 'null'] };
 
 const scope = { enum: ['all', 'own'] };
-const PARTIAL = { partial_since: string };
+const PARTIAL = { partial_since: text };
 const FIGURES = { calls: integer, succeeded: integer, failed: integer, p50_ms: numberOrNull, p95_ms: numberOrNull };
-const scored = having({ score: numberOrNull, ...FIGURES });
-const top_errors = listOf(having({ code: string, message: string, count: integer, last_at: string, call_id: string }));
+const scored = object({ score: numberOrNull, ...FIGURES });
+const top_errors = listOf(object({ code: text, message: text, count: integer, last_at: text, call_id: text }));
 const SERIES = {
   scope,
   range: { enum: RANGES },
   step_ms: integer,
-  totals: having(FIGURES),
-  points: listOf(having({ at: string, per_minute: number, ...FIGURES })),
+  totals: object(FIGURES),
+  points: listOf(object({ at: text, per_minute: number, ...FIGURES })),
 };
 
-export const HEALTH = having({
-  id: string,
+export const HEALTH = object({
+  id: text,
   score: numberOrNull,
-  reasons: listOf(string),
+  reasons: listOf(text),
   window: { enum: ['recent', 'week'] },
-  lost: having({ failures: integer, latency: integer, documentation: integer }),
-  documentation_gaps: listOf(string),
+  lost: object({ failures: integer, latency: integer, documentation: integer }),
+  documentation_gaps: listOf(text),
   recent: scored,
   week: scored,
-  unused: boolean,
-  last_call_at: stringOrNull,
+  unused: flag,
+  last_call_at: textOrNull,
   top_errors,
-  version: string,
-  status: string,
-  owner: stringOrNull,
-  group: stringOrNull,
+  version: text,
+  status: text,
+  owner: textOrNull,
+  group: textOrNull,
   latency_goal_ms: numberOrNull,
 });
 
-export const HEALTH_LIST = having({ scope, items: listOf(HEALTH) }, PARTIAL);
+export const HEALTH_LIST = object({ scope, items: listOf(HEALTH) }, PARTIAL);
 
-const versions = listOf(having({ version: string, calls: integer, failed: integer, share: number }));
-export const STATS = having({ id: string, ...SERIES, versions, top_errors }, PARTIAL);
+const versions = listOf(object({ version: text, calls: integer, failed: integer, share: number }));
+export const STATS = object({ id: text, ...SERIES, versions, top_errors }, PARTIAL);
 
-const heat_map = listOf(having({ id: string, calls: listOf(integer), failed: listOf(integer) }));
-export const OVERVIEW = having({ ...SERIES, heat_map, failing_skills: integer }, PARTIAL);
+const heat_map = listOf(object({ id: text, calls: listOf(integer), failed: listOf(integer) }));
+export const OVERVIEW = object({ ...SERIES, heat_map, failing_skills: integer }, PARTIAL);
 
-export const CALL_TREE = having({
-  items: listOf({ allOf: [{ $ref: '#/components/schemas/Call' }, having({ depth: integer, offset_ms: number })] }),
+export const CALL_TREE = object({
+  items: listOf({ allOf: [reference('Call'), object({ depth: integer, offset_ms: number })] }),
   duration_ms: number,
-  truncated: boolean,
+  truncated: flag,
 });
-
-function having(required: object, optional: object = {}): object {
-  return { type: 'object', required: Object.keys(required), properties: { ...required, ...optional } };
-}
-
-function listOf(items: object): object {
-  return { type: 'array', items };
-}

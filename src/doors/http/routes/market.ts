@@ -1,7 +1,8 @@
 import type { Desk } from '../../../market/desk.js';
 import { type Approval, STATUSES, type Statement, type Submission } from '../../../market/submission.js';
 import { SkillError } from '../../../skill/errors.js';
-import { DETAIL, FILE_VIEW, OFFER, pageOf, RIGHTS, SUBMISSION } from '../market-schemas.js';
+import { DETAIL, FILE_VIEW, OFFER, RIGHTS, SUBMISSION } from './market-schemas.js';
+import { pageOf } from '../schema-parts.js';
 import { PAGING, pageById } from '../paging.js';
 import { ok } from '../reply.js';
 import type { CallerRoute, Exchange, Fields, Reply, Route } from '../route.js';

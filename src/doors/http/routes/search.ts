@@ -1,19 +1,16 @@
 import { TAGS, tagsOf } from '../fields.js';
 import { ok } from '../reply.js';
 import type { Route } from '../route.js';
+import { flag, listOf, number, object, text } from '../schema-parts.js';
 
-const HIT = {
-  type: 'object',
-  required: ['id', 'score', 'description', 'version', 'tags', 'side_effect'],
-  properties: {
-    id: { type: 'string' },
-    score: { type: 'number' },
-    description: { type: 'string' },
-    version: { type: 'string' },
-    tags: { type: 'array', items: { type: 'string' } },
-    side_effect: { type: 'boolean' },
-  },
-};
+const HIT = object({
+  id: text,
+  score: number,
+  description: text,
+  version: text,
+  tags: listOf(text),
+  side_effect: flag,
+});
 
 export const SEARCH_ROUTES: Route[] = [
   {
@@ -27,7 +24,7 @@ export const SEARCH_ROUTES: Route[] = [
       tags: TAGS,
       group: { type: 'string', description: 'Keeps the skills of this group.' },
     },
-    answers: { 200: { type: 'object', required: ['items'], properties: { items: { type: 'array', items: HIT } } } },
+    answers: { 200: object({ items: listOf(HIT) }) },
     async handle({ runtime, caller, query }) {
       const { q, limit, group } = query as { q: string; limit?: number; group?: string };
       return ok({ items: await runtime.search.find(caller, q, { limit, group, tags: tagsOf(query) }) });

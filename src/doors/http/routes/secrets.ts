@@ -2,7 +2,7 @@ import type { ProjectSecrets } from '../../../access/secrets/project-secrets.js'
 import type { UserSecrets } from '../../../access/secrets/user-secrets.js';
 import { ok } from '../reply.js';
 import type { CallerRoute, Exchange, Field, Route } from '../route.js';
-import { listOf, object } from '../schemas.js';
+import { listOf, object, text } from '../schema-parts.js';
 
 type Description = Omit<CallerRoute, 'handle' | 'answers'> & { answers?: CallerRoute['answers'] };
 type Act<Desk> = (desk: Desk, exchange: Exchange) => Promise<object | void>;
@@ -11,8 +11,7 @@ type Act<Desk> = (desk: Desk, exchange: Exchange) => Promise<object | void>;
 const VALUE: Field = { required: true, description: 'It is the secret: a string of at least 8 characters.' };
 const SKILL: Field = { type: 'string', description: 'It is the id of a skill, or id@version.' };
 const SESSION: Field = { type: 'string', description: 'Narrows the value to the calls of one session.' };
-const TEXT = { type: 'string' };
-const LIST = { 200: object({ items: listOf(object({ name: TEXT })) }) };
+const LIST = { 200: object({ items: listOf(object({ name: text })) }) };
 
 export const SECRET_ROUTES: Route[] = [
   ofProject(
@@ -98,7 +97,7 @@ export const SECRET_ROUTES: Route[] = [
       operation: 'connectAccount',
       summary: "Get the link that connects your account at a secret's OAuth provider",
       body: { session_id: SESSION },
-      answers: { 200: object({ url: TEXT, expires_at: TEXT }) },
+      answers: { 200: object({ url: text, expires_at: text }) },
     },
     (secrets, { caller, subject, body }) => secrets.connect(caller, subject, body.session_id as string | undefined),
   ),
@@ -114,7 +113,7 @@ export const SECRET_ROUTES: Route[] = [
       code: { type: 'string', description: 'The authorization code.' },
       error: { type: 'string', description: 'Why the provider gave no code.' },
     },
-    answers: { 200: object({ name: TEXT, code: TEXT, message: TEXT }) },
+    answers: { 200: object({ name: text, code: text, message: text }) },
     async handle({ runtime, query }) {
       const { name, code } = await (await runtime.secrets.ofUsers()).callback(query);
       const message = `To finish, send this code with your own token to POST /v1/me/secrets/${name}/confirm. Give it to nobody: whoever made the link could use it to act with your account.`;

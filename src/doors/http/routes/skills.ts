@@ -3,21 +3,12 @@ import { TAGS, tagsOf } from '../fields.js';
 import { PAGING, pageById } from '../paging.js';
 import { failed, ok } from '../reply.js';
 import type { Exchange, Reply, Route } from '../route.js';
+import { listOf, object, text } from '../schema-parts.js';
 
-const TEXT = { type: 'string' };
-const EDGES = {
-  type: 'array',
-  items: {
-    type: 'object',
-    properties: { from: TEXT, to: TEXT, kind: { enum: ['dependency', 'step', 'fallback', 'event'] }, label: TEXT },
-    required: ['from', 'to', 'kind'],
-  },
-};
-const GRAPH = {
-  type: 'object',
-  properties: { skill: TEXT, needs: EDGES, needed_by: EDGES, drawing: TEXT },
-  required: ['skill', 'needs', 'needed_by'],
-};
+const EDGES = listOf(
+  object({ from: text, to: text, kind: { enum: ['dependency', 'step', 'fallback', 'event'] } }, { label: text }),
+);
+const GRAPH = object({ skill: text, needs: EDGES, needed_by: EDGES }, { drawing: text });
 
 export const SKILL_ROUTES: Route[] = [
   {

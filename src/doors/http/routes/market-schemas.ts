@@ -1,10 +1,7 @@
-import { STATUSES } from '../../market/submission.js';
-import { listOf, object } from './schemas.js';
+import { STATUSES } from '../../../market/submission.js';
+import { flag, listOf, number, object, text } from '../schema-parts.js';
 
-const text = { type: 'string' };
 const texts = listOf(text);
-const number = { type: 'number' };
-const flag = { type: 'boolean' };
 const each = (schema: object, names: string): Record<string, object> =>
   Object.fromEntries(names.split(' ').map((name) => [name, schema]));
 
@@ -67,7 +64,3 @@ export const OFFER = object(
   { ...each(text, 'id version description purpose owner digest released_at'), current: flag },
   { signer: text },
 );
-
-export function pageOf(item: object): object {
-  return object({ items: listOf(item) }, { next_cursor: text });
-}
