@@ -94,6 +94,8 @@ test.each([
   ['access: { oidc: { issuer: "http://id.example", audience: a } }', 'https'],
   ['access: { oidc: { issuer: "https://id.example" } }', 'audience" is missing'],
   ['access: { oidc: { issuer: "https://id.example", audience: a, algorithms: [HS256] } }', 'one of RS256'],
+  ['access: { oidc: { issuer: "https://id.example", audience: a, default_role: gest } }', 'no role "gest"'],
+  ['access: { oidc: { issuer: "https://id.example", audience: a, role_map: { a: [admin, b] } } }', 'no role "b"'],
 ])('%s is refused', (text, words) => {
   const { settings, problems } = checkSettings('skillyard.yaml', Buffer.from(text));
   expect(settings).toBeUndefined();

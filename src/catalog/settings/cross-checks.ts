@@ -2,6 +2,8 @@ import type { Settings } from '../../skill/settings.js';
 import { checkHosts } from '../yaml/fields.js';
 import { type Finding, type KeyPath, quote } from '../yaml/finding.js';
 
+type NamedRole = [KeyPath, name: string | undefined];
+
 /** An entry that can never match would lock its users out with no word why. */
 export function checkSites({ allowed_hosts, allowed_origins }: Settings['http']): Finding[] {
   const findings: Finding[] = [];
@@ -23,21 +25,20 @@ export function checkChat({ chat = {}, llm }: Settings): Finding[] {
 }
 
 export function checkRoleNames({ roles, access, triggers, telemetry, market, skills, chat }: Settings): Finding[] {
-  const named: [KeyPath, string | undefined][] = [
+  const named: NamedRole[] = [
     [['access', 'anonymous_role'], access.anonymous_role],
+    [['access', 'oidc', 'default_role'], access.oidc?.default_role],
+    ...Object.entries(access.oidc?.role_map ?? {}).flatMap(([value, names]) =>
+      listedAt(['access', 'oidc', 'role_map', value], names),
+    ),
     [['triggers', 'role'], triggers.role],
     [['telemetry', 'metrics_role'], telemetry.metrics_role],
-    ...(['submit', 'review', 'install'] as const).flatMap((key) =>
-      market[key].map((name, at): [KeyPath, string] => [['market', key, at], name]),
-    ),
-    ...Object.entries(skills).map(([id, skill]): [KeyPath, string | undefined] => [
-      ['skills', id, 'trigger_role'],
-      skill.trigger_role,
-    ]),
-    ...Object.entries(chat ?? {}).flatMap(([platform, settings]): [KeyPath, string | undefined][] => [
+    ...(['submit', 'review', 'install'] as const).flatMap((key) => listedAt(['market', key], market[key])),
+    ...Object.entries(skills).map(([id, skill]): NamedRole => [['skills', id, 'trigger_role'], skill.trigger_role]),
+    ...Object.entries(chat ?? {}).flatMap(([platform, settings]): NamedRole[] => [
       [['chat', platform, 'default_role'], settings?.default_role],
       ...Object.entries(settings?.users ?? {}).flatMap(([id, user]) =>
-        user.roles.map((name, at): [KeyPath, string] => [['chat', platform, 'users', id, 'roles', at], name]),
+        listedAt(['chat', platform, 'users', id, 'roles'], user.roles),
       ),
     ]),
   ];
@@ -46,4 +47,8 @@ export function checkRoleNames({ roles, access, triggers, telemetry, market, ski
       ? []
       : [{ path, message: `There is no role ${quote(name)}.`, fix: 'Add it under "roles", or correct the name.' }],
   );
+}
+
+function listedAt(path: KeyPath, names: string[]): NamedRole[] {
+  return names.map((name, at) => [[...path, at], name]);
 }
