@@ -3,10 +3,11 @@ import { truncateSync } from 'node:fs';
 import { request as httpRequest } from 'node:http';
 import { join } from 'node:path';
 import { text as textOf } from 'node:stream/consumers';
+import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { ADMIN_TOKEN, runCli, spawnCli, startServer } from './support/cli.js';
 import { startMock } from './support/mock-server.js';
-import { ECHO, makeProject, skill, writeFiles } from './support/project.js';
+import { ECHO, makeProject, skill } from './support/project.js';
 import { until } from './support/until.js';
 
 const MIB = 2 ** 20;
@@ -14,8 +15,8 @@ const CAPPED = { env: { NODE_OPTIONS: '--max-old-space-size=192' } };
 const PURE = { side_effect: false, retry_policy: { max_attempts: 1 }, circuit_breaker: { min_calls: 1000 } };
 /** All other limits have their defaults. These would take long to reach. */
 const LOWERED = {
-  limits: { code_files: 50, queue: 2, async_queue: 2 },
-  files: { caller_bytes: 16 * MIB, scratch_bytes: 128 * MIB },
+  limits: { code_files: 50, queue: 2, async_queue: 2, dependency_bytes: MIB, install_ms: 100 },
+  files: { caller_bytes: 16 * MIB, total_bytes: 12 * MIB, scratch_bytes: 128 * MIB },
 };
 
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
@@ -27,6 +28,14 @@ const yaml = (id, text) => ({
   ...skill(id, ECHO),
   [`skills/${id}/skill.yaml`]: `id: ${id}\ndescription: ${id}\n${text}\n`,
 });
+const manual = (id, text) => ({ [`skills/${id}/SKILL.md`]: `---\nname: ${id}\ndescription: ${id}\n${text}\n---\n` });
+const needsPackage = (id, files = {}) => ({
+  ...skill(id, ECHO),
+  [`skills/${id}/package.json`]: JSON.stringify({ dependencies: { [id]: '1.0.0' } }),
+  ...Object.fromEntries(Object.entries(files).map(([name, content]) => [`skills/${id}/${name}`, content])),
+});
+/** A gigabyte of zeros. */
+const GZIP_BOMB = Buffer.concat(Array(1024).fill(gzipSync(Buffer.alloc(MIB))));
 const toolCall = (json) =>
   `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"echo","arguments":${json}}}`;
 
@@ -65,6 +74,11 @@ const CODE = [
     `new Promise((_, no) => { for (let n = 0; n <= 256; n++) require('net').connect(port, '127.0.0.1').on('error', no); })`,
     /256 connections/,
   ],
+  [
+    'the whole cache',
+    `(async () => { for (let n = 0; n < 70; n++) await cache.set('k' + n, 'x'.repeat(1e6)); return [typeof (await cache.get('k0')), typeof (await cache.get('k69'))]; })()`,
+    /"output":\["undefined","string"\]/,
+  ],
   ['heap', `{ for (const all = []; ; ) all.push(new Array(1e5).fill(0.5)); }`, /PROCESS_OOM/],
   ['memory outside the heap', `Buffer.alloc(1 << 30)`, /PROCESS_OOM/],
 ];
@@ -85,6 +99,20 @@ const BROKEN = [
     (id) => ({ ...skill(id, ECHO), [`skills/${id}/package.json`]: `{${' '.repeat(MIB)}}` }),
     /manifest_bytes/,
   ],
+  ['manual-size', (id) => manual(id, `#${'x'.repeat(MIB)}`), /manifest_bytes/],
+  ['manual-all-depth', (id) => manual(id, `metadata: ${nested(500_000)}\nx:\n  ${nested(129)}`), /128 levels/],
+  ['manual-all-faults', (id) => manual(id, `metadata: ${']'.repeat(1_000_000)}\nx:\n]`), /not valid YAML/],
+  ['lockfile-all-depth', (id) => needsPackage(id, { 'package-lock.json': nested(8 * MIB) }), /not a JSON object/],
+  [
+    'dependency-size',
+    (id) =>
+      needsPackage(id, {
+        'package-lock.json': JSON.stringify({ packages: { [`node_modules/${id}`]: { version: '1.0.0' } } }),
+        [`npm-packages/${id}@1.0.0.tgz`]: GZIP_BOMB,
+      }),
+    /dependency_bytes/,
+  ],
+  ['install-time', needsPackage, /install_ms/],
   ['code-size', (id) => ({ ...skill(id, ECHO), [`skills/${id}/data.bin`]: '' }), /code_bytes/],
   [
     'code-files',
@@ -108,7 +136,11 @@ const BROKEN = [
     (id) => manifest(id, { steps: [{ id: 's', skill: 'echo', input: `\${${'a.'.repeat(1000)}a}` }] }),
     /2,?000/,
   ],
-  ['rules', (id) => manifest(id, { rules: { table: times(2001, () => ({ output: 1 })) } }), /2,?000/],
+  [
+    'rules',
+    (id) => manifest(id, { rules: { table: times(2001, () => ({ output: 1 })) } }),
+    /at most 2000, but is a list of 2001/,
+  ],
 ];
 
 /** What a caller sends: `[limit, send, refusal]`. */
@@ -160,6 +192,13 @@ const REQUESTS = [
     /TOO_LARGE.*100000/,
   ],
   ['work of an expression', (to) => to.call('square', JSON.stringify({ list: times(5000, () => 0) })), /TOO_LARGE/],
+  [
+    'outputs of a for_each',
+    (to) => to.call('gather', JSON.stringify({ list: times(1000, () => 0) })),
+    /TOO_LARGE.*output_bytes/,
+  ],
+  ["an HTTP skill's reply", (to) => to.call('fetch'), /TOO_LARGE.*output_bytes/],
+  ['one attempt', (to) => to.call('spin'), /TIMEOUT.*timeout_ms/],
   ['a file', (to) => to.declare('/v1/files?name=a', 2 ** 31 + 1), /TOO_LARGE.*max_bytes/],
   ['the name of a file', (to) => to.post(`/v1/files?name=${'n'.repeat(256)}`, 'x'), /INVALID_INPUT.*255/],
   [
@@ -171,6 +210,14 @@ const REQUESTS = [
     /TOO_LARGE.*6291456/,
   ],
   ["a caller's files", (to) => to.declare('/v1/files?name=a', 17 * MIB), /TOO_LARGE.*caller_bytes/],
+  // On top of the file that was stored above.
+  ['all files', (to) => to.declare('/v1/files?name=a', 7 * MIB), /TOO_LARGE.*total_bytes/],
+  ['a chat webhook', (to) => to.declare('/chat/teams', MIB + 1), /TOO_LARGE.*1048576/],
+  [
+    'a submitted package',
+    (to) => to.declare('/v1/market/uploads?purpose=a', 32 * MIB + 1, { 'content-type': 'application/gzip' }),
+    /TOO_LARGE.*market.max_bytes/,
+  ],
   ['a secret', (to) => to.post('/v1/secrets/KEY', `{"value":"${'x'.repeat(16 * 1024 + 1)}"}`), /INVALID_INPUT.*16384/],
   ['a page', (to) => to.get('/v1/skills?limit=1001'), /INVALID_INPUT.*1000/],
   ['search hits', (to) => to.get('/v1/search?q=a&limit=101'), /INVALID_INPUT.*100/],
@@ -209,8 +256,9 @@ function limitsProject(mock) {
   const attempts = CODE.map(([name, code]) => `'${name}': () => ${code}`).join(',\n');
   const tries = `const fs = require('fs'), port = ${mock.server.address().port};
     module.exports = ({ name }, { cache, emit, files, invoke }) => ({ ${attempts} })[name]();`;
+  const connected = { llm: { base_url: mock.url, model: 'none' }, chat: { teams: { security_token: btoa('token') } } };
   const dir = makeProject(
-    { 'skillyard.yaml': JSON.stringify({ ...LOWERED, llm: { base_url: mock.url, model: 'none' } }) },
+    { 'skillyard.yaml': JSON.stringify({ ...LOWERED, ...connected }) },
     skill('echo', ECHO, PURE),
     skill('typed', ECHO, {
       ...PURE,
@@ -233,6 +281,13 @@ function limitsProject(mock) {
       ...takes({ list: { type: 'array' } }),
       steps: [{ id: 's', skill: 'echo', for_each: '${input.list}' }],
     }),
+    skill('spin', 'module.exports = () => { for (;;); };', { ...PURE, timeout_ms: 100 }),
+    skill('large', `module.exports = () => 'x'.repeat(1 << 20);`, PURE),
+    manifest('gather', {
+      ...takes({ list: { type: 'array' } }),
+      steps: [{ id: 's', skill: 'large', for_each: '${input.list}' }],
+    }),
+    manifest('fetch', { http: { url: `${mock.url}/bomb` }, network_policy: { allowed_hosts: [mock.host] } }),
     manifest('square', {
       ...takes({ list: { type: 'array' } }),
       steps: [{ id: 's', skill: 'echo', input: { a: '${let $all = input.list in input.list[*].[$all[*].[@]]}' } }],
@@ -264,16 +319,22 @@ function clientOf(url) {
     get: (path) => send('GET', path, {}, (request) => request.end()),
     call: (id, input = '{}') => post(`/v1/skills/${id}/call`, `{"input":${input}}`),
     /** Sends no byte of the body, so only a refusal that reads none can come. */
-    declare: (path, bytes) => send('POST', path, { 'content-length': bytes }, (request) => request.flushHeaders()),
+    declare: (path, bytes, headers) =>
+      send('POST', path, { ...headers, 'content-length': bytes }, (request) => request.flushHeaders()),
   };
 }
 
 test('a server with a small heap refuses what is past each limit, and goes on serving', {
   timeout: 180_000,
 }, async () => {
-  const mock = await startMock((_request, response) => response.writeHead(400).end());
+  // As npm's registry, it never answers.
+  const mock = await startMock(({ url }, response) => {
+    if (url !== '/bomb') return;
+    response.writeHead(200, { 'content-type': 'text/plain', 'content-encoding': 'gzip' }).end(GZIP_BOMB);
+  });
+  const options = { env: { ...CAPPED.env, npm_config_registry: mock.url } };
   const dir = limitsProject(mock);
-  let server = await startServer(dir, [], CAPPED);
+  let server = await startServer(dir, [], options);
   for (const [limit, send, refusal] of REQUESTS) {
     const client = clientOf(server.url);
     const said = await send(client).catch(String);
@@ -281,7 +342,7 @@ test('a server with a small heap refuses what is past each limit, and goes on se
     const next = await client.call('echo', '{"still":"here"}').catch(String);
     expect.soft(next, `after ${String(limit)}`).toContain('"output":{"still":"here"}');
     // One death should not hide the rows after it.
-    if (!next.startsWith('{')) server = await startServer(dir, [], CAPPED);
+    if (!next.startsWith('{')) server = await startServer(dir, [], options);
   }
 });
 
@@ -300,14 +361,27 @@ test('so does MCP over stdio', async () => {
   expect(await ask(toolCall('{"still":"here"}'))).toContain('here');
 });
 
-test('settings past their limits stop a command, with the cause', async () => {
-  const dir = makeProject();
-  for (const [text, refusal] of [
-    [`#${'x'.repeat(4 * MIB)}`, /4 MiB|4194304/],
-    [`x-deep: ${nested(2 * MIB - 8)}`, /128 levels/],
-  ]) {
-    writeFiles(dir, { 'skillyard.yaml': text });
-    const { status, stderr } = await runCli(dir, ['list'], CAPPED);
-    expect({ status, stderr }).toEqual({ status: 1, stderr: expect.stringMatching(refusal) });
-  }
+const commands = (...list) =>
+  JSON.stringify({ commands: list.map((keys, n) => ({ name: `c${n}`, skill_id: 'echo', ...keys })) });
+
+test.each([
+  ['the size of the settings', 'skillyard.yaml', () => `#${'x'.repeat(4 * MIB)}`, ['list'], /4194304/],
+  ['their depth', 'skillyard.yaml', () => `x-deep: ${nested(2 * MIB - 8)}`, ['list'], /128 levels/],
+  ['the size of the commands', 'cli-config.yaml', () => `#${'x'.repeat(MIB)}`, ['check'], /1048576/],
+  [
+    'their number, arguments and sections',
+    'cli-config.yaml',
+    () => commands({ args: times(101, (n) => `--a${n}`) }, { reply: '{{#a}}'.repeat(9) }, ...times(2000, () => ({}))),
+    ['check'],
+    /100 arguments.*8 deep.*2000 commands/s,
+  ],
+  ['a template', 'cli-config.yaml', () => commands({ reply: 'x'.repeat(10_001) }), ['check'], /10000 characters/],
+  ['the size of queries', 'file', () => ' '.repeat(16 * MIB + 1), ['eval', 'FILE'], /16777216/],
+  ['their depth', 'file', () => nested(8 * MIB), ['eval', 'FILE'], /no "query"/],
+  ['the size of --input', 'file', () => ' '.repeat(16 * MIB + 1), ['run', 'echo', '--input', '@FILE'], /16777216/],
+])('past %s, a command stops with the cause (%s)', async (_limit, file, text, words, refusal) => {
+  const dir = makeProject({ [file]: text() });
+  const args = words.map((word) => word.replace('FILE', join(dir, file)));
+  const { status, stdout, stderr } = await runCli(dir, args, CAPPED);
+  expect({ status, said: stdout + stderr }).toEqual({ status: 1, said: expect.stringMatching(refusal) });
 });

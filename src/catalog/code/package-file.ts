@@ -1,6 +1,7 @@
 import { messageOf } from '../../skill/errors.js';
 import { isObject, type JsonObject } from '../../skill/json.js';
 import type { Problem } from '../../skill/problem.js';
+import { parseJson } from '../../skill/schema/parse-json.js';
 import { problemIn } from '../yaml/finding.js';
 import { BuildFailure } from './build-failure.js';
 
@@ -12,7 +13,7 @@ export function parsePackageFile(bytes: Uint8Array): JsonObject {
   const text = new TextDecoder().decode(bytes);
   let value: unknown;
   try {
-    value = JSON.parse(text);
+    value = parseJson(text);
   } catch (error) {
     const position = /at position (\d+)/.exec(messageOf(error))?.[1];
     const line = position && text.slice(0, Number(position)).split('\n').length;

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { parse, stringify } from 'yaml';
+import { LineCounter, stringify } from 'yaml';
 import { isObject, type Json, type JsonObject } from '../../skill/json.js';
 import { MANUAL } from '../layout.js';
+import { parseDocument } from '../yaml/parse-document.js';
 import { readYaml, type YamlFile } from '../yaml/read-yaml.js';
 import { splitManual } from './split-manual.js';
 
@@ -70,9 +71,10 @@ function cut(text: string, limit: number): string {
 }
 
 function isYaml(text: string): boolean {
+  const document = parseDocument(text, new LineCounter());
   try {
-    parse(text, { uniqueKeys: false, logLevel: 'error' });
-    return true;
+    // An alias without its anchor, such as `*bold*`, shows only as the value is built.
+    return document.errors.length === 0 && document.toJS() !== undefined;
   } catch {
     return false;
   }

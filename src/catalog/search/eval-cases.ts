@@ -1,6 +1,7 @@
 import { messageOf, SkillError } from '../../skill/errors.js';
 import { isObject } from '../../skill/json.js';
 import { nearest } from '../../skill/nearest.js';
+import { parseJson } from '../../skill/schema/parse-json.js';
 import type { Skill } from '../../skill/skill.js';
 import { readBounded } from '../read-bounded.js';
 
@@ -58,7 +59,7 @@ function readText(path: string): string {
 function caseOf(line: string, ids: ReadonlySet<string>): EvalCase {
   let row: unknown;
   try {
-    row = JSON.parse(line);
+    row = parseJson(line);
   } catch (error) {
     throw new Error(`The line is not JSON (${messageOf(error)}). ${SHAPE}`);
   }

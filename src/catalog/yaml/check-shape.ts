@@ -95,8 +95,10 @@ function wanted(issue: Issue): string {
     case 'invalid_value':
       return issue.values.map(String).join(' or ');
     case 'too_small':
-      return issue.origin === 'string' ? 'filled in' : `${issue.inclusive ? 'at least' : 'above'} ${issue.minimum}`;
+      if (issue.origin === 'string' || issue.origin === 'array') return 'filled in';
+      return `${issue.inclusive ? 'at least' : 'above'} ${issue.minimum}`;
     case 'too_big':
+      if (issue.origin === 'array') return `a list of at most ${issue.maximum}`;
       return `at most ${issue.maximum}${issue.origin === 'string' ? ' characters long' : ''}`;
     default:
       return issue.message;
@@ -105,7 +107,7 @@ function wanted(issue: Issue): string {
 
 function describe(value: unknown): string {
   if (value === null || value === '') return 'empty';
-  if (typeof value === 'object') return Array.isArray(value) ? 'a list' : 'a map';
+  if (typeof value === 'object') return Array.isArray(value) ? `a list of ${value.length}` : 'a map';
   return typeof value === 'string' ? quote(value) : JSON.stringify(value);
 }
 
