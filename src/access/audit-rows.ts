@@ -1,4 +1,5 @@
 import type { Page } from '../skill/call-record.js';
+import { DAY_MS } from '../skill/durations.js';
 import { SkillError } from '../skill/errors.js';
 import { firstIdAt } from '../skill/ids.js';
 import type { JsonObject } from '../skill/json.js';
@@ -36,7 +37,6 @@ const COLUMNS = ['id', 'at', 'actor', 'door', 'action', 'subject', 'detail', 're
 const WRITE = `INSERT INTO audit (${COLUMNS.join(', ')}) VALUES (${COLUMNS.map(() => '?').join(', ')})
   ON CONFLICT (id) DO UPDATE SET times = excluded.times`;
 const MAX_PAGE = 1000;
-const DAY_MS = 24 * 3_600_000;
 
 export function writeRows(rows: AuditRow[]): Statement {
   return { sql: WRITE, each: rows.map((row) => COLUMNS.map((column) => row[column])) };

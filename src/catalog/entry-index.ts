@@ -1,6 +1,6 @@
-import { createRequire } from 'node:module';
 import { nearest } from '../skill/nearest.js';
 import type { Problem } from '../skill/problem.js';
+import { semver } from '../skill/skill-ref.js';
 import type { Entry } from './catalog-entry.js';
 import { relate } from './relations/relate.js';
 import type { CheckWorkflow } from './relations/workflows.js';
@@ -44,9 +44,7 @@ export function settingsForNoSkill(ids: string[], index: EntryIndex): Finding[] 
 
 function byIdAndVersion(a: Entry, b: Entry): number {
   if (a.id !== b.id) return a.id < b.id ? -1 : 1;
-  // Most projects have one version of each skill, and start without this library.
-  const compare = createRequire(import.meta.url)('semver/functions/compare.js') as (a: string, b: string) => number;
-  return compare(a.version, b.version) || (a.folder < b.folder ? -1 : 1);
+  return semver().compare(a.version, b.version) || (a.folder < b.folder ? -1 : 1);
 }
 
 function duplicate(entry: Entry, twin: Entry): Problem {

@@ -5,6 +5,7 @@ import { MANIFEST } from '../catalog/layout.js';
 import type { ProjectParts } from '../catalog/parts.js';
 import { readYaml } from '../catalog/yaml/read-yaml.js';
 import type { Caller } from '../skill/caller.js';
+import { DAY_MS } from '../skill/durations.js';
 import { SkillError } from '../skill/errors.js';
 import { IdSource } from '../skill/ids.js';
 import { isObject } from '../skill/json.js';
@@ -22,7 +23,6 @@ interface Received extends SkillPackage {
   manifest: Manifest;
 }
 
-const DAY_MS = 86_400_000;
 const KEPT_CLOSED = 20;
 const MAX_CHARS = { purpose: 1000, owner: 200, reason: 2000 };
 const OPEN = "SELECT count(*) AS n FROM submissions WHERE submitter = ? AND status IN ('checking', 'in_review')";

@@ -3,11 +3,12 @@ import { join } from 'node:path';
 import { readPackage } from '../authoring/packages/archive.js';
 import type { Files } from '../catalog/code/source.js';
 import type { ProjectParts } from '../catalog/parts.js';
+import { HOUR_MS } from '../skill/durations.js';
 import { SkillError } from '../skill/errors.js';
 import type { Row } from './rows.js';
 
 /** A package is written just before its row. One that has none after this long was left by a crash. */
-const ORPHAN_MS = 3_600_000;
+const ORPHAN_MS = HOUR_MS;
 
 /** Keeps each package as it was submitted, where no catalog looks. A cluster keeps it among its blobs, and collects it itself. */
 export class Vault {

@@ -1,5 +1,6 @@
 import type { CallQuery, CallRecord, CallStatus, Page, RecentCaller } from '../skill/call-record.js';
 import type { Door } from '../skill/caller.js';
+import { DAY_MS } from '../skill/durations.js';
 import { ERROR_CODES, type ErrorCode, SkillError } from '../skill/errors.js';
 import { firstIdAt } from '../skill/ids.js';
 import type { Database } from '../store/database.js';
@@ -7,7 +8,7 @@ import type { Database } from '../store/database.js';
 const STATUSES: CallStatus[] = ['queued', 'waiting', 'running', 'done'];
 const DEFAULT_PAGE = 50;
 const MAX_PAGE = 1000;
-const WEEK_MS = 7 * 24 * 3_600_000;
+const WEEK_MS = 7 * DAY_MS;
 
 const LISTED = `id, trace_id, parent_id, waits_for, skill, version, caller, door, status, started_at, attempts, duration_ms, error_code,
   error_message, degraded, replayed, CASE WHEN job IS NULL THEN 0 ELSE 1 END AS is_job`;

@@ -1,3 +1,4 @@
+import { DAY_MS } from '../skill/durations.js';
 import { firstIdAt } from '../skill/ids.js';
 import type { Log } from '../skill/log.js';
 import type { Settings } from '../skill/settings.js';
@@ -5,7 +6,6 @@ import type { Database } from '../store/database.js';
 import { UNCOUNTED } from '../store/migrations/009-insight.js';
 import { repeat } from '../store/repeat.js';
 
-const DAY_MS = 24 * 3_600_000;
 /** Small enough that the writes which calls wait for get their turn in between. */
 const CHUNK_ROWS = 2000;
 const PRUNE_EVERY_MS = 60_000;

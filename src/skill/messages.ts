@@ -9,14 +9,10 @@ import type { McpServer } from './mcp-tool.js';
 // A `call` field holds the id of the `call` request that the message belongs to.
 // Notifications named `net.*` go both ways, and belong to the network tunnel.
 
-/** What the host asks of a guest. A failure is an error whose `data` is a `Thrown`. */
-export interface HostRequests {
-  /** Imports the code and runs `onInit`. */
-  load: { params: LoadParams; result: null };
-  call: { params: CallParams; result: { output: Json; ms: number } };
-  /** Runs `onDestroy`. */
-  destroy: { params: Record<string, never>; result: null };
-}
+// The host asks three things of a guest. A failure is an error whose `data` is a `Thrown`.
+//   load     takes `LoadParams`, imports the code, runs `onInit`, and gives null
+//   call     takes `CallParams`, and gives `{ output, ms }`
+//   destroy  runs `onDestroy`, and gives null
 
 export interface HostNotifications {
   abort: { call: number; timedOut: boolean };

@@ -7,7 +7,7 @@ import { CALL_DEFAULTS, type CallSettings } from './settings/calls.js';
 import type { ChatSettings } from './settings/chat.js';
 import type { ClusterSettings } from './settings/cluster.js';
 import { FILE_DEFAULTS, type FileSettings } from './settings/files.js';
-import { LLM_DEFAULTS, type LlmSettings } from './settings/llm.js';
+import type { LlmSettings } from './settings/llm.js';
 import { MCP_DEFAULTS, type McpSettings } from './settings/mcp.js';
 import { SEARCH_DEFAULTS, type SearchSettings } from './settings/search.js';
 import { SECRET_DEFAULTS, type SecretSettings } from './settings/secrets.js';
@@ -89,7 +89,6 @@ export const DEFAULT_SETTINGS: Settings = {
   ...SECRET_DEFAULTS,
   ...FILE_DEFAULTS,
   ...SEARCH_DEFAULTS,
-  ...LLM_DEFAULTS,
   ...MCP_DEFAULTS,
   ...CALL_DEFAULTS,
   ...TELEMETRY_DEFAULTS,

@@ -1,3 +1,4 @@
+import { HOUR_MS } from '../../skill/durations.js';
 import { FILE_REF_PREFIX, type FileInfo } from '../../skill/file-ref.js';
 import type { FileSettings } from '../../skill/settings/files.js';
 import type { Database } from '../../store/database.js';
@@ -14,7 +15,7 @@ export interface FileRow {
 export type Quota = 'caller_bytes' | 'total_bytes';
 
 /** A file that stops growing for this long was left by a process that died. */
-const UNFINISHED_MS = 3_600_000;
+const UNFINISHED_MS = HOUR_MS;
 const WHOLE = 'SELECT id, owner, name, type, size, expires_at FROM files WHERE size IS NOT NULL AND expires_at > ?';
 const CHARGED = 'SELECT coalesce(sum(charge), 0) AS bytes FROM files WHERE expires_at > ? AND id <> ?';
 

@@ -1,3 +1,4 @@
+import { HOUR_MS } from '../../skill/durations.js';
 import { SkillError } from '../../skill/errors.js';
 import type { FileInfo } from '../../skill/file-ref.js';
 import type { FileSettings } from '../../skill/settings/files.js';
@@ -53,7 +54,7 @@ export class NewFile {
   async finish(): Promise<FileInfo> {
     const { id, writer, table, limits } = this.#parts;
     await writer.finish();
-    const expiresAt = Math.round(Date.now() + limits.expire_hours * 3_600_000);
+    const expiresAt = Math.round(Date.now() + limits.expire_hours * HOUR_MS);
     const row = await table.finish(id, this.#size, Math.max(this.#size, MIN_CHARGE), expiresAt);
     return row ? infoOf(row) : cannotStore('it took too long to arrive');
   }

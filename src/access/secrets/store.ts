@@ -1,11 +1,7 @@
-import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import type { ProjectParts } from '../../catalog/parts.js';
 import type { Statement } from '../../store/database.js';
+import { decrypt, encrypt } from '../cipher.js';
 import { Unavailable } from './unavailable.js';
-
-const CIPHER = 'aes-256-gcm';
-const NONCE_BYTES = 12;
-const TAG_BYTES = 16;
 
 /** Whose value it is. What does not narrow it is empty. */
 export interface Slot {
@@ -77,10 +73,7 @@ export class Store {
 
   seal(slot: Slot, kind: Kind, text: string): string {
     const { key, id } = this.#key();
-    const nonce = randomBytes(NONCE_BYTES);
-    const cipher = createCipheriv(CIPHER, key, nonce).setAAD(binding(slot, kind));
-    const bytes = Buffer.concat([nonce, cipher.update(text), cipher.final(), cipher.getAuthTag()]);
-    return `${id}.${bytes.toString('base64')}`;
+    return `${id}.${encrypt(key, text, binding(slot, kind)).toString('base64')}`;
   }
 
   open(row: Sealed): string {
@@ -91,9 +84,7 @@ export class Store {
     const { key, id } = this.#key();
     const bytes = Buffer.from(row.sealed.slice(id.length + 1), 'base64');
     try {
-      const decipher = createDecipheriv(CIPHER, key, bytes.subarray(0, NONCE_BYTES), { authTagLength: TAG_BYTES });
-      decipher.setAAD(binding(row, row.kind)).setAuthTag(bytes.subarray(-TAG_BYTES));
-      return Buffer.concat([decipher.update(bytes.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]).toString();
+      return decrypt(key, bytes, binding(row, row.kind));
     } catch {
       throw new Unavailable('damaged', 'Its row in the database was altered. Set the value again.');
     }
@@ -110,6 +101,6 @@ export class Store {
   }
 }
 
-function binding(slot: Slot, kind: Kind): Buffer {
-  return Buffer.from(JSON.stringify([...keyOf(slot), kind]));
+function binding(slot: Slot, kind: Kind): string {
+  return JSON.stringify([...keyOf(slot), kind]);
 }

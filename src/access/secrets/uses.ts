@@ -1,7 +1,6 @@
+import { HOUR_MS } from '../../skill/durations.js';
 import type { Database, Statement } from '../../store/database.js';
 import type { Slot } from './store.js';
-
-const HOUR_MS = 3_600_000;
 
 /** A user's sessions share one count. */
 export interface Allowance extends Omit<Slot, 'session'> {

@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Python } from '../../sandbox/python/find-python.js';
+import { DAY_MS } from '../../skill/durations.js';
 import { messageOf } from '../../skill/errors.js';
 import type { Manifest } from '../../skill/manifest.js';
 import type { Problem } from '../../skill/problem.js';
@@ -50,7 +51,6 @@ export interface Built {
 /** Lies beside a snapshot's files. */
 type Label = Pick<Compiled, 'entry' | 'warnings'>;
 
-const DAY_MS = 86_400_000;
 const FIND_AGAIN_MS = 4000;
 
 /** Turns a skill's folder into a snapshot. Its methods reject with a `BuildFailure` where the skill is at fault. */

@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { DAY_MS, HOUR_MS } from '../../skill/durations.js';
 
-const HOUR_MS = 3_600_000;
 const TIDY_MS = 30_000;
 
 /**
@@ -117,7 +117,7 @@ export class Shelf {
 /** The age covers a process in another container, whose id means nothing here; the id covers one that is suspended. */
 function isAbandoned(desks: string, desk: string): boolean {
   const age = ageOf(join(desks, desk));
-  return age > 30 * 24 * HOUR_MS || (age > HOUR_MS && !attempt(() => process.kill(Number.parseInt(desk, 10), 0)));
+  return age > 30 * DAY_MS || (age > HOUR_MS && !attempt(() => process.kill(Number.parseInt(desk, 10), 0)));
 }
 
 function ageOf(path: string): number {

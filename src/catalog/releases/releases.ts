@@ -4,6 +4,7 @@ import { semver } from '../../skill/skill-ref.js';
 import type { Database } from '../../store/database.js';
 import type { Revisions } from '../../store/revisions.js';
 import type { Catalog, CatalogEntry } from '../catalog.js';
+import { Listeners } from '../listeners.js';
 import { firstRelease, followFolders, RELEASES_TOPIC, type ReleaseRow, type SwitchRow } from './release-rows.js';
 
 export interface Release {
@@ -18,7 +19,7 @@ export class Releases {
   readonly #db: Database;
   readonly #revisions: Revisions;
   readonly #log: Log;
-  readonly #listeners = new Set<() => void>();
+  readonly #listeners: Listeners;
   #rows = new Map<string, ReleaseRow>();
   #switches = new Map<string, SwitchRow>();
   #byId = new Map<string, Release>();
@@ -28,6 +29,7 @@ export class Releases {
     this.#db = db;
     this.#revisions = revisions;
     this.#log = log;
+    this.#listeners = new Listeners(log);
   }
 
   async open(): Promise<void> {
@@ -56,8 +58,7 @@ export class Releases {
   }
 
   onChange(listener: () => void): () => void {
-    this.#listeners.add(listener);
-    return () => this.#listeners.delete(listener);
+    return this.#listeners.add(listener);
   }
 
   async #reload(): Promise<void> {
@@ -101,7 +102,7 @@ export class Releases {
         this.#log({ level: 'warn', message: `Cannot record which versions are current: ${messageOf(error)}` });
       });
     }
-    for (const listener of this.#listeners) listener();
+    this.#listeners.notify();
   }
 }
 

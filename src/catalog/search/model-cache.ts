@@ -1,6 +1,6 @@
+import { DAY_MS } from '../../skill/durations.js';
 import type { Database } from '../../store/database.js';
 
-const DAY_MS = 86_400_000;
 const KEPT_MS = 30 * DAY_MS;
 
 /** How many digests to look up at once. */

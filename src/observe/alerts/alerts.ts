@@ -1,11 +1,12 @@
 import type { ProjectParts } from '../../catalog/parts.js';
+import { DAY_MS, HOUR_MS } from '../../skill/durations.js';
 import { firstIdAt, IdSource } from '../../skill/ids.js';
 import type { LogEntry } from '../../skill/log.js';
 import { UNSETTLED } from '../../store/migrations/009-insight.js';
 import { judge } from '../health/score.js';
 import type { SkillHealth } from '../insight-shapes.js';
 import { sumOf } from '../tally/figures.js';
-import { DAY_MS, HOUR_MS, weekBeforeToday } from '../tally/grains.js';
+import { weekBeforeToday } from '../tally/grains.js';
 import { wholeLedger } from '../tally/ledger.js';
 import type { Alert } from './alert.js';
 import { AlertQueue } from './queue.js';

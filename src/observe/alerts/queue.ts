@@ -1,9 +1,9 @@
 import { hash } from 'node:crypto';
 import type { ProjectParts } from '../../catalog/parts.js';
+import { DAY_MS, HOUR_MS } from '../../skill/durations.js';
 import { messageOf } from '../../skill/errors.js';
 import { firstIdAt } from '../../skill/ids.js';
 import type { AlertChannel } from '../../skill/settings/alerts.js';
-import { DAY_MS, HOUR_MS } from '../tally/grains.js';
 import type { Alert } from './alert.js';
 import { SEND_TIMEOUT_MS, SERVICES, send } from './services.js';
 

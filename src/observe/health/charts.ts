@@ -1,5 +1,6 @@
+import { MINUTE_MS } from '../../skill/durations.js';
 import type { Overview, Range, Series, SkillStats } from '../insight-shapes.js';
-import { ALL_SKILLS, MINUTE_MS } from '../tally/batch.js';
+import { ALL_SKILLS } from '../tally/batch.js';
 import { figuresOf, rounded, sumOf, topErrorsOf } from '../tally/figures.js';
 import { windowOf } from '../tally/grains.js';
 import type { Ledger } from '../tally/ledger.js';

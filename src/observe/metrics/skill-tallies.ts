@@ -1,11 +1,12 @@
 import type { ProjectParts } from '../../catalog/parts.js';
 import { isSkillFailure } from '../../skill/blame.js';
+import { HOUR_MS } from '../../skill/durations.js';
 import type { ErrorCode } from '../../skill/errors.js';
 import type { CallResult } from '../../skill/result.js';
 
 /** OpenTelemetry's bounds for tools, 10 ms to 82 s, and four below them, where most calls here end. */
 export const BOUNDS_MS = Array.from({ length: 18 }, (_, index) => 0.625 * 2 ** index);
-const IDLE_MS = 3_600_000;
+const IDLE_MS = HOUR_MS;
 
 /** What is counted under one value of the `skill` label. */
 export class Tally {

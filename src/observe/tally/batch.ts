@@ -1,8 +1,8 @@
+import { MINUTE_MS } from '../../skill/durations.js';
 import type { ErrorCode } from '../../skill/errors.js';
 import type { Statement } from '../../store/database.js';
 import { addTally, countCall, type Outcome, type Tally, tallyIn } from './tally.js';
 
-export const MINUTE_MS = 60_000;
 /** Stands for all skills together, and for calls that named none. */
 export const ALL_SKILLS = '';
 

@@ -1,8 +1,6 @@
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../skill/durations.js';
 import type { Range } from '../insight-shapes.js';
-import { MINUTE_MS, startOf } from './batch.js';
-
-export const HOUR_MS = 60 * MINUTE_MS;
-export const DAY_MS = 24 * HOUR_MS;
+import { startOf } from './batch.js';
 
 /** Coarsest first. Each is kept a little longer than any window reads it. */
 export const GRAINS = [

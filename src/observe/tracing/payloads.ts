@@ -1,10 +1,10 @@
+import { MARK } from '../../access/secrets/mask/mask.js';
 import { Redactor } from '../../sandbox/process/redactor.js';
 import type { GrantedSecrets } from '../../skill/call.js';
 import type { Json } from '../../skill/json.js';
 
 /** A longer payload is left out whole, since a cut could leave half a secret that no mask would know. */
 const MAX_CHARS = 32_768;
-const MARK = '[redacted]';
 const SECRET_KEY =
   /secret|passw|passphrase|credential|authorization|cookie|(?:api|access|private)[_-]?key|token$|^(?:pwd|jwt)$/i;
 const JWT = /(?<![\w-])eyJ[\w-]+\.[\w-]+\.[\w-]+/g;

@@ -68,7 +68,7 @@ export function route(menu: Menu, words: readonly Word[]): Route {
 }
 
 /** The words that may follow a group's name. */
-export function namesUnder({ commands }: Menu, group: string): string[] {
+function namesUnder({ commands }: Menu, group: string): string[] {
   const lead = group === '' ? '' : `${group} `;
   const inside = commands.filter(({ name }) => name.startsWith(lead));
   return [...new Set(inside.map(({ name }) => name.slice(lead.length).split(' ')[0] as string))];

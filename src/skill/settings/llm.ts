@@ -20,6 +20,4 @@ export interface LlmSettings {
   llm?: LlmEndpoint | undefined;
 }
 
-export const LLM_DEFAULTS: LlmSettings = {};
-
 export const RESULT_CHARS = { least: 200, usual: 20_000 };

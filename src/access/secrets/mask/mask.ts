@@ -6,7 +6,7 @@ import { beforeUnescaping, ESCAPINGS, unescaped } from './escapes.js';
 import { addSpan, Finder, type Span } from './finder.js';
 import { formsOf } from './forms.js';
 
-const MARK = '[redacted]';
+export const MARK = '[redacted]';
 /** A URL inside JSON has two. */
 const ESCAPE_LAYERS = 2;
 

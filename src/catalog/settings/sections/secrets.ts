@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { isProtectedUrl } from '../../../access/protected-url.js';
 import { Patterns } from '../../../skill/schema/pattern.js';
 import { SECRET_DEFAULTS } from '../../../skill/settings/secrets.js';
 import { count, milliseconds, text } from '../../yaml/fields.js';
@@ -10,7 +11,7 @@ const source = text.regex(
   'the place of a value (env:VARIABLE, vault:PATH#FIELD, aws:ID or alibaba:NAME)',
 );
 const url = text.refine((given) => /^https?:\/\//i.test(given) && URL.canParse(given), 'an http or https URL');
-const secureUrl = text.refine(isSecureUrl, 'an https URL, or an http one on this machine');
+const secureUrl = text.refine(isProtectedUrl, 'an https URL, or an http one on this machine');
 
 const oauth = z.strictObject({
   authorize_url: secureUrl,
@@ -59,12 +60,6 @@ export const secretKeys = {
     })
     .prefault({}),
 };
-
-function isSecureUrl(given: string): boolean {
-  if (!URL.canParse(given)) return false;
-  const { protocol, hostname } = new URL(given);
-  return protocol === 'https:' || (protocol === 'http:' && ['localhost', '127.0.0.1', '[::1]'].includes(hostname));
-}
 
 function isPattern(given: string): boolean {
   try {
