@@ -1,6 +1,6 @@
+import { readPage } from '../observe/read-page.js';
 import type { Page } from '../skill/call-record.js';
 import { DAY_MS } from '../skill/durations.js';
-import { SkillError } from '../skill/errors.js';
 import { firstIdAt } from '../skill/ids.js';
 import type { JsonObject } from '../skill/json.js';
 import type { Settings } from '../skill/settings.js';
@@ -36,7 +36,6 @@ export interface AuditRow extends Omit<AuditEntry, 'at' | 'detail'> {
 const COLUMNS = ['id', 'at', 'actor', 'door', 'action', 'subject', 'detail', 'refusal', 'times'] as const;
 const WRITE = `INSERT INTO audit (${COLUMNS.join(', ')}) VALUES (${COLUMNS.map(() => '?').join(', ')})
   ON CONFLICT (id) DO UPDATE SET times = excluded.times`;
-const MAX_PAGE = 1000;
 
 export function writeRows(rows: AuditRow[]): Statement {
   return { sql: WRITE, each: rows.map((row) => COLUMNS.map((column) => row[column])) };
@@ -44,22 +43,13 @@ export function writeRows(rows: AuditRow[]): Statement {
 
 export async function readAudit(db: Database, query: AuditQuery): Promise<Page<AuditEntry>> {
   const { actor, subject, cursor, limit = 100 } = query;
-  if (!Number.isInteger(limit) || limit < 1 || limit > MAX_PAGE) {
-    throw new SkillError('INVALID_INPUT', `An audit page holds from 1 to ${MAX_PAGE} entries, not ${limit}.`);
-  }
   const action = query.action?.trim().toLowerCase();
-  const filters: [test: string, value: string | undefined][] = [
-    ['actor = ?', actor],
-    ['subject = ?', subject],
-    ['id < ?', cursor],
-    [`substr(action || '.', 1, ${(action?.length ?? 0) + 1}) = ?`, action && `${action}.`],
-  ];
-  const given = filters.filter(([, value]) => value);
-  const where = ['1 = 1', ...given.map(([test]) => test)].join(' AND ');
-  const params = [...given.map(([, value]) => value as string), limit + 1];
-  const rows = await db.read<AuditRow>(`SELECT * FROM audit WHERE ${where} ORDER BY id DESC LIMIT ?`, params);
-  const items = rows.slice(0, limit).map(toEntry);
-  return rows.length > limit ? { items, next_cursor: items.at(-1)?.id } : { items };
+  const where = {
+    'actor = ?': actor || undefined,
+    'subject = ?': subject || undefined,
+    ...(action && { [`substr(action || '.', 1, ${action.length + 1}) = ?`]: `${action}.` }),
+  };
+  return readPage(db, { select: 'SELECT * FROM audit', where, limit, cursor }, toEntry);
 }
 
 /** Only refusals have a count limit, so that no flood of them can push a change out of the log. */

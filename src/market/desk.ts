@@ -1,5 +1,6 @@
 import { isAdmin, requireIdentity } from '../access/permissions.js';
 import { majorOf } from '../catalog/releases/releases.js';
+import { readPage } from '../observe/read-page.js';
 import type { Page } from '../skill/call-record.js';
 import type { Caller } from '../skill/caller.js';
 import { SkillError } from '../skill/errors.js';
@@ -22,7 +23,6 @@ export interface SubmissionQuery {
   cursor?: string | undefined;
 }
 
-const MAX_PAGE = 1000;
 const OPEN: Shape.Status[] = ['checking', 'in_review'];
 
 /** What people do with submissions. */
@@ -61,15 +61,9 @@ export class Desk {
   /** Newest first. Only a reviewer sees those of others. */
   async list(caller: Caller, { status, limit = 100, cursor }: SubmissionQuery): Promise<Page<Shape.Submission>> {
     requireIdentity(caller, 'use the marketplace');
-    if (limit < 1 || limit > MAX_PAGE) throw invalid(`"limit" must be from 1 to ${MAX_PAGE}, not ${limit}.`);
     const submitter = hasRight(this.#parts, caller, 'review') ? undefined : caller.id;
-    const filters = Object.entries({ 'status = ?': status, 'id < ?': cursor, 'submitter = ?': submitter }).filter(
-      (filter): filter is [string, string] => filter[1] !== undefined,
-    );
-    const sql = `${SUMMARIES} WHERE ${['1 = 1', ...filters.map(([test]) => test)].join(' AND ')} ORDER BY id DESC LIMIT ?`;
-    const rows = await this.#parts.db.read<SummaryRow>(sql, [...filters.map(([, value]) => value), limit + 1]);
-    const items = rows.slice(0, limit).map((row) => this.#summary(caller, row));
-    return { items, ...(rows.length > limit && { next_cursor: items.at(-1)?.id as string }) };
+    const query = { select: SUMMARIES, where: { 'status = ?': status, 'submitter = ?': submitter }, limit, cursor };
+    return readPage(this.#parts.db, query, (row: SummaryRow) => this.#summary(caller, row));
   }
 
   async get(caller: Caller, id: string): Promise<Shape.SubmissionDetail> {

@@ -4,10 +4,10 @@ import { DAY_MS } from '../skill/durations.js';
 import { ERROR_CODES, type ErrorCode, SkillError } from '../skill/errors.js';
 import { firstIdAt } from '../skill/ids.js';
 import type { Database } from '../store/database.js';
+import { readPage } from './read-page.js';
 
 const STATUSES: CallStatus[] = ['queued', 'waiting', 'running', 'done'];
 const DEFAULT_PAGE = 50;
-const MAX_PAGE = 1000;
 const WEEK_MS = 7 * DAY_MS;
 
 const LISTED = `id, trace_id, parent_id, waits_for, skill, version, caller, door, status, started_at, attempts, duration_ms, error_code,
@@ -37,23 +37,13 @@ interface CallRow {
 
 export async function listCalls(db: Database, query: CallQuery): Promise<Page<CallRecord>> {
   const { skill, caller, cursor, limit = DEFAULT_PAGE } = query;
-  if (!Number.isInteger(limit) || limit < 1 || limit > MAX_PAGE) {
-    throw new SkillError('INVALID_INPUT', `limit must be a whole number from 1 to ${MAX_PAGE}, not ${limit}.`);
-  }
-  const filters = Object.entries({
+  const where = {
     'skill = ?': skill,
     'caller = ?': caller,
     'status = ?': oneOf('status', query.status, STATUSES),
     'error_code = ?': oneOf('code', query.code, ERROR_CODES),
-    'id < ?': cursor,
-  }).filter((filter): filter is [string, string] => filter[1] !== undefined);
-  const where = filters.length > 0 ? `WHERE ${filters.map(([test]) => test).join(' AND ')}` : '';
-  const rows = await db.read<CallRow>(`SELECT ${LISTED} FROM calls ${where} ORDER BY id DESC LIMIT ?`, [
-    ...filters.map(([, value]) => value),
-    limit + 1,
-  ]);
-  const items = rows.slice(0, limit).map(toRecord);
-  return rows.length > limit ? { items, next_cursor: items.at(-1)?.call_id } : { items };
+  };
+  return readPage(db, { select: `SELECT ${LISTED} FROM calls`, where, limit, cursor }, toRecord);
 }
 
 export async function findCall(db: Database, id: string): Promise<CallRecord | undefined> {
