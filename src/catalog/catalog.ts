@@ -1,8 +1,7 @@
 import { join, resolve } from 'node:path';
-import { setImmediate } from 'node:timers/promises';
 import { messageOf } from '../skill/errors.js';
 import type { Log } from '../skill/log.js';
-import { formatProblem, type Problem } from '../skill/problem.js';
+import type { Problem } from '../skill/problem.js';
 import type { Limits } from '../skill/settings.js';
 import { type CatalogEntry, Entry, type EntryServices } from './catalog-entry.js';
 import { BackgroundBuilds } from './code/background-builds.js';
@@ -16,9 +15,10 @@ import { parentOf, SKILLS } from './layout.js';
 import { Listeners } from './listeners.js';
 import { type ReadManifest, readManifest } from './manifest/manifest-reader.js';
 import type { Mirror } from './mirror.js';
+import { pauser } from './pauser.js';
+import { ProblemLog } from './problem-log.js';
 import type { CheckWorkflow } from './relations/workflows.js';
 import type { SettingsFile } from './settings-file.js';
-import { isError } from './yaml/finding.js';
 
 export type { CatalogEntry };
 
@@ -64,6 +64,7 @@ class FolderCatalog implements Catalog {
   readonly #services: EntryServices;
   readonly #manifests: DiskCache<ReadManifest>;
   readonly #listeners: Listeners;
+  readonly #problemLog: ProblemLog;
   readonly #watcher: FolderWatcher | undefined;
   readonly #background: BackgroundBuilds | undefined;
   readonly #unsubscribe: () => void;
@@ -73,7 +74,6 @@ class FolderCatalog implements Catalog {
   #places: Mirror['places'] = new Map();
   #checkWorkflow: CheckWorkflow | undefined;
   #strays: Problem[] = [];
-  #logged = new Set<string>();
   #updating = Promise.resolve();
   #saveTimer: NodeJS.Timeout | undefined;
   #closed = false;
@@ -83,6 +83,7 @@ class FolderCatalog implements Catalog {
     const build = digestOfBuild();
     this.#options = options;
     this.#listeners = new Listeners(log);
+    this.#problemLog = new ProblemLog(log);
     const cacheDir = join(stateDir, mirror ? 'cache/cluster' : 'cache');
     this.#manifests = new DiskCache(join(cacheDir, 'manifests.json'), build);
     const placeOf = (folder: string): string => this.#placeOf(folder, this.#places);
@@ -132,7 +133,7 @@ class FolderCatalog implements Catalog {
 
   async verify(): Promise<void> {
     const entries = this.#byFolder.values();
-    const pause = pauser();
+    const pause = pauser(SLICE_MS);
     const work = async (): Promise<void> => {
       for (const { skill, code } of entries) {
         if (skill?.manifest.kind === 'code' && !this.#closed) await code.verify();
@@ -182,7 +183,7 @@ class FolderCatalog implements Catalog {
 
     const fresh = new Map<string, { entry: Entry; source: SkillFolder }>();
     const reading = { cache: this.#manifests, maxBytes: settings.current.limits.manifest_bytes };
-    const pause = pauser();
+    const pause = pauser(SLICE_MS);
     for (const source of found.flatMap(({ skills }) => skills)) {
       const { folder } = source;
       const read = await readManifest(source, { ...reading, dir: this.#placeOf(folder, places) });
@@ -238,10 +239,7 @@ class FolderCatalog implements Catalog {
 
   #announce(): void {
     if (this.#options.watch) {
-      const known = this.#logged;
-      this.#logged = new Set();
-      this.#report(this.problems, undefined, known);
-      for (const { problems, id } of this.#byFolder.values()) this.#report(problems, id, known);
+      this.#problemLog.update([{ problems: this.problems }, ...this.#byFolder.values()]);
       this.#saveTimer ??= setTimeout(() => this.#save(), SAVE_DELAY_MS).unref();
     }
     this.#listeners.notify();
@@ -250,17 +248,8 @@ class FolderCatalog implements Catalog {
   #codeChanged(folder: string): void {
     const entry = this.#byFolder.get(folder);
     if (this.#closed || !entry) return;
-    if (this.#options.watch) this.#report(entry.code.problems, entry.id, new Set());
+    if (this.#options.watch) this.#problemLog.add({ id: entry.id, problems: entry.code.problems });
     this.#listeners.notify();
-  }
-
-  /** A one-shot command shows problems in its own output. A server has only its log, where each goes once. */
-  #report(problems: Problem[], skill: string | undefined, known: Set<string>): void {
-    for (const problem of problems) {
-      const message = formatProblem(problem);
-      if (!known.has(message)) this.#options.log({ level: isError(problem) ? 'error' : 'warn', message, skill });
-      this.#logged.add(message);
-    }
   }
 
   #skillAround(path: string): string | undefined {
@@ -274,12 +263,4 @@ class FolderCatalog implements Catalog {
     this.#manifests.save(() => Array.from(this.#byFolder.values(), ({ read }) => read.digest));
     this.#services.builder.verdicts.save(() => Array.from(this.#byFolder.values(), ({ code }) => code.digest));
   }
-}
-
-function pauser(): () => Promise<void> | undefined {
-  let since = performance.now();
-  return () => {
-    if (performance.now() - since < SLICE_MS) return undefined;
-    return setImmediate().then(() => void (since = performance.now()));
-  };
 }

@@ -1,12 +1,10 @@
-import { type FSWatcher, readdirSync, unwatchFile, watch as watchFolder, watchFile } from 'node:fs';
-import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { messageOf, SkillError } from '../skill/errors.js';
+import { SkillError } from '../skill/errors.js';
 import type { Log } from '../skill/log.js';
 import { formatProblem, type Problem } from '../skill/problem.js';
 import { DEFAULT_SETTINGS, type Settings } from '../skill/settings.js';
 import { Listeners } from './listeners.js';
-import { readBounded } from './read-bounded.js';
+import { followProjectFile, readProjectFile } from './project-file.js';
 import type { CheckedSettings } from './settings/check-settings.js';
 import { type Finding, isError, problemIn } from './yaml/finding.js';
 
@@ -23,9 +21,7 @@ export interface SettingsFile {
 }
 
 const FILE = 'skillyard.yaml';
-const MAX_BYTES = 4 * 1024 * 1024;
-const QUIET_MS = 40;
-const POLL_MS = 1000;
+const SOURCE = { name: FILE, spellings: /^skillyard\.ya?ml$/i, holds: 'Settings', maxBytes: 4 * 1024 * 1024 };
 
 export async function openSettings({
   dir,
@@ -57,7 +53,7 @@ export async function openSettings({
     log({ level: 'info', message: `Reloaded ${FILE}.` });
     listeners.notify();
   };
-  const close = watch ? follow(dir, FILE, reload) : (): void => {};
+  const close = watch ? followProjectFile(dir, FILE, reload) : (): void => {};
 
   return {
     get current() {
@@ -74,48 +70,13 @@ export async function openSettings({
 
 async function load(dir: string): Promise<CheckedSettings> {
   const locate = (finding: Finding): Problem => problemIn(FILE, finding);
-  const refuse = (file: string, message: string, fix: string): CheckedSettings => ({
-    settings: undefined,
-    problems: [problemIn(file, { message, fix })],
-    locate,
-  });
-  try {
-    const names = readdirSync(dir).filter((name) => /^skillyard\.ya?ml$/i.test(name));
-    if (names[0] === undefined) return { settings: DEFAULT_SETTINGS, problems: [], locate };
-    // Starting without it would drop the restrictions that it holds.
-    if (!names.includes(FILE)) return refuse(names[0], `Settings are read only from ${FILE}.`, 'Rename the file.');
-    const bytes = readBounded(join(dir, FILE), MAX_BYTES, 'the limit');
-    const { checkSettings } = await import('./settings/check-settings.js');
-    return checkSettings(FILE, bytes);
-  } catch (error) {
-    return refuse(FILE, `The file cannot be read: ${messageOf(error)}.`, 'Check the project folder and the file.');
-  }
+  const { checked, problem } = await readProjectFile(dir, SOURCE, async (bytes) =>
+    (await import('./settings/check-settings.js')).checkSettings(FILE, bytes),
+  );
+  if (problem) return { settings: undefined, problems: [problem], locate };
+  return checked ?? { settings: DEFAULT_SETTINGS, problems: [], locate };
 }
 
 function describeErrors(problems: Problem[]): string {
   return problems.filter(isError).map(formatProblem).join('\n');
-}
-
-/** The folder's events are prompt. Polling also sees the target of a link change, and serves when events fail. */
-export function follow(dir: string, file: string, reload: () => Promise<void>): () => void {
-  let timer: NodeJS.Timeout | undefined;
-  let reloading = Promise.resolve();
-  const schedule = (): void => {
-    clearTimeout(timer);
-    timer = setTimeout(() => (reloading = reloading.then(reload)), QUIET_MS).unref();
-  };
-  let watcher: FSWatcher | undefined;
-  try {
-    watcher = watchFolder(dir, { persistent: false }, (_, name) => name === file && schedule()).on('error', schedule);
-  } catch {
-    // Polling remains.
-  }
-  watchFile(join(dir, file), { persistent: false, interval: POLL_MS }, schedule);
-  // The file may have changed while it was first read.
-  schedule();
-  return () => {
-    clearTimeout(timer);
-    watcher?.close();
-    unwatchFile(join(dir, file), schedule);
-  };
 }

@@ -6,7 +6,8 @@ import { formatProblem, type Problem } from '../../skill/problem.js';
 import type { Skill } from '../../skill/skill.js';
 import { parseRef } from '../../skill/skill-ref.js';
 import type { ProjectParts } from '../parts.js';
-import { follow } from '../settings-file.js';
+import { ProblemLog } from '../problem-log.js';
+import { followProjectFile } from '../project-file.js';
 import { isError, quote } from '../yaml/finding.js';
 import { COMMANDS_FILE, type Definition, NO_COMMANDS, readCommandsFile } from './commands-file.js';
 import { type Fit, fitCommand } from './fit-command.js';
@@ -18,6 +19,7 @@ const OPERATOR = operator('library');
 /** The commands in force. A broken file leaves the last good one, and a broken command its last form that still fits. */
 export class CommandBook {
   readonly #parts: BookParts;
+  readonly #problemLog: ProblemLog;
   readonly #fits = new WeakMap<Definition, WeakMap<Skill, Fit>>();
   readonly #closers: (() => void)[] = [];
   #content = NO_COMMANDS;
@@ -25,17 +27,17 @@ export class CommandBook {
   #inForce: Definition[] = [];
   #ofFile: Problem[] = [];
   #ofCommands: Problem[] = [];
-  #logged = new Set<string>();
 
   constructor(parts: BookParts) {
     this.#parts = parts;
+    this.#problemLog = new ProblemLog(parts.log);
   }
 
   async open(): Promise<void> {
     const { dir, longLived, releases } = this.#parts;
     await this.#reload();
     this.#closers.push(releases.onChange(() => this.#join()));
-    if (longLived) this.#closers.push(follow(dir, COMMANDS_FILE, () => this.#reload()));
+    if (longLived) this.#closers.push(followProjectFile(dir, COMMANDS_FILE, () => this.#reload()));
   }
 
   get problems(): Problem[] {
@@ -69,13 +71,7 @@ export class CommandBook {
       return good && this.#problemsOf(good).length === 0 ? good : written;
     });
     this.#lastGood = lastGood;
-    if (this.#parts.longLived) this.#report();
-  }
-
-  #report(): void {
-    const errors = new Set(this.problems.filter(isError).map(formatProblem));
-    for (const message of errors) if (!this.#logged.has(message)) this.#parts.log({ level: 'error', message });
-    this.#logged = errors;
+    if (this.#parts.longLived) this.#problemLog.update([{ problems: this.problems.filter(isError) }]);
   }
 
   #problemsOf(definition: Definition): Problem[] {

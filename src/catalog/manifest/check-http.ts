@@ -20,6 +20,7 @@ import { type Finding, type KeyPath, quote } from '../yaml/finding.js';
 import { checkExpressions } from './check-http-expressions.js';
 import type { KindContext } from './check-kind.js';
 import { httpSchema, type WrittenHttp } from './http-schema.js';
+import { idleKeys } from './idle-keys.js';
 
 type Report = (path: KeyPath, message: string, fix?: string, severity?: Finding['severity']) => void;
 
@@ -35,10 +36,7 @@ export function checkHttp(manifest: Manifest, written: JsonObject, context: Kind
   const { findings, sound } = context;
   const report: Report = (path, message, fix, severity = 'error') =>
     void findings.push({ severity, path: ['http', ...path], message, fix });
-  for (const key of Object.keys(IDLE).filter((each) => each in written)) {
-    const message = `"${key}" does nothing in a skill with "http".`;
-    findings.push({ severity: 'warning', path: [key], message, fix: 'Remove it.' });
-  }
+  findings.push(...idleKeys(Object.keys(IDLE), written, 'http'));
   const given = httpSchema.parse(written.http, { jitless: true });
   const method = METHODS.find((known) => known === (given.method ?? 'GET').toUpperCase());
   if (!method) report(['method'], `${quote(given.method ?? '')} is not a method.`, `Use one of ${METHODS.join(', ')}.`);

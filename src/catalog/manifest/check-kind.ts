@@ -3,6 +3,7 @@ import type { Manifest } from '../../skill/manifest.js';
 import { parseRef, semver } from '../../skill/skill-ref.js';
 import { type Finding, quote } from '../yaml/finding.js';
 import type { YamlFile } from '../yaml/read-yaml.js';
+import { idleKeys } from './idle-keys.js';
 import { skillId } from './manifest-schema.js';
 
 export interface KindContext {
@@ -40,14 +41,10 @@ export async function checkKind(
   if (kind === 'http') return (await import('./check-http.js')).checkHttp(manifest, written, context);
   if (kind === 'mcp') return (await import('./check-mcp.js')).checkMcp(manifest, written, context);
 
-  const idle = (key: string): void => {
-    const message = `"${key}" does nothing in a skill with "${kind}".`;
-    findings.push({ severity: 'warning', path: [key], message, fix: 'Remove it.' });
-  };
-  [...Object.keys(OF_CODE), 'network_policy'].filter((key) => key in written).forEach(idle);
+  findings.push(...idleKeys([...Object.keys(OF_CODE), 'network_policy'], written, kind));
   const codeless = { ...OF_CODE, network_policy: { ...manifest.network_policy, allowed_hosts: [] } };
   if (kind === 'rules') {
-    if (written.side_effect) idle('side_effect');
+    if (written.side_effect) findings.push(...idleKeys(['side_effect'], written, kind));
     const { checkRules } = await import('./check-rules.js');
     return { ...codeless, kind: 'rules', side_effect: false, rules: checkRules(written, manifest, context) };
   }

@@ -4,6 +4,7 @@ import { parsePackage, SECRET_IN_ENV } from '../../skill/mcp-tool.js';
 import { semver } from '../../skill/skill-ref.js';
 import { type Finding, quote } from '../yaml/finding.js';
 import type { KindContext } from './check-kind.js';
+import { idleKeys } from './idle-keys.js';
 import { mcpSchema } from './mcp-schema.js';
 
 const UNUSED_KEYS = ['dependencies', 'emits', 'cache', 'config_schema'];
@@ -34,14 +35,7 @@ export function checkMcp(manifest: Manifest, written: JsonObject, { findings }: 
       fix: 'Pass it under "env".',
     });
   }
-  for (const key of UNUSED_KEYS.filter((unused) => unused in written)) {
-    findings.push({
-      severity: 'warning',
-      path: [key],
-      message: `"${key}" does nothing in a skill with "mcp".`,
-      fix: 'Remove it.',
-    });
-  }
+  findings.push(...idleKeys(UNUSED_KEYS, written, 'mcp'));
   return { dependencies: [], emits: [], mcp: found && { server: { ...found, command, args, env }, tool } };
 }
 

@@ -1,15 +1,14 @@
-import { setImmediate as nextTurn, setTimeout as delay } from 'node:timers/promises';
+import { setTimeout as delay } from 'node:timers/promises';
+import { pauser } from '../pauser.js';
 
 const SLICE_MS = 4;
 
 /** Visits each item, and lets waiting calls run every few milliseconds. */
 export async function inSlices<Item>(items: Iterable<Item>, visit: (item: Item) => void): Promise<void> {
-  let sliceEnd = performance.now() + SLICE_MS;
+  const pause = pauser(SLICE_MS);
   for (const item of items) {
     visit(item);
-    if (performance.now() < sliceEnd) continue;
-    await nextTurn();
-    sliceEnd = performance.now() + SLICE_MS;
+    await pause();
   }
 }
 

@@ -1,0 +1,13 @@
+import type { Finding } from '../yaml/finding.js';
+
+/** Warns of those of `keys` that a manifest has, where `kind` gives them nothing to do. */
+export function idleKeys(keys: string[], written: object, kind: string): Finding[] {
+  return keys
+    .filter((key) => key in written)
+    .map((key) => ({
+      severity: 'warning',
+      path: [key],
+      message: `"${key}" does nothing in a skill with "${kind}".`,
+      fix: 'Remove it.',
+    }));
+}
