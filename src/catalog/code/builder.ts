@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { linkTree } from '../../sandbox/confine/file-tree.js';
 import type { Python } from '../../sandbox/python/find-python.js';
 import { DAY_MS } from '../../skill/durations.js';
 import { messageOf } from '../../skill/errors.js';
@@ -191,7 +192,6 @@ export class Builder {
   }
 
   async #addDependencies(plan: Dependencies, root: string): Promise<void> {
-    const { linkTree } = await import('./install.js');
     const shelf = this.#installations;
     const release = shelf.hold(plan.key);
     try {
@@ -201,7 +201,9 @@ export class Builder {
           this.#inTurn(() => shelf.publish(plan.key, (draft) => plan.install(draft, options))),
         );
       }
-      await linkTree(join(shelf.pathOf(plan.key), plan.folder), join(root, plan.folder));
+      await mkdir(join(root, plan.folder));
+      // Hard links cost no space, and outlive the installation that they came from.
+      await linkTree(join(shelf.pathOf(plan.key), plan.folder), join(root, plan.folder), () => true);
     } finally {
       release();
     }

@@ -1,10 +1,10 @@
 import { execFile } from 'node:child_process';
-import { mkdir, readdir, stat, writeFile } from 'node:fs/promises';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import type { Python } from '../../sandbox/python/find-python.js';
 import { BuildFailure } from './build-failure.js';
-import type { InstallOptions } from './install.js';
+import { checkSize, cutOff, type InstallOptions } from './install-limits.js';
 import { REQUIREMENTS } from './requirements.js';
 
 const NO_PIP = 97;
@@ -57,12 +57,7 @@ export async function installWheels(
     // A virtualenv may lack the pip that the Python behind it has.
     .catch((error: PipError) => (error.code === NO_PIP ? run(python.executable) : Promise.reject(error)))
     .catch((error: PipError) => Promise.reject(explain(error, python, options)));
-
-  let bytes = 0;
-  for (const name of await readdir(target, { recursive: true })) bytes += (await stat(join(target, name))).size;
-  if (bytes <= limits.dependency_bytes) return;
-  const message = `The dependencies take more than ${limits.dependency_bytes} bytes (limits.dependency_bytes).`;
-  throw BuildFailure.of(REQUIREMENTS, message, 'Use fewer, or raise the limit in skillyard.yaml.');
+  await checkSize(target, REQUIREMENTS, options);
 }
 
 interface PipError extends Error {
@@ -73,13 +68,9 @@ interface PipError extends Error {
 
 function explain({ code, killed, stderr = '' }: PipError, python: Python, options: InstallOptions): BuildFailure {
   const failure = (message: string, fix: string): BuildFailure => BuildFailure.of(REQUIREMENTS, message, fix, true);
-  if (options.signal.aborted) return failure('Skillyard stopped while it was installing dependencies.', 'Call again.');
+  if (killed || options.signal.aborted) return cutOff(REQUIREMENTS, options);
   if (code === NO_PIP)
     return failure(`${python.launcher} has no pip.`, 'Install it, as with "apt install python3-pip".');
-  if (killed) {
-    const message = `Installing dependencies took more than ${options.limits.install_ms} ms (limits.install_ms).`;
-    return failure(message, 'Check the index, or raise the limit.');
-  }
   const said = stderr
     .slice(Math.max(stderr.indexOf('ERROR: '), 0))
     .replace(/Traceback \(most recent call last\):\n(?: .*\n)*/g, '')

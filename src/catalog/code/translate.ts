@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { Python } from '../../sandbox/python/find-python.js';
 import { digestOf } from '../digest.js';
 import type { Compiled } from './compile.js';
-import type { InstallOptions } from './install.js';
+import type { InstallOptions } from './install-limits.js';
 import { PACKAGE } from './package-file.js';
 import { type Files, SCRIPT } from './source.js';
 
