@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { addSkills, furnish } from '../../dist/authoring/scaffold/add-skills.js';
 import { skillFromTemplate } from '../../dist/authoring/scaffold/templates.js';
-import { spawnCli } from '../support/cli.js';
+import { runCli, spawnCli } from '../support/cli.js';
 import { makeProject, writeFiles } from '../support/project.js';
 import { until } from '../support/until.js';
 
@@ -49,4 +49,12 @@ test('dev logs each call and each reload, and keeps the types fresh', async () =
   child.kill('SIGTERM');
   expect(await exited).toBe(0);
   expect(output.stderr.match(/\[party-step\] reloaded/g)).toHaveLength(2);
+});
+
+test("dev refuses a cluster's project before it connects", async () => {
+  const cluster = "cluster: { database_url: 'postgres://127.0.0.1:1/x', redis_url: 'redis://127.0.0.1:1' }";
+  expect(await runCli(makeProject({ 'skillyard.yaml': cluster }), ['dev', '--port', '0'])).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('would publish each edit'),
+  });
 });

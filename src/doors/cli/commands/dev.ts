@@ -4,15 +4,26 @@ import type { Runtime } from '../../../runtime.js';
 import { messageOf } from '../../../skill/errors.js';
 import { action, type Invocation } from '../invocation.js';
 import { counted } from '../layout.js';
+import { UsageError } from '../usage.js';
 import { type Companion, type ServeOptions, serve, withServeOptions } from './serve.js';
 
 const LOOK_MS = 150;
 
 export function addDev(program: Command): void {
   withServeOptions(program.command('dev').description('serve, and log each call and each reload')).action(
-    action((invocation, options: ServeOptions) =>
-      serve(invocation, options, (runtime) => narrate(invocation, runtime)),
-    ),
+    action(async (invocation, options: ServeOptions) => {
+      await refuseCluster(invocation);
+      await serve(invocation, options, (runtime) => narrate(invocation, runtime));
+    }),
+  );
+}
+
+/** As one of the cluster's servers, it would publish each saved edit. */
+async function refuseCluster({ dir }: Invocation): Promise<void> {
+  const { openSettings } = await import('../../../catalog/settings-file.js');
+  if (!(await openSettings({ dir, log: () => {}, watch: false })).current.cluster) return;
+  throw new UsageError(
+    'This project has "cluster", so dev would publish each edit to it. Link skills/ into a folder without that setting, and name it with --dir. "skillyard cluster push" deploys.',
   );
 }
 
