@@ -66,9 +66,9 @@ export function CallPage({ id }: { id: string }): VNode {
               <Details call={call} />
             </Card>
             <Card title={t('Input and result')}>
-              {call.input !== undefined && <JsonBlock value={call.input} label={t('Input')} />}
+              {call.input !== undefined && <Payload title={t('Input')} value={call.input} />}
               {call.result && (
-                <JsonBlock value={call.result.ok ? call.result.output : call.result.error} label={t('Result')} />
+                <Payload title={t('Result')} value={call.result.ok ? call.result.output : call.result.error} />
               )}
               {call.input === undefined && !call.result && (
                 <p class="muted">{t('The log does not keep these, unless the operator sets call_log.payloads.')}</p>
@@ -78,6 +78,16 @@ export function CallPage({ id }: { id: string }): VNode {
         </>
       )}
     </Await>
+  );
+}
+
+/** Often only one of the two is kept, and its JSON does not say which. */
+function Payload({ title, value }: { title: string; value: unknown }): VNode {
+  return (
+    <div>
+      <small aria-hidden="true">{title}</small>
+      <JsonBlock value={value} label={title} />
+    </div>
   );
 }
 

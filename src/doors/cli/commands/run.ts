@@ -66,7 +66,8 @@ async function call(invocation: Invocation, runtime: Runtime, request: CallReque
   const result = await callAttended(invocation, runtime, request);
   for (const { path, message } of result.repairs ?? [])
     terminal.log({ level: 'debug', message: `${path}: ${message}` });
-  if (result.replayed) terminal.note('This is the result of an earlier call; nothing ran again.');
+  const stillWaits = !result.ok && result.error.details.waiting === true;
+  if (result.replayed && !stillWaits) terminal.note('This is the result of an earlier call; nothing ran again.');
   if (!result.ok) {
     terminal.failure(result);
     return invocation.markFailed();

@@ -92,7 +92,9 @@ function describeGrant({ name, skill, folder, hosts, dependencies }: Grant): str
 function rowOf({ name, values, users, grants }: SecretListing): string[] {
   const levels = values.map(({ skill = 'project', source }) => `${skill} (${source})`);
   if (users > 0) levels.push(counted(users, 'user'));
-  const skills = grants.map(({ skill, lapsed }) => (lapsed ? `${skill} (lapsed: ${lapsed})` : skill));
+  const skills = grants.map(
+    ({ skill, folder, lapsed }) => `${skill} in ${folder}${lapsed ? ` (lapsed: ${lapsed})` : ''}`,
+  );
   return [name, levels.join(', ') || 'none', skills.join(', ') || 'none'];
 }
 

@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { SkillListing } from '../../../skill/listing.js';
 import { formatProblem } from '../../../skill/problem.js';
+import { describeRequest } from '../describe-request.js';
 import { action, type Invocation } from '../invocation.js';
 import { outline } from '../layout.js';
 import { printList } from '../print-list.js';
@@ -45,7 +46,14 @@ async function show(invocation: Invocation, ref: string, { graph }: { graph?: tr
   }
   const skill = await invocation.withRuntime((runtime) => runtime.skills.show(caller, ref));
   const { id, version, status, description, manual, readme: _, ...rest } = skill;
-  const text = await outline({ id, version, status, description, ...rest });
+  const text = await outline({
+    id,
+    version,
+    status,
+    description,
+    ...rest,
+    http: rest.http && describeRequest(rest.http),
+  });
   terminal.result(skill, () => (manual ? `${text}\n---\n${manual}` : text));
 }
 
