@@ -72,6 +72,8 @@ test.each([
   ['url: https://${input.id}.example.com/', 6, /Input cannot choose the host/],
   ['url: https://example.com${input.id}', 6, /Input cannot choose the host/],
   ['url: ${$.input.id}/a', 6, /Input cannot choose the host/],
+  ['url: https://${caller.tenant}.example.com/', 6, /use only config and secrets/],
+  ['url: https://example.com/${caller.name}', 6, /no "name"/],
   ['url: https://example.com/${input.idd}', 6, /no "idd".*Did you mean "id"/],
   ['url: https://example.com/{id}', 6, /\$\{input\.id\}/],
   ['url: https://example.com/?q=${input.id}', 6, /under "query"/],
@@ -130,11 +132,12 @@ test('sends what the manifest describes, and no more than that', async () => {
     post('json', { json: { a: '${input.a}', b: '${input.b}', c: { d: '${input.d}' }, e: null } }),
     post('form', { form: '${input}', encoding: { ids: { explode: false } } }),
     post('parts', { multipart: { note: '${input.note}', file: '${input.file}' } }, withFile),
+    post('whose', { json: { id: '${caller.id}', tenant: '${caller.tenant}' } }),
     post('raw', { body: '${input.file}' }, withFile),
   );
   await grant(runtime, 'get');
-  const sent = async (id, input) => {
-    expect(await call(id, input)).toMatchObject({ ok: true });
+  const sent = async (id, input, more) => {
+    expect(await call(id, input, more)).toMatchObject({ ok: true });
     return seen.at(-1);
   };
 
@@ -165,6 +168,9 @@ test('sends what the manifest describes, and no more than that', async () => {
 
   expect(`${(await sent('json', { b: null })).body}`).toBe('{"b":null,"e":null}');
   expect(`${(await sent('form', { ids: [1, 2], tag: ['a b', 'c'] })).body}`).toBe('ids=1,2&tag=a%20b&tag=c');
+  expect(`${(await sent('whose', { caller: { id: 'other' } })).body}`).toBe('{"id":"operator"}');
+  const caller = { ...OPERATOR, id: 'user1', tenant: 'north' };
+  expect(`${(await sent('whose', {}, { caller })).body}`).toBe('{"id":"user1","tenant":"north"}');
   const bytes = Buffer.alloc(300_000, Buffer.from([0, 255, 13, 10]));
   const { ref } = await runtime.files.store(OPERATOR, { name: 'a"b.png', type: 'image/png' }, bytes);
   const { ref: note } = await runtime.files.store(OPERATOR, {}, Buffer.from('not to be sent'));

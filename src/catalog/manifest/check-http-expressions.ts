@@ -21,7 +21,8 @@ export function checkExpressions(http: HttpTemplate, given: WrittenHttp, manifes
     Object.entries(manifest.config_schema).map(([name, each]) => [name, typeOfShape(Shape.of(each))]),
   );
   const secrets = object(manifest.required_secrets.map((name) => [name, STRING]));
-  const request = { input, config, secrets };
+  const caller = object(['id', 'tenant'].map((name) => [name, STRING]));
+  const request = { input, config, secrets, caller };
 
   if (http.base) check(given.url, request, 'url');
   if (findings.length === 0) {

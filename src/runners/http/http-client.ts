@@ -47,7 +47,7 @@ export class HttpClient implements Runner {
   async run(skill: Skill, call: Call): Promise<Json> {
     if (call.cancellation.reason || this.#closed) throw cancelled();
     const prepared = this.#prepare(skill);
-    const scope: Scope = { input: call.input as Json, config: skill.config, secrets: call.secrets?.values ?? {} };
+    const scope = scopeOf(skill, call);
     const request = await this.#build(prepared, scope, call);
     if (call.cancellation.reason || this.#closed) throw cancelled();
     const attempt = new Attempt(skill, call);
@@ -118,4 +118,9 @@ export class HttpClient implements Runner {
       request = redirected(request, reply, attempt);
     }
   }
+}
+
+/** `caller` lets a request say whom it is for, which no input could be trusted to. */
+function scopeOf({ config }: Skill, { input, secrets, caller: { id, tenant } }: Call): Scope {
+  return { input: input as Json, config, secrets: secrets?.values ?? {}, caller: { id, ...(tenant && { tenant }) } };
 }
