@@ -100,6 +100,7 @@ test('an internal API becomes an approved skill at every door, and outlives a fa
   }
 
   // In chat, only the manager's click counts.
+  await until(() => server.output.stderr.includes('webhooks at /chat/slack'));
   await slack.attach(server.url);
   const typed = slack.compose({ user: 'U0STAFF', text: "leave 2027-04-01 3 my sister's wedding" });
   await slack.send(typed);

@@ -93,7 +93,9 @@ export class Gateway {
   }
 
   connect(): void {
-    if (this.#parts.adapter.connect) this.#connected = this.#stayConnected();
+    const { adapter, platform, log } = this.#parts;
+    if (this.takesWebhooks) log({ level: 'info', message: `Taking chat's webhooks at /chat/${platform}.` });
+    if (adapter.connect) this.#connected = this.#stayConnected();
   }
 
   /** Lets the acknowledgements that are on their way leave first. */

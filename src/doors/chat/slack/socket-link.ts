@@ -20,7 +20,7 @@ export class SocketLink {
   #closing = false;
 
   /** `onEnvelope` must not reject. */
-  constructor(url: string, onEnvelope: OnEnvelope) {
+  constructor(url: string, onEnvelope: OnEnvelope, onOpen: () => void) {
     const socket = new WebSocket(url, { handshakeTimeout: SILENCE_MS, maxPayload: MAX_FRAME_BYTES });
     this.#socket = socket;
     this.closed = new Promise((resolve) => socket.once('close', () => resolve()));
@@ -37,7 +37,7 @@ export class SocketLink {
         else resolve();
       });
     });
-    socket.once('open', () => endWhenSilent(socket, SILENCE_MS));
+    socket.once('open', () => endWhenSilent(socket, SILENCE_MS)).once('open', onOpen);
   }
 
   /** Takes nothing new, and lets what it has taken be acknowledged. */

@@ -21,12 +21,13 @@ export async function holdConnection(
   const links = new Set<SocketLink>();
   const closeAll = (): Promise<unknown> => Promise.all([...links].map((link) => link.close()));
   const onAbort = (): void => void closeAll();
+  const onOpen = (): void => host.log({ level: 'info', message: 'Connected to Slack.' });
   signal.addEventListener('abort', onAbort);
   try {
     while (!signal.aborted) {
       const url = await askForUrl(settings, appToken, signal);
       if (signal.aborted) break;
-      const link = new SocketLink(url, answerEnvelopes(settings, host));
+      const link = new SocketLink(url, answerEnvelopes(settings, host), onOpen);
       links.add(link);
       void link.closed.then(() => link.close()).then(() => links.delete(link));
       await Promise.all([link.spent, pause(MIN_LINK_LIFE_MS, signal)]);
