@@ -69,13 +69,9 @@ test('requests fail while Postgres is down, and succeed once it is back with all
   expect(await namesIn(db)).toEqual(['a', 'c']);
 });
 
-test('texts that differ after a NUL stay different, and writes that deadlock both succeed', async () => {
+test('writes that deadlock both succeed', async () => {
   const url = await freshDatabase();
   const dbs = [await open(url), await open(url)];
-  const names = ['\0', '\x01\x01', 'a', 'a\0', 'a\0\x02', 'a\0b', 'a\x01'];
-  await dbs[0].write(names.toReversed().map(insert));
-  expect(await namesIn(dbs[1])).toEqual(names);
-
   const sql = 'INSERT INTO leases VALUES (?, 1) ON CONFLICT (owner) DO UPDATE SET expires_at = leases.expires_at + 1';
   const both = (one, other) => [{ sql, params: [one] }, { sql: 'SELECT pg_sleep(0.2)' }, { sql, params: [other] }];
   await Promise.all([dbs[0].write(both('a', 'b')), dbs[1].write(both('b', 'a'))]);

@@ -78,12 +78,13 @@ export function databaseSuite(makeStore) {
 
   test('text is ordered by its bytes, and any text can be stored', async () => {
     const [db] = await connect();
-    const names = ['', '\x01', '\x01\x01', '\x01\x02', "'$1?", 'B', '_', 'a', 'a-c', 'ab', 'é', '\uffff', '😀'];
+    const controls = ['', '\0', '\0\x02', '\x01', '\x01\x01', '\x01\x02'];
+    const names = [...controls, "'$1?", 'B', '\\u0000', '_', 'a', 'a\0', 'a\0b', 'a-c', 'ab', 'é', '\uffff', '😀'];
     await db.write(names.toReversed().map(insert));
     expect(await namesIn(db)).toEqual(names);
     expect(await db.write([insert('x\ud800')])).toEqual([{ name: 'x\ufffd' }]);
-    expect(await db.write([insert('y\0z')])).toHaveLength(1);
-    expect(await db.read('SELECT 1 FROM chores WHERE name = ?', ['y\0z'])).toHaveLength(1);
+    await db.write([{ sql: CHORE, each: [['y\0z', 1]] }]);
+    expect(await db.read('SELECT name FROM chores WHERE name IN (?, ?)', ['y\0z', 'y'])).toEqual([{ name: 'y\0z' }]);
   });
 
   test('connections that start together migrate once, and refuse a newer database', async () => {

@@ -5,6 +5,7 @@ import { messageOf, SkillError } from '../../skill/errors.js';
 import type { SqlValue } from '../../store/database.js';
 import { MIGRATIONS, refuseNewer } from '../../store/migrate.js';
 import { SQLITE_BUSY } from '../../store/sqlite/messages.js';
+import { fromStoredText } from '../../store/stored-text.js';
 
 const BATCH_ROWS = 2000;
 const BATCH_CHARS = 8 * 1024 * 1024;
@@ -49,7 +50,10 @@ export class Source {
     let chars = 0;
     this.#reading = this.#db.prepare(`SELECT * FROM "${name}"`);
     for (const row of this.#reading.iterate()) {
-      const values = columns.map((column) => (row as Record<string, SqlValue>)[column] ?? null);
+      const values = columns.map((column) => {
+        const value = (row as Record<string, SqlValue>)[column] ?? null;
+        return typeof value === 'string' ? fromStoredText(value) : value;
+      });
       for (const value of values) if (typeof value === 'string') chars += value.length;
       if (batch.push(values) < BATCH_ROWS && chars < BATCH_CHARS) continue;
       yield batch;

@@ -1,4 +1,5 @@
 import type { SqlValue } from '../database.js';
+import { fromStoredText, toStoredText } from '../stored-text.js';
 
 const UNSTATED = 0;
 const BOOLEAN = 16;
@@ -51,15 +52,14 @@ export function typeOf(value: SqlValue): number {
   return Number.isSafeInteger(value) ? BIGINT : DOUBLE;
 }
 
-/** Postgres stores no NUL. Its stand-in keeps different texts different, and in the same order. */
 export function encode(value: SqlValue): string | null {
   if (typeof value === 'number') return Number.isFinite(value) ? String(value) : null;
-  return value?.replaceAll('\x01', '\x01\x02').replaceAll('\0', '\x01\x01') ?? null;
+  return typeof value === 'string' ? toStoredText(value) : null;
 }
 
 export function decode(text: string | null, type: number): SqlValue {
   if (text === null) return null;
   if (NUMBERS.has(type)) return Number(text);
   if (type === BOOLEAN) return text === 't' ? 1 : 0;
-  return text.includes('\x01') ? text.replaceAll('\x01\x01', '\0').replaceAll('\x01\x02', '\x01') : text;
+  return fromStoredText(text);
 }

@@ -1,7 +1,8 @@
 import { Worker } from 'node:worker_threads';
 import { SkillError } from '../../skill/errors.js';
 import type { Database, SqlValue, Statement, WriteOptions } from '../database.js';
-import { LOCK_WAIT_MS, type Reply, type Request, SQLITE_BUSY, SQLITE_FULL } from './messages.js';
+import { fromStoredText } from '../stored-text.js';
+import { LOCK_WAIT_MS, parseBatch, type Reply, type Request, SQLITE_BUSY, SQLITE_FULL } from './messages.js';
 
 /** A SQLite file in WAL mode, served by its own thread so that neither a lock nor a sync stalls other calls. */
 export class SqliteDatabase implements Database {
@@ -17,7 +18,7 @@ export class SqliteDatabase implements Database {
   constructor(path: string) {
     this.#path = path;
     this.#thread = new Worker(new URL('./thread.js', import.meta.url), { workerData: path, execArgv: [] });
-    this.#thread.on('message', (text: string) => this.#receive(JSON.parse(text) as Reply[]));
+    this.#thread.on('message', (text: string) => this.#receive(parseBatch<Reply>(text, fromStoredText)));
     this.#thread.on('error', ({ message }) => {
       this.#ended = message;
       this.#receive([...this.#pending.keys()].map((id) => ({ id, error: { code: 0, message } })));

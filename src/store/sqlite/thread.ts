@@ -1,7 +1,8 @@
 // SQLite blocks while it works and syncs, so it gets a thread of its own.
 import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from 'node:worker_threads';
+import { toStoredText } from '../stored-text.js';
 import { Connection } from './connection.js';
-import { LOCK_WAIT_MS, type Reply, type Request, SQLITE_BUSY, type WriteRequest } from './messages.js';
+import { LOCK_WAIT_MS, parseBatch, type Reply, type Request, SQLITE_BUSY, type WriteRequest } from './messages.js';
 
 const LOCK_RETRY_MS = 2;
 
@@ -19,7 +20,7 @@ function serve(port: MessagePort, path: string): void {
         return port.close();
       }
       const giveUpAt = performance.now() + LOCK_WAIT_MS;
-      for (const request of JSON.parse(text) as Request[]) waiting.push({ ...request, giveUpAt });
+      for (const request of parseBatch<Request>(text, toStoredText)) waiting.push({ ...request, giveUpAt });
     }
     answer();
   });
