@@ -7,10 +7,10 @@ import type { Settings } from '../../skill/settings.js';
 import type { Database } from '../../store/database.js';
 import { databasePath, openPostgres } from '../../store/open-database.js';
 import { copyPackages, copySkills } from '../catalog/copy-in.js';
-import { checkKey as adoptKey } from '../cluster-key.js';
+import { checkKey } from '../cluster-key.js';
 import { copyFiles } from '../files/copy-in.js';
-import { checkKey, type KeyPlace } from './check-key.js';
 import { copyTables, refuseForeignTables } from './copy-tables.js';
+import { type KeyPlace, locateKey } from './locate-key.js';
 import { Source } from './source.js';
 
 export interface Migration {
@@ -35,12 +35,12 @@ export async function migrateProject(dir: string, to: string | undefined, log: L
   const source = new Source(databasePath(stateDir));
   let db: Database | undefined;
   try {
-    const key = checkKey(source, stateDir);
+    const key = locateKey(source, stateDir);
     requirePlaceForFiles(source, settings);
     await refuseForeignTables(url);
     db = await openPostgres(url, log);
     const copied = await copy(source, { db, url }, { dir, stateDir, settings });
-    if (key !== 'none') await adoptKey({ db, key: new ProjectKey(stateDir) });
+    if (key !== 'none') await checkKey({ db, key: new ProjectKey(stateDir) });
     return { copied, key, configured: settings.cluster?.database_url === url };
   } finally {
     source.close();

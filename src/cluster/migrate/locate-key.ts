@@ -10,7 +10,7 @@ import type { Source } from './source.js';
 export type KeyPlace = 'environment' | 'file' | 'none';
 
 /** Refuses to go on with a key that would leave the cluster unable to open what the project has sealed. */
-export function checkKey(source: Source, stateDir: string): KeyPlace {
+export function locateKey(source: Source, stateDir: string): KeyPlace {
   const file = join(stateDir, 'key');
   const place = process.env.SKILLYARD_KEY ? 'environment' : existsSync(file) ? 'file' : 'none';
   const key = new ProjectKey(stateDir);
