@@ -6,6 +6,8 @@ export default defineConfig({
     ...base.test,
     include: ['test/cluster/**/*.test.js'],
     exclude: ['**/node_modules/**'],
-    globalSetup: ['test/support/prove-sandbox.js', 'test/cluster/support/postgres-setup.js'],
+    globalSetup: ['test/support/prove-sandbox.js', 'test/cluster/support/servers-setup.js'],
+    // These tests also wait out leases and time limits.
+    maxWorkers: 4,
   },
 });

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer, request } from 'node:http';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, inject, onTestFinished, test, vi } from 'vitest';
 import { DiskStore } from '../../dist/access/files/disk-store.js';
 import { copyFiles } from '../../dist/cluster/files/copy-in.js';
 import { S3Store } from '../../dist/cluster/files/s3-store.js';
@@ -12,7 +12,7 @@ import { ADMIN_TOKEN } from '../support/cli.js';
 import { makeProject, skill } from '../support/project.js';
 import { OPERATOR, openProject } from '../support/runtime.js';
 import { KEY, startCluster } from './support/cluster.js';
-import { startS3 } from './support/s3.js';
+import { bucketOf } from './support/s3.js';
 
 const MIB = 1024 * 1024;
 /** Its period is prime, so a part that is lost, doubled or out of order changes the digest. */
@@ -21,9 +21,7 @@ const sha = (bytes) => hash('sha256', bytes);
 
 vi.stubEnv('SKILLYARD_KEY', KEY);
 
-let s3;
-beforeAll(async () => void (s3 = await startS3()), 120_000);
-afterAll(() => s3?.stop());
+const s3 = bucketOf(inject('bucket'));
 
 async function put(store, id, bytes, step = 700_001) {
   const writer = await store.create(id);

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, inject, test } from 'vitest';
 import { stringify } from 'yaml';
 import { MIGRATIONS } from '../../dist/store/migrate.js';
 import { rules, SETTINGS } from '../market/support.js';
@@ -12,7 +12,6 @@ import { OPERATOR, openProject } from '../support/runtime.js';
 import { until } from '../support/until.js';
 import { KEY, startCluster } from './support/cluster.js';
 import { freshDatabase, query } from './support/postgres.js';
-import { startS3 } from './support/s3.js';
 
 const SHOP = 'module.exports = async (_, context) => ({ length: context.secrets.SHOP_KEY.length });';
 const AUTHOR = { id: 'user1', roles: ['lead'], door: 'http' };
@@ -22,8 +21,8 @@ const refusal = (text) => ({ status: 1, stderr: expect.stringContaining(text) })
 const databaseOf = (dir) => join(dir, '.skillyard/skillyard.db');
 
 test('a project goes on in a cluster where it left off', { timeout: 180_000 }, async () => {
-  const [ledger, s3] = await Promise.all([startLedger(), startS3()]);
-  onTestFinished(() => s3.stop());
+  const ledger = await startLedger();
+  const bucket = { ...inject('bucket'), prefix: 'migrated' };
   const dir = makeProject(
     ledger.skill('pay'),
     ledger.skill('refund', { approval_required: true }),
@@ -42,7 +41,7 @@ test('a project goes on in a cluster where it left off', { timeout: 180_000 }, a
   await until(async () => (await desk.get(AUTHOR, submission.id)).status === 'in_review');
   const submitted = await desk.download(AUTHOR, submission.id);
 
-  const settings = { ...SETTINGS, cluster: { files: s3.files } };
+  const settings = { ...SETTINGS, cluster: { files: bucket } };
   const cluster = await startCluster({ settings });
   expect(await migrate(dir, ['--to', cluster.databaseUrl])).toMatchObject(refusal('Another process'));
   await runtime.close();
@@ -54,10 +53,10 @@ test('a project goes on in a cluster where it left off', { timeout: 180_000 }, a
     const folder = cluster.folder({ settings: { cluster: { files } } });
     writeFiles(dir, { 'skillyard.yaml': readFileSync(join(folder, 'skillyard.yaml')) });
   };
-  configure({ ...s3.files, secret_access_key: 'wrong' });
+  configure({ ...bucket, secret_access_key: 'wrong' });
   expect(await migrate(dir, [], { SKILLYARD_KEY: KEY })).toMatchObject(refusal("is not this project's key"));
   expect((await migrate(dir)).status).toBe(1);
-  configure(s3.files);
+  configure(bucket);
   const { stdout, stderr } = await migrate(dir, ['--json']);
   expect(JSON.parse(stdout)).toMatchObject({
     copied: { tables: { tokens: 1, secrets: 1, calls: 4 }, files: 1, packages: 1, skills: 3 },
@@ -99,16 +98,17 @@ test('an older database is copied whole or not at all, and only to an empty one'
   change(`CREATE TABLE migrations (version INTEGER PRIMARY KEY); INSERT INTO migrations VALUES (1);
     ${MIGRATIONS[0].join(';')};
     WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 4500) INSERT INTO chores SELECT i, i FROM n;
-    INSERT INTO leases VALUES ('a', 'not a number')`);
+    INSERT INTO leases VALUES ('a', 'not a number'), ('b' || char(1, 1), 1)`);
   expect(await migrate(dir, ['--to', url])).toMatchObject(refusal('invalid input'));
   expect(await query(url, 'SELECT * FROM chores')).toEqual([]);
 
-  change('DELETE FROM leases');
+  change("DELETE FROM leases WHERE owner = 'a'");
   const before = readFileSync(databaseOf(dir));
   await query(foreign, 'CREATE TABLE invoices (id TEXT)');
   expect(await migrate(dir, ['--to', foreign])).toMatchObject(refusal('other data, in invoices'));
   expect(await query(foreign, "SELECT 1 FROM pg_tables WHERE schemaname = 'public'")).toHaveLength(1);
-  expect((await migrate(dir, ['--to', url])).stdout).toContain('Copied 4501 rows');
+  expect((await migrate(dir, ['--to', url])).stdout).toContain('Copied 4502 rows');
+  expect(await query(url, 'SELECT owner FROM leases'), 'both store a NUL alike').toEqual([{ owner: 'b\x01\x01' }]);
   expect(readFileSync(databaseOf(dir)).equals(before)).toBe(true);
 
   change('DELETE FROM chores');

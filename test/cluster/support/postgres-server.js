@@ -2,12 +2,12 @@ import { execFile, execFileSync, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import pg from 'pg';
+import { freePorts } from './free-ports.js';
 
 export const PASSWORD = 'password-of-the-test-database';
 
@@ -30,7 +30,7 @@ export async function initPostgres() {
 export async function launchPostgres({ template, settings = {} } = {}) {
   const { dir, as } = ownedFolder(template ? undefined : await initPostgres());
   if (template) await run('cp', ['-a', join(template, 'data'), 'data'], as);
-  const port = await freePort();
+  const [port] = await freePorts(1);
   const all = {
     port,
     listen_addresses: '127.0.0.1',
@@ -107,12 +107,4 @@ function ownedFolder(dir = mkdtempSync(join(tmpdir(), 'skillyard-postgres-'))) {
   const [uid, gid] = ['-u', '-g'].map((flag) => Number(execFileSync('id', [flag, 'nobody'])));
   chownSync(dir, uid, gid);
   return { dir, as: { cwd: dir, uid, gid } };
-}
-
-async function freePort() {
-  const probe = createServer().listen(0, '127.0.0.1');
-  await once(probe, 'listening');
-  const { port } = probe.address();
-  await new Promise((resolve) => probe.close(resolve));
-  return port;
 }

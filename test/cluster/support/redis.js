@@ -1,14 +1,14 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
+import { freePorts } from './free-ports.js';
 
 /**
  * A real redis-server on loopback that keeps nothing on disk. `stop` ends it, `start` brings it back empty on the same
  * port, and `pause` makes it hang until `resume`. `args` are more of its command line.
  */
 export async function startRedis({ args = [] } = {}) {
-  const port = await freePort();
+  const [port] = await freePorts(1);
   let child;
   const redis = {
     port,
@@ -49,12 +49,4 @@ function launch(port, args) {
       reject(new Error(`redis-server ended before it was ready:\n${output}`));
     });
   });
-}
-
-async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
 }

@@ -1,11 +1,11 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Bucket, ignoring, textsOf } from '../../../dist/cluster/files/bucket.js';
+import { freePorts } from './free-ports.js';
 
 const CREDENTIALS = { accessKey: 'ACCESSKEYOFTHETESTS', secretKey: 'secret/key+of-the-test-store' };
 const PARTS = ['s3', 'master', 'volume', 'filer'];
@@ -13,8 +13,7 @@ const START_MS = 90_000;
 
 /**
  * SeaweedFS on loopback, with one bucket, refusing all that is not signed. `files` goes under `cluster.files`.
- * `objects` and `uploads` give the keys of what the bucket holds, whole and unfinished. The caller ends it with `stop`.
- * For its first 15 s, SeaweedFS makes writes wait, so let tests share one.
+ * The caller ends it with `stop`. For its first 15 s, SeaweedFS makes writes wait, so tests share one.
  */
 export async function startS3() {
   const dir = mkdtempSync(join(tmpdir(), 'skillyard-s3-'));
@@ -79,19 +78,16 @@ export async function startS3() {
     await stop();
     throw new Error(`SeaweedFS did not start: ${failure.message}\n${output}`);
   }
+  return { files, stop };
+}
+
+/** `objects` and `uploads` give the keys of what the bucket holds, whole and unfinished. */
+export function bucketOf(files) {
+  const bucket = new Bucket(files);
   const keys = async (query) => textsOf((await bucket.ask({ method: 'GET', query })).xml, 'Key');
   return {
     files,
-    stop,
-    objects: (prefix = '') => keys({ 'list-type': '2', prefix }),
-    uploads: (prefix = '') => keys({ uploads: '', prefix }),
+    objects: (prefix) => keys({ 'list-type': '2', prefix }),
+    uploads: (prefix) => keys({ uploads: '', prefix }),
   };
-}
-
-async function freePorts(count) {
-  const servers = Array.from({ length: count }, () => createServer().listen(0, '127.0.0.1'));
-  await Promise.all(servers.map((server) => once(server, 'listening')));
-  const ports = servers.map((server) => server.address().port);
-  await Promise.all(servers.map((server) => once(server.close(), 'close')));
-  return ports;
 }
