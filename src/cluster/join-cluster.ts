@@ -6,6 +6,7 @@ import type { SharedState } from '../store/shared-state.js';
 import { joinCatalog } from './catalog/join-catalog.js';
 import { checkKey, requireKey } from './cluster-key.js';
 import { createDispatcher } from './dispatch/cluster-dispatcher.js';
+import { Queues } from './dispatch/queues.js';
 import { S3Store } from './files/s3-store.js';
 import { RedisLink } from './redis-link.js';
 import { openSharedState } from './shared/open-shared-state.js';
@@ -15,7 +16,9 @@ export interface Cluster extends Pick<ProjectParts, 'fileStore'> {
   db: Database;
   shared: SharedState;
   joinCatalog: typeof joinCatalog;
-  createDispatcher(parts: Omit<Parameters<typeof createDispatcher>[0], 'redis'>): ReturnType<typeof createDispatcher>;
+  createDispatcher(
+    parts: Omit<Parameters<typeof createDispatcher>[0], 'redis' | 'queues'>,
+  ): ReturnType<typeof createDispatcher>;
 }
 
 /** Rejects before anything is published, unless this node has the cluster's key. */
@@ -30,13 +33,14 @@ export async function joinCluster(
   const [db] = await Promise.all([openPostgres(config.database_url, log), redis.open()]);
   defer(() => db.close());
   await checkKey({ db, key });
-  const shared = openSharedState({ redis, settings, log });
+  const queues = new Queues(redis);
+  const shared = openSharedState({ redis, queues, settings, log });
   defer(() => shared.close());
   return {
     db,
     shared,
     fileStore: config.files && new S3Store(config.files),
     joinCatalog,
-    createDispatcher: (parts) => createDispatcher({ ...parts, redis }),
+    createDispatcher: (parts) => createDispatcher({ ...parts, redis, queues }),
   };
 }

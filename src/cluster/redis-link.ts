@@ -1,11 +1,12 @@
 import { isIP } from 'node:net';
 import { unescape } from 'node:querystring';
-import { Redis } from 'ioredis';
+import { Redis, type RedisOptions } from 'ioredis';
 import { messageOf, SkillError } from '../skill/errors.js';
 import type { Log } from '../skill/log.js';
 import type { ClusterConfig } from '../skill/settings/cluster.js';
 
-const COMMAND_MS = 2000;
+const SILENCE_MS = 2000;
+const TICK_MS = 250;
 const RECONNECT_MS = 250;
 const KEEP_ALIVE_MS = 5000;
 
@@ -16,6 +17,7 @@ export class RedisLink {
   readonly #url: URL;
   readonly #log: Log;
   readonly #opened: Redis[] = [];
+  readonly #watching: NodeJS.Timeout;
   #cause = 'no connection yet';
   #policy = 'noeviction';
 
@@ -23,7 +25,8 @@ export class RedisLink {
     this.#name = name;
     this.#url = parseUrl(redis_url);
     this.#log = log;
-    this.client = this.connect();
+    this.client = this.#connect({ maxRetriesPerRequest: 0, enableOfflineQueue: false });
+    this.#watching = endWhenSilent(this.client);
     let down = false;
     this.client.on('error', (error) => {
       this.#cause = this.#describe(error);
@@ -45,30 +48,9 @@ export class RedisLink {
     await new Promise((resolve) => this.client.once('ready', resolve).once('error', resolve));
   }
 
-  /** One more connection. A `patient` one, for blocking and subscribing, keeps its commands until Redis is back. */
-  connect({ patient = false } = {}): Redis {
-    const { href, protocol, hostname } = this.#url;
-    const client = new Redis(href, {
-      retryStrategy: () => RECONNECT_MS,
-      // After a failover the old primary still answers, as a replica.
-      reconnectOnError: ({ message }) => message.includes('READONLY'),
-      connectTimeout: COMMAND_MS,
-      keepAlive: KEEP_ALIVE_MS,
-      // Providers route by the name in the handshake, which Node does not send by itself.
-      ...(protocol === 'rediss:' && { tls: isIP(hostname.replace(/^\[|\]$/g, '')) ? {} : { servername: hostname } }),
-      ...(patient
-        ? { maxRetriesPerRequest: null }
-        : {
-            maxRetriesPerRequest: 0,
-            enableOfflineQueue: false,
-            // Silence ends the connection, so that only the first commands wait for a Redis that hangs.
-            socketTimeout: COMMAND_MS,
-          }),
-    });
-    // All connections fail alike, and the first one reports it.
-    client.on('error', () => {});
-    this.#opened.push(client);
-    return client;
+  /** One more connection, for blocking and subscribing. It keeps its commands until Redis is back. */
+  connectPatiently(): Redis {
+    return this.#connect({ maxRetriesPerRequest: null });
   }
 
   /** The name of a key or channel of this cluster. */
@@ -91,7 +73,26 @@ export class RedisLink {
   }
 
   close(): void {
+    clearInterval(this.#watching);
     for (const client of this.#opened) client.disconnect();
+  }
+
+  #connect(options: Pick<RedisOptions, 'maxRetriesPerRequest' | 'enableOfflineQueue'>): Redis {
+    const { href, protocol, hostname } = this.#url;
+    const client = new Redis(href, {
+      retryStrategy: () => RECONNECT_MS,
+      // After a failover the old primary still answers, as a replica.
+      reconnectOnError: ({ message }) => message.includes('READONLY'),
+      connectTimeout: SILENCE_MS,
+      keepAlive: KEEP_ALIVE_MS,
+      // Providers route by the name in the handshake, which Node does not send by itself.
+      ...(protocol === 'rediss:' && { tls: isIP(hostname.replace(/^\[|\]$/g, '')) ? {} : { servername: hostname } }),
+      ...options,
+    });
+    // All connections fail alike, and the first one reports it.
+    client.on('error', () => {});
+    this.#opened.push(client);
+    return client;
   }
 
   /** Redis repeats the arguments of a command that it does not know, a password among them. */
@@ -109,6 +110,23 @@ export class RedisLink {
     }
     this.#policy = policy;
   }
+}
+
+/**
+ * So that only the first commands wait for a Redis that hangs. It counts ticks and not time: ioredis's own
+ * `socketTimeout` takes a stall of this process for one of the server.
+ */
+function endWhenSilent(client: Redis): NodeJS.Timeout {
+  let heard = 0;
+  let silentMs = 0;
+  return setInterval(() => {
+    const waiting = client.commandQueue.length > 0;
+    silentMs = waiting && client.stream.bytesRead === heard ? silentMs + TICK_MS : 0;
+    if (waiting) heard = client.stream.bytesRead;
+    if (silentMs < SILENCE_MS) return;
+    silentMs = 0;
+    client.stream.destroy(new Error(`no answer for ${SILENCE_MS / 1000} s`));
+  }, TICK_MS).unref();
 }
 
 function parseUrl(text: string): URL {

@@ -17,6 +17,8 @@ export interface SharedState {
   /** Adds to one slot of a sliding window, and gives the sum of the last `slots`. */
   countOutcomes(name: string, added: Outcomes, window: { slot: number; slots: number; ms: number }): Promise<Outcomes>;
   forgetOutcomes(name: string): Promise<void>;
+  /** How many calls wait for the workers of a pool. */
+  queueLength(pool: string): Promise<number>;
   close(): Promise<void>;
 }
 

@@ -257,3 +257,24 @@ test('a node that joins later installs the same npm versions, though the skill h
   await startRegistry(['1.0.0', '1.1.0'].map((version) => ({ name: 'pad', version })));
   expect(await (await open({}, COMMAND)).call('a')).toMatchObject({ output: '1.0.0' });
 });
+
+test('a release that does not load is taken out of every node again', async () => {
+  const { open, folder, folders } = await start();
+  const current = rules('tier', '1.0.0', { config_schema: { rate: { type: 'number' } } });
+  const settings = { skills: { tier: { config: { rate: 1 } } } };
+  const files = { 'skills/tier/skill.yaml': JSON.stringify(current) };
+  const [server, other] = [
+    await open({}, SERVER, folder({ files, settings })),
+    await open({}, {}, folder({ settings })),
+  ];
+  const desk = await server.runtime.market.open();
+  const next = rules('tier', '1.1.0', { config_schema: { rate: { type: 'object', default: {} } } });
+  const author = { id: 'author', roles: ['admin'], door: 'http' };
+  const { id, digest } = await desk.submitManifest(author, { purpose: 'A test.' }, next);
+  await desk.worker.idle();
+  const { basis } = (await desk.get(OPERATOR, id)).review;
+  await expect(desk.approve(OPERATOR, id, { digest, basis })).rejects.toThrow(/undone.*rate/s);
+  expect(await folders()).toEqual(['skills/tier']);
+  await eventually(async () => (await other.runtime.skills.list(OPERATOR)).length).toBe(1);
+  expect((await other.call('tier')).version).toBe('1.0.0');
+});

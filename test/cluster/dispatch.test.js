@@ -1,9 +1,11 @@
 import { randomBytes } from 'node:crypto';
+import { text as bodyOf } from 'node:stream/consumers';
 import { stringify } from 'yaml';
 import { expect, test, vi } from 'vitest';
 import { Cancellation } from '../../dist/skill/cancellation.js';
 import { ADMIN_TOKEN, runCli } from '../support/cli.js';
 import { startLedger } from '../support/ledger.js';
+import { startMock } from '../support/mock-server.js';
 import { ECHO, makeProject, skill } from '../support/project.js';
 import { OPERATOR, openProject } from '../support/runtime.js';
 import { until } from '../support/until.js';
@@ -22,9 +24,9 @@ const CHATTY = `module.exports = async (input, context) => {
 };`;
 
 /** A node in this process, for what HTTP does not carry. */
-function joinAsLibrary(cluster, node) {
+function joinAsLibrary(cluster, options) {
   vi.stubEnv('SKILLYARD_KEY', KEY);
-  return openProject(cluster.folder(node));
+  return openProject(cluster.folder(), options);
 }
 
 async function metric(url, name) {
@@ -171,14 +173,20 @@ test('pools, priorities, nested calls and quick calls', async () => {
     }),
   };
   const cluster = await startCluster({ files, settings: { cluster: { quick_ms: 500 } } });
-  const server = await cluster.serve();
+  const spans = [];
+  const collector = await startMock(async (request, response) => {
+    for (const { scopeSpans } of JSON.parse(await bodyOf(request)).resourceSpans) spans.push(...scopeSpans[0].spans);
+    response.end('{}');
+  });
+  const env = { OTEL_EXPORTER_OTLP_ENDPOINT: collector.url, OTEL_BSP_SCHEDULE_DELAY: '200' };
+  const server = await cluster.serve({ env });
   const ended = (id) => until(() => server.request('GET', `/v1/calls/${id}`).then(({ body }) => body.result));
   const stored = await server.call('render', {}, { async: true });
-  const plain = await cluster.worker({ args: ['--slots', '1'] });
+  const plain = await cluster.worker({ env, args: ['--slots', '1'] });
   expect((await server.call('unserved')).error.message).toMatch(/pool "tpu", which has no worker.*Nothing ran/);
   expect((await server.request('GET', `/v1/calls/${stored.call_id}`)).body.status).toBe('queued');
 
-  const special = await cluster.worker({ args: ['--pool', 'gpu', '--slots', '1'] });
+  const special = await cluster.worker({ env, args: ['--pool', 'gpu', '--slots', '1'] });
   const [onServer, onPlain, onGpu] = [server, plain, special].map(({ child }) => child.pid);
   expect((await ended(stored.call_id)).output.node).toBe(onGpu);
   expect(await server.call('flaky')).toMatchObject({
@@ -194,6 +202,12 @@ test('pools, priorities, nested calls and quick calls', async () => {
     const sql = 'SELECT skill, id, parent_id FROM calls WHERE trace_id = $1 ORDER BY skill';
     const [inner, middle] = await until(() => cluster.query(sql, [trace_id]).then((rows) => rows.length === 3 && rows));
     expect([inner.parent_id, middle.parent_id]).toEqual([middle.id, call_id]);
+    // The spans of the three nodes make one tree, with each call on the node that sent it and on the one that ran it.
+    await until(() => {
+      const own = spans.filter(({ traceId }) => traceId === trace_id);
+      const roots = own.filter(({ parentSpanId }) => !own.some(({ spanId }) => spanId === parentSpanId));
+      return roots.length === 1 && own.filter(({ name }) => name.startsWith('execute_tool')).length === 6;
+    });
   }
 
   await until(async () => (await server.call('where')).output.node === onServer);
@@ -201,14 +215,74 @@ test('pools, priorities, nested calls and quick calls', async () => {
 
   const held = server.call('pay', { hold: true });
   await until(() => ledger.entries.some(({ hold }) => hold));
-  const low = server.call('pay', { rank: 10 }, { priority: 10 });
-  const high = server.call('pay', { rank: 90 }, { priority: 90 });
-  const middling = await server.call('pay', { rank: 50 }, { async: true });
+  const middling = await server.call('pay', { rank: 90 }, { async: true, priority: 90 });
+  const low = server.call('pay', { rank: 0 }, { priority: 0 });
+  const high = server.call('pay', { rank: 100 }, { priority: 100 });
   await until(async () => (await cluster.queued('gpu')) === 3);
   ledger.release();
   await Promise.all([held, low, high, ended(middling.call_id)]);
-  expect(ledger.entries.flatMap(({ rank }) => rank ?? [])).toEqual([90, 50, 10]);
+  expect(ledger.entries.flatMap(({ rank }) => rank ?? [])).toEqual([100, 90, 0]);
 }, 180_000);
+
+test('a direct call that has waited goes before a higher priority', async () => {
+  const ledger = await startLedger();
+  const cluster = await startCluster({ files: ledger.skill('pay', { pool: 'far' }) });
+  const { call, runtime } = await joinAsLibrary(cluster, { recovers: true, worker: { pools: ['far'], slots: 1 } });
+  const held = call('pay', { hold: true });
+  await until(() => ledger.entries.length === 1);
+  await runtime.submit({ skill: 'pay', input: { rank: 55 }, priority: 55, caller: OPERATOR });
+  await until(async () => (await runtime.shared.queueLength('far')) === 1);
+  const patient = call('pay', { rank: 50 }, { priority: 50 });
+  const first = async (queue) => (await queue.getRanges(['prioritized'], 0, 0, true))[0];
+  await cluster.withQueue('far', (queue) => until(async () => (await first(queue)).startsWith('call-')));
+  ledger.release();
+  await Promise.all([held, patient, until(() => ledger.entries.length === 3)]);
+  expect(ledger.entries.flatMap(({ rank }) => rank ?? [])).toEqual([50, 55]);
+});
+
+test("async calls reach their version's pool, during a rollout and behind another pool's backlog", async () => {
+  const files = {
+    ...skill('where', WHERE, { ...PURE, version: '1.0.0', pool: 'near' }),
+    ...skill('where', WHERE, { ...PURE, version: '1.1.0', pool: 'far' }, 'where-next'),
+  };
+  const cluster = await startCluster({ files });
+  const { runtime } = await joinAsLibrary(cluster);
+  const submit = (ref) => runtime.submit({ skill: ref, input: {}, caller: OPERATOR });
+  await runtime.releases.promote(OPERATOR, 'where@1.0.0');
+  await runtime.releases.rollout(OPERATOR, 'where@1.1.0', { percent: 100 });
+  await Promise.all(Array.from({ length: 100 }, () => submit('where@1.0.0')));
+  const { call_id } = await submit('where');
+
+  await joinAsLibrary(cluster, { recovers: true, worker: { pools: ['far'] } });
+  const result = await until(async () => (await runtime.calls.get(OPERATOR, call_id)).result);
+  expect(result).toMatchObject({ ok: true, version: '1.1.0' });
+  expect(await cluster.query("SELECT id FROM calls WHERE status = 'queued'")).toHaveLength(100);
+});
+
+test('a workflow goes on elsewhere when its worker is killed, and its caller gets the result', async () => {
+  const [ledger, lookUps] = await Promise.all([startLedger(), startLedger()]);
+  const steps = [
+    { id: 'first', skill: 'pay', input: { step: 'first' } },
+    { id: 'look', skill: 'look-up', input: { hold: true }, after: ['first'] },
+    { id: 'last', skill: 'pay', input: { step: 'last' }, after: ['look'] },
+  ];
+  const files = {
+    ...ledger.skill('pay'),
+    ...lookUps.skill('look-up', PURE),
+    'skills/flow/skill.yaml': stringify({ id: 'flow', description: 'Pays twice.', pool: 'default', steps }),
+  };
+  const cluster = await startCluster({ files });
+  const [{ call }, doomed] = await Promise.all([joinAsLibrary(cluster), cluster.worker()]);
+  const running = call('flow');
+  await until(() => lookUps.entries.length === 1);
+  await doomed.kill();
+  lookUps.release();
+  // Spares the test the wait for its lease.
+  await cluster.query('DELETE FROM leases');
+  await joinAsLibrary(cluster, { recovers: true, worker: {} });
+  expect(await running).toMatchObject({ ok: true, output: { entry: 2 } });
+  expect(ledger.entries.map(({ step }) => step)).toEqual(['first', 'last']);
+});
 
 test("a node needs the cluster's key, and a worker needs a cluster", async () => {
   const cluster = await startCluster({ files: skill('echo', ECHO) });

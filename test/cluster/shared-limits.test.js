@@ -15,7 +15,7 @@ const fail = () => Promise.reject(new SkillError('SKILL_EXECUTION_FAILED', 'No.'
 /** One node's stages for a skill. A call runs `work`, and gives 'ok' or its error's code. */
 function pathOn({ shared, settings, log }, limits = {}, digest = 'first') {
   const manifest = { circuit_breaker: BREAKER, limits: { queue_timeout_ms: 30_000, ...limits } };
-  const skill = { id: 'work', version: '1.0.0', manifest, code: { ready: { digest } } };
+  const skill = { id: 'work', version: '1.0.0', manifest, code: { ready: { digest, sourceDigest: digest } } };
   const stages = [
     limitCallerRate(settings, shared),
     limitSkillRate(skill, shared),
@@ -144,7 +144,8 @@ test("a running call's permit outlasts a restart of Redis, and a dead node's com
   expect(await waiting).toBe('STORE_UNAVAILABLE');
   await server.start();
   await nodes[1].connected();
-  await until(() => nodes[1].redis.client.exists('semaphore:test:work@1.0.0'));
+  await until(() => nodes[1].redis.client.exists('test:permits:work@1.0.0'));
+  expect((await nodes[1].redis.client.keys('*')).filter((key) => !key.startsWith('test:'))).toEqual([]);
   nodes[0].redis.close();
   expect(await nodes[1].shared.permits.take('work@1.0.0', 1)).toBeUndefined();
   const next = b();

@@ -1,10 +1,13 @@
-import { execFile, execFileSync } from 'node:child_process';
+import { execFile, execFileSync, spawnSync } from 'node:child_process';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { makeProject, ROOT } from '../support/project.js';
 import { until } from '../support/until.js';
 import { startShared } from './shared-nodes.js';
+
+const NO_OPENSSL = spawnSync('openssl', ['version']).error;
 
 test('a password is sent as written in the URL, and never shown', async () => {
   const { link, server } = await startShared({ args: ['--requirepass', 'p@ss/word'] });
@@ -40,7 +43,15 @@ test('a policy that could evict jobs is warned of', async () => {
   expect(safe.logs).toEqual([]);
 });
 
-test('rediss:// speaks TLS, and only to a certificate that it trusts', async () => {
+test('a stall of this process is not taken for a silent Redis', async () => {
+  const { redis, logs } = await (await startShared()).link();
+  await setImmediate();
+  const answer = redis.ask(redis.client.ping());
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2100);
+  expect([await answer, logs]).toEqual(['PONG', []]);
+});
+
+test.skipIf(NO_OPENSSL)('rediss:// speaks TLS, and only to a certificate that it trusts', async () => {
   const dir = makeProject();
   const [key, cert] = [join(dir, 'key.pem'), join(dir, 'cert.pem')];
   const subject = ['-subj', '/CN=test', '-addext', 'subjectAltName=IP:127.0.0.1'];

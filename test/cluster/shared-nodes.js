@@ -1,4 +1,5 @@
 import { onTestFinished } from 'vitest';
+import { Queues } from '../../dist/cluster/dispatch/queues.js';
 import { RedisLink } from '../../dist/cluster/redis-link.js';
 import { openSharedState } from '../../dist/cluster/shared/open-shared-state.js';
 import { until } from '../support/until.js';
@@ -21,7 +22,7 @@ export async function startShared({ args, limits = {} } = {}) {
 
   async function join(name) {
     const node = await link(server.url, name);
-    const shared = openSharedState({ ...node, settings });
+    const shared = openSharedState({ ...node, queues: new Queues(node.redis), settings });
     onTestFinished(() => shared.close());
     let heard = false;
     const stop = shared.notices.listen('joined', () => (heard = true));

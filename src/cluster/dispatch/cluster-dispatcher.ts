@@ -4,7 +4,6 @@ import { Intake } from './intake.js';
 import { Mail, type Notice, type Report } from './mail.js';
 import type { DispatchParts, NodeParts } from './parts.js';
 import { Placement } from './placement.js';
-import { Queues } from './queues.js';
 import { Receiver } from './receiver.js';
 import { Roster } from './roster.js';
 import { Sender } from './sender.js';
@@ -19,7 +18,7 @@ export function createDispatcher(parts: DispatchParts): Dispatcher {
   const roster = new Roster(parts, mail);
   const placement = new Placement(parts, roster);
   const slots = role && new Slots(role.slots);
-  const node: NodeParts = { ...parts, mail, roster, placement, slots, queues: new Queues(redis) };
+  const node: NodeParts = { ...parts, mail, roster, placement, slots };
   const intakes = new Map<string, Intake>();
   const sender = new Sender(node);
   const receiver = slots && new Receiver(node);

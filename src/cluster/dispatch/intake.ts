@@ -28,7 +28,7 @@ export class Intake {
     this.#slots = slots;
     this.#receiver = receiver;
     this.#worker = new Worker<Load>(pool, null, {
-      connection: node.redis.connect({ patient: true }),
+      connection: node.redis.connectPatiently(),
       prefix: queuePrefix(node.redis),
       drainDelay: BLOCK_SECONDS,
       lockDuration: LOCK_MS,

@@ -33,7 +33,7 @@ export class Mail {
   /** Resolves once it listens, or at once while Redis is down. */
   async listen(onMessage: (message: Report | Notice) => void): Promise<void> {
     const redis = this.#redis;
-    const subscriber = redis.connect({ patient: true });
+    const subscriber = redis.connectPatiently();
     const read = async (text: string): Promise<void> => {
       const json = text.startsWith(PARCEL) ? await redis.client.getdel(redis.key(text)) : text;
       if (json) onMessage(JSON.parse(json) as Report | Notice);

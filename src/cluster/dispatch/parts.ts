@@ -10,6 +10,7 @@ import type { Slots } from './slots.js';
 
 export interface DispatchParts extends ProjectParts, LocalCalls {
   redis: RedisLink;
+  queues: Queues;
   tracing: Tracing | undefined;
   recovers: boolean;
   /** Set on a worker. */
@@ -19,7 +20,6 @@ export interface DispatchParts extends ProjectParts, LocalCalls {
 /** What the parts of one node's dispatch share. */
 export interface NodeParts extends DispatchParts {
   mail: Mail;
-  queues: Queues;
   roster: Roster;
   placement: Placement;
   /** Only a worker has them. */

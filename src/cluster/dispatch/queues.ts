@@ -1,5 +1,6 @@
-import { Queue } from 'bullmq';
+import { type Job, Queue } from 'bullmq';
 import type { Call } from '../../skill/call.js';
+import { MS_PER_PRIORITY_POINT } from '../../skill/wait-queue.js';
 import type { RedisLink } from '../redis-link.js';
 import type { Envelope } from './envelope.js';
 
@@ -10,7 +11,8 @@ export interface StoredCall extends Pick<Call, 'id' | 'priority'> {
   skill: string;
 }
 
-const TOP_PRIORITY = 100;
+/** A caller gives at most 100. The rest is earned by waiting, and BullMQ's ranks end at 2 ** 21. */
+const TOP_PRIORITY = 100_000;
 const RANKS = 2 * (TOP_PRIORITY + 1);
 
 export function queuePrefix(redis: RedisLink): string {
@@ -26,11 +28,15 @@ export class Queues {
     this.#redis = redis;
   }
 
-  async send(pool: string, jobId: string, call: Envelope): Promise<void> {
-    const { priority = 0, lineage } = call.request;
-    // Work that has begun is finished first: a nested call keeps its parent waiting in a process.
-    const rank = rankOf(priority) + (lineage?.chain.length ? 0 : RANKS);
-    await this.#use(pool, (queue) => queue.add('call', { call }, { jobId, priority: rank }));
+  send(pool: string, jobId: string, call: Envelope): Promise<Job<Load>> {
+    return this.#use(pool, (queue) => queue.add('call', { call }, { jobId, priority: directRankOf(call.request, 0) }));
+  }
+
+  /** Gives a direct call the priority that its wait has earned. Whole seconds count, so that equals keep their order. */
+  async age(job: Job<Load>, waitedMs: number): Promise<void> {
+    if (!('call' in job.data)) return;
+    const priority = directRankOf(job.data.call.request, (waitedMs - (waitedMs % 1000)) / MS_PER_PRIORITY_POINT);
+    if (priority !== job.priority) await this.#redis.ask(job.changePriority({ priority }));
   }
 
   /** A row that the queue names already is not named twice. */
@@ -52,6 +58,10 @@ export class Queues {
   /** Gives false if a worker is taking it. */
   async withdraw(pool: string, jobId: string): Promise<boolean> {
     return (await this.#use(pool, (queue) => queue.remove(jobId))) === 1;
+  }
+
+  length(pool: string): Promise<number> {
+    return this.#use(pool, (queue) => queue.count());
   }
 
   async #use<Value>(pool: string, work: (queue: Queue<Load>) => Promise<Value>): Promise<Value> {
@@ -77,6 +87,11 @@ export class Queues {
     this.#queues.set(pool, queue);
     return queue;
   }
+}
+
+/** Work that has begun is finished first: a nested call keeps its parent waiting in a process. */
+function directRankOf({ priority = 0, lineage }: Envelope['request'], earned: number): number {
+  return rankOf(Math.min(priority + earned, TOP_PRIORITY)) + (lineage?.chain.length ? 0 : RANKS);
 }
 
 /** BullMQ takes the lowest first, from 1. */

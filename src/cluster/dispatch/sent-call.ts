@@ -1,3 +1,4 @@
+import type { Job } from 'bullmq';
 import type { Call } from '../../skill/call.js';
 import { asSkillError, cancelled, SkillError } from '../../skill/errors.js';
 import type { CallResult } from '../../skill/result.js';
@@ -7,6 +8,7 @@ import { type Answer, type Envelope, envelopeOf, runEnvelope } from './envelope.
 import { goesOn, noWorker, workersDied } from './failures.js';
 import type { NodeParts } from './parts.js';
 import { poolOf } from './placement.js';
+import type { Load } from './queues.js';
 
 /** A call that is neither in the queue nor reported by a worker for this long is lost. */
 const SILENCE_MS = 3000;
@@ -24,6 +26,8 @@ export class SentCall {
   readonly #pool: string;
   /** It may write a row or have an effect, so only the store can say that it did not run. */
   readonly #guarded: boolean;
+  readonly #since = Date.now();
+  #job: Job<Load> | undefined;
   #deadline = 0;
   #sends = 0;
   #losses = 0;
@@ -91,7 +95,7 @@ export class SentCall {
   async #send(): Promise<Answer | undefined> {
     const envelope = this.#nextEnvelope();
     try {
-      await this.#node.queues.send(this.#pool, this.#jobId, envelope);
+      this.#job = await this.#node.queues.send(this.#pool, this.#jobId, envelope);
       return undefined;
     } catch (error) {
       // Redis may have taken the job before it failed.
@@ -134,7 +138,10 @@ export class SentCall {
     if (cancellation.reason) await mail.broadcast({ type: 'cancel', id, reason: cancellation.reason });
     if (!this.#taken && (await queues.isWaiting(this.#pool, this.#jobId).catch(() => false))) {
       this.#heardAt = Date.now();
-      if (!cancellation.reason && Date.now() < this.#deadline && !placement.fillsIn(this.#skill)) return undefined;
+      if (!cancellation.reason && Date.now() < this.#deadline && !placement.fillsIn(this.#skill)) {
+        if (this.#job) queues.age(this.#job, Date.now() - this.#since).catch(() => {});
+        return undefined;
+      }
       if (!(await queues.withdraw(this.#pool, this.#jobId).catch(() => false))) return undefined;
       this.#heardAt = 0;
     }

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { JobRouter } from '../../calls/dispatcher.js';
 import type { Job } from '../../calls/journal/rows.js';
 import { queuedSkills } from '../../calls/queued-skills.js';
+import type { Caller } from '../../skill/caller.js';
 import type { Skill } from '../../skill/skill.js';
 import { type Repeating, repeat } from '../../store/repeat.js';
 import type { Intake } from './intake.js';
@@ -21,6 +22,10 @@ interface Row {
   job: string;
 }
 
+interface RankedRow extends Row {
+  job_rank: number;
+}
+
 /**
  * Async, approved, resumed and recovered calls are rows in Postgres, and the queue only names them. So that Redis may
  * lose any name, the first rows of each skill are named again and again, and a worker whose queue is dry takes rows itself.
@@ -29,6 +34,8 @@ export class StoredCalls implements JobRouter {
   readonly #node: NodeParts;
   readonly #intakes: ReadonlyMap<string, Intake>;
   #reconciling: Repeating | undefined;
+  /** For a skill whose first rows wait for another pool: where the next round goes on, so that they hide none of ours. */
+  #readUpTo = new Map<string, RankedRow>();
 
   constructor(node: NodeParts, intakes: ReadonlyMap<string, Intake>) {
     this.#node = node;
@@ -87,10 +94,18 @@ export class StoredCalls implements JobRouter {
 
   async #reconcile(): Promise<void> {
     const { db, placement, queues, worker } = this.#node;
-    const sql = "SELECT id, skill, job FROM calls WHERE status = 'queued' AND skill = ? ORDER BY job_rank, id LIMIT ?";
+    const sql = `SELECT id, skill, job, job_rank FROM calls
+      WHERE status = 'queued' AND skill = ? AND (job_rank, id) > (?, ?) ORDER BY job_rank, id LIMIT ?`;
+    const isOurs = (skill: Skill | undefined): boolean => placement.serves(skill) || placement.fillsIn(skill);
+    const readUpTo = this.#readUpTo;
+    this.#readUpTo = new Map();
     for (const skillId of await queuedSkills(db)) {
-      if (!this.#versionsOf(skillId).some((skill) => placement.serves(skill) || placement.fillsIn(skill))) continue;
-      const rows = (await db.read<Row>(sql, [skillId, RECONCILED_ROWS])).map((row) => this.#open(row));
+      if (!this.#versionsOf(skillId).some(isOurs)) continue;
+      const after = readUpTo.get(skillId) ?? { job_rank: Number.MIN_SAFE_INTEGER, id: '' };
+      const page = await db.read<RankedRow>(sql, [skillId, after.job_rank, after.id, RECONCILED_ROWS]);
+      const rows = page.map((row) => this.#open(row));
+      const last = page[RECONCILED_ROWS - 1];
+      if (last && !rows.every(({ skill }) => isOurs(skill))) this.#readUpTo.set(skillId, last);
       for (const { call, skill } of rows) if (placement.fillsIn(skill)) await worker().claim(call.id, skillId);
       for (const pool of placement.pools) {
         const calls = rows.filter(({ skill }) => poolOf(skill) === pool).map(({ call }) => call);
@@ -100,10 +115,21 @@ export class StoredCalls implements JobRouter {
   }
 
   #open({ id, skill: skillId, job }: Row): { call: StoredCall; skill: Skill | undefined } {
-    const { caller, range, priority } = JSON.parse(job) as Job;
+    const { caller, range, priority, sessionId } = JSON.parse(job) as Job;
     const { directory, releases } = this.#node;
-    const chosen = directory.find(caller, range === undefined ? skillId : `${skillId}@${range}`);
-    return { call: { id, skill: skillId, priority }, skill: chosen ?? releases.get(skillId)?.current.skill };
+    const named = directory.find(caller, range === undefined ? skillId : `${skillId}@${range}`);
+    const drawn = named && range === undefined ? this.#draw(caller, skillId, sessionId ?? id) : undefined;
+    return { call: { id, skill: skillId, priority }, skill: drawn ?? named ?? releases.get(skillId)?.current.skill };
+  }
+
+  /** As the path will. During a rollout that may give a version of another pool. */
+  #draw(caller: Caller, skillId: string, seed: string): Skill | undefined {
+    try {
+      return this.#node.directory.resolve(caller, { id: skillId, range: undefined }, seed);
+    } catch {
+      // It is switched off, which the current version's pool will tell its caller.
+      return undefined;
+    }
   }
 
   /** The calls of a skill that is gone or broken are ended by the default pool. */

@@ -15,7 +15,7 @@ export class RedisNotices implements Notices {
     this.#redis = redis;
     // Channels, unlike keys, are common to all of a server's numbered databases.
     this.channel = redis.key(`notices:${redis.client.options.db ?? 0}`);
-    const subscriber = redis.connect({ patient: true });
+    const subscriber = redis.connectPatiently();
     subscriber.on('ready', () => {
       subscriber.subscribe(this.channel).then(
         () => this.#afterGap(),

@@ -1,6 +1,7 @@
 import type { Log } from '../../skill/log.js';
 import type { Settings } from '../../skill/settings.js';
 import type { SharedState } from '../../store/shared-state.js';
+import type { Queues } from '../dispatch/queues.js';
 import type { RedisLink } from '../redis-link.js';
 import { createCounts } from './counts.js';
 import { RedisMarks } from './marks.js';
@@ -8,8 +9,14 @@ import { RedisNotices } from './notices.js';
 import { RedisPermits } from './permits.js';
 import { createRedisCache } from './redis-cache.js';
 
-export function openSharedState(parts: { redis: RedisLink; settings: () => Settings; log: Log }): SharedState {
-  const { redis, settings, log } = parts;
+interface SharedParts {
+  redis: RedisLink;
+  queues: Queues;
+  settings: () => Settings;
+  log: Log;
+}
+
+export function openSharedState({ redis, queues, settings, log }: SharedParts): SharedState {
   const notices = new RedisNotices(redis, log);
   const permits = new RedisPermits(redis, notices);
   return {
@@ -19,6 +26,7 @@ export function openSharedState(parts: { redis: RedisLink; settings: () => Setti
     openCircuits: new RedisMarks(redis, notices, 'open-circuits'),
     logReaders: new RedisMarks(redis, notices, 'log-readers'),
     ...createCounts(redis),
+    queueLength: (pool) => queues.length(pool),
     close: async () => permits.close(),
   };
 }

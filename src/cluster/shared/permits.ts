@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { Semaphore } from 'redis-semaphore';
 import type { Permits } from '../../store/shared-state.js';
 import type { RedisLink } from '../redis-link.js';
@@ -18,7 +19,7 @@ export class RedisPermits implements Permits {
   readonly #notices: RedisNotices;
   readonly #tellIfWanted: Script<null>;
   /** The key of each permit that this node holds. */
-  readonly #held = new Map<Semaphore, string>();
+  readonly #held = new Map<Permit, string>();
   readonly #renewing = setInterval(() => this.#renew(), RENEW_MS).unref();
 
   constructor(redis: RedisLink, notices: RedisNotices) {
@@ -30,8 +31,8 @@ export class RedisPermits implements Permits {
 
   async take(name: string, limit: number): Promise<(() => void) | undefined> {
     const redis = this.#redis;
-    const key = redis.key(name);
-    const permit = new Semaphore(redis.client, key, limit, ONE_TRY);
+    const key = redis.key(`permits:${name}`);
+    const permit = new Permit(redis, key, limit);
     if (!(await redis.ask(permit.tryAcquire()))) {
       await redis.ask(redis.client.set(redis.key(`wanted:${name}`), '', 'PX', WANTED_MS));
       return undefined;
@@ -59,14 +60,19 @@ export class RedisPermits implements Permits {
   /** Takes each permit again, with no limit: its call is running, whether or not Redis remembers that. */
   #renew(): void {
     for (const [permit, key] of this.#held) {
-      const again = new Semaphore(this.#redis.client, key, Number.MAX_SAFE_INTEGER, {
-        ...ONE_TRY,
-        identifier: permit.identifier,
-      });
+      const again = new Permit(this.#redis, key, Number.MAX_SAFE_INTEGER, permit.identifier);
       again
         .tryAcquire()
         .then(() => (this.#held.has(permit) ? undefined : again.release()))
         .catch(() => {});
     }
+  }
+}
+
+class Permit extends Semaphore {
+  constructor(redis: RedisLink, key: string, limit: number, identifier: string = randomUUID()) {
+    super(redis.client, key, limit, { ...ONE_TRY, identifier });
+    // The library puts a word before the key, which a Redis user who is confined to the cluster's name may not touch.
+    this._key = key;
   }
 }

@@ -1,11 +1,9 @@
-import { createCipheriv, createDecipheriv, hash, randomBytes } from 'node:crypto';
+import { hash } from 'node:crypto';
+import { decrypt, encrypt } from '../../access/cipher.js';
 import { type Cache, checkValue, entryBytes, scopedKey } from '../../store/cache.js';
 import type { RedisLink } from '../redis-link.js';
 import { defineScript } from './script.js';
 
-const CIPHER = 'aes-256-gcm';
-const NONCE_BYTES = 12;
-const TAG_BYTES = 16;
 /** After the bound was lowered, no one write may hold Redis up for long. */
 const MAX_EVICTIONS = 10_000;
 
@@ -61,13 +59,13 @@ export function createRedisCache(redis: RedisLink, maxBytes: () => number): Cach
     async get(scope, key) {
       const { id, secret } = disguise(scopedKey(scope, key));
       const sealed = await get(KEYS, id);
-      return sealed ? unseal(secret, sealed) : undefined;
+      return sealed ? decrypt(secret, sealed) : undefined;
     },
     async set(scope, key, value, ttlMs) {
       checkValue(value);
       const name = scopedKey(scope, key);
       const { id, secret } = disguise(name);
-      await set(KEYS, id, seal(secret, value), entryBytes(name, value), Math.ceil(ttlMs ?? 0), maxBytes());
+      await set(KEYS, id, encrypt(secret, value), entryBytes(name, value), Math.ceil(ttlMs ?? 0), maxBytes());
     },
     async delete(scope, key) {
       await drop(KEYS, disguise(scopedKey(scope, key)).id);
@@ -79,16 +77,4 @@ function disguise(name: string): { id: Buffer; secret: Buffer } {
   // In UTF-8, keys that differ only in a lone surrogate would be one.
   const digest = hash('sha512', Buffer.from(name, 'utf16le'), 'buffer');
   return { id: digest.subarray(0, 16), secret: digest.subarray(32) };
-}
-
-function seal(secret: Buffer, text: string): Buffer {
-  const nonce = randomBytes(NONCE_BYTES);
-  const cipher = createCipheriv(CIPHER, secret, nonce);
-  return Buffer.concat([nonce, cipher.update(text), cipher.final(), cipher.getAuthTag()]);
-}
-
-function unseal(secret: Buffer, sealed: Buffer): string {
-  const decipher = createDecipheriv(CIPHER, secret, sealed.subarray(0, NONCE_BYTES), { authTagLength: TAG_BYTES });
-  decipher.setAuthTag(sealed.subarray(-TAG_BYTES));
-  return Buffer.concat([decipher.update(sealed.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]).toString();
 }
