@@ -128,3 +128,17 @@ test('an async call gets the defaults of the version that runs it', async () => 
   await openProject(dir, { recovers: true });
   expect((await finished(yard, accepted)).output).toEqual({ new: 1 });
 });
+
+test('an async call runs on the version that a rollout gave it when it was accepted', async () => {
+  const version = (number) => skill('echo', ECHO, { version: number, side_effect: false }, number);
+  const { runtime, dir } = await startProject(version('1.0.0'), version('1.1.0'));
+  await runtime.releases.promote(OPERATOR, 'echo@1.0.0');
+  await runtime.releases.rollout(OPERATOR, 'echo@1.1.0', { percent: 50 });
+  await Promise.all(Array.from({ length: 30 }, () => runtime.submit({ skill: 'echo', input: {}, caller: OPERATOR })));
+  const versions = async (status) =>
+    (await runtime.calls.list(OPERATOR, { status })).items.map((record) => record.version);
+  const accepted = await versions('queued');
+  await openProject(dir, { recovers: true });
+  await until(async () => (await versions('done')).length === 30);
+  expect(await versions('done')).toEqual(accepted);
+});

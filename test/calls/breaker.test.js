@@ -1,5 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { Circuit } from '../../dist/calls/circuit.js';
+import { breaker } from '../../dist/calls/stages/breaker.js';
+import { SkillError } from '../../dist/skill/errors.js';
 import { startLedger } from '../support/ledger.js';
 import { skill, writeFiles } from '../support/project.js';
 import { until } from '../support/until.js';
@@ -85,4 +87,23 @@ test('mending the code closes it', async () => {
   expect((await yard.call('read')).error.code).toBe('CIRCUIT_OPEN');
   writeFiles(dir, { 'skills/read/index.js': 'module.exports = () => "mended";' });
   expect(await until(async () => (await yard.call('read')).output)).toBe('mended');
+});
+
+test("a cluster's nodes count failures together for the same files, however each has built them", async () => {
+  const counted = [];
+  const redis = {
+    cache: {},
+    openCircuits: new Map(),
+    async countOutcomes(name, outcomes) {
+      counted.push(name);
+      return outcomes;
+    },
+  };
+  const manifest = { circuit_breaker: { error_rate: 0.6, window_ms: 10_000, min_calls: 10, open_ms: 30_000 } };
+  const fail = () => Promise.reject(new SkillError('TIMEOUT', 'Too slow.'));
+  for (const [digest, sourceDigest] of ['ax', 'bx', 'cy']) {
+    const built = { id: 'rates', version: '1.0.0', manifest, code: { ready: { digest, sourceDigest } } };
+    await expect(breaker(built, new WeakMap(), () => {}, redis)(fail)({})).rejects.toThrow('Too slow.');
+  }
+  expect(counted.map((name) => counted.indexOf(name))).toEqual([0, 0, 2]);
 });

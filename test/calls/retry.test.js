@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { startLedger } from '../support/ledger.js';
+import { startMock } from '../support/mock-server.js';
 import { skill } from '../support/project.js';
 import { until } from '../support/until.js';
 import { startYard } from '../support/yard.js';
@@ -30,12 +31,17 @@ test.for([
 
 test('a failure after a side effect began is final, and says what side_effect: false would allow', async () => {
   const ledger = await startLedger(() => ({ error: {} }));
-  const { yard } = await startYard(ledger.skill('pay', QUICK), ledger.skill('stated', { side_effect: true }));
+  const failing = await startMock((_, response) => response.writeHead(500).end());
+  const post = { id: 'post', description: 'Posts.', http: { method: 'POST', url: failing.url } };
+  const { yard } = await startYard(ledger.skill('pay', QUICK), ledger.skill('stated', { side_effect: true }), {
+    'skills/post/skill.yaml': JSON.stringify({ ...post, network_policy: { allowed_hosts: [failing.host] } }),
+  });
   const { error } = await yard.call('pay');
   expect(error).toMatchObject({ code: 'SKILL_EXECUTION_FAILED', retryable: false, details: { effect: 'possible' } });
   expect(error.message).toContain('side_effect: false');
   expect(ledger.entries).toHaveLength(1);
   expect((await yard.call('stated')).error.message).not.toContain('side_effect: false');
+  expect((await yard.call('post')).error.message).toMatch(/check before you repeat it\.$/);
 });
 
 test("an error thrown with effect: 'none' is retried even with side effects", async () => {

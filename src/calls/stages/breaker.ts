@@ -48,9 +48,9 @@ function sharedBreaker(skill: Skill, circuits: Circuits, log: Log, shared: Share
   const version = `${skill.id}@${skill.version}`;
   circuits.set(skill, new SharedCircuit(policy, shared, version));
   let current: { digest: string; circuit: SharedCircuit } | undefined;
-  const circuitOf = ({ digest }: Snapshot): SharedCircuit => {
+  const circuitOf = ({ sourceDigest: digest }: Snapshot): SharedCircuit => {
     if (current?.digest !== digest) {
-      // Any edit names another circuit, and so gets a fresh start.
+      // Any edit names another circuit, and so gets a fresh start. Another build of the same files does not.
       const state = hash('sha256', JSON.stringify([digest, skill.manifest, skill.config, skill.allowedHosts]));
       current = { digest, circuit: new SharedCircuit(policy, shared, version, state.slice(0, 16)) };
       circuits.set(skill, current.circuit);

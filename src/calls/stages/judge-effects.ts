@@ -4,14 +4,15 @@ import { outcomeUnknown } from '../outcome-unknown.js';
 import type { Stage } from '../stage.js';
 
 const CUT_SHORT: ReadonlySet<ErrorCode> = new Set(['TIMEOUT', 'PROCESS_OOM', 'PROCESS_CRASHED', 'CANCELLED']);
+const HINT =
+  ' If this skill changes nothing outside, "side_effect: false" in its skill.yaml allows retries and a fallback.';
 
 /** Once a skill with side effects has begun, a failure may have taken effect, and must not invite another try. */
 export function judgeEffects(skill: Skill): Stage {
   // A workflow knows which of its steps took effect, and says so itself.
   if (!skill.manifest.side_effect || skill.manifest.kind === 'steps') return (next) => next;
-  const hint = skill.stated.includes('side_effect')
-    ? ''
-    : ' If this skill changes nothing outside, "side_effect: false" in its skill.yaml allows retries and a fallback.';
+  // For other kinds than code it is derived, not assumed.
+  const hint = skill.manifest.kind === 'code' && !skill.stated.includes('side_effect') ? HINT : '';
   return (next) => async (call) => {
     try {
       return await next(call);

@@ -7,7 +7,8 @@ export function resolveVersion(directory: Directory): Stage {
     const { caller, skillId: id, versionRange, resumed } = call;
     // A run keeps the steps that it began with, so any workflow of its id can carry it on.
     const gone = resumed && !directory.find(caller, `${id}@${versionRange}`);
-    call.skill = directory.resolve(caller, { id, range: gone ? undefined : versionRange }, call.sessionId);
+    // A stored call comes here at each delivery, and must fall on the same side of a rollout every time.
+    call.skill = directory.resolve(caller, { id, range: gone ? undefined : versionRange }, call.sessionId ?? call.id);
     if (resumed && call.skill.manifest.kind !== 'steps')
       throw new SkillError('SKILL_UNAVAILABLE', `"${id}" is no longer a workflow.`);
     if (call.readOnly && directory.hasEffects(call.skill)) {
