@@ -39,7 +39,8 @@ export class CallDesk {
     const { db, callLog } = this.#parts;
     let record =
       (await findCall(db, callId)) ?? (await callLog.flush().then(() => findRecentCall(this.#parts, callId)));
-    if (record && record.status !== 'done') record = await this.#catchUp().then(() => findCall(db, callId));
+    // A side effect of a process that died may have no row yet.
+    if (record?.status !== 'done') record = await this.#catchUp().then(() => findCall(db, callId));
     if (!record || !(isAdmin(caller) || record.caller === caller.id)) {
       throw new SkillError(
         'NOT_FOUND',

@@ -1,11 +1,26 @@
+import { join } from 'node:path';
+import { DatabaseSync } from '@photostructure/sqlite';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { Cancellation } from '../../dist/skill/cancellation.js';
 import { startServer } from '../support/cli.js';
 import { startLedger } from '../support/ledger.js';
 import { makeProject, skill } from '../support/project.js';
-import { OPERATOR, openProject } from '../support/runtime.js';
+import { OPERATOR, openProject, startProject } from '../support/runtime.js';
 import { until } from '../support/until.js';
 
 const CALLERS = 8;
+
+/** `refuse` makes one kind of write fail, as on a full disk, and gives the function that ends that. */
+function openStore(dir) {
+  const db = new DatabaseSync(join(dir, '.skillyard/skillyard.db'), { timeout: 5000 });
+  onTestFinished(() => db.close());
+  const refuse = (write) => {
+    const name = write.replaceAll(/\W/g, '');
+    db.exec(`CREATE TRIGGER ${name} BEFORE ${write} BEGIN SELECT raise(ABORT, 'refused'); END`);
+    return () => db.exec(`DROP TRIGGER ${name}`);
+  };
+  return { db, refuse };
+}
 
 test('a server that is killed under load leaves a record of every effect, with the outcome of those that had ended', async () => {
   let server;
@@ -30,6 +45,7 @@ test('a server that is killed under load leaves a record of every effect, with t
   vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 11_000, shouldAdvanceTime: true });
   onTestFinished(() => vi.useRealTimers());
   const { runtime } = await openProject(dir);
+  expect((await runtime.calls.get(OPERATOR, ledger.entries[299].callId)).error_code).toBe('OUTCOME_UNKNOWN');
   const { items } = await runtime.calls.list(OPERATOR, { limit: 1000 });
   const outcomes = new Map(items.map((call) => [call.call_id, call.ok ? 'ok' : call.error_code]));
   const effects = ledger.entries.map(({ callId }) => outcomes.get(callId));
@@ -37,4 +53,35 @@ test('a server that is killed under load leaves a record of every effect, with t
   expect([effects[0], effects[299]]).toEqual(['OUTCOME_UNKNOWN', 'OUTCOME_UNKNOWN']);
   // Each caller has one call under way, and perhaps one whose ending was still to be written.
   expect(items.filter(({ ok }) => !ok).length).toBeLessThanOrEqual(1 + 2 * CALLERS);
+});
+
+test('a call that cannot be recorded does not begin, and is logged as one without an effect', async () => {
+  const ledger = await startLedger();
+  const { call, runtime, dir } = await startProject(ledger.skill('pay'));
+  const { db, refuse } = openStore(dir);
+  const allow = refuse('INSERT ON effect_batches');
+  expect((await call('pay')).error.code).toBe('STORE_UNAVAILABLE');
+  allow();
+  expect((await call('pay')).output).toEqual({ entry: 1 });
+  await runtime.close();
+  // Only calls with an effect may wait in memory past the log's limit.
+  expect(db.prepare('SELECT effect FROM calls ORDER BY id').all()).toEqual([{ effect: 0 }, { effect: 1 }]);
+  expect(db.prepare('SELECT * FROM effect_batches').all()).toEqual([]);
+});
+
+test('a resend does not repeat an effect whose connection was lost while the store refused writes', async () => {
+  const ledger = await startLedger();
+  const { call, dir, logs } = await startProject(ledger.skill('pay'));
+  const cancellation = new Cancellation();
+  const orphan = call('pay', { hold: true }, { cancellation });
+  await until(() => ledger.entries.length === 1);
+  const allow = openStore(dir).refuse('UPDATE OF orphan_digest ON calls');
+  cancellation.cancel('disconnected');
+  await until(() => logs.some(({ message }) => message.startsWith('Cannot write the call log')));
+  ledger.release();
+  const first = await orphan;
+  expect((await call('pay', { hold: true })).error?.code).toBe('STORE_UNAVAILABLE');
+  allow();
+  expect(await call('pay', { hold: true })).toEqual({ ...first, replayed: true });
+  expect((await call('pay', { hold: true })).output).toEqual({ entry: 2 });
 });

@@ -40,6 +40,7 @@ export class EffectLog {
   #gathering: Gathering | undefined;
   #ended: SqlValue[][] = [];
   #lastBatch = 0;
+  #lastWritten = 0;
   /** How many calls of the last batch have not ended. */
   #ahead = 0;
   #due = false;
@@ -109,22 +110,36 @@ export class EffectLog {
     this.#ended = [];
     this.#ahead = effects.length;
     const sql = 'INSERT INTO effect_batches (owner, number, entries) VALUES (?, ?, ?)';
-    const insert = { sql, params: [this.#lease.owner, ++this.#lastBatch, JSON.stringify(entries)] };
+    const batch = ++this.#lastBatch;
+    const insert = { sql, params: [this.#lease.owner, batch, JSON.stringify(entries)] };
     const calls = new Map(effects.map(({ call }) => [`${call.skillId} ${call.caller.id}`, call]));
     const write = this.#lease.take<Orphaned>([insert, ...Array.from(calls.values(), findOrphan)]);
-    this.#checkpointLater();
-    // Endings that are lost here still reach the call log.
-    if (gathering) gathering.settle(write as Promise<Orphaned[]>);
-    else write.catch(() => {});
+    write.then(
+      () => {
+        this.#lastWritten = batch;
+        this.#checkpointLater();
+      },
+      // Endings that are lost here still reach the call log.
+      () => this.#forget(effects),
+    );
+    gathering?.settle(write as Promise<Orphaned[]>);
   };
+
+  /** These calls never begin, so the call log may drop them like others while the store stays unusable. */
+  #forget(effects: OpenEffect[]): void {
+    for (const effect of effects) {
+      this.#open.delete(effect);
+      effect.call.effect = undefined;
+    }
+  }
 
   #checkpointLater(): void {
     if (this.#checkpointTimer) return;
-    const upTo = this.#lastBatch;
+    const upTo = this.#lastWritten;
     this.#checkpointTimer = setTimeout(() => {
       this.#checkpointTimer = undefined;
       this.#checkpoint(upTo);
-      if (this.#lastBatch > upTo) this.#checkpointLater();
+      if (this.#lastWritten > upTo) this.#checkpointLater();
     }, CHECKPOINT_MS).unref();
   }
 

@@ -35,6 +35,8 @@ export class Journal {
   readonly #settings: () => Settings;
   /** Absent in a cluster, where a call's own row is what stops a redelivery. */
   readonly #effects: EffectLog | undefined;
+  /** Orphans whose mark the store refused. It waits in the call log, where no query finds it. */
+  readonly #unmarked = new Set<string>();
 
   constructor(db: Database, lease: Lease, callLog: CallLog, settings: () => Settings) {
     this.#db = db;
@@ -81,6 +83,11 @@ export class Journal {
       "UPDATE calls SET effect = 1, attempts = ?, version = ? WHERE id = ? AND owner = ? AND status = 'running' RETURNING id";
     const params = [call.attempts, call.skill?.version ?? null, call.id, this.#lease.owner];
     if (!(await this.#db.write([{ sql, params, required: true }], { sync: true }))) throw takenOver();
+  }
+
+  /** If so, any call might be a resend, whatever `holdEffect` has found. */
+  get hasUnmarkedOrphans(): boolean {
+    return this.#unmarked.size > 0;
   }
 
   /** Records a side effect that has no key. Returns whether its caller has an orphan that it might be a resend of. */
@@ -133,6 +140,7 @@ export class Journal {
     const find = `SELECT id FROM calls WHERE ${LIVE_ORPHAN} AND orphan_digest = ? LIMIT 1`;
     const take = 'UPDATE calls SET orphan_digest = NULL WHERE id = ? AND orphan_digest IS NOT NULL RETURNING id';
     const digest = orphanDigest(call);
+    if (this.hasUnmarkedOrphans) await this.#storeMarks();
     for (;;) {
       const [orphan] = await this.#db.read<{ id: string }>(find, [call.caller.id, call.skillId, Date.now(), digest]);
       const result = orphan && (await this.keptResult(orphan.id, call.cancellation));
@@ -161,8 +169,13 @@ export class Journal {
 
   markOrphan(call: Call): void {
     call.orphaned = true;
-    const mark = { sql: 'UPDATE calls SET orphan_digest = ? WHERE id = ?', params: [orphanDigest(call), call.id] };
-    void this.persist([...this.#ownRow(call), mark], true);
+    // A mark that is written late may find the call ended, with no result to give.
+    const sql = "UPDATE calls SET orphan_digest = ? WHERE id = ? AND (status <> 'done' OR binding = 1)";
+    const statements = [...this.#ownRow(call), { sql, params: [orphanDigest(call), call.id] }];
+    this.#db.write(statements, { sync: true }).catch(() => {
+      this.#unmarked.add(call.id);
+      this.#callLog.update(statements);
+    });
   }
 
   /** Comes before the call's result is logged, or its row ended. */
@@ -216,6 +229,13 @@ export class Journal {
       if (row.status === 'running' && pollMs === MAX_POLL_MS) await recoverCalls(this.#db, this.#lease, id);
       await pause(pollMs, cancellation);
     }
+  }
+
+  async #storeMarks(): Promise<void> {
+    const ids = [...this.#unmarked];
+    await this.#callLog.flush();
+    if (this.#callLog.failure) throw new SkillError('STORE_UNAVAILABLE', this.#callLog.failure);
+    for (const id of ids) this.#unmarked.delete(id);
   }
 
   #ownRow({ effect }: Call): Statement[] {

@@ -24,7 +24,8 @@ export function guardEffects(skill: Skill, journal: Journal): Stage {
     outer.on(onCancel);
     try {
       const recorded = repeatable || hasRow || call.effect;
-      if (!recorded && (await journal.holdEffect(call, kind))) await journal.answerFromOrphan(call);
+      if (!recorded && ((await journal.holdEffect(call, kind)) || journal.hasUnmarkedOrphans))
+        await journal.answerFromOrphan(call);
       // A workflow keeps its own account of its steps, so after a crash it is resumed, not left in doubt.
       if (kind.resumable && skill === call.skill) {
         if (!call.resumed) await journal.makeResumable(call, { started: true });
