@@ -43,6 +43,7 @@ const toolCall = (json) =>
 const CODE = [
   ['output size', `'x'.repeat(17 << 20)`, /TOO_LARGE.*output_bytes/],
   ['output depth', `JSON.parse('['.repeat(129) + ']'.repeat(129))`, /TOO_LARGE.*limits.depth/],
+  ['input of a nested call, all depth', `invoke('echo', '['.repeat(4 << 20) + ']'.repeat(4 << 20))`, /limits.depth/],
   ['input of a nested call', `invoke('echo', { a: 'x'.repeat(17 << 20) })`, /too large for invoke/],
   ['cache key', `cache.set('k'.repeat(1025), 1)`, /cache key may take 1024/],
   ['cache value', `cache.set('k', 'x'.repeat(1 << 20))`, /cache value may take 1048576/],
@@ -151,6 +152,16 @@ const REQUESTS = [
   [
     'a field as JSON text, all depth',
     (to) => to.call('typed', `{"list":"${nested(8 * MIB - 8)}"}`),
+    /TOO_LARGE.*limits.depth/,
+  ],
+  ['input, all depth', (to) => to.call('echo', `{"a":${nested(8 * MIB - 8)}}`), /TOO_LARGE.*limits.depth/],
+  ['MCP arguments, all depth', (to) => to.post('/mcp', toolCall(`{"a":${nested(8 * MIB - 8)}}`)), /limits.depth/],
+  [
+    "a model's arguments, all depth",
+    (to) => {
+      const reply = [{ id: 'c', function: { name: 'echo', arguments: `{"a":${nested(8 * MIB - 8)}}` } }];
+      return to.post('/v1/tools/run?format=openai', JSON.stringify({ reply }));
+    },
     /TOO_LARGE.*limits.depth/,
   ],
   ['a declared body', (to) => to.declare('/v1/skills/echo/call', 2 ** 32), /TOO_LARGE.*input_bytes/],
@@ -358,6 +369,7 @@ test('so does MCP over stdio', async () => {
   const params = { protocolVersion: '2025-11-25', capabilities: {}, clientInfo: { name: 'test', version: '1' } };
   await ask(JSON.stringify({ jsonrpc: '2.0', id: 0, method: 'initialize', params }));
   expect(await ask(toolCall(`{"a":"${'x'.repeat(17 * MIB)}"}`))).toMatch(/input_bytes/);
+  expect(await ask(toolCall(`{"a":${nested(8 * MIB - 8)}}`))).toMatch(/limits.depth/);
   expect(await ask(toolCall('{"still":"here"}'))).toContain('here');
 });
 
@@ -379,8 +391,9 @@ test.each([
   ['the size of queries', 'file', () => ' '.repeat(16 * MIB + 1), ['eval', 'FILE'], /16777216/],
   ['their depth', 'file', () => nested(8 * MIB), ['eval', 'FILE'], /no "query"/],
   ['the size of --input', 'file', () => ' '.repeat(16 * MIB + 1), ['run', 'echo', '--input', '@FILE'], /16777216/],
+  ['its depth', 'file', () => nested(8 * MIB), ['run', 'echo', '--input', '@FILE'], /limits.depth/],
 ])('past %s, a command stops with the cause (%s)', async (_limit, file, text, words, refusal) => {
-  const dir = makeProject({ [file]: text() });
+  const dir = makeProject(words[0] === 'run' ? skill('echo', ECHO, PURE) : {}, { [file]: text() });
   const args = words.map((word) => word.replace('FILE', join(dir, file)));
   const { status, stdout, stderr } = await runCli(dir, args, CAPPED);
   expect({ status, said: stdout + stderr }).toEqual({ status: 1, said: expect.stringMatching(refusal) });

@@ -98,6 +98,11 @@ test('the longest lines are read, and longer ones refused', () => {
   expect(read('x'.repeat(MAX_LINE_CHARS + 1)).text).toContain('the limit is');
 });
 
+test('JSON too deep to be stored stays text, for the call path to refuse', () => {
+  const filter = `{"a":${'['.repeat(19_000)}${']'.repeat(19_000)}}`;
+  expect(JSON.parse(JSON.stringify(read(`weather city:a filter:${filter}`))).input.filter).toBe(filter);
+});
+
 const PIECES = [
   ...' \u3000\n"“”\'’「」:：=—-/\\{}[]0é\ud83d'.split(''),
   '--',

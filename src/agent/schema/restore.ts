@@ -1,5 +1,6 @@
 import { isObject, type Json, type JsonObject } from '../../skill/json.js';
 import { inPlace, isSchema, itemsOf, mapOf, reachable, type Schema } from '../../skill/schema/keywords.js';
+import { parseJson } from '../../skill/schema/parse-json.js';
 import { Shape } from '../../skill/schema/shape.js';
 import { aliasesOf } from './aliases.js';
 
@@ -49,7 +50,7 @@ export function createRestorer(schema: JsonObject): (written: unknown, maxDepth:
 export function parseArguments(written: unknown): JsonObject | undefined {
   if (typeof written !== 'string') return undefined;
   try {
-    const value = JSON.parse(written) as Json;
+    const value = parseJson(written) as Json;
     return isObject(value) ? value : undefined;
   } catch {
     return undefined;

@@ -1,8 +1,10 @@
 import type { Json } from '../json.js';
 import { nearest } from '../nearest.js';
-import { show, showAll, significantDigits, TYPE_TESTS } from '../schema/values.js';
+import { nestsDeeper, show, showAll, significantDigits, TYPE_TESTS } from '../schema/values.js';
 import { isList, type Parameter, UsageFault } from './command.js';
 
+/** The highest `limits.depth`. A deeper value stays text, since a chat job could not be stored with it. */
+const MAX_DEPTH = 1000;
 const WANTED: Record<string, string> = {
   number: 'a number',
   integer: 'a whole number',
@@ -19,7 +21,7 @@ export function valueOf(parameter: Parameter, texts: string[]): Json {
     throw new UsageFault(`${labelOf(parameter)} takes one value, but was given ${showAll(texts)}.`);
   }
   if (texts.length === 1 && !isList(parameter)) return admit(parameter, read(first, types, parameter.choices));
-  const whole = texts.length === 1 ? parseJson(first) : undefined;
+  const whole = texts.length === 1 ? readJson(first) : undefined;
   const items = Array.isArray(whole) ? whole : texts.map((text) => read(text, itemTypes, parameter.choices));
   return admit(parameter, items);
 }
@@ -43,7 +45,7 @@ function read(text: string, types: string[], choices: Json[]): Json {
   if (alike.length === 1) return alike[0] as Json;
   if (types.includes('string')) return text;
   const plain = text.normalize('NFKC').trim();
-  const readings = [readBoolean(plain), readNumber(plain), parseJson(text)];
+  const readings = [readBoolean(plain), readNumber(plain), readJson(text)];
   return readings.find((value) => value !== undefined && types.some((type) => TYPE_TESTS[type]?.(value))) ?? text;
 }
 
@@ -60,10 +62,11 @@ function readNumber(text: string): number | undefined {
   return exact && Math.abs(number) <= Number.MAX_SAFE_INTEGER ? number : undefined;
 }
 
-function parseJson(text: string): Json | undefined {
+function readJson(text: string): Json | undefined {
   if (!/^\s*[[{]/.test(text)) return undefined;
   try {
-    return JSON.parse(text.includes('"') ? text : text.replace(/[“”]/g, '"')) as Json;
+    const value = JSON.parse(text.includes('"') ? text : text.replace(/[“”]/g, '"')) as Json;
+    return nestsDeeper(value, MAX_DEPTH) ? undefined : value;
   } catch {
     return undefined;
   }

@@ -5,7 +5,7 @@ import { asRefusal, invalid } from './faults.js';
 import { findInexactIntegers } from './huge-numbers.js';
 import { tooDeep } from './plain-json.js';
 import { Shape } from './shape.js';
-import { isContainer } from './values.js';
+import { isContainer, nestsDeeper } from './values.js';
 
 /** Takes a schema that `checkSchema` returned. The function it gives throws `INVALID_OUTPUT` or `TOO_LARGE`. */
 export function compileOutput(schema: JsonObject | undefined): (output: Json, limits: Limits) => void {
@@ -23,14 +23,6 @@ export function compileOutput(schema: JsonObject | undefined): (output: Json, li
       shape.validator.forget();
     }
   };
-}
-
-function nestsDeeper(value: Json | undefined, levels: number): boolean {
-  if (!isContainer(value)) return false;
-  if (levels === 0) return true;
-  if (Array.isArray(value)) return value.some((item) => nestsDeeper(item, levels - 1));
-  for (const key in value) if (nestsDeeper(value[key], levels - 1)) return true;
-  return false;
 }
 
 function holdsHugeNumber(value: Json): boolean {

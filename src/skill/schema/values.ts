@@ -15,6 +15,14 @@ export function isContainer(value: unknown): value is Json[] | JsonObject {
   return typeof value === 'object' && value !== null;
 }
 
+export function nestsDeeper(value: Json | undefined, levels: number): boolean {
+  if (!isContainer(value)) return false;
+  if (levels === 0) return true;
+  if (Array.isArray(value)) return value.some((item) => nestsDeeper(item, levels - 1));
+  for (const key in value) if (nestsDeeper(value[key], levels - 1)) return true;
+  return false;
+}
+
 /** Equal values give equal text, whatever the order of their keys. */
 export function canonical(value: Json): string {
   if (!isContainer(value)) return JSON.stringify(value);
