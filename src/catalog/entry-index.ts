@@ -1,3 +1,4 @@
+import { groupBy } from '../skill/maps.js';
 import { nearest } from '../skill/nearest.js';
 import type { Problem } from '../skill/problem.js';
 import { semver } from '../skill/skill-ref.js';
@@ -10,12 +11,7 @@ export type EntryIndex = ReadonlyMap<string, readonly Entry[]>;
 
 /** Groups entries by id, in order of id and version, and tells each what the others mean for it. */
 export function indexEntries(entries: Iterable<Entry>, checkWorkflow: CheckWorkflow | undefined): EntryIndex {
-  const index = new Map<string, Entry[]>();
-  for (const entry of [...entries].sort(byIdAndVersion)) {
-    const versions = index.get(entry.id);
-    if (versions) versions.push(entry);
-    else index.set(entry.id, [entry]);
-  }
+  const index = groupBy([...entries].sort(byIdAndVersion), ({ id }) => id);
   for (const versions of index.values()) {
     versions.forEach((entry, at) => {
       const twin = [versions[at - 1], versions[at + 1]].find((other) => other?.version === entry.version);

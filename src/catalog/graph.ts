@@ -1,8 +1,8 @@
 import type { Caller } from '../skill/caller.js';
+import { append, groupBy } from '../skill/maps.js';
 import type { Skill } from '../skill/skill.js';
 import { parseRef } from '../skill/skill-ref.js';
 import type { ProjectParts } from './parts.js';
-import { append } from './relations/dependencies.js';
 
 /** `from` needs `to`: it calls it, falls back on it, or is started by its event. Both are `id@version`. */
 export interface Edge {
@@ -75,8 +75,7 @@ function nodeOf({ id, version }: Pick<Skill, 'id' | 'version'>): string {
 }
 
 function follow(start: string, edges: Edge[], near: 'from' | 'to', far: 'from' | 'to'): Edge[] {
-  const leaving = new Map<string, Edge[]>();
-  for (const edge of edges) append(leaving, edge[near], edge);
+  const leaving = groupBy(edges, (edge) => edge[near]);
   const reached = new Set([start]);
   for (const node of reached) for (const edge of leaving.get(node) ?? []) reached.add(edge[far]);
   return [...reached].flatMap((node) => leaving.get(node) ?? []);

@@ -1,6 +1,7 @@
 import type { Call, Progress } from '../skill/call.js';
 import { SkillError } from '../skill/errors.js';
 import type { Json, JsonObject } from '../skill/json.js';
+import { append } from '../skill/maps.js';
 import { show } from '../skill/schema/values.js';
 import { isTruthy } from '../skill/workflow/evaluator.js';
 import type { Step } from '../skill/workflow/workflow.js';
@@ -116,10 +117,7 @@ export class Forward {
 
   #succeeded(step: Step, effect: Effect, { degraded }: Exclude<Outcome, FailedOutcome>): Json {
     if (degraded) this.notes.push({ ...degraded, step: effect.name });
-    if (step.compensate || this.#target(step).effect) {
-      if (!this.effects.has(step)) this.effects.set(step, []);
-      this.effects.get(step)?.push(effect);
-    }
+    if (step.compensate || this.#target(step).effect) append(this.effects, step, effect);
     return effect.output;
   }
 

@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from '../../skill/json.js';
+import { append } from '../../skill/maps.js';
 import { listOf, mapOf } from '../../skill/schema/keywords.js';
 import type { Skill } from '../../skill/skill.js';
 import { reduceSchema } from '../schema/reduce.js';
@@ -19,8 +20,7 @@ export function writePrompt(skills: Skill[], hasEffects: (skill: Skill) => boole
   const sections = new Map<string, string[]>();
   for (const skill of skills) {
     const tag = oneLine(skill.manifest.tags[0] ?? UNTAGGED).toLowerCase();
-    if (!sections.has(tag)) sections.set(tag, []);
-    sections.get(tag)?.push(describeSkill(skill, hasEffects(skill)));
+    append(sections, tag, describeSkill(skill, hasEffects(skill)));
   }
   return [...sections]
     .sort(([a], [b]) => Number(a === UNTAGGED) - Number(b === UNTAGGED) || (a < b ? -1 : 1))

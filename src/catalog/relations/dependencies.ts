@@ -1,3 +1,4 @@
+import { append } from '../../skill/maps.js';
 import { parseRef, semver } from '../../skill/skill-ref.js';
 import type { Entry } from '../catalog-entry.js';
 
@@ -70,12 +71,6 @@ export class Dependencies {
     }
     return groups;
   }
-}
-
-export function append<Key, Value>(lists: Map<Key, Value[]>, key: Key, value: Value): void {
-  const list = lists.get(key);
-  if (list) list.push(value);
-  else lists.set(key, [value]);
 }
 
 function finishingOrder(edges: ReadonlyMap<string, string[]>): string[] {

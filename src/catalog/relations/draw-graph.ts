@@ -1,5 +1,5 @@
+import { groupBy } from '../../skill/maps.js';
 import type { Edge, SkillGraph } from '../graph.js';
-import { append } from './dependencies.js';
 
 /** Past this, a long chain goes on in one column. */
 const MAX_INDENT = 20;
@@ -31,8 +31,7 @@ export function asMermaid({ skill, needs, needed_by }: SkillGraph): string {
 
 /** Each skill is opened once, so a cycle ends and the text grows only with the edges. */
 function tree(root: string, edges: Edge[], near: 'from' | 'to', far: 'from' | 'to'): string[] {
-  const leaving = new Map<string, Edge[]>();
-  for (const edge of edges) append(leaving, edge[near], edge);
+  const leaving = groupBy(edges, (edge) => edge[near]);
   const opened = new Set<string>();
   const pending: { edge: Edge; depth: number }[] = [];
   const open = (node: string, depth: number): void => {

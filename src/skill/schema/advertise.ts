@@ -1,8 +1,8 @@
 import type { Json, JsonObject } from '../json.js';
+import { cached } from '../maps.js';
 import { asserts, choicesOf, everySchema, mapOf, pointerSteps, resolveRef, type Schema, valueAt } from './keywords.js';
 import { pointer } from './references.js';
 import { Shape } from './shape.js';
-import { cached } from './validator.js';
 import { canonical, clip, put } from './values.js';
 
 /** Model providers refuse a whole tool list over one of these at a root. */

@@ -1,9 +1,9 @@
 import type { Json, JsonObject } from '../json.js';
+import { cached } from '../maps.js';
 import { defaultOf } from './defaults.js';
 import { refusesUndeclared } from './input.js';
 import { choicesOf, everySchema, itemsOf, type Schema, typesOf } from './keywords.js';
 import { Shape } from './shape.js';
-import { cached } from './validator.js';
 import { canonical, show, showAll, TYPE_TESTS } from './values.js';
 
 export interface Contract {

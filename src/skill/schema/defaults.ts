@@ -1,8 +1,8 @@
 import type { Json, JsonObject } from '../json.js';
+import { cached } from '../maps.js';
 import { chosenBranches } from './branches.js';
 import { type SizeLimits, tooManyBytes } from './plain-json.js';
 import type { Shape } from './shape.js';
-import { cached } from './validator.js';
 import { isContainer, put } from './values.js';
 
 /** Keywords under which a valid field can make its object invalid. */

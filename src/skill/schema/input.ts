@@ -1,5 +1,6 @@
 import { messageOf } from '../errors.js';
 import { isObject, type JsonObject } from '../json.js';
+import { cached } from '../maps.js';
 import type { Repair } from '../result.js';
 import type { Limits } from '../settings.js';
 import { unknownField } from './explain.js';
@@ -9,7 +10,6 @@ import { tooManyBytes } from './plain-json.js';
 import type { Mended } from './repair.js';
 import { createSettler } from './settle.js';
 import { Shape } from './shape.js';
-import { cached } from './validator.js';
 import { formatPath, show } from './values.js';
 
 export interface ValidInput {

@@ -1,11 +1,11 @@
 import type { Json, JsonObject } from '../json.js';
+import { append, cached } from '../maps.js';
 import { intendedBranch } from './branches.js';
 import { MAX_FAULTS } from './faults.js';
 import type { Path } from './keywords.js';
 import { parseJson } from './parse-json.js';
 import { PlainCopy, type SizeLimits } from './plain-json.js';
 import type { Shape, Union } from './shape.js';
-import { cached } from './validator.js';
 import { canonical, isContainer, show, significantDigits } from './values.js';
 
 const MAX_NOTES = 50;
@@ -162,7 +162,7 @@ function rename(shape: Shape, object: JsonObject): Mended | undefined {
     if (shape.declares(key)) continue;
     const [name, rival] = shape.namesLike(key);
     if (name === undefined || rival !== undefined || Object.hasOwn(object, name)) continue;
-    cached((claims ??= new Map<string, string[]>()), name, () => []).push(key);
+    append((claims ??= new Map<string, string[]>()), name, key);
   }
   if (!claims) return undefined;
   const names = new Map([...claims].flatMap(([name, keys]) => (keys.length === 1 ? [[keys[0] as string, name]] : [])));

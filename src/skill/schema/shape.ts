@@ -1,4 +1,5 @@
 import { isObject, type Json, type JsonObject } from '../json.js';
+import { cached, groupBy } from '../maps.js';
 import { foldName } from '../nearest.js';
 import type { Test } from './constraints.js';
 import {
@@ -14,7 +15,7 @@ import {
   type Schema,
   typesOf,
 } from './keywords.js';
-import { allOf, cached, Validator } from './validator.js';
+import { allOf, Validator } from './validator.js';
 import { TYPE_TESTS } from './values.js';
 
 interface Registry {
@@ -180,10 +181,4 @@ export class Shape {
     });
     return this.shapeOf(schemas.filter(isSchema));
   }
-}
-
-function groupBy(words: Iterable<string>, keyOf: (word: string) => string): Map<string, string[]> {
-  const groups = new Map<string, string[]>();
-  for (const word of words) cached(groups, keyOf(word), () => []).push(word);
-  return groups;
 }

@@ -1,4 +1,5 @@
 import { isObject, type Json, type JsonObject } from '../json.js';
+import { cached } from '../maps.js';
 import { type Compiled, createCompiler, type Evaluated } from './ajv-compiler.js';
 import { CONSTRAINT_KEYWORDS, type Constraint, constraintsOf, type Test } from './constraints.js';
 import { Fingerprints } from './fingerprints.js';
@@ -131,12 +132,6 @@ export class Validator {
       return true;
     };
   }
-}
-
-export function cached<Key, Value>(cache: Map<Key, Value>, key: Key, make: (key: Key) => Value): Value {
-  let value = cache.get(key);
-  if (value === undefined) cache.set(key, (value = make(key)));
-  return value;
 }
 
 export function allOf(tests: Test[]): Test {
