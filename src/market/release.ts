@@ -4,8 +4,11 @@ import { type Grant, grantFor, saveGrant } from '../access/secrets/grants.js';
 import { digestOfFiles } from '../authoring/packages/contents.js';
 import { readFolder } from '../authoring/packages/read-folder.js';
 import { followFolders, RELEASES_TOPIC } from '../catalog/releases/release-rows.js';
+import { isError } from '../catalog/yaml/finding.js';
 import type { Caller } from '../skill/caller.js';
 import { asSkillError } from '../skill/errors.js';
+import type { Skill } from '../skill/skill.js';
+import { checkWorkflow } from '../skill/workflow/check-workflow.js';
 import type { Statement } from '../store/database.js';
 import type { MarketParts, ProjectView } from './parts.js';
 import { placementOf } from './placement.js';
@@ -45,6 +48,8 @@ export async function release(parts: MarketParts, row: Row, vault: Vault, closin
     await withFolderKnown(parts, row, closing, async ({ releases, skills }) => {
       if (dependants.some((one) => !skills.find(reviewer, one)))
         throw invalid('A skill that calls it no longer loads beside it. Compare their schemas and side effects.');
+      if (breaksWorkflow(dependants, (one) => skills.find(reviewer, one), prospectOf(parts, row)))
+        throw invalid("A workflow's step would fail with it. Compare its schemas with those of the current version.");
       if (percent === undefined) await releases.promote(reviewer, ref);
       else await releases.rollout(reviewer, ref, { percent, allowMajor });
     });
@@ -61,6 +66,17 @@ export async function release(parts: MarketParts, row: Row, vault: Vault, closin
   }
   const event = eventOf(row, 'released', reviewer, { folder: folderOf(row), percent: approval.canary_percent ?? 100 });
   await db.write([move(row.id, ['releasing'], { status: 'released' }), audit.statement(event)], { sync: true });
+}
+
+/** For a step that names no version, the catalog only warns: it cannot know which one will be current. */
+function breaksWorkflow(dependants: string[], find: (ref: string) => Skill | undefined, next: Skill): boolean {
+  return dependants.some((ref) => {
+    const skill = find(ref);
+    if (!skill?.manifest.dependencies.includes(next.id) || skill !== find(skill.id)) return false;
+    const errorsWith = (step: Skill | undefined): number =>
+      checkWorkflow(skill.manifest, (one) => (one === next.id ? step : find(one))?.manifest).filter(isError).length;
+    return errorsWith(next) > errorsWith(find(next.id));
+  });
 }
 
 /** Makes sure that the folder, when it appears, gets no traffic and no secret by a record that was meant for another. */

@@ -78,3 +78,26 @@ test('a version that does not load in the project, or breaks a skill that calls 
   await desk.worker.idle();
   expect((await desk.get(LEAD, changing.id)).review.blockers).toEqual([expect.stringContaining('would break')]);
 });
+
+test("so is one that a workflow's step would fail with", async () => {
+  const flow = { id: 'flow', description: 'Calls it.', steps: [{ id: 'a', skill: 'nap', input: { ms: 1 } }] };
+  const files = {
+    'skills/nap/skill.yaml': stringify(rules('nap', '1.0.0')),
+    'skills/flow/skill.yaml': stringify(flow),
+  };
+  const { runtime, call } = await openProject(marketProject({}, files), { longLived: false });
+  const desk = await runtime.market.open();
+  const release = async (version, field) => {
+    const input_schema = { type: 'object', properties: { [field]: { type: 'integer' } }, required: [field] };
+    const { id, digest } = await desk.submitManifest(
+      USER1,
+      { purpose: 'A test.' },
+      rules('nap', version, { input_schema }),
+    );
+    await desk.worker.idle();
+    return desk.approve(LEAD, id, { digest, basis: (await desk.get(LEAD, id)).review.basis });
+  };
+  await expect(release('2.0.0', 'secs')).rejects.toThrow(/undone.*workflow's step/s);
+  expect((await call('flow')).output).toEqual({ version: '1.0.0' });
+  expect(await release('2.1.0', 'ms')).toMatchObject({ status: 'released' });
+});
