@@ -23,24 +23,24 @@ export interface SettingsFile {
 const FILE = 'skillyard.yaml';
 const SOURCE = { name: FILE, spellings: /^skillyard\.ya?ml$/i, holds: 'Settings', maxBytes: 4 * 1024 * 1024 };
 
-export async function openSettings({
-  dir,
-  log,
-  watch,
-}: {
+interface SettingsOptions {
   dir: string;
   log: Log;
   watch: boolean;
-}): Promise<SettingsFile> {
+  /** Only a process that does needs the chat platforms' secrets. One that ends at once never does. */
+  servesChat?: boolean;
+}
+
+export async function openSettings({ dir, log, watch, servesChat = watch }: SettingsOptions): Promise<SettingsFile> {
   const listeners = new Listeners(log);
-  const first = await load(dir);
+  const first = await load(dir, servesChat);
   if (!first.settings) throw new SkillError('INVALID_INPUT', describeErrors(first.problems));
   let good = first;
   let current = first.settings;
   let problems = first.problems;
 
   const reload = async (): Promise<void> => {
-    const next = await load(dir);
+    const next = await load(dir, servesChat);
     const known = isDeepStrictEqual(next.problems, problems);
     problems = next.problems;
     if (!next.settings) {
@@ -68,10 +68,10 @@ export async function openSettings({
   };
 }
 
-async function load(dir: string): Promise<CheckedSettings> {
+async function load(dir: string, servesChat: boolean): Promise<CheckedSettings> {
   const locate = (finding: Finding): Problem => problemIn(FILE, finding);
   const { checked, problem } = await readProjectFile(dir, SOURCE, async (bytes) =>
-    (await import('./settings/check-settings.js')).checkSettings(FILE, bytes),
+    (await import('./settings/check-settings.js')).checkSettings(FILE, bytes, servesChat),
   );
   if (problem) return { settings: undefined, problems: [problem], locate };
   return checked ?? { settings: DEFAULT_SETTINGS, problems: [], locate };

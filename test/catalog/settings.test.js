@@ -48,6 +48,17 @@ test('reads the environment, and writes none of it to disk', async () => {
     expect(readFileSync(join(parentPath, name), 'utf8')).not.toContain('hunter2');
 });
 
+test("only a server needs a chat platform's secrets", async () => {
+  const unset = '${SKILLYARD_TEST_UNSET}';
+  const chat = { slack: { signing_secret: unset, command: '/own' }, teams: { security_token: [unset] } };
+  const files = settings(JSON.stringify({ chat }));
+  const { current, problems } = (await start(files)).settings;
+  expect(problems).toMatchObject([{ severity: 'warning' }, { severity: 'warning' }]);
+  expect(current.chat.slack.command).toBe('/own');
+  expect(JSON.stringify(current.chat)).not.toMatch(/signing_secret|security_token/);
+  await expect(watching(files)).rejects.toThrow('SKILLYARD_TEST_UNSET, which is not set');
+});
+
 test('never echoes a value from the environment', async () => {
   vi.stubEnv('TOKEN', 'hunter/');
   for (const text of ['sandbox: ${TOKEN}', "skills: { a: { allowed_hosts: ['x ${TOKEN}'] } }"]) {

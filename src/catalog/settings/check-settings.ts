@@ -20,7 +20,16 @@ interface Reference {
   variable: string;
 }
 
-export function checkSettings(file: string, bytes: Uint8Array): CheckedSettings {
+interface Unread extends Finding {
+  /** Only a process that serves chat needs it. */
+  spared?: boolean;
+}
+
+/** Fits every key that holds a secret of a chat platform. It is taken out again once the rest has been checked. */
+const STAND_IN = 'AAAA';
+
+/** Without `servesChat`, the platforms' secrets may be unset: an editor that starts `mcp` should not have to hold them. */
+export function checkSettings(file: string, bytes: Uint8Array, servesChat = true): CheckedSettings {
   const yaml = readYaml(file, bytes);
   const references: Reference[] = [];
   const place = (finding: Finding): Problem => problemIn(file, finding, yaml.lineOf(finding.path));
@@ -28,21 +37,25 @@ export function checkSettings(file: string, bytes: Uint8Array): CheckedSettings 
   if (!yaml.value) return { settings: undefined, problems: yaml.problems, locate };
 
   const written = Object.fromEntries(Object.entries(yaml.value).filter(([key]) => !key.startsWith('x-')));
-  const unread: Finding[] = [];
+  const unread: Unread[] = [];
   const value = expand(written, [], references, unread) as JsonObject;
-  if (unread.length > 0) return { settings: undefined, problems: unread.map(place), locate };
+  const fatal = unread.filter(({ spared }) => servesChat || !spared);
+  if (fatal.length > 0) return { settings: undefined, problems: fatal.map(place), locate };
 
   const { data, findings } = checkShape(settingsSchema, value, yaml);
   for (const [id, skill] of Object.entries(data?.skills ?? {})) {
     skill.allowed_hosts &&= checkHosts(skill.allowed_hosts, ['skills', id, 'allowed_hosts'], findings);
   }
   if (data) findings.push(...checkSites(data.http), ...checkRoleNames(data), ...checkChat(data));
-  const problems = [...yaml.problems, ...findings.map(locate)];
+  const platforms = (data?.chat ?? {}) as Record<string, JsonObject | undefined>;
+  for (const { path } of unread) delete platforms[String(path[1])]?.[String(path[2])];
+  const warnings = unread.map((found) => place({ ...found, severity: 'warning', fix: 'Set it where a server runs.' }));
+  const problems = [...yaml.problems, ...warnings, ...findings.map(locate)];
   return { settings: problems.some(isError) ? undefined : data, problems, locate };
 }
 
 /** Runs after parsing, so that a variable's value can never add keys. */
-function expand(value: Json, path: KeyPath, references: Reference[], unread: Finding[]): Json {
+function expand(value: Json, path: KeyPath, references: Reference[], unread: Unread[]): Json {
   if (Array.isArray(value)) return value.map((item, index) => expand(item, [...path, index], references, unread));
   if (isObject(value)) {
     return Object.fromEntries(
@@ -60,7 +73,9 @@ function expand(value: Json, path: KeyPath, references: Reference[], unread: Fin
       return process.env[variable] ?? '';
     } else {
       const message = `"${nameOf(path)}" reads the environment variable ${variable}, which is not set.`;
-      unread.push({ path, message, fix: 'Set it for the Skillyard process, or write the value here.' });
+      const spared = path[0] === 'chat' && /_(token|secret|key)$/.test(String(path[2]));
+      unread.push({ path, message, fix: 'Set it for the Skillyard process, or write the value here.', spared });
+      if (spared) return STAND_IN;
     }
     return match;
   });
