@@ -82,7 +82,9 @@ test('the healthier of equal matches comes first, even from beyond the limit', a
 test.each([
   ['user 550e8400-e29b-41d4-a716-446655440000 is locked', 'user <id> is locked'],
   ['No such charge: ch_3Nx8aB2eZ', 'No such charge: <id>'],
-  ['connect ECONNREFUSED 10.0.0.7:5432 after 30000ms', 'connect ECONNREFUSED <n> after <n>ms'],
+  ['connect ECONNREFUSED 10.0.0.7:5432 after 30000ms', 'connect ECONNREFUSED <address> after <n>ms'],
+  [String.raw`api answered 503: {"error":"no \"kind\"", "row":7}`, 'api answered 503: {"error":<text>, "row":<n>}'],
+  [`cannot open "payroll": ${'long '.repeat(40)}`, `cannot open <text>: ${'long '.repeat(36)}…`],
   [`can't mail user1@example.com about "Q3 pay"; it's late`, "can't mail <email> about <text>; it's late"],
   ['GET https://api.example.com/u/user1?k=v\nfailed', 'GET https://api.example.com/… failed'],
   ['订单12345不存在', '订单<n>不存在'],
