@@ -69,6 +69,16 @@ test('a caller sees and calls only what its roles allow, as the settings now hav
   expect((await errorOf('echo')).code).toBe('SKILL_NOT_FOUND');
 });
 
+test("only an admin is shown an HTTP skill's request", async () => {
+  const http = { url: 'https://api.example.com/a', headers: { 'x-client': 'ours-alone' } };
+  const manifest = stringify({ id: 'api', description: 'Asks an API.', http });
+  const dir = makeProject({ 'skills/api/skill.yaml': manifest, 'skillyard.yaml': stringify({ roles }) });
+  const { runtime } = await openProject(dir, { longLived: false });
+  const shown = async (caller) => JSON.stringify(await runtime.skills.show(caller, 'api'));
+  expect(await shown(OPERATOR)).toContain('ours-alone');
+  expect(await shown(as('everything'))).not.toContain('ours-alone');
+});
+
 test('a range stays on the current version while that satisfies it, and skips versions that a role hides', async () => {
   const version = (number, more) => skill('r', ECHO, { version: number, ...more }, `r-${number}`);
   const { runtime, dir } = await openProject(makeProject(version('1.0.0'), { 'skillyard.yaml': stringify({ roles }) }));

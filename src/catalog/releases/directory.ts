@@ -145,8 +145,8 @@ export class Directory {
     };
     const shown = { ...manifest, dependencies: manifest.dependencies.filter((ref) => !hidden(ref)) };
     if (shown.dependencies.length < manifest.dependencies.length) delete shown.workflow;
-    // A table's thresholds are as private as code.
-    if (!seesInside(caller)) delete shown.rules;
+    // A table's thresholds, a request's headers and a server's environment are as private as code.
+    if (!seesInside(caller)) for (const key of ['rules', 'http', 'mcp'] as const) delete shown[key];
     if (shown.fallback_skill_id && hidden(shown.fallback_skill_id)) delete shown.fallback_skill_id;
     return shown;
   }
