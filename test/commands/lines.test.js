@@ -2,11 +2,11 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { interpretLine, interpretWords } from '../../dist/skill/commands/interpret.js';
 import { MAX_LINE_CHARS, shellWords } from '../../dist/skill/commands/words.js';
+import { runs } from '../properties/runs.js';
 import { CONFIG, load } from './support.js';
 
 const { menu, problems } = load(CONFIG);
 const read = (line) => interpretLine(menu, line, '/');
-const SEEDED = { seed: 9, numRuns: 500 };
 const OSLO = { city: 'Oslo', unit: 'celsius' };
 const NEW_YORK = { city: 'New York', unit: 'celsius' };
 const bug = (summary, more) => ({ project: 'OPS', summary, ...more });
@@ -84,6 +84,7 @@ test('help is made from the file and the schemas', () => {
   for (const line of ['', '/', 'help', '—help']) expect(read(line)).toEqual(read('/Help'));
   expect(read('help').text).toContain('/rate <from> <to> [--amount <number>] - Does it.\n');
   expect(read('help rate').text).toContain('<from> - What you have');
+  expect(read('help count').text).toContain('[n] - (integer)');
   expect(read('weather --help')).toEqual(read('help /weather'));
   expect(read('help weather').text).toContain('--unit <value> - (one of: celsius, fahrenheit; default: celsius)');
   expect(read('jira help')).toEqual(read('help jira'));
@@ -123,7 +124,7 @@ test('no line throws, and every answer is plain JSON', () => {
       const answer = read(name + words.join(' '));
       expect(JSON.parse(JSON.stringify(answer))).toEqual(answer);
     }),
-    SEEDED,
+    runs(500),
   );
 });
 
@@ -132,7 +133,7 @@ test('any text survives quoting', () => {
     fc.property(awkward, awkward, (from, to) => {
       expect(read(`rate ${quote(from)} ${quote(to)}`).input).toEqual({ from, to });
     }),
-    SEEDED,
+    runs(500),
   );
 });
 
@@ -145,6 +146,6 @@ test('the three spellings agree, in chat and at a terminal', () => {
       const typed = interpretWords(menu, shellWords(['weather', `--city=${city}`]), { prefix: '', chat: false });
       expect(typed.input).toEqual({ city, unit: 'celsius' });
     }),
-    SEEDED,
+    runs(500),
   );
 });

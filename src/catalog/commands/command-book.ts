@@ -79,7 +79,7 @@ export class CommandBook {
     try {
       const { skill } = this.#parts.directory.entry(OPERATOR, parseRef(ref));
       if (skill) return this.#fit(definition, skill).problems;
-      const fix = '"skillyard check" says why.';
+      const fix = 'Mend the skill first.';
       return [locate({ path: [...path, 'skill_id'], message: `The skill ${quote(ref)} does not load.`, fix })];
     } catch (error) {
       return [locate({ path: [...path, 'skill_id'], message: messageOf(error) })];

@@ -163,6 +163,7 @@ export function untyped(name: string): Parameter {
     positional: false,
     rest: false,
     description: undefined,
+    format: undefined,
     default: undefined,
     own: {},
   };

@@ -12,6 +12,8 @@ export interface Field {
   /** It is a file reference, or a list of them. */
   takesFiles: boolean;
   description: string | undefined;
+  /** Such as `date`. For a list, that of its items. */
+  format: string | undefined;
   /** For a list, those of its items. */
   choices: Json[];
   default: Json | undefined;
@@ -31,6 +33,7 @@ export function fieldsOf(inputSchema: JsonObject): Field[] {
       required: input.required.has(name),
       takesFiles: [...own, ...items].some(({ format }) => format === 'file'),
       description: first('description') as string | undefined,
+      format: [...own, ...items].find(({ format }) => format)?.format as string | undefined,
       choices: [...new Set([...own, ...items].flatMap((schema) => choicesOf(schema) ?? []))],
       default: first('default'),
     };

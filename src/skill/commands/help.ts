@@ -70,10 +70,13 @@ function form(parameter: Parameter): string {
 }
 
 function explain(parameter: Parameter): string {
-  const { choices, description = '' } = parameter;
+  const { choices, description = '', format, positional, types } = parameter;
   const listed = choices.slice(0, MAX_CHOICES).map(spell).join(', ') + (choices.length > MAX_CHOICES ? ', …' : '');
   const facts = [
-    parameter.required && !parameter.positional && 'required',
+    // An option's type shows in its form.
+    positional && !listed && !types.includes('string') && !isList(parameter) && types.join(' or '),
+    (positional || !parameter.takesFiles) && format,
+    parameter.required && !positional && 'required',
     listed && `one of: ${listed}`,
     parameter.default !== undefined && `default: ${spell(parameter.default) || '""'}`,
   ].filter(Boolean);
