@@ -5,7 +5,7 @@ import type { Caller } from '../../skill/caller.js';
 import { SkillError } from '../../skill/errors.js';
 import { FILE_REF_PREFIX, type FileInfo, isFileRef } from '../../skill/file-ref.js';
 import { type Repeating, repeat } from '../../store/repeat.js';
-import { requireAdmin, requireIdentity } from '../permissions.js';
+import { requireIdentity } from '../permissions.js';
 import { ChunkCollector } from './chunk-collector.js';
 import type { FileReader, FileStore } from './file-store.js';
 import { type FileRow, FileTable, infoOf } from './file-table.js';
@@ -45,7 +45,7 @@ export class Files {
 
   /** The id of the caller whose file it is. */
   async ownerOf(admin: Caller, ref: string): Promise<string> {
-    requireAdmin(admin, "look up others' files");
+    this.#parts.audit.requireAdmin(admin, "look up others' files");
     return ((await this.#find(ref)) ?? notFound(ref)).owner;
   }
 
