@@ -1,0 +1,29 @@
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { ROOT } from '../support/project.js';
+import { PAGES, pageAt, readPage } from './pages.js';
+
+function deadLinks({ path, links }) {
+  return links.filter((link) => {
+    if (/^\w+:/.test(link)) return false;
+    const [file, anchor] = decodeURIComponent(link).split('#');
+    const target = file === '' ? path : join(dirname(path), file);
+    return anchor === undefined ? !existsSync(join(ROOT, target)) : !pageAt(target)?.anchors.includes(anchor);
+  });
+}
+
+test('every relative link and anchor resolves', () => {
+  expect(PAGES.flatMap((page) => deadLinks(page).map((link) => `${page.path}: ${link}`))).toEqual([]);
+});
+
+test('a missing page or heading is noticed', () => {
+  const page = readPage('docs/new.md', '[a](cli.md) [b](clj.md) [c](cli.md#calls) [d](cli.md#cals)');
+  expect(deadLinks(page)).toEqual(['clj.md', 'cli.md#cals']);
+});
+
+test.each(['README.md', 'README.zh-CN.md'])('%s links to every page of the manual', (path) => {
+  const linked = pageAt(path).links.map((link) => link.split('#')[0]);
+  const manual = PAGES.map((page) => page.path).filter((page) => page.startsWith('docs/'));
+  expect(manual.filter((page) => !linked.includes(page))).toEqual([]);
+});
