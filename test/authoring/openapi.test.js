@@ -218,6 +218,8 @@ test('refuses what it cannot use, before it writes', async () => {
   ]) {
     await expect(importInto(dir, Object.assign({}, document, change), options)).rejects.toThrow(words);
   }
+  writeFileSync(join(dir, 'deep.json'), `{"openapi": "3.0.3", "x-deep": ${'['.repeat(1e6)}${']'.repeat(1e6)}}`);
+  await expect(importOpenapi(dir, join(dir, 'deep.json'), {})).rejects.toThrow(/128 levels deep/);
   expect(existsSync(join(dir, 'skills'))).toBe(false);
 });
 

@@ -1,10 +1,13 @@
 import { readFile, stat } from 'node:fs/promises';
 import { formatProblem } from '../../skill/problem.js';
 import { isError, quote } from '../../catalog/yaml/finding.js';
+import { MAX_DEPTH, TOO_DEEP } from '../../catalog/yaml/parse-document.js';
 import { readYaml } from '../../catalog/yaml/read-yaml.js';
 import { messageOf, SkillError } from '../../skill/errors.js';
 import { isObject, type Json, type JsonObject } from '../../skill/json.js';
 import { mapOf, pointerSteps, valueAt } from '../../skill/schema/keywords.js';
+import { parseJson } from '../../skill/schema/parse-json.js';
+import { nestsDeeper } from '../../skill/schema/values.js';
 
 const MAX_BYTES = 64 * 1024 * 1024;
 const MAX_HOPS = 32;
@@ -17,6 +20,8 @@ export interface ApiDocument {
 
 export async function readDocument(file: string): Promise<ApiDocument> {
   const root = parse(file, await readBytes(file));
+  if (nestsDeeper(root, MAX_DEPTH))
+    throw new SkillError('TOO_LARGE', `${file} cannot be read: ${TOO_DEEP}. Move deep schemas behind a $ref.`);
   const stated = asText(root.openapi ?? root.swagger);
   const version = /^2(\.0)?$/.test(stated)
     ? '2.0'
@@ -77,7 +82,7 @@ async function readBytes(file: string): Promise<Buffer> {
 
 function parse(file: string, bytes: Buffer): JsonObject {
   try {
-    return objectAt(JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes)) as Json);
+    return objectAt(parseJson(new TextDecoder('utf-8', { fatal: true }).decode(bytes)) as Json);
   } catch {
     // JSON is YAML too, and that reader names the line of a fault.
     const { value, problems } = readYaml(file, bytes);
