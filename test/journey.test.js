@@ -77,13 +77,15 @@ test('an internal API becomes an approved skill at every door, and outlives a fa
     return run;
   };
   await cli('secret set HR_TOKEN --skill leave-request', HR_TOKEN);
-  const [server, token, overStdio, shown] = await Promise.all([
+  const [server, token, overStdio, shown, help] = await Promise.all([
     startServer(dir),
     createToken(dir, 'staff', 'staff'),
     connect(dir, 'stdio', LEGACY),
     cli('show leave-request'),
+    cli('run leave-request --help'),
   ]);
   expect(parse(shown.stdout).http).toEqual({ ...request(hr, '/v1/leave'), reply: 'auto' });
+  expect(help.stdout).toMatch(/until a person approves.*--start <string> +\(required; date\)/s);
   const api = async (method, path, body) => (await server.request(method, path, body)).body;
 
   // A model asks, a person approves, and the same call then gives the result.

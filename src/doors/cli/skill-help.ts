@@ -31,6 +31,7 @@ function usage({ name, types, takesFiles }: Field): string {
 function explain(field: Field): string {
   const facts = [
     field.required && 'required',
+    !field.takesFiles && field.format,
     field.choices.length > 0 && `one of: ${field.choices.map((choice) => JSON.stringify(choice)).join(', ')}`,
     field.default !== undefined && `default: ${JSON.stringify(field.default)}`,
   ].filter(Boolean);
