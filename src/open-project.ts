@@ -38,7 +38,7 @@ export async function openProject(
   const sqlite = startSqlite(stateDir);
   defer(() => sqlite.close());
 
-  const settingsFile = await openSettings({ dir, log, watch: longLived });
+  const settingsFile = await openSettings({ dir, log, watch: longLived, servesChat: Boolean(recovers) && !worker });
   defer(() => settingsFile.close());
   const settings = (): Settings => settingsFile.current;
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
-import { makeProject, ROOT } from './support/project.js';
+import { makeProject, ROOT, writeFiles } from './support/project.js';
 
 const TIMEOUT_MS = 300_000;
 const NOT_IN_A_CLONE = /[\\/](\.git|\.skillyard|node_modules|dist)$/;
@@ -25,7 +25,11 @@ const APP = {
 test('the packed package installs without scripts and runs a skill', { timeout: TIMEOUT_MS }, async () => {
   const source = copyCheckout();
   symlinkSync(join(ROOT, 'node_modules'), join(source, 'node_modules'));
+  writeFiles(source, { 'examples/.skillyard/key': 'private' });
   const tarball = (await run(source, 'npm', 'pack', '--silent')).trim().split('\n').at(-1);
+  const packed = await run(source, 'tar', '--list', '--file', tarball);
+  expect(packed).toContain('package/examples/skills/text-stats/skill.yaml');
+  expect(packed).not.toContain('.skillyard/');
 
   await expectWorkingInstall(join(source, tarball), '--ignore-scripts');
 });
