@@ -33,6 +33,7 @@ test.each([
   ['weather --city ”New York"', NEW_YORK],
   ['weather city:‘St John’s Wood’', { ...OSLO, city: 'St John’s Wood' }],
   ['weather --city https://example.com/?a=b', { ...OSLO, city: 'https://example.com/?a=b' }],
+  ['weather city:"//host/share"', { ...OSLO, city: '//host/share' }],
   ['weather --verbose city:Oslo', { ...OSLO, verbose: true }],
   ['weather --verbose false city:Oslo', { ...OSLO, verbose: false }],
   ['weather --no-verbose city:Oslo', { ...OSLO, verbose: false }],

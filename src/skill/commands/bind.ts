@@ -7,8 +7,7 @@ import type { Word } from './words.js';
 
 /** Phones turn two hyphens into a dash. A dash before other letters than Latin ones is more likely prose. */
 const DASHED = /^(?:--|－－|[—–]{1,2}(?=[a-z]))(\p{L}[^\s:：=＝]*|[_$][^\s:：=＝]*)(?:[:：=＝](.*))?$/isu;
-/** Not `https://`, even where a field is named `https`. */
-const LABELLED = /^([\p{L}_][\p{L}\p{N}_.-]*)[:：=＝](?!\/\/)(.*)$/su;
+const LABELLED = /^([\p{L}_][\p{L}\p{N}_.-]*)[:：=＝](.*)$/su;
 const MAX_FREE_NAMES = 100;
 
 interface Naming {
@@ -30,6 +29,8 @@ export function namingOf({ text, quoted, source }: Word): Naming | undefined {
   const dashed = DASHED.exec(text);
   const [, name, value] = dashed ?? LABELLED.exec(text) ?? [];
   if (name === undefined) return undefined;
+  // Not `https://`, even where a field is named `https`. In quotes, `//` starts a value like any other.
+  if (!dashed && source.startsWith('//', name.length + 1)) return undefined;
   // `city: Oslo` has its value in the next word, but `city:""` and `--city=` have an empty one.
   return { name, value: source === text && value === '' && /[:：]$/.test(text) ? undefined : value, dashed: !!dashed };
 }
