@@ -1,4 +1,4 @@
-import type { Call } from '../skill/call.js';
+import type { Call, OpenEffect } from '../skill/call.js';
 import { messageOf } from '../skill/errors.js';
 import type { Log } from '../skill/log.js';
 import type { CallResult } from '../skill/result.js';
@@ -39,11 +39,12 @@ const COLUMNS = [
   ...OUTCOME_COLUMNS,
   'effect',
 ];
-/** A row that is there already stands, unless this process stalled and another took its side effect for lost. */
+/** A row that is there already stands, unless this process stalled, another took its side effect for lost, and nobody has settled it. */
 const insert = (countedCode: string): string =>
   `INSERT INTO calls (status, counted_code, ${COLUMNS.join(', ')}) VALUES ('done', '${countedCode}'${', ?'.repeat(COLUMNS.length)})
     ON CONFLICT (id) DO UPDATE SET status = 'done', result = excluded.result,
-    ${OUTCOME_COLUMNS.map((column) => `${column} = excluded.${column}`).join(', ')} WHERE excluded.effect = 1`;
+    ${OUTCOME_COLUMNS.map((column) => `${column} = excluded.${column}`).join(', ')}
+    WHERE excluded.effect = 1 AND calls.owner IS NOT NULL`;
 const INSERT_COUNTED = insert('*');
 const INSERT_UNCOUNTED = insert('?');
 
@@ -54,6 +55,8 @@ export class CallLog {
   readonly #log: Log;
   #rows: SqlValue[][] = [];
   #updates: Statement[] = [];
+  /** Of the side effects among the rows. */
+  #oldestEffect: OpenEffect | undefined;
   #payloadChars = 0;
   #dropped = 0;
   #timer: NodeJS.Timeout | undefined;
@@ -91,6 +94,7 @@ export class CallLog {
       ...outcomeValues(result),
       call.effect ? 1 : 0,
     ]);
+    this.#noteEffect(call.effect);
     if (this.#rows.length >= FLUSH_ROWS && !this.#writing && !this.failure) void this.flush();
     else this.#schedule();
   }
@@ -118,6 +122,10 @@ export class CallLog {
     if (lost > 0) this.#log({ level: 'error', message: `The outcome of ${lost} calls is missing from the call log.` });
   }
 
+  #noteEffect(effect: OpenEffect | undefined): void {
+    if (effect && effect.batch < (this.#oldestEffect?.batch ?? Infinity)) this.#oldestEffect = effect;
+  }
+
   #schedule(): void {
     if (this.#timer || this.#closed) return;
     this.#timer = setTimeout(() => void this.flush(), this.failure ? RETRY_MS : FLUSH_MS);
@@ -129,8 +137,16 @@ export class CallLog {
     const rows = this.#rows.splice(0);
     const updates = this.#updates.splice(0);
     const payloadChars = this.#payloadChars;
+    const oldest = this.#oldestEffect;
+    this.#oldestEffect = undefined;
     try {
-      await this.#db.write([...insertions(rows), ...updates]);
+      const written = await this.#db.write([
+        ...(oldest ? [notTakenOver(oldest)] : []),
+        ...insertions(rows),
+        ...updates,
+      ]);
+      // The tallies may have these calls already, so `rollUp` must look at each.
+      if (!written) await this.#db.write([{ sql: INSERT_UNCOUNTED, each: rows }, ...updates]);
       if (this.#dropped > 0) {
         this.#log({
           level: 'error',
@@ -144,6 +160,7 @@ export class CallLog {
       if (!this.failure) this.#log({ level: 'error', message: `Cannot write the call log: ${messageOf(error)}` });
       this.failure = messageOf(error);
       this.#rows = rows.concat(this.#rows);
+      this.#noteEffect(oldest);
       this.#updates = updates.concat(this.#updates);
       this.#schedule();
     }
@@ -158,6 +175,12 @@ export function outcomeValues(result: CallResult): SqlValue[] {
   // These two messages quote the values at fault, and the log holds no inputs or outputs.
   const quotesValues = code === 'INVALID_INPUT' || code === 'INVALID_OUTPUT';
   return [version, attempts, duration_ms, code, quotesValues ? null : message.slice(0, MESSAGE_CHARS), null, replayed];
+}
+
+/** A process that takes this one for dead turns its batches into rows, oldest first, and removes them. */
+function notTakenOver({ owner, batch }: OpenEffect): Statement {
+  const sql = 'SELECT number FROM effect_batches WHERE owner = ? AND number = ?';
+  return { sql, params: [owner, batch], required: true };
 }
 
 /** The rows, with their tally in the same transaction: that spares `rollUp` reading and marking each of them. */

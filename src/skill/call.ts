@@ -136,6 +136,8 @@ export interface OpenEffect extends Enrolled {
   readonly call: Call;
   /** The values of the row that the call gets if it lasts. */
   readonly row: (string | number | null)[];
+  /** With `batch`, names the row of `effect_batches` that records it. */
+  readonly owner: string;
   readonly batch: number;
 }
 

@@ -85,3 +85,30 @@ test('a resend does not repeat an effect whose connection was lost while the sto
   expect(await call('pay', { hold: true })).toEqual({ ...first, replayed: true });
   expect((await call('pay', { hold: true })).output).toEqual({ entry: 2 });
 });
+
+test('calls that another process took for lost during a stall are counted once, and stay as they were settled', async () => {
+  const ledger = await startLedger();
+  const stalled = await startProject(ledger.skill('pay'));
+  const { runtime } = await openProject(stalled.dir);
+  const { db, refuse } = openStore(stalled.dir);
+  // The first process can write neither its lease, nor its log, nor how its last call ended.
+  db.exec('CREATE TRIGGER lapse BEFORE INSERT ON leases BEGIN SELECT raise(IGNORE); END');
+  const wake = refuse("INSERT ON calls WHEN NEW.status = 'done'");
+  const allowUpdates = refuse('UPDATE ON calls');
+  refuse("INSERT ON effect_batches WHEN NEW.entries LIKE '[[],%'");
+  for (const id of ['nothing', 'pay', 'pay']) await stalled.call(id);
+  const { call_id } = await stalled.call('pay');
+  await stalled.runtime.calls.list(OPERATOR, {});
+  allowUpdates();
+
+  const counted = async () => {
+    const { points } = await runtime.insight.overview(OPERATOR, '1h');
+    return ['calls', 'failed'].map((name) => points.reduce((sum, point) => sum + point[name], 0));
+  };
+  await runtime.calls.settle(OPERATOR, call_id, { outcome: 'succeeded', output: 'by hand' });
+  expect((await counted())[0]).toBe(3);
+  wake();
+  await stalled.runtime.close();
+  expect(await counted()).toEqual([4, 0]);
+  expect((await runtime.calls.get(OPERATOR, call_id)).result?.output).toBe('by hand');
+});

@@ -57,7 +57,7 @@ export class EffectLog {
     const { id, traceId, lineage, skillId, skill, caller, startedAt } = call;
     const parentId = lineage?.parentId ?? null;
     const row = [id, traceId, parentId, skillId, skill?.version ?? null, caller.id, caller.door, startedAt, input];
-    const effect: OpenEffect = { call, row, batch: this.#lastBatch + 1, place: -1 };
+    const effect: OpenEffect = { call, row, owner: this.#lease.owner, batch: this.#lastBatch + 1, place: -1 };
     const gathering = (this.#gathering ??= startGathering());
     gathering.effects.push(effect);
     this.#schedule();
