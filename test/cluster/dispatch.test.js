@@ -219,6 +219,8 @@ test('pools, priorities, nested calls and quick calls', async () => {
   const low = server.call('pay', { rank: 0 }, { priority: 0 });
   const high = server.call('pay', { rank: 100 }, { priority: 100 });
   await until(async () => (await cluster.queued('gpu')) === 3);
+  const lengths = ['gpu', 'default'].map((pool) => metric(plain.url, `skillyard_queue_length{pool="${pool}"}`));
+  expect(await Promise.all(lengths)).toEqual([3, 0]);
   ledger.release();
   await Promise.all([held, low, high, ended(middling.call_id)]);
   expect(ledger.entries.flatMap(({ rank }) => rank ?? [])).toEqual([100, 90, 0]);

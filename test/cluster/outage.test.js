@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { ADMIN_TOKEN } from '../support/cli.js';
 import { startLedger } from '../support/ledger.js';
 import { ECHO, skill } from '../support/project.js';
 import { until } from '../support/until.js';
@@ -31,6 +32,8 @@ test('nodes ride out the loss of Redis and of Postgres', async () => {
 
   await cluster.redis.stop();
   await allAre(/Redis/);
+  const scraped = await fetch(`${server.url}/metrics`, { headers: { authorization: `Bearer ${ADMIN_TOKEN}` } });
+  expect(await scraped.text(), 'the other figures still come').toContain('skillyard_store_up 1');
   expect((await server.call('pay', { ref: 'refused' })).error).toMatchObject({
     code: 'STORE_UNAVAILABLE',
     message: expect.stringMatching(/Redis/),

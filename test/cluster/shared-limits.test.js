@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { chain } from '../../dist/calls/stage.js';
@@ -13,9 +14,10 @@ const BREAKER = { error_rate: 0.6, window_ms: 600_000, min_calls: 4, open_ms: 60
 const fail = () => Promise.reject(new SkillError('SKILL_EXECUTION_FAILED', 'No.'));
 
 /** One node's stages for a skill. A call runs `work`, and gives 'ok' or its error's code. */
-function pathOn({ shared, settings, log }, limits = {}, digest = 'first') {
+function pathOn({ shared, settings, log }, limits = {}, sourceDigest = 'first') {
   const manifest = { circuit_breaker: BREAKER, limits: { queue_timeout_ms: 30_000, ...limits } };
-  const skill = { id: 'work', version: '1.0.0', manifest, code: { ready: { digest, sourceDigest: digest } } };
+  // Nodes with different runtimes build different snapshots of one source.
+  const skill = { id: 'work', version: '1.0.0', manifest, code: { ready: { digest: randomUUID(), sourceDigest } } };
   const stages = [
     limitCallerRate(settings, shared),
     limitSkillRate(skill, shared),

@@ -15,7 +15,7 @@ export async function scrape(
   tallies: SkillTallies,
   errors: ReadonlyMap<ErrorCode, number>,
 ): Promise<string> {
-  const stored = await storeFamilies(parts.db);
+  const [stored, queued] = await Promise.all([storeFamilies(parts.db), queueFamilies(parts)]);
   tallies.prune(Date.now());
   // Every code is there from the start, or Prometheus would miss the step to its first error.
   const byCode = ERROR_CODES.map((code): Sample => [{ code }, errors.get(code) ?? 0]);
@@ -25,6 +25,7 @@ export async function scrape(
     ...callFamilies(tallies.all()),
     family('skillyard_errors_total', 'counter', 'Failed calls of all skills.', byCode),
     ...stored,
+    ...queued,
     ...hostFamilies(parts),
   ].join('');
 }
@@ -101,6 +102,15 @@ async function storeFamilies(db: Database): Promise<string[]> {
     family('skillyard_store_up', 'gauge', 'Whether the database could be read.', [[{}, row ? 1 : 0]]),
     family('skillyard_backlog', 'gauge', 'Work that waits in the database, for all servers together.', backlog),
   ];
+}
+
+/** Only a cluster has it, and it is empty while Redis is down. */
+async function queueFamilies({ shared, catalog }: MetricsParts): Promise<string[]> {
+  if (!shared) return [];
+  const pools = new Set(catalog.entries().map(({ skill }) => skill?.manifest.pool ?? 'default'));
+  const asked = Array.from(pools, async (pool): Promise<Sample> => [{ pool }, await shared.queueLength(pool)]);
+  const lengths = await Promise.all(asked).catch(() => []);
+  return [family('skillyard_queue_length', 'gauge', 'Calls that wait for a worker, for all nodes together.', lengths)];
 }
 
 function hostFamilies({ catalog }: MetricsParts): string[] {
