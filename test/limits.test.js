@@ -390,6 +390,13 @@ test.each([
   ['a template', 'cli-config.yaml', () => commands({ reply: 'x'.repeat(10_001) }), ['check'], /10000 characters/],
   ['the size of queries', 'file', () => ' '.repeat(16 * MIB + 1), ['eval', 'FILE'], /16777216/],
   ['their depth', 'file', () => nested(8 * MIB), ['eval', 'FILE'], /no "query"/],
+  [
+    'the depth of an OpenAPI document',
+    'file',
+    () => `{"x":${nested(8 * MIB)}}`,
+    ['import', 'openapi', 'FILE'],
+    /128 levels/,
+  ],
   ['the size of --input', 'file', () => ' '.repeat(16 * MIB + 1), ['run', 'echo', '--input', '@FILE'], /16777216/],
   ['its depth', 'file', () => nested(8 * MIB), ['run', 'echo', '--input', '@FILE'], /limits.depth/],
 ])('past %s, a command stops with the cause (%s)', async (_limit, file, text, words, refusal) => {
