@@ -27,7 +27,7 @@ export function isRequestId(value: unknown): value is RequestId {
 export function answer(id: RequestId, era: Era, result: Result): object {
   if (era === 'modern') {
     result.resultType ??= 'complete';
-    result._meta = { ...result._meta, 'io.modelcontextprotocol/serverInfo': SERVER_INFO };
+    result._meta = { 'io.modelcontextprotocol/serverInfo': SERVER_INFO, ...result._meta };
   }
   return { jsonrpc: '2.0', id, result };
 }
