@@ -4,7 +4,9 @@ import { request as httpRequest } from 'node:http';
 import { join } from 'node:path';
 import { text as textOf } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
+import { Header } from 'tar';
 import { expect, test } from 'vitest';
+import { SECURITY_TOKEN, signTeams, teamsActivity } from './chat/teams-mock.js';
 import { ADMIN_TOKEN, runCli, spawnCli, startServer } from './support/cli.js';
 import { startMock } from './support/mock-server.js';
 import { ECHO, makeProject, skill } from './support/project.js';
@@ -36,6 +38,13 @@ const needsPackage = (id, files = {}) => ({
 });
 /** A gigabyte of zeros. */
 const GZIP_BOMB = Buffer.concat(Array(1024).fill(gzipSync(Buffer.alloc(MIB))));
+/** A package whose one file claims `size` bytes, and is followed by the gigabyte. */
+function archive(path, size) {
+  const label = Buffer.from(JSON.stringify({ format: 1, name: 'bomb', digest: '' }).padEnd(512));
+  const headers = [new Header({ path: 'skillyard-package.json', size: 512 }), new Header({ path, size })];
+  for (const header of headers) Object.assign(header, { type: 'File' }).encode();
+  return Buffer.concat([gzipSync(Buffer.concat([headers[0].block, label, headers[1].block])), GZIP_BOMB]);
+}
 const toolCall = (json) =>
   `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"echo","arguments":${json}}}`;
 
@@ -225,6 +234,23 @@ const REQUESTS = [
   ['all files', (to) => to.declare('/v1/files?name=a', 7 * MIB), /TOO_LARGE.*total_bytes/],
   ['a chat webhook', (to) => to.declare('/chat/teams', MIB + 1), /TOO_LARGE.*1048576/],
   [
+    'a line of chat',
+    (to) => {
+      const body = JSON.stringify(teamsActivity({ id: '1', user: 'u', text: 'x'.repeat(40_001) }));
+      return to.post('/chat/teams', body, signTeams(body));
+    },
+    /the limit is 40000/,
+  ],
+  [
+    'MCP listeners',
+    async (to) => {
+      const open = [];
+      while (open.length < 1024) open.push(...(await Promise.all(times(128, () => to.listen('/mcp')))));
+      return to.get('/mcp').finally(() => open.forEach((request) => request.destroy()));
+    },
+    /OVERLOADED.*1024 MCP clients/,
+  ],
+  [
     'a submitted package',
     (to) => to.declare('/v1/market/uploads?purpose=a', 32 * MIB + 1, { 'content-type': 'application/gzip' }),
     /TOO_LARGE.*market.max_bytes/,
@@ -267,9 +293,13 @@ function limitsProject(mock) {
   const attempts = CODE.map(([name, code]) => `'${name}': () => ${code}`).join(',\n');
   const tries = `const fs = require('fs'), port = ${mock.server.address().port};
     module.exports = ({ name }, { cache, emit, files, invoke }) => ({ ${attempts} })[name]();`;
-  const connected = { llm: { base_url: mock.url, model: 'none' }, chat: { teams: { security_token: btoa('token') } } };
+  const roles = { member: { allow: ['echo'] } };
+  const connected = {
+    llm: { base_url: mock.url, model: 'none' },
+    chat: { teams: { security_token: SECURITY_TOKEN, default_role: 'member' } },
+  };
   const dir = makeProject(
-    { 'skillyard.yaml': JSON.stringify({ ...LOWERED, ...connected }) },
+    { 'skillyard.yaml': JSON.stringify({ ...LOWERED, ...connected, roles }) },
     skill('echo', ECHO, PURE),
     skill('typed', ECHO, {
       ...PURE,
@@ -312,15 +342,15 @@ function limitsProject(mock) {
 
 /** Each method gives the text of the reply. Bodies are text, since some are too deep to be made from a value. */
 function clientOf(url) {
-  const send = async (method, path, headers, write) => {
+  const open = (method, path, headers) => {
     const accept = 'application/json, text/event-stream';
     const common = { authorization: `Bearer ${ADMIN_TOKEN}`, 'content-type': 'application/json', accept };
-    const request = httpRequest(url + path, {
-      method,
-      agent: false,
-      headers: { ...common, connection: 'keep-alive', ...headers },
-    });
-    write(request.on('error', () => {}));
+    const options = { method, agent: false, headers: { ...common, connection: 'keep-alive', ...headers } };
+    return httpRequest(url + path, options).on('error', () => {});
+  };
+  const send = async (method, path, headers, write) => {
+    const request = open(method, path, headers);
+    write(request);
     const [response] = await once(request, 'response');
     return textOf(response).finally(() => request.destroy());
   };
@@ -328,6 +358,8 @@ function clientOf(url) {
   return {
     post,
     get: (path) => send('GET', path, {}, (request) => request.end()),
+    /** Gives the request, still open. */
+    listen: (path) => once(open('GET', path).end(), 'response').then(([{ req }]) => req),
     call: (id, input = '{}') => post(`/v1/skills/${id}/call`, `{"input":${input}}`),
     /** Sends no byte of the body, so only a refusal that reads none can come. */
     declare: (path, bytes, headers) =>
@@ -396,6 +428,16 @@ test.each([
     () => `{"x":${nested(8 * MIB)}}`,
     ['import', 'openapi', 'FILE'],
     /128 levels/,
+  ],
+  ['its size', 'file', () => ' '.repeat(64 * MIB + 1), ['import', 'openapi', 'FILE'], /64 MiB/],
+  ['the size of a function', 'file.js', () => ' '.repeat(MIB + 1), ['new', '--from', 'FILE'], /1048576/],
+  ['the size of a package', 'file.tgz', () => archive('skill/a', 1024 * MIB), ['install', 'FILE'], /code_bytes/],
+  [
+    'the depth of its paths',
+    'file.tgz',
+    () => archive(`skill/${'a/'.repeat(32)}a`, 1),
+    ['install', 'FILE'],
+    /too deep a path/,
   ],
   ['the size of --input', 'file', () => ' '.repeat(16 * MIB + 1), ['run', 'echo', '--input', '@FILE'], /16777216/],
   ['its depth', 'file', () => nested(8 * MIB), ['run', 'echo', '--input', '@FILE'], /limits.depth/],

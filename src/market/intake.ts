@@ -56,8 +56,8 @@ export class Intake {
       const bytes = Buffer.concat(chunks);
       const bounds = { ...limits, code_bytes: Math.min(limits.code_bytes, market.max_bytes) };
       const read = await readPackage(bytes, bounds).catch((error: unknown) => {
-        const ours = error instanceof SkillError && error.message.includes(`${market.max_bytes} bytes`);
-        throw ours ? tooLarge(market.max_bytes) : error;
+        const tooBig = error instanceof SkillError && error.details.limit === 'limits.code_bytes';
+        throw tooBig && bounds.code_bytes === market.max_bytes ? tooLarge(market.max_bytes) : error;
       });
       return { ...read, bytes, manifest: await vet(read, limits) };
     });

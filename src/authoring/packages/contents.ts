@@ -72,5 +72,6 @@ export function pastLimit(name: keyof SizeLimits, limits: SizeLimits): SkillErro
   return new SkillError(
     'TOO_LARGE',
     `The package has more than ${amount} (limits.${name}). Make it smaller, or raise the limit in skillyard.yaml.`,
+    { details: { limit: `limits.${name}` } },
   );
 }
