@@ -31,7 +31,11 @@ const keepOwnUrl = {
 await Promise.all([
   build({
     ...ONE_FILE,
-    entryPoints: { 'guest/main': 'src/guest/main.ts', 'launcher/main': 'src/sandbox/launcher/main.ts' },
+    entryPoints: {
+      'guest/main': 'src/guest/main.ts',
+      'launcher/main': 'src/sandbox/launcher/main.ts',
+      'store/sqlite/thread': 'src/store/sqlite/thread.ts',
+    },
   }),
   // As one CommonJS file, the command starts in about half the time that its few hundred modules take.
   build({
@@ -39,6 +43,10 @@ await Promise.all([
     entryPoints: { 'bin/skillyard': 'dist/doors/cli/main.js' },
     banner: { js: '"use strict";\nconst __bundleUrl = require("node:url").pathToFileURL(__filename);' },
     plugins: [keepOwnUrl],
+    // Less to scan at each start. Names stay, for the stacks in logs.
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 200,
     logOverride: { 'empty-import-meta': 'error' },
   }),
   import('../console/build.js'),

@@ -30,6 +30,8 @@ export interface RuntimeOptions {
   log: Log;
   /** A long-lived process follows edits and keeps spare sandbox processes. */
   longLived: boolean;
+  /** A call is about to be made, so a sandbox process boots while the project opens. */
+  expectsCall?: boolean;
   /** Runs async calls, and recovers the work of processes that died. */
   recovers?: boolean;
   /** Makes this a worker of a cluster. Without `pools` it runs the skills that name none. */

@@ -88,7 +88,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     keepSpares: longLived,
   });
   defer(() => code.close());
-  if (longLived) code.prestart();
+  if (longLived || options.expectsCall) code.prestart();
 
   const parts = await project.openParts();
   const { db, catalog, directory, releases } = parts;

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { InitContext, SkillContext } from '../skill/context.js';
@@ -14,7 +15,11 @@ type Hook = (...args: unknown[]) => unknown;
 
 /** Imports the entry, and finds the function and its hooks wherever the author's module style put them. */
 export async function loadSkill(root: string, entry: string): Promise<SkillModule> {
-  const namespace = (await import(pathToFileURL(join(root, entry)).href)) as Exports;
+  const path = join(root, entry);
+  // To import CommonJS, Node would first start a second loader and scan the whole file for the names of its exports.
+  const namespace = isPlainlyCommonJs(root, entry)
+    ? { default: require(path) as unknown }
+    : ((await import(pathToFileURL(path).href)) as Exports);
   const outer = namespace.default as Exports | undefined;
   // CommonJS that was compiled from a module has its default export one level down.
   const main: unknown = outer?.default ?? outer;
@@ -37,6 +42,11 @@ export async function loadSkill(root: string, entry: string): Promise<SkillModul
     onInit: findHook(holders, 'onInit'),
     onDestroy: findHook(holders, 'onDestroy'),
   };
+}
+
+function isPlainlyCommonJs(root: string, entry: string): boolean {
+  if (!/^[^/]+\.js$/.test(entry)) return entry.endsWith('.cjs');
+  return (JSON.parse(readFileSync(join(root, 'package.json'), 'utf8')) as { type?: unknown }).type !== 'module';
 }
 
 function findHook(holders: unknown[], name: string): Hook | undefined {

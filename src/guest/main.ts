@@ -1,3 +1,4 @@
+import { finishBoot } from './quick-boot.js';
 import { Guest } from './guest.js';
 import { answerOsQuestions } from './harmless-os.js';
 import { HostLink } from './host-link.js';
@@ -5,6 +6,7 @@ import { installNetwork } from './network/install.js';
 import { capturePrinting } from './printing.js';
 
 const link: HostLink = new HostLink((method, params, id) => {
+  if (method === 'load') finishBoot();
   if (method.startsWith('net.')) network.receive(method, params);
   else guest.receive(method, params, id);
 });

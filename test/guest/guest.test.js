@@ -18,6 +18,17 @@ test.each([
   expect(await startRunner().run(makeSkill({ [entry]: code }))).toEqual({ output: 'ready' });
 });
 
+test("a Worker's heap has the skill's limit too", async () => {
+  const limit = "require('v8').getHeapStatistics().heap_size_limit";
+  const code = `const { Worker } = require('worker_threads');
+    module.exports = () => new Promise((resolve) =>
+      new Worker(\`require('worker_threads').parentPort.postMessage(${limit})\`, { eval: true })
+        .on('message', (ofWorker) => resolve([${limit}, ofWorker])));`;
+  const { output } = await startRunner().run(makeSkill(code));
+  expect(output[1]).toBe(output[0]);
+  expect(output[1]).toBeLessThan(160 * 2 ** 20);
+});
+
 test('onInit runs once with no caller, and validateInput refuses before the code runs', async () => {
   const { run, printed } = startRunner();
   const skill = makeSkill(

@@ -1,12 +1,6 @@
-import { createRequire } from 'node:module';
-import type { DatabaseSyncInstance, StatementSyncInstance } from '@photostructure/sqlite';
+import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite';
 import type { SqlValue, Statement } from '../database.js';
 import type { WriteRequest } from './messages.js';
-
-// The CommonJS build loads in a fraction of the time.
-const { DatabaseSync } = createRequire(import.meta.url)(
-  '@photostructure/sqlite',
-) as typeof import('@photostructure/sqlite');
 
 /** One SQLite connection. It never waits for a lock: it throws, and the thread tries again later. */
 export class Connection {

@@ -17,7 +17,7 @@ export class SqliteDatabase implements Database {
 
   constructor(path: string) {
     this.#path = path;
-    this.#thread = new Worker(new URL('./thread.js', import.meta.url), { workerData: path, execArgv: [] });
+    this.#thread = new Worker(new URL('./thread.cjs', import.meta.url), { workerData: path, execArgv: [] });
     this.#thread.on('message', (text: string) => this.#receive(parseBatch<Reply>(text, fromStoredText)));
     this.#thread.on('error', ({ message }) => {
       this.#ended = message;

@@ -45,14 +45,17 @@ async function run(
     throw new UsageError('Name the skill first: skillyard run ID [--FIELD VALUE]... "skillyard list" shows the ids.');
   }
   const { readRunInput } = await import('../run-input.js');
-  await invocation.withRuntime(async (runtime) => {
-    if (wantsHelp) return printHelp(invocation, runtime, ref);
-    const { caller } = invocation;
-    const input = await readRunInput(invocation, runtime, { ref, json: options.input, words });
-    const { idempotencyKey, priority, sessionId } = options;
-    const request = { skill: ref, input, caller, idempotencyKey, priority, sessionId };
-    await (options.async ? submit : call)(invocation, runtime, request);
-  });
+  await invocation.withRuntime(
+    async (runtime) => {
+      if (wantsHelp) return printHelp(invocation, runtime, ref);
+      const { caller } = invocation;
+      const input = await readRunInput(invocation, runtime, { ref, json: options.input, words });
+      const { idempotencyKey, priority, sessionId } = options;
+      const request = { skill: ref, input, caller, idempotencyKey, priority, sessionId };
+      await (options.async ? submit : call)(invocation, runtime, request);
+    },
+    { longLived: false, expectsCall: !wantsHelp && !options.async },
+  );
 }
 
 async function printHelp({ caller, command, terminal }: Invocation, runtime: Runtime, ref: string): Promise<void> {
