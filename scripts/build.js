@@ -1,8 +1,9 @@
 // Runs after `tsc`, and makes the parts of dist/ that it does not.
 import { createHash } from 'node:crypto';
-import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { relative } from 'node:path';
+import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { relative, resolve } from 'node:path';
 import { build, transform } from 'esbuild';
+import { writeCodeCache } from '../dist/doors/cli/code-cache.js';
 
 const ONE_FILE = {
   bundle: true,
@@ -32,6 +33,7 @@ await Promise.all([
   build({
     ...ONE_FILE,
     entryPoints: {
+      'bin/skillyard': 'src/doors/cli/bin.ts',
       'guest/main': 'src/guest/main.ts',
       'launcher/main': 'src/sandbox/launcher/main.ts',
       'store/sqlite/thread': 'src/store/sqlite/thread.ts',
@@ -40,8 +42,14 @@ await Promise.all([
   // As one CommonJS file, the command starts in about half the time that its few hundred modules take.
   build({
     ...ONE_FILE,
-    entryPoints: { 'bin/skillyard': 'dist/doors/cli/main.js' },
-    banner: { js: '"use strict";\nconst __bundleUrl = require("node:url").pathToFileURL(__filename);' },
+    entryPoints: { 'bin/program': 'dist/doors/cli/main.js' },
+    outExtension: {},
+    banner: {
+      js: '(function (require, path) { "use strict"; const __bundleUrl = require("node:url").pathToFileURL(path);',
+    },
+    footer: { js: '})' },
+    // A script that runs from a code cache cannot import.
+    supported: { 'dynamic-import': false },
     plugins: [keepOwnUrl],
     // Less to scan at each start. Names stay, for the stacks in logs.
     minifyWhitespace: true,
@@ -51,6 +59,9 @@ await Promise.all([
   }),
   import('../console/build.js'),
 ]);
+
+for (const name of readdirSync('dist/bin')) if (name.endsWith('.cache')) rmSync(`dist/bin/${name}`);
+writeCodeCache(resolve('dist/bin/program.js'));
 
 for (const room of ['guest', 'sandbox']) {
   cpSync(`src/${room}/python`, `dist/${room}/python`, {

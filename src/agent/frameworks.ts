@@ -1,4 +1,4 @@
-import { importOptional } from '../optional-package.js';
+import { requireOptional } from '../optional-package.js';
 import type { JsonObject } from '../skill/json.js';
 import type { ToolAnswer } from './dialects/dialect.js';
 import { inWrittenOrder } from './run-tools.js';
@@ -25,7 +25,7 @@ interface ReadyTool extends Tool {
 
 /** Tools by name, for `generateText`, `streamText` and agents. */
 export async function aiSdkTools(toolbox: Toolbox, dir: string, sessionId?: string): Promise<Record<string, object>> {
-  const sdk = await importOptional<AiSdk>('ai', { dir, purpose: 'Making tools for the AI SDK' });
+  const sdk = requireOptional<AiSdk>('ai', { dir, purpose: 'Making tools for the AI SDK' });
   const entries = readyTools(toolbox, sessionId).map((tool) => [
     tool.name,
     sdk.dynamicTool({
@@ -43,7 +43,7 @@ export async function aiSdkTools(toolbox: Toolbox, dir: string, sessionId?: stri
 }
 
 export async function langChainTools(toolbox: Toolbox, dir: string, sessionId?: string): Promise<object[]> {
-  const core = await importOptional<LangChain>('@langchain/core/tools', { dir, purpose: 'Making tools for LangChain' });
+  const core = requireOptional<LangChain>('@langchain/core/tools', { dir, purpose: 'Making tools for LangChain' });
   return readyTools(toolbox, sessionId).map((tool) => {
     const { name, description, schema } = tool;
     const run: Parameters<LangChain['tool']>[0] = async (input, config) => (await tool.run(input, config?.signal)).text;

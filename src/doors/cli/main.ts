@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { setTimeout as delay } from 'node:timers/promises';
 import { runProgram } from './program.js';
 

@@ -1,17 +1,15 @@
-import { importOptional } from '../../../optional-package.js';
+import { requireOptional } from '../../../optional-package.js';
 import type { CloudSettings } from '../../../skill/settings/secrets.js';
 import { TIMEOUT_MS } from '../request.js';
 
 /** Version 1 of the package. It is CommonJS, so the client is the `default` of its exports. */
 interface Sdk {
-  default: {
-    default: new (options: object) => { getSecretValue(request: object): Promise<{ secretData?: string }> };
-    GetSecretValueRequest: new (fields: object) => object;
-  };
+  default: new (options: object) => { getSecretValue(request: object): Promise<{ secretData?: string }> };
+  GetSecretValueRequest: new (fields: object) => object;
 }
 
 export async function readAlibaba(name: string, settings: CloudSettings, dir: string): Promise<string> {
-  const { default: sdk } = await importOptional<Sdk>('@alicloud/kms20160120', { dir, purpose: 'Alibaba Cloud KMS' });
+  const sdk = requireOptional<Sdk>('@alicloud/kms20160120', { dir, purpose: 'Alibaba Cloud KMS' });
   const endpoint = settings.endpoint === undefined ? undefined : new URL(settings.endpoint);
   const client = new sdk.default({
     regionId: settings.region,

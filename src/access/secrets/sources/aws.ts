@@ -1,4 +1,4 @@
-import { importOptional } from '../../../optional-package.js';
+import { requireOptional } from '../../../optional-package.js';
 import type { CloudSettings } from '../../../skill/settings/secrets.js';
 import { TIMEOUT_MS } from '../request.js';
 
@@ -14,7 +14,7 @@ interface Sdk {
 /** Without a key in the settings, the SDK finds credentials in its usual places, such as the machine's role. */
 export async function readAws(id: string, settings: CloudSettings, dir: string): Promise<string> {
   const { region, endpoint, access_key_id: accessKeyId, access_key_secret: secretAccessKey, session_token } = settings;
-  const sdk = await importOptional<Sdk>('@aws-sdk/client-secrets-manager', { dir, purpose: 'AWS Secrets Manager' });
+  const sdk = requireOptional<Sdk>('@aws-sdk/client-secrets-manager', { dir, purpose: 'AWS Secrets Manager' });
   const client = new sdk.SecretsManager({
     region,
     endpoint,

@@ -1,4 +1,4 @@
-import { importOptional } from '../../../optional-package.js';
+import { requireOptional } from '../../../optional-package.js';
 import { messageOf } from '../../../skill/errors.js';
 import type { ModelPlan, ModelReply } from './local-model.js';
 
@@ -32,7 +32,7 @@ function serve(plan: ModelPlan): void {
 }
 
 async function load({ model, dtype, dir, cacheDir }: ModelPlan): Promise<Extractor> {
-  const { default: transformers } = await importOptional<{ default: Transformers }>('@huggingface/transformers', {
+  const transformers = requireOptional<Transformers>('@huggingface/transformers', {
     dir,
     purpose: 'A local embedding model',
   });

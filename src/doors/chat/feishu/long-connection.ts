@@ -1,4 +1,4 @@
-import { importOptional } from '../../../optional-package.js';
+import { requireOptional } from '../../../optional-package.js';
 import { isObject, type JsonObject } from '../../../skill/json.js';
 import type { FeishuSettings } from '../../../skill/settings/chat/feishu.js';
 import type { AdapterHost } from '../adapter.js';
@@ -33,7 +33,7 @@ export async function holdConnection(
 ): Promise<void> {
   // The SDK would start nothing, and tell nobody.
   if (!/^cli_[\da-f]{16}$/i.test(settings.app_id)) throw new Error('app_id must be cli_ and 16 hexadecimal digits.');
-  const { default: sdk } = await importOptional<{ default: Sdk }>('@larksuiteoapi/node-sdk', {
+  const sdk = requireOptional<Sdk>('@larksuiteoapi/node-sdk', {
     dir: host.dir,
     purpose: "Feishu's long connection",
   });
