@@ -36,8 +36,11 @@ export interface ConfinedProcess {
   readonly scratch?: string | undefined;
   /** What it held, if the sandbox ended it for filling that folder. */
   readonly overflow?: string | undefined;
-  /** Once the guest has booted: caps all its memory, and links the snapshot into its private folder. Returns that copy's root. */
-  admit(snapshot: Snapshot): Promise<string>;
+  /**
+   * Once the guest has booted: caps all its memory, and links the snapshot into its private folder. Returns that copy's root.
+   * `skillId` is for whoever keeps account of the process.
+   */
+  admit(snapshot: Snapshot, skillId?: string): Promise<string>;
   /** How much of its memory cap, or of its scratch folder if that is more, the process uses: from 0 to 1, where the system tells. */
   memoryShare(): number | undefined;
 }

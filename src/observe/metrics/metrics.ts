@@ -4,7 +4,7 @@ import type { Call } from '../../skill/call.js';
 import type { Caller } from '../../skill/caller.js';
 import { type ErrorCode, SkillError } from '../../skill/errors.js';
 import type { CallResult } from '../../skill/result.js';
-import type { Skill, Snapshot } from '../../skill/skill.js';
+import type { Skill } from '../../skill/skill.js';
 import type { ProcessWatch } from './process-watch.js';
 import { SkillTallies } from './skill-tallies.js';
 
@@ -21,16 +21,12 @@ export class Metrics {
   readonly #tallies: SkillTallies;
   /** Kept apart from the tallies, which come and go with their skills. */
   readonly #errors = new Map<ErrorCode, number>();
-  readonly #owners = new WeakMap<Snapshot, string>();
 
   constructor(parts: MetricsParts) {
     const tallies = new SkillTallies(parts);
     this.#parts = parts;
     this.#tallies = tallies;
-    parts.processes.attribute((snapshot) => {
-      const id = this.#ownerOf(snapshot);
-      return () => (id === undefined ? tallies.other : tallies.of(id));
-    });
+    parts.processes.attribute((skillId) => tallies.of(skillId));
   }
 
   record({ skillId, attempts }: Call, result: CallResult): void {
@@ -48,12 +44,5 @@ export class Metrics {
     }
     const { scrape } = await import('./scrape.js');
     return scrape(this.#parts, this.#tallies, this.#errors);
-  }
-
-  #ownerOf(snapshot: Snapshot): string | undefined {
-    const serves = ({ skill }: { skill: Skill | undefined }): boolean => skill?.code.ready === snapshot;
-    const id = this.#owners.get(snapshot) ?? this.#parts.catalog.entries().find(serves)?.id;
-    if (id !== undefined) this.#owners.set(snapshot, id);
-    return id;
   }
 }

@@ -1,7 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { readUsage } from '../../sandbox/confine/process-usage.js';
 import type { ConfinedProcess, Sandbox } from '../../sandbox/sandbox.js';
-import type { Snapshot } from '../../skill/skill.js';
 import type { Tally } from './skill-tallies.js';
 
 /** USER_HZ, which Linux fixes at this on x64 and arm64. */
@@ -22,7 +21,7 @@ export interface ProcessReading {
 /** Knows the sandbox's processes by watching them launch. It reads their usage only at a scrape, and as they end. */
 export class ProcessWatch {
   readonly #live = new Map<number, Watched>();
-  #ownerOf: ((snapshot: Snapshot) => () => Tally) | undefined;
+  #tallyOf: ((skillId: string) => Tally) | undefined;
 
   watch(sandbox: Sandbox): Sandbox {
     const launch = sandbox.launch.bind(sandbox);
@@ -31,8 +30,8 @@ export class ProcessWatch {
   }
 
   /** The first spares start before the catalog is read. */
-  attribute(ownerOf: (snapshot: Snapshot) => () => Tally): void {
-    this.#ownerOf = ownerOf;
+  attribute(tallyOf: (skillId: string) => Tally): void {
+    this.#tallyOf = tallyOf;
   }
 
   /** Also brings each tally's CPU time up to date. */
@@ -58,8 +57,8 @@ export class ProcessWatch {
       return kill(signal);
     };
     const admit = confined.admit.bind(confined);
-    confined.admit = (snapshot) => {
-      watched.tallyOf = this.#ownerOf?.(snapshot);
+    confined.admit = (snapshot, skillId) => {
+      if (skillId !== undefined) watched.tallyOf = this.#tallyOf?.bind(undefined, skillId);
       if (watched.tallyOf) watched.tallyOf().processStarts++;
       return admit(snapshot);
     };

@@ -169,7 +169,7 @@ export class SkillProcess implements Tenant {
       const { what, stack } = await this.guest.ended;
       throw startFailure(skill, `its process ${what}${stack ? `: ${stack.slice(-1000)}` : ''}`);
     }
-    const root = await this.guest.confined.admit(snapshot).catch((error: unknown) => {
+    const root = await this.guest.confined.admit(snapshot, skill.id).catch((error: unknown) => {
       throw startFailure(skill, messageOf(error));
     });
     const frameBytes = Math.max(this.#outputBytes + 1024, MIN_FRAME_BYTES);
