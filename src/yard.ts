@@ -32,7 +32,7 @@ import { createHttpRunner } from './runners/http/http-runner.js';
 import { createInstructionsRunner } from './runners/instructions.js';
 import { createRulesRunner } from './runners/rules.js';
 import type { Runtime, RuntimeOptions } from './runtime.js';
-import { openSandbox } from './sandbox/confine/open-sandbox.js';
+import { openSandbox, opensQuietly } from './sandbox/confine/open-sandbox.js';
 import type { Sandbox } from './sandbox/sandbox.js';
 import { messageOf } from './skill/errors.js';
 import type { Settings } from './skill/settings.js';
@@ -88,7 +88,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     keepSpares: longLived,
   });
   defer(() => code.close());
-  if (longLived || options.expectsCall) code.prestart();
+  if (longLived || (options.expectsCall && opensQuietly({ stateDir, mode }))) code.prestart();
 
   const parts = await project.openParts();
   const { db, catalog, directory, releases } = parts;

@@ -15,12 +15,16 @@ type Fields = Partial<
   Record<'message' | 'stack' | 'code' | 'syscall' | 'path' | 'permission' | 'retryable' | 'effect', unknown>
 > & { cause?: unknown; errors?: unknown };
 
+/** The last line of a failed require's message, which would tell callers where Skillyard is installed. */
+const REQUIRED_BY_GUEST = `\n- ${__filename}`;
+
 export type Wording = Pick<LoadParams, 'root' | 'textLength' | 'scratch' | 'mcp'>;
 
 /** Puts whatever was thrown into words for the host. `secret` is one that the code read and did not declare. */
 export function describeThrown(thrown: unknown, wording: Wording, secret?: string): Thrown {
   const { root, textLength } = wording;
-  const tidy = (text: string): string => relativeTo(root, text).replace(SIBLING, '$1').slice(0, textLength);
+  const tidy = (text: string): string =>
+    relativeTo(root, text.replaceAll(REQUIRED_BY_GUEST, '')).replace(SIBLING, '$1').slice(0, textLength);
   try {
     const error: Fields = Object(thrown);
     const chain = causesOf(error);

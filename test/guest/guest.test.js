@@ -18,6 +18,12 @@ test.each([
   expect(await startRunner().run(makeSkill({ [entry]: code }))).toEqual({ output: 'ready' });
 });
 
+test('a failed require does not tell where Skillyard is installed', async () => {
+  const { error } = await startRunner().run(makeSkill("module.exports = () => require('./absent');"));
+  expect(error.message).toMatch(/absent.*index\.js/s);
+  expect(error.message).not.toContain('guest/main');
+});
+
 test("a Worker's heap has the skill's limit too", async () => {
   const limit = "require('v8').getHeapStatistics().heap_size_limit";
   const code = `const { Worker } = require('worker_threads');

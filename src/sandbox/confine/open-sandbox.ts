@@ -25,6 +25,11 @@ export async function openSandbox({ stateDir, mode, caFile, log }: SandboxChoice
   });
 }
 
+/** Whether it would open with neither a probe nor a warning, and so may be opened before it is known to be needed. */
+export function opensQuietly(choice: SandboxChoice): boolean {
+  return choice.mode === 'kernel' && recallProof(choice) !== undefined;
+}
+
 /** Probes afresh, whatever was remembered. */
 export async function diagnoseSandbox(choice: SandboxChoice): Promise<SandboxCheck[]> {
   const { diagnose } = await import('./diagnosis.js');

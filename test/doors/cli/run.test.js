@@ -1,3 +1,4 @@
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { runCli, spawnCli } from '../../support/cli.js';
@@ -138,4 +139,13 @@ test('a reader that leaves early is no error', async () => {
   child.stdout.once('data', () => child.stdout.destroy());
   expect(await exited).toBe(0);
   expect(output.stderr).toBe('');
+});
+
+test.each(['kernel', 'weak'])('a skill without code neither probes a %s sandbox nor warns of it', async (sandbox) => {
+  const rules = { id: 'one', description: 'Gives 1.', rules: { table: [{ output: 1 }] } };
+  const dir = makeProject({ 'skills/one/skill.yaml': JSON.stringify(rules), 'skillyard.yaml': `sandbox: ${sandbox}` });
+  const probes = join(dir, '.skillyard/probes');
+  rmSync(probes, { recursive: true, force: true });
+  expect(await runCli(dir, ['run', 'one'])).toEqual({ status: 0, stdout: '1\n', stderr: '' });
+  expect(existsSync(probes)).toBe(false);
 });
