@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { CHILD_ENV } from './measure.js';
+import { childEnv } from './measure.js';
 import { writeFiles } from './skills.js';
 
 const KILL_AFTER_MS = 10_000;
@@ -44,7 +44,7 @@ export class Bench {
 
   /** Starts Node. `ended` gives an error that carries the end of its stderr, for whoever still waits on it. */
   start(args, env = {}) {
-    const child = spawn(process.execPath, args, { env: { ...CHILD_ENV, ...env } });
+    const child = spawn(process.execPath, args, { env: childEnv(env) });
     let stderr = '';
     child.stderr.setEncoding('utf8').on('data', (text) => (stderr = (stderr + text).slice(-2000)));
     child.stdout.setEncoding('utf8');

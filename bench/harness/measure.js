@@ -7,8 +7,6 @@ const PATIENCE_MS = 90_000;
 const WARM_UP_CALLS = 20_000;
 /** Before each round, so that what the last contender still does in the background is not charged to the next. */
 const SETTLE_MS = 100;
-/** Reading extra certificates can triple the start of a bare Node, which would flatter whatever is set beside it. */
-export const CHILD_ENV = { ...process.env, NODE_EXTRA_CA_CERTS: undefined };
 
 /** Runs each caller in a closed loop for `ms`, or until `maxCalls` are answered. Latencies are in microseconds. */
 export async function load(callers, ms, maxCalls = Infinity) {
@@ -56,8 +54,13 @@ export async function timed(work) {
   return performance.now() - start;
 }
 
+/** Reading extra certificates can triple the start of a bare Node, which would flatter whatever is set beside it. */
+export function childEnv(more) {
+  return { ...process.env, NODE_EXTRA_CA_CERTS: undefined, ...more };
+}
+
 export function runNode(args) {
-  return promisify(execFile)(process.execPath, args, { timeout: PATIENCE_MS, env: CHILD_ENV });
+  return promisify(execFile)(process.execPath, args, { timeout: PATIENCE_MS, env: childEnv() });
 }
 
 export function timeBareNode() {
