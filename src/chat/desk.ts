@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { DAY_MS } from '../skill/durations.js';
 import { SkillError } from '../skill/errors.js';
 import type { ChatPlatform } from '../skill/settings/chat.js';
 import { type Repeating, repeat } from '../store/repeat.js';
@@ -15,7 +16,7 @@ import { bindSignature, pruneSignatures } from './signatures.js';
 const POLL_MS = 200;
 const PRUNE_EVERY_MS = 600_000;
 /** Longer than any platform goes on redelivering, and shorter than the inbox remembers. */
-const MAX_AGE_MS = 24 * 3_600_000;
+const MAX_AGE_MS = DAY_MS;
 /** For each of the last steps of a shutdown. What is left then waits in the store for the next server. */
 const LAST_STEP_MS = 3000;
 

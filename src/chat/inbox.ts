@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import type { ProjectParts } from '../catalog/parts.js';
 import type { Caller } from '../skill/caller.js';
 import type { CommandCall } from '../skill/commands/interpretation.js';
+import { DAY_MS } from '../skill/durations.js';
 import type { ChatPlatform } from '../skill/settings/chat.js';
 import type { Statement } from '../store/database.js';
 import { Claims } from './claims.js';
@@ -51,7 +52,7 @@ interface InboxRow {
 }
 
 /** As long as a call's key and result are kept. */
-const KEEP_MS = 7 * 24 * 3_600_000;
+const KEEP_MS = 7 * DAY_MS;
 const AT_ONCE = 256;
 
 const HAS_NEWS = `done = 0 AND NOT EXISTS (SELECT 1 FROM calls WHERE calls.id = chat_inbox.call_id AND (

@@ -1,4 +1,5 @@
 import type { ProjectParts } from '../catalog/parts.js';
+import { DAY_MS } from '../skill/durations.js';
 import type { ChatPlatform } from '../skill/settings/chat.js';
 import type { Statement } from '../store/database.js';
 import { Claims } from './claims.js';
@@ -21,7 +22,7 @@ interface OutboxRow {
 }
 
 const AT_ONCE = 32;
-const KEEP_TRYING_MS = 24 * 3_600_000;
+const KEEP_TRYING_MS = DAY_MS;
 const FIRST_PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 600_000;
 

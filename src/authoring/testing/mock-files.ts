@@ -1,5 +1,6 @@
 import { Readable, Writable } from 'node:stream';
 import type { SkillContext } from '../../skill/context.js';
+import { HOUR_MS } from '../../skill/durations.js';
 import { FILE_REF_PREFIX } from '../../skill/file-ref.js';
 
 export type MockFile = string | Uint8Array | { content: string | Uint8Array; name?: string; type?: string };
@@ -11,7 +12,7 @@ export interface StoredFile {
   content: Buffer;
 }
 
-const LIFETIME_MS = 48 * 3_600_000;
+const LIFETIME_MS = 48 * HOUR_MS;
 
 /** `context.files` in memory. Each file that the code finishes is added to `created`. */
 export function createMockFiles(given: Record<string, MockFile>, created: StoredFile[]): SkillContext['files'] {

@@ -1,5 +1,6 @@
 import type { ProjectParts } from '../../catalog/parts.js';
 import type { CallRequest, Lineage } from '../../skill/call.js';
+import { HOUR_MS } from '../../skill/durations.js';
 import { type ErrorCode, messageOf, SkillError } from '../../skill/errors.js';
 import type { CallResult, Failure } from '../../skill/result.js';
 import type { Statement } from '../../store/database.js';
@@ -128,7 +129,7 @@ export class Courier {
       sql: 'UPDATE deliveries SET owner = NULL, attempts = ?, due_at = ?, call_id = ?, error_code = ?, error_message = ? WHERE id = ?',
       params: [
         attempts,
-        again ? Date.now() + Math.min(delayMs, 3_600_000) : null,
+        again ? Date.now() + Math.min(delayMs, HOUR_MS) : null,
         call_id,
         error.code,
         error.message.slice(0, 500),

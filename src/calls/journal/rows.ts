@@ -1,16 +1,17 @@
 import { OUTCOME_COLUMNS, outcomeValues } from '../../observe/call-log.js';
 import type { Lineage } from '../../skill/call.js';
 import type { Caller } from '../../skill/caller.js';
+import { DAY_MS, HOUR_MS } from '../../skill/durations.js';
 import type { SkillError } from '../../skill/errors.js';
 import type { CallResult, Failure } from '../../skill/result.js';
 import type { SqlValue, Statement } from '../../store/database.js';
 
 /** How long a key, and the result of a keyed or async call, is kept. */
-const KEEP_MS = 7 * 24 * 3_600_000;
+const KEEP_MS = 7 * DAY_MS;
 /** How long after it ends an orphan's result waits for the resend. */
 const ORPHAN_MS = 60_000;
 /** A model learns of an approval from a person, which takes longer. */
-const APPROVED_ORPHAN_MS = 3_600_000;
+const APPROVED_ORPHAN_MS = HOUR_MS;
 
 /** What an async call needs, beyond its row's other columns, to run in any process. */
 export interface Job {

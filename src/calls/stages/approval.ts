@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import { type Call, Suspended } from '../../skill/call.js';
+import { HOUR_MS } from '../../skill/durations.js';
 import { SkillError } from '../../skill/errors.js';
 import type { Settings } from '../../skill/settings.js';
 import type { Skill } from '../../skill/skill.js';
@@ -20,7 +21,7 @@ export function approval(skill: Skill, journal: Journal, settings: () => Setting
       const message = `${limit} of your calls to "${id}" wait for approval already (limits.queue). Nothing ran; try again once some are decided.`;
       throw new SkillError('OVERLOADED', message, { details: { limit: 'limits.queue', retry_after_ms: 60_000 } });
     }
-    const until = Date.now() + Math.round(settings().approvals.expire_hours * 3_600_000);
+    const until = Date.now() + Math.round(settings().approvals.expire_hours * HOUR_MS);
     await journal.makeResumable(call, { started: false, approval: { digest: await digestOf(skill), until } });
     throw new Suspended(
       'APPROVAL_REQUIRED',

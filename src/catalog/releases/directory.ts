@@ -43,7 +43,7 @@ export class Directory {
 
   /** The version that serves one call. During a rollout, a session always gets the same one. */
   resolve(caller: Caller, ref: SkillRef, sessionId: string | undefined): Skill {
-    const entry = (ref.range === undefined && this.#canary(caller, ref.id, sessionId)) || this.#choose(caller, ref);
+    const entry = (ref.range === undefined && this.canary(caller, ref.id, sessionId)) || this.#choose(caller, ref);
     if (!entry) {
       const hidden = this.#choose(operator(caller.door), ref);
       if (hidden) this.#audit.note({ actor: caller, action: 'call.refused', subject: `${ref.id}@${hidden.version}` });
@@ -62,6 +62,17 @@ export class Directory {
     throw new SkillError('SKILL_UNAVAILABLE', `"${ref.id}" does not load. ${problems.join('\n')}`, {
       details: { cause: 'broken', problems },
     });
+  }
+
+  /** The version that is being rolled out, if a call to the bare id falls to it. */
+  canary(caller: Caller, id: string, sessionId: string | undefined): CatalogEntry | undefined {
+    const rollout = this.#releases.get(id)?.rollout;
+    if (!rollout || !this.#serves(rollout.candidate) || !this.#rights.mayCall(caller, rollout.candidate))
+      return undefined;
+    const { candidate, percent } = rollout;
+    // The draw does not depend on the percentage, so raising it moves no session back.
+    const draw = sessionId === undefined ? Math.random() : drawFor([caller.id, sessionId, id, candidate.version]);
+    return draw * 100 < percent ? candidate : undefined;
   }
 
   /** The folder that a name means, whatever its state. */
@@ -149,16 +160,6 @@ export class Directory {
     if (!seesInside(caller)) for (const key of ['rules', 'http', 'mcp'] as const) delete shown[key];
     if (shown.fallback_skill_id && hidden(shown.fallback_skill_id)) delete shown.fallback_skill_id;
     return shown;
-  }
-
-  #canary(caller: Caller, id: string, sessionId: string | undefined): CatalogEntry | undefined {
-    const rollout = this.#releases.get(id)?.rollout;
-    if (!rollout || !this.#serves(rollout.candidate) || !this.#rights.mayCall(caller, rollout.candidate))
-      return undefined;
-    const { candidate, percent } = rollout;
-    // The draw does not depend on the percentage, so raising it moves no session back.
-    const draw = sessionId === undefined ? Math.random() : drawFor([caller.id, sessionId, id, candidate.version]);
-    return draw * 100 < percent ? candidate : undefined;
   }
 
   #serves(entry: CatalogEntry): boolean {

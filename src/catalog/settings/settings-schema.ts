@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { HIGHEST_DEPTH } from '../../skill/schema/parse-json.js';
 import { DEFAULT_SETTINGS } from '../../skill/settings.js';
 import { count, jsonObject, milliseconds, text } from '../yaml/fields.js';
 import { accessKeys } from './sections/access.js';
@@ -39,7 +40,7 @@ export const settingsSchema = z.strictObject({
       manifest_bytes: bytes(limits.manifest_bytes),
       input_bytes: bytes(limits.input_bytes),
       output_bytes: bytes(limits.output_bytes),
-      depth: count.max(1000).default(limits.depth),
+      depth: count.max(HIGHEST_DEPTH).default(limits.depth),
       processes: count.default(limits.processes),
       idle_ms: milliseconds.default(limits.idle_ms),
       queue: z.int().min(0).default(limits.queue),

@@ -1,11 +1,12 @@
 import type { BlobStore } from '../../catalog/mirror.js';
+import { HOUR_MS } from '../../skill/durations.js';
 import type { Database, SqlValue } from '../../store/database.js';
 
 const CHUNK_BYTES = 512 * 1024;
 const CHUNKS_AT_ONCE = 4;
 const ROWS_AT_ONCE = 200;
 /** A blob is written before the row that names it. One that has none after this long is of no use. */
-const UNUSED_MS = 3_600_000;
+const UNUSED_MS = HOUR_MS;
 
 const WRITE = `INSERT INTO blobs (name, chunk, data, written_at) VALUES (?, ?, ?, ?)
   ON CONFLICT (name, chunk) DO UPDATE SET data = excluded.data, written_at = excluded.written_at`;

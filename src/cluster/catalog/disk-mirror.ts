@@ -10,6 +10,7 @@ import { digestOf } from '../../catalog/digest.js';
 import { depthOf, isLeftOut, MAX_DEPTH, SKILLS } from '../../catalog/layout.js';
 import type { Mirror } from '../../catalog/mirror.js';
 import type { ProjectParts } from '../../catalog/parts.js';
+import { DAY_MS } from '../../skill/durations.js';
 import { messageOf } from '../../skill/errors.js';
 import type { JsonObject } from '../../skill/json.js';
 import { type Repeating, repeat } from '../../store/repeat.js';
@@ -32,7 +33,7 @@ interface Copy {
   release(): void;
 }
 
-const KEEP_MS = 86_400_000;
+const KEEP_MS = DAY_MS;
 const RETRY_MS = 1000;
 const LANES = 4;
 

@@ -1,9 +1,9 @@
 import { failureOf } from '../../calls/journal/rows.js';
 import type { Call } from '../../skill/call.js';
 import { SkillError } from '../../skill/errors.js';
+import { poolOf } from '../../skill/pool.js';
 import type { Failure } from '../../skill/result.js';
 import type { Skill } from '../../skill/skill.js';
-import { poolOf } from './placement.js';
 
 const RETRY_AFTER_MS = 1000;
 

@@ -1,19 +1,13 @@
 import type { Call } from '../../skill/call.js';
+import { DEFAULT_POOL, poolOf } from '../../skill/pool.js';
 import type { Skill } from '../../skill/skill.js';
 import type { DispatchParts } from './parts.js';
 import type { Roster } from './roster.js';
-
-/** The pool of the skills that name none. */
-const DEFAULT_POOL = 'default';
 
 /** A skill is quick from this score on. A quick call adds one point, and a slow one takes three. */
 const QUICK_SCORE = 5;
 const TOP_SCORE = 10;
 const SLOW_PENALTY = 3;
-
-export function poolOf(skill: Skill | undefined): string {
-  return skill?.manifest.pool ?? DEFAULT_POOL;
-}
 
 /** The rules for what runs on this node. `undefined` stands for a skill that the node does not know. */
 export class Placement {

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type CancelReason, Cancellation } from '../../skill/cancellation.js';
+import { groupBy } from '../../skill/maps.js';
 import { type Repeating, repeat } from '../../store/repeat.js';
 import { type Answer, type Envelope, runEnvelope } from './envelope.js';
 import type { NodeParts } from './parts.js';
@@ -76,11 +77,7 @@ export class Receiver {
   }
 
   async #beat(): Promise<void> {
-    const bySender = new Map<string, Held[]>();
-    for (const held of this.#held.values()) {
-      const { from } = held.envelope;
-      if (!bySender.get(from)?.push(held)) bySender.set(from, [held]);
-    }
+    const bySender = groupBy(this.#held.values(), ({ envelope }) => envelope.from);
     await Promise.all(Array.from(bySender, ([sender, calls]) => this.#tell(sender, calls)));
   }
 

@@ -1,10 +1,11 @@
+import { HOUR_MS } from '../../skill/durations.js';
 import { type Repeating, repeat } from '../../store/repeat.js';
 import type { Mail } from './mail.js';
 import type { DispatchParts } from './parts.js';
 
 const REFRESH_MS = 1000;
 const EXPIRY_MS = 6000;
-const FORGET_MS = 3_600_000;
+const FORGET_MS = HOUR_MS;
 
 /** Which pools have live workers. It is kept in Postgres, so that an emptied Redis is not taken for an empty cluster. */
 export class Roster {

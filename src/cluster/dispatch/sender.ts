@@ -1,11 +1,11 @@
 import { Answered } from '../../calls/stage.js';
 import type { Call } from '../../skill/call.js';
 import { cancelled } from '../../skill/errors.js';
+import { poolOf } from '../../skill/pool.js';
 import type { Skill } from '../../skill/skill.js';
 import { queueIsFull } from './failures.js';
 import type { Report } from './mail.js';
 import type { NodeParts } from './parts.js';
-import { poolOf } from './placement.js';
 import { SentCall } from './sent-call.js';
 
 /** The direct calls that this node has sent to workers. */

@@ -1,13 +1,13 @@
 import type { Job } from 'bullmq';
 import type { Call } from '../../skill/call.js';
 import { asSkillError, cancelled, SkillError } from '../../skill/errors.js';
+import { poolOf } from '../../skill/pool.js';
 import type { CallResult } from '../../skill/result.js';
 import type { Skill } from '../../skill/skill.js';
 import { fence, readRow } from './call-row.js';
 import { type Answer, type Envelope, envelopeOf, runEnvelope } from './envelope.js';
 import { goesOn, noWorker, workersDied } from './failures.js';
 import type { NodeParts } from './parts.js';
-import { poolOf } from './placement.js';
 import type { Load } from './queues.js';
 
 /** A call that is neither in the queue nor reported by a worker for this long is lost. */

@@ -5,10 +5,10 @@ import { traceAttempt } from '../../calls/stages/trace.js';
 import type { Call } from '../../skill/call.js';
 import { SkillError } from '../../skill/errors.js';
 import type { Json } from '../../skill/json.js';
+import { poolOf } from '../../skill/pool.js';
 import type { Skill } from '../../skill/skill.js';
 import { noWorker } from './failures.js';
 import type { NodeParts } from './parts.js';
-import { poolOf } from './placement.js';
 import type { Sender } from './sender.js';
 import type { StoredCalls } from './stored-calls.js';
 

@@ -2,12 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { JobRouter } from '../../calls/dispatcher.js';
 import type { Job } from '../../calls/journal/rows.js';
 import { queuedSkills } from '../../calls/queued-skills.js';
-import type { Caller } from '../../skill/caller.js';
+import { poolOf } from '../../skill/pool.js';
 import type { Skill } from '../../skill/skill.js';
 import { type Repeating, repeat } from '../../store/repeat.js';
 import type { Intake } from './intake.js';
 import type { NodeParts } from './parts.js';
-import { poolOf } from './placement.js';
 import type { StoredCall } from './queues.js';
 
 const RECONCILE_MS = 2000;
@@ -118,18 +117,9 @@ export class StoredCalls implements JobRouter {
     const { caller, range, priority, sessionId } = JSON.parse(job) as Job;
     const { directory, releases } = this.#node;
     const named = directory.find(caller, range === undefined ? skillId : `${skillId}@${range}`);
-    const drawn = named && range === undefined ? this.#draw(caller, skillId, sessionId ?? id) : undefined;
+    // As the path will. During a rollout that may give a version of another pool.
+    const drawn = named && range === undefined ? directory.canary(caller, skillId, sessionId ?? id)?.skill : undefined;
     return { call: { id, skill: skillId, priority }, skill: drawn ?? named ?? releases.get(skillId)?.current.skill };
-  }
-
-  /** As the path will. During a rollout that may give a version of another pool. */
-  #draw(caller: Caller, skillId: string, seed: string): Skill | undefined {
-    try {
-      return this.#node.directory.resolve(caller, { id: skillId, range: undefined }, seed);
-    } catch {
-      // It is switched off, which the current version's pool will tell its caller.
-      return undefined;
-    }
   }
 
   /** The calls of a skill that is gone or broken are ended by the default pool. */

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { Runtime } from '../../runtime.js';
+import { HOUR_MS } from '../../skill/durations.js';
 import { messageOf, SkillError } from '../../skill/errors.js';
 import { ChatDoor } from '../chat/door.js';
 import { McpEndpoint } from '../mcp/http-endpoint.js';
@@ -24,7 +25,7 @@ export interface HttpServer {
 /** Longer than the minute for which load balancers keep an idle connection, so that they are the ones to close it. */
 const KEEP_ALIVE_MS = 65_000;
 /** Node's own five minutes would cut off a large file on a slow line. */
-const UPLOAD_MS = 3_600_000;
+const UPLOAD_MS = HOUR_MS;
 /** For the answers of calls that the runtime ends when its own time to drain is up. */
 const LAST_ANSWERS_MS = 5000;
 

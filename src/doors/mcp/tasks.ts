@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { TaskStore } from '@modelcontextprotocol/server/ext/tasks';
 import type { CallRecord } from '../../skill/call-record.js';
+import { DAY_MS } from '../../skill/durations.js';
 import { messageOf } from '../../skill/errors.js';
 import type { Skill } from '../../skill/skill.js';
 import { decide, decisionIn, questionAbout, unlessNotFound } from './approval.js';
@@ -17,7 +18,6 @@ const CLIENT_PATIENCE_MS = 60_000;
 const POLL_INTERVAL_MS = 1000;
 /** Long enough for a decision to be stored. The call that it starts may take much longer. */
 const DECISION_MS = 1000;
-const DAY_MS = 86_400_000;
 
 export function outlastsRequest({ manifest }: Skill): boolean {
   return manifest.timeout_ms > CLIENT_PATIENCE_MS || manifest.approval_required;

@@ -1,4 +1,5 @@
 import { ERROR_CODES, type ErrorCode } from '../../skill/errors.js';
+import { poolOf } from '../../skill/pool.js';
 import type { Database } from '../../store/database.js';
 import { family, type Sample } from './exposition.js';
 import type { MetricsParts } from './metrics.js';
@@ -107,7 +108,7 @@ async function storeFamilies(db: Database): Promise<string[]> {
 /** Only a cluster has it, and it is empty while Redis is down. */
 async function queueFamilies({ shared, catalog }: MetricsParts): Promise<string[]> {
   if (!shared) return [];
-  const pools = new Set(catalog.entries().map(({ skill }) => skill?.manifest.pool ?? 'default'));
+  const pools = new Set(catalog.entries().map(({ skill }) => poolOf(skill)));
   const asked = Array.from(pools, async (pool): Promise<Sample> => [{ pool }, await shared.queueLength(pool)]);
   const lengths = await Promise.all(asked).catch(() => []);
   return [family('skillyard_queue_length', 'gauge', 'Calls that wait for a worker, for all nodes together.', lengths)];

@@ -5,11 +5,11 @@ import { lstat, readdir, utimes } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { basename, join } from 'node:path';
 import { promisify } from 'node:util';
+import { DAY_MS, HOUR_MS } from '../../skill/durations.js';
 import { removeTree } from './file-tree.js';
 
 const SCRATCH = 'scratch_';
-const HOUR_MS = 3_600_000;
-const ABANDONED_MS = 24 * HOUR_MS;
+const ABANDONED_MS = DAY_MS;
 
 /**
  * The folders of one host's processes, each named `SCOPE-PID-RANDOM` after that host. Within a scope (one boot of one

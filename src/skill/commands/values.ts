@@ -1,10 +1,9 @@
 import type { Json } from '../json.js';
 import { nearest } from '../nearest.js';
+import { HIGHEST_DEPTH } from '../schema/parse-json.js';
 import { nestsDeeper, show, showAll, significantDigits, TYPE_TESTS } from '../schema/values.js';
 import { isList, type Parameter, UsageFault } from './command.js';
 
-/** The highest `limits.depth`. A deeper value stays text, since a chat job could not be stored with it. */
-const MAX_DEPTH = 1000;
 const WANTED: Record<string, string> = {
   number: 'a number',
   integer: 'a whole number',
@@ -66,7 +65,8 @@ function readJson(text: string): Json | undefined {
   if (!/^\s*[[{]/.test(text)) return undefined;
   try {
     const value = JSON.parse(text.includes('"') ? text : text.replace(/[“”]/g, '"')) as Json;
-    return nestsDeeper(value, MAX_DEPTH) ? undefined : value;
+    // A deeper value stays text, since a chat job could not be stored with it.
+    return nestsDeeper(value, HIGHEST_DEPTH) ? undefined : value;
   } catch {
     return undefined;
   }

@@ -1,5 +1,7 @@
-/** Past the highest `limits.depth`, with room for the message around a value. */
-const CUT_DEPTH = 1100;
+/** The most that `limits.depth` may be set to. */
+export const HIGHEST_DEPTH = 1000;
+/** With room for the message around a value. */
+const CUT_DEPTH = HIGHEST_DEPTH + 100;
 /** A shorter text is cheap to parse, however it nests. */
 const LONG_TEXT = 1024 * 1024;
 

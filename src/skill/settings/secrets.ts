@@ -1,3 +1,5 @@
+import { DAY_MS } from '../durations.js';
+
 export interface OAuthProvider {
   authorize_url: string;
   token_url: string;
@@ -47,4 +49,4 @@ export interface SecretSettings {
   };
 }
 
-export const SECRET_DEFAULTS: SecretSettings = { secrets: { names: {}, cache_ms: 60_000, session_ms: 86_400_000 } };
+export const SECRET_DEFAULTS: SecretSettings = { secrets: { names: {}, cache_ms: 60_000, session_ms: DAY_MS } };

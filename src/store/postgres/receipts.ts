@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { DAY_MS } from '../../skill/durations.js';
 import type { Statement } from '../database.js';
 import { Session } from './session.js';
 
 const RETRY_MS = 250;
-const KEPT_MS = 30 * 24 * 3_600_000;
+const KEPT_MS = 30 * DAY_MS;
 
 /** Each commit leaves its number in this process's row, so that one whose answer was lost can be looked up. */
 export class Receipts {

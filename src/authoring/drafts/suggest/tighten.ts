@@ -1,4 +1,5 @@
 import { isObject, type Json, type JsonObject } from '../../../skill/json.js';
+import { append, groupBy } from '../../../skill/maps.js';
 import { formatTest } from '../../../skill/schema/formats.js';
 import { listOf, mapOf, type Path, typesOf } from '../../../skill/schema/keywords.js';
 
@@ -53,7 +54,7 @@ export class Tightener {
 
   #strings(schema: JsonObject, seen: Sighting[], path: Path): void {
     if (schema.format || schema.pattern) return;
-    const byValue = groupBy(seen.map((one) => [one.value as string, one]));
+    const byValue = groupBy(seen, ({ value }) => value as string);
     const values = [...byValue.keys()].sort();
     const format = FORMATS.find((name) => values.every((value) => formatTest(name)?.(value)));
     if (format && values.length >= EVIDENCE.calls) schema.format = format;
@@ -68,9 +69,10 @@ export class Tightener {
   #objects(schema: JsonObject, seen: Sighting[], path: Path, depth: number): void {
     const objects = seen.filter(({ value }) => isObject(value));
     if (callsIn(objects) < EVIDENCE.calls) return;
-    const byKey = groupBy(
-      objects.flatMap((one) => Object.entries(one.value as JsonObject).map(([key, value]) => [key, { ...one, value }])),
-    );
+    const byKey = new Map<string, Sighting[]>();
+    for (const one of objects) {
+      for (const [key, value] of Object.entries(one.value as JsonObject)) append(byKey, key, { ...one, value });
+    }
     const fields = new Map(Object.entries(mapOf(schema.properties)));
     const unlisted = new Map([...byKey].filter(([key]) => !fields.has(key)));
     // Keys can be data, as in a map by customer. And listing only some fields would hide or refuse the others.
@@ -117,12 +119,4 @@ function typeOf(value: Json): string {
 
 function callsIn(seen: Sighting[]): number {
   return new Set(seen.map(({ call }) => call)).size;
-}
-
-function groupBy(pairs: [string, Sighting][]): Map<string, Sighting[]> {
-  const groups = new Map<string, Sighting[]>();
-  for (const [key, sighting] of pairs) {
-    if (!groups.get(key)?.push(sighting)) groups.set(key, [sighting]);
-  }
-  return groups;
 }

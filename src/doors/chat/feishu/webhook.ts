@@ -1,4 +1,5 @@
 import { createDecipheriv, createHash, hash } from 'node:crypto';
+import { HOUR_MS } from '../../../skill/durations.js';
 import type { JsonObject } from '../../../skill/json.js';
 import type { WebhookAnswer, WebhookRequest } from '../adapter.js';
 import { parseObject } from '../platform-request.js';
@@ -6,7 +7,7 @@ import { isFresh, isSameSecret } from '../signature.js';
 import { CLICK, type EventHandler, readHeader } from './events.js';
 
 /** Feishu tries an event again for a little over seven hours. It never repeats a click. */
-const REDELIVERY_MS = 8 * 3_600_000;
+const REDELIVERY_MS = 8 * HOUR_MS;
 const CLOCK_SKEW_MS = 5 * 60_000;
 const IV_BYTES = 16;
 

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { AuditEntry, AuditQuery } from '../../../access/audit-rows.js';
 import type { TokenRecord } from '../../../access/tokens.js';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../../skill/durations.js';
 import { action, type Invocation } from '../invocation.js';
 import { printList } from '../print-list.js';
 import { listOption, numberOption } from '../usage.js';
@@ -17,7 +18,7 @@ interface CreateOptions {
 
 /** Twice the time in which a running server hears of a change. */
 const SPREAD_MS = 500;
-const UNIT_MS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const UNIT_MS = { s: 1000, m: MINUTE_MS, h: HOUR_MS, d: DAY_MS };
 
 export function addAccess(program: Command): void {
   const token = program.command('token').description('create, list and revoke API tokens');

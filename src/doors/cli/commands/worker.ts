@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import { DEFAULT_POOL } from '../../../skill/pool.js';
 import { action, type Invocation } from '../invocation.js';
 import { stopRequested } from '../signals.js';
 import { UsageError } from '../usage.js';
@@ -30,7 +31,7 @@ export function addWorker(program: Command): void {
 
 async function work(
   invocation: Invocation,
-  { pool: pools = ['default'], slots, host, port }: WorkerOptions,
+  { pool: pools = [DEFAULT_POOL], slots, host, port }: WorkerOptions,
 ): Promise<void> {
   const { terminal } = invocation;
   // Node takes an empty host, as from an unset shell variable, to mean every interface.
