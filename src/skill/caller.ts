@@ -10,15 +10,28 @@ export interface ChatOrigin {
 
 /** Plain JSON, since a stored call keeps its caller. */
 export interface Caller {
-  /** Keys, sessions, caches, files and the call log are scoped to this. */
   id: string;
   roles: readonly string[];
   door: Door;
   tenant?: string;
   chat?: ChatOrigin;
   anonymous?: boolean;
+  /** Tells one anonymous caller from another. */
+  session?: string;
   /** May list and call every skill without a role, and do nothing more. */
   unrestricted?: boolean;
+}
+
+/** Whose a thing is. Keys, caches, files, user secrets, processes and the call log all go by it. */
+export type Owner = string & { readonly __brand: 'Owner' };
+
+/** No id, tenant or session may hold a control character, so the parts of an owner cannot run together. */
+const SEPARATOR = '\x1f';
+
+/** A caller is its id and its tenant. An anonymous one is told apart by its session, where it gives one. */
+export function ownerOf({ id, tenant, session }: Pick<Caller, 'id' | 'tenant' | 'session'>): Owner {
+  if (session !== undefined) return [id, tenant ?? '', session].join(SEPARATOR) as Owner;
+  return (tenant === undefined ? id : id + SEPARATOR + tenant) as Owner;
 }
 
 /** The person at the terminal, or the program that opened the project. */
