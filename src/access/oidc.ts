@@ -46,6 +46,10 @@ export class OidcVerifier {
     }
     const tenant = tenant_claim === undefined ? undefined : claimAt(claims, tenant_claim);
     const tenantName = Number.isSafeInteger(tenant) ? String(tenant as number) : tenant;
+    // To drop it would make one caller of this id in every such tenant.
+    if ((tenantName ?? '') !== '' && !isPlainName(tenantName)) {
+      throw new TokenRefused('no_tenant', `The token's "${tenant_claim}" claim must be one name or whole number.`, id);
+    }
     return {
       id,
       roles: this.#rolesOf(claims),

@@ -3,6 +3,7 @@ import type { CallLog } from '../observe/call-log.js';
 import type { Metrics } from '../observe/metrics/metrics.js';
 import type { Tracing } from '../observe/tracing/tracing.js';
 import { type Call, type CallRequest, type CallWatcher, Suspended } from '../skill/call.js';
+import { inSession } from '../skill/caller.js';
 import { Cancellation } from '../skill/cancellation.js';
 import { asSkillError, type ErrorCode, SkillError } from '../skill/errors.js';
 import { IdSource, validTraceparent } from '../skill/ids.js';
@@ -99,7 +100,7 @@ export class Switchboard {
       toolCallId: request.toolCallId,
       skillId,
       versionRange: range,
-      caller: request.caller,
+      caller: inSession(request.caller, request.sessionId),
       idempotencyKey: request.idempotencyKey ?? undefined,
       priority: request.priority ?? DEFAULT_PRIORITY,
       sessionId: request.sessionId ?? undefined,

@@ -1,4 +1,4 @@
-import { type Caller, localModel, operator } from '../skill/caller.js';
+import { type Caller, isPrintable, localModel, operator } from '../skill/caller.js';
 import { SkillError } from '../skill/errors.js';
 import { optionsOf } from './options.js';
 
@@ -13,6 +13,12 @@ export function callerOf(as: User | undefined): Caller {
   if (as === undefined) return SELF;
   const { id, roles, tenant } = typeof as === 'string' ? { id: as } : checkUser(as);
   if (!id) throw new SkillError('INVALID_INPUT', "The option `as` takes a user's id, or { id, roles }.");
+  if (!isPrintable(id) || !isPrintable(tenant ?? '')) {
+    throw new SkillError(
+      'INVALID_INPUT',
+      'The id and tenant in `as` must be printable text. Remove control characters.',
+    );
+  }
   return { id, roles: roles ?? [], door: 'library', unrestricted: roles === undefined, ...(tenant && { tenant }) };
 }
 

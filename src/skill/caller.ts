@@ -26,12 +26,46 @@ export interface Caller {
 export type Owner = string & { readonly __brand: 'Owner' };
 
 /** No id, tenant or session may hold a control character, so the parts of an owner cannot run together. */
-const SEPARATOR = '\x1f';
+export const SEPARATOR = '\x1f';
+const MAX_SESSION_CHARS = 255;
 
 /** A caller is its id and its tenant. An anonymous one is told apart by its session, where it gives one. */
 export function ownerOf({ id, tenant, session }: Pick<Caller, 'id' | 'tenant' | 'session'>): Owner {
   if (session !== undefined) return [id, tenant ?? '', session].join(SEPARATOR) as Owner;
-  return (tenant === undefined ? id : id + SEPARATOR + tenant) as Owner;
+  return (tenant ? id + SEPARATOR + tenant : id) as Owner;
+}
+
+/** What may be shown of an owner. A session is left out, since whoever knows it can pass for its caller. */
+export function nameOf(owner: string): { id: string; tenant?: string } {
+  const [id = '', tenant] = owner.split(SEPARATOR);
+  return tenant ? { id, tenant } : { id };
+}
+
+/** An owner for people to read. */
+export function describeOwner(owner: string): string {
+  const { id, tenant } = nameOf(owner);
+  return tenant ? `${id} (${tenant})` : id;
+}
+
+/** Holds what an id stored before tenants were recorded, where it could be of more than one. No caller is this owner. */
+export function unassigned(id: string): Owner {
+  return (id + SEPARATOR) as Owner;
+}
+
+/** The caller's owner, and those under which it may have stored things before tenants were recorded. */
+export function possibleOwners(caller: Caller): string[] {
+  return [ownerOf(caller), caller.id, unassigned(caller.id)];
+}
+
+/** Fit to be part of an owner. SQL text can hold neither a NUL nor half a surrogate pair. */
+export function isPrintable(text: string): boolean {
+  return !/[\p{Cc}\p{Cs}]/u.test(text);
+}
+
+/** Gives an anonymous caller its session. A call with an unfit session id is refused later, on its path. */
+export function inSession(caller: Caller, session: unknown): Caller {
+  if (!caller.anonymous || typeof session !== 'string' || session === caller.session) return caller;
+  return session && session.length <= MAX_SESSION_CHARS && isPrintable(session) ? { ...caller, session } : caller;
 }
 
 /** The person at the terminal, or the program that opened the project. */

@@ -1,3 +1,4 @@
+import { ownerOf } from '../../skill/caller.js';
 import { SkillError } from '../../skill/errors.js';
 import type { Settings } from '../../skill/settings.js';
 import type { Skill } from '../../skill/skill.js';
@@ -32,7 +33,8 @@ export function limitCallerRate(settings: () => Settings, shared?: SharedState):
     const limit = settings().limits.caller_calls_per_minute;
     // What a call invokes is not the caller's own doing.
     if (limit === undefined || call.mode === 'job' || call.lineage) return next(call);
-    const { id } = call.caller;
+    // An anonymous caller picks its own session, so a new one must not give it a new allowance.
+    const id = call.caller.anonymous ? call.caller.id : ownerOf(call.caller);
     if (shared) return countTogether(shared, `caller:${id}`, limit, OF_CALLER).then(() => next(call));
     // Two generations, so that callers who have gone quiet are forgotten.
     if (performance.now() - rotatedAt > MINUTE_MS)

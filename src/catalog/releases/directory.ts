@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { isAdmin } from '../../access/permissions.js';
 import type { Audit } from '../../access/audit.js';
 import { CallRights } from '../../access/call-rights.js';
-import { type Caller, operator } from '../../skill/caller.js';
+import { type Caller, operator, ownerOf } from '../../skill/caller.js';
 import { SkillError } from '../../skill/errors.js';
 import type { SkillDetail, SkillListing } from '../../skill/listing.js';
 import type { Manifest } from '../../skill/manifest.js';
@@ -71,7 +71,10 @@ export class Directory {
       return undefined;
     const { candidate, percent } = rollout;
     // The draw does not depend on the percentage, so raising it moves no session back.
-    const draw = sessionId === undefined ? Math.random() : drawFor([caller.id, sessionId, id, candidate.version]);
+    const draw =
+      sessionId === undefined
+        ? Math.random()
+        : drawFor([ownerOf({ ...caller, session: undefined }), sessionId, id, candidate.version]);
     return draw * 100 < percent ? candidate : undefined;
   }
 

@@ -1,12 +1,13 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Runtime } from '../../runtime.js';
+import { ownerOf } from '../../skill/caller.js';
 import { Cancellation } from '../../skill/cancellation.js';
 import { SkillError } from '../../skill/errors.js';
 import { isObject } from '../../skill/json.js';
 import { callTool } from './call-tool.js';
 import { HttpReply } from './http-reply.js';
 import type { HttpSdk } from './http-sdk.js';
-import { HttpSessions, SESSION_HEADER } from './http-sessions.js';
+import { HttpSessions, SESSION_HEADER, withSession } from './http-sessions.js';
 import { KeepAlive } from './keep-alive.js';
 import { OpenRequests } from './open-requests.js';
 import { mirroredSchema } from './param-headers.js';
@@ -40,12 +41,13 @@ export class McpEndpoint {
     });
   }
 
-  serve(exchange: McpExchange): Promise<void> | void {
+  serve(received: McpExchange): Promise<void> | void {
+    const exchange = withSession(received);
     const { method, headers } = exchange.request;
     if (method === 'GET' && isLegacy(headers) && accepts(headers, 'text/event-stream')) return this.#listen(exchange);
     const request = readPlainRequest(exchange.message);
     if (request?.method === 'tools/call' && headersAgree(exchange, request)) return this.#call(exchange, request);
-    if (this.#sessions.questions.receive(exchange.scope.caller.id, exchange.message)) {
+    if (this.#sessions.questions.receive(ownerOf(exchange.scope.caller), exchange.message)) {
       return void exchange.response.writeHead(202).end();
     }
     return this.#passToSdk(exchange);
@@ -126,7 +128,9 @@ export class McpEndpoint {
 /** A request without a session has no key, as nothing would tell it from another client's. */
 function keyOf({ scope, request }: McpExchange, id: RequestId | undefined): string | undefined {
   const session = request.headers[SESSION_HEADER];
-  return session && id !== undefined ? `${session as string}\n${scope.caller.id}\n${JSON.stringify(id)}` : undefined;
+  return session && id !== undefined
+    ? `${session as string}\n${ownerOf(scope.caller)}\n${JSON.stringify(id)}`
+    : undefined;
 }
 
 /** For one request of a batch, which can be cancelled without the others. */

@@ -1,4 +1,5 @@
-import { randomUUID } from 'node:crypto';
+import { hash, randomUUID } from 'node:crypto';
+import { inSession, type Owner, ownerOf } from '../../skill/caller.js';
 import type { Cancellation } from '../../skill/cancellation.js';
 import { isObject } from '../../skill/json.js';
 import { canElicit, includesInfo, type Link } from './client.js';
@@ -62,21 +63,29 @@ export class HttpSessions {
   }
 }
 
+/** Tells an anonymous client from others by its MCP session. */
+export function withSession(exchange: McpExchange): McpExchange {
+  const { scope, request } = exchange;
+  const session = scope.caller.anonymous && (request.headers[SESSION_HEADER] as string | undefined);
+  if (!session) return exchange;
+  return { ...exchange, scope: { ...scope, caller: inSession(scope.caller, hash('sha256', session, 'base64url')) } };
+}
+
 /** Questions whose answers may reach another server. */
 class HttpQuestions {
   readonly #questions = new Questions();
   readonly #askedHere = new Set<unknown>();
 
   async ask(exchange: McpExchange, request: object, send: Send, cancellation?: Cancellation): Promise<unknown> {
-    const callerId = exchange.scope.caller.id;
+    const owner = ownerOf(exchange.scope.caller);
     let id: unknown;
     const noteId: Send = (message) => {
       if ('id' in message) this.#askedHere.add((id = message.id));
       send(message);
     };
-    const stopFollowing = followAnswers(exchange, (answer) => this.#questions.receive(callerId, answer));
+    const stopFollowing = followAnswers(exchange, (answer) => this.#questions.receive(owner, answer));
     try {
-      return await this.#questions.ask(callerId, request, noteId, cancellation);
+      return await this.#questions.ask(owner, request, noteId, cancellation);
     } finally {
       stopFollowing?.();
       this.#askedHere.delete(id);
@@ -84,8 +93,8 @@ class HttpQuestions {
   }
 
   /** Returns false for a message that answers no question of this server's. */
-  receive(callerId: string, message: unknown): boolean {
-    return isObject(message) && this.#askedHere.has(message.id) && this.#questions.receive(callerId, message);
+  receive(owner: Owner, message: unknown): boolean {
+    return isObject(message) && this.#askedHere.has(message.id) && this.#questions.receive(owner, message);
   }
 
   close(): void {
@@ -95,5 +104,5 @@ class HttpQuestions {
 
 function readerOf({ scope, request }: McpExchange): string | undefined {
   const session = request.headers[SESSION_HEADER] as string | undefined;
-  return session && session.length <= MAX_SESSION_CHARS ? `${session}\n${scope.caller.id}` : undefined;
+  return session && session.length <= MAX_SESSION_CHARS ? `${session}\n${ownerOf(scope.caller)}` : undefined;
 }

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { type Owner } from '../../skill/caller.js';
 import type { Cancellation } from '../../skill/cancellation.js';
 import { isObject } from '../../skill/json.js';
 
@@ -10,11 +11,11 @@ const PATIENCE_MS = 10 * 60_000;
 
 /** The requests that we have sent to legacy clients, and that await their answers. */
 export class Questions {
-  readonly #open = new Map<string, { callerId: string; settle: (result?: unknown) => void }>();
+  readonly #open = new Map<string, { owner: Owner; settle: (result?: unknown) => void }>();
   #closed = false;
 
   /** Gives nothing where the client answers with an error, leaves, or takes too long. */
-  ask(callerId: string, request: object, send: Send, cancellation: Cancellation | undefined): Promise<unknown> {
+  ask(owner: Owner, request: object, send: Send, cancellation: Cancellation | undefined): Promise<unknown> {
     if (this.#closed || cancellation?.reason) return Promise.resolve(undefined);
     const id = PREFIX + randomUUID();
     return new Promise((resolve) => {
@@ -30,17 +31,17 @@ export class Questions {
       };
       const timer = setTimeout(withdraw, PATIENCE_MS);
       cancellation?.on(withdraw);
-      this.#open.set(id, { callerId, settle });
+      this.#open.set(id, { owner, settle });
       send({ jsonrpc: '2.0', id, ...request });
     });
   }
 
   /** Returns false for a message that is no answer to a question of ours, open or not. */
-  receive(callerId: string, message: unknown): boolean {
+  receive(owner: Owner, message: unknown): boolean {
     if (!isObject(message) || 'method' in message) return false;
     if (typeof message.id !== 'string' || !message.id.startsWith(PREFIX)) return false;
     const question = this.#open.get(message.id);
-    if (question?.callerId === callerId) question.settle(message.result);
+    if (question?.owner === owner) question.settle(message.result);
     return true;
   }
 

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { ownerOf } from '../../skill/caller.js';
 import type { Cancellation } from '../../skill/cancellation.js';
 import { isObject } from '../../skill/json.js';
 import { cancelledId } from './plain-request.js';
@@ -46,9 +47,9 @@ export function followAnswers(exchange: McpExchange, listener: (answer: unknown)
 function cancelTopic({ scope, request }: McpExchange, id: RequestId | undefined): string | undefined {
   const session = request.headers[SESSION_HEADER];
   if (!session || id === undefined) return undefined;
-  return `mcp-cancel:${hash('sha256', JSON.stringify([scope.caller.id, session, id]), 'base64url')}`;
+  return `mcp-cancel:${hash('sha256', JSON.stringify([ownerOf(scope.caller), session, id]), 'base64url')}`;
 }
 
 function answerTopic({ scope }: McpExchange): string {
-  return `mcp-answer:${scope.caller.id}`;
+  return `mcp-answer:${ownerOf(scope.caller)}`;
 }

@@ -1,4 +1,5 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
+import { ownerOf } from '../../skill/caller.js';
 import type { Json } from '../../skill/json.js';
 import { canonical } from '../../skill/schema/values.js';
 import type { Scope } from './scope.js';
@@ -11,7 +12,7 @@ export interface RequestState {
 
 /** The state holds only for this caller, with this tool and these arguments. */
 export function sealState(scope: Scope, params: Record<string, unknown>, { callId, approvalId }: RequestState): string {
-  const bound = [scope.caller.id, callId, approvalId, params.name, params.arguments ?? {}] as Json;
+  const bound = [ownerOf(scope.caller), callId, approvalId, params.name, params.arguments ?? {}] as Json;
   const signature = createHmac('sha256', scope.runtime.deriveKey('mcp request state')).update(canonical(bound));
   return [callId, approvalId, signature.digest('base64url')].join(' ');
 }

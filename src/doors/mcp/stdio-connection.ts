@@ -1,3 +1,4 @@
+import { ownerOf } from '../../skill/caller.js';
 import type { Cancellation } from '../../skill/cancellation.js';
 import { asSkillError } from '../../skill/errors.js';
 import { isObject } from '../../skill/json.js';
@@ -36,7 +37,7 @@ export class StdioConnection {
     offersTasks: false,
     legacyClient: () => this.#client,
     ask: (request, _send, cancellation) =>
-      this.#questions.ask(this.#scope.caller.id, request, (message) => this.#writer.write(message), cancellation),
+      this.#questions.ask(ownerOf(this.#scope.caller), request, (message) => this.#writer.write(message), cancellation),
   };
   #era: Era | undefined;
   #opening: PlainRequest | undefined;
@@ -52,7 +53,7 @@ export class StdioConnection {
     const request = readPlainRequest(message);
     if (request?.method !== 'tools/call') this.#observe(message);
     if (request && this.#serve(request)) return;
-    if (this.#questions.receive(this.#scope.caller.id, message)) return;
+    if (this.#questions.receive(ownerOf(this.#scope.caller), message)) return;
     const cancelled = cancelledId(message);
     if (cancelled !== undefined && this.#open.cancel(cancelled, 'cancelled')) return;
     const id = requestIdOf(message);

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Assignment } from '../../sandbox/process/skill-process.js';
+import { ownerOf } from '../../skill/caller.js';
 import { SkillError } from '../../skill/errors.js';
 import type { Cache } from '../../store/cache.js';
 
@@ -20,7 +21,7 @@ export function createCacheService(
     const common = (codeScope ??= createHash('sha256')
       .update(JSON.stringify([skill.id, skill.version, snapshot.sourceDigest, skill.config, secrets?.identity]))
       .digest('base64url'));
-    const scope = call && skill.manifest.cache === 'caller' ? `${common}:${call.caller.id}` : common;
+    const scope = call && skill.manifest.cache === 'caller' ? `${common}:${ownerOf(call.caller)}` : common;
     const fromInit = async (): Promise<string | undefined> => (scope === common ? undefined : cache.get(common, key));
     if (method === 'cache.get') return ((await cache.get(scope, key)) ?? (await fromInit())) || null;
     if (method === 'cache.delete' || (method === 'cache.set' && ttlSeconds === 0)) {

@@ -9,7 +9,7 @@ const person = z
       .refine((id) => isPlainName(id) && !isReservedId(id), "a user's id, and none that Skillyard keeps for itself")
       .optional(),
     roles: z.array(text),
-    tenant: text.optional(),
+    tenant: text.refine(isPlainName, 'a name of 1 to 255 printable characters').optional(),
   })
   .describe('Write a person as {roles: [analyst]}, or as {user: ID, roles: [analyst]}.');
 
