@@ -1,6 +1,7 @@
 import type { Call } from '../skill/call.js';
 import { messageOf } from '../skill/errors.js';
 import type { Log } from '../skill/log.js';
+import { ClaimBudget, HAS_SMALL_INPUT, idsWithinBytes } from '../store/claim-budget.js';
 import type { Database, Statement } from '../store/database.js';
 import type { Lease } from '../store/lease.js';
 import { type Repeating, repeat } from '../store/repeat.js';
@@ -56,6 +57,7 @@ export class JobWorker {
   readonly #running = new Map<string, Call>();
   /** Each skill has its own share, so that a slow one cannot hold up the others. */
   readonly #shares = new Map<string, JobShare>();
+  readonly #budget = new ClaimBudget();
   /** Skills with calls that had to stay in the store. */
   readonly #behind = new Set<string>();
   readonly #retaken = new Set<string>();
@@ -87,9 +89,10 @@ export class JobWorker {
   async claim(callId: string, skillId: string): Promise<void> {
     if (this.#roomFor(skillId) <= 0 || this.#stopped) this.#behind.add(skillId);
     else {
-      const claiming = this.#start(skillId, 1, this.#claimOf(callId));
+      const claiming = this.#start(skillId, 1, this.#claimOf(callId, HAS_SMALL_INPUT));
       this.#claiming.add(claiming);
-      await claiming.finally(() => this.#claiming.delete(claiming));
+      // Many of these run at once, so a large input is left to the claim that counts bytes.
+      if ((await claiming.finally(() => this.#claiming.delete(claiming))) === 0) this.wake(skillId);
     }
   }
 
@@ -147,13 +150,15 @@ export class JobWorker {
     const room = Math.min(this.#roomFor(skillId), router?.roomFor(skillId) ?? Infinity);
     this.#behind.add(skillId);
     if (room <= 0 || this.#stopped) return;
-    const first = "SELECT id FROM calls WHERE status = 'queued' AND skill = ? ORDER BY job_rank, id LIMIT ?";
+    const first = `SELECT id, job_rank, octet_length(input) AS bytes FROM calls
+      WHERE status = 'queued' AND skill = ? ORDER BY job_rank, id LIMIT ?`;
     // Nodes that ask together each get rows of their own.
-    const among = router ? `= ANY (ARRAY(${first} FOR UPDATE SKIP LOCKED))` : `IN (${first})`;
+    const ids = idsWithinBytes(router ? `${first} FOR UPDATE SKIP LOCKED` : first, 'job_rank, id');
+    const among = router ? `= ANY (ARRAY(${ids}))` : `IN (${ids})`;
     const sql = `${CLAIM} AND id ${among} RETURNING ${JOB_COLUMNS}`;
     this.#behind.delete(skillId);
-    if ((await this.#start(skillId, room, { sql, params: [lease.owner, skillId, room] })) === room)
-      this.#behind.add(skillId);
+    const params = [lease.owner, skillId, room, this.#budget.roomFor(skillId)];
+    if ((await this.#start(skillId, room, { sql, params })) === room) this.#behind.add(skillId);
   }
 
   /** Runs the rows that `claim` gives, which are `most` at most, and says how many there were. */
@@ -173,8 +178,11 @@ export class JobWorker {
     }
   }
 
-  #claimOf(callId: string): Statement {
-    return { sql: `${CLAIM} AND id = ? RETURNING ${JOB_COLUMNS}`, params: [this.#parts.lease.owner, callId] };
+  #claimOf(callId: string, condition = '1 = 1'): Statement {
+    return {
+      sql: `${CLAIM} AND id = ? AND ${condition} RETURNING ${JOB_COLUMNS}`,
+      params: [this.#parts.lease.owner, callId],
+    };
   }
 
   #roomFor(skillId: string): number {
@@ -203,7 +211,9 @@ export class JobWorker {
     if (row.cancel_requested) call.cancellation.cancel('cancelled');
     this.#running.set(call.id, call);
     this.#count(skillId, 1);
+    const release = this.#budget.hold(skillId, row.input);
     const result = await switchboard.run(call);
+    release?.();
     this.#running.delete(call.id);
     if (call.skill) this.#shares.get(skillId)?.noteEnd(result.duration_ms, call.skill.manifest.timeout_ms);
     this.#count(skillId, -1);
@@ -211,7 +221,7 @@ export class JobWorker {
     // A call that found no room waits for the next poll, or it would spin.
     if (isPostponed(call, result)) {
       if (retaken) await this.#parts.journal.requeue(call);
-    } else if (!router || this.#behind.has(skillId)) this.wake(skillId);
+    } else if (!router || release || this.#behind.has(skillId)) this.wake(skillId);
   }
 
   #count(skillId: string, change: number): void {

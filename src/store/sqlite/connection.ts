@@ -1,6 +1,11 @@
+import { getHeapStatistics } from 'node:v8';
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite';
 import type { SqlValue, Statement } from '../database.js';
+import { charsIn } from './batches.js';
 import type { WriteRequest } from './messages.js';
+
+/** More than this at once could exhaust the heap of the thread that receives it. */
+const MAX_ROWS_CHARS = Math.floor(getHeapStatistics().heap_size_limit / 4);
 
 /** One SQLite connection. It never waits for a lock: it throws, and the thread tries again later. */
 export class Connection {
@@ -20,7 +25,7 @@ export class Connection {
   }
 
   read(sql: string, params: SqlValue[]): unknown[] {
-    return this.#prepare(sql).all(...params);
+    return bounded(this.#prepare(sql).all(...params));
   }
 
   /** Commits the writes together, so that they share one sync. Gives each one's rows. */
@@ -64,7 +69,7 @@ export class Connection {
       if (required && returned.length === 0) return undefined;
       rows = rows.concat(returned);
     }
-    return rows;
+    return bounded(rows);
   }
 
   #run(sql: string): void {
@@ -76,4 +81,9 @@ export class Connection {
     if (!statement) this.#prepared.set(sql, (statement = this.#db.prepare(sql)));
     return statement;
   }
+}
+
+function bounded(rows: unknown[]): unknown[] {
+  if (charsIn(rows) <= MAX_ROWS_CHARS) return rows;
+  throw new Error(`one query gave over ${MAX_ROWS_CHARS} characters, a quarter of the heap`);
 }

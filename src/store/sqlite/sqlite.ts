@@ -2,14 +2,15 @@ import { Worker } from 'node:worker_threads';
 import { SkillError } from '../../skill/errors.js';
 import type { Database, SqlValue, Statement, WriteOptions } from '../database.js';
 import { fromStoredText } from '../stored-text.js';
-import { LOCK_WAIT_MS, parseBatch, type Reply, type Request, SQLITE_BUSY, SQLITE_FULL } from './messages.js';
+import { type Batch, fromBatch, toBatch } from './batches.js';
+import { LOCK_WAIT_MS, type Reply, type Request, SQLITE_BUSY, SQLITE_FULL } from './messages.js';
 
 /** A SQLite file in WAL mode, served by its own thread so that neither a lock nor a sync stalls other calls. */
 export class SqliteDatabase implements Database {
   readonly #path: string;
-  readonly #thread: Worker;
-  readonly #exited: Promise<void>;
   readonly #pending = new Map<number, (reply: Reply) => void>();
+  /** Undefined from a thread's death until the next request, which starts another. */
+  #thread: Worker | undefined;
   #outbox: Request[] = [];
   #lastId = 0;
   #ended: string | undefined;
@@ -17,14 +18,7 @@ export class SqliteDatabase implements Database {
 
   constructor(path: string) {
     this.#path = path;
-    this.#thread = new Worker(new URL('./thread.cjs', import.meta.url), { workerData: path, execArgv: [] });
-    this.#thread.on('message', (text: string) => this.#receive(parseBatch<Reply>(text, fromStoredText)));
-    this.#thread.on('error', ({ message }) => {
-      this.#ended = message;
-      this.#receive([...this.#pending.keys()].map((id) => ({ id, error: { code: 0, message } })));
-    });
-    this.#exited = new Promise((resolve) => this.#thread.once('exit', () => resolve()));
-    this.#thread.unref();
+    this.#thread = this.#start();
   }
 
   read<Row>(sql: string, params: SqlValue[] = []): Promise<Row[]> {
@@ -38,13 +32,31 @@ export class SqliteDatabase implements Database {
   async close(): Promise<void> {
     this.#ended ??= 'it is closed';
     if (this.#pending.size > 0) await new Promise<void>((resolve) => (this.#onIdle = resolve));
-    this.#thread.ref();
-    this.#thread.postMessage('close');
-    await this.#exited;
+    const thread = this.#thread;
+    if (!thread) return;
+    thread.ref();
+    thread.postMessage('close');
+    await new Promise((resolve) => thread.once('exit', resolve));
+  }
+
+  #start(): Worker {
+    const thread = new Worker(new URL('./thread.cjs', import.meta.url), { workerData: this.#path, execArgv: [] });
+    let message = 'its thread ended';
+    thread.on('message', (batch: Batch<Reply>) => this.#receive(fromBatch(batch, fromStoredText)));
+    thread.on('error', (error: Error) => (message = error.message));
+    // Every reply that the thread sent has arrived by now.
+    thread.on('exit', () => {
+      this.#thread = undefined;
+      this.#outbox = [];
+      this.#receive([...this.#pending.keys()].map((id) => ({ id, error: { code: 0, message } })));
+    });
+    thread.unref();
+    return thread;
   }
 
   #send(request: Request): Promise<unknown[] | undefined> {
     if (this.#ended) return Promise.reject(this.#unavailable({ code: 0, message: this.#ended }));
+    this.#thread ??= this.#start();
     if (this.#pending.size === 0) this.#thread.ref();
     if (this.#outbox.push(request) === 1) setImmediate(() => this.#flush());
     return new Promise((resolve, reject) => {
@@ -52,9 +64,8 @@ export class SqliteDatabase implements Database {
     });
   }
 
-  // JSON crosses threads faster than a structured clone of many small values.
   #flush(): void {
-    this.#thread.postMessage(JSON.stringify(this.#outbox));
+    if (this.#outbox.length > 0) this.#thread?.postMessage(toBatch(this.#outbox));
     this.#outbox = [];
   }
 
@@ -64,7 +75,7 @@ export class SqliteDatabase implements Database {
       this.#pending.delete(reply.id);
     }
     if (this.#pending.size > 0) return;
-    this.#thread.unref();
+    this.#thread?.unref();
     this.#onIdle?.();
   }
 

@@ -1,8 +1,9 @@
 // SQLite blocks while it works and syncs, so it gets a thread of its own.
 import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from 'node:worker_threads';
 import { toStoredText } from '../stored-text.js';
+import { type Batch, fromBatch, toBatch } from './batches.js';
 import { Connection } from './connection.js';
-import { LOCK_WAIT_MS, parseBatch, type Reply, type Request, SQLITE_BUSY, type WriteRequest } from './messages.js';
+import { LOCK_WAIT_MS, type Reply, type Request, SQLITE_BUSY, type WriteRequest } from './messages.js';
 
 const LOCK_RETRY_MS = 2;
 
@@ -13,14 +14,14 @@ function serve(port: MessagePort, path: string): void {
   let waiting: (Request & { giveUpAt: number })[] = [];
   let retry: NodeJS.Timeout | undefined;
 
-  port.on('message', (first: string) => {
-    for (let text: string | undefined = first; text !== undefined; text = receiveMessageOnPort(port)?.message) {
-      if (text === 'close') {
+  port.on('message', (first: Batch<Request>) => {
+    for (let batch: Batch<Request> | undefined = first; batch; batch = receiveMessageOnPort(port)?.message) {
+      if (batch === 'close') {
         connection?.close();
         return port.close();
       }
       const giveUpAt = performance.now() + LOCK_WAIT_MS;
-      for (const request of parseBatch<Request>(text, toStoredText)) waiting.push({ ...request, giveUpAt });
+      for (const request of fromBatch(batch, toStoredText)) waiting.push({ ...request, giveUpAt });
     }
     answer();
   });
@@ -30,16 +31,22 @@ function serve(port: MessagePort, path: string): void {
     const open = (): Connection => (connection ??= new Connection(path));
     const reads = waiting.filter((request) => 'sql' in request);
     const writes = waiting.filter((request) => 'statements' in request);
-    const replies = [
-      ...commit(open, writes),
-      ...reads.map(({ id, sql, params }) => attempt(id, () => open().read(sql, params))),
-    ];
+    // Writes are answered first, so that a read which ends the thread cannot make a committed write look failed.
+    reply(commit(open, writes));
+    reply(reads.map(({ id, sql, params }) => attempt(id, () => open().read(sql, params))));
+    if (waiting.length > 0) retry = setTimeout(answer, LOCK_RETRY_MS);
+  }
+
+  /** A request that met a lock stays waiting until its time is up. */
+  function reply(replies: Reply[]): void {
+    if (replies.length === 0) return;
     const locked = new Set(replies.filter(({ error }) => error?.code === SQLITE_BUSY).map(({ id }) => id));
     const now = performance.now();
-    waiting = waiting.filter(({ id, giveUpAt }) => locked.has(id) && now < giveUpAt);
+    const tried = new Set(replies.map(({ id }) => id));
+    waiting = waiting.filter(({ id, giveUpAt }) => !tried.has(id) || (locked.has(id) && now < giveUpAt));
     const kept = new Set(waiting.map(({ id }) => id));
-    if (kept.size < replies.length) port.postMessage(JSON.stringify(replies.filter(({ id }) => !kept.has(id))));
-    if (kept.size > 0) retry = setTimeout(answer, LOCK_RETRY_MS);
+    const final = replies.filter(({ id }) => !kept.has(id));
+    if (final.length > 0) port.postMessage(toBatch(final));
   }
 }
 
