@@ -1,5 +1,6 @@
-import { readPage } from '../observe/read-page.js';
+import { ownerFilter, readPage } from '../observe/read-page.js';
 import type { Page } from '../skill/call-record.js';
+import { nameOf } from '../skill/caller.js';
 import { DAY_MS } from '../skill/durations.js';
 import { firstIdAt } from '../skill/ids.js';
 import type { JsonObject } from '../skill/json.js';
@@ -10,6 +11,7 @@ export interface AuditEntry {
   id: string;
   at: string;
   actor: string;
+  tenant?: string;
   door: string;
   action: string;
   subject: string;
@@ -20,6 +22,7 @@ export interface AuditEntry {
 
 export interface AuditQuery {
   actor?: string | undefined;
+  tenant?: string | undefined;
   /** One action, or the part before its dot. */
   action?: string | undefined;
   subject?: string | undefined;
@@ -27,7 +30,7 @@ export interface AuditQuery {
   cursor?: string | undefined;
 }
 
-export interface AuditRow extends Omit<AuditEntry, 'at' | 'detail'> {
+export interface AuditRow extends Omit<AuditEntry, 'at' | 'detail' | 'tenant'> {
   at: number;
   detail: string | null;
   refusal: 0 | 1;
@@ -45,7 +48,7 @@ export async function readAudit(db: Database, query: AuditQuery): Promise<Page<A
   const { actor, subject, cursor, limit = 100 } = query;
   const action = query.action?.trim().toLowerCase();
   const where = {
-    'actor = ?': actor || undefined,
+    ...ownerFilter('actor', actor || undefined, query.tenant),
     'subject = ?': subject || undefined,
     ...(action && { [`substr(action || '.', 1, ${action.length + 1}) = ?`]: `${action}.` }),
   };
@@ -62,6 +65,7 @@ export async function pruneAudit(db: Database, { retention_days, max_refusals }:
 }
 
 function toEntry({ id, at, actor, door, action, subject, times, detail }: AuditRow): AuditEntry {
-  const entry = { id, at: new Date(at).toISOString(), actor, door, action, subject, times };
+  const { id: name, ...tenant } = nameOf(actor);
+  const entry = { id, at: new Date(at).toISOString(), actor: name, ...tenant, door, action, subject, times };
   return detail === null ? entry : { ...entry, detail: JSON.parse(detail) as JsonObject };
 }

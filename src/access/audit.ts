@@ -1,5 +1,5 @@
 import type { Page } from '../skill/call-record.js';
-import type { Caller } from '../skill/caller.js';
+import { type Caller, ownerOf } from '../skill/caller.js';
 import { messageOf } from '../skill/errors.js';
 import { IdSource } from '../skill/ids.js';
 import type { JsonObject } from '../skill/json.js';
@@ -11,7 +11,7 @@ import { type AuditEntry, type AuditQuery, type AuditRow, pruneAudit, readAudit,
 import { isAdmin, requireAdmin } from './permissions.js';
 
 export interface AuditEvent {
-  actor: Pick<Caller, 'id' | 'door'>;
+  actor: Pick<Caller, 'id' | 'tenant' | 'door'>;
   /** Subject first, then what happened: `token.created`, `call.refused`. */
   action: string;
   subject: string;
@@ -101,12 +101,16 @@ export class Audit {
 
   #hasRoomFor(event: AuditEvent): boolean {
     if (this.#recent.has(keyOf(event))) return true;
-    return this.#recent.size < MAX_ROWS && (this.#rowsOfActor.get(event.actor.id) ?? 0) < MAX_ROWS_OF_ACTOR;
+    return this.#recent.size < MAX_ROWS && (this.#rowsOfActor.get(actorOf(event)) ?? 0) < MAX_ROWS_OF_ACTOR;
   }
 
   #overflowOf({ actor }: AuditEvent): AuditEvent {
-    const id = this.#rowsOfActor.has(actor.id) ? actor.id : '*';
-    return { actor: { id, door: actor.door }, action: 'audit.overflowed', subject: 'further refusals in this minute' };
+    const known = this.#rowsOfActor.has(actorOf({ actor }));
+    return {
+      actor: known ? actor : { id: '*', door: actor.door },
+      action: 'audit.overflowed',
+      subject: 'further refusals in this minute',
+    };
   }
 
   #tally(event: AuditEvent): AuditRow {
@@ -116,7 +120,7 @@ export class Audit {
       row.times++;
     } else {
       this.#recent.set(key, (row = this.#rowOf(event, 1)));
-      this.#rowsOfActor.set(event.actor.id, (this.#rowsOfActor.get(event.actor.id) ?? 0) + 1);
+      this.#rowsOfActor.set(actorOf(event), (this.#rowsOfActor.get(actorOf(event)) ?? 0) + 1);
     }
     return row;
   }
@@ -127,7 +131,7 @@ export class Audit {
     return {
       id: this.#ids.callId(at),
       at,
-      actor: clip(actor.id),
+      actor: actorOf({ actor }),
       door: actor.door,
       action,
       subject: clip(subject),
@@ -168,8 +172,13 @@ export class Audit {
   }
 }
 
+/** Without the session, or an anonymous caller could fill the log by changing it. */
+function actorOf({ actor: { id, tenant } }: Pick<AuditEvent, 'actor'>): string {
+  return ownerOf({ id: clip(id), tenant: tenant && clip(tenant) });
+}
+
 function keyOf({ actor, action, subject, detail }: AuditEvent): string {
-  return JSON.stringify([actor.id, actor.door, action, clip(subject), detail]).slice(0, MAX_DETAIL);
+  return JSON.stringify([actorOf({ actor }), actor.door, action, clip(subject), detail]).slice(0, MAX_DETAIL);
 }
 
 /** Postgres stores no NUL. */

@@ -2,8 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isAdmin, mayApprove, requireIdentity } from '../access/permissions.js';
 import type { ProjectParts } from '../catalog/parts.js';
 import { findCall } from '../observe/call-queries.js';
-import type { CallRecord, PendingApproval } from '../skill/call-record.js';
-import type { Caller } from '../skill/caller.js';
+import { callerFields, type CallRecord, isOwnCall, type PendingApproval } from '../skill/call-record.js';
+import { type Caller, ownerOf } from '../skill/caller.js';
 import { SkillError } from '../skill/errors.js';
 import type { Skill } from '../skill/skill.js';
 import type { Statement } from '../store/database.js';
@@ -60,7 +60,7 @@ export class ApprovalDesk {
   async approve(caller: Caller, callId: string): Promise<CallRecord> {
     const row = await this.#pending(caller, callId);
     // A model may hold the token that made the call. Nobody holds a token at the operator's terminal.
-    if (!this.#mayDecide(caller, row) || (row.caller === caller.id && caller.door !== 'cli')) {
+    if (!this.#mayDecide(caller, row) || (row.caller === ownerOf(caller) && caller.door !== 'cli')) {
       this.#parts.audit.note({ actor: caller, action: 'approval.refused', subject: callId });
       throw new SkillError(
         'FORBIDDEN',
@@ -81,7 +81,7 @@ export class ApprovalDesk {
       actor: caller,
       action: 'call.rejected',
       subject: callId,
-      detail: { skill: row.skill, caller: row.caller },
+      detail: { skill: row.skill, ...callerFields(row.caller) },
     };
     return this.#decide(caller, row, [
       { ...denyRow(row, refusal), required: true },
@@ -97,7 +97,7 @@ export class ApprovalDesk {
       );
     }
     const row = await this.#pending(caller, callId);
-    if (row.caller !== caller.id) throw notWaiting(callId);
+    if (row.caller !== ownerOf(caller)) throw notWaiting(callId);
     // The caller gets the result now, so an identical call after this is a new one.
     const delivered = { sql: 'UPDATE calls SET orphan_digest = NULL WHERE id = ?', params: [callId] };
     if (approved) return this.#grant(caller, row, [delivered]);
@@ -111,10 +111,10 @@ export class ApprovalDesk {
       actor: caller,
       action: 'call.approved',
       subject: row.id,
-      detail: { skill: row.skill, caller: row.caller },
+      detail: { skill: row.skill, ...callerFields(row.caller) },
     };
     return this.#decide(caller, row, [
-      { sql, params: [caller.id, row.id, Date.now()], required: true },
+      { sql, params: [ownerOf(caller), row.id, Date.now()], required: true },
       this.#parts.audit.statement(event),
       ...more,
     ]);
@@ -136,7 +136,7 @@ export class ApprovalDesk {
     requireIdentity(caller, 'decide on a call');
     await expireApprovals(this.#parts.db);
     const row = await this.#read(callId);
-    if (row && (row.caller === caller.id || this.#mayDecide(caller, row))) return row;
+    if (row && (row.caller === ownerOf(caller) || this.#mayDecide(caller, row))) return row;
     throw notWaiting(callId);
   }
 
@@ -158,7 +158,7 @@ export class ApprovalDesk {
       skill: row.skill,
       version: row.version,
       description: this.#skillOf(row)?.manifest.description ?? '',
-      caller: row.caller,
+      ...callerFields(row.caller),
       input: JSON.parse(row.input),
       requested_at: new Date(row.started_at).toISOString(),
       expires_at: new Date(row.approval_until).toISOString(),
@@ -168,7 +168,7 @@ export class ApprovalDesk {
 
 /** An approver learns how the call ended. What it gave, perhaps from its caller's own account, is not theirs. */
 function shownTo(caller: Caller, record: CallRecord): CallRecord {
-  if (isAdmin(caller) || record.caller === caller.id) return record;
+  if (isAdmin(caller) || isOwnCall(caller, record)) return record;
   const { result: _result, error_message: _message, ...outcome } = record;
   return outcome;
 }

@@ -3,8 +3,8 @@ import type { ProjectParts } from '../catalog/parts.js';
 import type { CallLog } from '../observe/call-log.js';
 import { findCall, listCalls } from '../observe/call-queries.js';
 import { findRecentCall } from '../observe/recent-call.js';
-import type { CallQuery, CallRecord, Page, Settlement } from '../skill/call-record.js';
-import type { Caller } from '../skill/caller.js';
+import { type CallQuery, type CallRecord, isOwnCall, type Page, type Settlement } from '../skill/call-record.js';
+import { type Caller, ownerOf } from '../skill/caller.js';
 import { messageOf, SkillError } from '../skill/errors.js';
 import type { Json } from '../skill/json.js';
 import type { CallResult, Failure } from '../skill/result.js';
@@ -29,9 +29,11 @@ export class CallDesk {
 
   async list(caller: Caller, query: CallQuery): Promise<Page<CallRecord>> {
     requireIdentity(caller, 'list calls');
-    if (!isAdmin(caller) && (query.caller ?? caller.id) !== caller.id) return { items: [] };
+    const asksForOthers =
+      (query.caller ?? caller.id) !== caller.id || (query.tenant || caller.tenant) !== caller.tenant;
+    if (!isAdmin(caller) && asksForOthers) return { items: [] };
     await Promise.all([this.#parts.callLog.flush(), this.#catchUp()]);
-    return listCalls(this.#parts.db, isAdmin(caller) ? query : { ...query, caller: caller.id });
+    return listCalls(this.#parts.db, query, isAdmin(caller) ? undefined : ownerOf(caller));
   }
 
   async get(caller: Caller, callId: string): Promise<CallRecord> {
@@ -41,13 +43,13 @@ export class CallDesk {
       (await findCall(db, callId)) ?? (await callLog.flush().then(() => findRecentCall(this.#parts, callId)));
     // A side effect of a process that died may have no row yet.
     if (record?.status !== 'done') record = await this.#catchUp().then(() => findCall(db, callId));
-    if (!record || !(isAdmin(caller) || record.caller === caller.id)) {
+    if (!record || !(isAdmin(caller) || isOwnCall(caller, record))) {
       throw new SkillError(
         'NOT_FOUND',
         `There is no call ${JSON.stringify(callId.slice(0, 64))}. It may have left the log.`,
       );
     }
-    if (record.result && record.caller === caller.id) await this.#noteDelivered(callId);
+    if (record.result && isOwnCall(caller, record)) await this.#noteDelivered(callId);
     return record;
   }
 

@@ -19,7 +19,8 @@ export async function approvalRequest(
   const callId = cause?.call_id;
   const pending = callId && (await orRefusal(() => services.approvals.get(caller, callId)));
   if (typeof pending !== 'object') return undefined;
-  const head = `${pending.caller} asks to run ${pending.skill} ${pending.version}, as call ${pending.call_id}.`;
+  const asker = pending.tenant ? `${pending.caller} (${pending.tenant})` : pending.caller;
+  const head = `${asker} asks to run ${pending.skill} ${pending.version}, as call ${pending.call_id}.`;
   const text = `${head}\nInput:\n${showInput(pending.input)}`;
   const message = { text, private: false, approval: { callId: pending.call_id } };
   if (fitsWhole(message, outlet)) return message;

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import type { ProjectParts } from '../catalog/parts.js';
-import type { Caller } from '../skill/caller.js';
+import { type Caller, ownerOf } from '../skill/caller.js';
 import type { CommandCall } from '../skill/commands/interpretation.js';
 import { DAY_MS } from '../skill/durations.js';
 import type { ChatPlatform } from '../skill/settings/chat.js';
@@ -34,6 +34,7 @@ export interface Entry extends Errand {
 
 /** All that stays of a message once it is answered, for `status`. */
 export interface Receipt {
+  /** As `ownerOf` gives it. */
   callerId: string;
   /** The channel that could read the answer. Undefined for a private one. */
   audience?: string | undefined;
@@ -151,7 +152,7 @@ export class Inbox {
 function receiptOf(errand: Errand): Receipt {
   const { caller, task } = errand;
   return {
-    callerId: caller.id,
+    callerId: ownerOf(caller),
     audience: audienceOf(errand),
     template: task.kind === 'call' ? task.template : undefined,
   };

@@ -1,4 +1,5 @@
-import type { CallRecord } from '../skill/call-record.js';
+import { type CallRecord, isOwnCall } from '../skill/call-record.js';
+import { ownerOf } from '../skill/caller.js';
 import { renderResult } from '../skill/commands/render.js';
 import { SkillError } from '../skill/errors.js';
 import { audienceOf, type Errand, type Inbox, type Receipt } from './inbox.js';
@@ -22,11 +23,12 @@ export async function describeStatus(
   const { calls } = parts.services;
   const { caller } = asking;
   const isFromHere = (receipt: Receipt | undefined): boolean =>
-    receipt?.callerId === caller.id && receipt.audience === audienceOf(asking);
+    receipt?.callerId === ownerOf(caller) && receipt.audience === audienceOf(asking);
   if (typedId === undefined) {
-    const { items } = await calls.list(caller, { caller: caller.id, limit: asking.private ? LISTED : SEARCHED });
+    const limit = asking.private ? LISTED : SEARCHED;
+    const { items } = await calls.list(caller, { caller: caller.id, tenant: caller.tenant, limit });
     const lines: string[] = [];
-    for (const { call_id, skill, status, error_code } of items) {
+    for (const { call_id, skill, status, error_code } of items.filter((call) => isOwnCall(caller, call))) {
       if (lines.length < LISTED && (asking.private || isFromHere(await inbox.find(call_id))))
         lines.push(`${call_id} ${skill}: ${status === 'done' ? (error_code ?? 'done') : status}`);
     }
@@ -39,7 +41,7 @@ export async function describeStatus(
   if (!id) return 'That is no call id, which has 32 digits and letters. Without one, status lists your latest calls.';
   const found = await inbox.find(id);
   if (!asking.private && !isFromHere(found)) return NOT_FROM_HERE;
-  const own = found?.callerId === caller.id ? found : undefined;
+  const own = found?.callerId === ownerOf(caller) ? found : undefined;
   if (own && own.callId === undefined)
     return own.done ? (own.answer ?? 'That message ran nothing.') : 'Still working on it.';
   return orRefusal(async () => describeCall(await calls.get(caller, own?.callId ?? id), found?.template));

@@ -45,6 +45,7 @@ const checkCall = optionsOf<CallOptions>('call', { ...SUBMIT, signal: 'signal', 
 const checkQuery = optionsOf<CallQuery>('calls.list', {
   skill: 'text',
   caller: 'text',
+  tenant: 'text',
   status: 'text',
   code: 'text',
   limit: LATER,

@@ -10,6 +10,7 @@ export interface ExecutionStart {
   /** The call that invoked this one. */
   parent_id?: string;
   caller: string;
+  tenant?: string;
 }
 
 export interface ExecutionEnd extends ExecutionStart {
@@ -90,7 +91,14 @@ export function eventMethods({ watchCalls, log }: Runtime): EventMethods {
 
 function startOf({ skillId, id, traceId, lineage, caller }: Call): ExecutionStart {
   const parent = lineage?.parentId !== undefined && { parent_id: lineage.parentId };
-  return { skill: skillId, call_id: id, trace_id: traceId, ...parent, caller: caller.id };
+  return {
+    skill: skillId,
+    call_id: id,
+    trace_id: traceId,
+    ...parent,
+    caller: caller.id,
+    ...(caller.tenant && { tenant: caller.tenant }),
+  };
 }
 
 function endOf(call: Call, result: CallResult): ExecutionEnd {

@@ -2,7 +2,7 @@ import { isAdmin, requireIdentity } from '../access/permissions.js';
 import { majorOf } from '../catalog/releases/releases.js';
 import { readPage } from '../observe/read-page.js';
 import type { Page } from '../skill/call-record.js';
-import type { Caller } from '../skill/caller.js';
+import { type Caller, describeOwner, ownerOf, possibleOwners } from '../skill/caller.js';
 import { SkillError } from '../skill/errors.js';
 import type { Statement as Sql } from '../store/database.js';
 import { listFiles, viewFile } from './file-views.js';
@@ -61,7 +61,7 @@ export class Desk {
   /** Newest first. Only a reviewer sees those of others. */
   async list(caller: Caller, { status, limit = 100, cursor }: SubmissionQuery): Promise<Page<Shape.Submission>> {
     requireIdentity(caller, 'use the marketplace');
-    const submitter = hasRight(this.#parts, caller, 'review') ? undefined : caller.id;
+    const submitter = hasRight(this.#parts, caller, 'review') ? undefined : ownerOf(caller);
     const query = { select: SUMMARIES, where: { 'status = ?': status, 'submitter = ?': submitter }, limit, cursor };
     return readPage(this.#parts.db, query, (row: SummaryRow) => this.#summary(caller, row));
   }
@@ -80,7 +80,7 @@ export class Desk {
       may: {
         approve,
         reject: OPEN.includes(row.status) && hasRight(this.#parts, caller, 'review'),
-        withdraw: OPEN.includes(row.status) && row.submitter === caller.id,
+        withdraw: OPEN.includes(row.status) && row.submitter === ownerOf(caller),
         grant_secrets: approve && isAdmin(caller),
       },
     };
@@ -111,7 +111,12 @@ export class Desk {
     await this.#commit([
       move(id, ['in_review'], values, { sql, params: [row.skill, released] }),
       audit.statement(
-        eventOf(row, 'approved', caller, { submitter: row.submitter, basis, canary_percent, grant_secrets }),
+        eventOf(row, 'approved', caller, {
+          submitter: describeOwner(row.submitter),
+          basis,
+          canary_percent,
+          grant_secrets,
+        }),
       ),
     ]);
     await this.worker.release(id);
@@ -127,14 +132,15 @@ export class Desk {
 
   async withdraw(caller: Caller, id: string): Promise<Shape.Submission> {
     const row = await this.#row(caller, id);
-    if (row.submitter === caller.id) return this.#end(caller, row, 'withdrawn', null);
+    if (row.submitter === ownerOf(caller)) return this.#end(caller, row, 'withdrawn', null);
     throw refusal(this.#parts, caller, id, 'Only its submitter may withdraw it. Reject it with a reason.');
   }
 
   /** Throws unless this approval may release it now. Gives the number of the skill's earlier releases. */
   async #judge(caller: Caller, row: Row, approval: Shape.Approval): Promise<number> {
     const refuse = (message: string): SkillError => refusal(this.#parts, caller, row.id, message);
-    if (row.submitter === caller.id) throw refuse('You submitted it, so someone else must approve it.');
+    if (possibleOwners(caller).includes(row.submitter))
+      throw refuse('You submitted it, so someone else must approve it.');
     if (row.status !== 'in_review')
       throw invalid(`Only a submission in review can be approved, and this one's status is ${row.status}.`);
     if (approval.digest !== row.digest) throw refuse('That is not the digest of this submission. Review it again.');
@@ -191,7 +197,7 @@ export class Desk {
     const [row] = /^\w+$/.test(id)
       ? await this.#parts.db.read<Row>('SELECT * FROM submissions WHERE id = ?', [id])
       : [];
-    if (row && (row.submitter === caller.id || hasRight(this.#parts, caller, 'review'))) return row;
+    if (row && (row.submitter === ownerOf(caller) || hasRight(this.#parts, caller, 'review'))) return row;
     throw new SkillError(
       'NOT_FOUND',
       'There is no such submission. "skillyard market list" shows those that you may see.',

@@ -4,7 +4,7 @@ import { digestOfFiles, sortedPaths } from '../authoring/packages/contents.js';
 import { MANIFEST } from '../catalog/layout.js';
 import type { ProjectParts } from '../catalog/parts.js';
 import { readYaml } from '../catalog/yaml/read-yaml.js';
-import type { Caller } from '../skill/caller.js';
+import { type Caller, ownerOf } from '../skill/caller.js';
 import { DAY_MS } from '../skill/durations.js';
 import { SkillError } from '../skill/errors.js';
 import { IdSource } from '../skill/ids.js';
@@ -92,15 +92,15 @@ export class Intake {
     const purpose = checkText('purpose', statement.purpose);
     if (goal !== undefined && !(Number.isInteger(goal) && goal > 0 && goal <= 2e9))
       throw invalid('"latency_goal_ms" must be a whole number of milliseconds, from 1 to 2000000000.');
-    const ahead = this.#arriving.get(caller.id) ?? 0;
-    this.#arriving.set(caller.id, ahead + 1);
+    const ahead = this.#arriving.get(ownerOf(caller)) ?? 0;
+    this.#arriving.set(ownerOf(caller), ahead + 1);
     try {
       await this.#checkRoom(caller, ahead);
       return await this.#store(caller, { ...statement, purpose }, await receive());
     } finally {
-      const left = (this.#arriving.get(caller.id) ?? 1) - 1;
-      if (left > 0) this.#arriving.set(caller.id, left);
-      else this.#arriving.delete(caller.id);
+      const left = (this.#arriving.get(ownerOf(caller)) ?? 1) - 1;
+      if (left > 0) this.#arriving.set(ownerOf(caller), left);
+      else this.#arriving.delete(ownerOf(caller));
     }
   }
 
@@ -138,7 +138,7 @@ export class Intake {
       latency_goal_ms: statement.latency_goal_ms ?? Math.ceil(manifest.latency_goal_ms),
       digest,
       signer: received.signer ?? null,
-      submitter: caller.id,
+      submitter: ownerOf(caller),
       door: caller.door,
       submitted_at: now,
       owner: lease.owner,
@@ -154,7 +154,7 @@ export class Intake {
       [
         {
           sql: `SELECT 1 AS room WHERE (${OPEN}) < ? AND (${TODAY}) < ?`,
-          params: [caller.id, max_open, caller.id, now - DAY_MS, max_per_day],
+          params: [ownerOf(caller), max_open, ownerOf(caller), now - DAY_MS, max_per_day],
           required: true,
         },
         {
@@ -165,7 +165,7 @@ export class Intake {
         {
           sql: `DELETE FROM submissions WHERE ${CLOSED} AND submitted_at < ?
             AND id NOT IN (SELECT id FROM submissions WHERE ${CLOSED} ORDER BY id DESC LIMIT ${KEPT_CLOSED}) RETURNING id`,
-          params: [caller.id, now - DAY_MS, caller.id],
+          params: [ownerOf(caller), now - DAY_MS, ownerOf(caller)],
         },
       ],
       { sync: true },

@@ -11,7 +11,7 @@ import type { CatalogEntry } from '../catalog/catalog.js';
 import { NO_CODE } from '../catalog/code/no-code.js';
 import type { Files } from '../catalog/code/source.js';
 import type { ProjectParts } from '../catalog/parts.js';
-import type { Caller } from '../skill/caller.js';
+import { type Caller, possibleOwners } from '../skill/caller.js';
 import type { Manifest } from '../skill/manifest.js';
 import type { Skill } from '../skill/skill.js';
 import { parseRef, semver } from '../skill/skill-ref.js';
@@ -71,7 +71,8 @@ export async function compare(
   };
   const basis = hash('sha256', JSON.stringify([row.id, row.digest, digestOfFiles(earlier), shown])).slice(0, 32);
   const blockers = [...blockersOf(parts, next, history)];
-  if (caller.id === row.submitter) blockers.push('You submitted it, so someone else must approve it.');
+  if (possibleOwners(caller).includes(row.submitter))
+    blockers.push('You submitted it, so someone else must approve it.');
   if (!isAdmin(caller) && shown.secrets.some(({ granted_now }) => granted_now))
     blockers.push('It needs secrets that the current version holds, which only an admin may grant to it.');
   return { review: { basis, ...shown, blockers }, earlier, released: history.length };

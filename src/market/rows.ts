@@ -1,6 +1,6 @@
 import type { AuditEvent } from '../access/audit.js';
 import { SKILLS } from '../catalog/layout.js';
-import type { Door } from '../skill/caller.js';
+import { type Door, nameOf } from '../skill/caller.js';
 import type { JsonObject } from '../skill/json.js';
 import type { Manifest } from '../skill/manifest.js';
 import type { SqlValue, Statement } from '../store/database.js';
@@ -52,7 +52,8 @@ export function folderOf({ skill, version, kind }: SummaryRow): string {
 }
 
 export function summaryOf(row: SummaryRow): Submission {
-  const { id, status, skill, version, kind, description, purpose, digest, signer, submitter, decided_by, reason } = row;
+  const { id, status, skill, version, kind, description, purpose, digest, signer, decided_by, reason } = row;
+  const { id: submitter, tenant } = nameOf(row.submitter);
   const canary = row.approval && (JSON.parse(row.approval) as StoredApproval).canary_percent;
   return {
     id,
@@ -67,6 +68,7 @@ export function summaryOf(row: SummaryRow): Submission {
     digest,
     ...(signer && { signer }),
     submitter,
+    ...(tenant && { tenant }),
     submitted_at: timeOf(row.submitted_at),
     ...(decided_by && { decided_by, decided_at: timeOf(row.decided_at) }),
     ...(reason && { reason }),

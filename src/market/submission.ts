@@ -34,6 +34,8 @@ export interface Submission {
   digest: string;
   signer?: string;
   submitter: string;
+  /** The submitter's. */
+  tenant?: string;
   submitted_at: string;
   /** Who approved, rejected or withdrew it. */
   decided_by?: string;

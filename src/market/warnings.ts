@@ -2,7 +2,7 @@ import { notCarriedBy } from '../authoring/packages/libraries.js';
 import { CARRIED } from '../catalog/code/carried-packages.js';
 import type { Files } from '../catalog/code/source.js';
 import type { ProjectParts } from '../catalog/parts.js';
-import type { Caller } from '../skill/caller.js';
+import { type Caller, describeOwner } from '../skill/caller.js';
 import { findBreakingChanges } from '../skill/schema/breaking-changes.js';
 import type { Skill } from '../skill/skill.js';
 import { parseRef, semver } from '../skill/skill-ref.js';
@@ -43,7 +43,7 @@ function* ofCurrent({ releases }: ProjectParts, { row, next, history }: Subject)
   const taking = `It takes over the id "${row.skill}"`;
   if (current && !origin) yield `${taking} from ${current.folder}, which did not come from the marketplace.`;
   if (origin && origin.submitter !== row.submitter)
-    yield `${taking}, whose ${origin.version} was submitted by ${origin.submitter}.`;
+    yield `${taking}, whose ${origin.version} was submitted by ${describeOwner(origin.submitter)}.`;
   if (origin?.signer && origin.signer !== row.signer)
     yield `${origin.version} was signed by ${origin.signer}, and this one by ${row.signer ?? 'nobody'}.`;
   const owner = origin?.skill_owner ?? current?.skill?.manifest.owner;

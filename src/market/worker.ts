@@ -1,3 +1,4 @@
+import { nameOf } from '../skill/caller.js';
 import { messageOf } from '../skill/errors.js';
 import { OWNER_IS_GONE } from '../store/lease.js';
 import type { MarketParts } from './parts.js';
@@ -87,7 +88,7 @@ export class Worker {
     const values = { status: ok ? 'in_review' : 'failed', report: JSON.stringify(report) } as const;
     await db.write([
       move(id, ['checking'], values, { sql: 'owner = ?', params: [lease.owner] }),
-      audit.statement(eventOf(row, 'checked', { id: row.submitter, door: row.door }, { ok, passed, failed })),
+      audit.statement(eventOf(row, 'checked', { ...nameOf(row.submitter), door: row.door }, { ok, passed, failed })),
     ]);
   }
 

@@ -1,4 +1,5 @@
 import type { Call, OpenEffect } from '../skill/call.js';
+import { ownerOf } from '../skill/caller.js';
 import { messageOf } from '../skill/errors.js';
 import type { Log } from '../skill/log.js';
 import type { CallResult } from '../skill/result.js';
@@ -86,7 +87,7 @@ export class CallLog {
       traceId,
       call.lineage?.parentId ?? null,
       skillId,
-      caller.id,
+      ownerOf(caller),
       caller.door,
       startedAt,
       input,

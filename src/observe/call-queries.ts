@@ -1,10 +1,17 @@
-import type { CallQuery, CallRecord, CallStatus, Page, RecentCaller } from '../skill/call-record.js';
-import type { Door } from '../skill/caller.js';
+import {
+  callerFields,
+  type CallQuery,
+  type CallRecord,
+  type CallStatus,
+  type Page,
+  type RecentCaller,
+} from '../skill/call-record.js';
+import { type Door, nameOf, type Owner, unassigned } from '../skill/caller.js';
 import { DAY_MS } from '../skill/durations.js';
 import { ERROR_CODES, type ErrorCode, SkillError } from '../skill/errors.js';
 import { firstIdAt } from '../skill/ids.js';
 import type { Database } from '../store/database.js';
-import { readPage } from './read-page.js';
+import { ownerFilter, readPage } from './read-page.js';
 
 const STATUSES: CallStatus[] = ['queued', 'waiting', 'running', 'done'];
 const DEFAULT_PAGE = 50;
@@ -35,11 +42,12 @@ interface CallRow {
   result?: string | null;
 }
 
-export async function listCalls(db: Database, query: CallQuery): Promise<Page<CallRecord>> {
-  const { skill, caller, cursor, limit = DEFAULT_PAGE } = query;
+/** With `owner`, only that one's calls, whatever caller the query names. */
+export async function listCalls(db: Database, query: CallQuery, owner?: Owner): Promise<Page<CallRecord>> {
+  const { skill, caller, tenant, cursor, limit = DEFAULT_PAGE } = query;
   const where = {
     'skill = ?': skill,
-    'caller = ?': caller,
+    ...(owner === undefined ? ownerFilter('caller', caller, tenant) : { 'caller = ?': owner }),
     'status = ?': oneOf('status', query.status, STATUSES),
     'error_code = ?': oneOf('code', query.code, ERROR_CODES),
   };
@@ -64,7 +72,11 @@ export async function recentCallers(db: Database, skill: string, version?: strin
       WHERE skill = ? AND id > ? ${version ? 'AND version = ?' : ''} GROUP BY caller ORDER BY calls DESC`,
     [skill, firstIdAt(Date.now() - WEEK_MS), ...(version ? [version] : [])],
   );
-  return rows.map(({ caller, calls, last }) => ({ caller, calls, last_call_at: new Date(last).toISOString() }));
+  return rows.map(({ caller, calls, last }) => ({
+    ...callerFields(caller),
+    calls,
+    last_call_at: new Date(last).toISOString(),
+  }));
 }
 
 function oneOf(name: string, value: string | undefined, choices: readonly string[]): string | undefined {
@@ -81,7 +93,8 @@ function toRecord(row: CallRow): CallRecord {
     ...(row.parent_id !== null && { parent_id: row.parent_id }),
     skill: row.skill,
     ...(row.version !== null && { version: row.version }),
-    caller: row.caller,
+    ...callerFields(row.caller),
+    ...(row.caller === unassigned(nameOf(row.caller).id) && { tenant_unknown: true }),
     door: row.door,
     status: row.status,
     ...(row.status === 'waiting' && row.waits_for && { waits_for: row.waits_for }),

@@ -1,7 +1,7 @@
 import { isAdmin, requireIdentity } from '../access/permissions.js';
 import type { ProjectParts } from '../catalog/parts.js';
-import type { CallRecord } from '../skill/call-record.js';
-import { type Caller, operator } from '../skill/caller.js';
+import { type CallRecord, isOwnCall } from '../skill/call-record.js';
+import { type Caller, operator, ownerOf } from '../skill/caller.js';
 import { messageOf, SkillError } from '../skill/errors.js';
 import type { LogEntry } from '../skill/log.js';
 import { parseRef } from '../skill/skill-ref.js';
@@ -79,7 +79,7 @@ export class Insight {
   async tree(caller: Caller, callId: string): Promise<CallTree> {
     requireIdentity(caller, 'look up a call');
     const { db, flushLog } = this.#parts;
-    const maySee = (call: CallRecord): boolean => isAdmin(caller) || call.caller === caller.id;
+    const maySee = (call: CallRecord): boolean => isAdmin(caller) || isOwnCall(caller, call);
     await flushLog();
     const root = await findRecentCall(this.#parts, callId);
     if (!root || !maySee(root)) throw noSuchCall(callId);
@@ -143,7 +143,7 @@ export class Insight {
     const { ownLedger, wholeLedger } = await import('./tally/ledger.js');
     const { windowOf } = await import('./tally/grains.js');
     await flushLog();
-    if (!isAdmin(caller)) return ownLedger(db, caller.id, windowOf(range, Date.now()).start);
+    if (!isAdmin(caller)) return ownLedger(db, ownerOf(caller), windowOf(range, Date.now()).start);
     await this.catchUp();
     return wholeLedger(db);
   }

@@ -1,4 +1,5 @@
 import type { Page } from '../skill/call-record.js';
+import { ownerOf, SEPARATOR } from '../skill/caller.js';
 import { SkillError } from '../skill/errors.js';
 import type { Database } from '../store/database.js';
 
@@ -30,4 +31,14 @@ export async function readPage<Row extends { id: string }, Item>(
   const rows = await db.read<Row>(`${select} WHERE ${tests} ORDER BY id DESC LIMIT ?`, params);
   const items = rows.slice(0, limit).map(toItem);
   return rows.length > limit ? { items, next_cursor: rows[limit - 1]?.id } : { items };
+}
+
+/** The test for an admin's filter on a column of owners: an id in one tenant, or else in all. */
+export function ownerFilter(column: string, id: string | undefined, tenant: string | undefined): PageQuery['where'] {
+  if (id === undefined) {
+    if (tenant) throw new SkillError('INVALID_INPUT', `A tenant narrows the filter "${column}". Give that too.`);
+    return {};
+  }
+  if (tenant) return { [`${column} = ?`]: ownerOf({ id, tenant }) };
+  return { [`substr(${column} || '${SEPARATOR}', 1, ${Array.from(id).length + 1}) = ?`]: id + SEPARATOR };
 }

@@ -1,4 +1,4 @@
-import type { Door } from './caller.js';
+import { type Caller, type Door, nameOf } from './caller.js';
 import type { ErrorCode } from './errors.js';
 import type { Json } from './json.js';
 import type { CallResult } from './result.js';
@@ -14,6 +14,9 @@ export interface CallRecord {
   skill: string;
   version?: string;
   caller: string;
+  tenant?: string;
+  /** It was made before tenants were recorded, by an id that has several. Only admins see it. */
+  tenant_unknown?: true;
   door: Door;
   status: CallStatus;
   /** The call, of unknown outcome or not yet approved, that holds this one up. */
@@ -37,7 +40,9 @@ export interface CallRecord {
 
 export interface CallQuery {
   skill?: string | undefined;
+  /** An id, in every tenant unless `tenant` names one. */
   caller?: string | undefined;
+  tenant?: string | undefined;
   status?: string | undefined;
   code?: string | undefined;
   limit?: number | undefined;
@@ -54,6 +59,7 @@ export type Settlement = { outcome: 'succeeded'; output?: Json } | { outcome: 'f
 
 export interface RecentCaller {
   caller: string;
+  tenant?: string;
   calls: number;
   last_call_at: string;
 }
@@ -65,8 +71,20 @@ export interface PendingApproval {
   version: string;
   description: string;
   caller: string;
+  tenant?: string;
   input: Json;
   /** ISO 8601. */
   requested_at: string;
   expires_at: string;
+}
+
+/** An anonymous caller looks up no call, so sessions play no part. */
+export function isOwnCall(caller: Caller, record: CallRecord): boolean {
+  return record.caller === caller.id && (record.tenant ?? '') === (caller.tenant ?? '') && !record.tenant_unknown;
+}
+
+/** The fields that show an owner in a record. */
+export function callerFields(owner: string): { caller: string; tenant?: string } {
+  const { id, ...tenant } = nameOf(owner);
+  return { caller: id, ...tenant };
 }

@@ -14,6 +14,7 @@ import { chat } from './migrations/011-chat.js';
 import { catalog } from './migrations/012-catalog.js';
 import { nodes } from './migrations/013-nodes.js';
 import { effects } from './migrations/014-effects.js';
+import { owners } from './migrations/015-owners.js';
 
 /** A migration's place in this list is its number. A released one never changes. */
 export const MIGRATIONS: string[][] = [
@@ -31,6 +32,7 @@ export const MIGRATIONS: string[][] = [
   catalog,
   nodes,
   effects,
+  owners,
 ];
 
 export async function migrate(db: Database): Promise<void> {

@@ -1,4 +1,5 @@
 import { pause } from '../calls/pause.js';
+import { ownerOf } from '../skill/caller.js';
 import type { Cancellation } from '../skill/cancellation.js';
 import { type ErrorCode, SkillError } from '../skill/errors.js';
 import type { Json } from '../skill/json.js';
@@ -58,7 +59,7 @@ export async function invokeStep(run: RunParts, invocation: StepInvocation): Pro
 export async function keyHolder(run: RunParts, name: string, target: Target): Promise<KeyHolder | undefined> {
   const [row] = await run.project.db.read<{ id: string; result: string | null }>(
     'SELECT id, result FROM calls WHERE caller = ? AND skill = ? AND idempotency_key = ?',
-    [run.call.caller.id, parseRef(target.ref).id, keyOf(run, name)],
+    [ownerOf(run.call.caller), parseRef(target.ref).id, keyOf(run, name)],
   );
   return row && { id: row.id, result: row.result === null ? undefined : (JSON.parse(row.result) as CallResult) };
 }

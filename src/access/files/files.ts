@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { pipeline, type Readable, Transform } from 'node:stream';
 import type { ProjectParts } from '../../catalog/parts.js';
-import type { Caller } from '../../skill/caller.js';
+import { type Caller, ownerOf } from '../../skill/caller.js';
 import { SkillError } from '../../skill/errors.js';
 import { FILE_REF_PREFIX, type FileInfo, isFileRef } from '../../skill/file-ref.js';
 import { type Repeating, repeat } from '../../store/repeat.js';
@@ -40,10 +40,10 @@ export class Files {
   /** Newest first. */
   async list(caller: Caller): Promise<FileInfo[]> {
     this.#storeFor(caller);
-    return (await this.#table.ownedBy(caller.id)).map(infoOf);
+    return (await this.#table.ownedBy(ownerOf(caller))).map(infoOf);
   }
 
-  /** The id of the caller whose file it is. */
+  /** Whose file it is. As a caller's id, the value stands for that owner. */
   async ownerOf(admin: Caller, ref: string): Promise<string> {
     this.#parts.audit.requireAdmin(admin, "look up others' files");
     return ((await this.#find(ref)) ?? notFound(ref)).owner;
@@ -103,12 +103,12 @@ export class Files {
     const checked = checkLabels(labels);
     // A project that only ever sees short commands is swept too.
     if (Date.now() - this.#sweptAt > SWEEP_EVERY_MS) await this.#sweep();
-    await this.#table.begin({ id, owner: caller.id, ...checked });
+    await this.#table.begin({ id, owner: ownerOf(caller), ...checked });
     const writer = await store.create(id);
     const limits = this.#parts.settings().files;
     const file = new NewFile({
       id,
-      owner: caller.id,
+      owner: ownerOf(caller),
       writer,
       table: this.#table,
       limits,
@@ -153,7 +153,7 @@ export class Files {
   async #findOwn(caller: Caller, ref: string): Promise<FileRow> {
     this.#storeFor(caller);
     const row = await this.#find(ref);
-    return row?.owner === caller.id ? row : notFound(ref);
+    return row?.owner === ownerOf(caller) ? row : notFound(ref);
   }
 
   async #erase(ids: string[]): Promise<void> {

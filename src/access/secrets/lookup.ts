@@ -45,6 +45,7 @@ export class Lookup {
         const row = rows.find((candidate) => candidate.name === name);
         try {
           this.#checkGrant(name, skill, grants, row);
+          if (row?.owner && row.owner !== owner) throw ofUnknownTenant(name);
           return this.#checkValue(await this.#narrowest(name, skill, row));
         } catch (why) {
           if (why instanceof Unavailable) return { name, why };
@@ -100,4 +101,12 @@ export class Lookup {
     const ref = this.#parts.catalog.versionsOf(id).length > 1 ? `${id}@${version}` : id;
     return `"skillyard secret ${verb} ${name} --skill ${ref}"`;
   }
+}
+
+/** The value may be another tenant's, and to pass it over would act under the project's account. */
+function ofUnknownTenant(name: string): Unavailable {
+  return new Unavailable(
+    'no_value',
+    `A value was stored under your id before tenants were recorded. Set yours again (POST /v1/me/secrets/${name}), or ask an operator to run "skillyard assign".`,
+  );
 }

@@ -1,4 +1,4 @@
-import type { Caller } from '../../skill/caller.js';
+import { type Caller, describeOwner, ownerOf, unassigned } from '../../skill/caller.js';
 import { SkillError } from '../../skill/errors.js';
 import type { JsonObject } from '../../skill/json.js';
 import { parseRef } from '../../skill/skill-ref.js';
@@ -106,24 +106,33 @@ export class ProjectSecrets {
   async delete(
     caller: Caller,
     name: string,
-    of: { skill?: string | undefined; user?: string | undefined },
+    of: { skill?: string | undefined; user?: string | undefined; tenant?: string | undefined },
   ): Promise<void> {
     const { audit, store } = this.#parts;
     audit.requireAdmin(caller, 'delete a secret of the project, a skill or another user');
     checkName(name);
-    const { user } = of;
+    const { user, tenant } = of;
+    if (tenant !== undefined && !(tenant && user))
+      throw new SkillError('INVALID_INPUT', 'Name a tenant together with its user.');
     const skill = of.skill === undefined ? '' : parseRef(of.skill).id;
     if (user === '' || (of.skill !== undefined && (!skill || user))) {
       throw new SkillError('INVALID_INPUT', 'Name one skill or one user, or neither for the value of the project.');
     }
-    const sql = 'DELETE FROM secrets WHERE owner = ? AND name = ? RETURNING name';
+    const sql = 'DELETE FROM secrets WHERE owner IN (?, ?) AND name = ? RETURNING name';
+    const owner = ownerOf({ id: user ?? '', tenant });
     await this.#commit(
       [
-        user ? { sql, params: [user, name], required: true } : store.remove({ owner: '', session: '', skill, name }),
+        user
+          ? { sql, params: [owner, tenant ? owner : unassigned(user), name], required: true }
+          : store.remove({ owner: '', session: '', skill, name }),
         ...(skill ? [dropGrants(name, skill)] : []),
-        this.#audited(caller, 'deleted', name, { ...(skill && { skill }), ...(user && { user }) }),
+        this.#audited(caller, 'deleted', name, {
+          ...(skill && { skill }),
+          ...(user && { user }),
+          ...(tenant && { user_tenant: tenant }),
+        }),
       ],
-      `No value of ${name} is stored for ${user ?? (skill || 'the project')}.`,
+      `No value of ${name} is stored for ${describeOwner(owner) || skill || 'the project'}.${user && !tenant ? ' If the user has a tenant, name it too.' : ''}`,
     );
   }
 

@@ -1,4 +1,5 @@
 import type { ProjectParts } from '../../catalog/parts.js';
+import { nameOf, unassigned } from '../../skill/caller.js';
 import type { Statement } from '../../store/database.js';
 import { decrypt, encrypt } from '../cipher.js';
 import { Unavailable } from './unavailable.js';
@@ -42,11 +43,12 @@ export class Store {
     this.#parts = parts;
   }
 
-  /** The values that may serve a call, narrowest first. */
+  /** The values that may serve a call, narrowest first. Among them are those that its id stored for an unknown tenant. */
   candidates({ owner, session, skill }: Omit<Slot, 'name'>, names: readonly string[]): Promise<StoredSecret[]> {
-    const sql = `SELECT * FROM secrets WHERE owner IN ('', ?) AND session IN ('', ?) AND skill IN ('', ?)
-      AND name IN (${names.map(() => '?').join()}) AND ${IS_LIVE} ORDER BY owner = '', session = '', skill = ''`;
-    return this.#parts.db.read(sql, [owner, session, skill, ...names, Date.now()]);
+    const { id } = nameOf(owner);
+    const sql = `SELECT * FROM secrets WHERE owner IN ('', ?, ?, ?) AND (owner IN ('', ?) OR tenant_unknown = 1) AND session IN ('', ?) AND skill IN ('', ?)
+      AND name IN (${names.map(() => '?').join()}) AND ${IS_LIVE} ORDER BY owner = '', owner <> ?, session = '', skill = ''`;
+    return this.#parts.db.read(sql, [owner, id, unassigned(id), owner, session, skill, ...names, Date.now(), owner]);
   }
 
   ownedBy(owner: string): Promise<StoredSecret[]> {
@@ -59,7 +61,8 @@ export class Store {
     const expiresAt = slot.session ? now + this.#parts.settings().secrets.session_ms : null;
     const sql = `INSERT INTO secrets (owner, session, skill, name, kind, sealed, updated_at, expires_at)
       VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (owner, session, skill, name) DO UPDATE SET kind = excluded.kind,
-      sealed = excluded.sealed, updated_at = excluded.updated_at, expires_at = excluded.expires_at, refreshing_until = 0`;
+      sealed = excluded.sealed, updated_at = excluded.updated_at, expires_at = excluded.expires_at, refreshing_until = 0,
+      tenant_unknown = 0`;
     return [
       { sql: 'DELETE FROM secrets WHERE expires_at <= ?', params: [now] },
       { sql, params: [...keyOf(slot), kind, this.seal(slot, kind, text), now, expiresAt] },
@@ -83,11 +86,13 @@ export class Store {
     }
     const { key, id } = this.#key();
     const bytes = Buffer.from(row.sealed.slice(id.length + 1), 'base64');
-    try {
-      return decrypt(key, bytes, binding(row, row.kind));
-    } catch {
-      throw new Unavailable('damaged', 'Its row in the database was altered. Set the value again.');
+    // A value from before tenants were recorded is bound to the id alone.
+    for (const owner of new Set([row.owner, nameOf(row.owner).id])) {
+      try {
+        return decrypt(key, bytes, binding({ ...row, owner }, row.kind));
+      } catch {}
     }
+    throw new Unavailable('damaged', 'Its row in the database was altered. Set the value again.');
   }
 
   hasKeyOf({ sealed }: Sealed): boolean {

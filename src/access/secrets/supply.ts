@@ -2,6 +2,7 @@ import { hash, randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { MANIFEST } from '../../catalog/layout.js';
 import type { Call, GrantedSecrets } from '../../skill/call.js';
+import { ownerOf } from '../../skill/caller.js';
 import { SkillError } from '../../skill/errors.js';
 import type { Problem } from '../../skill/problem.js';
 import type { Skill } from '../../skill/skill.js';
@@ -41,7 +42,7 @@ export class Supply {
 
   async forAttempt(skill: Skill, call: Call): Promise<Provision> {
     const { caller, sessionId } = call;
-    const { found, lacks } = await this.#lookup.find(skill, caller.anonymous ? '' : caller.id, sessionId);
+    const { found, lacks } = await this.#lookup.find(skill, caller.anonymous ? '' : ownerOf(caller), sessionId);
     if (lacks.length > 0) throw this.#refuse(skill, call, lacks);
     // A retry belongs to the use that its first attempt counted.
     if (call.attempts === 0) await this.#count(skill, call, found);

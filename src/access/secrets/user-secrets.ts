@@ -1,4 +1,4 @@
-import type { Caller } from '../../skill/caller.js';
+import { type Caller, nameOf, ownerOf } from '../../skill/caller.js';
 import { SkillError } from '../../skill/errors.js';
 import type { Statement } from '../../store/database.js';
 import { requireIdentity } from '../permissions.js';
@@ -29,7 +29,7 @@ export class UserSecrets {
   }
 
   async list(caller: Caller): Promise<OwnSecret[]> {
-    const rows = await this.#parts.store.ownedBy(ownerOf(caller));
+    const rows = await this.#parts.store.ownedBy(keeperOf(caller));
     return rows.map(({ name, session, kind, updated_at, expires_at }) => ({
       name,
       ...(session && { session_id: session }),
@@ -61,7 +61,7 @@ export class UserSecrets {
   }
 
   async confirm(caller: Caller, name: string, code: string): Promise<void> {
-    const { slot, tokens } = await this.#flows.confirm(ownerOf(caller), name, code);
+    const { slot, tokens } = await this.#flows.confirm(keeperOf(caller), name, code);
     await this.#put(caller, slot, 'oauth', tokens);
   }
 
@@ -94,21 +94,21 @@ export class UserSecrets {
   }
 
   #audited(actor: Caller, verb: string, { owner, name, session }: Slot): Statement {
-    const detail = { user: owner, ...(session && { session_id: session }) };
+    const detail = { user: nameOf(owner).id, ...(session && { session_id: session }) };
     return this.#parts.audit.statement({ actor, action: `secret.${verb}`, subject: name, detail });
   }
 }
 
-function ownerOf(caller: Caller): string {
+function keeperOf(caller: Caller): string {
   requireIdentity(caller, 'keep secrets of your own');
   // An empty owner is the project.
   if (caller.unrestricted || !caller.id)
     throw new SkillError('FORBIDDEN', 'This caller may only list and call skills.');
-  return caller.id;
+  return ownerOf(caller);
 }
 
 function slotOf(caller: Caller, name: string, sessionId: string | undefined): Slot {
-  const owner = ownerOf(caller);
+  const owner = keeperOf(caller);
   checkName(name);
   if (sessionId !== undefined && !SESSION_ID.test(sessionId)) {
     throw new SkillError('INVALID_INPUT', 'A session id must be text of 1 to 255 printable characters.');

@@ -1,5 +1,6 @@
 import { type CallLog, OUTCOME_COLUMNS, outcomeValues } from '../../observe/call-log.js';
 import type { Call, OpenEffect } from '../../skill/call.js';
+import { ownerOf } from '../../skill/caller.js';
 import type { CallResult } from '../../skill/result.js';
 import { Roster } from '../../skill/roster.js';
 import type { Database, SqlValue, Statement } from '../../store/database.js';
@@ -56,14 +57,24 @@ export class EffectLog {
   async begin(call: Call, input: string | null): Promise<boolean> {
     const { id, traceId, lineage, skillId, skill, caller, startedAt } = call;
     const parentId = lineage?.parentId ?? null;
-    const row = [id, traceId, parentId, skillId, skill?.version ?? null, caller.id, caller.door, startedAt, input];
+    const row = [
+      id,
+      traceId,
+      parentId,
+      skillId,
+      skill?.version ?? null,
+      ownerOf(caller),
+      caller.door,
+      startedAt,
+      input,
+    ];
     const effect: OpenEffect = { call, row, owner: this.#lease.owner, batch: this.#lastBatch + 1, place: -1 };
     const gathering = (this.#gathering ??= startGathering());
     gathering.effects.push(effect);
     this.#schedule();
     this.#open.add((call.effect = effect));
     const orphans = await gathering.written;
-    return orphans.some((orphan) => orphan.caller === caller.id && orphan.skill === skillId);
+    return orphans.some((orphan) => orphan.caller === ownerOf(caller) && orphan.skill === skillId);
   }
 
   /** For a call that has begun here, whether or not it has got a row since. */
@@ -112,7 +123,7 @@ export class EffectLog {
     const sql = 'INSERT INTO effect_batches (owner, number, entries) VALUES (?, ?, ?)';
     const batch = ++this.#lastBatch;
     const insert = { sql, params: [this.#lease.owner, batch, JSON.stringify(entries)] };
-    const calls = new Map(effects.map(({ call }) => [`${call.skillId} ${call.caller.id}`, call]));
+    const calls = new Map(effects.map(({ call }) => [`${call.skillId} ${ownerOf(call.caller)}`, call]));
     const write = this.#lease.take<Orphaned>([insert, ...Array.from(calls.values(), findOrphan)]);
     write.then(
       () => {

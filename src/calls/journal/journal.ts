@@ -1,5 +1,6 @@
 import type { CallLog } from '../../observe/call-log.js';
 import type { Call } from '../../skill/call.js';
+import { ownerOf, possibleOwners } from '../../skill/caller.js';
 import type { Cancellation } from '../../skill/cancellation.js';
 import { SkillError } from '../../skill/errors.js';
 import type { CallResult, Failure } from '../../skill/result.js';
@@ -23,6 +24,14 @@ export interface KeyHolder {
   job_rank: number | null;
 }
 
+interface KeyRow extends KeyHolder {
+  caller: string;
+  tenant_unknown: number;
+  keep_until: number | null;
+}
+
+const FIND_KEY = `SELECT id, caller, tenant_unknown, sent_digest, input_digest, job_rank, keep_until FROM calls
+  WHERE caller IN (?, ?, ?) AND skill = ? AND idempotency_key = ?`;
 const MAX_POLL_MS = 200;
 /** How long a repeat waits for an async call that no server has started. */
 const QUEUED_WAIT_MS = 30_000;
@@ -47,12 +56,12 @@ export class Journal {
   }
 
   async keyHolder({ caller, skillId, idempotencyKey = '' }: Call): Promise<KeyHolder | undefined> {
-    const [row] = await this.#db.read<KeyHolder & { keep_until: number | null }>(
-      'SELECT id, sent_digest, input_digest, job_rank, keep_until FROM calls WHERE caller = ? AND skill = ? AND idempotency_key = ?',
-      [caller.id, skillId, idempotencyKey],
-    );
-    if (!row?.keep_until || row.keep_until > Date.now()) return row;
-    await this.#db.write([{ sql: 'UPDATE calls SET idempotency_key = NULL WHERE id = ?', params: [row.id] }]);
+    const rows = await this.#db.read<KeyRow>(FIND_KEY, [...possibleOwners(caller), skillId, idempotencyKey]);
+    const isLive = ({ keep_until }: KeyRow): boolean => !keep_until || keep_until > Date.now();
+    const own = rows.find((row) => row.caller === ownerOf(caller));
+    if (own && isLive(own)) return own;
+    if (own) await this.#db.write([{ sql: 'UPDATE calls SET idempotency_key = NULL WHERE id = ?', params: [own.id] }]);
+    if (rows.some((row) => row.tenant_unknown === 1 && isLive(row))) throw keyOfUnknownTenant();
     return undefined;
   }
 
@@ -142,7 +151,12 @@ export class Journal {
     const digest = orphanDigest(call);
     if (this.hasUnmarkedOrphans) await this.#storeMarks();
     for (;;) {
-      const [orphan] = await this.#db.read<{ id: string }>(find, [call.caller.id, call.skillId, Date.now(), digest]);
+      const [orphan] = await this.#db.read<{ id: string }>(find, [
+        ownerOf(call.caller),
+        call.skillId,
+        Date.now(),
+        digest,
+      ]);
       const result = orphan && (await this.keptResult(orphan.id, call.cancellation));
       if (!result) return;
       const interim = !result.ok && result.error.details.waiting === true;
@@ -153,7 +167,7 @@ export class Journal {
 
   async countWaiting({ caller, skillId }: Call): Promise<number> {
     const sql = "SELECT count(*) AS waiting FROM calls WHERE status = 'waiting' AND caller = ? AND skill = ?";
-    return (await this.#db.read<{ waiting: number }>(sql, [caller.id, skillId]))[0]?.waiting ?? 0;
+    return (await this.#db.read<{ waiting: number }>(sql, [ownerOf(caller), skillId]))[0]?.waiting ?? 0;
   }
 
   /** Lets go of a resumable call until a person acts. Repeats get `result` meanwhile. */
@@ -255,7 +269,7 @@ export class Journal {
       parent_id: call.lineage?.parentId ?? null,
       skill: call.skillId,
       version: call.skill?.version ?? null,
-      caller: call.caller.id,
+      caller: ownerOf(call.caller),
       door: call.caller.door,
       started_at: call.startedAt,
       status: 'running',
@@ -289,4 +303,13 @@ function jobColumns(call: Call, range: string | undefined, input: string): Recor
 function takenOver(): SkillError {
   const message = 'This process stalled, and another took the call over. Nothing ran here; try again.';
   return new SkillError('OVERLOADED', message, { details: { retry_after_ms: 0 } });
+}
+
+/** To replay the result might give it to another tenant, and to run might double the effect. */
+function keyOfUnknownTenant(): SkillError {
+  return new SkillError(
+    'IDEMPOTENCY_CONFLICT',
+    'This idempotency key was used under your id before tenants and sessions were recorded, perhaps by you. Nothing ran. If this is a new request, use a new key. If it is a repeat, ask the operator to run "skillyard assign".',
+    { details: { cause: 'tenant_unknown' } },
+  );
 }

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import type { Call } from '../../skill/call.js';
+import { ownerOf } from '../../skill/caller.js';
 import type { Statement } from '../../store/database.js';
 import { digestInput } from './digest-input.js';
 
@@ -12,7 +13,7 @@ export const LIVE_ORPHAN =
 export function findOrphan({ caller, skillId }: Call): Statement {
   return {
     sql: `SELECT caller, skill FROM calls WHERE ${LIVE_ORPHAN} LIMIT 1`,
-    params: [caller.id, skillId, Date.now()],
+    params: [ownerOf(caller), skillId, Date.now()],
   };
 }
 

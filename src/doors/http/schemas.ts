@@ -38,7 +38,7 @@ export const SCHEMAS = {
   Done: object({ ok: { const: true } }),
   Deprecation: object({
     ok: { const: true },
-    recent_callers: listOf(object({ caller: text, calls: integer, last_call_at: time })),
+    recent_callers: listOf(object({ caller: text, calls: integer, last_call_at: time }, { tenant: text })),
   }),
   Skill: objectLike<SkillListing>(
     {
@@ -72,6 +72,8 @@ export const SCHEMAS = {
       attempts: integer,
     },
     {
+      tenant: text,
+      tenant_unknown: flag,
       parent_id: text,
       waits_for: text,
       version: text,

@@ -1,3 +1,4 @@
+import { type Owner } from '../../skill/caller.js';
 import { firstIdAt } from '../../skill/ids.js';
 import type { Database } from '../../store/database.js';
 import type { Basis } from '../insight-shapes.js';
@@ -45,12 +46,12 @@ export function wholeLedger(db: Database): Ledger {
 }
 
 /** One caller's latest calls, from the log: stored tallies for each caller would grow with the number of callers. */
-export async function ownLedger(db: Database, callerId: string, since: number): Promise<Ledger> {
+export async function ownLedger(db: Database, owner: Owner, since: number): Promise<Ledger> {
   const sql = `SELECT ${OUTCOME}, status FROM calls WHERE caller = ? AND id >= ? AND id < ? ORDER BY id DESC LIMIT ${PAGE_ROWS}`;
   const rows: (Outcome & { status: string })[] = [];
   let before: string | undefined = 'g';
   while (before !== undefined && rows.length < MAX_OWN_CALLS) {
-    const page: typeof rows = await db.read(sql, [callerId, firstIdAt(since), before]);
+    const page: typeof rows = await db.read(sql, [owner, firstIdAt(since), before]);
     rows.push(...page);
     before = page[PAGE_ROWS - 1]?.id;
   }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ProjectParts } from '../../../catalog/parts.js';
+import { describeOwner } from '../../../skill/caller.js';
 import { messageOf } from '../../../skill/errors.js';
 import type { OAuthProvider } from '../../../skill/settings/secrets.js';
 import { TIMEOUT_MS } from '../request.js';
@@ -61,7 +62,7 @@ export class Renewal {
     const old = this.#open(row);
     const grant = { grant_type: 'refresh_token', refresh_token: old.refresh as string };
     const tokens = await requestTokens(provider, grant).catch((error: unknown) => {
-      log({ level: 'warn', message: `Cannot renew ${row.name} for ${row.owner}: ${messageOf(error)}` });
+      log({ level: 'warn', message: `Cannot renew ${row.name} for ${describeOwner(row.owner)}: ${messageOf(error)}` });
       return error instanceof GrantRefused ? { ...old, refresh: undefined } : old;
     });
     const sql = `UPDATE secrets SET sealed = ?, refreshing_until = 0 WHERE ${IS_SLOT} AND sealed = ?`;

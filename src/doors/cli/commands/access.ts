@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { AuditEntry, AuditQuery } from '../../../access/audit-rows.js';
 import type { TokenRecord } from '../../../access/tokens.js';
+import { describeOwner, ownerOf } from '../../../skill/caller.js';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../../skill/durations.js';
 import { action, type Invocation } from '../invocation.js';
 import { printList } from '../print-list.js';
@@ -27,7 +28,7 @@ export function addAccess(program: Command): void {
     .description('make a token and print it, this once')
     .requiredOption('--user <id>', 'the caller that it stands for', trimmed)
     .requiredOption('--role <a,b>', 'its roles: admin, or those of skillyard.yaml', listOption)
-    .option('--tenant <name>', 'what skills see as context.caller.tenant', trimmed)
+    .option('--tenant <name>', 'its tenant: one id in two tenants is two callers', trimmed)
     .option('--label <text>', 'what it is for', trimmed)
     .addOption(
       new Option('--expires <time>', 'its lifetime, such as 30m, 12h or 7d, or never')
@@ -45,6 +46,7 @@ export function addAccess(program: Command): void {
     .command('audit')
     .description('show who changed, approved or was refused what')
     .option('--actor <id>', 'only what this caller did')
+    .option('--tenant <name>', 'with --actor: only in this tenant')
     .option('--action <name>', 'one action, such as token.revoked, or a family, such as token')
     .option('--subject <id>', 'only entries about this skill, call or token')
     .option('--limit <number>', 'at most this many', numberOption)
@@ -94,7 +96,15 @@ function tokenRow({ id, user, roles, status, expires_at, label }: TokenRecord): 
 
 function auditRow(entry: AuditEntry): string[] {
   const detail = entry.detail ? JSON.stringify(entry.detail) : '';
-  return [entry.at, entry.actor, entry.door, entry.action, entry.subject, String(entry.times), detail];
+  return [
+    entry.at,
+    describeOwner(ownerOf({ id: entry.actor, tenant: entry.tenant })),
+    entry.door,
+    entry.action,
+    entry.subject,
+    String(entry.times),
+    detail,
+  ];
 }
 
 function lifetimeOption(written: string): number {

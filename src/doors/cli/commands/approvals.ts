@@ -30,7 +30,7 @@ async function list(invocation: Invocation): Promise<void> {
     row: (call) => [
       call.call_id,
       `${call.skill}@${call.version}`,
-      call.caller,
+      call.tenant ? `${call.caller} (${call.tenant})` : call.caller,
       call.expires_at,
       JSON.stringify(call.input),
     ],

@@ -18,6 +18,7 @@ export function addCalls(program: Command): void {
     .description('list recent calls; show, cancel or settle one')
     .option('--skill <id>', 'only calls to this skill')
     .option('--caller <id>', "only this caller's")
+    .option('--tenant <name>', 'with --caller: only in this tenant')
     .option('--status <status>', 'only those queued, waiting, running or done')
     .option('--code <code>', 'only those that failed with this error code')
     .option('--limit <number>', 'at most this many', numberOption)
@@ -35,9 +36,12 @@ export function addCalls(program: Command): void {
     .action(action(settle));
 }
 
-async function list(invocation: Invocation, { skill, caller, status, code, limit, cursor }: CallQuery): Promise<void> {
+async function list(
+  invocation: Invocation,
+  { skill, caller, tenant, status, code, limit, cursor }: CallQuery,
+): Promise<void> {
   const { terminal } = invocation;
-  const query = { skill, caller, status: status?.toLowerCase(), code: code?.toUpperCase(), limit, cursor };
+  const query = { skill, caller, tenant, status: status?.toLowerCase(), code: code?.toUpperCase(), limit, cursor };
   const { items, next_cursor } = await invocation.withRuntime((runtime) =>
     runtime.calls.list(invocation.caller, query),
   );
@@ -77,7 +81,7 @@ function row(call: CallRecord): string[] {
     call.call_id,
     call.started_at.replace(/\.\d+/, ''),
     call.version ? `${call.skill}@${call.version}` : call.skill,
-    call.caller,
+    call.tenant ? `${call.caller} (${call.tenant})` : call.caller,
     call.door,
     call.duration_ms?.toFixed(1) ?? '',
     [outcome, call.degraded && 'degraded', call.replayed && 'replayed'].filter(Boolean).join(', '),

@@ -9,12 +9,20 @@ import { action, type Invocation } from '../invocation.js';
 import { printList } from '../print-list.js';
 import { UsageError } from '../usage.js';
 
+interface Whose {
+  user?: string;
+  tenant?: string;
+}
+
+const TENANT = ['--tenant <name>', "that caller's tenant"] as const;
+
 export function addFiles(program: Command): void {
   const files = program.command('files').description('list stored files; put, get or delete one');
   files
     .command('list', { isDefault: true })
     .description('list your files')
     .option('--user <id>', "this caller's instead")
+    .option(...TENANT)
     .action(action(list));
   files
     .command('put')
@@ -22,6 +30,7 @@ export function addFiles(program: Command): void {
     .argument('<path>', 'the file, or - for stdin')
     .option('--type <type>', 'its media type')
     .option('--user <id>', 'for this caller; a model behind "mcp" or "ask" is "local"')
+    .option(...TENANT)
     .action(action(put));
   files
     .command('get')
@@ -32,9 +41,9 @@ export function addFiles(program: Command): void {
   files.command('delete').description('delete a stored file').argument('<ref>').action(action(remove));
 }
 
-async function list(invocation: Invocation, { user }: { user?: string }): Promise<void> {
+async function list(invocation: Invocation, whose: Whose): Promise<void> {
   const { terminal } = invocation;
-  const items = await invocation.withRuntime(({ files }) => files.list(actingFor(invocation, user)));
+  const items = await invocation.withRuntime(({ files }) => files.list(actingFor(invocation, whose)));
   printList(terminal, items, {
     header: ['REF', 'BYTES', 'TYPE', 'EXPIRES', 'NAME'],
     row: ({ ref, size, type, expires_at, name }) => [ref, String(size), type, expires_at.replace(/\.\d+/, ''), name],
@@ -43,14 +52,10 @@ async function list(invocation: Invocation, { user }: { user?: string }): Promis
   });
 }
 
-async function put(
-  invocation: Invocation,
-  path: string,
-  { type, user }: { type?: string; user?: string },
-): Promise<void> {
+async function put(invocation: Invocation, path: string, { type, ...whose }: Whose & { type?: string }): Promise<void> {
   const { storeFile } = await import('../store-file.js');
   const info = await invocation.withRuntime((runtime) =>
-    storeFile(runtime, actingFor(invocation, user), path, { type }),
+    storeFile(runtime, actingFor(invocation, whose), path, { type }),
   );
   invocation.terminal.result(info, () => info.ref);
 }
@@ -93,9 +98,11 @@ async function save(content: Readable, path: string): Promise<void> {
 
 /** The operator can read the state folder anyway, and needs what a local model's calls have made. */
 async function ownerOf(invocation: Invocation, { files }: Runtime, ref: string): Promise<Caller> {
-  return actingFor(invocation, await files.ownerOf(invocation.caller, ref));
+  return actingFor(invocation, { user: await files.ownerOf(invocation.caller, ref) });
 }
 
-function actingFor({ caller }: Invocation, user: string | undefined): Caller {
-  return user === undefined ? caller : { ...caller, id: user };
+function actingFor({ caller }: Invocation, { user, tenant }: Whose): Caller {
+  if (user !== undefined) return { ...caller, id: user, ...(tenant && { tenant }) };
+  if (tenant !== undefined) throw new UsageError('--tenant says which user is meant. Add --user.');
+  return caller;
 }

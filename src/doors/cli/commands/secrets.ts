@@ -40,6 +40,7 @@ export function addSecrets(program: Command): void {
     .argument(...NAME)
     .option('--skill <id>', "delete this skill's value and grant instead", onlyOnce)
     .option('--user <id>', "delete this user's values instead", onlyOnce)
+    .option('--tenant <name>', "that user's tenant", onlyOnce)
     .action(action(remove));
 }
 
@@ -75,7 +76,11 @@ async function revoke(invocation: Invocation, name: string, { skill }: { skill: 
   invocation.terminal.result({ ok: true, name, skill }, () => `Revoked ${name} from ${skill}.`);
 }
 
-async function remove(invocation: Invocation, name: string, of: { skill?: string; user?: string }): Promise<void> {
+async function remove(
+  invocation: Invocation,
+  name: string,
+  of: { skill?: string; user?: string; tenant?: string },
+): Promise<void> {
   await withSecrets(invocation, (secrets) => secrets.delete(invocation.caller, name, of));
   invocation.terminal.result({ ok: true, name }, () => `Deleted ${name} of ${of.skill ?? of.user ?? 'the project'}.`);
 }

@@ -12,7 +12,7 @@ const TOKEN = object(
 );
 const AUDIT_ENTRY = object(
   { id: text, at: text, actor: text, door: text, action: text, subject: text, times: integer },
-  { detail: { type: 'object' } },
+  { tenant: text, detail: { type: 'object' } },
 );
 
 /** No route makes a token: a model that held an admin's could make a second identity to approve its own calls. */
@@ -49,6 +49,7 @@ export const ACCESS_ROUTES: Route[] = [
     summary: 'Read the audit log, newest first (admin)',
     query: {
       actor: { type: 'string', description: 'Only what this caller did.' },
+      tenant: { type: 'string', description: 'With actor: only in this tenant.' },
       action: { type: 'string', description: 'One action, such as token.revoked, or a family, such as token.' },
       subject: { type: 'string', description: 'Only entries about this skill, call or token.' },
       ...PAGING,

@@ -2,16 +2,19 @@ import { ok } from '../reply.js';
 import type { Route } from '../route.js';
 import { listOf, object, text } from '../schema-parts.js';
 
-const PENDING = object({
-  call_id: text,
-  skill: text,
-  version: text,
-  description: text,
-  caller: text,
-  input: {},
-  requested_at: text,
-  expires_at: text,
-});
+const PENDING = object(
+  {
+    call_id: text,
+    skill: text,
+    version: text,
+    description: text,
+    caller: text,
+    input: {},
+    requested_at: text,
+    expires_at: text,
+  },
+  { tenant: text },
+);
 
 export const APPROVAL_ROUTES: Route[] = [
   {

@@ -12,6 +12,7 @@ export const CALL_ROUTES: Route[] = [
     query: {
       skill: { type: 'string', description: 'Only calls to this skill.' },
       caller: { type: 'string', description: 'Only calls by this caller.' },
+      tenant: { type: 'string', description: 'With caller: only in this tenant.' },
       status: { type: 'string', description: 'Only calls with this status.' },
       code: { type: 'string', description: 'Only calls that failed with this error code.' },
       ...PAGING,

@@ -45,7 +45,7 @@ export const SUBMISSION = object(
     ...each(text, 'id skill version kind description purpose owner digest submitter submitted_at'),
     latency_goal_ms: number,
   },
-  { ...each(text, 'signer decided_by decided_at reason'), canary_percent: number },
+  { ...each(text, 'signer tenant decided_by decided_at reason'), canary_percent: number },
 );
 
 export const DETAIL = {

@@ -37,10 +37,18 @@ export const SECRET_ROUTES: Route[] = [
       path: '/v1/secrets/{name}',
       operation: 'deleteSecret',
       summary: 'Delete the value of the project, a skill or a user',
-      query: { skill: SKILL, user: { type: 'string', description: "Deletes this user's values." } },
+      query: {
+        skill: SKILL,
+        user: { type: 'string', description: "Deletes this user's values." },
+        tenant: { type: 'string', description: "That user's tenant." },
+      },
     },
     (secrets, { caller, subject, query }) =>
-      secrets.delete(caller, subject, { skill: stated(query, 'skill'), user: stated(query, 'user') }),
+      secrets.delete(caller, subject, {
+        skill: stated(query, 'skill'),
+        user: stated(query, 'user'),
+        tenant: stated(query, 'tenant'),
+      }),
   ),
   ofProject(
     {
