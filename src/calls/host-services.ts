@@ -6,6 +6,7 @@ import type { CallResult } from '../skill/result.js';
 import type { HostServices } from '../skill/services.js';
 import type { Skill } from '../skill/skill.js';
 import { parseRef, semver } from '../skill/skill-ref.js';
+import { scopeBelow } from './approval-scope.js';
 import type { Outbox } from './events/outbox.js';
 
 export interface HostServiceParts {
@@ -39,6 +40,7 @@ export function createHostServices({ directory, access, outbox, call: send }: Ho
           step,
           chain: [...(call.lineage?.chain ?? []), from.id],
           eventHops: call.lineage?.eventHops ?? 0,
+          approval: scopeBelow(call),
         },
       };
       const result = await send(request, declared ? undefined : undeclared(from, skill));

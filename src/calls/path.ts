@@ -14,6 +14,7 @@ import { admit, type Gate } from './stages/admit.js';
 import { approval } from './stages/approval.js';
 import { authorise } from './stages/authorise.js';
 import { breaker } from './stages/breaker.js';
+import { checkApprovalScope } from './stages/check-approval-scope.js';
 import { checkFiles } from './stages/check-files.js';
 import { checkOptions } from './stages/check-options.js';
 import { fallback } from './stages/fallback.js';
@@ -71,12 +72,13 @@ export function createPath(parts: PathParts): Handler {
     const files = checkFiles(skill, parts.files);
     const prepare = [traceValidation(tracing), prepareDependencies(skill, { ...parts, warm })];
     const validate = validateInput(skill, settings);
-    const entry = [...prepare, atOrigin(rate), atOrigin(events), validate, atOrigin(files)];
+    const inScope = checkApprovalScope(skill);
+    const entry = [inScope, ...prepare, atOrigin(rate), atOrigin(events), validate, atOrigin(files)];
     const standIn = dispatcher?.standIn(skill, guardEffects(skill, journal));
     const once = [
       dispatcher?.dispatch(skill),
       claimKey(journal, parts.db),
-      approval(skill, journal, settings),
+      approval(skill, parts),
       fallback(skill, { directory, settings, pathOf: (other) => pathOf(other).asFallback }),
     ];
     const execution = chain(
@@ -93,7 +95,7 @@ export function createPath(parts: PathParts): Handler {
       ],
       runAttempt(skill, parts.runners[skill.manifest.kind], settings),
     );
-    const asFallback = chain([standIn, ...prepare, rate, events, validate, files], execution);
+    const asFallback = chain([inScope, standIn, ...prepare, rate, events, validate, files], execution);
     paths = { whole: chain([...entry, ...once], execution), asFallback, execution };
     prepared.set(skill, paths);
     parts.onFirstCall(skill);

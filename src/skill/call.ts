@@ -50,7 +50,12 @@ export interface Lineage {
   chain: readonly string[];
   /** How many events lie between the first call and this one. */
   eventHops: number;
+  /** Of the approved call that this one runs under. */
+  approval?: ApprovalScope | undefined;
 }
+
+/** All that an approved call may run: by the name that it is called by, the digest of each version that may answer. */
+export type ApprovalScope = Readonly<Record<string, readonly string[]>>;
 
 /** The secrets that one attempt gets. */
 export interface GrantedSecrets {
@@ -86,7 +91,7 @@ export interface Call extends Enrolled {
   readonly mode: 'direct' | 'queued' | 'job';
   readonly readOnly: boolean;
   readonly lineage: Lineage | undefined;
-  /** The digest of the manifest and code that a person approved for this call. */
+  /** What a person approved for this call: an `ApprovalScope`, as it is stored. */
   approved: string | undefined;
   secrets: GrantedSecrets | undefined;
   /** What this attempt has emitted. It is published if the call succeeds. */

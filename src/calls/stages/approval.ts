@@ -1,14 +1,15 @@
-import { hash } from 'node:crypto';
+import type { ProjectParts } from '../../catalog/parts.js';
 import { type Call, Suspended } from '../../skill/call.js';
 import { HOUR_MS } from '../../skill/durations.js';
 import { SkillError } from '../../skill/errors.js';
-import type { Settings } from '../../skill/settings.js';
 import type { Skill } from '../../skill/skill.js';
+import { findChanged, holdsWithoutScope, parseScope, scopeOf } from '../approval-scope.js';
 import type { Journal } from '../journal/journal.js';
 import type { Stage } from '../stage.js';
 
-/** Parks a call until a person approves it. The approval holds for that input, and for the skill as it then stood. */
-export function approval(skill: Skill, journal: Journal, settings: () => Settings): Stage {
+/** Parks a call until a person approves it. The approval holds for that input, and for all that the call may run as it then stood. */
+export function approval(skill: Skill, parts: ProjectParts & { journal: Journal }): Stage {
+  const { journal, settings } = parts;
   const { id, manifest } = skill;
   // An approval that was asked for still binds, even if the manifest has stopped asking since.
   if (!manifest.approval_required)
@@ -22,7 +23,8 @@ export function approval(skill: Skill, journal: Journal, settings: () => Setting
       throw new SkillError('OVERLOADED', message, { details: { limit: 'limits.queue', retry_after_ms: 60_000 } });
     }
     const until = Date.now() + Math.round(settings().approvals.expire_hours * HOUR_MS);
-    await journal.makeResumable(call, { started: false, approval: { digest: await digestOf(skill), until } });
+    const digest = JSON.stringify(await scopeOf(skill, call.caller, parts));
+    await journal.makeResumable(call, { started: false, approval: { digest, until } });
     throw new Suspended(
       'APPROVAL_REQUIRED',
       `A person must approve this call to "${id}", with "skillyard approve ${call.id}". It then runs by itself. To get its result, make the same call again once it is approved.`,
@@ -32,9 +34,13 @@ export function approval(skill: Skill, journal: Journal, settings: () => Setting
   }
 
   return (next) => async (call) => {
-    if (call.approved === undefined) return ask(call);
+    const { approved, caller } = call;
+    if (approved === undefined) return ask(call);
+    const scope = parseScope(approved);
     const verify = async (): Promise<void> => {
-      if (call.approved !== (await digestOf(skill))) throw changed(id);
+      if (!scope && !(await holdsWithoutScope(approved, skill))) throw askedBeforeUpgrade(id);
+      const other = scope && (await findChanged(scope, skill, caller, parts));
+      if (other) throw changed(id, other.id !== id);
     };
     await verify();
     // The code may be edited while the call waits for a process.
@@ -43,12 +49,14 @@ export function approval(skill: Skill, journal: Journal, settings: () => Setting
   };
 }
 
-async function digestOf({ manifest, config, allowedHosts, code }: Skill): Promise<string> {
-  const snapshot = manifest.kind === 'code' ? (code.ready ?? (await code.prepare())) : undefined;
-  return hash('sha256', JSON.stringify([manifest, config, allowedHosts, snapshot?.sourceDigest]), 'base64url');
+function changed(id: string, dependency = false): SkillError {
+  // The caller may have no right to know of a fallback, so it is not named.
+  const what = dependency ? `A skill that "${id}" uses` : `"${id}"`;
+  const message = `${what} has changed since this call asked for approval, so the approval does not hold. Nothing ran; make a new call.`;
+  return new SkillError('APPROVAL_REQUIRED', message, { details: { cause: 'changed' } });
 }
 
-function changed(id: string): SkillError {
-  const message = `"${id}" has changed since this call asked for approval, so the approval does not hold. Nothing ran; make a new call.`;
+function askedBeforeUpgrade(id: string): SkillError {
+  const message = `This call asked for approval before Skillyard was upgraded, and "${id}" or a skill that it uses may have changed since. Nothing ran; make a new call.`;
   return new SkillError('APPROVAL_REQUIRED', message, { details: { cause: 'changed' } });
 }

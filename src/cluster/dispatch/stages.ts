@@ -93,6 +93,7 @@ function asNestedCall({ switchboard }: NodeParts, { id, version }: Skill): Handl
       traceparent,
       chain: parents,
       eventHops: call.lineage?.eventHops ?? 0,
+      approval: call.lineage?.approval,
     };
     const options = { priority, sessionId, cancellation, onProgress, onLog, readOnly };
     const request = { skill: `${id}@${version}`, input, caller, ...options };
