@@ -40,7 +40,7 @@ export async function openSettings({ dir, log, watch, servesChat = watch }: Sett
   let problems = first.problems;
 
   const reload = async (): Promise<void> => {
-    const next = await load(dir, servesChat);
+    const next = await load(dir, servesChat, good.bytes);
     const known = isDeepStrictEqual(next.problems, problems);
     problems = next.problems;
     if (!next.settings) {
@@ -68,13 +68,20 @@ export async function openSettings({ dir, log, watch, servesChat = watch }: Sett
   };
 }
 
-async function load(dir: string, servesChat: boolean): Promise<CheckedSettings> {
+async function load(
+  dir: string,
+  servesChat: boolean,
+  inForce?: Buffer,
+): Promise<CheckedSettings & { bytes?: Buffer | undefined }> {
   const locate = (finding: Finding): Problem => problemIn(FILE, finding);
-  const { checked, problem } = await readProjectFile(dir, SOURCE, async (bytes) =>
-    (await import('./settings/check-settings.js')).checkSettings(FILE, bytes, servesChat),
+  const { checked, bytes, problem } = await readProjectFile(
+    dir,
+    SOURCE,
+    async (bytes) => (await import('./settings/check-settings.js')).checkSettings(FILE, bytes, servesChat),
+    inForce,
   );
   if (problem) return { settings: undefined, problems: [problem], locate };
-  return checked ?? { settings: DEFAULT_SETTINGS, problems: [], locate };
+  return checked ? { ...checked, bytes } : { settings: DEFAULT_SETTINGS, problems: [], locate };
 }
 
 function describeErrors(problems: Problem[]): string {

@@ -47,5 +47,8 @@ test('commands follow roles, the file and the skills', async () => {
   expect((await read('rate a b', OPERATOR)).text).toContain('cli-config.yaml:2');
 
   rmSync(join(dir, 'cli-config.yaml'));
+  await expect.poll(async () => (await commands.problems())[0]?.message, SLOWLY).toBe('The file is gone.');
+  expect(await commands.list()).not.toEqual([]);
+  writeFiles(dir, { 'cli-config.yaml': '{}' });
   await expect.poll(() => commands.list(), SLOWLY).toEqual([]);
 });

@@ -23,6 +23,7 @@ export class CommandBook {
   readonly #fits = new WeakMap<Definition, WeakMap<Skill, Fit>>();
   readonly #closers: (() => void)[] = [];
   #content = NO_COMMANDS;
+  #bytes: Buffer | undefined;
   #lastGood = new Map<string, Definition>();
   #inForce: Definition[] = [];
   #ofFile: Problem[] = [];
@@ -54,7 +55,8 @@ export class CommandBook {
   }
 
   async #reload(): Promise<void> {
-    const { content, problems } = await readCommandsFile(this.#parts.dir);
+    const { content, bytes, problems } = await readCommandsFile(this.#parts.dir, this.#bytes);
+    if (content) this.#bytes = bytes;
     this.#ofFile = problems;
     this.#content = content ?? this.#content;
     this.#join();

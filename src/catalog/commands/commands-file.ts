@@ -10,6 +10,7 @@ const SOURCE = { name: COMMANDS_FILE, spellings: /^cli[-_]?config\.ya?ml$/i, hol
 export interface CommandsFile {
   /** Absent when the file has an error. */
   content?: CommandsContent;
+  bytes?: Buffer | undefined;
   problems: Problem[];
 }
 
@@ -41,9 +42,13 @@ export interface Argument extends WrittenArgument {
 
 export const NO_COMMANDS: CommandsContent = { definitions: [], groups: new Map() };
 
-export async function readCommandsFile(dir: string): Promise<CommandsFile> {
-  const { checked, problem } = await readProjectFile(dir, SOURCE, async (bytes) =>
-    (await import('./check-commands.js')).checkCommands(COMMANDS_FILE, bytes),
+export async function readCommandsFile(dir: string, inForce?: Buffer): Promise<CommandsFile> {
+  const { checked, bytes, problem } = await readProjectFile(
+    dir,
+    SOURCE,
+    async (bytes) => (await import('./check-commands.js')).checkCommands(COMMANDS_FILE, bytes),
+    inForce,
   );
-  return problem ? { problems: [problem] } : (checked ?? { content: NO_COMMANDS, problems: [] });
+  if (problem) return { problems: [problem] };
+  return checked ? { ...checked, bytes } : { content: NO_COMMANDS, problems: [] };
 }
