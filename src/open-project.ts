@@ -12,8 +12,9 @@ import type { Cluster } from './cluster/join-cluster.js';
 import type { RuntimeOptions } from './runtime.js';
 import { SkillError } from './skill/errors.js';
 import type { Settings } from './skill/settings.js';
+import type { Database } from './store/database.js';
 import { Lease } from './store/lease.js';
-import { migrated, startSqlite } from './store/open-database.js';
+import { migrated, openDatabase, startSqlite } from './store/open-database.js';
 import { Revisions } from './store/revisions.js';
 import { openStateFolder } from './store/state-folder.js';
 
@@ -56,7 +57,9 @@ export async function openProject(
     const { joinCluster } = await import('./cluster/join-cluster.js');
     cluster = await joinCluster(config, { settings, log, key }, defer);
   }
-  const openingDb = cluster ? Promise.resolve(cluster.db) : migrated(sqlite);
+  // A rehearsal's database is thrown away between tests.
+  const openOwn = (): Promise<Database> => (rehearsal ? migrated(sqlite) : openDatabase(stateDir, sqlite));
+  const openingDb = cluster ? Promise.resolve(cluster.db) : openOwn();
   const openedDb = openingDb.catch(() => undefined);
   defer(() => openedDb);
 

@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { Access } from './access/access.js';
 import { Files } from './access/files/files.js';
 import { Secrets } from './access/secrets/secrets.js';
@@ -39,7 +38,7 @@ import type { Settings } from './skill/settings.js';
 import type { Skill } from './skill/skill.js';
 import { parseRef } from './skill/skill-ref.js';
 import { createMemoryCache } from './store/cache.js';
-import { databasePath } from './store/open-database.js';
+import { watchDatabase } from './store/open-database.js';
 import { createStepsRunner } from './workflows/steps-runner.js';
 
 /** Opens the parts of a project and wires them together. */
@@ -92,6 +91,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
 
   const parts = await project.openParts();
   const { db, catalog, directory, releases } = parts;
+  const databaseLoss = cluster ? undefined : watchDatabase(stateDir);
   catalog.onChange(() => code.retain(new Set(catalog.entries().flatMap(({ skill }) => skill ?? []))));
 
   // Tests and reviews of a skill are no part of the operator's traffic.
@@ -227,8 +227,8 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     shared: parts.shared,
     async obstacles() {
       if (draining) return ['Skillyard is shutting down.'];
-      if (!parts.cluster && !existsSync(databasePath(stateDir)))
-        return ['The database was deleted under this process. Restart it.'];
+      const loss = databaseLoss?.();
+      if (loss) return [loss];
       const failureOf = (probe: Promise<unknown>): Promise<string | undefined> =>
         probe.then(() => undefined, messageOf);
       const found = [

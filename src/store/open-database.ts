@@ -1,7 +1,9 @@
 import { join } from 'node:path';
+import { SkillError } from '../skill/errors.js';
 import type { Log } from '../skill/log.js';
 import type { Database } from './database.js';
 import { migrate } from './migrate.js';
+import { DatabaseFile, lossAtStart, noteMade, RESTORE_ADVICE } from './sqlite/database-file.js';
 import { SqliteDatabase } from './sqlite/sqlite.js';
 
 /** Starts the thread of a project's own database. No file is made until it is used. */
@@ -9,8 +11,34 @@ export function startSqlite(stateDir: string): Database {
   return new SqliteDatabase(databasePath(stateDir));
 }
 
-export function openDatabase(stateDir: string): Promise<Database> {
-  return migrated(startSqlite(stateDir));
+/** Refuses to make a new database in place of a lost one, in which every used key could take effect again. */
+export async function openDatabase(stateDir: string, db = startSqlite(stateDir)): Promise<Database> {
+  const path = databasePath(stateDir);
+  const loss = lossAtStart(path);
+  if (loss) {
+    await db.close();
+    throw new SkillError('STORE_UNAVAILABLE', describeLoss(loss), { retryable: false });
+  }
+  await migrated(db);
+  try {
+    noteMade(path);
+  } catch {
+    // On a full disk, the next start notes it.
+  }
+  return db;
+}
+
+/** Gives a function that says whether the open database has since been lost. */
+export function watchDatabase(stateDir: string): () => string | undefined {
+  const file = new DatabaseFile(databasePath(stateDir));
+  return () => {
+    const loss = file.loss();
+    return loss && describeLoss(loss);
+  };
+}
+
+function describeLoss(loss: string): string {
+  return `The database .skillyard/skillyard.db cannot be used: ${loss}. ${RESTORE_ADVICE}`;
 }
 
 export async function openPostgres(url: string, log: Log): Promise<Database> {

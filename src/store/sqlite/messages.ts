@@ -22,7 +22,9 @@ export interface Reply {
 }
 
 export const SQLITE_BUSY = 5;
+export const SQLITE_CORRUPT = 11;
 export const SQLITE_FULL = 13;
+export const SQLITE_NOTADB = 26;
 
 /** How long a request waits for another process's lock. */
 export const LOCK_WAIT_MS = 5000;

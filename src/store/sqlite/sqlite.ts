@@ -3,7 +3,22 @@ import { SkillError } from '../../skill/errors.js';
 import type { Database, SqlValue, Statement, WriteOptions } from '../database.js';
 import { fromStoredText } from '../stored-text.js';
 import { type Batch, fromBatch, toBatch } from './batches.js';
-import { LOCK_WAIT_MS, type Reply, type Request, SQLITE_BUSY, SQLITE_FULL } from './messages.js';
+import { RESTORE_ADVICE } from './database-file.js';
+import {
+  LOCK_WAIT_MS,
+  type Reply,
+  type Request,
+  SQLITE_BUSY,
+  SQLITE_CORRUPT,
+  SQLITE_FULL,
+  SQLITE_NOTADB,
+} from './messages.js';
+
+const ADVICE: Record<number, string> = {
+  [SQLITE_FULL]: 'Free some disk space.',
+  [SQLITE_CORRUPT]: RESTORE_ADVICE,
+  [SQLITE_NOTADB]: RESTORE_ADVICE,
+};
 
 /** A SQLite file in WAL mode, served by its own thread so that neither a lock nor a sync stalls other calls. */
 export class SqliteDatabase implements Database {
@@ -88,7 +103,7 @@ export class SqliteDatabase implements Database {
         `${database} stayed locked for ${wait}. End the program that holds it.`,
       );
     }
-    const advice = code === SQLITE_FULL ? 'Free some disk space.' : 'Check its free disk space and permissions.';
+    const advice = ADVICE[code] ?? 'Check its free disk space and permissions.';
     return new SkillError('STORE_UNAVAILABLE', `${database} cannot be used: ${message}. ${advice}`);
   }
 }
