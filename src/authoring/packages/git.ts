@@ -3,6 +3,7 @@ import { devNull } from 'node:os';
 import type { Files } from '../../catalog/code/source.js';
 import { isLeftOut } from '../../catalog/layout.js';
 import { quote } from '../../catalog/yaml/finding.js';
+import { endWithHost } from '../../sandbox/confine/reaper.js';
 import { SkillError } from '../../skill/errors.js';
 import type { Limits } from '../../skill/settings.js';
 import { Admission, pastLimit, refusal, staysInside } from './contents.js';
@@ -110,9 +111,13 @@ function gitIn(folder: string, { url, protocol, login }: GitAddress, limits: Lim
   };
   return (args, input) =>
     new Promise((resolve, reject) => {
-      execFile('git', [...settings, ...args], { ...options, encoding: 'buffer' }, (error, stdout, stderr) =>
-        error ? reject(explain(error, String(stderr))) : resolve(stdout),
-      )
+      const child = execFile(
+        'git',
+        [...settings, ...args],
+        { ...options, encoding: 'buffer' },
+        (error, stdout, stderr) => (error ? reject(explain(error, String(stderr))) : resolve(stdout)),
+      );
+      endWithHost(child)
         .stdin?.on('error', () => {})
         .end(input);
     });

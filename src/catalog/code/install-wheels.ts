@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { endWithHost } from '../../sandbox/confine/reaper.js';
 import type { Python } from '../../sandbox/python/find-python.js';
 import { BuildFailure } from './build-failure.js';
 import { checkSize, cutOff, type InstallOptions } from './install-limits.js';
@@ -51,8 +52,17 @@ export async function installWheels(
   const args = ['-I', '-c', GUARDED_PIP, 'install', ...FLAGS, '--target', target, '--requirement', REQUIREMENTS];
   const { limits, signal } = options;
   const env = { ...process.env, PIP_REQUIRE_VIRTUALENV: '0' };
-  const run = (command: string): Promise<unknown> =>
-    promisify(execFile)(command, args, { cwd: folder, env, signal, timeout: limits.install_ms, killSignal: 'SIGKILL' });
+  const run = (command: string): Promise<unknown> => {
+    const running = promisify(execFile)(command, args, {
+      cwd: folder,
+      env,
+      signal,
+      timeout: limits.install_ms,
+      killSignal: 'SIGKILL',
+    });
+    endWithHost(running.child);
+    return running;
+  };
   await run(python.launcher)
     // A virtualenv may lack the pip that the Python behind it has.
     .catch((error: PipError) => (error.code === NO_PIP ? run(python.executable) : Promise.reject(error)))

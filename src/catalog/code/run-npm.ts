@@ -1,6 +1,7 @@
 import { execFile, type ExecFileException } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { endWithHost } from '../../sandbox/confine/reaper.js';
 import { BuildFailure } from './build-failure.js';
 import { LOCKFILE } from './dependency-plan.js';
 import { cutOff, type InstallOptions } from './install-limits.js';
@@ -38,6 +39,7 @@ export function runNpm(args: string[], folder: string, deadline: number, options
       if (error) reject(explain(error, stderr, options));
       else resolve(stdout);
     });
+    endWithHost(child);
     // With `execFile`'s own `signal`, this would end while npm may still be writing to the folder.
     const stop = (): void => void child.kill('SIGKILL');
     if (signal.aborted) stop();

@@ -1,6 +1,7 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { join, resolve } from 'node:path';
+import { endWithHost } from '../../../sandbox/confine/reaper.js';
 import type { EmbedderSettings } from '../../../skill/settings/search.js';
 import { waitAtMost } from '../pacing.js';
 import type { Embedder } from './embedder.js';
@@ -58,6 +59,8 @@ export class LocalModel implements Embedder {
       serialization: 'advanced',
       stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
     });
+    // A model that is loading or computing does not notice that its channel has closed.
+    endWithHost(child);
     const end = (cause: unknown): void => {
       if (this.#child !== child) return;
       this.#child = undefined;
