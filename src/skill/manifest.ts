@@ -51,6 +51,8 @@ export interface Manifest {
     calls_per_process: number;
   };
   cache: 'caller' | 'shared';
+  /** Whom one process serves. Left out, it is one caller. */
+  isolation?: 'caller' | 'shared';
   /** In a cluster, the label of the workers that run it. */
   pool?: string;
   config_schema: Record<string, JsonObject>;

@@ -31,6 +31,7 @@ export function permissionsOf(manifest: Manifest): Record<string, string[]> {
     memory: kind === 'code' ? [`${manifest.limits.memory_mb} MB`] : [],
     scratch: [manifest.filesystem.scratch ? 'yes' : 'no'],
     cache: manifest.cache === 'shared' ? ['shared by all callers'] : [],
+    isolation: manifest.isolation === 'shared' ? ['processes shared by all callers'] : [],
   };
 }
 

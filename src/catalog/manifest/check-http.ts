@@ -30,6 +30,7 @@ const IDLE = {
   emits: [],
   filesystem: { scratch: false },
   cache: 'caller',
+  isolation: undefined,
 } satisfies Partial<Manifest>;
 
 export function checkHttp(manifest: Manifest, written: JsonObject, context: KindContext): Partial<Manifest> {

@@ -20,6 +20,7 @@ const OF_CODE = {
   required_secrets: [],
   filesystem: { scratch: false },
   cache: 'caller',
+  isolation: undefined,
 } satisfies Partial<Manifest>;
 
 /** Gives the keys that depend on what runs the skill: its code, its steps or its rules. */

@@ -98,8 +98,22 @@ export function complete(written: WrittenManifest, version: string, findings: Fi
       allowed_hosts: checkHosts(network.allowed_hosts, ['network_policy', 'allowed_hosts'], findings),
       timeout_ms: network.timeout_ms ?? data.timeout_ms,
     },
-    limits: { ...limits, calls_per_process: limits.calls_per_process ?? (side_effect ? 1 : 64) },
+    limits: { ...limits, calls_per_process: callsPerProcess(data, side_effect, findings) },
   };
+}
+
+/** Code may keep the path of its scratch folder anywhere, so only a process of its own gives a call a folder of its own. */
+function callsPerProcess({ limits, filesystem }: WrittenManifest, sideEffect: boolean, findings: Finding[]): number {
+  if (!filesystem.scratch) return limits.calls_per_process ?? (sideEffect ? 1 : 64);
+  if ((limits.calls_per_process ?? 1) > 1) {
+    findings.push({
+      severity: 'warning',
+      path: ['limits', 'calls_per_process'],
+      message: 'A process with a scratch folder takes one call at a time, so that calls never share the folder.',
+      fix: 'Remove "calls_per_process".',
+    });
+  }
+  return 1;
 }
 
 /** `1` and `1.0` can only mean 1.0.0. */

@@ -84,6 +84,7 @@ export const manifestSchema = z.strictObject({
     .prefault({}),
   pool: skillId.optional().describe('Name a pool of workers, such as gpu.'),
   cache: z.enum(['caller', 'shared']).default('caller'),
+  isolation: z.enum(['caller', 'shared']).optional(),
   config_schema: z
     .record(z.string(), jsonObject.describe('Give each setting a schema, such as { type: string }.'))
     .default({}),

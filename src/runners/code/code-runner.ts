@@ -7,6 +7,7 @@ import { unlessCancelled } from '../../sandbox/pool/unless-cancelled.js';
 import { type Assignment, SkillProcess } from '../../sandbox/process/skill-process.js';
 import type { Sandbox } from '../../sandbox/sandbox.js';
 import type { Call, GrantedSecrets, Runner } from '../../skill/call.js';
+import { type Caller, ownerOf } from '../../skill/caller.js';
 import { cancelled, asSkillError, messageOf, SkillError } from '../../skill/errors.js';
 import type { Json } from '../../skill/json.js';
 import type { Log } from '../../skill/log.js';
@@ -23,7 +24,6 @@ import { toolOutput } from './tool-output.js';
 /** How often one call may be moved from a process that never began it. */
 const MAX_MOVES = 5;
 const REOPEN_AFTER_MS = 5000;
-const NO_SECRETS = '';
 
 export interface CodeRunnerOptions {
   /** Called when the first process is needed. Whoever opens the sandbox closes it, after the runner. */
@@ -41,7 +41,7 @@ export interface CodeRunnerOptions {
 export interface CodeRunner extends Runner {
   /** Builds the skill and loads it in a sandbox, leaving no process. Rejects with `SKILL_UNAVAILABLE`. */
   tryLoad(skill: Skill, secrets?: GrantedSecrets): Promise<void>;
-  /** Starts a process for a skill that is about to be called, if it has none and there is room. */
+  /** Starts a process for a skill that is about to be called, if it has none and there is room. Its first caller gets it. */
   warm(skill: Skill, secrets?: GrantedSecrets): void;
   /** Starts one process now, before the skill is known. */
   prestart(): void;
@@ -57,8 +57,9 @@ export function createCodeRunner(options: CodeRunnerOptions): CodeRunner {
 
 class PooledRunner implements CodeRunner {
   readonly #options: CodeRunnerOptions;
-  /** By skill, and then by the identity of their secrets. */
+  /** By skill, and then by `keyOf`. */
   readonly #pools = new Map<Skill, Map<string, Pool>>();
+  readonly #keys = new WeakMap<Pool, string>();
   readonly #servers = new SharedServers();
   readonly #retiring = new Set<Pool>();
   readonly #moves = new WeakMap<Call, number>();
@@ -81,7 +82,7 @@ class PooledRunner implements CodeRunner {
 
   #run(skill: Skill, call: Call): Promise<Json> {
     if (call.cancellation.reason || this.#closed) return Promise.reject(cancelled());
-    const pool = this.#pools.get(skill)?.get(call.secrets?.identity ?? NO_SECRETS);
+    const pool = this.#pools.get(skill)?.get(keyOf(skill, call.secrets, call.caller));
     return pool && pool.snapshot === skill.code.ready ? pool.run(call) : this.#prepareAndRun(skill, call);
   }
 
@@ -113,7 +114,9 @@ class PooledRunner implements CodeRunner {
     // No call would use a process that lacks a user's secret.
     if (skill.manifest.required_secrets.some((name) => secrets?.values[name] === undefined)) return;
     this.#prepare(skill).then(
-      ([prepared, budget]) => this.#closed ?? this.#poolOf(skill, prepared, secrets, budget).warm(),
+      ([prepared, budget]) => {
+        if (!this.#closed && !this.#pools.has(skill)) this.#poolOf(skill, prepared, budget, secrets).warm();
+      },
       () => {},
     );
   }
@@ -129,9 +132,9 @@ class PooledRunner implements CodeRunner {
   retain(skills: ReadonlySet<Skill>): void {
     this.#servers.retain(skills);
     for (const [skill, pools] of this.#pools) {
-      for (const [identity, pool] of pools) {
+      for (const [key, pool] of pools) {
         const replaced = skill.code.ready !== undefined && skill.code.ready !== pool.snapshot;
-        if (!skills.has(skill) || replaced) this.#retire(skill, identity);
+        if (!skills.has(skill) || replaced) this.#retire(skill, key);
       }
     }
   }
@@ -154,29 +157,41 @@ class PooledRunner implements CodeRunner {
     if (call.cancellation.reason || this.#closed) throw cancelled();
     // Installing a skill's dependencies is not waiting for a turn.
     call.waitUntil += performance.now() - since;
-    return this.#poolOf(skill, prepared, call.secrets, budget).run(call);
+    return this.#poolOf(skill, prepared, budget, call.secrets, call.caller).run(call);
   }
 
-  #poolOf(skill: Skill, prepared: Snapshot, secrets: GrantedSecrets | undefined, budget: ProcessBudget): Pool {
+  #poolOf(skill: Skill, prepared: Snapshot, budget: ProcessBudget, secrets?: GrantedSecrets, caller?: Caller): Pool {
     const { ready } = skill.code;
     // An edit since then may need an interpreter that is not yet proven.
     const snapshot = ready && ready.python === prepared.python ? ready : prepared;
-    const identity = secrets?.identity ?? NO_SECRETS;
-    const known = this.#pools.get(skill)?.get(identity);
+    const key = keyOf(skill, secrets, caller);
+    const known = this.#pools.get(skill)?.get(key);
     if (known?.snapshot === snapshot) return known;
-    this.#retire(skill, identity);
+    this.#retire(skill, key);
+    const unusedKey = keyOf(skill, secrets);
+    const unused = this.#pools.get(skill)?.get(unusedKey);
+    if (unused?.snapshot === snapshot) {
+      this.#forget(skill, unusedKey);
+      return this.#keep(skill, key, unused);
+    }
     const pool = new Pool({
       ...this.#assign(skill, snapshot, secrets),
       budget,
       rerun: (moved, failure) => this.#rerun(skill, moved, failure),
       onEmpty: (empty) => {
-        if (this.#retiring.delete(empty) || !secrets || this.#pools.get(skill)?.get(identity) !== empty) return;
-        // Nothing is kept of a secret that was rotated, or of a user who has gone quiet.
+        const own = this.#keys.get(empty) ?? key;
+        if (this.#retiring.delete(empty) || this.#pools.get(skill)?.get(own) !== empty) return;
+        // Nothing is kept of a secret that was rotated, or of a caller who has gone quiet.
         if (empty.memoryMs > 0) setTimeout(() => empty.wake(), empty.memoryMs + 1).unref();
-        else this.#forget(skill, identity);
+        else this.#forget(skill, own);
       },
     });
-    this.#pools.set(skill, (this.#pools.get(skill) ?? new Map<string, Pool>()).set(identity, pool));
+    return this.#keep(skill, key, pool);
+  }
+
+  #keep(skill: Skill, key: string, pool: Pool): Pool {
+    this.#keys.set(pool, key);
+    this.#pools.set(skill, (this.#pools.get(skill) ?? new Map<string, Pool>()).set(key, pool));
     return pool;
   }
 
@@ -214,17 +229,17 @@ class PooledRunner implements CodeRunner {
     };
   }
 
-  #retire(skill: Skill, identity: string): void {
-    const pool = this.#pools.get(skill)?.get(identity);
+  #retire(skill: Skill, key: string): void {
+    const pool = this.#pools.get(skill)?.get(key);
     if (!pool) return;
-    this.#forget(skill, identity);
+    this.#forget(skill, key);
     this.#retiring.add(pool);
     pool.retire();
   }
 
-  #forget(skill: Skill, identity: string): void {
+  #forget(skill: Skill, key: string): void {
     const pools = this.#pools.get(skill);
-    pools?.delete(identity);
+    pools?.delete(key);
     if (pools?.size === 0) this.#pools.delete(skill);
   }
 
@@ -239,4 +254,10 @@ class PooledRunner implements CodeRunner {
       },
     ));
   }
+}
+
+/** Calls with one key may share a process. Without a caller, it is the key of a pool that nobody has used yet. */
+function keyOf({ manifest }: Skill, secrets: GrantedSecrets | undefined, caller?: Caller): string {
+  const identity = secrets?.identity ?? '';
+  return caller && manifest.isolation !== 'shared' ? `${identity}\n${ownerOf(caller)}` : identity;
 }

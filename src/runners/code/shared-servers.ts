@@ -41,6 +41,7 @@ function profileOf({ manifest, allowedHosts }: Skill): string {
   const { mcp, required_secrets, network_policy, filesystem, timeout_ms, side_effect, limits } = manifest;
   return JSON.stringify([
     [mcp?.server, allowedHosts.toSorted(), required_secrets.toSorted(), filesystem, side_effect],
+    manifest.isolation === 'shared',
     [timeout_ms, network_policy.timeout_ms, limits.memory_mb, limits.calls_per_process, limits.queue_timeout_ms],
   ]);
 }

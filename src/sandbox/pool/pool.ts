@@ -22,7 +22,7 @@ export interface PoolOptions extends Assignment {
   onEmpty: (pool: Pool) => void;
 }
 
-/** The processes of one skill on one snapshot with one set of secrets, and the calls that wait for them. */
+/** The processes of one skill on one snapshot with one set of secrets and, unless it is shared, one caller, and the calls that wait for them. */
 export class Pool implements Claimant {
   readonly members: Member[] = [];
   readonly skillId: string;
@@ -56,7 +56,8 @@ export class Pool implements Claimant {
       for (const member of this.members) {
         if (!member.serving || !member.hasRoom(call.alone, depthOf(call))) continue;
         member.reserve(call.alone);
-        return call.beforeBegin ? this.#runReserved(member, call) : member.run(call);
+        const mustPrepare = call.beforeBegin || member.process.sweeper?.isReadyFor(call.caller) === false;
+        return mustPrepare ? this.#runReserved(member, call) : member.run(call);
       }
     }
     return this.#runAfterWait(call);
@@ -121,6 +122,8 @@ export class Pool implements Claimant {
       member.release();
       this.wake();
     };
+    const { sweeper, guest } = member.process;
+    if (sweeper?.isReadyFor(call.caller) === false) await sweeper.prepareFor(call.caller).catch(() => guest.kill());
     if (call.beforeBegin && mayRun()) {
       await call.beforeBegin().catch((error: unknown) => {
         giveBack();

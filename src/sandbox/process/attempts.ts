@@ -1,4 +1,5 @@
 import type { Call } from '../../skill/call.js';
+import { type Owner, ownerOf } from '../../skill/caller.js';
 import { cancelled, type SkillError } from '../../skill/errors.js';
 import { isObject, type Json } from '../../skill/json.js';
 import type { Thrown } from '../../skill/messages.js';
@@ -6,7 +7,7 @@ import type { Skill } from '../../skill/skill.js';
 import type { Fields } from '../channel/channel.js';
 import { ChannelViolation } from '../channel/frame-decoder.js';
 import { type Attempt, type AttemptServices, encodeCall, finishedFirst, type Stop } from './attempt.js';
-import { crashed, type Death, OUT_OF_MEMORY, readThrown } from './death.js';
+import { crashed, type Death, OUT_OF_MEMORY, readThrown, withoutWords } from './death.js';
 import { deathFailure, outputTooLarge, thrownFailure, timedOut } from './failures.js';
 import type { GuestProcess } from './guest-process.js';
 import type { SkillOutput } from './skill-output.js';
@@ -47,6 +48,9 @@ export class Attempts {
   #held = new Map<number, Attempt>();
   /** The last call found another here, so the next is likely to have company too, and can share its write. */
   #overlapped = false;
+  #firstOwner: Owner | undefined;
+  /** It has served several callers, so what names no call may belong to any of them. */
+  #mixed = false;
   readonly #vigil = new Vigil();
   #timer: NodeJS.Timeout | undefined;
 
@@ -58,9 +62,9 @@ export class Attempts {
     return this.#held.size;
   }
 
-  /** The only call, if there is just one. */
+  /** The only call, if there is just one and no other caller's work can be left in the process. */
   get lone(): Call | undefined {
-    return this.#held.size === 1 ? this.#held.values().next().value?.call : undefined;
+    return this.#held.size === 1 && !this.#mixed ? this.#held.values().next().value?.call : undefined;
   }
 
   get waitsOnNested(): boolean {
@@ -82,6 +86,11 @@ export class Attempts {
 
   start(call: Call, now: number): Promise<Json> {
     const { skill, skillOf, guest } = this.#options;
+    if (skill.manifest.isolation === 'shared' && !this.#mixed) {
+      const owner = ownerOf(call.caller);
+      this.#mixed = owner !== (this.#firstOwner ??= owner);
+      if (this.#mixed) this.refusedHost = undefined;
+    }
     return new Promise((resolve, reject) => {
       const first = this.#held.size === 0;
       const confirm = first && now - this.idleSince > CONFIRM_AFTER_IDLE_MS;
@@ -121,7 +130,7 @@ export class Attempts {
   onRefused(host: string, id: number | undefined): void {
     const attempt = id === undefined ? undefined : this.#held.get(id);
     if (attempt) attempt.refusedHost = host;
-    else this.refusedHost = host;
+    else if (!this.#mixed) this.refusedHost = host;
   }
 
   onBegan(id: unknown): void {
@@ -177,13 +186,14 @@ export class Attempts {
     this.#held.clear();
     const neverBegan = ({ id, unconfirmed, services }: Attempt): boolean =>
       !guest.garbled && !services && (unconfirmed || id > guest.lastCall || id === guest.channel.unreadRequest);
+    const told = this.#mixed ? withoutWords(death) : death;
     const shared = attempts.filter((attempt) => !neverBegan(attempt)).length > 1;
     for (const attempt of attempts) {
       const { call, stop } = attempt;
       call.cancellation.off(attempt.onCancel);
       clearTimeout(stop?.grace);
       if (stop?.answered) continue;
-      const failure = deathFailure(this.#options.skillOf(call), death, attempt.refusedHost ?? this.refusedHost, shared);
+      const failure = deathFailure(this.#options.skillOf(call), told, attempt.refusedHost ?? this.refusedHost, shared);
       if (neverBegan(attempt)) {
         call.began = attempt.beganBefore;
         call.waitUntil = performance.now() + skill.manifest.limits.queue_timeout_ms;

@@ -25,6 +25,12 @@ export function crashed(what: string): Death {
   return { code: 'PROCESS_CRASHED', what };
 }
 
+/** For the callers of a process that served several: what the code said as it died may hold another's data. */
+export function withoutWords(death: Death): Death {
+  if (death.code !== 'PROCESS_CRASHED' || death.external) return death;
+  return crashed("crashed. It served other callers too, so only the server's log says why");
+}
+
 export function speaksOfMemory(stderr: string): boolean {
   return MEMORY_WORDS.test(stderr);
 }

@@ -18,6 +18,7 @@ import type { GuestProcess, Tenant } from './guest-process.js';
 import { MemoryGauge } from './memory-gauge.js';
 import { Redactor } from './redactor.js';
 import { RefRange } from './ref-range.js';
+import { ScratchSweeper } from './scratch-sweeper.js';
 import { SkillOutput } from './skill-output.js';
 
 const MIN_LOAD_TIMEOUT_MS = 10_000;
@@ -50,6 +51,7 @@ export class SkillProcess implements Tenant {
   readonly guest: GuestProcess;
   readonly attempts: Attempts;
   readonly memory: MemoryGauge;
+  readonly sweeper: ScratchSweeper | undefined;
   phase: 'loading' | 'serving' | 'destroying' = 'loading';
   readonly #assignment: Assignment;
   readonly #output: SkillOutput;
@@ -72,6 +74,8 @@ export class SkillProcess implements Tenant {
       (death) => guest.kill(death),
     );
     this.memory = new MemoryGauge(() => guest.confined.memoryShare());
+    const { scratch } = guest.confined;
+    this.sweeper = scratch && skill.manifest.isolation === 'shared' ? new ScratchSweeper(scratch) : undefined;
     this.attempts = new Attempts({
       skill,
       skillOf,
@@ -105,6 +109,7 @@ export class SkillProcess implements Tenant {
         const message = thrown.message + refusalNote(skill, this.attempts.refusedHost);
         throw new LoadFailure(skill, snapshot, { ...thrown, message });
       }
+      await this.sweeper?.markLoaded();
     } catch (error) {
       guest.kill();
       await guest.ended;
