@@ -4,6 +4,7 @@ import { type FileMethods, fileMethods } from './library/files.js';
 import { type ModelMethods, modelMethods } from './library/models.js';
 import { optionsOf } from './library/options.js';
 import { type SkillMethods, skillMethods } from './library/skills.js';
+import { writeLogLine } from './observe/stderr-lines.js';
 import type { Log, LogEntry } from './skill/log.js';
 import { openRuntime } from './yard.js';
 
@@ -64,5 +65,6 @@ export async function createYard(options?: YardOptions): Promise<Yard> {
 }
 
 function logToStderr(entry: LogEntry): void {
-  if (entry.level !== 'debug') process.stderr.write(`${JSON.stringify(entry)}\n`);
+  if (entry.level !== 'debug')
+    writeLogLine(JSON.stringify(entry), (message) => logToStderr({ level: 'warn', message }));
 }

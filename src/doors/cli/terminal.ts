@@ -1,17 +1,14 @@
+import { writeLogLine } from '../../observe/stderr-lines.js';
 import type { Progress } from '../../skill/call.js';
 import type { ErrorBody } from '../../skill/errors.js';
 import type { LogEntry } from '../../skill/log.js';
 import { printable } from './printable.js';
-
-/** While nobody reads stderr, log lines past this backlog are dropped instead of filling memory. */
-const MAX_LOG_BACKLOG = 8 * 1024 * 1024;
 
 /** All that commands print passes through here: results to stdout, the rest to stderr, and none of it raw. */
 export class Terminal {
   readonly #json: boolean;
   readonly #verbose: boolean;
   #stdoutReserved = false;
-  #dropped = 0;
 
   constructor({ json, verbose }: { json: boolean; verbose: boolean }) {
     this.#json = json;
@@ -51,20 +48,8 @@ export class Terminal {
 
   log(entry: LogEntry): void {
     if (entry.level === 'debug' && !this.#verbose) return;
-    if (process.stderr.writableLength > MAX_LOG_BACKLOG) {
-      this.#dropped++;
-      return;
-    }
-    if (this.#dropped > 0) {
-      this.#writeLog({ level: 'warn', message: `${this.#dropped} log lines were dropped while stderr was not read.` });
-      this.#dropped = 0;
-    }
-    this.#writeLog(entry);
-  }
-
-  #writeLog(entry: LogEntry): void {
     const line = this.#json ? JSON.stringify({ time: new Date().toISOString(), ...entry }) : readable(entry);
-    process.stderr.write(`${printable(line)}\n`);
+    writeLogLine(printable(line), (message) => this.log({ level: 'warn', message }));
   }
 }
 

@@ -1,6 +1,7 @@
 import { ERROR_CODES, type ErrorCode } from '../../skill/errors.js';
 import { poolOf } from '../../skill/pool.js';
 import type { Database } from '../../store/database.js';
+import { droppedLogLines } from '../stderr-lines.js';
 import { family, type Sample } from './exposition.js';
 import type { MetricsParts } from './metrics.js';
 import { BOUNDS_MS, type SkillTallies, type Tally } from './skill-tallies.js';
@@ -122,6 +123,9 @@ function hostFamilies({ catalog }: MetricsParts): string[] {
     family('skillyard_skills', 'gauge', 'Skill folders.', [
       [{ state: 'sound' }, entries.length - broken],
       [{ state: 'broken' }, broken],
+    ]),
+    family('skillyard_log_lines_dropped_total', 'counter', 'Log lines dropped while stderr was not read.', [
+      [{}, droppedLogLines()],
     ]),
     family('process_cpu_seconds_total', 'counter', 'CPU time of the server itself.', [[{}, (user + system) / 1e6]]),
     family('process_resident_memory_bytes', 'gauge', 'Memory of the server itself.', [[{}, process.memoryUsage.rss()]]),
