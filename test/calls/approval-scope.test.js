@@ -32,10 +32,9 @@ const FILES = {
   ...workflow('flow', [{ id: 'first', skill: 'pay', compensate: { skill: 'undo' } }]),
 };
 
-async function approveAfter(id, files, edit, act) {
+async function approveAfter(id, files, edit) {
   const before = await openProject(makeProject(files));
   const { call_id } = await before.call(id, {}, { caller: MODEL });
-  await act?.(before.runtime);
   await before.runtime.close();
   writeFiles(before.dir, edit);
   const { runtime } = await openProject(before.dir);
@@ -46,7 +45,6 @@ test.for([
   ['the code of a dependency of a dependency', 'refund', pay(500)],
   ["a dependency's fallback", 'refund', skill('spare', returning(500))],
   ["a dependency's config", 'refund', { 'skillyard.yaml': 'skills: { pay: { config: { factor: 100 } } }' }],
-  ['the current version of a dependency', 'refund', pay(500, { version: '1.1.0' }, 'pay-2')],
   ['a step', 'flow', pay(500)],
   ['a compensation', 'flow', skill('undo', returning(500))],
 ])('an approval does not hold after a change to %s', async ([, id, edit]) => {
@@ -57,11 +55,11 @@ test.for(['refund', 'flow'])('an approval of %s holds after an edit to a skill t
   expect(await approveAfter(id, FILES, skill('other', returning(500)))).toMatchObject({ ok: true });
 });
 
-test('an approval does not hold for a canary that began after it was asked for', async () => {
+test.for(['rollout', 'promote'])('an approval does not hold after the %s of a dependency', async (release) => {
   const { runtime, call } = await openProject(makeProject(FILES, pay(500, { version: '1.1.0' }, 'pay-2')));
   await runtime.releases.promote(OPERATOR, 'pay@1.0.0', {});
   const { call_id } = await call('refund', {}, { caller: MODEL });
-  await runtime.releases.rollout(OPERATOR, 'pay@1.1.0', { percent: 1 });
+  await runtime.releases[release](OPERATOR, 'pay@1.1.0', { percent: 1 });
   expect((await runtime.approvals.approve(OPERATOR, call_id)).result.error).toMatchObject(CHANGED);
 });
 
