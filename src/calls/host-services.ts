@@ -72,5 +72,7 @@ function declaredAs({ manifest }: Skill, name: string): string | undefined {
 
 function undeclared({ id }: Skill, name: string): SkillError {
   const quoted = JSON.stringify(name.slice(0, 100));
-  return new SkillError('FORBIDDEN', `"${id}" may not invoke ${quoted}. Add it to "dependencies" in its skill.yaml.`);
+  return new SkillError('FORBIDDEN', `"${id}" may not invoke ${quoted}. Add it to "dependencies" in its skill.yaml.`, {
+    details: { fault: 'skill' },
+  });
 }

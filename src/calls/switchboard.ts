@@ -14,6 +14,7 @@ import { Roster } from '../skill/roster.js';
 import { parseRef } from '../skill/skill-ref.js';
 import type { Statement } from '../store/database.js';
 import type { Backlog } from './backlog.js';
+import { timeoutIfCutOff } from './cut-off.js';
 import type { Outbox } from './events/outbox.js';
 import type { Journal } from './journal/journal.js';
 import type { LogFollowers } from './log-followers.js';
@@ -137,6 +138,7 @@ export class Switchboard {
       alone: false,
       repairs: undefined,
       degraded: undefined,
+      fallbackCause: undefined,
     };
   }
 
@@ -207,7 +209,7 @@ export class Switchboard {
   }
 
   #failure(call: Call, thrown: unknown, durationMs: number): Failure {
-    const error = asSkillError(thrown);
+    const error = timeoutIfCutOff(call, asSkillError(thrown));
     const { id: call_id, traceId: trace_id, skillId: skill } = call;
     if (error.code === 'INTERNAL_ERROR') {
       const message = (error.cause as Error | undefined)?.stack ?? error.message;
@@ -251,6 +253,7 @@ function success(call: Call, output: Json, durationMs: number): Success {
   };
   if (call.repairs) result.repairs = call.repairs;
   if (call.degraded) result.degraded = call.degraded;
+  if (call.fallbackCause) result.fallback_cause = call.fallbackCause;
   return result;
 }
 

@@ -1,9 +1,10 @@
 import type { Call, OpenEffect } from '../skill/call.js';
 import { ownerOf } from '../skill/caller.js';
-import { messageOf } from '../skill/errors.js';
+import { type ErrorCode, messageOf } from '../skill/errors.js';
 import type { Log } from '../skill/log.js';
 import type { CallResult } from '../skill/result.js';
 import type { Settings } from '../skill/settings.js';
+import { coveredFailureOf, verdictOf } from '../skill/verdict.js';
 import type { Database, SqlValue, Statement } from '../store/database.js';
 import { Batch, mayBeRevised } from './tally/batch.js';
 import type { Outcome } from './tally/tally.js';
@@ -25,6 +26,9 @@ export const OUTCOME_COLUMNS = [
   'error_message',
   'degraded',
   'replayed',
+  'verdict',
+  'cause_code',
+  'cause_fault',
 ];
 
 const COLUMNS = [
@@ -40,6 +44,7 @@ const COLUMNS = [
   ...OUTCOME_COLUMNS,
   'effect',
 ];
+const VERDICT_AT = COLUMNS.indexOf('verdict');
 /** A row that is there already stands, unless this process stalled, another took its side effect for lost, and nobody has settled it. */
 const insert = (countedCode: string): string =>
   `INSERT INTO calls (status, counted_code, ${COLUMNS.join(', ')}) VALUES ('done', '${countedCode}'${', ?'.repeat(COLUMNS.length)})
@@ -171,11 +176,32 @@ export class CallLog {
 export function outcomeValues(result: CallResult): SqlValue[] {
   const { version = null, attempts, duration_ms } = result;
   const replayed = result.replayed ? 1 : 0;
-  if (result.ok) return [version, attempts, duration_ms, null, null, result.degraded?.reason ?? null, replayed];
-  const { code, message } = result.error;
+  const verdict = verdictOf(result);
+  if (!result.ok) {
+    const { error } = result;
+    return [version, attempts, duration_ms, error.code, loggedMessage(error), null, replayed, verdict, null, null];
+  }
+  const cause = coveredFailureOf(result);
+  const message = cause ? loggedMessage(cause) : null;
+  const degraded = result.degraded?.reason ?? null;
+  return [
+    version,
+    attempts,
+    duration_ms,
+    null,
+    message,
+    degraded,
+    replayed,
+    verdict,
+    cause?.code ?? null,
+    cause?.fault ?? null,
+  ];
+}
+
+function loggedMessage({ code, message }: { code: ErrorCode | undefined; message: string | undefined }): string | null {
   // These two messages quote the values at fault, and the log holds no inputs or outputs.
-  const quotesValues = code === 'INVALID_INPUT' || code === 'INVALID_OUTPUT';
-  return [version, attempts, duration_ms, code, quotesValues ? null : message.slice(0, MESSAGE_CHARS), null, replayed];
+  if (code === 'INVALID_INPUT' || code === 'INVALID_OUTPUT') return null;
+  return message?.slice(0, MESSAGE_CHARS) ?? null;
 }
 
 /** A process that takes this one for dead turns its batches into rows, oldest first, and removes them. */
@@ -207,7 +233,21 @@ function insertions(rows: SqlValue[][]): Statement[] {
 
 /** In the order of `COLUMNS`. */
 function outcomeIn(row: SqlValue[]): Outcome {
+  const [verdict, cause_code, cause_fault] = row.slice(VERDICT_AT);
   const [id, , , skill, , , started_at, , , version, , duration_ms, error_code, error_message, degraded, replayed] =
     row;
-  return { id, skill, started_at, version, duration_ms, error_code, error_message, degraded, replayed } as Outcome;
+  return {
+    id,
+    skill,
+    started_at,
+    version,
+    duration_ms,
+    error_code,
+    error_message,
+    degraded,
+    replayed,
+    verdict,
+    cause_code,
+    cause_fault,
+  } as Outcome;
 }

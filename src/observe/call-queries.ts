@@ -8,8 +8,9 @@ import {
 } from '../skill/call-record.js';
 import { type Door, nameOf, type Owner, unassigned } from '../skill/caller.js';
 import { DAY_MS } from '../skill/durations.js';
-import { ERROR_CODES, type ErrorCode, SkillError } from '../skill/errors.js';
+import { ERROR_CODES, SkillError } from '../skill/errors.js';
 import { firstIdAt } from '../skill/ids.js';
+import { storedVerdict, type VerdictColumns } from '../skill/verdict.js';
 import type { Database } from '../store/database.js';
 import { ownerFilter, readPage } from './read-page.js';
 
@@ -18,9 +19,9 @@ const DEFAULT_PAGE = 50;
 const WEEK_MS = 7 * DAY_MS;
 
 const LISTED = `id, trace_id, parent_id, waits_for, skill, version, caller, door, status, started_at, attempts, duration_ms, error_code,
-  error_message, degraded, replayed, CASE WHEN job IS NULL THEN 0 ELSE 1 END AS is_job`;
+  error_message, degraded, replayed, verdict, cause_code, cause_fault, CASE WHEN job IS NULL THEN 0 ELSE 1 END AS is_job`;
 
-interface CallRow {
+interface CallRow extends VerdictColumns {
   id: string;
   trace_id: string;
   parent_id: string | null;
@@ -33,9 +34,6 @@ interface CallRow {
   started_at: number;
   attempts: number;
   duration_ms: number | null;
-  error_code: ErrorCode | null;
-  error_message: string | null;
-  degraded: string | null;
   replayed: number;
   is_job: number;
   input?: string | null;
@@ -100,7 +98,8 @@ function toRecord(row: CallRow): CallRecord {
     ...(row.status === 'waiting' && row.waits_for && { waits_for: row.waits_for }),
     ...(row.status !== 'done' && row.is_job === 1 && { cancellable: true }),
     started_at: new Date(row.started_at).toISOString(),
-    ...(row.status === 'done' && { ok: row.error_code === null }),
+    ...(row.status === 'done' && { ok: row.error_code === null, verdict: storedVerdict(row) }),
+    ...(row.cause_code !== null && { cause_code: row.cause_code }),
     ...(row.error_code !== null && { error_code: row.error_code }),
     ...(row.error_message !== null && { error_message: row.error_message }),
     attempts: row.attempts,

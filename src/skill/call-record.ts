@@ -2,6 +2,7 @@ import { type Caller, type Door, nameOf } from './caller.js';
 import type { ErrorCode } from './errors.js';
 import type { Json } from './json.js';
 import type { CallResult } from './result.js';
+import type { Verdict } from './verdict.js';
 
 export type CallStatus = 'queued' | 'waiting' | 'running' | 'done';
 
@@ -26,7 +27,10 @@ export interface CallRecord {
   /** ISO 8601. */
   started_at: string;
   ok?: boolean;
+  verdict?: Verdict;
   error_code?: ErrorCode;
+  /** The code of the failure that a fallback answered. `error_message` is then that failure's. */
+  cause_code?: ErrorCode;
   error_message?: string;
   attempts: number;
   duration_ms?: number;

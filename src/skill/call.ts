@@ -1,6 +1,6 @@
 import type { Caller } from './caller.js';
 import type { Cancellation } from './cancellation.js';
-import { SkillError } from './errors.js';
+import { type ErrorBody, SkillError } from './errors.js';
 import type { Json, JsonObject } from './json.js';
 import type { Log } from './log.js';
 import type { CallResult, Degraded, Repair } from './result.js';
@@ -135,6 +135,7 @@ export interface Call extends Enrolled {
   alone: boolean;
   repairs: Repair[] | undefined;
   degraded: Degraded | undefined;
+  fallbackCause: ErrorBody | undefined;
 }
 
 export interface OpenEffect extends Enrolled {

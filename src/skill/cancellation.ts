@@ -1,5 +1,8 @@
-/** `disconnected`: the caller went away, which is not the same as asking for the work to stop. */
-export type CancelReason = 'cancelled' | 'disconnected' | 'shutdown';
+/**
+ * `disconnected`: the caller went away, which is not the same as asking for the work to stop.
+ * `timeout`: the call that waited for this one ran out of time.
+ */
+export type CancelReason = 'cancelled' | 'timeout' | 'disconnected' | 'shutdown';
 
 /** Stands in for `AbortController`, which costs as much as the rest of a call. */
 export class Cancellation {

@@ -1,5 +1,6 @@
-import { type ErrorCode, SkillError } from './errors.js';
+import { type ErrorBody, type ErrorCode, SkillError } from './errors.js';
 import type { Failure } from './result.js';
+import { type Fault, faultOf } from './verdict.js';
 
 /** These say something true of the whole chain. The others would blame the outer caller, or claim that nothing ran. */
 const PASSED_ON: ReadonlySet<ErrorCode> = new Set([
@@ -11,19 +12,25 @@ const PASSED_ON: ReadonlySet<ErrorCode> = new Set([
   'SECRET_MISSING',
 ]);
 
-/** The error of a skill that failed because a call that it invoked did. */
+/** The error of a skill that failed because a call that it invoked did. The fault is whose it was there. */
 export function dependencyFailure({ skill, call_id, error }: Failure): SkillError {
   const dependency = { skill, call_id, code: error.code };
+  const fault = faultPassedOn(error);
   if (PASSED_ON.has(error.code)) {
     const { waiting: _, ...details } = error.details;
-    return new SkillError(error.code, error.message, { details: { ...details, dependency } });
+    return new SkillError(error.code, error.message, { details: { ...details, dependency, fault } });
   }
   return new SkillError(
     'SKILL_EXECUTION_FAILED',
     `Its call to "${skill}" failed with ${error.code}: ${error.message}`,
     {
       retryable: error.retryable,
-      details: { dependency },
+      details: { dependency, fault },
     },
   );
+}
+
+/** The outer caller did not choose to call a skill that is missing or switched off. */
+function faultPassedOn(error: ErrorBody): Fault {
+  return error.code === 'SKILL_NOT_FOUND' || error.details.cause === 'disabled' ? 'setup' : faultOf(error);
 }

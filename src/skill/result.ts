@@ -25,6 +25,8 @@ export interface Success extends ResultBase {
   output: Json;
   version: string;
   degraded?: Degraded;
+  /** The failure that a fallback answered. */
+  fallback_cause?: ErrorBody;
 }
 
 export interface Failure extends ResultBase {

@@ -15,6 +15,7 @@ import { catalog } from './migrations/012-catalog.js';
 import { nodes } from './migrations/013-nodes.js';
 import { effects } from './migrations/014-effects.js';
 import { owners } from './migrations/015-owners.js';
+import { verdicts } from './migrations/016-verdicts.js';
 
 /** A migration's place in this list is its number. A released one never changes. */
 export const MIGRATIONS: string[][] = [
@@ -33,6 +34,7 @@ export const MIGRATIONS: string[][] = [
   nodes,
   effects,
   owners,
+  verdicts,
 ];
 
 export async function migrate(db: Database): Promise<void> {

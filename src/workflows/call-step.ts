@@ -62,10 +62,11 @@ async function attempt(run: RunParts, stepCall: StepCall, outstanding: boolean):
   if (!outstanding && !control.mayStart(undoing)) return undefined;
 
   const cancellation = new Cancellation();
-  // To the call path, a caller that has left stops an effect that is yet to begin, and never one under way.
-  const cut = (): void => cancellation.cancel(target.effect ? 'disconnected' : 'cancelled');
-  const stopListening = control.onHalt(() => (control.interruption || !(undoing || outstanding)) && cut());
   let late = false;
+  // To the call path, a caller that has left stops an effect that is yet to begin, and never one under way.
+  const cut = (): void =>
+    cancellation.cancel(target.effect ? 'disconnected' : late || control.timedOut ? 'timeout' : 'cancelled');
+  const stopListening = control.onHalt(() => (control.interruption || !(undoing || outstanding)) && cut());
   const timeUp = (): void => {
     late = true;
     cut();
@@ -75,7 +76,7 @@ async function attempt(run: RunParts, stepCall: StepCall, outstanding: boolean):
   const giveUpAt = undoing ? now + UNDO_PATIENCE_MS : Math.min(control.deadline, now + (timeoutMs ?? Infinity));
   try {
     const result = await invokeStep(run, { name, target, input, cancellation, giveUpAt, outstanding });
-    if (result && !(cancellation.reason && isCleanCancellation(result))) return judge(run, name, result);
+    if (result && !isCleanlyCut(result, cancellation)) return judge(run, name, result);
     return late ? ownFailure(new SkillError('TIMEOUT', `It ran out of its ${timeoutMs} ms (timeout_ms).`)) : undefined;
   } finally {
     stopListening();
@@ -97,6 +98,7 @@ function judge({ control, journal }: RunParts, name: string, result: CallResult)
   return { error: dependencyFailure(result).toJSON(), cause: code, effectPossible: details.effect === 'possible' };
 }
 
-function isCleanCancellation(result: CallResult): boolean {
-  return !result.ok && result.error.code === 'CANCELLED' && !result.error.details.effect;
+function isCleanlyCut(result: CallResult, { reason }: Cancellation): boolean {
+  if (!reason || result.ok || result.error.details.effect) return false;
+  return result.error.code === 'CANCELLED' || (result.error.code === 'TIMEOUT' && reason === 'timeout');
 }

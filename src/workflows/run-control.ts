@@ -19,6 +19,8 @@ export class RunControl {
   failure: ErrorBody | undefined;
   /** This process must let go of the run, and another start will carry on. */
   interruption: SkillError | undefined;
+  /** It failed for want of time: its own, or that of the call that waits for it. */
+  timedOut = false;
   readonly waits: Wait[] = [];
   /** On the clock of `performance.now()`. */
   readonly deadline: number;
@@ -38,8 +40,10 @@ export class RunControl {
     this.failure = journal?.failure;
     const leftMs = timeoutMs - (journal?.spentMs ?? 0);
     this.deadline = this.#busySince + leftMs;
-    const timeUp = (): void =>
+    const timeUp = (): void => {
+      this.timedOut = !this.failure;
       this.fail(new SkillError('TIMEOUT', `The workflow ran out of its ${timeoutMs} ms (timeout_ms).`).toJSON());
+    };
     this.#timer = setTimeout(timeUp, Math.max(Math.ceil(leftMs), 0));
     if (call.cancellation.reason) this.#onCancel(call.cancellation.reason);
     else call.cancellation.on(this.#onCancel);
@@ -95,7 +99,12 @@ export class RunControl {
       this.interrupt(new SkillError('CANCELLED', 'Skillyard is shutting down.'));
       return;
     }
-    this.fail(new SkillError('CANCELLED', 'The workflow was cancelled.').toJSON());
+    if (reason === 'timeout') {
+      this.timedOut = !this.failure;
+      this.fail(new SkillError('TIMEOUT', 'The call that waited for the workflow ran out of time.').toJSON());
+    } else {
+      this.fail(new SkillError('CANCELLED', 'The workflow was cancelled.').toJSON());
+    }
     if (!this.#journal) return;
     // A cancellation fires once, and a shutdown must still be heard while the steps are undone.
     this.#call.cancellation = new Cancellation();

@@ -17,7 +17,12 @@ test('scores follow success, then latency, then documentation', async () => {
   await logHistory(dir, [
     { skill: 'perfect', times: 30, ms: 99 },
     { skill: 'perfect', times: 90, code: 'INVALID_INPUT' },
-    { skill: 'perfect', code: 'SKILL_UNAVAILABLE', message: 'perfect@0.0.0 is switched off.' },
+    {
+      skill: 'perfect',
+      code: 'SKILL_UNAVAILABLE',
+      message: 'perfect@0.0.0 is switched off.',
+      details: { cause: 'disabled' },
+    },
     { skill: 'perfect', code: FAILED, replayed: true },
     { skill: 'bare', ago: 6 * DAY },
     { skill: 'fifth', times: 16 },

@@ -12,7 +12,18 @@ export async function logHistory(dir, items) {
   const db = await openDatabase(openStateFolder(dir));
   const log = new CallLog(db, () => DEFAULT_SETTINGS, console.error);
   const ids = new IdSource();
-  for (const { skill, times = 1, ago = 0, ms = 5, code, message = '', caller = 'operator', parent, ...rest } of items) {
+  for (const {
+    skill,
+    times = 1,
+    ago = 0,
+    ms = 5,
+    code,
+    message = '',
+    details,
+    caller = 'operator',
+    parent,
+    ...rest
+  } of items) {
     for (let count = 0; count < times; count++) {
       const startedAt = Date.now() - ago;
       const call = {
@@ -22,7 +33,7 @@ export async function logHistory(dir, items) {
         startedAt,
         lineage: { parentId: parent },
       };
-      const outcome = code ? { ok: false, error: { code, message } } : { ok: true };
+      const outcome = code ? { ok: false, error: { code, message, details } } : { ok: true };
       const result = { version: '0.0.0', attempts: 1, duration_ms: ms, ...outcome, ...rest };
       log.add({ ...call, caller: { id: caller, door: 'library' } }, result);
     }

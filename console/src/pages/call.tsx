@@ -56,7 +56,7 @@ export function CallPage({ id }: { id: string }): VNode {
             }
           />
           {call.error_message && (
-            <p class={`notice ${call.status === 'done' ? 'bad' : 'warn'}`}>{call.error_message}</p>
+            <p class={`notice ${call.status === 'done' && !call.ok ? 'bad' : 'warn'}`}>{call.error_message}</p>
           )}
           <Card title={t('Waterfall')}>
             <Await of={tree}>{(calls) => <Waterfall tree={calls} />}</Await>

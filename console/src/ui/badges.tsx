@@ -27,13 +27,23 @@ export function SkillStatus({ status }: Pick<SkillListing, 'status'>): VNode {
 export function Outcome({
   call,
 }: {
-  call: Pick<CallRecord, 'status' | 'error_code' | 'degraded' | 'replayed'>;
+  call: Pick<CallRecord, 'status' | 'verdict' | 'error_code' | 'cause_code' | 'degraded' | 'replayed'>;
 }): VNode {
   if (call.status !== 'done') return <Badge tone="info">{callStatusNames()[call.status]}</Badge>;
-  if (call.error_code)
-    return <Badge tone={call.error_code === 'OUTCOME_UNKNOWN' ? 'warn' : 'bad'}>{call.error_code}</Badge>;
-  if (call.degraded) return <Badge tone="warn">{t('Degraded')}</Badge>;
+  if (call.error_code) return <Badge tone={failureTone(call)}>{call.error_code}</Badge>;
+  if (call.degraded)
+    return (
+      <Badge tone="warn">
+        {t('Degraded')}
+        {call.cause_code && `: ${call.cause_code}`}
+      </Badge>
+    );
   return <Badge tone="good">{call.replayed ? t('Replayed') : t('Succeeded')}</Badge>;
+}
+
+/** Red is for what counts against the skill. */
+function failureTone({ verdict, error_code }: Pick<CallRecord, 'verdict' | 'error_code'>): Tone {
+  return error_code === 'OUTCOME_UNKNOWN' || verdict === 'caller' || verdict === 'overload' ? 'warn' : 'bad';
 }
 
 export function healthTone(score: number): Tone {

@@ -177,11 +177,17 @@ export async function replayEffects(db: Database, lease: Lease): Promise<void> {
       const [begun, ended] = JSON.parse(entries) as Entries;
       return [
         { sql: INSERT_RUNNING, each: begun.map((row) => [owner, ...row]) },
-        { sql: END_RUNNING, each: ended },
+        { sql: END_RUNNING, each: ended.map(withAllColumns) },
         { sql: TRIM, params: [owner, number] },
       ];
     }),
   );
+}
+
+/** An entry that database format 14 left has no verdict. Its last value is the call's id. */
+function withAllColumns(entry: SqlValue[]): SqlValue[] {
+  const values = entry.slice(0, -1);
+  return [...OUTCOME_COLUMNS.map((_, at) => values[at] ?? null), ...entry.slice(-1)];
 }
 
 function startGathering(): Gathering {

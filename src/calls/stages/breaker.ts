@@ -1,5 +1,4 @@
 import { hash } from 'node:crypto';
-import { isSkillFault } from '../../skill/blame.js';
 import type { Call } from '../../skill/call.js';
 import { asSkillError, cancelled, SkillError } from '../../skill/errors.js';
 import type { Log } from '../../skill/log.js';
@@ -8,6 +7,7 @@ import type { SharedState } from '../../store/shared-state.js';
 import { Circuit, type Outcome } from '../circuit.js';
 import { SharedCircuit } from '../shared-circuit.js';
 import type { Stage } from '../stage.js';
+import { isRunFailure } from '../run-failure.js';
 
 type Circuits = WeakMap<Skill, Circuit>;
 
@@ -89,7 +89,7 @@ function excused(error: SkillError, outage: SkillError | undefined): SkillError 
 }
 
 function outcomeOf({ code, details }: SkillError): Outcome {
-  return isSkillFault(code) && !details.waiting ? 'failure' : 'neither';
+  return isRunFailure(code) && !details.waiting ? 'failure' : 'neither';
 }
 
 function logOpened(log: Log, { id, version }: Skill, { traceId }: Call, { code }: SkillError): void {

@@ -1,5 +1,4 @@
 import type { Directory } from '../../catalog/releases/directory.js';
-import { isSkillFailure } from '../../skill/blame.js';
 import type { Call } from '../../skill/call.js';
 import { asSkillError, SkillError } from '../../skill/errors.js';
 import type { Json } from '../../skill/json.js';
@@ -9,6 +8,7 @@ import type { Skill } from '../../skill/skill.js';
 import { parseRef } from '../../skill/skill-ref.js';
 import { type Handler, Repeat, type Stage } from '../stage.js';
 import { mayHaveTakenEffect } from './judge-effects.js';
+import { isRunFailure } from '../run-failure.js';
 
 export interface FallbackParts {
   directory: Directory;
@@ -34,6 +34,7 @@ export function fallback(skill: Skill, { directory, settings, pathOf }: Fallback
     }
     const also = call.degraded && { also: call.degraded };
     call.degraded = { reason: 'fallback', skill: other.id, version: other.version, cause: cause.code, ...also };
+    call.fallbackCause = cause.toJSON();
     return output;
   }
 
@@ -63,7 +64,8 @@ export function fallback(skill: Skill, { directory, settings, pathOf }: Fallback
 function mayFallBack({ code, details }: SkillError, call: Call): boolean {
   if (call.effectPossible || details.waiting || call.cancellation.reason || call.lineage?.standsIn) return false;
   // An async call has time to wait for its own skill.
-  return isSkillFailure(code) || (code === 'OVERLOADED' && call.mode !== 'job');
+  if (code === 'OVERLOADED') return call.mode !== 'job';
+  return isRunFailure(code) || code === 'SKILL_UNAVAILABLE' || code === 'CIRCUIT_OPEN';
 }
 
 function bothFailed(first: SkillError, other: Skill, second: SkillError): SkillError {

@@ -1,9 +1,9 @@
-import { isSkillFault } from '../../skill/blame.js';
 import { asSkillError, type SkillError } from '../../skill/errors.js';
 import type { Log } from '../../skill/log.js';
 import type { Skill } from '../../skill/skill.js';
 import { pause } from '../pause.js';
 import type { Stage } from '../stage.js';
+import { isRunFailure } from '../run-failure.js';
 
 const MAX_DELAY_MS = 60_000;
 
@@ -21,7 +21,7 @@ export function retry({ id, manifest }: Skill, log: Log): Stage {
         const error = asSkillError(thrown);
         // These two say that nothing ran, which is not so of the call as a whole.
         if (earlier && (error.code === 'CIRCUIT_OPEN' || error.code === 'OVERLOADED')) throw earlier;
-        if (attempt >= max_attempts || call.dependencyFailed || !error.retryable || !isSkillFault(error.code))
+        if (attempt >= max_attempts || call.dependencyFailed || !error.retryable || !isRunFailure(error.code))
           throw error;
         earlier = error;
       }

@@ -1,6 +1,8 @@
-import { isSkillFailure } from '../../skill/blame.js';
-import { type ErrorCode, messageOf } from '../../skill/errors.js';
+import { MINUTE_MS } from '../../skill/durations.js';
+import { messageOf } from '../../skill/errors.js';
+import { firstIdAt } from '../../skill/ids.js';
 import type { Log } from '../../skill/log.js';
+import { storedStanding, type VerdictColumns } from '../../skill/verdict.js';
 import type { Database } from '../../store/database.js';
 import { type Repeating, repeat } from '../../store/repeat.js';
 import type { Revisions } from '../../store/revisions.js';
@@ -11,6 +13,7 @@ import type { Releases } from './releases.js';
 const JUDGE_EVERY_MS = 500;
 const SCANNED_CALLS = 50_000;
 const SAMPLE_CALLS = 500;
+const JUDGED = 'error_code, error_message, degraded, verdict, cause_code, cause_fault, duration_ms';
 
 /** Ends a rollout whose candidate is clearly worse. It judges from the call log, so every process's calls count. */
 export class CanaryWatch {
@@ -62,6 +65,7 @@ export class CanaryWatch {
   async #judge(id: string): Promise<void> {
     const { current, rollout } = this.#releases.get(id) ?? {};
     if (!current || !rollout) return;
+    if (rollout.since > Date.now() + MINUTE_MS) return this.#restart(id, rollout.since);
     const { version } = rollout.candidate;
     const reason = judgeCanary(
       await this.#sample(id, version, rollout.since),
@@ -77,16 +81,26 @@ export class CanaryWatch {
     }
   }
 
+  /** The clock has been set back since the rollout began, so no call would ever count. */
+  async #restart(id: string, since: number): Promise<void> {
+    const sql = 'UPDATE releases SET rollout_since = ? WHERE skill = ? AND rollout_since = ?';
+    // The calls that prompted this look count too.
+    await this.#revisions.change(RELEASES_TOPIC, [{ sql, params: [Date.now() - MINUTE_MS, id, since] }]);
+    this.#called.add(id);
+  }
+
+  /** Leaves out calls that a wrong clock dated in the future, which would stay the latest for good. */
   async #sample(id: string, version: string, since: number): Promise<Sample[]> {
-    const rows = await this.#db.read<{ error_code: ErrorCode | null; degraded: string | null; duration_ms: number }>(
-      `SELECT error_code, degraded, duration_ms FROM (
-          SELECT version, status, replayed, started_at, error_code, degraded, duration_ms FROM calls
-          WHERE skill = ? ORDER BY id DESC LIMIT ?
+    const rows = await this.#db.read<VerdictColumns & { duration_ms: number }>(
+      `SELECT ${JUDGED} FROM (
+          SELECT version, status, replayed, started_at, ${JUDGED} FROM calls
+          WHERE skill = ? AND id < ? ORDER BY id DESC LIMIT ?
         ) AS recent WHERE version = ? AND status = 'done' AND replayed = 0 AND started_at >= ? LIMIT ?`,
-      [id, SCANNED_CALLS, version, since, SAMPLE_CALLS],
+      [id, firstIdAt(Date.now() + MINUTE_MS), SCANNED_CALLS, version, since, SAMPLE_CALLS],
     );
-    return rows
-      .filter(({ error_code }) => error_code === null || isSkillFailure(error_code))
-      .map((row) => ({ failed: row.error_code !== null || row.degraded === 'fallback', durationMs: row.duration_ms }));
+    return rows.flatMap((row) => {
+      const standing = storedStanding(row);
+      return standing ? [{ failed: standing === 'failed', durationMs: row.duration_ms }] : [];
+    });
   }
 }

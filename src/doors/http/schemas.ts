@@ -1,3 +1,4 @@
+import { VERDICTS } from '../../skill/verdict.js';
 import type { CallRecord } from '../../skill/call-record.js';
 import type { SkillListing } from '../../skill/listing.js';
 import {
@@ -25,7 +26,12 @@ const problem = object(
 export const SCHEMAS = {
   Success: object(
     { ok: { const: true }, output: {}, version: text, ...ofCall },
-    { repairs, replayed: flag, degraded: object({ reason: text }) },
+    {
+      repairs,
+      replayed: flag,
+      degraded: object({ reason: text }),
+      fallback_cause: object({ code: errorCode, message: text }),
+    },
   ),
   Failure: object(
     {
@@ -78,7 +84,9 @@ export const SCHEMAS = {
       waits_for: text,
       version: text,
       ok: flag,
+      verdict: { enum: [...VERDICTS] },
       error_code: errorCode,
+      cause_code: errorCode,
       error_message: text,
       duration_ms: number,
       degraded: flag,

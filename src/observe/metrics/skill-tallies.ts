@@ -1,8 +1,8 @@
 import type { ProjectParts } from '../../catalog/parts.js';
-import { isSkillFailure } from '../../skill/blame.js';
 import { HOUR_MS } from '../../skill/durations.js';
 import type { ErrorCode } from '../../skill/errors.js';
 import type { CallResult } from '../../skill/result.js';
+import { coveredFailureOf, standingOf, verdictOf } from '../../skill/verdict.js';
 
 /** OpenTelemetry's bounds for tools, 10 ms to 82 s, and four below them, where most calls here end. */
 export const BOUNDS_MS = Array.from({ length: 18 }, (_, index) => 0.625 * 2 ** index);
@@ -31,11 +31,12 @@ export class Tally {
   /** `attempts` are this call's own: a replayed result gives those of the first. */
   add(result: CallResult, attempts: number): void {
     this.calls++;
-    if (!result.ok) {
-      const { code, details } = result.error;
-      this.errors.set(code, (this.errors.get(code) ?? 0) + 1);
-      if (isSkillFailure(code) && !result.replayed && !details.waiting) this.failures++;
-    } else if (result.degraded) this.degraded++;
+    const verdict = verdictOf(result);
+    if (verdict === 'degraded') this.degraded++;
+    if (!result.ok) this.errors.set(result.error.code, (this.errors.get(result.error.code) ?? 0) + 1);
+    const final = !result.replayed && (result.ok || !result.error.details.waiting);
+    if (final && standingOf(verdict, result.ok ? coveredFailureOf(result)?.fault : undefined) === 'failed')
+      this.failures++;
     // Quick refusals would make a failing skill look fast.
     if (attempts === 0) return;
     const ms = result.duration_ms;

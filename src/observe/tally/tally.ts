@@ -1,21 +1,18 @@
-import { isSkillFailure } from '../../skill/blame.js';
-import type { ErrorCode } from '../../skill/errors.js';
+import { storedStanding, type VerdictColumns } from '../../skill/verdict.js';
 import { foldMessage } from './cause.js';
 
 /** The columns of a finished call that are counted. */
-export interface Outcome {
+export interface Outcome extends VerdictColumns {
   id: string;
   skill: string;
   started_at: number;
   version: string | null;
   duration_ms: number | null;
-  error_code: ErrorCode | null;
-  error_message: string | null;
-  degraded: string | null;
   replayed: number;
 }
 
-export const OUTCOME = 'id, skill, started_at, version, duration_ms, error_code, error_message, degraded, replayed';
+export const OUTCOME =
+  'id, skill, started_at, version, duration_ms, error_code, error_message, degraded, replayed, verdict, cause_code, cause_fault';
 
 /** What some calls came to. It is plain JSON, and two of them add up. */
 export interface Tally {
@@ -51,20 +48,21 @@ export function tallyIn<Key>(tallies: Map<Key, Tally>, key: Key): Tally {
 
 /** A weight of -1 takes back a call that was counted before. */
 export function countCall(tally: Tally, call: Outcome, weight: 1 | -1 = 1): void {
-  const verdict = verdictOn(call);
-  const failed = verdict === 'failed' ? weight : 0;
+  const standing = call.replayed ? undefined : storedStanding(call);
+  const failed = standing === 'failed' ? weight : 0;
   tally.calls += weight;
   tally.lastAt = Math.max(tally.lastAt, call.started_at);
   if (call.version) addVersion(tally, `@${call.version}`, weight, failed);
-  if (!verdict) return;
-  tally[verdict] += weight;
+  if (!standing) return;
+  tally[standing] += weight;
   // Quick failures would flatter the latency.
   if (!failed || call.error_code === 'TIMEOUT') {
     const bin = Math.floor(Math.log(Math.max(1, (call.duration_ms ?? 0) / SHORTEST_MS)) / Math.log(BIN_RATIO));
     addToBin(tally, bin, weight);
   }
   if (!failed) return;
-  const key = `${call.error_code ?? 'FALLBACK'} ${foldMessage(call.error_message ?? '')}`;
+  const words = [call.cause_code, foldMessage(call.error_message ?? '')].filter(Boolean).join(': ');
+  const key = `${call.error_code ?? 'FALLBACK'} ${words}`;
   addCause(tally, key, [weight, call.started_at, call.id]);
 }
 
@@ -105,14 +103,6 @@ export function durationAt({ bins }: Tally, rank: number): { least: number; like
     return { least, likely: least * Math.sqrt(BIN_RATIO) };
   }
   return undefined;
-}
-
-function verdictOn({ error_code, error_message, degraded, replayed }: Outcome): 'succeeded' | 'failed' | undefined {
-  if (replayed) return undefined;
-  if (error_code === null) return degraded === 'fallback' ? 'failed' : 'succeeded';
-  // The operator chose this, and the skill should not bear it once it is switched on again.
-  if (error_code === 'SKILL_UNAVAILABLE' && /^\S+ is switched off/.test(error_message ?? '')) return undefined;
-  return isSkillFailure(error_code) ? 'failed' : undefined;
 }
 
 function addToBin({ bins }: Tally, bin: number, count: number): void {

@@ -1,21 +1,27 @@
 import { type IncomingMessage, STATUS_CODES } from 'node:http';
 import { codeOf, NetworkError } from '../../sandbox/network/network-error.js';
+import type { GrantedSecrets } from '../../skill/call.js';
 import { type ErrorCode, SkillError } from '../../skill/errors.js';
 import type { Attempt } from './attempt.js';
 
 /** These are about what was asked for, so they count against no breaker. */
 const CALLERS_MISTAKES = new Set([400, 404, 409, 410, 412, 413, 414, 416, 422]);
+const CREDENTIALS_ADVICE = {
+  caller: ' Check your own secret for this skill: it may have expired.',
+  setup: " The operator should check the skill's credentials.",
+};
 
-export function statusFailure({ host, redirects }: Attempt, reply: IncomingMessage, excerpt: string): SkillError {
+export function statusFailure({ call, host, redirects }: Attempt, reply: IncomingMessage, excerpt: string): SkillError {
   const status = reply.statusCode ?? 0;
   const waitMs = retryAfterMs(reply.headers['retry-after']);
-  const advice = status === 401 || status === 403 ? " The operator should check the skill's credentials." : '';
+  const fault = status === 401 || status === 403 ? credentialsFault(call.secrets) : undefined;
+  const advice = fault ? CREDENTIALS_ADVICE[fault] : '';
   const answer = `${status} ${STATUS_CODES[status] ?? ''}`.trim();
   return new SkillError(codeFor(status), `${host} answered ${answer}${excerpt ? `: ${excerpt}` : '.'}${advice}`, {
     retryable: [408, 425, 429].includes(status) || (status >= 500 && status !== 501 && status !== 505),
     // The request that was redirected may have done its work.
     noEffect: status >= 400 && status < 500 && redirects === 0,
-    details: { status, ...(waitMs !== undefined && { retry_after_ms: waitMs }) },
+    details: { status, ...(fault && { fault }), ...(waitMs !== undefined && { retry_after_ms: waitMs }) },
   });
 }
 
@@ -33,6 +39,10 @@ export function connectionFailure({ skill, call, host }: Attempt, error: unknown
     retryable: !untrusted,
     details: { cause: code },
   });
+}
+
+function credentialsFault(secrets: GrantedSecrets | undefined): 'caller' | 'setup' {
+  return secrets && Object.keys(secrets.values).some((name) => !(name in secrets.shared)) ? 'caller' : 'setup';
 }
 
 function codeFor(status: number): ErrorCode {

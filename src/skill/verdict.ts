@@ -1,0 +1,96 @@
+import type { ErrorCode } from './errors.js';
+import { isObject, type JsonObject } from './json.js';
+import type { CallResult, Success } from './result.js';
+
+/** Who a call failed through. `setup` is the operator's set-up, and `overload` a lack of room here or upstream. */
+export type Fault = 'caller' | 'skill' | 'setup' | 'overload';
+
+/** What a call came to. The breaker, health, the canary watch, alerts, metrics and the console all go by it. */
+export type Verdict = 'succeeded' | 'degraded' | Fault;
+
+const FAULTS: readonly Fault[] = ['caller', 'skill', 'setup', 'overload'];
+export const VERDICTS: readonly Verdict[] = ['succeeded', 'degraded', ...FAULTS];
+
+const FAULT_BY_CODE: Record<ErrorCode, Fault> = {
+  SKILL_NOT_FOUND: 'caller',
+  SKILL_UNAVAILABLE: 'skill',
+  INVALID_INPUT: 'caller',
+  INVALID_OUTPUT: 'skill',
+  UNAUTHENTICATED: 'caller',
+  FORBIDDEN: 'caller',
+  APPROVAL_REQUIRED: 'caller',
+  SECRET_MISSING: 'setup',
+  SKILL_EXECUTION_FAILED: 'skill',
+  NETWORK_DENIED: 'skill',
+  TIMEOUT: 'skill',
+  PROCESS_OOM: 'skill',
+  PROCESS_CRASHED: 'skill',
+  CANCELLED: 'caller',
+  OUTCOME_UNKNOWN: 'skill',
+  CIRCUIT_OPEN: 'skill',
+  OVERLOADED: 'overload',
+  RATE_LIMITED: 'overload',
+  IDEMPOTENCY_CONFLICT: 'caller',
+  DEPENDENCY_CYCLE: 'skill',
+  DEPTH_EXCEEDED: 'skill',
+  TOO_LARGE: 'caller',
+  NOT_FOUND: 'caller',
+  STORE_UNAVAILABLE: 'overload',
+  INTERNAL_ERROR: 'setup',
+};
+
+/** The columns of the call log that hold a verdict. Rows from before it had them hold null in the last three. */
+export interface VerdictColumns {
+  error_code: ErrorCode | null;
+  error_message: string | null;
+  degraded: string | null;
+  verdict: Verdict | null;
+  cause_code: ErrorCode | null;
+  cause_fault: Fault | null;
+}
+
+/** The failure that a fallback answered. */
+export interface CoveredFailure {
+  code: ErrorCode | undefined;
+  message: string | undefined;
+  fault: Fault;
+}
+
+/** Whoever knows better than the code says so in `details.fault`, which travels with the error. A skill cannot set it. */
+export function faultOf({ code, details = {} }: { code: ErrorCode; details?: JsonObject }): Fault {
+  if (details.fault !== undefined) return FAULTS.find((fault) => fault === details.fault) ?? FAULT_BY_CODE[code];
+  // A skill must not bear the calls that it got while it was switched off.
+  return code === 'SKILL_UNAVAILABLE' && details.cause === 'disabled' ? 'caller' : FAULT_BY_CODE[code];
+}
+
+export function verdictOf(result: CallResult): Verdict {
+  if (!result.ok) return faultOf(result.error);
+  return result.degraded ? 'degraded' : 'succeeded';
+}
+
+export function coveredFailureOf({ degraded, fallback_cause }: Success): CoveredFailure | undefined {
+  if (fallback_cause) return { ...fallback_cause, fault: faultOf(fallback_cause) };
+  if (degraded?.reason !== 'fallback') return undefined;
+  // A workflow names the step that a fallback answered.
+  const [first] = Array.isArray(degraded.steps) ? degraded.steps : [degraded];
+  const code = isObject(first) ? (first.cause as ErrorCode | undefined) : undefined;
+  return { code, message: undefined, fault: code ? FAULT_BY_CODE[code] : 'skill' };
+}
+
+export function storedVerdict({ verdict, error_code, error_message, degraded }: VerdictColumns): Verdict {
+  if (verdict) return verdict;
+  if (error_code === null) return degraded === null ? 'succeeded' : 'degraded';
+  const disabled = /^\S+ is switched off/.test(error_message ?? '');
+  return faultOf({ code: error_code, details: disabled ? { cause: 'disabled' } : {} });
+}
+
+/** How a call bears on its skill's record. `covered` is the fault that a fallback answered. */
+export function standingOf(verdict: Verdict, covered?: Fault): 'succeeded' | 'failed' | undefined {
+  const deciding = covered ?? verdict;
+  if (deciding === 'succeeded' || deciding === 'degraded') return 'succeeded';
+  return deciding === 'skill' || deciding === 'setup' ? 'failed' : undefined;
+}
+
+export function storedStanding(row: VerdictColumns): ReturnType<typeof standingOf> {
+  return standingOf(storedVerdict(row), row.cause_fault ?? (row.degraded === 'fallback' ? 'skill' : undefined));
+}
