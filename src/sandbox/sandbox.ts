@@ -34,6 +34,8 @@ export interface ConfinedProcess {
   readonly channel: Duplex;
   /** The folder that it may write to, if it has one. */
   readonly scratch?: string | undefined;
+  /** The memory of its own that it held when last looked at, where the system tells. */
+  readonly heldBytes?: number | undefined;
   /** What it held, if the sandbox ended it for filling that folder. */
   readonly overflow?: string | undefined;
   /**

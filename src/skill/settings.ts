@@ -1,4 +1,5 @@
 import type { JsonObject } from './json.js';
+import { processCap } from './process-cap.js';
 import { ACCESS_DEFAULTS, type AccessSettings } from './settings/access.js';
 import { ALERT_DEFAULTS, type AlertSettings } from './settings/alerts.js';
 import { MARKET_DEFAULTS, type MarketSettings } from './settings/market.js';
@@ -72,7 +73,7 @@ export const DEFAULT_SETTINGS: Settings = {
     input_bytes: 16 * MIB,
     output_bytes: 16 * MIB,
     depth: 128,
-    processes: 64,
+    processes: processCap(),
     idle_ms: 30_000,
     queue: 1000,
     async_queue: 100_000,

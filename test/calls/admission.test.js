@@ -26,7 +26,10 @@ test('a call that has waited long enough goes before any priority', async () => 
   onTestFinished(() => vi.useRealTimers());
   const queue = new WaitQueue('read');
   const wait = (priority) =>
-    queue.wait({ priority, waitUntil: performance.now() + 30_000, cancellation: new Cancellation() }, 9);
+    queue.wait(
+      { caller: { id: 'a' }, priority, waitUntil: performance.now() + 30_000, cancellation: new Cancellation() },
+      9,
+    );
   const low = wait(0);
   vi.advanceTimersByTime(9000);
   const early = wait(100);
@@ -34,6 +37,47 @@ test('a call that has waited long enough goes before any priority', async () => 
   const late = wait(100);
   for (const turn of [1, 2, 3]) queue.grant(turn);
   expect(await Promise.all([early, low, late])).toEqual([1, 2, 3]);
+});
+
+function startQueue(capacity) {
+  const queue = new WaitQueue('read');
+  const served = [];
+  const refused = [];
+  const wait = (id, priority = 50) => {
+    const ticket = {
+      caller: { id },
+      priority,
+      waitUntil: performance.now() + 30_000,
+      cancellation: new Cancellation(),
+    };
+    queue.wait(ticket, capacity).then(
+      () => served.push(id),
+      ({ message }) => refused.push([id, message]),
+    );
+  };
+  const drain = async () => {
+    while (queue.grant());
+    await Promise.resolve();
+    return served.join('');
+  };
+  return { wait, drain, refused };
+}
+
+test.each([
+  [50, /^ababa+$/],
+  [100, /^aaabaaaba+$/],
+  [0, /^bba+$/],
+])('a flood at priority %i takes turns with another caller', async (priority, order) => {
+  const { wait, drain } = startQueue(1000);
+  for (const id of 'a'.repeat(200) + 'bb') wait(id, id === 'a' ? priority : 50);
+  expect(await drain()).toMatch(order);
+});
+
+test('a full queue refuses the caller who filled it, whatever its priority', async () => {
+  const { wait, drain, refused } = startQueue(3);
+  for (const id of 'aaab') wait(id, id === 'a' ? 100 : 0);
+  expect(await drain()).toBe('aab');
+  expect(refused).toEqual([['a', expect.stringContaining('3 of those that wait are yours')]]);
 });
 
 test('a full queue turns away the call that would be last', async () => {

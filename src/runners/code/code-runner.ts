@@ -2,7 +2,8 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Files } from '../../access/files/files.js';
 import { GROWTH_TICK_MS } from '../../sandbox/pool/growth.js';
 import { Pool } from '../../sandbox/pool/pool.js';
-import { type Claimant, launchOptionsOf, ProcessBudget } from '../../sandbox/pool/process-budget.js';
+import { launchOptionsOf, ProcessBudget } from '../../sandbox/pool/process-budget.js';
+import type { Claimant } from '../../sandbox/pool/room.js';
 import { unlessCancelled } from '../../sandbox/pool/unless-cancelled.js';
 import { type Assignment, SkillProcess } from '../../sandbox/process/skill-process.js';
 import type { Sandbox } from '../../sandbox/sandbox.js';
@@ -244,9 +245,9 @@ class PooledRunner implements CodeRunner {
   }
 
   #openBudget(): Promise<ProcessBudget> {
-    const { openSandbox, settings, keepSpares } = this.#options;
+    const { openSandbox, settings, keepSpares, log } = this.#options;
     return (this.#budget ??= openSandbox().then(
-      (sandbox) => new ProcessBudget(sandbox, settings, keepSpares),
+      (sandbox) => new ProcessBudget(sandbox, settings, keepSpares, log),
       (error: unknown) => {
         // The cause may pass, but a try for every call would be a storm of probes.
         setTimeout(() => (this.#budget = undefined), REOPEN_AFTER_MS).unref();

@@ -20,6 +20,7 @@ export class ConfinedChild implements ConfinedProcess {
   readonly child: ChildProcess;
   readonly channel: Duplex;
   overflow: string | undefined;
+  heldBytes: number | undefined;
   readonly #scratch: Launch['scratch'];
   #scratchShare = 0;
   #measuring = false;
@@ -142,6 +143,8 @@ export class ConfinedChild implements ConfinedProcess {
 
   /** The id of a process that has ended may already be another's. */
   #usage(): ReturnType<typeof readUsage> {
-    return this.#running && this.child.pid !== undefined ? readUsage(this.child.pid) : undefined;
+    const usage = this.#running && this.child.pid !== undefined ? readUsage(this.child.pid) : undefined;
+    this.heldBytes = usage?.heldBytes;
+    return usage;
   }
 }

@@ -1,5 +1,5 @@
 import type { SkillError } from '../../skill/errors.js';
-import { WaitQueue } from '../../skill/wait-queue.js';
+import type { WaitQueue } from '../../skill/wait-queue.js';
 import type { Member } from './member.js';
 
 export interface Lane {
@@ -15,11 +15,11 @@ export interface Lane {
  * alone, since they have had one turn already.
  */
 export class Lanes {
-  readonly #skill: string;
+  readonly #createQueue: () => WaitQueue<Member>;
   readonly #lanes: Lane[] = [];
 
-  constructor(skill: string) {
-    this.#skill = skill;
+  constructor(createQueue: () => WaitQueue<Member>) {
+    this.#createQueue = createQueue;
   }
 
   get size(): number {
@@ -36,7 +36,7 @@ export class Lanes {
   queueOf(depth: number, alone: boolean): WaitQueue<Member> {
     const known = this.#lanes.find((lane) => lane.depth === depth && lane.alone === alone);
     if (known) return known.queue;
-    const queue = new WaitQueue<Member>(this.#skill);
+    const queue = this.#createQueue();
     this.#lanes.push({ depth, alone, queue });
     this.#lanes.sort((a, b) => b.depth - a.depth || Number(b.alone) - Number(a.alone));
     return queue;

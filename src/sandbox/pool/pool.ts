@@ -3,12 +3,14 @@ import type { Call } from '../../skill/call.js';
 import { cancelled, asSkillError, messageOf, type SkillError } from '../../skill/errors.js';
 import type { Json } from '../../skill/json.js';
 import type { Snapshot } from '../../skill/skill.js';
+import { WaitQueue } from '../../skill/wait-queue.js';
 import { LoadFailure, startFailure } from '../process/failures.js';
 import type { Assignment } from '../process/skill-process.js';
 import { GROWTH_TICK_MS, Growth } from './growth.js';
 import { Lanes } from './lanes.js';
 import { Member } from './member.js';
-import { type Claimant, launchOptionsOf, type ProcessBudget } from './process-budget.js';
+import { launchOptionsOf, type ProcessBudget } from './process-budget.js';
+import type { Claimant } from './room.js';
 import { unlessCancelled } from './unless-cancelled.js';
 
 const FIRST_BACKOFF_MS = 500;
@@ -38,7 +40,7 @@ export class Pool implements Claimant {
   constructor(options: PoolOptions) {
     this.#options = options;
     this.skillId = options.skill.id;
-    this.#lanes = new Lanes(options.skill.id);
+    this.#lanes = new Lanes(() => new WaitQueue(this.skillId, () => options.budget.describeLack(this)));
   }
 
   get snapshot(): Snapshot {

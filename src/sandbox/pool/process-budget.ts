@@ -1,39 +1,22 @@
+import { availableParallelism } from 'node:os';
+import type { Log } from '../../skill/log.js';
+import { LEAST_PROCESSES, PROCESS_MEMORY_BYTES } from '../../skill/process-cap.js';
 import type { Settings } from '../../skill/settings.js';
 import type { Skill, Snapshot } from '../../skill/skill.js';
 import { GuestProcess } from '../process/guest-process.js';
 import type { LaunchOptions, Sandbox } from '../sandbox.js';
+import { Churn } from './churn.js';
 import type { Grant, Member } from './member.js';
+import { type Claim, type Claimant, findLack, type Lack } from './room.js';
 
 /** The default of `limits.memory_mb`. A heap limit is fixed at boot, so spares fit only such skills. */
 const SPARE_MEMORY_MB = 128;
 const SPARES = 2;
 /** A new spare waits until no process has been taken for this long, so that its boot slows no call and no growing pool. */
 const REFILL_DELAY_MS = 200;
-
-/** A pool, as the budget sees it. */
-export interface Claimant {
-  /** All pools of one skill have one share of the cap. */
-  readonly skillId: string;
-  readonly members: readonly Member[];
-  /** There may be room now. */
-  wake(): void;
-}
-
-/** The bounds that a new process must fit, in the order in which they are tried. */
-type Bound = 'share' | 'floor' | 'cap';
-
-/** What a starving pool asks for, and the bound that kept it waiting last. */
-interface Claim {
-  floor: number;
-  heldBy: Bound;
-}
-
-/** `needed` of these processes must go before a bound has room. */
-interface Lack {
-  bound: Bound;
-  among: Member[];
-  needed: number;
-}
+/** More boots at once would only delay each other, until some ran out of time. */
+const MAX_BOOTS = Math.max(availableParallelism() * 2, 8);
+const QUIET_MS = 5000;
 
 export function launchOptionsOf(
   { manifest, allowedHosts }: Skill,
@@ -62,10 +45,13 @@ export class ProcessBudget {
   readonly #spares = new Set<GuestProcess>();
   /** Pools with waiting calls and no process, in order of arrival. They come before any growth. */
   readonly #starving = new Map<Claimant, Claim>();
+  readonly #churn: Churn;
+  #booting = 0;
   #keepSpares: boolean;
   #refill: NodeJS.Timeout | undefined;
 
-  constructor(sandbox: Sandbox, settings: () => Settings, keepSpares: boolean) {
+  constructor(sandbox: Sandbox, settings: () => Settings, keepSpares: boolean, log: Log) {
+    this.#churn = new Churn(log);
     this.#sandbox = sandbox;
     this.#settings = settings;
     this.#keepSpares = keepSpares;
@@ -81,6 +67,10 @@ export class ProcessBudget {
   take(claimant: Claimant, options: LaunchOptions, depth = 0): Grant | undefined {
     const starving = !claimant.members.some((member) => member.willTake(depth));
     if (!starving) this.#starving.delete(claimant);
+    else if (depth === 0 && this.#isFarBack(claimant)) {
+      this.#starving.set(claimant, { floor: 0, heldBy: 'share' });
+      return undefined;
+    }
     const fitsSpare = options.memoryMb === SPARE_MEMORY_MB && options.scratchBytes === undefined && !options.python;
     const spares = fitsSpare ? [...this.#spares].filter(({ dying }) => !dying) : [];
     let floor = 0;
@@ -90,6 +80,10 @@ export class ProcessBudget {
     if (lack) {
       if (starving) this.#starving.set(claimant, { floor, heldBy: lack.bound });
       this.#makeRoom(claimant, lack, starving ? depth : undefined);
+      return undefined;
+    }
+    if (spares.length === 0 && !this.#mayBoot(claimant)) {
+      if (starving) this.#starving.set(claimant, { floor, heldBy: 'boots' });
       return undefined;
     }
     this.#starving.delete(claimant);
@@ -105,13 +99,22 @@ export class ProcessBudget {
     return !this.#findLack(claimant, 0, this.#spares.size);
   }
 
+  /** Says why calls wait, if it is for processes that others hold. It names nobody, since any caller may read it. */
+  describeLack(claimant: Claimant): string | undefined {
+    const lack = this.#findLack(claimant, 0, this.#spares.size);
+    if (!lack || claimant.members.length * 2 >= lack.among.length) return undefined;
+    const ofSkill = lack.among.filter(({ process }) => this.#holders.get(process.guest)?.skillId === claimant.skillId);
+    const who = ofSkill.length * 2 > lack.among.length ? 'Other callers' : 'Calls to other skills';
+    return `${who} hold most of the server's sandbox processes (limits.processes), and none came free.`;
+  }
+
   /** `claimant` has no waiting calls any more. */
   withdraw(claimant: Claimant): void {
     this.#starving.delete(claimant);
   }
 
   addSpare(): void {
-    if (this.#starving.size > 0 || this.#holders.size >= this.#settings().limits.processes) return;
+    if (this.#starving.size > 0 || this.#holders.size >= this.#cap()) return;
     try {
       this.#spares.add(this.#launch({ memoryMb: SPARE_MEMORY_MB }));
     } catch {
@@ -127,38 +130,46 @@ export class ProcessBudget {
     await Promise.all([...this.#holders.keys()].map(({ ended }) => ended));
   }
 
-  /** The first bound that leaves no room for `claimant`, once those that were starving before it have had theirs. */
+  /** Fewer than `limits.processes` where the processes are too large for that many to fit in memory. */
+  #cap(): number {
+    const { processes } = this.#settings().limits;
+    let bytes = 0;
+    for (const { confined } of this.#holders.keys()) bytes += confined.heldBytes ?? 0;
+    const free = Math.floor((PROCESS_MEMORY_BYTES - bytes) / Math.max(bytes / (this.#holders.size || 1), 1));
+    return Math.min(processes, Math.max(this.#holders.size + free, LEAST_PROCESSES));
+  }
+
   #findLack(claimant: Claimant, floor: number, spares: number): Lack | undefined {
-    const cap = this.#settings().limits.processes;
     const claims = [...this.#starving];
     const place = claims.findIndex(([other]) => other === claimant);
-    const ahead = place === -1 ? claims : claims.slice(0, place);
-    const pools = [...new Set(this.#holders.values())].filter((holder) => holder !== undefined);
-    const members = pools.flatMap((pool) => pool.members);
-    const over = (bound: Bound, among: Member[], needed: number): Lack | undefined =>
-      needed > 0 ? { bound, among, needed } : undefined;
+    return findLack(claimant, floor, {
+      cap: this.#cap(),
+      pools: [...new Set(this.#holders.values())].filter((holder) => holder !== undefined),
+      processes: this.#holders.size - spares,
+      ahead: place === -1 ? claims : claims.slice(0, place),
+    });
+  }
 
-    // A quarter is always left to other skills.
-    const share = floor === 0 ? Math.max(cap - Math.ceil(cap / 4), 1) : Infinity;
-    const kin = pools
-      .filter(({ skillId }) => skillId === claimant.skillId)
-      .flatMap((pool) => pool.members.filter((member) => member.floor === 0));
-    const kinAhead = ahead.filter(([{ skillId }, claim]) => skillId === claimant.skillId && claim.floor === 0).length;
-    const level = members.filter((member) => member.floor === floor);
-    const levelAhead = ahead.filter(([, claim]) => claim.floor === floor && claim.heldBy !== 'share').length;
-    const working = members.filter(({ waitsOnNested }) => !waitsOnNested);
-    const counted = this.#holders.size - (members.length - working.length);
-    const capAhead = ahead.filter(([, { heldBy }]) => heldBy === 'cap').length;
-    return (
-      over('share', kin, kin.length + kinAhead + 1 - share) ??
-      over('floor', level, level.length + levelAhead + 1 - (floor === 0 ? 2 * cap : cap)) ??
-      over('cap', working, counted - spares + capAhead + 1 - cap)
-    );
+  /** Whether so many callers of its skill came first that there is no use in looking for room. */
+  #isFarBack(claimant: Claimant): boolean {
+    let ahead = 0;
+    for (const other of this.#starving.keys()) {
+      if (other === claimant) break;
+      if (other.skillId === claimant.skillId && ++ahead >= MAX_BOOTS) return true;
+    }
+    return false;
+  }
+
+  /** A skill's first process never waits for the boots of others. */
+  #mayBoot({ skillId }: Claimant): boolean {
+    return this.#booting < MAX_BOOTS || ![...this.#holders.values()].some((holder) => holder?.skillId === skillId);
   }
 
   #launch(options: LaunchOptions): GuestProcess {
     const guest = new GuestProcess(this.#sandbox.launch(options));
     this.#holders.set(guest, undefined);
+    this.#booting++;
+    void guest.booted.then(() => this.#booting--);
     void guest.ended.then(() => {
       // A spare that dies by itself is not replaced: the next would most likely die too.
       if (this.#holders.get(guest)) this.#refillSoon();
@@ -181,13 +192,24 @@ export class ProcessBudget {
     const isOfUse = (member: Member): boolean =>
       claimant.members.includes(member) && (starvedDepth === undefined || member.floor <= starvedDepth);
     const others = among.filter((member) => member.serving && !isOfUse(member));
-    const [idle] = others.filter(({ load }) => load === 0).sort((a, b) => a.idleSince - b.idleSince);
-    if (idle) return idle.retire();
-    if (leaving.length >= needed) return;
     const sizeOf = (member: Member): number => this.#holders.get(member.process.guest)?.members.length ?? 0;
+    const idle = others.filter(({ load }) => load === 0).sort((a, b) => a.idleSince - b.idleSince);
+    const extra = idle.find((member) => sizeOf(member) > 1);
+    if (extra) return extra.retire();
+    // A pool that is being served does not grow at the cost of another's only process, unless that has gone quiet.
+    const needy = starvedDepth !== undefined;
+    const [oldest] = idle;
+    if (oldest && (needy || performance.now() - oldest.idleSince > QUIET_MS)) return this.#evict(oldest);
+    if (leaving.length >= needed) return;
     const [ofLargest] = others.sort((a, b) => sizeOf(b) - sizeOf(a));
-    if (ofLargest && (starvedDepth !== undefined || sizeOf(ofLargest) > claimant.members.length + 1))
-      ofLargest.retire();
+    if (ofLargest && (needy || sizeOf(ofLargest) > claimant.members.length + 1)) this.#evict(ofLargest);
+  }
+
+  #evict(member: Member): void {
+    const holder = this.#holders.get(member.process.guest);
+    const cap = this.#cap();
+    if (holder?.members.length === 1) this.#churn.record(holder.skillId, cap, cap < this.#settings().limits.processes);
+    member.retire();
   }
 
   #refillSoon(): void {

@@ -1,0 +1,14 @@
+import { totalmem } from 'node:os';
+
+/** What the process of a small skill holds of its own. */
+const SMALL_PROCESS_BYTES = 12 * 1024 * 1024;
+export const LEAST_PROCESSES = 8;
+const MOST = 1024;
+
+/** Half of the machine's memory, or of the cgroup's, is for sandbox processes. */
+export const PROCESS_MEMORY_BYTES = Math.min(totalmem(), process.constrainedMemory() || Infinity) / 2;
+
+/** The default of `limits.processes`: as many small ones as fit. */
+export function processCap(memoryBytes = PROCESS_MEMORY_BYTES): number {
+  return Math.min(Math.max(Math.floor(memoryBytes / SMALL_PROCESS_BYTES), LEAST_PROCESSES), MOST);
+}
