@@ -92,8 +92,9 @@ export class Guest {
     };
   }
 
-  #start(loaded: Loaded, id: number, { facts, confirm, input }: CallParams): void {
+  #start(loaded: Loaded, id: number, { facts, confirm, beginBy, input }: CallParams): void {
     if (confirm) this.#link.notify('began', { call: id });
+    if (beginBy && Date.now() >= beginBy) return this.#link.notify('declined', { call: id });
     const call = new RunningCall(id);
     this.#lastCall = id;
     this.#running.set(id, call);

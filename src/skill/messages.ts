@@ -46,6 +46,8 @@ export interface GuestNotifications {
   ready: Record<string, never>;
   /** Answers `confirm`, before any of the skill's code sees the call. */
   began: { call: number };
+  /** Follows `began` when the call came past its `beginBy`. None of the skill's code has seen it, and no reply follows. */
+  declined: { call: number };
   /** Answers `abort`, and so shows that the event loop turns. */
   aborted: { call: number };
   log: { call?: number; level: LogLevel; message: string };
@@ -91,6 +93,8 @@ export interface CallParams {
   facts: CallFacts;
   /** Asks for `began`. */
   confirm: boolean;
+  /** With `confirm`: past this time, in milliseconds since the epoch, the host may have given the call to another process. */
+  beginBy?: number | null;
   input: Json;
 }
 

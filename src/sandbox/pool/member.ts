@@ -49,7 +49,7 @@ export class Member {
   }
 
   get serving(): boolean {
-    return this.process.phase === 'serving' && !this.leaving;
+    return this.process.phase === 'serving' && !this.leaving && !this.process.attempts.blocked;
   }
 
   get starting(): boolean {
@@ -62,6 +62,7 @@ export class Member {
 
   /** Whether a call of this depth can count on a turn here. A nested one may be what this process is waiting for. */
   willTake(depth: number): boolean {
+    if (this.process.attempts.blocked) return false;
     if (depth < this.floor || (this.leaving && this.process.phase !== 'loading')) return false;
     return depth === 0 || !this.waitsOnNested;
   }

@@ -32,6 +32,7 @@ export interface Attempt {
   readonly onCancel: () => void;
   /** The guest was asked to say when it begins the call, and has not. */
   unconfirmed: boolean;
+  readonly beginBy: number | undefined;
   refusedHost: string | undefined;
   stop: Stop | undefined;
   services: AttemptServices | undefined;
@@ -50,9 +51,14 @@ export interface Stop {
 }
 
 /** `CallParams` as JSON text. The input is text already, and is not encoded again. */
-export function encodeCall(call: Call, confirm: boolean, mcp: McpTool | undefined): string {
+export function encodeCall(
+  call: Call,
+  confirm: boolean,
+  beginBy: number | undefined,
+  mcp: McpTool | undefined,
+): string {
   const input = mcp ? toolCall(mcp.tool, call.inputJson) : call.inputJson;
-  return `{"facts":${JSON.stringify(factsOf(call))},"confirm":${confirm},"input":${input}}`;
+  return `{"facts":${JSON.stringify(factsOf(call))},"confirm":${confirm},"beginBy":${beginBy ?? null},"input":${input}}`;
 }
 
 /** Whether a reply crossed the abort on its way, from code that kept to its time. */

@@ -7,6 +7,7 @@ import type { Skill } from '../../skill/skill.js';
 import type { Fields } from '../channel/channel.js';
 import { ChannelViolation } from '../channel/frame-decoder.js';
 import { type Attempt, type AttemptServices, encodeCall, finishedFirst, type Stop } from './attempt.js';
+import { beginByOf, BlockWatch, noteMove } from './block-watch.js';
 import { crashed, type Death, OUT_OF_MEMORY, readThrown, withoutWords } from './death.js';
 import { deathFailure, outputTooLarge, thrownFailure, timedOut } from './failures.js';
 import type { GuestProcess } from './guest-process.js';
@@ -22,6 +23,9 @@ const GRACE_MS = 250;
 const CONFIRM_AFTER_IDLE_MS = 2;
 /** What a reply holds beside the output. */
 const REPLY_BYTES = 128;
+/** To abort a call that does not exist only asks for an answer. */
+const PING = { call: 0, timedOut: false };
+const BLOCKED: Death = { ...crashed('was blocked by code that did not yield, and was ended'), external: true };
 
 export interface AttemptsOptions {
   skill: Skill;
@@ -52,6 +56,13 @@ export class Attempts {
   /** It has served several callers, so what names no call may belong to any of them. */
   #mixed = false;
   readonly #vigil = new Vigil();
+  readonly #watch = new BlockWatch({
+    attempts: () => [...this.#held.values()],
+    ping: () => this.#options.guest.channel.notify('abort', PING),
+    onLate: (attempt) => this.#move(attempt),
+    onStuck: () => this.#freeBystanders(),
+  });
+  #leftAt = -Infinity;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(options: AttemptsOptions) {
@@ -60,6 +71,10 @@ export class Attempts {
 
   get size(): number {
     return this.#held.size;
+  }
+
+  get blocked(): boolean {
+    return this.#watch.blocked;
   }
 
   /** The only call, if there is just one and no other caller's work can be left in the process. */
@@ -93,11 +108,14 @@ export class Attempts {
     }
     return new Promise((resolve, reject) => {
       const first = this.#held.size === 0;
-      const confirm = first && now - this.idleSince > CONFIRM_AFTER_IDLE_MS;
+      const confirm = first
+        ? now - this.idleSince > CONFIRM_AFTER_IDLE_MS
+        : skill.manifest.side_effect || now - this.#leftAt > CONFIRM_AFTER_IDLE_MS;
+      const beginBy = confirm ? beginByOf(call, first) : undefined;
       const attempt: Attempt = {
         id: guest.channel.request(
           'call',
-          encodeCall(call, confirm, skillOf(call).manifest.mcp),
+          encodeCall(call, confirm, beginBy, skillOf(call).manifest.mcp),
           !first || this.#overlapped,
         ),
         call,
@@ -107,6 +125,7 @@ export class Attempts {
         reject,
         onCancel: () => this.#stop(attempt, false),
         unconfirmed: confirm,
+        beginBy,
         refusedHost: undefined,
         stop: undefined,
         services: undefined,
@@ -115,6 +134,7 @@ export class Attempts {
       call.cancellation.on(attempt.onCancel);
       this.#held.set(attempt.id, attempt);
       this.#overlapped = !first;
+      if (confirm || !first) this.#watch.start();
       if (first) {
         this.refusedHost = undefined;
         this.#vigil.begin(now);
@@ -138,7 +158,14 @@ export class Attempts {
     if (attempt) attempt.unconfirmed = false;
   }
 
+  onDeclined(id: unknown): void {
+    this.#watch.hear();
+    const attempt = this.#held.get(id as number);
+    if (attempt?.beginBy !== undefined && !attempt.services) this.#move(attempt);
+  }
+
   onAborted(id: unknown): void {
+    this.#watch.hear();
     const attempt = this.#held.get(id as number);
     if (!attempt?.stop) return;
     attempt.stop.heard = true;
@@ -150,6 +177,7 @@ export class Attempts {
     const attempt = this.#held.get(id);
     if (!attempt) throw new ChannelViolation('it answered a call that it does not hold');
     const skill = skillOf(attempt.call);
+    this.#watch.hear();
     attempt.unconfirmed = false;
     const thrown = error && readThrown(error.data, guest.redactor);
     if (thrown?.kind === 'out-of-memory') return guest.kill(OUT_OF_MEMORY);
@@ -180,7 +208,7 @@ export class Attempts {
 
   /** Answers every call that the process still held when it ended. */
   onDeath(death: Death): void {
-    const { skill, guest } = this.#options;
+    const { guest } = this.#options;
     clearTimeout(this.#timer);
     const attempts = [...this.#held.values()];
     this.#held.clear();
@@ -194,13 +222,33 @@ export class Attempts {
       clearTimeout(stop?.grace);
       if (stop?.answered) continue;
       const failure = deathFailure(this.#options.skillOf(call), told, attempt.refusedHost ?? this.refusedHost, shared);
-      if (neverBegan(attempt)) {
-        call.began = attempt.beganBefore;
-        call.waitUntil = performance.now() + skill.manifest.limits.queue_timeout_ms;
-        attempt.resolve(this.#options.rerun(call, failure));
-      } else if (stop) this.#answerStopped(attempt, stop, shared && !stop.heard);
+      if (neverBegan(attempt)) this.#rerun(attempt, failure);
+      else if (stop) this.#answerStopped(attempt, stop, shared && !stop.heard);
       else fail(attempt, failure);
     }
+  }
+
+  #rerun({ call, beganBefore, resolve }: Attempt, failure: SkillError): void {
+    call.began = beganBefore;
+    call.waitUntil = performance.now() + this.#options.skill.manifest.limits.queue_timeout_ms;
+    resolve(this.#options.rerun(call, failure));
+  }
+
+  #move(attempt: Attempt): void {
+    const { skill, guest } = this.#options;
+    // Work that an earlier call left behind is blocking it.
+    if (this.blocked && this.#held.size === 1) guest.kill(BLOCKED);
+    this.#release(attempt, skill.manifest.timeout_ms);
+    if (attempt.stop?.answered) return;
+    noteMove(attempt.call);
+    this.#rerun(attempt, deathFailure(skill, BLOCKED, undefined, false));
+  }
+
+  /** Nothing says which call blocks the others. Without side effects, each can start again in a process of its own. */
+  #freeBystanders(): void {
+    const { skill, guest } = this.#options;
+    const begun = [...this.#held.values()].filter(({ unconfirmed }) => !unconfirmed);
+    if (!skill.manifest.side_effect && begun.length > 1) guest.kill(BLOCKED);
   }
 
   #expire(): void {
@@ -260,6 +308,7 @@ export class Attempts {
 
   #release(attempt: Attempt, ms: number): void {
     this.#held.delete(attempt.id);
+    this.#leftAt = performance.now();
     attempt.call.cancellation.off(attempt.onCancel);
     if (attempt.stop) {
       clearTimeout(attempt.stop.grace);
@@ -268,7 +317,7 @@ export class Attempts {
     if (this.#held.size === 0) {
       // A map that has grown old would keep what passes through it from being collected young.
       this.#held = new Map();
-      this.#vigil.end((this.idleSince = performance.now()));
+      this.#vigil.end((this.idleSince = this.#leftAt));
     } else if (this.stopping > 0) this.#killIfAbandoned();
     this.#options.onLeave(ms);
   }

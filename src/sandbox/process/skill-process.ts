@@ -143,6 +143,7 @@ export class SkillProcess implements Tenant {
     if (method.startsWith('net.')) return (this.#tunnel ??= this.#openTunnel()).receive(method, params);
     this.#output.charge(bytes);
     if (method === 'began') this.attempts.onBegan(params.call);
+    else if (method === 'declined') this.attempts.onDeclined(params.call);
     else if (method === 'log') this.#output.onLog(params, this.attempts.live(params.call));
     else if (method === 'progress') this.#output.onProgress(params, this.attempts.live(params.call));
     else if (method === 'aborted') this.attempts.onAborted(params.call);

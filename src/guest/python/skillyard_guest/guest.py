@@ -154,6 +154,10 @@ class Guest:
     async def _call(self, number: int, params: Fields, context: Context) -> None:
         if params["confirm"]:
             self._link.notify("began", call=number)
+        if params.get("beginBy") and time.time() * 1000 >= params["beginBy"]:
+            del self._running[number]
+            self._tasks.pop(number, None)
+            return self._link.notify("declined", call=number)
         self._call_of_task.set(number)
         started_at = time.monotonic()
         validated = False

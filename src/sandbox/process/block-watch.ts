@@ -1,0 +1,88 @@
+import type { Call } from '../../skill/call.js';
+import type { Attempt } from './attempt.js';
+
+const LOOK_EVERY_MS = 100;
+/** How long a process with other calls may take to begin a new one, and to answer a ping. */
+const BEGIN_MS = 250;
+/** A process with no other call is more likely short of a core than blocked. */
+const BEGIN_IDLE_MS = 2000;
+const INPUT_CHARACTERS_PER_MS = 5000;
+/** Silent for this long, a process is taken to be keeping the calls that it has begun from finishing. */
+const STUCK_MS = 1000;
+const MAX_MOVES = 2;
+
+const moves = new WeakMap<Call, number>();
+
+export interface Watched {
+  attempts(): Attempt[];
+  ping(): void;
+  /** The guest has not begun this call, and never will. */
+  onLate(attempt: Attempt): void;
+  onStuck(): void;
+}
+
+/**
+ * The time, on the wall clock, after which the guest must not begin this call. The guest says `began` first and reads
+ * the clock second, so silence past that time proves that the call can run elsewhere without running twice.
+ */
+export function beginByOf(call: Call, idle: boolean): number | undefined {
+  if ((moves.get(call) ?? 0) >= MAX_MOVES) return undefined;
+  return Date.now() + (idle ? BEGIN_IDLE_MS : BEGIN_MS) + Math.ceil(call.inputJson.length / INPUT_CHARACTERS_PER_MS);
+}
+
+/** A call that was moved too often gets a process to itself. */
+export function noteMove(call: Call): void {
+  const count = (moves.get(call) ?? 0) + 1;
+  moves.set(call, count);
+  call.alone ||= count >= MAX_MOVES;
+}
+
+/** Notices that a process's thread is blocked, as by a runaway regular expression. */
+export class BlockWatch {
+  blocked = false;
+  readonly #watched: Watched;
+  #timer: NodeJS.Timeout | undefined;
+  #heard = false;
+  /** Looks are counted, not time, so that a pause of the host is not taken for the guest's silence. */
+  #looksSincePing: number | undefined;
+
+  constructor(watched: Watched) {
+    this.#watched = watched;
+  }
+
+  /** It stops by itself once the process holds no call. */
+  start(): void {
+    this.#timer ??= setInterval(() => {
+      // What the guest wrote before `now` is read before an immediate runs.
+      const now = Date.now();
+      setImmediate(() => this.#look(now));
+    }, LOOK_EVERY_MS).unref();
+  }
+
+  /** The guest's thread has shown that it runs. */
+  hear(): void {
+    this.#heard = true;
+    this.blocked = false;
+    this.#looksSincePing = undefined;
+  }
+
+  #look(now: number): void {
+    const attempts = this.#watched.attempts();
+    if (attempts.length === 0) {
+      clearInterval(this.#timer);
+      this.#timer = undefined;
+      return;
+    }
+    const late = attempts.filter(({ unconfirmed, beginBy = Infinity, stop }) => unconfirmed && beginBy < now && !stop);
+    if (this.#looksSincePing !== undefined) this.#looksSincePing++;
+    else if (late.length > 0 || (!this.#heard && attempts.length > 1)) {
+      this.#looksSincePing = 0;
+      this.#watched.ping();
+    }
+    this.#heard = false;
+    const silentMs = (this.#looksSincePing ?? 0) * LOOK_EVERY_MS;
+    this.blocked ||= late.length > 0 || silentMs > BEGIN_MS;
+    for (const attempt of late) this.#watched.onLate(attempt);
+    if (silentMs >= STUCK_MS) this.#watched.onStuck();
+  }
+}

@@ -1,0 +1,63 @@
+import { expect, test, vi } from 'vitest';
+import { makeSkill, SCRIPTED, startRunner, WAIT } from '../runners/harness.js';
+import { skill } from '../support/project.js';
+import { PYTHON } from '../support/python.js';
+import { startProject } from '../support/runtime.js';
+
+const RUNAWAY = "/^(a+)+$/.test('a'.repeat(60) + '!')";
+const SHARING = { timeout_ms: 600_000, limits: { calls_per_process: 64 } };
+const tenOf = (make) => Promise.all(Array.from({ length: 10 }, (_, index) => make(index)));
+const NUMBERS = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9];
+const CODE = {
+  Node: `module.exports = ({ n }) => { if (n !== undefined) return n; console.log('blocking'); ${RUNAWAY} };`,
+  Python: {
+    'main.py': `import re
+def execute(input, context):
+    if "n" in input:
+        return input["n"]
+    print("blocking")
+    re.match("(a+)+$", "a" * 60 + "!")
+`,
+  },
+};
+
+test.for(Object.keys(CODE))('calls behind a runaway regex in %s move to another process', async (name, { skip }) => {
+  if (name === 'Python' && !PYTHON) skip();
+  const { run, printed } = startRunner();
+  const blocked = makeSkill(CODE[name], SHARING);
+  void run(blocked);
+  await vi.waitUntil(() => printed('blocking').length, WAIT);
+  expect(await tenOf((n) => run(blocked, { n }))).toEqual(NUMBERS.map((output) => ({ output })));
+});
+
+test('a moved call does not run again when its first process comes back', async () => {
+  const { run, printed } = startRunner();
+  const blocked = makeSkill(SCRIPTED, SHARING);
+  const pause = 'Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1000)';
+  const first = run(blocked, { code: `console.log('blocking'); ${pause}; await sleep(50); return process.pid` });
+  await vi.waitUntil(() => printed('blocking').length, WAIT);
+  const others = await tenOf((n) => run(blocked, { code: `console.log('effect ${n}'); return process.pid` }));
+  expect(others).not.toContainEqual(await first);
+  expect(printed('effect')).toHaveLength(10);
+});
+
+test('a process that an ended call left blocked is replaced', async () => {
+  const { run, printed } = startRunner();
+  const blocked = makeSkill(SCRIPTED, { timeout_ms: 600_000 });
+  await run(blocked, { code: `setTimeout(() => { console.log('blocking'); ${RUNAWAY} }, 20)` });
+  await vi.waitUntil(() => printed('blocking').length, WAIT);
+  expect(await run(blocked, { code: 'return 1' })).toEqual({ output: 1 });
+});
+
+test('without side effects, calls that had begun start again too', async () => {
+  const { call } = await startProject(skill('match', SCRIPTED, { side_effect: false, timeout_ms: 600_000 }));
+  await call('match', { code: 'globalThis.first = true' });
+  // It runs away only in the first process, so that the test leaves nothing spinning.
+  const codes = [
+    'await sleep(300); return 0',
+    'await sleep(300); return 1',
+    `if (globalThis.first) ${RUNAWAY}; return 2`,
+  ];
+  const results = await Promise.all(codes.map((code) => call('match', { code })));
+  expect(results.map(({ output }) => output)).toEqual([0, 1, 2]);
+});
