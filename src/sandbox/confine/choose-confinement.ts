@@ -12,8 +12,12 @@ export interface SandboxChoice {
   caFile?: string | undefined;
 }
 
-export function chooseConfinement(mode: SandboxChoice['mode'], libraries: string[], caFile?: string): Confinement {
-  return confine(mode, nodeInterpreter(libraries, caFile));
+export function chooseConfinement(
+  mode: SandboxChoice['mode'],
+  libraries: string[],
+  bundles?: Record<string, string>,
+): Confinement {
+  return confine(mode, nodeInterpreter(libraries, bundles));
 }
 
 /** Throws where this system has no kernel sandbox. Only the operator's choice ever gives the weak one. */

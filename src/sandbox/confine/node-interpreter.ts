@@ -24,9 +24,9 @@ const C_RUNTIME = [
   ['libgcc_s.so.1', 'libstdc++.so.6'],
 ].flat();
 
-/** The Node that runs this host, as a guest needs it. */
-export function nodeInterpreter(libraries: string[], caFile?: string): Interpreter {
-  const trust = hostTrust({ ...process.env, ...(caFile && { NODE_EXTRA_CA_CERTS: caFile }) }, process.execArgv);
+/** The Node that runs this host, as a guest needs it. `bundles` replaces the host's certificate variables. */
+export function nodeInterpreter(libraries: string[], bundles?: Record<string, string>): Interpreter {
+  const trust = hostTrust({ ...process.env, ...bundles }, process.execArgv);
   const locale = Object.entries(process.env).filter(([name]) => LOCALE_VARIABLE.test(name));
   const runtime = cRuntime(libraries);
   return {

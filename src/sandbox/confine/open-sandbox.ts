@@ -1,10 +1,12 @@
 import { messageOf, SkillError } from '../../skill/errors.js';
 import type { Log } from '../../skill/log.js';
-import type { Sandbox } from '../sandbox.js';
+import type { Launcher, Sandbox } from '../sandbox.js';
 import { chooseConfinement, type SandboxChoice } from './choose-confinement.js';
 import type { SandboxCheck } from './diagnosis.js';
 import { Interpreters } from './interpreters.js';
+import { keylessBundles } from './keyless-bundles.js';
 import { GUEST } from './node-interpreter.js';
+import { PrivateFolders } from './private-folders.js';
 import { ProcessSandbox } from './process-sandbox.js';
 import { forgetProof, recallProof, rememberProof } from './remembered-proof.js';
 import { WEAK_WARNING } from './weak.js';
@@ -13,12 +15,18 @@ import { WEAK_WARNING } from './weak.js';
 export async function openSandbox({ stateDir, mode, caFile, log }: SandboxChoice & { log: Log }): Promise<Sandbox> {
   const libraries = recallProof({ stateDir, mode })?.libraries ?? (await prove({ stateDir, mode }, log));
   if (mode === 'weak') log({ level: 'warn', message: WEAK_WARNING });
-  const node = new ProcessSandbox({
+  let copies: PrivateFolders | undefined;
+  const bundles = keylessBundles(process.env, () => (copies ??= new PrivateFolders(stateDir)).create());
+  const processes = new ProcessSandbox({
     stateDir,
-    confinement: chooseConfinement(mode, libraries, caFile),
+    confinement: chooseConfinement(mode, libraries, { ...bundles, ...(caFile && { NODE_EXTRA_CA_CERTS: caFile }) }),
     script: GUEST,
     log,
   });
+  const node: Launcher = {
+    launch: (options) => processes.launch(options),
+    close: () => processes.close().then(() => copies?.close()),
+  };
   return new Interpreters(node, async (executable) => {
     const { openPythonSandbox } = await import('../python/python-sandbox.js');
     return openPythonSandbox({ stateDir, mode, caFile }, executable, log);

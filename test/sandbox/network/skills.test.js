@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { createServer as createHttp2Server, createSecureServer } from 'node:http2';
 import { createServer as createHttpsServer } from 'node:https';
+import { join } from 'node:path';
 import { createServer as createTlsServer, TLSSocket } from 'node:tls';
 import { describe, expect, test } from 'vitest';
 import { runCli } from '../../support/cli.js';
@@ -79,6 +80,24 @@ describe('listed hosts', () => {
     const run = async (env) => JSON.parse((await runCli(dir, ['run', 'probe', '--json'], { env })).stdout).output;
     expect(await run({ NODE_EXTRA_CA_CERTS: file })).toEqual(['localhost', 'ERR_TLS_CERT_ALTNAME_INVALID']);
     expect(await run({})).toEqual(['DEPTH_ZERO_SELF_SIGNED_CERT', 'DEPTH_ZERO_SELF_SIGNED_CERT']);
+  });
+
+  test('a private key in a file of authorities is kept from the skill, which trusts the rest', async () => {
+    const { cert, key } = makeCertificate();
+    const { port } = await listen(createHttpsServer({ cert, key }, (_, reply) => reply.end('trusted')));
+    const body = `const { readFile } = require('node:fs/promises');
+      return {
+        reply: await (await fetch('https://localhost:${port}')).text(),
+        original: await failure(readFile(input.path)),
+        copies: await Promise.all(['NODE_EXTRA_CA_CERTS', 'SSL_CERT_FILE'].map((name) => readFile(process.env[name], 'utf8'))),
+      };`;
+    const dir = makeProject(probe(body, [`localhost:${port}`]), { 'both.pem': key + cert });
+    const path = join(dir, 'both.pem');
+    const env = { NODE_EXTRA_CA_CERTS: path, SSL_CERT_FILE: path };
+    const { stdout } = await runCli(dir, ['run', 'probe', '--path', path, '--json'], { env });
+    expect(JSON.parse(stdout)).toMatchObject({
+      output: { reply: 'trusted', original: 'EACCES', copies: [cert, cert] },
+    });
   });
 
   test('HTTP/2, with and without TLS', async () => {
