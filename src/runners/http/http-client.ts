@@ -4,9 +4,9 @@ import type { Files } from '../../access/files/files.js';
 import type { ProjectParts } from '../../catalog/parts.js';
 import { cancelled } from '../../skill/errors.js';
 import type { Call, Runner } from '../../skill/call.js';
-import { compileFill, type Fill } from '../../skill/http/fill.js';
 import { compileHead, type RequestHead, type Scope } from '../../skill/http/request.js';
 import type { HttpTemplate } from '../../skill/http/template.js';
+import { compileBody, type FillBody } from '../../skill/http/text-body.js';
 import type { Json, JsonObject } from '../../skill/json.js';
 import type { Rehearsal } from '../../skill/rehearsal.js';
 import { Shape } from '../../skill/schema/shape.js';
@@ -25,7 +25,7 @@ export type HttpParts = Pick<ProjectParts, 'settings'> & { files: Files; rehears
 interface Prepared {
   http: HttpTemplate;
   head: (scope: Scope) => RequestHead;
-  body: Fill;
+  body: FillBody;
   output: Template | undefined;
   /** Set where the input can hold files. */
   inputShape: Shape | undefined;
@@ -88,7 +88,7 @@ export class HttpClient implements Runner {
     prepared = {
       http,
       head: compileHead(http, this.#evaluator),
-      body: compileFill(http.body?.value ?? null, this.#evaluator),
+      body: compileBody(http.body, this.#evaluator),
       output: http.output === undefined ? undefined : this.#evaluator.compile(http.output),
       inputShape: JSON.stringify(input_schema).includes('"format":"file"') ? Shape.of(input_schema) : undefined,
     };
@@ -101,7 +101,8 @@ export class HttpClient implements Runner {
     if (!http.body) return request;
     // Text that merely looks like a reference stays text.
     const refs = new Set(inputShape ? [...findFilePlaces(inputShape, scope.input)].map(({ value }) => value) : []);
-    return { ...request, body: await writeBody(http, body(scope), { files: this.#parts.files, caller, refs }) };
+    const filled = body(scope, request.headers.get('content-type'));
+    return { ...request, body: await writeBody(http, filled, { files: this.#parts.files, caller, refs }) };
   }
 
   /** Gives the reply that succeeded. */
