@@ -45,6 +45,7 @@ export class Forward {
   async go(steps: CompiledStep[]): Promise<boolean> {
     const finished = new Map<string, Promise<boolean>>();
     let earlierEffects: string[] = [];
+    let earlierReads: string[] = [];
     let done = 0;
     const inTurn = async (compiled: CompiledStep, needs: string[]): Promise<boolean> => {
       for (const id of needs) if (!(await finished.get(id))) return false;
@@ -57,8 +58,12 @@ export class Forward {
     for (const compiled of steps) {
       const { id, needs, parallel } = compiled.step;
       const { effect } = this.#target(compiled.step);
-      finished.set(id, inTurn(compiled, effect && !parallel ? [...needs, ...earlierEffects] : needs));
-      if (effect) earlierEffects = parallel ? [...earlierEffects, id] : [id];
+      const inOrder = !parallel && (effect || this.#run.plan.readsInOrder);
+      const earlier = effect ? [...earlierEffects, ...earlierReads] : earlierEffects;
+      finished.set(id, inTurn(compiled, inOrder ? [...needs, ...earlier] : needs));
+      if (effect && inOrder) [earlierEffects, earlierReads] = [[id], []];
+      else if (effect) earlierEffects = [...earlierEffects, id];
+      else if (inOrder) earlierReads.push(id);
     }
     return (await Promise.all(finished.values())).every(Boolean);
   }

@@ -21,6 +21,8 @@ export interface Plan {
   timeoutMs: number;
   /** By the name that the workflow uses. */
   targets: Record<string, Target>;
+  /** Steps without side effects keep their places among those with them. Runs stored by 0.1.0 lack it. */
+  readsInOrder?: true;
 }
 
 export interface PlanOptions {
@@ -54,5 +56,5 @@ export function makePlan({ id, version, manifest }: Skill, { directory, resolve,
     if (compensate) add(compensate.skill, true);
   }
   const { output_schema: outputSchema, timeout_ms: timeoutMs } = manifest;
-  return { version, workflow, outputSchema, timeoutMs, targets: Object.fromEntries(targets) };
+  return { version, workflow, outputSchema, timeoutMs, targets: Object.fromEntries(targets), readsInOrder: true };
 }

@@ -16,7 +16,7 @@ export interface Step extends Action {
   for_each?: Json;
   concurrency?: number;
   optional?: boolean;
-  /** Frees a step with side effects from waiting for the ones written before it. */
+  /** Frees a step from its written place among the steps with side effects. */
   parallel?: boolean;
   timeout_ms?: number;
   compensate?: Action;
