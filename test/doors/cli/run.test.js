@@ -42,6 +42,20 @@ test('a built-in flag wins over a field of its name, and says so', async () => {
   expect(stderr).toContain('did not set the field "priority"');
 });
 
+test('a flag that may have meant a field is refused before a side effect', async () => {
+  const properties = { priority: { type: 'integer' }, session_id: { type: 'string' } };
+  const dir = makeProject(skill('ticket', ECHO, { input_schema: { type: 'object', properties } }));
+  const run = (...args) => runCli(dir, ['run', 'ticket', ...args]);
+  for (const [flag, field] of [
+    ['--priority', 'priority'],
+    ['--session-id', 'session_id'],
+  ])
+    expect(await run(flag, '5')).toMatchObject({ status: 2, stderr: expect.stringContaining(`field "${field}"`) });
+  expect(JSON.parse((await runCli(dir, ['calls', '--json'])).stdout)).toEqual([]);
+  expect(JSON.parse((await run('--priority', '5', '--input', '{"priority":1}')).stdout)).toEqual({ priority: 1 });
+  expect(JSON.parse((await run('--priority', '5', '--input', '{"priority":null}')).stdout)).toEqual({});
+});
+
 test('input comes from a file or stdin as Windows saves it', async () => {
   const text = '\ufeff{\r\n  "item": "茶"\r\n}\r\n';
   const dir = makeProject(ORDER, { 'input.json': text });
