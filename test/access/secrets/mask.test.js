@@ -61,6 +61,15 @@ test('every form of a secret is masked, and the text around it stays', () => {
   }
 });
 
+test('hex is masked, and so is the password of a URL unless it is a plain word', () => {
+  const hex = Buffer.from(SECRET).toString('hex');
+  expect(new Mask([SECRET]).text(`${hex} ${hex.toUpperCase()}`)).toBe(`${MARK} ${MARK}`);
+  const mask = new Mask(['postgres://app:Tr0ub%40dor&3@db/shop', 'redis://:k9x2m4q7@a,b', 'postgres://me:postgres@db']);
+  expect(
+    mask.json({ user: 'app', password: 'Tr0ub@dor&3', raw: 'Tr0ub%40dor&3', redis: 'k9x2m4q7', kind: 'postgres' }),
+  ).toEqual({ user: 'app', password: MARK, raw: MARK, redis: MARK, kind: 'postgres' });
+});
+
 test('the finder covers exactly what a plain search covers', () => {
   const draw = drawer('finder');
   for (let round = 0; round < 300; round++) {
