@@ -6,6 +6,7 @@ import type { Caller, Door } from '../skill/caller.js';
 import { SkillError } from '../skill/errors.js';
 import type { OidcSettings } from '../skill/settings/access.js';
 import type { Skill } from '../skill/skill.js';
+import { Assignments } from './assignments.js';
 import type { Audit } from './audit.js';
 import type { CallTokens } from './call-tokens.js';
 import { type Identity, TokenRefused, unknownToken } from './identity.js';
@@ -18,6 +19,7 @@ const ADMIN: Identity = { id: 'admin', roles: ['admin'], goodUntil: Infinity };
 /** Turns bearer tokens into callers, and signs the tokens that skills hand on. */
 export class Access {
   readonly tokens: Tokens;
+  readonly assignments: Assignments;
   readonly audit: Audit;
   readonly #parts: ProjectParts;
   readonly #anonymous: boolean;
@@ -33,6 +35,7 @@ export class Access {
     this.#parts = parts;
     this.#anonymous = options.anonymous;
     this.tokens = new Tokens(parts);
+    this.assignments = new Assignments(parts);
     this.audit = parts.audit;
     const adminToken = process.env.SKILLYARD_ADMIN_TOKEN?.trim();
     this.#adminDigest = adminToken ? hash('sha256', adminToken) : undefined;

@@ -15,6 +15,7 @@ import { addDrafts } from './commands/drafts.js';
 import { addImport } from './commands/import.js';
 import { addHealth } from './commands/health.js';
 import { addMarket } from './commands/market.js';
+import { addAssign } from './commands/assign.js';
 import { addCalls } from './commands/calls.js';
 import { addCheck } from './commands/check.js';
 import { addDoctor } from './commands/doctor.js';
@@ -39,7 +40,7 @@ const COMMANDS: Record<string, ((program: Command) => void)[]> = {
   'Serve them:': [addServe, addMcp, addChat],
   'Run a cluster:': [addWorker, addCluster, addMigrate],
   'Find faults:': [addCheck, addDoctor, addCalls, addHealth, addEvents],
-  'Control access:': [addAccess, addSecrets, addApprovals],
+  'Control access:': [addAccess, addSecrets, addApprovals, addAssign],
   'Release versions:': [addReleases, addMarket],
 };
 
