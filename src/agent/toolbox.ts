@@ -3,6 +3,7 @@ import type { Caller } from '../skill/caller.js';
 import type { Cancellation } from '../skill/cancellation.js';
 import { asSkillError, type ErrorBody, SkillError } from '../skill/errors.js';
 import type { JsonObject } from '../skill/json.js';
+import { holdsMark, MARK, wasMasked } from '../skill/masked.js';
 import { nearest } from '../skill/nearest.js';
 import type { CallResult } from '../skill/result.js';
 import { compileInput } from '../skill/schema/input.js';
@@ -46,6 +47,7 @@ export class Toolbox {
   readonly #parts: AgentParts;
   readonly #caller: Caller;
   readonly #offer: Offer;
+  #toldMasked = false;
 
   constructor(parts: AgentParts, caller: Caller, offer: Offer) {
     const { maxResultChars = RESULT_CHARS.usual, resultReader = false } = offer;
@@ -85,6 +87,10 @@ export class Toolbox {
       throw new SkillError('SKILL_NOT_FOUND', `There is no tool ${show(name)}. ${advice}`);
     }
     if (cutOff) throw new SkillError('INVALID_INPUT', 'The call was cut off, so nothing ran. Send it again, whole.');
+    if (this.#toldMasked && this.#parts.directory.hasEffects(skill) && holdsMark(input)) {
+      const message = `Nothing ran: ${MARK} stands for a value that was masked in an earlier result, and is not that value.`;
+      throw new SkillError('INVALID_INPUT', message);
+    }
     return { skill, input: createRestorer(skill.manifest.input_schema)(input, this.#parts.settings().limits.depth) };
   }
 
@@ -110,6 +116,7 @@ export class Toolbox {
   async tell(result: CallResult): Promise<ToolAnswer> {
     if (!result.ok) return { ok: false, text: await this.longResults.fit(refusal(result.error).text) };
     const { output, degraded } = result;
+    this.#toldMasked ||= wasMasked(degraded);
     // Providers refuse a result with no text.
     const whole = typeof output === 'string' && output.trim() !== '' ? output : JSON.stringify(output);
     const text = await this.longResults.fit(whole);

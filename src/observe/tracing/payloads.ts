@@ -1,7 +1,7 @@
-import { MARK } from '../../access/secrets/mask/mask.js';
 import { Redactor } from '../../sandbox/process/redactor.js';
 import type { GrantedSecrets } from '../../skill/call.js';
 import type { Json } from '../../skill/json.js';
+import { MARK } from '../../skill/masked.js';
 
 /** A longer payload is left out whole, since a cut could leave half a secret that no mask would know. */
 const MAX_CHARS = 32_768;

@@ -4,6 +4,7 @@ import { Cancellation } from '../../skill/cancellation.js';
 import { dependencyFailure } from '../../skill/dependency-failure.js';
 import { SkillError } from '../../skill/errors.js';
 import type { Json } from '../../skill/json.js';
+import { holdsMark, maskedValue, wasMasked } from '../../skill/masked.js';
 import type { Thrown } from '../../skill/messages.js';
 import type { CallResult, Failure } from '../../skill/result.js';
 import type { HostServices } from '../../skill/services.js';
@@ -39,9 +40,10 @@ export class NestedCalls {
     return new Promise((resolve, reject) => {
       // The guest is answered at once, since a cancelled call may take a while to end.
       cancellation.on(() => reject(new SkillError('CANCELLED', 'The call that invoked this one has ended.')));
-      this.#services.invoke(this.#call, this.#skill, { skill, input, cancellation }).then((result) => {
+      this.#services.invoke(this.#call, this.#skill, { skill, input, cancellation }).then((answer) => {
         this.#open.delete(cancellation);
-        this.#record(result);
+        this.#record(answer);
+        const result = this.#unlessMasked(answer);
         resolve(result.ok ? { output: result.output } : { error: { ...result.error }, callId: result.call_id });
       }, reject);
     });
@@ -70,6 +72,15 @@ export class NestedCalls {
     return [...this.#failures.values()].findLast(
       ({ error }) => error.code === 'INVALID_INPUT' && message.includes(error.message),
     );
+  }
+
+  /** Nothing tells what code will do with a value, so it gets no output that was masked. */
+  #unlessMasked(result: CallResult): CallResult {
+    if (!result.ok || !wasMasked(result.degraded) || !holdsMark(result.output)) return result;
+    const { output: _output, degraded: _degraded, ...rest } = result;
+    const failure: Failure = { ...rest, ok: false, error: maskedValue(`The output of "${result.skill}"`).toJSON() };
+    this.#record(failure);
+    return failure;
   }
 
   #record(result: CallResult): void {

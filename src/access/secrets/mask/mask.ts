@@ -1,12 +1,12 @@
 import type { SkillError } from '../../../skill/errors.js';
 import { isObject, type Json, type JsonObject } from '../../../skill/json.js';
+import { MARK } from '../../../skill/masked.js';
 import { isContainer } from '../../../skill/schema/values.js';
 import { MIN_LENGTH } from '../value.js';
 import { beforeUnescaping, ESCAPINGS, unescaped } from './escapes.js';
 import { addSpan, Finder, type Span } from './finder.js';
 import { formsOf } from './forms.js';
 
-export const MARK = '[redacted]';
 /** A URL inside JSON has two. */
 const ESCAPE_LAYERS = 2;
 
