@@ -15,6 +15,7 @@ import { parseRef } from '../skill/skill-ref.js';
 import type { Statement } from '../store/database.js';
 import type { Backlog } from './backlog.js';
 import { timeoutIfCutOff } from './cut-off.js';
+import { eventsNotStored } from './events/not-stored.js';
 import type { Outbox } from './events/outbox.js';
 import type { Journal } from './journal/journal.js';
 import type { LogFollowers } from './log-followers.js';
@@ -168,7 +169,8 @@ export class Switchboard {
       if (error instanceof Suspended && call.resumable) suspension = error;
     }
     const recording = this.#record(call, result, suspension);
-    if (recording) await recording;
+    if (recording && (await recording) === false && result.ok && this.#hasDeliveries(call, result))
+      result = this.#failure(call, eventsNotStored(call), elapsedMs(start));
     if (!call.received && (call.mode !== 'job' || !isPostponed(call, result))) metrics.record(call, result);
     // A worker may be handed a call that it sent itself, whose trace then takes the place of this one.
     if (tracing?.of(call) === trace) tracing?.end(call, result);
@@ -190,17 +192,30 @@ export class Switchboard {
     clearTimeout(timer);
   }
 
-  /** Gives a promise only where the caller must not be answered before the commit. */
-  #record(call: Call, result: CallResult, suspension: Suspended | undefined): Promise<void> | undefined {
+  /** Gives a promise only where the caller must not be answered before the commit. It gives false if that failed. */
+  #record(call: Call, result: CallResult, suspension: Suspended | undefined): Promise<unknown> | undefined {
     const { journal, callLog, outbox } = this.#parts;
     const deliveries = call.events && result.ok && !result.replayed ? outbox.deliveriesOf(call) : NONE;
     journal.endEffect(call, result);
     if (!call.journalled) {
+      if (deliveries.length > 0 && !call.effect) return this.#publish(call, result, deliveries);
       if (!call.away && !call.received) callLog.add(call, result);
       return deliveries.length > 0 ? journal.persist(deliveries, true) : undefined;
     }
     if (suspension && !result.ok) return journal.suspend(call, result, suspension.waitsFor);
     return isPostponed(call, result) ? journal.requeue(call) : journal.finish(call, result, deliveries);
+  }
+
+  /** A call that has changed nothing can be made again, so events that the store refuses are not kept for later. */
+  async #publish(call: Call, result: CallResult, deliveries: Statement[]): Promise<boolean> {
+    const stored = await this.#parts.journal.tryWrite(deliveries, true);
+    if (call.received) return stored;
+    this.#parts.callLog.add(call, stored ? result : this.#failure(call, eventsNotStored(call), result.duration_ms));
+    return stored;
+  }
+
+  #hasDeliveries(call: Call, { replayed }: Success): boolean {
+    return !replayed && this.#parts.outbox.deliveriesOf(call).length > 0;
   }
 
   #leave(call: Call): void {

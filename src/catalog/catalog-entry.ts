@@ -18,6 +18,8 @@ export interface CatalogEntry {
   readonly description: string;
   /** Absent when the manifest or config is broken, or another folder has the same id and version. */
   readonly skill: Skill | undefined;
+  /** Those that it listens for, as far as they can be read. */
+  readonly events?: string[];
   readonly problems: Problem[];
   readonly broken: boolean;
 }
@@ -83,6 +85,11 @@ export class Entry implements CatalogEntry {
 
   get skill(): Skill | undefined {
     return this.relations.some(isError) ? undefined : (this.derived?.skill ?? this.#skill);
+  }
+
+  get events(): string[] {
+    const { manifest, remains } = this.read;
+    return manifest?.triggers.flatMap((each) => ('event' in each ? each.event : [])) ?? remains?.events ?? [];
   }
 
   get problems(): Problem[] {

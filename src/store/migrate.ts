@@ -16,6 +16,7 @@ import { nodes } from './migrations/013-nodes.js';
 import { effects } from './migrations/014-effects.js';
 import { owners } from './migrations/015-owners.js';
 import { verdicts } from './migrations/016-verdicts.js';
+import { subscriptions } from './migrations/017-subscriptions.js';
 
 /** A migration's place in this list is its number. A released one never changes. */
 export const MIGRATIONS: string[][] = [
@@ -35,6 +36,7 @@ export const MIGRATIONS: string[][] = [
   effects,
   owners,
   verdicts,
+  subscriptions,
 ];
 
 export async function migrate(db: Database): Promise<void> {

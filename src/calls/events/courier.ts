@@ -32,14 +32,14 @@ type Send = (request: CallRequest, refusal?: SkillError) => Promise<CallResult>;
 export class Courier {
   readonly #parts: ProjectParts;
   readonly #send: Send;
-  readonly #persist: (statement: Statement) => Promise<void>;
+  readonly #persist: (statement: Statement) => Promise<unknown>;
   readonly #polling: Repeating;
   readonly #underWay = new Map<Promise<void>, string>();
   #taking: Promise<void> = Promise.resolve();
   #wanted = false;
   #stopped = false;
 
-  constructor(parts: ProjectParts, send: Send, persist: (statement: Statement) => Promise<void>) {
+  constructor(parts: ProjectParts, send: Send, persist: (statement: Statement) => Promise<unknown>) {
     this.#parts = parts;
     this.#send = send;
     this.#persist = persist;
@@ -116,7 +116,8 @@ export class Courier {
     const noRoom = error.code === 'OVERLOADED' && error.details.limit !== 'limits.async_queue';
     const ranNothing = this.#stopped || noRoom || error.code === 'RATE_LIMITED';
     const attempts = row.attempts + (ranNothing ? 0 : 1);
-    const again = (error.retryable || MENDABLE.has(error.code)) && attempts < max_deliveries;
+    const away = error.code === 'SKILL_NOT_FOUND' && !this.#parts.releases.get(row.skill)?.current.skill;
+    const again = (error.retryable || away || MENDABLE.has(error.code)) && attempts < max_deliveries;
     const delayMs = Math.max(
       retry_delay_ms * 4 ** Math.max(attempts - 1, 0),
       Number(error.details.retry_after_ms ?? 0),

@@ -171,7 +171,7 @@ export class Journal {
   }
 
   /** Lets go of a resumable call until a person acts. Repeats get `result` meanwhile. */
-  suspend(call: Call, result: Failure, waitsFor: string | undefined): Promise<void> {
+  suspend(call: Call, result: Failure, waitsFor: string | undefined): Promise<boolean> {
     const sql = `UPDATE calls SET status = 'waiting', owner = NULL, waits_for = ?, result = ?, error_code = ?, error_message = ?
       WHERE id = ? AND owner = ? AND status = 'running'`;
     const { code, message } = result.error;
@@ -202,7 +202,7 @@ export class Journal {
   }
 
   /** Ends the call's row. Where a repeat may ask for the result, the returned promise waits for its commit. */
-  finish(call: Call, result: CallResult, deliveries: Statement[]): Promise<void> | undefined {
+  finish(call: Call, result: CallResult, deliveries: Statement[]): Promise<boolean> | undefined {
     const { payloads } = this.#settings().call_log;
     const awaited = call.idempotencyKey !== undefined || call.resumable || call.orphaned;
     const binding = result.ok || call.effectPossible || result.replayed === true || call.approved !== undefined;
@@ -214,7 +214,7 @@ export class Journal {
   }
 
   /** Gives an async call that has had no effect back to the queue. */
-  requeue(call: Call): Promise<void> {
+  requeue(call: Call): Promise<boolean> {
     const sql =
       "UPDATE calls SET status = 'queued', owner = NULL, effect = 0 WHERE id = ? AND owner = ? AND status = 'running'";
     return this.persist([{ sql, params: [call.id, this.#lease.owner] }], false);
@@ -285,9 +285,18 @@ export class Journal {
     };
   }
 
-  /** What has happened is true whether or not the store takes it now, so the caller is answered and the write retried. */
-  async persist(statements: Statement[], sync: boolean): Promise<void> {
-    await this.#db.write(statements, { sync }).catch(() => this.#callLog.update(statements));
+  /** What has happened is true whether or not the store takes it now, so a write that fails gives false and is retried. */
+  async persist(statements: Statement[], sync: boolean): Promise<boolean> {
+    const written = await this.tryWrite(statements, sync);
+    if (!written) this.#callLog.update(statements);
+    return written;
+  }
+
+  tryWrite(statements: Statement[], sync: boolean): Promise<boolean> {
+    return this.#db.write(statements, { sync }).then(
+      () => true,
+      () => false,
+    );
   }
 }
 

@@ -14,10 +14,17 @@ import { manifestSchema, skillId, type WrittenManifest } from './manifest-schema
 import { type Places, placesIn } from './places.js';
 
 /** All that a manifest's text decides, so that it can be cached by content. Files are relative to the skill. */
+const MAX_SALVAGED_EVENTS = 200;
+
 export interface CheckedManifest {
   manifest?: Manifest;
   /** What could still be read of a broken manifest. */
-  remains?: { id?: string | undefined; version?: string | undefined; description?: string | undefined };
+  remains?: {
+    id?: string | undefined;
+    version?: string | undefined;
+    description?: string | undefined;
+    events?: string[];
+  };
   /** The line of each top-level key that the author wrote. */
   lines: Record<string, number>;
   places?: Places;
@@ -54,7 +61,11 @@ export async function checkManifest(
     return { manifest, lines, places: placesIn(written, manifest, yaml), problems };
   }
   const description = typeof written.description === 'string' ? written.description : undefined;
-  return { remains: { id: skillId.safeParse(written.id).data, version, description }, lines, problems };
+  return {
+    remains: { id: skillId.safeParse(written.id).data, version, description, events: salvageEvents(bytes) },
+    lines,
+    problems,
+  };
 }
 
 /** The manifest of a code skill, with the defaults that depend on other keys and with its schemas checked. */
@@ -174,5 +185,18 @@ function salvage(bytes: Uint8Array): CheckedManifest['remains'] {
   return {
     id: skillId.safeParse(/^id: *["']?([^\s"']+)/m.exec(text)?.[1]).data,
     version: version && toVersion(version),
+    events: salvageEvents(bytes),
   };
+}
+
+/** Every word under `triggers`, however that is misspelt or indented. A word too many matters only if it is emitted. */
+function salvageEvents(bytes: Uint8Array): string[] {
+  const text = new TextDecoder().decode(bytes).replace(/#.*/g, '');
+  const sections = text.split(/^(?=\w|[ \t]{1,8}triggers\b)/im);
+  const listening = sections.filter((section) => /^\s*t[rig]{2}/i.test(section));
+  const named = Array.from(text.matchAll(/\bevent: *["']?([\p{L}\p{N}_.:/-]+)/gu), ([, name]) => name as string);
+  return [...new Set([...named, ...(listening.join('\n').match(/[\p{L}\p{N}_.:/-]+/gu) ?? [])])].slice(
+    0,
+    MAX_SALVAGED_EVENTS,
+  );
 }
