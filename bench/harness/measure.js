@@ -91,7 +91,7 @@ export function median(values) {
   return percentile(values, 0.5);
 }
 
-function percentile(values, share) {
+export function percentile(values, share) {
   return Float64Array.from(values).sort()[Math.floor(values.length * share)];
 }
 

@@ -15,9 +15,11 @@ export async function openLibrary(bench, dir) {
 }
 
 /** Starts `skillyard serve`. Each `connect` gives one caller of its HTTP API. */
-export async function startServer(bench, dir) {
+export async function startServer(bench, dir, nodeArgs = []) {
   const token = randomBytes(24).toString('hex');
-  const started = bench.start([CLI, 'serve', '--port', '0', '--dir', dir], { SKILLYARD_ADMIN_TOKEN: token });
+  const started = bench.start([...nodeArgs, CLI, 'serve', '--port', '0', '--dir', dir], {
+    SKILLYARD_ADMIN_TOKEN: token,
+  });
   const url = await listeningUrl(started);
   const headers = { authorization: `Bearer ${token}` };
   const connect = () => {
@@ -39,8 +41,8 @@ export async function startServer(bench, dir) {
 }
 
 /** The headers of a caller that has one role of the project's settings, and is no admin. */
-export async function headersForRole(dir, role) {
-  const args = [CLI, 'token', 'create', '--user', 'bench', '--role', role, '--dir', dir];
+export async function headersForRole(dir, role, user = 'bench') {
+  const args = [CLI, 'token', 'create', '--user', user, '--role', role, '--dir', dir];
   const { stdout } = await promisify(execFile)(process.execPath, args);
   return { authorization: `Bearer ${stdout.trim()}` };
 }

@@ -1,6 +1,7 @@
 import { isSkillFault } from '../../skill/blame.js';
 import type { Runner } from '../../skill/call.js';
 import { asSkillError } from '../../skill/errors.js';
+import { isLarge, nextTurn } from '../../skill/large-values/turns.js';
 import { compileOutput } from '../../skill/schema/output.js';
 import type { Settings } from '../../skill/settings.js';
 import type { Skill } from '../../skill/skill.js';
@@ -20,7 +21,10 @@ export function runAttempt(skill: Skill, runner: Runner, settings: () => Setting
       ran = true;
       // The runner of a resumed workflow has put back the skill as it was when the run began.
       const check = call.resumed ? compileOutput(call.skill?.manifest.output_schema) : checkOutput;
+      const large = isLarge(output);
+      if (large) await nextTurn();
       check(output, settings().limits);
+      if (large) await nextTurn();
       return output;
     } catch (thrown) {
       const error = asSkillError(thrown);

@@ -1,3 +1,4 @@
+import { LARGE_BYTES, nextTurn } from '../../skill/large-values/turns.js';
 import { compileInput } from '../../skill/schema/input.js';
 import type { Settings } from '../../skill/settings.js';
 import type { Skill } from '../../skill/skill.js';
@@ -10,6 +11,6 @@ export function validateInput(skill: Skill, settings: () => Settings): Stage {
     call.input = value;
     call.inputJson = json;
     call.repairs ??= repairs;
-    return next(call);
+    return json.length > LARGE_BYTES ? nextTurn().then(() => next(call)) : next(call);
   };
 }

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { Caller } from '../../skill/caller.js';
 import { asSkillError, SkillError } from '../../skill/errors.js';
-import { parseBody, readBytes } from './body.js';
+import { readObject } from './body.js';
 import { challenge } from './challenge.js';
 import { shareWith } from './cors.js';
 import { checkBody, readQuery } from './fields.js';
@@ -30,12 +30,13 @@ export async function dispatch(visit: Visit, site: Site): Promise<void> {
     if (response.headersSent) response.destroy();
     else respond(visit, failed({ ok: false, error: error.toJSON() }));
   }
+  visit.transfer.end(visit);
   if (!request.complete) setTimeout(() => request.complete || request.destroy(), LINGER_MS).unref();
 }
 
 /** In order: Host and Origin, the token, and only then anything that the request carries. */
 async function answer(visit: Visit, site: Site): Promise<Reply | void> {
-  const { runtime, mcp, chat, request, response, cancellation } = visit;
+  const { runtime, mcp, chat, request, response, cancellation, transfer } = visit;
   const target = request.url ?? '';
   const mark = target.indexOf('?');
   const match = findPath(mark === -1 ? target : target.slice(0, mark));
@@ -54,11 +55,14 @@ async function answer(visit: Visit, site: Site): Promise<Reply | void> {
     const token = bearerToken(request);
     const known = runtime.access.authenticate(token, route.door ?? 'http', request.socket.remoteAddress);
     caller = known instanceof Promise ? await known : known;
+    transfer.caller = caller;
     if (token !== undefined && isListening(route, request)) endWithToken(visit, token);
   }
   const subject = decodeSegment(match.subject);
   const query = readQuery(search, route);
-  const body = route.body ? checkBody(parseBody(await readBytes(visit)), route.body, route.unknownKeyHint) : {};
+  const heldBack = transfer.holdBack(visit);
+  if (heldBack) await heldBack;
+  const body = route.body ? checkBody(await readObject(visit), route.body, route.unknownKeyHint) : {};
   if (route.public) return route.handle({ ...visit, subject, query, body });
   const exchange = {
     runtime,
@@ -67,6 +71,7 @@ async function answer(visit: Visit, site: Site): Promise<Reply | void> {
     request,
     response,
     cancellation,
+    transfer,
     caller: caller as Caller,
     subject,
     query,

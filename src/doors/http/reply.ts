@@ -1,5 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import type { ErrorBody, ErrorCode } from '../../skill/errors.js';
+import { offHeap } from '../mcp/message.js';
 import type { Reply } from './route.js';
 
 /** Gateways resend on 502 to 504, so those are kept for failures after which no effect can have happened. */
@@ -46,7 +47,7 @@ export function failed(body: { ok: false; error: ErrorBody }): Reply {
 }
 
 export function send(response: ServerResponse, { status, body, headers }: Reply): void {
-  const text = JSON.stringify(body);
+  const text = offHeap(JSON.stringify(body));
   response.writeHead(status, {
     'content-type': 'application/json',
     'content-length': Buffer.byteLength(text),

@@ -5,6 +5,7 @@ import type { Cancellation } from '../../skill/cancellation.js';
 import type { ChatDoor } from '../chat/door.js';
 import type { McpEndpoint } from '../mcp/http-endpoint.js';
 import type { SchemaName } from './schemas.js';
+import type { Transfer } from './transfer.js';
 
 /** One value of a query or body, as JSON Schema. One without a `type` is passed on for the runtime to check. */
 export interface Field {
@@ -25,6 +26,7 @@ export interface Visit {
   response: ServerResponse;
   /** Fires when the connection drops before the answer is out. */
   cancellation: Cancellation;
+  transfer: Transfer;
 }
 
 /** A visit, and what its request carries. */

@@ -9,6 +9,7 @@ import { McpEndpoint } from '../mcp/http-endpoint.js';
 import { Connections } from './connections.js';
 import { dispatch } from './dispatch.js';
 import { Site } from './site.js';
+import { Budgets, Transfer } from './transfer.js';
 
 export interface ListenOptions {
   host: string;
@@ -41,9 +42,10 @@ export async function startHttpServer(runtime: Runtime, { host, port }: ListenOp
   const site = new Site(host, server.address() as AddressInfo);
   const mcp = new McpEndpoint(runtime);
   const chat = new ChatDoor(runtime);
+  const budgets = new Budgets();
   const onRequest = (request: IncomingMessage, response: ServerResponse): void => {
     const cancellation = connections.track(request.socket, response);
-    void dispatch({ runtime, mcp, chat, request, response, cancellation }, site);
+    void dispatch({ runtime, mcp, chat, request, response, cancellation, transfer: new Transfer(budgets) }, site);
   };
   server.on('request', onRequest);
   // A client that asks before it uploads is told to go on only when the body is wanted.

@@ -1,5 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import type { KeepAlive, KeptAlive } from './keep-alive.js';
+import { offHeap } from './message.js';
 
 /** One HTTP response: plain JSON when the answer comes alone and soon, and otherwise a stream of events. */
 export class HttpReply implements KeptAlive {
@@ -27,12 +28,12 @@ export class HttpReply implements KeptAlive {
     const response = this.#response;
     if (response.writableEnded || response.destroyed) return;
     if (answer && !response.headersSent) {
-      const body = JSON.stringify(answer);
+      const body = offHeap(JSON.stringify(answer));
       response.writeHead(200, { 'content-type': 'application/json', 'content-length': Buffer.byteLength(body) });
       response.end(body);
     } else {
       this.#startStream();
-      response.end(answer && event(answer));
+      response.end(answer && offHeap(event(answer)));
     }
   }
 

@@ -1,3 +1,4 @@
+import type { ServerResponse } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import { createMcpHandler, type McpHttpHandler, type McpServerFactory } from '@modelcontextprotocol/server';
 import { isObject } from '../../skill/json.js';
@@ -41,8 +42,9 @@ export class HttpSdk {
       if (name !== 'connection') response.setHeader(name, value);
     });
     response.writeHead(reply.status);
-    // This fails only when the client has gone.
-    await pipeline(reply.body ?? [], response).catch(() => {});
+    // These fail only when the client has gone.
+    if (subscribes) await pipeline(reply.body ?? [], response).catch(() => {});
+    else await writeAll(reply.body ?? [], response).catch(() => response.destroy());
   }
 
   notifyListChanged(): void {
@@ -52,6 +54,15 @@ export class HttpSdk {
   endSubscriptions(): Promise<void> {
     return this.#subscriptions.close();
   }
+}
+
+/** The SDK would keep what we left unread. In the response, it counts against the room for unread replies. */
+async function writeAll(body: AsyncIterable<Uint8Array> | never[], response: ServerResponse): Promise<void> {
+  for await (const chunk of body) {
+    if (response.destroyed) return;
+    response.write(chunk);
+  }
+  response.end();
 }
 
 const createServer: McpServerFactory = ({ era, authInfo }) => {

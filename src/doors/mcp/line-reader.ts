@@ -7,6 +7,11 @@ export interface LineHandlers {
   onTooLong(id: RequestId | undefined): void;
 }
 
+interface Edges {
+  start: string;
+  end: string;
+}
+
 const NEWLINE = 10;
 const EDGE_BYTES = 512;
 const ID = String.raw`"id"\s*:\s*(-?(?:0|[1-9]\d*)|"[\w .:/-]*")\s*`;
@@ -19,7 +24,7 @@ export class LineReader {
   readonly #handlers: LineHandlers;
   #parts: Buffer[] = [];
   #bytes = 0;
-  #edges: { start: string; end: string } | undefined;
+  #edges: Edges | undefined;
 
   constructor(handlers: LineHandlers) {
     this.#handlers = handlers;
@@ -42,8 +47,7 @@ export class LineReader {
     this.#bytes = 0;
     this.#edges = undefined;
     if (edges) {
-      const id: unknown = JSON.parse((ID_AT_START.exec(edges.start) ?? ID_AT_END.exec(edges.end))?.[1] ?? 'null');
-      this.#handlers.onTooLong(isRequestId(id) ? id : undefined);
+      this.#handlers.onTooLong(idAt(edges));
     } else if (parts[0]) {
       this.#handlers.onLine(parts.length === 1 ? parts[0] : Buffer.concat(parts));
     }
@@ -57,10 +61,20 @@ export class LineReader {
     this.#parts.push(part);
     this.#bytes += part.length;
     if (this.#bytes <= this.#handlers.maxBytes()) return;
-    const kept = Buffer.concat(this.#parts.splice(0));
-    this.#edges = {
-      start: kept.toString('latin1', 0, EDGE_BYTES),
-      end: kept.subarray(-EDGE_BYTES).toString('latin1'),
-    };
+    this.#edges = edgesOf(Buffer.concat(this.#parts.splice(0)));
   }
+}
+
+/** The request's id, where it can be told without parsing the line. */
+export function idOfLine(line: Buffer): RequestId | undefined {
+  return idAt(edgesOf(line));
+}
+
+function edgesOf(line: Buffer): Edges {
+  return { start: line.toString('latin1', 0, EDGE_BYTES), end: line.subarray(-EDGE_BYTES).toString('latin1') };
+}
+
+function idAt({ start, end }: Edges): RequestId | undefined {
+  const id: unknown = JSON.parse((ID_AT_START.exec(start) ?? ID_AT_END.exec(end))?.[1] ?? 'null');
+  return isRequestId(id) ? id : undefined;
 }

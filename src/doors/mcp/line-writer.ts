@@ -1,4 +1,5 @@
 import type { Writable } from 'node:stream';
+import { offHeap } from './message.js';
 
 /** Writes a JSON message on each line. The lines of one tick go out in one write. */
 export class LineWriter {
@@ -26,7 +27,7 @@ export class LineWriter {
   }
 
   readonly #flush = (): void => {
-    if (this.#pending !== '') this.#output.write(this.#pending);
+    if (this.#pending !== '') this.#output.write(offHeap(this.#pending));
     this.#pending = '';
   };
 }

@@ -39,6 +39,7 @@ export class StdioConnection {
     ask: (request, _send, cancellation) =>
       this.#questions.ask(ownerOf(this.#scope.caller), request, (message) => this.#writer.write(message), cancellation),
   };
+  readonly #onAnswered = new Map<Cancellation, (() => void)[]>();
   #era: Era | undefined;
   #opening: PlainRequest | undefined;
   #sdk: Promise<StdioSdk> | undefined;
@@ -70,6 +71,13 @@ export class StdioConnection {
         this.#answer(id, cancellation, refusal(id, INVALID_REQUEST, 'This is not a valid JSON-RPC 2.0 message.'));
       })
       .catch((error: unknown) => this.#fail(id, cancellation, error));
+  }
+
+  /** Calls `listener` at once if no such request is open. */
+  onceAnswered(id: RequestId | undefined, listener: () => void): void {
+    const request = id === undefined ? undefined : this.#open.oldest(id);
+    if (request) this.#onAnswered.set(request, [...(this.#onAnswered.get(request) ?? []), listener]);
+    else listener();
   }
 
   notifyListChanged(): void {
@@ -153,6 +161,8 @@ export class StdioConnection {
     if (id === undefined || !cancellation) return;
     this.#open.remove(id, cancellation);
     this.#withSdk.remove(id, cancellation);
+    for (const listener of this.#onAnswered.get(cancellation) ?? []) listener();
+    this.#onAnswered.delete(cancellation);
     if (this.#open.isEmpty) this.#onAllAnswered?.();
   }
 }

@@ -10,9 +10,11 @@ import { parseExactJson } from '../../skill/http/exact-json.js';
 import { formOf } from '../../skill/http/media-type.js';
 import type { HttpTemplate } from '../../skill/http/template.js';
 import type { Json } from '../../skill/json.js';
+import { maxValuesIn, scanJson, tooManyValues } from '../../skill/schema/parse-json.js';
 import { clip } from '../../skill/schema/values.js';
 import type { Settings } from '../../skill/settings.js';
 import type { Attempt } from './attempt.js';
+import { readWithinBudget } from './read-large.js';
 
 const EXCERPT_CHARS = 1000;
 /** Far more than is shown, so that a secret is masked whole before the text is cut. */
@@ -44,7 +46,7 @@ export async function readReply(
     return { ...(await files.store(attempt.call.caller, labels, decompress(reply, attempt))) };
   }
   const limit = settings().limits.output_bytes;
-  const bytes = await readUpTo(limit, decompress(reply, attempt));
+  const bytes = await readWithinBudget(limit, decompress(reply, attempt), attempt);
   if (bytes.length > limit) throw outputTooLarge(attempt.skill, limit);
   let text: string;
   try {
@@ -53,8 +55,11 @@ export async function readReply(
     throw unreadable(attempt, 'is not text in the charset that it names, or in UTF-8. "reply: file" takes it as it is');
   }
   if (form === 'text') return text || empty;
+  const maxValues = maxValuesIn(limit);
+  const scanned = text.length > maxValues && /^\s*[[{]/.test(text) ? scanJson(text, maxValues) : { text, values: 0 };
+  if (scanned.values > maxValues) throw tooManyValues('output', maxValues);
   try {
-    return text.trim() === '' ? empty : parseExactJson(text);
+    return text.trim() === '' ? empty : parseExactJson(scanned.text);
   } catch {
     if (form === undefined) return text;
     throw unreadable(attempt, 'is not valid JSON. "reply: text" takes it as it is');
@@ -63,7 +68,7 @@ export async function readReply(
 
 /** The start of a failure's text, on one line. It is empty where there is none to be had. */
 export async function readExcerpt(reply: IncomingMessage, attempt: Attempt): Promise<string> {
-  const bytes = await readUpTo(EXCERPT_BYTES, decompress(reply, attempt)).catch(() => Buffer.alloc(0));
+  const bytes = await readWithinBudget(EXCERPT_BYTES, decompress(reply, attempt), attempt).catch(() => Buffer.alloc(0));
   if (formOf(typeOf(reply)?.essence ?? 'text/plain') === 'file') return '';
   const text = bytes.toString();
   return clip((attempt.call.secrets?.mask(text) ?? text).replace(/[\s\p{Cc}]+/gu, ' ').trim(), EXCERPT_CHARS);
@@ -84,17 +89,6 @@ async function* decompress(reply: IncomingMessage, attempt: Attempt): AsyncGener
   }
   // A reply that ends with its connection looks whole when we are the ones who closed that.
   if (attempt.failure) throw attempt.failure;
-}
-
-/** Stops at the first chunk that passes the limit. */
-async function readUpTo(limit: number, source: AsyncIterable<Buffer>): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of source) {
-    chunks.push(chunk);
-    if ((size += chunk.length) > limit) break;
-  }
-  return Buffer.concat(chunks);
 }
 
 function typeOf({ headers }: IncomingMessage): MIMEType | undefined {

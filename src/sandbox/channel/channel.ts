@@ -1,6 +1,7 @@
 import type { Duplex } from 'node:stream';
 import { messageOf, SkillError } from '../../skill/errors.js';
 import { isObject, type Json } from '../../skill/json.js';
+import { firstTurn } from '../../skill/large-values/turns.js';
 import { ChannelViolation, FrameDecoder } from './frame-decoder.js';
 
 /** Enough for the largest cache value, however it is escaped. */
@@ -31,11 +32,14 @@ export class Channel {
   #openRequests = 0;
   #maxOpenRequests = MAX_OPEN_REQUESTS;
   #violated = false;
+  /** The end of a large frame, which waits for its turn to be parsed. */
+  #deferred: Buffer | undefined;
 
   constructor(stream: Duplex, listener: ChannelListener) {
     this.#stream = stream;
     this.#listener = listener;
-    stream.on('data', (chunk: Buffer) => this.#read(chunk));
+    stream.on('data', (chunk: Buffer) => this.#receive(chunk));
+    for (const event of ['end', 'error', 'close']) stream.on(event, () => this.#readDeferred());
     stream.on('error', ({ code }: NodeJS.ErrnoException) => {
       // This is how the kernel says that the peer went away without reading everything.
       if (code === 'EPIPE' || code === 'ECONNRESET') this.#leftUnread = true;
@@ -79,6 +83,24 @@ export class Channel {
     if (this.#stream.writable) this.#stream.write(this.#unsent, onSent);
     else this.#leftUnread = true;
     this.#unsent = '';
+  }
+
+  #receive(chunk: Buffer): void {
+    // Node resumes the pipes of a child that has exited, so a chunk can come in spite of the pause.
+    this.#readDeferred();
+    if (!this.#decoder.endsLargeFrame(chunk)) return this.#read(chunk);
+    this.#deferred = chunk;
+    this.#stream.pause();
+    void firstTurn().then(() => {
+      this.#readDeferred();
+      this.#stream.resume();
+    });
+  }
+
+  #readDeferred(): void {
+    const chunk = this.#deferred;
+    this.#deferred = undefined;
+    if (chunk) this.#read(chunk);
   }
 
   #read(chunk: Buffer): void {

@@ -1,4 +1,5 @@
-import { parseJson } from '../../skill/schema/parse-json.js';
+import { LARGE_BYTES } from '../../skill/large-values/turns.js';
+import { maxValuesIn, parseJson } from '../../skill/schema/parse-json.js';
 
 const NEWLINE = 0x0a;
 const OPEN_BRACE = 0x7b;
@@ -26,6 +27,10 @@ export class FrameDecoder {
     this.#onFrame = onFrame;
   }
 
+  endsLargeFrame(chunk: Buffer): boolean {
+    return this.#partialBytes > LARGE_BYTES && chunk.includes(NEWLINE);
+  }
+
   /** Throws `ChannelViolation`, after which the decoder is of no more use. */
   push(chunk: Buffer): void {
     for (let start = 0; start < chunk.length; ) {
@@ -42,7 +47,7 @@ export class FrameDecoder {
       this.#partial = undefined;
       this.#partialBytes = 0;
       start = end + 1;
-      this.#onFrame(parse(text), bytes);
+      this.#onFrame(parse(text, maxValuesIn(this.maxBytes)), bytes);
     }
   }
 
@@ -58,10 +63,11 @@ export class FrameDecoder {
   }
 }
 
-function parse(text: string): Record<string, unknown> {
+function parse(text: string, maxValues: number): Record<string, unknown> {
   try {
-    return parseJson(text) as Record<string, unknown>;
-  } catch {
-    throw new ChannelViolation('it is not JSON');
+    return parseJson(text, maxValues) as Record<string, unknown>;
+  } catch (error) {
+    if (error instanceof SyntaxError) throw new ChannelViolation('it is not JSON');
+    throw new ChannelViolation(`a message of over ${maxValues} values`, { tooLarge: true });
   }
 }

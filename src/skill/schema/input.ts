@@ -1,11 +1,11 @@
-import { messageOf } from '../errors.js';
+import { messageOf, SkillError } from '../errors.js';
 import { isObject, type JsonObject } from '../json.js';
 import { cached } from '../maps.js';
 import type { Repair } from '../result.js';
 import type { Limits } from '../settings.js';
 import { unknownField } from './explain.js';
 import { asRefusal, type Fault, invalid, MAX_FAULTS } from './faults.js';
-import { parseJson } from './parse-json.js';
+import { maxValuesIn, parseJson } from './parse-json.js';
 import { tooManyBytes } from './plain-json.js';
 import type { Mended } from './repair.js';
 import { createSettler } from './settle.js';
@@ -74,8 +74,9 @@ function addUndeclared(shape: Shape, value: JsonObject, faults: Fault[]): void {
 function parse(text: string, limits: Limits): unknown {
   if (exceeds(text, limits)) throw tooManyBytes(limits);
   try {
-    return parseJson(text.trim() || '{}');
+    return parseJson(text.trim() || '{}', maxValuesIn(limits.input_bytes));
   } catch (error) {
+    if (error instanceof SkillError) throw error;
     const where = /position \d+/.exec(messageOf(error));
     const message = `is not valid JSON${where ? ` at ${where[0]}` : ''}, or was cut off: ${show(text)}. Send the whole object`;
     throw invalid('input', [{ path: [], message }]);

@@ -3,6 +3,7 @@ import type { Json, JsonObject } from '../json.js';
 import type { Limits } from '../settings.js';
 import type { Fault } from './faults.js';
 import type { Path } from './keywords.js';
+import { maxValuesIn, tooManyValues } from './parse-json.js';
 import { put } from './values.js';
 
 export type SizeLimits = Pick<Limits, 'depth' | 'input_bytes'>;
@@ -17,16 +18,20 @@ export class PlainCopy {
   hasHugeNumber = false;
   readonly #limits: SizeLimits;
   readonly #path: Path = [];
+  readonly #maxValues: number;
+  #values = 0;
   /** Never more than the length of the JSON text. */
   bytes = 0;
 
   constructor(limits: SizeLimits) {
     this.#limits = limits;
+    this.#maxValues = maxValuesIn(limits.input_bytes);
   }
 
   of(value: unknown, depth = 0): Json {
     this.bytes += typeof value === 'string' ? value.length + 2 : 1;
     if (this.bytes > this.#limits.input_bytes) throw tooManyBytes(this.#limits);
+    if (++this.#values > this.#maxValues) throw tooManyValues('input', this.#maxValues);
     switch (typeof value) {
       case 'string':
       case 'boolean':
@@ -58,11 +63,12 @@ export class PlainCopy {
 
   #array(items: unknown[], depth: number): Json {
     if (depth >= this.#limits.depth) throw tooDeep('input', this.#limits);
-    const copy: Json[] = [];
-    for (let index = 0; index < items.length; index++) {
-      this.bytes++;
-      copy.push(this.#inside(index, items[index], depth));
-    }
+    const { length } = items;
+    if ((this.bytes += length) > this.#limits.input_bytes) throw tooManyBytes(this.#limits);
+    // A list that grows by `push` keeps spare room, several times what a short one needs.
+    // oxlint-disable-next-line no-new-array
+    const copy = new Array<Json>(length);
+    for (let index = 0; index < length; index++) copy[index] = this.#inside(index, items[index], depth);
     return copy;
   }
 

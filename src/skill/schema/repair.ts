@@ -3,7 +3,7 @@ import { append, cached } from '../maps.js';
 import { intendedBranch } from './branches.js';
 import { MAX_FAULTS } from './faults.js';
 import type { Path } from './keywords.js';
-import { parseJson } from './parse-json.js';
+import { maxValuesIn, parseJson } from './parse-json.js';
 import { PlainCopy, type SizeLimits } from './plain-json.js';
 import type { Shape, Union } from './shape.js';
 import { canonical, isContainer, show, significantDigits } from './values.js';
@@ -67,8 +67,9 @@ export class Repairer {
     if (!/^\s*[[{]/.test(text)) return undefined;
     let parsed: Json;
     try {
-      parsed = parseJson(text) as Json;
-    } catch {
+      parsed = parseJson(text, maxValuesIn(this.#limits.input_bytes)) as Json;
+    } catch (error) {
+      if (!(error instanceof SyntaxError)) throw error;
       return undefined;
     }
     if (!shape.admitsType(parsed)) return undefined;

@@ -1,6 +1,5 @@
 import { TOOL_MODES, type ToolMode } from '../../../skill/settings/mcp.js';
-import { parseMessage } from '../../mcp/message.js';
-import { readBytes } from '../body.js';
+import { readMessage } from '../body.js';
 import { TAGS, tagsOf } from '../fields.js';
 import type { Exchange, Field, Route } from '../route.js';
 
@@ -17,7 +16,8 @@ export const MCP_ROUTES: Route[] = [
     method: 'POST',
     operation: 'sendMcpMessage',
     summary: 'Send an MCP message',
-    handle: async (exchange) => serve(exchange, parseOrNothing(await readBytes(exchange))),
+    // The SDK words the refusal of a body that is not JSON.
+    handle: async (exchange) => serve(exchange, await readMessage(exchange, () => undefined)),
   },
   {
     ...ENDPOINT,
@@ -33,13 +33,4 @@ function serve(exchange: Exchange, message: unknown): Promise<void> | void {
   const traceparent = request.headers.traceparent as string | undefined;
   const scope = { runtime, caller, tags: tagsOf(query), tools: query.tools as ToolMode | undefined, traceparent };
   return mcp.serve({ scope, request, response, cancellation, message });
-}
-
-/** The SDK words the refusal of a body that is not JSON. */
-function parseOrNothing(bytes: Buffer): unknown {
-  try {
-    return parseMessage(bytes);
-  } catch {
-    return undefined;
-  }
 }

@@ -1,0 +1,63 @@
+// Work on a large value blocks the event loop, so it is done in steps, one at a time, with a pause for other calls after
+// each. A process has one event loop, and so one queue.
+
+/** Work on less JSON than this is too short to be worth a turn. */
+export const LARGE_BYTES = 256 * 1024;
+/** About what a value costs to handle, in characters of text. */
+const CHARS_PER_VALUE = 16;
+const MAX_DEPTH = 64;
+const MAX_PAUSE_MS = 60;
+
+const continuing: (() => void)[] = [];
+const starting: (() => void)[] = [];
+let busy = false;
+
+/** For the first step on a value, which brings it onto the heap. The turn lasts until the caller next waits for I/O. */
+export function firstTurn(): Promise<void> {
+  return join(starting);
+}
+
+/** For a later step. These go first, so that values leave the heap before more arrive. */
+export function nextTurn(): Promise<void> {
+  return join(continuing);
+}
+
+/** Looks at no more of a value than it takes to tell. */
+export function isLarge(value: unknown): boolean {
+  return roomAfter(value, LARGE_BYTES, 0) < 0;
+}
+
+function roomAfter(value: unknown, room: number, depth: number): number {
+  let left = room - CHARS_PER_VALUE;
+  if (typeof value === 'string') return left - value.length;
+  if (typeof value !== 'object' || value === null || depth === MAX_DEPTH) return left;
+  if (Array.isArray(value)) {
+    for (let index = 0; index < value.length && left >= 0; index++) left = roomAfter(value[index], left, depth + 1);
+    return left;
+  }
+  for (const key in value) {
+    left = roomAfter((value as Record<string, unknown>)[key], left - key.length, depth + 1);
+    if (left < 0) break;
+  }
+  return left;
+}
+
+function join(queue: (() => void)[]): Promise<void> {
+  if (!busy) setImmediate(giveTurn);
+  busy = true;
+  return new Promise((resolve) => queue.push(resolve));
+}
+
+function giveTurn(): void {
+  const step = continuing.shift() ?? starting.shift();
+  busy = step !== undefined;
+  if (!step) return;
+  const start = performance.now();
+  // Node runs the promise jobs that `step` sets off before the next immediate.
+  setImmediate(() => {
+    const pauseMs = Math.min((performance.now() - start) / 2, MAX_PAUSE_MS);
+    if (pauseMs < 2) setImmediate(giveTurn);
+    else setTimeout(giveTurn, pauseMs);
+  });
+  step();
+}
