@@ -16,7 +16,7 @@ export function providerKeys({ issuer, jwks_url }: OidcSettings, log: Log): JWTV
   let failure: { at: number; error: unknown } | undefined;
 
   const fetchKeys = async (): Promise<Response> => {
-    if (failure && Date.now() - failure.at < ASK_EVERY_MS) throw failure.error;
+    if (failure && Math.abs(Date.now() - failure.at) < ASK_EVERY_MS) throw failure.error;
     try {
       url ??= await discover(issuer);
       const keys = await getJson(url);

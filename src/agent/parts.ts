@@ -3,6 +3,7 @@ import type { ProjectParts } from '../catalog/parts.js';
 import type { Search } from '../catalog/search/search.js';
 import type { Tracing } from '../observe/tracing/tracing.js';
 import type { CallRequest } from '../skill/call.js';
+import type { Caller } from '../skill/caller.js';
 import type { CallResult } from '../skill/result.js';
 import type { Skill } from '../skill/skill.js';
 import type { Llm } from './llm.js';
@@ -13,5 +14,5 @@ export interface AgentParts extends ProjectParts {
   files: Files;
   tracing: Tracing | undefined;
   call(request: CallRequest): Promise<CallResult>;
-  circuitIsOpen(skill: Skill): boolean;
+  circuitIsOpen(skill: Skill, caller: Caller): boolean;
 }

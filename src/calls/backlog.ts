@@ -27,7 +27,7 @@ export class Backlog {
    * between is added to the last count.
    */
   async reserve(factor = 1): Promise<void> {
-    if (Date.now() - this.#countedAt > COUNT_FRESH_MS) {
+    if (Math.abs(Date.now() - this.#countedAt) > COUNT_FRESH_MS) {
       this.#countedAt = Date.now();
       this.#counting = this.#count();
     }

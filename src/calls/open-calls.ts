@@ -4,12 +4,14 @@ import type { LogTap } from '../observe/log-tap.js';
 import { Metrics } from '../observe/metrics/metrics.js';
 import type { ProcessWatch } from '../observe/metrics/process-watch.js';
 import type { Call, Runner } from '../skill/call.js';
+import type { Caller } from '../skill/caller.js';
 import type { Manifest } from '../skill/manifest.js';
 import type { CallResult } from '../skill/result.js';
 import type { HostServices } from '../skill/services.js';
 import type { Skill } from '../skill/skill.js';
+import { watchClock } from '../store/future-times.js';
 import { Backlog } from './backlog.js';
-import type { Circuit } from './circuit.js';
+import type { Circuits } from './breaker/circuits.js';
 import type { Dispatcher, LocalCalls } from './dispatcher.js';
 import { Courier } from './events/courier.js';
 import { Outbox } from './events/outbox.js';
@@ -41,7 +43,7 @@ export interface Calls {
   dispatcher: Dispatcher | undefined;
   services: HostServices;
   metrics: Metrics;
-  circuitIsOpen: (skill: Skill) => boolean;
+  circuitIsOpen: (skill: Skill, caller?: Caller) => boolean;
   drain: () => Promise<void>;
 }
 
@@ -50,8 +52,9 @@ export function openCalls(parts: CallParts): Calls {
   const { db, lease, callLog, settings, log, releases, recovers } = parts;
   const journal = new Journal(db, lease, callLog, settings);
   const outbox = new Outbox(parts);
-  const circuits = new WeakMap<Skill, Circuit>();
-  const circuitIsOpen = (skill: Skill): boolean => circuits.get(skill)?.refuses(Date.now()) ?? false;
+  const circuits = new WeakMap<Skill, Circuits>();
+  const circuitIsOpen = (skill: Skill, caller?: Caller): boolean =>
+    circuits.get(skill)?.refuses(Date.now(), caller) ?? false;
   const runningCalls = (): Call[] => [...switchboard.running].filter(({ away }) => !away);
   const metrics = new Metrics({ ...parts, circuitIsOpen, runningCalls });
   const dispatcher = parts.createDispatcher?.({ journal, switchboard: () => switchboard, worker: () => worker });
@@ -94,6 +97,7 @@ export function openCalls(parts: CallParts): Calls {
   const triggers = recovers && (dispatcher?.runsTriggers ?? true);
   const courier = triggers ? new Courier(parts, call, (statement) => journal.persist([statement], false)) : undefined;
   const scheduler = courier && new Scheduler(parts, () => courier.wake());
+  const clockWatch = recovers ? watchClock(db, log) : undefined;
   return {
     switchboard,
     worker,
@@ -103,6 +107,7 @@ export function openCalls(parts: CallParts): Calls {
     circuitIsOpen,
     async drain() {
       scheduler?.stop();
+      clockWatch?.stop();
       await Promise.all([
         dispatcher?.stopTaking(),
         courier?.stop(),

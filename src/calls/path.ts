@@ -5,7 +5,7 @@ import type { Tracing } from '../observe/tracing/tracing.js';
 import type { Runner } from '../skill/call.js';
 import type { Manifest } from '../skill/manifest.js';
 import type { Skill } from '../skill/skill.js';
-import type { Circuit } from './circuit.js';
+import type { Circuits } from './breaker/circuits.js';
 import type { Dispatcher } from './dispatcher.js';
 import type { Outbox } from './events/outbox.js';
 import type { Journal } from './journal/journal.js';
@@ -39,7 +39,7 @@ export interface PathParts extends ProjectParts {
   secrets: Secrets;
   files: Files;
   runners: Record<Manifest['kind'], Runner>;
-  circuits: WeakMap<Skill, Circuit>;
+  circuits: WeakMap<Skill, Circuits>;
   tracing: Tracing | undefined;
   dispatcher: Dispatcher | undefined;
   warm: (skill: Skill) => void;

@@ -88,7 +88,7 @@ export class Insight {
 
   /** The last known score, for breaking ties in search. Only the first search waits for it, and none fails for it. */
   readonly scoreOf = async (id: string): Promise<number | undefined> => {
-    if (Date.now() - this.#scoredAt > SCORES_LAST_MS) {
+    if (Math.abs(Date.now() - this.#scoredAt) > SCORES_LAST_MS) {
       this.#scoredAt = Date.now();
       const fresh = this.#score().catch(() => new Map());
       this.#scores ??= fresh;

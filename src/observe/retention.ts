@@ -3,6 +3,7 @@ import { firstIdAt } from '../skill/ids.js';
 import type { Log } from '../skill/log.js';
 import type { Settings } from '../skill/settings.js';
 import type { Database } from '../store/database.js';
+import { rewindFutureTimes } from '../store/future-times.js';
 import { UNCOUNTED } from '../store/migrations/009-insight.js';
 import { repeat } from '../store/repeat.js';
 
@@ -15,9 +16,10 @@ export function keepPruning(db: Database, settings: () => Settings, log: Log): {
   const pruneIfDue = async (mayGoOn: () => boolean): Promise<void> => {
     const now = Date.now();
     const [last] = await db.read<{ at: number }>("SELECT at FROM chores WHERE name = 'prune'");
-    if (last && now - last.at < PRUNE_EVERY_MS) return;
+    if (last && Math.abs(now - last.at) < PRUNE_EVERY_MS) return;
     const sql = "INSERT INTO chores (name, at) VALUES ('prune', ?) ON CONFLICT (name) DO UPDATE SET at = excluded.at";
     await db.write([{ sql, params: [now] }]);
+    await rewindFutureTimes(db);
     // A project that no long-lived process opens has its tallies kept here.
     await (await import('./tally/roll-up.js')).rollUp(db, mayGoOn);
     await forgetResults(db, settings().call_log.payloads, mayGoOn);

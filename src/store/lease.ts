@@ -3,7 +3,7 @@ import type { Log } from '../skill/log.js';
 import type { Database, Statement, WriteOptions } from './database.js';
 import { type Repeating, repeat } from './repeat.js';
 
-const LEASE_MS = 10_000;
+export const LEASE_MS = 10_000;
 const RENEW_MS = 2000;
 
 /** True in SQL for a row whose `owner` has no live lease. It takes the time now as its one value. */

@@ -16,6 +16,8 @@ export interface SharedState {
   countCall(name: string, limit: number, windowMs: number): Promise<number>;
   /** Adds to one slot of a sliding window, and gives the sum of the last `slots`. */
   countOutcomes(name: string, added: Outcomes, window: { slot: number; slots: number; ms: number }): Promise<Outcomes>;
+  /** Notes who has met a failure, and gives those of the window's last `keep` failures. `party` holds no space. */
+  noteFailer(name: string, party: string, window: { keep: number; ms: number }): Promise<string[]>;
   forgetOutcomes(name: string): Promise<void>;
   /** How many calls wait for the workers of a pool. */
   queueLength(pool: string): Promise<number>;

@@ -59,7 +59,7 @@ export class WorkflowRuns implements Runner {
 
   /** Now and then it also takes the journals that a crash, or a failed sweep, left behind. */
   #sweep(runId: string): void {
-    const all = Date.now() - this.#sweptAt > SWEEP_EVERY_MS;
+    const all = Math.abs(Date.now() - this.#sweptAt) > SWEEP_EVERY_MS;
     if (all) this.#sweptAt = Date.now();
     removeEndedJournals(this.#project.db, all ? undefined : runId).catch(() => {});
   }

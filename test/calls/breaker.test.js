@@ -1,9 +1,11 @@
-import { describe, expect, test } from 'vitest';
-import { Circuit } from '../../dist/calls/circuit.js';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { Circuit } from '../../dist/calls/breaker/circuit.js';
+import { Circuits } from '../../dist/calls/breaker/circuits.js';
 import { breaker } from '../../dist/calls/stages/breaker.js';
 import { SkillError } from '../../dist/skill/errors.js';
 import { startLedger } from '../support/ledger.js';
 import { skill, writeFiles } from '../support/project.js';
+import { startProject } from '../support/runtime.js';
 import { until } from '../support/until.js';
 import { startYard } from '../support/yard.js';
 
@@ -54,6 +56,59 @@ test('an open circuit runs nothing, for that version alone', async () => {
   expect((await yard.call('read@2.0.0')).ok).toBe(true);
 });
 
+describe('among several callers', () => {
+  const PARSE = 'module.exports = ({ text = "1" }) => JSON.parse(text);';
+  const BAD = { text: '{' };
+  const start = async (manifest) => {
+    const project = await startProject(skill('parse', PARSE, { side_effect: false, isolation: 'shared', ...manifest }));
+    const as = async (who, input) => {
+      const caller = { roles: [], door: 'http', unrestricted: true, ...(typeof who === 'string' ? { id: who } : who) };
+      const result = await project.call('parse', input, { caller });
+      return result.error ?? 'ok';
+    };
+    return { ...project, as };
+  };
+  const ONCE = { retry_policy: { max_attempts: 1 }, circuit_breaker: { window_ms: 600_000, open_ms: 600_000 } };
+
+  test("one caller's failures open the circuit for that caller only", async () => {
+    const { as, logs } = await start(ONCE);
+    const ann = { id: '42', tenant: 'a' };
+    expect(await as('bob')).toBe('ok');
+    for (let n = 0; n < 10; n++) await as(ann, BAD);
+    expect(await as(ann)).toMatchObject({ code: 'CIRCUIT_OPEN', details: { fault: 'caller' } });
+    await as('bob', BAD);
+    expect([await as('bob'), await as({ id: '42', tenant: 'b' })]).toEqual(['ok', 'ok']);
+    expect(logs.filter(({ event }) => event)).toEqual([]);
+  });
+
+  test('invented sessions do not pass for several callers, and real callers do', async () => {
+    const { as } = await start(ONCE);
+    for (let n = 0; n < 30; n++) await as({ id: 'anonymous', anonymous: true, session: `s${n}` }, BAD);
+    expect(await as('bob')).toBe('ok');
+    for (const id of ['ann', 'bob', 'cat', 'ann', 'cat']) await as(id, BAD);
+    expect((await as('dan')).code).toBe('CIRCUIT_OPEN');
+  });
+
+  test('a caller who fails every probe does not keep it open for all', async () => {
+    vi.useFakeTimers({ toFake: ['Date'], shouldAdvanceTime: true });
+    onTestFinished(() => vi.useRealTimers());
+    const { as } = await start(ONCE);
+    for (let n = 0; n < 10; n++) await as(`user${n}`, BAD);
+    for (const next of ['CIRCUIT_OPEN', undefined]) {
+      vi.setSystemTime(Date.now() + 601_000);
+      expect((await as('ann', BAD)).code).toBe('SKILL_EXECUTION_FAILED');
+      expect((await as('bob')).code).toBe(next);
+    }
+  });
+
+  test('it forgets the circuits of callers long gone, and keeps those in use', () => {
+    const circuits = new Circuits({}, () => ({}));
+    const [gone, busy] = [circuits.of('gone'), circuits.of('busy')];
+    for (let n = 0; n < 5000; n++) expect(circuits.of(`other${n}`) && circuits.of('busy')).toBe(busy);
+    expect(circuits.of('gone')).not.toBe(gone);
+  });
+});
+
 test('a successful probe closes the circuit', async () => {
   const ledger = await startLedger(({ fail }) => fail && { error: {} });
   const { yard, logs } = await startYard(
@@ -94,6 +149,7 @@ test("a cluster's nodes count failures together for the same files, however each
   const redis = {
     cache: {},
     openCircuits: new Map(),
+    noteFailer: async (_, party) => [party],
     async countOutcomes(name, outcomes) {
       counted.push(name);
       return outcomes;
@@ -103,7 +159,9 @@ test("a cluster's nodes count failures together for the same files, however each
   const fail = () => Promise.reject(new SkillError('TIMEOUT', 'Too slow.'));
   for (const [digest, sourceDigest] of ['ax', 'bx', 'cy']) {
     const built = { id: 'rates', version: '1.0.0', manifest, code: { ready: { digest, sourceDigest } } };
-    await expect(breaker(built, new WeakMap(), () => {}, redis)(fail)({})).rejects.toThrow('Too slow.');
+    await expect(breaker(built, new WeakMap(), () => {}, redis)(fail)({ caller: { id: 'ann' } })).rejects.toThrow(
+      'Too slow.',
+    );
   }
-  expect(counted.map((name) => counted.indexOf(name))).toEqual([0, 0, 2]);
+  expect(counted.map((name) => counted.indexOf(name))).toEqual([0, 1, 0, 1, 4, 5]);
 });

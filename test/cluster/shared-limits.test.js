@@ -66,6 +66,22 @@ test('both rate limits hold over all nodes, and the window slides', async () => 
   expect(await redis.client.llen('test:rate:brief')).toBeLessThanOrEqual(2);
 });
 
+test("one caller's failures open its own circuit on every node, and several callers' open it for all", async () => {
+  const { nodes } = await twoNodes();
+  const [a, b] = nodes.map((node) => pathOn(node));
+  const as = (id, more) => ({ caller: { id, ...more } });
+  for (const path of [a, b, a, b]) await path(fail);
+  await until(async () => (await a()) === 'CIRCUIT_OPEN' && (await b()) === 'CIRCUIT_OPEN');
+  expect(await b(undefined, as('bob'))).toBe('ok');
+  await a(fail, as('bob'));
+  await b(fail, as('cat'));
+  await until(async () => (await a(undefined, as('dan'))) === 'CIRCUIT_OPEN');
+
+  const [c, d] = nodes.map((node) => pathOn(node, {}, 'edited'));
+  for (let n = 0; n < 12; n++) await [c, d][n % 2](fail, as('anonymous', { anonymous: true, session: `s${n}` }));
+  expect(await c()).toBe('ok');
+});
+
 test('failures count together, all nodes see the opening, and one of them probes', async () => {
   const { nodes, join } = await twoNodes();
   const [a, b] = nodes.map((node) => pathOn(node));
@@ -76,7 +92,7 @@ test('failures count together, all nodes see the opening, and one of them probes
   const onlooker = { id: 'work', version: '1.0.0', manifest: { circuit_breaker: BREAKER } };
   const circuits = new WeakMap();
   breaker(onlooker, circuits, nodes[0].log, nodes[0].shared);
-  await until(() => circuits.get(onlooker).refuses(Date.now()));
+  await until(() => circuits.get(onlooker).refuses(Date.now(), { id: 'ann' }));
   expect(await pathOn(nodes[0], {}, 'edited')()).toBe('ok');
 
   skipAhead(61_000);

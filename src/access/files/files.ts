@@ -102,7 +102,7 @@ export class Files {
     const id = ref?.slice(FILE_REF_PREFIX.length) ?? randomBytes(16).toString('hex');
     const checked = checkLabels(labels);
     // A project that only ever sees short commands is swept too.
-    if (Date.now() - this.#sweptAt > SWEEP_EVERY_MS) await this.#sweep();
+    if (Math.abs(Date.now() - this.#sweptAt) > SWEEP_EVERY_MS) await this.#sweep();
     await this.#table.begin({ id, owner: ownerOf(caller), ...checked });
     const writer = await store.create(id);
     const limits = this.#parts.settings().files;

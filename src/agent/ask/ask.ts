@@ -62,7 +62,7 @@ async function chooseSkills(
   const candidates = parts.directory
     .callable(caller, tags)
     .filter(({ manifest }) => !wanted || manifest.group?.toLowerCase() === wanted);
-  const healthy = new Set(candidates.filter((skill) => !parts.circuitIsOpen(skill)).map(({ id }) => id));
+  const healthy = new Set(candidates.filter((skill) => !parts.circuitIsOpen(skill, caller)).map(({ id }) => id));
   const spare = Math.min(candidates.length - healthy.size, MAX_LIMIT - limit);
   const hits = await parts.search.find(caller, text, { limit: limit + spare, tags, group });
   const found = hits.map(({ id }) => id).filter((id) => healthy.has(id));

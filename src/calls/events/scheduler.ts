@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import type { Cron } from 'croner';
 import type { ProjectParts } from '../../catalog/parts.js';
+import { CLOCK_SLACK_MS } from '../../store/future-times.js';
 import { type Repeating, repeat } from '../../store/repeat.js';
 import { triggerRoleOf } from './trigger-role.js';
 
@@ -43,7 +44,11 @@ export class Scheduler {
         throw error;
       });
     }
-    for (const schedule of this.#schedules) if (schedule.dueAt <= Date.now()) await this.#fire(schedule);
+    for (const schedule of this.#schedules) {
+      const now = Date.now();
+      if (schedule.firedAt > now + CLOCK_SLACK_MS) await this.#rewind(schedule, now);
+      else if (schedule.dueAt <= now) await this.#fire(schedule);
+    }
   }
 
   async #load(): Promise<Schedule[]> {
@@ -77,6 +82,13 @@ export class Scheduler {
       const input = JSON.stringify(trigger.input ?? {});
       return { id, skill, source: `cron ${trigger.cron}`, input, cron, firedAt, dueAt: nextAfter(cron, firedAt) };
     });
+  }
+
+  /** The clock has been set back since the last firing, and the schedule would be silent until it had caught up. */
+  async #rewind({ id, firedAt }: Schedule, now: number): Promise<void> {
+    const sql = 'UPDATE schedules SET fired_at = ? WHERE id = ? AND fired_at = ?';
+    await this.#parts.db.write([{ sql, params: [now, id, firedAt] }]);
+    this.#stale = true;
   }
 
   async #fire(schedule: Schedule): Promise<void> {

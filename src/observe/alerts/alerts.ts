@@ -40,16 +40,18 @@ export class Alerts {
     this.#queue = new AlertQueue(parts);
   }
 
-  async noteEvent({ event: kind, skill, message }: LogEntry): Promise<void> {
+  async noteEvent({ event: kind, skill, message, data }: LogEntry): Promise<void> {
     if (!kind || skill === undefined) return;
     // A circuit opens in each process, and again after each failed probe. A rollback is logged once.
-    await this.#raise({ kind, skill, message }, `${kind} ${skill}`, kind === 'circuit_opened' ? HOUR_MS : 0);
+    // One caller's circuit must not keep the alert quiet about an outage for all.
+    const subject = `${kind} ${skill}${data?.scope === 'caller' ? ' caller' : ''}`;
+    await this.#raise({ kind, skill, message }, subject, kind === 'circuit_opened' ? HOUR_MS : 0);
   }
 
   /** One round of a server's watch. */
   async watch(): Promise<void> {
     try {
-      if (Date.now() - this.#lookedAt < this.#parts.settings().alerts.check_every_ms) return;
+      if (Math.abs(Date.now() - this.#lookedAt) < this.#parts.settings().alerts.check_every_ms) return;
       this.#lookedAt = Date.now();
       await this.#queue.forgetOld();
       await this.#lookAtSkills();

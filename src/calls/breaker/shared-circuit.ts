@@ -1,10 +1,20 @@
-import type { Outcomes, SharedState } from '../store/shared-state.js';
-import { BUCKETS, Circuit, mostlyFails, type Outcome, type Policy, probeWaitMs, slotAt } from './circuit.js';
+import { hash } from 'node:crypto';
+import type { Outcomes, SharedState } from '../../store/shared-state.js';
+import {
+  type Admission,
+  BUCKETS,
+  Circuit,
+  failersKept,
+  failsForSeveral,
+  mostlyFails,
+  type Outcome,
+  type Policy,
+  probeWaitMs,
+  restLeftMs,
+  slotAt,
+} from './circuit.js';
 
 const SEND_EVERY_MS = 50;
-
-/** Reports how an attempt ended. Gives true where that opened the circuit. */
-export type Leave = (outcome: Outcome) => Promise<boolean> | boolean;
 
 /**
  * One circuit for all nodes. A closed one is known from memory and successes are sent in batches, so only a failure or
@@ -13,38 +23,34 @@ export type Leave = (outcome: Outcome) => Promise<boolean> | boolean;
 export class SharedCircuit extends Circuit {
   readonly #policy: Policy;
   readonly #shared: SharedState;
-  readonly #version: string;
+  readonly #shownAs: string | undefined;
   readonly #name: string;
   #unsentSuccesses = 0;
   #timer: NodeJS.Timeout | undefined;
 
-  /**
-   * `version` names the skill's version, and `state` what it is made of. A node that leaves the skill to workers knows no
-   * state. Its circuit is only looked at, and shows the version's latest opening.
-   */
-  constructor(policy: Policy, shared: SharedState, version: string, state?: string) {
+  /** Its openings are also marked under `shownAs`, for the nodes that leave the skill to workers and so lack `name`. */
+  constructor(policy: Policy, shared: SharedState, name: string, shownAs?: string) {
     super(policy);
     this.#policy = policy;
     this.#shared = shared;
-    this.#version = version;
-    this.#name = state === undefined ? version : `${version}:${state}`;
+    this.#name = name;
+    this.#shownAs = shownAs;
   }
 
   override refuses(now: number): boolean {
-    return super.refuses(now) || now < (this.#restsUntil ?? 0);
+    return super.refuses(now) || this.#restLeftMs(now) > 0;
   }
 
   override retryAfterMs(now: number): number {
     if (super.refuses(now)) return super.retryAfterMs(now);
-    const restMs = (this.#restsUntil ?? 0) - now;
+    const restMs = this.#restLeftMs(now);
     return restMs > 0 ? restMs : probeWaitMs(this.#policy);
   }
 
-  /** Gives nothing for an attempt that is refused. */
-  async admit(): Promise<{ probe: boolean; leave: Leave } | undefined> {
+  override async admit(): Promise<Admission | undefined> {
     if (this.refuses(Date.now())) return undefined;
-    if (this.isOpen) return this.#probeAlone();
-    if (this.#restsUntil === undefined) return { probe: false, leave: (outcome) => this.#count(outcome) };
+    if (this.isOpen) return super.admit();
+    if (this.#restsUntil === undefined) return { probe: false, leave: (outcome, party) => this.#count(outcome, party) };
     const { permits, openCircuits } = this.#shared;
     let giveBack: (() => void) | undefined;
     try {
@@ -52,36 +58,53 @@ export class SharedCircuit extends Circuit {
       // Another node's probe may just have ended.
       const until = await openCircuits.fetch(this.#name);
       const held = giveBack;
-      if (held && until !== undefined && until <= Date.now())
+      if (held && until !== undefined && restLeftMs(this.#policy, until, Date.now()) === 0)
         return { probe: true, leave: (outcome) => this.#endProbe(outcome).finally(held) };
       giveBack?.();
       return until === undefined ? await this.admit() : undefined;
     } catch {
       giveBack?.();
-      return { probe: false, leave: (outcome) => this.#countAlone(outcome) };
+      return { probe: false, leave: (outcome, party) => this.#countAlone(outcome, party) };
     }
+  }
+
+  override async trip(): Promise<void> {
+    await this.#endProbe('failure');
+  }
+
+  #restLeftMs(now: number): number {
+    return restLeftMs(this.#policy, this.#restsUntil ?? 0, now);
   }
 
   get #restsUntil(): number | undefined {
     return this.#shared.openCircuits.get(this.#name);
   }
 
-  #count(outcome: Outcome): Promise<boolean> | boolean {
+  #count(outcome: Outcome, party: string | undefined): Promise<boolean> | boolean {
     if (outcome === 'neither' || this.#restsUntil !== undefined) return false;
-    if (outcome === 'failure') return this.#countFailure().catch(() => this.#countAlone(outcome));
+    if (outcome === 'failure') return this.#countFailure(party).catch(() => this.#countAlone(outcome, party));
     this.#unsentSuccesses++;
     this.#timer ??= setTimeout(() => void this.#send(0).catch(() => {}), SEND_EVERY_MS).unref();
     // It needs to know of successes, should it have to judge.
     return this.#countAlone(outcome);
   }
 
-  async #countFailure(): Promise<boolean> {
-    if (!mostlyFails(this.#policy, await this.#send(1))) return false;
+  async #countFailure(party: string | undefined): Promise<boolean> {
+    const [outcomes, several] = await Promise.all([this.#send(1), party === undefined || this.#noteFailer(party)]);
+    if (!several || !mostlyFails(this.#policy, outcomes)) return false;
     const { openCircuits } = this.#shared;
     const until = Date.now() + this.#policy.open_ms;
     const opened = await openCircuits.add(this.#name, until);
-    if (opened) openCircuits.set(this.#version, until).catch(() => {});
+    if (opened && this.#shownAs) openCircuits.set(this.#shownAs, until).catch(() => {});
     return opened;
+  }
+
+  async #noteFailer(party: string): Promise<boolean> {
+    const window = { keep: failersKept(this.#policy), ms: this.#policy.window_ms };
+    return failsForSeveral(
+      this.#policy,
+      await this.#shared.noteFailer(this.#name, hash('sha256', party, 'base64url'), window),
+    );
   }
 
   #send(failures: number): Promise<Outcomes> {
@@ -97,23 +120,14 @@ export class SharedCircuit extends Circuit {
     const until = outcome === 'failure' ? Date.now() + this.#policy.open_ms : undefined;
     await Promise.allSettled([
       this.#shared.forgetOutcomes(this.#name),
-      ...[this.#name, this.#version].map((name) => this.#shared.openCircuits.set(name, until)),
+      ...[this.#name, this.#shownAs].map((name) => name && this.#shared.openCircuits.set(name, until)),
     ]);
     return false;
   }
 
-  #countAlone(outcome: Outcome): boolean {
+  #countAlone(outcome: Outcome, party?: string): boolean {
     const wasOpen = this.isOpen;
-    this.leave('normal', outcome, Date.now());
+    this.leave('normal', outcome, Date.now(), party);
     return this.isOpen && !wasOpen;
-  }
-
-  #probeAlone(): { probe: boolean; leave: Leave } {
-    this.enter(Date.now());
-    const leave = (outcome: Outcome): boolean => {
-      this.leave('probe', outcome, Date.now());
-      return false;
-    };
-    return { probe: true, leave };
   }
 }
