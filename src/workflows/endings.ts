@@ -12,11 +12,14 @@ const MAX_NAMES_IN_TEXT = 10;
 /** These tell a caller that nothing ran. */
 const CLAIMS_NO_EFFECT: ReadonlySet<ErrorCode> = new Set(['FORBIDDEN', 'APPROVAL_REQUIRED', 'SECRET_MISSING']);
 
-export function degradedBy(notes: Note[]): Degraded | undefined {
+/** `masked` says that the run's output was made from a masked value. */
+export function degradedBy(notes: Note[], masked: boolean): Degraded | undefined {
   const [first] = notes;
   if (!first) return undefined;
+  const reason = notes.some((note) => note.reason === 'partial') ? 'partial' : first.reason;
   return {
-    reason: notes.some(({ reason }) => reason === 'partial') ? 'partial' : first.reason,
+    reason,
+    ...(masked && reason !== 'secret_masked' && { also: { reason: 'secret_masked' } }),
     steps: notes.slice(0, MAX_NOTES),
     ...(notes.length > MAX_NOTES && { more: notes.length - MAX_NOTES }),
   };

@@ -2,12 +2,14 @@ import type { Call, Progress } from '../skill/call.js';
 import { SkillError } from '../skill/errors.js';
 import type { Json, JsonObject } from '../skill/json.js';
 import { append } from '../skill/maps.js';
+import { wasMasked } from '../skill/masked.js';
 import { show } from '../skill/schema/values.js';
 import { isTruthy } from '../skill/workflow/evaluator.js';
 import type { Step } from '../skill/workflow/workflow.js';
 import { callStep } from './call-step.js';
 import type { CompiledStep } from './compiled.js';
 import { inLanes } from './in-lanes.js';
+import { MaskedSteps } from './masked-steps.js';
 import { callName, type FailedOutcome, type Outcome, ownFailure } from './outcome.js';
 import type { Target } from './plan.js';
 import type { RunParts } from './run-parts.js';
@@ -33,6 +35,7 @@ export class Forward {
   /** Calls that failed, and may have taken effect all the same. */
   readonly doubts: string[] = [];
   readonly notes: Note[] = [];
+  readonly masked = new MaskedSteps();
   readonly #run: RunParts;
   readonly #results: JsonObject = {};
 
@@ -72,8 +75,9 @@ export class Forward {
   #step(compiled: CompiledStep): Promise<Json | undefined> | Json | undefined {
     const { step, condition, items } = compiled;
     try {
-      if (condition && !isTruthy(condition(this.scope))) return null;
-      return items ? this.#each(compiled, listOf(items(this.scope))) : this.#call(compiled, this.scope, undefined);
+      if (condition && !isTruthy(this.masked.evaluate(condition, this.scope))) return null;
+      if (!items) return this.#call(compiled, this.scope, undefined);
+      return this.#each(compiled, listOf(this.masked.evaluate(items, this.scope)));
     } catch (error) {
       const outcome = ownFailure(error);
       this.#failed(step, step.id, outcome);
@@ -106,7 +110,7 @@ export class Forward {
     const outcome = await callStep(this.#run, {
       name,
       target: this.#target(step),
-      input: () => input(scope),
+      input: () => this.masked.evaluate(input, scope),
       timeoutMs: step.timeout_ms,
       onFailure: (failed) => this.#failed(step, name, failed),
     });
@@ -122,6 +126,7 @@ export class Forward {
 
   #succeeded(step: Step, effect: Effect, { degraded }: Exclude<Outcome, FailedOutcome>): Json {
     if (degraded) this.notes.push({ ...degraded, step: effect.name });
+    if (wasMasked(degraded)) this.masked.add(step.id);
     if (step.compensate || this.#target(step).effect) append(this.effects, step, effect);
     return effect.output;
   }

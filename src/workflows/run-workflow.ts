@@ -47,7 +47,7 @@ function outputOf({ project, compiled, skill, call }: RunParts, workflow: Compil
     if (Buffer.byteLength(JSON.stringify(output)) > limit) {
       throw new SkillError('TOO_LARGE', `It is larger than ${limit} bytes (limits.output_bytes).`);
     }
-    call.degraded = degradedBy(forward.notes);
+    call.degraded = degradedBy(forward.notes, forward.masked.isReadBy(workflow.output, forward.scope));
     return output;
   } catch (thrown) {
     const error = asSkillError(thrown).toJSON();

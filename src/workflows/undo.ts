@@ -34,7 +34,11 @@ export async function undo(run: RunParts, steps: CompiledStep[], forward: Forwar
       const outcome = await callStep(run, {
         name: UNDO_PREFIX + name,
         target,
-        input: () => undoInput({ ...scope, steps: { ...(scope.steps as JsonObject), [step.id]: output } }),
+        input: () =>
+          forward.masked.evaluate(undoInput, {
+            ...scope,
+            steps: { ...(scope.steps as JsonObject), [step.id]: output },
+          }),
       });
       (outcome && !outcome.error ? undoing.undone : undoing.remaining).push(name);
       if (outcome?.error) undoing.obstacle ??= { name, error: outcome.error };
