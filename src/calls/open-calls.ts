@@ -114,6 +114,7 @@ export function openCalls(parts: CallParts): Calls {
         worker.stop().then(() => switchboard.drain(settings().limits.drain_ms)),
       ]);
       await dispatcher?.close();
+      await outbox.subscriptions.close();
       journal.close();
     },
   };
