@@ -1,10 +1,35 @@
-import { hash } from 'node:crypto';
+import { constants } from 'node:buffer';
+import { createHash, hash } from 'node:crypto';
 import { isObject } from '../../skill/json.js';
+import { writeInSlices } from '../../skill/large-values/slices.js';
+import { isLarge } from '../../skill/large-values/turns.js';
 
 /** The same for inputs that differ only in the order of their keys. Undefined for what is not JSON, which validation refuses. */
 export function digestInput(input: unknown): string | undefined {
   try {
     return hash('sha256', JSON.stringify(input ?? {}, sortKeys), 'base64url');
+  } catch {
+    return undefined;
+  }
+}
+
+/** The same digest, without stalling other calls for a large input. */
+export async function digestInTurns(input: unknown): Promise<string | undefined> {
+  try {
+    if (!isLarge(input)) return digestInput(input);
+    const digest = createHash('sha256');
+    let length = 0;
+    await writeInSlices(input, {
+      write: (slice) => JSON.stringify(slice, sortKeys),
+      // As in the object that `sortKeys` makes, whole numbers come first.
+      keysOf: (object) => Object.keys(sortKeys('', object) as object),
+      take(text) {
+        // A value that shares its parts can have JSON without end.
+        if ((length += text.length) > constants.MAX_STRING_LENGTH) throw new RangeError('Too long');
+        digest.update(text);
+      },
+    });
+    return digest.digest('base64url');
   } catch {
     return undefined;
   }

@@ -2,7 +2,7 @@ import type { Call } from '../../skill/call.js';
 import { SkillError } from '../../skill/errors.js';
 import type { Database } from '../../store/database.js';
 import { deliveredBefore } from '../delivered-before.js';
-import { digestInput } from '../journal/digest-input.js';
+import { digestInTurns } from '../journal/digest-input.js';
 import type { Journal, KeyHolder } from '../journal/journal.js';
 import { Repeat, type Stage } from '../stage.js';
 
@@ -10,7 +10,7 @@ import { Repeat, type Stage } from '../stage.js';
 export function replayKnownKey(journal: Journal): Stage {
   return (next) => {
     const replay = async (call: Call): ReturnType<typeof next> => {
-      call.sentDigest = digestInput(call.input);
+      call.sentDigest = await digestInTurns(call.input);
       const holder = await journal.keyHolder(call);
       if (holder && holder.sent_digest === call.sentDigest) await repeatOf(holder, call, journal);
       return next(call);
@@ -24,7 +24,7 @@ export function claimKey(journal: Journal, db: Database): Stage {
   return (next) => {
     const claim = async (call: Call): ReturnType<typeof next> => {
       // Input that differs only in what repair undoes is the same input.
-      const inputDigest = call.idempotencyKey === undefined ? undefined : digestInput(JSON.parse(call.inputJson));
+      const inputDigest = call.idempotencyKey === undefined ? undefined : await digestInTurns(call.input);
       while (!(await journal.claim(call, inputDigest))) {
         // A queue may deliver a call twice. The row under its id is then in the way for good, with or without the key.
         if (call.received && (await db.read('SELECT id FROM calls WHERE id = ?', [call.id])).length > 0)

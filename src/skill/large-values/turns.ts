@@ -24,10 +24,11 @@ export function nextTurn(): Promise<void> {
 
 /** Looks at no more of a value than it takes to tell. */
 export function isLarge(value: unknown): boolean {
-  return roomAfter(value, LARGE_BYTES, 0) < 0;
+  return roomAfter(value, LARGE_BYTES) < 0;
 }
 
-function roomAfter(value: unknown, room: number, depth: number): number {
+/** What is left of `room` once the value is in it. It stops counting below zero. */
+export function roomAfter(value: unknown, room: number, depth = 0): number {
   let left = room - CHARS_PER_VALUE;
   if (typeof value === 'string') return left - value.length;
   if (typeof value !== 'object' || value === null || depth === MAX_DEPTH) return left;

@@ -20,6 +20,22 @@ export interface ValidInput {
 
 /** Takes a schema that `checkSchema` returned. The function it gives throws `INVALID_INPUT` or `TOO_LARGE`. */
 export function compileInput(schema: JsonObject): (input: unknown, limits: Limits) => ValidInput {
+  const check = compileInputCheck(schema);
+  return (input, limits) => {
+    const { value, repairs } = check(input, limits);
+    return { value, json: inputJson(value, limits), repairs };
+  };
+}
+
+/** The second half of `compileInput`. Throws `TOO_LARGE`. */
+export function inputJson(value: JsonObject, limits: Limits): string {
+  const json = JSON.stringify(value);
+  if (exceeds(json, limits)) throw tooManyBytes(limits);
+  return json;
+}
+
+/** The first half of `compileInput`. */
+export function compileInputCheck(schema: JsonObject): (input: unknown, limits: Limits) => Omit<ValidInput, 'json'> {
   const shape = Shape.of(schema);
   const settle = createSettler(shape);
   const closed = refusesUndeclared(shape);
@@ -34,9 +50,7 @@ export function compileInput(schema: JsonObject): (input: unknown, limits: Limit
       }
       if (closed) addUndeclared(shape, value, faults);
       if (faults.length > 0) throw invalid('input', faults);
-      const json = JSON.stringify(value);
-      if (exceeds(json, limits)) throw tooManyBytes(limits);
-      return { value, json, repairs: mended && listRepairs(mended) };
+      return { value, repairs: mended && listRepairs(mended) };
     } catch (error) {
       throw asRefusal('input', error);
     } finally {
