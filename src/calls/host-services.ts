@@ -31,6 +31,7 @@ export function createHostServices({ directory, access, outbox, call: send }: Ho
         sessionId: call.sessionId,
         cancellation,
         onLog: call.onLog,
+        invokerSecrets: call.secrets ? [...(call.invokerSecrets ?? []), call.secrets] : call.invokerSecrets,
         // The catalog refuses a false claim, but another version of the dependency may have become current since.
         readOnly: call.readOnly || (!from.manifest.side_effect && claimsTooLittle(call, declared)),
         lineage: {

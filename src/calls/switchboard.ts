@@ -109,6 +109,7 @@ export class Switchboard {
       onProgress: request.onProgress,
       // Logs and stacks are the operator's, and may tell more than a result does.
       onLog: request.onLog && isAdmin(request.caller) ? request.onLog : undefined,
+      invokerSecrets: request.invokerSecrets,
       startedAt,
       mode,
       readOnly: request.readOnly ?? false,
@@ -224,7 +225,8 @@ export class Switchboard {
   }
 
   #failure(call: Call, thrown: unknown, durationMs: number): Failure {
-    const error = timeoutIfCutOff(call, asSkillError(thrown));
+    let error = timeoutIfCutOff(call, asSkillError(thrown));
+    for (const secrets of call.invokerSecrets ?? []) error = secrets.maskError(error);
     const { id: call_id, traceId: trace_id, skillId: skill } = call;
     if (error.code === 'INTERNAL_ERROR') {
       const message = (error.cause as Error | undefined)?.stack ?? error.message;

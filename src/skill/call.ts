@@ -31,6 +31,8 @@ export interface CallRequest {
   onProgress?: ((progress: Progress) => void) | undefined;
   /** For an admin: gets what is logged about this call and those that it invokes, until it ends. */
   onLog?: Log | undefined;
+  /** Those of the skills that wait on this call. Its input may hold one, so they are masked in its errors and log. */
+  invokerSecrets?: readonly GrantedSecrets[] | undefined;
   /** Refuses with `FORBIDDEN` a skill that may change anything, by itself, by its fallback or by its events. */
   readOnly?: boolean | undefined;
   lineage?: Lineage | undefined;
@@ -67,6 +69,7 @@ export interface GrantedSecrets {
   mask(text: string): string;
   /** Masks keys and numbers too. */
   maskJson(value: Json): Json;
+  maskError(error: SkillError): SkillError;
 }
 
 /** A request on its way through the path. Stages fill in the mutable part. */
@@ -85,6 +88,7 @@ export interface Call extends Enrolled {
   readonly sessionId: string | undefined;
   readonly onProgress: ((progress: Progress) => void) | undefined;
   readonly onLog: Log | undefined;
+  readonly invokerSecrets: readonly GrantedSecrets[] | undefined;
   /** Milliseconds since the epoch. */
   readonly startedAt: number;
   /** `queued` while an async call is being accepted, and `job` when its turn has come. */

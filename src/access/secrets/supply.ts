@@ -107,6 +107,7 @@ export class Supply {
       shared: byName(found.filter(({ owner }) => owner === '')),
       mask: (text) => mask.text(text),
       maskJson: (value) => mask.json(value),
+      maskError: (error) => mask.error(error),
     };
     this.#provisions.set(identity, { granted, mask });
     return { granted, mask };

@@ -81,7 +81,8 @@ export class SkillOutput {
   }
 
   /** For Skillyard's own lines about this process, which are never dropped. */
-  write(level: LogLevel, message: string, call?: Call): void {
+  write(level: LogLevel, text: string, call?: Call): void {
+    const message = call?.invokerSecrets?.reduce((masked, secrets) => secrets.mask(masked), text) ?? text;
     this.#log({ level, message, skill: this.#idOf(call), ...(call && { call_id: call.id, trace_id: call.traceId }) });
   }
 

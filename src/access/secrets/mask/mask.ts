@@ -48,7 +48,8 @@ export class Mask {
 
   /** Changes it in place, so that it keeps its class and flags. */
   error(error: SkillError): SkillError {
-    const worded = error.code === 'INVALID_OUTPUT' ? withoutShortenedQuotes(error) : error;
+    const worded =
+      error.code === 'INVALID_OUTPUT' || error.code === 'INVALID_INPUT' ? withoutShortenedQuotes(error) : error;
     const message = this.text(worded.message);
     const details = this.json(worded.details);
     if (message === error.message && details === error.details) return error;
@@ -86,7 +87,7 @@ export class Mask {
   }
 }
 
-/** Output validation shortens the values and paths that it quotes, and no search can tell the stump of a secret. */
+/** Validation shortens the values and paths that it quotes, and no search can tell the stump of a secret. */
 function withoutShortenedQuotes({ message, details }: SkillError): { message: string; details: JsonObject } {
   if (!Array.isArray(details.problems)) return { message, details };
   let reworded = message;
