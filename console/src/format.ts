@@ -45,3 +45,7 @@ export function size(bytes: number): string {
   if (bytes < 1024) return `${bytes} B`;
   return bytes < 1024 ** 2 ? `${decimal(bytes / 1024)} KiB` : `${decimal(bytes / 1024 ** 2)} MiB`;
 }
+
+export function callerName({ caller, tenant }: { caller: string; tenant?: string }): string {
+  return tenant ? `${caller} (${tenant})` : caller;
+}

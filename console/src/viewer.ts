@@ -5,6 +5,7 @@ import { get } from './api.js';
 /** Who is signed in. It only decides what to show: the server decides what is allowed. */
 export interface Viewer {
   id: string;
+  tenant?: string | undefined;
   roles: string[];
   admin: boolean;
   anonymous: boolean;
@@ -17,6 +18,6 @@ export function useViewer(): Viewer {
 }
 
 export async function fetchViewer(): Promise<Viewer> {
-  const { id, roles } = await get<{ id: string; roles: string[] }>('v1/caller');
-  return { id, roles, admin: roles.includes('admin'), anonymous: id === 'anonymous' };
+  const { id, tenant, roles } = await get<Pick<Viewer, 'id' | 'tenant' | 'roles'>>('v1/caller');
+  return { id, tenant, roles, admin: roles.includes('admin'), anonymous: id === 'anonymous' };
 }

@@ -132,6 +132,7 @@ test("a provider's JWT is a caller only when all of it checks out", async () => 
     ['wrong_alg', provider.sign({}, { key: new Uint8Array(32), header: { alg: 'HS256' } })],
     ['wrong_alg', new UnsecuredJWT({ iss: provider.issuer, aud: AUDIENCE, sub: 'user1', exp: now + 500 }).encode()],
     ['no_user', provider.sign({ sub: undefined })],
+    ['no_tenant', provider.sign({ 'https://claims.example/org': ['acme', 'other'] })],
     ['reserved_user', provider.sign({ sub: 'operator' })],
     ['reserved_user', provider.sign({ sub: 'chat:slack:U1' })],
     ['reserved_user', provider.sign({ sub: 'admin' })],

@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { CallRecord, PendingApproval } from '../../../src/skill/call-record.js';
 import { path, post } from '../api.js';
+import { callerName } from '../format.js';
 import { link } from '../place.js';
 import { type Loaded, useAllPages } from '../requests.js';
 import { Outcome } from '../ui/badges.js';
@@ -44,8 +45,10 @@ export function Approvals({ approvals }: { approvals: Loaded<{ items: PendingApp
 }
 
 function Pending({ pending, onDecided }: { pending: PendingApproval; onDecided: (call: CallRecord) => void }): VNode {
-  const { call_id, skill, version, caller, input } = pending;
-  const own = useViewer().id === caller;
+  const { call_id, skill, version, input } = pending;
+  const caller = callerName(pending);
+  const viewer = useViewer();
+  const own = viewer.id === pending.caller && viewer.tenant === pending.tenant;
   const decide = (verb: string, body?: object): Promise<void> =>
     post<CallRecord>(path`v1/calls/${call_id}/${verb}`, body).then(onDecided);
   return (
@@ -123,7 +126,7 @@ function UnknownOutcomes(): VNode {
                   </>
                 ),
               },
-              { title: t('Caller'), class: 'extra', cell: (call) => call.caller },
+              { title: t('Caller'), class: 'extra', cell: (call) => callerName(call) },
               { title: t('Started'), class: 'extra muted', cell: (call) => <When at={call.started_at} /> },
               { title: t('Settle'), class: 'actions', cell: (call) => <Settle call={call} onSettled={calls.reload} /> },
             ]}

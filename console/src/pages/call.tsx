@@ -3,7 +3,7 @@ import { useEffect, useState } from 'preact/hooks';
 import type { CallRecord } from '../../../src/skill/call-record.js';
 import { path, post } from '../api.js';
 import type { CallTree } from '../../../src/observe/insight-shapes.js';
-import { duration, moment } from '../format.js';
+import { callerName, duration, moment } from '../format.js';
 import { link } from '../place.js';
 import { useGet } from '../requests.js';
 import { Outcome } from '../ui/badges.js';
@@ -105,7 +105,7 @@ function Details({ call }: { call: CallRecord }): VNode {
           t('Skill'),
           <a href={link(['skills', call.skill])}>{call.version ? `${call.skill}@${call.version}` : call.skill}</a>,
         ],
-        [t('Caller'), call.caller],
+        [t('Caller'), callerName(call)],
         [t('Via'), call.door],
         [t('Started'), moment(call.started_at)],
         [t('Duration'), duration(call.duration_ms)],

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { CallRecord } from '../../../src/skill/call-record.js';
 import { ERROR_CODES } from '../../../src/skill/errors.js';
-import { age, duration, moment } from '../format.js';
+import { age, callerName, duration, moment } from '../format.js';
 import { link } from '../place.js';
 import { callStatusNames, Outcome } from '../ui/badges.js';
 import { ChoiceFilter, TextFilter } from '../ui/controls.js';
@@ -62,7 +62,7 @@ export function Calls({ query }: { query: Record<string, string> }): VNode {
           },
           { title: t('Outcome'), cell: (call) => <Outcome call={call} /> },
           { title: t('Duration'), class: 'extra number', cell: (call) => duration(call.duration_ms) },
-          admin && { title: t('Caller'), class: 'extra', cell: (call) => call.caller },
+          admin && { title: t('Caller'), class: 'extra', cell: (call) => callerName(call) },
           { title: t('Via'), class: 'extra muted', cell: (call) => call.door },
           { title: t('Started'), class: 'extra muted', cell: (call) => moment(call.started_at) },
         ]}
