@@ -1,5 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { digestInput, digestInTurns } from '../../dist/calls/journal/digest-input.js';
+import { Mask } from '../../dist/access/secrets/mask/mask.js';
+import { provideSecrets } from '../../dist/calls/stages/provide-secrets.js';
 import { watchPace } from '../../dist/doors/http/pace.js';
 import { Cancellation } from '../../dist/skill/cancellation.js';
 import { ByteBudget } from '../../dist/skill/large-values/byte-budget.js';
@@ -70,6 +72,19 @@ test('other work runs between turns, and begun values go before new ones', async
 test('values are counted without parsing, and text counts as one', () => {
   expect(scanJson('{"a":[1,[],{}],"b":"[,\\",{"}', Infinity).values).toBe(6);
   expect(() => parseJson(`[${'[],'.repeat(MIB)} not JSON`, 1000)).toThrow(/more than 1000 values/);
+});
+
+test('a secret is masked wherever it lies in a large output', async () => {
+  const secret = 'sk-0123456789abcdef';
+  const secrets = { forAttempt: async () => ({ granted: {}, mask: new Mask([secret]) }) };
+  const stage = provideSecrets({ manifest: { required_secrets: ['KEY'] } }, secrets);
+  const through = (output) => stage(async () => output)({ cancellation: new Cancellation() });
+  const rows = Array.from({ length: 10_000 }, (_, id) => ({ id, name: 'plain' }));
+  expect(await through(rows)).toBe(rows);
+  for (const output of [[...rows, secret], { [secret]: rows }, { rows, last: secret }, 'x'.repeat(300_000) + secret]) {
+    const text = JSON.stringify(await through(output));
+    expect([text.includes(secret), text.includes('[redacted]')]).toEqual([false, true]);
+  }
 });
 
 test('a large input has the same digest in turns as at once', async () => {

@@ -3,6 +3,7 @@ import type { CallRequest, Lineage } from '../../skill/call.js';
 import { HOUR_MS } from '../../skill/durations.js';
 import { type ErrorCode, messageOf, SkillError } from '../../skill/errors.js';
 import type { CallResult, Failure } from '../../skill/result.js';
+import { ClaimBudget, idsWithinBytes } from '../../store/claim-budget.js';
 import type { Statement } from '../../store/database.js';
 import { OWNER_IS_GONE } from '../../store/lease.js';
 import { type Repeating, repeat } from '../../store/repeat.js';
@@ -35,6 +36,7 @@ export class Courier {
   readonly #persist: (statement: Statement) => Promise<unknown>;
   readonly #polling: Repeating;
   readonly #underWay = new Map<Promise<void>, string>();
+  readonly #budget = new ClaimBudget();
   #taking: Promise<void> = Promise.resolve();
   #wanted = false;
   #stopped = false;
@@ -77,13 +79,15 @@ export class Courier {
     )) {
       const room = DELIVERIES_PER_SKILL - [...this.#underWay.values()].filter((id) => id === skill).length;
       if (room <= 0 || this.#stopped) continue;
+      const first = `SELECT id, due_at, octet_length(input) AS bytes FROM deliveries WHERE skill = ? AND ${DUE} ORDER BY due_at LIMIT ?`;
       // Postgres checks only the outer condition again, once another node has let go of the row.
-      const sql = `UPDATE deliveries SET owner = ? WHERE ${DUE} AND id IN (
-          SELECT id FROM deliveries WHERE skill = ? AND ${DUE} ORDER BY due_at LIMIT ?)
+      const sql = `UPDATE deliveries SET owner = ? WHERE ${DUE} AND id IN (${idsWithinBytes(first, 'due_at, id')})
         RETURNING id, source, skill, input, lineage, attempts, round`;
-      const params = [lease.owner, ...due, skill, ...due, room];
+      const params = [lease.owner, ...due, skill, ...due, room, this.#budget.roomFor(skill)];
       for (const row of (await lease.take<DeliveryRow>([{ sql, params }])) ?? []) {
+        const release = this.#budget.hold(skill, row.input);
         const delivery: Promise<void> = this.#deliver(row).then(() => {
+          release?.();
           this.#underWay.delete(delivery);
           this.wake();
         });

@@ -5,6 +5,8 @@ import { type ErrorCode, SkillError } from '../../skill/errors.js';
 import type { Json } from '../../skill/json.js';
 
 const PAGE = 100;
+/** A page ends once its inputs have reached this size. */
+const PAGE_BYTES = 4 * 1024 * 1024;
 
 /** A delivery that was given up on. */
 export interface DeadLetter {
@@ -30,19 +32,26 @@ export class DeadLetters {
 
   async list(caller: Caller, cursor = ''): Promise<Page<DeadLetter>> {
     this.#parts.audit.requireAdmin(caller, 'list dead letters');
-    const rows = await this.#parts.db.read<
-      Omit<DeadLetter, 'input' | 'created_at'> & { input: string; created_at: number }
-    >(
-      `SELECT id, source, skill, input, created_at, attempts, call_id, error_code, error_message FROM deliveries
-        WHERE due_at IS NULL AND id > ? ORDER BY id LIMIT ${PAGE + 1}`,
+    const { db } = this.#parts;
+    const sizes = await db.read<{ id: string; bytes: number }>(
+      `SELECT id, octet_length(input) AS bytes FROM deliveries WHERE due_at IS NULL AND id > ? ORDER BY id LIMIT ${PAGE + 1}`,
       [cursor],
     );
-    const items = rows.slice(0, PAGE).map((row) => ({
+    let count = 0;
+    for (let bytes = 0; count < Math.min(sizes.length, PAGE) && bytes < PAGE_BYTES; count++)
+      bytes += sizes[count]?.bytes ?? 0;
+    const last = sizes[count - 1]?.id ?? cursor;
+    const rows = await db.read<Omit<DeadLetter, 'input' | 'created_at'> & { input: string; created_at: number }>(
+      `SELECT id, source, skill, input, created_at, attempts, call_id, error_code, error_message FROM deliveries
+        WHERE due_at IS NULL AND id > ? AND id <= ? ORDER BY id`,
+      [cursor, last],
+    );
+    const items = rows.map((row) => ({
       ...row,
       input: JSON.parse(row.input) as Json,
       created_at: new Date(row.created_at).toISOString(),
     }));
-    return rows.length > PAGE ? { items, next_cursor: items.at(-1)?.id } : { items };
+    return sizes.length > count ? { items, next_cursor: last } : { items };
   }
 
   /** It gets a new key, so that it really runs. One of unknown outcome keeps its key, and runs only once it is settled as failed. */

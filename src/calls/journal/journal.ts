@@ -3,6 +3,7 @@ import type { Call } from '../../skill/call.js';
 import { ownerOf, possibleOwners } from '../../skill/caller.js';
 import type { Cancellation } from '../../skill/cancellation.js';
 import { SkillError } from '../../skill/errors.js';
+import { sentJson } from './sent-json.js';
 import type { CallResult, Failure } from '../../skill/result.js';
 import type { Settings } from '../../skill/settings.js';
 import { MS_PER_PRIORITY_POINT } from '../../skill/wait-queue.js';
@@ -75,9 +76,7 @@ export class Journal {
     let rows: unknown[] | undefined;
     if (call.mode === 'queued') {
       // Another version may be current by the time it runs, and has its own defaults.
-      const input = JSON.stringify(call.sent ?? {}, (_, value: unknown) =>
-        typeof value === 'bigint' ? Number(value) : value,
-      );
+      const input = await sentJson(call.sent ?? {});
       const columns = { ...key, ...jobColumns(call, call.versionRange, input), status: 'queued', owner: null };
       rows = await this.#db.write([this.#insert(call, columns)], { sync: true });
     } else {

@@ -4,6 +4,7 @@ import { ownerOf } from '../../skill/caller.js';
 import { Cancellation } from '../../skill/cancellation.js';
 import { SkillError } from '../../skill/errors.js';
 import { isObject } from '../../skill/json.js';
+import { isLarge, nextTurn } from '../../skill/large-values/turns.js';
 import { callTool } from './call-tool.js';
 import { HttpReply } from './http-reply.js';
 import type { HttpSdk } from './http-sdk.js';
@@ -70,6 +71,7 @@ export class McpEndpoint {
     try {
       const link = this.#sessions.linkFor(exchange);
       const result = await callTool(scope, { params, era, link, cancellation, send: (message) => reply.send(message) });
+      if (isLarge(result)) await nextTurn();
       if (!cancellation.reason) reply.end(answer(id, era, result));
     } finally {
       reply.end();

@@ -4,6 +4,7 @@ import { json } from 'node:stream/consumers';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { ADMIN_TOKEN, spawnCli, startServer } from '../../support/cli.js';
 import { makeProject, skill } from '../../support/project.js';
+import { OPERATOR, openProject } from '../../support/runtime.js';
 
 const SMALL_HEAP = { env: { NODE_OPTIONS: '--max-old-space-size=192' } };
 const HEADERS = { authorization: `Bearer ${ADMIN_TOKEN}`, 'content-type': 'application/json' };
@@ -65,6 +66,19 @@ test('a sender that stalls and readers that never read lose their room to those 
   await expect(json(unread[0])).rejects.toThrow('aborted');
   expect((await waited).body.output).toEqual({ length: TEXT.length });
   expect((await refusal).error).toMatchObject({ code: 'OVERLOADED', details: { limit: 'bytes_in_flight' } });
+});
+
+test('a backlog of more large async calls than the heap holds is run to its end', LONG, async () => {
+  const dir = makeProject(SKILLS);
+  const { runtime } = await openProject(dir, { longLived: false });
+  const ids = [];
+  for (let count = 0; count < 22; count++)
+    ids.push((await runtime.submit({ skill: 'measure', input: { text: TEXT }, caller: OPERATOR })).call_id);
+  const { request } = await startServer(dir, [], SMALL_HEAP);
+  for (const id of ids) {
+    const output = async () => (await request('GET', `/v1/calls/${id}`)).body.result?.output;
+    await vi.waitFor(async () => expect(await output()).toEqual({ length: TEXT.length }), { ...LONG, interval: 300 });
+  }
 });
 
 test('over stdio, large requests wait while a small one and a cancellation pass them', LONG, async () => {
