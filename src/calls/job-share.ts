@@ -21,8 +21,10 @@ export class JobShare {
   taken = 0;
   #limit = AT_FIRST;
 
-  room(capacity: number): number {
-    return Math.min(this.#limit, capacity) - this.taken;
+  /** `running` counts the async calls of all skills. Of what the others leave, this one leaves a part in turn. */
+  room(capacity: number, running: number): number {
+    const left = JOBS_IN_ALL - Math.max(running - this.taken, 0);
+    return Math.min(this.#limit, capacity, Math.ceil(left * PART_OF_ALL)) - this.taken;
   }
 
   noteEnd(durationMs: number, timeoutMs: number): void {

@@ -1,4 +1,5 @@
 import type { Call } from '../skill/call.js';
+import type { Owner } from '../skill/caller.js';
 import { messageOf } from '../skill/errors.js';
 import type { Log } from '../skill/log.js';
 import { ClaimBudget, HAS_SMALL_INPUT, idsWithinBytes } from '../store/claim-budget.js';
@@ -6,7 +7,8 @@ import type { Database, Statement } from '../store/database.js';
 import type { Lease } from '../store/lease.js';
 import { type Repeating, repeat } from '../store/repeat.js';
 import type { JobRouter } from './dispatcher.js';
-import { JOBS_IN_ALL, JobShare } from './job-share.js';
+import { JobRounds } from './job-rounds.js';
+import { JobShare } from './job-share.js';
 import type { Journal } from './journal/journal.js';
 import { recoverCalls } from './journal/recover.js';
 import type { Job } from './journal/rows.js';
@@ -21,6 +23,7 @@ const CLUSTER_POLL_MS = 1000;
 interface JobRow {
   id: string;
   skill: string;
+  caller: Owner;
   trace_id: string;
   started_at: number;
   idempotency_key: string | null;
@@ -32,7 +35,7 @@ interface JobRow {
   approved: string | null;
 }
 
-const JOB_COLUMNS = `id, skill, trace_id, started_at, idempotency_key, input, job, job_rank, cancel_requested, run_started,
+const JOB_COLUMNS = `id, skill, caller, trace_id, started_at, idempotency_key, input, job, job_rank, cancel_requested, run_started,
   CASE WHEN approved_by IS NOT NULL THEN approval_digest END AS approved`;
 const CLAIM = "UPDATE calls SET status = 'running', owner = ? WHERE status = 'queued'";
 
@@ -57,6 +60,7 @@ export class JobWorker {
   readonly #running = new Map<string, Call>();
   /** Each skill has its own share, so that a slow one cannot hold up the others. */
   readonly #shares = new Map<string, JobShare>();
+  readonly #rounds = new JobRounds();
   readonly #budget = new ClaimBudget();
   /** Skills with calls that had to stay in the store. */
   readonly #behind = new Set<string>();
@@ -92,7 +96,7 @@ export class JobWorker {
       const claiming = this.#start(skillId, 1, this.#claimOf(callId, HAS_SMALL_INPUT));
       this.#claiming.add(claiming);
       // Many of these run at once, so a large input is left to the claim that counts bytes.
-      if ((await claiming.finally(() => this.#claiming.delete(claiming))) === 0) this.wake(skillId);
+      if ((await claiming.finally(() => this.#claiming.delete(claiming))).length === 0) this.wake(skillId);
     }
   }
 
@@ -146,23 +150,30 @@ export class JobWorker {
   }
 
   async #take(skillId: string): Promise<void> {
-    const { lease, router } = this.#parts;
+    const { router } = this.#parts;
     const room = Math.min(this.#roomFor(skillId), router?.roomFor(skillId) ?? Infinity);
     this.#behind.add(skillId);
     if (room <= 0 || this.#stopped) return;
+    this.#behind.delete(skillId);
+    const claim = (most: number, except: Owner[]): Promise<Owner[]> =>
+      this.#start(skillId, most, this.#claimFirst(skillId, most, except));
+    if ((await this.#rounds.take(skillId, room, claim)) === room) this.#behind.add(skillId);
+  }
+
+  #claimFirst(skillId: string, most: number, except: Owner[]): Statement {
+    const { lease, router } = this.#parts;
+    const others = except.length > 0 ? `AND caller NOT IN (${except.map(() => '?').join()})` : '';
     const first = `SELECT id, job_rank, octet_length(input) AS bytes FROM calls
-      WHERE status = 'queued' AND skill = ? ORDER BY job_rank, id LIMIT ?`;
+      WHERE status = 'queued' AND skill = ? ${others} ORDER BY job_rank, id LIMIT ?`;
     // Nodes that ask together each get rows of their own.
     const ids = idsWithinBytes(router ? `${first} FOR UPDATE SKIP LOCKED` : first, 'job_rank, id');
     const among = router ? `= ANY (ARRAY(${ids}))` : `IN (${ids})`;
     const sql = `${CLAIM} AND id ${among} RETURNING ${JOB_COLUMNS}`;
-    this.#behind.delete(skillId);
-    const params = [lease.owner, skillId, room, this.#budget.roomFor(skillId)];
-    if ((await this.#start(skillId, room, { sql, params })) === room) this.#behind.add(skillId);
+    return { sql, params: [lease.owner, skillId, ...except, most, this.#budget.roomFor(skillId)] };
   }
 
-  /** Runs the rows that `claim` gives, which are `most` at most, and says how many there were. */
-  async #start(skillId: string, most: number, claim: Statement): Promise<number> {
+  /** Runs the rows that `claim` gives, which are `most` at most, and gives the caller of each. */
+  async #start(skillId: string, most: number, claim: Statement): Promise<Owner[]> {
     this.#count(skillId, most);
     try {
       const rows = (await this.#parts.lease.take<JobRow>([claim])) ?? [];
@@ -172,7 +183,7 @@ export class JobWorker {
         if (this.#running.has(row.id)) this.#retaken.add(row.id);
         else void this.#run(row);
       }
-      return rows.length;
+      return rows.map(({ caller }) => caller);
     } finally {
       this.#count(skillId, -most);
     }
@@ -187,7 +198,7 @@ export class JobWorker {
 
   #roomFor(skillId: string): number {
     const share = this.#shares.get(skillId) ?? new JobShare();
-    return Math.min(share.room(this.#parts.concurrencyOf(skillId)), JOBS_IN_ALL - this.#running.size);
+    return share.room(this.#parts.concurrencyOf(skillId), this.#running.size);
   }
 
   async #run(row: JobRow): Promise<void> {

@@ -3,7 +3,7 @@ import type { CallLog } from '../observe/call-log.js';
 import type { Metrics } from '../observe/metrics/metrics.js';
 import type { Tracing } from '../observe/tracing/tracing.js';
 import { type Call, type CallRequest, type CallWatcher, Suspended } from '../skill/call.js';
-import { inSession } from '../skill/caller.js';
+import { inSession, ownerOf } from '../skill/caller.js';
 import { Cancellation } from '../skill/cancellation.js';
 import { asSkillError, type ErrorCode, SkillError } from '../skill/errors.js';
 import { IdSource, validTraceparent } from '../skill/ids.js';
@@ -73,7 +73,7 @@ export class Switchboard {
     tracing?.start(call);
     try {
       if (this.#closing) throw shuttingDown();
-      await this.#parts.backlog.reserve();
+      await this.#parts.backlog.reserve(1, ownerOf(call.caller));
       await this.#parts.path(call);
       return { ok: true, call_id: call.id };
     } catch (error) {

@@ -58,6 +58,7 @@ export class Attempts {
   readonly #vigil = new Vigil();
   readonly #watch = new BlockWatch({
     attempts: () => [...this.#held.values()],
+    bytesRead: () => this.#options.guest.bytesRead,
     ping: () => this.#options.guest.channel.notify('abort', PING),
     onLate: (attempt) => this.#move(attempt),
     onStuck: () => this.#freeBystanders(),

@@ -15,6 +15,8 @@ const moves = new WeakMap<Call, number>();
 
 export interface Watched {
   attempts(): Attempt[];
+  /** How much the host has read of the guest's words. NaN while it has put some of them off. */
+  bytesRead(): number;
   ping(): void;
   /** The guest has not begun this call, and never will. */
   onLate(attempt: Attempt): void;
@@ -53,9 +55,10 @@ export class BlockWatch {
   /** It stops by itself once the process holds no call. */
   start(): void {
     this.#timer ??= setInterval(() => {
-      // What the guest wrote before `now` is read before an immediate runs.
-      const now = Date.now();
-      setImmediate(() => this.#look(now));
+      if (this.#watched.attempts().length === 0) return this.#stop();
+      const [now, read] = [Date.now(), this.#watched.bytesRead()];
+      // Only a turn of the event loop that reads nothing shows that all that was written before `now` has been read.
+      setImmediate(() => this.#watched.bytesRead() === read && this.#look(now));
     }, LOOK_EVERY_MS).unref();
   }
 
@@ -66,13 +69,13 @@ export class BlockWatch {
     this.#looksSincePing = undefined;
   }
 
+  #stop(): void {
+    clearInterval(this.#timer);
+    this.#timer = undefined;
+  }
+
   #look(now: number): void {
     const attempts = this.#watched.attempts();
-    if (attempts.length === 0) {
-      clearInterval(this.#timer);
-      this.#timer = undefined;
-      return;
-    }
     const late = attempts.filter(({ unconfirmed, beginBy = Infinity, stop }) => unconfirmed && beginBy < now && !stop);
     if (this.#looksSincePing !== undefined) this.#looksSincePing++;
     else if (late.length > 0 || (!this.#heard && attempts.length > 1)) {

@@ -65,6 +65,12 @@ export class GuestProcess {
     child.unref();
   }
 
+  /** How much of the channel has been read. NaN while reading is put off. */
+  get bytesRead(): number {
+    const socket = this.confined.channel as Socket;
+    return socket.isPaused() || socket.readableLength > 0 ? Number.NaN : socket.bytesRead;
+  }
+
   /** Whether the host must stay alive for this process. */
   hold(held: boolean): void {
     if (held || this.dying) this.confined.child.ref();
