@@ -157,6 +157,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     ...parts,
     flushLog,
     tryLoad: (skill) => requireCurrentGrants(parts, skill).then(() => tryLoad(skill)),
+    lackingSecrets: (skill) => secrets.problemsOf(skill),
   });
   const market = new Market({
     ...parts,

@@ -21,6 +21,8 @@ export interface Found extends Omit<Slot, 'session'> {
 export interface Lack {
   name: string;
   why: Unavailable;
+  /** It is the user's own value that cannot be had. */
+  own?: boolean;
 }
 
 /** Finds a skill's secrets. It reads the database each time, so a change in any process holds from the next call on. */
@@ -48,7 +50,7 @@ export class Lookup {
           if (row?.owner && row.owner !== owner) throw ofUnknownTenant(name);
           return this.#checkValue(await this.#narrowest(name, skill, row));
         } catch (why) {
-          if (why instanceof Unavailable) return { name, why };
+          if (why instanceof Unavailable) return { name, why, own: Boolean(row?.owner) };
           throw why;
         }
       }),

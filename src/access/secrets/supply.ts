@@ -6,6 +6,7 @@ import { ownerOf } from '../../skill/caller.js';
 import { SkillError } from '../../skill/errors.js';
 import type { Problem } from '../../skill/problem.js';
 import type { Skill } from '../../skill/skill.js';
+import type { Fault } from '../../skill/verdict.js';
 import { type Found, type Lack, Lookup, type SecretParts } from './lookup.js';
 import { Mask } from './mask/mask.js';
 import { type Reason, Unavailable } from './unavailable.js';
@@ -16,6 +17,7 @@ import { ruleOf } from './value.js';
 const CACHED_MASK_SIZE = 500_000;
 /** The operator's own rules refused these. */
 const WITHHELD: ReadonlySet<Reason> = new Set(['not_granted', 'grant_lapsed', 'invalid_value', 'use_limit']);
+const USERS_TO_MEND: ReadonlySet<Reason> = new Set(['invalid_value', 'disconnected']);
 
 export interface Provision {
   granted: GrantedSecrets;
@@ -43,7 +45,8 @@ export class Supply {
   async forAttempt(skill: Skill, call: Call): Promise<Provision> {
     const { caller, sessionId } = call;
     const { found, lacks } = await this.#lookup.find(skill, caller.anonymous ? '' : ownerOf(caller), sessionId);
-    if (lacks.length > 0) throw this.#refuse(skill, call, lacks);
+    if (lacks.length > 0)
+      throw this.#refuse(skill, call, lacks, (await this.#forOperator(lacks)).length > 0 ? 'setup' : 'caller');
     // A retry belongs to the use that its first attempt counted.
     if (call.attempts === 0) await this.#count(skill, call, found);
     return this.#provide(found);
@@ -55,19 +58,28 @@ export class Supply {
 
   /** Warnings only, since a project is often checked where its secrets are not. */
   async problemsOf(skill: Skill): Promise<Problem[]> {
-    const { db, settings } = this.#parts;
     const { lacks } = await this.#lookup.find(skill);
-    const owned = await db.read<{ name: string }>("SELECT DISTINCT name FROM secrets WHERE owner <> ''");
-    const leftToUsers = (name: string): boolean =>
-      ruleOf(settings(), name).oauth !== undefined || owned.some((row) => row.name === name);
-    return lacks
-      .filter(({ name, why }) => why.reason !== 'no_value' || !leftToUsers(name))
-      .map(({ name, why }) => ({
-        severity: 'warning',
-        file: `${skill.folder}/${MANIFEST}`,
-        message: `Calls will fail without the secret ${name}.`,
-        fix: why.message,
-      }));
+    return (await this.#forOperator(lacks)).map(({ name, why }) => ({
+      severity: 'warning',
+      file: `${skill.folder}/${MANIFEST}`,
+      message: `Calls will fail without the secret ${name}.`,
+      fix: why.message,
+    }));
+  }
+
+  /** Leaves out what a user must mend: a value of their own, or the lack of one where users bring theirs. */
+  async #forOperator(lacks: Lack[]): Promise<Lack[]> {
+    const { db, settings } = this.#parts;
+    const leftToUsers = async (name: string): Promise<boolean> =>
+      ruleOf(settings(), name).oauth !== undefined ||
+      (await db.read("SELECT name FROM secrets WHERE name = ? AND owner <> '' LIMIT 1", [name])).length > 0;
+    const left: Lack[] = [];
+    for (const lack of lacks) {
+      const { reason } = lack.why;
+      if (reason === 'no_value' ? await leftToUsers(lack.name) : lack.own && USERS_TO_MEND.has(reason)) continue;
+      left.push(lack);
+    }
+    return left;
   }
 
   async #count(skill: Skill, call: Call, found: Found[]): Promise<void> {
@@ -80,10 +92,10 @@ export class Supply {
     const { name, limit, retryAfterMs } = spent;
     const wait = `Try again in ${Math.ceil(retryAfterMs / 60_000)} min`;
     const message = `Its limit of ${limit} uses an hour is spent. ${wait}, or have secrets.names.${name}.uses_per_hour raised.`;
-    throw this.#refuse(skill, call, [{ name, why: new Unavailable('use_limit', message) }], retryAfterMs);
+    throw this.#refuse(skill, call, [{ name, why: new Unavailable('use_limit', message) }], 'overload', retryAfterMs);
   }
 
-  #refuse(skill: Skill, call: Call, lacks: Lack[], retryAfterMs?: number): SkillError {
+  #refuse(skill: Skill, call: Call, lacks: Lack[], fault: Fault, retryAfterMs?: number): SkillError {
     const secrets = lacks.map(({ name, why }) => ({ name, reason: why.reason }));
     for (const { name, reason } of secrets.filter((secret) => WITHHELD.has(secret.reason))) {
       const detail = { skill: skill.id, reason };
@@ -92,7 +104,11 @@ export class Supply {
     const lines = lacks.map(({ name, why }) => `"${skill.id}" needs the secret ${name}. ${why.message}`);
     return new SkillError('SECRET_MISSING', lines.join('\n'), {
       retryable: secrets.every(({ reason }) => reason === 'source_failed' || reason === 'use_limit'),
-      details: { secrets, ...(retryAfterMs !== undefined && { retry_after_ms: retryAfterMs }) },
+      details: {
+        secrets,
+        ...(fault !== 'setup' && { fault }),
+        ...(retryAfterMs !== undefined && { retry_after_ms: retryAfterMs }),
+      },
     });
   }
 

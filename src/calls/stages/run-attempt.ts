@@ -1,10 +1,10 @@
-import { isSkillFault } from '../../skill/blame.js';
 import type { Runner } from '../../skill/call.js';
 import { asSkillError } from '../../skill/errors.js';
 import { isLarge, nextTurn } from '../../skill/large-values/turns.js';
 import { compileOutput } from '../../skill/schema/output.js';
 import type { Settings } from '../../skill/settings.js';
 import type { Skill } from '../../skill/skill.js';
+import { isRunFailure } from '../run-failure.js';
 import type { Handler } from '../stage.js';
 import { mayHaveTakenEffect } from './judge-effects.js';
 
@@ -28,7 +28,7 @@ export function runAttempt(skill: Skill, runner: Runner, settings: () => Setting
       return output;
     } catch (thrown) {
       const error = asSkillError(thrown);
-      if (!call.began && !isSkillFault(error.code)) call.attempts--;
+      if (!call.began && !isRunFailure(error.code)) call.attempts--;
       if (!(ran && (side_effect || call.resumed) && kind === 'steps')) throw error;
       call.effectPossible = true;
       throw mayHaveTakenEffect(error);

@@ -11,8 +11,9 @@ import type { ProjectParts } from '../parts.js';
 import type { Directory } from './directory.js';
 import { firstRelease, RELEASES_TOPIC, type SwitchRow, setRelease } from './release-rows.js';
 import { majorOf } from './releases.js';
+import { requireSetUp, type SetUpParts } from './set-up.js';
 
-export interface ReleaseParts extends ProjectParts {
+export interface ReleaseParts extends ProjectParts, SetUpParts {
   flushLog: () => Promise<void>;
   tryLoad: (skill: Skill) => Promise<void>;
 }
@@ -20,13 +21,15 @@ export interface ReleaseParts extends ProjectParts {
 /** What an operator does to versions. Each change reaches every process of the project. */
 export class ReleaseCommands {
   readonly #tryLoad: (skill: Skill) => Promise<void>;
+  readonly #setUp: SetUpParts;
   readonly #audit: Audit;
   readonly #db: Database;
   readonly #flushLog: () => Promise<void>;
   readonly #directory: Directory;
   readonly #revisions: Revisions;
 
-  constructor({ directory, revisions, audit, db, flushLog, tryLoad }: ReleaseParts) {
+  constructor({ directory, releases, revisions, audit, db, flushLog, tryLoad, lackingSecrets }: ReleaseParts) {
+    this.#setUp = { directory, releases, lackingSecrets };
     this.#tryLoad = tryLoad;
     this.#db = db;
     this.#flushLog = flushLog;
@@ -105,6 +108,7 @@ export class ReleaseCommands {
           `${text} is another major version than the current ${current.version}, so it may break callers. Pass --allow-major (allow_major over HTTP) to roll it out all the same.`,
         );
       }
+      if (percent === 100) await requireSetUp(this.#setUp, candidate);
       const since = rollout?.candidate.version === candidate.version ? rollout.since : Date.now();
       Object.assign(row, { candidate: candidate.version, percent, rollout_since: since });
     }
@@ -115,7 +119,9 @@ export class ReleaseCommands {
 
   async promote(caller: Caller, text: string): Promise<void> {
     this.#audit.requireAdmin(caller, 'promote a version');
-    const { id, version, folder } = await this.#servable(caller, text);
+    const skill = await this.#servable(caller, text);
+    await requireSetUp(this.#setUp, skill);
+    const { id, version, folder } = skill;
     await this.#commit({ actor: caller, action: 'skill.promoted', subject: text }, [
       setRelease(firstRelease(id, version, folder)),
     ]);

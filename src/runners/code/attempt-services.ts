@@ -50,7 +50,8 @@ export function createAttemptServices(services: HostServices, files: Files, skil
       }
     },
     judge: (failure, thrown) => nested.judge(failure, thrown),
-    stop: () => nested.cancel(),
+    // An attempt is stopped by its call's cancellation, or else by its own timeout.
+    stop: () => nested.cancel((call.cancellation.reason ?? 'timeout') === 'timeout' ? 'timeout' : 'cancelled'),
     end(succeeded) {
       nested.cancel();
       opened?.end(succeeded);

@@ -1,6 +1,6 @@
 import { OPEN_INVOKES } from '../../sandbox/process/attempt.js';
 import type { Call } from '../../skill/call.js';
-import { Cancellation } from '../../skill/cancellation.js';
+import { type CancelReason, Cancellation } from '../../skill/cancellation.js';
 import { dependencyFailure } from '../../skill/dependency-failure.js';
 import { SkillError } from '../../skill/errors.js';
 import type { Json } from '../../skill/json.js';
@@ -49,9 +49,9 @@ export class NestedCalls {
     });
   }
 
-  cancel(): void {
+  cancel(reason: CancelReason = 'cancelled'): void {
     if (this.waiting) this.#effectPossible ||= this.#skill.manifest.dependencies.some((ref) => this.#hasEffects(ref));
-    for (const cancellation of this.#open) cancellation.cancel('cancelled');
+    for (const cancellation of this.#open) cancellation.cancel(reason);
     this.#open.clear();
   }
 

@@ -1,0 +1,40 @@
+import { operator } from '../../skill/caller.js';
+import { SkillError } from '../../skill/errors.js';
+import type { Problem } from '../../skill/problem.js';
+import type { Skill } from '../../skill/skill.js';
+import type { ProjectParts } from '../parts.js';
+
+export interface SetUpParts extends Pick<ProjectParts, 'directory' | 'releases'> {
+  /** One for each secret that the operator has yet to provide. */
+  lackingSecrets: (skill: Skill) => Promise<Problem[]>;
+}
+
+/** Refuses all traffic to a version whose calls would fail for want of something that the current one does not lack. */
+export async function requireSetUp(parts: SetUpParts, next: Skill): Promise<void> {
+  const current = parts.releases.get(next.id)?.current.skill;
+  if (!current) return;
+  const lacks = await lacksOf(parts, next);
+  if (lacks.size > 0) for (const known of (await lacksOf(parts, current)).keys()) lacks.delete(known);
+  if (lacks.size === 0) return;
+  const lines = [...lacks].map(([lack, fix]) => `${lack} ${fix}`);
+  throw new SkillError('INVALID_INPUT', `${next.id}@${next.version} is not set up. ${lines.join('\n')}`);
+}
+
+/** What the skill, and all that it may invoke, lack. Each comes with its fix. */
+async function lacksOf(
+  { directory, releases, lackingSecrets }: SetUpParts,
+  skill: Skill,
+): Promise<Map<string, string>> {
+  const lacks = new Map<string, string>();
+  const reached = new Set([skill]);
+  for (const each of reached) {
+    for (const { message, fix = '' } of await lackingSecrets(each)) lacks.set(`"${each.id}": ${message}`, fix);
+    for (const ref of each.manifest.dependencies) {
+      const dependency = directory.find(operator('library'), ref);
+      if (dependency && !releases.isDisabled(dependency)) reached.add(dependency);
+      else
+        lacks.set(`"${each.id}" needs ${ref}, which is missing, broken or switched off.`, 'Mend or enable it first.');
+    }
+  }
+  return lacks;
+}
