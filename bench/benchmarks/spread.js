@@ -1,4 +1,3 @@
-import { DEFAULT_SETTINGS } from '../../dist/skill/settings.js';
 import { timed } from '../harness/measure.js';
 import { peakResidentMb, sandboxPids } from '../harness/proc.js';
 import { settings, skill, skillIds } from '../harness/skills.js';
@@ -12,7 +11,7 @@ const CALLERS = 8;
 /** Ten times the skills and ten times the calls may cost at most ten times as much. */
 export default async function spread(bench) {
   const count = bench.size(10_000, 400);
-  const cap = bench.size(DEFAULT_SETTINGS.limits.processes, 8);
+  const cap = bench.size(64, 8);
   const small = await measure(bench, count / GROWTH, cap);
   const large = await measure(bench, count, cap);
 
