@@ -6,6 +6,7 @@ import type { AskOptions } from './ask/ask.js';
 import type { AskResult } from './ask/outcome.js';
 import type { ExportedTools, ExportOptions } from './export-tools.js';
 import { PROVIDER_FORMATS, type ProviderFormat, TOOL_FORMATS } from './formats.js';
+import { MaskedSessions } from './masked-sessions.js';
 import type { AgentParts } from './parts.js';
 import type { CallSetting, Offer, Toolbox } from './toolbox.js';
 
@@ -16,6 +17,7 @@ export type FrameworkOptions = Offer & Pick<CallSetting, 'sessionId'>;
 /** Puts skills in the hands of models. Each part is loaded when it is first used. */
 export class Agent {
   readonly #parts: AgentParts;
+  readonly #masked = new MaskedSessions();
 
   constructor(parts: AgentParts) {
     this.#parts = parts;
@@ -33,7 +35,11 @@ export class Agent {
     const { format, sessionId, cancellation, traceparent } = options;
     checkFormat(format, PROVIDER_FORMATS);
     const { runToolCalls } = await import('./run-tools.js');
-    return runToolCalls(await this.#toolbox(caller, options), reply, format, { sessionId, cancellation, traceparent });
+    const toolbox = await this.#toolbox(caller, options);
+    toolbox.toldMaskedBefore = this.#masked.has(caller, sessionId);
+    const results = await runToolCalls(toolbox, reply, format, { sessionId, cancellation, traceparent });
+    if (toolbox.toldMasked) this.#masked.add(caller, sessionId);
+    return results;
   }
 
   async aiSdkTools(caller: Caller, options: FrameworkOptions): Promise<Record<string, object>> {

@@ -44,10 +44,13 @@ export interface Tool {
 export class Toolbox {
   readonly skills: Skill[];
   readonly longResults: LongResults;
+  /** This toolbox has given its model a masked result. */
+  toldMasked = false;
+  /** One of an earlier turn has. */
+  toldMaskedBefore = false;
   readonly #parts: AgentParts;
   readonly #caller: Caller;
   readonly #offer: Offer;
-  #toldMasked = false;
 
   constructor(parts: AgentParts, caller: Caller, offer: Offer) {
     const { maxResultChars = RESULT_CHARS.usual, resultReader = false } = offer;
@@ -87,7 +90,7 @@ export class Toolbox {
       throw new SkillError('SKILL_NOT_FOUND', `There is no tool ${show(name)}. ${advice}`);
     }
     if (cutOff) throw new SkillError('INVALID_INPUT', 'The call was cut off, so nothing ran. Send it again, whole.');
-    if (this.#toldMasked && this.#parts.directory.hasEffects(skill) && holdsMark(input)) {
+    if ((this.toldMasked || this.toldMaskedBefore) && this.#parts.directory.hasEffects(skill) && holdsMark(input)) {
       const message = `Nothing ran: ${MARK} stands for a value that was masked in an earlier result, and is not that value.`;
       throw new SkillError('INVALID_INPUT', message);
     }
@@ -116,7 +119,7 @@ export class Toolbox {
   async tell(result: CallResult): Promise<ToolAnswer> {
     if (!result.ok) return { ok: false, text: await this.longResults.fit(refusal(result.error).text) };
     const { output, degraded } = result;
-    this.#toldMasked ||= wasMasked(degraded);
+    this.toldMasked ||= wasMasked(degraded);
     // Providers refuse a result with no text.
     const whole = typeof output === 'string' && output.trim() !== '' ? output : JSON.stringify(output);
     const text = await this.longResults.fit(whole);

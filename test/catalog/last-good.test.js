@@ -48,7 +48,7 @@ test('the newest code gets another turn after it failed to load, later each time
 test('a server builds again after its state folder is deleted, and loads a module once', async () => {
   const plugins = `import { names } from './registry.js';
     export default async () => { await import('./' + 'plugin.js'); return names; };`;
-  const dir = makeProject(skill('a', ECHO), skill('plugged', plugins), {
+  const dir = makeProject(skill('a', ECHO, { side_effect: false }), skill('plugged', plugins), {
     'skills/plugged/registry.js': 'export const names = [];',
     'skills/plugged/plugin.js': "import { names } from './registry.js'; names.push('plugin');",
   });

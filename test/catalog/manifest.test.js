@@ -132,7 +132,7 @@ test("takes package.json's version, and refuses a disagreement", async () => {
 });
 
 test('keeps the id and version of a manifest that does not parse', async () => {
-  expect((await check(`${HEAD}version: 1.2.0\ntags: [x`)).remains).toEqual({ id: 'a', version: '1.2.0' });
+  expect((await check(`${HEAD}version: 1.2.0\ntags: [x`)).remains).toEqual({ id: 'a', version: '1.2.0', events: [] });
 });
 
 test.each([

@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { Toolbox } from '../../../dist/agent/toolbox.js';
 import { startLedger } from '../../support/ledger.js';
 import { skill } from '../../support/project.js';
 import { OPERATOR, startProject } from '../../support/runtime.js';
@@ -61,13 +60,12 @@ test('a masked value reaches no effect, and the rest of its output does', async 
   expect((await call('undo')).error.details.not_undone).toEqual(['save']);
   expect(ledger.entries.map(({ value }) => value)).toEqual(['7 1 [redacted]', 'first']);
 
-  const directory = {
-    callable: (caller) => runtime.skills.callable(caller),
-    hasEffects: (each) => runtime.skills.hasEffects(each),
+  const turn = async (sessionId, name, input = {}) => {
+    const reply = { role: 'assistant', content: [{ type: 'tool_use', id: 'call', name, input }] };
+    return JSON.stringify(await runtime.agent.runTools(OPERATOR, reply, { format: 'anthropic', sessionId }));
   };
-  const toolbox = new Toolbox({ ...runtime, directory, settings: () => runtime.settings }, OPERATOR, {});
-  const run = (name, input = {}) => toolbox.run({ id: name, name, input }, {});
-  expect(await run('save', { value: '[redacted]' })).toMatchObject({ ok: true });
-  await run('look');
-  expect((await run('save', { value: '[redacted]' })).text).toContain('Nothing ran');
+  await turn('told', 'look');
+  expect(await turn('told', 'save', { value: '[redacted]' })).toContain('Nothing ran');
+  await turn('other', 'save', { value: 'it says [redacted]' });
+  expect(ledger.entries.slice(2)).toMatchObject([{ value: 'it says [redacted]' }]);
 });
