@@ -1,6 +1,7 @@
 import type { Call } from '../skill/call.js';
 import type { Owner } from '../skill/caller.js';
 import { messageOf } from '../skill/errors.js';
+import { firstTurn, LARGE_BYTES } from '../skill/large-values/turns.js';
 import type { Log } from '../skill/log.js';
 import { ClaimBudget, HAS_SMALL_INPUT, idsWithinBytes } from '../store/claim-budget.js';
 import type { Database, Statement } from '../store/database.js';
@@ -179,6 +180,7 @@ export class JobWorker {
       const rows = (await this.#parts.lease.take<JobRow>([claim])) ?? [];
       rows.sort((a, b) => a.job_rank - b.job_rank || (a.id < b.id ? -1 : 1));
       for (const row of rows) {
+        if (row.input.length > LARGE_BYTES) await firstTurn();
         // This process can get back a call that it has not yet let go of: after a stall, or just as it postpones it.
         if (this.#running.has(row.id)) this.#retaken.add(row.id);
         else void this.#run(row);

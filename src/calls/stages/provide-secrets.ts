@@ -1,7 +1,21 @@
 import type { Secrets } from '../../access/secrets/secrets.js';
+import type { Json } from '../../skill/json.js';
 import { cancelled, asSkillError } from '../../skill/errors.js';
+import { writeInSlices } from '../../skill/large-values/slices.js';
+import { isLarge } from '../../skill/large-values/turns.js';
 import type { Skill } from '../../skill/skill.js';
 import type { Stage } from '../stage.js';
+
+/** Most outputs hold no secret, and that can be told a slice at a time, without stalling other calls. */
+async function staysTheSame(output: Json, mask: (slice: Json) => Json): Promise<boolean> {
+  let same = true;
+  const write = (slice: unknown): string => {
+    same &&= mask(slice as Json) === slice;
+    return '';
+  };
+  await writeInSlices(output, { write, take: () => {} });
+  return same;
+}
 
 /** Gives an attempt its secrets, and masks them in what it returns or throws. */
 export function provideSecrets(skill: Skill, secrets: Secrets): Stage {
@@ -12,6 +26,7 @@ export function provideSecrets(skill: Skill, secrets: Secrets): Stage {
     call.secrets = granted;
     try {
       const output = await next(call);
+      if (isLarge(output) && (await staysTheSame(output, (slice) => mask.json(slice)))) return output;
       const masked = mask.json(output);
       if (masked !== output) call.degraded = { reason: 'secret_masked' };
       return masked;
