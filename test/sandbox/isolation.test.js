@@ -2,7 +2,7 @@ import { expect, test, vi } from 'vitest';
 import { makeSkill, SCRIPTED, startRunner, WAIT } from '../runners/harness.js';
 import { skill } from '../support/project.js';
 import { PYTHON } from '../support/python.js';
-import { startProject } from '../support/runtime.js';
+import { OPERATOR, startProject } from '../support/runtime.js';
 
 const as = (id, more) => ({ caller: { id, roles: [], door: 'library', ...more } });
 const SCRATCH = { filesystem: { scratch: true } };
@@ -65,4 +65,10 @@ test.each(['caller', 'shared'])('calls that overlap have their own scratch folde
     return (await call('convert', { code })).output;
   };
   expect(await Promise.all(['a', 'b', 'c'].map(convert))).toEqual(['a', 'b', 'c']);
+});
+
+test('show tells whom a process serves, where the manifest is silent too', async () => {
+  const { runtime } = await startProject(skill('own', SCRIPTED), skill('pooled', SCRIPTED, { isolation: 'shared' }));
+  expect((await runtime.skills.show(OPERATOR, 'own')).isolation).toBe('caller');
+  expect((await runtime.skills.show(OPERATOR, 'pooled')).isolation).toBe('shared');
 });

@@ -129,6 +129,7 @@ export class Directory {
     const { manifest, allowedHosts } = entry.skill;
     return {
       ...this.#withoutHiddenNames(caller, manifest),
+      ...(manifest.kind === 'code' && { isolation: manifest.isolation ?? 'caller' }),
       network_policy: { ...manifest.network_policy, allowed_hosts: [...allowedHosts] },
       ...listing,
     };
