@@ -3,6 +3,7 @@ import { useEffect, useState } from 'preact/hooks';
 import type { CallRecord, PendingApproval } from '../../../src/skill/call-record.js';
 import { path, post } from '../api.js';
 import { callerName } from '../format.js';
+import { exactJson } from '../exact-text.js';
 import { link } from '../place.js';
 import { type Loaded, useAllPages } from '../requests.js';
 import { Outcome } from '../ui/badges.js';
@@ -49,6 +50,13 @@ function Pending({ pending, onDecided }: { pending: PendingApproval; onDecided: 
   const caller = callerName(pending);
   const viewer = useViewer();
   const own = viewer.id === pending.caller && viewer.tenant === pending.tenant;
+  const warning = pending.same_as_unsettled && (
+    <p class="notice warn">
+      {t('An identical call, {id}, may already have taken effect, and nobody has settled it.', {
+        id: pending.same_as_unsettled,
+      })}
+    </p>
+  );
   const decide = (verb: string, body?: object): Promise<void> =>
     post<CallRecord>(path`v1/calls/${call_id}/${verb}`, body).then(onDecided);
   return (
@@ -73,11 +81,13 @@ function Pending({ pending, onDecided }: { pending: PendingApproval; onDecided: 
             title={t('Run {skill} for {caller}?', { skill, caller })}
             act={() => decide('approve')}
           >
+            {warning}
             <JsonBlock value={input} />
           </Ask>
         </>
       }
     >
+      {warning}
       <div class="halves">
         <Facts
           facts={[
@@ -122,6 +132,12 @@ function UnknownOutcomes(): VNode {
                     <a class="name" href={link(['calls', call.call_id])}>
                       {call.skill}
                     </a>
+                    {call.input !== undefined && <small class="clip mono">{exactJson(call.input)}</small>}
+                    {call.idempotency_key && (
+                      <small class="clip">
+                        {t('Idempotency key')}: <code>{call.idempotency_key}</code>
+                      </small>
+                    )}
                     <small class="clip">{call.error_message}</small>
                   </>
                 ),

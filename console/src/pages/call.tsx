@@ -112,6 +112,7 @@ function Details({ call }: { call: CallRecord }): VNode {
         [t('Attempts'), call.attempts],
         [t('Called by'), callLink(call.parent_id)],
         [t('Waits for'), callLink(call.waits_for)],
+        [t('Idempotency key'), call.idempotency_key && <code>{call.idempotency_key}</code>],
         [t('Call id'), <code>{call.call_id}</code>],
         [t('Trace id'), <code>{call.trace_id}</code>],
       ]}
