@@ -8,6 +8,7 @@ import { SkillError } from '../skill/errors.js';
 import type { Skill } from '../skill/skill.js';
 import type { Statement } from '../store/database.js';
 import { REQUEUE_WAITING, ROW_IDENTITY, type RowIdentity } from './journal/rows.js';
+import { findUnsettled } from './journal/unsettled.js';
 import { AWAITS_APPROVAL, denyRow, expireApprovals } from './journal/waiting.js';
 
 const PENDING = `SELECT ${ROW_IDENTITY}, caller, input, approval_until FROM calls WHERE ${AWAITS_APPROVAL}`;
@@ -47,7 +48,7 @@ export class ApprovalDesk {
       if (listed.length >= MAX_LISTED || chars >= MAX_LISTED_CHARS) break;
       const row = this.#mayDecide(caller, waiting) && (await this.#read(waiting.id));
       if (!row) continue;
-      listed.push(this.#describe(row));
+      listed.push(await this.#describe(row));
       chars += row.input.length;
     }
     return listed;
@@ -152,7 +153,8 @@ export class ApprovalDesk {
     return this.#parts.catalog.versionsOf(skill).find((entry) => entry.version === version)?.skill;
   }
 
-  #describe(row: PendingRow): PendingApproval {
+  async #describe(row: PendingRow): Promise<PendingApproval> {
+    const unsettled = await findUnsettled(this.#parts.db, row);
     return {
       call_id: row.id,
       skill: row.skill,
@@ -162,6 +164,7 @@ export class ApprovalDesk {
       input: JSON.parse(row.input),
       requested_at: new Date(row.started_at).toISOString(),
       expires_at: new Date(row.approval_until).toISOString(),
+      ...(unsettled && { same_as_unsettled: unsettled }),
     };
   }
 }
@@ -169,7 +172,7 @@ export class ApprovalDesk {
 /** An approver learns how the call ended. What it gave, perhaps from its caller's own account, is not theirs. */
 function shownTo(caller: Caller, record: CallRecord): CallRecord {
   if (isAdmin(caller) || isOwnCall(caller, record)) return record;
-  const { result: _result, error_message: _message, ...outcome } = record;
+  const { result: _result, error_message: _message, idempotency_key: _key, ...outcome } = record;
   return outcome;
 }
 

@@ -13,6 +13,7 @@ import { chain, type Handler, type Stage } from './stage.js';
 import { admit, type Gate } from './stages/admit.js';
 import { approval } from './stages/approval.js';
 import { authorise } from './stages/authorise.js';
+import { awaitTwins } from './stages/await-twins.js';
 import { breaker } from './stages/breaker.js';
 import { checkApprovalScope } from './stages/check-approval-scope.js';
 import { checkFiles } from './stages/check-files.js';
@@ -76,6 +77,7 @@ export function createPath(parts: PathParts): Handler {
     const entry = [inScope, ...prepare, atOrigin(rate), atOrigin(events), validate, atOrigin(files)];
     const standIn = dispatcher?.standIn(skill, guardEffects(skill, journal));
     const once = [
+      awaitTwins(skill, journal),
       dispatcher?.dispatch(skill),
       claimKey(journal, parts.db),
       approval(skill, parts),

@@ -1,4 +1,5 @@
 import type { Call, OpenEffect } from '../skill/call.js';
+import { needsSettling } from '../skill/call-record.js';
 import { ownerOf } from '../skill/caller.js';
 import { type ErrorCode, messageOf } from '../skill/errors.js';
 import type { Log } from '../skill/log.js';
@@ -48,7 +49,7 @@ const VERDICT_AT = COLUMNS.indexOf('verdict');
 /** A row that is there already stands, unless this process stalled, another took its side effect for lost, and nobody has settled it. */
 const insert = (countedCode: string): string =>
   `INSERT INTO calls (status, counted_code, ${COLUMNS.join(', ')}) VALUES ('done', '${countedCode}'${', ?'.repeat(COLUMNS.length)})
-    ON CONFLICT (id) DO UPDATE SET status = 'done', result = excluded.result,
+    ON CONFLICT (id) DO UPDATE SET status = 'done', input = excluded.input, result = excluded.result,
     ${OUTCOME_COLUMNS.map((column) => `${column} = excluded.${column}`).join(', ')}
     WHERE excluded.effect = 1 AND calls.owner IS NOT NULL`;
 const INSERT_COUNTED = insert('*');
@@ -83,7 +84,7 @@ export class CallLog {
       return;
     }
     const payloads = this.#settings().call_log.payloads && this.#payloadChars < MAX_PAYLOAD_CHARS;
-    const input = (payloads && call.inputJson) || null;
+    const input = ((payloads || needsSettling(result)) && call.inputJson) || null;
     const resultJson = payloads ? JSON.stringify(result) : null;
     this.#payloadChars += (input?.length ?? 0) + (resultJson?.length ?? 0);
     const { id, traceId, skillId, caller, startedAt } = call;

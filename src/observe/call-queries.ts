@@ -12,6 +12,7 @@ import { ERROR_CODES, SkillError } from '../skill/errors.js';
 import { firstIdAt } from '../skill/ids.js';
 import { storedVerdict, type VerdictColumns } from '../skill/verdict.js';
 import type { Database } from '../store/database.js';
+import { UNSETTLED } from '../store/migrations/009-insight.js';
 import { ownerFilter, readPage } from './read-page.js';
 
 const STATUSES: CallStatus[] = ['queued', 'waiting', 'running', 'done'];
@@ -19,7 +20,11 @@ const DEFAULT_PAGE = 50;
 const WEEK_MS = 7 * DAY_MS;
 
 const LISTED = `id, trace_id, parent_id, waits_for, skill, version, caller, door, status, started_at, attempts, duration_ms, error_code,
-  error_message, degraded, replayed, verdict, cause_code, cause_fault, CASE WHEN job IS NULL THEN 0 ELSE 1 END AS is_job`;
+  error_message, degraded, replayed, verdict, cause_code, cause_fault, CASE WHEN job IS NULL THEN 0 ELSE 1 END AS is_job,
+  CASE WHEN ${UNSETTLED} THEN idempotency_key END AS idempotency_key`;
+/** A page of 1,000 calls holds at most 16 MiB of input. */
+const MAX_LISTED_INPUT_BYTES = 16 * 1024;
+const INPUT_TO_SETTLE = `CASE WHEN ${UNSETTLED} AND octet_length(input) <= ${MAX_LISTED_INPUT_BYTES} THEN input END AS input`;
 
 interface CallRow extends VerdictColumns {
   id: string;
@@ -36,6 +41,7 @@ interface CallRow extends VerdictColumns {
   duration_ms: number | null;
   replayed: number;
   is_job: number;
+  idempotency_key: string | null;
   input?: string | null;
   result?: string | null;
 }
@@ -49,7 +55,7 @@ export async function listCalls(db: Database, query: CallQuery, owner?: Owner): 
     'status = ?': oneOf('status', query.status, STATUSES),
     'error_code = ?': oneOf('code', query.code, ERROR_CODES),
   };
-  return readPage(db, { select: `SELECT ${LISTED} FROM calls`, where, limit, cursor }, toRecord);
+  return readPage(db, { select: `SELECT ${LISTED}, ${INPUT_TO_SETTLE} FROM calls`, where, limit, cursor }, toRecord);
 }
 
 export async function findCall(db: Database, id: string): Promise<CallRecord | undefined> {
@@ -106,6 +112,7 @@ function toRecord(row: CallRow): CallRecord {
     ...(row.duration_ms !== null && { duration_ms: row.duration_ms }),
     ...(row.degraded !== null && { degraded: true }),
     ...(row.replayed === 1 && { replayed: true }),
+    ...(row.idempotency_key !== null && { idempotency_key: row.idempotency_key }),
     ...(row.input && { input: JSON.parse(row.input) }),
     ...(row.status === 'done' && row.result && { result: JSON.parse(row.result) }),
   };

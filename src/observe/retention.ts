@@ -4,7 +4,7 @@ import type { Log } from '../skill/log.js';
 import type { Settings } from '../skill/settings.js';
 import type { Database } from '../store/database.js';
 import { rewindFutureTimes } from '../store/future-times.js';
-import { UNCOUNTED } from '../store/migrations/009-insight.js';
+import { UNCOUNTED, UNSETTLED } from '../store/migrations/009-insight.js';
 import { repeat } from '../store/repeat.js';
 
 /** Small enough that the writes which calls wait for get their turn in between. */
@@ -69,9 +69,9 @@ async function pruneCalls(
   } while (mayGoOn());
 }
 
-/** A key and its result last 7 days, even where the row stays longer. */
+/** A key and its result last 7 days, even where the row stays longer. Those of an unknown outcome last until it is settled. */
 async function forgetResults(db: Database, keepPayloads: boolean, mayGoOn: () => boolean): Promise<void> {
   const sql = `UPDATE calls SET keep_until = NULL, idempotency_key = NULL, orphan_digest = NULL ${keepPayloads ? '' : ', result = NULL'}
-    WHERE id IN (SELECT id FROM calls WHERE keep_until < ? LIMIT ${CHUNK_ROWS}) RETURNING id`;
+    WHERE id IN (SELECT id FROM calls WHERE keep_until < ? AND (${UNSETTLED}) IS NOT TRUE LIMIT ${CHUNK_ROWS}) RETURNING id`;
   while ((await db.write([{ sql, params: [Date.now()] }]))?.length === CHUNK_ROWS && mayGoOn());
 }

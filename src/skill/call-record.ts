@@ -38,8 +38,10 @@ export interface CallRecord {
   replayed?: true;
   /** Kept for async and keyed calls, and for all under `call_log.payloads`. Lists leave it out. */
   result?: CallResult;
-  /** Kept under `call_log.payloads`. Lists leave it out. */
+  /** Kept under `call_log.payloads`, and while the outcome is unknown. Lists have it only in that case, if it is short. */
   input?: Json;
+  /** Shown while the outcome is unknown. */
+  idempotency_key?: string;
 }
 
 export interface CallQuery {
@@ -80,6 +82,18 @@ export interface PendingApproval {
   /** ISO 8601. */
   requested_at: string;
   expires_at: string;
+  /** An earlier call by this caller, with the same input, that may have taken effect and is not settled. */
+  same_as_unsettled?: string;
+}
+
+/** Whether a call that ends so waits for a person to say what became of it. */
+export function needsSettling(result: CallResult): boolean {
+  return !result.ok && result.error.code === 'OUTCOME_UNKNOWN' && !result.replayed;
+}
+
+/** For whoever decides on a call that may repeat an effect. Empty for any other. */
+export function repeatWarning({ same_as_unsettled: id }: Pick<PendingApproval, 'same_as_unsettled'>): string {
+  return id ? `An identical call, ${id}, may already have taken effect, and nobody has settled it.` : '';
 }
 
 /** An anonymous caller looks up no call, so sessions play no part. */

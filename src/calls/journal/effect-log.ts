@@ -14,9 +14,11 @@ const INSERT_RUNNING = `INSERT INTO calls (status, effect, owner, id, trace_id, 
   VALUES ('running', 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`;
 const END_RUNNING = `UPDATE calls SET status = 'done', ${OUTCOME_COLUMNS.map((column) => `${column} = ?`).join(', ')}
   WHERE id = ? AND status = 'running'`;
+const ERASE_INPUT = `UPDATE calls SET input = NULL WHERE id = ? AND status = 'done' AND coalesce(error_code, '') <> 'OUTCOME_UNKNOWN'`;
 const TRIM = 'DELETE FROM effect_batches WHERE owner = ? AND number <= ?';
 
-type Entries = [begun: SqlValue[][], ended: SqlValue[][]];
+/** Without `keepsInputs`, an input is there only in case its call's outcome becomes unknown. */
+type Entries = [begun: SqlValue[][], ended: SqlValue[][], keepsInputs?: boolean];
 
 interface Orphaned {
   caller: string;
@@ -37,6 +39,7 @@ interface Gathering {
 export class EffectLog {
   readonly #lease: Lease;
   readonly #callLog: CallLog;
+  readonly #keepsInputs: () => boolean;
   readonly #open = new Roster<OpenEffect>();
   #gathering: Gathering | undefined;
   #ended: SqlValue[][] = [];
@@ -48,13 +51,14 @@ export class EffectLog {
   #gatherTimer: NodeJS.Timeout | undefined;
   #checkpointTimer: NodeJS.Timeout | undefined;
 
-  constructor(lease: Lease, callLog: CallLog) {
+  constructor(lease: Lease, callLog: CallLog, keepsInputs: () => boolean) {
+    this.#keepsInputs = keepsInputs;
     this.#lease = lease;
     this.#callLog = callLog;
   }
 
   /** Resolves once the call is recorded, with whether its caller has an orphan that it might be a resend of. */
-  async begin(call: Call, input: string | null): Promise<boolean> {
+  async begin(call: Call, input: string): Promise<boolean> {
     const { id, traceId, lineage, skillId, skill, caller, startedAt } = call;
     const parentId = lineage?.parentId ?? null;
     const row = [
@@ -113,7 +117,7 @@ export class EffectLog {
   readonly #write = (): void => {
     const gathering = this.#gathering;
     const effects = gathering?.effects ?? [];
-    const entries: Entries = [effects.map(({ row }) => row), this.#ended];
+    const entries: Entries = [effects.map(({ row }) => row), this.#ended, this.#keepsInputs()];
     clearTimeout(this.#gatherTimer);
     this.#gatherTimer = this.#gathering = undefined;
     this.#due = false;
@@ -174,10 +178,11 @@ export async function replayEffects(db: Database, lease: Lease): Promise<void> {
   if (batches.length === 0) return;
   await db.write(
     batches.flatMap(({ owner, number, entries }) => {
-      const [begun, ended] = JSON.parse(entries) as Entries;
+      const [begun, ended, keepsInputs = true] = JSON.parse(entries) as Entries;
       return [
         { sql: INSERT_RUNNING, each: begun.map((row) => [owner, ...row]) },
         { sql: END_RUNNING, each: ended.map(withAllColumns) },
+        { sql: ERASE_INPUT, each: keepsInputs ? [] : ended.map((values) => values.slice(-1)) },
         { sql: TRIM, params: [owner, number] },
       ];
     }),

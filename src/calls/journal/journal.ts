@@ -1,5 +1,6 @@
 import type { CallLog } from '../../observe/call-log.js';
 import type { Call } from '../../skill/call.js';
+import { needsSettling } from '../../skill/call-record.js';
 import { ownerOf, possibleOwners } from '../../skill/caller.js';
 import type { Cancellation } from '../../skill/cancellation.js';
 import { SkillError } from '../../skill/errors.js';
@@ -9,13 +10,15 @@ import type { Settings } from '../../skill/settings.js';
 import { MS_PER_PRIORITY_POINT } from '../../skill/wait-queue.js';
 import type { Database, SqlValue, Statement } from '../../store/database.js';
 import type { Lease } from '../../store/lease.js';
+import { UNSETTLED } from '../../store/migrations/009-insight.js';
 import { outcomeUnknown } from '../outcome-unknown.js';
 import { pause } from '../pause.js';
 import { Repeat } from '../stage.js';
 import { EffectLog } from './effect-log.js';
-import { findOrphan, LIVE_ORPHAN, orphanDigest } from './orphans.js';
+import { findOrphan, findTwins, LIVE_ORPHAN, MAX_TWINS, mayBeResent, orphanDigest } from './orphans.js';
 import { recoverCalls } from './recover.js';
-import { endRow, type Job } from './rows.js';
+import { endRow, type Job, ORPHAN_MS } from './rows.js';
+import { inputAhead } from './unsettled.js';
 
 export interface KeyHolder {
   id: string;
@@ -31,9 +34,15 @@ interface KeyRow extends KeyHolder {
   keep_until: number | null;
 }
 
-const FIND_KEY = `SELECT id, caller, tenant_unknown, sent_digest, input_digest, job_rank, keep_until FROM calls
+const FIND_KEY = `SELECT id, caller, tenant_unknown, sent_digest, input_digest, job_rank,
+  CASE WHEN ${UNSETTLED} THEN NULL ELSE keep_until END AS keep_until FROM calls
   WHERE caller IN (?, ?, ?) AND skill = ? AND idempotency_key = ?`;
 const MAX_POLL_MS = 200;
+/** Time for another node to notice a lost connection, and to store that. */
+const TWIN_GRACE_MS = 100;
+/** Time for the node that lost a caller to store the result that a worker gave it. */
+const RESULT_WAIT_MS = 5000;
+const MARK_ORPHAN = "UPDATE calls SET orphan_digest = ? WHERE id = ? AND (status <> 'done' OR binding = 1)";
 /** How long a repeat waits for an async call that no server has started. */
 const QUEUED_WAIT_MS = 30_000;
 
@@ -53,7 +62,7 @@ export class Journal {
     this.#lease = lease;
     this.#callLog = callLog;
     this.#settings = settings;
-    this.#effects = settings().cluster ? undefined : new EffectLog(lease, callLog);
+    this.#effects = settings().cluster ? undefined : new EffectLog(lease, callLog, () => settings().call_log.payloads);
   }
 
   async keyHolder({ caller, skillId, idempotencyKey = '' }: Call): Promise<KeyHolder | undefined> {
@@ -88,8 +97,8 @@ export class Journal {
   /** The last step before a keyed or async call's effect. After it, a crash means an unknown outcome. */
   async markEffect(call: Call): Promise<void> {
     const sql =
-      "UPDATE calls SET effect = 1, attempts = ?, version = ? WHERE id = ? AND owner = ? AND status = 'running' RETURNING id";
-    const params = [call.attempts, call.skill?.version ?? null, call.id, this.#lease.owner];
+      "UPDATE calls SET effect = 1, attempts = ?, version = ?, input = coalesce(input, ?) WHERE id = ? AND owner = ? AND status = 'running' RETURNING id";
+    const params = [call.attempts, call.skill?.version ?? null, inputAhead(call.inputJson), call.id, this.#lease.owner];
     if (!(await this.#db.write([{ sql, params, required: true }], { sync: true }))) throw takenOver();
   }
 
@@ -101,15 +110,27 @@ export class Journal {
   /** Records a side effect that has no key. Returns whether its caller has an orphan that it might be a resend of. */
   holdEffect(call: Call, { resumable }: { resumable: boolean }): Promise<boolean> {
     if (resumable || !this.#effects) return this.#holdInRow(call);
-    return this.#effects.begin(call, this.#settings().call_log.payloads ? call.inputJson : null);
+    return this.#effects.begin(call, this.#inputOfEffect(call));
+  }
+
+  #inputOfEffect({ inputJson }: Call): string {
+    return this.#settings().call_log.payloads ? inputJson : inputAhead(inputJson);
   }
 
   async #holdInRow(call: Call): Promise<boolean> {
-    const rows = await this.#lease.take([this.#insert(call, { effect: 1 }), findOrphan(call)]);
+    const digest = mayBeResent(call) ? orphanDigest(call) : null;
+    const rows = await this.#lease.take<{ twin?: string }>([
+      this.#insert(call, { effect: 1, input: this.#inputOfEffect(call), sent_digest: digest }),
+      findOrphan(call),
+      ...(digest === null ? [] : [findTwins(call, digest)]),
+    ]);
     // A queue has delivered this call before.
     if (!rows) throw await this.#repeatOf(call);
     call.journalled = true;
-    return rows.length === 2;
+    const twins = rows.filter(({ twin }) => twin).length;
+    if (twins === 0 || twins > MAX_TWINS) return rows.length - twins === 2;
+    await pause(TWIN_GRACE_MS, call.cancellation);
+    return true;
   }
 
   /** Stores all that any process needs to start the call again, on this version of its skill. */
@@ -183,12 +204,26 @@ export class Journal {
   markOrphan(call: Call): void {
     call.orphaned = true;
     // A mark that is written late may find the call ended, with no result to give.
-    const sql = "UPDATE calls SET orphan_digest = ? WHERE id = ? AND (status <> 'done' OR binding = 1)";
-    const statements = [...this.#ownRow(call), { sql, params: [orphanDigest(call), call.id] }];
+    const statements = [...this.#ownRow(call), { sql: MARK_ORPHAN, params: [orphanDigest(call), call.id] }];
     this.#db.write(statements, { sync: true }).catch(() => {
       this.#unmarked.add(call.id);
       this.#callLog.update(statements);
     });
+  }
+
+  /** For a call that a worker has. If this write fails, the worker's own mark and `keepForResend` remain. */
+  markOrphanElsewhere(call: Call): void {
+    this.#db.write([{ sql: MARK_ORPHAN, params: [orphanDigest(call), call.id] }]).catch(() => {});
+  }
+
+  /** Stores what a worker answered before it heard that the caller was gone. */
+  async keepForResend(call: Call, result: CallResult): Promise<void> {
+    // This is the sender's word that it has no answer.
+    if (!result.ok && result.error.code === 'STORE_UNAVAILABLE') return;
+    const sql = `UPDATE calls SET orphan_digest = ?, result = ?, keep_until = ?
+      WHERE id = ? AND result IS NULL AND job IS NULL AND (status <> 'done' OR binding = 1)`;
+    const params = [orphanDigest(call), JSON.stringify(result), Date.now() + ORPHAN_MS, call.id];
+    await this.persist([{ sql, params }], true);
   }
 
   /** Comes before the call's result is logged, or its row ended. */
@@ -205,7 +240,9 @@ export class Journal {
     const { payloads } = this.#settings().call_log;
     const awaited = call.idempotencyKey !== undefined || call.resumable || call.orphaned;
     const binding = result.ok || call.effectPossible || result.replayed === true || call.approved !== undefined;
-    const ending = { result, keepResult: awaited || payloads, keepInput: payloads, binding };
+    const unknown = needsSettling(result);
+    const input = (unknown && call.inputJson) || undefined;
+    const ending = { result, keepResult: awaited || payloads, keepInput: payloads || unknown, input, binding };
     const durable = awaited || deliveries.length > 0;
     const end = endRow(call.id, ending, 'owner = ?', [this.#lease.owner]);
     const written = this.persist([...this.#ownRow(call), end, ...deliveries], durable);
@@ -222,13 +259,16 @@ export class Journal {
   /** Waits for a call of any process to end. Gives undefined if it ended with neither an output nor an effect. */
   async keptResult(id: string, cancellation: Cancellation): Promise<CallResult | undefined> {
     const giveUpAt = Date.now() + QUEUED_WAIT_MS;
+    let resultDueAt: number | undefined;
     for (let pollMs = 2; ; pollMs = Math.min(pollMs * 2, MAX_POLL_MS)) {
-      const [row] = await this.#db.read<{ status: string; binding: number; result: string | null }>(
-        'SELECT status, binding, result FROM calls WHERE id = ?',
+      const [row] = await this.#db.read<{ status: string; binding: number; result: string | null; orphan_digest: string | null }>(
+        'SELECT status, binding, result, orphan_digest FROM calls WHERE id = ?',
         [id],
       );
       if (!row) return undefined;
-      if (row.status === 'done') return row.binding && row.result ? (JSON.parse(row.result) as CallResult) : undefined;
+      const resultIsDue = row.status === 'done' && row.binding && !row.result && row.orphan_digest;
+      if (resultIsDue && Date.now() > (resultDueAt ??= Date.now() + RESULT_WAIT_MS)) throw resultLost(id);
+      if (row.status === 'done' && !resultIsDue) return row.binding && row.result ? (JSON.parse(row.result) as CallResult) : undefined;
       if (row.status === 'waiting' && row.result) return JSON.parse(row.result) as CallResult;
       if (row.status === 'queued' && Date.now() > giveUpAt) {
         throw new SkillError(
@@ -306,6 +346,11 @@ function jobColumns(call: Call, range: string | undefined, input: string): Recor
     job_rank: call.startedAt - priority * MS_PER_PRIORITY_POINT,
     input,
   };
+}
+
+function resultLost(id: string): SkillError {
+  const message = `An identical call, ${id}, ran after its connection was lost, and its result is not kept. Nothing ran again; the call log tells how it ended.`;
+  return new SkillError('STORE_UNAVAILABLE', message, { retryable: false, details: { first_call_id: id } });
 }
 
 function takenOver(): SkillError {

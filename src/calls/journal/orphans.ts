@@ -9,6 +9,23 @@ import { digestInput } from './digest-input.js';
 export const LIVE_ORPHAN =
   "caller = ? AND skill = ? AND orphan_digest IS NOT NULL AND (status <> 'done' OR orphan_until > ?)";
 
+/** A caller with more identical calls under way than this sends them on purpose, and is not held up for them. */
+export const MAX_TWINS = 2;
+
+/** Only a door's call has a connection to lose, and one with a key needs no guessing. */
+export function mayBeResent({ mode, idempotencyKey, lineage }: Call): boolean {
+  return mode === 'direct' && idempotencyKey === undefined && lineage === undefined;
+}
+
+/** Returns a row with `twin` for each identical call that is under way on any node, up to one more than `MAX_TWINS`. */
+export function findTwins({ id, caller, skillId }: Call, digest: string): Statement {
+  return {
+    sql: `SELECT id AS twin FROM calls WHERE status = 'running' AND caller = ? AND skill = ? AND sent_digest = ?
+      AND idempotency_key IS NULL AND id <> ? LIMIT ${MAX_TWINS + 1}`,
+    params: [ownerOf(caller), skillId, digest, id],
+  };
+}
+
 /** Returns a row if the caller has any orphan of this skill. */
 export function findOrphan({ caller, skillId }: Call): Statement {
   return {

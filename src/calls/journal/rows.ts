@@ -9,7 +9,7 @@ import type { SqlValue, Statement } from '../../store/database.js';
 /** How long a key, and the result of a keyed or async call, is kept. */
 const KEEP_MS = 7 * DAY_MS;
 /** How long after it ends an orphan's result waits for the resend. */
-const ORPHAN_MS = 60_000;
+export const ORPHAN_MS = 60_000;
 /** A model learns of an approval from a person, which takes longer. */
 const APPROVED_ORPHAN_MS = HOUR_MS;
 
@@ -39,29 +39,37 @@ export interface Ending {
   result: CallResult;
   keepResult: boolean;
   keepInput: boolean;
+  /** Kept in place of the input that the row has. */
+  input?: string | undefined;
   /** Whether a repeat or a resend gets this result. If not, it runs afresh. */
   binding: boolean;
 }
 
 /** Ends a call's row, if `condition` still holds for it. */
 export function endRow(id: string, ending: Ending, condition: string, values: SqlValue[] = []): Statement {
-  const { result, keepResult, keepInput, binding } = ending;
+  const { result, keepResult, keepInput, input = null, binding } = ending;
   const now = Date.now();
   return {
     sql: `UPDATE calls SET status = 'done', ${OUTCOME_COLUMNS.map((column) => `${column} = ?`).join(', ')},
-      result = ?, keep_until = ?, orphan_until = ? + CASE WHEN approval_digest IS NULL THEN ${ORPHAN_MS} ELSE ${APPROVED_ORPHAN_MS} END,
+      result = coalesce(?, ${ifOrphan('result')}), keep_until = coalesce(?, ${ifOrphan('keep_until')}), orphan_until = ? + CASE WHEN approval_digest IS NULL THEN ${ORPHAN_MS} ELSE ${APPROVED_ORPHAN_MS} END,
       binding = ${binding ? 1 : 0}
-      ${binding ? '' : ', idempotency_key = NULL, orphan_digest = NULL'} ${keepInput ? '' : ', input = NULL'}
+      ${binding ? '' : ', idempotency_key = NULL, orphan_digest = NULL'}, input = ${keepInput ? 'coalesce(?, input)' : 'NULL'}
       WHERE id = ? AND ${condition} RETURNING id`,
     params: [
       ...outcomeValues(result),
       keepResult ? JSON.stringify(result) : null,
       keepResult ? now + KEEP_MS : null,
       now,
+      ...(keepInput ? [input] : []),
       id,
       ...values,
     ],
   };
+}
+
+/** The node that lost the caller may have stored the result already, for the resend. */
+function ifOrphan(column: string): string {
+  return `CASE WHEN orphan_digest IS NOT NULL THEN ${column} END`;
 }
 
 /** The result of a call that no process is running. */

@@ -1,10 +1,13 @@
 import type { ProjectParts } from '../../catalog/parts.js';
 import { type Call, Suspended } from '../../skill/call.js';
+import { repeatWarning } from '../../skill/call-record.js';
+import { ownerOf } from '../../skill/caller.js';
 import { HOUR_MS } from '../../skill/durations.js';
 import { SkillError } from '../../skill/errors.js';
 import type { Skill } from '../../skill/skill.js';
 import { findChanged, holdsWithoutScope, parseScope, scopeOf } from '../approval-scope.js';
 import type { Journal } from '../journal/journal.js';
+import { findUnsettled } from '../journal/unsettled.js';
 import type { Stage } from '../stage.js';
 
 /** Parks a call until a person approves it. The approval holds for that input, and for all that the call may run as it then stood. */
@@ -24,12 +27,14 @@ export function approval(skill: Skill, parts: ProjectParts & { journal: Journal 
     }
     const until = Date.now() + Math.round(settings().approvals.expire_hours * HOUR_MS);
     const digest = JSON.stringify(await scopeOf(skill, call.caller, parts));
+    const unsettled = await findUnsettled(parts.db, { caller: ownerOf(call.caller), skill: id, input: call.inputJson });
+    const mark = unsettled === undefined ? undefined : { same_as_unsettled: unsettled };
     await journal.makeResumable(call, { started: false, approval: { digest, until } });
     throw new Suspended(
       'APPROVAL_REQUIRED',
-      `A person must approve this call to "${id}", with "skillyard approve ${call.id}". It then runs by itself. To get its result, make the same call again once it is approved.`,
+      `A person must approve this call to "${id}", with "skillyard approve ${call.id}". It then runs by itself. To get its result, make the same call again once it is approved.${mark ? ` ${repeatWarning(mark)}` : ''}`,
       undefined,
-      { call_id: call.id, expires_at: new Date(until).toISOString() },
+      { call_id: call.id, expires_at: new Date(until).toISOString(), ...mark },
     );
   }
 

@@ -19,9 +19,14 @@ export class Connections {
     server.on('connection', (socket: Socket) => {
       const unfinished: Unfinished[] = [];
       this.#sockets.set(socket, unfinished);
+      const onLost = (): void => {
+        for (const { cancellation } of unfinished) cancellation.cancel('disconnected');
+      };
+      // `close` comes some turns after these, by when a resend may have begun. Node answers no half-closed connection.
+      socket.on('end', onLost).on('error', onLost);
       socket.on('close', () => {
         this.#sockets.delete(socket);
-        for (const { cancellation } of unfinished) cancellation.cancel('disconnected');
+        onLost();
       });
     });
   }

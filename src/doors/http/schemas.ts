@@ -94,6 +94,7 @@ export const SCHEMAS = {
       cancellable: flag,
       result: { oneOf: [reference('Success'), reference('Failure')] },
       input: {},
+      idempotency_key: text,
     },
   ),
   CallPage: pageOf(reference('Call')),

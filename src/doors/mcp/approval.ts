@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ElicitRequest } from '@modelcontextprotocol/server';
-import type { CallRecord, PendingApproval } from '../../skill/call-record.js';
+import { type CallRecord, type PendingApproval, repeatWarning } from '../../skill/call-record.js';
 import type { Cancellation } from '../../skill/cancellation.js';
 import { type ErrorCode, SkillError } from '../../skill/errors.js';
 import { isObject } from '../../skill/json.js';
@@ -95,6 +95,7 @@ function unfinished(record: CallRecord, code: ErrorCode, message: string, waitsF
   return { ok: false, error, skill, call_id, trace_id, attempts, duration_ms };
 }
 
-function wordingOf({ skill, version, input }: PendingApproval): string {
-  return `The skill "${skill}" (${version}) needs your approval to run with exactly this input:\n\n${showInput(input)}`;
+function wordingOf(pending: PendingApproval): string {
+  const { skill, version, input } = pending;
+  return `The skill "${skill}" (${version}) needs your approval to run with exactly this input:\n\n${showInput(input)}\n\n${repeatWarning(pending)}`.trimEnd();
 }

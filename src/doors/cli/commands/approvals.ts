@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { PendingApproval } from '../../../skill/call-record.js';
+import { type PendingApproval, repeatWarning } from '../../../skill/call-record.js';
 import { showInput } from '../../../skill/show-input.js';
 import { action, type Invocation } from '../invocation.js';
 import { printList } from '../print-list.js';
@@ -36,6 +36,7 @@ async function list(invocation: Invocation): Promise<void> {
     ],
     none: 'No call waits for approval.',
   });
+  for (const call of pending) if (call.same_as_unsettled) terminal.note(`${call.call_id}: ${repeatWarning(call)}`);
 }
 
 async function approve(invocation: Invocation, callId: string): Promise<void> {
@@ -67,9 +68,11 @@ async function reject(invocation: Invocation, callId: string, { reason }: { reas
   invocation.terminal.result(record, () => 'Rejected.');
 }
 
-function confirm({ caller, skill, version, description, input }: PendingApproval): Promise<boolean> {
+function confirm(pending: PendingApproval): Promise<boolean> {
+  const { caller, skill, version, description, input } = pending;
   process.stderr.write(
     printable(`${caller} asks to call ${skill}@${version}: ${description}\n\n${showInput(input)}\n\n`),
   );
+  if (pending.same_as_unsettled) process.stderr.write(`${repeatWarning(pending)}\n\n`);
   return agrees('Approve and run it?');
 }

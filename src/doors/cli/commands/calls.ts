@@ -12,6 +12,8 @@ interface SettleOptions {
   output?: string;
 }
 
+const LISTED_INPUT_CHARS = 200;
+
 export function addCalls(program: Command): void {
   const calls = program
     .command('calls')
@@ -46,7 +48,9 @@ async function list(
     runtime.calls.list(invocation.caller, query),
   );
   const header = ['CALL', 'STARTED', 'SKILL', 'CALLER', 'DOOR', 'MS', 'OUTCOME'];
-  printList(terminal, items, { header, row, none: 'No calls found.', whole: true, nextCursor: next_cursor });
+  const table =
+    query.code === 'OUTCOME_UNKNOWN' ? { header: [...header, 'KEY', 'INPUT'], row: rowToSettle } : { header, row };
+  printList(terminal, items, { ...table, none: 'No calls found.', whole: true, nextCursor: next_cursor });
 }
 
 function show(invocation: Invocation, callId: string): Promise<void> {
@@ -73,6 +77,12 @@ async function settle(invocation: Invocation, callId: string, options: SettleOpt
 async function print({ terminal }: Invocation, call: CallRecord): Promise<void> {
   const text = await outline(call);
   terminal.result(call, () => text);
+}
+
+function rowToSettle(call: CallRecord): string[] {
+  const input = call.input === undefined ? '' : JSON.stringify(call.input);
+  const shown = input.length > LISTED_INPUT_CHARS ? `${input.slice(0, LISTED_INPUT_CHARS)}…` : input;
+  return [...row(call), call.idempotency_key ?? '', shown];
 }
 
 function row(call: CallRecord): string[] {

@@ -13,7 +13,7 @@ const PENDING = object(
     requested_at: text,
     expires_at: text,
   },
-  { tenant: text },
+  { tenant: text, same_as_unsettled: text },
 );
 
 export const APPROVAL_ROUTES: Route[] = [
