@@ -6,6 +6,7 @@ import { Agent } from './agent/agent.js';
 import { Llm } from './agent/llm.js';
 import { ApprovalDesk } from './calls/approval-desk.js';
 import { CallDesk } from './calls/call-desk.js';
+import { endRevokedCalls } from './calls/revoked-calls.js';
 import { DeadLetters } from './calls/events/dead-letters.js';
 import { triggerProblems } from './calls/events/trigger-role.js';
 import { openCalls } from './calls/open-calls.js';
@@ -184,6 +185,8 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   if (options.worker) await sandbox();
   await dispatcher?.open();
 
+  const callDesk = new CallDesk({ ...parts, callLog, worker });
+  access.tokens.endCalls = (...revoked) => endRevokedCalls({ db: parts.db, calls: callDesk }, ...revoked);
   return {
     get settings(): Settings {
       return settings();
@@ -216,7 +219,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
       onChange: (listener) => releases.onChange(listener),
       check: (caller, ref) => checkSkills(caller, ref, { ...parts, ...checks }),
     },
-    calls: new CallDesk({ ...parts, callLog, worker }),
+    calls: callDesk,
     releases: releaseCommands,
     metrics: calls.metrics,
     tracing,

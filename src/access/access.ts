@@ -125,6 +125,6 @@ export class Access {
   }
 }
 
-function callerOf({ id, roles, tenant }: Identity, door: Door): Caller {
-  return tenant === undefined ? { id, roles, door } : { id, roles, door, tenant };
+function callerOf({ id, roles, tenant, tokenId = null }: Identity, door: Door): Caller {
+  return tenant === undefined ? { id, roles, door, tokenId } : { id, roles, door, tenant, tokenId };
 }

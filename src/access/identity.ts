@@ -2,7 +2,7 @@ import type { Caller } from '../skill/caller.js';
 import { SkillError } from '../skill/errors.js';
 
 /** Who a token stands for. */
-export interface Identity extends Pick<Caller, 'id' | 'roles' | 'tenant'> {
+export interface Identity extends Pick<Caller, 'id' | 'roles' | 'tenant' | 'tokenId'> {
   /** Milliseconds since the epoch, after which the token must be checked afresh. */
   goodUntil: number;
 }

@@ -2,7 +2,7 @@ import { hash, randomBytes } from 'node:crypto';
 import type { ProjectParts } from '../catalog/parts.js';
 import { type Caller, isChatUserId, operator } from '../skill/caller.js';
 import { SkillError } from '../skill/errors.js';
-import type { Statement } from '../store/database.js';
+import type { Database, Statement } from '../store/database.js';
 import { type Identity, isPlainName, isReservedId, TokenRefused, unknownToken } from './identity.js';
 import { requireKnownRoles } from './permissions.js';
 
@@ -30,6 +30,19 @@ export interface TokenRecord {
   label?: string;
 }
 
+/** What became of a revoked token's unfinished calls, by their ids. */
+export interface TokenCalls {
+  cancelled_calls: string[];
+  continuing_calls: string[];
+}
+
+export interface RevokeOptions {
+  /** Cancels the accepted async calls too, beside those that wait for approval. */
+  cancelCalls?: boolean | undefined;
+}
+
+type EndCalls = (admin: Caller, token: TokenRecord, options: RevokeOptions) => Promise<TokenCalls>;
+
 interface TokenRow {
   id: string;
   caller: string;
@@ -44,6 +57,8 @@ interface TokenRow {
 /** The project's API tokens. Only their digests are stored. */
 export class Tokens {
   readonly #parts: ProjectParts;
+  /** Set once the project can run calls, which needs the tokens first. */
+  endCalls: EndCalls | undefined;
 
   constructor(parts: ProjectParts) {
     this.#parts = parts;
@@ -74,7 +89,7 @@ export class Tokens {
   }
 
   /** Takes a token's id or, for one that was found lying about, the token itself. */
-  async revoke(caller: Caller, idOrToken: string): Promise<TokenRecord> {
+  async revoke(caller: Caller, idOrToken: string, options: RevokeOptions = {}): Promise<TokenRecord & Partial<TokenCalls>> {
     const { audit, revisions } = this.#parts;
     audit.requireAdmin(caller, 'revoke a token');
     const { id, user } = await this.#get(idOrToken.trim());
@@ -83,7 +98,8 @@ export class Tokens {
       { sql, params: [Date.now(), id], required: true },
       audit.statement({ actor: caller, action: 'token.revoked', subject: id, detail: { user } }),
     ]);
-    return this.#get(id);
+    const token = await this.#get(id);
+    return { ...token, ...(await this.endCalls?.(caller, token, options)) };
   }
 
   /** Throws `TokenRefused`. */
@@ -91,7 +107,7 @@ export class Tokens {
     const [row] = await this.#parts.db.read<TokenRow>('SELECT * FROM tokens WHERE digest = ?', [digest]);
     if (!row) throw unknownToken();
     const { id, user, roles, tenant, status } = toRecord(row);
-    if (status === 'active') return { id: user, roles, tenant, goodUntil: row.expires_at ?? Infinity };
+    if (status === 'active') return { id: user, roles, tenant, tokenId: id, goodUntil: row.expires_at ?? Infinity };
     throw new TokenRefused(status, `The token ${id} is ${status}. Ask the server's operator for a new one.`, user);
   }
 
@@ -114,6 +130,11 @@ export class Tokens {
     if (row) return toRecord(row);
     throw new SkillError('NOT_FOUND', 'There is no such token. "skillyard token list" shows their ids.');
   }
+}
+
+export async function isRevoked(db: Database, { tokenId }: Caller): Promise<boolean> {
+  if (!tokenId) return false;
+  return (await db.read('SELECT id FROM tokens WHERE id = ? AND revoked_at IS NOT NULL', [tokenId])).length > 0;
 }
 
 function checkNames({ user, tenant, label }: TokenRequest): void {

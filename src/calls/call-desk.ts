@@ -53,11 +53,11 @@ export class CallDesk {
     return record;
   }
 
-  async cancel(caller: Caller, callId: string): Promise<CallRecord> {
+  async cancel(caller: Caller, callId: string, cause?: SkillError): Promise<CallRecord> {
     const { db, worker } = this.#parts;
     const record = await this.get(caller, callId);
     if (record.status === 'done') return record;
-    const result = resultOf(record, new SkillError('CANCELLED', 'The call was cancelled before it began.'));
+    const result = resultOf(record, cause ?? new SkillError('CANCELLED', 'The call was cancelled before it began.'));
     const ask = 'UPDATE calls SET cancel_requested = 1 WHERE id = ? AND job IS NOT NULL RETURNING id';
     const stored = await db.write(
       [

@@ -15,6 +15,8 @@ export interface Caller {
   door: Door;
   tenant?: string;
   chat?: ChatOrigin;
+  /** The API token that it came with. Null for a bearer token that the project did not make, and cannot revoke. */
+  tokenId?: string | null;
   anonymous?: boolean;
   /** Tells one anonymous caller from another. */
   session?: string;

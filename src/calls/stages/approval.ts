@@ -1,3 +1,4 @@
+import { isRevoked } from '../../access/tokens.js';
 import type { ProjectParts } from '../../catalog/parts.js';
 import { type Call, Suspended } from '../../skill/call.js';
 import { repeatWarning } from '../../skill/call-record.js';
@@ -8,6 +9,7 @@ import type { Skill } from '../../skill/skill.js';
 import { findChanged, holdsWithoutScope, parseScope, scopeOf } from '../approval-scope.js';
 import type { Journal } from '../journal/journal.js';
 import { findUnsettled } from '../journal/unsettled.js';
+import { tokenRevoked } from '../revoked-calls.js';
 import type { Stage } from '../stage.js';
 
 /** Parks a call until a person approves it. The approval holds for that input, and for all that the call may run as it then stood. */
@@ -40,6 +42,8 @@ export function approval(skill: Skill, parts: ProjectParts & { journal: Journal 
 
   return (next) => async (call) => {
     const { approved, caller } = call;
+    // An accepted async call may come this far only after the revocation, or be stored just as that is made.
+    if (await isRevoked(parts.db, caller)) throw tokenRevoked();
     if (approved === undefined) return ask(call);
     const scope = parseScope(approved);
     const verify = async (): Promise<void> => {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { AuditEntry, AuditQuery } from '../../../access/audit-rows.js';
-import type { TokenRecord } from '../../../access/tokens.js';
+import type { RevokeOptions, TokenCalls, TokenRecord } from '../../../access/tokens.js';
 import { describeOwner, ownerOf } from '../../../skill/caller.js';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../../skill/durations.js';
 import { action, type Invocation } from '../invocation.js';
@@ -41,6 +41,7 @@ export function addAccess(program: Command): void {
     .command('revoke')
     .description('stop a token from working')
     .argument('<id>', "the token's id, or the token itself")
+    .option('--cancel-calls', 'cancel its accepted async calls too')
     .action(action(revoke));
   program
     .command('audit')
@@ -70,11 +71,22 @@ async function list(invocation: Invocation): Promise<void> {
   printList(terminal, tokens, { header, row: tokenRow, none: 'There are no tokens.' });
 }
 
-async function revoke(invocation: Invocation, id: string): Promise<void> {
-  const revoked = await invocation.withRuntime(({ access }) => access.tokens.revoke(invocation.caller, id));
+async function revoke(invocation: Invocation, id: string, { cancelCalls }: RevokeOptions): Promise<void> {
+  const revoked = await invocation.withRuntime(({ access }) => access.tokens.revoke(invocation.caller, id, { cancelCalls }));
   // Whoever reads "revoked" will try the token next.
   await sleep(SPREAD_MS);
-  invocation.terminal.result(revoked, () => `Revoked ${revoked.id}, a token of ${revoked.user}.`);
+  invocation.terminal.result(revoked, () => describeRevoked(revoked));
+}
+
+function describeRevoked(revoked: TokenRecord & Partial<TokenCalls>): string {
+  const { id, user, cancelled_calls: cancelled = [], continuing_calls: continuing = [] } = revoked;
+  const lines = [`Revoked ${id}, a token of ${user}.`];
+  if (cancelled.length > 0) lines.push(`Cancelled these calls: ${cancelled.join(', ')}`);
+  if (continuing.length > 0) {
+    lines.push(`These accepted calls go on: ${continuing.join(', ')}`);
+    lines.push(`To cancel them, run "skillyard token revoke ${id} --cancel-calls".`);
+  }
+  return lines.join('\n');
 }
 
 async function audit(invocation: Invocation, query: AuditQuery): Promise<void> {

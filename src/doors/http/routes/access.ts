@@ -6,10 +6,10 @@ import { ok } from '../reply.js';
 import type { Route } from '../route.js';
 import { integer, listOf, object, pageOf, text } from '../schema-parts.js';
 
-const TOKEN = object(
-  { id: text, user: text, roles: listOf(text), status: { enum: ['active', 'expired', 'revoked'] }, created_at: text },
-  { expires_at: text, tenant: text, label: text },
-);
+const TOKEN_FIELDS = { id: text, user: text, roles: listOf(text), status: { enum: ['active', 'expired', 'revoked'] }, created_at: text };
+const OPTIONAL_TOKEN_FIELDS = { expires_at: text, tenant: text, label: text };
+const TOKEN = object(TOKEN_FIELDS, OPTIONAL_TOKEN_FIELDS);
+const REVOKED_TOKEN = object({ ...TOKEN_FIELDS, cancelled_calls: listOf(text), continuing_calls: listOf(text) }, OPTIONAL_TOKEN_FIELDS);
 const AUDIT_ENTRY = object(
   { id: text, at: text, actor: text, door: text, action: text, subject: text, times: integer },
   { tenant: text, detail: { type: 'object' } },
@@ -39,8 +39,15 @@ export const ACCESS_ROUTES: Route[] = [
     path: '/v1/tokens/{id}/revoke',
     operation: 'revokeToken',
     summary: 'Revoke an API token (admin)',
-    answers: { 200: TOKEN },
-    handle: async ({ runtime, caller, subject }) => ok(await runtime.access.tokens.revoke(caller, subject)),
+    body: {
+      cancel_calls: {
+        type: 'boolean',
+        description: 'Cancel its accepted async calls too. Those that wait for approval are always cancelled.',
+      },
+    },
+    answers: { 200: REVOKED_TOKEN },
+    handle: async ({ runtime, caller, subject, body }) =>
+      ok(await runtime.access.tokens.revoke(caller, subject, { cancelCalls: body.cancel_calls === true })),
   },
   {
     method: 'GET',
