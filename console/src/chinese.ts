@@ -272,7 +272,8 @@ export const CHINESE = {
   'Unknown outcomes': '结果未知的调用',
   'These were cut short after they may have changed something. Check the other system, then say what happened.':
     '这些调用中断时可能已产生变更。请先到对方系统核实，再确认结果。',
-  'An identical call, {id}, may already have taken effect, and nobody has settled it.': '相同的调用 {id} 可能已经生效，且尚未有人确认其结果。',
+  'An identical call, {id}, may already have taken effect, and nobody has settled it.':
+    '相同的调用 {id} 可能已经生效，且尚未有人确认其结果。',
   'Idempotency key': '幂等键',
   'Nothing to settle': '没有待确认的调用',
   Settle: '确认结果',

@@ -89,7 +89,11 @@ export class Tokens {
   }
 
   /** Takes a token's id or, for one that was found lying about, the token itself. */
-  async revoke(caller: Caller, idOrToken: string, options: RevokeOptions = {}): Promise<TokenRecord & Partial<TokenCalls>> {
+  async revoke(
+    caller: Caller,
+    idOrToken: string,
+    options: RevokeOptions = {},
+  ): Promise<TokenRecord & Partial<TokenCalls>> {
     const { audit, revisions } = this.#parts;
     audit.requireAdmin(caller, 'revoke a token');
     const { id, user } = await this.#get(idOrToken.trim());

@@ -20,7 +20,8 @@ export async function approvalRequest(
   const pending = callId && (await orRefusal(() => services.approvals.get(caller, callId)));
   if (typeof pending !== 'object') return undefined;
   const asker = pending.tenant ? `${pending.caller} (${pending.tenant})` : pending.caller;
-  const head = `${asker} asks to run ${pending.skill} ${pending.version}, as call ${pending.call_id}. ${repeatWarning(pending)}`.trimEnd();
+  const head =
+    `${asker} asks to run ${pending.skill} ${pending.version}, as call ${pending.call_id}. ${repeatWarning(pending)}`.trimEnd();
   const text = `${head}\nInput:\n${showInput(pending.input)}`;
   const message = { text, private: false, approval: { callId: pending.call_id } };
   if (fitsWhole(message, outlet)) return message;

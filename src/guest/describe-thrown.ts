@@ -10,9 +10,12 @@ const MAX_CAUSES = 16;
 const SIBLING = /(\.[cm]?[jt]s)\.[cm]js\b/g;
 const REFUSALS = new Set(['EACCES', 'EPERM', 'EROFS', 'ENOSYS', 'ERR_ACCESS_DENIED']);
 const READING = new Set(['open', 'scandir', 'opendir', 'copyfile']);
+/** The codes and names by which Node and the common HTTP clients report a broken connection, or their own timeout. */
+const INTERRUPTIONS =
+  /^(ECONNRESET|ECONNABORTED|EPIPE|ETIMEDOUT|ERR_STREAM_PREMATURE_CLOSE|UND_ERR_(SOCKET|HEADERS_TIMEOUT|BODY_TIMEOUT|RES_CONTENT_LENGTH_MISMATCH)|TimeoutError|AbortError|CanceledError)$/;
 
 type Fields = Partial<
-  Record<'message' | 'stack' | 'code' | 'syscall' | 'path' | 'permission' | 'retryable' | 'effect', unknown>
+  Record<'name' | 'message' | 'stack' | 'code' | 'syscall' | 'path' | 'permission' | 'retryable' | 'effect', unknown>
 > & { cause?: unknown; errors?: unknown };
 
 /** The last line of a failed require's message, which would tell callers where Skillyard is installed. */
@@ -42,6 +45,7 @@ export function describeThrown(thrown: unknown, wording: Wording, secret?: strin
       ...(stack && { stack: tidy(withoutOwnFrames(stack)) }),
       ...(error.retryable === false && { retryable: false }),
       ...(error.effect === 'none' && { noEffect: true }),
+      ...(chain.some(isInterruption) && { interrupted: true }),
       ...(thrown instanceof DependencyError && { dependency: thrown.callId }),
     };
   } catch {
@@ -81,6 +85,10 @@ function kindOf(error: Fields, chain: Fields[]): Thrown['kind'] {
   if (error.code === 'INVALID_INPUT') return 'invalid-input';
   if (chain.some(({ code }) => code === 'NETWORK_DENIED')) return 'network-denied';
   return chain.some(isFailedAllocation) ? 'out-of-memory' : 'error';
+}
+
+function isInterruption({ code, name }: Fields): boolean {
+  return INTERRUPTIONS.test(String(code)) || INTERRUPTIONS.test(String(name));
 }
 
 /** As Node and V8 report one. The same words in another error may be a far service's. */

@@ -106,6 +106,8 @@ export interface Thrown {
   stack?: string;
   retryable?: boolean;
   noEffect?: boolean;
+  /** It, or a cause of it, tells of a broken connection or of a wait that was given up. */
+  interrupted?: boolean;
   /** It is the very error that `invoke` threw for the call with this id. */
   dependency?: string | undefined;
 }

@@ -1,7 +1,9 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { runCli, startServer } from '../support/cli.js';
 import { startLedger } from '../support/ledger.js';
+import { startMock } from '../support/mock-server.js';
 import { makeProject, skill } from '../support/project.js';
+import { PYTHON, pythonSkill } from '../support/python.js';
 import { OPERATOR, openProject, startProject } from '../support/runtime.js';
 import { until } from '../support/until.js';
 
@@ -90,3 +92,51 @@ test('a call that asks for approval is marked while an identical one is unsettle
   expect(await marks()).toEqual([undefined, undefined, undefined]);
 });
 
+const CLIENTS = {
+  http: (url, manifest) => ({
+    'skills/pay/skill.yaml': JSON.stringify({
+      id: 'pay',
+      description: 'Pays.',
+      ...manifest,
+      input_schema: { type: 'object', properties: { how: { type: 'string' } }, required: ['how'] },
+      http: { method: 'POST', url: `${url}/\${input.how}` },
+    }),
+  }),
+  node: (url, manifest) =>
+    skill(
+      'pay',
+      `module.exports = async ({ how }) => {
+        const reply = await fetch('${url}/' + how, { method: 'POST' }).catch(() => undefined);
+        if (!reply?.ok) throw new Error('The payment failed.');
+        return reply.text();
+      };`,
+      manifest,
+    ),
+  python: (url, manifest) =>
+    pythonSkill(
+      'pay',
+      `from urllib.request import urlopen\ndef execute(input, context):\n    return urlopen("${url}/" + input["how"], b"").read().decode()\n`,
+      manifest,
+    ),
+};
+
+test.for(Object.keys(CLIENTS))(
+  '%s: an effect whose request got no whole reply must be settled',
+  async (kind, { skip }) => {
+    if (kind === 'python' && !PYTHON) skip();
+    const bank = await startMock((request, response) => {
+      if (request.url === '/cut') request.socket.destroy();
+      if (request.url === '/half')
+        response.writeHead(200, { 'content-length': 9 }).write('{', () => response.destroy());
+      if (request.url === '/error') response.writeHead(500, { connection: 'close' }).end();
+    });
+    const manifest = { network_policy: { allowed_hosts: [bank.host], timeout_ms: 1000 } };
+    const { call, runtime } = await startProject(CLIENTS[kind](bank.url, manifest));
+    for (const how of ['cut', 'half', 'silent', 'error']) await call('pay', { how });
+    bank.server.closeAllConnections();
+    bank.server.close();
+    expect((await call('pay', { how: 'unreachable' })).error.code).toBe('SKILL_EXECUTION_FAILED');
+    const { items } = await runtime.calls.list(OPERATOR, { code: 'OUTCOME_UNKNOWN' });
+    expect(items.map(({ input }) => input.how)).toEqual(['silent', 'half', 'cut']);
+  },
+);

@@ -7,7 +7,11 @@ const TRIES = Number(process.env.RESEND_TRIES ?? 24);
 test('a resend to any node, at the moment of a lost connection, never doubles the effect', async () => {
   const { ledger, expectNoDoubles, expectBothToRun } = await startResends();
   const cluster = await startCluster({ files: ledger.skill('pay', { pool: 'bank' }) });
-  const [one, other] = await Promise.all([cluster.serve(), cluster.serve(), cluster.worker({ args: ['--pool', 'bank'] })]);
+  const [one, other] = await Promise.all([
+    cluster.serve(),
+    cluster.serve(),
+    cluster.worker({ args: ['--pool', 'bank'] }),
+  ]);
   for (const door of Object.keys(DOORS)) {
     for (const { url } of [one, other]) {
       await expectBothToRun(door, one.url, url);

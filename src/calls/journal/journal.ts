@@ -261,14 +261,17 @@ export class Journal {
     const giveUpAt = Date.now() + QUEUED_WAIT_MS;
     let resultDueAt: number | undefined;
     for (let pollMs = 2; ; pollMs = Math.min(pollMs * 2, MAX_POLL_MS)) {
-      const [row] = await this.#db.read<{ status: string; binding: number; result: string | null; orphan_digest: string | null }>(
-        'SELECT status, binding, result, orphan_digest FROM calls WHERE id = ?',
-        [id],
-      );
+      const [row] = await this.#db.read<{
+        status: string;
+        binding: number;
+        result: string | null;
+        orphan_digest: string | null;
+      }>('SELECT status, binding, result, orphan_digest FROM calls WHERE id = ?', [id]);
       if (!row) return undefined;
       const resultIsDue = row.status === 'done' && row.binding && !row.result && row.orphan_digest;
       if (resultIsDue && Date.now() > (resultDueAt ??= Date.now() + RESULT_WAIT_MS)) throw resultLost(id);
-      if (row.status === 'done' && !resultIsDue) return row.binding && row.result ? (JSON.parse(row.result) as CallResult) : undefined;
+      if (row.status === 'done' && !resultIsDue)
+        return row.binding && row.result ? (JSON.parse(row.result) as CallResult) : undefined;
       if (row.status === 'waiting' && row.result) return JSON.parse(row.result) as CallResult;
       if (row.status === 'queued' && Date.now() > giveUpAt) {
         throw new SkillError(

@@ -20,7 +20,8 @@ export function judgeEffects(skill: Skill): Stage {
       const error = asSkillError(thrown);
       if (!call.began || error.noEffect) throw error;
       call.effectPossible = true;
-      throw CUT_SHORT.has(error.code) ? outcomeUnknown(call.id, error, hint) : mayHaveTakenEffect(error, hint);
+      const cutShort = CUT_SHORT.has(error.code) || error.details.connection === 'lost';
+      throw cutShort ? outcomeUnknown(call.id, error, hint) : mayHaveTakenEffect(error, hint);
     }
   };
 }

@@ -37,7 +37,7 @@ export function connectionFailure({ skill, call, host }: Attempt, error: unknown
   const cause = error instanceof NetworkError ? error.message : `${code}.`;
   return new SkillError('SKILL_EXECUTION_FAILED', `"${skill.id}" ${what}: ${cause}${advice}`, {
     retryable: !untrusted,
-    details: { cause: code },
+    details: { cause: code, ...(call.began && { connection: 'lost' }) },
   });
 }
 

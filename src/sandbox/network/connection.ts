@@ -3,6 +3,9 @@ import type { Duplex } from 'node:stream';
 import { CHUNK_BYTES, type HostNetworkMessages, type Notify, WINDOW_CHUNKS } from '../../skill/network-messages.js';
 import { describeFailure, NetworkError } from './network-error.js';
 
+/** `sent`: a call wrote to a connection. `cut`: the connection then ended, failed or fell silent, with no reply. */
+export type RequestEvent = 'sent' | 'cut';
+
 export interface ConnectionOptions {
   id: number;
   /** Host and port, for messages. */
@@ -11,6 +14,7 @@ export interface ConnectionOptions {
   call: number | undefined;
   notify: Notify<HostNetworkMessages>;
   isLive(call: number | undefined): boolean;
+  onRequest(event: RequestEvent, call: number | undefined): void;
   onGone(): void;
 }
 
@@ -30,6 +34,7 @@ export class Connection {
   #call: number | undefined;
   #unacknowledged = 0;
   #unwritten = 0;
+  #awaitsReply = false;
   #guestEnded = false;
   #guestLeft = false;
   #recheck: NodeJS.Immediate | undefined;
@@ -53,7 +58,10 @@ export class Connection {
     this.#noteTraffic();
     notify('net.connected', { id, address });
     socket.on('error', (error) => this.#fail(error, 'read'));
-    socket.on('end', () => notify('net.end', { id }));
+    socket.on('end', () => {
+      if (!this.#guestEnded) this.#noteCut();
+      notify('net.end', { id });
+    });
     socket.on('data', (data: Buffer) => this.#forward(socket, data));
   }
 
@@ -61,6 +69,8 @@ export class Connection {
     const socket = this.#writable();
     if (++this.#unwritten > WINDOW_CHUNKS) throw new Error('net.data went past the window.');
     this.#call = call;
+    this.#awaitsReply = true;
+    this.#options.onRequest('sent', call);
     this.#noteTraffic();
     socket.write(data, (error) => {
       this.#unwritten--;
@@ -108,6 +118,7 @@ export class Connection {
 
   #forward(socket: Duplex, data: Buffer): void {
     if (this.#guestLeft) return;
+    this.#awaitsReply = false;
     this.#noteTraffic();
     if (++this.#unacknowledged >= WINDOW_CHUNKS) socket.pause();
     this.#options.notify('net.data', { id: this.#options.id, data: data.toString('base64', 0, CHUNK_BYTES) });
@@ -126,6 +137,10 @@ export class Connection {
     this.#timer?.refresh();
   }
 
+  #noteCut(): void {
+    if (this.#awaitsReply && !this.#guestLeft) this.#options.onRequest('cut', this.#call);
+  }
+
   #onTimeout(): void {
     const { target, timeoutMs } = this.#options;
     const timedOut = (what: string): NetworkError =>
@@ -139,6 +154,7 @@ export class Connection {
 
   #fail(cause: unknown, action: string, silent = false): void {
     const { id, target, notify } = this.#options;
+    this.#noteCut();
     if (!this.#guestLeft) notify('net.closed', { id, error: describeFailure(cause, action, target), silent });
     this.destroy();
   }

@@ -3,7 +3,7 @@ import { canonicalHost, formatHost } from '../../skill/host-pattern.js';
 import { isObject } from '../../skill/json.js';
 import type { HostNetworkMessages, Notify } from '../../skill/network-messages.js';
 import { Backlog } from './backlog.js';
-import { Connection } from './connection.js';
+import { Connection, type RequestEvent } from './connection.js';
 import { readGuestMessage } from './guest-message.js';
 import { codeOf, denied, describeFailure, NetworkError } from './network-error.js';
 import type { Resolver } from './resolver.js';
@@ -20,6 +20,7 @@ export interface TunnelOptions {
   /** For `undefined`: whether the process has any work in hand. */
   isLive(call: number | undefined): boolean;
   onRefused(host: string, call: number | undefined): void;
+  onRequest?(event: RequestEvent, call: number | undefined): void;
 }
 
 export interface Tunnel {
@@ -72,6 +73,7 @@ export function createTunnel(options: TunnelOptions): Tunnel {
       notify,
       timeoutMs: options.timeoutMs,
       isLive: (user) => options.isLive(user),
+      onRequest: (event, user) => options.onRequest?.(event, user),
       onGone: () => connections.delete(id),
     });
     connections.set(id, connection);

@@ -4,6 +4,7 @@ import { isObject, type Json } from '../../skill/json.js';
 import type { McpTool } from '../../skill/mcp-tool.js';
 import type { CallFacts, Thrown } from '../../skill/messages.js';
 import type { Fields } from '../channel/channel.js';
+import type { RequestEvent } from '../network/connection.js';
 
 /** How many nested calls one call may have open. The guest holds back the rest. */
 export const OPEN_INVOKES = 16;
@@ -34,6 +35,8 @@ export interface Attempt {
   unconfirmed: boolean;
   readonly beginBy: number | undefined;
   refusedHost: string | undefined;
+  /** The worst that is known of the requests that it has made. */
+  request: RequestEvent | undefined;
   stop: Stop | undefined;
   services: AttemptServices | undefined;
 }

@@ -6,6 +6,7 @@ import type { Thrown } from '../../skill/messages.js';
 import type { Skill } from '../../skill/skill.js';
 import type { Fields } from '../channel/channel.js';
 import { ChannelViolation } from '../channel/frame-decoder.js';
+import type { RequestEvent } from '../network/connection.js';
 import { type Attempt, type AttemptServices, encodeCall, finishedFirst, type Stop } from './attempt.js';
 import { beginByOf, BlockWatch, noteMove } from './block-watch.js';
 import { crashed, type Death, OUT_OF_MEMORY, readThrown, withoutWords } from './death.js';
@@ -128,6 +129,7 @@ export class Attempts {
         unconfirmed: confirm,
         beginBy,
         refusedHost: undefined,
+        request: undefined,
         stop: undefined,
         services: undefined,
       };
@@ -152,6 +154,12 @@ export class Attempts {
     const attempt = id === undefined ? undefined : this.#held.get(id);
     if (attempt) attempt.refusedHost = host;
     else if (!this.#mixed) this.refusedHost = host;
+  }
+
+  /** A pooled connection may name no call, and any that is held may then be its user. */
+  onRequest(event: RequestEvent, id: number | undefined): void {
+    for (const attempt of id === undefined ? this.#held.values() : [this.#held.get(id)])
+      if (attempt && attempt.request !== 'cut') attempt.request = event;
   }
 
   onBegan(id: unknown): void {
@@ -195,7 +203,8 @@ export class Attempts {
       if (thrown.stack && thrown.kind !== 'invalid-input')
         output.onLog({ level: 'error', message: thrown.stack }, attempt.call);
       const unattributed = thrown.kind === 'network-denied' ? this.refusedHost : undefined;
-      fail(attempt, thrownFailure(skill, thrown, attempt.refusedHost ?? unattributed), thrown);
+      const lost = attempt.request === 'cut' || (attempt.request === 'sent' && thrown.interrupted === true);
+      fail(attempt, thrownFailure(skill, thrown, attempt.refusedHost ?? unattributed, lost), thrown);
       ms = performance.now() - attempt.deadline + skill.manifest.timeout_ms;
     } else if (isObject(result) && result.output !== undefined && typeof result.ms === 'number') {
       attempt.services?.end(true);

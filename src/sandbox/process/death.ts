@@ -64,7 +64,7 @@ export function deathByViolation({ tooLarge, message }: ChannelViolation): Death
 
 /** Takes from the guest's account of an error only what has the right type and size. */
 export function readThrown(value: unknown, redactor: Redactor): Thrown {
-  const { kind, message, stack, retryable, noEffect, dependency } = isObject(value)
+  const { kind, message, stack, retryable, noEffect, interrupted, dependency } = isObject(value)
     ? value
     : ({} as Record<string, unknown>);
   return {
@@ -73,6 +73,7 @@ export function readThrown(value: unknown, redactor: Redactor): Thrown {
     stack: typeof stack === 'string' ? redactor.shorten(stack) : undefined,
     retryable: retryable !== false,
     noEffect: noEffect === true,
+    interrupted: interrupted === true,
     dependency: typeof dependency === 'string' ? dependency : undefined,
   };
 }

@@ -31,7 +31,8 @@ export function startFailure(skill: Skill, cause: string): SkillError {
   return new SkillError('SKILL_UNAVAILABLE', `"${skill.id}" could not start: ${sentence(cause)}`, { retryable: true });
 }
 
-export function thrownFailure(skill: Skill, thrown: Thrown, refusedHost: string | undefined): SkillError {
+/** `lost`: a request of this call left, and no whole reply came. */
+export function thrownFailure(skill: Skill, thrown: Thrown, refusedHost: string | undefined, lost = false): SkillError {
   const { kind, message, retryable, noEffect } = thrown;
   if (kind === 'invalid-input') return new SkillError('INVALID_INPUT', message, { noEffect: true });
   if (kind === 'invalid-output') {
@@ -45,7 +46,11 @@ export function thrownFailure(skill: Skill, thrown: Thrown, refusedHost: string 
     });
   }
   const words = refusedHost === undefined ? message : sentence(message) + refusalNote(skill, refusedHost);
-  return new SkillError('SKILL_EXECUTION_FAILED', words, { retryable, noEffect });
+  return new SkillError('SKILL_EXECUTION_FAILED', words, {
+    retryable,
+    noEffect,
+    ...(lost && { details: { connection: 'lost' } }),
+  });
 }
 
 export function outputTooLarge(skill: Skill, maxBytes: number): SkillError {

@@ -232,6 +232,7 @@ export class SkillProcess implements Tenant {
       rehearsal: this.#assignment.rehearsal,
       notify: (method, params) => this.guest.channel.notify(method, params),
       isLive: (call) => this.#isLive(call),
+      onRequest: (event, call) => this.attempts.onRequest(event, call),
       onRefused: (host, call) => this.attempts.onRefused(this.guest.redactor.mask(host), call),
     });
   }

@@ -72,7 +72,9 @@ async function list(invocation: Invocation): Promise<void> {
 }
 
 async function revoke(invocation: Invocation, id: string, { cancelCalls }: RevokeOptions): Promise<void> {
-  const revoked = await invocation.withRuntime(({ access }) => access.tokens.revoke(invocation.caller, id, { cancelCalls }));
+  const revoked = await invocation.withRuntime(({ access }) =>
+    access.tokens.revoke(invocation.caller, id, { cancelCalls }),
+  );
   // Whoever reads "revoked" will try the token next.
   await sleep(SPREAD_MS);
   invocation.terminal.result(revoked, () => describeRevoked(revoked));

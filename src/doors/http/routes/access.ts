@@ -6,10 +6,19 @@ import { ok } from '../reply.js';
 import type { Route } from '../route.js';
 import { integer, listOf, object, pageOf, text } from '../schema-parts.js';
 
-const TOKEN_FIELDS = { id: text, user: text, roles: listOf(text), status: { enum: ['active', 'expired', 'revoked'] }, created_at: text };
+const TOKEN_FIELDS = {
+  id: text,
+  user: text,
+  roles: listOf(text),
+  status: { enum: ['active', 'expired', 'revoked'] },
+  created_at: text,
+};
 const OPTIONAL_TOKEN_FIELDS = { expires_at: text, tenant: text, label: text };
 const TOKEN = object(TOKEN_FIELDS, OPTIONAL_TOKEN_FIELDS);
-const REVOKED_TOKEN = object({ ...TOKEN_FIELDS, cancelled_calls: listOf(text), continuing_calls: listOf(text) }, OPTIONAL_TOKEN_FIELDS);
+const REVOKED_TOKEN = object(
+  { ...TOKEN_FIELDS, cancelled_calls: listOf(text), continuing_calls: listOf(text) },
+  OPTIONAL_TOKEN_FIELDS,
+);
 const AUDIT_ENTRY = object(
   { id: text, at: text, actor: text, door: text, action: text, subject: text, times: integer },
   { tenant: text, detail: { type: 'object' } },

@@ -10,6 +10,17 @@ from .host_link import Fields
 MAX_CAUSES = 32
 OWN_FOLDER = os.path.dirname(__file__)
 REFUSALS = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOSYS)
+# By name, since the libraries that raise some of them may not be installed.
+INTERRUPTIONS = {
+    "BrokenPipeError",
+    "ConnectionAbortedError",
+    "ConnectionResetError",
+    "IncompleteRead",
+    "ReadTimeout",
+    "RemoteProtocolError",
+    "SSLEOFError",
+    "TimeoutError",
+}
 NO_WRITING = (
     "(The sandbox lets a skill read only the files in its own folder, and write none. Keep state in "
     'context.cache, or ask for a temporary folder with "filesystem: { scratch: true }".)'
@@ -31,6 +42,7 @@ def describe_thrown(error: BaseException, params: Fields, secret: str | None) ->
             "stack": tidy(_stack_of(error), params),
             "retryable": getattr(error, "retryable", True) is not False,
             "noEffect": getattr(error, "effect", None) == "none",
+            "interrupted": any(base.__name__ in INTERRUPTIONS for link in chain for base in type(link).__mro__),
             "dependency": error.call_id if isinstance(error, DependencyError) else None,
         }
     except Exception:
