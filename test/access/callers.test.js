@@ -31,7 +31,12 @@ test('a token from the CLI works at once, and its revocation there ends its stre
   expect(stdout).toMatch(/^sky_[\w-]{43}\n$/);
   const token = stdout.trim();
   expect((await send(token, 'POST', CALL, {})).status).toBe(200);
-  expect(runtime.access.authenticate(token, 'http')).toEqual({ id: 'user1', roles: ['user'], door: 'http' });
+  expect(runtime.access.authenticate(token, 'http')).toEqual({
+    tokenId: expect.stringMatching(/^tok_/),
+    id: 'user1',
+    roles: ['user'],
+    door: 'http',
+  });
 
   const other = await server.tokenFor('user2', ['user']);
   const listen = modernMcp('subscriptions/listen', { notifications: { toolsListChanged: true } });
@@ -113,6 +118,7 @@ test("a provider's JWT is a caller only when all of it checks out", async () => 
   provider.down = false;
   await until(async () => (await callerOf(staff)).id);
   expect(runtime.access.authenticate(staff, 'mcp')).toEqual({
+    tokenId: null,
     id: 'user1',
     roles: ['user'],
     tenant: 'acme',

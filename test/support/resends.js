@@ -27,7 +27,9 @@ function send(url, [path, body]) {
 /** A ledger for the skill `pay`, and the checks that cut a connection while an effect is in it. */
 export async function startResends() {
   let onEffect;
-  const ledger = await startLedger(async () => void (await onEffect?.()));
+  const ledger = await startLedger(async () => {
+    await onEffect?.();
+  });
   const effectsOf = (order) => ledger.entries.filter((entry) => entry.order === order).length;
 
   /** The first call goes to `url`, and the resend to `otherUrl`. The effect ends at the loss, or a little later. */

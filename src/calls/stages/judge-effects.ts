@@ -20,8 +20,11 @@ export function judgeEffects(skill: Skill): Stage {
       const error = asSkillError(thrown);
       if (!call.began || error.noEffect) throw error;
       call.effectPossible = true;
-      const cutShort = CUT_SHORT.has(error.code) || error.details.connection === 'lost';
-      throw cutShort ? outcomeUnknown(call.id, error, hint) : mayHaveTakenEffect(error, hint);
+      if (error.details.connection === 'lost') {
+        const details = { ...error.details, effect: 'possible' };
+        throw outcomeUnknown(call.id, new SkillError(error.code, error.message, { details, cause: error }), hint);
+      }
+      throw CUT_SHORT.has(error.code) ? outcomeUnknown(call.id, error, hint) : mayHaveTakenEffect(error, hint);
     }
   };
 }
