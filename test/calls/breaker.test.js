@@ -5,7 +5,7 @@ import { breaker } from '../../dist/calls/stages/breaker.js';
 import { SkillError } from '../../dist/skill/errors.js';
 import { startLedger } from '../support/ledger.js';
 import { skill, writeFiles } from '../support/project.js';
-import { startProject } from '../support/runtime.js';
+import { OPERATOR, openProject, startProject } from '../support/runtime.js';
 import { until } from '../support/until.js';
 import { startYard } from '../support/yard.js';
 
@@ -99,6 +99,21 @@ describe('among several callers', () => {
       expect((await as('ann', BAD)).code).toBe('SKILL_EXECUTION_FAILED');
       expect((await as('bob')).code).toBe(next);
     }
+  });
+
+  test("async calls that wait for one caller's circuit do not hold up another's", async () => {
+    const { runtime, dir } = await start(ONCE);
+    const submit = (id) =>
+      runtime.submit({
+        skill: 'parse',
+        input: id === 'ann' ? BAD : {},
+        caller: { id, roles: ['admin'], door: 'http' },
+      });
+    for (let n = 0; n < 100; n++) await submit('ann');
+    const { logs } = await openProject(dir, { recovers: true });
+    await until(() => logs.some(({ message }) => message.includes('has opened')));
+    const { call_id } = await submit('bob');
+    await until(async () => (await runtime.calls.get(OPERATOR, call_id)).ok);
   });
 
   test('it forgets the circuits of callers long gone, and keeps those in use', () => {
