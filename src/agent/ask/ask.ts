@@ -1,6 +1,6 @@
 import { isAdmin, requireIdentity } from '../../access/permissions.js';
 import { MAX_LIMIT } from '../../catalog/search/search.js';
-import type { Caller } from '../../skill/caller.js';
+import { type Caller, localModel, operator, ownerOf } from '../../skill/caller.js';
 import { SkillError } from '../../skill/errors.js';
 import type { AgentParts } from '../parts.js';
 import { Toolbox } from '../toolbox.js';
@@ -62,7 +62,11 @@ async function chooseSkills(
   const candidates = parts.directory
     .callable(caller, tags)
     .filter(({ manifest }) => !wanted || manifest.group?.toLowerCase() === wanted);
-  const healthy = new Set(candidates.filter((skill) => !parts.circuitIsOpen(skill, caller)).map(({ id }) => id));
+  // A model on this machine works for the operator, so what fails the one is no use to the other.
+  const askers = ownerOf(caller) === ownerOf(localModel(caller.door)) ? [caller, operator(caller.door)] : [caller];
+  const healthy = new Set(
+    candidates.filter((skill) => !askers.some((asker) => parts.circuitIsOpen(skill, asker))).map(({ id }) => id),
+  );
   const spare = Math.min(candidates.length - healthy.size, MAX_LIMIT - limit);
   const hits = await parts.search.find(caller, text, { limit: limit + spare, tags, group });
   const found = hits.map(({ id }) => id).filter((id) => healthy.has(id));
