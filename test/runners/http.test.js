@@ -246,7 +246,7 @@ test('reads replies, and is honest about failures', async () => {
     ['write', '404', 'INVALID_INPUT', false, 1, undefined],
     ['write', '429', 'RATE_LIMITED', true, 1, undefined],
     ['write', '503', FAILED, false, 1, 'possible'],
-    ['write', 'reset', FAILED, false, 1, 'possible'],
+    ['write', 'reset', 'OUTCOME_UNKNOWN', false, 1, 'possible'],
     ['write', '504', 'OUTCOME_UNKNOWN', false, 1, undefined],
     ['hasty', 'stall', 'OUTCOME_UNKNOWN', false, 1, undefined],
     ['down', '', FAILED, true, 0, undefined],
