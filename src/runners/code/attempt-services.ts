@@ -50,8 +50,7 @@ export function createAttemptServices(services: HostServices, files: Files, skil
       }
     },
     judge: (failure, thrown) => nested.judge(failure, thrown),
-    // An attempt is stopped by its call's cancellation, or else by its own timeout.
-    stop: () => nested.cancel((call.cancellation.reason ?? 'timeout') === 'timeout' ? 'timeout' : 'cancelled'),
+    stop: (timedOut) => nested.cancel(timedOut ? 'timeout' : 'cancelled'),
     end(succeeded) {
       nested.cancel();
       opened?.end(succeeded);

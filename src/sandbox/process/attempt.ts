@@ -17,7 +17,7 @@ export interface AttemptServices {
   /** The attempt's failure, given what the host itself has seen. */
   judge(failure: SkillError, thrown?: Thrown): SkillError;
   /** Cancels its nested calls. */
-  stop(): void;
+  stop(timedOut: boolean): void;
   /** Stops it, and unless it succeeded, undoes what can be undone. */
   end(succeeded: boolean): void;
 }

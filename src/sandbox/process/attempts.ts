@@ -281,7 +281,7 @@ export class Attempts {
     attempt.stop = stop;
     this.stopping++;
     guest.channel.notify('abort', { call: attempt.id, timedOut: isTimeout });
-    attempt.services?.stop();
+    attempt.services?.stop(isTimeout || attempt.call.cancellation.reason === 'timeout');
     // A timeout may be another's fault, which only the guest's answer or silence tells.
     const blameIsClear = !isTimeout || (this.#held.size === 1 && !attempt.unconfirmed);
     if (!skill.manifest.side_effect && blameIsClear) this.#answerStopped(attempt, stop, false);
