@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { build, transform } from 'esbuild';
-import { writeCodeCache } from '../dist/doors/cli/code-cache.js';
+import { writeCodeCache } from '../dist/transports/cli/code-cache.js';
 
 const ONE_FILE = {
   bundle: true,
@@ -33,7 +33,7 @@ await Promise.all([
   build({
     ...ONE_FILE,
     entryPoints: {
-      'bin/skillyard': 'src/doors/cli/bin.ts',
+      'bin/skillyard': 'src/transports/cli/bin.ts',
       'guest/main': 'src/guest/main.ts',
       'launcher/main': 'src/sandbox/launcher/main.ts',
       'store/sqlite/thread': 'src/store/sqlite/thread.ts',
@@ -42,7 +42,7 @@ await Promise.all([
   // As one CommonJS file, the command starts in about half the time that its few hundred modules take.
   build({
     ...ONE_FILE,
-    entryPoints: { 'bin/program': 'dist/doors/cli/main.js' },
+    entryPoints: { 'bin/program': 'dist/transports/cli/main.js' },
     outExtension: {},
     banner: {
       js: '(function (require, path) { "use strict"; const __bundleUrl = require("node:url").pathToFileURL(path);',
@@ -63,8 +63,8 @@ await Promise.all([
 for (const name of readdirSync('dist/bin')) if (name.endsWith('.cache')) rmSync(`dist/bin/${name}`);
 writeCodeCache(resolve('dist/bin/program.js'));
 
-for (const room of ['guest', 'sandbox']) {
-  cpSync(`src/${room}/python`, `dist/${room}/python`, {
+for (const folder of ['guest', 'sandbox']) {
+  cpSync(`src/${folder}/python`, `dist/${folder}/python`, {
     recursive: true,
     filter: (path) => !/\.ts$|__pycache__/.test(path),
   });
@@ -72,9 +72,9 @@ for (const room of ['guest', 'sandbox']) {
 
 // Names the code that checks manifests and builds snapshots, so that nothing cached by other code is reused.
 const hash = createHash('sha256').update(readFileSync('package.json'));
-for (const room of ['dist/catalog', 'dist/skill']) {
-  for (const name of readdirSync(room, { recursive: true, encoding: 'utf8' }).sort()) {
-    if (name.endsWith('.js')) hash.update(readFileSync(`${room}/${name}`));
+for (const folder of ['build', 'catalog', 'config', 'core', 'kinds', 'schema'].map((name) => `dist/${name}`)) {
+  for (const name of readdirSync(folder, { recursive: true, encoding: 'utf8' }).sort()) {
+    if (name.endsWith('.js')) hash.update(readFileSync(`${folder}/${name}`));
   }
 }
 writeFileSync('dist/build-id', hash.digest('hex').slice(0, 32));

@@ -3,12 +3,12 @@ import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { startSlack } from './chat/slack-mock.js';
-import { connect, connectTo, createToken, LEGACY, MODERN } from './doors/mcp/fixtures.js';
+import { startSlack } from './extensions/chat/slack-mock.js';
 import { runCli, startServer } from './support/cli.js';
 import { startMock } from './support/mock-server.js';
 import { makeProject, writeFiles } from './support/project.js';
 import { until } from './support/until.js';
+import { connect, connectTo, createToken, LEGACY, MODERN } from './transports/mcp/fixtures.js';
 
 const HR_TOKEN = 'token-of-the-hr-system';
 const LEAVE = { start: '2027-03-01', days: 2 };

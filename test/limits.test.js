@@ -6,7 +6,7 @@ import { text as textOf } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
 import { Header } from 'tar';
 import { expect, test } from 'vitest';
-import { SECURITY_TOKEN, signTeams, teamsActivity } from './chat/teams-mock.js';
+import { SECURITY_TOKEN, signTeams, teamsActivity } from './extensions/chat/teams-mock.js';
 import { ADMIN_TOKEN, runCli, spawnCli, startServer } from './support/cli.js';
 import { startMock } from './support/mock-server.js';
 import { ECHO, makeProject, skill } from './support/project.js';

@@ -1,5 +1,5 @@
 import { stringify } from 'yaml';
-import { startSlack } from '../../test/chat/slack-mock.js';
+import { startSlack } from '../../test/extensions/chat/slack-mock.js';
 import { eventually, median, timed } from '../harness/measure.js';
 import { settings, skill } from '../harness/skills.js';
 import { startServer } from '../harness/skillyard.js';

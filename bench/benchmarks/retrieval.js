@@ -1,8 +1,8 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { operator } from '../../dist/skill/caller.js';
-import { openRuntime } from '../../dist/yard.js';
-import { EMBEDDING_MODULES, hasSet, MODEL, readSet } from '../../test/catalog/search/retrieval-sets.js';
+import { operator } from '../../dist/core/caller.js';
+import { openRuntime } from '../../dist/runtime/open-runtime.js';
+import { EMBEDDING_MODULES, hasSet, MODEL, readSet } from '../../test/search/retrieval-sets.js';
 import { settings, writeFiles } from '../harness/skills.js';
 
 /** The hybrid must reach its own target where there is one, and else what word search scored. */

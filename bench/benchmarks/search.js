@@ -1,6 +1,6 @@
 import { monitorEventLoopDelay } from 'node:perf_hooks';
-import { operator } from '../../dist/skill/caller.js';
-import { openRuntime } from '../../dist/yard.js';
+import { operator } from '../../dist/core/caller.js';
+import { openRuntime } from '../../dist/runtime/open-runtime.js';
 import { seededRandom } from '../../test/support/random.js';
 import { median, timed } from '../harness/measure.js';
 import { skillIds } from '../harness/skills.js';

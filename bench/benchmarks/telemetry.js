@@ -1,5 +1,5 @@
-import { compareUnderLoad, median, timed } from '../harness/measure.js';
 import { listeningUrl } from '../harness/http.js';
+import { compareUnderLoad, median, timed } from '../harness/measure.js';
 import { ECHO_SKILLS, ECHOES } from '../harness/skills.js';
 import { checkEcho, openLibrary } from '../harness/skillyard.js';
 
@@ -55,8 +55,8 @@ async function openEcho(bench, env) {
 }
 
 async function metrics(bench) {
-  const { openRuntime } = await import('../../dist/yard.js');
-  const { operator } = await import('../../dist/skill/caller.js');
+  const { openRuntime } = await import('../../dist/runtime/open-runtime.js');
+  const { operator } = await import('../../dist/core/caller.js');
   const ids = Array.from({ length: 500 }, (_, index) => `skill-${index}`);
   const files = ids.map((id) => [`skills/${id}/SKILL.md`, `---\nname: ${id}\ndescription: Notes.\n---\nNotes.`]);
   const runtime = await openRuntime({ dir: bench.project(Object.fromEntries(files)), log: () => {}, longLived: false });

@@ -1,6 +1,6 @@
-import type { StreamLine } from '../../src/doors/http/console/wire.js';
-import type { ErrorBody } from '../../src/skill/errors.js';
-import type { CallResult } from '../../src/skill/result.js';
+import type { ErrorBody } from '../../src/core/errors.js';
+import type { CallResult } from '../../src/core/result.js';
+import type { StreamLine } from '../../src/transports/http/console/wire.js';
 import { t } from './words.js';
 
 const TOKEN_KEY = 'skillyard.token';

@@ -1,4 +1,4 @@
-import type { Json } from '../../src/skill/json.js';
+import type { Json } from '../../src/core/json.js';
 import { t } from './words.js';
 
 /** Throws an error that names the field. */

@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { Page } from '../../src/skill/call-record.js';
+import type { Page } from '../../src/core/call-record.js';
 import { get } from './api.js';
 
 export interface Loaded<Data> {

@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useErrorBoundary, useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { MarketRights } from '../../src/market/submission.js';
-import type { PendingApproval } from '../../src/skill/call-record.js';
+import type { PendingApproval } from '../../src/core/call-record.js';
+import type { MarketRights } from '../../src/extensions/market/submission.js';
 import { Approvals } from './pages/approvals.js';
 import { Audit } from './pages/audit.js';
 import { CallPage } from './pages/call.js';

@@ -1,14 +1,14 @@
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import type { Manifest } from '../skill/manifest.js';
-import type { Problem } from '../skill/problem.js';
-import type { Skill } from '../skill/skill.js';
-import { type CodeServices, FolderCode } from './code/folder-code.js';
-import { NO_CODE } from './code/no-code.js';
-import { MANIFEST, MANUAL } from './layout.js';
+import { type CodeServices, FolderCode } from '../build/folder-code.js';
+import { NO_CODE } from '../build/no-code.js';
+import type { SettingsFile } from '../config/settings-file.js';
+import { isError } from '../config/yaml/finding.js';
+import { MANIFEST, MANUAL } from '../core/layout.js';
+import type { Manifest } from '../core/manifest.js';
+import type { Problem } from '../core/problem.js';
+import type { Skill } from '../core/skill.js';
 import { type ReadManifest, resolveConfigOf } from './manifest/manifest-reader.js';
-import type { SettingsFile } from './settings-file.js';
-import { isError } from './yaml/finding.js';
 
 /** One skill folder. An edit to its manifest or settings makes a new entry; the state of its code shows at once. */
 export interface CatalogEntry {

@@ -1,24 +1,24 @@
 import { join, resolve } from 'node:path';
-import { messageOf } from '../skill/errors.js';
-import type { Log } from '../skill/log.js';
-import type { Problem } from '../skill/problem.js';
-import type { Limits } from '../skill/settings.js';
+import { BackgroundBuilds } from '../build/background-builds.js';
+import { Builder } from '../build/builder.js';
+import { ProblemLog } from '../config/problem-log.js';
+import type { Limits } from '../config/settings.js';
+import type { SettingsFile } from '../config/settings-file.js';
+import { messageOf } from '../core/errors.js';
+import { parentOf, SKILLS } from '../core/layout.js';
+import { Listeners } from '../core/listeners.js';
+import type { Log } from '../core/log.js';
+import { pauser } from '../core/pauser.js';
+import type { Problem } from '../core/problem.js';
+import type { CheckWorkflow } from '../kinds/workflow/derive-workflows.js';
+import { digestOfBuild } from '../store/digest.js';
+import { DiskCache } from '../store/disk-cache.js';
+import type { Mirror } from '../store/mirror.js';
 import { type CatalogEntry, Entry, type EntryServices } from './catalog-entry.js';
-import { BackgroundBuilds } from './code/background-builds.js';
-import { Builder } from './code/builder.js';
-import { digestOfBuild } from './digest.js';
 import { type Discovery, discover, marksFolder, type SkillFolder } from './discover.js';
-import { DiskCache } from './disk-cache.js';
 import { type EntryIndex, indexEntries, settingsForNoSkill } from './entry-index.js';
 import { FolderWatcher } from './folder-watcher.js';
-import { parentOf, SKILLS } from './layout.js';
-import { Listeners } from './listeners.js';
 import { type ReadManifest, readManifest } from './manifest/manifest-reader.js';
-import type { Mirror } from './mirror.js';
-import { pauser } from './pauser.js';
-import { ProblemLog } from './problem-log.js';
-import type { CheckWorkflow } from './relations/workflows.js';
-import type { SettingsFile } from './settings-file.js';
 
 export type { CatalogEntry };
 
@@ -188,7 +188,7 @@ class FolderCatalog implements Catalog {
       const { folder } = source;
       const read = await readManifest(source, { ...reading, dir: this.#placeOf(folder, places) });
       if (read.manifest?.workflow) {
-        this.#checkWorkflow ??= (await import('../skill/workflow/check-workflow.js')).checkWorkflow;
+        this.#checkWorkflow ??= (await import('../kinds/workflow/check/check-workflow.js')).checkWorkflow;
       }
       fresh.set(folder, {
         entry: await Entry.create(folder, read, this.#byFolder.get(folder), this.#services),

@@ -1,8 +1,8 @@
 import { type Dirent, readdirSync, statSync } from 'node:fs';
-import { messageOf } from '../skill/errors.js';
-import type { Problem } from '../skill/problem.js';
-import { DEFAULT_ENTRIES, depthOf, isLeftOut, isVirtualenv, MANIFEST, MANUAL, MAX_DEPTH } from './layout.js';
-import { problemIn } from './yaml/finding.js';
+import { problemIn } from '../config/yaml/finding.js';
+import { messageOf } from '../core/errors.js';
+import { DEFAULT_ENTRIES, depthOf, isLeftOut, isVirtualenv, MANIFEST, MANUAL, MAX_DEPTH } from '../core/layout.js';
+import type { Problem } from '../core/problem.js';
 
 export interface SkillFolder {
   /** Relative to the project, with forward slashes. */

@@ -1,13 +1,13 @@
 import { hash } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
-import type { Caller } from '../skill/caller.js';
-import { SkillError } from '../skill/errors.js';
-import type { JsonObject } from '../skill/json.js';
-import type { SkillDetail } from '../skill/listing.js';
-import type { Skill } from '../skill/skill.js';
-import { MANUAL, targetWithin } from './layout.js';
-import { listBundle, manualOf, noSuchFile, readBundled, rootOf } from './manual/bundle.js';
-import { splitManual } from './manual/split-manual.js';
+import type { Caller } from '../core/caller.js';
+import { SkillError } from '../core/errors.js';
+import type { JsonObject } from '../core/json.js';
+import { MANUAL, targetWithin } from '../core/layout.js';
+import type { SkillDetail } from '../core/listing.js';
+import type { Skill } from '../core/skill.js';
+import { listBundle, manualOf, noSuchFile, readBundled, rootOf } from '../kinds/instructions/bundle.js';
+import { splitManual } from '../kinds/instructions/split-manual.js';
 import type { ProjectParts } from './parts.js';
 
 const README = 'README.md';
@@ -104,5 +104,5 @@ export class Documents {
 }
 
 async function publish(bytes: Buffer, { manifest }: Skill): Promise<{ frontmatter: JsonObject; bytes: Buffer }> {
-  return (await import('./manual/read-manual.js')).publishManual(bytes, manifest);
+  return (await import('../kinds/instructions/read-manual.js')).publishManual(bytes, manifest);
 }

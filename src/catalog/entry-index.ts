@@ -1,11 +1,11 @@
-import { groupBy } from '../skill/maps.js';
-import { nearest } from '../skill/nearest.js';
-import type { Problem } from '../skill/problem.js';
-import { semver } from '../skill/skill-ref.js';
+import { type Finding, problemIn, quote } from '../config/yaml/finding.js';
+import { groupBy } from '../core/maps.js';
+import { nearest } from '../core/nearest.js';
+import type { Problem } from '../core/problem.js';
+import { semver } from '../core/skill-ref.js';
+import type { CheckWorkflow } from '../kinds/workflow/derive-workflows.js';
 import type { Entry } from './catalog-entry.js';
 import { relate } from './relations/relate.js';
-import type { CheckWorkflow } from './relations/workflows.js';
-import { type Finding, problemIn, quote } from './yaml/finding.js';
 
 export type EntryIndex = ReadonlyMap<string, readonly Entry[]>;
 

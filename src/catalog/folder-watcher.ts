@@ -1,8 +1,8 @@
 import { type FSWatcher, watch } from 'node:fs';
 import { join } from 'node:path';
-import { messageOf } from '../skill/errors.js';
-import type { Log } from '../skill/log.js';
-import { isLeftOut, SKILLS } from './layout.js';
+import { messageOf } from '../core/errors.js';
+import { isLeftOut, SKILLS } from '../core/layout.js';
+import type { Log } from '../core/log.js';
 
 export interface FolderWatcherOptions {
   dir: string;

@@ -1,7 +1,7 @@
-import type { Caller } from '../skill/caller.js';
-import { append, groupBy } from '../skill/maps.js';
-import type { Skill } from '../skill/skill.js';
-import { parseRef } from '../skill/skill-ref.js';
+import type { Caller } from '../core/caller.js';
+import { append, groupBy } from '../core/maps.js';
+import type { Skill } from '../core/skill.js';
+import { parseRef } from '../core/skill-ref.js';
 import type { ProjectParts } from './parts.js';
 
 /** `from` needs `to`: it calls it, falls back on it, or is started by its event. Both are `id@version`. */

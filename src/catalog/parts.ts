@@ -1,17 +1,17 @@
-import type { Audit } from '../access/audit.js';
-import type { FileStore } from '../access/files/file-store.js';
-import type { ProjectKey } from '../access/project-key.js';
-import type { Log } from '../skill/log.js';
-import type { Settings } from '../skill/settings.js';
-import type { ClusterConfig } from '../skill/settings/cluster.js';
+import type { Audit } from '../auth/audit.js';
+import type { ProjectKey } from '../auth/project-key.js';
+import type { ClusterConfig } from '../config/settings/types/cluster.js';
+import type { Settings } from '../config/settings.js';
+import type { Log } from '../core/log.js';
+import type { FileStore } from '../files/file-store.js';
 import type { Database } from '../store/database.js';
 import type { Lease } from '../store/lease.js';
+import type { BlobStore, Mirror } from '../store/mirror.js';
 import type { Revisions } from '../store/revisions.js';
 import type { SharedState } from '../store/shared-state.js';
 import type { Catalog } from './catalog.js';
-import type { BlobStore, Mirror } from './mirror.js';
-import type { Directory } from './releases/directory.js';
 import type { Releases } from './releases/releases.js';
+import type { Directory } from './skill-resolver.js';
 
 /** What an open project offers its features. Each one picks what it needs. */
 export interface ProjectParts {

@@ -1,5 +1,5 @@
-import type { InitContext, SkillContext } from '../skill/context.js';
-import type { CallFacts, LoadParams } from '../skill/messages.js';
+import type { InitContext, SkillContext } from '../core/context.js';
+import type { CallFacts, LoadParams } from '../core/messages.js';
 import { encodeValue } from './encode-output.js';
 import { CallFiles } from './files.js';
 import type { HostLink } from './host-link.js';

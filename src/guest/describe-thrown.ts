@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { inspect } from 'node:util';
-import type { LoadParams, Thrown } from '../skill/messages.js';
+import type { LoadParams, Thrown } from '../core/messages.js';
 import { DependencyError } from './invoke.js';
 
 const MAX_CAUSES = 16;

@@ -1,5 +1,5 @@
 import { types } from 'node:util';
-import type { Thrown } from '../skill/messages.js';
+import type { Thrown } from '../core/messages.js';
 
 /** The output as JSON text, or why it cannot be sent. */
 export function encodeOutput(output: unknown, maxBytes: number): string | Thrown {

@@ -1,6 +1,6 @@
 import { Readable, Writable } from 'node:stream';
 import { finished } from 'node:stream/promises';
-import type { SkillContext } from '../skill/context.js';
+import type { SkillContext } from '../core/context.js';
 import type { HostLink } from './host-link.js';
 
 const WRITE_CHUNK_BYTES = 48 * 1024;

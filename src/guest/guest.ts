@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import type { SkillContext } from '../skill/context.js';
-import type { LogLevel } from '../skill/log.js';
-import type { CallParams, HostNotifications, LoadParams, Thrown } from '../skill/messages.js';
+import type { SkillContext } from '../core/context.js';
+import type { LogLevel } from '../core/log.js';
+import type { CallParams, HostNotifications, LoadParams, Thrown } from '../core/messages.js';
 import { createContext, createInitContext, RunningCall, type Surroundings } from './context.js';
 import { describeThrown, relativeTo, type Wording } from './describe-thrown.js';
 import { encodeOutput } from './encode-output.js';

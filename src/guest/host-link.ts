@@ -1,7 +1,7 @@
 import { writeSync } from 'node:fs';
 import { Socket, type SocketConstructorOpts } from 'node:net';
 import { StringDecoder } from 'node:string_decoder';
-import type { GuestNotifications, GuestRequests, Thrown } from '../skill/messages.js';
+import type { GuestNotifications, GuestRequests, Thrown } from '../core/messages.js';
 import { Turns } from './turns.js';
 
 const CHANNEL_FD = 3;

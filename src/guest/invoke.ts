@@ -1,5 +1,5 @@
-import type { ErrorBody } from '../skill/errors.js';
-import type { SkillContext } from '../skill/context.js';
+import type { SkillContext } from '../core/context.js';
+import type { ErrorBody } from '../core/errors.js';
 import { encodeValue } from './encode-output.js';
 import type { HostLink } from './host-link.js';
 import { Turns } from './turns.js';

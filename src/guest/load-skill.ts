@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import type { InitContext, SkillContext } from '../skill/context.js';
+import type { InitContext, SkillContext } from '../core/context.js';
 
 export interface SkillModule {
   execute(input: unknown, context: SkillContext): unknown;

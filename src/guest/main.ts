@@ -1,9 +1,9 @@
-import { finishBoot } from './quick-boot.js';
 import { Guest } from './guest.js';
 import { answerOsQuestions } from './harmless-os.js';
 import { HostLink } from './host-link.js';
 import { installNetwork } from './network/install.js';
 import { capturePrinting } from './printing.js';
+import { finishBoot } from './quick-boot.js';
 
 const link: HostLink = new HostLink((method, params, id) => {
   if (method === 'load') finishBoot();

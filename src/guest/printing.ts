@@ -1,6 +1,6 @@
 import { formatWithOptions } from 'node:util';
-import type { SkillContext } from '../skill/context.js';
-import type { LogLevel } from '../skill/log.js';
+import type { SkillContext } from '../core/context.js';
+import type { LogLevel } from '../core/log.js';
 
 export type Print = (level: LogLevel, text: string) => void;
 

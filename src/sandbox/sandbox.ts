@@ -1,6 +1,6 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Duplex } from 'node:stream';
-import type { Snapshot } from '../skill/skill.js';
+import type { Snapshot } from '../core/skill.js';
 
 /** What is fixed when a process boots. */
 export interface LaunchOptions {

@@ -1,6 +1,6 @@
 import type { LRUCache } from 'lru-cache';
-import type { Call } from '../skill/call.js';
-import { SkillError } from '../skill/errors.js';
+import type { Call } from '../core/call.js';
+import { SkillError } from '../core/errors.js';
 
 /** Text under keys, kept until it expires or its room is needed. Rejects with `TOO_LARGE` past the bounds below. */
 export interface Cache {

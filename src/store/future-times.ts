@@ -1,5 +1,5 @@
-import { HOUR_MS, MINUTE_MS } from '../skill/durations.js';
-import type { Log } from '../skill/log.js';
+import { HOUR_MS, MINUTE_MS } from '../core/durations.js';
+import type { Log } from '../core/log.js';
 import type { Database } from './database.js';
 import { LEASE_MS } from './lease.js';
 import { type Repeating, repeat } from './repeat.js';

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Log } from '../skill/log.js';
+import type { Log } from '../core/log.js';
 import type { Database, Statement, WriteOptions } from './database.js';
 import { type Repeating, repeat } from './repeat.js';
 

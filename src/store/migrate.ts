@@ -1,4 +1,4 @@
-import { SkillError } from '../skill/errors.js';
+import { SkillError } from '../core/errors.js';
 import type { Database } from './database.js';
 import { calls } from './migrations/001-calls.js';
 import { releases } from './migrations/002-releases.js';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { SkillError } from '../skill/errors.js';
-import type { Log } from '../skill/log.js';
+import { SkillError } from '../core/errors.js';
+import type { Log } from '../core/log.js';
 import type { Database } from './database.js';
 import { migrate } from './migrate.js';
 import { DatabaseFile, lossAtStart, noteMade, RESTORE_ADVICE } from './sqlite/database-file.js';

@@ -1,5 +1,5 @@
-import { messageOf } from '../skill/errors.js';
-import type { Log } from '../skill/log.js';
+import { messageOf } from '../core/errors.js';
+import type { Log } from '../core/log.js';
 
 export interface Repeating {
   stop(): void;

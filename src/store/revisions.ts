@@ -1,4 +1,4 @@
-import type { Log } from '../skill/log.js';
+import type { Log } from '../core/log.js';
 import type { Database, Statement } from './database.js';
 import { type Repeating, repeat } from './repeat.js';
 

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { messageOf, SkillError } from '../skill/errors.js';
+import { messageOf, SkillError } from '../core/errors.js';
 
 /** Makes sure of the project's `.skillyard` folder, and returns its path. */
 export function openStateFolder(dir: string): string {

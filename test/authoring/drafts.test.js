@@ -9,7 +9,7 @@ import { commitToBranch } from '../../dist/authoring/drafts/git-branch.js';
 import { readReply } from '../../dist/authoring/drafts/read-reply.js';
 import { tryFiles } from '../../dist/authoring/drafts/try-files.js';
 import { findSkills } from '../../dist/authoring/scaffold/project-skills.js';
-import { openRuntime } from '../../dist/yard.js';
+import { openRuntime } from '../../dist/runtime/open-runtime.js';
 import { runCli } from '../support/cli.js';
 import { startMock } from '../support/mock-server.js';
 import { makeProject, writeFiles } from '../support/project.js';

@@ -4,7 +4,7 @@ import { buffer } from 'node:stream/consumers';
 import { expect, test, vi } from 'vitest';
 import { importMcp } from '../../dist/authoring/mcp/import-mcp.js';
 import { checkManifest } from '../../dist/catalog/manifest/check-manifest.js';
-import { Cancellation } from '../../dist/skill/cancellation.js';
+import { Cancellation } from '../../dist/core/cancellation.js';
 import { startRegistry } from '../catalog/registry.js';
 import { runCli } from '../support/cli.js';
 import { makeProject, writeFiles } from '../support/project.js';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { importOpenapi } from '../../dist/authoring/openapi/import-openapi.js';
-import { json, startRecorder } from '../runners/http-recorder.js';
+import { json, startRecorder } from '../kinds/http-recorder.js';
 import { runCli } from '../support/cli.js';
 import { ECHO, makeProject, skill } from '../support/project.js';
 import { OPERATOR, openProject } from '../support/runtime.js';

@@ -5,7 +5,7 @@ import { stringify } from 'yaml';
 import { toJunit } from '../../dist/authoring/testing/junit.js';
 import { testSkillFolder } from '../../dist/authoring/testing/test-skill.js';
 import { checkManifest } from '../../dist/catalog/manifest/check-manifest.js';
-import { openRuntime } from '../../dist/yard.js';
+import { openRuntime } from '../../dist/runtime/open-runtime.js';
 import { runCli } from '../support/cli.js';
 import { startMock } from '../support/mock-server.js';
 import { makeProject, skill } from '../support/project.js';

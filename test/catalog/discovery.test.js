@@ -77,14 +77,14 @@ test('follows a linked skill folder, but not a manifest that is a link to elsewh
 test('a second start loads no parser, validator or compiler, yet sees an edit', async () => {
   const manifest = { config_schema: { port: { type: 'integer', default: 80 } }, timeout_ms: 1111 };
   const dir = makeProject(skill('a', ECHO, manifest), skill('bad', 'syntax error('));
-  const url = (file) => JSON.stringify(pathToFileURL(join(ROOT, 'dist/catalog', file)));
+  const url = (file) => JSON.stringify(pathToFileURL(join(ROOT, 'dist', file)));
   const hooks = `import { writeSync } from 'node:fs';
     export function resolve(name, context, next) { writeSync(2, name + '\\n'); return next(name, context); }`;
   const program = `
     (await import('node:module')).register('data:text/javascript,' + encodeURIComponent(${JSON.stringify(hooks)}));
     const options = { dir: '.', stateDir: '.skillyard', log() {}, watch: false };
-    const settings = await (await import(${url('settings-file.js')})).openSettings(options);
-    const catalog = await (await import(${url('catalog.js')})).openCatalog({ ...options, settings });
+    const settings = await (await import(${url('config/settings-file.js')})).openSettings(options);
+    const catalog = await (await import(${url('catalog/catalog.js')})).openCatalog({ ...options, settings });
     await catalog.verify();
     const [a, bad] = catalog.entries();
     await a.skill.code.prepare();

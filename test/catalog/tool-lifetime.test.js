@@ -24,7 +24,7 @@ test.for([
   const open = new Set();
   const server = createServer(({ socket }) => open.add(socket.on('close', () => open.delete(socket))));
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   const url = `http://127.0.0.1:${server.address().port}`;
   const env = { ...process.env, PIP_INDEX_URL: url, PIP_TIMEOUT: '300', npm_config_registry: url, no_proxy: '*' };
   const command = spawn(process.execPath, [CLI, ...argsFor(url)], { cwd: makeProject(files), env, stdio: 'ignore' });

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { askModern, connectTo, LEGACY, MODERN, post, startGate, toolCall, until } from '../doors/mcp/fixtures.js';
 import { startLedger } from '../support/ledger.js';
 import { ECHO, skill } from '../support/project.js';
+import { askModern, connectTo, LEGACY, MODERN, post, startGate, toolCall, until } from '../transports/mcp/fixtures.js';
 import { startRoundRobin } from './any-node-proxy.js';
 import { startCluster } from './support/cluster.js';
 

@@ -1,7 +1,7 @@
 import { text } from 'node:stream/consumers';
 import { createLocalJWKSet, jwtVerify } from 'jose';
 import { expect, test, vi } from 'vitest';
-import { teller, told } from '../access/secrets/support.js';
+import { teller, told } from '../secrets/support.js';
 import { startLedger } from '../support/ledger.js';
 import { startMock } from '../support/mock-server.js';
 import { ECHO, skill } from '../support/project.js';

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { chatProject, ROLES, startChatLedger } from '../chat/project.js';
-import { startSlack } from '../chat/slack-mock.js';
+import { chatProject, ROLES, startChatLedger } from '../extensions/chat/project.js';
+import { startSlack } from '../extensions/chat/slack-mock.js';
 import { until } from '../support/until.js';
 import { startCluster } from './support/cluster.js';
 

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
-import { teller, told } from '../access/secrets/support.js';
+import { teller, told } from '../secrets/support.js';
 import { startLedger } from '../support/ledger.js';
 import { makeProject } from '../support/project.js';
 import { until } from '../support/until.js';

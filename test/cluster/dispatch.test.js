@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { text as bodyOf } from 'node:stream/consumers';
-import { stringify } from 'yaml';
 import { expect, test, vi } from 'vitest';
-import { Cancellation } from '../../dist/skill/cancellation.js';
+import { stringify } from 'yaml';
+import { Cancellation } from '../../dist/core/cancellation.js';
 import { ADMIN_TOKEN, runCli } from '../support/cli.js';
 import { startLedger } from '../support/ledger.js';
 import { startMock } from '../support/mock-server.js';

@@ -4,7 +4,7 @@ import { DatabaseSync } from '@photostructure/sqlite';
 import { expect, inject, test } from 'vitest';
 import { stringify } from 'yaml';
 import { MIGRATIONS } from '../../dist/store/migrate.js';
-import { rules, SETTINGS } from '../market/support.js';
+import { rules, SETTINGS } from '../extensions/market/support.js';
 import { runCli } from '../support/cli.js';
 import { startLedger } from '../support/ledger.js';
 import { makeProject, skill, writeFiles } from '../support/project.js';

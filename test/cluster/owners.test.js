@@ -1,5 +1,5 @@
 import { onTestFinished, vi } from 'vitest';
-import { upgradeSuite } from '../access/upgrade-suite.js';
+import { upgradeSuite } from '../auth/upgrade-suite.js';
 import { KEY, startCluster } from './support/cluster.js';
 
 upgradeSuite(async (files, statements) => {

@@ -66,7 +66,7 @@ test.skipIf(NO_OPENSSL)('rediss:// speaks TLS, and only to a certificate that it
   expect((await link(url)).redis.unavailable().message).toMatch(/self.signed certificate/);
 
   // Node reads its extra certificates when it starts.
-  const script = `const { RedisLink } = await import('./dist/cluster/redis-link.js');
+  const script = `const { RedisLink } = await import('./dist/extensions/cluster/redis-link.js');
     const redis = new RedisLink({ name: 'test', redis_url: '${url}' }, () => {});
     await redis.open();
     console.log(await redis.client.ping().finally(() => redis.close()));`;

@@ -6,7 +6,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { writePackage } from '../../dist/authoring/packages/archive.js';
 import { digestOfFiles } from '../../dist/authoring/packages/contents.js';
-import { Cancellation } from '../../dist/skill/cancellation.js';
+import { Cancellation } from '../../dist/core/cancellation.js';
 import { ECHO, skill } from '../support/project.js';
 import { OPERATOR } from '../support/runtime.js';
 import { CAN_BROWSE, confirm, goTo, openScene, press, sees } from './scene.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { serve } from '../access/callers-fixtures.js';
+import { serve } from '../auth/callers-fixtures.js';
 import { makeProject, skill } from '../support/project.js';
 import { OPERATOR } from '../support/runtime.js';
 

@@ -2,10 +2,10 @@ import { basename } from 'node:path';
 import { transformSync } from 'esbuild';
 import { afterAll, expect, test, vi } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { checkCommands } from '../../dist/catalog/commands/check-commands.js';
 import { checkManifest } from '../../dist/catalog/manifest/check-manifest.js';
-import { checkSettings } from '../../dist/catalog/settings/check-settings.js';
-import { settingsSchema } from '../../dist/catalog/settings/settings-schema.js';
+import { checkSettings } from '../../dist/config/settings/check-settings.js';
+import { settingsSchema } from '../../dist/config/settings/settings-schema.js';
+import { checkCommands } from '../../dist/extensions/chat/commands/config/check-commands.js';
 import { commandsOf, isRun, PAGES, readPage } from './pages.js';
 
 const LOADERS = {

@@ -1,6 +1,6 @@
 import { transformSync } from 'esbuild';
 import { expect, test } from 'vitest';
-import { makeSkill, SCRIPTED, startRunner } from '../runners/harness.js';
+import { makeSkill, SCRIPTED, startRunner } from '../kinds/harness.js';
 
 const METHODS = "onInit() { this.word = 'ready'; }, execute() { return this.word; }";
 

@@ -1,7 +1,7 @@
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { inputFor, refusal } from '../skill/schema/schemas.js';
+import { inputFor, refusal } from '../schema/schemas.js';
 import { runs } from './runs.js';
 import { garbled, schemaSamples } from './schema-samples.js';
 

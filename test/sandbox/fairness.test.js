@@ -1,6 +1,6 @@
 import { expect, test, vi } from 'vitest';
-import { processCap } from '../../dist/skill/process-cap.js';
-import { FOREVER, makeSkill, SCRIPTED, startRunner, WAIT } from '../runners/harness.js';
+import { processCap } from '../../dist/core/process-cap.js';
+import { FOREVER, makeSkill, SCRIPTED, startRunner, WAIT } from '../kinds/harness.js';
 
 const as = (id, more) => ({ caller: { id, roles: [], door: 'library' }, ...more });
 const HOLD = { code: `console.log('holding'); ${FOREVER}` };

@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { makeSkill, SCRIPTED, startRunner, WAIT } from '../runners/harness.js';
+import { makeSkill, SCRIPTED, startRunner, WAIT } from '../kinds/harness.js';
 import { skill } from '../support/project.js';
 import { PYTHON } from '../support/python.js';
 import { OPERATOR, startProject } from '../support/runtime.js';

@@ -1,6 +1,6 @@
 import { expect, test, vi } from 'vitest';
 import { Growth } from '../../dist/sandbox/pool/growth.js';
-import { FOREVER, makeSkill, SCRIPTED, startRunner, WAIT } from '../runners/harness.js';
+import { FOREVER, makeSkill, SCRIPTED, startRunner, WAIT } from '../kinds/harness.js';
 
 const times = (count, make) => Promise.all(Array.from({ length: count }, (_, index) => make(index)));
 const pidsOf = (results) => new Set(results.map(({ output, error }) => output ?? expect.unreachable(error.message)));

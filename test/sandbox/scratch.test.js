@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { FOREVER, SCRIPTED } from '../runners/harness.js';
+import { FOREVER, SCRIPTED } from '../kinds/harness.js';
 import { skill } from '../support/project.js';
 import { startProject } from '../support/runtime.js';
 import { until } from '../support/until.js';

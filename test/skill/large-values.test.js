@@ -1,12 +1,12 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { digestInput, digestInTurns } from '../../dist/calls/journal/digest-input.js';
-import { Mask } from '../../dist/access/secrets/mask/mask.js';
-import { provideSecrets } from '../../dist/calls/stages/provide-secrets.js';
-import { watchPace } from '../../dist/doors/http/pace.js';
-import { Cancellation } from '../../dist/skill/cancellation.js';
-import { ByteBudget } from '../../dist/skill/large-values/byte-budget.js';
-import { firstTurn, nextTurn } from '../../dist/skill/large-values/turns.js';
-import { parseJson, scanJson } from '../../dist/skill/schema/parse-json.js';
+import { Cancellation } from '../../dist/core/cancellation.js';
+import { ByteBudget } from '../../dist/core/large-values/byte-budget.js';
+import { firstTurn, nextTurn } from '../../dist/core/large-values/turns.js';
+import { digestInput, digestInTurns } from '../../dist/pipeline/journal/digest-input.js';
+import { provideSecrets } from '../../dist/pipeline/stages/provide-secrets.js';
+import { parseJson, scanJson } from '../../dist/schema/parse-json.js';
+import { Mask } from '../../dist/secrets/mask/mask.js';
+import { watchPace } from '../../dist/transports/http/pace.js';
 
 const MIB = 1024 * 1024;
 

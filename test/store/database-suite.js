@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { FileTable } from '../../dist/access/files/file-table.js';
-import { countUse } from '../../dist/access/secrets/uses.js';
+import { FileTable } from '../../dist/files/file-table.js';
+import { countUse } from '../../dist/secrets/uses.js';
 import { MIGRATIONS } from '../../dist/store/migrate.js';
 
 const CHORE = 'INSERT INTO chores (name, at) VALUES (?, ?)';

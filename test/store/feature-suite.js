@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
+import { workflow } from '../kinds/workflow/projects.js';
 import { startLedger } from '../support/ledger.js';
 import { skill } from '../support/project.js';
 import { OPERATOR, openProject } from '../support/runtime.js';
 import { until } from '../support/until.js';
-import { workflow } from '../workflows/projects.js';
 
 const SETTINGS = { roles: { robot: { allow: ['*'] } }, triggers: { role: 'robot' } };
 const ORDER = "module.exports = async (input, context) => { await context.emit('order.placed', input); return {}; };";

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { CallRecord, PendingApproval } from '../../../src/skill/call-record.js';
+import type { CallRecord, PendingApproval } from '../../../src/core/call-record.js';
 import { path, post } from '../api.js';
-import { callerName } from '../format.js';
 import { exactJson } from '../exact-text.js';
+import { callerName } from '../format.js';
 import { link } from '../place.js';
 import { type Loaded, useAllPages } from '../requests.js';
 import { Outcome } from '../ui/badges.js';

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { AuditEntry as Entry } from '../../../src/access/audit-rows.js';
+import type { AuditEntry as Entry } from '../../../src/auth/audit-rows.js';
 import { exactJson } from '../exact-text.js';
 import { moment } from '../format.js';
 import { TextFilter } from '../ui/controls.js';

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { CallRecord } from '../../../src/skill/call-record.js';
+import type { CallRecord } from '../../../src/core/call-record.js';
+import type { CallTree } from '../../../src/telemetry/insight-shapes.js';
 import { path, post } from '../api.js';
-import type { CallTree } from '../../../src/observe/insight-shapes.js';
 import { callerName, duration, moment } from '../format.js';
 import { link } from '../place.js';
 import { useGet } from '../requests.js';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
-import type { CallRecord } from '../../../src/skill/call-record.js';
-import { ERROR_CODES } from '../../../src/skill/errors.js';
+import type { CallRecord } from '../../../src/core/call-record.js';
+import { ERROR_CODES } from '../../../src/core/errors.js';
 import { age, callerName, duration, moment } from '../format.js';
 import { link } from '../place.js';
 import { callStatusNames, Outcome } from '../ui/badges.js';

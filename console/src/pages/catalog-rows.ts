@@ -1,5 +1,5 @@
-import type { CatalogEntry } from '../../../src/doors/http/console/wire.js';
-import type { SkillHealth } from '../../../src/observe/insight-shapes.js';
+import type { SkillHealth } from '../../../src/telemetry/insight-shapes.js';
+import type { CatalogEntry } from '../../../src/transports/http/console/wire.js';
 
 /** One skill, by its current version. */
 export interface Row extends CatalogEntry {

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
-import type { CatalogEntry } from '../../../src/doors/http/console/wire.js';
+import type { SkillHealth } from '../../../src/telemetry/insight-shapes.js';
+import type { CatalogEntry } from '../../../src/transports/http/console/wire.js';
 import { path } from '../api.js';
-import type { SkillHealth } from '../../../src/observe/insight-shapes.js';
 import { count, duration } from '../format.js';
 import { link, setQuery } from '../place.js';
 import { useGet } from '../requests.js';

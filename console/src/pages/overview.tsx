@@ -1,10 +1,10 @@
 import type { VNode } from 'preact';
-import type { SkillHealth, Overview as OverviewFigures } from '../../../src/observe/insight-shapes.js';
+import type { Overview as OverviewFigures, SkillHealth } from '../../../src/telemetry/insight-shapes.js';
 import { count, percent } from '../format.js';
 import { link } from '../place.js';
 import { useGet } from '../requests.js';
 import { Score, SkillStatus } from '../ui/badges.js';
-import { tick, TimeAxis } from '../ui/chart.js';
+import { TimeAxis, tick } from '../ui/chart.js';
 import { Card, Heading } from '../ui/layout.js';
 import { Await, Empty } from '../ui/states.js';
 import { RangePicker, rangeOf, Traffic } from '../ui/traffic.js';

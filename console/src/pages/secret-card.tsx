@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
-import type { SecretListing } from '../../../src/access/secrets/project-secrets.js';
-import type { CatalogEntry } from '../../../src/doors/http/console/wire.js';
-import type { SkillDetail } from '../../../src/skill/listing.js';
+import type { SkillDetail } from '../../../src/core/listing.js';
+import type { SecretListing } from '../../../src/secrets/project-secrets.js';
+import type { CatalogEntry } from '../../../src/transports/http/console/wire.js';
 import { path, post, remove, withQuery } from '../api.js';
 import { link } from '../place.js';
 import { useGet } from '../requests.js';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
-import type { SecretListing } from '../../../src/access/secrets/project-secrets.js';
-import type { OwnSecret } from '../../../src/access/secrets/user-secrets.js';
-import type { CatalogEntry } from '../../../src/doors/http/console/wire.js';
+import type { SecretListing } from '../../../src/secrets/project-secrets.js';
+import type { OwnSecret } from '../../../src/secrets/user-secrets.js';
+import type { CatalogEntry } from '../../../src/transports/http/console/wire.js';
 import { path, post, remove, withQuery } from '../api.js';
 import { type Loaded, useGet } from '../requests.js';
 import { Ask, Field, textOf } from '../ui/controls.js';

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { CallRecord } from '../../../src/skill/call-record.js';
+import type { CallRecord } from '../../../src/core/call-record.js';
 import { path, post } from '../api.js';
 import { parseJson } from '../parse-json.js';
 import { useGet } from '../requests.js';

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { TokenRecord as Token } from '../../../src/access/tokens.js';
+import type { TokenRecord as Token } from '../../../src/auth/tokens.js';
 import { path, post } from '../api.js';
 import { useAllPages } from '../requests.js';
 import { Code } from '../ui/code.js';

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { CallTree } from '../../../src/observe/insight-shapes.js';
+import type { CallTree } from '../../../src/telemetry/insight-shapes.js';
 import { duration } from '../format.js';
 import { link } from '../place.js';
 import { Outcome } from '../ui/badges.js';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
-import type { CallRecord } from '../../../src/skill/call-record.js';
-import type { SkillListing } from '../../../src/skill/listing.js';
-import type { Manifest } from '../../../src/skill/manifest.js';
+import type { CallRecord } from '../../../src/core/call-record.js';
+import type { SkillListing } from '../../../src/core/listing.js';
+import type { Manifest } from '../../../src/core/manifest.js';
 import { t } from '../words.js';
 import { Badge, type Tone } from './layout.js';
 

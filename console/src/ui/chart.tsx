@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { language } from '../preferences.js';
 import { NONE } from '../format.js';
+import { language } from '../preferences.js';
 import { t } from '../words.js';
 
 export interface Trace {

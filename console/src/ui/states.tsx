@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
-import type { Problem } from '../../../src/skill/problem.js';
+import type { Problem } from '../../../src/core/problem.js';
 import { ApiError } from '../api.js';
 import type { Loaded } from '../requests.js';
 import { t } from '../words.js';

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Page } from '../../../src/skill/call-record.js';
+import type { Page } from '../../../src/core/call-record.js';
 import { withQuery } from '../api.js';
 import { count } from '../format.js';
 import { setQuery } from '../place.js';

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Range, Series } from '../../../src/observe/insight-shapes.js';
+import type { Range, Series } from '../../../src/telemetry/insight-shapes.js';
 import { count, decimal, duration, moment, NONE, percent } from '../format.js';
 import { setQuery } from '../place.js';
 import { t } from '../words.js';

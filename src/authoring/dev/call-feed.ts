@@ -1,6 +1,6 @@
-import type { CallQuery, CallRecord, Page } from '../../skill/call-record.js';
-import type { Log } from '../../skill/log.js';
-import type { CallResult } from '../../skill/result.js';
+import type { CallQuery, CallRecord, Page } from '../../core/call-record.js';
+import type { Log } from '../../core/log.js';
+import type { CallResult } from '../../core/result.js';
 
 const WINDOW = 200;
 

@@ -1,8 +1,8 @@
-import { messageOf } from '../../skill/errors.js';
-import type { SkillListing } from '../../skill/listing.js';
-import type { Log, LogLevel } from '../../skill/log.js';
-import { formatProblem, type Problem } from '../../skill/problem.js';
-import type { Skill } from '../../skill/skill.js';
+import { messageOf } from '../../core/errors.js';
+import type { SkillListing } from '../../core/listing.js';
+import type { Log, LogLevel } from '../../core/log.js';
+import { formatProblem, type Problem } from '../../core/problem.js';
+import type { Skill } from '../../core/skill.js';
 import { refreshTypes, TYPES_FILE } from '../scaffold/skill-types.js';
 
 export interface WatchedSkills {

@@ -1,11 +1,11 @@
-import { type Llm, textOf } from '../../agent/llm.js';
-import { SkillError } from '../../skill/errors.js';
-import type { JsonObject } from '../../skill/json.js';
+import { SkillError } from '../../core/errors.js';
+import type { JsonObject } from '../../core/json.js';
+import { type Llm, textOf } from '../../extensions/agent/llm.js';
 import { furnish, type SkillFiles } from '../scaffold/add-skills.js';
 import { findSkills } from '../scaffold/project-skills.js';
 import type { OpenRuntime } from '../testing/stage.js';
-import { type Draft, DraftShelf } from './draft-shelf.js';
 import { BRIEFING } from './briefing.js';
+import { type Draft, DraftShelf } from './draft-shelf.js';
 import { readReply } from './read-reply.js';
 import { tryFiles } from './try-files.js';
 

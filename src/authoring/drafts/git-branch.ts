@@ -2,8 +2,8 @@ import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { isLeftOut, SKILLS } from '../../catalog/layout.js';
-import { SkillError } from '../../skill/errors.js';
+import { SkillError } from '../../core/errors.js';
+import { isLeftOut, SKILLS } from '../../core/layout.js';
 import { TYPES_FILE } from '../scaffold/skill-types.js';
 import type { Draft } from './draft-shelf.js';
 

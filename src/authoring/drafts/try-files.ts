@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { formatProblem } from '../../skill/problem.js';
+import { formatProblem } from '../../core/problem.js';
 import { inScratch } from '../packages/scratch.js';
 import { writeFolder } from '../packages/write-folder.js';
 import type { SkillFiles } from '../scaffold/add-skills.js';

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { discover } from '../../catalog/discover.js';
-import { MANIFEST, MANUAL, SKILLS } from '../../catalog/layout.js';
-import { SkillError } from '../../skill/errors.js';
+import { SkillError } from '../../core/errors.js';
+import { MANIFEST, MANUAL, SKILLS } from '../../core/layout.js';
 
 export interface PresentSkill {
   id: string;

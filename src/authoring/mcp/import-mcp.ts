@@ -1,12 +1,12 @@
 import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { MANIFEST } from '../../catalog/layout.js';
 import { checkManifest } from '../../catalog/manifest/check-manifest.js';
-import { isError, quote } from '../../catalog/yaml/finding.js';
-import { messageOf, SkillError } from '../../skill/errors.js';
-import type { JsonObject } from '../../skill/json.js';
-import { formatPackage, parsePackage } from '../../skill/mcp-tool.js';
+import { isError, quote } from '../../config/yaml/finding.js';
+import { messageOf, SkillError } from '../../core/errors.js';
+import type { JsonObject } from '../../core/json.js';
+import { MANIFEST } from '../../core/layout.js';
+import { formatPackage, parsePackage } from '../../core/mcp-tool.js';
 import { isPrefix, MAX_ID, MAX_PREFIX, PREFIX_RULE, wordsOf } from '../importing/names.js';
 import { readText, surveyFor } from '../importing/present-skills.js';
 import { isUnedited } from '../importing/seal.js';

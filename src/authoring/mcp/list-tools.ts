@@ -2,11 +2,11 @@ import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { MANIFEST, SKILLS } from '../../catalog/layout.js';
-import { openSettings } from '../../catalog/settings-file.js';
-import { SkillError } from '../../skill/errors.js';
-import { isObject, type JsonObject } from '../../skill/json.js';
-import type { CallResult } from '../../skill/result.js';
+import { openSettings } from '../../config/settings-file.js';
+import { SkillError } from '../../core/errors.js';
+import { isObject, type JsonObject } from '../../core/json.js';
+import { MANIFEST, SKILLS } from '../../core/layout.js';
+import type { CallResult } from '../../core/result.js';
 import { openStateFolder } from '../../store/state-folder.js';
 
 /** Opens the project in `dir`, calls a skill there, and closes it. */

@@ -1,13 +1,13 @@
 import { readFile, stat } from 'node:fs/promises';
-import { formatProblem } from '../../skill/problem.js';
-import { isError, quote } from '../../catalog/yaml/finding.js';
-import { MAX_DEPTH, TOO_DEEP } from '../../catalog/yaml/parse-document.js';
-import { readYaml } from '../../catalog/yaml/read-yaml.js';
-import { messageOf, SkillError } from '../../skill/errors.js';
-import { isObject, type Json, type JsonObject } from '../../skill/json.js';
-import { mapOf, pointerSteps, valueAt } from '../../skill/schema/keywords.js';
-import { parseJson } from '../../skill/schema/parse-json.js';
-import { nestsDeeper } from '../../skill/schema/values.js';
+import { isError, quote } from '../../config/yaml/finding.js';
+import { MAX_DEPTH, TOO_DEEP } from '../../config/yaml/parse-document.js';
+import { readYaml } from '../../config/yaml/read-yaml.js';
+import { messageOf, SkillError } from '../../core/errors.js';
+import { isObject, type Json, type JsonObject } from '../../core/json.js';
+import { formatProblem } from '../../core/problem.js';
+import { mapOf, pointerSteps, valueAt } from '../../schema/keywords.js';
+import { parseJson } from '../../schema/parse-json.js';
+import { nestsDeeper } from '../../schema/values.js';
 
 const MAX_BYTES = 64 * 1024 * 1024;
 const MAX_HOPS = 32;

@@ -1,9 +1,9 @@
 import { Document, visit } from 'yaml';
 import { checkManifest } from '../../catalog/manifest/check-manifest.js';
-import { isError } from '../../catalog/yaml/finding.js';
-import { escapeCharacter } from '../../skill/http/styles.js';
-import type { JsonObject } from '../../skill/json.js';
-import { clip } from '../../skill/schema/values.js';
+import { isError } from '../../config/yaml/finding.js';
+import type { JsonObject } from '../../core/json.js';
+import { escapeCharacter } from '../../kinds/http/template/styles.js';
+import { clip } from '../../schema/values.js';
 import { type ApiDocument, asText } from './document.js';
 import { type Operation, parametersOf } from './operations.js';
 import { addParameters } from './parameters.js';

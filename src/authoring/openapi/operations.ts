@@ -1,6 +1,6 @@
-import { messageOf } from '../../skill/errors.js';
-import type { Json, JsonObject } from '../../skill/json.js';
-import { listOf } from '../../skill/schema/keywords.js';
+import { messageOf } from '../../core/errors.js';
+import type { Json, JsonObject } from '../../core/json.js';
+import { listOf } from '../../schema/keywords.js';
 import { type ApiDocument, asText, objectAt, resolve } from './document.js';
 
 export interface Operation {

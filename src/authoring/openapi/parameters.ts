@@ -1,7 +1,7 @@
-import { quote } from '../../catalog/yaml/finding.js';
-import { isOwnHeader, type Place, STYLES } from '../../skill/http/template.js';
-import type { JsonObject } from '../../skill/json.js';
-import { formOf } from '../../skill/http/media-type.js';
+import { quote } from '../../config/yaml/finding.js';
+import type { JsonObject } from '../../core/json.js';
+import { formOf } from '../../kinds/http/template/media-type.js';
+import { isOwnHeader, type Place, STYLES } from '../../kinds/http/template/template.js';
 import { type ApiDocument, asText, objectAt, resolve } from './document.js';
 import type { RequestDraft } from './request-draft.js';
 

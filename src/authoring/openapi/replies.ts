@@ -1,6 +1,6 @@
-import { formOf } from '../../skill/http/media-type.js';
-import type { Json, JsonObject } from '../../skill/json.js';
-import { listOf } from '../../skill/schema/keywords.js';
+import type { Json, JsonObject } from '../../core/json.js';
+import { formOf } from '../../kinds/http/template/media-type.js';
+import { listOf } from '../../schema/keywords.js';
 import { type ApiDocument, asText, objectAt, resolve } from './document.js';
 import type { Operation } from './operations.js';
 import type { SchemaWriter } from './schemas.js';

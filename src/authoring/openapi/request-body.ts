@@ -1,7 +1,7 @@
-import { essenceOf, formOf } from '../../skill/http/media-type.js';
-import { isReading } from '../../skill/http/template.js';
-import type { Json, JsonObject } from '../../skill/json.js';
-import { listOf } from '../../skill/schema/keywords.js';
+import type { Json, JsonObject } from '../../core/json.js';
+import { essenceOf, formOf } from '../../kinds/http/template/media-type.js';
+import { isReading } from '../../kinds/http/template/template.js';
+import { listOf } from '../../schema/keywords.js';
 import { type ApiDocument, asText, lookUp, objectAt, resolve } from './document.js';
 import type { Operation } from './operations.js';
 import { stylingOf } from './parameters.js';

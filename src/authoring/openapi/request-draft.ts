@@ -1,6 +1,6 @@
-import type { Place } from '../../skill/http/template.js';
-import type { Json, JsonObject } from '../../skill/json.js';
-import { put } from '../../skill/schema/values.js';
+import type { Json, JsonObject } from '../../core/json.js';
+import type { Place } from '../../kinds/http/template/template.js';
+import { put } from '../../schema/values.js';
 import type { ApiDocument } from './document.js';
 import { SchemaWriter } from './schemas.js';
 

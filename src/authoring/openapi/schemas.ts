@@ -1,6 +1,6 @@
-import { isObject, type Json, type JsonObject } from '../../skill/json.js';
-import { asserts, inPlace, isSchema, KEYWORDS, listOf } from '../../skill/schema/keywords.js';
-import { isContainer, TYPE_TESTS } from '../../skill/schema/values.js';
+import { isObject, type Json, type JsonObject } from '../../core/json.js';
+import { asserts, inPlace, isSchema, KEYWORDS, listOf } from '../../schema/keywords.js';
+import { isContainer, TYPE_TESTS } from '../../schema/values.js';
 import { type ApiDocument, asText, describeDeadEnd, lookUp, objectAt } from './document.js';
 
 const NOTES = new Set(['title', 'description', 'deprecated']);

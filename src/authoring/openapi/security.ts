@@ -1,5 +1,5 @@
-import type { Json, JsonObject } from '../../skill/json.js';
-import { listOf } from '../../skill/schema/keywords.js';
+import type { Json, JsonObject } from '../../core/json.js';
+import { listOf } from '../../schema/keywords.js';
 import { wordsOf } from '../importing/names.js';
 import { asText, objectAt, resolve } from './document.js';
 import type { Operation } from './operations.js';

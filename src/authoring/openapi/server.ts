@@ -1,10 +1,10 @@
 import { isIP } from 'node:net';
-import { addressKind } from '../../sandbox/network/address-kind.js';
-import { SkillError } from '../../skill/errors.js';
-import { canonicalHost, formatHost } from '../../skill/host-pattern.js';
-import { parseBase } from '../../skill/http/url.js';
-import type { Json } from '../../skill/json.js';
-import { listOf } from '../../skill/schema/keywords.js';
+import { SkillError } from '../../core/errors.js';
+import { canonicalHost, formatHost } from '../../core/host-pattern.js';
+import type { Json } from '../../core/json.js';
+import { addressKind } from '../../egress/address-kind.js';
+import { parseBase } from '../../kinds/http/template/url.js';
+import { listOf } from '../../schema/keywords.js';
 import { type ApiDocument, asText, objectAt } from './document.js';
 import type { Operation } from './operations.js';
 

@@ -1,9 +1,9 @@
 import type { KeyObject } from 'node:crypto';
 import { createGunzip } from 'node:zlib';
 import { z } from 'zod';
-import type { Files } from '../../catalog/code/source.js';
+import type { Files } from '../../build/source.js';
 import { skillId } from '../../catalog/manifest/manifest-schema.js';
-import { messageOf, SkillError } from '../../skill/errors.js';
+import { messageOf, SkillError } from '../../core/errors.js';
 import { Admission, digestOfFiles, refusal, type SizeLimits, sortedPaths } from './contents.js';
 import { refuseNewerFormat } from './format-version.js';
 import { SIGNER, signPackage, verifyPackage } from './signature.js';

@@ -1,5 +1,5 @@
-import type { AuditEvent } from '../../access/audit.js';
-import type { Caller } from '../../skill/caller.js';
+import type { AuditEvent } from '../../auth/audit.js';
+import type { Caller } from '../../core/caller.js';
 import { readLock } from './lockfile.js';
 import { describeSource } from './sources.js';
 

@@ -1,11 +1,11 @@
 import { hash } from 'node:crypto';
-import { BuildFailure } from '../../catalog/code/build-failure.js';
-import { CARRIED, isCurrent, lockedPackages, withTarball } from '../../catalog/code/carried-packages.js';
-import { LOCKFILE, planDependencies } from '../../catalog/code/dependency-plan.js';
-import { downloadTarballs, resolveLock } from '../../catalog/code/install.js';
-import { PACKAGE } from '../../catalog/code/package-file.js';
-import type { Files } from '../../catalog/code/source.js';
-import type { Limits } from '../../skill/settings.js';
+import { BuildFailure } from '../../build/build-failure.js';
+import { CARRIED, isCurrent, lockedPackages, withTarball } from '../../build/carried-packages.js';
+import { LOCKFILE, planDependencies } from '../../build/dependency-plan.js';
+import { downloadTarballs, resolveLock } from '../../build/install.js';
+import { PACKAGE } from '../../build/package-file.js';
+import type { Files } from '../../build/source.js';
+import type { Limits } from '../../config/settings.js';
 import { inScratch } from './scratch.js';
 
 export interface Carried {

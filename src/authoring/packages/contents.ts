@@ -1,9 +1,9 @@
 import { hash } from 'node:crypto';
-import type { Files } from '../../catalog/code/source.js';
-import { isLeftOut } from '../../catalog/layout.js';
-import { quote } from '../../catalog/yaml/finding.js';
-import { SkillError } from '../../skill/errors.js';
-import type { Limits } from '../../skill/settings.js';
+import type { Files } from '../../build/source.js';
+import type { Limits } from '../../config/settings.js';
+import { quote } from '../../config/yaml/finding.js';
+import { SkillError } from '../../core/errors.js';
+import { isLeftOut } from '../../core/layout.js';
 
 export type SizeLimits = Pick<Limits, 'code_bytes' | 'code_files'>;
 

@@ -1,5 +1,5 @@
-import type { Files } from '../../catalog/code/source.js';
-import type { Problem } from '../../skill/problem.js';
+import type { Files } from '../../build/source.js';
+import type { Problem } from '../../core/problem.js';
 
 /** On a line, says that what looks like a credential there is none. */
 export const NOT_A_SECRET = 'skillyard:not-a-secret';

@@ -1,4 +1,4 @@
-import type { Caller } from '../../skill/caller.js';
+import type { Caller } from '../../core/caller.js';
 import { isWithin, type OpenProject } from './residents.js';
 
 export interface Grant {

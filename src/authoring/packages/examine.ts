@@ -1,14 +1,14 @@
 import { join } from 'node:path';
+import type { Files } from '../../build/source.js';
 import { openCatalog } from '../../catalog/catalog.js';
 import type { Entry } from '../../catalog/catalog-entry.js';
-import type { Files } from '../../catalog/code/source.js';
-import { SKILLS } from '../../catalog/layout.js';
-import { openSettings } from '../../catalog/settings-file.js';
-import { isError } from '../../catalog/yaml/finding.js';
-import { SkillError } from '../../skill/errors.js';
-import type { Manifest } from '../../skill/manifest.js';
-import { formatProblem, type Problem } from '../../skill/problem.js';
-import type { Limits } from '../../skill/settings.js';
+import type { Limits } from '../../config/settings.js';
+import { openSettings } from '../../config/settings-file.js';
+import { isError } from '../../config/yaml/finding.js';
+import { SkillError } from '../../core/errors.js';
+import { SKILLS } from '../../core/layout.js';
+import type { Manifest } from '../../core/manifest.js';
+import { formatProblem, type Problem } from '../../core/problem.js';
 import { inScratch } from './scratch.js';
 import { writeFolder } from './write-folder.js';
 

@@ -1,6 +1,6 @@
-import { SkillError } from '../../skill/errors.js';
-import { isObject } from '../../skill/json.js';
-import { VERSION } from '../../version.js';
+import { SkillError } from '../../core/errors.js';
+import { isObject } from '../../core/json.js';
+import { VERSION } from '../../core/version.js';
 
 /** Comes before all other checks, since a newer format may change anything but its `format` key. */
 export function refuseNewerFormat(what: string, written: unknown, known: number): void {

@@ -1,5 +1,5 @@
 import { unescape } from 'node:querystring';
-import { SkillError } from '../../skill/errors.js';
+import { SkillError } from '../../core/errors.js';
 
 export interface GitAddress {
   /** With no password or token: it may be shown and stored. */

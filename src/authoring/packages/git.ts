@@ -1,13 +1,13 @@
 import { execFile } from 'node:child_process';
 import { devNull } from 'node:os';
-import type { Files } from '../../catalog/code/source.js';
-import { isLeftOut } from '../../catalog/layout.js';
-import { quote } from '../../catalog/yaml/finding.js';
+import type { Files } from '../../build/source.js';
+import type { Limits } from '../../config/settings.js';
+import { quote } from '../../config/yaml/finding.js';
+import { SkillError } from '../../core/errors.js';
+import { isLeftOut } from '../../core/layout.js';
 import { endWithHost } from '../../sandbox/confine/reaper.js';
-import { SkillError } from '../../skill/errors.js';
-import type { Limits } from '../../skill/settings.js';
-import { Admission, pastLimit, refusal, staysInside } from './contents.js';
 import { maxArchiveBytes } from './archive.js';
+import { Admission, pastLimit, refusal, staysInside } from './contents.js';
 import type { GitAddress } from './git-address.js';
 import { inScratch } from './scratch.js';
 

@@ -1,5 +1,5 @@
-import { MANIFEST, MANUAL } from '../../catalog/layout.js';
-import { SkillError } from '../../skill/errors.js';
+import { SkillError } from '../../core/errors.js';
+import { MANIFEST, MANUAL } from '../../core/layout.js';
 import type { PackagedSkill } from './examine.js';
 
 export interface Identity {

@@ -1,7 +1,7 @@
-import { dependenciesOf, PACKAGE, packageFileOf } from '../../catalog/code/package-file.js';
-import { REQUIREMENTS, readRequirements } from '../../catalog/code/requirements.js';
-import type { Files } from '../../catalog/code/source.js';
-import { formatPackage } from '../../skill/mcp-tool.js';
+import { dependenciesOf, PACKAGE, packageFileOf } from '../../build/package-file.js';
+import { REQUIREMENTS, readRequirements } from '../../build/requirements.js';
+import type { Files } from '../../build/source.js';
+import { formatPackage } from '../../core/mcp-tool.js';
 import type { PackagedSkill } from './examine.js';
 
 /** The outside code that these folders ask for by name. */

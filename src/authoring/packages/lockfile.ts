@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { parsePackageFile } from '../../catalog/code/package-file.js';
-import { depthOf, isLeftOut, MAX_DEPTH, SKILLS } from '../../catalog/layout.js';
-import { readBounded } from '../../catalog/read-bounded.js';
-import { nameOf } from '../../catalog/yaml/finding.js';
-import { messageOf, SkillError } from '../../skill/errors.js';
-import { isObject } from '../../skill/json.js';
+import { parsePackageFile } from '../../build/package-file.js';
+import { readBounded } from '../../config/read-bounded.js';
+import { nameOf } from '../../config/yaml/finding.js';
+import { messageOf, SkillError } from '../../core/errors.js';
+import { isObject } from '../../core/json.js';
+import { depthOf, isLeftOut, MAX_DEPTH, SKILLS } from '../../core/layout.js';
 import { staysInside } from './contents.js';
 import { refuseNewerFormat } from './format-version.js';
 import { SIGNER } from './signature.js';

@@ -1,11 +1,11 @@
 import type { KeyObject } from 'node:crypto';
 import { lstatSync, readdirSync, writeFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
-import { BuildFailure } from '../../catalog/code/build-failure.js';
-import { LOCKFILE } from '../../catalog/code/dependency-plan.js';
-import type { Files } from '../../catalog/code/source.js';
-import { messageOf, SkillError } from '../../skill/errors.js';
-import type { Limits } from '../../skill/settings.js';
+import { BuildFailure } from '../../build/build-failure.js';
+import { LOCKFILE } from '../../build/dependency-plan.js';
+import type { Files } from '../../build/source.js';
+import type { Limits } from '../../config/settings.js';
+import { messageOf, SkillError } from '../../core/errors.js';
 import { writeWhole } from '../write-whole.js';
 import { isPackage, writePackage } from './archive.js';
 import { carryNpm, isReplaced } from './carry-npm.js';

@@ -1,5 +1,5 @@
-import type { Manifest } from '../../skill/manifest.js';
-import { formatPackage, type McpTool } from '../../skill/mcp-tool.js';
+import type { Manifest } from '../../core/manifest.js';
+import { formatPackage, type McpTool } from '../../core/mcp-tool.js';
 
 export interface PermissionChange {
   name: string;

@@ -1,8 +1,8 @@
 import { readdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Files } from '../../catalog/code/source.js';
-import { isLeftOut, isVirtualenv, targetWithin } from '../../catalog/layout.js';
-import { readBounded } from '../../catalog/read-bounded.js';
+import type { Files } from '../../build/source.js';
+import { readBounded } from '../../config/read-bounded.js';
+import { isLeftOut, isVirtualenv, targetWithin } from '../../core/layout.js';
 import { Admission, refusal, type SizeLimits } from './contents.js';
 
 export interface FolderContents {

@@ -1,8 +1,8 @@
-import type { Secrets } from '../../access/secrets/secrets.js';
-import type { Caller } from '../../skill/caller.js';
-import type { SkillListing } from '../../skill/listing.js';
-import type { Manifest } from '../../skill/manifest.js';
-import type { Skill } from '../../skill/skill.js';
+import type { Caller } from '../../core/caller.js';
+import type { SkillListing } from '../../core/listing.js';
+import type { Manifest } from '../../core/manifest.js';
+import type { Skill } from '../../core/skill.js';
+import type { Secrets } from '../../secrets/secrets.js';
 
 /** What installing and removing use of an open project. */
 export interface OpenProject {

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { messageOf, SkillError } from '../../skill/errors.js';
+import { messageOf, SkillError } from '../../core/errors.js';
 import { apply, guardOwnWork, inspect, type Project } from './installed.js';
 import { LOCKFILE, type LockEntry, readLock } from './lockfile.js';
 import { describeSource, fetchLocked } from './sources.js';

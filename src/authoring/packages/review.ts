@@ -1,5 +1,5 @@
-import type { Files } from '../../catalog/code/source.js';
-import type { Manifest } from '../../skill/manifest.js';
+import type { Files } from '../../build/source.js';
+import type { Manifest } from '../../core/manifest.js';
 import { diffPermissions, type PermissionChange } from './permissions.js';
 
 export interface SkillReview {

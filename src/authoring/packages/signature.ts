@@ -1,7 +1,7 @@
 import { createPrivateKey, createPublicKey, generateKeyPairSync, type KeyObject, sign, verify } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
-import { readBounded } from '../../catalog/read-bounded.js';
-import { messageOf, SkillError } from '../../skill/errors.js';
+import { readBounded } from '../../config/read-bounded.js';
+import { messageOf, SkillError } from '../../core/errors.js';
 
 export interface Signature {
   signer: string;

@@ -1,10 +1,10 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, isAbsolute, join, posix, relative, resolve, sep } from 'node:path';
-import type { Files } from '../../catalog/code/source.js';
-import { readBounded } from '../../catalog/read-bounded.js';
-import { downloadLocked, downloadRelease } from '../../market/download.js';
-import { messageOf, SkillError } from '../../skill/errors.js';
-import type { Limits } from '../../skill/settings.js';
+import type { Files } from '../../build/source.js';
+import { readBounded } from '../../config/read-bounded.js';
+import type { Limits } from '../../config/settings.js';
+import { messageOf, SkillError } from '../../core/errors.js';
+import { downloadLocked, downloadRelease } from '../../extensions/market/download.js';
 import { maxArchiveBytes, readPackage, type SkillPackage } from './archive.js';
 import { digestOfFiles, pastLimit, type SizeLimits } from './contents.js';
 import { readGit } from './git.js';

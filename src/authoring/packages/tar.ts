@@ -1,6 +1,6 @@
 import { Header } from 'tar/header';
 import { Pax } from 'tar/pax';
-import { SkillError } from '../../skill/errors.js';
+import { SkillError } from '../../core/errors.js';
 import { refusal } from './contents.js';
 
 const BLOCK = 512;

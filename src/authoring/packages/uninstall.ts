@@ -1,6 +1,6 @@
-import { SKILLS } from '../../catalog/layout.js';
-import { quote } from '../../catalog/yaml/finding.js';
-import { SkillError } from '../../skill/errors.js';
+import { quote } from '../../config/yaml/finding.js';
+import { SkillError } from '../../core/errors.js';
+import { SKILLS } from '../../core/layout.js';
 import { apply, type Project } from './installed.js';
 import { LOCKFILE, readLock } from './lockfile.js';
 

@@ -1,12 +1,12 @@
 import { lstatSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { MANIFEST, SKILLS } from '../../catalog/layout.js';
 import { checkManifest } from '../../catalog/manifest/check-manifest.js';
-import { SkillError } from '../../skill/errors.js';
-import type { Manifest } from '../../skill/manifest.js';
-import { formatProblem } from '../../skill/problem.js';
+import { SkillError } from '../../core/errors.js';
+import { MANIFEST, SKILLS } from '../../core/layout.js';
+import type { Manifest } from '../../core/manifest.js';
+import { formatProblem } from '../../core/problem.js';
 import { writeFolder } from '../packages/write-folder.js';
-import { schemaLine, SKILL_SCHEMA } from './editor-schemas.js';
+import { SKILL_SCHEMA, schemaLine } from './editor-schemas.js';
 import { findSkills } from './project-skills.js';
 import { readmeOf } from './readme.js';
 import { TYPES_FILE, typesOf, usesTypes } from './skill-types.js';

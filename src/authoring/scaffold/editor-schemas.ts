@@ -1,11 +1,11 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
-import { commandsSchema } from '../../catalog/commands/commands-schema.js';
 import { manifestSchema } from '../../catalog/manifest/manifest-schema.js';
-import { settingsSchema } from '../../catalog/settings/settings-schema.js';
-import type { JsonObject } from '../../skill/json.js';
-import { mapOf } from '../../skill/schema/keywords.js';
+import { settingsSchema } from '../../config/settings/settings-schema.js';
+import type { JsonObject } from '../../core/json.js';
+import { commandsSchema } from '../../extensions/chat/commands/config/commands-schema.js';
+import { mapOf } from '../../schema/keywords.js';
 import { openStateFolder } from '../../store/state-folder.js';
 
 /** Relative to the project. They describe the installed version of Skillyard, so they are state and are not committed. */

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { SKILLS } from '../../catalog/layout.js';
-import { schemaLine, SETTINGS_SCHEMA, writeEditorSchemas } from './editor-schemas.js';
+import { SKILLS } from '../../core/layout.js';
+import { SETTINGS_SCHEMA, schemaLine, writeEditorSchemas } from './editor-schemas.js';
 
 const SETTINGS = `${schemaLine(SETTINGS_SCHEMA)}# The operator's settings. Every key is optional, and \${NAME} reads the environment.
 

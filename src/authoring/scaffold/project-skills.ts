@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { discover } from '../../catalog/discover.js';
-import { DiskCache } from '../../catalog/disk-cache.js';
-import { digestOfBuild } from '../../catalog/digest.js';
-import { SKILLS } from '../../catalog/layout.js';
 import { type ReadManifest, readManifest } from '../../catalog/manifest/manifest-reader.js';
-import type { Manifest } from '../../skill/manifest.js';
-import { DEFAULT_SETTINGS } from '../../skill/settings.js';
+import { DEFAULT_SETTINGS } from '../../config/settings.js';
+import { SKILLS } from '../../core/layout.js';
+import type { Manifest } from '../../core/manifest.js';
+import { digestOfBuild } from '../../store/digest.js';
+import { DiskCache } from '../../store/disk-cache.js';
 
 export interface FoundSkill {
   id: string | undefined;

@@ -1,6 +1,6 @@
-import type { Json, JsonObject } from '../../skill/json.js';
-import type { Manifest } from '../../skill/manifest.js';
-import { choicesOf, listOf, mapOf, typesOf } from '../../skill/schema/keywords.js';
+import type { Json, JsonObject } from '../../core/json.js';
+import type { Manifest } from '../../core/manifest.js';
+import { choicesOf, listOf, mapOf, typesOf } from '../../schema/keywords.js';
 import { permissionsOf } from '../packages/permissions.js';
 
 export function readmeOf(manifest: Manifest): string {

@@ -1,4 +1,4 @@
-import { SkillError } from '../../skill/errors.js';
+import { SkillError } from '../../core/errors.js';
 import { writeEditorSchemas } from './editor-schemas.js';
 import { findSkills } from './project-skills.js';
 import { refreshTypes, TYPES_FILE } from './skill-types.js';

@@ -1,7 +1,7 @@
 import { lstatSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { SkillError } from '../../skill/errors.js';
-import type { Manifest } from '../../skill/manifest.js';
+import { SkillError } from '../../core/errors.js';
+import type { Manifest } from '../../core/manifest.js';
 import { fieldText, hasDefault, TypeWriter } from './type-text.js';
 
 /** A dotfile is neither watched nor copied into a snapshot, so writing it never reloads the skill. */

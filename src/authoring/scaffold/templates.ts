@@ -1,6 +1,6 @@
 import { stringify } from 'yaml';
-import { MANIFEST } from '../../catalog/layout.js';
-import type { JsonObject } from '../../skill/json.js';
+import type { JsonObject } from '../../core/json.js';
+import { MANIFEST } from '../../core/layout.js';
 import type { SkillFiles } from './add-skills.js';
 
 export type Template = 'ts' | 'js' | 'python' | 'workflow' | 'http';

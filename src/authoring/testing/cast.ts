@@ -1,10 +1,10 @@
-import type { Files } from '../../catalog/code/source.js';
-import { MANIFEST, SKILLS } from '../../catalog/layout.js';
+import type { Files } from '../../build/source.js';
 import type { WrittenExample } from '../../catalog/manifest/example-schema.js';
-import { Allowlist } from '../../sandbox/network/allowlist.js';
-import type { JsonObject } from '../../skill/json.js';
-import type { Manifest } from '../../skill/manifest.js';
-import { parseRef, semver } from '../../skill/skill-ref.js';
+import type { JsonObject } from '../../core/json.js';
+import { MANIFEST, SKILLS } from '../../core/layout.js';
+import type { Manifest } from '../../core/manifest.js';
+import { parseRef, semver } from '../../core/skill-ref.js';
+import { Allowlist } from '../../egress/allowlist.js';
 import { STAND_IN_HOST } from './network/canned-network.js';
 import { placeOf } from './network/script.js';
 import type { Subject } from './subjects.js';

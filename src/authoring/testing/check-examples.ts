@@ -1,13 +1,13 @@
 import { posix } from 'node:path';
-import { MIN_LENGTH } from '../../access/secrets/value.js';
-import { MANIFEST } from '../../catalog/layout.js';
 import type { CannedReply, WrittenExample } from '../../catalog/manifest/example-schema.js';
 import { resolveConfigOf } from '../../catalog/manifest/manifest-reader.js';
-import { type Finding, problemIn, quote } from '../../catalog/yaml/finding.js';
-import { ERROR_CODES } from '../../skill/errors.js';
-import { nearest } from '../../skill/nearest.js';
-import type { Problem } from '../../skill/problem.js';
-import { parseRef } from '../../skill/skill-ref.js';
+import { type Finding, problemIn, quote } from '../../config/yaml/finding.js';
+import { ERROR_CODES } from '../../core/errors.js';
+import { MANIFEST } from '../../core/layout.js';
+import { nearest } from '../../core/nearest.js';
+import type { Problem } from '../../core/problem.js';
+import { parseRef } from '../../core/skill-ref.js';
+import { MIN_LENGTH } from '../../secrets/value.js';
 import { type Company, neededBy } from './cast.js';
 import { filesNamedIn } from './examples.js';
 

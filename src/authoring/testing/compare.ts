@@ -1,6 +1,6 @@
-import { isObject, type Json } from '../../skill/json.js';
-import type { Path } from '../../skill/schema/keywords.js';
-import { clip, formatPath } from '../../skill/schema/values.js';
+import { isObject, type Json } from '../../core/json.js';
+import type { Path } from '../../schema/keywords.js';
+import { clip, formatPath } from '../../schema/values.js';
 
 const SHOWN_CHARS = 200;
 

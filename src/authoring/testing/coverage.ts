@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { compile } from '../../catalog/code/compile.js';
-import { type Files, findEntry, SCRIPT } from '../../catalog/code/source.js';
-import type { LogEntry } from '../../skill/log.js';
+import { compile } from '../../build/compile.js';
+import { type Files, findEntry, SCRIPT } from '../../build/source.js';
+import type { LogEntry } from '../../core/log.js';
 import { instrument } from './instrument.js';
 import type { Coverage } from './report.js';
 import type { Subject } from './subjects.js';

@@ -1,4 +1,4 @@
-import { formatProblem, type Problem } from '../../skill/problem.js';
+import { formatProblem, type Problem } from '../../core/problem.js';
 import type { Coverage, ProjectReport, SkillReport, TestCase } from './report.js';
 
 /** One skill's results, for a person. Derived cases that did not fail are only counted, unless `verbose`. */

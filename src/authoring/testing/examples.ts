@@ -1,11 +1,11 @@
 import { posix } from 'node:path';
-import { type FilePlace, findFilePlaces } from '../../access/files/file-places.js';
 import type { WrittenExample } from '../../catalog/manifest/example-schema.js';
-import { Cancellation } from '../../skill/cancellation.js';
-import type { JsonObject } from '../../skill/json.js';
-import type { CallResult } from '../../skill/result.js';
-import { Shape } from '../../skill/schema/shape.js';
-import { clip } from '../../skill/schema/values.js';
+import { Cancellation } from '../../core/cancellation.js';
+import type { JsonObject } from '../../core/json.js';
+import type { CallResult } from '../../core/result.js';
+import { type FilePlace, findFilePlaces } from '../../files/file-places.js';
+import { Shape } from '../../schema/shape.js';
+import { clip } from '../../schema/values.js';
 import { differences, shown } from './compare.js';
 import { Script } from './network/script.js';
 import type { TestCase } from './report.js';

@@ -1,5 +1,5 @@
-import { escapeCharacter } from '../../skill/http/styles.js';
-import { formatProblem, type Problem } from '../../skill/problem.js';
+import { formatProblem, type Problem } from '../../core/problem.js';
+import { escapeCharacter } from '../../kinds/http/template/styles.js';
 import type { ProjectReport, TestCase } from './report.js';
 
 /** What XML 1.0 cannot hold even as a reference, and what a viewer's terminal would obey. */

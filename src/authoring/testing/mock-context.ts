@@ -1,7 +1,7 @@
 import { format } from 'node:util';
-import type { Progress } from '../../skill/call.js';
-import type { SkillContext } from '../../skill/context.js';
-import type { LogLevel } from '../../skill/log.js';
+import type { Progress } from '../../core/call.js';
+import type { SkillContext } from '../../core/context.js';
+import type { LogLevel } from '../../core/log.js';
 import { createMockFiles, type MockFile, type StoredFile } from './mock-files.js';
 
 type Facts = 'userId' | 'sessionId' | 'traceId' | 'callId' | 'idempotencyKey' | 'attempt' | 'signal' | 'secrets';

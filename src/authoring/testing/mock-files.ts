@@ -1,7 +1,7 @@
 import { Readable, Writable } from 'node:stream';
-import type { SkillContext } from '../../skill/context.js';
-import { HOUR_MS } from '../../skill/durations.js';
-import { FILE_REF_PREFIX } from '../../skill/file-ref.js';
+import type { SkillContext } from '../../core/context.js';
+import { HOUR_MS } from '../../core/durations.js';
+import { FILE_REF_PREFIX } from '../../core/file-ref.js';
 
 export type MockFile = string | Uint8Array | { content: string | Uint8Array; name?: string; type?: string };
 

@@ -1,4 +1,4 @@
-import type { Problem } from '../../skill/problem.js';
+import type { Problem } from '../../core/problem.js';
 
 export interface TestCase {
   name: string;

@@ -1,7 +1,7 @@
-import { MANIFEST } from '../../catalog/layout.js';
-import { problemIn } from '../../catalog/yaml/finding.js';
-import type { Problem } from '../../skill/problem.js';
-import { Shape } from '../../skill/schema/shape.js';
+import { problemIn } from '../../config/yaml/finding.js';
+import { MANIFEST } from '../../core/layout.js';
+import type { Problem } from '../../core/problem.js';
+import { Shape } from '../../schema/shape.js';
 import { touchesBoundary } from './derive/variations.js';
 import type { Subject } from './subjects.js';
 

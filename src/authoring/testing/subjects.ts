@@ -1,23 +1,23 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { BuildFailure } from '../../catalog/code/build-failure.js';
-import { type Files, readSource } from '../../catalog/code/source.js';
+import { BuildFailure } from '../../build/build-failure.js';
+import { type Files, readSource } from '../../build/source.js';
 import { discover, type SkillFolder } from '../../catalog/discover.js';
-import { DiskCache } from '../../catalog/disk-cache.js';
-import { MANIFEST, SKILLS } from '../../catalog/layout.js';
 import { exampleSchema, type WrittenExample } from '../../catalog/manifest/example-schema.js';
 import { type ReadManifest, readManifest } from '../../catalog/manifest/manifest-reader.js';
 import { manifestSchema } from '../../catalog/manifest/manifest-schema.js';
-import { readBounded } from '../../catalog/read-bounded.js';
-import { settingsSchema } from '../../catalog/settings/settings-schema.js';
-import { checkShape } from '../../catalog/yaml/check-shape.js';
-import { type KeyPath, problemIn } from '../../catalog/yaml/finding.js';
-import { readYaml } from '../../catalog/yaml/read-yaml.js';
-import { SkillError } from '../../skill/errors.js';
-import type { JsonObject } from '../../skill/json.js';
-import type { Manifest } from '../../skill/manifest.js';
-import { formatProblem, type Problem } from '../../skill/problem.js';
-import type { Settings } from '../../skill/settings.js';
+import { readBounded } from '../../config/read-bounded.js';
+import { settingsSchema } from '../../config/settings/settings-schema.js';
+import type { Settings } from '../../config/settings.js';
+import { checkShape } from '../../config/yaml/check-shape.js';
+import { type KeyPath, problemIn } from '../../config/yaml/finding.js';
+import { readYaml } from '../../config/yaml/read-yaml.js';
+import { SkillError } from '../../core/errors.js';
+import type { JsonObject } from '../../core/json.js';
+import { MANIFEST, SKILLS } from '../../core/layout.js';
+import type { Manifest } from '../../core/manifest.js';
+import { formatProblem, type Problem } from '../../core/problem.js';
+import { DiskCache } from '../../store/disk-cache.js';
 
 const SETTINGS = 'skillyard.yaml';
 

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { MANIFEST } from '../../catalog/layout.js';
 import type { WrittenExample } from '../../catalog/manifest/example-schema.js';
-import { isError, problemIn } from '../../catalog/yaml/finding.js';
-import type { Problem } from '../../skill/problem.js';
+import { isError, problemIn } from '../../config/yaml/finding.js';
+import { MANIFEST } from '../../core/layout.js';
+import type { Problem } from '../../core/problem.js';
 import { type Company, castFor } from './cast.js';
 import { checkExamples } from './check-examples.js';
 import { Counters } from './coverage.js';

@@ -1,8 +1,8 @@
-import type { JsonObject } from '../../skill/json.js';
-import type { Manifest } from '../../skill/manifest.js';
-import { parseRef, semver } from '../../skill/skill-ref.js';
-import { type Finding, quote } from '../yaml/finding.js';
-import type { YamlFile } from '../yaml/read-yaml.js';
+import { type Finding, quote } from '../../config/yaml/finding.js';
+import type { YamlFile } from '../../config/yaml/read-yaml.js';
+import type { JsonObject } from '../../core/json.js';
+import type { Manifest } from '../../core/manifest.js';
+import { parseRef, semver } from '../../core/skill-ref.js';
 import { idleKeys } from './idle-keys.js';
 import { skillId } from './manifest-schema.js';
 
@@ -39,17 +39,17 @@ export async function checkKind(
     findings.push({ path: ['output'], message: '"output" belongs to a skill with "steps".', fix });
   }
   if (kind === 'entry') return { dependencies: checkDependencies(manifest.dependencies, findings) };
-  if (kind === 'http') return (await import('./check-http.js')).checkHttp(manifest, written, context);
-  if (kind === 'mcp') return (await import('./check-mcp.js')).checkMcp(manifest, written, context);
+  if (kind === 'http') return (await import('../../kinds/http/check-http.js')).checkHttp(manifest, written, context);
+  if (kind === 'mcp') return (await import('../../kinds/mcp/check-mcp.js')).checkMcp(manifest, written, context);
 
   findings.push(...idleKeys([...Object.keys(OF_CODE), 'network_policy'], written, kind));
   const codeless = { ...OF_CODE, network_policy: { ...manifest.network_policy, allowed_hosts: [] } };
   if (kind === 'rules') {
     if (written.side_effect) findings.push(...idleKeys(['side_effect'], written, kind));
-    const { checkRules } = await import('./check-rules.js');
+    const { checkRules } = await import('../../kinds/rules/check-rules.js');
     return { ...codeless, kind: 'rules', side_effect: false, rules: checkRules(written, manifest, context) };
   }
-  const { readWorkflow } = await import('../../skill/workflow/read-workflow.js');
+  const { readWorkflow } = await import('../../kinds/workflow/check/read-workflow.js');
   const { workflow, dependencies, findings: found } = readWorkflow({ steps: written.steps, output: written.output });
   findings.push(...found);
   // The catalog turns this to true once it has seen a step with effects.

@@ -1,8 +1,8 @@
-import { messageOf } from '../../skill/errors.js';
-import type { Json, JsonObject } from '../../skill/json.js';
-import type { Trigger } from '../../skill/manifest.js';
-import { DEFAULT_SETTINGS } from '../../skill/settings.js';
-import { type Finding, quote } from '../yaml/finding.js';
+import { DEFAULT_SETTINGS } from '../../config/settings.js';
+import { type Finding, quote } from '../../config/yaml/finding.js';
+import { messageOf } from '../../core/errors.js';
+import type { Json, JsonObject } from '../../core/json.js';
+import type { Trigger } from '../../core/manifest.js';
 import type { WrittenManifest } from './manifest-schema.js';
 
 type Schedule = Extract<Trigger, { cron: string }>;
@@ -76,7 +76,7 @@ async function checkSchedule({ cron, timezone = 'UTC' }: Schedule): Promise<Find
 }
 
 async function checkInput({ input = {} }: Schedule, schema: JsonObject): Promise<Finding | undefined> {
-  const { compileInput } = await import('../../skill/schema/input.js');
+  const { compileInput } = await import('../../schema/input.js');
   try {
     compileInput(schema)(input, DEFAULT_SETTINGS.limits);
     return undefined;

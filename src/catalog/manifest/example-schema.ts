@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import type { Json } from '../../skill/json.js';
-import type { Example } from '../../skill/manifest.js';
-import { jsonObject, text } from '../yaml/fields.js';
+import { jsonObject, text } from '../../config/yaml/fields.js';
+import type { Json } from '../../core/json.js';
+import type { Example } from '../../core/manifest.js';
 
 const json = z.unknown() as z.ZodType<Json>;
 const headers = z.record(z.string(), z.string());

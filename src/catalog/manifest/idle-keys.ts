@@ -1,4 +1,4 @@
-import type { Finding } from '../yaml/finding.js';
+import type { Finding } from '../../config/yaml/finding.js';
 
 /** Warns of those of `keys` that a manifest has, where `kind` gives them nothing to do. */
 export function idleKeys(keys: string[], written: object, kind: string): Finding[] {

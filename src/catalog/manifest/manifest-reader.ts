@@ -1,16 +1,16 @@
 import type { Dirent } from 'node:fs';
 import { posix } from 'node:path';
-import { messageOf } from '../../skill/errors.js';
-import type { JsonObject } from '../../skill/json.js';
-import type { Manifest } from '../../skill/manifest.js';
-import type { Problem } from '../../skill/problem.js';
-import { PACKAGE, parsePackageFile, unreadablePackageFile } from '../code/package-file.js';
-import { digestOf } from '../digest.js';
+import { PACKAGE, parsePackageFile, unreadablePackageFile } from '../../build/package-file.js';
+import { readBounded } from '../../config/read-bounded.js';
+import { type Finding, problemIn } from '../../config/yaml/finding.js';
+import { messageOf } from '../../core/errors.js';
+import type { JsonObject } from '../../core/json.js';
+import { DEFAULT_ENTRIES, MANIFEST, MANUAL, targetWithin } from '../../core/layout.js';
+import type { Manifest } from '../../core/manifest.js';
+import type { Problem } from '../../core/problem.js';
+import { digestOf } from '../../store/digest.js';
+import type { DiskCache } from '../../store/disk-cache.js';
 import { isMisnamedYaml, type SkillFolder } from '../discover.js';
-import type { DiskCache } from '../disk-cache.js';
-import { DEFAULT_ENTRIES, MANIFEST, MANUAL, targetWithin } from '../layout.js';
-import { readBounded } from '../read-bounded.js';
-import { type Finding, problemIn } from '../yaml/finding.js';
 import type { CheckedManifest } from './check-manifest.js';
 
 export interface ResolvedConfig {
@@ -55,7 +55,7 @@ export async function readManifest({ folder, children }: SkillFolder, options: R
 
 export async function resolveConfigOf(manifest: Manifest, given: JsonObject): Promise<ResolvedConfig> {
   if (Object.keys({ ...manifest.config_schema, ...given }).length === 0) return { config: {}, problems: [] };
-  const { resolveConfig } = await import('../../skill/schema/config.js');
+  const { resolveConfig } = await import('../../schema/config.js');
   return resolveConfig(manifest.config_schema, given);
 }
 
@@ -75,7 +75,7 @@ async function readInstructions({ folder, children }: SkillFolder, options: Read
     const digest = digestOf([bytes, MANUAL, around.folderName, around.code ?? '']);
     const known = cache.get(digest);
     if (known) return known;
-    const { checkInstructions } = await import('../manual/check-instructions.js');
+    const { checkInstructions } = await import('../../kinds/instructions/check-instructions.js');
     const read = { ...checkInstructions(bytes, around), digest, defaults: { config: {}, problems: [] } };
     cache.set(digest, read);
     return read;

@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { count, jsonObject, milliseconds, text } from '../yaml/fields.js';
+import { count, jsonObject, milliseconds, text } from '../../config/yaml/fields.js';
+import { httpSchema } from '../../kinds/http/http-schema.js';
+import { mcpSchema } from '../../kinds/mcp/mcp-schema.js';
 import { exampleSchema, forCallers } from './example-schema.js';
-import { httpSchema } from './http-schema.js';
-import { mcpSchema } from './mcp-schema.js';
 
 export const skillId = z
   .string()

@@ -1,7 +1,7 @@
-import type { Json, JsonObject } from '../../skill/json.js';
-import type { Manifest } from '../../skill/manifest.js';
-import { type KeyPath, nameOf } from '../yaml/finding.js';
-import type { YamlFile } from '../yaml/read-yaml.js';
+import { type KeyPath, nameOf } from '../../config/yaml/finding.js';
+import type { YamlFile } from '../../config/yaml/read-yaml.js';
+import type { Json, JsonObject } from '../../core/json.js';
+import type { Manifest } from '../../core/manifest.js';
 
 /** The lines of what refers to other skills, kept so that a fault among skills is placed without parsing again. */
 export interface Places {

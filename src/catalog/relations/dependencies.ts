@@ -1,5 +1,5 @@
-import { append } from '../../skill/maps.js';
-import { parseRef, semver } from '../../skill/skill-ref.js';
+import { append } from '../../core/maps.js';
+import { parseRef, semver } from '../../core/skill-ref.js';
 import type { Entry } from '../catalog-entry.js';
 
 /** The declared dependencies of a catalog, in both directions. Each distinct reference is resolved once. */

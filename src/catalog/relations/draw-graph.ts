@@ -1,4 +1,4 @@
-import { groupBy } from '../../skill/maps.js';
+import { groupBy } from '../../core/maps.js';
 import type { Edge, SkillGraph } from '../graph.js';
 
 /** Past this, a long chain goes on in one column. */

@@ -1,11 +1,11 @@
-import type { Manifest } from '../../skill/manifest.js';
-import { nearest } from '../../skill/nearest.js';
-import { parseRef } from '../../skill/skill-ref.js';
+import { type Finding, problemIn, quote } from '../../config/yaml/finding.js';
+import type { Manifest } from '../../core/manifest.js';
+import { nearest } from '../../core/nearest.js';
+import { parseRef } from '../../core/skill-ref.js';
+import { type CheckWorkflow, deriveWorkflows } from '../../kinds/workflow/derive-workflows.js';
 import type { Entry } from '../catalog-entry.js';
 import { lineAt } from '../manifest/places.js';
-import { type Finding, problemIn, quote } from '../yaml/finding.js';
 import { Dependencies } from './dependencies.js';
-import { type CheckWorkflow, deriveWorkflows } from './workflows.js';
 
 type Index = ReadonlyMap<string, readonly Entry[]>;
 type Placed = Omit<Finding, 'path'> & { line: number | undefined };

@@ -1,8 +1,8 @@
-import { MINUTE_MS } from '../../skill/durations.js';
-import { messageOf } from '../../skill/errors.js';
-import { firstIdAt } from '../../skill/ids.js';
-import type { Log } from '../../skill/log.js';
-import { storedStanding, type VerdictColumns } from '../../skill/verdict.js';
+import { MINUTE_MS } from '../../core/durations.js';
+import { messageOf } from '../../core/errors.js';
+import { firstIdAt } from '../../core/ids.js';
+import type { Log } from '../../core/log.js';
+import { storedStanding, type VerdictColumns } from '../../core/verdict.js';
 import type { Database } from '../../store/database.js';
 import { type Repeating, repeat } from '../../store/repeat.js';
 import type { Revisions } from '../../store/revisions.js';

@@ -1,9 +1,9 @@
 import { availableParallelism } from 'node:os';
-import type { Caller } from '../../skill/caller.js';
-import { messageOf } from '../../skill/errors.js';
-import type { Problem } from '../../skill/problem.js';
-import type { Skill } from '../../skill/skill.js';
-import { parseRef } from '../../skill/skill-ref.js';
+import type { Caller } from '../../core/caller.js';
+import { messageOf } from '../../core/errors.js';
+import type { Problem } from '../../core/problem.js';
+import type { Skill } from '../../core/skill.js';
+import { parseRef } from '../../core/skill-ref.js';
 import type { CatalogEntry } from '../catalog.js';
 import type { ProjectParts } from '../parts.js';
 import { findBrokenPromises, rememberContracts } from './contracts.js';

@@ -1,7 +1,7 @@
-import type { Manifest } from '../../skill/manifest.js';
-import type { Problem } from '../../skill/problem.js';
-import type { Skill } from '../../skill/skill.js';
-import { semver } from '../../skill/skill-ref.js';
+import type { Manifest } from '../../core/manifest.js';
+import type { Problem } from '../../core/problem.js';
+import type { Skill } from '../../core/skill.js';
+import { semver } from '../../core/skill-ref.js';
 import type { Database } from '../../store/database.js';
 
 type Schemas = Pick<Manifest, 'input_schema' | 'output_schema'>;
@@ -35,7 +35,7 @@ export async function findBrokenPromises(db: Database, skill: Skill): Promise<Pr
     .filter((row) => !semver().prerelease(row.version))
     .sort((a, b) => semver().compare(b.version, a.version));
   if (earlier.length === 0) return [];
-  const { findBreakingChanges } = await import('../../skill/schema/breaking-changes.js');
+  const { findBreakingChanges } = await import('../../schema/breaking-changes.js');
   const previous = earlier.find((row) => row.version !== version);
   const problems = new Map<string, Problem>();
   for (const row of previous ? new Set([previous, ...earlier]) : earlier) {

@@ -1,10 +1,10 @@
-import { messageOf } from '../../skill/errors.js';
-import type { Log } from '../../skill/log.js';
-import { semver } from '../../skill/skill-ref.js';
+import { messageOf } from '../../core/errors.js';
+import { Listeners } from '../../core/listeners.js';
+import type { Log } from '../../core/log.js';
+import { semver } from '../../core/skill-ref.js';
 import type { Database } from '../../store/database.js';
 import type { Revisions } from '../../store/revisions.js';
 import type { Catalog, CatalogEntry } from '../catalog.js';
-import { Listeners } from '../listeners.js';
 import { firstRelease, followFolders, RELEASES_TOPIC, type ReleaseRow, type SwitchRow } from './release-rows.js';
 
 export interface Release {

@@ -1,7 +1,7 @@
-import { operator } from '../../skill/caller.js';
-import { SkillError } from '../../skill/errors.js';
-import type { Problem } from '../../skill/problem.js';
-import type { Skill } from '../../skill/skill.js';
+import { operator } from '../../core/caller.js';
+import { SkillError } from '../../core/errors.js';
+import type { Problem } from '../../core/problem.js';
+import type { Skill } from '../../core/skill.js';
 import type { ProjectParts } from '../parts.js';
 
 export interface SetUpParts extends Pick<ProjectParts, 'directory' | 'releases'> {

@@ -1,5 +1,5 @@
-import type { SkillContext } from '../../skill/context.js';
-import type { ServerParams } from '../../skill/messages.js';
+import type { SkillContext } from '../../core/context.js';
+import type { ServerParams } from '../../core/messages.js';
 import type { SkillModule } from '../load-skill.js';
 import { startServer } from './start-server.js';
 

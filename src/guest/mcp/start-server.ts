@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { runMain, syncBuiltinESMExports } from 'node:module';
 import { basename, join } from 'node:path';
 import { PassThrough } from 'node:stream';
-import type { McpServer } from '../../skill/mcp-tool.js';
+import type { McpServer } from '../../core/mcp-tool.js';
 
 /** Runs a package's program in this process, as its main module, on a stdin and a stdout of our own. */
 export function startServer(

@@ -1,4 +1,4 @@
-import type { GuestNetworkMessages, NetworkFailure, Notify } from '../../skill/network-messages.js';
+import type { GuestNetworkMessages, NetworkFailure, Notify } from '../../core/network-messages.js';
 
 /** How the guest's network speaks to the host. */
 export interface HostLink {

@@ -1,4 +1,4 @@
-import type { GuestNetworkMessages, HostNetworkMessages, Notify } from '../../skill/network-messages.js';
+import type { GuestNetworkMessages, HostNetworkMessages, Notify } from '../../core/network-messages.js';
 import { forwardLookups } from './lookups.js';
 import { promisifyGet } from './promisify-get.js';
 import { tunnelSockets } from './sockets.js';

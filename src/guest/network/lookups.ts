@@ -1,6 +1,6 @@
 import dns, { type LookupAddress, type LookupOptions } from 'node:dns';
 import { isIP } from 'node:net';
-import type { HostNetworkMessages } from '../../skill/network-messages.js';
+import type { HostNetworkMessages } from '../../core/network-messages.js';
 import { type HostLink, MAX_HOST_LENGTH, toError } from './host-link.js';
 
 type Resolved = HostNetworkMessages['net.resolved'];

@@ -1,5 +1,5 @@
 import { Socket } from 'node:net';
-import type { HostNetworkMessages } from '../../skill/network-messages.js';
+import type { HostNetworkMessages } from '../../core/network-messages.js';
 import { type HostLink, MAX_HOST_LENGTH, toError } from './host-link.js';
 import { findJsStream, type JsStreamClass, replaceHandle } from './js-stream.js';
 import { ignoreUncaughtTimeouts, surviveTimeout } from './survive-timeout.js';

@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Socket } from 'node:net';
 import { constants } from 'node:os';
-import type * as Messages from '../../skill/network-messages.js';
+import type * as Messages from '../../core/network-messages.js';
 import type { HostLink } from './host-link.js';
 import type { JsStream } from './js-stream.js';
 

@@ -1,7 +1,7 @@
 import type { Duplex } from 'node:stream';
-import { messageOf, SkillError } from '../../skill/errors.js';
-import { isObject, type Json } from '../../skill/json.js';
-import { firstTurn } from '../../skill/large-values/turns.js';
+import { messageOf, SkillError } from '../../core/errors.js';
+import { isObject, type Json } from '../../core/json.js';
+import { firstTurn } from '../../core/large-values/turns.js';
 import { ChannelViolation, FrameDecoder } from './frame-decoder.js';
 
 /** Enough for the largest cache value, however it is escaped. */

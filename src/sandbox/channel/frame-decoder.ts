@@ -1,5 +1,5 @@
-import { LARGE_BYTES } from '../../skill/large-values/turns.js';
-import { maxValuesIn, parseJson } from '../../skill/schema/parse-json.js';
+import { LARGE_BYTES } from '../../core/large-values/turns.js';
+import { maxValuesIn, parseJson } from '../../schema/parse-json.js';
 
 const NEWLINE = 0x0a;
 const OPEN_BRACE = 0x7b;

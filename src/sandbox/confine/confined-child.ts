@@ -1,8 +1,8 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { dirname } from 'node:path';
 import type { Duplex } from 'node:stream';
-import { messageOf, SkillError } from '../../skill/errors.js';
-import type { Snapshot } from '../../skill/skill.js';
+import { messageOf, SkillError } from '../../core/errors.js';
+import type { Snapshot } from '../../core/skill.js';
 import type { ConfinedProcess } from '../sandbox.js';
 import type { Confinement, Launch } from './confinement.js';
 import { linkTree } from './file-tree.js';

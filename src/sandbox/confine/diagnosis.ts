@@ -1,5 +1,5 @@
 import { release } from 'node:os';
-import { messageOf } from '../../skill/errors.js';
+import { messageOf } from '../../core/errors.js';
 import { chooseConfinement, type SandboxChoice } from './choose-confinement.js';
 import { findNodeLibraries } from './node-interpreter.js';
 import { type Act, runProbe } from './probe.js';

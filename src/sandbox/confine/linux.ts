@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import { fileURLToPath } from 'node:url';
+import { packageFile } from '../../core/package-file.js';
 import type { Grant, LaunchPlan } from '../launcher/plan.js';
 import type { Architecture } from '../launcher/syscall-numbers.js';
 import type { Confinement, Interpreter } from './confinement.js';
@@ -7,7 +7,7 @@ import { withoutExtraCertificates } from './host-trust.js';
 import { compileFilter } from './seccomp-filter.js';
 import { scratchRules, seccompRules, socketPairRules } from './seccomp-rules.js';
 
-export const LAUNCHER = fileURLToPath(new URL('../../launcher/main.cjs', import.meta.url));
+export const LAUNCHER = packageFile('dist/launcher/main.cjs');
 
 const MAX_OPEN_FILES = 1024;
 

@@ -2,19 +2,19 @@ import { execFile } from 'node:child_process';
 import { existsSync, statSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import { packageFile } from '../../core/package-file.js';
 import type { Interpreter } from './confinement.js';
 import { hostTrust } from './host-trust.js';
 
-export const GUEST = fileURLToPath(new URL('../../guest/main.cjs', import.meta.url));
+export const GUEST = packageFile('dist/guest/main.cjs');
 
 /** Node reads the package.json nearest to a script, and newer versions throw if they cannot. */
-const OWN_MANIFEST = fileURLToPath(new URL('../../../package.json', import.meta.url));
+const OWN_MANIFEST = packageFile('package.json');
 
 /** A preload slows every start, so only the Nodes that need it get it. */
 const PRELOADS =
-  Number.parseInt(process.versions.node, 10) > 22 ? [fileURLToPath(new URL('small-workers.cjs', import.meta.url))] : [];
+  Number.parseInt(process.versions.node, 10) > 22 ? [packageFile('dist/sandbox/confine/small-workers.cjs')] : [];
 
 const LOCALE_VARIABLE = /^(TZ|LANG|LANGUAGE|LC_(ALL|COLLATE|CTYPE|MESSAGES|MONETARY|NUMERIC|TIME))$/;
 

@@ -1,5 +1,5 @@
-import { messageOf, SkillError } from '../../skill/errors.js';
-import type { Log } from '../../skill/log.js';
+import { messageOf, SkillError } from '../../core/errors.js';
+import type { Log } from '../../core/log.js';
 import type { Launcher, Sandbox } from '../sandbox.js';
 import { chooseConfinement, type SandboxChoice } from './choose-confinement.js';
 import type { SandboxCheck } from './diagnosis.js';

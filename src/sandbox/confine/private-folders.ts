@@ -5,7 +5,7 @@ import { lstat, readdir, utimes } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { basename, join } from 'node:path';
 import { promisify } from 'node:util';
-import { DAY_MS, HOUR_MS } from '../../skill/durations.js';
+import { DAY_MS, HOUR_MS } from '../../core/durations.js';
 import { removeTree } from './file-tree.js';
 
 const SCRATCH = 'scratch_';

@@ -4,6 +4,7 @@ import events = require('node:events');
 import fs = require('node:fs');
 import net = require('node:net');
 import path = require('node:path');
+
 import type { Act, ProbeTargets } from './probe.js';
 
 const channel = new net.Socket({ fd: 3 });

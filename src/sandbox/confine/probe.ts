@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { fileURLToPath } from 'node:url';
+import { packageFile } from '../../core/package-file.js';
 import type { ConfinedProcess } from '../sandbox.js';
 import type { Confinement } from './confinement.js';
 import { PrivateFolders } from './private-folders.js';
@@ -27,7 +27,7 @@ export interface ProbeTargets {
   hostPid: number;
 }
 
-const SCRIPT = fileURLToPath(new URL('probe-guest.cjs', import.meta.url));
+const SCRIPT = packageFile('dist/sandbox/confine/probe-guest.cjs');
 const TIMEOUT_MS = 20_000;
 
 /** Starts a process just as a guest is started, and returns the acts that it managed. Rejects if it does not run. */

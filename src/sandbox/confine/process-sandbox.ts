@@ -1,5 +1,5 @@
-import { messageOf, SkillError } from '../../skill/errors.js';
-import type { Log } from '../../skill/log.js';
+import { messageOf, SkillError } from '../../core/errors.js';
+import type { Log } from '../../core/log.js';
 import type { ConfinedProcess, Launcher, LaunchOptions } from '../sandbox.js';
 import { ConfinedChild } from './confined-child.js';
 import type { Confinement } from './confinement.js';

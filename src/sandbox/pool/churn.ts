@@ -1,4 +1,4 @@
-import type { Log } from '../../skill/log.js';
+import type { Log } from '../../core/log.js';
 
 const WINDOW_MS = 60_000;
 const TOO_MANY = 10;

@@ -1,6 +1,6 @@
-import type { SkillError } from '../../skill/errors.js';
-import type { WaitQueue } from '../../skill/wait-queue.js';
-import type { Member } from './member.js';
+import type { SkillError } from '../../core/errors.js';
+import type { WaitQueue } from '../../core/wait-queue.js';
+import type { Member } from './pooled-process.js';
 
 export interface Lane {
   /** How deeply its calls are nested. */

@@ -1,12 +1,12 @@
 import { availableParallelism } from 'node:os';
-import type { Log } from '../../skill/log.js';
-import { LEAST_PROCESSES, PROCESS_MEMORY_BYTES } from '../../skill/process-cap.js';
-import type { Settings } from '../../skill/settings.js';
-import type { Skill, Snapshot } from '../../skill/skill.js';
+import type { Settings } from '../../config/settings.js';
+import type { Log } from '../../core/log.js';
+import { LEAST_PROCESSES, PROCESS_MEMORY_BYTES } from '../../core/process-cap.js';
+import type { Skill, Snapshot } from '../../core/skill.js';
 import { GuestProcess } from '../process/guest-process.js';
 import type { LaunchOptions, Sandbox } from '../sandbox.js';
 import { Churn } from './churn.js';
-import type { Grant, Member } from './member.js';
+import type { Grant, Member } from './pooled-process.js';
 import { type Claim, type Claimant, findLack, type Lack } from './room.js';
 
 /** The default of `limits.memory_mb`. A heap limit is fixed at boot, so spares fit only such skills. */

@@ -1,4 +1,4 @@
-import type { Member } from './member.js';
+import type { Member } from './pooled-process.js';
 
 /** A pool, as the budget sees it. */
 export interface Claimant {

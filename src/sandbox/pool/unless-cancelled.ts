@@ -1,5 +1,5 @@
-import type { Cancellation } from '../../skill/cancellation.js';
-import { cancelled } from '../../skill/errors.js';
+import type { Cancellation } from '../../core/cancellation.js';
+import { cancelled } from '../../core/errors.js';
 
 /** Waits for work that others may share, so a cancellation ends only the wait. */
 export function unlessCancelled<Value>(work: Promise<Value>, cancellation: Cancellation): Promise<Value> {

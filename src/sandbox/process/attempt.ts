@@ -1,10 +1,10 @@
-import type { Call } from '../../skill/call.js';
-import type { SkillError } from '../../skill/errors.js';
-import { isObject, type Json } from '../../skill/json.js';
-import type { McpTool } from '../../skill/mcp-tool.js';
-import type { CallFacts, Thrown } from '../../skill/messages.js';
+import type { Call } from '../../core/call.js';
+import type { SkillError } from '../../core/errors.js';
+import { isObject, type Json } from '../../core/json.js';
+import type { McpTool } from '../../core/mcp-tool.js';
+import type { CallFacts, Thrown } from '../../core/messages.js';
+import type { RequestEvent } from '../../egress/connection.js';
 import type { Fields } from '../channel/channel.js';
-import type { RequestEvent } from '../network/connection.js';
 
 /** How many nested calls one call may have open. The guest holds back the rest. */
 export const OPEN_INVOKES = 16;

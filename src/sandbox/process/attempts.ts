@@ -1,19 +1,19 @@
-import type { Call } from '../../skill/call.js';
-import { type Owner, ownerOf } from '../../skill/caller.js';
-import { cancelled, type SkillError } from '../../skill/errors.js';
-import { isObject, type Json } from '../../skill/json.js';
-import type { Thrown } from '../../skill/messages.js';
-import type { Skill } from '../../skill/skill.js';
+import type { Call } from '../../core/call.js';
+import { type Owner, ownerOf } from '../../core/caller.js';
+import { cancelled, type SkillError } from '../../core/errors.js';
+import { isObject, type Json } from '../../core/json.js';
+import type { Thrown } from '../../core/messages.js';
+import type { Skill } from '../../core/skill.js';
+import type { RequestEvent } from '../../egress/connection.js';
 import type { Fields } from '../channel/channel.js';
 import { ChannelViolation } from '../channel/frame-decoder.js';
-import type { RequestEvent } from '../network/connection.js';
 import { type Attempt, type AttemptServices, encodeCall, finishedFirst, type Stop } from './attempt.js';
-import { beginByOf, BlockWatch, noteMove } from './block-watch.js';
+import { BlockWatch, beginByOf, noteMove } from './block-watch.js';
 import { crashed, type Death, OUT_OF_MEMORY, readThrown, withoutWords } from './death.js';
 import { deathFailure, outputTooLarge, thrownFailure, timedOut } from './failures.js';
 import type { GuestProcess } from './guest-process.js';
 import type { SkillOutput } from './skill-output.js';
-import { Vigil } from './vigil.js';
+import { Vigil } from './spin-wait.js';
 
 /** How long code has to stop by itself once its signal aborts. */
 const GRACE_MS = 250;

@@ -1,4 +1,4 @@
-import type { Call } from '../../skill/call.js';
+import type { Call } from '../../core/call.js';
 import type { Attempt } from './attempt.js';
 
 const LOOK_EVERY_MS = 100;

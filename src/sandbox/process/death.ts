@@ -1,6 +1,6 @@
 import type { ChildProcess } from 'node:child_process';
-import { isObject } from '../../skill/json.js';
-import type { Thrown } from '../../skill/messages.js';
+import { isObject } from '../../core/json.js';
+import type { Thrown } from '../../core/messages.js';
 import type { ChannelViolation } from '../channel/frame-decoder.js';
 import type { Redactor } from './redactor.js';
 

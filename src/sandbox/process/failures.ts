@@ -1,8 +1,8 @@
-import { SharedProcessLost } from '../../skill/call.js';
-import { SkillError } from '../../skill/errors.js';
-import type { Thrown } from '../../skill/messages.js';
-import type { Problem } from '../../skill/problem.js';
-import type { Skill, Snapshot } from '../../skill/skill.js';
+import { SharedProcessLost } from '../../core/call.js';
+import { SkillError } from '../../core/errors.js';
+import type { Thrown } from '../../core/messages.js';
+import type { Problem } from '../../core/problem.js';
+import type { Skill, Snapshot } from '../../core/skill.js';
 import type { Death } from './death.js';
 
 const OWN_FILE_IN_STACK = /(?:^|[\s(])(?!node_modules\/)(\w[^\s():]{0,255}\.[cm]?[jt]sx?):(\d+)/;

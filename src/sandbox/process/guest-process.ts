@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
-import type { Json } from '../../skill/json.js';
-import type { LogLevel } from '../../skill/log.js';
+import type { Json } from '../../core/json.js';
+import type { LogLevel } from '../../core/log.js';
 import { Channel, type ChannelListener, type Fields } from '../channel/channel.js';
 import { ChannelViolation } from '../channel/frame-decoder.js';
 import type { ConfinedProcess } from '../sandbox.js';

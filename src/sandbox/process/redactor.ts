@@ -1,4 +1,4 @@
-import type { GrantedSecrets } from '../../skill/call.js';
+import type { GrantedSecrets } from '../../core/call.js';
 
 const MAX_TEXT = 8192;
 /** Room for the credentials of a URL. */

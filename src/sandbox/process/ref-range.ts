@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { FILE_REF_PREFIX, isFileRef } from '../../skill/file-ref.js';
+import { FILE_REF_PREFIX, isFileRef } from '../../core/file-ref.js';
 
 /** The references that one process may give its new files. None comes twice, so a reference never changes its content. */
 export class RefRange {

@@ -1,6 +1,6 @@
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type Caller, type Owner, ownerOf } from '../../skill/caller.js';
+import { type Caller, type Owner, ownerOf } from '../../core/caller.js';
 
 /** Clears the scratch folder of a shared process between callers. What loading put there stays. */
 export class ScratchSweeper {

@@ -1,5 +1,5 @@
-import type { Call, Progress } from '../../skill/call.js';
-import type { Log, LogLevel } from '../../skill/log.js';
+import type { Call, Progress } from '../../core/call.js';
+import type { Log, LogLevel } from '../../core/log.js';
 import type { Fields } from '../channel/channel.js';
 import { ChannelViolation } from '../channel/frame-decoder.js';
 import type { Death } from './death.js';

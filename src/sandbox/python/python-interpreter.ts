@@ -2,15 +2,15 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { dirname, join } from 'node:path';
 import { rootCertificates } from 'node:tls';
-import { fileURLToPath } from 'node:url';
+import { packageFile } from '../../core/package-file.js';
 import type { Interpreter } from '../confine/confinement.js';
 import { hostTrust } from '../confine/host-trust.js';
 import { cRuntime, isFile, libraryPath } from '../confine/node-interpreter.js';
 import { askPython } from './find-python.js';
 
-export const PYTHON_GUEST = fileURLToPath(new URL('../../guest/python/main.py', import.meta.url));
+export const PYTHON_GUEST = packageFile('dist/guest/python/main.py');
 
-const DESCRIBE = fileURLToPath(new URL('describe.py', import.meta.url));
+const DESCRIBE = packageFile('dist/sandbox/python/describe.py');
 /** What lies among the standard library, and is no part of it. */
 const FOREIGN = /^((site|dist)-packages|config-.*|sitecustomize\.py)$/;
 /** The `mimetypes` module fails on a table that it can see and not read. */

@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { messageOf } from '../../skill/errors.js';
-import type { Log } from '../../skill/log.js';
+import { messageOf } from '../../core/errors.js';
+import type { Log } from '../../core/log.js';
+import { packageFile } from '../../core/package-file.js';
 import { confine, type SandboxChoice } from '../confine/choose-confinement.js';
 import type { Confinement } from '../confine/confinement.js';
 import { checkBarriers, type SandboxCheck } from '../confine/diagnosis.js';
@@ -20,7 +20,7 @@ import {
   trustedAuthorities,
 } from './python-interpreter.js';
 
-const PROBE = fileURLToPath(new URL('../../guest/python/probe.py', import.meta.url));
+const PROBE = packageFile('dist/guest/python/probe.py');
 const NOT_WEAK = 'Python has no permission model, so `sandbox: weak` cannot confine it. Use the kernel sandbox.';
 
 /** Gives a way to start this Python that has held against a probe of its own. */

@@ -1,4 +1,4 @@
-import type { Log } from '../../skill/log.js';
+import type { Log } from '../../core/log.js';
 import type { Database, SqlValue, Statement } from '../database.js';
 import { Lane, type Request } from './lane.js';
 import { type Session, unavailable } from './session.js';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DAY_MS } from '../../skill/durations.js';
+import { DAY_MS } from '../../core/durations.js';
 import type { Statement } from '../database.js';
 import { Session } from './session.js';
 

@@ -1,8 +1,8 @@
 import type { Socket } from 'node:net';
 import pg from 'pg';
-import { messageOf, SkillError } from '../../skill/errors.js';
+import { messageOf, SkillError } from '../../core/errors.js';
 import type { Statement } from '../database.js';
-import { type Answer, Flight, type Prepared, type Row } from './flight.js';
+import { type Answer, Flight, type Prepared, type Row } from './sql-pipeline.js';
 
 /** Held to the end of the transaction. The number spells "skyd". */
 export const TAKE_TURN: Statement = { sql: 'SELECT pg_advisory_xact_lock(1936423268)' };

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { SkillError } from '../../skill/errors.js';
-import type { Log } from '../../skill/log.js';
+import { SkillError } from '../../core/errors.js';
+import type { Log } from '../../core/log.js';
 import type { Statement } from '../database.js';
 import { changesSchema, takesTurns } from './dialect.js';
-import type { Answer, Row } from './flight.js';
 import { Lane, type Request } from './lane.js';
 import { Receipts } from './receipts.js';
 import { NO_TIME_LIMIT, type Session, Silence, TAKE_TURN, unavailable } from './session.js';
+import type { Answer, Row } from './sql-pipeline.js';
 
 const LOCK_WAIT_MS = 5000;
 const VERDICT_MS = 4000;

@@ -1,5 +1,6 @@
 import { Worker } from 'node:worker_threads';
-import { SkillError } from '../../skill/errors.js';
+import { SkillError } from '../../core/errors.js';
+import { packageFile } from '../../core/package-file.js';
 import type { Database, SqlValue, Statement, WriteOptions } from '../database.js';
 import { fromStoredText } from '../stored-text.js';
 import { type Batch, fromBatch, toBatch } from './batches.js';
@@ -55,7 +56,7 @@ export class SqliteDatabase implements Database {
   }
 
   #start(): Worker {
-    const thread = new Worker(new URL('./thread.cjs', import.meta.url), { workerData: this.#path, execArgv: [] });
+    const thread = new Worker(packageFile('dist/store/sqlite/thread.cjs'), { workerData: this.#path, execArgv: [] });
     let message = 'its thread ended';
     thread.on('message', (batch: Batch<Reply>) => this.#receive(fromBatch(batch, fromStoredText)));
     thread.on('error', (error: Error) => (message = error.message));

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { planInstall } from '../../../dist/authoring/packages/install.js';
 import { apply } from '../../../dist/authoring/packages/installed.js';
 import { pack } from '../../../dist/authoring/packages/pack.js';
-import { DEFAULT_SETTINGS } from '../../../dist/skill/settings.js';
+import { DEFAULT_SETTINGS } from '../../../dist/config/settings.js';
 import { makeProject } from '../../support/project.js';
 
 export const { limits } = DEFAULT_SETTINGS;

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { ReleaseReview } from '../../../../src/market/submission.js';
+import type { ReleaseReview } from '../../../../src/extensions/market/submission.js';
 import { Card, Facts } from '../../ui/layout.js';
 import { type Phrase, t } from '../../words.js';
 

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Approval, ReleaseReview, SubmissionDetail } from '../../../../src/market/submission.js';
+import type { Approval, ReleaseReview, SubmissionDetail } from '../../../../src/extensions/market/submission.js';
 import { path, post } from '../../api.js';
 import { Ask, Field, textOf } from '../../ui/controls.js';
 import { t } from '../../words.js';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { FileView, SubmittedFile } from '../../../../src/market/submission.js';
+import type { FileView, SubmittedFile } from '../../../../src/extensions/market/submission.js';
 import { path as encoded } from '../../api.js';
 import { revealUnseen } from '../../exact-text.js';
 import { count, size } from '../../format.js';

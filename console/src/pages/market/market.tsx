@@ -1,5 +1,10 @@
 import type { VNode } from 'preact';
-import { type MarketRights, type Offer, STATUSES, type Submission } from '../../../../src/market/submission.js';
+import {
+  type MarketRights,
+  type Offer,
+  STATUSES,
+  type Submission,
+} from '../../../../src/extensions/market/submission.js';
 import { quote } from '../../command-lines.js';
 import { link, type Place } from '../../place.js';
 import { useAllPages } from '../../requests.js';

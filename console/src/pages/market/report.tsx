@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { QualityReport } from '../../../../src/market/submission.js';
+import type { QualityReport } from '../../../../src/extensions/market/submission.js';
 import { count, duration, NONE, percent } from '../../format.js';
 import { Code } from '../../ui/code.js';
 import { Badge, Card, Figure } from '../../ui/layout.js';

@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from '../../../../src/skill/json.js';
+import type { Json, JsonObject } from '../../../../src/core/json.js';
 import { parseJson } from '../../parse-json.js';
 import { t } from '../../words.js';
 

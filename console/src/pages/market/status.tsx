@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Status } from '../../../../src/market/submission.js';
+import type { Status } from '../../../../src/extensions/market/submission.js';
 import { Badge, type Tone } from '../../ui/layout.js';
 import { type Phrase, t } from '../../words.js';
 

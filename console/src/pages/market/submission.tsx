@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { SubmissionDetail } from '../../../../src/market/submission.js';
+import type { SubmissionDetail } from '../../../../src/extensions/market/submission.js';
 import { path } from '../../api.js';
 import { duration, moment } from '../../format.js';
 import { link } from '../../place.js';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Submission } from '../../../../src/market/submission.js';
+import type { Submission } from '../../../../src/extensions/market/submission.js';
 import { post, withQuery } from '../../api.js';
 import { size } from '../../format.js';
 import { link } from '../../place.js';

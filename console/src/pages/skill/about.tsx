@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
-import type { JsonObject } from '../../../../src/skill/json.js';
-import type { SkillDetail } from '../../../../src/skill/listing.js';
-import type { Example } from '../../../../src/skill/manifest.js';
+import type { JsonObject } from '../../../../src/core/json.js';
+import type { SkillDetail } from '../../../../src/core/listing.js';
+import type { Example } from '../../../../src/core/manifest.js';
 import { exactJson } from '../../exact-text.js';
 import { duration } from '../../format.js';
 import { kindName } from '../../ui/badges.js';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
-import type { SkillDetail } from '../../../../src/skill/listing.js';
+import type { SkillDetail } from '../../../../src/core/listing.js';
+import type { ErrorGroup, SkillHealth, SkillStats } from '../../../../src/telemetry/insight-shapes.js';
 import { path } from '../../api.js';
-import type { SkillHealth, SkillStats, ErrorGroup } from '../../../../src/observe/insight-shapes.js';
 import { count, duration, NONE } from '../../format.js';
 import { link } from '../../place.js';
 import { useGet } from '../../requests.js';

@@ -1,8 +1,8 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { StreamLine } from '../../../../src/doors/http/console/wire.js';
-import type { Progress } from '../../../../src/skill/call.js';
-import type { Json } from '../../../../src/skill/json.js';
-import type { CallResult } from '../../../../src/skill/result.js';
+import type { Progress } from '../../../../src/core/call.js';
+import type { Json } from '../../../../src/core/json.js';
+import type { CallResult } from '../../../../src/core/result.js';
+import type { StreamLine } from '../../../../src/transports/http/console/wire.js';
 import { stream } from '../../api.js';
 import { useAction } from '../../requests.js';
 import { t } from '../../words.js';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import type { CallResult } from '../../../../src/skill/result.js';
+import type { CallResult } from '../../../../src/core/result.js';
 import { exactJson } from '../../exact-text.js';
 import { count, duration } from '../../format.js';
 import { link } from '../../place.js';

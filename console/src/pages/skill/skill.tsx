@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { SkillDetail } from '../../../../src/skill/listing.js';
+import type { SkillDetail } from '../../../../src/core/listing.js';
 import { path } from '../../api.js';
 import { link } from '../../place.js';
 import { useGet } from '../../requests.js';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import type { Json } from '../../../../src/skill/json.js';
-import type { SkillDetail } from '../../../../src/skill/listing.js';
+import type { Json } from '../../../../src/core/json.js';
+import type { SkillDetail } from '../../../../src/core/listing.js';
 import { cliLine, curlLine } from '../../command-lines.js';
 import { exactJson } from '../../exact-text.js';
 import { parseJson } from '../../parse-json.js';

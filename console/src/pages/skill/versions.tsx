@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { CatalogEntry } from '../../../../src/doors/http/console/wire.js';
-import type { RecentCaller } from '../../../../src/skill/call-record.js';
+import type { RecentCaller } from '../../../../src/core/call-record.js';
+import type { SkillStats } from '../../../../src/telemetry/insight-shapes.js';
+import type { CatalogEntry } from '../../../../src/transports/http/console/wire.js';
 import { path, post } from '../../api.js';
-import type { SkillStats } from '../../../../src/observe/insight-shapes.js';
 import { count } from '../../format.js';
 import { link } from '../../place.js';
 import { useGet } from '../../requests.js';

@@ -1,9 +1,9 @@
-import type { CallQuery, CallRecord, Page } from '../../../skill/call-record.js';
-import type { Caller } from '../../../skill/caller.js';
-import { SkillError } from '../../../skill/errors.js';
-import type { Json } from '../../../skill/json.js';
-import type { Settings } from '../../../skill/settings.js';
-import type { Skill } from '../../../skill/skill.js';
+import type { Settings } from '../../../config/settings.js';
+import type { CallQuery, CallRecord, Page } from '../../../core/call-record.js';
+import type { Caller } from '../../../core/caller.js';
+import { SkillError } from '../../../core/errors.js';
+import type { Json } from '../../../core/json.js';
+import type { Skill } from '../../../core/skill.js';
 
 export interface CallLogReader {
   list(caller: Caller, query: CallQuery): Promise<Page<CallRecord>>;

@@ -1,5 +1,5 @@
 import { type Document, isCollection, isMap, isNode, isPair, type Node, parseDocument, stringify } from 'yaml';
-import type { Json } from '../../../skill/json.js';
+import type { Json } from '../../../core/json.js';
 import type { Edit } from './tighten.js';
 
 /**

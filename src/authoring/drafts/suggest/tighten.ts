@@ -1,7 +1,7 @@
-import { isObject, type Json, type JsonObject } from '../../../skill/json.js';
-import { append, groupBy } from '../../../skill/maps.js';
-import { formatTest } from '../../../skill/schema/formats.js';
-import { listOf, mapOf, type Path, typesOf } from '../../../skill/schema/keywords.js';
+import { isObject, type Json, type JsonObject } from '../../../core/json.js';
+import { append, groupBy } from '../../../core/maps.js';
+import { formatTest } from '../../../schema/formats.js';
+import { listOf, mapOf, type Path, typesOf } from '../../../schema/keywords.js';
 
 /** A value at one place in a payload. Calls with the same input share a `call`, since a repeat is no new evidence. */
 export interface Sighting {

@@ -1,5 +1,5 @@
 import { type parse, parseExpression } from '@babel/parser';
-import type { Json, JsonObject } from '../../../skill/json.js';
+import type { Json, JsonObject } from '../../../core/json.js';
 
 export type Statement = ReturnType<typeof parse>['program']['body'][number];
 export type Expression = Extract<Statement, { type: 'ExpressionStatement' }>['expression'];

@@ -1,6 +1,6 @@
 import type { Spec } from 'comment-parser';
-import { isObject, type Json, type JsonObject } from '../../../skill/json.js';
-import { listOf } from '../../../skill/schema/keywords.js';
+import { isObject, type Json, type JsonObject } from '../../../core/json.js';
+import { listOf } from '../../../schema/keywords.js';
 import type { FoundFunction } from './find-functions.js';
 import { expressionIn, keyOf, literalIn, literalOf } from './literal.js';
 import { addField, annotated, fieldOf, type TypeNode, type TypeReader } from './type-schema.js';

@@ -1,11 +1,11 @@
 import { hash } from 'node:crypto';
 import type { WrittenExample } from '../../../catalog/manifest/example-schema.js';
-import { SkillError } from '../../../skill/errors.js';
-import { isObject, type JsonObject } from '../../../skill/json.js';
-import { compileInput } from '../../../skill/schema/input.js';
-import { Shape } from '../../../skill/schema/shape.js';
-import { canonical } from '../../../skill/schema/values.js';
-import { DEFAULT_SETTINGS } from '../../../skill/settings.js';
+import { DEFAULT_SETTINGS } from '../../../config/settings.js';
+import { SkillError } from '../../../core/errors.js';
+import { isObject, type JsonObject } from '../../../core/json.js';
+import { compileInput } from '../../../schema/input.js';
+import { Shape } from '../../../schema/shape.js';
+import { canonical } from '../../../schema/values.js';
 import { callWith, caseOf, describeResult } from '../examples.js';
 import { Script } from '../network/script.js';
 import type { Latency, TestCase } from '../report.js';

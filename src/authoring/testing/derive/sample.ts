@@ -1,6 +1,6 @@
-import type { Json } from '../../../skill/json.js';
-import { choicesOf, listOf, typesOf } from '../../../skill/schema/keywords.js';
-import type { Shape } from '../../../skill/schema/shape.js';
+import type { Json } from '../../../core/json.js';
+import { choicesOf, listOf, typesOf } from '../../../schema/keywords.js';
+import type { Shape } from '../../../schema/shape.js';
 
 export const MAX_TEXT = 100_000;
 export const MAX_ITEMS = 1000;

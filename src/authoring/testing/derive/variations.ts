@@ -1,7 +1,7 @@
-import { isObject, type Json, type JsonObject } from '../../../skill/json.js';
-import { choicesOf, type Path } from '../../../skill/schema/keywords.js';
-import type { Shape } from '../../../skill/schema/shape.js';
-import { formatPath } from '../../../skill/schema/values.js';
+import { isObject, type Json, type JsonObject } from '../../../core/json.js';
+import { choicesOf, type Path } from '../../../schema/keywords.js';
+import type { Shape } from '../../../schema/shape.js';
+import { formatPath } from '../../../schema/values.js';
 import { shown } from '../compare.js';
 import { limitOf, MAX_ITEMS, MAX_TEXT, rangeOf, sampleOf, typesAt } from './sample.js';
 

@@ -1,7 +1,7 @@
 import { generateKeyPairSync, hash, type KeyObject, randomBytes, sign } from 'node:crypto';
 import { isIPv4, isIPv6 } from 'node:net';
 import { createSecureContext, type SecureContext } from 'node:tls';
-import { DAY_MS } from '../../../skill/durations.js';
+import { DAY_MS } from '../../../core/durations.js';
 
 const TAG = { boolean: 1, integer: 2, bits: 3, bytes: 4, oid: 6, text: 12, time: 23, sequence: 0x30, set: 0x31 };
 const OID = {

@@ -3,10 +3,10 @@ import { posix } from 'node:path';
 import { Duplex } from 'node:stream';
 import { type SecureContext, TLSSocket } from 'node:tls';
 import type { CannedReply } from '../../../catalog/manifest/example-schema.js';
-import { LOCALHOST_ADDRESSES } from '../../../sandbox/network/allowlist.js';
-import { messageOf } from '../../../skill/errors.js';
-import { formatHost } from '../../../skill/host-pattern.js';
-import type { Rehearsal } from '../../../skill/rehearsal.js';
+import { messageOf } from '../../../core/errors.js';
+import { formatHost } from '../../../core/host-pattern.js';
+import type { Rehearsal } from '../../../core/rehearsal.js';
+import { LOCALHOST_ADDRESSES } from '../../../egress/allowlist.js';
 import type { Authority } from './authority.js';
 import { endpointAt, jsonOf, Script } from './script.js';
 

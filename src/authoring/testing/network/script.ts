@@ -1,12 +1,12 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import type { Files } from '../../../catalog/code/source.js';
+import type { Files } from '../../../build/source.js';
 import type { CannedCall, CannedReply, WrittenExample } from '../../../catalog/manifest/example-schema.js';
-import { LOCALHOST_ADDRESSES } from '../../../sandbox/network/allowlist.js';
-import { canonicalHost, formatHost } from '../../../skill/host-pattern.js';
-import { portOf } from '../../../skill/http/url.js';
-import type { Json } from '../../../skill/json.js';
-import { clip } from '../../../skill/schema/values.js';
-import { parseRef } from '../../../skill/skill-ref.js';
+import { canonicalHost, formatHost } from '../../../core/host-pattern.js';
+import type { Json } from '../../../core/json.js';
+import { parseRef } from '../../../core/skill-ref.js';
+import { LOCALHOST_ADDRESSES } from '../../../egress/allowlist.js';
+import { portOf } from '../../../kinds/http/template/url.js';
+import { clip } from '../../../schema/values.js';
 import { includes, shown } from '../compare.js';
 
 export interface Request {

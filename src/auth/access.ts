@@ -1,0 +1,130 @@
+import { hash } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import type { ProjectParts } from '../catalog/parts.js';
+import type { OidcSettings } from '../config/settings/types/access.js';
+import type { Call } from '../core/call.js';
+import type { Caller, Door } from '../core/caller.js';
+import { SkillError } from '../core/errors.js';
+import type { Skill } from '../core/skill.js';
+import { Assignments } from './assignments.js';
+import type { Audit } from './audit.js';
+import type { CallTokens } from './call-tokens.js';
+import { type Identity, TokenRefused, unknownToken } from './identity.js';
+import type { OidcVerifier } from './oidc.js';
+import { TOKEN_PREFIX, TOKENS_TOPIC, Tokens } from './tokens.js';
+
+const MAX_REMEMBERED = 10_000;
+const ADMIN: Identity = { id: 'admin', roles: ['admin'], goodUntil: Infinity };
+
+/** Turns bearer tokens into callers, and signs the tokens that skills hand on. */
+export class Access {
+  readonly tokens: Tokens;
+  readonly assignments: Assignments;
+  readonly audit: Audit;
+  readonly #parts: ProjectParts;
+  readonly #anonymous: boolean;
+  readonly #adminDigest: string | undefined;
+  /** By digest. Replaced, never cleared, so that a check that is under way cannot put back what was dropped. */
+  #remembered = new Map<string, Identity>();
+  #following: Promise<void> | undefined;
+  #oidc: OidcSettings | undefined;
+  #verifier: Promise<OidcVerifier> | undefined;
+  #callTokens: Promise<CallTokens> | undefined;
+
+  constructor(parts: ProjectParts, options: { anonymous: boolean }) {
+    this.#parts = parts;
+    this.#anonymous = options.anonymous;
+    this.tokens = new Tokens(parts);
+    this.assignments = new Assignments(parts);
+    this.audit = parts.audit;
+    const adminToken = process.env.SKILLYARD_ADMIN_TOKEN?.trim();
+    this.#adminDigest = adminToken ? hash('sha256', adminToken) : undefined;
+  }
+
+  /** Synchronous for a token that was seen before. `address` is for the audit log. */
+  authenticate(token: string | undefined, door: Door, address?: string): Caller | Promise<Caller> {
+    const { oidc, anonymous_role: role } = this.#parts.settings().access;
+    if (token === undefined) {
+      if (this.#anonymous) {
+        return { id: 'anonymous', roles: role ? [role] : [], door, anonymous: true, unrestricted: !role };
+      }
+      throw new SkillError('UNAUTHENTICATED', 'Send a token, as the header "Authorization: Bearer TOKEN".');
+    }
+    if (oidc !== this.#oidc) this.#adopt(oidc);
+    const digest = hash('sha256', token);
+    const known = digest === this.#adminDigest ? ADMIN : this.#remembered.get(digest);
+    if (known && known.goodUntil > Date.now()) return callerOf(known, door);
+    return this.#identify(token, digest).then(
+      (identity) => callerOf(identity, door),
+      (error: unknown) => {
+        if (error instanceof TokenRefused) {
+          const actor = { id: error.user ?? 'anonymous', door };
+          const detail = address === undefined ? undefined : { address };
+          this.audit.note({ actor, action: 'authentication.failed', subject: error.reason, detail });
+        }
+        throw error;
+      },
+    );
+  }
+
+  /** Gives the first admin token if this call made it. */
+  async ensureAdminToken(): Promise<string | undefined> {
+    return this.#adminDigest ? undefined : this.tokens.createFirstAdmin();
+  }
+
+  async signToken(call: Call, from: Skill, audience: string): Promise<string> {
+    return (await this.#signer()).sign(call, from, audience, this.#parts.settings().access.public_url);
+  }
+
+  /** The JSON Web Key Set that verifies what `signToken` gives. */
+  async publicKeys(): Promise<{ keys: object[] }> {
+    return { keys: [(await this.#signer()).publicKey] };
+  }
+
+  async #identify(token: string, digest: string): Promise<Identity> {
+    const isOurs = token.startsWith(TOKEN_PREFIX);
+    if (isOurs) await this.#followRevocations();
+    const remembered = this.#remembered;
+    const identity = await (isOurs ? this.tokens.identify(digest) : this.#verify(token));
+    if (remembered.size >= MAX_REMEMBERED) remembered.delete(remembered.keys().next().value as string);
+    remembered.set(digest, identity);
+    return identity;
+  }
+
+  async #verify(token: string): Promise<Identity> {
+    const oidc = this.#oidc;
+    if (!oidc) throw unknownToken();
+    this.#verifier ??= import('./oidc.js').then(({ OidcVerifier }) => new OidcVerifier(oidc, this.#parts.log));
+    return (await this.#verifier).identify(token);
+  }
+
+  #followRevocations(): Promise<void> {
+    return (this.#following ??= this.#parts.revisions
+      .follow(TOKENS_TOPIC, async () => this.#forget())
+      .catch((error: unknown) => {
+        this.#following = undefined;
+        throw error;
+      }));
+  }
+
+  #adopt(oidc: OidcSettings | undefined): void {
+    if (!isDeepStrictEqual(oidc, this.#oidc)) {
+      this.#verifier = undefined;
+      this.#forget();
+    }
+    this.#oidc = oidc;
+  }
+
+  #forget(): void {
+    this.#remembered = new Map();
+  }
+
+  async #signer(): Promise<CallTokens> {
+    const seed = this.#parts.key.derive('call tokens');
+    return (this.#callTokens ??= import('./call-tokens.js').then(({ CallTokens }) => new CallTokens(seed)));
+  }
+}
+
+function callerOf({ id, roles, tenant, tokenId = null }: Identity, door: Door): Caller {
+  return tenant === undefined ? { id, roles, door, tokenId } : { id, roles, door, tenant, tokenId };
+}

@@ -1,0 +1,83 @@
+import type { ProjectParts } from '../catalog/parts.js';
+import { type Caller, nameOf, ownerOf, unassigned } from '../core/caller.js';
+import { SkillError } from '../core/errors.js';
+import type { Statement } from '../store/database.js';
+import { isPlainName } from './identity.js';
+
+/** How much an id stored before tenants were recorded, with nothing to tell for which. */
+export interface Unassigned {
+  id: string;
+  /** The id is known to have had a tenant, so nobody gets these until they are assigned. */
+  withheld: boolean;
+  calls: number;
+  files: number;
+  secrets: number;
+  submissions: number;
+}
+
+type Table = Exclude<keyof Unassigned, 'id' | 'withheld'>;
+
+/** `same` is what an owner can have only once. There the newer row stands, and the older stays where it is. */
+const TABLES: { table: Table; column: string; same?: string[] }[] = [
+  { table: 'calls', column: 'caller', same: ['skill', 'idempotency_key'] },
+  { table: 'files', column: 'owner' },
+  { table: 'secrets', column: 'owner', same: ['session', 'skill', 'name'] },
+  { table: 'submissions', column: 'submitter' },
+];
+
+/** Where an admin says whose the rows are that the upgrade could not tell. */
+export class Assignments {
+  readonly #parts: ProjectParts;
+
+  constructor(parts: ProjectParts) {
+    this.#parts = parts;
+  }
+
+  async list(admin: Caller): Promise<Unassigned[]> {
+    const { audit, db } = this.#parts;
+    audit.requireAdmin(admin, 'list what has no known tenant');
+    const found = new Map<string, Unassigned>();
+    for (const { table, column } of TABLES) {
+      const sql = `SELECT ${column} AS holder, count(*) AS held FROM ${table} WHERE tenant_unknown = 1 GROUP BY ${column}`;
+      for (const { holder, held } of await db.read<{ holder: string; held: number }>(sql)) {
+        const { id } = nameOf(holder);
+        const entry = found.get(id) ?? { id, withheld: holder !== id, calls: 0, files: 0, secrets: 0, submissions: 0 };
+        entry[table] += held;
+        found.set(id, entry);
+      }
+    }
+    return [...found.values()].sort((a, b) => a.id.localeCompare(b.id));
+  }
+
+  /** Gives all of it to these ids in `tenant`, or in none. What was stored since the upgrade never moves. */
+  async assign(admin: Caller, ids: string[], tenant: string | undefined): Promise<void> {
+    const { audit, db } = this.#parts;
+    audit.requireAdmin(admin, 'assign what has no known tenant');
+    if (tenant !== undefined && !isPlainName(tenant))
+      throw new SkillError('INVALID_INPUT', 'A tenant must be 1 to 255 printable characters.');
+    const known = new Set((await this.list(admin)).map(({ id }) => id));
+    const stranger = ids.find((id) => !known.has(id));
+    if (stranger !== undefined) {
+      const message = `${JSON.stringify(stranger)} has nothing to assign, so nothing was changed. "skillyard assign" lists the ids that have.`;
+      throw new SkillError('NOT_FOUND', message);
+    }
+    const detail = tenant === undefined ? undefined : { tenant };
+    const statements = ids.flatMap((id) => [
+      ...moves(id, tenant),
+      audit.statement({ actor: admin, action: 'caller.assigned', subject: id, detail }),
+    ]);
+    await db.write(statements, { sync: true });
+  }
+}
+
+function moves(id: string, tenant: string | undefined): Statement[] {
+  const owner = ownerOf({ id, tenant });
+  return TABLES.map(({ table, column, same }) => {
+    const sql = `UPDATE ${table} SET ${column} = ?, tenant_unknown = 0 WHERE ${column} IN (?, ?) AND tenant_unknown = 1`;
+    const params = [owner, id, unassigned(id)];
+    if (!same) return { sql, params };
+    const equal = same.map((name) => `newer.${name} = ${table}.${name}`).join(' AND ');
+    const taken = `SELECT 1 FROM ${table} AS newer WHERE newer.${column} = ? AND newer.tenant_unknown = 0 AND ${equal}`;
+    return { sql: `${sql} AND NOT EXISTS (${taken})`, params: [...params, owner] };
+  });
+}

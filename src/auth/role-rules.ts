@@ -1,0 +1,48 @@
+import type { Role } from '../config/settings/types/access.js';
+import type { Skill } from '../core/skill.js';
+
+/** A skill's folder. `skill` is undefined when its manifest is broken. */
+export interface RuleTarget {
+  id: string;
+  skill: Skill | undefined;
+}
+
+/** Whether one of the named roles lists the target under `list`, and none denies it. An unknown role gives nothing. */
+export function rulesAdmit(
+  defined: Record<string, Role>,
+  names: readonly string[],
+  list: 'allow' | 'approve',
+  target: RuleTarget,
+): boolean {
+  const roles = names.flatMap((name) => (Object.hasOwn(defined, name) ? (defined[name] ?? []) : []));
+  return (
+    roles.some((role) => role[list].some((rule) => matches(rule, target) === true)) &&
+    roles.every((role) => role.deny.every((rule) => matches(rule, target) === false))
+  );
+}
+
+/** Undefined where it cannot be told, as with the tags of a broken manifest. */
+function matches(rule: string, { id, skill }: RuleTarget): boolean | undefined {
+  const colon = rule.indexOf(':');
+  if (colon === -1) return fits(rule, id);
+  if (!skill) return undefined;
+  const { tags, group } = skill.manifest;
+  const names = rule.startsWith('tag:') ? tags : group === undefined ? [] : [group];
+  return names.some((name) => fits(rule.slice(colon + 1), name));
+}
+
+/** `*` stands for any run of characters. */
+function fits(pattern: string, written: string): boolean {
+  const name = written.normalize('NFKC').toLowerCase();
+  const [first = '', ...middle] = pattern.split('*');
+  const last = middle.pop();
+  if (last === undefined) return name === first;
+  if (!name.startsWith(first)) return false;
+  let from = first.length;
+  for (const part of middle) {
+    const at = name.indexOf(part, from);
+    if (at === -1) return false;
+    from = at + part.length;
+  }
+  return name.slice(from).endsWith(last);
+}

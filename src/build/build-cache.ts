@@ -1,0 +1,139 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { DAY_MS, HOUR_MS } from '../core/durations.js';
+
+const TIDY_MS = 30_000;
+
+/**
+ * Immutable folders by key, shared between the processes of a project. Each process has a desk, where it drafts new
+ * folders and leaves a mark for each that it holds. A folder with a mark on any desk is never removed.
+ */
+export class Shelf {
+  readonly #root: string;
+  readonly #keepMs: number;
+  readonly #desks: string;
+  readonly #desk: string;
+  readonly #holds = new Map<string, number>();
+  readonly #retired = new Set<string>();
+  #timer: NodeJS.Timeout | undefined;
+  #closed = false;
+
+  /** A folder that nobody holds stays for `keepMs` after its last use. */
+  constructor(root: string, keepMs: number) {
+    this.#root = root;
+    this.#keepMs = keepMs;
+    this.#desks = join(root, '.desks');
+    this.#desk = join(this.#desks, `${process.pid}-${randomUUID()}`);
+  }
+
+  pathOf(key: string): string {
+    return join(this.#root, key);
+  }
+
+  /** Hold a key before looking for its folder: a collector looks at marks after it has taken one away. */
+  hold(key: string): () => void {
+    const count = this.#holds.get(key) ?? 0;
+    if (count === 0 && !this.#closed) {
+      // On a full disk, what is already built can still be used.
+      attempt(() => {
+        mkdirSync(this.#desk, { recursive: true });
+        writeFileSync(join(this.#desk, key), '');
+      });
+      touch(this.pathOf(key));
+      this.#timer ??= setInterval(() => void this.#tidy(), TIDY_MS).unref();
+    }
+    this.#holds.set(key, count + 1);
+    let held = true;
+    return () => {
+      if (!held) return;
+      held = false;
+      const left = (this.#holds.get(key) ?? 1) - 1;
+      if (left > 0) return void this.#holds.set(key, left);
+      this.#holds.delete(key);
+      attempt(() => rmSync(join(this.#desk, key)));
+    };
+  }
+
+  /** The folder appears whole or not at all. Where another process was quicker, its folder stays. */
+  async publish(key: string, fill: (draft: string) => Promise<void>): Promise<void> {
+    const draft = join(this.#desk, `draft-${randomUUID()}`);
+    mkdirSync(draft, { recursive: true });
+    try {
+      await fill(draft);
+      renameSync(draft, this.pathOf(key));
+    } catch (error) {
+      if (!existsSync(this.pathOf(key))) throw error;
+    } finally {
+      await rm(draft, { recursive: true, force: true, maxRetries: 3 });
+    }
+  }
+
+  /** An edit has replaced this folder, so it goes as soon as nobody holds it. */
+  retire(key: string): void {
+    this.#retired.add(key);
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    if (!this.#timer) return;
+    clearInterval(this.#timer);
+    await this.#tidy();
+    await rm(this.#desk, { recursive: true, force: true }).catch(() => {});
+  }
+
+  async #tidy(): Promise<void> {
+    try {
+      touch(this.#desk);
+      for (const key of this.#retired) {
+        if (this.#holds.has(key)) continue;
+        this.#retired.delete(key);
+        await this.#remove(key);
+      }
+      const swept = join(this.#root, '.swept');
+      if (ageOf(swept) < HOUR_MS) return;
+      writeFileSync(swept, String(Date.now()));
+      for (const desk of readdirSync(this.#desks)) {
+        if (isAbandoned(this.#desks, desk)) await rm(join(this.#desks, desk), { recursive: true, force: true });
+      }
+      for (const key of readdirSync(this.#root)) {
+        if (!key.startsWith('.') && ageOf(this.pathOf(key)) > this.#keepMs) await this.#remove(key);
+      }
+    } catch {
+      // What could not be removed now is met again by a later sweep.
+    }
+  }
+
+  async #remove(key: string): Promise<void> {
+    const held = (): boolean => readdirSync(this.#desks).some((desk) => existsSync(join(this.#desks, desk, key)));
+    const trash = join(this.#desk, `trash-${randomUUID()}`);
+    if (held() || !attempt(() => renameSync(this.pathOf(key), trash))) return;
+    if (held()) attempt(() => renameSync(trash, this.pathOf(key)));
+    await rm(trash, { recursive: true, force: true });
+  }
+}
+
+/** The age covers a process in another container, whose id means nothing here; the id covers one that is suspended. */
+function isAbandoned(desks: string, desk: string): boolean {
+  const age = ageOf(join(desks, desk));
+  return age > 30 * DAY_MS || (age > HOUR_MS && !attempt(() => process.kill(Number.parseInt(desk, 10), 0)));
+}
+
+function ageOf(path: string): number {
+  return Date.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0);
+}
+
+function touch(path: string): void {
+  const now = new Date();
+  attempt(() => utimesSync(path, now, now));
+}
+
+function attempt(action: () => unknown): boolean {
+  try {
+    action();
+    return true;
+  } catch {
+    return false;
+  }
+}

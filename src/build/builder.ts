@@ -1,0 +1,224 @@
+import { setMaxListeners } from 'node:events';
+import { existsSync, readFileSync } from 'node:fs';
+import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import type { Limits } from '../config/settings.js';
+import { DAY_MS } from '../core/durations.js';
+import { messageOf } from '../core/errors.js';
+import type { Manifest } from '../core/manifest.js';
+import type { Problem } from '../core/problem.js';
+import type { Snapshot } from '../core/skill.js';
+import { linkTree } from '../sandbox/confine/file-tree.js';
+import type { Python } from '../sandbox/python/find-python.js';
+import { digestOf } from '../store/digest.js';
+import { DiskCache } from '../store/disk-cache.js';
+import type { Mirror } from '../store/mirror.js';
+import { openStateFolder } from '../store/state-folder.js';
+import { Shelf } from './build-cache.js';
+import { BuildFailure } from './build-failure.js';
+import type { Compiled } from './compile.js';
+import { PACKAGE } from './package-file.js';
+import { type Files, findEntry, readSource } from './source.js';
+import { type Dependencies, translate } from './translate.js';
+
+export interface BuilderOptions {
+  dir: string;
+  stateDir: string;
+  cacheDir: string;
+  /** The digest of Skillyard's own code. */
+  build: string;
+  limits(): Limits;
+  /** What stands in for the project's folder, for this skill. */
+  placeOf(folder: string): string;
+  mirror: Pick<Mirror, 'agreeOnLock'> | undefined;
+}
+
+export interface Source {
+  digest: string;
+  sourceDigest: string;
+  files: Files;
+  entry: string;
+  python?: Python | undefined;
+  warnings: Problem[];
+}
+
+export interface Built {
+  snapshot: Snapshot;
+  warnings: Problem[];
+  /** Lets go of the hold that the snapshot comes with. */
+  retire(): void;
+}
+
+/** Lies beside a snapshot's files. */
+type Label = Pick<Compiled, 'entry' | 'warnings'>;
+
+const FIND_AGAIN_MS = 4000;
+
+/** Turns a skill's folder into a snapshot. Its methods reject with a `BuildFailure` where the skill is at fault. */
+export class Builder {
+  readonly verdicts: DiskCache<Problem[]>;
+  readonly #options: BuilderOptions;
+  readonly #snapshots: Shelf;
+  readonly #installations: Shelf;
+  readonly #running = new Map<string, Promise<void>>();
+  readonly #closing = new AbortController();
+  /** Installations take turns in two lanes, since each npm is a large process. */
+  readonly #lanes = [Promise.resolve(), Promise.resolve()];
+  #python: Promise<Python> | undefined;
+
+  constructor(options: BuilderOptions) {
+    this.#options = options;
+    this.verdicts = new DiskCache(join(options.cacheDir, 'code.json'), options.build);
+    // What this machine resolved by itself, as for `check`, must not stand in for what a cluster agreed on.
+    const shelves = options.mirror ? join(options.stateDir, 'cluster') : options.stateDir;
+    this.#snapshots = new Shelf(join(shelves, 'snapshots'), 7 * DAY_MS);
+    this.#installations = new Shelf(join(shelves, 'dependencies'), 30 * DAY_MS);
+    setMaxListeners(0, this.#closing.signal);
+  }
+
+  async read(folder: string, manifest: Manifest | undefined): Promise<Source> {
+    const server = manifest?.mcp?.server;
+    const { files, entry, warnings } = server
+      ? { ...(await import('./server-files.js')).serverFiles(server), warnings: [] }
+      : await this.#readOwn(folder, manifest?.entry);
+    // `engines` and optional dependencies make the outcome depend on the machine.
+    const machine = files.has(PACKAGE) ? `${process.version} ${process.platform} ${process.arch}` : '';
+    const python = entry.endsWith('.py') || server?.registry === 'pypi' ? await this.#findPython(entry) : undefined;
+    const sourceDigest = digestOf([entry, ...[...files].flat()]);
+    const digest = digestOf([
+      this.#options.build,
+      machine,
+      python?.version ?? '',
+      python?.executable ?? '',
+      sourceDigest,
+    ]);
+    return { digest, sourceDigest, files, entry, python, warnings };
+  }
+
+  /** The problems that building would meet, short of installing. */
+  async check(source: Source): Promise<Problem[]> {
+    let problems = this.verdicts.get(source.digest);
+    if (problems) return problems;
+    try {
+      problems = this.#labelOf(source.digest)?.warnings ?? (await translate(source)).warnings;
+    } catch (error) {
+      if (!(error instanceof BuildFailure)) throw error;
+      problems = error.problems;
+    }
+    this.verdicts.set(source.digest, problems);
+    return problems;
+  }
+
+  /** `onLost` is told when a snapshot that is about to be used has gone from the disk. */
+  async build(source: Source, onLost: () => void): Promise<Built> {
+    const { digest, sourceDigest } = source;
+    const shelf = this.#snapshots;
+    this.#closing.signal.throwIfAborted();
+    if (!existsSync(this.#options.stateDir)) openStateFolder(this.#options.dir);
+    const release = shelf.hold(digest);
+    try {
+      const { entry, warnings } = this.#labelOf(digest) ?? (await this.#publish(source));
+      const retire = (): void => {
+        release();
+        shelf.retire(digest);
+      };
+      const path = join(shelf.pathOf(digest), 'files');
+      const pin = (): (() => void) => {
+        if (existsSync(join(path, entry))) return shelf.hold(digest);
+        onLost();
+        return () => {};
+      };
+      return {
+        snapshot: { digest, sourceDigest, path, entry, python: source.python?.executable, pin },
+        warnings,
+        retire,
+      };
+    } catch (error) {
+      release();
+      throw error;
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort(new Error('Skillyard is shutting down'));
+    await Promise.allSettled(this.#running.values());
+    await Promise.all([this.#snapshots.close(), this.#installations.close()]);
+  }
+
+  async #readOwn(folder: string, stated: string | undefined): Promise<Omit<Source, 'digest' | 'sourceDigest'>> {
+    const { files, warnings } = await readSource(this.#options.placeOf(folder), folder, this.#options.limits());
+    return { files, warnings, entry: findEntry(stated, (name) => files.has(name)) };
+  }
+
+  async #findPython(file: string): Promise<Python> {
+    const { findPython, PYTHON_FIX } = await import('../sandbox/python/find-python.js');
+    return (this.#python ??= findPython().catch((error: unknown) => {
+      setTimeout(() => (this.#python = undefined), FIND_AGAIN_MS).unref();
+      throw error;
+    })).catch((error: unknown) => {
+      throw BuildFailure.of(file, messageOf(error), PYTHON_FIX, true);
+    });
+  }
+
+  #labelOf(digest: string): Label | undefined {
+    try {
+      const path = this.#snapshots.pathOf(digest);
+      const label = JSON.parse(readFileSync(join(path, 'label.json'), 'utf8')) as Label;
+      return existsSync(join(path, 'files', label.entry)) ? label : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  async #publish(source: Source): Promise<Label> {
+    const { digest } = source;
+    await this.#once(digest, async () => {
+      const { files, entry, warnings, plan } = await translate(source);
+      const path = this.#snapshots.pathOf(digest);
+      // A folder without a label is what a power cut left.
+      if (existsSync(path) && !this.#labelOf(digest)) await rm(path, { recursive: true, force: true });
+      await this.#snapshots.publish(digest, async (draft) => {
+        const root = join(draft, 'files');
+        for (const folder of new Set(Array.from(files.keys(), dirname)))
+          await mkdir(join(root, folder), { recursive: true });
+        for (const [name, content] of files) await writeFile(join(root, name), content, { mode: 0o444 });
+        if (plan) await this.#addDependencies(plan, root);
+        await writeFile(join(draft, 'label.json'), JSON.stringify({ entry, warnings }));
+      });
+    });
+    const label = this.#labelOf(digest);
+    if (!label) throw new Error('the snapshot was removed as it was made');
+    return label;
+  }
+
+  async #addDependencies(plan: Dependencies, root: string): Promise<void> {
+    const shelf = this.#installations;
+    const release = shelf.hold(plan.key);
+    try {
+      if (!existsSync(shelf.pathOf(plan.key))) {
+        const options = { limits: this.#options.limits(), signal: this.#closing.signal, mirror: this.#options.mirror };
+        await this.#once(plan.key, () =>
+          this.#inTurn(() => shelf.publish(plan.key, (draft) => plan.install(draft, options))),
+        );
+      }
+      await mkdir(join(root, plan.folder));
+      // Hard links cost no space, and outlive the installation that they came from.
+      await linkTree(join(shelf.pathOf(plan.key), plan.folder), join(root, plan.folder), () => true);
+    } finally {
+      release();
+    }
+  }
+
+  /** Skills with the same code or dependencies share the work. */
+  #once(key: string, work: () => Promise<void>): Promise<void> {
+    const running = this.#running.get(key) ?? work().finally(() => this.#running.delete(key));
+    this.#running.set(key, running);
+    return running;
+  }
+
+  #inTurn(work: () => Promise<void>): Promise<void> {
+    const turn = (this.#lanes.shift() ?? Promise.resolve()).then(work);
+    this.#lanes.push(turn.catch(() => {}));
+    return turn;
+  }
+}

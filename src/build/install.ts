@@ -1,0 +1,45 @@
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { JsonObject } from '../core/json.js';
+import { type DependencyPlan, LOCKFILE, productionLock } from './dependency-plan.js';
+import { checkSize, type InstallOptions } from './install-limits.js';
+import { PACKAGE, parsePackageFile } from './package-file.js';
+import { runNpm } from './run-npm.js';
+import { unpackCarried } from './unpack-carried.js';
+
+/** Fills `folder` with node_modules. npm sees only the plan, never the skill's own folder or its .npmrc. */
+export async function install(plan: DependencyPlan, folder: string, options: InstallOptions): Promise<void> {
+  if (plan.carried) await unpackCarried(plan.carried, folder, options);
+  else {
+    const deadline = Date.now() + options.limits.install_ms;
+    await writeFile(join(folder, PACKAGE), JSON.stringify(plan.description));
+    const resolve = (): Promise<JsonObject> => resolveLock(plan, folder, options);
+    const lock = plan.lock ?? (await (options.mirror?.agreeOnLock(plan.description, resolve) ?? resolve()));
+    await writeFile(join(folder, LOCKFILE), JSON.stringify(lock));
+    await runNpm(['ci', '--no-package-lock-only'], folder, deadline, options);
+  }
+  await mkdir(join(folder, 'node_modules'), { recursive: true });
+  await checkSize(join(folder, 'node_modules'), PACKAGE, options);
+}
+
+/** Resolving first shows what the dependencies themselves pull in. npm builds a git dependency by running its code. */
+export async function resolveLock(plan: DependencyPlan, folder: string, options: InstallOptions): Promise<JsonObject> {
+  await writeFile(join(folder, PACKAGE), JSON.stringify(plan.description));
+  await runNpm(['install', '--package-lock-only'], folder, Date.now() + options.limits.install_ms, options);
+  return productionLock(PACKAGE, parsePackageFile(await readFile(join(folder, LOCKFILE))), plan.description);
+}
+
+/** The tarballs of these `name@version`s, as the registry holds them, in the same order. */
+export async function downloadTarballs(specs: string[], folder: string, options: InstallOptions): Promise<Buffer[]> {
+  const deadline = Date.now() + options.limits.install_ms;
+  const tarballs = new Map<string, Buffer>();
+  // npm saves @a/b and a-b under one name, so scoped packages go apart.
+  for (const scoped of [true, false]) {
+    const batch = specs.filter((spec) => spec.startsWith('@') === scoped);
+    if (batch.length === 0) continue;
+    const printed = await runNpm(['pack', ...batch, '--no-json', '--prefer-offline'], folder, deadline, options);
+    const names = printed.trim().split(/\r?\n/);
+    for (const [at, spec] of batch.entries()) tarballs.set(spec, await readFile(join(folder, names[at] ?? '')));
+  }
+  return specs.map((spec) => tarballs.get(spec) as Buffer);
+}

@@ -1,0 +1,81 @@
+import { type ExecFileException, execFile } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { endWithHost } from '../sandbox/confine/reaper.js';
+import { BuildFailure } from './build-failure.js';
+import { LOCKFILE } from './dependency-plan.js';
+import { cutOff, type InstallOptions } from './install-limits.js';
+import { PACKAGE } from './package-file.js';
+
+const FLAGS = [
+  '--ignore-scripts',
+  '--omit=dev',
+  '--no-bin-links',
+  '--no-audit',
+  '--no-fund',
+  '--no-update-notifier',
+  '--no-global',
+  '--no-dry-run',
+  '--package-lock',
+  '--install-strategy=hoisted',
+  '--fetch-retries=1',
+  '--fetch-retry-mintimeout=500',
+  '--loglevel=error',
+  '--no-color',
+];
+
+/** Gives what npm printed, or rejects with a `BuildFailure`. No package's code runs. */
+export function runNpm(args: string[], folder: string, deadline: number, options: InstallOptions): Promise<string> {
+  const { signal } = options;
+  // Editors start servers with a bare PATH, so the npm that came with this Node goes first.
+  const script = ['../lib/node_modules', 'node_modules']
+    .map((modules) => join(dirname(process.execPath), modules, 'npm/bin/npm-cli.js'))
+    .find((path) => existsSync(path));
+  const all = [...(script ? [script] : []), ...args, ...FLAGS, `--prefix=${folder}`, `--git=${join(folder, 'no-git')}`];
+  const bounds = { cwd: folder, timeout: Math.max(deadline - Date.now(), 1), killSignal: 'SIGKILL' } as const;
+  return new Promise((resolve, reject) => {
+    const child = execFile(script ? process.execPath : 'npm', all, bounds, (error, stdout, stderr) => {
+      signal.removeEventListener('abort', stop);
+      if (error) reject(explain(error, stderr, options));
+      else resolve(stdout);
+    });
+    endWithHost(child);
+    // With `execFile`'s own `signal`, this would end while npm may still be writing to the folder.
+    const stop = (): void => void child.kill('SIGKILL');
+    if (signal.aborted) stop();
+    else signal.addEventListener('abort', stop);
+  });
+}
+
+function explain({ code, killed }: ExecFileException, stderr: string, options: InstallOptions): BuildFailure {
+  if (code === 'ENOENT') {
+    return BuildFailure.of(
+      PACKAGE,
+      'npm is needed to install dependencies, and was not found.',
+      'Put it on the PATH.',
+      true,
+    );
+  }
+  if (killed || options.signal.aborted) return cutOff(PACKAGE, options);
+  if (stderr.includes('in sync')) {
+    return BuildFailure.of(
+      LOCKFILE,
+      `The lockfile does not match ${PACKAGE}.`,
+      'Run "npm install" in the skill\'s folder.',
+    );
+  }
+  const message = `npm could not install the dependencies: ${summarize(stderr)}.`;
+  return BuildFailure.of(PACKAGE, message, 'Check their names and versions, and the registry.', true);
+}
+
+function summarize(stderr: string): string {
+  return stderr
+    .split('\n')
+    .map((line) => line.replace(/^npm (error|ERR!)/, '').trim())
+    .filter((line) => line !== '' && !line.startsWith('A complete log'))
+    .slice(0, 4)
+    .join('; ')
+    .replace(/\/\/[^/\s]*@/g, '//')
+    .replace(/\.$/, '')
+    .slice(0, 500);
+}

@@ -1,0 +1,13 @@
+import { formatPackage, type McpServer } from '../core/mcp-tool.js';
+import { PACKAGE } from './package-file.js';
+import { REQUIREMENTS } from './requirements.js';
+import type { Files } from './source.js';
+
+/** An MCP server has no code of the skill's own, only one dependency. So all its tools come to one snapshot. */
+export function serverFiles(server: McpServer): { files: Files; entry: string } {
+  const [entry, text] =
+    server.registry === 'npm'
+      ? [PACKAGE, JSON.stringify({ dependencies: { [server.name]: server.version || 'latest' } })]
+      : [REQUIREMENTS, formatPackage(server)];
+  return { files: new Map([[entry, Buffer.from(text)]]), entry };
+}

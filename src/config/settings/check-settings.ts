@@ -1,0 +1,95 @@
+import { isObject, type Json, type JsonObject } from '../../core/json.js';
+import type { Problem } from '../../core/problem.js';
+import type { Settings } from '../settings.js';
+import { checkShape } from '../yaml/check-shape.js';
+import { checkHosts } from '../yaml/fields.js';
+import { type Finding, isError, type KeyPath, nameOf, problemIn } from '../yaml/finding.js';
+import { readYaml } from '../yaml/read-yaml.js';
+import { checkChat, checkRoleNames, checkSites } from './cross-checks.js';
+import { settingsSchema } from './settings-schema.js';
+
+export interface CheckedSettings {
+  settings: Settings | undefined;
+  problems: Problem[];
+  /** Gives a finding its line, and keeps values that came from the environment out of its words. */
+  locate(finding: Finding): Problem;
+}
+
+interface Reference {
+  path: KeyPath;
+  variable: string;
+}
+
+interface Unread extends Finding {
+  /** Only a process that serves chat needs it. */
+  spared?: boolean;
+}
+
+/** Fits every key that holds a secret of a chat platform. It is taken out again once the rest has been checked. */
+const STAND_IN = 'AAAA';
+
+/** Without `servesChat`, the platforms' secrets may be unset: an editor that starts `mcp` should not have to hold them. */
+export function checkSettings(file: string, bytes: Uint8Array, servesChat = true): CheckedSettings {
+  const yaml = readYaml(file, bytes);
+  const references: Reference[] = [];
+  const place = (finding: Finding): Problem => problemIn(file, finding, yaml.lineOf(finding.path));
+  const locate = (finding: Finding): Problem => place(conceal(finding, references));
+  if (!yaml.value) return { settings: undefined, problems: yaml.problems, locate };
+
+  const written = Object.fromEntries(Object.entries(yaml.value).filter(([key]) => !key.startsWith('x-')));
+  const unread: Unread[] = [];
+  const value = expand(written, [], references, unread) as JsonObject;
+  const fatal = unread.filter(({ spared }) => servesChat || !spared);
+  if (fatal.length > 0) return { settings: undefined, problems: fatal.map(place), locate };
+
+  const { data, findings } = checkShape(settingsSchema, value, yaml);
+  for (const [id, skill] of Object.entries(data?.skills ?? {})) {
+    skill.allowed_hosts &&= checkHosts(skill.allowed_hosts, ['skills', id, 'allowed_hosts'], findings);
+  }
+  if (data) findings.push(...checkSites(data.http), ...checkRoleNames(data), ...checkChat(data));
+  const platforms = (data?.chat ?? {}) as Record<string, JsonObject | undefined>;
+  for (const { path } of unread) delete platforms[String(path[1])]?.[String(path[2])];
+  const warnings = unread.map((found) => place({ ...found, severity: 'warning', fix: 'Set it where a server runs.' }));
+  const problems = [...yaml.problems, ...warnings, ...findings.map(locate)];
+  return { settings: problems.some(isError) ? undefined : data, problems, locate };
+}
+
+/** Runs after parsing, so that a variable's value can never add keys. */
+function expand(value: Json, path: KeyPath, references: Reference[], unread: Unread[]): Json {
+  if (Array.isArray(value)) return value.map((item, index) => expand(item, [...path, index], references, unread));
+  if (isObject(value)) {
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item]) => [key, expand(item, [...path, key], references, unread)]),
+    );
+  }
+  if (typeof value !== 'string') return value;
+  return value.replace(/\$\$\{|\$\{(?: *([A-Za-z_]\w*) *\})?/g, (match, variable: string | undefined) => {
+    if (match === '$${') return '${';
+    if (variable === undefined) {
+      const message = `"${nameOf(path)}" holds a "\${" that does not name a variable.`;
+      unread.push({ path, message, fix: 'Write ${NAME}, or $${ for the characters themselves.' });
+    } else if (Object.hasOwn(process.env, variable)) {
+      references.push({ path, variable });
+      return process.env[variable] ?? '';
+    } else {
+      const message = `"${nameOf(path)}" reads the environment variable ${variable}, which is not set.`;
+      const spared = path[0] === 'chat' && /_(token|secret|key)$/.test(String(path[2]));
+      unread.push({ path, message, fix: 'Set it for the Skillyard process, or write the value here.', spared });
+      if (spared) return STAND_IN;
+    }
+    return match;
+  });
+}
+
+function conceal(finding: Finding, references: readonly Reference[]): Finding {
+  // A message about a whole section may quote any value in it, and one about a list item its part of the value.
+  const overlaps = ({ path }: Reference): boolean =>
+    path.every((key, index) => index >= finding.path.length || String(key) === String(finding.path[index]));
+  const variables = [...new Set(references.filter(overlaps).map(({ variable }) => variable))].join(', ');
+  if (!variables || finding.keyOnly) return finding;
+  return {
+    ...finding,
+    message: `"${nameOf(finding.path)}" is not valid with what the environment gives for ${variables}.`,
+    fix: 'Check that the key is known and the value fits it. Values from the environment are never shown.',
+  };
+}

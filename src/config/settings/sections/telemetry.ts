@@ -1,0 +1,15 @@
+import * as z from 'zod';
+import { text } from '../../yaml/fields.js';
+import { TELEMETRY_DEFAULTS } from '../types/telemetry.js';
+
+const { telemetry } = TELEMETRY_DEFAULTS;
+
+export const telemetryKeys = {
+  telemetry: z
+    .strictObject({
+      payloads: z.boolean().default(telemetry.payloads),
+      metrics_role: text.exactOptional(),
+      metrics_skills: z.int().min(0).max(10_000).default(telemetry.metrics_skills),
+    })
+    .prefault({}),
+};

@@ -1,0 +1,73 @@
+import * as z from 'zod';
+import { HIGHEST_DEPTH } from '../../schema/parse-json.js';
+import { DEFAULT_SETTINGS } from '../settings.js';
+import { count, jsonObject, milliseconds, text } from '../yaml/fields.js';
+import { accessKeys } from './sections/access.js';
+import { alertKeys } from './sections/alerts.js';
+import { callKeys } from './sections/calls.js';
+import { chatKeys } from './sections/chat.js';
+import { clusterKeys } from './sections/cluster.js';
+import { fileKeys } from './sections/files.js';
+import { llmKeys } from './sections/llm.js';
+import { marketKeys } from './sections/market.js';
+import { mcpKeys } from './sections/mcp.js';
+import { searchKeys } from './sections/search.js';
+import { secretKeys } from './sections/secrets.js';
+import { telemetryKeys } from './sections/telemetry.js';
+
+const { limits } = DEFAULT_SETTINGS;
+const bytes = (fallback: number): z.ZodDefault<z.ZodInt> =>
+  count.default(fallback).describe('Give a number of bytes, such as 1048576.');
+
+/** Every key of skillyard.yaml. A description doubles as the fix that a message about its key offers. */
+export const settingsSchema = z.strictObject({
+  sandbox: z.enum(['kernel', 'weak']).default(DEFAULT_SETTINGS.sandbox),
+  skills: z
+    .record(
+      z.string(),
+      z.strictObject({
+        config: jsonObject.optional(),
+        trigger_role: text.optional(),
+        allowed_hosts: z
+          .array(text)
+          .optional()
+          .describe('Write a list such as [api.example.com], or [] for no network.'),
+      }),
+    )
+    .default({}),
+  limits: z
+    .strictObject({
+      manifest_bytes: bytes(limits.manifest_bytes),
+      input_bytes: bytes(limits.input_bytes),
+      output_bytes: bytes(limits.output_bytes),
+      depth: count.max(HIGHEST_DEPTH).default(limits.depth),
+      processes: count.default(limits.processes),
+      idle_ms: milliseconds.default(limits.idle_ms),
+      queue: z.int().min(0).default(limits.queue),
+      async_queue: z.int().min(0).default(limits.async_queue),
+      cache_bytes: bytes(limits.cache_bytes),
+      caller_calls_per_minute: count.optional(),
+      drain_ms: milliseconds.default(limits.drain_ms),
+      code_bytes: bytes(limits.code_bytes),
+      code_files: count.default(limits.code_files),
+      dependency_bytes: bytes(limits.dependency_bytes),
+      install_ms: milliseconds.min(1).default(limits.install_ms),
+      nesting: count.max(64).default(limits.nesting),
+    })
+    .prefault({}),
+  http: z
+    .strictObject({ allowed_hosts: z.array(text).default([]), allowed_origins: z.array(text).default([]) })
+    .prefault({}),
+  ...accessKeys,
+  ...secretKeys,
+  ...fileKeys,
+  ...searchKeys,
+  ...llmKeys,
+  ...mcpKeys,
+  ...callKeys,
+  ...telemetryKeys,
+  ...marketKeys,
+  ...alertKeys,
+  ...chatKeys,
+  ...clusterKeys,
+});

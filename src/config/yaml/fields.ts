@@ -1,0 +1,20 @@
+import * as z from 'zod';
+import { checkHostPattern } from '../../core/host-pattern.js';
+import type { JsonObject } from '../../core/json.js';
+import type { Finding, KeyPath } from './finding.js';
+
+export const text = z.string().trim().min(1);
+export const count = z.int().min(1);
+/** Node's timers fire at once when given more. */
+export const milliseconds = z.int().min(0).max(2_000_000_000);
+export const jsonObject = z.record(z.string(), z.unknown()) as z.ZodType<JsonObject>;
+
+/** Gives the patterns in their normal form, and adds a finding for each that has none. */
+export function checkHosts(hosts: readonly string[], path: KeyPath, findings: Finding[]): string[] {
+  return hosts.flatMap((host, index) => {
+    const checked = checkHostPattern(host);
+    if ('pattern' in checked) return [checked.pattern];
+    findings.push({ path: [...path, index], ...checked });
+    return [];
+  });
+}

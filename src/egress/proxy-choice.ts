@@ -1,0 +1,38 @@
+import { isIP } from 'node:net';
+import { canonicalHost, splitPort } from '../core/host-pattern.js';
+import { addressKind, inRange } from './address-kind.js';
+import { NetworkError } from './network-error.js';
+
+export interface Destination {
+  host: string;
+  port: number;
+  /** Empty when the name did not resolve here. */
+  addresses: readonly string[];
+}
+
+/** The proxy that the environment names for a destination. The port decides, since a tunnel has no scheme. */
+export function chooseProxy(env: NodeJS.ProcessEnv, destination: Destination): URL | undefined {
+  const read = (name: string): string => (env[name.toLowerCase()] || env[name] || '').trim();
+  const { port, addresses } = destination;
+  const variable = [port !== 80 && 'HTTPS_PROXY', port !== 443 && 'HTTP_PROXY'].find((name) => name && read(name));
+  if (!variable) return undefined;
+  // Through a proxy, these would mean the proxy's own machine and link.
+  if (addresses.map(addressKind).some((kind) => kind === 'loopback' || kind === 'restricted')) return undefined;
+  const exemptions = read('NO_PROXY').split(/[\s,]+/);
+  if (exemptions.some((entry) => exempts(entry, destination))) return undefined;
+
+  const text = read(variable).includes('://') ? read(variable) : `http://${read(variable)}`;
+  if (/^https?:/i.test(text) && URL.canParse(text)) return new URL(text);
+  throw new NetworkError('EPROXY', `Skillyard's ${variable} must be an http:// or https:// URL.`);
+}
+
+function exempts(entry: string, { host, port, addresses }: Destination): boolean {
+  if (entry === '*') return true;
+  const [place = '', prefixLength] = entry.split('/');
+  const written = splitPort(place);
+  const exempt = canonicalHost(written.name.replace(/^\*?\./, ''));
+  if (exempt === undefined || (written.port !== undefined && Number(written.port) !== port)) return false;
+  if (!isIP(exempt)) return host === exempt || host.endsWith(`.${exempt}`);
+  if (prefixLength === undefined) return addresses.includes(exempt);
+  return /^\d+$/.test(prefixLength) && addresses.some((address) => inRange(address, `${exempt}/${prefixLength}`));
+}

@@ -1,0 +1,153 @@
+import { canonicalHost, formatHost } from '../core/host-pattern.js';
+import { isObject } from '../core/json.js';
+import type { HostNetworkMessages, Notify } from '../core/network-messages.js';
+import type { Rehearsal } from '../core/rehearsal.js';
+import { Connection, type RequestEvent } from './connection.js';
+import { readGuestMessage } from './guest-message.js';
+import { codeOf, denied, describeFailure, NetworkError } from './network-error.js';
+import type { Resolver } from './resolver.js';
+import { Backlog } from './send-buffer.js';
+
+const MAX_CONNECTIONS = 256;
+const MAX_LOOKUPS = 256;
+
+export interface TunnelOptions {
+  allowedHosts: readonly string[];
+  /** For connecting, and for silence on a connection that a call is using. */
+  timeoutMs: number;
+  rehearsal?: Rehearsal | undefined;
+  notify(method: string, params: unknown): void;
+  /** For `undefined`: whether the process has any work in hand. */
+  isLive(call: number | undefined): boolean;
+  onRefused(host: string, call: number | undefined): void;
+  onRequest?(event: RequestEvent, call: number | undefined): void;
+}
+
+export interface Tunnel {
+  /** Throws when the guest breaks the protocol; its process must then be ended. */
+  receive(method: string, params: unknown): void;
+  close(): void;
+}
+
+/** The host's end of one process's network. */
+export function createTunnel(options: TunnelOptions): Tunnel {
+  const connections = new Map<number, Connection>();
+  const backlog = new Backlog((method, params) => options.notify(method, params));
+  let resolver: Promise<Resolver> | undefined;
+  let lookups = 0;
+  let lastId = -1;
+  let closed = false;
+
+  const notify: Notify<HostNetworkMessages> = (method, params) => {
+    if (closed) return;
+    options.notify(method, params);
+    backlog.onSent(params);
+  };
+
+  /** Runs what a guest asked for if a call is live, and reports a refusal. */
+  async function decide<Value>(
+    target: string,
+    call: number | undefined,
+    act: (resolver: Resolver) => Promise<Value>,
+  ): Promise<Value> {
+    if (!options.isLive(call)) throw denied(target, 'no call is running. Await network work before returning.');
+    resolver ??= openResolver(options);
+    try {
+      return await act(await resolver);
+    } catch (error) {
+      if (!closed && codeOf(error) === 'NETWORK_DENIED') options.onRefused(target, call);
+      throw error;
+    }
+  }
+
+  function connect(id: number, host: string, port: number, call: number | undefined): void {
+    if (connections.size >= MAX_CONNECTIONS) {
+      const message = `A skill's process may hold ${MAX_CONNECTIONS} connections. Close some, or open fewer at once.`;
+      return notify('net.closed', { id, error: { code: 'EMFILE', message } });
+    }
+    const target = nameOf(host, port);
+    const connection = new Connection({
+      id,
+      target,
+      call,
+      notify,
+      timeoutMs: options.timeoutMs,
+      isLive: (user) => options.isLive(user),
+      onRequest: (event, user) => options.onRequest?.(event, user),
+      onGone: () => connections.delete(id),
+    });
+    connections.set(id, connection);
+    void connection.open((signal, onDialing) =>
+      decide(target, call, async (names) => {
+        if (options.rehearsal) {
+          const listed = names.target(host, port).host;
+          onDialing();
+          return { socket: await options.rehearsal.connect(listed, port), address: undefined };
+        }
+        const { dial } = await import('./dial.js');
+        onDialing();
+        return dial(names, host, port, signal);
+      }),
+    );
+  }
+
+  async function lookup(id: number, host: string, call: number | undefined): Promise<void> {
+    const target = nameOf(host);
+    try {
+      if (++lookups > MAX_LOOKUPS) {
+        throw new NetworkError('EAI_AGAIN', `A skill's process may wait for ${MAX_LOOKUPS} lookups at once.`);
+      }
+      notify('net.resolved', { id, addresses: await decide(target, call, (names) => names.lookup(host)) });
+    } catch (error) {
+      notify('net.resolved', { id, error: describeFailure(error, 'getaddrinfo', target) });
+    } finally {
+      lookups--;
+    }
+  }
+
+  return {
+    receive(method, params) {
+      if (closed) return;
+      if (method === 'net.pong' && isObject(params)) return backlog.onPong(params.token);
+      backlog.assertBounded();
+      const message = readGuestMessage(method, params);
+      const { id } = message;
+      // A pool often acts for a live call in the async context of one that has ended, so that names no call at all.
+      const call = options.isLive(message.call) ? message.call : undefined;
+      if (message.method === 'net.connect' || message.method === 'net.lookup') {
+        if (id <= lastId) throw new Error(`${message.method} used an id again.`);
+        lastId = id;
+        if (message.method === 'net.connect') connect(id, message.host, message.port, call);
+        else void lookup(id, message.host, call);
+        return;
+      }
+      if (id > lastId) throw new Error(`${message.method} named a connection that was never opened.`);
+      const connection = connections.get(id);
+      if (message.method === 'net.data') connection?.write(message.data, call);
+      else if (message.method === 'net.ack') connection?.acknowledge();
+      else if (message.method === 'net.end') connection?.end();
+      else connection?.leave();
+    },
+    close() {
+      closed = true;
+      for (const connection of connections.values()) connection.destroy();
+    },
+  };
+}
+
+async function openResolver({ allowedHosts, rehearsal }: TunnelOptions): Promise<Resolver> {
+  const { Resolver } = await import('./resolver.js');
+  if (!rehearsal) return new Resolver(allowedHosts);
+  // No name is looked up: each gets an address of its own from a range that is kept for documentation (RFC 5737).
+  const names: string[] = [];
+  return new Resolver(allowedHosts, async (host) => {
+    if (!names.includes(host) && names.length < 254) names.push(host);
+    if (!names.includes(host)) throw new NetworkError('EAI_AGAIN', 'A test may look up 254 names.');
+    return [`203.0.113.${names.indexOf(host) + 1}`];
+  });
+}
+
+/** Safe to show, whatever the guest sent. */
+function nameOf(host: string, port?: number): string {
+  return formatHost(canonicalHost(host) ?? host.slice(0, 100).replace(/[^\w.-]/g, '?'), port);
+}

@@ -1,0 +1,77 @@
+import { requireKnownRoles } from '../../auth/permissions.js';
+import type { Caller } from '../../core/caller.js';
+import { SkillError } from '../../core/errors.js';
+import type { JsonObject } from '../../core/json.js';
+import type { AskOptions } from './ask/ask.js';
+import type { AskResult } from './ask/outcome.js';
+import type { ExportedTools, ExportOptions } from './export-tools.js';
+import { PROVIDER_FORMATS, type ProviderFormat, TOOL_FORMATS } from './formats.js';
+import { MaskedSessions } from './masked-sessions.js';
+import type { AgentParts } from './parts.js';
+import type { CallSetting, Offer, Toolbox } from './toolbox.js';
+
+export type RunOptions = Offer &
+  Pick<CallSetting, 'sessionId' | 'cancellation' | 'traceparent'> & { format: ProviderFormat };
+export type FrameworkOptions = Offer & Pick<CallSetting, 'sessionId'>;
+
+/** Puts skills in the hands of models. Each part is loaded when it is first used. */
+export class Agent {
+  readonly #parts: AgentParts;
+  readonly #masked = new MaskedSessions();
+
+  constructor(parts: AgentParts) {
+    this.#parts = parts;
+  }
+
+  async tools(caller: Caller, options: ExportOptions): Promise<ExportedTools> {
+    checkFormat(options.format, TOOL_FORMATS);
+    this.#checkRoles(caller);
+    const [{ exportTools }] = await Promise.all([import('./export-tools.js'), this.#parts.catalog.verify()]);
+    return exportTools(this.#parts, caller, options);
+  }
+
+  /** Runs the tool calls in a model's reply, and gives the provider's result messages. */
+  async runTools(caller: Caller, reply: unknown, options: RunOptions): Promise<JsonObject[]> {
+    const { format, sessionId, cancellation, traceparent } = options;
+    checkFormat(format, PROVIDER_FORMATS);
+    const { runToolCalls } = await import('./run-tools.js');
+    const toolbox = await this.#toolbox(caller, options);
+    toolbox.toldMaskedBefore = this.#masked.has(caller, sessionId);
+    const results = await runToolCalls(toolbox, reply, format, { sessionId, cancellation, traceparent });
+    if (toolbox.toldMasked) this.#masked.add(caller, sessionId);
+    return results;
+  }
+
+  async aiSdkTools(caller: Caller, options: FrameworkOptions): Promise<Record<string, object>> {
+    const { aiSdkTools } = await import('./frameworks.js');
+    return aiSdkTools(await this.#toolbox(caller, options), this.#parts.dir, options.sessionId);
+  }
+
+  async langChainTools(caller: Caller, options: FrameworkOptions): Promise<object[]> {
+    const { langChainTools } = await import('./frameworks.js');
+    return langChainTools(await this.#toolbox(caller, options), this.#parts.dir, options.sessionId);
+  }
+
+  async ask(caller: Caller, text: string, options: AskOptions = {}): Promise<AskResult> {
+    this.#checkRoles(caller);
+    const { ask } = await import('./ask/ask.js');
+    return ask(this.#parts, caller, text, options);
+  }
+
+  async #toolbox(caller: Caller, offer: Offer): Promise<Toolbox> {
+    this.#checkRoles(caller);
+    const { Toolbox } = await import('./toolbox.js');
+    return new Toolbox(this.#parts, caller, offer);
+  }
+
+  /** A mistyped role would only leave a local model without tools. A token's roles are not its holder's to correct. */
+  #checkRoles({ id, roles }: Caller): void {
+    if (id === 'local') requireKnownRoles(roles, this.#parts.settings());
+  }
+}
+
+function checkFormat(format: string, formats: readonly string[]): void {
+  if (formats.includes(format)) return;
+  const message = `format must be one of ${formats.join(', ')}. Qwen and DeepSeek use openai.`;
+  throw new SkillError('INVALID_INPUT', message);
+}

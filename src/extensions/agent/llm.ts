@@ -1,0 +1,130 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ProjectParts } from '../../catalog/parts.js';
+import type { LlmEndpoint } from '../../config/settings/types/llm.js';
+import { messageOf, SkillError } from '../../core/errors.js';
+import { isObject, type JsonObject } from '../../core/json.js';
+
+const FIRST_DELAY_MS = 250;
+const LONGEST_DELAY_MS = 30_000;
+const QUOTED_CHARS = 300;
+
+export interface ChatRequest {
+  messages: JsonObject[];
+  tools?: JsonObject[];
+}
+
+export interface Choice {
+  message: JsonObject;
+  finish_reason?: unknown;
+  usage?: unknown;
+}
+
+interface Setback {
+  reason: string;
+  /** Set where the same request may succeed later: the least wait that the endpoint asked for. */
+  retryAfterMs?: number;
+}
+
+/** A client of the Chat Completions endpoint that the `llm` settings name. */
+export class Llm {
+  readonly #settings: ProjectParts['settings'];
+
+  constructor({ settings }: Pick<ProjectParts, 'settings'>) {
+    this.#settings = settings;
+  }
+
+  /** Throws if there is none. */
+  endpoint(): LlmEndpoint {
+    const { llm } = this.#settings();
+    if (llm) return llm;
+    throw new SkillError(
+      'SKILL_UNAVAILABLE',
+      "No language model is set. Name any OpenAI-compatible endpoint in skillyard.yaml, as in\nllm: { base_url: 'http://127.0.0.1:8080/v1', model: NAME, api_key: '${LLM_API_KEY}' }",
+    );
+  }
+
+  async complete(prompt: string, signal?: AbortSignal): Promise<string> {
+    return textOf(await this.chat({ messages: [{ role: 'user', content: prompt }] }, signal));
+  }
+
+  /** Gives the assistant's message as it came. */
+  async chat(request: ChatRequest, signal?: AbortSignal): Promise<JsonObject> {
+    return (await this.choice(request, signal)).message;
+  }
+
+  /** The message, and why the model stopped. */
+  async choice(request: ChatRequest, signal?: AbortSignal): Promise<Choice> {
+    const endpoint = this.endpoint();
+    const body = JSON.stringify({ model: endpoint.model, temperature: endpoint.temperature, ...request });
+    for (let attempt = 1; ; attempt++) {
+      const outcome = await post(endpoint, body, signal);
+      if ('message' in outcome) return outcome;
+      if (signal?.aborted) throw new SkillError('CANCELLED', 'The request to the model was cancelled.');
+      const { reason, retryAfterMs = Infinity } = outcome;
+      if (retryAfterMs > LONGEST_DELAY_MS || attempt >= endpoint.max_attempts) {
+        throw new SkillError('SKILL_UNAVAILABLE', `The model at ${new URL(endpoint.base_url).host} ${reason}`, {
+          retryable: retryAfterMs !== Infinity,
+          details: { cause: 'llm', attempts: attempt },
+        });
+      }
+      const backoff = Math.min(FIRST_DELAY_MS * 2 ** attempt * (0.5 + Math.random() / 2), LONGEST_DELAY_MS);
+      // After an abort, the next request ends at once.
+      await sleep(Math.max(backoff, retryAfterMs), undefined, { signal }).catch(() => {});
+    }
+  }
+}
+
+/** Content is text, or on some servers a list of parts. */
+export function textOf({ content }: JsonObject): string {
+  if (!Array.isArray(content)) return typeof content === 'string' ? content : '';
+  return content.map((part) => (isObject(part) && typeof part.text === 'string' ? part.text : '')).join('');
+}
+
+async function post(endpoint: LlmEndpoint, body: string, signal: AbortSignal | undefined): Promise<Choice | Setback> {
+  const { base_url, api_key, timeout_ms } = endpoint;
+  const url = new URL(base_url);
+  // Refused here, because both fetch and a problem in the settings would quote the password.
+  if (url.username || url.password) return { reason: 'has a user or password in llm.base_url. Use llm.api_key.' };
+  url.pathname = url.pathname.replace(/\/*(chat\/completions\/*)?$/, '/chat/completions');
+  const timeout = AbortSignal.timeout(timeout_ms);
+  try {
+    const response = await fetch(url, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json', ...(api_key && { authorization: `Bearer ${api_key}` }) },
+      body,
+      // The prompt and the key go to the configured address alone.
+      redirect: 'manual',
+      signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
+    });
+    const text = await response.text();
+    const choice = response.ok ? choiceIn(text) : undefined;
+    return choice ?? setbackOf(response, quote(text, api_key));
+  } catch (error) {
+    if (timeout.aborted) return { reason: `gave no answer in ${timeout_ms} ms. Raise llm.timeout_ms if it is slow.` };
+    const cause = quote(messageOf((error as Error).cause ?? error), api_key);
+    return { reason: `could not be reached (${cause}). Check llm.base_url.`, retryAfterMs: 0 };
+  }
+}
+
+function choiceIn(text: string): Choice | undefined {
+  try {
+    const { choices, usage } = JSON.parse(text) as { choices: Choice[]; usage?: unknown };
+    const [choice] = choices;
+    return isObject(choice?.message) ? { ...choice, usage } : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function setbackOf({ status, headers }: Response, said: string): Setback {
+  // These answers often quote a part of the key.
+  if (status === 401 || status === 403) return { reason: `answered ${status}. Check llm.api_key.` };
+  if (status >= 500 || [408, 409, 429].includes(status)) {
+    return { reason: `answered ${status}: ${said}`, retryAfterMs: (Number(headers.get('retry-after')) || 0) * 1000 };
+  }
+  return { reason: `answered ${status} with no chat completion. Check llm.base_url and llm.model. It said: ${said}` };
+}
+
+function quote(text: string, key: string | undefined): string {
+  return (key ? text.replaceAll(key, '***') : text).slice(0, QUOTED_CHARS).trim();
+}

@@ -1,0 +1,58 @@
+import type { Caller } from '../../../../core/caller.js';
+import type { Problem } from '../../../../core/problem.js';
+import type { Menu } from '../command.js';
+import type { CommandListing, Interpretation } from '../interpretation.js';
+import type { BookParts, CommandBook } from './command-book.js';
+
+/**
+ * The commands of cli-config.yaml. The file is read at first use, and from then on a long-lived process follows it.
+ * A result is put into words by `renderResult` in skill/commands/render.ts.
+ */
+export class Commands {
+  readonly #parts: BookParts;
+  #opening: Promise<CommandBook> | undefined;
+
+  constructor(parts: BookParts) {
+    this.#parts = parts;
+  }
+
+  /**
+   * Reads a line such as `/rate USD CNY` or `rate USD CNY`, from which the door has taken the bot's mention.
+   * An empty line asks for help. `prefix` is what people type before a command's name there: `/` or `/skillyard `.
+   */
+  async interpret(caller: Caller, line: string, { prefix }: { prefix: string }): Promise<Interpretation> {
+    const { interpretLine } = await import('../interpret.js');
+    return interpretLine(await this.menu(caller), line, prefix);
+  }
+
+  /** In the order of the file. With a caller, only those whose skills it may call. */
+  async list(caller?: Caller): Promise<CommandListing[]> {
+    const { summaryOf, usageOf } = await import('../help.js');
+    return (await this.menu(caller)).commands.map((command) => ({
+      name: command.name,
+      description: summaryOf(command),
+      usage: usageOf(command),
+      skill: command.skill,
+    }));
+  }
+
+  async menu(caller?: Caller): Promise<Menu> {
+    return (await this.#book()).menu(caller);
+  }
+
+  async problems(): Promise<Problem[]> {
+    return (await this.#book()).problems;
+  }
+
+  async close(): Promise<void> {
+    (await this.#opening)?.close();
+  }
+
+  #book(): Promise<CommandBook> {
+    return (this.#opening ??= import('./command-book.js').then(async ({ CommandBook }) => {
+      const book = new CommandBook(this.#parts);
+      await book.open();
+      return book;
+    }));
+  }
+}

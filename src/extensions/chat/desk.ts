@@ -1,0 +1,174 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ChatPlatform } from '../../config/settings/types/chat.js';
+import { DAY_MS } from '../../core/durations.js';
+import { SkillError } from '../../core/errors.js';
+import { type Repeating, repeat } from '../../store/repeat.js';
+import { Acknowledgement } from './acknowledgement.js';
+import { Clerk, statusHint } from './clerk.js';
+import { Crowd } from './crowd.js';
+import { type Entry, entryId, Inbox } from './inbox.js';
+import type { ChatMessage, Incoming, Outlet } from './message.js';
+import { Outbox } from './outbox.js';
+import type { ChatParts } from './parts.js';
+import { readErrand } from './read-errand.js';
+import { bindSignature, pruneSignatures } from './signatures.js';
+
+const POLL_MS = 200;
+const PRUNE_EVERY_MS = 600_000;
+/** Longer than any platform goes on redelivering, and shorter than the inbox remembers. */
+const MAX_AGE_MS = DAY_MS;
+/** For each of the last steps of a shutdown. What is left then waits in the store for the next server. */
+const LAST_STEP_MS = 3000;
+
+/** Takes in the messages of every platform, and sees each through to its reply. */
+export class ChatDesk {
+  readonly #parts: ChatParts;
+  readonly #outlets = new Map<ChatPlatform, Outlet>();
+  readonly #inbox: Inbox;
+  readonly #outbox: Outbox;
+  readonly #clerk: Clerk;
+  readonly #crowd = new Crowd();
+  readonly #chores: Repeating[];
+  /** Messages that are being stored, so that a repeat which comes meanwhile shares their fate. */
+  readonly #adding = new Map<string, Promise<boolean>>();
+  #deliverySoon: NodeJS.Immediate | undefined;
+  #closed = false;
+
+  constructor(parts: ChatParts) {
+    const { log } = parts;
+    this.#parts = parts;
+    this.#inbox = new Inbox(parts);
+    this.#outbox = new Outbox(parts, this.#outlets, () => this.#deliverSoon());
+    this.#clerk = new Clerk(parts, this.#inbox, this.#outbox);
+    // Read now, so that the first message does not wait for it. That message reports a failure.
+    parts.services.commands.list().catch(() => {});
+    this.#chores = [
+      repeat({ what: 'follow chat commands', everyMs: POLL_MS, log }, () => this.#poll()),
+      repeat({ what: 'deliver chat replies', everyMs: POLL_MS, log }, () => this.#outbox.deliverDue()),
+      repeat({ what: 'prune chat messages', everyMs: PRUNE_EVERY_MS, log }, () => this.prune()),
+    ];
+  }
+
+  get dir(): string {
+    return this.#parts.dir;
+  }
+
+  /** Without an outlet, a platform's messages and replies wait in the store. */
+  setOutlet(platform: ChatPlatform, outlet: Outlet | undefined): void {
+    if (outlet) this.#outlets.set(platform, outlet);
+    else this.#outlets.delete(platform);
+  }
+
+  /** Resolves once the message is stored, with what its acknowledgement should say. */
+  async receive(platform: ChatPlatform, incoming: Incoming): Promise<ChatMessage | undefined> {
+    const receivedAt = performance.now();
+    const parts = this.#parts;
+    const settings = parts.settings().chat?.[platform];
+    const outlet = this.#outlets.get(platform);
+    if (this.#closed || !settings || !outlet) {
+      throw new SkillError('OVERLOADED', `This server has stopped taking messages from ${platform}. Nothing ran.`);
+    }
+    if (Date.now() - (incoming.sentAt ?? Infinity) > MAX_AGE_MS) {
+      parts.log({ level: 'warn', message: `A message from ${platform} was over a day old, and ran nothing.` });
+      return undefined;
+    }
+    const errand = await readErrand(incoming, { parts, inbox: this.#inbox, platform, settings });
+    const entry: Entry = {
+      ...errand,
+      id: entryId(platform, incoming),
+      platform,
+      callId: undefined,
+      announced: undefined,
+    };
+    const say = (text: string): ChatMessage => ({ text, private: entry.private });
+    const meanwhile = (): ChatMessage => say(entry.route ? 'Working on it…' : `Working on it. ${statusHint(entry)}`);
+
+    let reply: ChatMessage | Promise<ChatMessage> | undefined;
+    const isNew = await this.#addOnce(entry, async () => {
+      if (!incoming.answersInAck) return this.#advance(entry, outlet);
+      const canFollow = entry.route !== undefined && entry.task.kind !== 'say';
+      if (canFollow && this.#crowd.burstLeftMs > 0) {
+        reply = meanwhile();
+        return;
+      }
+      const ack = new Acknowledgement(receivedAt, settings.quick_ms, meanwhile);
+      reply = ack.message;
+      if (canFollow && (await this.#provesBurst(ack))) return;
+      return this.#advance(entry, outlet, ack);
+    });
+    if (isNew) return reply;
+    // Whoever replays a request reads its acknowledgement, so that never holds the result.
+    return incoming.answersInAck && !entry.route
+      ? say(`This message has come before. ${statusHint(entry)}`)
+      : undefined;
+  }
+
+  bindSignature(signature: string, bodyDigest: string): Promise<boolean> {
+    return bindSignature(this.#parts.db, signature, bodyDigest);
+  }
+
+  async prune(): Promise<void> {
+    await Promise.all([this.#inbox.prune(), this.#outbox.prune(), pruneSignatures(this.#parts.db)]);
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    for (const chore of this.#chores) chore.stop();
+    clearImmediate(this.#deliverySoon);
+    this.#clerk.freeText.stop();
+    const inTime = (step: Promise<void>): Promise<void> =>
+      Promise.race([step.catch(() => {}), sleep(LAST_STEP_MS, undefined, { ref: false })]);
+    await inTime(this.#followUp().then(() => this.#inbox.claims.idle()));
+    await inTime(this.#outbox.deliverDue().then(() => this.#outbox.claims.idle()));
+  }
+
+  async #addOnce(entry: Entry, start: () => Promise<void>): Promise<boolean> {
+    const { id } = entry;
+    const { claims } = this.#inbox;
+    if (claims.has(id)) return Promise.resolve(this.#adding.get(id)).then(() => false);
+    const adding = this.#inbox.add(entry);
+    this.#adding.set(id, adding);
+    // A message that could not be stored is let go of at once, or its redelivery would pass for a repeat.
+    const work = adding.then(
+      (isNew) => (isNew ? start() : undefined),
+      () => {},
+    );
+    claims.hold(id, work);
+    return adding.finally(() => this.#adding.delete(id));
+  }
+
+  /** Messages that are still being stored may be the rest of a burst, and work begun now would hold them up. */
+  async #provesBurst(ack: Acknowledgement): Promise<boolean> {
+    this.#crowd.join(ack);
+    while (this.#adding.size > 0 && ack.remainingMs > 0) await Promise.allSettled(this.#adding.values());
+    return this.#crowd.burstLeftMs > 0;
+  }
+
+  /** In a burst, acknowledgements come first, and the work starts after it. */
+  async #poll(): Promise<void> {
+    const { burstLeftMs } = this.#crowd;
+    if (burstLeftMs > 0) await sleep(burstLeftMs, undefined, { ref: false });
+    if (!this.#closed) await this.#followUp();
+  }
+
+  #followUp(): Promise<void> {
+    const outlets = new Map(this.#outlets);
+    return this.#inbox.takeThoseWithNews([...outlets.keys()], (entry) =>
+      this.#advance(entry, outlets.get(entry.platform) as Outlet),
+    );
+  }
+
+  async #advance(entry: Entry, outlet: Outlet, ack?: Acknowledgement): Promise<void> {
+    await this.#clerk.advance({ entry, outlet, ack });
+    this.#deliverSoon();
+  }
+
+  /** Many replies that are ready together are claimed together. The next poll reports a failure. */
+  #deliverSoon(): void {
+    if (this.#closed) return;
+    this.#deliverySoon ??= setImmediate(() => {
+      this.#deliverySoon = undefined;
+      this.#outbox.deliverDue().catch(() => {});
+    });
+  }
+}

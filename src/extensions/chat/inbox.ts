@@ -1,0 +1,159 @@
+import { hash } from 'node:crypto';
+import type { ProjectParts } from '../../catalog/parts.js';
+import type { ChatPlatform } from '../../config/settings/types/chat.js';
+import { type Caller, ownerOf } from '../../core/caller.js';
+import { DAY_MS } from '../../core/durations.js';
+import type { Statement } from '../../store/database.js';
+import { Claims } from './claims.js';
+import type { CommandCall } from './commands/interpretation.js';
+import type { ButtonClick, Incoming, ReplyRoute } from './message.js';
+import { Seal } from './seal.js';
+
+/** What a message was taken to mean when it first came. A later delivery, edited or not, never changes it. */
+export type Task =
+  | { kind: 'say'; text: string }
+  | CommandCall
+  | { kind: 'ask'; text: string }
+  | Pick<ButtonClick, 'kind' | 'callId' | 'decision'>;
+
+export interface Errand {
+  caller: Caller;
+  task: Task;
+  route: ReplyRoute | undefined;
+  private: boolean;
+  prefix: string;
+}
+
+export interface Entry extends Errand {
+  id: string;
+  platform: ChatPlatform;
+  callId: string | undefined;
+  /** The call whose wait for a person has been made known. */
+  announced: string | undefined;
+}
+
+/** All that stays of a message once it is answered, for `status`. */
+export interface Receipt {
+  /** As `ownerOf` gives it. */
+  callerId: string;
+  /** The channel that could read the answer. Undefined for a private one. */
+  audience?: string | undefined;
+  template?: string | undefined;
+  /** Only where no call holds it. */
+  answer?: string | undefined;
+}
+
+interface InboxRow {
+  id: string;
+  platform: ChatPlatform;
+  sealed: string;
+  done: number;
+  call_id: string | null;
+  announced: string | null;
+}
+
+/** As long as a call's key and result are kept. */
+const KEEP_MS = 7 * DAY_MS;
+const AT_ONCE = 256;
+
+const HAS_NEWS = `done = 0 AND NOT EXISTS (SELECT 1 FROM calls WHERE calls.id = chat_inbox.call_id AND (
+  status IN ('queued', 'running') OR (status = 'waiting' AND coalesce(waits_for, calls.id) = chat_inbox.announced)))`;
+
+export function entryId(platform: ChatPlatform, { bot, id }: Incoming): string {
+  return hash('sha256', JSON.stringify([platform, bot, id])).slice(0, 32);
+}
+
+export function audienceOf({
+  caller: { chat },
+  private: isPrivate,
+}: Pick<Errand, 'caller' | 'private'>): string | undefined {
+  return isPrivate ? undefined : `${chat?.platform} ${chat?.channel}`;
+}
+
+/** One row holds both a message's id and its job, so that no crash can keep one without the other. */
+export class Inbox {
+  readonly claims: Claims<InboxRow>;
+  readonly #parts: ProjectParts;
+  readonly #seal: Seal<{ errand?: Errand; receipt: Receipt }>;
+
+  constructor(parts: ProjectParts) {
+    this.#parts = parts;
+    this.#seal = new Seal(parts.key);
+    this.claims = new Claims(parts, 'chat_inbox', 'received_at');
+  }
+
+  /** False for a message that has come before. */
+  async add(entry: Entry): Promise<boolean> {
+    const { id, platform, callId: _callId, announced: _announced, ...errand } = entry;
+    const { lease } = this.#parts;
+    const sql = `INSERT INTO chat_inbox (id, platform, received_at, sealed, owner) VALUES (?, ?, ?, ?, ?)
+      ON CONFLICT DO NOTHING RETURNING id`;
+    const params = [id, platform, Date.now(), this.#seal.close(id, { errand, receipt: receiptOf(entry) }), lease.owner];
+    return (await lease.take([{ sql, params, required: true }], { sync: true })) !== undefined;
+  }
+
+  /** Starts `work` on entries that nobody has in hand, unless they only wait for their call. */
+  takeThoseWithNews(platforms: readonly string[], work: (entry: Entry) => Promise<void>): Promise<void> {
+    return this.claims.take({ platforms, where: HAS_NEWS, params: [] }, AT_ONCE - this.claims.size, async (row) => {
+      const { id, platform } = row;
+      const errand = this.#seal.open(row)?.errand;
+      if (errand)
+        return work({
+          ...errand,
+          id,
+          platform,
+          callId: row.call_id ?? undefined,
+          announced: row.announced ?? undefined,
+        });
+      this.#parts.log({ level: 'error', message: `Chat message ${id} was stored under another key, and is dropped.` });
+      await this.#parts.db.write([{ sql: 'UPDATE chat_inbox SET done = 1, owner = NULL WHERE id = ?', params: [id] }]);
+    });
+  }
+
+  /** At once, since a call that fails with no effect frees its key, and could then be submitted again. */
+  async noteCall(entry: Entry, callId: string): Promise<void> {
+    entry.callId = callId;
+    await this.#parts.db.write([{ sql: 'UPDATE chat_inbox SET call_id = ? WHERE id = ?', params: [callId, entry.id] }]);
+  }
+
+  /** Lets go of the entry. `posts` are committed with it, or not at all if another server has taken it over. */
+  async release({ id, announced }: Entry, posts: Statement[]): Promise<void> {
+    await this.#write(id, 'announced = ?', announced ?? null, posts);
+  }
+
+  /** Like `release`, and forgets the input and the reply address. */
+  async finish(entry: Entry, answer: string, posts: Statement[]): Promise<void> {
+    const kept = entry.callId === undefined && entry.task.kind !== 'say' ? answer : undefined;
+    const sealed = this.#seal.close(entry.id, { receipt: { ...receiptOf(entry), answer: kept } });
+    await this.#write(entry.id, 'done = 1, sealed = ?', sealed, posts);
+  }
+
+  /** By a message's own id, or its call's. */
+  async find(id: string): Promise<(Receipt & { done: boolean; callId: string | undefined }) | undefined> {
+    const [row] = await this.#parts.db.read<InboxRow>('SELECT * FROM chat_inbox WHERE id = ? OR call_id = ?', [id, id]);
+    const receipt = row && this.#seal.open(row)?.receipt;
+    return receipt && { ...receipt, done: row.done === 1, callId: row.call_id ?? undefined };
+  }
+
+  /** A call may wait for approval for longer, and keeps its entry meanwhile. */
+  async prune(): Promise<void> {
+    const sql = `DELETE FROM chat_inbox WHERE received_at < ? AND (done = 1 OR NOT EXISTS (
+      SELECT 1 FROM calls WHERE calls.id = chat_inbox.call_id))`;
+    await this.#parts.db.write([{ sql, params: [Date.now() - KEEP_MS] }]);
+  }
+
+  async #write(id: string, change: string, value: string | null, posts: Statement[]): Promise<void> {
+    const { db, lease } = this.#parts;
+    const sql = `UPDATE chat_inbox SET owner = NULL, ${change} WHERE id = ? AND owner = ? RETURNING id`;
+    await db.write([{ sql, params: [value, id, lease.owner], required: true }, ...posts]);
+  }
+}
+
+function receiptOf(errand: Errand): Receipt {
+  const { caller, task } = errand;
+  return {
+    callerId: ownerOf(caller),
+    audience: audienceOf(errand),
+    template: task.kind === 'call' ? task.template : undefined,
+  };
+}

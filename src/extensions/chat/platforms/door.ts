@@ -1,0 +1,68 @@
+import { CHAT_PLATFORMS, type ChatPlatform } from '../../../config/settings/types/chat.js';
+import type { Settings } from '../../../config/settings.js';
+import { SkillError } from '../../../core/errors.js';
+import type { Runtime } from '../../../runtime/runtime.js';
+import { type Repeating, repeat } from '../../../store/repeat.js';
+import type { WebhookAnswer, WebhookRequest } from './adapter.js';
+import type { Gateway } from './gateway.js';
+
+const LOOK_MS = 250;
+
+/** Keeps a gateway open to each platform that the settings name just now. */
+export class ChatDoor {
+  readonly #runtime: Runtime;
+  readonly #gateways = new Map<ChatPlatform, Gateway>();
+  readonly #looking: Repeating;
+  #followed: Settings['chat'];
+  #following = Promise.resolve();
+  #closed = false;
+
+  constructor(runtime: Runtime) {
+    this.#runtime = runtime;
+    this.#looking = repeat({ what: 'open the chat platforms', everyMs: LOOK_MS, log: runtime.log }, () =>
+      this.followSettings(),
+    );
+  }
+
+  followSettings(): Promise<void> {
+    const { chat } = this.#runtime.settings;
+    if (chat !== this.#followed && !this.#closed) {
+      this.#followed = chat;
+      const apply = (): Promise<void> => this.#apply(chat);
+      this.#following = this.#following.then(apply, apply);
+    }
+    return this.#following;
+  }
+
+  /** Throws `NOT_FOUND` before any body is read. */
+  async webhookOf(name: string): Promise<(request: WebhookRequest) => Promise<WebhookAnswer>> {
+    await this.followSettings();
+    const gateway = this.#gateways.get(name as ChatPlatform);
+    if (gateway?.takesWebhooks) return (request) => gateway.answer(request);
+    const message = `No webhook is set up at this path. See "chat" in skillyard.yaml: ${CHAT_PLATFORMS.join(', ')}.`;
+    throw new SkillError('NOT_FOUND', message);
+  }
+
+  /** Ends the connections. Replies go on being delivered until the runtime closes. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    this.#looking.stop();
+    await this.#following.catch(() => {});
+    await Promise.all([...this.#gateways.values()].map((gateway) => gateway.disconnect()));
+  }
+
+  async #apply(chat: Settings['chat']): Promise<void> {
+    const [{ Gateway }, desk] = await Promise.all([import('./gateway.js'), this.#runtime.chat.open(this.#runtime)]);
+    for (const platform of CHAT_PLATFORMS) {
+      const settings = chat?.[platform];
+      const old = this.#gateways.get(platform);
+      if (settings && old?.suits(settings)) continue;
+      const gateway = settings && (await Gateway.open(platform, settings, desk, this.#runtime.log));
+      if (gateway) this.#gateways.set(platform, gateway);
+      else this.#gateways.delete(platform);
+      desk.setOutlet(platform, gateway?.outlet);
+      gateway?.connect();
+      void old?.disconnect();
+    }
+  }
+}

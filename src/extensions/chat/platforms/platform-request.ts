@@ -1,0 +1,103 @@
+import { isObject, type JsonObject } from '../../../core/json.js';
+import type { Delivery } from './adapter.js';
+
+/** Where an adapter may send anything. */
+export interface PlatformHosts {
+  /** Exact names, reached over HTTPS on its usual port. */
+  hosts: readonly string[];
+  /** The operator's `api_base_url`, whose origin is allowed too. */
+  baseUrl: string | undefined;
+}
+
+export interface PlatformReply {
+  status: number;
+  headers: Headers;
+  text: string;
+  /** Empty unless the body is a JSON object. */
+  json: JsonObject;
+}
+
+/** The message names no address. A `deliver` may let it pass: the gateway takes `delivery` for the outcome. */
+export class RequestFailed extends Error {
+  readonly delivery: Delivery;
+
+  constructor(outcome: 'retry' | 'refused', reason: string) {
+    super(reason);
+    this.delivery = { outcome, reason };
+  }
+}
+
+const TIMEOUT_MS = 10_000;
+const MAX_REPLY_BYTES = 256 * 1024;
+
+export function isPlatformUrl(address: string, { hosts, baseUrl }: PlatformHosts): boolean {
+  if (!URL.canParse(address)) return false;
+  const { origin, protocol, host, username, password } = new URL(address);
+  if (username !== '' || password !== '' || !/^https?:$/.test(protocol)) return false;
+  return (
+    (protocol === 'https:' && hosts.includes(host)) || (baseUrl !== undefined && origin === new URL(baseUrl).origin)
+  );
+}
+
+/** No platform promises the names of its socket servers, so any name under its `domains` counts. */
+export function isPlatformSocket(address: string, domains: readonly string[], baseUrl: string | undefined): boolean {
+  if (!/^wss?:/.test(address) || !URL.canParse(address)) return false;
+  const { hostname } = new URL(address);
+  const hosts = domains.some((domain) => hostname.endsWith(`.${domain}`)) ? [hostname] : [];
+  return isPlatformUrl(address.replace(/^ws/, 'http'), { hosts, baseUrl });
+}
+
+/** Posts JSON to an allowed host, follows no redirect and reads a bounded reply. Rejects only with `RequestFailed`. */
+export async function postToPlatform(
+  address: string,
+  allowed: PlatformHosts,
+  { json, headers, method = 'POST' }: { json?: object; headers?: Record<string, string>; method?: string },
+): Promise<PlatformReply> {
+  if (!isPlatformUrl(address, allowed)) {
+    throw new RequestFailed('refused', "the address is on neither the platform's own hosts nor api_base_url");
+  }
+  try {
+    const response = await fetch(address, {
+      method,
+      headers: { 'content-type': 'application/json; charset=utf-8', ...headers },
+      body: json ? JSON.stringify(json) : null,
+      redirect: 'manual',
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
+    const text = await readStart(response);
+    return { status: response.status, headers: response.headers, text, json: parseObject(text) };
+  } catch (error) {
+    // The error's own words may quote the address or a header.
+    const { name, cause } = error as Error & { cause?: { code?: string } };
+    throw new RequestFailed('retry', `the platform did not answer (${cause?.code ?? name})`);
+  }
+}
+
+/** What the status alone says. A platform that reports errors under 200 needs a look at the body too. */
+export function deliveryByStatus({ status, headers }: PlatformReply, waitHeader = 'retry-after'): Delivery {
+  if (status >= 200 && status < 300) return { outcome: 'done' };
+  const reason = `the platform answered ${status}`;
+  if (status !== 408 && status !== 429 && status < 500) return { outcome: 'refused', reason };
+  const seconds = Number(headers.get(waitHeader));
+  return { outcome: 'retry', reason, afterMs: seconds > 0 ? seconds * 1000 : undefined };
+}
+
+/** Empty unless the text is a JSON object. */
+export function parseObject(text: string): JsonObject {
+  try {
+    const value: unknown = JSON.parse(text);
+    return isObject(value) ? (value as JsonObject) : {};
+  } catch {
+    return {};
+  }
+}
+
+async function readStart({ body }: Response): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  let bytes = 0;
+  for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
+    chunks.push(chunk);
+    if ((bytes += chunk.length) >= MAX_REPLY_BYTES) break;
+  }
+  return Buffer.concat(chunks).toString('utf8', 0, MAX_REPLY_BYTES);
+}

@@ -1,0 +1,62 @@
+import { isPlainName } from '../../auth/identity.js';
+import type { SharedChatSettings } from '../../config/settings/types/chat/shared.js';
+import type { ChatPlatform } from '../../config/settings/types/chat.js';
+import { type Caller, chatUserId } from '../../core/caller.js';
+import type { Errand, Inbox, Task } from './inbox.js';
+import type { Incoming, TypedCommand } from './message.js';
+import type { ChatParts } from './parts.js';
+import { describeStatus } from './status.js';
+
+export interface Reading {
+  parts: ChatParts;
+  inbox: Inbox;
+  platform: ChatPlatform;
+  settings: SharedChatSettings;
+}
+
+/** Decides who a message is from and what it asks for. Nothing runs yet. */
+export async function readErrand(incoming: Incoming, reading: Reading): Promise<Errand> {
+  const { parts, platform, settings } = reading;
+  const { user, channel } = incoming;
+  const listed = Object.hasOwn(settings.users, user) ? settings.users[user] : undefined;
+  const roles = listed?.roles ?? (settings.default_role === undefined ? undefined : [settings.default_role]);
+  const id = listed?.user ?? chatUserId(platform, user);
+  const admitted = roles !== undefined && isPlainName(user);
+  const caller: Caller = {
+    id,
+    roles: admitted ? roles : [],
+    door: 'chat',
+    ...(listed?.tenant && { tenant: listed.tenant }),
+    chat: { platform, user, channel },
+  };
+  const errand = {
+    caller,
+    route: incoming.replyTo,
+    private: incoming.kind === 'click' || settings.replies === 'private',
+    prefix: incoming.kind === 'command' ? incoming.prefix : '',
+  };
+  if (!admitted) {
+    parts.audit.note({ actor: caller, action: 'chat.refused', subject: platform });
+    const text = `Nothing ran, since you have no role here. Ask the operator to add ${user} to chat.${platform}.users.`;
+    return { ...errand, task: { kind: 'say', text } };
+  }
+  if (incoming.kind === 'command') return { ...errand, task: await readCommand(incoming, errand, reading) };
+  return { ...errand, task: { kind: 'click', callId: incoming.callId, decision: incoming.decision } };
+}
+
+async function readCommand(
+  { text, prefix }: TypedCommand,
+  asking: Omit<Errand, 'task'>,
+  reading: Reading,
+): Promise<Task> {
+  const { parts, inbox, settings } = reading;
+  const meaning = await parts.services.commands.interpret(asking.caller, text, { prefix });
+  if (meaning.kind === 'call') return meaning;
+  if (meaning.kind === 'status')
+    return { kind: 'say', text: await describeStatus(asking, meaning.callId, { parts, inbox }) };
+  const line = text.trim();
+  const words = prefix.length > 1 && line.startsWith(prefix) ? line.slice(prefix.length) : line;
+  // Whoever types a slash meant a command, and is better served by its near matches.
+  if (meaning.kind === 'unknown' && settings.ask && !/^[/／]/.test(words)) return { kind: 'ask', text: words };
+  return { kind: 'say', text: meaning.text };
+}

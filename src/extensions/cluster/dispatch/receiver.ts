@@ -1,0 +1,96 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Cancellation, type CancelReason } from '../../../core/cancellation.js';
+import { groupBy } from '../../../core/maps.js';
+import { type Repeating, repeat } from '../../../store/repeat.js';
+import { type Answer, type Envelope, runEnvelope } from './envelope.js';
+import type { NodeParts } from './parts.js';
+
+const BEAT_MS = 500;
+/** A sender that has not listened for this many beats is dead. */
+const MISSED_BEATS = 6;
+const ANSWER_TRIES = 6;
+/** The sender withdraws a call at its deadline. The one in the envelope is for a sender that died, and has another clock. */
+const CLOCK_SKEW_MS = 5000;
+const KEEP_RESULT_MS = 60_000;
+
+interface Held {
+  envelope: Envelope;
+  cancellation: Cancellation;
+  missedBeats: number;
+  answered: Promise<void>;
+}
+
+/** Runs the direct calls that other nodes have sent, and keeps telling them that it has them. */
+export class Receiver {
+  readonly #node: NodeParts;
+  readonly #held = new Map<string, Held>();
+  readonly #beating: Repeating;
+
+  constructor(node: NodeParts) {
+    this.#node = node;
+    this.#beating = repeat({ what: 'report to other nodes', everyMs: BEAT_MS, log: node.log }, () => this.#beat());
+  }
+
+  run(envelope: Envelope): void {
+    if (this.#held.has(envelope.id) || Date.now() > envelope.deadline + CLOCK_SKEW_MS) return;
+    const cancellation = new Cancellation();
+    const answered = this.#answer(envelope, cancellation).finally(() => this.#held.delete(envelope.id));
+    this.#held.set(envelope.id, { envelope, cancellation, missedBeats: 0, answered });
+  }
+
+  cancel(callId: string, reason: CancelReason): void {
+    this.#held.get(callId)?.cancellation.cancel(reason);
+  }
+
+  /** Waits for the last answers to leave. */
+  async close(): Promise<void> {
+    await Promise.all(Array.from(this.#held.values(), ({ answered }) => answered));
+    this.#beating.stop();
+  }
+
+  async #answer(envelope: Envelope, cancellation: Cancellation): Promise<void> {
+    const { mail, slots, switchboard } = this.#node;
+    const { id, from } = envelope;
+    slots?.occupy(1);
+    const answer = await runEnvelope(switchboard(), envelope, {
+      cancellation,
+      onProgress: envelope.wantsProgress
+        ? (progress) => void mail.report(from, { type: 'progress', id, progress })
+        : undefined,
+      onLog: envelope.wantsLogs ? (entry) => void mail.report(from, { type: 'log', id, entry }) : undefined,
+    });
+    const deliver = (): Promise<boolean | undefined> => mail.report(from, { type: 'answer', id, answer });
+    const delivering = deliver();
+    slots?.occupy(-1);
+    if (await delivering) return;
+    await this.#keep(id, answer);
+    for (let tries = 1; tries < ANSWER_TRIES && !(await sleep(BEAT_MS).then(deliver)); tries++);
+  }
+
+  /** The row of a call without a key holds no result, and is now the only way to the sender. */
+  async #keep(id: string, { result, journalled }: Answer): Promise<void> {
+    if (!journalled) return;
+    const sql =
+      "UPDATE calls SET result = ?, keep_until = ? WHERE id = ? AND owner = ? AND status = 'done' AND result IS NULL";
+    const params = [JSON.stringify(result), Date.now() + KEEP_RESULT_MS, id, this.#node.lease.owner];
+    await this.#node.journal.persist([{ sql, params }], false);
+  }
+
+  async #beat(): Promise<void> {
+    const bySender = groupBy(this.#held.values(), ({ envelope }) => envelope.from);
+    await Promise.all(Array.from(bySender, ([sender, calls]) => this.#tell(sender, calls)));
+  }
+
+  async #tell(sender: string, calls: Held[]): Promise<void> {
+    const heard = await this.#node.mail.report(sender, {
+      type: 'holding',
+      ids: calls.map(({ envelope }) => envelope.id),
+    });
+    for (const held of calls) {
+      held.missedBeats = heard === false ? held.missedBeats + 1 : 0;
+      // A keyed call runs on, since a repeat at any node can have its result.
+      if (held.missedBeats >= MISSED_BEATS && held.envelope.request.idempotencyKey === undefined)
+        held.cancellation.cancel('disconnected');
+    }
+  }
+}

@@ -1,0 +1,59 @@
+import type { Call } from '../../../core/call.js';
+import { cancelled } from '../../../core/errors.js';
+import { poolOf } from '../../../core/pool.js';
+import type { Skill } from '../../../core/skill.js';
+import { Answered } from '../../../pipeline/stage.js';
+import { queueIsFull } from './failures.js';
+import type { Report } from './message-bus.js';
+import type { NodeParts } from './parts.js';
+import { SentCall } from './sent-call.js';
+
+/** The direct calls that this node has sent to workers. */
+export class Sender {
+  readonly #node: NodeParts;
+  readonly #sent = new Map<string, SentCall>();
+  readonly #countBySkill = new Map<string, number>();
+
+  constructor(node: NodeParts) {
+    this.#node = node;
+  }
+
+  /** Ends with `Answered`, or with the reason why nothing ran. */
+  async send(skill: Skill, call: Call): Promise<never> {
+    const { redis, roster, settings, slots, placement } = this.#node;
+    if (call.cancellation.reason) throw cancelled();
+    if (redis.client.status !== 'ready') throw redis.unavailable();
+    const count = this.#countBySkill.get(skill.id) ?? 0;
+    if (count >= settings().limits.queue + roster.slotsOf(poolOf(skill))) throw queueIsFull(skill);
+    const sent = new SentCall(this.#node, skill, call);
+    this.#sent.set(call.id, sent);
+    this.#countBySkill.set(skill.id, count + 1);
+    call.away = true;
+    let recordedElsewhere = false;
+    try {
+      const parentId = call.lineage?.chain.length ? call.lineage.parentId : undefined;
+      const { result, journalled } = await (slots && parentId ? slots.lend(parentId, sent.outcome()) : sent.outcome());
+      recordedElsewhere = journalled;
+      call.attempts = result.replayed ? 0 : result.attempts;
+      if (call.attempts > 0) placement.noteDuration(skill, result.duration_ms);
+      throw new Answered(result);
+    } finally {
+      call.away = recordedElsewhere;
+      this.#sent.delete(call.id);
+      const left = (this.#countBySkill.get(skill.id) ?? 1) - 1;
+      if (left === 0) this.#countBySkill.delete(skill.id);
+      else this.#countBySkill.set(skill.id, left);
+    }
+  }
+
+  receive(report: Report): void {
+    if (report.type === 'holding') {
+      for (const id of report.ids) this.#sent.get(id)?.heard();
+      return;
+    }
+    const sent = this.#sent.get(report.id);
+    if (report.type === 'answer') sent?.answered(report.answer);
+    else if (report.type === 'progress') sent?.call.onProgress?.(report.progress);
+    else sent?.call.onLog?.(report.entry);
+  }
+}

@@ -1,0 +1,35 @@
+import { type Repeating, repeat } from '../../store/repeat.js';
+import type { MarketParts } from './parts.js';
+import type { Desk } from './submissions.js';
+
+const RESUME_MS = 2000;
+
+/** The marketplace. None of it is loaded until someone uses it, or it has work left over. */
+export class Market {
+  readonly #parts: MarketParts;
+  readonly #resuming: Repeating | undefined;
+  readonly #closing = new AbortController();
+  #desk: Promise<Desk> | undefined;
+
+  constructor(parts: MarketParts) {
+    const { log, recovers } = parts;
+    this.#parts = parts;
+    if (recovers)
+      this.#resuming = repeat({ what: 'resume submissions', everyMs: RESUME_MS, log }, () => this.#resume());
+  }
+
+  open(): Promise<Desk> {
+    return (this.#desk ??= import('./submissions.js').then(({ Desk }) => new Desk(this.#parts, this.#closing.signal)));
+  }
+
+  async close(): Promise<void> {
+    this.#resuming?.stop();
+    this.#closing.abort();
+    await (await this.#desk)?.worker.idle();
+  }
+
+  async #resume(): Promise<void> {
+    const sql = "SELECT 1 FROM submissions WHERE status IN ('checking', 'releasing') LIMIT 1";
+    if ((await this.#parts.db.read(sql)).length > 0) await (await this.open()).worker.resume();
+  }
+}

@@ -1,0 +1,69 @@
+import type { ProjectParts } from '../../catalog/parts.js';
+import type { Caller } from '../../core/caller.js';
+import { SkillError } from '../../core/errors.js';
+import { parseRef } from '../../core/skill-ref.js';
+import type { Vault } from './package-storage.js';
+import { requireRight } from './rights.js';
+import { eventOf, folderOf, SUMMARIES, type SummaryRow, timeOf } from './rows.js';
+import type { Offer } from './submission.js';
+
+/** What other projects can install: released versions that still serve here, and that the caller may call. */
+export class Offers {
+  readonly #parts: ProjectParts;
+  readonly #vault: Vault;
+
+  constructor(parts: ProjectParts, vault: Vault) {
+    this.#parts = parts;
+    this.#vault = vault;
+  }
+
+  async list(caller: Caller): Promise<Offer[]> {
+    requireRight(this.#parts, caller, 'install');
+    const rows = await this.#parts.db.read<SummaryRow>(`${SUMMARIES} WHERE status = 'released' ORDER BY skill, id`);
+    return rows.filter((row) => this.#isOffered(caller, row)).map((row) => this.#offerOf(row));
+  }
+
+  async get(caller: Caller, ref: string): Promise<Offer> {
+    return this.#offerOf(await this.#find(caller, ref));
+  }
+
+  async download(caller: Caller, ref: string): Promise<Buffer> {
+    const row = await this.#find(caller, ref);
+    const bytes = await this.#vault.bytes(row.id);
+    this.#parts.audit.note(eventOf(row, 'downloaded', caller));
+    return bytes;
+  }
+
+  async #find(caller: Caller, ref: string): Promise<SummaryRow> {
+    const { db, directory } = this.#parts;
+    requireRight(this.#parts, caller, 'install');
+    const skill = directory.find(caller, ref);
+    const sql = `${SUMMARIES} WHERE status = 'released' AND skill = ? AND version = ?`;
+    const [row] = skill ? await db.read<SummaryRow>(sql, [skill.id, skill.version]) : [];
+    if (row && this.#isOffered(caller, row)) return row;
+    const what = parseRef(ref).range === undefined ? 'current version' : 'such version';
+    const message = `The marketplace offers no ${what} of ${JSON.stringify(ref.slice(0, 200))}. "skillyard market releases" lists what it has.`;
+    throw new SkillError('NOT_FOUND', message);
+  }
+
+  #isOffered(caller: Caller, row: SummaryRow): boolean {
+    const skill = this.#parts.directory.find(caller, `${row.skill}@${row.version}`);
+    return skill?.folder === folderOf(row) && !this.#parts.releases.isDisabled(skill);
+  }
+
+  #offerOf(row: SummaryRow): Offer {
+    const { skill: id, version, description, purpose, skill_owner: owner, digest, signer } = row;
+    const current = this.#parts.releases.get(id)?.current.version === version;
+    return {
+      id,
+      version,
+      description,
+      purpose,
+      owner,
+      digest,
+      ...(signer && { signer }),
+      released_at: timeOf(row.decided_at),
+      current,
+    };
+  }
+}

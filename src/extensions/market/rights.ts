@@ -1,0 +1,30 @@
+import { isReservedId } from '../../auth/identity.js';
+import { isAdmin, requireIdentity } from '../../auth/permissions.js';
+import type { ProjectParts } from '../../catalog/parts.js';
+import type { Caller } from '../../core/caller.js';
+import { SkillError } from '../../core/errors.js';
+
+export type Right = 'submit' | 'review' | 'install';
+
+type Parts = Pick<ProjectParts, 'settings' | 'audit'>;
+
+export function hasRight({ settings }: Parts, caller: Caller, right: Right): boolean {
+  if (isAdmin(caller)) return true;
+  // A local model, a trigger or an anonymous caller is no person, whatever role it was lent.
+  if (caller.anonymous || isReservedId(caller.id)) return false;
+  const { market, roles } = settings();
+  return market[right].some((role) => Object.hasOwn(roles, role) && caller.roles.includes(role));
+}
+
+export function requireRight(parts: Parts, caller: Caller, right: Right): void {
+  requireIdentity(caller, 'use the marketplace');
+  if (hasRight(parts, caller, right)) return;
+  const message = `Your roles may not ${right} skills here. An operator can list one of them under "market.${right}" in skillyard.yaml.`;
+  throw refusal(parts, caller, right, message);
+}
+
+/** Notes it in the audit log. */
+export function refusal({ audit }: Parts, actor: Caller, subject: string, message: string): SkillError {
+  audit.note({ actor, action: 'market.refused', subject, detail: { message } });
+  return new SkillError('FORBIDDEN', message);
+}

@@ -1,0 +1,219 @@
+import { isAdmin, requireIdentity } from '../../auth/permissions.js';
+import { majorOf } from '../../catalog/releases/releases.js';
+import type { Page } from '../../core/call-record.js';
+import { type Caller, describeOwner, ownerOf, possibleOwners } from '../../core/caller.js';
+import { SkillError } from '../../core/errors.js';
+import type { Statement as Sql } from '../../store/database.js';
+import { readPage } from '../../store/read-page.js';
+import { listFiles, viewFile } from './file-views.js';
+import { type Bytes, checkText, Intake } from './intake.js';
+import { Offers } from './offers.js';
+import { Vault } from './package-storage.js';
+import type { MarketParts } from './parts.js';
+import { compare, earlierFiles } from './review.js';
+import { hasRight, refusal, requireRight } from './rights.js';
+import { eventOf, move, type Row, SUMMARIES, type SummaryRow, summaryOf } from './rows.js';
+import type * as Shape from './submission.js';
+import { invalid } from './vet.js';
+import { Worker } from './worker.js';
+
+export interface SubmissionQuery {
+  status?: Shape.Status | undefined;
+  limit?: number | undefined;
+  cursor?: string | undefined;
+}
+
+const OPEN: Shape.Status[] = ['checking', 'in_review'];
+
+/** What people do with submissions. */
+export class Desk {
+  readonly offers: Offers;
+  readonly worker: Worker;
+  readonly #parts: MarketParts;
+  readonly #vault: Vault;
+  readonly #intake: Intake;
+
+  constructor(parts: MarketParts, closing: AbortSignal) {
+    this.#parts = parts;
+    this.#vault = new Vault(parts);
+    this.#intake = new Intake(parts, this.#vault);
+    this.offers = new Offers(parts, this.#vault);
+    this.worker = new Worker(parts, this.#vault, closing);
+  }
+
+  rights(caller: Caller): Shape.MarketRights {
+    return {
+      may_submit: hasRight(this.#parts, caller, 'submit'),
+      may_review: hasRight(this.#parts, caller, 'review'),
+      may_install: hasRight(this.#parts, caller, 'install'),
+      max_bytes: this.#parts.settings().market.max_bytes,
+    };
+  }
+
+  async upload(caller: Caller, statement: Shape.Statement, bytes: Bytes, size?: number): Promise<Shape.Submission> {
+    return this.#begin(caller, await this.#intake.upload(caller, statement, bytes, size));
+  }
+
+  async submitManifest(caller: Caller, statement: Shape.Statement, manifest: unknown): Promise<Shape.Submission> {
+    return this.#begin(caller, await this.#intake.manifest(caller, statement, manifest));
+  }
+
+  /** Newest first. Only a reviewer sees those of others. */
+  async list(caller: Caller, { status, limit = 100, cursor }: SubmissionQuery): Promise<Page<Shape.Submission>> {
+    requireIdentity(caller, 'use the marketplace');
+    const submitter = hasRight(this.#parts, caller, 'review') ? undefined : ownerOf(caller);
+    const query = { select: SUMMARIES, where: { 'status = ?': status, 'submitter = ?': submitter }, limit, cursor };
+    return readPage(this.#parts.db, query, (row: SummaryRow) => this.#summary(caller, row));
+  }
+
+  async get(caller: Caller, id: string): Promise<Shape.SubmissionDetail> {
+    const row = await this.#row(caller, id);
+    const reviews = this.#reviews(caller, row);
+    const files = reviews ? await this.#vault.files(row) : undefined;
+    const compared = files && (await compare(this.#parts, caller, row, files));
+    const approve = compared?.review.blockers.length === 0;
+    return {
+      ...this.#summary(caller, row),
+      ...(row.report && { report: JSON.parse(row.report) as Shape.QualityReport }),
+      files: files && compared ? listFiles(compared.earlier, files) : (JSON.parse(row.files) as Shape.SubmittedFile[]),
+      ...(compared && { review: compared.review }),
+      may: {
+        approve,
+        reject: OPEN.includes(row.status) && hasRight(this.#parts, caller, 'review'),
+        withdraw: OPEN.includes(row.status) && row.submitter === ownerOf(caller),
+        grant_secrets: approve && isAdmin(caller),
+      },
+    };
+  }
+
+  async file(caller: Caller, id: string, path: string): Promise<Shape.FileView> {
+    const row = await this.#row(caller, id);
+    const next = (await this.#vault.files(row)).get(path);
+    const earlier = this.#reviews(caller, row) ? earlierFiles(this.#parts, caller, row)?.get(path) : undefined;
+    if (next ?? earlier) return viewFile(path, earlier, next);
+    throw new SkillError('NOT_FOUND', 'The submission has no such file. Take a path from its list of files.');
+  }
+
+  async download(caller: Caller, id: string): Promise<Buffer> {
+    return this.#vault.bytes((await this.#row(caller, id)).id);
+  }
+
+  async approve(caller: Caller, id: string, approval: Shape.Approval): Promise<Shape.Submission> {
+    const { lease, audit } = this.#parts;
+    requireRight(this.#parts, caller, 'review');
+    const row = await this.#row(caller, id);
+    const released = await this.#judge(caller, row, approval);
+    const { basis, canary_percent = null, grant_secrets = false } = approval;
+    const stored = JSON.stringify({ ...approval, door: caller.door });
+    const values = { ...decision(caller), status: 'releasing', approval: stored, owner: lease.owner } as const;
+    // Another version that was approved since the comparison would make it stale.
+    const sql = "(SELECT count(*) FROM submissions WHERE skill = ? AND status IN ('releasing', 'released')) = ?";
+    await this.#commit([
+      move(id, ['in_review'], values, { sql, params: [row.skill, released] }),
+      audit.statement(
+        eventOf(row, 'approved', caller, {
+          submitter: describeOwner(row.submitter),
+          basis,
+          canary_percent,
+          grant_secrets,
+        }),
+      ),
+    ]);
+    await this.worker.release(id);
+    const after = await this.#row(caller, id);
+    if (after.status !== 'in_review') return summaryOf(after);
+    throw new SkillError('SKILL_UNAVAILABLE', `The release was undone, and it is in review again. ${after.reason}`);
+  }
+
+  async reject(caller: Caller, id: string, reason: string): Promise<Shape.Submission> {
+    requireRight(this.#parts, caller, 'review');
+    return this.#end(caller, await this.#row(caller, id), 'rejected', checkText('reason', reason));
+  }
+
+  async withdraw(caller: Caller, id: string): Promise<Shape.Submission> {
+    const row = await this.#row(caller, id);
+    if (row.submitter === ownerOf(caller)) return this.#end(caller, row, 'withdrawn', null);
+    throw refusal(this.#parts, caller, id, 'Only its submitter may withdraw it. Reject it with a reason.');
+  }
+
+  /** Throws unless this approval may release it now. Gives the number of the skill's earlier releases. */
+  async #judge(caller: Caller, row: Row, approval: Shape.Approval): Promise<number> {
+    const refuse = (message: string): SkillError => refusal(this.#parts, caller, row.id, message);
+    if (possibleOwners(caller).includes(row.submitter))
+      throw refuse('You submitted it, so someone else must approve it.');
+    if (row.status !== 'in_review')
+      throw invalid(`Only a submission in review can be approved, and this one's status is ${row.status}.`);
+    if (approval.digest !== row.digest) throw refuse('That is not the digest of this submission. Review it again.');
+    if (approval.grant_secrets && !isAdmin(caller)) throw refuse('Only an admin may grant secrets.');
+    const compared = await compare(this.#parts, caller, row, await this.#vault.files(row));
+    if (!compared) throw refuse('It needs a reviewer who may call the skill that has this id now.');
+    const { blockers, basis, secrets } = compared.review;
+    if (blockers.length > 0) throw refuse(blockers.join(' '));
+    if (approval.basis !== basis)
+      throw refuse('The project has changed since that review, or the basis is wrong. Review it again.');
+    const held = secrets.filter(({ granted_now }) => granted_now).map(({ name }) => name);
+    if (held.length > 0 && !approval.grant_secrets)
+      throw invalid(`Its calls would fail without ${held.join(', ')}. Pass --grant-secrets (grant_secrets over HTTP).`);
+    this.#checkCanary(row, approval);
+    return compared.released;
+  }
+
+  #checkCanary(row: Row, { canary_percent: percent, allow_major }: Shape.Approval): void {
+    if (percent === undefined) return;
+    if (!(percent > 0 && percent <= 100)) throw invalid('A canary needs a share above 0 and up to 100 percent.');
+    const current = this.#parts.releases.get(row.skill)?.current;
+    if (!current?.skill)
+      throw invalid(`"${row.skill}" has no current version, so a canary would get every call. Release it to all.`);
+    if (majorOf(current) !== majorOf(row) && !allow_major)
+      throw invalid(
+        `The current version is ${current.version}. Pass --allow-major (allow_major over HTTP) for a canary of another major.`,
+      );
+  }
+
+  async #begin(caller: Caller, id: string): Promise<Shape.Submission> {
+    const submission = summaryOf(await this.#row(caller, id));
+    void this.worker.check(id);
+    return submission;
+  }
+
+  async #end(caller: Caller, row: Row, status: Shape.Status, reason: string | null): Promise<Shape.Submission> {
+    if (!OPEN.includes(row.status)) throw invalid(`It is no longer open: its status is ${row.status}.`);
+    const event = eventOf(row, status, caller, reason ? { reason } : {});
+    await this.#commit([
+      move(row.id, OPEN, { ...decision(caller), status, reason }),
+      this.#parts.audit.statement(event),
+    ]);
+    this.worker.stopCheck(row.id);
+    return summaryOf(await this.#row(caller, row.id));
+  }
+
+  async #commit(statements: Sql[]): Promise<void> {
+    if (await this.#parts.lease.take(statements, { sync: true })) return;
+    throw invalid('Someone else has just decided on this skill. Look at the submission again.');
+  }
+
+  async #row(caller: Caller, id: string): Promise<Row> {
+    requireIdentity(caller, 'use the marketplace');
+    const [row] = /^\w+$/.test(id)
+      ? await this.#parts.db.read<Row>('SELECT * FROM submissions WHERE id = ?', [id])
+      : [];
+    if (row && (row.submitter === ownerOf(caller) || hasRight(this.#parts, caller, 'review'))) return row;
+    throw new SkillError(
+      'NOT_FOUND',
+      'There is no such submission. "skillyard market list" shows those that you may see.',
+    );
+  }
+
+  #reviews(caller: Caller, { status }: SummaryRow): boolean {
+    return status === 'in_review' && hasRight(this.#parts, caller, 'review');
+  }
+
+  /** Why a release was undone may tell of the project's settings, which are no business of a submitter's. */
+  #summary(caller: Caller, row: SummaryRow): Shape.Submission {
+    return summaryOf(row.status === 'rejected' || this.#reviews(caller, row) ? row : { ...row, reason: null });
+  }
+}
+
+function decision(caller: Caller): { decided_by: string; decided_at: number; reason: null } {
+  return { decided_by: caller.id, decided_at: Date.now(), reason: null };
+}

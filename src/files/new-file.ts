@@ -1,0 +1,77 @@
+import type { FileSettings } from '../config/settings/types/files.js';
+import { HOUR_MS } from '../core/durations.js';
+import { SkillError } from '../core/errors.js';
+import type { FileInfo } from '../core/file-ref.js';
+import type { ChunkCollector } from './chunk-collector.js';
+import { cannotStore, type FileWriter } from './file-store.js';
+import { type FileTable, infoOf, type Quota } from './file-table.js';
+
+/** Every file counts for this much, so that the quotas bound their number too. */
+const MIN_CHARGE = 64 * 1024;
+const MAX_STEP = 64 * 1024 * 1024;
+
+export interface NewFileParts {
+  id: string;
+  owner: string;
+  writer: FileWriter;
+  table: FileTable;
+  limits: FileSettings['files'];
+  collector: ChunkCollector;
+  erase: () => Promise<void>;
+}
+
+/** A file that is being written. Await each method before the next, and end with `finish` or `discard`. */
+export class NewFile {
+  readonly #parts: NewFileParts;
+  #size = 0;
+  #reserved = 0;
+
+  constructor(parts: NewFileParts) {
+    this.#parts = parts;
+  }
+
+  /** Makes sure of room for a file of this size. Rejects with `TOO_LARGE`. */
+  async expect(size: number): Promise<void> {
+    const { id, owner, table, limits } = this.#parts;
+    if (size > limits.max_bytes) throw tooLarge('max_bytes', limits);
+    const needed = Math.max(size, MIN_CHARGE);
+    if (needed <= this.#reserved) return;
+    // Room is taken ahead, to spare the store a write for every chunk.
+    let bytes = needed + Math.min(this.#size, MAX_STEP);
+    let full = await table.reserve(id, owner, bytes, limits);
+    if (full && bytes > needed) full = await table.reserve(id, owner, (bytes = needed), limits);
+    if (full) throw tooLarge(full, limits);
+    this.#reserved = bytes;
+  }
+
+  async write(bytes: Uint8Array): Promise<void> {
+    await this.expect(this.#size + bytes.length);
+    await this.#parts.writer.write(bytes);
+    this.#size += bytes.length;
+    this.#parts.collector.count(bytes.length);
+  }
+
+  async finish(): Promise<FileInfo> {
+    const { id, writer, table, limits } = this.#parts;
+    await writer.finish();
+    const expiresAt = Math.round(Date.now() + limits.expire_hours * HOUR_MS);
+    const row = await table.finish(id, this.#size, Math.max(this.#size, MIN_CHARGE), expiresAt);
+    return row ? infoOf(row) : cannotStore('it took too long to arrive');
+  }
+
+  /** Works on a finished file too. Never rejects: what cannot go now goes when it expires. */
+  async discard(): Promise<void> {
+    await this.#parts.writer.abandon();
+    await this.#parts.erase().catch(() => {});
+  }
+}
+
+function tooLarge(limit: Quota | 'max_bytes', limits: FileSettings['files']): SkillError {
+  const bound = `${limits[limit]} bytes (files.${limit})`;
+  const message = {
+    max_bytes: `A file may take ${bound}. Split it, or raise the limit in skillyard.yaml.`,
+    caller_bytes: `Your files together may take ${bound}. Delete some, or wait until they expire.`,
+    total_bytes: `All files together may take ${bound}. Delete some, or raise the limit in skillyard.yaml.`,
+  }[limit];
+  return new SkillError('TOO_LARGE', message, { details: { limit: `files.${limit}`, max_bytes: limits[limit] } });
+}

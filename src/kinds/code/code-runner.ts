@@ -1,0 +1,264 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Settings } from '../../config/settings.js';
+import type { Call, GrantedSecrets, Runner } from '../../core/call.js';
+import { type Caller, ownerOf } from '../../core/caller.js';
+import { asSkillError, cancelled, messageOf, SkillError } from '../../core/errors.js';
+import type { Json } from '../../core/json.js';
+import type { Log } from '../../core/log.js';
+import type { Rehearsal } from '../../core/rehearsal.js';
+import type { HostServices } from '../../core/services.js';
+import type { Skill, Snapshot } from '../../core/skill.js';
+import type { Files } from '../../files/files.js';
+import { GROWTH_TICK_MS } from '../../sandbox/pool/growth.js';
+import { Pool } from '../../sandbox/pool/pool.js';
+import { launchOptionsOf, ProcessBudget } from '../../sandbox/pool/process-budget.js';
+import type { Claimant } from '../../sandbox/pool/room.js';
+import { unlessCancelled } from '../../sandbox/pool/unless-cancelled.js';
+import { type Assignment, SkillProcess } from '../../sandbox/process/skill-process.js';
+import type { Sandbox } from '../../sandbox/sandbox.js';
+import type { Cache } from '../../store/cache.js';
+import { SharedServers } from '../mcp/shared-servers.js';
+import { toolOutput } from '../mcp/tool-output.js';
+import { createAttemptServices } from './attempt-services.js';
+import { createCacheService } from './cache-service.js';
+
+/** How often one call may be moved from a process that never began it. */
+const MAX_MOVES = 5;
+const REOPEN_AFTER_MS = 5000;
+
+export interface CodeRunnerOptions {
+  /** Called when the first process is needed. Whoever opens the sandbox closes it, after the runner. */
+  openSandbox: () => Promise<Sandbox>;
+  settings: () => Settings;
+  cache: Cache;
+  /** These two are ready by the first call. */
+  services: () => HostServices;
+  files: () => Files;
+  log: Log;
+  rehearsal?: Rehearsal | undefined;
+  keepSpares: boolean;
+}
+
+export interface CodeRunner extends Runner {
+  /** Builds the skill and loads it in a sandbox, leaving no process. Rejects with `SKILL_UNAVAILABLE`. */
+  tryLoad(skill: Skill, secrets?: GrantedSecrets): Promise<void>;
+  /** Starts a process for a skill that is about to be called, if it has none and there is room. Its first caller gets it. */
+  warm(skill: Skill, secrets?: GrantedSecrets): void;
+  /** Starts one process now, before the skill is known. */
+  prestart(): void;
+  /** The pools of all other skills finish their calls, waiting ones too, and end. */
+  retain(skills: ReadonlySet<Skill>): void;
+  /** Cancels what still runs, runs `onDestroy`, and leaves no process. */
+  close(): Promise<void>;
+}
+
+export function createCodeRunner(options: CodeRunnerOptions): CodeRunner {
+  return new PooledRunner(options);
+}
+
+class PooledRunner implements CodeRunner {
+  readonly #options: CodeRunnerOptions;
+  /** By skill, and then by `keyOf`. */
+  readonly #pools = new Map<Skill, Map<string, Pool>>();
+  readonly #keys = new WeakMap<Pool, string>();
+  readonly #servers = new SharedServers();
+  readonly #retiring = new Set<Pool>();
+  readonly #moves = new WeakMap<Call, number>();
+  #budget: Promise<ProcessBudget> | undefined;
+  #closed: Promise<void> | undefined;
+
+  constructor(options: CodeRunnerOptions) {
+    this.#options = options;
+    // A sandbox that does not open is reported by the first call that needs it.
+    if (options.keepSpares) this.#openBudget().catch(() => {});
+  }
+
+  run(skill: Skill, call: Call): Promise<Json> {
+    const { mcp } = skill.manifest;
+    if (!mcp) return this.#run(skill, call);
+    this.#servers.note(call, skill);
+    const result = this.#run(this.#servers.leaderOf(skill), call);
+    return mcp.tool === undefined ? result : result.then((given) => toolOutput(given, this.#options.files(), call));
+  }
+
+  #run(skill: Skill, call: Call): Promise<Json> {
+    if (call.cancellation.reason || this.#closed) return Promise.reject(cancelled());
+    const pool = this.#pools.get(skill)?.get(keyOf(skill, call.secrets, call.caller));
+    return pool && pool.snapshot === skill.code.ready ? pool.run(call) : this.#prepareAndRun(skill, call);
+  }
+
+  async tryLoad(skill: Skill, secrets?: GrantedSecrets): Promise<void> {
+    const [snapshot, budget] = await this.#prepare(skill);
+    const unpin = snapshot.pin();
+    const claimant: Claimant = { skillId: skill.id, members: [], wake() {} };
+    try {
+      const options = launchOptionsOf(skill, snapshot, this.#options.settings());
+      let grant;
+      while (!this.#closed && !(grant = budget.take(claimant, options))) await delay(GROWTH_TICK_MS);
+      if (!grant) throw cancelled();
+      const process = new SkillProcess(grant.guest, this.#assign(skill, snapshot, secrets), {
+        onLeave() {},
+        rerun: (_, failure) => Promise.reject(failure),
+      });
+      await process.load();
+      await process.destroy();
+    } catch (error) {
+      throw asSkillError(error);
+    } finally {
+      budget.withdraw(claimant);
+      unpin();
+    }
+  }
+
+  warm(wanted: Skill, secrets?: GrantedSecrets): void {
+    const skill = this.#servers.leaderOf(wanted);
+    // No call would use a process that lacks a user's secret.
+    if (skill.manifest.required_secrets.some((name) => secrets?.values[name] === undefined)) return;
+    this.#prepare(skill).then(
+      ([prepared, budget]) => {
+        if (!this.#closed && !this.#pools.has(skill)) this.#poolOf(skill, prepared, budget, secrets).warm();
+      },
+      () => {},
+    );
+  }
+
+  prestart(): void {
+    if (this.#closed) return;
+    this.#openBudget().then(
+      (budget) => this.#closed ?? budget.addSpare(),
+      () => {},
+    );
+  }
+
+  retain(skills: ReadonlySet<Skill>): void {
+    this.#servers.retain(skills);
+    for (const [skill, pools] of this.#pools) {
+      for (const [key, pool] of pools) {
+        const replaced = skill.code.ready !== undefined && skill.code.ready !== pool.snapshot;
+        if (!skills.has(skill) || replaced) this.#retire(skill, key);
+      }
+    }
+  }
+
+  close(): Promise<void> {
+    return (this.#closed ??= this.#close());
+  }
+
+  async #close(): Promise<void> {
+    const serving = [...this.#pools.values()].flatMap((pools) => [...pools.values()]);
+    for (const pool of [...serving, ...this.#retiring]) pool.close();
+    this.#pools.clear();
+    const budget = await this.#budget?.catch(() => undefined);
+    await budget?.close();
+  }
+
+  async #prepareAndRun(skill: Skill, call: Call): Promise<Json> {
+    const since = performance.now();
+    const [prepared, budget] = await unlessCancelled(this.#prepare(skill), call.cancellation);
+    if (call.cancellation.reason || this.#closed) throw cancelled();
+    // Installing a skill's dependencies is not waiting for a turn.
+    call.waitUntil += performance.now() - since;
+    return this.#poolOf(skill, prepared, budget, call.secrets, call.caller).run(call);
+  }
+
+  #poolOf(skill: Skill, prepared: Snapshot, budget: ProcessBudget, secrets?: GrantedSecrets, caller?: Caller): Pool {
+    const { ready } = skill.code;
+    // An edit since then may need an interpreter that is not yet proven.
+    const snapshot = ready && ready.python === prepared.python ? ready : prepared;
+    const key = keyOf(skill, secrets, caller);
+    const known = this.#pools.get(skill)?.get(key);
+    if (known?.snapshot === snapshot) return known;
+    this.#retire(skill, key);
+    const unusedKey = keyOf(skill, secrets);
+    const unused = this.#pools.get(skill)?.get(unusedKey);
+    if (unused?.snapshot === snapshot) {
+      this.#forget(skill, unusedKey);
+      return this.#keep(skill, key, unused);
+    }
+    const pool = new Pool({
+      ...this.#assign(skill, snapshot, secrets),
+      budget,
+      rerun: (moved, failure) => this.#rerun(skill, moved, failure),
+      onEmpty: (empty) => {
+        const own = this.#keys.get(empty) ?? key;
+        if (this.#retiring.delete(empty) || this.#pools.get(skill)?.get(own) !== empty) return;
+        // Nothing is kept of a secret that was rotated, or of a caller who has gone quiet.
+        if (empty.memoryMs > 0) setTimeout(() => empty.wake(), empty.memoryMs + 1).unref();
+        else this.#forget(skill, own);
+      },
+    });
+    return this.#keep(skill, key, pool);
+  }
+
+  #keep(skill: Skill, key: string, pool: Pool): Pool {
+    this.#keys.set(pool, key);
+    this.#pools.set(skill, (this.#pools.get(skill) ?? new Map<string, Pool>()).set(key, pool));
+    return pool;
+  }
+
+  async #prepare(skill: Skill): Promise<[Snapshot, ProcessBudget]> {
+    try {
+      if (this.#closed) throw cancelled();
+      const [prepared, budget] = await Promise.all([skill.code.ready ?? skill.code.prepare(), this.#openBudget()]);
+      const snapshot = skill.code.ready ?? prepared;
+      if (snapshot.python) await budget.provePython(snapshot.python);
+      return [snapshot, budget];
+    } catch (error) {
+      if (error instanceof SkillError) throw error;
+      throw new SkillError('SKILL_UNAVAILABLE', `"${skill.id}" could not start: ${messageOf(error)}`, { cause: error });
+    }
+  }
+
+  #rerun(skill: Skill, call: Call, failure: SkillError): Promise<Json> {
+    const moves = (this.#moves.get(call) ?? 0) + 1;
+    this.#moves.set(call, moves);
+    return moves > MAX_MOVES ? Promise.reject(failure) : this.#run(skill, call);
+  }
+
+  #assign(skill: Skill, snapshot: Snapshot, secrets: GrantedSecrets | undefined): Assignment {
+    const { settings, log, cache, services, files, rehearsal } = this.#options;
+    return {
+      skill,
+      skillOf: (call) => this.#servers.skillOf(call, skill),
+      snapshot,
+      secrets,
+      settings,
+      log,
+      rehearsal,
+      serveCache: createCacheService(cache, { skill, snapshot, secrets }),
+      attend: (call) => createAttemptServices(services(), files(), this.#servers.skillOf(call, skill), call),
+    };
+  }
+
+  #retire(skill: Skill, key: string): void {
+    const pool = this.#pools.get(skill)?.get(key);
+    if (!pool) return;
+    this.#forget(skill, key);
+    this.#retiring.add(pool);
+    pool.retire();
+  }
+
+  #forget(skill: Skill, key: string): void {
+    const pools = this.#pools.get(skill);
+    pools?.delete(key);
+    if (pools?.size === 0) this.#pools.delete(skill);
+  }
+
+  #openBudget(): Promise<ProcessBudget> {
+    const { openSandbox, settings, keepSpares, log } = this.#options;
+    return (this.#budget ??= openSandbox().then(
+      (sandbox) => new ProcessBudget(sandbox, settings, keepSpares, log),
+      (error: unknown) => {
+        // The cause may pass, but a try for every call would be a storm of probes.
+        setTimeout(() => (this.#budget = undefined), REOPEN_AFTER_MS).unref();
+        throw error;
+      },
+    ));
+  }
+}
+
+/** Calls with one key may share a process. Without a caller, it is the key of a pool that nobody has used yet. */
+function keyOf({ manifest }: Skill, secrets: GrantedSecrets | undefined, caller?: Caller): string {
+  const identity = secrets?.identity ?? '';
+  return caller && manifest.isolation !== 'shared' ? `${identity}\n${ownerOf(caller)}` : identity;
+}

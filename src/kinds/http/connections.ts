@@ -1,0 +1,85 @@
+import { once } from 'node:events';
+import { readFile } from 'node:fs/promises';
+import { Agent, type ClientRequestArgs } from 'node:http';
+import { isIP } from 'node:net';
+import type { Duplex } from 'node:stream';
+import { connect as connectTls } from 'node:tls';
+import type { Rehearsal } from '../../core/rehearsal.js';
+import type { Skill } from '../../core/skill.js';
+import { dial } from '../../egress/dial.js';
+import { Resolver } from '../../egress/resolver.js';
+import type { Attempt } from './attempt.js';
+
+export interface ConnectOptions extends ClientRequestArgs {
+  attempt: Attempt;
+}
+
+/** Below the 5 s after which many servers close, since a write that meets a closing connection is left in doubt. */
+const IDLE_MS = 4000;
+
+/** Skills share connections only if they have the same allowlist, under which each one was checked. */
+export class Connections {
+  readonly #rehearsal: Rehearsal | undefined;
+  readonly #agents = new Map<string, Agent>();
+
+  constructor(rehearsal: Rehearsal | undefined) {
+    this.#rehearsal = rehearsal;
+  }
+
+  agentFor({ allowedHosts }: Skill, { protocol }: URL): Agent {
+    const key = `${protocol}${allowedHosts.join(' ')}`;
+    const agent = this.#agents.get(key) ?? new CheckedAgent(allowedHosts, protocol === 'https:', this.#rehearsal);
+    this.#agents.set(key, agent);
+    return agent;
+  }
+
+  close(): void {
+    for (const agent of this.#agents.values()) agent.destroy();
+  }
+}
+
+/** Hands a connection over only after its TLS handshake, so that a failure up to then is known to have sent nothing. */
+class CheckedAgent extends Agent {
+  readonly #resolver: Resolver;
+  readonly #secure: boolean;
+  readonly #rehearsal: Rehearsal | undefined;
+
+  constructor(allowedHosts: readonly string[], secure: boolean, rehearsal: Rehearsal | undefined) {
+    super(rehearsal ? {} : { keepAlive: true, timeout: IDLE_MS });
+    this.#resolver = new Resolver(allowedHosts);
+    this.#secure = secure;
+    this.#rehearsal = rehearsal;
+  }
+
+  override createConnection(
+    options: ClientRequestArgs,
+    done?: (error: Error | null, stream: Duplex) => void,
+  ): undefined {
+    this.#connect(options as ConnectOptions).then(
+      (stream) => done?.(null, stream),
+      (error: Error) => done?.(error, undefined as never),
+    );
+  }
+
+  async #connect({ attempt, ...options }: ConnectOptions): Promise<Duplex> {
+    const port = Number(options.port);
+    const { host } = this.#resolver.target(options.host ?? '', port);
+    const stop = new AbortController();
+    attempt.onAbort(() => stop.abort());
+    const ca = this.#secure && this.#rehearsal ? await readFile(this.#rehearsal.caFile) : undefined;
+    const socket = this.#rehearsal
+      ? await this.#rehearsal.connect(host, port)
+      : (await dial(this.#resolver, host, port, stop.signal)).socket.setNoDelay();
+    // Or one that the server has closed would stay in the pool.
+    socket.allowHalfOpen = false;
+    if (!this.#secure) return socket;
+    const secured = connectTls({ socket, host, ...(!isIP(host) && { servername: host }), ...(ca && { ca }) });
+    try {
+      await once(secured, 'secureConnect', { signal: stop.signal });
+      return secured;
+    } catch (error) {
+      secured.on('error', () => {}).destroy();
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,127 @@
+import type { IncomingMessage } from 'node:http';
+import type { ProjectParts } from '../../catalog/parts.js';
+import type { Call, Runner } from '../../core/call.js';
+import { cancelled } from '../../core/errors.js';
+import type { Json, JsonObject } from '../../core/json.js';
+import type { Rehearsal } from '../../core/rehearsal.js';
+import type { Skill } from '../../core/skill.js';
+import { findFilePlaces } from '../../files/file-places.js';
+import type { Files } from '../../files/files.js';
+import { Evaluator, type Template } from '../../schema/expressions/evaluator.js';
+import { Shape } from '../../schema/shape.js';
+import { Attempt } from './attempt.js';
+import { writeBody } from './body.js';
+import { Connections } from './connections.js';
+import { connectionFailure, statusFailure } from './failures.js';
+import { isRedirect, redirected } from './redirect.js';
+import { readExcerpt, readReply } from './reply.js';
+import { type Outgoing, send } from './send.js';
+import { compileHead, type RequestHead, type Scope } from './template/request.js';
+import type { HttpTemplate } from './template/template.js';
+import { compileBody, type FillBody } from './template/text-body.js';
+
+export type HttpParts = Pick<ProjectParts, 'settings'> & { files: Files; rehearsal: Rehearsal | undefined };
+
+interface Prepared {
+  http: HttpTemplate;
+  head: (scope: Scope) => RequestHead;
+  body: FillBody;
+  output: Template | undefined;
+  /** Set where the input can hold files. */
+  inputShape: Shape | undefined;
+}
+
+export class HttpClient implements Runner {
+  readonly #parts: HttpParts;
+  readonly #connections: Connections;
+  readonly #evaluator = new Evaluator();
+  readonly #prepared = new WeakMap<Skill, Prepared>();
+  readonly #running = new Set<Attempt>();
+  #closed = false;
+
+  constructor(parts: HttpParts) {
+    this.#parts = parts;
+    this.#connections = new Connections(parts.rehearsal);
+  }
+
+  async run(skill: Skill, call: Call): Promise<Json> {
+    if (call.cancellation.reason || this.#closed) throw cancelled();
+    const prepared = this.#prepare(skill);
+    const scope = scopeOf(skill, call);
+    const request = await this.#build(prepared, scope, call);
+    if (call.cancellation.reason || this.#closed) throw cancelled();
+    const attempt = new Attempt(skill, call);
+    this.#running.add(attempt);
+    try {
+      const reply = await this.#follow(request, attempt);
+      const body = await readReply(reply, prepared.http, attempt, this.#parts);
+      if (!prepared.output) return body;
+      const { 'set-cookie': _cookies, ...headers } = reply.headers as JsonObject;
+      return prepared.output({
+        body,
+        status: reply.statusCode ?? 0,
+        headers,
+        input: scope.input,
+        config: scope.config,
+      });
+    } catch (error) {
+      const failure = attempt.failure ?? connectionFailure(attempt, error);
+      attempt.abort(failure);
+      throw failure;
+    } finally {
+      attempt.end();
+      this.#running.delete(attempt);
+    }
+  }
+
+  close(): void {
+    this.#closed = true;
+    for (const attempt of this.#running) attempt.abort(cancelled());
+    this.#connections.close();
+  }
+
+  #prepare(skill: Skill): Prepared {
+    let prepared = this.#prepared.get(skill);
+    if (prepared) return prepared;
+    const { input_schema } = skill.manifest;
+    const http = skill.manifest.http as HttpTemplate;
+    prepared = {
+      http,
+      head: compileHead(http, this.#evaluator),
+      body: compileBody(http.body, this.#evaluator),
+      output: http.output === undefined ? undefined : this.#evaluator.compile(http.output),
+      inputShape: JSON.stringify(input_schema).includes('"format":"file"') ? Shape.of(input_schema) : undefined,
+    };
+    this.#prepared.set(skill, prepared);
+    return prepared;
+  }
+
+  async #build({ http, head, body, inputShape }: Prepared, scope: Scope, { caller }: Call): Promise<Outgoing> {
+    const request = head(scope);
+    if (!http.body) return request;
+    // Text that merely looks like a reference stays text.
+    const refs = new Set(inputShape ? [...findFilePlaces(inputShape, scope.input)].map(({ value }) => value) : []);
+    const filled = body(scope, request.headers.get('content-type'));
+    return { ...request, body: await writeBody(http, filled, { files: this.#parts.files, caller, refs }) };
+  }
+
+  /** Gives the reply that succeeded. */
+  async #follow(first: Outgoing, attempt: Attempt): Promise<IncomingMessage> {
+    for (let request = first; ; attempt.redirects++) {
+      const reply = await send(request, this.#connections.agentFor(attempt.skill, request.url), attempt);
+      const status = reply.statusCode ?? 0;
+      if (status >= 200 && status < 300) return reply;
+      const excerpt = await readExcerpt(reply, attempt);
+      if (!isRedirect(reply)) {
+        // The status is known, even if the time ran out while its text came.
+        throw (attempt.failure = statusFailure(attempt, reply, excerpt));
+      }
+      request = redirected(request, reply, attempt);
+    }
+  }
+}
+
+/** `caller` lets a request say whom it is for, which no input could be trusted to. */
+function scopeOf({ config }: Skill, { input, secrets, caller: { id, tenant } }: Call): Scope {
+  return { input: input as Json, config, secrets: secrets?.values ?? {}, caller: { id, ...(tenant && { tenant }) } };
+}

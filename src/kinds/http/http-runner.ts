@@ -1,0 +1,16 @@
+import type { Runner } from '../../core/call.js';
+import type { HttpClient, HttpParts } from './http-client.js';
+
+/** Loads nothing until an `http` skill is called. */
+export function createHttpRunner(parts: HttpParts): Runner & { close(): Promise<void> } {
+  let client: Promise<HttpClient> | undefined;
+  return {
+    async run(skill, call) {
+      client ??= import('./http-client.js').then(({ HttpClient }) => new HttpClient(parts));
+      return (await client).run(skill, call);
+    },
+    async close() {
+      (await client)?.close();
+    },
+  };
+}

@@ -1,0 +1,32 @@
+import { isObject, type Json, type JsonObject } from '../../../core/json.js';
+import type { Evaluator } from '../../../schema/expressions/evaluator.js';
+import { type Expression, parseText, soleHole } from '../../../schema/expressions/expression.js';
+import { isContainer } from '../../../schema/values.js';
+
+/** Gives undefined for a value that is missing, as against a null that was given. */
+export type Fill = (scope: JsonObject) => Json | undefined;
+
+/** A workflow's template would turn a missing field into null, which in an update erases it. */
+export function compileFill(written: Json, evaluator: Evaluator): Fill {
+  if (Array.isArray(written)) {
+    const items = written.map((item) => compileFill(item, evaluator));
+    return (scope) => items.map((item) => item(scope)).filter((item) => item !== undefined);
+  }
+  if (isContainer(written)) {
+    const fields = Object.entries(written).map(([key, value]) => [key, compileFill(value, evaluator)] as const);
+    return (scope) => {
+      const given = fields.map(([key, field]) => [key, field(scope)]).filter(([, value]) => value !== undefined);
+      return given.length === 0 && fields.length > 0 ? undefined : (Object.fromEntries(given) as JsonObject);
+    };
+  }
+  if (typeof written !== 'string') return () => written;
+  const template = evaluator.compile(written);
+  const sole = soleHole(parseText(written));
+  return (scope) => template(scope) ?? (sole && follow(sole.expression, scope) === null ? null : undefined);
+}
+
+/** What a plain path such as `input.a.b` leads to. */
+function follow(node: Expression, value: unknown): unknown {
+  if (node.type === 'Subexpression') return follow(node.right, follow(node.left, value));
+  return node.type === 'Field' && isObject(value) && Object.hasOwn(value, node.name) ? value[node.name] : undefined;
+}

@@ -1,0 +1,111 @@
+import * as z from 'zod';
+import { checkShape, type ShapeOptions } from '../../config/yaml/check-shape.js';
+import { jsonObject, text } from '../../config/yaml/fields.js';
+import { type Finding, isError } from '../../config/yaml/finding.js';
+import type { YamlFile } from '../../config/yaml/read-yaml.js';
+import type { Json, JsonObject } from '../../core/json.js';
+import type { Manifest } from '../../core/manifest.js';
+import { checkSchema } from '../../schema/check.js';
+import { explain } from '../../schema/explain.js';
+import { wordFault } from '../../schema/faults.js';
+import type { Path, SchemaProblem } from '../../schema/keywords.js';
+import { Shape } from '../../schema/shape.js';
+import { formatPath } from '../../schema/values.js';
+import { readCondition } from './condition.js';
+import type { RuleTable } from './rule-table.js';
+
+const MAX_RULES = 2000;
+const MAX_FINDINGS = 50;
+
+const anyJson = z.custom<Json>((value) => value !== undefined);
+const rows = z
+  .array(
+    z.strictObject({
+      name: text.optional(),
+      when: jsonObject.default({}).describe('Give each field a condition, such as { amount: { minimum: 100 } }.'),
+      output: anyJson.describe('Give what the skill returns when this rule matches.'),
+    }),
+  )
+  .max(MAX_RULES)
+  .describe(`Write a list of up to ${MAX_RULES} rules, each with "when" and "output".`);
+const shortForm = z.object({ rules: rows });
+const longForm = z.object({
+  rules: z
+    .strictObject({ match: z.enum(['first', 'all']).default('first'), table: rows, default: anyJson.optional() })
+    .describe('Write a list of rules, or "match", "table" and "default".'),
+});
+
+/** Checks the conditions against the input schema, and the outputs against the output schema. */
+export function checkRules(
+  written: JsonObject,
+  manifest: Manifest,
+  { yaml, sound, findings }: { yaml: YamlFile; sound: boolean; findings: Finding[] },
+): RuleTable | undefined {
+  const rules = readTable(written, yaml, findings);
+  if (!rules || !sound) return undefined;
+  const base = Array.isArray(written.rules) ? ['rules'] : ['rules', 'table'];
+  const found: SchemaProblem[] = [];
+  const input = Shape.of(manifest.input_schema);
+  const table = rules.table.map((rule, at) => ({
+    ...rule,
+    when: checkCondition(rule.when, input, [...base, at, 'when'], found),
+  }));
+  if (table.length === 0)
+    found.push({ severity: 'error', path: base, message: 'There are no rules.', fix: 'Add one.' });
+  const always = table.findIndex(({ when }) => Object.keys(when).length === 0);
+  if (rules.match === 'first' && always !== -1 && always < table.length - 1 && found.length === 0) {
+    const message = 'This rule has no condition, so the ones after it never apply.';
+    found.push({ severity: 'warning', path: [...base, always], message, fix: 'Give it a "when", or put it last.' });
+  }
+  const outputs = table.map(({ output }, at): [Path, Json] => [[...base, at, 'output'], output]);
+  if (rules.default !== undefined) outputs.push([['rules', 'default'], rules.default]);
+  found.push(...checkOutputs(outputs, rules.match, Shape.of(manifest.output_schema ?? true)));
+  findings.push(...[...found.filter(isError), ...found.filter((each) => !isError(each))].slice(0, MAX_FINDINGS));
+  return { ...rules, table };
+}
+
+function readTable(written: JsonObject, options: ShapeOptions, findings: Finding[]): RuleTable | undefined {
+  const read = <Data>(schema: z.ZodType<{ rules: Data }>): Data | undefined => {
+    const checked = checkShape(schema, written, options);
+    findings.push(...checked.findings);
+    return checked.data?.rules;
+  };
+  if (!Array.isArray(written.rules)) return read(longForm);
+  const table = read(shortForm);
+  return table && { match: 'first', table };
+}
+
+function checkCondition(when: JsonObject, input: Shape, path: Path, found: SchemaProblem[]): JsonObject {
+  const before = found.length;
+  const condition = readCondition(when, input, path, found);
+  input.validator.forget();
+  if (found.length > before) return condition;
+  const { schema, problems } = checkSchema(condition, 'config');
+  for (const problem of problems) {
+    const steps = 'properties' in when ? problem.path : problem.path.filter((step) => step !== 'properties');
+    found.push({ ...problem, path: [...path, ...steps] });
+  }
+  return schema;
+}
+
+function checkOutputs(outputs: [Path, Json][], match: RuleTable['match'], whole: Shape): SchemaProblem[] {
+  if (match === 'all' && !whole.admitsType([])) {
+    const message = 'With "match: all" the skill returns a list, which output_schema does not allow.';
+    return [
+      { severity: 'error', path: ['output_schema'], message, fix: 'Write type: array, and this schema under items.' },
+    ];
+  }
+  const shape = match === 'all' ? whole.child(0) : whole;
+  return outputs.flatMap(([path, output]) => {
+    const faults = shape.accepts(output) ? [] : explain(shape, output);
+    shape.validator.forget();
+    return faults.map(
+      (fault): SchemaProblem => ({
+        severity: 'error',
+        path: [...path, ...fault.path],
+        message: `This output breaks output_schema: ${formatPath(fault.path) || 'it'} ${wordFault(fault)}`,
+        fix: 'Correct the output or the schema.',
+      }),
+    );
+  });
+}

@@ -1,0 +1,34 @@
+import { SkillError } from '../../core/errors.js';
+import type { Json } from '../../core/json.js';
+import { asRefusal } from '../../schema/faults.js';
+import { Validator } from '../../schema/validator.js';
+import type { Rule, RuleTable } from './rule-table.js';
+
+/** The function that it gives returns a copy of the output, or throws `INVALID_INPUT`. */
+export function compileRules({ match, table, default: otherwise }: RuleTable): (input: Json) => Json {
+  const validator = new Validator(true);
+  const fallback = otherwise === undefined ? [] : [otherwise];
+
+  function outputsFor(input: Json): Json[] {
+    const holds = ({ when }: Rule): boolean => validator.test(when)(input);
+    try {
+      return (match === 'all' ? table.filter(holds) : [table.find(holds) ?? []].flat()).map(({ output }) => output);
+    } catch (error) {
+      throw asRefusal('input', error);
+    } finally {
+      validator.forget();
+    }
+  }
+
+  return (input) => {
+    const matched = outputsFor(input);
+    const outputs = matched.length > 0 ? matched : fallback;
+    if (match === 'all') return structuredClone(outputs);
+    if (outputs[0] !== undefined) return structuredClone(outputs[0]);
+    throw new SkillError(
+      'INVALID_INPUT',
+      "No rule matches this input, and the table has no default. Check the values, or ask the skill's author for a rule.",
+      { details: { cause: 'no_rule_matches' } },
+    );
+  };
+}

@@ -1,0 +1,57 @@
+import type { Json, JsonObject } from '../../../core/json.js';
+import { Evaluator, type Template } from '../../../schema/expressions/evaluator.js';
+import { Shape } from '../../../schema/shape.js';
+import { convert } from '../check/convert.js';
+import { orderSteps, type Step, type Workflow } from '../workflow.js';
+
+export interface CompiledStep {
+  step: Step;
+  condition: Template | undefined;
+  items: Template | undefined;
+  input: Template;
+  undoInput: Template | undefined;
+}
+
+export interface CompiledWorkflow {
+  /** Each after those that it needs. */
+  steps: CompiledStep[];
+  output: Template;
+}
+
+/** What is worked out once for each workflow and schema, and not for each run. */
+export class Compiled {
+  readonly #workflows = new WeakMap<Workflow, CompiledWorkflow>();
+  readonly #shapes = new WeakMap<JsonObject, Shape>();
+  #evaluator: Evaluator | undefined;
+
+  workflow(workflow: Workflow): CompiledWorkflow {
+    let compiled = this.#workflows.get(workflow);
+    if (compiled) return compiled;
+    const evaluator = (this.#evaluator ??= new Evaluator());
+    const ifWritten = (value: Json | undefined): Template | undefined =>
+      value === undefined ? undefined : evaluator.compile(value);
+    compiled = {
+      steps: orderSteps(workflow.steps).order.map((step) => ({
+        step,
+        condition: ifWritten(step.if),
+        items: ifWritten(step.for_each),
+        input: evaluator.compile(step.input),
+        undoInput: ifWritten(step.compensate?.input),
+      })),
+      output: evaluator.compile(workflow.output),
+    };
+    this.#workflows.set(workflow, compiled);
+    return compiled;
+  }
+
+  convert(value: Json, schema: JsonObject | undefined): Json {
+    if (!schema) return value;
+    let shape = this.#shapes.get(schema);
+    if (!shape) this.#shapes.set(schema, (shape = Shape.of(schema)));
+    try {
+      return convert(value, shape);
+    } finally {
+      shape.validator.forget();
+    }
+  }
+}

@@ -1,0 +1,73 @@
+import type { ProjectParts } from '../../../catalog/parts.js';
+import type { Call, Runner } from '../../../core/call.js';
+import { asSkillError } from '../../../core/errors.js';
+import type { Json } from '../../../core/json.js';
+import type { HostServices } from '../../../core/services.js';
+import type { Skill } from '../../../core/skill.js';
+import { Compiled } from './compiled.js';
+import { interruptedRun } from './endings.js';
+import { makePlan, type Plan } from './plan.js';
+import { RunControl } from './run-control.js';
+import { RunJournal, removeEndedJournals } from './run-journal.js';
+import { runWorkflow } from './run-workflow.js';
+
+const SWEEP_EVERY_MS = 60_000;
+
+/** Gives each start of a run its plan and, where it has side effects, its journal. */
+export class WorkflowRuns implements Runner {
+  readonly #project: ProjectParts;
+  readonly #services: HostServices;
+  readonly #compiled = new Compiled();
+  #sweptAt = 0;
+
+  constructor(project: ProjectParts, services: HostServices) {
+    this.#project = project;
+    this.#services = services;
+  }
+
+  async run(skill: Skill, call: Call): Promise<Json> {
+    // The call's row would resume the skill that was called, never its fallback.
+    const resumable = call.resumable && skill === call.skill;
+    if (call.beforeBegin && !(resumable && call.resumed)) await call.beforeBegin();
+    call.began = true;
+    const services = this.#services;
+    const { directory } = this.#project;
+    const newPlan = (): Plan =>
+      makePlan(skill, { directory, resumable, resolve: (ref) => services.resolve(call, ref) });
+    const journalled = resumable && (skill.manifest.side_effect || call.resumed);
+    const journal = journalled ? await this.#openJournal(call, newPlan) : undefined;
+    const plan = journal?.plan ?? newPlan();
+    const planned = journal ? asPlanned(skill, plan) : skill;
+    if (resumable && call.resumed) call.skill = planned;
+    const control = new RunControl(call, plan.timeoutMs, journal);
+    const parts = { project: this.#project, services, compiled: this.#compiled, call, plan, control, journal };
+    try {
+      return await runWorkflow({ ...parts, skill: planned }, resumable);
+    } finally {
+      control.close();
+      // By the next turn the call's own ending is on its way to the store, ahead of this.
+      if (journal) setImmediate(() => this.#sweep(call.id));
+    }
+  }
+
+  #openJournal(call: Call, newPlan: () => Plan): Promise<RunJournal> {
+    return RunJournal.open(this.#project, call.id, call.resumed, newPlan).catch((thrown: unknown) => {
+      const error = asSkillError(thrown);
+      throw error.code === 'STORE_UNAVAILABLE' ? interruptedRun(call, error) : error;
+    });
+  }
+
+  /** Now and then it also takes the journals that a crash, or a failed sweep, left behind. */
+  #sweep(runId: string): void {
+    const all = Math.abs(Date.now() - this.#sweptAt) > SWEEP_EVERY_MS;
+    if (all) this.#sweptAt = Date.now();
+    removeEndedJournals(this.#project.db, all ? undefined : runId).catch(() => {});
+  }
+}
+
+/** A run calls and promises what it began with, even if the manifest has been edited since. */
+function asPlanned(skill: Skill, { version, outputSchema, targets }: Plan): Skill {
+  const dependencies = Object.values(targets).map(({ ref }) => ref);
+  const manifest = { ...skill.manifest, version, output_schema: outputSchema, dependencies, side_effect: true };
+  return { ...skill, version, manifest };
+}

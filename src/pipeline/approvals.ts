@@ -1,0 +1,185 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isAdmin, mayApprove, requireIdentity } from '../auth/permissions.js';
+import type { ProjectParts } from '../catalog/parts.js';
+import { type CallRecord, callerFields, isOwnCall, type PendingApproval } from '../core/call-record.js';
+import { type Caller, ownerOf } from '../core/caller.js';
+import { SkillError } from '../core/errors.js';
+import type { Skill } from '../core/skill.js';
+import type { Statement } from '../store/database.js';
+import { findCall } from '../telemetry/call-queries.js';
+import { REQUEUE_WAITING, ROW_IDENTITY, type RowIdentity } from './journal/rows.js';
+import { findUnsettled } from './journal/unsettled.js';
+import { AWAITS_APPROVAL, denyRow, expireApprovals } from './journal/waiting.js';
+
+const PENDING = `SELECT ${ROW_IDENTITY}, caller, input, approval_until FROM calls WHERE ${AWAITS_APPROVAL}`;
+const MAX_LISTED = 1000;
+/** A list ends once its inputs have reached this length. */
+const MAX_LISTED_CHARS = 32 * 1024 * 1024;
+const POLL_MS = 50;
+
+interface PendingRow extends RowIdentity {
+  version: string;
+  caller: string;
+  input: string;
+  approval_until: number;
+}
+
+type SkillVersion = Pick<PendingRow, 'skill' | 'version'>;
+
+/** Where people decide on calls that wait for approval. */
+export class ApprovalDesk {
+  readonly #parts: ProjectParts;
+  readonly #runNow: (callId: string) => Promise<void>;
+
+  constructor(parts: ProjectParts, runNow: (callId: string) => Promise<void>) {
+    this.#parts = parts;
+    this.#runNow = runNow;
+  }
+
+  /** Oldest first. Calls that are not the caller's to decide take up none of its list. */
+  async list(caller: Caller): Promise<PendingApproval[]> {
+    requireIdentity(caller, 'list approvals');
+    const { db } = this.#parts;
+    await expireApprovals(db);
+    const sql = `SELECT id, skill, version FROM calls WHERE ${AWAITS_APPROVAL} ORDER BY id`;
+    const listed: PendingApproval[] = [];
+    let chars = 0;
+    for (const waiting of await db.read<SkillVersion & { id: string }>(sql)) {
+      if (listed.length >= MAX_LISTED || chars >= MAX_LISTED_CHARS) break;
+      const row = this.#mayDecide(caller, waiting) && (await this.#read(waiting.id));
+      if (!row) continue;
+      listed.push(await this.#describe(row));
+      chars += row.input.length;
+    }
+    return listed;
+  }
+
+  async get(caller: Caller, callId: string): Promise<PendingApproval> {
+    return this.#describe(await this.#pending(caller, callId));
+  }
+
+  async approve(caller: Caller, callId: string): Promise<CallRecord> {
+    const row = await this.#pending(caller, callId);
+    // A model may hold the token that made the call. Nobody holds a token at the operator's terminal.
+    if (!this.#mayDecide(caller, row) || (row.caller === ownerOf(caller) && caller.door !== 'cli')) {
+      this.#parts.audit.note({ actor: caller, action: 'approval.refused', subject: callId });
+      throw new SkillError(
+        'FORBIDDEN',
+        'A caller cannot approve its own call. Ask another person, or run "skillyard approve" at a terminal.',
+      );
+    }
+    return this.#grant(caller, row, []);
+  }
+
+  /** Its own caller may withdraw a call. */
+  async reject(caller: Caller, callId: string, reason?: string): Promise<CallRecord> {
+    const row = await this.#pending(caller, callId);
+    const because = reason ? `: ${reason.slice(0, 500)}` : '.';
+    const refusal = new SkillError('FORBIDDEN', `Nothing ran, because ${caller.id} rejected this call${because}`, {
+      details: { cause: 'rejected' },
+    });
+    const event = {
+      actor: caller,
+      action: 'call.rejected',
+      subject: callId,
+      detail: { skill: row.skill, ...callerFields(row.caller) },
+    };
+    return this.#decide(caller, row, [
+      { ...denyRow(row, refusal), required: true },
+      this.#parts.audit.statement(event),
+    ]);
+  }
+
+  async answerElicitation(caller: Caller, callId: string, approved: boolean): Promise<CallRecord> {
+    if (!this.#parts.settings().approvals.elicitation) {
+      throw new SkillError(
+        'FORBIDDEN',
+        'Approval in an MCP client is off. The operator can set approvals.elicitation.',
+      );
+    }
+    const row = await this.#pending(caller, callId);
+    if (row.caller !== ownerOf(caller)) throw notWaiting(callId);
+    // The caller gets the result now, so an identical call after this is a new one.
+    const delivered = { sql: 'UPDATE calls SET orphan_digest = NULL WHERE id = ?', params: [callId] };
+    if (approved) return this.#grant(caller, row, [delivered]);
+    await this.#parts.db.write([delivered]);
+    return this.reject(caller, callId);
+  }
+
+  #grant(caller: Caller, row: PendingRow, more: Statement[]): Promise<CallRecord> {
+    const sql = `${REQUEUE_WAITING}, approved_by = ? WHERE id = ? AND ${AWAITS_APPROVAL} AND approval_until > ? RETURNING id`;
+    const event = {
+      actor: caller,
+      action: 'call.approved',
+      subject: row.id,
+      detail: { skill: row.skill, ...callerFields(row.caller) },
+    };
+    return this.#decide(caller, row, [
+      { sql, params: [ownerOf(caller), row.id, Date.now()], required: true },
+      this.#parts.audit.statement(event),
+      ...more,
+    ]);
+  }
+
+  async #decide(caller: Caller, { id }: PendingRow, statements: Statement[]): Promise<CallRecord> {
+    const { db } = this.#parts;
+    if (!(await db.write(statements, { sync: true }))) throw notWaiting(id);
+    await this.#runNow(id);
+    for (;;) {
+      const record = await findCall(db, id);
+      if (!record) throw notWaiting(id);
+      if (record.status !== 'running') return shownTo(caller, record);
+      await sleep(POLL_MS);
+    }
+  }
+
+  async #pending(caller: Caller, callId: string): Promise<PendingRow> {
+    requireIdentity(caller, 'decide on a call');
+    await expireApprovals(this.#parts.db);
+    const row = await this.#read(callId);
+    if (row && (row.caller === ownerOf(caller) || this.#mayDecide(caller, row))) return row;
+    throw notWaiting(callId);
+  }
+
+  async #read(callId: string): Promise<PendingRow | undefined> {
+    return (await this.#parts.db.read<PendingRow>(`${PENDING} AND id = ?`, [callId]))[0];
+  }
+
+  #mayDecide(caller: Caller, row: SkillVersion): boolean {
+    return mayApprove(caller, this.#skillOf(row), this.#parts.settings());
+  }
+
+  #skillOf({ skill, version }: SkillVersion): Skill | undefined {
+    return this.#parts.catalog.versionsOf(skill).find((entry) => entry.version === version)?.skill;
+  }
+
+  async #describe(row: PendingRow): Promise<PendingApproval> {
+    const unsettled = await findUnsettled(this.#parts.db, row);
+    return {
+      call_id: row.id,
+      skill: row.skill,
+      version: row.version,
+      description: this.#skillOf(row)?.manifest.description ?? '',
+      ...callerFields(row.caller),
+      input: JSON.parse(row.input),
+      requested_at: new Date(row.started_at).toISOString(),
+      expires_at: new Date(row.approval_until).toISOString(),
+      ...(unsettled && { same_as_unsettled: unsettled }),
+    };
+  }
+}
+
+/** An approver learns how the call ended. What it gave, perhaps from its caller's own account, is not theirs. */
+function shownTo(caller: Caller, record: CallRecord): CallRecord {
+  if (isAdmin(caller) || isOwnCall(caller, record)) return record;
+  const { result: _result, error_message: _message, idempotency_key: _key, ...outcome } = record;
+  return outcome;
+}
+
+function notWaiting(callId: string): SkillError {
+  const quoted = JSON.stringify(callId.slice(0, 64));
+  return new SkillError(
+    'NOT_FOUND',
+    `No call ${quoted} waits for your approval. It may have been decided, or have expired.`,
+  );
+}

@@ -1,0 +1,60 @@
+import { type Caller, type Owner, ownerOf } from '../../core/caller.js';
+import type { Circuit, Policy } from './circuit.js';
+
+/** In each of two generations. A caller whose circuit is forgotten only gets a fresh start. */
+const CALLERS_KEPT = 1000;
+
+/** The circuits of one skill version: one for all callers, and one for each. */
+export class Circuits {
+  readonly forAll: Circuit;
+  readonly #policy: Policy;
+  readonly #create: (owner?: Owner) => Circuit;
+  #recent = new Map<Owner, Circuit>();
+  #older = new Map<Owner, Circuit>();
+  #lastOpened: Circuit | undefined;
+  /** On the clock of `performance.now()`. */
+  #lastSuccess: { owner: Owner | undefined; at: number } = { owner: undefined, at: 0 };
+
+  constructor(policy: Policy, create: (owner?: Owner) => Circuit) {
+    this.#policy = policy;
+    this.#create = create;
+    this.forAll = create();
+  }
+
+  of(owner: Owner): Circuit {
+    let circuit = this.#recent.get(owner);
+    if (circuit) return circuit;
+    circuit = this.#older.get(owner) ?? this.#create(owner);
+    if (this.#recent.size >= CALLERS_KEPT) [this.#older, this.#recent] = [this.#recent, new Map()];
+    this.#recent.set(owner, circuit);
+    return circuit;
+  }
+
+  /** Without a caller: whether it refuses everybody who has called of late, as it does when an only caller meets an outage. */
+  refuses(now: number, caller?: Caller): boolean {
+    if (this.forAll.refuses(now)) return true;
+    return (caller ? this.of(ownerOf(caller)) : this.#lastOpened)?.refuses(now) ?? false;
+  }
+
+  noteSuccess(owner: Owner): void {
+    this.#lastSuccess.owner = owner;
+    this.#lastSuccess.at = performance.now();
+    this.#lastOpened = undefined;
+  }
+
+  noteOpened(owner: Owner): void {
+    if (!this.servesOthers(owner)) this.#lastOpened = this.of(owner);
+  }
+
+  /** Whether the skill's latest success was another caller's, and is recent. */
+  servesOthers(owner: Owner): boolean {
+    const { owner: served, at } = this.#lastSuccess;
+    const { window_ms, open_ms } = this.#policy;
+    return served !== undefined && served !== owner && performance.now() - at < window_ms + open_ms;
+  }
+}
+
+/** Who counts as one among several callers. Anyone can invent session ids, so all anonymous callers are one. */
+export function partyOf({ id, tenant, anonymous }: Caller): string {
+  return anonymous ? '' : ownerOf({ id, ...(tenant !== undefined && { tenant }) });
+}

@@ -1,0 +1,285 @@
+import { isAdmin } from '../auth/permissions.js';
+import { type Call, type CallRequest, type CallWatcher, Suspended } from '../core/call.js';
+import { inSession, ownerOf } from '../core/caller.js';
+import { Cancellation } from '../core/cancellation.js';
+import { asSkillError, type ErrorCode, SkillError } from '../core/errors.js';
+import { IdSource, validTraceparent } from '../core/ids.js';
+import type { Json } from '../core/json.js';
+import type { Log } from '../core/log.js';
+import type { CallResult, Failure, Success } from '../core/result.js';
+import { Roster } from '../core/roster.js';
+import { parseRef } from '../core/skill-ref.js';
+import { eventsNotStored } from '../jobs/events/not-stored.js';
+import type { Outbox } from '../jobs/events/outbox.js';
+import type { Statement } from '../store/database.js';
+import type { CallLog } from '../telemetry/call-log.js';
+import type { Metrics } from '../telemetry/metrics/metrics.js';
+import type { Tracing } from '../telemetry/tracing/tracing.js';
+import type { Backlog } from './backlog.js';
+import { timeoutIfCutOff } from './cut-off.js';
+import type { Journal } from './journal/journal.js';
+import type { LogFollowers } from './log-followers.js';
+import { Answered, type Handler, Repeat } from './stage.js';
+
+const DEFAULT_PRIORITY = 50;
+const NO_ROOM: ReadonlySet<ErrorCode> = new Set(['OVERLOADED', 'CIRCUIT_OPEN', 'STORE_UNAVAILABLE']);
+const NONE: Statement[] = [];
+
+export interface SwitchboardParts {
+  path: Handler;
+  journal: Journal;
+  callLog: CallLog;
+  log: Log;
+  followers: LogFollowers;
+  metrics: Metrics;
+  tracing: Tracing | undefined;
+  outbox: Outbox;
+  /** Of async calls. */
+  backlog: Backlog;
+  onResult: (result: CallResult, call: Call) => void;
+}
+
+/** The outermost stage: it makes a call of a request, sends it down the path, records it, and never rejects. */
+export class Switchboard {
+  readonly #parts: SwitchboardParts;
+  readonly #ids = new IdSource();
+  readonly #running = new Roster<Call>();
+  readonly #watchers: CallWatcher[] = [];
+  #closing = false;
+  #onDrained: (() => void) | undefined;
+
+  constructor(parts: SwitchboardParts) {
+    this.#parts = parts;
+  }
+
+  get running(): Iterable<Call> {
+    return this.#running;
+  }
+
+  watch(watcher: CallWatcher): void {
+    this.#watchers.push(watcher);
+  }
+
+  /** `refusal` is a reason, known beforehand, not to run it. */
+  call(request: CallRequest, refusal?: SkillError): Promise<CallResult> {
+    return this.run(this.createCall(request, 'direct'), refusal);
+  }
+
+  async submit(request: CallRequest): Promise<{ ok: true; call_id: string } | Failure> {
+    const call = this.createCall(request, 'queued');
+    const { tracing, metrics } = this.#parts;
+    let refusal: Failure | undefined;
+    this.#running.add(call);
+    tracing?.start(call);
+    try {
+      if (this.#closing) throw shuttingDown();
+      await this.#parts.backlog.reserve(1, ownerOf(call.caller));
+      await this.#parts.path(call);
+      return { ok: true, call_id: call.id };
+    } catch (error) {
+      if (error instanceof Repeat) return { ok: true, call_id: error.firstCallId };
+      refusal = this.#failure(call, error, Date.now() - call.startedAt);
+      this.#parts.callLog.add(call, refusal);
+      metrics.record(call, refusal);
+      return refusal;
+    } finally {
+      tracing?.end(call, refusal);
+      this.#leave(call);
+    }
+  }
+
+  /** `stored` gives a call from the store or from another node the identity that it was accepted under. */
+  createCall(request: CallRequest, mode: Call['mode'], stored?: Pick<Call, 'id' | 'traceId' | 'startedAt'>): Call {
+    const startedAt = stored?.startedAt ?? Date.now();
+    const { id: skillId, range } = parseRef(String(request.skill));
+    const traceparent =
+      validTraceparent(request.traceparent) ??
+      (stored || request.lineage ? request.lineage?.traceparent : this.#parts.tracing?.activeParent(request.caller));
+    return {
+      id: stored?.id ?? this.#ids.callId(startedAt),
+      traceId: stored?.traceId ?? request.lineage?.traceId ?? this.#ids.traceId(traceparent),
+      traceparent,
+      toolCallId: request.toolCallId,
+      skillId,
+      versionRange: range,
+      caller: inSession(request.caller, request.sessionId),
+      idempotencyKey: request.idempotencyKey ?? undefined,
+      priority: request.priority ?? DEFAULT_PRIORITY,
+      sessionId: request.sessionId ?? undefined,
+      onProgress: request.onProgress,
+      // Logs and stacks are the operator's, and may tell more than a result does.
+      onLog: request.onLog && isAdmin(request.caller) ? request.onLog : undefined,
+      invokerSecrets: request.invokerSecrets,
+      startedAt,
+      mode,
+      readOnly: request.readOnly ?? false,
+      lineage: request.lineage,
+      approved: undefined,
+      secrets: undefined,
+      events: undefined,
+      dependencyFailed: false,
+      resumable: mode === 'job',
+      resumed: false,
+      cancellation: request.cancellation ?? new Cancellation(),
+      sent: request.input,
+      input: request.input,
+      sentDigest: undefined,
+      inputJson: '',
+      skill: undefined,
+      attempts: 0,
+      began: false,
+      beforeBegin: undefined,
+      effectPossible: false,
+      journalled: mode === 'job',
+      away: false,
+      received: false,
+      effect: undefined,
+      place: -1,
+      orphaned: false,
+      waitUntil: 0,
+      alone: false,
+      repairs: undefined,
+      degraded: undefined,
+      fallbackCause: undefined,
+    };
+  }
+
+  async run(call: Call, refusal?: SkillError): Promise<CallResult> {
+    const { path, onResult, followers, metrics, tracing } = this.#parts;
+    const start = performance.now();
+    let result: CallResult;
+    let suspension: Suspended | undefined;
+    this.#running.add(call);
+    if (call.onLog) followers.add(call.id, call.onLog);
+    tracing?.start(call);
+    const trace = tracing?.of(call);
+    for (const watcher of this.#watchers) watcher.onStart(call);
+    try {
+      if (refusal) throw refusal;
+      // A call that is being drained may still invoke others.
+      if (this.#closing && !call.lineage?.chain.length) throw shuttingDown();
+      const output = await path(call);
+      if (call.onLog) followers.remove(call.id);
+      result = success(call, output, elapsedMs(start));
+    } catch (error) {
+      // The stack of an internal error, which is logged next, is for the operator alone.
+      if (call.onLog) followers.remove(call.id);
+      if (error instanceof Answered) result = { ...error.result, duration_ms: elapsedMs(start) };
+      else if (error instanceof Repeat && error.result) result = { ...error.result, replayed: true };
+      else result = this.#failure(call, error, elapsedMs(start));
+      if (error instanceof Suspended && call.resumable) suspension = error;
+    }
+    const recording = this.#record(call, result, suspension);
+    if (recording && (await recording) === false && result.ok && this.#hasDeliveries(call, result))
+      result = this.#failure(call, eventsNotStored(call), elapsedMs(start));
+    if (!call.received && (call.mode !== 'job' || !isPostponed(call, result))) metrics.record(call, result);
+    // A worker may be handed a call that it sent itself, whose trace then takes the place of this one.
+    if (tracing?.of(call) === trace) tracing?.end(call, result);
+    else trace?.end(result);
+    for (const watcher of this.#watchers) watcher.onEnd(call, result);
+    onResult(result, call);
+    this.#leave(call);
+    return result;
+  }
+
+  /** Refuses new calls, gives running ones `graceMs` to finish, then cancels them. */
+  async drain(graceMs: number): Promise<void> {
+    this.#closing = true;
+    if (this.#running.size === 0) return;
+    const timer = setTimeout(() => {
+      for (const call of this.#running) call.cancellation.cancel('shutdown');
+    }, graceMs);
+    await new Promise<void>((resolve) => (this.#onDrained = resolve));
+    clearTimeout(timer);
+  }
+
+  /** Gives a promise only where the caller must not be answered before the commit. It gives false if that failed. */
+  #record(call: Call, result: CallResult, suspension: Suspended | undefined): Promise<unknown> | undefined {
+    const { journal, callLog, outbox } = this.#parts;
+    const deliveries = call.events && result.ok && !result.replayed ? outbox.deliveriesOf(call) : NONE;
+    journal.endEffect(call, result);
+    if (!call.journalled) {
+      if (deliveries.length > 0 && !call.effect) return this.#publish(call, result, deliveries);
+      if (!call.away && !call.received) callLog.add(call, result);
+      return deliveries.length > 0 ? journal.persist(deliveries, true) : undefined;
+    }
+    if (suspension && !result.ok) return journal.suspend(call, result, suspension.waitsFor);
+    return isPostponed(call, result) ? journal.requeue(call) : journal.finish(call, result, deliveries);
+  }
+
+  /** A call that has changed nothing can be made again, so events that the store refuses are not kept for later. */
+  async #publish(call: Call, result: CallResult, deliveries: Statement[]): Promise<boolean> {
+    const stored = await this.#parts.journal.tryWrite(deliveries, true);
+    if (call.received) return stored;
+    this.#parts.callLog.add(call, stored ? result : this.#failure(call, eventsNotStored(call), result.duration_ms));
+    return stored;
+  }
+
+  #hasDeliveries(call: Call, { replayed }: Success): boolean {
+    return !replayed && this.#parts.outbox.deliveriesOf(call).length > 0;
+  }
+
+  #leave(call: Call): void {
+    this.#running.delete(call);
+    if (this.#running.size === 0) this.#onDrained?.();
+  }
+
+  #failure(call: Call, thrown: unknown, durationMs: number): Failure {
+    let error = timeoutIfCutOff(call, asSkillError(thrown));
+    for (const secrets of call.invokerSecrets ?? []) error = secrets.maskError(error);
+    const { id: call_id, traceId: trace_id, skillId: skill } = call;
+    if (error.code === 'INTERNAL_ERROR') {
+      const message = (error.cause as Error | undefined)?.stack ?? error.message;
+      this.#parts.log({ level: 'error', skill, call_id, trace_id, message });
+    }
+    return {
+      ok: false,
+      error: error.toJSON(),
+      skill,
+      ...(call.skill && { version: call.skill.version }),
+      call_id,
+      trace_id,
+      attempts: call.attempts,
+      duration_ms: durationMs,
+      ...(call.repairs && { repairs: call.repairs }),
+    };
+  }
+}
+
+/** An accepted async call is not failed for want of room or time: it goes back to the queue. */
+export function isPostponed(call: Call, result: CallResult): boolean {
+  if (!call.resumable || result.ok) return false;
+  const { code } = result.error;
+  const shutdown = call.cancellation.reason === 'shutdown';
+  // A workflow that has begun is always taken up again, since only it can finish or undo its steps.
+  if (call.skill?.manifest.kind === 'steps' && call.began) return shutdown || code === 'STORE_UNAVAILABLE';
+  if (call.mode !== 'job' || call.effectPossible) return false;
+  return shutdown || NO_ROOM.has(code) || (call.resumed && result.error.retryable);
+}
+
+function success(call: Call, output: Json, durationMs: number): Success {
+  const result: Success = {
+    ok: true,
+    output,
+    skill: call.skillId,
+    version: call.skill?.version ?? '',
+    call_id: call.id,
+    trace_id: call.traceId,
+    attempts: call.attempts,
+    duration_ms: durationMs,
+  };
+  if (call.repairs) result.repairs = call.repairs;
+  if (call.degraded) result.degraded = call.degraded;
+  if (call.fallbackCause) result.fallback_cause = call.fallbackCause;
+  return result;
+}
+
+function elapsedMs(start: number): number {
+  return Math.round((performance.now() - start) * 1000) / 1000;
+}
+
+function shuttingDown(): SkillError {
+  return new SkillError('OVERLOADED', 'Skillyard is shutting down. Nothing ran; try again once it is back.', {
+    details: { retry_after_ms: 1000 },
+  });
+}

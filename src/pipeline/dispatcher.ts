@@ -1,0 +1,48 @@
+import type { Skill } from '../core/skill.js';
+import type { JobWorker } from '../jobs/job-worker.js';
+import type { Switchboard } from './call-executor.js';
+import type { Journal } from './journal/journal.js';
+import type { Stage } from './stage.js';
+
+/** Decides which node of a cluster runs a call, and takes the call there. A single machine has none. */
+export interface Dispatcher {
+  /** Gives this node a moment to learn of the version that another node chose. */
+  readonly awaitCatalog: Stage;
+  /** Sends a valid call to a worker, or lets it go on here. A call that was sent away ends with `Answered`. */
+  dispatch(skill: Skill): Stage;
+  /** Refuses to run a skill outside its pool. */
+  confine(skill: Skill): Stage;
+  /** Makes a call of its own of a fallback that belongs on another node. `guard` wraps that call. */
+  standIn(skill: Skill, guard: Stage): Stage;
+  /** Whether the skill's processes belong on this node. */
+  hosts(skill: Skill): boolean;
+  readonly jobs: JobRouter;
+  /** Whether this node fires schedules and delivers events, if it recovers work at all. */
+  readonly runsTriggers: boolean;
+  /** Joins the cluster, once all that a call needs is wired. */
+  open(): Promise<void>;
+  /** Takes no more work. What it has taken drains with the other calls. */
+  stopTaking(): Promise<void>;
+  close(): Promise<void>;
+  /** Why calls cannot be sent just now. */
+  obstacle(): Promise<string | undefined>;
+}
+
+/** What a cluster decides about stored calls. */
+export interface JobRouter {
+  /** How many of the skill's queued calls this node may take straight from the store just now. */
+  roomFor(skillId: string): number;
+  /** Counts calls in and out of this node's slots. */
+  occupy(change: number): void;
+  /** Leaves a queued call to the workers and waits for it. Gives false if it is this node's to run. */
+  handOver(callId: string): Promise<boolean>;
+  /** Tells the node that runs it. */
+  cancel(callId: string): void;
+}
+
+/** This node's own side. The last two are made after the dispatcher. */
+export interface LocalCalls {
+  journal: Journal;
+  switchboard: () => Switchboard;
+  worker: () => JobWorker;
+}

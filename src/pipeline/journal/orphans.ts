@@ -1,0 +1,39 @@
+import { hash } from 'node:crypto';
+import type { Call } from '../../core/call.js';
+import { ownerOf } from '../../core/caller.js';
+import type { Statement } from '../../store/database.js';
+import { digestInput } from './digest-input.js';
+
+// An orphan is a call without a key whose result its caller never got: its connection was lost, or it waited for approval.
+
+export const LIVE_ORPHAN =
+  "caller = ? AND skill = ? AND orphan_digest IS NOT NULL AND (status <> 'done' OR orphan_until > ?)";
+
+/** A caller with more identical calls under way than this sends them on purpose, and is not held up for them. */
+export const MAX_TWINS = 2;
+
+/** Only a door's call has a connection to lose, and one with a key needs no guessing. */
+export function mayBeResent({ mode, idempotencyKey, lineage }: Call): boolean {
+  return mode === 'direct' && idempotencyKey === undefined && lineage === undefined;
+}
+
+/** Returns a row with `twin` for each identical call that is under way on any node, up to one more than `MAX_TWINS`. */
+export function findTwins({ id, caller, skillId }: Call, digest: string): Statement {
+  return {
+    sql: `SELECT id AS twin FROM calls WHERE status = 'running' AND caller = ? AND skill = ? AND sent_digest = ?
+      AND idempotency_key IS NULL AND id <> ? LIMIT ${MAX_TWINS + 1}`,
+    params: [ownerOf(caller), skillId, digest, id],
+  };
+}
+
+/** Returns a row if the caller has any orphan of this skill. */
+export function findOrphan({ caller, skillId }: Call): Statement {
+  return {
+    sql: `SELECT caller, skill FROM calls WHERE ${LIVE_ORPHAN} LIMIT 1`,
+    params: [ownerOf(caller), skillId, Date.now()],
+  };
+}
+
+export function orphanDigest({ sent, inputJson }: Call): string {
+  return digestInput(sent) ?? hash('sha256', inputJson, 'base64url');
+}

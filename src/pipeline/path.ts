@@ -1,0 +1,124 @@
+import type { ProjectParts } from '../catalog/parts.js';
+import type { Runner } from '../core/call.js';
+import type { Manifest } from '../core/manifest.js';
+import type { Skill } from '../core/skill.js';
+import type { Files } from '../files/files.js';
+import type { Outbox } from '../jobs/events/outbox.js';
+import type { Secrets } from '../secrets/secrets.js';
+import type { Tracing } from '../telemetry/tracing/tracing.js';
+import type { Circuits } from './breaker/circuits.js';
+import type { Dispatcher } from './dispatcher.js';
+import type { Journal } from './journal/journal.js';
+import { chain, type Handler, type Stage } from './stage.js';
+import { admit, type Gate } from './stages/admit.js';
+import { approval } from './stages/approval.js';
+import { authorise } from './stages/authorise.js';
+import { awaitTwins } from './stages/await-twins.js';
+import { breaker } from './stages/breaker.js';
+import { checkApprovalScope } from './stages/check-approval-scope.js';
+import { checkFiles } from './stages/check-files.js';
+import { checkOptions } from './stages/check-options.js';
+import { fallback } from './stages/fallback.js';
+import { guardEffects } from './stages/guard-effects.js';
+import { guardResumption } from './stages/guard-resumption.js';
+import { claimKey, replayKnownKey } from './stages/idempotency.js';
+import { judgeEffects } from './stages/judge-effects.js';
+import { limitEvents } from './stages/limit-events.js';
+import { prepareDependencies } from './stages/prepare-dependencies.js';
+import { provideSecrets } from './stages/provide-secrets.js';
+import { limitCallerRate, limitSkillRate } from './stages/rate-limit.js';
+import { rerunBystanders } from './stages/rerun-bystanders.js';
+import { resolveVersion } from './stages/resolve-version.js';
+import { retry } from './stages/retry.js';
+import { runAttempt } from './stages/run-attempt.js';
+import { traceAttempt, traceValidation } from './stages/trace.js';
+import { validateInput } from './stages/validate-input.js';
+
+export interface PathParts extends ProjectParts {
+  journal: Journal;
+  outbox: Outbox;
+  secrets: Secrets;
+  files: Files;
+  runners: Record<Manifest['kind'], Runner>;
+  circuits: WeakMap<Skill, Circuits>;
+  tracing: Tracing | undefined;
+  dispatcher: Dispatcher | undefined;
+  warm: (skill: Skill) => void;
+  /** Told of each skill version as its first call arrives. */
+  onFirstCall: (skill: Skill) => void;
+}
+
+interface SkillPaths {
+  whole: Handler;
+  asFallback: Handler;
+  execution: Handler;
+}
+
+/** The one path that every call takes. `Switchboard` wraps it, to record each call and commit its key. */
+export function createPath(parts: PathParts): Handler {
+  const { directory, journal, settings, log, tracing, shared, dispatcher } = parts;
+  const gates = new Map<string, Gate>();
+  const prepared = new WeakMap<Skill, SkillPaths>();
+  const warm = (skill: Skill): void => {
+    if (dispatcher?.hosts(skill) ?? true) parts.warm(skill);
+  };
+  /** For a check that the node which sent a call here has made already. */
+  const atOrigin = (stage: Stage): Stage => (dispatcher ? (next) => unlessReceived(stage(next), next) : stage);
+
+  function pathOf(skill: Skill): SkillPaths {
+    let paths = prepared.get(skill);
+    if (paths) return paths;
+    const rate = limitSkillRate(skill, shared);
+    const events = limitEvents(skill, parts.outbox);
+    const files = checkFiles(skill, parts.files);
+    const prepare = [traceValidation(tracing), prepareDependencies(skill, { ...parts, warm })];
+    const validate = validateInput(skill, settings);
+    const inScope = checkApprovalScope(skill);
+    const entry = [inScope, ...prepare, atOrigin(rate), atOrigin(events), validate, atOrigin(files)];
+    const standIn = dispatcher?.standIn(skill, guardEffects(skill, journal));
+    const once = [
+      awaitTwins(skill, journal),
+      dispatcher?.dispatch(skill),
+      claimKey(journal, parts.db),
+      approval(skill, parts),
+      fallback(skill, { directory, settings, pathOf: (other) => pathOf(other).asFallback }),
+    ];
+    const execution = chain(
+      [
+        dispatcher?.confine(skill),
+        guardEffects(skill, journal),
+        retry(skill, log),
+        traceAttempt(skill, tracing),
+        judgeEffects(skill),
+        breaker(skill, parts.circuits, log, shared),
+        admit(skill, gates, settings, shared),
+        provideSecrets(skill, parts.secrets),
+        rerunBystanders(skill),
+      ],
+      runAttempt(skill, parts.runners[skill.manifest.kind], settings),
+    );
+    const asFallback = chain([inScope, standIn, ...prepare, rate, events, validate, files], execution);
+    paths = { whole: chain([...entry, ...once], execution), asFallback, execution };
+    prepared.set(skill, paths);
+    parts.onFirstCall(skill);
+    return paths;
+  }
+
+  return chain(
+    [
+      guardResumption(parts.releases),
+      dispatcher?.awaitCatalog,
+      checkOptions(settings),
+      authorise(directory),
+      atOrigin(replayKnownKey(journal)),
+      resolveVersion(directory),
+      atOrigin(limitCallerRate(settings, shared)),
+    ],
+    // A resumed run has passed the checks once, and must not fail those of a manifest that was edited since.
+    (call) => pathOf(call.skill as Skill)[call.resumed ? 'execution' : 'whole'](call),
+  );
+}
+
+function unlessReceived(checked: Handler, next: Handler): Handler {
+  return checked === next ? next : (call) => (call.received ? next : checked)(call);
+}

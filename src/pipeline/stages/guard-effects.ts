@@ -1,0 +1,42 @@
+import { Cancellation, type CancelReason } from '../../core/cancellation.js';
+import type { Skill } from '../../core/skill.js';
+import type { Journal } from '../journal/journal.js';
+import type { Stage } from '../stage.js';
+
+/** No side effect begins before the store knows of it, and a lost connection never cuts one short. */
+export function guardEffects(skill: Skill, journal: Journal): Stage {
+  const { manifest } = skill;
+  if (!manifest.side_effect) return (next) => next;
+  const kind = { resumable: manifest.kind === 'steps' };
+  return (next) => async (call) => {
+    const repeatable = call.idempotencyKey !== undefined || call.mode === 'job';
+    // A row that was written before this stage does not tell of an effect yet.
+    const hasRow = call.journalled && !call.effect;
+    const earlierCheck = call.beforeBegin;
+    const outer = call.cancellation;
+    const inner = new Cancellation();
+    const onCancel = (reason: CancelReason): void => {
+      if (reason !== 'disconnected' || !call.began) inner.cancel(reason);
+      else if (!repeatable) journal.markOrphan(call);
+    };
+    call.cancellation = inner;
+    if (outer.reason) inner.cancel(outer.reason);
+    outer.on(onCancel);
+    try {
+      const recorded = repeatable || hasRow || call.effect;
+      if (!recorded && ((await journal.holdEffect(call, kind)) || journal.hasUnmarkedOrphans))
+        await journal.answerFromOrphan(call);
+      // A workflow keeps its own account of its steps, so after a crash it is resumed, not left in doubt.
+      if (kind.resumable && skill === call.skill) {
+        if (!call.resumed) await journal.makeResumable(call, { started: true });
+      } else if (repeatable || hasRow) {
+        call.beforeBegin = () => Promise.resolve(earlierCheck?.()).then(() => journal.markEffect(call));
+      }
+      return await next(call);
+    } finally {
+      outer.off(onCancel);
+      call.beforeBegin = undefined;
+      if (!inner.reason && !outer.reason) call.cancellation = outer;
+    }
+  };
+}

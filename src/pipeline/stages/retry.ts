@@ -1,0 +1,36 @@
+import { asSkillError, type SkillError } from '../../core/errors.js';
+import type { Log } from '../../core/log.js';
+import type { Skill } from '../../core/skill.js';
+import { pause } from '../pause.js';
+import { isRunFailure } from '../run-failure.js';
+import type { Stage } from '../stage.js';
+
+const MAX_DELAY_MS = 60_000;
+
+/** Tries again after a failure of the skill's own. One that may have taken effect is never retryable. */
+export function retry({ id, manifest }: Skill, log: Log): Stage {
+  const { max_attempts, initial_delay_ms, backoff_factor } = manifest.retry_policy;
+  // Only the innermost call retries, or the attempts would multiply.
+  if (max_attempts <= 1 || !['code', 'http'].includes(manifest.kind)) return (next) => next;
+  return (next) => async (call) => {
+    let earlier: SkillError | undefined;
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await next(call);
+      } catch (thrown) {
+        const error = asSkillError(thrown);
+        // These two say that nothing ran, which is not so of the call as a whole.
+        if (earlier && (error.code === 'CIRCUIT_OPEN' || error.code === 'OVERLOADED')) throw earlier;
+        if (attempt >= max_attempts || call.dependencyFailed || !error.retryable || !isRunFailure(error.code))
+          throw error;
+        earlier = error;
+      }
+      call.began = false;
+      const ceilingMs = Math.min(initial_delay_ms * backoff_factor ** (attempt - 1), MAX_DELAY_MS);
+      const delayMs = Math.round(ceilingMs * (0.5 + Math.random() / 2));
+      const message = `Attempt ${attempt} failed with ${earlier.code}; trying again in ${delayMs} ms.`;
+      log({ level: 'debug', skill: id, call_id: call.id, trace_id: call.traceId, message });
+      await pause(delayMs, call.cancellation);
+    }
+  };
+}

@@ -1,0 +1,121 @@
+import type { Access } from '../auth/access.js';
+import type { Call, Runner } from '../core/call.js';
+import type { Caller } from '../core/caller.js';
+import type { Manifest } from '../core/manifest.js';
+import type { CallResult } from '../core/result.js';
+import type { HostServices } from '../core/services.js';
+import type { Skill } from '../core/skill.js';
+import { Courier } from '../jobs/events/event-worker.js';
+import { Outbox } from '../jobs/events/outbox.js';
+import { Scheduler } from '../jobs/events/scheduler.js';
+import { capacityOf, LEAST_SHARE } from '../jobs/job-share.js';
+import { JobWorker } from '../jobs/job-worker.js';
+import { Backlog } from '../pipeline/backlog.js';
+import type { Circuits } from '../pipeline/breaker/circuits.js';
+import { Switchboard } from '../pipeline/call-executor.js';
+import type { Dispatcher, LocalCalls } from '../pipeline/dispatcher.js';
+import { createHostServices } from '../pipeline/host-services.js';
+import { Journal } from '../pipeline/journal/journal.js';
+import { LogFollowers } from '../pipeline/log-followers.js';
+import { createPath, type PathParts } from '../pipeline/path.js';
+import { watchClock } from '../store/future-times.js';
+import type { CallLog } from '../telemetry/call-log.js';
+import type { LogTap } from '../telemetry/log-tap.js';
+import { Metrics } from '../telemetry/metrics/metrics.js';
+import type { ProcessWatch } from '../telemetry/metrics/process-watch.js';
+
+export interface CallParts extends Omit<PathParts, 'journal' | 'outbox' | 'runners' | 'circuits' | 'dispatcher'> {
+  access: Access;
+  callLog: CallLog;
+  logs: LogTap;
+  processes: ProcessWatch;
+  /** Runs stored work: async calls, events, schedules, and the calls of processes that died. */
+  recovers: boolean;
+  createRunners: (services: HostServices) => Record<Manifest['kind'], Runner>;
+  /** In a cluster. */
+  createDispatcher: ((local: LocalCalls) => Dispatcher) | undefined;
+  onResult: (result: CallResult) => void;
+}
+
+export interface Calls {
+  switchboard: Switchboard;
+  worker: JobWorker;
+  dispatcher: Dispatcher | undefined;
+  services: HostServices;
+  metrics: Metrics;
+  circuitIsOpen: (skill: Skill, caller?: Caller) => boolean;
+  drain: () => Promise<void>;
+}
+
+/** Wires the path to all that sends calls down it. */
+export function openCalls(parts: CallParts): Calls {
+  const { db, lease, callLog, settings, log, releases, recovers } = parts;
+  const journal = new Journal(db, lease, callLog, settings);
+  const outbox = new Outbox(parts);
+  const circuits = new WeakMap<Skill, Circuits>();
+  const circuitIsOpen = (skill: Skill, caller?: Caller): boolean =>
+    circuits.get(skill)?.refuses(Date.now(), caller) ?? false;
+  const runningCalls = (): Call[] => [...switchboard.running].filter(({ away }) => !away);
+  const metrics = new Metrics({ ...parts, circuitIsOpen, runningCalls });
+  const dispatcher = parts.createDispatcher?.({ journal, switchboard: () => switchboard, worker: () => worker });
+  const call: Switchboard['call'] = (request, refusal) => switchboard.call(request, refusal);
+  const services = createHostServices({ ...parts, outbox, call });
+  const switchboard: Switchboard = new Switchboard({
+    path: createPath({ ...parts, journal, outbox, circuits, dispatcher, runners: parts.createRunners(services) }),
+    journal,
+    callLog,
+    log,
+    followers: new LogFollowers(parts.logs),
+    metrics,
+    tracing: parts.tracing,
+    outbox,
+    backlog: new Backlog(db, settings, { what: 'async calls', rows: "calls WHERE status = 'queued'" }),
+    onResult(result: CallResult, { events, received }: Call): void {
+      if (!received) parts.onResult(result);
+      if (events) courier?.wake();
+    },
+  });
+  const concurrencyOf = (id: string): number => {
+    const skill = releases.get(id)?.current.skill;
+    if (!skill) return LEAST_SHARE;
+    // One call at a time finds out when a circuit closes, and lets other versions and the fallback through.
+    return circuitIsOpen(skill) && !skill.manifest.fallback_skill_id
+      ? 1
+      : capacityOf(skill.manifest, settings().limits);
+  };
+  const router = dispatcher?.jobs;
+  const worker: JobWorker = new JobWorker({
+    db,
+    lease,
+    journal,
+    switchboard,
+    log,
+    concurrencyOf,
+    router,
+    polls: recovers,
+  });
+  const triggers = recovers && (dispatcher?.runsTriggers ?? true);
+  const courier = triggers ? new Courier(parts, call, (statement) => journal.persist([statement], false)) : undefined;
+  const scheduler = courier && new Scheduler(parts, () => courier.wake());
+  const clockWatch = recovers ? watchClock(db, log) : undefined;
+  return {
+    switchboard,
+    worker,
+    dispatcher,
+    services,
+    metrics,
+    circuitIsOpen,
+    async drain() {
+      scheduler?.stop();
+      clockWatch?.stop();
+      await Promise.all([
+        dispatcher?.stopTaking(),
+        courier?.stop(),
+        worker.stop().then(() => switchboard.drain(settings().limits.drain_ms)),
+      ]);
+      await dispatcher?.close();
+      await outbox.subscriptions.close();
+      journal.close();
+    },
+  };
+}

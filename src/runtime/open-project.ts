@@ -1,0 +1,95 @@
+import { resolve } from 'node:path';
+import { Audit } from '../auth/audit.js';
+import { ProjectKey } from '../auth/project-key.js';
+import { type Catalog, openCatalog } from '../catalog/catalog.js';
+import type { ProjectParts } from '../catalog/parts.js';
+import { Releases } from '../catalog/releases/releases.js';
+import { Directory } from '../catalog/skill-resolver.js';
+import type { Settings } from '../config/settings.js';
+import { openSettings, type SettingsFile } from '../config/settings-file.js';
+import { SkillError } from '../core/errors.js';
+import type { Cluster } from '../extensions/cluster/join-cluster.js';
+import { DiskStore } from '../files/disk-store.js';
+import type { Database } from '../store/database.js';
+import { Lease } from '../store/lease.js';
+import type { Mirror } from '../store/mirror.js';
+import { migrated, openDatabase, startSqlite } from '../store/open-database.js';
+import { Revisions } from '../store/revisions.js';
+import { openStateFolder } from '../store/state-folder.js';
+import type { RuntimeOptions } from './runtime.js';
+
+/** Takes what must run when the runtime closes, or fails to open. The last one added runs first. */
+export type Defer = (closer: () => unknown) => void;
+
+export interface ProjectFiles extends Pick<ProjectParts, 'dir' | 'stateDir' | 'settings'> {
+  cluster: Cluster | undefined;
+  settingsFile: SettingsFile;
+  /** Waits for the catalog and the store. */
+  openParts(): Promise<ProjectParts>;
+}
+
+/** Opens a project in two steps, so that a sandbox process can boot during the second. */
+export async function openProject(
+  { dir: given, log, longLived, rehearsal, recovers, worker, localSkills }: RuntimeOptions,
+  defer: Defer,
+): Promise<ProjectFiles> {
+  const dir = resolve(given);
+  const stateDir = openStateFolder(dir);
+  // The database's thread starts while the files are read.
+  const sqlite = startSqlite(stateDir);
+  defer(() => sqlite.close());
+
+  const settingsFile = await openSettings({ dir, log, watch: longLived, servesChat: Boolean(recovers) && !worker });
+  defer(() => settingsFile.close());
+  const settings = (): Settings => settingsFile.current;
+
+  // With the real key, code under test could sign tokens that the operator's services accept.
+  const key = new ProjectKey(stateDir, { fromEnvironment: !rehearsal });
+
+  const config = rehearsal ? undefined : settings().cluster;
+  if (worker && !config) {
+    const message = 'A worker runs the calls of a cluster, and skillyard.yaml has no "cluster:". See docs/cluster.md.';
+    throw new SkillError('INVALID_INPUT', message);
+  }
+  let cluster: Cluster | undefined;
+  if (config) {
+    void sqlite.close();
+    const { joinCluster } = await import('../extensions/cluster/join-cluster.js');
+    cluster = await joinCluster(config, { settings, log, key }, defer);
+  }
+  // A rehearsal's database is thrown away between tests.
+  const openOwn = (): Promise<Database> => (rehearsal ? migrated(sqlite) : openDatabase(stateDir, sqlite));
+  const openingDb = cluster ? Promise.resolve(cluster.db) : openOwn();
+  const openedDb = openingDb.catch(() => undefined);
+  defer(() => openedDb);
+
+  async function readCatalog(mirror?: Mirror): Promise<Catalog> {
+    const catalog = await openCatalog({ dir, stateDir, settings: settingsFile, log, watch: longLived, mirror });
+    defer(() => catalog.close());
+    return catalog;
+  }
+
+  async function openParts(): Promise<ProjectParts> {
+    // A single machine reads its folders while its database starts.
+    const own = cluster && !localSkills ? undefined : await readCatalog();
+    const db = await openingDb;
+    const revisions = new Revisions(db, log);
+    defer(() => revisions.close());
+    const basics = { dir, stateDir, longLived, log, settings, db, revisions };
+    const role = localSkills ? 'author' : recovers && !worker ? 'server' : 'reader';
+    const { mirror, blobs, releasesDb = db } = (await cluster?.joinCatalog(basics, role, defer)) ?? {};
+    const catalog = own ?? (await readCatalog(mirror));
+    const lease = new Lease(db, log);
+    defer(() => lease.release());
+    const audit = new Audit({ db, settings, log });
+    defer(() => audit.close());
+    const releases = new Releases(catalog, releasesDb, revisions, log);
+    await releases.open();
+    const directory = new Directory({ catalog, releases, settings, audit });
+    const fileStore = cluster ? cluster.fileStore : new DiskStore(stateDir);
+    const ofCluster = { cluster: config, shared: cluster?.shared, blobs, mirror };
+    return { ...basics, ...ofCluster, lease, key, audit, catalog, releases, directory, fileStore };
+  }
+
+  return { dir, stateDir, settings, settingsFile, cluster, openParts };
+}

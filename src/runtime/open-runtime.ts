@@ -1,0 +1,247 @@
+import { Access } from '../auth/access.js';
+import { Documents } from '../catalog/documents.js';
+import { Graphs } from '../catalog/graph.js';
+import { CanaryWatch } from '../catalog/releases/canary-watch.js';
+import { checkSkills } from '../catalog/releases/check-skills.js';
+import { rememberContracts } from '../catalog/releases/contracts.js';
+import { ReleaseCommands } from '../catalog/releases/release-commands.js';
+import type { Settings } from '../config/settings.js';
+import { messageOf } from '../core/errors.js';
+import type { Skill } from '../core/skill.js';
+import { parseRef } from '../core/skill-ref.js';
+import { Agent } from '../extensions/agent/agent.js';
+import { Llm } from '../extensions/agent/llm.js';
+import { Chat } from '../extensions/chat/chat.js';
+import { Commands } from '../extensions/chat/commands/config/commands.js';
+import { Market } from '../extensions/market/market.js';
+import { Files } from '../files/files.js';
+import { DeadLetters } from '../jobs/events/dead-letters.js';
+import { triggerProblems } from '../jobs/events/trigger-role.js';
+import { createCodeRunner } from '../kinds/code/code-runner.js';
+import { createHttpRunner } from '../kinds/http/http-runner.js';
+import { createInstructionsRunner } from '../kinds/instructions/instructions-runner.js';
+import { createRulesRunner } from '../kinds/rules/rules-runner.js';
+import { createStepsRunner } from '../kinds/workflow/run/steps-runner.js';
+import { ApprovalDesk } from '../pipeline/approvals.js';
+import { CallDesk } from '../pipeline/calls.js';
+import { endRevokedCalls } from '../pipeline/revoked-calls.js';
+import { openSandbox, opensQuietly } from '../sandbox/confine/open-sandbox.js';
+import type { Sandbox } from '../sandbox/sandbox.js';
+import { Search } from '../search/search.js';
+import { Secrets } from '../secrets/secrets.js';
+import { requireCurrentGrants } from '../secrets/succession.js';
+import { createMemoryCache } from '../store/cache.js';
+import { watchDatabase } from '../store/open-database.js';
+import { CallLog } from '../telemetry/call-log.js';
+import { Insight } from '../telemetry/insight.js';
+import { LogTap } from '../telemetry/log-tap.js';
+import { ProcessWatch } from '../telemetry/metrics/process-watch.js';
+import { keepPruning } from '../telemetry/retention.js';
+import { openTracing } from '../telemetry/tracing/open-tracing.js';
+import { openCalls } from './open-calls.js';
+import { type Defer, openProject } from './open-project.js';
+import type { Runtime, RuntimeOptions } from './runtime.js';
+
+/** Opens the parts of a project and wires them together. */
+export async function openRuntime(options: RuntimeOptions): Promise<Runtime> {
+  const closers: (() => unknown)[] = [];
+  let closing: Promise<void> | undefined;
+  const closeAll = async (): Promise<void> => {
+    for (const closer of closers.toReversed()) await closer();
+  };
+  const close = (): Promise<void> => (closing ??= closeAll());
+  try {
+    return await wire(options, (closer) => closers.push(closer), close);
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<void>): Promise<Runtime> {
+  const { longLived, rehearsal, recovers = false } = options;
+  const logs = new LogTap(options.log);
+  const { log } = logs;
+  const project = await openProject({ ...options, log }, defer);
+  const { stateDir, settings, cluster } = project;
+
+  const mode = settings().sandbox;
+  const processes = new ProcessWatch();
+  let openingSandbox: Promise<Sandbox> | undefined;
+  const sandbox = (): Promise<Sandbox> =>
+    (openingSandbox ??= openSandbox({ stateDir, mode, log, caFile: rehearsal?.caFile }).then(
+      (opened) => processes.watch(opened),
+      (error: unknown) => {
+        openingSandbox = undefined;
+        throw error;
+      },
+    ));
+  defer(async () => (await openingSandbox?.catch(() => undefined))?.close());
+  const code = createCodeRunner({
+    openSandbox: sandbox,
+    settings,
+    log,
+    cache: cluster?.shared.cache ?? createMemoryCache({ maxBytes: settings().limits.cache_bytes }),
+    services: () => calls.services,
+    files: () => files,
+    rehearsal,
+    keepSpares: longLived,
+  });
+  defer(() => code.close());
+  if (longLived || (options.expectsCall && opensQuietly({ stateDir, mode }))) code.prestart();
+
+  const parts = await project.openParts();
+  const { db, catalog, directory, releases } = parts;
+  const databaseLoss = cluster ? undefined : watchDatabase(stateDir);
+  catalog.onChange(() => code.retain(new Set(catalog.entries().flatMap(({ skill }) => skill ?? []))));
+
+  // Tests and reviews of a skill are no part of the operator's traffic.
+  const tracing = rehearsal ? undefined : await openTracing(parts);
+  defer(() => tracing?.close());
+
+  const access = new Access(parts, { anonymous: options.anonymous ?? false });
+  const secrets = new Secrets(parts);
+  const files = new Files(parts);
+  const documents = new Documents(parts);
+  const http = createHttpRunner({ ...parts, files, rehearsal });
+  const llm = new Llm(parts);
+  const callLog = new CallLog(db, settings, log);
+  const pruning = keepPruning(db, settings, log);
+  const flushLog = (): Promise<void> => callLog.flush();
+  const insight = new Insight({ ...parts, logs, flushLog, recovers });
+  const search = new Search({ ...parts, healthOf: insight.scoreOf }, llm);
+  const canaries = new CanaryWatch({ ...parts, flushLog });
+  const commands = new Commands(parts);
+  const chat = new Chat(parts);
+  for (const part of [secrets, files, search, insight, pruning, callLog, canaries, http, code, commands, chat])
+    defer(() => part.close());
+
+  const calls = openCalls({
+    ...parts,
+    access,
+    secrets,
+    files,
+    callLog,
+    logs,
+    processes,
+    tracing,
+    recovers,
+    createDispatcher:
+      cluster && ((local) => cluster.createDispatcher({ ...parts, ...local, tracing, recovers, role: options.worker })),
+    createRunners: (services) => ({
+      code,
+      http,
+      steps: createStepsRunner(parts, services),
+      rules: createRulesRunner(),
+      instructions: createInstructionsRunner(parts),
+    }),
+    warm(skill) {
+      if (skill.manifest.kind === 'code')
+        void secrets.withoutCaller(skill).then((granted) => code.warm(skill, granted));
+    },
+    // Without the record, `check` only has less to compare with.
+    onFirstCall: (skill) => void rememberContracts(db, [skill]).catch(() => {}),
+    onResult: ({ skill }) => canaries.noteCall(skill),
+  });
+  const { switchboard, worker, dispatcher, circuitIsOpen } = calls;
+  const call: Runtime['call'] = (request) => switchboard.call(request);
+  let draining = false;
+  defer(() => {
+    draining = true;
+    return calls.drain();
+  });
+
+  const tryLoad = async (skill: Skill): Promise<void> => {
+    if (skill.manifest.kind === 'code') await code.tryLoad(skill, await secrets.withoutCaller(skill));
+  };
+  const releaseCommands = new ReleaseCommands({
+    ...parts,
+    flushLog,
+    tryLoad: (skill) => requireCurrentGrants(parts, skill).then(() => tryLoad(skill)),
+    lackingSecrets: (skill) => secrets.problemsOf(skill),
+  });
+  const market = new Market({
+    ...parts,
+    commands: releaseCommands,
+    recovers: recovers && !options.worker,
+    openRuntime,
+  });
+  defer(() => market.close());
+  const checks = {
+    projectProblems: async () => [
+      ...project.settingsFile.problems,
+      ...catalog.problems,
+      ...(await commands.problems()),
+    ],
+    tryLoad,
+    problemsOfEach: async (skill: Skill) => [
+      ...(await secrets.problemsOf(skill)),
+      ...triggerProblems(skill, settings()),
+    ],
+    problemsOfAll: (skills: Skill[]) => search.problemsOf(skills),
+  };
+
+  // A worker that cannot confine code would take calls only to fail them.
+  if (options.worker) await sandbox();
+  await dispatcher?.open();
+
+  const callDesk = new CallDesk({ ...parts, callLog, worker });
+  access.tokens.endCalls = (...revoked) => endRevokedCalls({ db: parts.db, calls: callDesk }, ...revoked);
+  return {
+    get settings(): Settings {
+      return settings();
+    },
+    log,
+    call,
+    async submit(request) {
+      const answer = await switchboard.submit(request);
+      if (answer.ok) worker.wake(parseRef(request.skill).id);
+      return answer;
+    },
+    access,
+    secrets,
+    files,
+    search,
+    llm,
+    agent: new Agent({ ...parts, llm, search, files, call, circuitIsOpen, tracing }),
+    documents,
+    graphs: new Graphs(parts),
+    approvals: new ApprovalDesk(parts, (callId) => worker.runNow(callId)),
+    deadLetters: new DeadLetters(parts),
+    deriveKey: (purpose) => parts.key.derive(purpose),
+    skills: {
+      list: (caller, tags) => catalog.verify().then(() => directory.list(caller, tags)),
+      show: (caller, ref) =>
+        catalog.verify().then(() => ({ ...directory.show(caller, ref), ...documents.texts(caller, ref) })),
+      callable: (caller, tags) => directory.callable(caller, tags),
+      find: (caller, ref) => directory.find(caller, ref),
+      hasEffects: (skill) => directory.hasEffects(skill),
+      onChange: (listener) => releases.onChange(listener),
+      check: (caller, ref) => checkSkills(caller, ref, { ...parts, ...checks }),
+    },
+    calls: callDesk,
+    releases: releaseCommands,
+    metrics: calls.metrics,
+    tracing,
+    watchCalls: (watcher) => switchboard.watch(watcher),
+    insight,
+    market,
+    commands,
+    chat,
+    shared: parts.shared,
+    async obstacles() {
+      if (draining) return ['Skillyard is shutting down.'];
+      const loss = databaseLoss?.();
+      if (loss) return [loss];
+      const failureOf = (probe: Promise<unknown>): Promise<string | undefined> =>
+        probe.then(() => undefined, messageOf);
+      const found = [
+        await failureOf(sandbox()),
+        (await failureOf(db.read('SELECT 1 FROM migrations'))) ?? callLog.failure,
+        await dispatcher?.obstacle(),
+      ];
+      return found.filter((obstacle) => obstacle !== undefined);
+    },
+    close,
+  };
+}

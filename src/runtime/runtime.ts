@@ -1,0 +1,125 @@
+import type { Access } from '../auth/access.js';
+import type { Documents } from '../catalog/documents.js';
+import type { Graphs } from '../catalog/graph.js';
+import type { Settings } from '../config/settings.js';
+import type { CallRequest, CallWatcher } from '../core/call.js';
+import type { CallQuery, CallRecord, Page, PendingApproval, RecentCaller, Settlement } from '../core/call-record.js';
+import type { Caller } from '../core/caller.js';
+import type { SkillDetail, SkillListing } from '../core/listing.js';
+import type { Log } from '../core/log.js';
+import type { Problem } from '../core/problem.js';
+import type { Rehearsal } from '../core/rehearsal.js';
+import type { CallResult, Failure } from '../core/result.js';
+import type { Skill } from '../core/skill.js';
+import type { Agent } from '../extensions/agent/agent.js';
+import type { Llm } from '../extensions/agent/llm.js';
+import type { Chat } from '../extensions/chat/chat.js';
+import type { Commands } from '../extensions/chat/commands/config/commands.js';
+import type { Market } from '../extensions/market/market.js';
+import type { Files } from '../files/files.js';
+import type { DeadLetters } from '../jobs/events/dead-letters.js';
+import type { Search } from '../search/search.js';
+import type { Secrets } from '../secrets/secrets.js';
+import type { SharedState } from '../store/shared-state.js';
+import type { Insight } from '../telemetry/insight.js';
+import type { Metrics } from '../telemetry/metrics/metrics.js';
+import type { Tracing } from '../telemetry/tracing/tracing.js';
+
+export interface RuntimeOptions {
+  dir: string;
+  log: Log;
+  /** A long-lived process follows edits and keeps spare sandbox processes. */
+  longLived: boolean;
+  /** A call is about to be made, so a sandbox process boots while the project opens. */
+  expectsCall?: boolean;
+  /** Runs async calls, and recovers the work of processes that died. */
+  recovers?: boolean;
+  /** Makes this a worker of a cluster. Without `pools` it runs the skills that name none. */
+  worker?: { pools?: string[] | undefined; slots?: number | undefined };
+  /** For authoring: in a cluster, reads the project's own folders and not the cluster's skills. */
+  localSkills?: boolean;
+  /** Admits callers without a token. */
+  anonymous?: boolean;
+  rehearsal?: Rehearsal;
+}
+
+/**
+ * An open project, as doors see it. All policy is behind this interface.
+ * `call` and `submit` never reject; the rest throw `SkillError`.
+ */
+export interface Runtime {
+  /** The last good settings. */
+  readonly settings: Settings;
+  readonly log: Log;
+  call(request: CallRequest): Promise<CallResult>;
+  /** Stores an async call, or says why not. A repeat of its key gives the first call's id. */
+  submit(request: CallRequest): Promise<{ ok: true; call_id: string } | Failure>;
+  readonly access: Access;
+  readonly secrets: Secrets;
+  readonly files: Files;
+  readonly search: Search;
+  readonly llm: Llm;
+  readonly agent: Agent;
+  readonly documents: Documents;
+  readonly graphs: Graphs;
+  readonly approvals: {
+    /** Those that the caller may decide on, oldest first. */
+    list(caller: Caller): Promise<PendingApproval[]>;
+    get(caller: Caller, callId: string): Promise<PendingApproval>;
+    /** Runs the call, once, and gives its record when it has ended. */
+    approve(caller: Caller, callId: string): Promise<CallRecord>;
+    reject(caller: Caller, callId: string, reason?: string): Promise<CallRecord>;
+    /** For the person at the caller's own MCP client. Refused unless `approvals.elicitation` is on. */
+    answerElicitation(caller: Caller, callId: string, approved: boolean): Promise<CallRecord>;
+  };
+  readonly metrics: Metrics;
+  /** Undefined unless the `OTEL_*` variables ask for traces. */
+  readonly tracing: Tracing | undefined;
+  readonly watchCalls: (watcher: CallWatcher) => void;
+  readonly insight: Insight;
+  readonly market: Market;
+  readonly commands: Commands;
+  readonly chat: Chat;
+  /** Undefined on a single machine. */
+  readonly shared: SharedState | undefined;
+  readonly deadLetters: DeadLetters;
+  /** 32 bytes from the project's key, for a door that signs what it hands out. */
+  deriveKey(purpose: string): Buffer;
+  readonly skills: {
+    /** Every folder that the caller may see, broken ones included, by id and version. */
+    list(caller: Caller, tags?: readonly string[]): Promise<SkillListing[]>;
+    show(caller: Caller, ref: string): Promise<SkillDetail>;
+    /** The current version of each skill that the caller may call, by id. `tags` keeps those with any of them. */
+    callable(caller: Caller, tags?: readonly string[]): Skill[];
+    /** The version that `ref` names, if the caller may call it. */
+    find(caller: Caller, ref: string): Skill | undefined;
+    /** Whether a call to it may change anything: by itself, by its fallback, or by the events that it emits. */
+    hasEffects(skill: Skill): boolean;
+    /** Fires when `callable` may have changed. Returns the function that unsubscribes. */
+    onChange(listener: () => void): () => void;
+    /** Builds every skill, or the one named, and loads it in the sandbox. */
+    check(caller: Caller, ref?: string): Promise<{ checked: number; problems: Problem[] }>;
+  };
+  readonly calls: {
+    /** Newest first. */
+    list(caller: Caller, query: CallQuery): Promise<Page<CallRecord>>;
+    get(caller: Caller, callId: string): Promise<CallRecord>;
+    /** Cancels an async call. */
+    cancel(caller: Caller, callId: string): Promise<CallRecord>;
+    settle(caller: Caller, callId: string, settlement: Settlement): Promise<CallRecord>;
+  };
+  /** A bare id covers every version. */
+  readonly releases: {
+    enable(caller: Caller, ref: string): Promise<void>;
+    disable(caller: Caller, ref: string, note?: string): Promise<void>;
+    /** Returns who called it in the last 7 days. */
+    deprecate(caller: Caller, ref: string, note?: string): Promise<RecentCaller[]>;
+    /** 0 percent ends the rollout. */
+    rollout(caller: Caller, ref: string, options: { percent: number; allowMajor?: boolean }): Promise<void>;
+    promote(caller: Caller, ref: string): Promise<void>;
+  };
+  /** Why calls cannot be served just now. Empty when they can. */
+  obstacles(): Promise<string[]>;
+  /** Refuses new calls, lets running ones finish within `limits.drain_ms`, then ends every process. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,125 @@
+import type { Call } from '../../core/call.js';
+import type { Json } from '../../core/json.js';
+import type { GuestProcess } from '../process/guest-process.js';
+import { type Assignment, type ProcessOwner, SkillProcess } from '../process/skill-process.js';
+
+export interface Grant {
+  guest: GuestProcess;
+  floor: number;
+}
+
+/** A process as a pool sees it: how many more calls it takes, and when it retires. */
+export class Member {
+  readonly process: SkillProcess;
+  readonly loaded: Promise<void>;
+  /** It takes only calls nested at least this deep. Above 0, it was started because all others were waiting. */
+  readonly floor: number;
+  readonly #assignment: Assignment;
+  /** Places promised to calls that have not yet been sent. */
+  #reserved = 0;
+  #exclusive = false;
+  #retiring = false;
+  #idleTimer: NodeJS.Timeout | undefined;
+
+  constructor({ guest, floor }: Grant, assignment: Assignment, owner: ProcessOwner) {
+    this.floor = floor;
+    this.#assignment = assignment;
+    this.process = new SkillProcess(guest, assignment, {
+      rerun: (call, failure) => owner.rerun(call, failure),
+      onLeave: (ms) => {
+        this.#settle();
+        owner.onLeave(ms);
+      },
+    });
+    this.loaded = this.process.load().then(() => this.#settle());
+    void guest.ended.then(() => clearTimeout(this.#idleTimer));
+  }
+
+  get load(): number {
+    return this.process.attempts.size + this.#reserved;
+  }
+
+  get idleSince(): number {
+    return this.process.attempts.idleSince;
+  }
+
+  /** It will take no more calls, or none until one that was told to stop has done so. */
+  get leaving(): boolean {
+    return this.#retiring || this.process.guest.dying || this.process.attempts.stopping > 0;
+  }
+
+  get serving(): boolean {
+    return this.process.phase === 'serving' && !this.leaving && !this.process.attempts.blocked;
+  }
+
+  get starting(): boolean {
+    return this.process.phase === 'loading' && !this.leaving;
+  }
+
+  get waitsOnNested(): boolean {
+    return this.process.attempts.waitsOnNested;
+  }
+
+  /** Whether a call of this depth can count on a turn here. A nested one may be what this process is waiting for. */
+  willTake(depth: number): boolean {
+    if (this.process.attempts.blocked) return false;
+    if (depth < this.floor || (this.leaving && this.process.phase !== 'loading')) return false;
+    return depth === 0 || !this.waitsOnNested;
+  }
+
+  hasRoom(alone: boolean, depth: number): boolean {
+    if (depth < this.floor) return false;
+    const { load } = this;
+    if (load === 0) return true;
+    if (alone || this.#exclusive) return false;
+    return load < this.process.memory.limit(this.#assignment.skill.manifest.limits.calls_per_process);
+  }
+
+  /** Follow with `run` or `release`. */
+  reserve(alone: boolean): void {
+    if (this.load === 0) this.process.guest.hold(true);
+    this.#exclusive = alone;
+    this.#reserved++;
+  }
+
+  release(): void {
+    this.#reserved--;
+    this.#settle();
+  }
+
+  run(call: Call): Promise<Json> {
+    this.#reserved--;
+    return this.process.run(call);
+  }
+
+  /** Lets its calls finish, then ends it. */
+  retire(): void {
+    this.#retiring = true;
+    this.#settle();
+  }
+
+  #settle(): void {
+    const { process } = this;
+    if (this.load > 0 || process.phase === 'destroying' || process.guest.dying) return;
+    if (process.phase === 'serving') {
+      process.memory.sample(this.idleSince);
+      this.#retiring ||= process.memory.full;
+    }
+    if (this.#retiring) return void process.destroy();
+    if (process.phase === 'loading') return;
+    process.guest.hold(false);
+    this.#idleTimer ??= this.#watchIdle();
+  }
+
+  #watchIdle(): NodeJS.Timeout {
+    const leftMs = (): number => this.idleSince + this.#assignment.settings().limits.idle_ms - performance.now();
+    return setTimeout(
+      () => {
+        this.#idleTimer = undefined;
+        if (this.load === 0 && leftMs() <= 0) this.retire();
+        else this.#settle();
+      },
+      Math.max(leftMs(), 1),
+    ).unref();
+  }
+}

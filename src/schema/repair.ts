@@ -1,0 +1,195 @@
+import type { Json, JsonObject } from '../core/json.js';
+import { append, cached } from '../core/maps.js';
+import { intendedBranch } from './branches.js';
+import { MAX_FAULTS } from './faults.js';
+import type { Path } from './keywords.js';
+import { maxValuesIn, parseJson } from './parse-json.js';
+import { PlainCopy, type SizeLimits } from './plain-json.js';
+import type { Shape, Union } from './shape.js';
+import { canonical, isContainer, show, significantDigits } from './values.js';
+
+const MAX_NOTES = 50;
+const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[+-]?\d+)?$/i;
+
+/** A changed value. The one it came from is left as it was. */
+export interface Mended {
+  value: Json;
+  /** The first few changes, with paths that start at this value. */
+  notes: { path: Path; message: string }[];
+  count: number;
+}
+
+/** One search for the reading of a value that its schema accepts. */
+export class Repairer {
+  readonly #limits: SizeLimits;
+  #stepsLeft: number;
+  #tried: Map<Shape, Map<Json, Mended | null>> | undefined;
+
+  /** Past `steps`, the search throws a `RangeError`. */
+  constructor(limits: SizeLimits, steps: number) {
+    this.#limits = limits;
+    this.#stepsLeft = steps;
+  }
+
+  /** Undefined when nothing changes. The result may still be invalid. In a value known to be `valid`, only keys change. */
+  mend(shape: Shape, value: Json, valid: boolean, depth = 0): Mended | undefined {
+    if (!isContainer(value)) {
+      return valid || typeof value !== 'string' || shape.accepts(value) ? undefined : this.#reread(shape, value, depth);
+    }
+    if (valid && !shape.holds.names) return undefined;
+    if (--this.#stepsLeft < 0) throw new RangeError('The search for a repair is too long.');
+    const mended = Array.isArray(value)
+      ? this.#items(shape, value, valid, depth)
+      : this.#fields(shape, value, valid, depth);
+    return shape.branching ? this.#branches(shape, value, mended, depth) : mended;
+  }
+
+  #reread(shape: Shape, text: string, depth: number): Mended | undefined {
+    const readings = shape
+      .choicesLike(text)
+      .map((choice) => noted(choice, `changed the letter case to ${show(choice)}`));
+    const parsed = this.#parse(shape, text, depth);
+    const valid = [...readings, ...(parsed ? [parsed] : [])].filter(({ value }) => shape.accepts(value));
+    if (valid.length > 0) return valid.length === 1 ? valid[0] : undefined;
+    // Still invalid, but the error can now say what is wrong with the number, or inside the object.
+    return parsed && !shape.admitsType(text) && shape.admitsType(parsed.value) ? parsed : undefined;
+  }
+
+  #parse(shape: Shape, text: string, depth: number): Mended | undefined {
+    if (text === 'true' || text === 'false') return noted(text === 'true', 'read the text as a boolean');
+    if (text.length < 400 && JSON_NUMBER.test(text)) {
+      const number = Number(text) || 0;
+      const exact = Number.isFinite(number) && significantDigits(text) === significantDigits(String(number));
+      // An integer that comes back with other digits is read all the same, to be refused with advice.
+      const tooLong = /^-?\d{16,19}$/.test(text) && significantDigits(String(number)).length > 9;
+      return exact || tooLong ? noted(number, 'read the text as a number') : undefined;
+    }
+    if (!/^\s*[[{]/.test(text)) return undefined;
+    let parsed: Json;
+    try {
+      parsed = parseJson(text, maxValuesIn(this.#limits.input_bytes)) as Json;
+    } catch (error) {
+      if (!(error instanceof SyntaxError)) throw error;
+      return undefined;
+    }
+    if (!shape.admitsType(parsed)) return undefined;
+    this.#stepsLeft -= text.length / 16;
+    const copy = new PlainCopy(this.#limits);
+    const value = copy.of(parsed, depth);
+    if (copy.faults.length > 0) return undefined;
+    return join(noted(value, 'read the text as JSON'), this.mend(shape, value, false, depth));
+  }
+
+  #items(shape: Shape, items: Json[], valid: boolean, depth: number): Mended | undefined {
+    let mended: Mended | undefined;
+    let hopeless = 0;
+    // With enough for the error message, the rest need no repair.
+    for (let index = 0; index < items.length && hopeless <= MAX_FAULTS; index++) {
+      const item = items[index] as Json;
+      const inner = this.mend(shape.child(index), item, valid, depth + 1);
+      if (!valid && !inner && !isContainer(item) && !shape.child(index).accepts(item)) hopeless++;
+      if (!inner) continue;
+      mended ??= { value: [...items], notes: [], count: 0 };
+      (mended.value as Json[])[index] = inner.value;
+      adopt(mended, index, inner);
+    }
+    return mended;
+  }
+
+  #fields(shape: Shape, given: JsonObject, valid: boolean, depth: number): Mended | undefined {
+    if (valid && isSettled(shape, given)) return undefined;
+    let mended = rename(shape, given);
+    const object = (mended?.value ?? given) as JsonObject;
+    const known = valid && !mended;
+    for (const key in object) {
+      const value = object[key] as Json;
+      if (known && !isContainer(value)) continue;
+      const child = shape.child(key);
+      const drop = value === null && shape.names.has(key) && !shape.required.has(key) && !child.accepts(null);
+      const inner = drop
+        ? noted(null, 'dropped null for an optional field')
+        : this.mend(child, value, known, depth + 1);
+      if (!inner) continue;
+      mended ??= { value: { ...object }, notes: [], count: 0 };
+      // The copy has this key as its own, so even `__proto__` is safe to assign.
+      if (drop) delete (mended.value as JsonObject)[key];
+      else (mended.value as JsonObject)[key] = inner.value;
+      adopt(mended, key, inner);
+    }
+    return mended;
+  }
+
+  #branches(shape: Shape, given: Json, sofar: Mended | undefined, depth: number): Mended | undefined {
+    let mended = sofar;
+    for (const union of shape.unions) mended = join(mended, this.#union(union, mended?.value ?? given, depth));
+    for (const consequence of shape.consequences(mended?.value ?? given)) {
+      mended = join(mended, this.#try(consequence, mended?.value ?? given, depth));
+    }
+    return mended;
+  }
+
+  #union(union: Union, value: Json, depth: number): Mended | undefined {
+    const valid = union.branches.filter((branch) => branch.accepts(value));
+    if (valid.length > 0) return valid.length === 1 ? this.#try(valid[0] as Shape, value, depth) : undefined;
+    const [first, ...others] = union.branches.flatMap((branch) => {
+      const mended = branch.admitsType(value) ? this.#try(branch, value, depth) : undefined;
+      return mended && branch.accepts(mended.value) ? [mended] : [];
+    });
+    if (first) return others.every((other) => canonical(other.value) === canonical(first.value)) ? first : undefined;
+    const intended = intendedBranch(union, value);
+    return intended && this.#try(intended, value, depth);
+  }
+
+  /** Each branch is tried once on each value, or nested unions would cost exponential time. */
+  #try(branch: Shape, value: Json, depth: number): Mended | undefined {
+    const tried = cached((this.#tried ??= new Map()), branch, () => new Map<Json, Mended | null>());
+    return (
+      cached<Json, Mended | null>(tried, value, () => this.mend(branch, value, branch.accepts(value), depth) ?? null) ??
+      undefined
+    );
+  }
+}
+
+/** The usual object: declared keys, and nothing inside to look at. */
+function isSettled({ names }: Shape, object: JsonObject): boolean {
+  for (const key in object) if (isContainer(object[key]) || !names.has(key)) return false;
+  return true;
+}
+
+function rename(shape: Shape, object: JsonObject): Mended | undefined {
+  if (shape.names.size === 0) return undefined;
+  let claims: Map<string, string[]> | undefined;
+  for (const key in object) {
+    if (shape.declares(key)) continue;
+    const [name, rival] = shape.namesLike(key);
+    if (name === undefined || rival !== undefined || Object.hasOwn(object, name)) continue;
+    append((claims ??= new Map<string, string[]>()), name, key);
+  }
+  if (!claims) return undefined;
+  const names = new Map([...claims].flatMap(([name, keys]) => (keys.length === 1 ? [[keys[0] as string, name]] : [])));
+  if (names.size === 0) return undefined;
+  return {
+    value: Object.fromEntries(Object.entries(object).map(([key, value]) => [names.get(key) ?? key, value])),
+    notes: [...names]
+      .slice(0, MAX_NOTES)
+      .map(([key, name]) => ({ path: [name], message: `renamed from ${show(key)}` })),
+    count: names.size,
+  };
+}
+
+function noted(value: Json, message: string): Mended {
+  return { value, notes: [{ path: [], message }], count: 1 };
+}
+
+function adopt(outer: Mended, step: string | number, inner: Mended): void {
+  outer.count += inner.count;
+  for (const { path, message } of inner.notes) {
+    if (outer.notes.length < MAX_NOTES) outer.notes.push({ path: [step, ...path], message });
+  }
+}
+
+function join(first: Mended | undefined, second: Mended | undefined): Mended | undefined {
+  if (!first || !second) return second ?? first;
+  const notes = [...first.notes, ...second.notes].slice(0, MAX_NOTES);
+  return { value: second.value, notes, count: first.count + second.count };
+}

@@ -1,0 +1,58 @@
+import { matchesHost, parseHostPattern } from '../core/host-pattern.js';
+import type { Skill } from '../core/skill.js';
+import type { Database, Statement } from '../store/database.js';
+
+/** Where a skill could send a secret at the time that the operator granted it. */
+export interface Grant {
+  name: string;
+  skill: string;
+  folder: string;
+  hosts: string[];
+  dependencies: string[];
+}
+
+export function grantFor(name: string, { id, folder, allowedHosts, manifest }: Skill): Grant {
+  return { name, skill: id, folder, hosts: [...allowedHosts], dependencies: manifest.dependencies };
+}
+
+export async function readGrants(db: Database, skill?: string): Promise<Grant[]> {
+  const rows = await (skill === undefined
+    ? db.read<Record<keyof Grant, string>>('SELECT * FROM secret_grants ORDER BY skill, folder')
+    : db.read<Record<keyof Grant, string>>('SELECT * FROM secret_grants WHERE skill = ?', [skill]));
+  return rows.map((row) => ({
+    ...row,
+    hosts: JSON.parse(row.hosts) as string[],
+    dependencies: JSON.parse(row.dependencies) as string[],
+  }));
+}
+
+export function saveGrant({ name, skill, folder, hosts, dependencies }: Grant): Statement {
+  const sql = `INSERT INTO secret_grants (skill, name, folder, hosts, dependencies) VALUES (?, ?, ?, ?, ?)
+    ON CONFLICT (skill, name, folder) DO UPDATE SET hosts = excluded.hosts, dependencies = excluded.dependencies`;
+  return { sql, params: [skill, name, folder, JSON.stringify(hosts), JSON.stringify(dependencies)] };
+}
+
+/** Without a folder, for every version. It returns a row for each grant. */
+export function dropGrants(name: string, skill: string, folder?: string): Statement {
+  const sql = 'DELETE FROM secret_grants WHERE skill = ? AND name = ? AND folder = COALESCE(?, folder) RETURNING name';
+  return { sql, params: [skill, name, folder ?? null] };
+}
+
+/** What the skill now has beyond its grant, if anything. */
+export function lapseOf(grant: Grant, { folder, allowedHosts, manifest }: Skill): string | undefined {
+  if (folder !== grant.folder) return `the skill is in ${folder}, not ${grant.folder}`;
+  const hosts = allowedHosts.filter((host) => !grant.hosts.some((granted) => covers(granted, host)));
+  const dependencies = manifest.dependencies.filter((dependency) => !grant.dependencies.includes(dependency));
+  const gains = [...hosts.map((host) => `reach ${host}`), ...dependencies.map((other) => `invoke ${other}`)];
+  return gains.length > 0 ? `the skill may now ${gains.join(' and ')}` : undefined;
+}
+
+function covers(granted: string, wanted: string): boolean {
+  if (granted === wanted) return true;
+  const [outer, inner] = [parseHostPattern(granted), parseHostPattern(wanted)];
+  if ('message' in outer || 'message' in inner) return false;
+  if (outer.port !== undefined && outer.port !== inner.port) return false;
+  // A listed name may lead to a private address, which a wildcard never reaches.
+  if (outer.wildcard !== inner.wildcard) return false;
+  return outer.host === inner.host || matchesHost(outer, inner.host, undefined);
+}

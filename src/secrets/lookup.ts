@@ -1,0 +1,114 @@
+import type { ProjectParts } from '../catalog/parts.js';
+import type { Skill } from '../core/skill.js';
+import { type Grant, lapseOf, readGrants } from './grants.js';
+import type { Renewal } from './oauth/renewal.js';
+import { Sources } from './sources/sources.js';
+import type { Slot, Store, StoredSecret } from './store.js';
+import { Unavailable } from './unavailable.js';
+import { ruleOf, sourceOf, type ValueRules } from './value.js';
+
+export interface SecretParts extends ProjectParts {
+  store: Store;
+  rules: ValueRules;
+  renewal: Renewal;
+}
+
+/** `owner` and `skill` say which level gave it. */
+export interface Found extends Omit<Slot, 'session'> {
+  value: string;
+}
+
+export interface Lack {
+  name: string;
+  why: Unavailable;
+  /** It is the user's own value that cannot be had. */
+  own?: boolean;
+}
+
+/** Finds a skill's secrets. It reads the database each time, so a change in any process holds from the next call on. */
+export class Lookup {
+  readonly #parts: SecretParts;
+  readonly #sources: Sources;
+
+  constructor(parts: SecretParts) {
+    this.#parts = parts;
+    this.#sources = new Sources(parts);
+  }
+
+  async find(skill: Skill, owner = '', session = ''): Promise<{ found: Found[]; lacks: Lack[] }> {
+    const { db, store } = this.#parts;
+    const names = skill.manifest.required_secrets;
+    const [grants, rows] = await Promise.all([
+      readGrants(db, skill.id),
+      store.candidates({ owner, session, skill: skill.id }, names),
+    ]);
+    const outcomes = await Promise.all(
+      names.map(async (name): Promise<Found | Lack> => {
+        const row = rows.find((candidate) => candidate.name === name);
+        try {
+          this.#checkGrant(name, skill, grants, row);
+          if (row?.owner && row.owner !== owner) throw ofUnknownTenant(name);
+          return this.#checkValue(await this.#narrowest(name, skill, row));
+        } catch (why) {
+          if (why instanceof Unavailable) return { name, why, own: Boolean(row?.owner) };
+          throw why;
+        }
+      }),
+    );
+    return { found: outcomes.filter((each) => 'value' in each), lacks: outcomes.filter((each) => 'why' in each) };
+  }
+
+  #checkGrant(name: string, skill: Skill, grants: Grant[], row: StoredSecret | undefined): void {
+    const given = grants.filter((grant) => grant.name === name);
+    const grant = given.find(({ folder }) => folder === skill.folder) ?? given[0];
+    const lapse = grant && lapseOf(grant, skill);
+    if (grant && !lapse) return;
+    const rule = ruleOf(this.#parts.settings(), name);
+    const hasValue = grant ?? row ?? rule.oauth ?? rule.from ?? sourceOf(rule, skill.id);
+    const command = this.#command(hasValue ? 'grant' : 'set', name, skill);
+    throw lapse
+      ? new Unavailable(
+          'grant_lapsed',
+          `Its grant has lapsed: ${lapse}. If that is right, an operator can run ${command}.`,
+        )
+      : new Unavailable('not_granted', `It is not granted to this skill. An operator can run ${command}.`);
+  }
+
+  /** A level that has a value but cannot give it is an error: a wider one would act under another account. */
+  async #narrowest(name: string, skill: Skill, row: StoredSecret | undefined): Promise<Found> {
+    const { store, renewal, settings } = this.#parts;
+    if (row?.owner) {
+      const value = row.kind === 'oauth' ? await renewal.accessToken(row) : store.open(row);
+      return { name, owner: row.owner, skill: '', value };
+    }
+    const rule = ruleOf(settings(), name);
+    for (const level of [skill.id, '']) {
+      const source = sourceOf(rule, level);
+      if (source) return { name, owner: '', skill: level, value: await this.#sources.read(source) };
+      if (row?.skill === level) return { name, owner: '', skill: level, value: store.open(row) };
+    }
+    const mend = rule.oauth
+      ? `Connect your account: POST /v1/me/secrets/${name}/connect`
+      : `An operator can run ${this.#command('set', name, skill)}, or a user can set their own: POST /v1/me/secrets/${name}`;
+    throw new Unavailable('no_value', `It has no value. ${mend}`);
+  }
+
+  #checkValue(found: Found): Found {
+    const fault = this.#parts.rules.faultOf(found.name, found.value);
+    if (!fault) return found;
+    throw new Unavailable('invalid_value', `${found.owner ? 'Your' : 'Its'} value ${fault}. Replace it.`);
+  }
+
+  #command(verb: string, name: string, { id, version }: Skill): string {
+    const ref = this.#parts.catalog.versionsOf(id).length > 1 ? `${id}@${version}` : id;
+    return `"skillyard secret ${verb} ${name} --skill ${ref}"`;
+  }
+}
+
+/** The value may be another tenant's, and to pass it over would act under the project's account. */
+function ofUnknownTenant(name: string): Unavailable {
+  return new Unavailable(
+    'no_value',
+    `A value was stored under your id before tenants were recorded. Set yours again (POST /v1/me/secrets/${name}), or ask an operator to run "skillyard assign".`,
+  );
+}

@@ -1,0 +1,109 @@
+import type { SkillError } from '../../core/errors.js';
+import { isObject, type Json, type JsonObject } from '../../core/json.js';
+import { MARK } from '../../core/masked.js';
+import { isContainer } from '../../schema/values.js';
+import { MIN_LENGTH } from '../value.js';
+import { beforeUnescaping, ESCAPINGS, unescaped } from './escapes.js';
+import { addSpan, Finder, type Span } from './finder.js';
+import { formsOf } from './forms.js';
+
+/** A URL inside JSON has two. */
+const ESCAPE_LAYERS = 2;
+
+/** Hides some secrets wherever they occur, in time that is linear in the text. */
+export class Mask {
+  readonly #finder: Finder;
+
+  constructor(secrets: readonly string[]) {
+    this.#finder = new Finder(secrets.flatMap(formsOf));
+  }
+
+  get size(): number {
+    return this.#finder.size;
+  }
+
+  text(text: string): string {
+    if (text.length < MIN_LENGTH) return text;
+    let hidden = '';
+    let from = 0;
+    for (const [start, end] of this.#find(text, ESCAPE_LAYERS)) {
+      hidden += text.slice(from, start) + MARK;
+      from = end;
+    }
+    return hidden + text.slice(from);
+  }
+
+  /** Gives `value` itself when it holds no secret. */
+  json(value: Json): Json {
+    if (typeof value === 'string' || typeof value === 'number') {
+      const text = String(value);
+      const hidden = this.text(text);
+      return hidden === text ? value : hidden;
+    }
+    if (!isContainer(value)) return value;
+    if (!Array.isArray(value)) return this.#object(value);
+    const items = value.map((item) => this.json(item));
+    return items.every((item, index) => item === value[index]) ? value : items;
+  }
+
+  /** Changes it in place, so that it keeps its class and flags. */
+  error(error: SkillError): SkillError {
+    const worded =
+      error.code === 'INVALID_OUTPUT' || error.code === 'INVALID_INPUT' ? withoutShortenedQuotes(error) : error;
+    const message = this.text(worded.message);
+    const details = this.json(worded.details);
+    if (message === error.message && details === error.details) return error;
+    return Object.assign(error, { message, details, stack: `${error.name}: ${message}`, cause: undefined });
+  }
+
+  #object(object: JsonObject): JsonObject {
+    const masked = new Map<string, Json>();
+    let changed = false;
+    let clashes = 1;
+    for (const [key, value] of Object.entries(object)) {
+      const hidden = this.text(key);
+      const item = this.json(value);
+      changed ||= hidden !== key || item !== value;
+      let name = hidden;
+      while (masked.has(name)) name = `${hidden} ${++clashes}`;
+      masked.set(name, item);
+    }
+    return changed ? Object.fromEntries(masked) : object;
+  }
+
+  #find(text: string, layers: number): Span[] {
+    let found = this.#finder.find(text);
+    if (layers === 0) return found;
+    for (const escaping of ESCAPINGS) {
+      const inner = unescaped(text, escaping);
+      if (inner.length === text.length || inner.length < MIN_LENGTH) continue;
+      const hidden = this.#find(inner, layers - 1);
+      if (hidden.length > 0) found = found.concat(beforeUnescaping(text, escaping, hidden));
+    }
+    if (found.length < 2) return found;
+    const spans: Span[] = [];
+    for (const [start, end] of found.sort((a, b) => a[1] - b[1])) addSpan(spans, start, end);
+    return spans;
+  }
+}
+
+/** Validation shortens the values and paths that it quotes, and no search can tell the stump of a secret. */
+function withoutShortenedQuotes({ message, details }: SkillError): { message: string; details: JsonObject } {
+  if (!Array.isArray(details.problems)) return { message, details };
+  let reworded = message;
+  const swap = (quoted: string, description: string): string => {
+    reworded = reworded.replaceAll(quoted, description);
+    return description;
+  };
+  const problems = details.problems.map((problem) => {
+    if (!isObject(problem)) return problem;
+    const { path, received } = problem as { path: string; received?: string };
+    const length = /"… \((\d+ characters)\)$/.exec(received ?? '')?.[1];
+    return {
+      ...problem,
+      ...(path.includes('…') && { path: swap(path, '(a field with a long name)') }),
+      ...(received && length && { received: swap(received, `a string of ${length}`) }),
+    };
+  });
+  return { message: reworded, details: { ...details, problems } };
+}

@@ -1,0 +1,60 @@
+import { hash } from 'node:crypto';
+import type { OAuthProvider } from '../../config/settings/types/secrets.js';
+import { requestJson } from '../request.js';
+
+const RENEW_EARLY_MS = 60_000;
+
+export interface Tokens {
+  access: string;
+  refresh?: string | undefined;
+  /** Both are absent when the provider states no lifetime. */
+  renewAt?: number;
+  expiresAt?: number;
+}
+
+/** The provider will never honour this code or refresh token, so asking again is of no use. */
+export class GrantRefused extends Error {}
+
+export function authorizeUrl(provider: OAuthProvider, state: string, verifier: string): string {
+  const url = new URL(provider.authorize_url);
+  const query = {
+    response_type: 'code',
+    client_id: provider.client_id,
+    redirect_uri: provider.redirect_url,
+    ...(provider.scopes.length > 0 && { scope: provider.scopes.join(' ') }),
+    state,
+    code_challenge: hash('sha256', verifier, 'base64url'),
+    code_challenge_method: 'S256',
+  };
+  for (const [key, value] of Object.entries(query)) url.searchParams.set(key, value);
+  return url.href;
+}
+
+export async function requestTokens(provider: OAuthProvider, grant: Record<string, string>): Promise<Tokens> {
+  const { client_id, client_secret, client_auth } = provider;
+  const basic =
+    client_secret && client_auth === 'basic' && btoa([client_id, client_secret].map(encodeURIComponent).join(':'));
+  const askedAt = Date.now();
+  const { status, body } = await requestJson(provider.token_url, {
+    method: 'POST',
+    headers: { accept: 'application/json', ...(basic && { authorization: `Basic ${basic}` }) },
+    body: new URLSearchParams(basic ? grant : { ...grant, client_id, ...(client_secret && { client_secret }) }),
+  });
+  const { access_token: access, refresh_token: refresh, expires_in, error } = body;
+  if (status !== 200 || typeof access !== 'string') {
+    const message = `The provider answered ${status} (${errorCode(error)}).`;
+    throw error === 'invalid_grant' ? new GrantRefused(message) : new Error(message);
+  }
+  const lifeMs = Number(expires_in) * 1000;
+  const expiresAt = askedAt + lifeMs;
+  return {
+    access,
+    refresh: typeof refresh === 'string' && refresh ? refresh : grant.refresh_token,
+    ...(lifeMs > 0 && { expiresAt, renewAt: expiresAt - Math.min(RENEW_EARLY_MS, lifeMs / 2) }),
+  };
+}
+
+/** Only a plain code is repeated: the rest is another party's text. */
+export function errorCode(error: unknown): string {
+  return typeof error === 'string' && /^[a-z_]{1,40}$/.test(error) ? error : 'no known error code';
+}

@@ -1,0 +1,86 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ProjectParts } from '../../catalog/parts.js';
+import type { OAuthProvider } from '../../config/settings/types/secrets.js';
+import { describeOwner } from '../../core/caller.js';
+import { messageOf } from '../../core/errors.js';
+import { TIMEOUT_MS } from '../request.js';
+import { IS_SLOT, keyOf, type Sealed, type Store } from '../store.js';
+import { Unavailable } from '../unavailable.js';
+import { ruleOf } from '../value.js';
+import { GrantRefused, requestTokens, type Tokens } from './provider.js';
+
+const CLAIM_MS = 2 * TIMEOUT_MS;
+const POLL_MS = 50;
+
+/** Keeps connected accounts' tokens fresh. Many providers end a connection whose refresh token is used twice. */
+export class Renewal {
+  readonly #parts: ProjectParts;
+  readonly #store: Store;
+  readonly #running = new Map<string, Promise<Tokens>>();
+
+  constructor(parts: ProjectParts, store: Store) {
+    this.#parts = parts;
+    this.#store = store;
+  }
+
+  async accessToken(row: Sealed): Promise<string> {
+    let tokens = this.#open(row);
+    const { oauth } = ruleOf(this.#parts.settings(), row.name);
+    if (oauth && tokens.refresh && Date.now() >= (tokens.renewAt ?? Infinity)) {
+      const renewing =
+        this.#running.get(row.sealed) ?? this.#renew(row, oauth).finally(() => this.#running.delete(row.sealed));
+      this.#running.set(row.sealed, renewing);
+      tokens = await renewing;
+    }
+    if (Date.now() < (tokens.expiresAt ?? Infinity)) return tokens.access;
+    if (!oauth || !tokens.refresh) throw disconnected(row);
+    throw new Unavailable('source_failed', "Its provider did not renew your token. Skillyard's log says why.");
+  }
+
+  /** A token that the provider has replaced must reach the database. */
+  async settle(): Promise<void> {
+    await Promise.allSettled(this.#running.values());
+  }
+
+  async #renew(row: Sealed, provider: OAuthProvider): Promise<Tokens> {
+    const { db } = this.#parts;
+    const claim = `UPDATE secrets SET refreshing_until = ? WHERE ${IS_SLOT} AND sealed = ? AND refreshing_until < ?
+      RETURNING name`;
+    for (;;) {
+      const params = [Date.now() + CLAIM_MS, ...keyOf(row), row.sealed, Date.now()];
+      if (await db.write([{ sql: claim, params, required: true }])) return this.#refresh(row, provider);
+      const [current] = await db.read<Sealed>(`SELECT * FROM secrets WHERE ${IS_SLOT}`, keyOf(row));
+      if (!current) throw disconnected(row);
+      if (current.sealed !== row.sealed) return this.#open(current);
+      await sleep(POLL_MS);
+    }
+  }
+
+  /** It seals the row anew even after a failure, which tells the waiting processes that this try is over. */
+  async #refresh(row: Sealed, provider: OAuthProvider): Promise<Tokens> {
+    const { db, log } = this.#parts;
+    const old = this.#open(row);
+    const grant = { grant_type: 'refresh_token', refresh_token: old.refresh as string };
+    const tokens = await requestTokens(provider, grant).catch((error: unknown) => {
+      log({ level: 'warn', message: `Cannot renew ${row.name} for ${describeOwner(row.owner)}: ${messageOf(error)}` });
+      return error instanceof GrantRefused ? { ...old, refresh: undefined } : old;
+    });
+    const sql = `UPDATE secrets SET sealed = ?, refreshing_until = 0 WHERE ${IS_SLOT} AND sealed = ?`;
+    const params = [this.#store.seal(row, 'oauth', JSON.stringify(tokens)), ...keyOf(row), row.sealed];
+    await db.write([{ sql, params }], { sync: true });
+    return tokens;
+  }
+
+  /** The user may have set a plain value meanwhile. */
+  #open(row: Sealed): Tokens {
+    const text = this.#store.open(row);
+    return row.kind === 'oauth' ? (JSON.parse(text) as Tokens) : { access: text };
+  }
+}
+
+function disconnected({ name }: Sealed): Unavailable {
+  return new Unavailable(
+    'disconnected',
+    `Your connection has ended. Connect again: POST /v1/me/secrets/${name}/connect`,
+  );
+}

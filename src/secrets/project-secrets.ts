@@ -1,0 +1,164 @@
+import { type Caller, describeOwner, ownerOf, unassigned } from '../core/caller.js';
+import { SkillError } from '../core/errors.js';
+import type { JsonObject } from '../core/json.js';
+import { parseRef } from '../core/skill-ref.js';
+import type { Statement } from '../store/database.js';
+import { dropGrants, type Grant, grantFor, lapseOf, readGrants, saveGrant } from './grants.js';
+import type { SecretParts } from './lookup.js';
+import { IS_LIVE } from './store.js';
+import { checkName, ruleOf, sourceOf } from './value.js';
+
+/** All that is known of one name, but its values. */
+export interface SecretListing {
+  name: string;
+  /** One without a skill is the project's. `source` is `store`, or a place from the settings. */
+  values: { skill?: string; source: string; updated_at?: string }[];
+  /** How many users have a value of their own. */
+  users: number;
+  grants: (Omit<Grant, 'name'> & { lapsed?: string })[];
+}
+
+/** What an admin does with secrets. Nothing here gives a value back. */
+export class ProjectSecrets {
+  readonly #parts: SecretParts;
+
+  constructor(parts: SecretParts) {
+    this.#parts = parts;
+  }
+
+  async list(caller: Caller): Promise<SecretListing[]> {
+    const { audit, db, store, settings, catalog } = this.#parts;
+    audit.requireAdmin(caller, 'list secrets');
+    await catalog.verify();
+    const listings = new Map<string, SecretListing>();
+    const entry = (name: string): SecretListing => {
+      if (!listings.has(name)) listings.set(name, { name, values: [], users: 0, grants: [] });
+      return listings.get(name) as SecretListing;
+    };
+    for (const [name, { from, from_by_skill = {} }] of Object.entries(settings().secrets.names)) {
+      const bySkill = Object.entries(from_by_skill).map(([skill, source]) => ({ skill, source }));
+      entry(name).values.push(...(from ? [{ source: from }] : []), ...bySkill);
+    }
+    for (const { name, skill, updated_at } of await store.ownedBy('')) {
+      const updated = new Date(updated_at).toISOString();
+      entry(name).values.push({ ...(skill && { skill }), source: 'store', updated_at: updated });
+    }
+    const sql = `SELECT name, COUNT(DISTINCT owner) AS users FROM secrets WHERE owner <> '' AND ${IS_LIVE} GROUP BY name`;
+    for (const { name, users } of await db.read<{ name: string; users: number }>(sql, [Date.now()])) {
+      entry(name).users = users;
+    }
+    for (const grant of await readGrants(db)) {
+      const { name, ...shown } = grant;
+      const skill = catalog.versionsOf(grant.skill).find(({ folder }) => folder === grant.folder)?.skill;
+      const lapsed = skill ? lapseOf(grant, skill) : 'the skill is gone from its folder, or broken';
+      entry(name).grants.push({ ...shown, ...(lapsed && { lapsed }) });
+    }
+    return [...listings.keys()].sort().map(entry);
+  }
+
+  /** For one skill it grants too. For the project it grants nothing. */
+  async set(caller: Caller, name: string, given: unknown, ref?: string): Promise<Grant | undefined> {
+    const { audit, store, rules, settings, log } = this.#parts;
+    audit.requireAdmin(caller, 'set a secret for the project or a skill');
+    checkName(name);
+    const value = rules.accept(name, given);
+    const grant = ref === undefined ? undefined : await this.#grantFor(caller, name, ref);
+    const skill = grant?.skill ?? '';
+    const source = sourceOf(ruleOf(settings(), name), skill);
+    if (source) {
+      const message = `skillyard.yaml says that ${name} comes from ${source}. Change it there, or remove that line first.`;
+      throw new SkillError('INVALID_INPUT', message);
+    }
+    if ((await store.ownedBy('')).some((row) => !store.hasKeyOf(row))) {
+      const message = `Some secrets were stored under another key than ${name} is now. Every process needs the same SKILLYARD_KEY.`;
+      log({ level: 'warn', message });
+    }
+    await this.#commit([
+      ...store.put({ owner: '', session: '', skill, name }, 'value', value),
+      this.#audited(caller, 'set', name, skill ? { skill } : {}),
+      ...(grant ? this.#granting(caller, grant) : []),
+    ]);
+    return grant;
+  }
+
+  async grant(caller: Caller, name: string, ref: string): Promise<Grant> {
+    this.#parts.audit.requireAdmin(caller, 'grant a secret');
+    checkName(name);
+    const grant = await this.#grantFor(caller, name, ref);
+    await this.#commit(this.#granting(caller, grant));
+    return grant;
+  }
+
+  /** A bare id covers every version, and works for a skill that is gone. */
+  async revoke(caller: Caller, name: string, ref: string): Promise<void> {
+    const { audit, directory } = this.#parts;
+    audit.requireAdmin(caller, 'revoke a secret');
+    checkName(name);
+    const { id, range } = parseRef(ref);
+    const folder = range === undefined ? undefined : directory.entry(caller, { id, range }).folder;
+    await this.#commit(
+      [{ ...dropGrants(name, id, folder), required: true }, this.#audited(caller, 'revoked', name, { skill: ref })],
+      `${name} is not granted to "${ref}".`,
+    );
+  }
+
+  /** A skill loses its grant with its value, or it would silently go on with the project's. */
+  async delete(
+    caller: Caller,
+    name: string,
+    of: { skill?: string | undefined; user?: string | undefined; tenant?: string | undefined },
+  ): Promise<void> {
+    const { audit, store } = this.#parts;
+    audit.requireAdmin(caller, 'delete a secret of the project, a skill or another user');
+    checkName(name);
+    const { user, tenant } = of;
+    if (tenant !== undefined && !(tenant && user))
+      throw new SkillError('INVALID_INPUT', 'Name a tenant together with its user.');
+    const skill = of.skill === undefined ? '' : parseRef(of.skill).id;
+    if (user === '' || (of.skill !== undefined && (!skill || user))) {
+      throw new SkillError('INVALID_INPUT', 'Name one skill or one user, or neither for the value of the project.');
+    }
+    const sql = 'DELETE FROM secrets WHERE owner IN (?, ?) AND name = ? RETURNING name';
+    const owner = ownerOf({ id: user ?? '', tenant });
+    await this.#commit(
+      [
+        user
+          ? { sql, params: [owner, tenant ? owner : unassigned(user), name], required: true }
+          : store.remove({ owner: '', session: '', skill, name }),
+        ...(skill ? [dropGrants(name, skill)] : []),
+        this.#audited(caller, 'deleted', name, {
+          ...(skill && { skill }),
+          ...(user && { user }),
+          ...(tenant && { user_tenant: tenant }),
+        }),
+      ],
+      `No value of ${name} is stored for ${describeOwner(owner) || skill || 'the project'}.${user && !tenant ? ' If the user has a tenant, name it too.' : ''}`,
+    );
+  }
+
+  /** A bare id is the current version alone, so that a folder which someone put beside it gains nothing. */
+  async #grantFor(caller: Caller, name: string, ref: string): Promise<Grant> {
+    const { catalog, directory } = this.#parts;
+    await catalog.verify();
+    const { id, skill, folder } = directory.entry(caller, parseRef(ref));
+    if (!skill) throw new SkillError('SKILL_UNAVAILABLE', `"${id}" is broken. "skillyard check ${id}" says why.`);
+    const declared = skill.manifest.required_secrets;
+    if (declared.includes(name)) return grantFor(name, skill);
+    const has = declared.length > 0 ? `It declares ${declared.join(', ')}.` : `Add it in ${folder}/skill.yaml first.`;
+    throw new SkillError('INVALID_INPUT', `"${id}" does not have ${name} among its required_secrets. ${has}`);
+  }
+
+  #granting(caller: Caller, grant: Grant): Statement[] {
+    const { name, ...detail } = grant;
+    return [saveGrant(grant), this.#audited(caller, 'granted', name, detail)];
+  }
+
+  #audited(actor: Caller, verb: string, subject: string, detail: JsonObject): Statement {
+    return this.#parts.audit.statement({ actor, action: `secret.${verb}`, subject, detail });
+  }
+
+  async #commit(statements: Statement[], whenAbsent = ''): Promise<void> {
+    if (await this.#parts.db.write(statements, { sync: true })) return;
+    throw new SkillError('NOT_FOUND', `${whenAbsent} "skillyard secret list" shows what there is.`);
+  }
+}

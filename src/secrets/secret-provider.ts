@@ -1,0 +1,135 @@
+import { hash, randomUUID } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
+import type { Call, GrantedSecrets } from '../core/call.js';
+import { ownerOf } from '../core/caller.js';
+import { SkillError } from '../core/errors.js';
+import { MANIFEST } from '../core/layout.js';
+import type { Problem } from '../core/problem.js';
+import type { Skill } from '../core/skill.js';
+import type { Fault } from '../core/verdict.js';
+import { type Found, type Lack, Lookup, type SecretParts } from './lookup.js';
+import { Mask } from './mask/mask.js';
+import { type Reason, Unavailable } from './unavailable.js';
+import { countUse } from './uses.js';
+import { ruleOf } from './value.js';
+
+/** In states of their finders, at some 40 bytes each. */
+const CACHED_MASK_SIZE = 500_000;
+/** The operator's own rules refused these. */
+const WITHHELD: ReadonlySet<Reason> = new Set(['not_granted', 'grant_lapsed', 'invalid_value', 'use_limit']);
+const USERS_TO_MEND: ReadonlySet<Reason> = new Set(['invalid_value', 'disconnected']);
+
+export interface Provision {
+  granted: GrantedSecrets;
+  mask: Mask;
+}
+
+/** Hands skills their secrets. */
+export class Supply {
+  readonly #parts: SecretParts;
+  readonly #lookup: Lookup;
+  /** Keeps an identity from being a digest that a guess at the value could be checked against. */
+  readonly #salt: string;
+  readonly #provisions = new LRUCache<string, Provision>({
+    maxSize: CACHED_MASK_SIZE,
+    sizeCalculation: ({ mask }) => Math.min(mask.size, CACHED_MASK_SIZE),
+  });
+
+  constructor(parts: SecretParts) {
+    this.#parts = parts;
+    // An identity scopes `context.cache`, so the nodes of a cluster must agree on it.
+    this.#salt = parts.cluster ? parts.key.derive('secrets identity').toString('hex') : randomUUID();
+    this.#lookup = new Lookup(parts);
+  }
+
+  async forAttempt(skill: Skill, call: Call): Promise<Provision> {
+    const { caller, sessionId } = call;
+    const { found, lacks } = await this.#lookup.find(skill, caller.anonymous ? '' : ownerOf(caller), sessionId);
+    if (lacks.length > 0)
+      throw this.#refuse(skill, call, lacks, (await this.#forOperator(lacks)).length > 0 ? 'setup' : 'caller');
+    // A retry belongs to the use that its first attempt counted.
+    if (call.attempts === 0) await this.#count(skill, call, found);
+    return this.#provide(found);
+  }
+
+  async withoutCaller(skill: Skill): Promise<GrantedSecrets> {
+    return this.#provide((await this.#lookup.find(skill)).found).granted;
+  }
+
+  /** Warnings only, since a project is often checked where its secrets are not. */
+  async problemsOf(skill: Skill): Promise<Problem[]> {
+    const { lacks } = await this.#lookup.find(skill);
+    return (await this.#forOperator(lacks)).map(({ name, why }) => ({
+      severity: 'warning',
+      file: `${skill.folder}/${MANIFEST}`,
+      message: `Calls will fail without the secret ${name}.`,
+      fix: why.message,
+    }));
+  }
+
+  /** Leaves out what a user must mend: a value of their own, or the lack of one where users bring theirs. */
+  async #forOperator(lacks: Lack[]): Promise<Lack[]> {
+    const { db, settings } = this.#parts;
+    const leftToUsers = async (name: string): Promise<boolean> =>
+      ruleOf(settings(), name).oauth !== undefined ||
+      (await db.read("SELECT name FROM secrets WHERE name = ? AND owner <> '' LIMIT 1", [name])).length > 0;
+    const left: Lack[] = [];
+    for (const lack of lacks) {
+      const { reason } = lack.why;
+      if (reason === 'no_value' ? await leftToUsers(lack.name) : lack.own && USERS_TO_MEND.has(reason)) continue;
+      left.push(lack);
+    }
+    return left;
+  }
+
+  async #count(skill: Skill, call: Call, found: Found[]): Promise<void> {
+    const allowances = found.flatMap(({ owner, skill: level, name }) => {
+      const limit = ruleOf(this.#parts.settings(), name).uses_per_hour;
+      return limit === undefined ? [] : [{ owner, skill: level, name, limit }];
+    });
+    const spent = allowances.length > 0 && (await countUse(this.#parts.db, allowances));
+    if (!spent) return;
+    const { name, limit, retryAfterMs } = spent;
+    const wait = `Try again in ${Math.ceil(retryAfterMs / 60_000)} min`;
+    const message = `Its limit of ${limit} uses an hour is spent. ${wait}, or have secrets.names.${name}.uses_per_hour raised.`;
+    throw this.#refuse(skill, call, [{ name, why: new Unavailable('use_limit', message) }], 'overload', retryAfterMs);
+  }
+
+  #refuse(skill: Skill, call: Call, lacks: Lack[], fault: Fault, retryAfterMs?: number): SkillError {
+    const secrets = lacks.map(({ name, why }) => ({ name, reason: why.reason }));
+    for (const { name, reason } of secrets.filter((secret) => WITHHELD.has(secret.reason))) {
+      const detail = { skill: skill.id, reason };
+      this.#parts.audit.note({ actor: call.caller, action: 'secret.withheld', subject: name, detail });
+    }
+    const lines = lacks.map(({ name, why }) => `"${skill.id}" needs the secret ${name}. ${why.message}`);
+    return new SkillError('SECRET_MISSING', lines.join('\n'), {
+      retryable: secrets.every(({ reason }) => reason === 'source_failed' || reason === 'use_limit'),
+      details: {
+        secrets,
+        ...(fault !== 'setup' && { fault }),
+        ...(retryAfterMs !== undefined && { retry_after_ms: retryAfterMs }),
+      },
+    });
+  }
+
+  #provide(found: Found[]): Provision {
+    const identity = hash('sha256', JSON.stringify([this.#salt, found]));
+    const known = this.#provisions.get(identity);
+    if (known) return known;
+    const mask = new Mask(found.map(({ value }) => value));
+    const granted: GrantedSecrets = {
+      identity,
+      values: byName(found),
+      shared: byName(found.filter(({ owner }) => owner === '')),
+      mask: (text) => mask.text(text),
+      maskJson: (value) => mask.json(value),
+      maskError: (error) => mask.error(error),
+    };
+    this.#provisions.set(identity, { granted, mask });
+    return { granted, mask };
+  }
+}
+
+function byName(found: Found[]): Record<string, string> {
+  return Object.fromEntries(found.map(({ name, value }) => [name, value]));
+}

@@ -1,0 +1,117 @@
+import { requireIdentity } from '../auth/permissions.js';
+import { type Caller, nameOf, ownerOf } from '../core/caller.js';
+import { SkillError } from '../core/errors.js';
+import type { Statement } from '../store/database.js';
+import type { SecretParts } from './lookup.js';
+import { Flows } from './oauth/flows.js';
+import type { Kind, Slot } from './store.js';
+import { checkName } from './value.js';
+
+const MAX_SESSION_VALUES = 1000;
+const SESSION_ID = /^[^\p{Cc}\p{Cs}]{1,255}$/u;
+
+export interface OwnSecret {
+  name: string;
+  session_id?: string;
+  source: 'store' | 'oauth';
+  updated_at: string;
+  expires_at?: string;
+}
+
+/** What a caller does with values of its own. Nothing here gives a value back. */
+export class UserSecrets {
+  readonly #parts: SecretParts;
+  readonly #flows: Flows;
+
+  constructor(parts: SecretParts) {
+    this.#parts = parts;
+    this.#flows = new Flows(parts, parts.store);
+  }
+
+  async list(caller: Caller): Promise<OwnSecret[]> {
+    const rows = await this.#parts.store.ownedBy(keeperOf(caller));
+    return rows.map(({ name, session, kind, updated_at, expires_at }) => ({
+      name,
+      ...(session && { session_id: session }),
+      source: kind === 'oauth' ? 'oauth' : 'store',
+      updated_at: new Date(updated_at).toISOString(),
+      ...(expires_at !== null && { expires_at: new Date(expires_at).toISOString() }),
+    }));
+  }
+
+  async set(caller: Caller, name: string, value: unknown, sessionId?: string): Promise<void> {
+    const slot = await this.#slotToFill(caller, name, sessionId);
+    await this.#put(caller, slot, 'value', this.#parts.rules.accept(name, value));
+  }
+
+  async delete(caller: Caller, name: string, sessionId?: string): Promise<void> {
+    const { db, store } = this.#parts;
+    const slot = slotOf(caller, name, sessionId);
+    if (await db.write([store.remove(slot), this.#audited(caller, 'deleted', slot)], { sync: true })) return;
+    throw new SkillError('NOT_FOUND', `You have no such value of ${name}. GET /v1/me/secrets lists yours.`);
+  }
+
+  /** Gives the provider's page to open in a browser. */
+  async connect(caller: Caller, name: string, sessionId?: string): Promise<{ url: string; expires_at: string }> {
+    return this.#flows.start(await this.#slotToFill(caller, name, sessionId));
+  }
+
+  callback(query: Parameters<Flows['receive']>[0]): ReturnType<Flows['receive']> {
+    return this.#flows.receive(query);
+  }
+
+  async confirm(caller: Caller, name: string, code: string): Promise<void> {
+    const { slot, tokens } = await this.#flows.confirm(keeperOf(caller), name, code);
+    await this.#put(caller, slot, 'oauth', tokens);
+  }
+
+  async #slotToFill(caller: Caller, name: string, sessionId: string | undefined): Promise<Slot> {
+    const { catalog, directory, db } = this.#parts;
+    const slot = slotOf(caller, name, sessionId);
+    const isWanted = catalog
+      .entries()
+      .some(
+        ({ id, version, skill }) =>
+          skill?.manifest.required_secrets.includes(name) && directory.find(caller, `${id}@${version}`),
+      );
+    if (!isWanted) {
+      const message = `No skill that you may call has ${name} among its required_secrets. Letter case counts.`;
+      throw new SkillError('NOT_FOUND', message);
+    }
+    const sql = `SELECT COUNT(*) AS others FROM secrets WHERE owner = ? AND expires_at > ? AND NOT (name = ? AND session = ?)`;
+    const [row] = await db.read<{ others: number }>(sql, [slot.owner, Date.now(), name, slot.session]);
+    if (!slot.session || (row?.others ?? 0) < MAX_SESSION_VALUES) return slot;
+    throw new SkillError(
+      'TOO_LARGE',
+      `You have ${MAX_SESSION_VALUES} values for sessions, which is the limit. Delete some.`,
+    );
+  }
+
+  async #put(caller: Caller, slot: Slot, kind: Kind, text: string): Promise<void> {
+    const { db, store } = this.#parts;
+    const audited = this.#audited(caller, kind === 'oauth' ? 'connected' : 'set', slot);
+    await db.write([...store.put(slot, kind, text), audited], { sync: true });
+  }
+
+  #audited(actor: Caller, verb: string, { owner, name, session }: Slot): Statement {
+    const detail = { user: nameOf(owner).id, ...(session && { session_id: session }) };
+    return this.#parts.audit.statement({ actor, action: `secret.${verb}`, subject: name, detail });
+  }
+}
+
+function keeperOf(caller: Caller): string {
+  requireIdentity(caller, 'keep secrets of your own');
+  // An empty owner is the project.
+  if (caller.unrestricted || !caller.id)
+    throw new SkillError('FORBIDDEN', 'This caller may only list and call skills.');
+  return ownerOf(caller);
+}
+
+function slotOf(caller: Caller, name: string, sessionId: string | undefined): Slot {
+  const owner = keeperOf(caller);
+  checkName(name);
+  if (sessionId !== undefined && !SESSION_ID.test(sessionId)) {
+    throw new SkillError('INVALID_INPUT', 'A session id must be text of 1 to 255 printable characters.');
+  }
+  return { owner, session: sessionId ?? '', skill: '', name };
+}

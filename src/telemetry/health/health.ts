@@ -1,0 +1,93 @@
+import type { Releases } from '../../catalog/releases/releases.js';
+import type { Directory } from '../../catalog/skill-resolver.js';
+import type { Caller } from '../../core/caller.js';
+import type { SkillListing } from '../../core/listing.js';
+import type { Manifest } from '../../core/manifest.js';
+import type { SkillHealth } from '../insight-shapes.js';
+import { figuresOf, sumOf, topErrorsOf } from '../rollups/figures.js';
+import type { Ledger } from '../rollups/ledger.js';
+import { windowOf } from '../rollups/resolutions.js';
+import { emptyTally, type Tally } from '../rollups/rollup.js';
+import { gapsOf, judge, reasonsFor } from './score.js';
+
+/** With fewer calls than this, the last hour says too little. */
+const ENOUGH_RECENT_CALLS = 10;
+
+export interface Subject {
+  listing: SkillListing;
+  manifest: Manifest | undefined;
+}
+
+/** Each skill that the caller may see, by its current version, or else the newest that the caller may call. */
+export function subjectsOf(directory: Directory, caller: Caller): Map<string, Subject> {
+  const subjects = new Map<string, Subject>();
+  for (const listing of directory.list(caller)) {
+    const { id, version, current } = listing;
+    if (subjects.get(id)?.listing.current) continue;
+    subjects.set(id, { listing, manifest: directory.find(caller, current ? id : `${id}@${version}`)?.manifest });
+  }
+  return subjects;
+}
+
+/** Worst first, then those without a score. */
+export async function healthOfAll(ledger: Ledger, subjects: Map<string, Subject>): Promise<SkillHealth[]> {
+  const [recent, week] = await bothWindows(ledger);
+  return [...subjects]
+    .map(([id, subject]) => healthOf(subject, recent.get(id) ?? emptyTally(), week.get(id) ?? emptyTally()))
+    .sort((a, b) => (a.score ?? 101) - (b.score ?? 101));
+}
+
+export async function healthOfOne(ledger: Ledger, subject: Subject): Promise<SkillHealth> {
+  const now = Date.now();
+  const recent = await ledger.byStep(windowOf('1h', now), subject.listing.id);
+  const week = await ledger.byStep(windowOf('7d', now), subject.listing.id);
+  return healthOf(subject, sumOf(recent), sumOf(week));
+}
+
+/** Only the scores, of the skills that were called: it costs nothing for the rest, however many. */
+export async function scoresOf(ledger: Ledger, releases: Releases): Promise<Map<string, number | null>> {
+  const [recent, week] = await bothWindows(ledger);
+  return new Map(
+    [...week].map(([id, ofWeek]) => {
+      const ofHour = recent.get(id);
+      const tally = ofHour && saysEnough(ofHour) ? ofHour : ofWeek;
+      return [id, judge(tally, releases.get(id)?.current.skill?.manifest).score];
+    }),
+  );
+}
+
+function bothWindows(ledger: Ledger): Promise<[recent: Map<string, Tally>, week: Map<string, Tally>]> {
+  const now = Date.now();
+  return Promise.all([ledger.bySkill(windowOf('1h', now)), ledger.bySkill(windowOf('7d', now))]);
+}
+
+function saysEnough({ succeeded, failed }: Tally): boolean {
+  return succeeded + failed >= ENOUGH_RECENT_CALLS;
+}
+
+function healthOf({ listing, manifest }: Subject, recent: Tally, week: Tally): SkillHealth {
+  const [byRecent, byWeek] = [judge(recent, manifest), judge(week, manifest)];
+  const isRecent = saysEnough(recent);
+  const { score, lost } = isRecent ? byRecent : byWeek;
+  return {
+    id: listing.id,
+    score,
+    reasons: [
+      ...(isRecent ? reasonsFor(recent, manifest, 'the last hour') : reasonsFor(week, manifest, 'the last 7 days')),
+      ...(listing.status === 'broken' ? ['It does not load now. "skillyard check" says why.'] : []),
+    ],
+    window: isRecent ? 'recent' : 'week',
+    lost,
+    documentation_gaps: gapsOf(manifest),
+    recent: { score: byRecent.score, ...figuresOf(recent) },
+    week: { score: byWeek.score, ...figuresOf(week) },
+    unused: week.calls === 0,
+    last_call_at: week.calls > 0 ? new Date(week.lastAt).toISOString() : null,
+    top_errors: topErrorsOf(week),
+    version: listing.version,
+    status: listing.status,
+    owner: manifest?.owner ?? null,
+    group: manifest?.group ?? null,
+    latency_goal_ms: manifest?.latency_goal_ms ?? null,
+  };
+}

@@ -1,0 +1,170 @@
+import { isAdmin, requireIdentity } from '../auth/permissions.js';
+import type { ProjectParts } from '../catalog/parts.js';
+import { type CallRecord, isOwnCall } from '../core/call-record.js';
+import { type Caller, operator, ownerOf } from '../core/caller.js';
+import { messageOf, SkillError } from '../core/errors.js';
+import type { LogEntry } from '../core/log.js';
+import { parseRef } from '../core/skill-ref.js';
+import { type Repeating, repeat } from '../store/repeat.js';
+import type { Alerts } from './alerts/alerts.js';
+import type { Subject } from './health/health.js';
+import type { CallTree, HealthList, Overview, Range, SkillHealth, SkillStats } from './insight-shapes.js';
+import type { LogTap } from './log-tap.js';
+import { findRecentCall } from './recent-call.js';
+import type { Ledger } from './rollups/ledger.js';
+
+const ROLL_UP_EVERY_MS = 10_000;
+const ALERT_EVERY_MS = 500;
+const SCORES_LAST_MS = 10_000;
+
+export interface InsightParts extends ProjectParts {
+  logs: LogTap;
+  flushLog: () => Promise<void>;
+  /** Only a server sends alerts. */
+  recovers: boolean;
+}
+
+/** Health, the figures behind charts, and alerts. An admin's come from all calls, and anyone else's from its own. */
+export class Insight {
+  readonly #parts: InsightParts;
+  readonly #chores: Repeating[] = [];
+  readonly #raising = new Set<Promise<void>>();
+  readonly #unsubscribe: () => void;
+  #rolling: Promise<void> = Promise.resolve();
+  #alerts: Promise<Alerts> | undefined;
+  #scores: Promise<Map<string, number | null>> | undefined;
+  #scoredAt = 0;
+  #closed = false;
+
+  constructor(parts: InsightParts) {
+    this.#parts = parts;
+    const { log, logs, longLived, recovers, settings } = parts;
+    const alerting = (): boolean => settings().alerts.channels.length > 0;
+    this.#unsubscribe = logs.subscribe((entry) => {
+      if (entry.event && alerting()) this.#raise(entry);
+    });
+    if (longLived)
+      this.#chores.push(repeat({ what: 'total the call log', everyMs: ROLL_UP_EVERY_MS, log }, () => this.catchUp()));
+    if (recovers) {
+      const watch = async (): Promise<void> => (alerting() ? (await this.#openAlerts()).watch() : undefined);
+      this.#chores.push(repeat({ what: 'look for alerts', everyMs: ALERT_EVERY_MS, log }, watch));
+    }
+  }
+
+  async health(caller: Caller): Promise<HealthList> {
+    requireIdentity(caller, 'see health');
+    await this.#parts.catalog.verify();
+    return this.#healthOfAll(caller);
+  }
+
+  async healthOf(caller: Caller, id: string): Promise<SkillHealth> {
+    const subject = await this.#subject(caller, id);
+    const { healthOfOne } = await import('./health/health.js');
+    return healthOfOne(await this.#ledger(caller, '7d'), subject);
+  }
+
+  async stats(caller: Caller, id: string, range: Range = '24h'): Promise<SkillStats> {
+    const { listing } = await this.#subject(caller, id);
+    const { statsOf } = await import('./health/charts.js');
+    return statsOf(await this.#ledger(caller, range), listing.id, range);
+  }
+
+  async overview(caller: Caller, range: Range = '24h'): Promise<Overview> {
+    requireIdentity(caller, 'see the overview');
+    const { overviewOf } = await import('./health/charts.js');
+    const visible = new Set(this.#parts.directory.list(caller).map(({ id }) => id));
+    return overviewOf(await this.#ledger(caller, range), range, (id) => visible.has(id));
+  }
+
+  async tree(caller: Caller, callId: string): Promise<CallTree> {
+    requireIdentity(caller, 'look up a call');
+    const { db, flushLog } = this.#parts;
+    const maySee = (call: CallRecord): boolean => isAdmin(caller) || isOwnCall(caller, call);
+    await flushLog();
+    const root = await findRecentCall(this.#parts, callId);
+    if (!root || !maySee(root)) throw noSuchCall(callId);
+    return (await import('./call-tree.js')).treeOf(db, root, maySee);
+  }
+
+  /** The last known score, for breaking ties in search. Only the first search waits for it, and none fails for it. */
+  readonly scoreOf = async (id: string): Promise<number | undefined> => {
+    if (Math.abs(Date.now() - this.#scoredAt) > SCORES_LAST_MS) {
+      this.#scoredAt = Date.now();
+      const fresh = this.#score().catch(() => new Map());
+      this.#scores ??= fresh;
+      void fresh.finally(() => (this.#scores = fresh));
+    }
+    return (await this.#scores)?.get(id) ?? undefined;
+  };
+
+  /** Brings the stored tallies up to date with the call log. */
+  catchUp(): Promise<void> {
+    const rolled = this.#rolling.then(async () => {
+      const { rollUp } = await import('./rollups/roll-up.js');
+      if (!this.#closed) await rollUp(this.#parts.db, () => !this.#closed);
+    });
+    this.#rolling = rolled.catch(() => {});
+    return rolled;
+  }
+
+  async close(): Promise<void> {
+    this.#unsubscribe();
+    for (const chore of this.#chores) chore.stop();
+    await Promise.all(this.#raising);
+    this.#closed = true;
+    await (await this.#alerts)?.close();
+    await this.#rolling;
+  }
+
+  async #healthOfAll(caller: Caller): Promise<HealthList> {
+    const { healthOfAll, subjectsOf } = await import('./health/health.js');
+    const ledger = await this.#ledger(caller, '7d');
+    return { ...ledger.basis, items: await healthOfAll(ledger, subjectsOf(this.#parts.directory, caller)) };
+  }
+
+  async #score(): Promise<Map<string, number | null>> {
+    const { scoresOf } = await import('./health/health.js');
+    return scoresOf(await this.#ledger(operator('library'), '7d'), this.#parts.releases);
+  }
+
+  async #subject(caller: Caller, ref: string): Promise<Subject> {
+    requireIdentity(caller, "see a skill's figures");
+    const { catalog, directory } = this.#parts;
+    await catalog.verify();
+    const { id } = directory.entry(caller, parseRef(ref));
+    const { subjectsOf } = await import('./health/health.js');
+    const subject = subjectsOf(directory, caller).get(id);
+    if (!subject) throw new SkillError('SKILL_NOT_FOUND', `The skill "${id}" has just been removed.`);
+    return subject;
+  }
+
+  async #ledger(caller: Caller, range: Range): Promise<Ledger> {
+    const { db, flushLog } = this.#parts;
+    const { ownLedger, wholeLedger } = await import('./rollups/ledger.js');
+    const { windowOf } = await import('./rollups/resolutions.js');
+    await flushLog();
+    if (!isAdmin(caller)) return ownLedger(db, ownerOf(caller), windowOf(range, Date.now()).start);
+    await this.catchUp();
+    return wholeLedger(db);
+  }
+
+  #openAlerts(): Promise<Alerts> {
+    const health = async (): Promise<SkillHealth[]> => (await this.#healthOfAll(operator('library'))).items;
+    return (this.#alerts ??= import('./alerts/alerts.js').then(({ Alerts }) => new Alerts(this.#parts, health)));
+  }
+
+  #raise(entry: LogEntry): void {
+    const raising = this.#openAlerts()
+      .then((alerts) => alerts.noteEvent(entry))
+      .catch((error: unknown) => this.#parts.log({ level: 'warn', message: `An alert was lost: ${messageOf(error)}` }))
+      .finally(() => this.#raising.delete(raising));
+    this.#raising.add(raising);
+  }
+}
+
+function noSuchCall(callId: string): SkillError {
+  return new SkillError(
+    'NOT_FOUND',
+    `There is no call ${JSON.stringify(callId.slice(0, 64))}. It may have left the log.`,
+  );
+}

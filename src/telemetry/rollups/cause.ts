@@ -1,0 +1,27 @@
+import { clip } from '../../schema/values.js';
+
+const CAUSE_CHARS = 200;
+
+/** The first form is a key of JSON, which stays. It is matched so that its closing quote opens nothing. */
+const QUOTED = /(?<=[{,] ?)("[a-z_]{1,30}"):|(?<![\p{L}\d])(["'`])(?:\\.|[^"'`\\])*\2(?![\p{L}\d])|“[^“”]*”/giu;
+
+const FOLDS: [RegExp, string][] = [
+  [/(?<![\w.+-])[\w.+-]+@[a-z][\w-]*\.[\w.-]*\w/gi, '<email>'],
+  [/(https?:\/\/[^\s/]+\/)\S+/g, '$1…'],
+  [/\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b/gi, '<id>'],
+  // A word that mixes letters and digits, unless it is a number with its unit.
+  [/\b(?!\d+(?:ms|s|[kmg]i?b)?\b)(?=[a-z_]*\d)\w{6,}/gi, '<id>'],
+  [/\b\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?\b/g, '<address>'],
+  // An HTTP status stays.
+  [/(?<!\d)(?!(?<=answered )\d{3}\b)\d+(?:[.,:-]\d+)*/g, '<n>'],
+  [/\s+/g, ' '],
+];
+
+/** An error message without the parts that differ from call to call. */
+export function foldMessage(message: string): string {
+  const unquoted = message.replace(QUOTED, (whole, key: string | undefined) => (key ? whole : '<text>'));
+  const folded = FOLDS.reduce((text, [pattern, mark]) => text.replace(pattern, mark), unquoted);
+  return clip(folded, CAUSE_CHARS)
+    .replace(/\p{Cs}|\p{Cc}/gu, '')
+    .trim();
+}

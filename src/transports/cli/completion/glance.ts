@@ -1,0 +1,28 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { openCatalog } from '../../../catalog/catalog.js';
+import { openSettings } from '../../../config/settings-file.js';
+import type { Skill } from '../../../core/skill.js';
+import { openStateFolder } from '../../../store/state-folder.js';
+
+/**
+ * The skills in a project's folders, by id and then version. A press of Tab must connect to nothing and run nothing,
+ * so this reads manifests and leaves the store closed.
+ */
+export async function glanceAtSkills(dir: string): Promise<Skill[]> {
+  if (!existsSync(join(dir, 'skills'))) return [];
+  const quiet = { dir, log: (): void => {}, watch: false };
+  try {
+    const catalog = await openCatalog({
+      ...quiet,
+      settings: await openSettings(quiet),
+      stateDir: openStateFolder(dir),
+    });
+    const skills = catalog.entries().flatMap(({ skill }) => skill ?? []);
+    await catalog.close();
+    return skills;
+  } catch {
+    // A prompt is no place for a report. "skillyard check" gives it.
+    return [];
+  }
+}

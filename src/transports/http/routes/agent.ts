@@ -1,0 +1,158 @@
+import { asSkillError, SkillError } from '../../../core/errors.js';
+import type { AskOptions } from '../../../extensions/agent/ask/ask.js';
+import { ASK_STATUSES } from '../../../extensions/agent/ask/outcome.js';
+import {
+  PROVIDER_FORMATS,
+  type ProviderFormat,
+  TOOL_FORMATS,
+  type ToolFormat,
+} from '../../../extensions/agent/formats.js';
+import type { Offer } from '../../../extensions/agent/toolbox.js';
+import { TAGS } from '../fields.js';
+import { ok } from '../reply.js';
+import type { Exchange, Field, Fields, Reply, Route } from '../route.js';
+import { integer, listOf, object, text } from '../schema-parts.js';
+
+const SESSION: Field = { type: 'string', description: 'Groups calls of one conversation.' };
+const TRACEPARENT: Field = { type: 'string', description: 'A W3C trace to continue.' };
+const FLAG = { type: 'string', enum: ['true', 'false'] } as const;
+const LIST = listOf({ type: 'object' });
+
+/** In the query of both routes, so that one string describes what a model is shown and what it may call. */
+const OFFER: Fields = {
+  tags: TAGS,
+  skills: { type: 'string', description: 'Keeps only these ids, separated by commas.' },
+  strict: { ...FLAG, description: "Use the provider's strict mode for each tool that can." },
+  result_reader: { ...FLAG, description: 'Add the tool that reads on in a shortened result.' },
+};
+
+export const AGENT_ROUTES: Route[] = [
+  {
+    method: 'GET',
+    path: '/v1/tools',
+    operation: 'exportTools',
+    summary: "Give the skills as a model provider's tools",
+    query: { format: formatField(TOOL_FORMATS), ...OFFER },
+    answers: {
+      200: object({
+        tools: { anyOf: [LIST, text] },
+        warnings: listOf(text),
+      }),
+    },
+    async handle({ runtime, caller, query }) {
+      const options = { ...offerOf(query), format: query.format as ToolFormat, strict: query.strict === 'true' };
+      return ok(await runtime.agent.tools(caller, options));
+    },
+  },
+  {
+    method: 'POST',
+    path: '/v1/tools/run',
+    operation: 'runTools',
+    summary: "Run a model's tool calls, and give the result messages",
+    query: { format: formatField(PROVIDER_FORMATS), ...OFFER },
+    headers: { traceparent: TRACEPARENT },
+    body: {
+      reply: { required: true, description: "The model's response, its message, or its list of tool calls." },
+      max_result_chars: { type: 'integer', description: 'A longer result is shortened.' },
+      session_id: SESSION,
+    },
+    unknownKeyHint: 'The format, tags and skills go in the query.',
+    answers: { 200: object({ messages: LIST }) },
+    async handle({ runtime, caller, query, body, request, cancellation }) {
+      const messages = await runtime.agent.runTools(caller, body.reply, {
+        ...offerOf(query),
+        format: query.format as ProviderFormat,
+        maxResultChars: body.max_result_chars as number | undefined,
+        sessionId: body.session_id as string | undefined,
+        traceparent: request.headers.traceparent as string | undefined,
+        cancellation,
+      });
+      return ok({ messages });
+    },
+  },
+  {
+    method: 'POST',
+    path: '/v1/ask',
+    operation: 'ask',
+    summary: 'Let the configured model choose and call skills',
+    headers: {
+      Accept: { type: 'string', description: 'With text/event-stream, progress is streamed.' },
+      traceparent: TRACEPARENT,
+    },
+    body: {
+      text: { type: 'string', required: true, description: 'The request, in words.' },
+      tags: { description: 'A list: keeps skills with any of these tags.' },
+      group: { type: 'string', description: 'Keeps the skills of this group.' },
+      dry_run: { type: 'boolean', description: 'Give the chosen skills and inputs, and run nothing.' },
+      allow_side_effects: { description: 'true, or a list of the skills whose side effects may run.' },
+      max_steps: { type: 'integer', description: 'How many times the model may be asked.' },
+      session_id: SESSION,
+    },
+    answers: {
+      200: object({ status: { enum: ASK_STATUSES }, calls: LIST, pending: LIST, steps: integer }),
+    },
+    handle: ask,
+  },
+];
+
+async function ask({ runtime, caller, body, request, response, cancellation }: Exchange): Promise<Reply | void> {
+  const allowed =
+    typeof body.allow_side_effects === 'boolean' ? body.allow_side_effects : namesIn(body, 'allow_side_effects');
+  const options: AskOptions = {
+    tags: namesIn(body, 'tags'),
+    group: body.group as string | undefined,
+    dryRun: body.dry_run as boolean | undefined,
+    maxSteps: body.max_steps as number | undefined,
+    sessionId: body.session_id as string | undefined,
+    traceparent: request.headers.traceparent as string | undefined,
+    confirm: ({ skill }) => allowed === true || (Array.isArray(allowed) && allowed.includes(skill)) || undefined,
+    cancellation,
+  };
+  const question = body.text as string;
+  if (!request.headers.accept?.includes('text/event-stream'))
+    return ok(await runtime.agent.ask(caller, question, options));
+
+  const stream = (name: string, data: object): void => {
+    if (!response.headersSent) {
+      response.writeHead(200, {
+        'content-type': 'text/event-stream',
+        'cache-control': 'no-store',
+        'x-accel-buffering': 'no',
+      });
+    }
+    // A skill may report progress faster than the client reads.
+    if (name === 'progress' && response.writableNeedDrain) return;
+    response.write(`event: ${name}\ndata: ${JSON.stringify(data)}\n\n`);
+  };
+  try {
+    stream(
+      'done',
+      await runtime.agent.ask(caller, question, { ...options, onEvent: (event) => stream(event.type, event) }),
+    );
+  } catch (error) {
+    if (!response.headersSent) throw error;
+    stream('error', { ok: false, error: asSkillError(error).toJSON() });
+  }
+  response.end();
+}
+
+function offerOf(query: Record<string, unknown>): Offer {
+  return {
+    tags: namesIn(query, 'tags'),
+    // The ids of a search that found nothing must not offer everything.
+    skills: 'skills' in query ? (namesIn(query, 'skills') ?? []) : undefined,
+    resultReader: query.result_reader === 'true',
+  };
+}
+
+/** Takes a list, or text with commas. */
+function namesIn(values: Record<string, unknown>, key: string): string[] | undefined {
+  const value = values[key] ?? undefined;
+  if (typeof value === 'string') return value.split(',').flatMap((name) => name.trim() || []);
+  if (value === undefined || (Array.isArray(value) && value.every((name) => typeof name === 'string'))) return value;
+  throw new SkillError('INVALID_INPUT', `"${key}" must be a list of names.`);
+}
+
+function formatField(formats: readonly string[]): Field {
+  return { type: 'string', enum: formats, required: true, description: `One of ${formats.join(', ')}.` };
+}

@@ -1,0 +1,57 @@
+import type { Tool } from '@modelcontextprotocol/server';
+import { isObject, type JsonObject } from '../../core/json.js';
+import type { Skill } from '../../core/skill.js';
+import { advertisedInputSchema } from '../../schema/advertise.js';
+import { INVALID_PARAMS } from './protocol.js';
+import type { Scope } from './scope.js';
+import { SEARCH_TOOLS } from './search-tools.js';
+
+/** Large, because some clients never ask for a second page. */
+const PAGE_SIZE = 2000;
+export const CURSOR_PREFIX = 'after:';
+/** Past this many tools, models choose worse and some clients drop the rest. */
+const MAX_LISTED_BY_AUTO = 40;
+
+/** A cursor names the last id seen, so that a change between two pages skips and repeats nothing. */
+export function lastSeen(cursor: string | undefined): string {
+  if (!cursor || cursor.startsWith(CURSOR_PREFIX)) return cursor?.slice(CURSOR_PREFIX.length) ?? '';
+  // The SDK answers with the `code` of what a handler throws.
+  throw Object.assign(new Error('Unknown cursor. List again without one.'), { code: INVALID_PARAMS });
+}
+
+export function listTools(scope: Scope, cursor?: string): { tools: Tool[]; nextCursor?: string } {
+  const { runtime, caller, tags, tools: mode = runtime.settings.mcp.tools } = scope;
+  const after = lastSeen(cursor);
+  const visible = mode === 'search' ? undefined : runtime.skills.callable(caller, tags);
+  if (!visible || (mode === 'auto' && visible.length > MAX_LISTED_BY_AUTO)) return { tools: SEARCH_TOOLS };
+  const skills = visible.filter(({ id }) => id > after).sort((a, b) => (a.id < b.id ? -1 : 1));
+  const tools = skills.slice(0, PAGE_SIZE).map((skill) => describeTool(skill, runtime.skills.hasEffects(skill)));
+  return skills.length > PAGE_SIZE ? { tools, nextCursor: `${CURSOR_PREFIX}${tools.at(-1)?.name}` } : { tools };
+}
+
+/** Legacy structured content is always an object, so an output that may be anything else travels as `{ result }`. */
+export function needsLegacyWrapper(outputSchema: Record<string, unknown> | undefined): boolean {
+  return outputSchema !== undefined && outputSchema.type !== 'object';
+}
+
+function describeTool({ id, manifest, allowedHosts }: Skill, hasEffects: boolean): Tool {
+  const title = manifest.name === undefined ? {} : { title: manifest.name };
+  return {
+    name: id,
+    ...title,
+    description: manifest.description,
+    inputSchema: advertisedInputSchema(manifest.input_schema) as Tool['inputSchema'],
+    ...(manifest.output_schema && { outputSchema: withObjectProperties(manifest.output_schema) }),
+    annotations: { ...title, readOnlyHint: !hasEffects, openWorldHint: allowedHosts.length > 0 },
+  };
+}
+
+/** The legacy revisions want an object for each property, and a strict client drops the whole list over one `true`. */
+function withObjectProperties(schema: JsonObject): JsonObject {
+  if (!isObject(schema.properties)) return schema;
+  const properties = Object.entries(schema.properties).map(([name, property]) => {
+    if (typeof property !== 'boolean') return [name, property];
+    return [name, property ? {} : { not: {} }];
+  });
+  return { ...schema, properties: Object.fromEntries(properties) };
+}

@@ -1,0 +1,53 @@
+import type { Settings } from '../../config/settings.js';
+import { isObject } from '../../core/json.js';
+import { FREE_BYTES } from '../../core/large-values/byte-budget.js';
+import { parseJson } from '../../schema/parse-json.js';
+
+/** Room for what surrounds the input in a request. */
+const ENVELOPE_BYTES = 64 * 1024;
+
+/** The only key of arguments that were no object. The SDK would refuse those in words that no model sees. */
+export const UNREADABLE_ARGUMENTS = 'skillyard/unreadable';
+
+const UTF8 = new TextDecoder('utf-8', { fatal: true });
+
+export function maxMessageBytes(settings: Settings): number {
+  return settings.limits.input_bytes + ENVELOPE_BYTES;
+}
+
+export function tooLargeMessage({ limits }: Settings): string {
+  return `The request is too large: an input may take ${limits.input_bytes} bytes (limits.input_bytes). Send less, or ask the operator to raise that limit.`;
+}
+
+/** Throws on bytes that are not UTF-8, so that no skill acts on garbled text. `isShallow` spares a scan for depth. */
+export function parseMessage(bytes: Uint8Array, { isShallow = false, maxValues = Infinity } = {}): unknown {
+  const text = UTF8.decode(bytes);
+  const message: unknown = isShallow ? JSON.parse(text) : parseJson(text);
+  if (Array.isArray(message)) for (const part of message) mendArguments(part, maxValues / message.length);
+  else mendArguments(message, maxValues);
+  return message;
+}
+
+/** A long text that waits for its reader as a string would stay on the heap, and as bytes besides. */
+export function offHeap(text: string): string | Buffer {
+  return text.length > FREE_BYTES ? Buffer.from(text) : text;
+}
+
+/** Some clients pass on a model's arguments as they came: as JSON text, or as null for none. */
+function mendArguments(message: unknown, maxValues: number): void {
+  if (!isObject(message) || message.method !== 'tools/call' || !isObject(message.params)) return;
+  const { params } = message;
+  if (params.arguments === undefined || isObject(params.arguments)) return;
+  const given =
+    (typeof params.arguments === 'string' ? parseText(params.arguments, maxValues) : params.arguments) ?? {};
+  params.arguments = isObject(given) ? given : { [UNREADABLE_ARGUMENTS]: true };
+}
+
+function parseText(text: string, maxValues: number): unknown {
+  try {
+    return parseJson(text.trim() || '{}', Math.floor(maxValues));
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
+    return text;
+  }
+}

@@ -1,0 +1,56 @@
+import type { CallToolResult } from '@modelcontextprotocol/server';
+import type { ErrorBody } from '../../core/errors.js';
+import { isObject, type Json } from '../../core/json.js';
+import type { CallResult } from '../../core/result.js';
+import type { Skill } from '../../core/skill.js';
+import { needsLegacyWrapper } from './list-tools.js';
+import { extractMedia, fileBlocks } from './media.js';
+import { MODERN_REVISION } from './protocol.js';
+import type { Scope } from './scope.js';
+import { USE_THE_OTHER_TOOL } from './search-tools.js';
+
+/** A call's result as MCP carries it. `listed` is the version whose schema the client was shown. */
+export function toolResult(
+  scope: Scope,
+  result: CallResult,
+  listed: Skill | undefined,
+  revision: string,
+): CallToolResult | Promise<CallToolResult> {
+  if (!result.ok) return failedResult(result.error, metaOf(result));
+  const { output, degraded, version } = result;
+  const ran =
+    listed?.version === version ? listed : scope.runtime.skills.find(scope.caller, `${result.skill}@${version}`);
+  const schema = ran?.manifest.output_schema;
+  const media = schema && extractMedia(output, schema, result.call_id, revision);
+  const text = textOf(media ? media.rest : output);
+  const content: CallToolResult['content'] = [{ type: 'text', text }];
+  // Models are not shown `_meta`.
+  if (degraded) content.push({ type: 'text', text: `This result is degraded: ${JSON.stringify(degraded)}` });
+  const wraps =
+    revision !== MODERN_REVISION && (!isObject(output) || needsLegacyWrapper(listed?.manifest.output_schema));
+  const plain = {
+    content: media ? content.concat(media.blocks) : content,
+    structuredContent: wraps ? { result: output } : output,
+    _meta: metaOf(result),
+  };
+  if (!text.includes('skillyard-file:')) return plain;
+  return fileBlocks(scope, output, revision).then((blocks) => ({ ...plain, content: plain.content.concat(blocks) }));
+}
+
+export function failedResult(error: ErrorBody, meta: Record<string, unknown> = {}): CallToolResult {
+  const advice = error.code === 'FORBIDDEN' && error.details.cause === 'side_effect' ? ` ${USE_THE_OTHER_TOOL}` : '';
+  const text = `${error.code}: ${error.message}${advice}`;
+  return { content: [{ type: 'text', text }], isError: true, _meta: { ...meta, 'skillyard/error': error } };
+}
+
+function textOf(output: Json): string {
+  return typeof output === 'string' ? output : JSON.stringify(output);
+}
+
+function metaOf(result: CallResult): Record<string, unknown> {
+  const meta: Record<string, unknown> = { 'skillyard/call-id': result.call_id };
+  if (result.repairs) meta['skillyard/repairs'] = result.repairs;
+  if (result.replayed) meta['skillyard/replayed'] = true;
+  if (result.ok && result.degraded) meta['skillyard/degraded'] = result.degraded;
+  return meta;
+}

@@ -1,0 +1,43 @@
+import { DEFAULT_SETTINGS } from '../../dist/config/settings.js';
+import { IdSource } from '../../dist/core/ids.js';
+import { openDatabase } from '../../dist/store/open-database.js';
+import { openStateFolder } from '../../dist/store/state-folder.js';
+import { CallLog } from '../../dist/telemetry/call-log.js';
+
+export const HOUR = 3_600_000;
+export const DAY = 24 * HOUR;
+
+/** Logs calls of the past as another process would. Each item stands for `times` like calls. */
+export async function logHistory(dir, items) {
+  const db = await openDatabase(openStateFolder(dir));
+  const log = new CallLog(db, () => DEFAULT_SETTINGS, console.error);
+  const ids = new IdSource();
+  for (const {
+    skill,
+    times = 1,
+    ago = 0,
+    ms = 5,
+    code,
+    message = '',
+    details,
+    caller = 'operator',
+    parent,
+    ...rest
+  } of items) {
+    for (let count = 0; count < times; count++) {
+      const startedAt = Date.now() - ago;
+      const call = {
+        id: ids.callId(startedAt),
+        traceId: 't',
+        skillId: skill,
+        startedAt,
+        lineage: { parentId: parent },
+      };
+      const outcome = code ? { ok: false, error: { code, message, details } } : { ok: true };
+      const result = { version: '0.0.0', attempts: 1, duration_ms: ms, ...outcome, ...rest };
+      log.add({ ...call, caller: { id: caller, door: 'library' } }, result);
+    }
+  }
+  await log.close();
+  await db.close();
+}
