@@ -1,3 +1,4 @@
+import { backoff } from '../core/backoff.js';
 import type { Dirent } from 'node:fs';
 import { existsSync } from 'node:fs';
 import { posix } from 'node:path';
@@ -29,8 +30,7 @@ interface Candidate extends Built {
 }
 
 const RETRY_MS = 5000;
-const FIRST_SETBACK_MS = 2000;
-const LONGEST_SETBACK_MS = 300_000;
+const RELOADS = { firstMs: 2000, maxMs: 300_000 };
 
 /** The code of one folder through its edits. Only edits that this process saw leave an earlier snapshot to fall back on. */
 export class FolderCode implements SkillCode {
@@ -106,9 +106,8 @@ export class FolderCode implements SkillCode {
       ? this.#place(problem)
       : { ...problem, file: problem.file.replace(/(\.[cm]?[jt]s)\.[cm]js$/, '$1') };
     if (!candidate.passedOver) {
-      const count = candidate.setback?.count ?? 0;
-      const until = Date.now() + Math.min(FIRST_SETBACK_MS * 2 ** count, LONGEST_SETBACK_MS);
-      candidate.setback = { count: count + 1, until };
+      const count = (candidate.setback?.count ?? 0) + 1;
+      candidate.setback = { count, until: Date.now() + backoff(RELOADS, count) };
     }
     candidate.passedOver = true;
     const replaced = this.#serving !== undefined;

@@ -1,11 +1,11 @@
+import { backoff } from '../../core/backoff.js';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ProjectParts } from '../../catalog/parts.js';
 import type { LlmEndpoint } from '../../config/settings/types/llm.js';
 import { messageOf, SkillError } from '../../core/errors.js';
 import { isObject, type JsonObject } from '../../core/json.js';
 
-const FIRST_DELAY_MS = 250;
-const LONGEST_DELAY_MS = 30_000;
+const RETRIES = { firstMs: 500, maxMs: 30_000, jitter: -0.5 };
 const QUOTED_CHARS = 300;
 
 export interface ChatRequest {
@@ -61,15 +61,14 @@ export class Llm {
       if ('message' in outcome) return outcome;
       if (signal?.aborted) throw new SkillError('CANCELLED', 'The request to the model was cancelled.');
       const { reason, retryAfterMs = Infinity } = outcome;
-      if (retryAfterMs > LONGEST_DELAY_MS || attempt >= endpoint.max_attempts) {
+      if (retryAfterMs > RETRIES.maxMs || attempt >= endpoint.max_attempts) {
         throw new SkillError('SKILL_UNAVAILABLE', `The model at ${new URL(endpoint.base_url).host} ${reason}`, {
           retryable: retryAfterMs !== Infinity,
           details: { cause: 'llm', attempts: attempt },
         });
       }
-      const backoff = Math.min(FIRST_DELAY_MS * 2 ** attempt * (0.5 + Math.random() / 2), LONGEST_DELAY_MS);
       // After an abort, the next request ends at once.
-      await sleep(Math.max(backoff, retryAfterMs), undefined, { signal }).catch(() => {});
+      await sleep(Math.max(backoff(RETRIES, attempt), retryAfterMs), undefined, { signal }).catch(() => {});
     }
   }
 }

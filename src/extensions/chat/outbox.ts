@@ -1,3 +1,4 @@
+import { backoff } from '../../core/backoff.js';
 import type { ProjectParts } from '../../catalog/parts.js';
 import type { ChatPlatform } from '../../config/settings/types/chat.js';
 import { DAY_MS } from '../../core/durations.js';
@@ -23,8 +24,7 @@ interface OutboxRow {
 
 const AT_ONCE = 32;
 const KEEP_TRYING_MS = DAY_MS;
-const FIRST_PAUSE_MS = 1000;
-const LONGEST_PAUSE_MS = 600_000;
+const RETRIES = { firstMs: 1000, maxMs: 600_000, jitter: 0.5 };
 
 /** Replies that have yet to reach their platform. Any server may deliver one. */
 export class Outbox {
@@ -112,6 +112,6 @@ export class Outbox {
 
 /** A small budget of tries is spread over minutes, so that a short outage does not use it up. */
 function pauseAfter({ tries, expires_at }: OutboxRow, maxPosts: number): number {
-  const pauseMs = Math.min(FIRST_PAUSE_MS * (maxPosts === Infinity ? 2 : 8) ** (tries - 1), LONGEST_PAUSE_MS);
-  return Math.min(pauseMs * (1 + Math.random() / 2), Math.max((expires_at - Date.now()) / 2, FIRST_PAUSE_MS));
+  const pauseMs = backoff({ ...RETRIES, factor: maxPosts === Infinity ? 2 : 8 }, tries);
+  return Math.min(pauseMs, Math.max((expires_at - Date.now()) / 2, RETRIES.firstMs));
 }

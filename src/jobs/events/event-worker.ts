@@ -1,3 +1,4 @@
+import { backoff } from '../../core/backoff.js';
 import type { ProjectParts } from '../../catalog/parts.js';
 import type { CallRequest, Lineage } from '../../core/call.js';
 import { HOUR_MS } from '../../core/durations.js';
@@ -123,7 +124,7 @@ export class Courier {
     const away = error.code === 'SKILL_NOT_FOUND' && !this.#parts.releases.get(row.skill)?.current.skill;
     const again = (error.retryable || away || MENDABLE.has(error.code)) && attempts < max_deliveries;
     const delayMs = Math.max(
-      retry_delay_ms * 4 ** Math.max(attempts - 1, 0),
+      backoff({ firstMs: retry_delay_ms, factor: 4, maxMs: HOUR_MS }, attempts),
       Number(error.details.retry_after_ms ?? 0),
     );
     if (!again) {

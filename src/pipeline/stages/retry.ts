@@ -1,3 +1,4 @@
+import { backoff } from '../../core/backoff.js';
 import { asSkillError, type SkillError } from '../../core/errors.js';
 import type { Log } from '../../core/log.js';
 import type { Skill } from '../../core/skill.js';
@@ -12,6 +13,7 @@ export function retry({ id, manifest }: Skill, log: Log): Stage {
   const { max_attempts, initial_delay_ms, backoff_factor } = manifest.retry_policy;
   // Only the innermost call retries, or the attempts would multiply.
   if (max_attempts <= 1 || !['code', 'http'].includes(manifest.kind)) return (next) => next;
+  const delays = { firstMs: initial_delay_ms, factor: backoff_factor, maxMs: MAX_DELAY_MS, jitter: -0.5 };
   return (next) => async (call) => {
     let earlier: SkillError | undefined;
     for (let attempt = 1; ; attempt++) {
@@ -26,8 +28,7 @@ export function retry({ id, manifest }: Skill, log: Log): Stage {
         earlier = error;
       }
       call.began = false;
-      const ceilingMs = Math.min(initial_delay_ms * backoff_factor ** (attempt - 1), MAX_DELAY_MS);
-      const delayMs = Math.round(ceilingMs * (0.5 + Math.random() / 2));
+      const delayMs = Math.round(backoff(delays, attempt));
       const message = `Attempt ${attempt} failed with ${earlier.code}; trying again in ${delayMs} ms.`;
       log({ level: 'debug', skill: id, call_id: call.id, trace_id: call.traceId, message });
       await pause(delayMs, call.cancellation);

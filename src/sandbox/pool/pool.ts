@@ -1,3 +1,4 @@
+import { backoff } from '../../core/backoff.js';
 import { existsSync } from 'node:fs';
 import type { Call } from '../../core/call.js';
 import { asSkillError, cancelled, messageOf, type SkillError } from '../../core/errors.js';
@@ -13,8 +14,7 @@ import { launchOptionsOf, type ProcessBudget } from './process-budget.js';
 import type { Claimant } from './room.js';
 import { unlessCancelled } from './unless-cancelled.js';
 
-const FIRST_BACKOFF_MS = 500;
-const MAX_BACKOFF_MS = 10_000;
+const RESTARTS = { firstMs: 500, maxMs: 10_000 };
 
 export interface PoolOptions extends Assignment {
   budget: ProcessBudget;
@@ -35,7 +35,7 @@ export class Pool implements Claimant {
   #unpin: (() => void) | undefined;
   #retiring = false;
   /** After a failed start, no process is started until `until`. With `rerun`, the calls that met it start over. */
-  #backoff: { error: SkillError; until: number; ms: number; rerun: boolean } | undefined;
+  #backoff: { error: SkillError; until: number; failures: number; rerun: boolean } | undefined;
 
   constructor(options: PoolOptions) {
     this.#options = options;
@@ -49,7 +49,7 @@ export class Pool implements Claimant {
 
   /** For how long it still has a failed start to remember. */
   get memoryMs(): number {
-    return this.#backoff && !this.#retiring ? this.#backoff.until + MAX_BACKOFF_MS - performance.now() : 0;
+    return this.#backoff && !this.#retiring ? this.#backoff.until + RESTARTS.maxMs - performance.now() : 0;
   }
 
   run(call: Call): Promise<Json> {
@@ -235,14 +235,19 @@ export class Pool implements Claimant {
     if (!existsSync(snapshot.path)) {
       // Someone cleared the state folder. Told so, the catalog builds the snapshot again for the calls that start over.
       skill.code.reportFailed(snapshot, { severity: 'error', file: skill.folder, message: error.message });
-      this.#backoff = { error, until: 0, ms: FIRST_BACKOFF_MS, rerun: true };
+      this.#backoff = { error, until: 0, failures: 1, rerun: true };
       return this.#lanes.rejectAll(error);
     }
     const ownFault = error instanceof LoadFailure;
-    const ms = Math.min(this.#backoff ? this.#backoff.ms * 2 : FIRST_BACKOFF_MS, MAX_BACKOFF_MS);
+    const failures = (this.#backoff?.failures ?? 0) + 1;
     // A mishap, such as a spare that someone killed, gets one more try at once.
     const excused = !ownFault && !this.#backoff;
-    this.#backoff = { error, until: excused ? 0 : performance.now() + ms, ms, rerun: excused };
+    this.#backoff = {
+      error,
+      until: excused ? 0 : performance.now() + backoff(RESTARTS, failures),
+      failures,
+      rerun: excused,
+    };
     // While others serve, the code is not broken: it may merely have run out of database connections.
     const served = this.members.some(({ serving }) => serving);
     if (served && !this.#retiring) log({ level: 'warn', message: error.message, skill: skill.id });

@@ -1,3 +1,4 @@
+import { backoff } from '../../core/backoff.js';
 import { hash } from 'node:crypto';
 import type { ProjectParts } from '../../catalog/parts.js';
 import type { AlertChannel } from '../../config/settings/types/alerts.js';
@@ -85,7 +86,7 @@ export class AlertQueue {
     const alerts = rows.map(({ alert }) => JSON.parse(alert) as Alert);
     const refusal = alerts.length > 0 ? await send(channel, alerts) : undefined;
     const failures = refusal ? state.failures + 1 : 0;
-    const backoffMs = Math.min(gapMs * 2 ** Math.max(0, failures - 1), LONGEST_BACKOFF_MS);
+    const backoffMs = backoff({ firstMs: gapMs, maxMs: LONGEST_BACKOFF_MS }, failures);
     const waitMs = Math.max(backoffMs, Math.min(refusal?.waitMs ?? 0, HOUR_MS));
     if (refusal) {
       const message = `Cannot send to ${name}: ${refusal.reason}. The next try is in ${Math.ceil(waitMs / 1000)} s.`;

@@ -1,3 +1,4 @@
+import { backoff } from '../../../core/backoff.js';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import type { ChatPlatform, PlatformSettings } from '../../../config/settings/types/chat.js';
@@ -11,8 +12,7 @@ import { loadAdapter } from './registry.js';
 
 type AnySettings = PlatformSettings[ChatPlatform];
 
-const FIRST_PAUSE_MS = 250;
-const LONGEST_PAUSE_MS = 30_000;
+const RECONNECTS = { firstMs: 250, maxMs: 30_000, jitter: -0.5 };
 /** A connection that lasted this long was a good one, so its end starts the pauses afresh. */
 const STEADY_MS = 30_000;
 const CLOSING_MS = 3000;
@@ -110,14 +110,14 @@ export class Gateway {
   async #stayConnected(): Promise<void> {
     const { adapter, platform, log } = this.#parts;
     const { signal } = this.#stop;
-    for (let pauseMs = FIRST_PAUSE_MS; !signal.aborted; pauseMs = Math.min(pauseMs * 2, LONGEST_PAUSE_MS)) {
+    for (let failures = 1; !signal.aborted; failures++) {
       const startedAt = performance.now();
       const failure = await (async () => adapter.connect?.(signal))().then(() => undefined, messageOf);
       if (signal.aborted) return;
-      if (performance.now() - startedAt > STEADY_MS) pauseMs = FIRST_PAUSE_MS;
+      if (performance.now() - startedAt > STEADY_MS) failures = 1;
       const message = `The connection to ${platform} ended, and is being opened again${failure ? `: ${failure}` : '.'}`;
       log({ level: failure ? 'warn' : 'info', message });
-      await sleep(pauseMs * (0.5 + Math.random() / 2), undefined, { signal }).catch(() => {});
+      await sleep(backoff(RECONNECTS, failures), undefined, { signal }).catch(() => {});
     }
   }
 }

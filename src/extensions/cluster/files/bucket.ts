@@ -1,3 +1,4 @@
+import { backoff } from '../../../core/backoff.js';
 import { hash } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
@@ -14,7 +15,8 @@ export interface BucketRequest {
   body?: Buffer;
 }
 
-const PAUSES_MS = [100, 400];
+const ATTEMPTS = 3;
+const RETRIES = { firstMs: 100, factor: 4, maxMs: 400 };
 const CONNECT_MS = 5000;
 const SILENCE_MS = 30_000;
 const CHECK_KEYS = 'Check access_key_id, secret_access_key and region.';
@@ -69,13 +71,13 @@ export class Bucket {
   }
 
   async #persist<Value>(attempt: () => Promise<Value>): Promise<Value> {
-    for (const pause of PAUSES_MS) {
+    for (let failures = 1; failures < ATTEMPTS; failures++) {
       try {
         return await attempt();
       } catch (error) {
         if (!(error instanceof SkillError && error.retryable)) throw error;
       }
-      await delay(pause);
+      await delay(backoff(RETRIES, failures));
     }
     return attempt();
   }
