@@ -2,6 +2,7 @@ import { defineConfig } from 'vitest/config';
 import base from './vitest.config.js';
 
 export default defineConfig({
+  ...base,
   test: {
     ...base.test,
     include: ['test/cluster/**/*.test.js'],

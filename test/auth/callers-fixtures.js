@@ -1,6 +1,6 @@
 import { exportJWK, generateKeyPair, SignJWT } from 'jose';
 import { onTestFinished } from 'vitest';
-import { startHttpServer } from '../../dist/transports/http/server.js';
+import { startHttpServer } from '../../src/transports/http/server.js';
 import { startMock } from '../support/mock-server.js';
 import { OPERATOR, openProject } from '../support/runtime.js';
 

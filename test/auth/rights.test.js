@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { ROUTES } from '../../dist/transports/http/routes/index.js';
-import { createSdkServer } from '../../dist/transports/mcp/sdk-server.js';
+import { ROUTES } from '../../src/transports/http/routes/index.js';
+import { createSdkServer } from '../../src/transports/mcp/sdk-server.js';
 import { startMock } from '../support/mock-server.js';
 import { ECHO, makeProject, skill } from '../support/project.js';
 import { OPERATOR } from '../support/runtime.js';

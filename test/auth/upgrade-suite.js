@@ -1,7 +1,7 @@
 // What format 14 stored under an id alone, on either database.
 import { expect, test } from 'vitest';
-import { digestInput } from '../../dist/pipeline/journal/digest-input.js';
-import { MIGRATIONS } from '../../dist/store/migrate.js';
+import { digestInput } from '../../src/pipeline/journal/digest-input.js';
+import { MIGRATIONS } from '../../src/store/migrate.js';
 import { runCli } from '../support/cli.js';
 import { ECHO, skill } from '../support/project.js';
 import { openYard } from '../support/yard.js';

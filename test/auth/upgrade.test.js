@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
-import { databasePath } from '../../dist/store/open-database.js';
+import { databasePath } from '../../src/store/open-database.js';
 import { makeProject } from '../support/project.js';
 import { upgradeSuite } from './upgrade-suite.js';
 

@@ -1,8 +1,8 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { addSkills, furnish } from '../../dist/authoring/scaffold/add-skills.js';
-import { skillFromTemplate } from '../../dist/authoring/scaffold/templates.js';
+import { addSkills, furnish } from '../../src/authoring/scaffold/add-skills.js';
+import { skillFromTemplate } from '../../src/authoring/scaffold/templates.js';
 import { runCli, spawnCli } from '../support/cli.js';
 import { makeProject, writeFiles } from '../support/project.js';
 import { until } from '../support/until.js';

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { applyPatch } from 'diff';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { spliceYaml } from '../../dist/authoring/drafts/suggest/splice-yaml.js';
-import { suggestSchemas } from '../../dist/authoring/drafts/suggest/suggest-schema.js';
+import { spliceYaml } from '../../src/authoring/drafts/suggest/splice-yaml.js';
+import { suggestSchemas } from '../../src/authoring/drafts/suggest/suggest-schema.js';
 import { runCli } from '../support/cli.js';
 import { OPERATOR, startProject } from '../support/runtime.js';
 

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { importOpenapi } from '../../dist/authoring/openapi/import-openapi.js';
+import { importOpenapi } from '../../src/authoring/openapi/import-openapi.js';
 import { startRecorder } from '../kinds/http-recorder.js';
 import { makeProject, ROOT } from '../support/project.js';
 import { OPERATOR, openProject } from '../support/runtime.js';

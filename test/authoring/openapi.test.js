@@ -2,7 +2,7 @@ import { appendFileSync, existsSync, readFileSync, writeFileSync } from 'node:fs
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { importOpenapi } from '../../dist/authoring/openapi/import-openapi.js';
+import { importOpenapi } from '../../src/authoring/openapi/import-openapi.js';
 import { json, startRecorder } from '../kinds/http-recorder.js';
 import { runCli } from '../support/cli.js';
 import { ECHO, makeProject, skill } from '../support/project.js';

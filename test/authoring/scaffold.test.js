@@ -2,9 +2,9 @@ import { spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { addSkills, furnish } from '../../dist/authoring/scaffold/add-skills.js';
-import { initProject } from '../../dist/authoring/scaffold/init-project.js';
-import { skillFromTemplate } from '../../dist/authoring/scaffold/templates.js';
+import { addSkills, furnish } from '../../src/authoring/scaffold/add-skills.js';
+import { initProject } from '../../src/authoring/scaffold/init-project.js';
+import { skillFromTemplate } from '../../src/authoring/scaffold/templates.js';
 import { runCli } from '../support/cli.js';
 import { makeProject } from '../support/project.js';
 

@@ -3,8 +3,8 @@ import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { runInNewContext } from 'node:vm';
 import { expect, test, vi } from 'vitest';
-import { instrument } from '../../dist/authoring/testing/instrument.js';
-import { Authority } from '../../dist/authoring/testing/network/authority.js';
+import { instrument } from '../../src/authoring/testing/instrument.js';
+import { Authority } from '../../src/authoring/testing/network/authority.js';
 import { createMockSkillContext } from '../../dist/testing.js';
 
 test('the mock context answers and records', async () => {

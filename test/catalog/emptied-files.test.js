@@ -1,8 +1,8 @@
 import { rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { DEFAULT_SETTINGS } from '../../dist/config/settings.js';
-import { openSettings } from '../../dist/config/settings-file.js';
+import { DEFAULT_SETTINGS } from '../../src/config/settings.js';
+import { openSettings } from '../../src/config/settings-file.js';
 import { makeProject } from '../support/project.js';
 import { until } from '../support/until.js';
 

@@ -2,8 +2,8 @@ import { execFile } from 'node:child_process';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { onTestFinished, vi } from 'vitest';
-import { openCatalog } from '../../dist/catalog/catalog.js';
-import { openSettings } from '../../dist/config/settings-file.js';
+import { openCatalog } from '../../src/catalog/catalog.js';
+import { openSettings } from '../../src/config/settings-file.js';
 import { makeProject } from '../support/project.js';
 
 export const runNode = (args, options) => promisify(execFile)(process.execPath, args, options);

@@ -1,7 +1,7 @@
 import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { judgeCanary } from '../../dist/catalog/releases/canary-verdict.js';
+import { judgeCanary } from '../../src/catalog/releases/canary-verdict.js';
 import { runCli } from '../support/cli.js';
 import { makeProject, skill, writeFiles } from '../support/project.js';
 import { seededRandom } from '../support/random.js';

@@ -1,8 +1,8 @@
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { checkManifest } from '../../dist/catalog/manifest/check-manifest.js';
-import { compileRules } from '../../dist/kinds/rules/decide.js';
+import { checkManifest } from '../../src/catalog/manifest/check-manifest.js';
+import { compileRules } from '../../src/kinds/rules/decide.js';
 import { makeProject, ROOT } from '../support/project.js';
 import { OPERATOR, openProject } from '../support/runtime.js';
 

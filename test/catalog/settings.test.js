@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
-import { DEFAULT_SETTINGS } from '../../dist/config/settings.js';
+import { DEFAULT_SETTINGS } from '../../src/config/settings.js';
 import { ECHO, skill, writeFiles } from '../support/project.js';
 import { start, until, watching } from './open.js';
 

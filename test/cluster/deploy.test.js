@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
-import { checkSettings } from '../../dist/config/settings/check-settings.js';
+import { checkSettings } from '../../src/config/settings/check-settings.js';
 import { runCli } from '../support/cli.js';
 import { CLI, ECHO, makeProject, ROOT, skill } from '../support/project.js';
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { MachineLoad } from '../../dist/extensions/cluster/dispatch/machine-load.js';
-import { slotsAllowed } from '../../dist/extensions/cluster/dispatch/slots.js';
+import { MachineLoad } from '../../src/extensions/cluster/dispatch/machine-load.js';
+import { slotsAllowed } from '../../src/extensions/cluster/dispatch/slots.js';
 import { makeProject, writeFiles } from '../support/project.js';
 
 const MIB = 1024 * 1024;

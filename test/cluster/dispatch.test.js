@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { text as bodyOf } from 'node:stream/consumers';
 import { expect, test, vi } from 'vitest';
 import { stringify } from 'yaml';
-import { Cancellation } from '../../dist/core/cancellation.js';
+import { Cancellation } from '../../src/core/cancellation.js';
 import { ADMIN_TOKEN, runCli } from '../support/cli.js';
 import { startLedger } from '../support/ledger.js';
 import { startMock } from '../support/mock-server.js';

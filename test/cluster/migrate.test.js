@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { expect, inject, test } from 'vitest';
 import { stringify } from 'yaml';
-import { MIGRATIONS } from '../../dist/store/migrate.js';
+import { MIGRATIONS } from '../../src/store/migrate.js';
 import { rules, SETTINGS } from '../extensions/market/support.js';
 import { runCli } from '../support/cli.js';
 import { startLedger } from '../support/ledger.js';

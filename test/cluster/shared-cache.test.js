@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { createMemoryCache } from '../../dist/store/cache.js';
+import { createMemoryCache } from '../../src/store/cache.js';
 import { until } from '../support/until.js';
 import { startShared } from './shared-nodes.js';
 

@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Cancellation } from '../../dist/core/cancellation.js';
-import { SkillError } from '../../dist/core/errors.js';
-import { chain } from '../../dist/pipeline/stage.js';
-import { admit } from '../../dist/pipeline/stages/admit.js';
-import { breaker } from '../../dist/pipeline/stages/breaker.js';
-import { limitCallerRate, limitSkillRate } from '../../dist/pipeline/stages/rate-limit.js';
+import { Cancellation } from '../../src/core/cancellation.js';
+import { SkillError } from '../../src/core/errors.js';
+import { chain } from '../../src/pipeline/stage.js';
+import { admit } from '../../src/pipeline/stages/admit.js';
+import { breaker } from '../../src/pipeline/stages/breaker.js';
+import { limitCallerRate, limitSkillRate } from '../../src/pipeline/stages/rate-limit.js';
 import { until } from '../support/until.js';
 import { startShared } from './shared-nodes.js';
 

@@ -1,7 +1,7 @@
 import { onTestFinished } from 'vitest';
-import { Queues } from '../../dist/extensions/cluster/dispatch/queues.js';
-import { RedisLink } from '../../dist/extensions/cluster/redis-link.js';
-import { openSharedState } from '../../dist/extensions/cluster/shared/open-shared-state.js';
+import { Queues } from '../../src/extensions/cluster/dispatch/queues.js';
+import { RedisLink } from '../../src/extensions/cluster/redis-link.js';
+import { openSharedState } from '../../src/extensions/cluster/shared/open-shared-state.js';
 import { until } from '../support/until.js';
 import { startRedis } from './support/redis.js';
 

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import pg from 'pg';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { openPostgres } from '../../dist/store/open-database.js';
+import { openPostgres } from '../../src/store/open-database.js';
 import { databaseSuite, insert, namesIn } from '../store/database-suite.js';
 import { until } from '../support/until.js';
 import { freshDatabase, PASSWORD, query, startPostgres } from './support/postgres.js';

@@ -3,8 +3,8 @@ import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
-import { openRuntime } from '../../dist/runtime/open-runtime.js';
-import { startHttpServer } from '../../dist/transports/http/server.js';
+import { openRuntime } from '../../src/runtime/open-runtime.js';
+import { startHttpServer } from '../../src/transports/http/server.js';
 import { ROOT, writeFiles } from '../support/project.js';
 import { OPERATOR } from '../support/runtime.js';
 

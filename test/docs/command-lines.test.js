@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Command } from 'commander';
 import { beforeAll, expect, test, vi } from 'vitest';
 import { parse } from 'yaml';
-import { runProgram } from '../../dist/transports/cli/program.js';
+import { runProgram } from '../../src/transports/cli/program.js';
 import { ROOT } from '../support/project.js';
 import { commandsOf, PAGES } from './pages.js';
 

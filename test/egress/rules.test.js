@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { canonicalHost, checkHostPattern } from '../../dist/core/host-pattern.js';
-import { addressKind } from '../../dist/egress/address-kind.js';
-import { Allowlist } from '../../dist/egress/allowlist.js';
-import { chooseProxy } from '../../dist/egress/proxy-choice.js';
+import { canonicalHost, checkHostPattern } from '../../src/core/host-pattern.js';
+import { addressKind } from '../../src/egress/address-kind.js';
+import { Allowlist } from '../../src/egress/allowlist.js';
+import { chooseProxy } from '../../src/egress/proxy-choice.js';
 
 describe('host patterns', () => {
   test.each([

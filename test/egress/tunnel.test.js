@@ -4,8 +4,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { syncBuiltinESMExports } from 'node:module';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { CHUNK_BYTES, WINDOW_CHUNKS } from '../../dist/core/network-messages.js';
-import { createTunnel } from '../../dist/egress/tunnel.js';
+import { CHUNK_BYTES, WINDOW_CHUNKS } from '../../src/core/network-messages.js';
+import { createTunnel } from '../../src/egress/tunnel.js';
 import { listen, startEcho, startTcp } from './servers.js';
 
 // The name server is a mock too, so that no query leaves this machine.

@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { createMemoryCache } from '../../dist/store/cache.js';
+import { createMemoryCache } from '../../src/store/cache.js';
 import { makeSkill, makeSnapshot, SCRIPTED, startRunner, WAIT } from './harness.js';
 
 const SET = { code: "await context.cache.set('k', { n: 1 })" };

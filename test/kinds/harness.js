@@ -2,11 +2,11 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, onTestFinished } from 'vitest';
-import { DEFAULT_SETTINGS } from '../../dist/config/settings.js';
-import { Cancellation } from '../../dist/core/cancellation.js';
-import { createCodeRunner } from '../../dist/kinds/code/code-runner.js';
-import { openSandbox } from '../../dist/sandbox/confine/open-sandbox.js';
-import { createMemoryCache } from '../../dist/store/cache.js';
+import { DEFAULT_SETTINGS } from '../../src/config/settings.js';
+import { Cancellation } from '../../src/core/cancellation.js';
+import { createCodeRunner } from '../../src/kinds/code/code-runner.js';
+import { openSandbox } from '../../src/sandbox/confine/open-sandbox.js';
+import { createMemoryCache } from '../../src/store/cache.js';
 import { makeProject } from '../support/project.js';
 import { PYTHON } from '../support/python.js';
 

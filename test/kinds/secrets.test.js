@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { Redactor } from '../../dist/sandbox/process/redactor.js';
+import { Redactor } from '../../src/sandbox/process/redactor.js';
 import { makeSkill, SCRIPTED, startRunner, WAIT } from './harness.js';
 
 const SHARED = { COMMON: 'common-0123456789' };

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Cancellation } from '../../dist/core/cancellation.js';
-import { WaitQueue } from '../../dist/core/wait-queue.js';
+import { Cancellation } from '../../src/core/cancellation.js';
+import { WaitQueue } from '../../src/core/wait-queue.js';
 import { startLedger } from '../support/ledger.js';
 import { ECHO, skill } from '../support/project.js';
 import { until } from '../support/until.js';

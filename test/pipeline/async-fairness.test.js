@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { JobShare } from '../../dist/jobs/job-share.js';
+import { JobShare } from '../../src/jobs/job-share.js';
 import { startLedger } from '../support/ledger.js';
 import { ECHO, makeProject, skill } from '../support/project.js';
 import { openProject } from '../support/runtime.js';

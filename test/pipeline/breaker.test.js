@@ -1,8 +1,8 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { SkillError } from '../../dist/core/errors.js';
-import { Circuit } from '../../dist/pipeline/breaker/circuit.js';
-import { Circuits } from '../../dist/pipeline/breaker/circuits.js';
-import { breaker } from '../../dist/pipeline/stages/breaker.js';
+import { SkillError } from '../../src/core/errors.js';
+import { Circuit } from '../../src/pipeline/breaker/circuit.js';
+import { Circuits } from '../../src/pipeline/breaker/circuits.js';
+import { breaker } from '../../src/pipeline/stages/breaker.js';
 import { startLedger } from '../support/ledger.js';
 import { skill, writeFiles } from '../support/project.js';
 import { OPERATOR, openProject, startProject } from '../support/runtime.js';

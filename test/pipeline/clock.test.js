@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { rewindFutureTimes } from '../../dist/store/future-times.js';
-import { openDatabase } from '../../dist/store/open-database.js';
-import { openStateFolder } from '../../dist/store/state-folder.js';
+import { rewindFutureTimes } from '../../src/store/future-times.js';
+import { openDatabase } from '../../src/store/open-database.js';
+import { openStateFolder } from '../../src/store/state-folder.js';
 import { startLedger } from '../support/ledger.js';
 import { makeProject, skill } from '../support/project.js';
 import { OPERATOR, openProject, startProject } from '../support/runtime.js';

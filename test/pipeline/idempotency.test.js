@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Cancellation } from '../../dist/core/cancellation.js';
+import { Cancellation } from '../../src/core/cancellation.js';
 import { runCli, startServer } from '../support/cli.js';
 import { startLedger } from '../support/ledger.js';
 import { makeProject } from '../support/project.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { JobShare } from '../../dist/jobs/job-share.js';
+import { JobShare } from '../../src/jobs/job-share.js';
 import { makeProject, skill } from '../support/project.js';
 import { OPERATOR, openProject } from '../support/runtime.js';
 import { until } from '../support/until.js';

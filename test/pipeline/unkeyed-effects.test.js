@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Cancellation } from '../../dist/core/cancellation.js';
+import { Cancellation } from '../../src/core/cancellation.js';
 import { startServer } from '../support/cli.js';
 import { startLedger } from '../support/ledger.js';
 import { makeProject, skill } from '../support/project.js';

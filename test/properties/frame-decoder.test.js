@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { ChannelViolation, FrameDecoder } from '../../dist/sandbox/channel/frame-decoder.js';
+import { ChannelViolation, FrameDecoder } from '../../src/sandbox/channel/frame-decoder.js';
 import { runs } from './runs.js';
 
 const message = fc

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseJson } from '../../dist/schema/parse-json.js';
+import { parseJson } from '../../src/schema/parse-json.js';
 import { runs } from './runs.js';
 
 const PADDING = ' '.repeat(2 ** 20);

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Mask } from '../../dist/secrets/mask/mask.js';
+import { Mask } from '../../src/secrets/mask/mask.js';
 import { runs } from './runs.js';
 
 const MARK = '[redacted]';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { ChannelViolation, FrameDecoder } from '../../dist/sandbox/channel/frame-decoder.js';
+import { ChannelViolation, FrameDecoder } from '../../src/sandbox/channel/frame-decoder.js';
 
 const SEEDED = { seed: 20261231, numRuns: 300 };
 const chunkSizes = fc.array(fc.integer({ min: 1, max: 200 }), { minLength: 1 });

@@ -1,5 +1,5 @@
 import { describe, expect, test, vi } from 'vitest';
-import { SharedProcessLost } from '../../dist/core/call.js';
+import { SharedProcessLost } from '../../src/core/call.js';
 import { FOREVER, makeSkill, SCRIPTED, startRunner, WAIT } from '../kinds/harness.js';
 import { startMock } from '../support/mock-server.js';
 import { PYTHON, scriptedPython } from '../support/python.js';

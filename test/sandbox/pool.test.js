@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { Growth } from '../../dist/sandbox/pool/growth.js';
+import { Growth } from '../../src/sandbox/pool/growth.js';
 import { FOREVER, makeSkill, SCRIPTED, startRunner, WAIT } from '../kinds/harness.js';
 
 const times = (count, make) => Promise.all(Array.from({ length: count }, (_, index) => make(index)));

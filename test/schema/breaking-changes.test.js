@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { findBreakingChanges } from '../../dist/schema/breaking-changes.js';
+import { findBreakingChanges } from '../../src/schema/breaking-changes.js';
 import { array, integer, object, string } from './schemas.js';
 
 const inputs = (before, after) => findBreakingChanges({ input_schema: before }, { input_schema: after });

@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { nearest } from '../../dist/core/nearest.js';
-import { advertisedInputSchema } from '../../dist/schema/advertise.js';
-import { checkSchema } from '../../dist/schema/check.js';
-import { resolveConfig } from '../../dist/schema/config.js';
-import { compileInput } from '../../dist/schema/input.js';
-import { KEYWORDS } from '../../dist/schema/keywords.js';
-import { compileOutput } from '../../dist/schema/output.js';
+import { nearest } from '../../src/core/nearest.js';
+import { advertisedInputSchema } from '../../src/schema/advertise.js';
+import { checkSchema } from '../../src/schema/check.js';
+import { resolveConfig } from '../../src/schema/config.js';
+import { compileInput } from '../../src/schema/input.js';
+import { KEYWORDS } from '../../src/schema/keywords.js';
+import { compileOutput } from '../../src/schema/output.js';
 import { array, errorsOf, inputFor, integer, limits, object, refusal, string } from './schemas.js';
 
 describe('checkSchema', () => {

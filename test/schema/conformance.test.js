@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { advertisedInputSchema } from '../../dist/schema/advertise.js';
-import { findBreakingChanges } from '../../dist/schema/breaking-changes.js';
-import { checkSchema } from '../../dist/schema/check.js';
-import { compileOutput } from '../../dist/schema/output.js';
+import { advertisedInputSchema } from '../../src/schema/advertise.js';
+import { findBreakingChanges } from '../../src/schema/breaking-changes.js';
+import { checkSchema } from '../../src/schema/check.js';
+import { compileOutput } from '../../src/schema/output.js';
 import { errorsOf, inputFor, limits, refusal } from './schemas.js';
 
 const data = new URL('../../../shared/data/', import.meta.url);

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
-import { compileOutput } from '../../dist/schema/output.js';
-import { Patterns } from '../../dist/schema/pattern.js';
+import { compileOutput } from '../../src/schema/output.js';
+import { Patterns } from '../../src/schema/pattern.js';
 import { array, inputFor, integer, limits, object, refusal, string } from './schemas.js';
 
 const nest = (levels, wrap, core) => Array.from({ length: levels }).reduce((inner) => wrap(inner), core);

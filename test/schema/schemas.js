@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
-import { DEFAULT_SETTINGS } from '../../dist/config/settings.js';
-import { checkSchema } from '../../dist/schema/check.js';
-import { compileInput } from '../../dist/schema/input.js';
+import { DEFAULT_SETTINGS } from '../../src/config/settings.js';
+import { checkSchema } from '../../src/schema/check.js';
+import { compileInput } from '../../src/schema/input.js';
 
 export const { limits } = DEFAULT_SETTINGS;
 export const string = { type: 'string' };

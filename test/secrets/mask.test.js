@@ -1,10 +1,10 @@
 import { inspect } from 'node:util';
 import { expect, test } from 'vitest';
-import { DEFAULT_SETTINGS } from '../../dist/config/settings.js';
-import { SharedProcessLost } from '../../dist/core/call.js';
-import { compileOutput } from '../../dist/schema/output.js';
-import { Finder } from '../../dist/secrets/mask/finder.js';
-import { Mask } from '../../dist/secrets/mask/mask.js';
+import { DEFAULT_SETTINGS } from '../../src/config/settings.js';
+import { SharedProcessLost } from '../../src/core/call.js';
+import { compileOutput } from '../../src/schema/output.js';
+import { Finder } from '../../src/secrets/mask/finder.js';
+import { Mask } from '../../src/secrets/mask/mask.js';
 import { seededRandom } from '../support/random.js';
 
 const SECRET = 'sk-Zq7/Xw+9 "Kv"&Jé';

@@ -4,7 +4,7 @@ import { existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
-import { checkSettings } from '../../dist/config/settings/check-settings.js';
+import { checkSettings } from '../../src/config/settings/check-settings.js';
 import { startServer } from '../support/cli.js';
 import { startMock } from '../support/mock-server.js';
 import { makeProject, ROOT, writeFiles } from '../support/project.js';

@@ -1,12 +1,12 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Cancellation } from '../../dist/core/cancellation.js';
-import { ByteBudget } from '../../dist/core/large-values/byte-budget.js';
-import { firstTurn, nextTurn } from '../../dist/core/large-values/turns.js';
-import { digestInput, digestInTurns } from '../../dist/pipeline/journal/digest-input.js';
-import { provideSecrets } from '../../dist/pipeline/stages/provide-secrets.js';
-import { parseJson, scanJson } from '../../dist/schema/parse-json.js';
-import { Mask } from '../../dist/secrets/mask/mask.js';
-import { watchPace } from '../../dist/transports/http/pace.js';
+import { Cancellation } from '../../src/core/cancellation.js';
+import { ByteBudget } from '../../src/core/large-values/byte-budget.js';
+import { firstTurn, nextTurn } from '../../src/core/large-values/turns.js';
+import { digestInput, digestInTurns } from '../../src/pipeline/journal/digest-input.js';
+import { provideSecrets } from '../../src/pipeline/stages/provide-secrets.js';
+import { parseJson, scanJson } from '../../src/schema/parse-json.js';
+import { Mask } from '../../src/secrets/mask/mask.js';
+import { watchPace } from '../../src/transports/http/pace.js';
 
 const MIB = 1024 * 1024;
 

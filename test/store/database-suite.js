@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { FileTable } from '../../dist/files/file-table.js';
-import { countUse } from '../../dist/secrets/uses.js';
-import { MIGRATIONS } from '../../dist/store/migrate.js';
+import { FileTable } from '../../src/files/file-table.js';
+import { countUse } from '../../src/secrets/uses.js';
+import { MIGRATIONS } from '../../src/store/migrate.js';
 
 const CHORE = 'INSERT INTO chores (name, at) VALUES (?, ?)';
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { expect, onTestFinished, test } from 'vitest';
-import { openDatabase } from '../../dist/store/open-database.js';
+import { openDatabase } from '../../src/store/open-database.js';
 import { makeProject } from '../support/project.js';
 import { databaseSuite, insert } from './database-suite.js';
 

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { ClaimBudget, idsWithinBytes } from '../../dist/store/claim-budget.js';
-import { openDatabase } from '../../dist/store/open-database.js';
+import { ClaimBudget, idsWithinBytes } from '../../src/store/claim-budget.js';
+import { openDatabase } from '../../src/store/open-database.js';
 import { makeProject } from '../support/project.js';
 
 async function open() {

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { openSandbox } from '../../dist/sandbox/confine/open-sandbox.js';
+import { openSandbox } from '../../src/sandbox/confine/open-sandbox.js';
 
 /** Probes the sandbox once for a whole run. Each project would otherwise spend most of its test's time on that. */
 export default async function proveSandbox() {

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { strToU8, zipSync } from 'fflate';
 import { onTestFinished, vi } from 'vitest';
 import { stringify } from 'yaml';
-import { findPython } from '../../dist/sandbox/python/find-python.js';
+import { findPython } from '../../src/sandbox/python/find-python.js';
 import { makeProject } from './project.js';
 
 /** Undefined on a machine without one. */

@@ -1,6 +1,6 @@
 import { onTestFinished } from 'vitest';
-import { operator } from '../../dist/core/caller.js';
-import { openRuntime } from '../../dist/runtime/open-runtime.js';
+import { operator } from '../../src/core/caller.js';
+import { openRuntime } from '../../src/runtime/open-runtime.js';
 import { makeProject } from './project.js';
 
 export const OPERATOR = operator('library');

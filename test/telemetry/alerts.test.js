@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { checkSettings } from '../../dist/config/settings/check-settings.js';
+import { checkSettings } from '../../src/config/settings/check-settings.js';
 import { runCli } from '../support/cli.js';
 import { ECHO, makeProject, skill, writeFiles } from '../support/project.js';
 import { OPERATOR, openProject } from '../support/runtime.js';

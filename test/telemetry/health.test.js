@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { foldMessage } from '../../dist/telemetry/rollups/cause.js';
+import { foldMessage } from '../../src/telemetry/rollups/cause.js';
 import { runCli } from '../support/cli.js';
 import { ECHO, makeProject, skill } from '../support/project.js';
 import { OPERATOR, openProject } from '../support/runtime.js';

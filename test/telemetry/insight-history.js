@@ -1,8 +1,8 @@
-import { DEFAULT_SETTINGS } from '../../dist/config/settings.js';
-import { IdSource } from '../../dist/core/ids.js';
-import { openDatabase } from '../../dist/store/open-database.js';
-import { openStateFolder } from '../../dist/store/state-folder.js';
-import { CallLog } from '../../dist/telemetry/call-log.js';
+import { DEFAULT_SETTINGS } from '../../src/config/settings.js';
+import { IdSource } from '../../src/core/ids.js';
+import { openDatabase } from '../../src/store/open-database.js';
+import { openStateFolder } from '../../src/store/state-folder.js';
+import { CallLog } from '../../src/telemetry/call-log.js';
 
 export const HOUR = 3_600_000;
 export const DAY = 24 * HOUR;

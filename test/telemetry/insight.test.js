@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { openDatabase } from '../../dist/store/open-database.js';
-import { openStateFolder } from '../../dist/store/state-folder.js';
-import { rollUp } from '../../dist/telemetry/rollups/roll-up.js';
+import { openDatabase } from '../../src/store/open-database.js';
+import { openStateFolder } from '../../src/store/state-folder.js';
+import { rollUp } from '../../src/telemetry/rollups/roll-up.js';
 import { startServer } from '../support/cli.js';
 import { ECHO, makeProject, skill } from '../support/project.js';
 import { OPERATOR, openProject } from '../support/runtime.js';

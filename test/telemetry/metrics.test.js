@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
-import { SkillTallies } from '../../dist/telemetry/metrics/skill-tallies.js';
+import { SkillTallies } from '../../src/telemetry/metrics/skill-tallies.js';
 import { runCli, startServer } from '../support/cli.js';
 import { startLedger } from '../support/ledger.js';
 import { startMock } from '../support/mock-server.js';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { validTraceparent } from '../../dist/core/ids.js';
+import { validTraceparent } from '../../src/core/ids.js';
 import { ADMIN_TOKEN, startServer } from '../support/cli.js';
 import { startMock } from '../support/mock-server.js';
 import { ECHO, makeProject, ROOT, skill } from '../support/project.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { storedStanding, storedVerdict } from '../../dist/core/verdict.js';
+import { storedStanding, storedVerdict } from '../../src/core/verdict.js';
 import { workflow } from '../kinds/workflow/projects.js';
 import { startMock } from '../support/mock-server.js';
 import { skill } from '../support/project.js';

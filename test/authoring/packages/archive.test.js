@@ -3,9 +3,9 @@ import { readFileSync } from 'node:fs';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { Header } from 'tar';
 import { expect, test } from 'vitest';
-import { readPackage, writePackage } from '../../../dist/authoring/packages/archive.js';
-import { digestOfFiles } from '../../../dist/authoring/packages/contents.js';
-import { findCredentials } from '../../../dist/authoring/packages/credentials.js';
+import { readPackage, writePackage } from '../../../src/authoring/packages/archive.js';
+import { digestOfFiles } from '../../../src/authoring/packages/contents.js';
+import { findCredentials } from '../../../src/authoring/packages/credentials.js';
 import { limits } from './support.js';
 
 const filesOf = (texts) => new Map(Object.entries(texts).map(([path, text]) => [path, Buffer.from(text)]));

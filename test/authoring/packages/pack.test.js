@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, readFileSync, rmSync, symlinkSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readPackage } from '../../../dist/authoring/packages/archive.js';
+import { readPackage } from '../../../src/authoring/packages/archive.js';
 import { execute, open } from '../../catalog/open.js';
 import { startRegistry } from '../../catalog/registry.js';
 import { makeProject, writeFiles } from '../../support/project.js';

@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { planInstall } from '../../../dist/authoring/packages/install.js';
-import { apply } from '../../../dist/authoring/packages/installed.js';
-import { pack } from '../../../dist/authoring/packages/pack.js';
-import { DEFAULT_SETTINGS } from '../../../dist/config/settings.js';
+import { planInstall } from '../../../src/authoring/packages/install.js';
+import { apply } from '../../../src/authoring/packages/installed.js';
+import { pack } from '../../../src/authoring/packages/pack.js';
+import { DEFAULT_SETTINGS } from '../../../src/config/settings.js';
 import { makeProject } from '../../support/project.js';
 
 export const { limits } = DEFAULT_SETTINGS;

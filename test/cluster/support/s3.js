@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Bucket, ignoring, textsOf } from '../../../dist/extensions/cluster/files/bucket.js';
+import { Bucket, ignoring, textsOf } from '../../../src/extensions/cluster/files/bucket.js';
 import { freePorts } from './free-ports.js';
 
 const CREDENTIALS = { accessKey: 'ACCESSKEYOFTHETESTS', secretKey: 'secret/key+of-the-test-store' };

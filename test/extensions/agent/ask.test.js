@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Llm } from '../../../dist/extensions/agent/llm.js';
+import { Llm } from '../../../src/extensions/agent/llm.js';
 import { ECHO, skill } from '../../support/project.js';
 import { startYard } from '../../support/yard.js';
 import { calling, ROLES, saying, startModel, startSkills, toolCall } from './fixtures.js';

@@ -1,10 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { describe, expect, test } from 'vitest';
-import { DIALECTS } from '../../../dist/extensions/agent/dialects/providers.js';
-import { declareTools } from '../../../dist/extensions/agent/export-tools.js';
-import { createRestorer } from '../../../dist/extensions/agent/schema/restore.js';
-import { checkSchema } from '../../../dist/schema/check.js';
+import { DIALECTS } from '../../../src/extensions/agent/dialects/providers.js';
+import { declareTools } from '../../../src/extensions/agent/export-tools.js';
+import { createRestorer } from '../../../src/extensions/agent/schema/restore.js';
+import { checkSchema } from '../../../src/schema/check.js';
 import { faultsOf } from './provider-rules.js';
 
 const CORPUS = new URL('../../../../shared/data/tool-schemas.jsonl', import.meta.url);

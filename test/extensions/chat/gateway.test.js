@@ -4,18 +4,18 @@ import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { expect, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
-import { checkSettings } from '../../../dist/config/settings/check-settings.js';
-import { Acknowledgement } from '../../../dist/extensions/chat/acknowledgement.js';
-import { Crowd } from '../../../dist/extensions/chat/crowd.js';
-import { cutToFit } from '../../../dist/extensions/chat/cut.js';
+import { checkSettings } from '../../../src/config/settings/check-settings.js';
+import { Acknowledgement } from '../../../src/extensions/chat/acknowledgement.js';
+import { Crowd } from '../../../src/extensions/chat/crowd.js';
+import { cutToFit } from '../../../src/extensions/chat/cut.js';
 import {
   deliveryByStatus,
   isPlatformSocket,
   isPlatformUrl,
   postToPlatform,
-} from '../../../dist/extensions/chat/platforms/platform-request.js';
-import { databasePath } from '../../../dist/store/open-database.js';
-import { startHttpServer } from '../../../dist/transports/http/server.js';
+} from '../../../src/extensions/chat/platforms/platform-request.js';
+import { databasePath } from '../../../src/store/open-database.js';
+import { startHttpServer } from '../../../src/transports/http/server.js';
 import { startMock } from '../../support/mock-server.js';
 import { makeProject } from '../../support/project.js';
 import { OPERATOR, openProject } from '../../support/runtime.js';

@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { expect, vi } from 'vitest';
 import { stringify } from 'yaml';
-import { databasePath } from '../../../dist/store/open-database.js';
+import { databasePath } from '../../../src/store/open-database.js';
 import { ADMIN_TOKEN } from '../../support/cli.js';
 import { CLI, writeFiles } from '../../support/project.js';
 import { until } from '../../support/until.js';

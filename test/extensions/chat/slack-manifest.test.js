@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { appManifest } from '../../../dist/extensions/chat/platforms/slack/app-manifest.js';
+import { appManifest } from '../../../src/extensions/chat/platforms/slack/app-manifest.js';
 import { runCli } from '../../support/cli.js';
 import { ECHO, makeProject, skill, writeFiles } from '../../support/project.js';
 

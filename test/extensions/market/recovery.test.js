@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { openDatabase } from '../../../dist/store/open-database.js';
+import { openDatabase } from '../../../src/store/open-database.js';
 import { ECHO, skill, writeFiles } from '../../support/project.js';
 import { openProject } from '../../support/runtime.js';
 import { until } from '../../support/until.js';

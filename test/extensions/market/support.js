@@ -1,6 +1,6 @@
 import { stringify } from 'yaml';
-import { writePackage } from '../../../dist/authoring/packages/archive.js';
-import { digestOfFiles } from '../../../dist/authoring/packages/contents.js';
+import { writePackage } from '../../../src/authoring/packages/archive.js';
+import { digestOfFiles } from '../../../src/authoring/packages/contents.js';
 import { serve } from '../../auth/callers-fixtures.js';
 import { makeProject } from '../../support/project.js';
 import { until } from '../../support/until.js';

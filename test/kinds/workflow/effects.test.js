@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { operator } from '../../../dist/core/caller.js';
-import { Cancellation } from '../../../dist/core/cancellation.js';
+import { operator } from '../../../src/core/caller.js';
+import { Cancellation } from '../../../src/core/cancellation.js';
 import { startServer } from '../../support/cli.js';
 import { startLedger } from '../../support/ledger.js';
 import { makeProject, writeFiles } from '../../support/project.js';

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { checkWorkflow } from '../../../dist/kinds/workflow/check/check-workflow.js';
-import { readWorkflow } from '../../../dist/kinds/workflow/check/read-workflow.js';
-import { Evaluator } from '../../../dist/schema/expressions/evaluator.js';
+import { checkWorkflow } from '../../../src/kinds/workflow/check/check-workflow.js';
+import { readWorkflow } from '../../../src/kinds/workflow/check/read-workflow.js';
+import { Evaluator } from '../../../src/schema/expressions/evaluator.js';
 
 const object = (properties, required = []) => ({ type: 'object', properties, required });
 const [NUMBER, STRING] = [{ type: 'number' }, { type: 'string' }];

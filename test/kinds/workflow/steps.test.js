@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Cancellation } from '../../../dist/core/cancellation.js';
+import { Cancellation } from '../../../src/core/cancellation.js';
 import { startLedger } from '../../support/ledger.js';
 import { ECHO, skill } from '../../support/project.js';
 import { OPERATOR, startProject } from '../../support/runtime.js';

@@ -12,8 +12,8 @@ import {
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
-import { linkTree } from '../../../dist/sandbox/confine/file-tree.js';
-import { findNodeLibraries } from '../../../dist/sandbox/confine/node-interpreter.js';
+import { linkTree } from '../../../src/sandbox/confine/file-tree.js';
+import { findNodeLibraries } from '../../../src/sandbox/confine/node-interpreter.js';
 import { ROOT } from '../../support/project.js';
 
 export const NOBODY = { uid: 65534, gid: 65534 };

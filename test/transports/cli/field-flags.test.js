@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { fieldsOf } from '../../../dist/extensions/chat/commands/fields.js';
-import { readFieldFlags } from '../../../dist/transports/cli/field-flags.js';
+import { fieldsOf } from '../../../src/extensions/chat/commands/fields.js';
+import { readFieldFlags } from '../../../src/transports/cli/field-flags.js';
 
 const FIELDS = fieldsOf({
   type: 'object',

@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { request as httpRequest } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
-import { ROUTES } from '../../../dist/transports/http/routes/index.js';
-import { Site } from '../../../dist/transports/http/site.js';
+import { ROUTES } from '../../../src/transports/http/routes/index.js';
+import { Site } from '../../../src/transports/http/site.js';
 import { ADMIN_TOKEN, runCli, startServer } from '../../support/cli.js';
 import { ECHO, makeProject, skill } from '../../support/project.js';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readPlainRequest } from '../../../dist/transports/mcp/plain-request.js';
+import { readPlainRequest } from '../../../src/transports/mcp/plain-request.js';
 import { startServer } from '../../support/cli.js';
 import { makeProject, skill } from '../../support/project.js';
 import { ENVELOPE, INITIALIZE, LEGACY, MODERN, post, startStdio, toolCall, viaSdk } from './fixtures.js';

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { HttpReply } from '../../../dist/transports/mcp/http-reply.js';
-import { KeepAlive } from '../../../dist/transports/mcp/keep-alive.js';
+import { HttpReply } from '../../../src/transports/mcp/http-reply.js';
+import { KeepAlive } from '../../../src/transports/mcp/keep-alive.js';
 
 test('a slow reply becomes a stream with comments, while one that has just begun stays plain JSON', async () => {
   const server = createServer().listen(0, '127.0.0.1');

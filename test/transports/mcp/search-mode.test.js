@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { listTools } from '../../../dist/transports/mcp/list-tools.js';
+import { listTools } from '../../../src/transports/mcp/list-tools.js';
 import { runCli, startServer } from '../../support/cli.js';
 import { ECHO, makeProject, skill, writeFiles } from '../../support/project.js';
 import { connect, connectTo, LEGACY, MODERN, until } from './fixtures.js';

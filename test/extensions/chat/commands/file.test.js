@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { interpretLine } from '../../../../dist/extensions/chat/commands/interpret.js';
+import { interpretLine } from '../../../../src/extensions/chat/commands/interpret.js';
 import { CONFIG, load } from './support.js';
 
 const command = (...keys) => `commands:\n  - name: go\n${keys.map((key) => `    ${key}\n`).join('')}`;

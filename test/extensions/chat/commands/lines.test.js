@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { interpretLine, interpretWords } from '../../../../dist/extensions/chat/commands/interpret.js';
-import { MAX_LINE_CHARS, shellWords } from '../../../../dist/extensions/chat/commands/words.js';
+import { interpretLine, interpretWords } from '../../../../src/extensions/chat/commands/interpret.js';
+import { MAX_LINE_CHARS, shellWords } from '../../../../src/extensions/chat/commands/words.js';
 import { runs } from '../../../properties/runs.js';
 import { CONFIG, load } from './support.js';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { renderResult } from '../../../../dist/extensions/chat/commands/render.js';
+import { renderResult } from '../../../../src/extensions/chat/commands/render.js';
 
 const render = (output, template, more) => renderResult({ ok: true, output, call_id: 'c1', ...more }, template);
 

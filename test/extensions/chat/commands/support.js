@@ -1,6 +1,6 @@
-import { formatProblem } from '../../../../dist/core/problem.js';
-import { checkCommands } from '../../../../dist/extensions/chat/commands/config/check-commands.js';
-import { fitCommand } from '../../../../dist/extensions/chat/commands/config/fit-command.js';
+import { formatProblem } from '../../../../src/core/problem.js';
+import { checkCommands } from '../../../../src/extensions/chat/commands/config/check-commands.js';
+import { fitCommand } from '../../../../src/extensions/chat/commands/config/fit-command.js';
 
 const text = { type: 'string' };
 
