@@ -3,9 +3,9 @@ import type { JsonObject } from '../../core/json.js';
 import { type Llm, textOf } from '../../extensions/agent/llm.js';
 import { furnish, type SkillFiles } from '../scaffold/add-skills.js';
 import { findSkills } from '../scaffold/project-skills.js';
-import type { OpenRuntime } from '../testing/stage.js';
+import type { OpenRuntime } from '../testing/test-project.js';
 import { BRIEFING } from './briefing.js';
-import { type Draft, DraftShelf } from './draft-shelf.js';
+import { type Draft, DraftStore } from './draft-store.js';
 import { readReply } from './read-reply.js';
 import { tryFiles } from './try-files.js';
 
@@ -23,12 +23,12 @@ export interface GenerateOptions {
 export async function generateDraft(options: GenerateOptions): Promise<Draft> {
   const { dir, request, id: wanted, rounds, llm, openRuntime } = options;
   const { model } = llm.endpoint();
-  const shelf = new DraftShelf(dir);
+  const store = new DraftStore(dir);
   const skills = await findSkills(dir);
   const idFault = (id: string): string | undefined => {
     if (wanted && id !== wanted) return `The id must be "${wanted}".`;
     const taken =
-      shelf.ids().includes(id) || skills.some((skill) => skill.id === id || skill.folder === `skills/${id}`);
+      store.ids().includes(id) || skills.some((skill) => skill.id === id || skill.folder === `skills/${id}`);
     return taken ? `A skill or a draft already has the id "${id}". Choose another.` : undefined;
   };
   const clash = wanted && idFault(wanted);
@@ -73,6 +73,6 @@ export async function generateDraft(options: GenerateOptions): Promise<Draft> {
     throw new SkillError('INVALID_OUTPUT', message);
   }
   const { files, ...outcome } = kept;
-  shelf.add({ ...outcome, request, model, created_at: new Date().toISOString() }, files);
-  return shelf.read(kept.id);
+  store.add({ ...outcome, request, model, created_at: new Date().toISOString() }, files);
+  return store.read(kept.id);
 }

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { SkillError } from '../../core/errors.js';
 import { isLeftOut, SKILLS } from '../../core/layout.js';
 import { TYPES_FILE } from '../scaffold/skill-types.js';
-import type { Draft } from './draft-shelf.js';
+import type { Draft } from './draft-store.js';
 
 /** Throws unless a commit could be made here. */
 export function requireRepository(dir: string): void {

@@ -3,7 +3,7 @@ import { formatProblem } from '../../core/problem.js';
 import { inScratch } from '../packages/scratch.js';
 import { writeFolder } from '../packages/write-folder.js';
 import type { SkillFiles } from '../scaffold/add-skills.js';
-import type { OpenRuntime } from '../testing/stage.js';
+import type { OpenRuntime } from '../testing/test-project.js';
 import { testSkillFolder } from '../testing/test-skill.js';
 
 const MAX_FAULTS = 20;

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import type { Files } from '../../build/source.js';
 import { skillId } from '../../catalog/manifest/manifest-schema.js';
 import { messageOf, SkillError } from '../../core/errors.js';
-import { Admission, digestOfFiles, refusal, type SizeLimits, sortedPaths } from './contents.js';
+import { digestOfFiles, EntryChecker, refusal, type SizeLimits, sortedPaths } from './contents.js';
 import { refuseNewerFormat } from './format-version.js';
 import { SIGNER, signPackage, verifyPackage } from './signature.js';
 import { damaged, TarReader, writeTar } from './tar.js';
@@ -49,12 +49,12 @@ export async function readPackage(bytes: Uint8Array, limits: SizeLimits): Promis
   try {
     const tar = new TarReader(inflated);
     const { name, digest, signature } = await readLabel(tar);
-    const admission = new Admission(limits);
+    const checker = new EntryChecker(limits);
     const files: Files = new Map();
     for (let entry = await tar.next(); entry; entry = await tar.next()) {
       if (!entry.path.startsWith(FILES)) throw refusal(entry.path, `lies outside ${FILES}`);
       const path = entry.path.slice(FILES.length);
-      admission.admit(path, entry.size);
+      checker.check(path, entry.size);
       files.set(path, await tar.content(entry.size));
     }
     if (digestOfFiles(files) !== digest) throw damaged('its files do not match its digest');

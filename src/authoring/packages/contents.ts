@@ -30,7 +30,7 @@ export function staysInside(path: string): boolean {
 }
 
 /** Judges each file of a package by its name and size, before its content is read. */
-export class Admission {
+export class EntryChecker {
   readonly #limits: SizeLimits;
   /** By the name that a disk which ignores letter case would see. A folder's ends in a slash. */
   readonly #taken = new Map<string, string>();
@@ -40,7 +40,7 @@ export class Admission {
     this.#limits = limits;
   }
 
-  admit(path: string, size: number): void {
+  check(path: string, size: number): void {
     const names = path.split('/');
     if (!staysInside(path)) throw refusal(path, "leaves the skill's folder, or is not a plain path");
     if (names.some(isLeftOut)) throw refusal(path, 'is a dotfile or in a folder of installed packages');

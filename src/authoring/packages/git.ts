@@ -7,7 +7,7 @@ import { SkillError } from '../../core/errors.js';
 import { isLeftOut } from '../../core/layout.js';
 import { endWithHost } from '../../sandbox/confine/reaper.js';
 import { maxArchiveBytes } from './archive.js';
-import { Admission, pastLimit, refusal, staysInside } from './contents.js';
+import { EntryChecker, pastLimit, refusal, staysInside } from './contents.js';
 import type { GitAddress } from './git-address.js';
 import { inScratch } from './scratch.js';
 
@@ -57,13 +57,13 @@ export function readGit(request: GitRequest, limits: Limits): Promise<{ files: F
 }
 
 async function readTree(git: Git, tree: string, limits: Limits): Promise<Files> {
-  const admission = new Admission(limits);
+  const checker = new EntryChecker(limits);
   const blobs: { path: string; id: string; size: number }[] = [];
   for (const row of String(await git(['ls-tree', '-r', '-z', '-l', tree])).split('\0')) {
     const [, mode, id = '', size, path] = /^(\d+) \w+ (\w+) +(\S+)\t(.*)$/s.exec(row) ?? [];
     if (path === undefined || path.split('/').some(isLeftOut)) continue;
     if (!mode?.startsWith('100')) throw refusal(path, mode === '160000' ? 'is a submodule' : 'is a symbolic link');
-    admission.admit(path, Number(size));
+    checker.check(path, Number(size));
     blobs.push({ path, id, size: Number(size) });
   }
   const output = await git(['cat-file', '--batch'], blobs.map(({ id }) => `${id}\n`).join(''));

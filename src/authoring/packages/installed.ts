@@ -67,14 +67,14 @@ export function guardOwnWork(folder: string, { ownWork }: FolderState, force: bo
 /** Changes a folder and the lockfile together, or neither. Returns where local work was moved, if there was any. */
 export async function apply(project: Project, change: Change): Promise<string | undefined> {
   // Beside its target, so that a rename moves it. No catalog looks into a folder whose name starts with a dot.
-  const stage = join(project.dir, dirname(change.folder), `.install-${randomUUID()}`);
+  const staging = join(project.dir, dirname(change.folder), `.install-${randomUUID()}`);
   try {
-    mkdirSync(stage, { recursive: true });
+    mkdirSync(staging, { recursive: true });
     try {
-      if (change.next?.files) writeFolder(join(stage, 'new'), change.next.files);
-      return await inTurn(project.dir, () => swap(project, change, stage));
+      if (change.next?.files) writeFolder(join(staging, 'new'), change.next.files);
+      return await inTurn(project.dir, () => swap(project, change, staging));
     } finally {
-      rmSync(stage, { recursive: true, force: true });
+      rmSync(staging, { recursive: true, force: true });
     }
   } catch (error) {
     if (error instanceof SkillError) throw error;
@@ -84,7 +84,7 @@ export async function apply(project: Project, change: Change): Promise<string | 
   }
 }
 
-function swap(project: Project, { folder, expected, next, force }: Change, stage: string): string | undefined {
+function swap(project: Project, { folder, expected, next, force }: Change, staging: string): string | undefined {
   const { dir } = project;
   const lock = readLock(dir);
   const before = formatLock(lock);
@@ -100,9 +100,9 @@ function swap(project: Project, { folder, expected, next, force }: Change, stage
     guardOwnWork(folder, state, force);
     kept = state.ownWork && `${SKILLS}/.replaced/${basename(folder)}-${new Date().toISOString().replace(/[:.]/g, '')}`;
     if (kept) mkdirSync(dirname(join(dir, kept)), { recursive: true });
-    moves.push([target, kept ? join(dir, kept) : join(stage, 'old')]);
+    moves.push([target, kept ? join(dir, kept) : join(staging, 'old')]);
   }
-  if (next?.files) moves.push([join(stage, 'new'), target]);
+  if (next?.files) moves.push([join(staging, 'new'), target]);
 
   if (next) {
     lock.packages[folder] = next.entry;

@@ -9,7 +9,7 @@ import { messageOf, SkillError } from '../../core/errors.js';
 import { writeWhole } from '../write-whole.js';
 import { isPackage, writePackage } from './archive.js';
 import { carryNpm, isReplaced } from './carry-npm.js';
-import { Admission, digestOfFiles } from './contents.js';
+import { digestOfFiles, EntryChecker } from './contents.js';
 import { findCredentials, NOT_A_SECRET } from './credentials.js';
 import { examine, failureOf } from './examine.js';
 import { identify } from './identify.js';
@@ -76,8 +76,8 @@ export async function pack(options: PackOptions): Promise<PackReport> {
     for (const spec of carried?.specs ?? []) dependencies.add(spec);
     if (!leftOut.includes(`${root}node_modules`)) folderBytes += carried?.unpackedBytes ?? 0;
   }
-  const admission = new Admission(limits);
-  for (const [path, content] of files) admission.admit(path, content.length);
+  const checker = new EntryChecker(limits);
+  for (const [path, content] of files) checker.check(path, content.length);
 
   const digest = digestOfFiles(files);
   const bytes = await writePackage({ name, files, digest }, key);

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Files } from '../../build/source.js';
 import { readBounded } from '../../config/read-bounded.js';
 import { isLeftOut, isVirtualenv, targetWithin } from '../../core/layout.js';
-import { Admission, refusal, type SizeLimits } from './contents.js';
+import { EntryChecker, refusal, type SizeLimits } from './contents.js';
 
 export interface FolderContents {
   files: Files;
@@ -14,7 +14,7 @@ export interface FolderContents {
 /** Takes what a snapshot would, and the manifests too. A link to one of the folder's own files becomes a copy. */
 export function readFolder(root: string, limits: SizeLimits): FolderContents {
   const contents: FolderContents = { files: new Map(), leftOut: [] };
-  const admission = new Admission(limits);
+  const checker = new EntryChecker(limits);
   const walk = (prefix: string, real: string, above: string[]): void => {
     const children = readdirSync(real, { withFileTypes: true });
     if (prefix !== '' && isVirtualenv(children.map(({ name }) => name))) {
@@ -33,7 +33,7 @@ export function readFolder(root: string, limits: SizeLimits): FolderContents {
       const stats = statSync(target);
       if (stats.isDirectory()) walk(`${path}/`, target, [...above, target]);
       else if (stats.isFile()) {
-        admission.admit(path, stats.size);
+        checker.check(path, stats.size);
         contents.files.set(path, readBounded(target, limits.code_bytes, 'limits.code_bytes'));
       } else throw refusal(path, 'is not a plain file');
     }

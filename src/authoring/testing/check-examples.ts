@@ -8,17 +8,17 @@ import { nearest } from '../../core/nearest.js';
 import type { Problem } from '../../core/problem.js';
 import { parseRef } from '../../core/skill-ref.js';
 import { MIN_LENGTH } from '../../secrets/value.js';
-import { type Company, neededBy } from './cast.js';
 import { filesNamedIn } from './examples.js';
+import { neededBy, type TestScope } from './fixture.js';
 
 /** Mistakes in examples that only a test minds. Files are relative to the skill. */
-export async function checkExamples(company: Company): Promise<Problem[]> {
-  const { subject } = company;
+export async function checkExamples(scope: TestScope): Promise<Problem[]> {
+  const { subject } = scope;
   const problems: Problem[] = [];
   for (const [at, example] of subject.examples.entries()) {
     const { problems: ofConfig } = await resolveConfigOf(subject.manifest, example.config ?? {});
     const findings = [
-      ...findingsIn(example, company),
+      ...findingsIn(example, scope),
       ...ofConfig.map((found) => ({ ...found, path: ['config', ...found.path] })),
     ];
     problems.push(...findings.map((one) => problemIn(MANIFEST, one, subject.lineOf(['examples', at, ...one.path]))));
@@ -26,7 +26,7 @@ export async function checkExamples(company: Company): Promise<Problem[]> {
   return problems;
 }
 
-function* findingsIn(example: WrittenExample, { subject, others = [] }: Company): Generator<Finding> {
+function* findingsIn(example: WrittenExample, { subject, others = [] }: TestScope): Generator<Finding> {
   const { error, output, output_includes, error_includes, secrets = {}, http = [], dependencies = [] } = example;
   const manifests = [subject, ...others].map(({ manifest }) => manifest);
   if (error !== undefined && (output !== undefined || output_includes !== undefined))

@@ -9,8 +9,8 @@ import { clip } from '../../schema/values.js';
 import { differences, shown } from './compare.js';
 import { Script } from './network/script.js';
 import type { TestCase } from './report.js';
-import { CALLER, type Outcome, type Session } from './stage.js';
 import type { Subject } from './subjects.js';
+import { CALLER, type Outcome, type Session } from './test-project.js';
 
 const MAX_DIFFERENCES = 5;
 

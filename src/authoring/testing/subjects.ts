@@ -71,12 +71,12 @@ export class Subjects {
   }
 
   /** Throws a `BuildFailure`, with files relative to the skill. */
-  async load({ dir, folder, read }: Found, stagedAt = folder): Promise<Subject> {
+  async load({ dir, folder, read }: Found, placedAt = folder): Promise<Subject> {
     const { manifest } = read;
     if (!manifest) throw new BuildFailure(read.problems);
     const { limits } = this.settings;
     const { files } = await readSource(dir, folder, limits);
-    const subject = { folder: stagedAt, manifest, files };
+    const subject = { folder: placedAt, manifest, files };
     if (manifest.kind === 'instructions')
       return { ...subject, text: undefined, written: {}, examples: [], lineOf: () => undefined };
     const text = readBounded(join(dir, folder, MANIFEST), limits.manifest_bytes, 'limits.manifest_bytes');

@@ -3,33 +3,33 @@ import type { WrittenExample } from '../../catalog/manifest/example-schema.js';
 import { isError, problemIn } from '../../config/yaml/finding.js';
 import { MANIFEST } from '../../core/layout.js';
 import type { Problem } from '../../core/problem.js';
-import { type Company, castFor } from './cast.js';
 import { checkExamples } from './check-examples.js';
 import { Counters } from './coverage.js';
 import { measureLatency, runDerived } from './derive/derived-cases.js';
 import { runExample } from './examples.js';
+import { fixtureFor, type TestScope } from './fixture.js';
 import type { SkillReport, TestCase } from './report.js';
-import { CALLER, type Stage } from './stage.js';
 import { missingKinds } from './strict.js';
 import { runTestFiles } from './test-files.js';
+import { CALLER, type TestProject } from './test-project.js';
 
 export type Findings = Pick<SkillReport, 'problems' | 'cases' | 'coverage' | 'latency'>;
 
-/** All the tests of one skill. Problems name files as they lie on the stage. */
-export async function runSuite(stage: Stage, company: Company, strict: boolean): Promise<Findings> {
-  const { subject } = company;
+/** All the tests of one skill. Problems name files as they lie in the test project. */
+export async function runSuite(project: TestProject, scope: TestScope, strict: boolean): Promise<Findings> {
+  const { subject } = scope;
   const placed = (problem: Problem): Problem => ({ ...problem, file: `${subject.folder}/${problem.file}` });
-  const problems = [...(await loadProblems(stage, company)), ...(await checkExamples(company)).map(placed)];
+  const problems = [...(await loadProblems(project, scope)), ...(await checkExamples(scope)).map(placed)];
   if (problems.length > 0 || subject.manifest.kind === 'instructions') return { problems, cases: [] };
   if (strict) problems.push(...missingKinds(subject).map(placed));
 
   const counters = await Counters.add(subject);
-  const counted = { ...company, subject: { ...subject, files: counters.files } };
+  const counted = { ...scope, subject: { ...subject, files: counters.files } };
   const cases: TestCase[] = [];
   const succeeded: WrittenExample[] = [];
   for (const [at, example] of subject.examples.entries()) {
     const options = { ...example, intercept: counters.intercept };
-    const [ran, result] = await stage.session(castFor(counted, example), options, (session) =>
+    const [ran, result] = await project.session(fixtureFor(counted, example), options, (session) =>
       runExample(session, subject, at),
     );
     cases.push(ran);
@@ -38,7 +38,7 @@ export async function runSuite(stage: Stage, company: Company, strict: boolean):
   const sound = succeeded.find((example) => isDeepStrictEqual(example, withoutFaults(example)));
   const base = sound ?? (succeeded[0] && withoutFaults(succeeded[0]));
   const failed = cases.some(({ ok }) => !ok);
-  cases.push(...(await runTestFiles(stage, subject, counters)));
+  cases.push(...(await runTestFiles(project, subject, counters)));
   const { coverage } = counters;
   const warn = (message: string, fix: string): number =>
     problems.push(placed(problemIn(MANIFEST, { severity: 'warning', message, fix })));
@@ -47,7 +47,7 @@ export async function runSuite(stage: Stage, company: Company, strict: boolean):
   if (failed && !base) return { problems, cases, ...(coverage && { coverage }) };
 
   const { config, secrets } = base ?? subject.examples[0] ?? {};
-  const latency = await stage.session(castFor(company, base ?? {}), { config, secrets }, async (session) => {
+  const latency = await project.session(fixtureFor(scope, base ?? {}), { config, secrets }, async (session) => {
     const measured = sound && (await measureLatency(session, subject, sound));
     cases.push(...(await runDerived(session, subject, base)));
     return measured;
@@ -60,9 +60,9 @@ export async function runSuite(stage: Stage, company: Company, strict: boolean):
   return { problems, cases, ...(coverage && { coverage }), ...(latency && { latency }) };
 }
 
-/** Warnings are left to `check`, since some are about skills that are not on the stage. */
-async function loadProblems(stage: Stage, company: Company): Promise<Problem[]> {
-  const listed = await stage.session({ ...castFor(company, {}, true), real: [] }, {}, ({ runtime }) =>
+/** Warnings are left to `check`, since some are about skills that are not in the test project. */
+async function loadProblems(project: TestProject, scope: TestScope): Promise<Problem[]> {
+  const listed = await project.session({ ...fixtureFor(scope, {}, true), real: [] }, {}, ({ runtime }) =>
     runtime.skills.list(CALLER),
   );
   return listed.flatMap(({ problems = [] }) => problems.filter(isError));

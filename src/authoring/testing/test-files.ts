@@ -4,13 +4,13 @@ import { build } from 'esbuild';
 import * as z from 'zod';
 import { type Files, SCRIPT } from '../../build/source.js';
 import { MANIFEST } from '../../core/layout.js';
-import { asFile, type Cast } from './cast.js';
 import type { Counters } from './coverage.js';
 import { caseOf } from './examples.js';
+import { asFile, type Fixture } from './fixture.js';
 import { Script } from './network/script.js';
 import type { TestCase } from './report.js';
-import type { Outcome, Stage } from './stage.js';
 import type { Subject } from './subjects.js';
+import type { Outcome, TestProject } from './test-project.js';
 
 const TEST_FILE = /^test(\/[^/]+)?(?<!\.d)\.[cm]?[jt]s$|\.test\.[cm]?[jt]s$/;
 const PYTHON_TEST = /(^|\/)(test(_[^/]*)?|[^/]*_test)\.py$/;
@@ -31,7 +31,7 @@ const ranTests = z.array(
 );
 
 /** Runs each of the skill's test files as the entry of a skill with the same confinement. */
-export async function runTestFiles(stage: Stage, subject: Subject, counters: Counters): Promise<TestCase[]> {
+export async function runTestFiles(project: TestProject, subject: Subject, counters: Counters): Promise<TestCase[]> {
   const cases: TestCase[] = [];
   let files: Files | undefined;
   for (const [file, bytes] of subject.files) {
@@ -45,8 +45,10 @@ export async function runTestFiles(stage: Stage, subject: Subject, counters: Cou
     }
     files ??= await withTestKit(counters.files);
     const script = new Script({}, subject.files);
-    const outcome = await stage.session(castFor(file, subject, files), { intercept: counters.intercept }, (session) =>
-      session.call({ skill: subject.manifest.id, input: {} }, script),
+    const outcome = await project.session(
+      fixtureFor(file, subject, files),
+      { intercept: counters.intercept },
+      (session) => session.call({ skill: subject.manifest.id, input: {} }, script),
     );
     cases.push(...casesOf(file, outcome, script));
   }
@@ -71,7 +73,7 @@ async function bundle(module: string, format: 'esm' | 'cjs'): Promise<Buffer> {
   return Buffer.from(outputFiles[0]?.contents ?? []);
 }
 
-function castFor(file: string, { folder, manifest }: Subject, files: Files): Cast {
+function fixtureFor(file: string, { folder, manifest }: Subject, files: Files): Fixture {
   const { id, version, description, network_policy, filesystem, limits } = manifest;
   const host = {
     id,

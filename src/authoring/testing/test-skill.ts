@@ -8,11 +8,11 @@ import { nearest } from '../../core/nearest.js';
 import type { Problem } from '../../core/problem.js';
 import { parseRef, semver } from '../../core/skill-ref.js';
 import { inScratch } from '../packages/scratch.js';
-import { neededBy } from './cast.js';
+import { neededBy } from './fixture.js';
 import type { ProjectReport, SkillReport } from './report.js';
-import { type OpenRuntime, Stage } from './stage.js';
 import { type Found, identityOf, type Subject, Subjects } from './subjects.js';
 import { type Findings, runSuite } from './suite.js';
+import { type OpenRuntime, TestProject } from './test-project.js';
 
 interface TestOptions {
   openRuntime: OpenRuntime;
@@ -40,12 +40,12 @@ export async function testSkillFolder(
   const found = within
     ? await subjects.find(projectDir as string, folder)
     : await subjects.find(join(skillDir, '..'), `./${basename(skillDir)}`);
-  return onStage(subjects, options, async (stage) => {
-    if (within) return testOne(stage, subjects, found, folder, options);
-    const stagedAt = `${SKILLS}/${found.read.manifest?.kind === 'instructions' ? basename(skillDir) : 'under test'}`;
-    const report = await testOne(stage, subjects, found, stagedAt, options);
-    // The stage's own name for the folder means nothing to the author.
-    return { ...(JSON.parse(JSON.stringify(report).replaceAll(`${stagedAt}/`, '')) as SkillReport), folder: '.' };
+  return inTestProject(subjects, options, async (project) => {
+    if (within) return testOne(project, subjects, found, folder, options);
+    const placedAt = `${SKILLS}/${found.read.manifest?.kind === 'instructions' ? basename(skillDir) : 'under test'}`;
+    const report = await testOne(project, subjects, found, placedAt, options);
+    // The test project's own name for the folder means nothing to the author.
+    return { ...(JSON.parse(JSON.stringify(report).replaceAll(`${placedAt}/`, '')) as SkillReport), folder: '.' };
   });
 }
 
@@ -64,9 +64,9 @@ export async function testProject(
     problems.push(problemIn(SKILLS, { message: `There is no skill in ${projectDir}.`, fix }));
   }
   const skills: SkillReport[] = [];
-  await onStage(subjects, options, async (stage) => {
+  await inTestProject(subjects, options, async (project) => {
     for (const each of chosen) {
-      const report = await testOne(stage, subjects, each, each.folder, options);
+      const report = await testOne(project, subjects, each, each.folder, options);
       skills.push(report);
       onSkill?.(report);
     }
@@ -74,16 +74,16 @@ export async function testProject(
   return { ok: problems.length === 0 && skills.every(({ ok }) => ok), problems, skills };
 }
 
-function onStage<Value>(
+function inTestProject<Value>(
   subjects: Subjects,
   options: TestOptions,
-  work: (stage: Stage) => Promise<Value>,
+  work: (project: TestProject) => Promise<Value>,
 ): Promise<Value> {
-  return inScratch((dir) => work(new Stage(dir, subjects.settings, options.openRuntime, options.signal)));
+  return inScratch((dir) => work(new TestProject(dir, subjects.settings, options.openRuntime, options.signal)));
 }
 
 async function testOne(
-  stage: Stage,
+  project: TestProject,
   subjects: Subjects,
   found: Found,
   folder: string,
@@ -109,7 +109,7 @@ async function testOne(
   }
   const findings: Findings =
     subject && problems.length === 0
-      ? await runSuite(stage, { subject, others: subjects.inProject ? reached.slice(1) : undefined }, strict)
+      ? await runSuite(project, { subject, others: subjects.inProject ? reached.slice(1) : undefined }, strict)
       : { problems, cases: [] };
   const ok = !findings.problems.some(isError) && findings.cases.every((each) => each.ok);
   return { ...identityOf(found), folder, ok, ...findings };

@@ -1,4 +1,4 @@
-import type { OpenRuntime, StagedRuntime } from '../../authoring/testing/stage.js';
+import type { OpenRuntime, TestRuntime } from '../../authoring/testing/test-project.js';
 import type { ProjectParts } from '../../catalog/parts.js';
 import type { ReleaseCommands } from '../../catalog/releases/release-commands.js';
 import type { Directory } from '../../catalog/skill-resolver.js';
@@ -16,5 +16,5 @@ export interface MarketParts extends ProjectParts {
   recovers: boolean;
   openRuntime: (
     options: Parameters<OpenRuntime>[0] | { dir: string; log: Log; longLived: boolean },
-  ) => Promise<StagedRuntime & ProjectView>;
+  ) => Promise<TestRuntime & ProjectView>;
 }

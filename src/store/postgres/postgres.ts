@@ -1,6 +1,6 @@
 import type { Log } from '../../core/log.js';
 import type { Database, SqlValue, Statement } from '../database.js';
-import { Lane, type Request } from './lane.js';
+import { type Request, RequestQueue } from './request-queue.js';
 import { type Session, unavailable } from './session.js';
 import { Writer } from './writer.js';
 
@@ -15,14 +15,14 @@ export function connectPostgres(url: string, log: Log): Database {
 }
 
 class PostgresDatabase implements Database {
-  readonly #reader: Lane<Read>;
+  readonly #reader: RequestQueue<Read>;
   readonly #writer: Writer;
   /** The latest write, until it ends or a read has given up on it. */
   #ahead: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
 
   constructor(url: string, log: Log) {
-    this.#reader = new Lane(url, (group, session) => this.#serve(group, session));
+    this.#reader = new RequestQueue(url, (group, session) => this.#serve(group, session));
     this.#writer = new Writer(url, log);
   }
 

@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 import pg from 'pg';
 import { messageOf, SkillError } from '../../core/errors.js';
 import type { Statement } from '../database.js';
-import { type Answer, Flight, type Prepared, type Row } from './sql-pipeline.js';
+import { type Answer, type Prepared, type Row, SqlPipeline } from './sql-pipeline.js';
 
 /** Held to the end of the transaction. The number spells "skyd". */
 export const TAKE_TURN: Statement = { sql: 'SELECT pg_advisory_xact_lock(1936423268)' };
@@ -42,7 +42,7 @@ const FIRST_TABLES: Statement[] = [
   { sql: 'CREATE TABLE IF NOT EXISTS writers (id TEXT PRIMARY KEY, turn BIGINT NOT NULL, at BIGINT NOT NULL)' },
 ];
 
-/** One connection to Postgres, for one flight at a time. It keeps the program alive only during a flight. */
+/** One connection to Postgres, for one pipeline at a time. It keeps the program alive only during a pipeline. */
 export class Session {
   readonly #client: pg.Client;
   readonly #prepared: Prepared = new Map();
@@ -76,8 +76,10 @@ export class Session {
 
   /** Never rejects. Outside a transaction, the statements are one. */
   async send(statements: Statement[], silenceMs = SILENCE_MS): Promise<Answer> {
-    const flight = new Promise<Answer>((land) => this.#client.query(new Flight(statements, this.#prepared, land)));
-    const answer = await this.#watch(flight, silenceMs).catch((error: Error): Answer => ({ rows: [], error }));
+    const pipeline = new Promise<Answer>((finish) =>
+      this.#client.query(new SqlPipeline(statements, this.#prepared, finish)),
+    );
+    const answer = await this.#watch(pipeline, silenceMs).catch((error: Error): Answer => ({ rows: [], error }));
     if (answer.error && !isStatementFault(answer.error)) this.end();
     return answer;
   }
@@ -111,7 +113,7 @@ export class Session {
         heard = this.#socket.bytesRead;
         if (silentMs < silenceMs) return;
         clearInterval(timer);
-        reject(new Silence(`no answer for ${silenceMs / 1000} s`));
+        reject(new NoAnswerError(`no answer for ${silenceMs / 1000} s`));
         this.#socket.destroy();
       }, TICK_MS);
       void work.then(resolve, reject).finally(() => clearInterval(timer));
@@ -119,7 +121,7 @@ export class Session {
   }
 }
 
-export class Silence extends Error {}
+export class NoAnswerError extends Error {}
 
 export function unavailable(error: unknown): SkillError {
   if (error instanceof SkillError) return error;

@@ -17,20 +17,20 @@ export interface Answer {
 export type Prepared = Map<string, string>;
 
 /** Any number of statements in one round trip. `pg` calls the `handle` methods as the answers come. */
-export class Flight implements Submittable {
+export class SqlPipeline implements Submittable {
   readonly #statements: Statement[];
   readonly #prepared: Prepared;
   readonly #added: Prepared = new Map();
-  readonly #land: (answer: Answer) => void;
+  readonly #finish: (answer: Answer) => void;
   readonly #answered: Row[][] = [];
   #rows: Row[] = [];
   #fields: FieldDef[] = [];
   #runs = 0;
 
-  constructor(statements: Statement[], prepared: Prepared, land: (answer: Answer) => void) {
+  constructor(statements: Statement[], prepared: Prepared, finish: (answer: Answer) => void) {
     this.#statements = statements;
     this.#prepared = prepared;
-    this.#land = land;
+    this.#finish = finish;
     this.#advance();
   }
 
@@ -69,12 +69,12 @@ export class Flight implements Submittable {
   }
 
   handleError(error: Error): void {
-    this.#land({ rows: this.#answered, error });
+    this.#finish({ rows: this.#answered, error });
   }
 
   handleReadyForQuery(): void {
     for (const [key, name] of this.#added) this.#prepared.set(key, name);
-    this.#land({ rows: this.#answered });
+    this.#finish({ rows: this.#answered });
   }
 
   #advance(): void {
@@ -95,7 +95,7 @@ export class Flight implements Submittable {
     const name = count < MAX_PREPARED ? `s${count}` : '';
     if (name) {
       this.#added.set(key, name);
-      // A flight that failed may have left this name behind.
+      // A pipeline that failed may have left this name behind.
       connection.close({ type: 'S', name }, true);
     }
     connection.parse({ name, text: toPostgres(sql), types: types.map(String) }, true);

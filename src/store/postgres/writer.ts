@@ -3,9 +3,9 @@ import { SkillError } from '../../core/errors.js';
 import type { Log } from '../../core/log.js';
 import type { Statement } from '../database.js';
 import { changesSchema, takesTurns } from './dialect.js';
-import { Lane, type Request } from './lane.js';
 import { Receipts } from './receipts.js';
-import { NO_TIME_LIMIT, type Session, Silence, TAKE_TURN, unavailable } from './session.js';
+import { type Request, RequestQueue } from './request-queue.js';
+import { NO_TIME_LIMIT, NoAnswerError, type Session, TAKE_TURN, unavailable } from './session.js';
 import type { Answer, Row } from './sql-pipeline.js';
 
 const LOCK_WAIT_MS = 5000;
@@ -31,7 +31,7 @@ interface Write extends Request {
  */
 export class Writer {
   readonly #log: Log;
-  readonly #lane: Lane<Write>;
+  readonly #queue: RequestQueue<Write>;
   readonly #receipts: Receipts;
   readonly #closing = new AbortController();
   #doubt: Promise<void> | undefined;
@@ -40,23 +40,23 @@ export class Writer {
   constructor(url: string, log: Log) {
     this.#log = log;
     this.#receipts = new Receipts(url);
-    this.#lane = new Lane(url, (group, session) => this.#serve(group, session));
+    this.#queue = new RequestQueue(url, (group, session) => this.#serve(group, session));
   }
 
   write(statements: Statement[]): Promise<unknown[] | undefined> {
-    return new Promise((resolve, reject) => this.#lane.add({ statements, since: performance.now(), resolve, reject }));
+    return new Promise((resolve, reject) => this.#queue.add({ statements, since: performance.now(), resolve, reject }));
   }
 
   async close(): Promise<void> {
     this.#closing.abort();
-    await this.#lane.close((session) => session.send([this.#receipts.removal()]));
+    await this.#queue.close((session) => session.send([this.#receipts.removal()]));
     await this.#doubt;
   }
 
   async #serve(group: Write[], session: Session): Promise<void> {
     // No write may overtake one in doubt. Postgres has just let this session in, so the verdict should be near.
     if (this.#doubt) await Promise.race([this.#doubt, sleep(VERDICT_MS, undefined, { ref: false })]);
-    if (this.#doubt) throw new Silence('an earlier commit is still unanswered');
+    if (this.#doubt) throw new NoAnswerError('an earlier commit is still unanswered');
     for (let size = group.length; group.length > 0; ) {
       const writes = group.slice(0, size);
       const { rows, error } = await this.#apply(writes, session);
@@ -102,7 +102,7 @@ export class Writer {
     const succeed = (writes: Write[]): void => writes.forEach((write, at) => write.resolve(results[at]));
     if (!error) return succeed(group.splice(0, results.length));
     const committed =
-      error instanceof Silence ? undefined : await this.#receipts.lastCommitted().catch(() => undefined);
+      error instanceof NoAnswerError ? undefined : await this.#receipts.lastCommitted().catch(() => undefined);
     if (committed === false) throw error;
     const writes = group.splice(0, results.length);
     if (committed) {

@@ -4,7 +4,7 @@ import { formatTest } from '../../../schema/formats.js';
 import { listOf, mapOf, type Path, typesOf } from '../../../schema/keywords.js';
 
 /** A value at one place in a payload. Calls with the same input share a `call`, since a repeat is no new evidence. */
-export interface Sighting {
+export interface SeenValue {
   value: Json;
   call: number;
   caller: string;
@@ -37,7 +37,7 @@ export class Tightener {
   }
 
   /** The schema as it could be, by additions alone. */
-  tighten(written: JsonObject, seen: Sighting[], path: Path, depth = 0): JsonObject {
+  tighten(written: JsonObject, seen: SeenValue[], path: Path, depth = 0): JsonObject {
     if (callsIn(seen) < EVIDENCE.calls || depth > MAX_DEPTH || INDIRECT.some((key) => key in written)) return written;
     const schema = { ...written };
     const types = [...new Set(seen.map(({ value }) => typeOf(value)))].sort();
@@ -52,7 +52,7 @@ export class Tightener {
     return schema;
   }
 
-  #strings(schema: JsonObject, seen: Sighting[], path: Path): void {
+  #strings(schema: JsonObject, seen: SeenValue[], path: Path): void {
     if (schema.format || schema.pattern) return;
     const byValue = groupBy(seen, ({ value }) => value as string);
     const values = [...byValue.keys()].sort();
@@ -66,10 +66,10 @@ export class Tightener {
     else this.withheld.push(path);
   }
 
-  #objects(schema: JsonObject, seen: Sighting[], path: Path, depth: number): void {
+  #objects(schema: JsonObject, seen: SeenValue[], path: Path, depth: number): void {
     const objects = seen.filter(({ value }) => isObject(value));
     if (callsIn(objects) < EVIDENCE.calls) return;
-    const byKey = new Map<string, Sighting[]>();
+    const byKey = new Map<string, SeenValue[]>();
     for (const one of objects) {
       for (const [key, value] of Object.entries(one.value as JsonObject)) append(byKey, key, { ...one, value });
     }
@@ -93,8 +93,8 @@ export class Tightener {
     if (required.length > 0) schema.required = required;
   }
 
-  #maySay(words: Map<string, Sighting[]>): boolean {
-    const isCommon = (seen: Sighting[]): boolean => new Set(seen.map(({ caller }) => caller)).size >= EVIDENCE.callers;
+  #maySay(words: Map<string, SeenValue[]>): boolean {
+    const isCommon = (seen: SeenValue[]): boolean => new Set(seen.map(({ caller }) => caller)).size >= EVIDENCE.callers;
     return [...words].every(([word, seen]) => WORD.test(word) && (this.#ownWords.has(word) || isCommon(seen)));
   }
 }
@@ -117,6 +117,6 @@ function typeOf(value: Json): string {
   return Array.isArray(value) ? 'array' : typeof value;
 }
 
-function callsIn(seen: Sighting[]): number {
+function callsIn(seen: SeenValue[]): number {
   return new Set(seen.map(({ call }) => call)).size;
 }

@@ -9,8 +9,8 @@ import { canonical } from '../../../schema/values.js';
 import { callWith, caseOf, describeResult } from '../examples.js';
 import { Script } from '../network/script.js';
 import type { Latency, TestCase } from '../report.js';
-import type { Session } from '../stage.js';
 import type { Subject } from '../subjects.js';
+import type { Session } from '../test-project.js';
 import { sampleOf } from './sample.js';
 import { type Variation, variationsOf } from './variations.js';
 

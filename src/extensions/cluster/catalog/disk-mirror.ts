@@ -16,9 +16,9 @@ import type { Mirror } from '../../../store/mirror.js';
 import { type Repeating, repeat } from '../../../store/repeat.js';
 import { openStateFolder } from '../../../store/state-folder.js';
 import { agreeOnLock } from './dependency-locks.js';
+import { packFolder, unpackFolder } from './folder-archive.js';
 import { FolderReader } from './folder-reader.js';
 import { CATALOG_TOPIC, type FolderTable } from './folder-table.js';
-import { unwrap, wrap } from './parcel.js';
 
 export type MirrorParts = Pick<
   ProjectParts,
@@ -91,10 +91,10 @@ export class DiskMirror implements Mirror {
   }
 
   async add(folder: string, files: Files): Promise<void> {
-    const parcel = wrap(files, this.#parts.settings().limits);
+    const archive = packFolder(files, this.#parts.settings().limits);
     await this.#table.change(
-      () => ({ put: new Map([[folder, parcel.digest]]), remove: [] }),
-      () => parcel,
+      () => ({ put: new Map([[folder, archive.digest]]), remove: [] }),
+      () => archive,
     );
     await this.catchUp();
   }
@@ -178,7 +178,7 @@ export class DiskMirror implements Mirror {
     if (!bytes) return 'Its content is missing from the database.';
     let files: Files;
     try {
-      files = unwrap({ digest, bytes }, this.#parts.settings().limits);
+      files = unpackFolder({ digest, bytes }, this.#parts.settings().limits);
     } catch (error) {
       return messageOf(error);
     }

@@ -5,7 +5,7 @@ import { readBounded } from '../../../config/read-bounded.js';
 import { isLeftOut, isVirtualenv, MANIFEST, MANUAL, targetWithin } from '../../../core/layout.js';
 import { digestOf } from '../../../store/digest.js';
 import { DiskCache } from '../../../store/disk-cache.js';
-import { type Parcel, wrap } from './parcel.js';
+import { type FolderArchive, packFolder } from './folder-archive.js';
 
 interface Listed {
   path: string;
@@ -25,11 +25,11 @@ export class FolderReader {
   /** With `cacheFile`, the digest of a folder that has not changed is known without reading its files. */
   constructor(limits: () => SizeLimits, cacheFile?: string) {
     this.#limits = limits;
-    this.#digests = cacheFile === undefined ? undefined : new DiskCache(cacheFile, 'parcel');
+    this.#digests = cacheFile === undefined ? undefined : new DiskCache(cacheFile, 'archive');
   }
 
-  read(root: string): Parcel {
-    return this.#wrap(list(root, this.#limits()));
+  read(root: string): FolderArchive {
+    return this.#packFolder(list(root, this.#limits()));
   }
 
   digest(root: string): string {
@@ -40,7 +40,7 @@ export class FolderReader {
     const known = this.#digests?.get(stamp);
     if (known) return known;
     const settled = files.every(({ stats }) => Date.now() - stats.ctimeMs > SETTLED_MS);
-    const { digest } = this.#wrap(files);
+    const { digest } = this.#packFolder(files);
     if (settled) this.#digests?.set(stamp, digest);
     return digest;
   }
@@ -49,10 +49,10 @@ export class FolderReader {
     this.#digests?.save(() => this.#stamps.values());
   }
 
-  #wrap(files: Listed[]): Parcel {
+  #packFolder(files: Listed[]): FolderArchive {
     const limits = this.#limits();
     const read = (real: string): Buffer => readBounded(real, limits.code_bytes, 'limits.code_bytes');
-    return wrap(new Map(files.map(({ path, real }) => [path, read(real)])), limits);
+    return packFolder(new Map(files.map(({ path, real }) => [path, read(real)])), limits);
   }
 }
 

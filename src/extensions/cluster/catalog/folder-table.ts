@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { parentOf } from '../../../core/layout.js';
 import type { Database, Statement } from '../../../store/database.js';
 import { Blobs } from './blobs.js';
-import type { Parcel } from './parcel.js';
+import type { FolderArchive } from './folder-archive.js';
 
 export const CATALOG_TOPIC = 'skill_folders';
 
@@ -22,7 +22,7 @@ export interface FolderChange {
 }
 
 /** Gives the content of a folder that is about to be published, or undefined if it no longer has that digest. */
-export type ParcelSource = (folder: string, digest: string) => Parcel | undefined;
+export type ArchiveSource = (folder: string, digest: string) => FolderArchive | undefined;
 
 const NEXT_REVISION = `INSERT INTO revisions (topic, revision) VALUES (?, 1)
   ON CONFLICT (topic) DO UPDATE SET revision = revisions.revision + 1 WHERE revisions.revision = ? RETURNING revision`;
@@ -78,7 +78,7 @@ export class FolderTable {
    */
   async change(
     plan: (cluster: ClusterFolders) => FolderChange | Promise<FolderChange>,
-    source: ParcelSource,
+    source: ArchiveSource,
   ): Promise<FolderChange> {
     const stored = new Set<string>();
     for (;;) {
@@ -106,13 +106,17 @@ export function isUnder(path: string, folders: { has(folder: string): boolean })
 }
 
 /** Takes a folder whose content is not to be had out of `put`. */
-function* parcelsFor(put: Map<string, string>, source: ParcelSource, stored: Set<string>): Generator<[string, Buffer]> {
+function* parcelsFor(
+  put: Map<string, string>,
+  source: ArchiveSource,
+  stored: Set<string>,
+): Generator<[string, Buffer]> {
   for (const [folder, digest] of put) {
     if (stored.has(digest)) continue;
-    const parcel = source(folder, digest);
-    if (parcel) {
+    const archive = source(folder, digest);
+    if (archive) {
       stored.add(digest);
-      yield [digest, parcel.bytes];
+      yield [digest, archive.bytes];
     } else put.delete(folder);
   }
 }

@@ -18,7 +18,7 @@ export interface JoinedCatalog {
 
 const COLLECT_MS = 600_000;
 /** The longest that a skill's download holds up the news of a promotion. */
-const PATIENCE_MS = 2000;
+const CATCH_UP_LIMIT_MS = 2000;
 
 export async function joinCatalog(
   parts: MirrorParts,
@@ -46,7 +46,7 @@ export async function joinCatalog(
   // A promotion that came before its folder would leave the skill without a current version for a moment.
   async function read<Row>(sql: string, params?: SqlValue[]): Promise<Row[]> {
     const rows = await db.read<Row>(sql, params);
-    await Promise.race([mirror.catchUp().catch(() => {}), delay(PATIENCE_MS, undefined, { ref: false })]);
+    await Promise.race([mirror.catchUp().catch(() => {}), delay(CATCH_UP_LIMIT_MS, undefined, { ref: false })]);
     return rows;
   }
   return { blobs, mirror, releasesDb: { ...through, read } };

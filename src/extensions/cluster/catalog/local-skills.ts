@@ -6,7 +6,7 @@ import { messageOf } from '../../../core/errors.js';
 import { parentOf, SKILLS } from '../../../core/layout.js';
 import type { Problem } from '../../../core/problem.js';
 import { FolderReader } from './folder-reader.js';
-import { isUnder, type ParcelSource } from './folder-table.js';
+import { type ArchiveSource, isUnder } from './folder-table.js';
 
 export interface Survey {
   /** By outermost skill folder. A skill inside another travels with it. */
@@ -50,10 +50,10 @@ export class LocalSkills {
     return survey;
   }
 
-  readonly parcelOf: ParcelSource = (folder, digest) => {
+  readonly parcelOf: ArchiveSource = (folder, digest) => {
     try {
-      const parcel = this.#reader.read(join(this.#dir, folder));
-      return parcel.digest === digest ? parcel : undefined;
+      const archive = this.#reader.read(join(this.#dir, folder));
+      return archive.digest === digest ? archive : undefined;
     } catch {
       // It is being edited, and the next survey tells what became of it.
       return undefined;

@@ -7,14 +7,14 @@ import { formatProblem } from '../../../core/problem.js';
 import { type Repeating, repeat } from '../../../store/repeat.js';
 import { type ClusterFolders, type FolderChange, type FolderTable, isUnder } from './folder-table.js';
 import { LocalSkills, type Survey } from './local-skills.js';
-import { type Footing, footingOf, isSameGround, wasDeleted } from './mount-fingerprint.js';
+import { fingerprintOf, isSameMount, type MountFingerprint, wasDeleted } from './mount-fingerprint.js';
 
 type Parts = Pick<ProjectParts, 'dir' | 'stateDir' | 'longLived' | 'log' | 'settings'>;
 
 /** A folder as this node last saw it. */
 interface Seen {
   digest: string;
-  footing: Footing;
+  fingerprint: MountFingerprint;
   /** When it was found to be deleted. */
   goneAt?: number;
   /** What came of that: `removed` if this node took it from the cluster. */
@@ -94,7 +94,7 @@ export class Publisher {
     const found = new Map<string, Seen>();
     for (const [folder, digest] of survey.digests) {
       const before = this.#seen.get(folder);
-      const now = { digest, footing: this.#isServer ? footingOf(dir, folder) : [] };
+      const now = { digest, fingerprint: this.#isServer ? fingerprintOf(dir, folder) : [] };
       if (before?.digest === digest && before.outcome !== 'removed') this.#seen.set(folder, now);
       else found.set(folder, now);
     }
@@ -132,10 +132,10 @@ export class Publisher {
 
   async #plan(cluster: ClusterFolders, found: Map<string, Seen>, deleted: string[]): Promise<FolderChange> {
     const put = new Map<string, string>();
-    for (const [folder, { digest, footing }] of found) {
+    for (const [folder, { digest, fingerprint }] of found) {
       if (cluster.digests.get(folder) === digest) continue;
       const before = this.#seen.get(folder);
-      const edited = before !== undefined && isSameGround(before.footing, footing);
+      const edited = before !== undefined && isSameMount(before.fingerprint, fingerprint);
       if (cluster.revision === 0 || (this.#isServer && (edited || !(await this.#table.everHad(folder, digest)))))
         put.set(folder, digest);
     }
@@ -153,7 +153,7 @@ export class Publisher {
     const lost: string[] = [];
     for (const [folder, seen] of this.#seen) {
       if (seen.outcome || !isUnder(folder, scopes) || digests.has(folder) || isUnder(folder, unread)) continue;
-      if (!wasDeleted(dir, seen.footing)) lost.push(folder);
+      if (!wasDeleted(dir, seen.fingerprint)) lost.push(folder);
       else if (Date.now() - (seen.goneAt ??= Date.now()) >= GONE_MS) deleted.push(folder);
       else this.#pending.add(folder);
     }

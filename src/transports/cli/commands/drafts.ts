@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import type { Draft, DraftShelf } from '../../../authoring/drafts/draft-shelf.js';
+import type { Draft, DraftStore } from '../../../authoring/drafts/draft-store.js';
 import { SkillError } from '../../../core/errors.js';
 import { action, type Invocation } from '../invocation.js';
 import { counted } from '../layout.js';
@@ -72,8 +72,8 @@ async function generate(
 }
 
 async function list(invocation: Invocation): Promise<void> {
-  const shelf = await shelfOf(invocation);
-  const records = shelf.ids().map((id) => shelf.record(id));
+  const store = await shelfOf(invocation);
+  const records = store.ids().map((id) => store.record(id));
   printList(invocation.terminal, records, {
     header: ['ID', 'TESTS', 'CREATED', 'REQUEST'],
     row: ({ id, faults, created_at, request }) => [id, faults.length > 0 ? 'failed' : 'passed', created_at, request],
@@ -96,16 +96,16 @@ async function accept(
   { yes, branch }: { yes?: true; branch?: true },
 ): Promise<void> {
   const { dir, terminal } = invocation;
-  const shelf = await shelfOf(invocation);
+  const store = await shelfOf(invocation);
   // What is read here is what is tested, shown and written, whatever happens to the folder meanwhile.
-  const read = await shelf.read(id);
+  const read = await store.read(id);
   if (!yes && !branch && !canAsk(invocation)) {
     throw new UsageError(`Read "skillyard drafts show ${id}", then accept at a terminal or with --yes.`);
   }
   const { tryFiles } = await import('../../../authoring/drafts/try-files.js');
   const { openRuntime } = await import('../../../runtime/open-runtime.js');
   const draft = { ...read, faults: await tryFiles(id, read.files, dir, openRuntime) };
-  shelf.note({ ...shelf.record(id), faults: draft.faults });
+  store.note({ ...store.record(id), faults: draft.faults });
   terminal.note(summaryOf(draft));
   if (draft.faults.length > 0) {
     throw new SkillError('SKILL_UNAVAILABLE', `The draft fails its tests. Mend it in ${draft.folder}, or discard it.`);
@@ -120,7 +120,7 @@ async function accept(
   }
   const { addSkills } = await import('../../../authoring/scaffold/add-skills.js');
   const [added] = await addSkills(dir, [draft.files]);
-  shelf.remove(id);
+  store.remove(id);
   terminal.result(added, () => `Accepted as ${added?.folder}.`);
 }
 
@@ -150,8 +150,8 @@ async function suggestSchema(invocation: Invocation, ref: string, { write }: { w
     terminal.note(`Recorded words that may be private were left out at: ${withheld.join(', ')}.`);
 }
 
-async function shelfOf({ dir }: Invocation): Promise<DraftShelf> {
-  return new (await import('../../../authoring/drafts/draft-shelf.js')).DraftShelf(dir);
+async function shelfOf({ dir }: Invocation): Promise<DraftStore> {
+  return new (await import('../../../authoring/drafts/draft-store.js')).DraftStore(dir);
 }
 
 function asJson({ files, ...draft }: Draft): object {

@@ -1,4 +1,4 @@
-import { Session, Silence, unavailable } from './session.js';
+import { NoAnswerError, Session, unavailable } from './session.js';
 
 /** Small enough that the locks of one group are soon let go. */
 const MAX_GROUP = 256;
@@ -12,7 +12,7 @@ export interface Request {
  * Serves requests in order on one connection, which it opens whenever there is none. Those that arrive during a round
  * trip share the next one.
  */
-export class Lane<Item extends Request> {
+export class RequestQueue<Item extends Request> {
   readonly #url: string;
   readonly #serve: (group: Item[], session: Session) => Promise<void>;
   readonly #waiting: Item[] = [];
@@ -30,9 +30,9 @@ export class Lane<Item extends Request> {
     this.#working ??= this.#work();
   }
 
-  async close(lastWords?: (session: Session) => Promise<unknown>): Promise<void> {
+  async close(beforeEnd?: (session: Session) => Promise<unknown>): Promise<void> {
     await this.#working;
-    if (this.#session?.ended === false) await lastWords?.(this.#session);
+    if (this.#session?.ended === false) await beforeEnd?.(this.#session);
     this.#session?.end();
   }
 
@@ -57,7 +57,7 @@ export class Lane<Item extends Request> {
       try {
         await this.#serve(group, this.#session);
       } catch (error) {
-        if (!mayReconnect || error instanceof Silence) throw error;
+        if (!mayReconnect || error instanceof NoAnswerError) throw error;
         mayReconnect = false;
       }
     }

@@ -9,14 +9,14 @@ import { STAND_IN_HOST } from './network/canned-network.js';
 import { placeOf } from './network/script.js';
 import type { Subject } from './subjects.js';
 
-export interface Company {
+export interface TestScope {
   subject: Subject;
   /** The project's skills that it may reach. Without a project, every dependency is a stand-in. */
   others: Subject[] | undefined;
 }
 
 /** The skills of one throw-away project. */
-export interface Cast {
+export interface Fixture {
   /** The files of each folder, its manifest among them. */
   folders: Map<string, Files>;
   /** Those that run for real. */
@@ -27,17 +27,21 @@ export interface Cast {
 const FAULT_MS = 1000;
 
 /** The skill, and all that it may reach under this example. With `asWritten`, problems name the author's lines. */
-export function castFor({ subject, others }: Company, example: Partial<WrittenExample>, asWritten = false): Cast {
-  const cast: Cast = { folders: new Map(), real: [] };
+export function fixtureFor(
+  { subject, others }: TestScope,
+  example: Partial<WrittenExample>,
+  asWritten = false,
+): Fixture {
+  const fixture: Fixture = { folders: new Map(), real: [] };
   const standIn = (id: string, version: string, real: Manifest | undefined): void =>
-    void cast.folders.set(`${SKILLS}/stand-in ${id}@${version}`, standInFor(id, version, real, example));
+    void fixture.folders.set(`${SKILLS}/stand-in ${id}@${version}`, standInFor(id, version, real, example));
   const canned = new Set(example.dependencies?.map(({ skill }) => parseRef(skill).id));
   const reached = new Set([subject]);
   for (const each of reached) {
     const { folder, manifest, files, text } = each;
-    cast.real.push(manifest);
+    fixture.real.push(manifest);
     const rewritten = asWritten || !text ? text : asFile(underTest(each, example));
-    cast.folders.set(folder, rewritten ? new Map(files).set(MANIFEST, rewritten) : files);
+    fixture.folders.set(folder, rewritten ? new Map(files).set(MANIFEST, rewritten) : files);
     for (const ref of neededBy(manifest)) {
       const { id, range = '*' } = parseRef(ref);
       const versions = others?.filter((other) => other.manifest.id === id) ?? [];
@@ -50,7 +54,7 @@ export function castFor({ subject, others }: Company, example: Partial<WrittenEx
       }
     }
   }
-  return cast;
+  return fixture;
 }
 
 export function neededBy({ dependencies, fallback_skill_id: fallback }: Manifest): string[] {

@@ -29,7 +29,7 @@ export interface Draft extends DraftRecord {
 const DRAFTS = '.skillyard/drafts';
 
 /** A project's drafts: `ID/` holds the skill, and `ID.json` how it came about. The catalog never looks here. */
-export class DraftShelf {
+export class DraftStore {
   readonly #dir: string;
   readonly #root: string;
 

@@ -13,14 +13,14 @@ import type { Files as CallerFiles } from '../../files/files.js';
 import type { Secrets } from '../../secrets/secrets.js';
 import { databasePath } from '../../store/open-database.js';
 import { writeFolder } from '../packages/write-folder.js';
-import { asFile, type Cast } from './cast.js';
+import { asFile, type Fixture } from './fixture.js';
 import { Authority } from './network/authority.js';
 import { CannedNetwork } from './network/canned-network.js';
 import type { Script } from './network/script.js';
 import type { TestSettings } from './subjects.js';
 
 /** What a test uses of an open project. */
-export interface StagedRuntime {
+export interface TestRuntime {
   call(request: CallRequest): Promise<CallResult>;
   readonly secrets: Secrets;
   readonly files: CallerFiles;
@@ -33,10 +33,10 @@ export type OpenRuntime = (options: {
   log: Log;
   longLived: boolean;
   rehearsal: Rehearsal;
-}) => Promise<StagedRuntime>;
+}) => Promise<TestRuntime>;
 
 export interface Session {
-  runtime: StagedRuntime;
+  runtime: TestRuntime;
   /** Makes one call, with the network following `script`. */
   call(request: Pick<CallRequest, 'skill' | 'input' | 'cancellation'>, script: Script): Promise<Outcome>;
 }
@@ -57,7 +57,7 @@ const CALL_LIMIT_MS = 120_000;
 const KEPT_LOG_LINES = 30;
 
 /** A throw-away project. Sessions share its built code and installed packages, and nothing else. */
-export class Stage {
+export class TestProject {
   readonly #dir: string;
   readonly #settings: TestSettings;
   readonly #openRuntime: OpenRuntime;
@@ -74,14 +74,14 @@ export class Stage {
     writeFileSync(this.#network.caFile, authority.pem);
   }
 
-  /** `config` is for the first skill of the cast. One session is open at a time. */
+  /** `config` is for the first skill of the fixture. One session is open at a time. */
   async session<Value>(
-    cast: Cast,
+    fixture: Fixture,
     options: SessionOptions,
     work: (session: Session) => Promise<Value>,
   ): Promise<Value> {
     this.#signal?.throwIfAborted();
-    this.#set(cast, options);
+    this.#set(fixture, options);
     let logs: string[] = [];
     const log: Log = (entry) => {
       if (options.intercept?.(entry) || entry.level === 'debug') return;
@@ -105,7 +105,7 @@ export class Stage {
       return { result, logs: [...logs] };
     };
     try {
-      await grantSecrets(runtime, cast, options.secrets ?? {});
+      await grantSecrets(runtime, fixture, options.secrets ?? {});
       return await work({ runtime, call });
     } finally {
       await runtime.close();
@@ -113,7 +113,7 @@ export class Stage {
     }
   }
 
-  #set({ folders, real }: Cast, { config }: SessionOptions): void {
+  #set({ folders, real }: Fixture, { config }: SessionOptions): void {
     const stateDir = join(this.#dir, '.skillyard');
     mkdirSync(stateDir, { recursive: true, mode: 0o700 });
     const state = readdirSync(stateDir).map((name) => join(stateDir, name));
@@ -130,7 +130,7 @@ export class Stage {
   }
 }
 
-async function grantSecrets(runtime: StagedRuntime, { real }: Cast, given: Record<string, string>): Promise<void> {
+async function grantSecrets(runtime: TestRuntime, { real }: Fixture, given: Record<string, string>): Promise<void> {
   const needing = real.filter(({ required_secrets }) => required_secrets.length > 0);
   if (needing.length === 0) return;
   const ready = (await runtime.skills.list(CALLER)).filter(({ status }) => status === 'ready');
