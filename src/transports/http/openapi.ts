@@ -1,7 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import { VERSION } from '../../core/version.js';
 import type { Field, Fields, Route } from './route.js';
-import { reference } from './schema-parts.js';
+import { reference } from '../../schema/builders.js';
 import { SCHEMAS, type SchemaName } from './schemas.js';
 
 const BYTES = { '*/*': { schema: { type: 'string', format: 'binary' } } };

@@ -13,7 +13,7 @@ import {
   reference,
   text,
   time,
-} from './schema-parts.js';
+} from '../../schema/builders.js';
 
 const repairs = listOf(object({ path: text, message: text }));
 const ofCall = { skill: text, call_id: text, trace_id: text, attempts: integer, duration_ms: number };

@@ -4,7 +4,7 @@ import { METADATA_PATH, publicOrigin } from '../challenge.js';
 import { PAGING, pageById } from '../paging.js';
 import { ok } from '../reply.js';
 import type { Route } from '../route.js';
-import { integer, listOf, object, pageOf, text } from '../schema-parts.js';
+import { integer, listOf, object, pageOf, text } from '../../../schema/builders.js';
 
 const TOKEN_FIELDS = {
   id: text,

@@ -11,7 +11,7 @@ import type { Offer } from '../../../extensions/agent/toolbox.js';
 import { TAGS } from '../fields.js';
 import { ok } from '../reply.js';
 import type { Exchange, Field, Fields, Reply, Route } from '../route.js';
-import { integer, listOf, object, text } from '../schema-parts.js';
+import { integer, listOf, object, text } from '../../../schema/builders.js';
 
 const SESSION: Field = { type: 'string', description: 'Groups calls of one conversation.' };
 const TRACEPARENT: Field = { type: 'string', description: 'A W3C trace to continue.' };

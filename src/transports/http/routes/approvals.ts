@@ -1,6 +1,6 @@
 import { ok } from '../reply.js';
 import type { Route } from '../route.js';
-import { listOf, object, text } from '../schema-parts.js';
+import { listOf, object, text } from '../../../schema/builders.js';
 
 const PENDING = object(
   {

@@ -1,6 +1,6 @@
 import { ok } from '../reply.js';
 import type { PublicExchange, Route } from '../route.js';
-import { flag, listOf, object, text } from '../schema-parts.js';
+import { flag, listOf, object, text } from '../../../schema/builders.js';
 
 const CATALOG_ENTRY = object(
   { id: text, version: text, status: text, description: text, current: flag, tags: listOf(text) },

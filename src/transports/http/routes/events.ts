@@ -1,6 +1,6 @@
 import { ok } from '../reply.js';
 import type { Route } from '../route.js';
-import { integer, object, pageOf, text } from '../schema-parts.js';
+import { integer, object, pageOf, text } from '../../../schema/builders.js';
 
 const DEAD_LETTER = object({
   id: text,

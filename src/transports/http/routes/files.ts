@@ -3,7 +3,7 @@ import { SkillError } from '../../../core/errors.js';
 import type { FileInfo } from '../../../core/file-ref.js';
 import { ok } from '../reply.js';
 import type { Exchange, Reply, Route } from '../route.js';
-import { integer, object, text, time } from '../schema-parts.js';
+import { integer, object, text, time } from '../../../schema/builders.js';
 
 const FILE_INFO = object({ ref: text, name: text, type: text, size: integer, expires_at: time });
 

@@ -1,7 +1,7 @@
 import { RANGES, type Range } from '../../../telemetry/insight-shapes.js';
 import { ok } from '../reply.js';
 import type { Fields, Route } from '../route.js';
-import { CALL_TREE, HEALTH, HEALTH_LIST, OVERVIEW, STATS } from './insight-schemas.js';
+import { CALL_TREE, HEALTH, HEALTH_LIST, OVERVIEW, STATS } from '../../../operations/insight-schemas.js';
 
 const RANGE: Fields = { range: { type: 'string', enum: RANGES, description: 'How far back. 24h unless given.' } };
 

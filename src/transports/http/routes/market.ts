@@ -4,8 +4,8 @@ import type { Desk } from '../../../extensions/market/submissions.js';
 import { PAGING, pageById } from '../paging.js';
 import { ok } from '../reply.js';
 import type { CallerRoute, Exchange, Fields, Reply, Route } from '../route.js';
-import { pageOf } from '../schema-parts.js';
-import { DETAIL, FILE_VIEW, OFFER, RIGHTS, SUBMISSION } from './market-schemas.js';
+import { pageOf } from '../../../schema/builders.js';
+import { DETAIL, FILE_VIEW, OFFER, RIGHTS, SUBMISSION } from '../../../extensions/market/schemas.js';
 
 interface MarketRoute extends Omit<CallerRoute, 'handle'> {
   handle: (desk: Desk, exchange: Exchange) => Promise<Reply | void> | Reply;

@@ -1,7 +1,7 @@
 import { TAGS, tagsOf } from '../fields.js';
 import { ok } from '../reply.js';
 import type { Route } from '../route.js';
-import { flag, listOf, number, object, text } from '../schema-parts.js';
+import { flag, listOf, number, object, text } from '../../../schema/builders.js';
 
 const HIT = object({
   id: text,

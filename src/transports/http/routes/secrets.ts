@@ -2,7 +2,7 @@ import type { ProjectSecrets } from '../../../secrets/project-secrets.js';
 import type { UserSecrets } from '../../../secrets/user-secrets.js';
 import { ok } from '../reply.js';
 import type { CallerRoute, Exchange, Field, Route } from '../route.js';
-import { listOf, object, text } from '../schema-parts.js';
+import { listOf, object, text } from '../../../schema/builders.js';
 
 type Description = Omit<CallerRoute, 'handle' | 'answers'> & { answers?: CallerRoute['answers'] };
 type Act<Desk> = (desk: Desk, exchange: Exchange) => Promise<object | void>;

@@ -3,7 +3,7 @@ import { TAGS, tagsOf } from '../fields.js';
 import { PAGING, pageById } from '../paging.js';
 import { failed, ok } from '../reply.js';
 import type { Exchange, Reply, Route } from '../route.js';
-import { listOf, object, text } from '../schema-parts.js';
+import { listOf, object, text } from '../../../schema/builders.js';
 
 const EDGES = listOf(
   object({ from: text, to: text, kind: { enum: ['dependency', 'step', 'fallback', 'event'] } }, { label: text }),

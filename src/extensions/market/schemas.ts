@@ -1,5 +1,5 @@
-import { STATUSES } from '../../../extensions/market/submission.js';
-import { flag, listOf, number, object, text } from '../schema-parts.js';
+import { STATUSES } from './submission.js';
+import { flag, listOf, number, object, text } from '../../schema/builders.js';
 
 const texts = listOf(text);
 const each = (schema: object, names: string): Record<string, object> =>

@@ -1,5 +1,5 @@
-import { RANGES } from '../../../telemetry/insight-shapes.js';
-import { flag, integer, listOf, number, object, reference, text } from '../schema-parts.js';
+import { RANGES } from '../telemetry/insight-shapes.js';
+import { flag, integer, listOf, number, object, reference, text } from '../schema/builders.js';
 
 const textOrNull = { type: ['string', 'null'] };
 const numberOrNull = { type: ['number', 'null'] };

@@ -1,4 +1,4 @@
-import { ERROR_CODES } from '../../core/errors.js';
+import { ERROR_CODES } from '../core/errors.js';
 
 export const text = { type: 'string' };
 export const integer = { type: 'integer' };
