@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { ProjectParts } from '../catalog/parts.js';
-import type { OidcSettings } from '../config/settings/types/access.js';
+import type { OidcSettings } from '../config/settings/sections/access.js';
 import type { Call } from '../core/call.js';
 import type { Caller, Door } from '../core/caller.js';
 import { SkillError } from '../core/errors.js';

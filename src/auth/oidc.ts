@@ -1,5 +1,5 @@
 import { errors, type JWTPayload, type JWTVerifyGetKey, jwtVerify } from 'jose';
-import type { OidcSettings } from '../config/settings/types/access.js';
+import type { OidcSettings } from '../config/settings/sections/access.js';
 import { isChatUserId } from '../core/caller.js';
 import { SkillError } from '../core/errors.js';
 import { isObject } from '../core/json.js';

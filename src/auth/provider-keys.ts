@@ -1,5 +1,5 @@
 import { createRemoteJWKSet, customFetch, errors, type JWTVerifyGetKey } from 'jose';
-import type { OidcSettings } from '../config/settings/types/access.js';
+import type { OidcSettings } from '../config/settings/sections/access.js';
 import { messageOf, SkillError } from '../core/errors.js';
 import { isObject } from '../core/json.js';
 import type { Log } from '../core/log.js';

@@ -1,4 +1,4 @@
-import type { Role } from '../config/settings/types/access.js';
+import type { Role } from '../config/settings/sections/access.js';
 import type { Skill } from '../core/skill.js';
 
 /** A skill's folder. `skill` is undefined when its manifest is broken. */

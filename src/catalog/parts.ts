@@ -1,6 +1,6 @@
 import type { Audit } from '../auth/audit.js';
 import type { ProjectKey } from '../auth/project-key.js';
-import type { ClusterConfig } from '../config/settings/types/cluster.js';
+import type { ClusterConfig } from '../config/settings/sections/cluster.js';
 import type { Settings } from '../config/settings.js';
 import type { Log } from '../core/log.js';
 import type { FileStore } from '../files/file-store.js';

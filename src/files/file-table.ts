@@ -1,4 +1,4 @@
-import type { FileSettings } from '../config/settings/types/files.js';
+import type { FileLimits } from '../config/settings/sections/files.js';
 import { HOUR_MS } from '../core/durations.js';
 import { FILE_REF_PREFIX, type FileInfo } from '../core/file-ref.js';
 import type { Database } from '../store/database.js';
@@ -52,7 +52,7 @@ export class FileTable {
   }
 
   /** Sets room aside for an unfinished file, in one step with the check. Gives the quota that has none, if any. */
-  async reserve(id: string, owner: string, bytes: number, quotas: FileSettings['files']): Promise<Quota | undefined> {
+  async reserve(id: string, owner: string, bytes: number, quotas: FileLimits): Promise<Quota | undefined> {
     const now = Date.now();
     const sql = `UPDATE files SET charge = ?, expires_at = ?
       WHERE id = ? AND (${CHARGED}) <= ? AND (${CHARGED} AND owner = ?) <= ? RETURNING id`;

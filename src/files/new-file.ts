@@ -1,4 +1,4 @@
-import type { FileSettings } from '../config/settings/types/files.js';
+import type { FileLimits } from '../config/settings/sections/files.js';
 import { HOUR_MS } from '../core/durations.js';
 import { SkillError } from '../core/errors.js';
 import type { FileInfo } from '../core/file-ref.js';
@@ -15,7 +15,7 @@ export interface NewFileParts {
   owner: string;
   writer: FileWriter;
   table: FileTable;
-  limits: FileSettings['files'];
+  limits: FileLimits;
   collector: ChunkCollector;
   erase: () => Promise<void>;
 }
@@ -66,7 +66,7 @@ export class NewFile {
   }
 }
 
-function tooLarge(limit: Quota | 'max_bytes', limits: FileSettings['files']): SkillError {
+function tooLarge(limit: Quota | 'max_bytes', limits: FileLimits): SkillError {
   const bound = `${limits[limit]} bytes (files.${limit})`;
   const message = {
     max_bytes: `A file may take ${bound}. Split it, or raise the limit in skillyard.yaml.`,

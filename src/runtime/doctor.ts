@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { ClusterConfig } from '../config/settings/types/cluster.js';
+import type { ClusterConfig } from '../config/settings/sections/cluster.js';
 import { DEFAULT_SETTINGS } from '../config/settings.js';
 import { openSettings } from '../config/settings-file.js';
 import { messageOf } from '../core/errors.js';

@@ -1,4 +1,4 @@
-import type { SecretRule } from '../config/settings/types/secrets.js';
+import type { SecretRule } from '../config/settings/sections/secrets.js';
 import type { Settings } from '../config/settings.js';
 import { SkillError } from '../core/errors.js';
 import { Patterns } from '../schema/pattern.js';

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { HIGHEST_DEPTH } from '../../schema/parse-json.js';
-import { DEFAULT_SETTINGS } from '../settings.js';
 import { count, jsonObject, milliseconds, text } from '../yaml/fields.js';
+import { DEFAULTS } from './defaults.js';
 import { accessKeys } from './sections/access.js';
 import { alertKeys } from './sections/alerts.js';
 import { callKeys } from './sections/calls.js';
@@ -15,13 +15,13 @@ import { searchKeys } from './sections/search.js';
 import { secretKeys } from './sections/secrets.js';
 import { telemetryKeys } from './sections/telemetry.js';
 
-const { limits } = DEFAULT_SETTINGS;
+const { limits } = DEFAULTS;
 const bytes = (fallback: number): z.ZodDefault<z.ZodInt> =>
   count.default(fallback).describe('Give a number of bytes, such as 1048576.');
 
 /** Every key of skillyard.yaml. A description doubles as the fix that a message about its key offers. */
 export const settingsSchema = z.strictObject({
-  sandbox: z.enum(['kernel', 'weak']).default(DEFAULT_SETTINGS.sandbox),
+  sandbox: z.enum(['kernel', 'weak']).default(DEFAULTS.sandbox),
   skills: z
     .record(
       z.string(),
@@ -41,9 +41,12 @@ export const settingsSchema = z.strictObject({
       input_bytes: bytes(limits.input_bytes),
       output_bytes: bytes(limits.output_bytes),
       depth: count.max(HIGHEST_DEPTH).default(limits.depth),
+      /** Sandbox processes that one Skillyard process may hold. */
       processes: count.default(limits.processes),
       idle_ms: milliseconds.default(limits.idle_ms),
+      /** Calls that may wait for one skill. */
       queue: z.int().min(0).default(limits.queue),
+      /** Async calls that may wait in the whole project. */
       async_queue: z.int().min(0).default(limits.async_queue),
       cache_bytes: bytes(limits.cache_bytes),
       caller_calls_per_minute: count.optional(),
@@ -52,6 +55,7 @@ export const settingsSchema = z.strictObject({
       code_files: count.default(limits.code_files),
       dependency_bytes: bytes(limits.dependency_bytes),
       install_ms: milliseconds.min(1).default(limits.install_ms),
+      /** How deeply calls may invoke each other, and how many events may follow from one call in a row. */
       nesting: count.max(64).default(limits.nesting),
     })
     .prefault({}),

@@ -1,7 +1,7 @@
 import { backoff } from '../../core/backoff.js';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ProjectParts } from '../../catalog/parts.js';
-import type { LlmEndpoint } from '../../config/settings/types/llm.js';
+import type { LlmEndpoint } from '../../config/settings/sections/llm.js';
 import { messageOf, SkillError } from '../../core/errors.js';
 import { isObject, type JsonObject } from '../../core/json.js';
 

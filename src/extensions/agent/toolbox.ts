@@ -1,4 +1,4 @@
-import { RESULT_CHARS } from '../../config/settings/types/llm.js';
+import { RESULT_CHARS } from '../../config/settings/defaults.js';
 import type { Progress } from '../../core/call.js';
 import type { Caller } from '../../core/caller.js';
 import type { Cancellation } from '../../core/cancellation.js';

@@ -84,7 +84,8 @@ export class Clerk {
     const { entry, outlet } = sitting;
     const cause = record.waits_for ?? record.call_id;
     const posts: Statement[] = [];
-    const channel = this.#parts.settings().chat?.[entry.platform]?.approval_channel;
+    const platform = this.#parts.settings().chat?.[entry.platform];
+    const channel = platform && 'approval_channel' in platform ? platform.approval_channel : undefined;
     const address = channel === undefined ? undefined : outlet.channelAddress?.(channel);
     const request = address && (await approvalRequest(this.#parts, entry.caller, record, outlet));
     if (request)

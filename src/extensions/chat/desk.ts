@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ChatPlatform } from '../../config/settings/types/chat.js';
+import type { ChatPlatform } from '../../config/settings/sections/chat/names.js';
 import { DAY_MS } from '../../core/durations.js';
 import { SkillError } from '../../core/errors.js';
 import { type Repeating, repeat } from '../../store/repeat.js';

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import type { ProjectParts } from '../../catalog/parts.js';
-import type { ChatPlatform } from '../../config/settings/types/chat.js';
+import type { ChatPlatform } from '../../config/settings/sections/chat/names.js';
 import { type Caller, ownerOf } from '../../core/caller.js';
 import { DAY_MS } from '../../core/durations.js';
 import type { Statement } from '../../store/database.js';

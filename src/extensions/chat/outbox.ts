@@ -1,6 +1,6 @@
 import { backoff } from '../../core/backoff.js';
 import type { ProjectParts } from '../../catalog/parts.js';
-import type { ChatPlatform } from '../../config/settings/types/chat.js';
+import type { ChatPlatform } from '../../config/settings/sections/chat/names.js';
 import { DAY_MS } from '../../core/durations.js';
 import type { Statement } from '../../store/database.js';
 import { Claims } from './claims.js';

@@ -1,6 +1,6 @@
 import { isPlainName } from '../../auth/identity.js';
-import type { SharedChatSettings } from '../../config/settings/types/chat/shared.js';
-import type { ChatPlatform } from '../../config/settings/types/chat.js';
+import type { SharedChatSettings } from '../../config/settings/sections/chat/shared.js';
+import type { ChatPlatform } from '../../config/settings/sections/chat/names.js';
 import { type Caller, chatUserId } from '../../core/caller.js';
 import type { Errand, Inbox, Task } from './inbox.js';
 import type { Incoming, TypedCommand } from './message.js';

@@ -1,5 +1,5 @@
 import type { ProjectParts } from '../../catalog/parts.js';
-import type { ClusterConfig } from '../../config/settings/types/cluster.js';
+import type { ClusterConfig } from '../../config/settings/sections/cluster.js';
 import type { Database } from '../../store/database.js';
 import { openPostgres } from '../../store/open-database.js';
 import type { SharedState } from '../../store/shared-state.js';

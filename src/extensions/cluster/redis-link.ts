@@ -1,7 +1,7 @@
 import { isIP } from 'node:net';
 import { unescape } from 'node:querystring';
 import { Redis, type RedisOptions } from 'ioredis';
-import type { ClusterConfig } from '../../config/settings/types/cluster.js';
+import type { ClusterConfig } from '../../config/settings/sections/cluster.js';
 import { messageOf, SkillError } from '../../core/errors.js';
 import type { Log } from '../../core/log.js';
 

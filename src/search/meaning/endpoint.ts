@@ -1,4 +1,4 @@
-import type { EmbedderSettings } from '../../config/settings/types/search.js';
+import type { EmbedderSettings } from '../../config/settings/sections/search.js';
 import { messageOf } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import { type Embedder, similarity } from './embedder.js';

@@ -1,7 +1,7 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { join, resolve } from 'node:path';
-import type { EmbedderSettings } from '../../config/settings/types/search.js';
+import type { EmbedderSettings } from '../../config/settings/sections/search.js';
 import { packageFile } from '../../core/package-file.js';
 import { endWithHost } from '../../sandbox/confine/reaper.js';
 import { waitAtMost } from '../pacing.js';

@@ -1,5 +1,5 @@
 import type { ProjectParts } from '../../catalog/parts.js';
-import type { EmbedderSettings } from '../../config/settings/types/search.js';
+import type { EmbedderSettings } from '../../config/settings/sections/search.js';
 import { messageOf, SkillError } from '../../core/errors.js';
 import { digestOf } from '../../store/digest.js';
 import { CACHE_BATCH, recall, remember } from '../model-cache.js';

@@ -1,6 +1,6 @@
 import { hash, randomBytes } from 'node:crypto';
 import type { ProjectParts } from '../../catalog/parts.js';
-import type { OAuthProvider } from '../../config/settings/types/secrets.js';
+import type { OAuthProvider } from '../../config/settings/sections/secrets.js';
 import { messageOf, SkillError } from '../../core/errors.js';
 import type { Sealed, Slot, Store } from '../store.js';
 import { ruleOf } from '../value.js';

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import type { OAuthProvider } from '../../config/settings/types/secrets.js';
+import type { OAuthProvider } from '../../config/settings/sections/secrets.js';
 import { requestJson } from '../request.js';
 
 const RENEW_EARLY_MS = 60_000;

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ProjectParts } from '../../catalog/parts.js';
-import type { OAuthProvider } from '../../config/settings/types/secrets.js';
+import type { OAuthProvider } from '../../config/settings/sections/secrets.js';
 import { describeOwner } from '../../core/caller.js';
 import { messageOf } from '../../core/errors.js';
 import { TIMEOUT_MS } from '../request.js';

@@ -1,4 +1,4 @@
-import type { CloudSettings } from '../../config/settings/types/secrets.js';
+import type { CloudSettings } from '../../config/settings/sections/secrets.js';
 import { requireOptional } from '../../core/optional-package.js';
 import { TIMEOUT_MS } from '../request.js';
 

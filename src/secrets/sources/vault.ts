@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import type { VaultSettings } from '../../config/settings/types/secrets.js';
+import type { VaultSettings } from '../../config/settings/sections/secrets.js';
 import { isObject } from '../../core/json.js';
 import { requestJson } from '../request.js';
 

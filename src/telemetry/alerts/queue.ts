@@ -1,7 +1,7 @@
 import { backoff } from '../../core/backoff.js';
 import { hash } from 'node:crypto';
 import type { ProjectParts } from '../../catalog/parts.js';
-import type { AlertChannel } from '../../config/settings/types/alerts.js';
+import type { AlertChannel } from '../../config/settings/sections/alerts.js';
 import { DAY_MS, HOUR_MS } from '../../core/durations.js';
 import { messageOf } from '../../core/errors.js';
 import { firstIdAt } from '../../core/ids.js';

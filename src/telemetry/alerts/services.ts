@@ -1,5 +1,5 @@
 import { createHmac } from 'node:crypto';
-import type { AlertChannel } from '../../config/settings/types/alerts.js';
+import type { AlertChannel } from '../../config/settings/sections/alerts.js';
 import { isObject } from '../../core/json.js';
 import type { Alert } from './alert.js';
 import { digestOf } from './wording.js';

@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { ToolMode } from '../../config/settings/types/mcp.js';
+import type { ToolMode } from '../../config/settings/defaults.js';
 import type { Caller } from '../../core/caller.js';
 import type { Cancellation } from '../../core/cancellation.js';
 import type { Runtime } from '../../runtime/runtime.js';

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { isProtectedUrl } from '../../../auth/protected-url.js';
 import { count, text } from '../../yaml/fields.js';
-import { ACCESS_DEFAULTS } from '../types/access.js';
+import { DEFAULTS } from '../defaults.js';
 
 /** No HMAC: with one, whoever knows a provider's public key could sign. */
 const ALGORITHMS = ['RS256', 'RS384', 'RS512', 'PS256', 'PS384', 'PS512', 'ES256', 'ES384', 'ES512', 'EdDSA'];
@@ -19,13 +19,14 @@ const rule = z
   .regex(/^((group|tag):.+|[a-z*][a-z0-9_*-]*)$/, 'a skill id, group:NAME or tag:NAME')
   .describe("Write each in quotes, as in ['salary-*', 'group:finance', 'tag:data']. An id has no version.");
 const rules = z.array(rule).default([]);
+const role = z.strictObject({ allow: rules, deny: rules, approve: rules });
 
 const lesserRole = text
   .refine((name) => name !== 'admin', 'a role other than admin')
   .optional()
   .describe('Name one of the roles in this file.');
 const providerUrl = text.refine(isProtectedUrl, 'an https URL (or http on loopback)');
-const { audit } = ACCESS_DEFAULTS;
+const { audit } = DEFAULTS;
 
 const oidc = z.strictObject({
   issuer: providerUrl.describe('Give the "iss" of the provider\'s tokens, exactly.'),
@@ -40,14 +41,16 @@ const oidc = z.strictObject({
   user_claim: text.default('sub'),
   roles_claim: text.default('roles'),
   tenant_claim: text.optional(),
+  /** From a value of the roles claim to roles of this project. */
   role_map: z.record(z.string(), z.array(text)).default({}),
   default_role: lesserRole,
+  /** What MCP clients are told to ask the provider for. */
   scopes: z.array(text.regex(/^[!#-[\]-~]+$/, 'one scope, without spaces or quotes')).default([]),
 });
 
 export const accessKeys = {
   roles: z
-    .record(z.string(), z.strictObject({ allow: rules, deny: rules, approve: rules }))
+    .record(z.string(), role)
     .superRefine((roles, context) => {
       for (const name of Object.keys(roles)) {
         if (name.toLowerCase() !== 'admin' && /^[\p{L}\p{N}][\p{L}\p{N}_.-]{0,63}$/u.test(name)) continue;
@@ -74,3 +77,6 @@ export const accessKeys = {
     })
     .prefault({}),
 };
+
+export type Role = z.output<typeof role>;
+export type OidcSettings = z.output<typeof oidc>;

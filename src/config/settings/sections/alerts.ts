@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { milliseconds, text } from '../../yaml/fields.js';
-import { ALERT_DEFAULTS, CHANNEL_TYPES } from '../types/alerts.js';
+import { DEFAULTS } from '../defaults.js';
 
+const CHANNEL_TYPES = ['webhook', 'slack', 'feishu', 'dingtalk', 'wecom'] as const;
 const MAX_CHANNELS = 20;
 
 const channel = z
@@ -17,11 +18,13 @@ const channel = z
   })
   .describe('Write a channel as {type: slack, url: ...}.');
 
+export type AlertChannel = z.output<typeof channel>;
+
 export const alertKeys = {
   alerts: z
     .strictObject({
       channels: z.array(channel).max(MAX_CHANNELS).default([]),
-      check_every_ms: milliseconds.min(500).max(600_000).default(ALERT_DEFAULTS.alerts.check_every_ms),
+      check_every_ms: milliseconds.min(500).max(600_000).default(DEFAULTS.alerts.check_every_ms),
     })
     .superRefine(hideUrls, { when: () => true })
     .prefault({}),

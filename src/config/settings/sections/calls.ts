@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { count, milliseconds, text } from '../../yaml/fields.js';
-import { CALL_DEFAULTS } from '../types/calls.js';
+import { DEFAULTS } from '../defaults.js';
 
-const { call_log: callLog, approvals, triggers } = CALL_DEFAULTS;
+const { call_log: callLog, approvals, triggers } = DEFAULTS;
 
 export const callKeys = {
   call_log: z
@@ -15,6 +15,7 @@ export const callKeys = {
   approvals: z
     .strictObject({
       expire_hours: z.number().gt(0).max(8760).default(approvals.expire_hours),
+      /** Lets the person at an MCP client approve that client's own calls. */
       elicitation: z.boolean().default(approvals.elicitation),
     })
     .prefault({}),

@@ -14,3 +14,5 @@ export const chatKeys = {
     })
     .optional(),
 };
+
+export type PlatformSettings = Required<NonNullable<z.output<typeof chatKeys.chat>>>;

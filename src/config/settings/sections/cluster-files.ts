@@ -19,6 +19,9 @@ export const objectStore = z.strictObject({
   path_style: z.boolean().optional(),
 });
 
+/** An S3-compatible store. */
+export type ObjectStore = z.output<typeof objectStore>;
+
 /** Text that a message about it does not repeat. */
 function secret(isValid: (given: string) => boolean, message: string): z.ZodString {
   return text.check(({ value, issues }) => {

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { count } from '../../yaml/fields.js';
-import { FILE_DEFAULTS } from '../types/files.js';
+import { DEFAULTS } from '../defaults.js';
 
-const { files } = FILE_DEFAULTS;
+const { files } = DEFAULTS;
 
 export const fileKeys = {
   files: z
@@ -15,3 +15,5 @@ export const fileKeys = {
     })
     .prefault({}),
 };
+
+export type FileLimits = z.output<typeof fileKeys.files>;

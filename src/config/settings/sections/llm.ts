@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { count, milliseconds, text } from '../../yaml/fields.js';
-import { RESULT_CHARS } from '../types/llm.js';
+import { RESULT_CHARS } from '../defaults.js';
 
 export const llmKeys = {
   llm: z
@@ -12,6 +12,7 @@ export const llmKeys = {
       api_key: z.string().trim().optional(),
       temperature: z.number().min(0).max(2).optional(),
       timeout_ms: milliseconds.min(1).default(120_000),
+      /** Counts the first. */
       max_attempts: count.max(10).default(3),
       max_steps: count.max(100).default(8),
       shortlist: count.max(50).default(8),
@@ -19,3 +20,6 @@ export const llmKeys = {
     })
     .optional(),
 };
+
+/** An OpenAI-compatible endpoint, and how `ask` uses it. */
+export type LlmEndpoint = NonNullable<z.output<typeof llmKeys.llm>>;

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { count, milliseconds, text } from '../../yaml/fields.js';
-import { MARKET_DEFAULTS } from '../types/market.js';
+import { DEFAULTS } from '../defaults.js';
 
-const { market } = MARKET_DEFAULTS;
+const { market } = DEFAULTS;
 const roles = z.array(text).default([]).describe('List names from "roles", as in [author, lead].');
 
 export const marketKeys = {

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { MCP_DEFAULTS, TOOL_MODES } from '../types/mcp.js';
+import { DEFAULTS, TOOL_MODES } from '../defaults.js';
 
 export const mcpKeys = {
-  mcp: z.strictObject({ tools: z.enum(TOOL_MODES).default(MCP_DEFAULTS.mcp.tools) }).prefault({}),
+  mcp: z.strictObject({ tools: z.enum(TOOL_MODES).default(DEFAULTS.mcp.tools) }).prefault({}),
 };

@@ -1,8 +1,9 @@
 import * as z from 'zod';
 import { count, text } from '../../yaml/fields.js';
-import { SEARCH_DEFAULTS } from '../types/search.js';
+import { DEFAULTS } from '../defaults.js';
 
 const embedder = z.strictObject({
+  /** With `base_url`, the endpoint's name for it. Without, a model on huggingface.co or a folder. */
   model: text.describe('Name a model, such as Xenova/all-MiniLM-L6-v2.'),
   base_url: z
     .url({ protocol: /^https?$/ })
@@ -18,6 +19,8 @@ const embedder = z.strictObject({
 
 export const searchKeys = {
   search: z
-    .strictObject({ embedder: embedder.optional(), enrich: z.boolean().default(SEARCH_DEFAULTS.search.enrich) })
+    .strictObject({ embedder: embedder.optional(), enrich: z.boolean().default(DEFAULTS.search.enrich) })
     .prefault({}),
 };
+
+export type EmbedderSettings = z.output<typeof embedder>;

@@ -2,9 +2,9 @@ import * as z from 'zod';
 import { isProtectedUrl } from '../../../auth/protected-url.js';
 import { Patterns } from '../../../schema/pattern.js';
 import { count, milliseconds, text } from '../../yaml/fields.js';
-import { SECRET_DEFAULTS } from '../types/secrets.js';
+import { DEFAULTS } from '../defaults.js';
 
-const defaults = SECRET_DEFAULTS.secrets;
+const defaults = DEFAULTS.secrets;
 
 const source = text.regex(
   /^(env: *\w+|vault:[^#]+#.+|(aws|alibaba):[^#]+(#.+)?)$/i,
@@ -37,6 +37,7 @@ export const secretKeys = {
   secrets: z
     .strictObject({
       names: z.record(z.string(), rule).default({}),
+      /** How long a fetched value is used before its source is asked again. */
       cache_ms: milliseconds.default(defaults.cache_ms),
       session_ms: count.default(defaults.session_ms),
       vault: z
@@ -60,6 +61,12 @@ export const secretKeys = {
     })
     .prefault({}),
 };
+
+type Stores = Required<z.output<typeof secretKeys.secrets>>;
+export type VaultSettings = Stores['vault'];
+export type CloudSettings = Stores['aws'];
+export type SecretRule = z.output<typeof rule>;
+export type OAuthProvider = z.output<typeof oauth>;
 
 function isPattern(given: string): boolean {
   try {

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { text } from '../../yaml/fields.js';
-import { TELEMETRY_DEFAULTS } from '../types/telemetry.js';
+import { DEFAULTS } from '../defaults.js';
 
-const { telemetry } = TELEMETRY_DEFAULTS;
+const { telemetry } = DEFAULTS;
 
 export const telemetryKeys = {
   telemetry: z

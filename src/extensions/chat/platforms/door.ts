@@ -1,4 +1,4 @@
-import { CHAT_PLATFORMS, type ChatPlatform } from '../../../config/settings/types/chat.js';
+import { CHAT_PLATFORMS, type ChatPlatform } from '../../../config/settings/sections/chat/names.js';
 import type { Settings } from '../../../config/settings.js';
 import { SkillError } from '../../../core/errors.js';
 import type { Runtime } from '../../../runtime/runtime.js';

@@ -1,7 +1,8 @@
 import { backoff } from '../../../core/backoff.js';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import type { ChatPlatform, PlatformSettings } from '../../../config/settings/types/chat.js';
+import type { ChatPlatform } from '../../../config/settings/sections/chat/names.js';
+import type { PlatformSettings } from '../../../config/settings/sections/chat.js';
 import { messageOf } from '../../../core/errors.js';
 import type { Log } from '../../../core/log.js';
 import type { ChatDesk } from '../desk.js';

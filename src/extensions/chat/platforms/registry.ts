@@ -1,4 +1,5 @@
-import type { ChatPlatform, PlatformSettings } from '../../../config/settings/types/chat.js';
+import type { ChatPlatform } from '../../../config/settings/sections/chat/names.js';
+import type { PlatformSettings } from '../../../config/settings/sections/chat.js';
 import type { AdapterHost, ChatAdapter, CreateAdapter } from './adapter.js';
 
 const MODULES: { [Name in ChatPlatform]: () => Promise<{ createAdapter: CreateAdapter<PlatformSettings[Name]> }> } = {

@@ -3,7 +3,7 @@ import { hash } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
-import type { ObjectStore } from '../../../config/settings/types/cluster-files.js';
+import type { ObjectStore } from '../../../config/settings/sections/cluster-files.js';
 import { SkillError } from '../../../core/errors.js';
 
 export interface BucketRequest {

@@ -1,4 +1,4 @@
-import type { ObjectStore } from '../../../config/settings/types/cluster-files.js';
+import type { ObjectStore } from '../../../config/settings/sections/cluster-files.js';
 import { DiskStore } from '../../../files/disk-store.js';
 import type { Database } from '../../../store/database.js';
 import { S3Store } from './s3-store.js';

@@ -1,4 +1,4 @@
-import type { ObjectStore } from '../../../config/settings/types/cluster-files.js';
+import type { ObjectStore } from '../../../config/settings/sections/cluster-files.js';
 import type { FileReader, FileStore, FileWriter } from '../../../files/file-store.js';
 import { Bucket, ignoring, textsOf } from './bucket.js';
 import { Download } from './download.js';

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { DEFAULT_SLACK_COMMAND } from '../../../config/settings/types/chat/slack.js';
+import { DEFAULT_SLACK_COMMAND } from '../../../config/settings/sections/chat/names.js';
 import { formatProblem } from '../../../core/problem.js';
 import { action, type Invocation } from '../invocation.js';
 import { UsageError } from '../usage.js';

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { TOOL_MODES, type ToolMode } from '../../../config/settings/types/mcp.js';
+import { TOOL_MODES, type ToolMode } from '../../../config/settings/defaults.js';
 import type { Settings } from '../../../config/settings.js';
 import { localModel } from '../../../core/caller.js';
 import { action, type Invocation } from '../invocation.js';

@@ -1,6 +1,6 @@
 import { isIPv4 } from 'node:net';
 import { type Command, InvalidArgumentError } from 'commander';
-import type { ToolMode } from '../../../config/settings/types/mcp.js';
+import type { ToolMode } from '../../../config/settings/defaults.js';
 import type { Settings } from '../../../config/settings.js';
 import type { Runtime } from '../../../runtime/runtime.js';
 import { action, type Invocation } from '../invocation.js';

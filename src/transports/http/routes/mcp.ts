@@ -1,4 +1,4 @@
-import { TOOL_MODES, type ToolMode } from '../../../config/settings/types/mcp.js';
+import { TOOL_MODES, type ToolMode } from '../../../config/settings/defaults.js';
 import { readMessage } from '../body.js';
 import { TAGS, tagsOf } from '../fields.js';
 import type { Exchange, Field, Route } from '../route.js';

@@ -9,3 +9,5 @@ export const dingtalkSchema = z.strictObject({
   client_id: text,
   client_secret: text,
 });
+
+export type DingtalkSettings = z.output<typeof dingtalkSchema>;

@@ -15,3 +15,5 @@ export const feishuSchema = z
     if (value.mode === 'webhook' && !value.encrypt_key)
       issues.push({ code: 'custom', path: ['encrypt_key'], input: undefined });
   });
+
+export type FeishuSettings = z.output<typeof feishuSchema>;

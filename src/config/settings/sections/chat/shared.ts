@@ -20,11 +20,13 @@ export const sharedChatKeys = {
     .refine((name) => name !== 'admin', 'a role other than admin')
     .optional()
     .describe('Name one of the roles in this file. Give admin to single people, under "users".'),
+  /** Stands in for the platform's API, and its origin may get replies. */
   api_base_url: text
     .refine((url) => isProtectedUrl(url) && !/[?#@]/.test(url), 'an https URL (or http on loopback) with no query')
     .overwrite((url) => url.replace(/\/+$/, ''))
     .optional(),
   ask: z.boolean().default(false),
+  /** How long an acknowledgement waits for a result that it could carry. */
   quick_ms: milliseconds.max(2500).default(400),
   replies: z.enum(['private', 'public']).default('private'),
 };
@@ -33,3 +35,5 @@ export const sharedChatKeys = {
 export const approvalKeys = {
   approval_channel: text.optional().describe("Give the channel's id, not its name."),
 };
+
+export type SharedChatSettings = z.output<z.ZodObject<typeof sharedChatKeys & typeof approvalKeys>>;

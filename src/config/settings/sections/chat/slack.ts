@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { text } from '../../../yaml/fields.js';
-import { DEFAULT_SLACK_COMMAND, SLASH_COMMAND } from '../../types/chat/slack.js';
+import { DEFAULT_SLACK_COMMAND, SLASH_COMMAND } from './names.js';
 import { approvalKeys, sharedChatKeys } from './shared.js';
 
 export const slackSchema = z
@@ -21,3 +21,5 @@ export const slackSchema = z
     if (value.signing_secret === undefined && value.app_token === undefined) missing('signing_secret');
     if (value.approval_channel !== undefined && value.bot_token === undefined) missing('bot_token');
   });
+
+export type SlackSettings = z.output<typeof slackSchema>;

@@ -25,3 +25,5 @@ export const teamsSchema = z.strictObject({
     })
     .describe('Give the token that Teams showed when the webhook was made, or a list with one for each team.'),
 });
+
+export type TeamsSettings = z.output<typeof teamsSchema>;

@@ -1,4 +1,4 @@
-import type { DingtalkSettings } from '../../../../config/settings/types/chat/dingtalk.js';
+import type { DingtalkSettings } from '../../../../config/settings/sections/chat/dingtalk.js';
 import type { JsonObject } from '../../../../core/json.js';
 import type { AdapterHost, ChatAdapter } from '../adapter.js';
 import { DingtalkApi } from './api.js';

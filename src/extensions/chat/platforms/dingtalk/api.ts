@@ -1,4 +1,4 @@
-import type { DingtalkSettings } from '../../../../config/settings/types/chat/dingtalk.js';
+import type { DingtalkSettings } from '../../../../config/settings/sections/chat/dingtalk.js';
 import type { Json } from '../../../../core/json.js';
 import type { Delivery } from '../adapter.js';
 import { Cached } from '../cached.js';

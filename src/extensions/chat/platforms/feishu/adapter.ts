@@ -1,4 +1,4 @@
-import type { FeishuSettings } from '../../../../config/settings/types/chat/feishu.js';
+import type { FeishuSettings } from '../../../../config/settings/sections/chat/feishu.js';
 import type { AdapterHost, ChatAdapter } from '../adapter.js';
 import { FeishuApi } from './api.js';
 import { type EventHandler, handleEvent } from './events.js';

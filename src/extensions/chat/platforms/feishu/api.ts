@@ -1,4 +1,4 @@
-import type { FeishuSettings } from '../../../../config/settings/types/chat/feishu.js';
+import type { FeishuSettings } from '../../../../config/settings/sections/chat/feishu.js';
 import { isObject } from '../../../../core/json.js';
 import type { Delivery } from '../adapter.js';
 import { Cached } from '../cached.js';

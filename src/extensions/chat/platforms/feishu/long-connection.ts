@@ -1,4 +1,4 @@
-import type { FeishuSettings } from '../../../../config/settings/types/chat/feishu.js';
+import type { FeishuSettings } from '../../../../config/settings/sections/chat/feishu.js';
 import { isObject, type JsonObject } from '../../../../core/json.js';
 import { requireOptional } from '../../../../core/optional-package.js';
 import type { AdapterHost } from '../adapter.js';

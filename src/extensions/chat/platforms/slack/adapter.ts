@@ -1,4 +1,4 @@
-import type { SlackSettings } from '../../../../config/settings/types/chat/slack.js';
+import type { SlackSettings } from '../../../../config/settings/sections/chat/slack.js';
 import type { AdapterHost, ChatAdapter } from '../adapter.js';
 import { deliver } from './deliver.js';
 import { fits } from './message.js';

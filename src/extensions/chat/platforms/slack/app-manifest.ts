@@ -1,4 +1,4 @@
-import { SLASH_COMMAND } from '../../../../config/settings/types/chat/slack.js';
+import { SLASH_COMMAND } from '../../../../config/settings/sections/chat/names.js';
 import type { CommandListing } from '../../commands/interpretation.js';
 
 export interface ManifestOptions {

@@ -1,4 +1,4 @@
-import type { SlackSettings } from '../../../../config/settings/types/chat/slack.js';
+import type { SlackSettings } from '../../../../config/settings/sections/chat/slack.js';
 import type { JsonObject } from '../../../../core/json.js';
 import type { ChatMessage, Delivery, ReplyRoute } from '../adapter.js';
 import { deliveryByStatus, isPlatformUrl, type PlatformReply, postToPlatform } from '../platform-request.js';

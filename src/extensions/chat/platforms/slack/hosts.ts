@@ -1,4 +1,4 @@
-import type { SlackSettings } from '../../../../config/settings/types/chat/slack.js';
+import type { SlackSettings } from '../../../../config/settings/sections/chat/slack.js';
 import { isPlatformSocket, type PlatformHosts, type PlatformReply, postToPlatform } from '../platform-request.js';
 
 const API = 'https://slack.com/api';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { SlackSettings } from '../../../../config/settings/types/chat/slack.js';
+import type { SlackSettings } from '../../../../config/settings/sections/chat/slack.js';
 import type { ButtonClick, TypedCommand } from '../adapter.js';
 import { replyRoute } from './deliver.js';
 import { typedText } from './typed-text.js';

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { SlackSettings } from '../../../../config/settings/types/chat/slack.js';
+import type { SlackSettings } from '../../../../config/settings/sections/chat/slack.js';
 import type { AdapterHost } from '../adapter.js';
 import { deliveryByStatus } from '../platform-request.js';
 import { deliver } from './deliver.js';

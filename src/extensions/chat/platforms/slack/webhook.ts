@@ -1,5 +1,5 @@
 import { createHmac } from 'node:crypto';
-import type { SlackSettings } from '../../../../config/settings/types/chat/slack.js';
+import type { SlackSettings } from '../../../../config/settings/sections/chat/slack.js';
 import type { AdapterHost, WebhookAnswer, WebhookRequest } from '../adapter.js';
 import { parseObject } from '../platform-request.js';
 import { isFresh, isSameSecret } from '../signature.js';

@@ -1,6 +1,6 @@
 import { createHmac } from 'node:crypto';
 import * as z from 'zod';
-import type { TeamsSettings } from '../../../../config/settings/types/chat/teams.js';
+import type { TeamsSettings } from '../../../../config/settings/sections/chat/teams.js';
 import type { AdapterHost, ChatAdapter, TypedCommand, WebhookAnswer, WebhookRequest } from '../adapter.js';
 import { parseObject } from '../platform-request.js';
 import { isFresh, isSameSecret } from '../signature.js';
