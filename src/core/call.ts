@@ -1,3 +1,4 @@
+import type { Attempt } from './attempt.js';
 import type { Caller } from './caller.js';
 import type { Cancellation } from './cancellation.js';
 import { type ErrorBody, SkillError } from './errors.js';
@@ -72,12 +73,10 @@ export interface GrantedSecrets {
   maskError(error: SkillError): SkillError;
 }
 
-/** A request on its way through the path. Stages fill in the mutable part. */
-export interface Call extends Enrolled {
+/** What was asked for, by whom. It never changes once the call is made. */
+export interface AcceptedRequest {
   readonly id: string;
   readonly traceId: string;
-  /** The span under which whatever this call starts belongs. Without tracing, the caller's. */
-  traceparent: string | undefined;
   readonly toolCallId: string | undefined;
   /** The skill as the caller named it, in its two parts. */
   readonly skillId: string;
@@ -95,51 +94,51 @@ export interface Call extends Enrolled {
   readonly mode: 'direct' | 'queued' | 'job';
   readonly readOnly: boolean;
   readonly lineage: Lineage | undefined;
+  /** The input as it was sent, before any version's repairs and defaults. */
+  readonly sent: unknown;
+}
+
+/** A request on its way through the path, with what the stages have made of it so far. */
+export interface Call extends AcceptedRequest, Enrolled {
+  /** The running or latest attempt. Before the first, one that has not begun. */
+  attempt: Attempt;
+  /** Attempts so far, the running one included. */
+  attempts: number;
+  readonly journal: JournalHandle;
+  /** The span under which whatever this call starts belongs. Without tracing, the caller's. */
+  traceparent: string | undefined;
   /** What a person approved for this call: an `ApprovalScope`, as it is stored. */
   approved: string | undefined;
-  secrets: GrantedSecrets | undefined;
-  /** What this attempt has emitted. It is published if the call succeeds. */
-  events: { name: string; data: string }[] | undefined;
-  /** A call that this one invoked has failed, and has had its own retries. */
-  dependencyFailed: boolean;
-  /** Its row can start it again, so a crash or a shutdown only delays it. */
-  resumable: boolean;
   /** An earlier start of this run may have finished some of its steps. */
   resumed: boolean;
   cancellation: Cancellation;
-  /** The input as it was sent, before any version's repairs and defaults. */
-  readonly sent: unknown;
   input: unknown;
-  /** For a keyed call: a digest of `sent`. */
-  sentDigest: string | undefined;
   /** `input` as JSON text, once it is repaired and valid. */
   inputJson: string;
   skill: Skill | undefined;
-  /** Attempts so far, the running one included. */
-  attempts: number;
-  /** Set by a runner as it hands the input to the skill's code: from then on an effect may have happened. */
-  began: boolean;
-  /** A runner awaits this, where it is set, just before `began`. If it rejects, the attempt ends with that error. */
+  /** Awaited just before each attempt begins. If it rejects, the attempt ends with that error. */
   beforeBegin: (() => Promise<void>) | undefined;
-  /** An attempt failed after it may have changed something. */
-  effectPossible: boolean;
-  /** The call has a row in the store already, which its result must finish. */
-  journalled: boolean;
   /** In a cluster: another node has the call, and writes its row. */
   away: boolean;
   /** In a cluster: the node that sent it here has counted it, and logs it unless it gets a row here. */
   received: boolean;
+  repairs: Repair[] | undefined;
+  degraded: Degraded | undefined;
+  fallbackCause: ErrorBody | undefined;
+}
+
+/** What the store knows of a call. */
+export interface JournalHandle {
+  /** The call has a row already, which its result must finish. */
+  hasRow: boolean;
+  /** Its row can start it again, so a crash or a shutdown only delays it. */
+  resumable: boolean;
   /** Its side effect is recorded together with others. */
   effect: OpenEffect | undefined;
   /** The caller left while a side effect was under way, so the result is kept for its resend. */
   orphaned: boolean;
-  /** When, on the clock of `performance.now()`, this attempt stops waiting for its turn. */
-  waitUntil: number;
-  /** This attempt must have a process to itself. */
-  alone: boolean;
-  repairs: Repair[] | undefined;
-  degraded: Degraded | undefined;
-  fallbackCause: ErrorBody | undefined;
+  /** For a keyed call: a digest of `sent`. */
+  sentDigest: string | undefined;
 }
 
 export interface OpenEffect extends Enrolled {
@@ -155,11 +154,6 @@ export interface OpenEffect extends Enrolled {
 export interface CallWatcher {
   onStart(call: Call): void;
   onEnd(call: Call, result: CallResult): void;
-}
-
-/** Runs one attempt, and holds no policy. It rejects only with a `SkillError`. */
-export interface Runner {
-  run(skill: Skill, call: Call): Promise<Json>;
 }
 
 /** The attempt ended with a process that other calls shared, so the fault may have been one of theirs. */

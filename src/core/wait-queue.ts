@@ -2,7 +2,7 @@ import type { Call } from './call.js';
 import { type Owner, ownerOf } from './caller.js';
 import { SkillError } from './errors.js';
 
-export type Ticket = Pick<Call, 'caller' | 'priority' | 'waitUntil' | 'cancellation'>;
+export type Ticket = Pick<Call, 'caller' | 'priority' | 'cancellation'> & { attempt: { waitUntil: number } };
 
 /** A point of priority is worth this much waiting, so that a low priority is delayed but never starved. */
 export const MS_PER_PRIORITY_POINT = 100;
@@ -41,12 +41,12 @@ export class WaitQueue<Grant> {
   }
 
   /** Rejects with `OVERLOADED` or `CANCELLED`. In a full queue, the last call of the caller with the most gives way. */
-  wait({ caller, priority, waitUntil, cancellation }: Ticket, capacity: number): Promise<Grant> {
+  wait({ caller, priority, attempt, cancellation }: Ticket, capacity: number): Promise<Grant> {
     return new Promise((resolve, reject) => {
       const since = performance.now();
       const onCancel = (): void =>
         waiter.reject(new SkillError('CANCELLED', 'The call was cancelled before it began.'));
-      const timer = setTimeout(() => this.#refuse(waiter, 'limits.queue_timeout_ms'), waitUntil - since);
+      const timer = setTimeout(() => this.#refuse(waiter, 'limits.queue_timeout_ms'), attempt.waitUntil - since);
       const leave = (): void => {
         clearTimeout(timer);
         cancellation.off(onCancel);

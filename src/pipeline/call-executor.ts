@@ -1,4 +1,5 @@
 import { isAdmin } from '../auth/permissions.js';
+import { Attempt } from '../core/attempt.js';
 import { type Call, type CallRequest, type CallWatcher, Suspended } from '../core/call.js';
 import { inSession, ownerOf } from '../core/caller.js';
 import { Cancellation } from '../core/cancellation.js';
@@ -115,29 +116,25 @@ export class Switchboard {
       readOnly: request.readOnly ?? false,
       lineage: request.lineage,
       approved: undefined,
-      secrets: undefined,
-      events: undefined,
-      dependencyFailed: false,
-      resumable: mode === 'job',
+      attempt: new Attempt(),
+      journal: {
+        hasRow: mode === 'job',
+        resumable: mode === 'job',
+        effect: undefined,
+        orphaned: false,
+        sentDigest: undefined,
+      },
       resumed: false,
       cancellation: request.cancellation ?? new Cancellation(),
       sent: request.input,
       input: request.input,
-      sentDigest: undefined,
       inputJson: '',
       skill: undefined,
       attempts: 0,
-      began: false,
       beforeBegin: undefined,
-      effectPossible: false,
-      journalled: mode === 'job',
       away: false,
       received: false,
-      effect: undefined,
       place: -1,
-      orphaned: false,
-      waitUntil: 0,
-      alone: false,
       repairs: undefined,
       degraded: undefined,
       fallbackCause: undefined,
@@ -167,7 +164,7 @@ export class Switchboard {
       if (error instanceof Answered) result = { ...error.result, duration_ms: elapsedMs(start) };
       else if (error instanceof Repeat && error.result) result = { ...error.result, replayed: true };
       else result = this.#failure(call, error, elapsedMs(start));
-      if (error instanceof Suspended && call.resumable) suspension = error;
+      if (error instanceof Suspended && call.journal.resumable) suspension = error;
     }
     const recording = this.#record(call, result, suspension);
     if (recording && (await recording) === false && result.ok && this.#hasDeliveries(call, result))
@@ -196,10 +193,10 @@ export class Switchboard {
   /** Gives a promise only where the caller must not be answered before the commit. It gives false if that failed. */
   #record(call: Call, result: CallResult, suspension: Suspended | undefined): Promise<unknown> | undefined {
     const { journal, callLog, outbox } = this.#parts;
-    const deliveries = call.events && result.ok && !result.replayed ? outbox.deliveriesOf(call) : NONE;
+    const deliveries = call.attempt.events && result.ok && !result.replayed ? outbox.deliveriesOf(call) : NONE;
     journal.endEffect(call, result);
-    if (!call.journalled) {
-      if (deliveries.length > 0 && !call.effect) return this.#publish(call, result, deliveries);
+    if (!call.journal.hasRow) {
+      if (deliveries.length > 0 && !call.journal.effect) return this.#publish(call, result, deliveries);
       if (!call.away && !call.received) callLog.add(call, result);
       return deliveries.length > 0 ? journal.persist(deliveries, true) : undefined;
     }
@@ -248,12 +245,12 @@ export class Switchboard {
 
 /** An accepted async call is not failed for want of room or time: it goes back to the queue. */
 export function isPostponed(call: Call, result: CallResult): boolean {
-  if (!call.resumable || result.ok) return false;
+  if (!call.journal.resumable || result.ok) return false;
   const { code } = result.error;
   const shutdown = call.cancellation.reason === 'shutdown';
   // A workflow that has begun is always taken up again, since only it can finish or undo its steps.
-  if (call.skill?.manifest.kind === 'steps' && call.began) return shutdown || code === 'STORE_UNAVAILABLE';
-  if (call.mode !== 'job' || call.effectPossible) return false;
+  if (call.skill?.manifest.kind === 'steps' && call.attempt.began) return shutdown || code === 'STORE_UNAVAILABLE';
+  if (call.mode !== 'job' || call.attempt.effectPossible) return false;
   return shutdown || NO_ROOM.has(code) || (call.resumed && result.error.retryable);
 }
 

@@ -31,7 +31,9 @@ export function createHostServices({ directory, access, outbox, call: send }: Ho
         sessionId: call.sessionId,
         cancellation,
         onLog: call.onLog,
-        invokerSecrets: call.secrets ? [...(call.invokerSecrets ?? []), call.secrets] : call.invokerSecrets,
+        invokerSecrets: call.attempt.secrets
+          ? [...(call.invokerSecrets ?? []), call.attempt.secrets]
+          : call.invokerSecrets,
         // The catalog refuses a false claim, but another version of the dependency may have become current since.
         readOnly: call.readOnly || (!from.manifest.side_effect && claimsTooLittle(call, declared)),
         lineage: {
@@ -45,7 +47,7 @@ export function createHostServices({ directory, access, outbox, call: send }: Ho
         },
       };
       const result = await send(request, declared ? undefined : undeclared(from, skill));
-      if (!result.ok) call.dependencyFailed = true;
+      if (!result.ok) call.attempt.dependencyFailed = true;
       return result;
     },
     resolve: (call, dependency) => directory.resolve(call.caller, parseRef(dependency), call.sessionId),

@@ -1,5 +1,5 @@
 import type { ProjectParts } from '../catalog/parts.js';
-import type { Runner } from '../core/call.js';
+import type { Runner } from '../core/attempt.js';
 import type { Manifest } from '../core/manifest.js';
 import type { Skill } from '../core/skill.js';
 import type { Files } from '../files/files.js';

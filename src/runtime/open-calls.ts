@@ -1,5 +1,6 @@
 import type { Access } from '../auth/access.js';
-import type { Call, Runner } from '../core/call.js';
+import type { Runner } from '../core/attempt.js';
+import type { Call } from '../core/call.js';
 import type { Caller } from '../core/caller.js';
 import type { Manifest } from '../core/manifest.js';
 import type { CallResult } from '../core/result.js';
@@ -70,9 +71,9 @@ export function openCalls(parts: CallParts): Calls {
     tracing: parts.tracing,
     outbox,
     backlog: new Backlog(db, settings, { what: 'async calls', rows: "calls WHERE status = 'queued'" }),
-    onResult(result: CallResult, { events, received }: Call): void {
+    onResult(result: CallResult, { attempt, received }: Call): void {
       if (!received) parts.onResult(result);
-      if (events) courier?.wake();
+      if (attempt.events) courier?.wake();
     },
   });
   const concurrencyOf = (id: string): number => {

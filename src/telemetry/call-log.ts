@@ -79,7 +79,7 @@ export class CallLog {
   }
 
   add(call: Call, result: CallResult): void {
-    if (this.#rows.length >= MAX_ROWS && !call.effect) {
+    if (this.#rows.length >= MAX_ROWS && !call.journal.effect) {
       this.#dropped++;
       return;
     }
@@ -99,9 +99,9 @@ export class CallLog {
       input,
       resultJson,
       ...outcomeValues(result),
-      call.effect ? 1 : 0,
+      call.journal.effect ? 1 : 0,
     ]);
-    this.#noteEffect(call.effect);
+    this.#noteEffect(call.journal.effect);
     if (this.#rows.length >= FLUSH_ROWS && !this.#writing && !this.failure) void this.flush();
     else this.#schedule();
   }

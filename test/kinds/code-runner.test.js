@@ -34,7 +34,7 @@ test.each([BROKEN, 'process.exit(1)', 'module.exports = {}'])('a load failure st
   for (let round = 0; round < 5; round++) {
     for (const { call, result } of Array.from({ length: 10 }, () => begin(skill))) {
       expect((await result).code).toBe('SKILL_UNAVAILABLE');
-      expect(call.began).toBe(false);
+      expect(call.attempt.began).toBe(false);
     }
   }
   expect(children).toHaveLength(1);
@@ -60,7 +60,7 @@ test('a call can be cancelled while its skill is built or loaded', async () => {
   await vi.waitUntil(() => printed('loading').length, WAIT);
   for (const { call, result } of calls) {
     call.cancellation.cancel('cancelled');
-    expect([(await result).code, call.began]).toEqual(['CANCELLED', false]);
+    expect([(await result).code, call.attempt.began]).toEqual(['CANCELLED', false]);
   }
 });
 

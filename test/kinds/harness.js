@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, onTestFinished } from 'vitest';
 import { DEFAULT_SETTINGS } from '../../src/config/settings.js';
+import { Attempt } from '../../src/core/attempt.js';
 import { Cancellation } from '../../src/core/cancellation.js';
 import { createCodeRunner } from '../../src/kinds/code/code-runner.js';
 import { openSandbox } from '../../src/sandbox/confine/open-sandbox.js';
@@ -44,7 +45,7 @@ export function startRunner({ limits = {}, keepSpares = false } = {}) {
   onTestFinished(() => runner.close().then(() => sandbox?.close()));
   let calls = 0;
   /** `result` gives `{ output }` or `{ error, code }`. */
-  const begin = (skill, input = {}, fields = {}) => {
+  const begin = (skill, input = {}, { secrets, alone, waitUntil = performance.now() + 30_000, ...fields } = {}) => {
     const call = {
       id: `call-${++calls}`,
       traceId: `trace-${calls}`,
@@ -53,15 +54,12 @@ export function startRunner({ limits = {}, keepSpares = false } = {}) {
       cancellation: new Cancellation(),
       inputJson: JSON.stringify(input),
       attempts: 1,
-      began: false,
-      waitUntil: performance.now() + 30_000,
-      alone: false,
+      attempt: Object.assign(new Attempt(alone), { secrets, waitUntil }),
       ...fields,
     };
-    const result = runner.run(skill, call).then(
-      (output) => ({ output }),
-      (error) => ({ error, code: error.code }),
-    );
+    const result = runner
+      .run(skill, call)
+      .then(({ ok, output, error }) => (ok ? { output } : { error, code: error.code }));
     return { call, result };
   };
   const run = (...args) => begin(...args).result;

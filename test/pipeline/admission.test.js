@@ -27,7 +27,12 @@ test('a call that has waited long enough goes before any priority', async () => 
   const queue = new WaitQueue('read');
   const wait = (priority) =>
     queue.wait(
-      { caller: { id: 'a' }, priority, waitUntil: performance.now() + 30_000, cancellation: new Cancellation() },
+      {
+        caller: { id: 'a' },
+        priority,
+        attempt: { waitUntil: performance.now() + 30_000 },
+        cancellation: new Cancellation(),
+      },
       9,
     );
   const low = wait(0);
@@ -47,7 +52,7 @@ function startQueue(capacity) {
     const ticket = {
       caller: { id },
       priority,
-      waitUntil: performance.now() + 30_000,
+      attempt: { waitUntil: performance.now() + 30_000 },
       cancellation: new Cancellation(),
     };
     queue.wait(ticket, capacity).then(

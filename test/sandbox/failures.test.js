@@ -86,7 +86,7 @@ async function expectAlone(files, code, expected, words) {
   expect(failure.code).toBe(expected);
   expect(failure.error.message).toMatch(words);
   expect(failure.error).not.toBeInstanceOf(SharedProcessLost);
-  expect(call.began).toBe(true);
+  expect(call.attempt.began).toBe(true);
   expect(await run(guilty)).toEqual({ output: expect.any(Number) });
   expect(logs.length).toBeLessThan(5000);
 }

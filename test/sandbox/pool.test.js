@@ -83,7 +83,7 @@ test('waiting calls are bounded, ordered and cancellable, and have not begun', a
   expect((await run(skill, count, { priority: 0 })).code).toBe('OVERLOADED');
   dropped.call.cancellation.cancel('disconnected');
   expect((await dropped.result).code).toBe('CANCELLED');
-  expect([low, high, dropped].map(({ call }) => call.began)).toEqual([false, false, false]);
+  expect([low, high, dropped].map(({ call }) => call.attempt.began)).toEqual([false, false, false]);
   holder.call.cancellation.cancel('cancelled');
   expect([await high.result, await low.result]).toEqual([{ output: 1 }, { output: 2 }]);
 });

@@ -32,6 +32,7 @@ export async function logHistory(dir, items) {
         skillId: skill,
         startedAt,
         lineage: { parentId: parent },
+        journal: {},
       };
       const outcome = code ? { ok: false, error: { code, message, details } } : { ok: true };
       const result = { version: '0.0.0', attempts: 1, duration_ms: ms, ...outcome, ...rest };

@@ -36,7 +36,7 @@ export class Outbox {
       const quoted = JSON.stringify(name.slice(0, 100));
       throw new SkillError('FORBIDDEN', `"${id}" may not emit ${quoted}. Add it to "emits" in its skill.yaml.`);
     }
-    const events = (call.events ??= []);
+    const events = (call.attempt.events ??= []);
     const bytes = events.reduce((sum, event) => sum + event.data.length, data.length);
     if (events.length >= MAX_EVENTS || bytes > MAX_EVENT_BYTES) {
       throw new SkillError(
@@ -47,7 +47,8 @@ export class Outbox {
     const parsed = JSON.parse(data) as Json;
     if (!isObject(parsed))
       throw new SkillError('INVALID_OUTPUT', "An event's data must be an object, since it is another skill's input.");
-    if (call.secrets && call.secrets.maskJson(parsed) !== parsed) throw maskedValue(`The data of the event "${name}"`);
+    if (call.attempt.secrets && call.attempt.secrets.maskJson(parsed) !== parsed)
+      throw maskedValue(`The data of the event "${name}"`);
     events.push({ name, data: JSON.stringify(parsed) });
   }
 
@@ -60,7 +61,7 @@ export class Outbox {
       eventHops: (call.lineage?.eventHops ?? 0) + 1,
     };
     const now = Date.now();
-    const each = (call.events ?? [])
+    const each = (call.attempt.events ?? [])
       .flatMap((event) => this.subscriptions.listenersOf(event.name).map((skill) => ({ ...event, skill })))
       .map(({ name, skill, data }, index) => [
         `${call.id}-${index}`,

@@ -14,7 +14,7 @@ export function createAttemptServices(services: HostServices, files: Files, skil
   let opened: FileStreams | undefined;
   const streams = (): FileStreams => (opened ??= new FileStreams(files, call.caller));
   const labelOf = (params: Fields, name: string): string | undefined =>
-    params[name] === undefined ? undefined : (call.secrets?.mask(textOf(params, name)) ?? textOf(params, name));
+    params[name] === undefined ? undefined : (call.attempt.secrets?.mask(textOf(params, name)) ?? textOf(params, name));
   return {
     get waiting() {
       return nested.waiting;

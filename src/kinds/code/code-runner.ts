@@ -1,6 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Settings } from '../../config/settings.js';
-import type { Call, GrantedSecrets, Runner } from '../../core/call.js';
+import { type Outcome, outcomeOf, type Runner } from '../../core/attempt.js';
+import type { Call, GrantedSecrets } from '../../core/call.js';
 import { type Caller, ownerOf } from '../../core/caller.js';
 import { asSkillError, cancelled, messageOf, SkillError } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
@@ -73,17 +74,19 @@ class PooledRunner implements CodeRunner {
     if (options.keepSpares) this.#openBudget().catch(() => {});
   }
 
-  run(skill: Skill, call: Call): Promise<Json> {
+  run(skill: Skill, call: Call): Promise<Outcome> {
     const { mcp } = skill.manifest;
-    if (!mcp) return this.#run(skill, call);
+    if (!mcp) return outcomeOf(skill, call, this.#run(skill, call));
     this.#servers.note(call, skill);
     const result = this.#run(this.#servers.leaderOf(skill), call);
-    return mcp.tool === undefined ? result : result.then((given) => toolOutput(given, this.#options.files(), call));
+    const output =
+      mcp.tool === undefined ? result : result.then((given) => toolOutput(given, this.#options.files(), call));
+    return outcomeOf(skill, call, output);
   }
 
   #run(skill: Skill, call: Call): Promise<Json> {
     if (call.cancellation.reason || this.#closed) return Promise.reject(cancelled());
-    const pool = this.#pools.get(skill)?.get(keyOf(skill, call.secrets, call.caller));
+    const pool = this.#pools.get(skill)?.get(keyOf(skill, call.attempt.secrets, call.caller));
     return pool && pool.snapshot === skill.code.ready ? pool.run(call) : this.#prepareAndRun(skill, call);
   }
 
@@ -157,8 +160,8 @@ class PooledRunner implements CodeRunner {
     const [prepared, budget] = await unlessCancelled(this.#prepare(skill), call.cancellation);
     if (call.cancellation.reason || this.#closed) throw cancelled();
     // Installing a skill's dependencies is not waiting for a turn.
-    call.waitUntil += performance.now() - since;
-    return this.#poolOf(skill, prepared, budget, call.secrets, call.caller).run(call);
+    call.attempt.waitUntil += performance.now() - since;
+    return this.#poolOf(skill, prepared, budget, call.attempt.secrets, call.caller).run(call);
   }
 
   #poolOf(skill: Skill, prepared: Snapshot, budget: ProcessBudget, secrets?: GrantedSecrets, caller?: Caller): Pool {

@@ -14,7 +14,7 @@ const CREDENTIALS_ADVICE = {
 export function statusFailure({ call, host, redirects }: Attempt, reply: IncomingMessage, excerpt: string): SkillError {
   const status = reply.statusCode ?? 0;
   const waitMs = retryAfterMs(reply.headers['retry-after']);
-  const fault = status === 401 || status === 403 ? credentialsFault(call.secrets) : undefined;
+  const fault = status === 401 || status === 403 ? credentialsFault(call.attempt.secrets) : undefined;
   const advice = fault ? CREDENTIALS_ADVICE[fault] : '';
   const answer = `${status} ${STATUS_CODES[status] ?? ''}`.trim();
   return new SkillError(codeFor(status), `${host} answered ${answer}${excerpt ? `: ${excerpt}` : '.'}${advice}`, {
@@ -31,13 +31,13 @@ export function connectionFailure({ skill, call, host }: Attempt, error: unknown
   if (error instanceof NetworkError && code === 'NETWORK_DENIED') {
     return new SkillError('NETWORK_DENIED', error.message, { details: { host } });
   }
-  const what = call.began ? `got no whole reply from ${host}` : `could not connect to ${host}`;
+  const what = call.attempt.began ? `got no whole reply from ${host}` : `could not connect to ${host}`;
   const untrusted = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(code);
   const advice = untrusted ? ' If its certificate is from your own authority, name that in NODE_EXTRA_CA_CERTS.' : '';
   const cause = error instanceof NetworkError ? error.message : `${code}.`;
   return new SkillError('SKILL_EXECUTION_FAILED', `"${skill.id}" ${what}: ${cause}${advice}`, {
     retryable: !untrusted,
-    details: { cause: code, ...(call.began && { connection: 'lost' }) },
+    details: { cause: code, ...(call.attempt.began && { connection: 'lost' }) },
   });
 }
 

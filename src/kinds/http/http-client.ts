@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import type { ProjectParts } from '../../catalog/parts.js';
-import type { Call, Runner } from '../../core/call.js';
+import type { Call } from '../../core/call.js';
 import { cancelled } from '../../core/errors.js';
 import type { Json, JsonObject } from '../../core/json.js';
 import type { Rehearsal } from '../../core/rehearsal.js';
@@ -31,7 +31,7 @@ interface Prepared {
   inputShape: Shape | undefined;
 }
 
-export class HttpClient implements Runner {
+export class HttpClient {
   readonly #parts: HttpParts;
   readonly #connections: Connections;
   readonly #evaluator = new Evaluator();
@@ -122,6 +122,6 @@ export class HttpClient implements Runner {
 }
 
 /** `caller` lets a request say whom it is for, which no input could be trusted to. */
-function scopeOf({ config }: Skill, { input, secrets, caller: { id, tenant } }: Call): Scope {
+function scopeOf({ config }: Skill, { input, attempt: { secrets }, caller: { id, tenant } }: Call): Scope {
   return { input: input as Json, config, secrets: secrets?.values ?? {}, caller: { id, ...(tenant && { tenant }) } };
 }

@@ -1,4 +1,4 @@
-import type { Runner } from '../../core/call.js';
+import { outcomeOf, type Runner } from '../../core/attempt.js';
 import type { HttpClient, HttpParts } from './http-client.js';
 
 /** Loads nothing until an `http` skill is called. */
@@ -7,7 +7,7 @@ export function createHttpRunner(parts: HttpParts): Runner & { close(): Promise<
   return {
     async run(skill, call) {
       client ??= import('./http-client.js').then(({ HttpClient }) => new HttpClient(parts));
-      return (await client).run(skill, call);
+      return outcomeOf(skill, call, (await client).run(skill, call));
     },
     async close() {
       (await client)?.close();

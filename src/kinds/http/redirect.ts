@@ -37,6 +37,7 @@ export function redirected(request: Outgoing, reply: IncomingMessage, { call, ho
   if (url.origin === request.url.origin) return next;
   if (next.body) throw refuse(`would send the body to another origin, ${url.origin}`);
   // Many servers copy the query into a redirect, key and all.
-  if (call.secrets && call.secrets.mask(url.href) !== url.href) throw refuse('would send a secret to another origin');
+  if (call.attempt.secrets && call.attempt.secrets.mask(url.href) !== url.href)
+    throw refuse('would send a secret to another origin');
   return { ...next, headers: new Map([...next.headers].filter(([name]) => name === 'accept')) };
 }

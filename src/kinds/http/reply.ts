@@ -71,7 +71,7 @@ export async function readExcerpt(reply: IncomingMessage, attempt: Attempt): Pro
   const bytes = await readWithinBudget(EXCERPT_BYTES, decompress(reply, attempt), attempt).catch(() => Buffer.alloc(0));
   if (formOf(typeOf(reply)?.essence ?? 'text/plain') === 'file') return '';
   const text = bytes.toString();
-  return clip((attempt.call.secrets?.mask(text) ?? text).replace(/[\s\p{Cc}]+/gu, ' ').trim(), EXCERPT_CHARS);
+  return clip((attempt.call.attempt.secrets?.mask(text) ?? text).replace(/[\s\p{Cc}]+/gu, ' ').trim(), EXCERPT_CHARS);
 }
 
 async function* decompress(reply: IncomingMessage, attempt: Attempt): AsyncGenerator<Buffer> {

@@ -59,7 +59,7 @@ async function write(outgoing: ClientRequest, body: Body | undefined, attempt: A
   const { call } = attempt;
   if (attempt.redirects === 0 && call.beforeBegin && !attempt.failure) await call.beforeBegin();
   if (attempt.failure || outgoing.destroyed) return;
-  call.began = true;
+  call.attempt.begin();
   attempt.touch();
   if (!body) return void outgoing.end();
   await pipeline(async function* () {

@@ -1,7 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { posix } from 'node:path';
 import type { ProjectParts } from '../../catalog/parts.js';
-import type { Runner } from '../../core/call.js';
+import { beginAttempt, outcomeOf, type Runner } from '../../core/attempt.js';
+import type { Call } from '../../core/call.js';
 import { SkillError } from '../../core/errors.js';
 import type { JsonObject } from '../../core/json.js';
 import { MANUAL } from '../../core/layout.js';
@@ -12,18 +13,16 @@ import { splitManual } from './split-manual.js';
 
 /** Gives a skill's SKILL.md, or the bundled file that the input names. Nothing is run. */
 export function createInstructionsRunner({ dir, settings }: Pick<ProjectParts, 'dir' | 'settings'>): Runner {
-  return {
-    async run(skill, call) {
-      if (call.beforeBegin) await call.beforeBegin();
-      call.began = true;
-      const output = read(dir, skill, (call.input as { file?: string }).file?.trim());
-      const limit = settings().limits.output_bytes;
-      if (Buffer.byteLength(JSON.stringify(output)) <= limit) return output;
-      throw new SkillError('TOO_LARGE', `The file takes more than ${limit} bytes as a result (limits.output_bytes).`, {
-        details: { limit: 'limits.output_bytes' },
-      });
-    },
-  };
+  async function run(skill: Skill, call: Call): Promise<JsonObject> {
+    await beginAttempt(call);
+    const output = read(dir, skill, (call.input as { file?: string }).file?.trim());
+    const limit = settings().limits.output_bytes;
+    if (Buffer.byteLength(JSON.stringify(output)) <= limit) return output;
+    throw new SkillError('TOO_LARGE', `The file takes more than ${limit} bytes as a result (limits.output_bytes).`, {
+      details: { limit: 'limits.output_bytes' },
+    });
+  }
+  return { run: (skill, call) => outcomeOf(skill, call, run(skill, call)) };
 }
 
 function read(dir: string, skill: Skill, asked: string | undefined): JsonObject {

@@ -34,7 +34,7 @@ export async function toolOutput(result: Json, files: Files, call: Call): Promis
     for (const { base64, type } of blobs) {
       const labels = {
         name: `result-${refs.length + 1}`,
-        type: (call.secrets?.mask(type) ?? type) === type ? type : undefined,
+        type: (call.attempt.secrets?.mask(type) ?? type) === type ? type : undefined,
       };
       refs.push((await files.store(call.caller, labels, Buffer.from(base64, 'base64'))).ref);
     }

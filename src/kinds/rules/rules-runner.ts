@@ -1,18 +1,18 @@
-import type { Runner } from '../../core/call.js';
+import { beginAttempt, outcomeOf, type Runner } from '../../core/attempt.js';
+import type { Call } from '../../core/call.js';
 import type { Json } from '../../core/json.js';
+import type { Skill } from '../../core/skill.js';
 import type { RuleTable } from './rule-table.js';
 
 /** Decides in the host: a table is data, and the validator bounds the cost of its conditions. */
 export function createRulesRunner(): Runner {
   const compiled = new WeakMap<RuleTable, (input: Json) => Json>();
-  return {
-    async run({ manifest }, call) {
-      const rules = manifest.rules as RuleTable;
-      let decide = compiled.get(rules);
-      if (!decide) compiled.set(rules, (decide = (await import('./decide.js')).compileRules(rules)));
-      if (call.beforeBegin) await call.beforeBegin();
-      call.began = true;
-      return decide(call.input as Json);
-    },
-  };
+  async function run({ manifest }: Skill, call: Call): Promise<Json> {
+    const rules = manifest.rules as RuleTable;
+    let decide = compiled.get(rules);
+    if (!decide) compiled.set(rules, (decide = (await import('./decide.js')).compileRules(rules)));
+    await beginAttempt(call);
+    return decide(call.input as Json);
+  }
+  return { run: (skill, call) => outcomeOf(skill, call, run(skill, call)) };
 }

@@ -76,7 +76,7 @@ export class EffectLog {
     const gathering = (this.#gathering ??= startGathering());
     gathering.effects.push(effect);
     this.#schedule();
-    this.#open.add((call.effect = effect));
+    this.#open.add((call.journal.effect = effect));
     const orphans = await gathering.written;
     return orphans.some((orphan) => orphan.caller === ownerOf(caller) && orphan.skill === skillId);
   }
@@ -85,14 +85,14 @@ export class EffectLog {
   end(effect: OpenEffect, result: CallResult): void {
     this.#open.delete(effect);
     if (effect.batch === this.#lastBatch) this.#ahead--;
-    if (effect.call.journalled) return;
+    if (effect.call.journal.hasRow) return;
     this.#ended.push([...outcomeValues(result), effect.call.id]);
     this.#schedule();
   }
 
   /** Gives the call a row of its own. The statement may be repeated, so it can lead any write that needs that row. */
   promote({ call, row }: OpenEffect): Statement {
-    call.journalled = true;
+    call.journal.hasRow = true;
     return { sql: INSERT_RUNNING, params: [this.#lease.owner, ...row] };
   }
 
@@ -144,7 +144,7 @@ export class EffectLog {
   #forget(effects: OpenEffect[]): void {
     for (const effect of effects) {
       this.#open.delete(effect);
-      effect.call.effect = undefined;
+      effect.call.journal.effect = undefined;
     }
   }
 

@@ -79,7 +79,7 @@ export class Journal {
   async claim(call: Call, inputDigest: string | undefined): Promise<boolean> {
     const key = {
       idempotency_key: call.idempotencyKey ?? null,
-      sent_digest: call.sentDigest ?? inputDigest ?? null,
+      sent_digest: call.journal.sentDigest ?? inputDigest ?? null,
       input_digest: inputDigest ?? null,
     };
     let rows: unknown[] | undefined;
@@ -91,7 +91,7 @@ export class Journal {
     } else {
       rows = await this.#lease.take([this.#insert(call, key)]);
     }
-    return (call.journalled = rows !== undefined);
+    return (call.journal.hasRow = rows !== undefined);
   }
 
   /** The last step before a keyed or async call's effect. After it, a crash means an unknown outcome. */
@@ -126,7 +126,7 @@ export class Journal {
     ]);
     // A queue has delivered this call before.
     if (!rows) throw await this.#repeatOf(call);
-    call.journalled = true;
+    call.journal.hasRow = true;
     const twins = rows.filter(({ twin }) => twin).length;
     if (twins === 0 || twins > MAX_TWINS) return rows.length - twins === 2;
     await pause(TWIN_GRACE_MS, call.cancellation);
@@ -153,12 +153,12 @@ export class Journal {
       WHERE id = ? AND owner = ? AND status = 'running' RETURNING id`;
     const update: Statement = { sql, params: [...Object.values(columns), call.id, this.#lease.owner], required: true };
     if (
-      !(await this.#lease.take(call.journalled ? [...this.#ownRow(call), update] : [this.#insert(call, columns)], {
+      !(await this.#lease.take(call.journal.hasRow ? [...this.#ownRow(call), update] : [this.#insert(call, columns)], {
         sync: true,
       }))
     )
       throw takenOver();
-    call.journalled = call.resumable = true;
+    call.journal.hasRow = call.journal.resumable = true;
   }
 
   /**
@@ -202,7 +202,7 @@ export class Journal {
   }
 
   markOrphan(call: Call): void {
-    call.orphaned = true;
+    call.journal.orphaned = true;
     // A mark that is written late may find the call ended, with no result to give.
     const statements = [...this.#ownRow(call), { sql: MARK_ORPHAN, params: [orphanDigest(call), call.id] }];
     this.#db.write(statements, { sync: true }).catch(() => {
@@ -227,7 +227,7 @@ export class Journal {
   }
 
   /** Comes before the call's result is logged, or its row ended. */
-  endEffect({ effect }: Call, result: CallResult): void {
+  endEffect({ journal: { effect } }: Call, result: CallResult): void {
     if (effect) this.#effects?.end(effect, result);
   }
 
@@ -238,8 +238,8 @@ export class Journal {
   /** Ends the call's row. Where a repeat may ask for the result, the returned promise waits for its commit. */
   finish(call: Call, result: CallResult, deliveries: Statement[]): Promise<boolean> | undefined {
     const { payloads } = this.#settings().call_log;
-    const awaited = call.idempotencyKey !== undefined || call.resumable || call.orphaned;
-    const binding = result.ok || call.effectPossible || result.replayed === true || call.approved !== undefined;
+    const awaited = call.idempotencyKey !== undefined || call.journal.resumable || call.journal.orphaned;
+    const binding = result.ok || call.attempt.effectPossible || result.replayed === true || call.approved !== undefined;
     const unknown = needsSettling(result);
     const input = (unknown && call.inputJson) || undefined;
     const ending = { result, keepResult: awaited || payloads, keepInput: payloads || unknown, input, binding };
@@ -294,7 +294,7 @@ export class Journal {
     for (const id of ids) this.#unmarked.delete(id);
   }
 
-  #ownRow({ effect }: Call): Statement[] {
+  #ownRow({ journal: { effect } }: Call): Statement[] {
     return effect && this.#effects ? [this.#effects.promote(effect)] : [];
   }
 

@@ -29,7 +29,7 @@ export function admit(
     gates.set(name, gate);
   }
   return (next) => (call) => {
-    call.waitUntil = performance.now() + queue_timeout_ms;
+    call.attempt.waitUntil = performance.now() + queue_timeout_ms;
     if (!gate) return next(call);
     const capacity = settings().limits.queue;
     return shared ? inSharedTurn(shared.permits, gate, call, next, capacity) : inTurn(gate, call, next, capacity);

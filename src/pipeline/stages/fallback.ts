@@ -1,5 +1,6 @@
 import type { Directory } from '../../catalog/skill-resolver.js';
 import type { Settings } from '../../config/settings.js';
+import { Attempt } from '../../core/attempt.js';
 import type { Call } from '../../core/call.js';
 import { asSkillError, SkillError } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
@@ -29,8 +30,7 @@ export function fallback(skill: Skill, { directory, settings, pathOf }: Fallback
     try {
       checkOutput(output, settings().limits);
     } catch (thrown) {
-      call.effectPossible = other.manifest.side_effect;
-      throw call.effectPossible ? mayHaveTakenEffect(asSkillError(thrown)) : thrown;
+      throw call.attempt.effectPossible ? mayHaveTakenEffect(asSkillError(thrown)) : thrown;
     }
     const also = call.degraded && { also: call.degraded };
     call.degraded = { reason: 'fallback', skill: other.id, version: other.version, cause: cause.code, ...also };
@@ -47,13 +47,16 @@ export function fallback(skill: Skill, { directory, settings, pathOf }: Fallback
       // An approval is for one skill, so a fallback cannot have one.
       if (!other || other.id === skill.id || other.manifest.approval_required || call.approved) throw error;
       const { attempts, input, inputJson } = call;
-      Object.assign(call, { attempts: 0, began: false, alone: false, dependencyFailed: false });
+      call.attempt = new Attempt();
+      call.attempts = 0;
       // A fallback with a schema of its own has its own defaults, and might refuse this skill's.
       if (other.manifest.input_schema.properties) call.input = call.sent;
       try {
         return await standIn(call, directory.resolve(call.caller, ref, call.sessionId), error);
       } catch (second) {
-        throw second instanceof Repeat || call.effectPossible ? second : bothFailed(error, other, asSkillError(second));
+        throw second instanceof Repeat || call.attempt.effectPossible
+          ? second
+          : bothFailed(error, other, asSkillError(second));
       } finally {
         Object.assign(call, { attempts: attempts + call.attempts, input, inputJson });
       }
@@ -62,7 +65,8 @@ export function fallback(skill: Skill, { directory, settings, pathOf }: Fallback
 }
 
 function mayFallBack({ code, details }: SkillError, call: Call): boolean {
-  if (call.effectPossible || details.waiting || call.cancellation.reason || call.lineage?.standsIn) return false;
+  if (call.attempt.effectPossible || details.waiting || call.cancellation.reason || call.lineage?.standsIn)
+    return false;
   // An async call has time to wait for its own skill.
   if (code === 'OVERLOADED') return call.mode !== 'job';
   return isRunFailure(code) || code === 'SKILL_UNAVAILABLE' || code === 'CIRCUIT_OPEN';

@@ -11,19 +11,19 @@ export function guardEffects(skill: Skill, journal: Journal): Stage {
   return (next) => async (call) => {
     const repeatable = call.idempotencyKey !== undefined || call.mode === 'job';
     // A row that was written before this stage does not tell of an effect yet.
-    const hasRow = call.journalled && !call.effect;
+    const hasRow = call.journal.hasRow && !call.journal.effect;
     const earlierCheck = call.beforeBegin;
     const outer = call.cancellation;
     const inner = new Cancellation();
     const onCancel = (reason: CancelReason): void => {
-      if (reason !== 'disconnected' || !call.began) inner.cancel(reason);
+      if (reason !== 'disconnected' || !call.attempt.began) inner.cancel(reason);
       else if (!repeatable) journal.markOrphan(call);
     };
     call.cancellation = inner;
     if (outer.reason) inner.cancel(outer.reason);
     outer.on(onCancel);
     try {
-      const recorded = repeatable || hasRow || call.effect;
+      const recorded = repeatable || hasRow || call.journal.effect;
       if (!recorded && ((await journal.holdEffect(call, kind)) || journal.hasUnmarkedOrphans))
         await journal.answerFromOrphan(call);
       // A workflow keeps its own account of its steps, so after a crash it is resumed, not left in doubt.

@@ -14,12 +14,11 @@ export function guardResumption(releases: Releases): Stage {
       .then(next)
       .catch((thrown: unknown) => {
         const error = asSkillError(thrown);
-        if (call.began || error.retryable || call.cancellation.reason === 'shutdown') throw error;
+        if (call.attempt.began || error.retryable || call.cancellation.reason === 'shutdown') throw error;
         // A broken manifest has no tags or group, so roles may hide it.
         if (error.details.cause === 'disabled' || releases.get(call.skillId)?.current.broken)
           throw new SkillError('SKILL_UNAVAILABLE', error.message, { retryable: true });
-        call.effectPossible = true;
-        throw outcomeUnknown(call.id, error);
+        return call.attempt.end({ ok: false, error: outcomeUnknown(call.id, error), effectPossible: true });
       });
   };
 }

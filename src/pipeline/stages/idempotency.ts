@@ -10,9 +10,9 @@ import { Repeat, type Stage } from '../stage.js';
 export function replayKnownKey(journal: Journal): Stage {
   return (next) => {
     const replay = async (call: Call): ReturnType<typeof next> => {
-      call.sentDigest = await digestInTurns(call.input);
+      call.journal.sentDigest = await digestInTurns(call.input);
       const holder = await journal.keyHolder(call);
-      if (holder && holder.sent_digest === call.sentDigest) await repeatOf(holder, call, journal);
+      if (holder && holder.sent_digest === call.journal.sentDigest) await repeatOf(holder, call, journal);
       return next(call);
     };
     return (call) => (call.idempotencyKey === undefined || call.mode === 'job' ? next(call) : replay(call));
@@ -31,7 +31,8 @@ export function claimKey(journal: Journal, db: Database): Stage {
           throw deliveredBefore();
         const holder = await journal.keyHolder(call);
         if (!holder) continue;
-        if (holder.input_digest !== inputDigest && holder.sent_digest !== call.sentDigest) throw conflict(holder);
+        if (holder.input_digest !== inputDigest && holder.sent_digest !== call.journal.sentDigest)
+          throw conflict(holder);
         await repeatOf(holder, call, journal);
       }
       return call.mode === 'queued' ? null : next(call);

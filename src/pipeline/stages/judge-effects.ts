@@ -7,7 +7,7 @@ const CUT_SHORT: ReadonlySet<ErrorCode> = new Set(['TIMEOUT', 'PROCESS_OOM', 'PR
 const HINT =
   ' If this skill changes nothing outside, "side_effect: false" in its skill.yaml allows retries and a fallback.';
 
-/** Once a skill with side effects has begun, a failure may have taken effect, and must not invite another try. */
+/** Rewords a failure that may have taken effect, so that it invites no other try. */
 export function judgeEffects(skill: Skill): Stage {
   // A workflow knows which of its steps took effect, and says so itself.
   if (!skill.manifest.side_effect || skill.manifest.kind === 'steps') return (next) => next;
@@ -18,8 +18,7 @@ export function judgeEffects(skill: Skill): Stage {
       return await next(call);
     } catch (thrown) {
       const error = asSkillError(thrown);
-      if (!call.began || error.noEffect) throw error;
-      call.effectPossible = true;
+      if (!call.attempt.effectPossible) throw error;
       if (error.details.connection === 'lost') {
         const details = { ...error.details, effect: 'possible' };
         throw outcomeUnknown(call.id, new SkillError(error.code, error.message, { details, cause: error }), hint);

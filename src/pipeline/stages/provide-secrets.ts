@@ -23,7 +23,7 @@ export function provideSecrets(skill: Skill, secrets: Secrets): Stage {
   return (next) => async (call) => {
     const { granted, mask } = await secrets.forAttempt(skill, call);
     if (call.cancellation.reason) throw cancelled();
-    call.secrets = granted;
+    call.attempt.secrets = granted;
     try {
       const output = await next(call);
       if (isLarge(output) && (await staysTheSame(output, (slice) => mask.json(slice)))) return output;
@@ -33,7 +33,7 @@ export function provideSecrets(skill: Skill, secrets: Secrets): Stage {
     } catch (thrown) {
       throw mask.error(asSkillError(thrown));
     } finally {
-      call.secrets = undefined;
+      call.attempt.secrets = undefined;
     }
   };
 }

@@ -13,10 +13,9 @@ export function rerunBystanders({ manifest }: Skill): Stage {
       return await next(call);
     } catch (error) {
       if (!(error instanceof SharedProcessLost) || call.cancellation.reason) throw error;
-      call.alone = true;
-      call.began = false;
+      call.attempt.alone = true;
+      call.attempt.restart(manifest.limits.queue_timeout_ms);
       call.attempts--;
-      call.waitUntil = performance.now() + manifest.limits.queue_timeout_ms;
       return next(call);
     }
   };

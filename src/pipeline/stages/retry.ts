@@ -1,3 +1,4 @@
+import { Attempt } from '../../core/attempt.js';
 import { backoff } from '../../core/backoff.js';
 import { asSkillError, type SkillError } from '../../core/errors.js';
 import type { Log } from '../../core/log.js';
@@ -23,11 +24,11 @@ export function retry({ id, manifest }: Skill, log: Log): Stage {
         const error = asSkillError(thrown);
         // These two say that nothing ran, which is not so of the call as a whole.
         if (earlier && (error.code === 'CIRCUIT_OPEN' || error.code === 'OVERLOADED')) throw earlier;
-        if (attempt >= max_attempts || call.dependencyFailed || !error.retryable || !isRunFailure(error.code))
+        if (attempt >= max_attempts || call.attempt.dependencyFailed || !error.retryable || !isRunFailure(error.code))
           throw error;
         earlier = error;
       }
-      call.began = false;
+      call.attempt = new Attempt(call.attempt.alone);
       const delayMs = Math.round(backoff(delays, attempt));
       const message = `Attempt ${attempt} failed with ${earlier.code}; trying again in ${delayMs} ms.`;
       log({ level: 'debug', skill: id, call_id: call.id, trace_id: call.traceId, message });

@@ -1,5 +1,5 @@
 import type { Settings } from '../../config/settings.js';
-import type { Runner } from '../../core/call.js';
+import { failedOutcome, type Outcome, type Runner } from '../../core/attempt.js';
 import { asSkillError } from '../../core/errors.js';
 import { isLarge, nextTurn } from '../../core/large-values/turns.js';
 import type { Skill } from '../../core/skill.js';
@@ -10,15 +10,20 @@ import { mayHaveTakenEffect } from './judge-effects.js';
 
 /** The end of the path: one attempt, and the check of its output. */
 export function runAttempt(skill: Skill, runner: Runner, settings: () => Settings): Handler {
-  const { output_schema, kind, side_effect } = skill.manifest;
+  const { output_schema, kind } = skill.manifest;
   const checkOutput = compileOutput(output_schema);
   return async (call) => {
-    let ran = false;
+    const { attempt } = call;
+    let outcome: Outcome;
     call.attempts++;
-    call.events = undefined;
     try {
-      const output = await runner.run(skill, call);
-      ran = true;
+      outcome = await runner.run(skill, call);
+    } catch (thrown) {
+      outcome = failedOutcome(skill, attempt, thrown);
+    }
+    if (!outcome.ok && !attempt.began && !isRunFailure(outcome.error.code)) call.attempts--;
+    const output = attempt.end(outcome);
+    try {
       // The runner of a resumed workflow has put back the skill as it was when the run began.
       const check = call.resumed ? compileOutput(call.skill?.manifest.output_schema) : checkOutput;
       const large = isLarge(output);
@@ -27,11 +32,7 @@ export function runAttempt(skill: Skill, runner: Runner, settings: () => Setting
       if (large) await nextTurn();
       return output;
     } catch (thrown) {
-      const error = asSkillError(thrown);
-      if (!call.began && !isRunFailure(error.code)) call.attempts--;
-      if (!(ran && (side_effect || call.resumed) && kind === 'steps')) throw error;
-      call.effectPossible = true;
-      throw mayHaveTakenEffect(error);
+      throw attempt.effectPossible && kind === 'steps' ? mayHaveTakenEffect(asSkillError(thrown)) : thrown;
     }
   };
 }

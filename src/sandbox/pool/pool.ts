@@ -56,8 +56,8 @@ export class Pool implements Claimant {
     if (this.#waiting === 0) {
       // The first with room, so that the last ones fall idle when fewer will do.
       for (const member of this.members) {
-        if (!member.serving || !member.hasRoom(call.alone, depthOf(call))) continue;
-        member.reserve(call.alone);
+        if (!member.serving || !member.hasRoom(call.attempt.alone, depthOf(call))) continue;
+        member.reserve(call.attempt.alone);
         const mustPrepare = call.beforeBegin || member.process.sweeper?.isReadyFor(call.caller) === false;
         return mustPrepare ? this.#runReserved(member, call) : member.run(call);
       }
@@ -139,7 +139,7 @@ export class Pool implements Claimant {
 
   /** Gives a member with a place reserved. */
   async #awaitPlace(call: Call): Promise<Member> {
-    const alone = call.alone && this.#options.skill.manifest.limits.calls_per_process > 1;
+    const alone = call.attempt.alone && this.#options.skill.manifest.limits.calls_per_process > 1;
     const depth = depthOf(call);
     if (this.#waiting === 0 && !this.members.some((member) => member.willTake(depth))) this.#start(depth);
     if (this.#backoff && this.#backoff.until > performance.now() && this.members.every(({ leaving }) => leaving)) {

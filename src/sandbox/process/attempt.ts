@@ -27,7 +27,6 @@ export interface Attempt {
   readonly id: number;
   readonly call: Call;
   readonly deadline: number;
-  readonly beganBefore: boolean;
   readonly resolve: (output: Json | Promise<Json>) => void;
   readonly reject: (error: SkillError) => void;
   readonly onCancel: () => void;

@@ -122,7 +122,6 @@ export class Attempts {
         ),
         call,
         deadline: now + skill.manifest.timeout_ms,
-        beganBefore: call.began,
         resolve,
         reject,
         onCancel: () => this.#stop(attempt, false),
@@ -133,7 +132,7 @@ export class Attempts {
         stop: undefined,
         services: undefined,
       };
-      call.began = true;
+      call.attempt.begin();
       call.cancellation.on(attempt.onCancel);
       this.#held.set(attempt.id, attempt);
       this.#overlapped = !first;
@@ -238,9 +237,8 @@ export class Attempts {
     }
   }
 
-  #rerun({ call, beganBefore, resolve }: Attempt, failure: SkillError): void {
-    call.began = beganBefore;
-    call.waitUntil = performance.now() + this.#options.skill.manifest.limits.queue_timeout_ms;
+  #rerun({ call, resolve }: Attempt, failure: SkillError): void {
+    call.attempt.restart(this.#options.skill.manifest.limits.queue_timeout_ms);
     resolve(this.#options.rerun(call, failure));
   }
 

@@ -36,7 +36,7 @@ export function beginByOf(call: Call, idle: boolean): number | undefined {
 export function noteMove(call: Call): void {
   const count = (moves.get(call) ?? 0) + 1;
   moves.set(call, count);
-  call.alone ||= count >= MAX_MOVES;
+  call.attempt.alone ||= count >= MAX_MOVES;
 }
 
 /** Notices that a process's thread is blocked, as by a runaway regular expression. */

@@ -63,8 +63,8 @@ function histogramOf({ skill: gen_ai_tool_name, buckets, totalMs }: Tally): Samp
 function loadFamilies({ runningCalls, catalog, circuitIsOpen }: MetricsParts, tallies: SkillTallies): string[] {
   const running: [Tally, number][] = [];
   const waiting: [Tally, number][] = [];
-  for (const { skillId, began, mode } of runningCalls()) {
-    if (mode !== 'queued') (began ? running : waiting).push([tallies.of(skillId), 1]);
+  for (const { skillId, attempt, mode } of runningCalls()) {
+    if (mode !== 'queued') (attempt.began ? running : waiting).push([tallies.of(skillId), 1]);
   }
   const open = catalog
     .entries()

@@ -43,7 +43,7 @@ export class CallTrace {
       this.#endStage();
       this.#stage = attempt.child(`run ${skill.manifest.kind}`);
       call.traceparent = this.#stage.traceparent;
-      if (call.secrets) this.secrets?.push(call.secrets);
+      if (call.attempt.secrets) this.secrets?.push(call.attempt.secrets);
     };
     // A resumed workflow does not announce that it begins.
     if (call.resumed) run();

@@ -24,8 +24,8 @@ const CUT_SHORT = `status = 'done' AND binding = 0 AND job IS NULL
  * Writes the row under the call's id, which every node must write before an effect. Once this gives true, no delivery of
  * the call can have one, and the row is this node's to end.
  */
-export async function fence({ journal }: NodeParts, call: Call): Promise<boolean> {
-  return (call.journalled = await journal.claim({ ...call, idempotencyKey: undefined }, undefined));
+export function fence({ journal }: NodeParts, call: Call): Promise<boolean> {
+  return journal.claim({ ...call, idempotencyKey: undefined }, undefined);
 }
 
 /** What the store knows of a call whose worker is silent. A row that stands in the way of a safe resend is removed. */

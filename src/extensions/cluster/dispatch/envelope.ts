@@ -6,7 +6,8 @@ import type { Switchboard } from '../../../pipeline/call-executor.js';
 type Hooks = Pick<CallRequest, 'cancellation' | 'onProgress' | 'onLog'>;
 
 /** A direct call, whole, as it travels to a worker. */
-export interface Envelope extends Pick<Call, 'id' | 'traceId' | 'startedAt' | 'sentDigest'> {
+export interface Envelope extends Pick<Call, 'id' | 'traceId' | 'startedAt'> {
+  sentDigest: string | undefined;
   request: Omit<CallRequest, keyof Hooks>;
   /** The node that waits for it. */
   from: string;
@@ -24,22 +25,22 @@ export interface Answer {
 
 /** The input goes as it was sent, since a fallback has its own repairs and defaults. */
 export function envelopeOf(call: Call, skill: Skill, from: string, deadline: number): Envelope {
-  const { id, traceId, startedAt, sentDigest, caller, idempotencyKey, priority, sessionId, traceparent } = call;
+  const { id, traceId, startedAt, caller, idempotencyKey, priority, sessionId, traceparent } = call;
   const { toolCallId, readOnly, lineage } = call;
   const input: unknown = call.sent === call.input ? call.input : plain(call.sent);
   const options = { idempotencyKey, priority, sessionId, traceparent, toolCallId, readOnly, lineage };
   const request = { skill: `${skill.id}@${skill.version}`, input, caller, ...options };
   const wants = { wantsProgress: call.onProgress !== undefined, wantsLogs: call.onLog !== undefined };
-  return { id, traceId, startedAt, sentDigest, request, from, deadline, ...wants };
+  return { id, traceId, startedAt, sentDigest: call.journal.sentDigest, request, from, deadline, ...wants };
 }
 
 /** Takes the call down this node's path, under the id that it came with. */
 export async function runEnvelope(switchboard: Switchboard, envelope: Envelope, hooks: Hooks): Promise<Answer> {
   const call = switchboard.createCall({ ...envelope.request, ...hooks }, 'direct', envelope);
   call.received = true;
-  call.sentDigest = envelope.sentDigest;
+  call.journal.sentDigest = envelope.sentDigest;
   const result = await switchboard.run(call);
-  return { result, journalled: call.journalled };
+  return { result, journalled: call.journal.hasRow };
 }
 
 function plain(sent: unknown): unknown {

@@ -1,3 +1,4 @@
+import { beginAttempt } from '../../../core/attempt.js';
 import type { Call } from '../../../core/call.js';
 import { SkillError } from '../../../core/errors.js';
 import type { Json } from '../../../core/json.js';
@@ -80,12 +81,11 @@ export function standIn(node: NodeParts, skill: Skill, guard: Stage): Stage {
   return (next) => (call) => (node.placement.hosts(skill) ? next : elsewhere)(call);
 }
 
-function asNestedCall({ switchboard }: NodeParts, { id, version }: Skill): Handler {
+function asNestedCall({ switchboard }: NodeParts, { id, version, manifest }: Skill): Handler {
   return async (call) => {
     const { caller, input, priority, sessionId, cancellation, onProgress, onLog, readOnly, traceId, traceparent } =
       call;
-    await call.beforeBegin?.();
-    call.began = true;
+    await beginAttempt(call);
     const parents = [...(call.lineage?.chain ?? []), call.skillId];
     const lineage = {
       parentId: call.id,
@@ -101,10 +101,14 @@ function asNestedCall({ switchboard }: NodeParts, { id, version }: Skill): Handl
     call.attempts = result.attempts;
     if (result.ok) {
       call.degraded = result.degraded;
-      return result.output;
+      return call.attempt.end({ ok: true, output: result.output, effectPossible: manifest.side_effect });
     }
     const { code, message, retryable, details } = result.error;
-    call.effectPossible = code === 'OUTCOME_UNKNOWN' || details.effect === 'possible';
-    throw new SkillError(code, message, { retryable, details });
+    const effectPossible = code === 'OUTCOME_UNKNOWN' || details.effect === 'possible';
+    return call.attempt.end({
+      ok: false,
+      error: new SkillError(code, message, { retryable, details }),
+      effectPossible,
+    });
   };
 }

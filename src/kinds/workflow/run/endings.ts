@@ -25,11 +25,10 @@ export function degradedBy(notes: Note[], masked: boolean): Degraded | undefined
   };
 }
 
-/** The error of a run that has ended for good. It tells the call path if any effect is left. */
-export function failedRun(call: Call, failure: ErrorBody, undoing: Undoing, doubts: string[]): SkillError {
+/** The error of a run that has ended for good. Its details say if any effect is left. */
+export function failedRun(failure: ErrorBody, undoing: Undoing, doubts: string[]): SkillError {
   const { undone, remaining, obstacle } = undoing;
   const left = remaining.length + doubts.length > 0;
-  call.effectPossible = left;
   const sentences = [
     failure.message.replace(/[^.!?]$/, '$&.'),
     undone.length > 0 && `Undone: ${listed(undone)}.`,
@@ -65,7 +64,6 @@ export function stoppedRun(call: Call, { name, result }: Wait): Suspended {
 
 /** A run that another start will finish. To repeat the call would make a second run. */
 export function interruptedRun(call: Call, { code, message }: SkillError): SkillError {
-  call.effectPossible = true;
   const advice = `A server will resume the workflow. Do not start it again: call ${call.id} will have its result.`;
   return new SkillError(code === 'CANCELLED' ? code : 'STORE_UNAVAILABLE', `${message} ${advice}`, {
     retryable: false,

@@ -26,12 +26,7 @@ export async function runWorkflow(run: RunParts, maySuspend: boolean): Promise<J
   if (control.interruption) throw journal ? interruptedRun(call, control.interruption) : control.interruption;
   const wait = control.waits.find(isInDoubt) ?? control.waits[0];
   if (wait) throw await stop(run, wait, maySuspend, undoing, forward);
-  throw failedRun(
-    call,
-    control.failure ?? asSkillError('The run halted for no reason.').toJSON(),
-    undoing,
-    forward.doubts,
-  );
+  throw failedRun(control.failure ?? asSkillError('The run halted for no reason.').toJSON(), undoing, forward.doubts);
 }
 
 /** A cancellation that comes too late to undo everything is too late altogether. */
@@ -52,7 +47,7 @@ function outputOf({ project, compiled, skill, call }: RunParts, workflow: Compil
   } catch (thrown) {
     const error = asSkillError(thrown).toJSON();
     const message = `The steps finished, but "output" failed. ${error.message}`;
-    throw failedRun(call, { ...error, message }, leaveAsIs(forward), forward.doubts);
+    throw failedRun({ ...error, message }, leaveAsIs(forward), forward.doubts);
   }
 }
 
@@ -88,7 +83,7 @@ async function stop(
     details: { ...error.details, step: wait.name },
   };
   const doubts = [...forward.doubts, ...run.control.waits.filter(isInDoubt).map(({ name }) => name)];
-  return failedRun(run.call, failure, undoing, doubts);
+  return failedRun(failure, undoing, doubts);
 }
 
 function isInDoubt({ result }: Wait): boolean {

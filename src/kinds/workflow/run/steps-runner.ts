@@ -1,6 +1,6 @@
 import type { ProjectParts } from '../../../catalog/parts.js';
-import type { Call, Runner } from '../../../core/call.js';
-import type { Json } from '../../../core/json.js';
+import type { Outcome, Runner } from '../../../core/attempt.js';
+import type { Call } from '../../../core/call.js';
 import type { HostServices } from '../../../core/services.js';
 import type { Skill } from '../../../core/skill.js';
 import type { WorkflowRuns } from './workflow-runs.js';
@@ -8,7 +8,7 @@ import type { WorkflowRuns } from './workflow-runs.js';
 /** Runs the skills whose manifest has `steps`. All behind it is loaded with the first of them. */
 export function createStepsRunner(parts: ProjectParts, services: HostServices): Runner {
   let runs: WorkflowRuns | undefined;
-  const loadAndRun = async (skill: Skill, call: Call): Promise<Json> => {
+  const loadAndRun = async (skill: Skill, call: Call): Promise<Outcome> => {
     const loaded = await import('./workflow-runs.js');
     return (runs ??= new loaded.WorkflowRuns(parts, services)).run(skill, call);
   };

@@ -1,5 +1,6 @@
 import type { ProjectParts } from '../../../catalog/parts.js';
-import type { Call, Runner } from '../../../core/call.js';
+import type { Outcome, Runner } from '../../../core/attempt.js';
+import { type Call, Suspended } from '../../../core/call.js';
 import { asSkillError } from '../../../core/errors.js';
 import type { Json } from '../../../core/json.js';
 import type { HostServices } from '../../../core/services.js';
@@ -25,11 +26,22 @@ export class WorkflowRuns implements Runner {
     this.#services = services;
   }
 
-  async run(skill: Skill, call: Call): Promise<Json> {
+  /** A run knows which of its steps are left in effect, and its error says so. One that is suspended has not ended. */
+  async run(skill: Skill, call: Call): Promise<Outcome> {
+    try {
+      const output = await this.#run(skill, call);
+      return { ok: true, output, effectPossible: skill.manifest.side_effect || call.resumed };
+    } catch (thrown) {
+      const error = asSkillError(thrown);
+      return { ok: false, error, effectPossible: error.details.effect === 'possible' && !(error instanceof Suspended) };
+    }
+  }
+
+  async #run(skill: Skill, call: Call): Promise<Json> {
     // The call's row would resume the skill that was called, never its fallback.
-    const resumable = call.resumable && skill === call.skill;
+    const resumable = call.journal.resumable && skill === call.skill;
     if (call.beforeBegin && !(resumable && call.resumed)) await call.beforeBegin();
-    call.began = true;
+    call.attempt.begin();
     const services = this.#services;
     const { directory } = this.#project;
     const newPlan = (): Plan =>
