@@ -11,12 +11,13 @@ import { findSkills } from '../../src/authoring/scaffold/project-skills.js';
 import { refreshTypes } from '../../src/authoring/scaffold/skill-types.js';
 import { skillFromTemplate } from '../../src/authoring/scaffold/templates.js';
 import { checkManifest } from '../../src/catalog/manifest/check-manifest.js';
+import { loadEditorSchemas } from '../../src/runtime/editor-schemas.js';
 import { makeProject, ROOT, writeFiles } from '../support/project.js';
 import { openProject } from '../support/runtime.js';
 
 test("the editor's schemas take real files and refuse slips", async () => {
   const dir = makeProject();
-  initProject(dir);
+  initProject(dir, await loadEditorSchemas());
   const [skill, settings] = ['skill', 'skillyard'].map((name) =>
     new Ajv({ strict: false, validateFormats: false }).compile(
       JSON.parse(readFileSync(join(dir, `.skillyard/schemas/${name}.json`), 'utf8')),

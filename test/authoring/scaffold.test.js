@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import { addSkills, furnish } from '../../src/authoring/scaffold/add-skills.js';
 import { initProject } from '../../src/authoring/scaffold/init-project.js';
 import { skillFromTemplate } from '../../src/authoring/scaffold/templates.js';
+import { loadEditorSchemas } from '../../src/runtime/editor-schemas.js';
 import { runCli } from '../support/cli.js';
 import { makeProject } from '../support/project.js';
 
@@ -56,7 +57,7 @@ test('nothing that exists is replaced, and nothing is asked without a terminal',
     'skills/party-step/notes.txt': 'mine',
     'skills/team/old/skill.yaml': 'id: greet\ndescription: Lives elsewhere.',
   });
-  expect(initProject(dir)).not.toContain('skillyard.yaml');
+  expect(initProject(dir, await loadEditorSchemas())).not.toContain('skillyard.yaml');
   expect(readFileSync(join(dir, 'skillyard.yaml'), 'utf8')).toBe('# mine');
   await expect(add(dir, 'workflow', 'party')).rejects.toThrow('skills/party-step already exists');
   await expect(add(dir, 'ts', 'greet')).rejects.toThrow('in skills/team/old');

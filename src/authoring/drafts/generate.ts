@@ -1,6 +1,5 @@
 import { SkillError } from '../../core/errors.js';
 import type { JsonObject } from '../../core/json.js';
-import { type Llm, textOf } from '../../extensions/agent/llm.js';
 import { furnish, type SkillFiles } from '../scaffold/add-skills.js';
 import { findSkills } from '../scaffold/project-skills.js';
 import type { OpenRuntime } from '../testing/test-project.js';
@@ -14,15 +13,15 @@ export interface GenerateOptions {
   request: string;
   id?: string | undefined;
   rounds: number;
-  llm: Llm;
+  model: { name: string; reply(messages: JsonObject[]): Promise<string> };
   openRuntime: OpenRuntime;
   report(message: string): void;
 }
 
 /** Asks until the skill passes or the rounds run out, and keeps the last answer that was within bounds as a draft. */
 export async function generateDraft(options: GenerateOptions): Promise<Draft> {
-  const { dir, request, id: wanted, rounds, llm, openRuntime } = options;
-  const { model } = llm.endpoint();
+  const { dir, request, id: wanted, rounds, openRuntime } = options;
+  const model = options.model.name;
   const store = new DraftStore(dir);
   const skills = await findSkills(dir);
   const idFault = (id: string): string | undefined => {
@@ -45,7 +44,7 @@ export async function generateDraft(options: GenerateOptions): Promise<Draft> {
     options.report(`Asking ${model} (round ${round} of at most ${rounds}).`);
     let answer: string;
     try {
-      answer = textOf(await llm.chat({ messages }));
+      answer = await options.model.reply(messages);
     } catch (error) {
       if (!kept || !(error instanceof SkillError)) throw error;
       options.report(error.message);

@@ -1,5 +1,5 @@
 import type { Caller } from '../../core/caller.js';
-import { isWithin, type OpenProject } from './residents.js';
+import { isWithin, type OpenProject } from './present-skills.js';
 
 export interface Grant {
   name: string;

@@ -6,13 +6,13 @@ import { MAX_DEPTH, SKILLS } from '../../core/layout.js';
 import type { Manifest } from '../../core/manifest.js';
 import { examine, type PackagedSkill } from './examine.js';
 import { identify } from './identify.js';
-import { type Change, guardOwnWork, inspect, type Project } from './installed.js';
+import { type Change, guardOwnWork, inspect } from './installed.js';
 import { librariesOf, notCarriedBy } from './libraries.js';
 import { isInstallFolder, type Lock, readLock, type Source } from './lockfile.js';
 import { diffValues } from './permissions.js';
-import { isWithin, type Resident } from './residents.js';
+import { isWithin, type PresentSkill } from './present-skills.js';
 import { diffFiles, type Review, reviewSkill } from './review.js';
-import { describeSource, type Fetched, fetchSource, type SourceRequest } from './sources.js';
+import { describeSource, type Fetched, fetchSource, type InstallTarget, type SourceRequest } from './sources.js';
 
 export interface InstallRequest extends SourceRequest {
   /** A folder under skills/. */
@@ -32,13 +32,13 @@ export interface InstallPlan {
 
 /** Fetches and checks a package, and writes nothing in the project. */
 export async function planInstall(
-  project: Project,
+  project: InstallTarget,
   request: InstallRequest,
-  residents: Resident[],
+  present: PresentSkill[],
 ): Promise<InstallPlan> {
   const { dir, limits } = project;
   const lock = readLock(dir);
-  const fetched = await fetchSource(request, dir, limits);
+  const fetched = await fetchSource(request, project);
   const { files, digest, signer, source } = fetched;
   let skills = await examine(files, fetched.name, limits);
   const { name, version, roots } = identify(skills);
@@ -50,16 +50,16 @@ export async function planInstall(
 
   const expected = lock.packages[folder];
   const ids = new Set(skills.map(({ manifest }) => manifest.id));
-  const namesakes = residents.filter(({ id }) => ids.has(id));
+  const namesakes = present.filter(({ id }) => ids.has(id));
   const earlierSigner = checkSigner(fetched, request.signer, signersOf(lock, name, [{ folder }, ...namesakes]));
   checkApart(dir, source, folder);
-  checkNeighbours(lock, folder, skills, residents);
+  checkNeighbours(lock, folder, skills, present);
   const state = inspect(project, folder, expected);
   const inPlace = state.digest === digest;
   const force = request.force ?? false;
   if (!inPlace) guardOwnWork(folder, state, force);
 
-  const replaced = residents.filter((one) => isWithin(one.folder, folder));
+  const replaced = present.filter((one) => isWithin(one.folder, folder));
   // Read as the new files were, so that only what the author wrote is compared.
   const before = state.files ? await examine(state.files, basename(folder), limits).catch(() => []) : [];
   const earlierOf = (id: string): Manifest | undefined =>
@@ -145,8 +145,8 @@ function checkSigner({ signer }: Fetched, demanded: string | undefined, earlier:
   );
 }
 
-function checkNeighbours(lock: Lock, folder: string, skills: PackagedSkill[], residents: Resident[]): void {
-  const occupied = [...Object.keys(lock.packages), ...residents.map((one) => one.folder)];
+function checkNeighbours(lock: Lock, folder: string, skills: PackagedSkill[], present: PresentSkill[]): void {
+  const occupied = [...Object.keys(lock.packages), ...present.map((one) => one.folder)];
   const outer = occupied.find((other) => other !== folder && isWithin(folder, other));
   if (outer) throw refuse(`${folder} would lie inside ${outer}. Name another folder with --as.`);
   const inner = occupied.find((other) => isWithin(other, folder));
@@ -158,7 +158,7 @@ function checkNeighbours(lock: Lock, folder: string, skills: PackagedSkill[], re
         `"${manifest.id}" would lie more than ${MAX_DEPTH} folders below ${SKILLS}/. Name a shallower folder with --as.`,
       );
     }
-    const twin = residents.find(
+    const twin = present.find(
       (one) => one.id === manifest.id && one.version === manifest.version && !isWithin(one.folder, folder),
     );
     if (twin) {

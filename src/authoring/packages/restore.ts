@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, SkillError } from '../../core/errors.js';
-import { apply, guardOwnWork, inspect, type Project } from './installed.js';
+import { apply, guardOwnWork, inspect } from './installed.js';
 import { LOCKFILE, type LockEntry, readLock } from './lockfile.js';
-import { describeSource, fetchLocked } from './sources.js';
+import { describeSource, fetchLocked, type InstallTarget } from './sources.js';
 
 export interface Restored {
   folder: string;
@@ -14,7 +14,7 @@ export interface Restored {
 }
 
 /** Makes each folder of the lockfile hold the bytes that it names. One that fails does not hold up the others. */
-export async function restore(project: Project, force: boolean): Promise<Restored[]> {
+export async function restore(project: InstallTarget, force: boolean): Promise<Restored[]> {
   if (!existsSync(join(project.dir, LOCKFILE))) {
     throw new SkillError(
       'NOT_FOUND',
@@ -34,11 +34,11 @@ export async function restore(project: Project, force: boolean): Promise<Restore
   return results;
 }
 
-async function restoreOne(project: Project, folder: string, entry: LockEntry, force: boolean): Promise<Restored> {
+async function restoreOne(project: InstallTarget, folder: string, entry: LockEntry, force: boolean): Promise<Restored> {
   const state = inspect(project, folder, entry);
   if (state.digest === entry.digest) return { folder, status: 'unchanged' };
   guardOwnWork(folder, state, force);
-  const { files, digest, signer } = await fetchLocked(entry.source, project.dir, project.limits);
+  const { files, digest, signer } = await fetchLocked(entry.source, project);
   if (digest !== entry.digest || (entry.signer && signer !== entry.signer)) {
     const what = digest === entry.digest ? 'signer' : 'files';
     throw new SkillError(

@@ -2,19 +2,32 @@ import { existsSync, statSync } from 'node:fs';
 import { basename, isAbsolute, join, posix, relative, resolve, sep } from 'node:path';
 import type { Files } from '../../build/source.js';
 import { readBounded } from '../../config/read-bounded.js';
-import type { Limits } from '../../config/settings.js';
 import { messageOf, SkillError } from '../../core/errors.js';
-import { downloadLocked, downloadRelease } from '../../extensions/market/download.js';
 import { maxArchiveBytes, readPackage, type SkillPackage } from './archive.js';
 import { digestOfFiles, pastLimit, type SizeLimits } from './contents.js';
 import { readGit } from './git.js';
 import { isGitAddress, parseGitAddress } from './git-address.js';
+import type { Project } from './installed.js';
 import type { Source } from './lockfile.js';
 import { readFolder } from './read-folder.js';
 
 /** For a folder or a commit, `name` is only what the source is called. */
 export interface Fetched extends SkillPackage {
   source: Source;
+}
+
+/** A release on a server, as a lockfile names it. */
+export type RegistrySource = Extract<Source, { skill: string }>;
+
+/** Downloads packages from a server that publishes them. */
+export interface Registry {
+  /** `ref` is an id or `id@range`. */
+  download(url: string, ref: string, limits: SizeLimits): Promise<Fetched>;
+  downloadLocked(source: RegistrySource, limits: SizeLimits): Promise<Fetched>;
+}
+
+export interface InstallTarget extends Project {
+  registry: Registry;
 }
 
 export interface SourceRequest {
@@ -26,13 +39,10 @@ export interface SourceRequest {
 }
 
 /** Reads what a person typed. A relative path starts at the working directory, and is stored from the project `dir`. */
-export async function fetchSource(
-  { text, ref, path, from }: SourceRequest,
-  dir: string,
-  limits: Limits,
-): Promise<Fetched> {
+export async function fetchSource({ text, ref, path, from }: SourceRequest, project: InstallTarget): Promise<Fetched> {
+  const { dir, limits, registry } = project;
   if (from !== undefined) {
-    if (ref === undefined && path === undefined) return downloadRelease(from, text.trim(), limits);
+    if (ref === undefined && path === undefined) return registry.download(from, text.trim(), limits);
     throw misuse('--ref and --path do not go with --from. Name a version as ID@VERSION.');
   }
   const inner =
@@ -61,12 +71,12 @@ export async function fetchSource(
   const local = join(given, inner ?? '');
   const fromProject = relative(dir, local).split(sep).join('/') || '.';
   const stored = isAbsolute(text) && /^\.\.(\/|$)/.test(fromProject) ? local : fromProject;
-  return fetchLocked({ type: stats.isDirectory() ? 'folder' : 'archive', path: stored }, dir, limits);
+  return fetchLocked({ type: stats.isDirectory() ? 'folder' : 'archive', path: stored }, project);
 }
 
 /** Reads a source as the lockfile has it. */
-export async function fetchLocked(source: Source, dir: string, limits: Limits): Promise<Fetched> {
-  if (source.type === 'market') return downloadLocked(source, limits);
+export async function fetchLocked(source: Source, { dir, limits, registry }: InstallTarget): Promise<Fetched> {
+  if (source.type === 'market') return registry.downloadLocked(source, limits);
   if (source.type === 'git') {
     const { files } = await readGit({ ...parseGitAddress(source.url), ref: source.commit, path: source.path }, limits);
     return loose(source.path ?? source.url, files, source);

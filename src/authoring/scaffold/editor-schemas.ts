@@ -2,16 +2,16 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { manifestSchema } from '../../catalog/manifest/manifest-schema.js';
-import { settingsSchema } from '../../config/settings/settings-schema.js';
 import type { JsonObject } from '../../core/json.js';
-import { commandsSchema } from '../../extensions/chat/commands/config/commands-schema.js';
 import { mapOf } from '../../schema/keywords.js';
 import { openStateFolder } from '../../store/state-folder.js';
 
 /** Relative to the project. They describe the installed version of Skillyard, so they are state and are not committed. */
 export const SKILL_SCHEMA = '.skillyard/schemas/skill.json';
 export const SETTINGS_SCHEMA = '.skillyard/schemas/skillyard.json';
-const COMMANDS_SCHEMA = '.skillyard/schemas/cli-config.json';
+
+/** JSON Schemas for an editor, by their paths in the project. */
+export type EditorSchemas = Record<string, JsonObject>;
 
 const FROM_ENVIRONMENT = { type: 'string', pattern: '\\$\\{' };
 
@@ -20,9 +20,8 @@ export function schemaLine(path: string): string {
 }
 
 /** Returns the files that changed. */
-export function writeEditorSchemas(dir: string): string[] {
+export function writeEditorSchemas(dir: string, schemas: EditorSchemas): string[] {
   openStateFolder(dir);
-  const schemas = { [SKILL_SCHEMA]: skillSchema(), [SETTINGS_SCHEMA]: projectSchema(), [COMMANDS_SCHEMA]: cliSchema() };
   return Object.entries(schemas).flatMap(([file, schema]) => {
     const path = join(dir, file);
     const text = `${JSON.stringify(schema, null, 2)}\n`;
@@ -33,8 +32,12 @@ export function writeEditorSchemas(dir: string): string[] {
   });
 }
 
+export function editorSchemasFor(settings: z.ZodType): EditorSchemas {
+  return { [SKILL_SCHEMA]: skillSchema(), [SETTINGS_SCHEMA]: projectSchema(settings) };
+}
+
 function skillSchema(): JsonObject {
-  const schema = convert(manifestSchema, 'skill.yaml');
+  const schema = toEditorSchema(manifestSchema, 'skill.yaml');
   const keys = mapOf<JsonObject>(schema.properties);
   // The short forms that are spelt out before zod sees a manifest.
   const trigger = { anyOf: [{ type: 'string' }, keys.triggers?.items ?? {}] };
@@ -43,8 +46,8 @@ function skillSchema(): JsonObject {
   return schema;
 }
 
-function projectSchema(): JsonObject {
-  const schema = convert(settingsSchema, 'skillyard.yaml', (node) => {
+function projectSchema(settings: z.ZodType): JsonObject {
+  const schema = toEditorSchema(settings, 'skillyard.yaml', (node) => {
     const free = node.type === 'string' && !node.enum && !node.pattern && !node.format;
     if (free || !['string', 'number', 'integer', 'boolean'].includes(node.type as string)) return;
     const anyOf = [{ ...node }, FROM_ENVIRONMENT];
@@ -56,20 +59,7 @@ function projectSchema(): JsonObject {
   return { ...schema, type: ['object', 'null'] };
 }
 
-function cliSchema(): JsonObject {
-  const schema = convert(commandsSchema, 'cli-config.yaml', (node) => {
-    const keys = mapOf<JsonObject>(node.properties);
-    if (keys.name) node.patternProperties = { '^x-': {} };
-    // An argument may be only a name.
-    for (const key of ['args', 'flags']) {
-      const list = keys[key];
-      if (list) keys[key] = { ...list, items: { anyOf: [{ type: 'string' }, list.items ?? {}] } };
-    }
-  });
-  return { ...schema, type: ['object', 'null'] };
-}
-
-function convert(schema: z.ZodType, title: string, adjust?: (node: JsonObject) => void): JsonObject {
+export function toEditorSchema(schema: z.ZodType, title: string, adjust?: (node: JsonObject) => void): JsonObject {
   const converted = z.toJSONSchema(schema, {
     target: 'draft-7',
     io: 'input',

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { SKILLS } from '../../core/layout.js';
-import { SETTINGS_SCHEMA, schemaLine, writeEditorSchemas } from './editor-schemas.js';
+import { type EditorSchemas, SETTINGS_SCHEMA, schemaLine, writeEditorSchemas } from './editor-schemas.js';
 
 const SETTINGS = `${schemaLine(SETTINGS_SCHEMA)}# The operator's settings. Every key is optional, and \${NAME} reads the environment.
 
@@ -18,7 +18,7 @@ const SETTINGS = `${schemaLine(SETTINGS_SCHEMA)}# The operator's settings. Every
 `;
 
 /** Makes what a project lacks, and returns that. What is there already stays as it is. */
-export function initProject(dir: string): string[] {
+export function initProject(dir: string, schemas: EditorSchemas): string[] {
   mkdirSync(dir, { recursive: true });
   const made: string[] = [];
   if (!readdirSync(dir).some((name) => /^skillyard\.ya?ml$/i.test(name))) {
@@ -26,5 +26,5 @@ export function initProject(dir: string): string[] {
     made.push('skillyard.yaml');
   }
   if (mkdirSync(join(dir, SKILLS), { recursive: true })) made.push(`${SKILLS}/`);
-  return [...made, ...writeEditorSchemas(dir)];
+  return [...made, ...writeEditorSchemas(dir, schemas)];
 }

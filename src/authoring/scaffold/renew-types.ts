@@ -1,11 +1,11 @@
 import { SkillError } from '../../core/errors.js';
-import { writeEditorSchemas } from './editor-schemas.js';
+import { type EditorSchemas, writeEditorSchemas } from './editor-schemas.js';
 import { findSkills } from './project-skills.js';
 import { refreshTypes, TYPES_FILE } from './skill-types.js';
 
 /** Renews the editor's schemas, and the types of the skill `id` or of all that have them. Gives the files written. */
-export async function renewTypes(dir: string, id: string | undefined): Promise<string[]> {
-  const written = writeEditorSchemas(dir);
+export async function renewTypes(dir: string, id: string | undefined, schemas: EditorSchemas): Promise<string[]> {
+  const written = writeEditorSchemas(dir, schemas);
   const skills = (await findSkills(dir)).filter((skill) => id === undefined || skill.id === id);
   if (id !== undefined && skills.length === 0) {
     throw new SkillError(

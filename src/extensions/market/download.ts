@@ -1,17 +1,15 @@
-import { maxArchiveBytes, readPackage, type SkillPackage } from '../../authoring/packages/archive.js';
+import { maxArchiveBytes, readPackage } from '../../authoring/packages/archive.js';
 import type { SizeLimits } from '../../authoring/packages/contents.js';
+import type { Fetched, Registry, RegistrySource } from '../../authoring/packages/sources.js';
 import { SkillError } from '../../core/errors.js';
 import { parseRef, semver } from '../../core/skill-ref.js';
 import { MarketClient, marketUrl, URL_VARIABLE } from './client.js';
 import type { Offer } from './submission.js';
 
-/** A release, as a lockfile names it. */
-export type MarketSource = { type: 'market'; url: string; skill: string; version: string };
-
-type Downloaded = SkillPackage & { source: MarketSource };
+export const registry: Registry = { download: downloadRelease, downloadLocked };
 
 /** The package that was approved as `ref`, which is an id or `id@range`. */
-export async function downloadRelease(url: string, ref: string, limits: SizeLimits): Promise<Downloaded> {
+async function downloadRelease(url: string, ref: string, limits: SizeLimits): Promise<Fetched> {
   const client = new MarketClient(url);
   const { id: skill } = parseRef(ref);
   const { version, digest } = await client.json<Offer>(`/releases/${encodeURIComponent(ref)}`);
@@ -26,7 +24,7 @@ export async function downloadRelease(url: string, ref: string, limits: SizeLimi
 }
 
 /** Anyone who can edit a lockfile could name a server of their own, so the token goes only where the person points it. */
-export async function downloadLocked({ url, skill, version }: MarketSource, limits: SizeLimits): Promise<Downloaded> {
+async function downloadLocked({ url, skill, version }: RegistrySource, limits: SizeLimits): Promise<Fetched> {
   const trusted = process.env[URL_VARIABLE];
   if (trusted && marketUrl(trusted) === marketUrl(url)) return downloadRelease(url, `${skill}@${version}`, limits);
   throw new SkillError(

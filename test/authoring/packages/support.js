@@ -20,8 +20,8 @@ export function packFolder(folder, options = {}) {
 }
 
 /** Installs as a person who agrees. */
-export async function install(project, text, options = {}, residents = []) {
-  const plan = await planInstall(project, { text, ...options }, residents);
+export async function install(project, text, options = {}, present = []) {
+  const plan = await planInstall(project, { text, ...options }, present);
   return { ...plan, kept: await apply(project, plan.change) };
 }
 

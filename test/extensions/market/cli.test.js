@@ -6,6 +6,7 @@ import { readPackage } from '../../../src/authoring/packages/archive.js';
 import { planInstall } from '../../../src/authoring/packages/install.js';
 import { restore } from '../../../src/authoring/packages/restore.js';
 import { DEFAULT_SETTINGS } from '../../../src/config/settings.js';
+import { registry } from '../../../src/extensions/market/download.js';
 import { runCli } from '../../support/cli.js';
 import { startMock } from '../../support/mock-server.js';
 import { makeProject } from '../../support/project.js';
@@ -43,7 +44,7 @@ test('one project publishes, the operator of the server approves, and a third in
 
   useToken(user1.token);
   rmSync(join(user, 'skills'), { recursive: true });
-  const project = { dir: user, limits };
+  const project = { dir: user, limits, registry };
   expect(await restore(project, false)).toMatchObject([{ error: expect.stringContaining('SKILLYARD_MARKET_URL') }]);
   vi.stubEnv('SKILLYARD_MARKET_URL', url);
   expect(await restore(project, false)).toMatchObject([{ status: 'restored' }]);
@@ -61,7 +62,7 @@ test('an install takes only the approved files of the skill that it asked for', 
     response.end(url.endsWith('/package') ? bytes : JSON.stringify(offer));
   });
   const dir = makeProject();
-  const plan = (text, from = server.url) => planInstall({ dir, limits }, { text, from }, []);
+  const plan = (text, from = server.url) => planInstall({ dir, limits, registry }, { text, from }, []);
   useToken('');
   await expect(plan('other')).rejects.toThrow('SKILLYARD_MARKET_TOKEN');
   useToken('a-token');

@@ -84,7 +84,7 @@ export class FolderTable {
     for (;;) {
       const cluster = await this.read();
       const { put, remove: asked, also = [] } = await plan(cluster);
-      await this.blobs.putAll(parcelsFor(put, source, stored));
+      await this.blobs.putAll(archivesFor(put, source, stored));
       const remove = [...new Set([...asked, ...displaced(cluster.digests, put)])];
       if (put.size + remove.length === 0) return { put, remove };
       const rows = [...put];
@@ -106,7 +106,7 @@ export function isUnder(path: string, folders: { has(folder: string): boolean })
 }
 
 /** Takes a folder whose content is not to be had out of `put`. */
-function* parcelsFor(
+function* archivesFor(
   put: Map<string, string>,
   source: ArchiveSource,
   stored: Set<string>,

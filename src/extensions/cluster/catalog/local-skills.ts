@@ -50,7 +50,7 @@ export class LocalSkills {
     return survey;
   }
 
-  readonly parcelOf: ArchiveSource = (folder, digest) => {
+  readonly archiveOf: ArchiveSource = (folder, digest) => {
     try {
       const archive = this.#reader.read(join(this.#dir, folder));
       return archive.digest === digest ? archive : undefined;

@@ -112,7 +112,7 @@ export class Publisher {
         ...deleted.filter((folder) => cluster.digests.has(folder)),
       ];
       return plan;
-    }, this.#local.parcelOf);
+    }, this.#local.archiveOf);
 
     for (const [folder, now] of found) {
       if (planned.has(folder) && !done.put.has(folder)) this.#pending.add(folder);

@@ -60,8 +60,8 @@ export async function pushSkills(
   const local = new LocalSkills(dir, () => limits);
   const survey = await local.survey();
   checkFit(dir, survey, options.prune);
-  const parcelOf: LocalSkills['parcelOf'] = (folder, digest) =>
-    local.parcelOf(folder, digest) ?? refuse(`${folder} changed while it was read. Push again.`);
+  const archiveOf: LocalSkills['archiveOf'] = (folder, digest) =>
+    local.archiveOf(folder, digest) ?? refuse(`${folder} changed while it was read. Push again.`);
   const { put, remove } = await table.change(async ({ digests }) => {
     const change: FolderChange = { put: new Map(), remove: [] };
     for (const [folder, digest] of survey.digests)
@@ -70,7 +70,7 @@ export async function pushSkills(
       change.remove = [...digests.keys()].filter((one) => !survey.digests.has(one) && !one.startsWith(RELEASED));
     const record = options.record?.({ published: [...change.put.keys()], removed: change.remove });
     return { ...change, also: record ? [record] : [] };
-  }, parcelOf);
+  }, archiveOf);
   return { published: [...put.keys()].sort(), removed: remove.sort() };
 }
 

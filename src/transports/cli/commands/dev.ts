@@ -30,9 +30,10 @@ async function refuseCluster({ dir }: Invocation): Promise<void> {
 async function narrate({ caller, dir, terminal }: Invocation, runtime: Runtime): ReturnType<Companion> {
   const { CallFeed } = await import('../../../authoring/dev/call-feed.js');
   const { ReloadFeed } = await import('../../../authoring/dev/reload-feed.js');
+  const { loadEditorSchemas } = await import('../../../runtime/editor-schemas.js');
   const { writeEditorSchemas } = await import('../../../authoring/scaffold/editor-schemas.js');
   const { skills, log } = runtime;
-  writeEditorSchemas(dir);
+  writeEditorSchemas(dir, await loadEditorSchemas());
   const calls = new CallFeed((query) => runtime.calls.list(caller, query), log);
   const watched = {
     list: () => skills.list(caller),

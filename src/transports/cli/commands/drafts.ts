@@ -55,11 +55,20 @@ async function generate(
     throw new UsageError('--id takes an id such as get-weather.');
   const { commitToBranch, requireRepository } = await import('../../../authoring/drafts/git-branch.js');
   if (branch) requireRepository(dir);
+  const { textOf } = await import('../../../extensions/agent/llm.js');
   const { generateDraft } = await import('../../../authoring/drafts/generate.js');
   const { openRuntime } = await import('../../../runtime/open-runtime.js');
   const report = (message: string): void => terminal.note(message);
   const draft = await invocation.withOwnSkills(({ llm }) =>
-    generateDraft({ dir, request, id, rounds, llm, openRuntime, report }),
+    generateDraft({
+      dir,
+      request,
+      id,
+      rounds,
+      model: { name: llm.endpoint().model, reply: async (messages) => textOf(await llm.chat({ messages })) },
+      openRuntime,
+      report,
+    }),
   );
   const passed = draft.faults.length === 0;
   terminal.note(`It is not served. Read it with "skillyard drafts show ${draft.id}", then accept or discard it.`);

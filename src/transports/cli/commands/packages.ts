@@ -82,16 +82,17 @@ async function keygen({ dir, terminal }: Invocation, { out }: { out: string }): 
 async function install(invocation: Invocation, text: string, { yes, ...options }: InstallOptions): Promise<void> {
   const { caller, terminal } = invocation;
   if (text.trim() === '') throw new UsageError('The source is empty. Name a package, a folder or a git URL.');
+  const { registry } = await import('../../../extensions/market/download.js');
   const { planInstall } = await import('../../../authoring/packages/install.js');
-  const { isWithin, residentsOf } = await import('../../../authoring/packages/residents.js');
+  const { isWithin, presentSkillsOf } = await import('../../../authoring/packages/present-skills.js');
   const { describeReview } = await import('../../../authoring/packages/review.js');
   const { apply } = await import('../../../authoring/packages/installed.js');
   const { packageEvent } = await import('../../../authoring/packages/audit-event.js');
-  const { project, residents } = await invocation.withOwnSkills(async (runtime) => ({
-    project: { dir: invocation.dir, limits: runtime.settings.limits },
-    residents: await residentsOf(runtime, caller),
+  const { project, present } = await invocation.withOwnSkills(async (runtime) => ({
+    project: { dir: invocation.dir, limits: runtime.settings.limits, registry },
+    present: await presentSkillsOf(runtime, caller),
   }));
-  const { review, change, unchanged } = await planInstall(project, { text, ...options }, residents);
+  const { review, change, unchanged } = await planInstall(project, { text, ...options }, present);
   if (unchanged) return terminal.result({ status: 'unchanged', ...review }, () => `${review.folder} is up to date.`);
 
   const shown = describeReview(review);
@@ -111,13 +112,13 @@ async function install(invocation: Invocation, text: string, { yes, ...options }
 
   const after = await invocation.withOwnSkills(async (runtime) => {
     await runtime.access.audit.record(packageEvent(caller, status, project.dir, review.folder));
-    return { listings: await runtime.skills.list(caller), residents: await residentsOf(runtime, caller) };
+    return { listings: await runtime.skills.list(caller), present: await presentSkillsOf(runtime, caller) };
   });
   for (const { folder, problems = [] } of after.listings) {
     if (isWithin(folder, review.folder))
       for (const one of problems) terminal.log({ level: 'warn', message: formatProblem(one) });
   }
-  for (const { id, version, folder, manifest, granted } of after.residents) {
+  for (const { id, version, folder, manifest, granted } of after.present) {
     const lacking = isWithin(folder, review.folder)
       ? manifest?.required_secrets.filter((name) => !granted.includes(name))
       : [];
@@ -131,9 +132,10 @@ async function restore(invocation: Invocation, options: InstallOptions): Promise
   if (stray) throw new UsageError(`--${stray} needs a source. Without one, skillyard-lock.json says what to install.`);
   const { caller, dir, terminal } = invocation;
   const { packageEvent } = await import('../../../authoring/packages/audit-event.js');
+  const { registry } = await import('../../../extensions/market/download.js');
   const restoring = await import('../../../authoring/packages/restore.js');
   const results = await invocation.withOwnSkills(async ({ access, settings }) => {
-    const all = await restoring.restore({ dir, limits: settings.limits }, options.force ?? false);
+    const all = await restoring.restore({ dir, limits: settings.limits, registry }, options.force ?? false);
     for (const { folder, status } of all)
       if (status === 'restored') await access.audit.record(packageEvent(caller, status, dir, folder));
     return all;

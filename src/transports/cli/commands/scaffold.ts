@@ -47,8 +47,9 @@ async function init(invocation: Invocation, given: string | undefined, options: 
   refuseSkillFolder(dir);
   if (options.template !== undefined && given === undefined && !canAsk(invocation))
     throw new UsageError('--template goes with an id, as in "skillyard init get-weather --template js".');
+  const { loadEditorSchemas } = await import('../../../runtime/editor-schemas.js');
   const { initProject } = await import('../../../authoring/scaffold/init-project.js');
-  const created = initProject(dir);
+  const created = initProject(dir, await loadEditorSchemas());
   const asks = canAsk(invocation) && created.includes('skills/');
   const id = given ?? (asks ? await askLine('The id of a first skill (Enter for none): ') : '');
   const skills = id ? await addSkill(invocation, id, options) : [];
@@ -81,6 +82,7 @@ async function addSkill(invocation: Invocation, id: string, options: NewOptions)
     throw new UsageError(`${JSON.stringify(id)} is not an id. ${rule}${near ? ` Try ${near}.` : ''}`);
   }
   const { addSkills, furnish } = await import('../../../authoring/scaffold/add-skills.js');
+  const { loadEditorSchemas } = await import('../../../runtime/editor-schemas.js');
   const { writeEditorSchemas } = await import('../../../authoring/scaffold/editor-schemas.js');
   const { skillFromTemplate } = await import('../../../authoring/scaffold/templates.js');
   const drafted = options.from
@@ -93,7 +95,7 @@ async function addSkill(invocation: Invocation, id: string, options: NewOptions)
   const skills = drafted
     ? [drafted.files]
     : skillFromTemplate(await chooseTemplate(invocation, options), id, options.description);
-  writeEditorSchemas(dir);
+  writeEditorSchemas(dir, await loadEditorSchemas());
   const added = await addSkills(dir, await Promise.all(skills.map(furnish)));
   for (const note of drafted?.notes ?? []) terminal.note(note);
   return added;
@@ -108,8 +110,9 @@ async function chooseTemplate(invocation: Invocation, { template }: NewOptions):
 }
 
 async function types({ dir, terminal }: Invocation, id: string | undefined): Promise<void> {
+  const { loadEditorSchemas } = await import('../../../runtime/editor-schemas.js');
   const { renewTypes } = await import('../../../authoring/scaffold/renew-types.js');
-  const written = await renewTypes(dir, id);
+  const written = await renewTypes(dir, id, await loadEditorSchemas());
   terminal.result({ written }, () => written.map((file) => `Wrote ${file}`).join('\n') || 'All is up to date.');
 }
 

@@ -14,7 +14,7 @@ export interface OpenProject {
 }
 
 /** A skill that the project has now. */
-export interface Resident {
+export interface PresentSkill {
   id: string;
   version: string;
   folder: string;
@@ -23,7 +23,7 @@ export interface Resident {
   granted: string[];
 }
 
-export async function residentsOf({ skills, secrets }: OpenProject, caller: Caller): Promise<Resident[]> {
+export async function presentSkillsOf({ skills, secrets }: OpenProject, caller: Caller): Promise<PresentSkill[]> {
   const listings = await (await secrets.ofProject()).list(caller);
   return (await skills.list(caller)).map(({ id, version, folder }) => ({
     id,
