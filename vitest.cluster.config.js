@@ -8,6 +8,8 @@ export default defineConfig({
     include: ['test/cluster/**/*.test.js'],
     exclude: ['**/node_modules/**'],
     globalSetup: ['test/support/prove-sandbox.js', 'test/cluster/support/servers-setup.js'],
+    // These files hold servers and connections of their own, and there are few of them.
+    isolate: true,
     // These tests also wait out leases and time limits.
     maxWorkers: 4,
   },

@@ -29,6 +29,8 @@ export default defineConfig({
     include: ['test/**/*.test.js'],
     exclude: ['**/node_modules/**', 'test/cluster/**'],
     globalSetup: ['test/support/prove-sandbox.js'],
+    setupFiles: ['test/support/each-file.js'],
+    isolate: false,
     testTimeout: 60_000,
     hookTimeout: 60_000,
     // Much of a test's time is spent waiting on its processes.

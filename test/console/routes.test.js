@@ -14,7 +14,7 @@ module.exports = async ({ name }, { logger, progress }) => {
 
 test("the console's routes serve its files, the catalog, and an admin's own logs", async () => {
   const dir = makeProject(
-    skill('talks', TALKS, { ...PURE, owner: 'support-team', group: 'support' }),
+    skill('talks', TALKS, { ...PURE, isolation: 'shared', owner: 'support-team', group: 'support' }),
     skill('outer', "module.exports = (input, { invoke }) => invoke('inner', {});", {
       ...PURE,
       dependencies: ['inner'],

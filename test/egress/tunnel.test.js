@@ -9,7 +9,7 @@ import { createTunnel } from '../../src/egress/tunnel.js';
 import { listen, startEcho, startTcp } from './servers.js';
 
 // The name server is a mock too, so that no query leaves this machine.
-const lookup = (dns.lookup = vi.fn());
+const lookup = vi.spyOn(dns, 'lookup').mockImplementation(() => {});
 syncBuiltinESMExports();
 afterEach(() => vi.unstubAllEnvs());
 
