@@ -8,6 +8,7 @@ import { MANIFEST, MANUAL } from '../core/layout.js';
 import type { Manifest } from '../core/manifest.js';
 import type { Problem } from '../core/problem.js';
 import type { Skill } from '../core/skill.js';
+import { type CheckSteps, kindIn, type ManifestKind } from './manifest/manifest-kind.js';
 import { type ReadManifest, resolveConfigOf } from './manifest/manifest-reader.js';
 
 /** One skill folder. An edit to its manifest or settings makes a new entry; the state of its code shows at once. */
@@ -16,6 +17,8 @@ export interface CatalogEntry {
   readonly version: string;
   readonly folder: string;
   readonly description: string;
+  /** Absent when the manifest is broken. */
+  readonly kind?: ManifestKind | undefined;
   /** Absent when the manifest or config is broken, or another folder has the same id and version. */
   readonly skill: Skill | undefined;
   /** Those that it listens for, as far as they can be read. */
@@ -25,6 +28,7 @@ export interface CatalogEntry {
 }
 
 export interface EntryServices extends CodeServices, Pick<Skill, 'placeOf'> {
+  kinds: readonly ManifestKind[];
   settings: SettingsFile;
 }
 
@@ -34,7 +38,9 @@ export class Entry implements CatalogEntry {
   readonly folder: string;
   readonly description: string;
   readonly read: ReadManifest;
+  readonly kind: ManifestKind | undefined;
   readonly code: FolderCode;
+  checkSteps: CheckSteps | undefined;
   /** The problems that come from other folders. The catalog sets them. */
   relations: Problem[] = [];
   /** What was last worked out from its steps, if it has any. */
@@ -51,27 +57,28 @@ export class Entry implements CatalogEntry {
   ): Promise<Entry> {
     const entry = new Entry(folder, read, previous, services);
     entry.#problems = read.problems.map((problem) => ({ ...problem, file: `${folder}/${problem.file}` }));
+    entry.checkSteps = await entry.kind?.steps?.loadCheck();
     await entry.#configure(services, previous && previous.#skill);
     const same = previous?.read === read && previous.#skill === entry.#skill;
     return same && isDeepStrictEqual(previous.#problems, entry.#problems) ? previous : entry;
   }
 
-  private constructor(folder: string, read: ReadManifest, previous: Entry | undefined, services: CodeServices) {
+  private constructor(folder: string, read: ReadManifest, previous: Entry | undefined, services: EntryServices) {
     const known = read.manifest ?? read.remains;
     this.id = known?.id ?? previous?.id ?? posix.basename(folder);
     this.version = known?.version ?? previous?.version ?? '0.0.0';
     this.description = known?.description ?? previous?.description ?? '';
     this.folder = folder;
     this.read = read;
-    // Under a new id or kind it is another skill, which the earlier one's code must not stand in for.
-    const same =
-      previous?.id === this.id && (read.manifest?.kind ?? 'code') === (previous.read.manifest?.kind ?? 'code');
+    this.kind = read.manifest && kindIn(services.kinds, read.manifest);
+    // The earlier code must not stand in under a new id, or for a kind that has no code. A broken manifest keeps it.
+    const same = previous?.id === this.id && mayHaveCode(this.kind) === mayHaveCode(previous.kind);
     this.code = same ? previous.code : new FolderCode(folder, services);
   }
 
   /** The file that declares it. */
   get file(): string {
-    return `${this.folder}/${this.read.manifest?.kind === 'instructions' ? MANUAL : MANIFEST}`;
+    return `${this.folder}/${this.kind?.traits.manualOnly ? MANUAL : MANIFEST}`;
   }
 
   /** The skill as its own folder and settings have it, whatever other folders hold. */
@@ -108,9 +115,10 @@ export class Entry implements CatalogEntry {
 
   async #configure({ settings, placeOf }: EntryServices, previous: Skill | undefined): Promise<void> {
     const { manifest, defaults, lines } = this.read;
-    if (!manifest || !defaults) return;
+    if (!manifest || !defaults || !this.kind) return;
     const { id, version, folder } = this;
-    const code = manifest.kind === 'code' ? this.code : NO_CODE;
+    const { name: kind, traits } = this.kind;
+    const code = traits.sandboxed ? this.code : NO_CODE;
     const { skills } = settings.current;
     const given = Object.hasOwn(skills, id) ? skills[id] : undefined;
     const { config, problems } = given?.config ? await resolveConfigOf(manifest, given.config) : defaults;
@@ -120,7 +128,23 @@ export class Entry implements CatalogEntry {
     if (problems.length > 0) return;
     const allowedHosts = given?.allowed_hosts ?? manifest.network_policy.allowed_hosts;
     const stated = Object.keys(lines);
-    const skill = { id, version, folder, manifest, stated, config, allowedHosts, code, ...(placeOf && { placeOf }) };
+    const skill = {
+      id,
+      version,
+      folder,
+      manifest,
+      kind,
+      traits,
+      stated,
+      config,
+      allowedHosts,
+      code,
+      ...(placeOf && { placeOf }),
+    };
     this.#skill = previous?.code === code && isDeepStrictEqual(skill, previous) ? previous : skill;
   }
+}
+
+function mayHaveCode(kind: ManifestKind | undefined): boolean {
+  return !kind || kind.traits.sandboxed === true;
 }

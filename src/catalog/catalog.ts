@@ -10,7 +10,6 @@ import { Listeners } from '../core/listeners.js';
 import type { Log } from '../core/log.js';
 import { pauser } from '../core/pauser.js';
 import type { Problem } from '../core/problem.js';
-import type { CheckWorkflow } from '../kinds/workflow/derive-workflows.js';
 import { digestOfBuild } from '../store/digest.js';
 import { DiskCache } from '../store/disk-cache.js';
 import type { Mirror } from '../store/mirror.js';
@@ -18,6 +17,7 @@ import { type CatalogEntry, Entry, type EntryServices } from './catalog-entry.js
 import { type Discovery, discover, marksFolder, type SkillFolder } from './discover.js';
 import { type EntryIndex, indexEntries, settingsForNoSkill } from './entry-index.js';
 import { FolderWatcher } from './folder-watcher.js';
+import type { ManifestKind } from './manifest/manifest-kind.js';
 import { type ReadManifest, readManifest } from './manifest/manifest-reader.js';
 
 export type { CatalogEntry };
@@ -25,6 +25,7 @@ export type { CatalogEntry };
 export interface CatalogOptions {
   dir: string;
   stateDir: string;
+  kinds: readonly ManifestKind[];
   settings: SettingsFile;
   log: Log;
   watch: boolean;
@@ -72,14 +73,13 @@ class FolderCatalog implements Catalog {
   #index: EntryIndex = new Map();
   /** The mirror's places, as they were when the entries were read. */
   #places: Mirror['places'] = new Map();
-  #checkWorkflow: CheckWorkflow | undefined;
   #strays: Problem[] = [];
   #updating = Promise.resolve();
   #saveTimer: NodeJS.Timeout | undefined;
   #closed = false;
 
   constructor(options: CatalogOptions) {
-    const { dir, stateDir, settings, log, watch, mirror } = options;
+    const { dir, stateDir, kinds, settings, log, watch, mirror } = options;
     const build = digestOfBuild();
     this.#options = options;
     this.#listeners = new Listeners(log);
@@ -89,7 +89,13 @@ class FolderCatalog implements Catalog {
     const placeOf = (folder: string): string => this.#placeOf(folder, this.#places);
     const limits = (): Limits => settings.current.limits;
     const builder = new Builder({ dir, stateDir, cacheDir, build, limits, placeOf, mirror });
-    this.#services = { settings, builder, onChange: (folder) => this.#codeChanged(folder), ...(mirror && { placeOf }) };
+    this.#services = {
+      kinds,
+      settings,
+      builder,
+      onChange: (folder) => this.#codeChanged(folder),
+      ...(mirror && { placeOf }),
+    };
     mirror?.follow(() => {
       this.#enqueue(new Set(), true);
       return this.#updating;
@@ -136,7 +142,7 @@ class FolderCatalog implements Catalog {
     const pause = pauser(SLICE_MS);
     const work = async (): Promise<void> => {
       for (const { skill, code } of entries) {
-        if (skill?.manifest.kind === 'code' && !this.#closed) await code.verify();
+        if (skill?.traits.sandboxed && !this.#closed) await code.verify();
         await pause();
       }
     };
@@ -170,7 +176,7 @@ class FolderCatalog implements Catalog {
   async #update(noticed: Set<string>, edited: boolean): Promise<void> {
     // A change may have been noticed before its folder was known to be a skill.
     const scopes = new Set(Array.from(noticed, (scope) => this.#skillAround(scope) ?? scope));
-    const { settings, mirror } = this.#options;
+    const { kinds, settings, mirror } = this.#options;
     const places = mirror?.places ?? this.#places;
     for (const folder of [...places.keys(), ...this.#places.keys()])
       if (places.get(folder) !== this.#places.get(folder)) scopes.add(folder);
@@ -182,14 +188,11 @@ class FolderCatalog implements Catalog {
       : this.#discoverOwn(scopes, inScope);
 
     const fresh = new Map<string, { entry: Entry; source: SkillFolder }>();
-    const reading = { cache: this.#manifests, maxBytes: settings.current.limits.manifest_bytes };
+    const reading = { kinds, cache: this.#manifests, maxBytes: settings.current.limits.manifest_bytes };
     const pause = pauser(SLICE_MS);
     for (const source of found.flatMap(({ skills }) => skills)) {
       const { folder } = source;
       const read = await readManifest(source, { ...reading, dir: this.#placeOf(folder, places) });
-      if (read.manifest?.workflow) {
-        this.#checkWorkflow ??= (await import('../kinds/workflow/check/check-workflow.js')).checkWorkflow;
-      }
       fresh.set(folder, {
         entry: await Entry.create(folder, read, this.#byFolder.get(folder), this.#services),
         source,
@@ -208,7 +211,7 @@ class FolderCatalog implements Catalog {
     for (const [folder, { entry, source }] of fresh) {
       changed ||= this.#byFolder.get(folder) !== entry;
       this.#byFolder.set(folder, entry);
-      if (entry.read.manifest?.kind !== 'code') continue;
+      if (!entry.read.manifest || !entry.kind?.traits.sandboxed) continue;
       // Also when only the settings changed: renewing the watchers drops the events that they had not delivered.
       entry.code.invalidate(entry.read.manifest, source.children);
       this.#background?.add(entry.code, edited);
@@ -216,7 +219,7 @@ class FolderCatalog implements Catalog {
     const strays = [...this.#strays.filter(({ file }) => !inScope(file)), ...found.flatMap(({ problems }) => problems)];
     changed ||= JSON.stringify(strays) !== JSON.stringify(this.#strays);
     this.#strays = strays;
-    if (changed) this.#index = indexEntries(this.#byFolder.values(), this.#checkWorkflow);
+    if (changed) this.#index = indexEntries(this.#byFolder.values());
     if (changed || !edited) this.#announce();
   }
 

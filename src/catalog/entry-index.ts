@@ -3,14 +3,13 @@ import { groupBy } from '../core/maps.js';
 import { nearest } from '../core/nearest.js';
 import type { Problem } from '../core/problem.js';
 import { semver } from '../core/skill-ref.js';
-import type { CheckWorkflow } from '../kinds/workflow/derive-workflows.js';
 import type { Entry } from './catalog-entry.js';
 import { relate } from './relations/relate.js';
 
 export type EntryIndex = ReadonlyMap<string, readonly Entry[]>;
 
 /** Groups entries by id, in order of id and version, and tells each what the others mean for it. */
-export function indexEntries(entries: Iterable<Entry>, checkWorkflow: CheckWorkflow | undefined): EntryIndex {
+export function indexEntries(entries: Iterable<Entry>): EntryIndex {
   const index = groupBy([...entries].sort(byIdAndVersion), ({ id }) => id);
   for (const versions of index.values()) {
     versions.forEach((entry, at) => {
@@ -18,7 +17,7 @@ export function indexEntries(entries: Iterable<Entry>, checkWorkflow: CheckWorkf
       entry.relations = twin ? [duplicate(entry, twin)] : [];
     });
   }
-  relate(index, checkWorkflow);
+  relate(index);
   return index;
 }
 

@@ -39,12 +39,14 @@ export class Graphs {
     const { catalog, directory } = this.#parts;
     const listed = new Map(directory.list(caller).map((listing) => [listing.folder, listing]));
     const ids = new Set(Array.from(listed.values(), ({ id }) => id));
-    const skills = catalog.entries().flatMap(({ folder, skill }) => (skill && listed.has(folder) ? [skill] : []));
+    const entries = catalog.entries().filter(({ folder }) => listed.has(folder));
+    const skills = entries.flatMap(({ skill }) => skill ?? []);
     const emitters = new Map<string, Skill[]>();
     for (const skill of skills) for (const event of skill.manifest.emits) append(emitters, event, skill);
 
-    return skills.flatMap((skill) => {
-      const { workflow, dependencies, fallback_skill_id: fallback, triggers } = skill.manifest;
+    return entries.flatMap(({ skill, kind: { steps } = {} }) => {
+      if (!skill) return [];
+      const { dependencies, fallback_skill_id: fallback, triggers } = skill.manifest;
       const edge = (to: Skill, kind: Edge['kind'], label?: string): Edge => ({
         from: nodeOf(skill),
         to: nodeOf(to),
@@ -59,10 +61,8 @@ export class Graphs {
       // Only the current version is started by events.
       const events = listed.get(skill.folder)?.current ? triggers.filter((trigger) => 'event' in trigger) : [];
       return [
-        ...(workflow?.steps.flatMap(({ id, skill: ref, compensate }) => [
-          ...calling(ref, 'step', id),
-          ...calling(compensate?.skill, 'step', `${id}.compensate`),
-        ]) ?? dependencies.flatMap((ref) => calling(ref, 'dependency'))),
+        ...(steps?.list(skill.manifest).flatMap((step) => calling(step.skill, 'step', step.label)) ??
+          dependencies.flatMap((ref) => calling(ref, 'dependency'))),
         ...calling(fallback, 'fallback'),
         ...events.flatMap(({ event }) => (emitters.get(event) ?? []).map((other) => edge(other, 'event', event))),
       ];

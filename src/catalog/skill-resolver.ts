@@ -126,10 +126,10 @@ export class Directory {
     const entry = this.entry(caller, parseRef(ref));
     const listing = this.#listing(caller, entry);
     if (!entry.skill) return listing;
-    const { manifest, allowedHosts } = entry.skill;
+    const { manifest, traits, allowedHosts } = entry.skill;
     return {
       ...this.#withoutHiddenNames(caller, manifest),
-      ...(manifest.kind === 'code' && { isolation: manifest.isolation ?? 'caller' }),
+      ...(traits.sandboxed && { isolation: manifest.isolation ?? 'caller' }),
       network_policy: { ...manifest.network_policy, allowed_hosts: [...allowedHosts] },
       ...listing,
     };

@@ -1,6 +1,3 @@
-import type { HttpTemplate } from '../kinds/http/template/template.js';
-import type { RuleTable } from '../kinds/rules/rule-table.js';
-import type { Workflow } from '../kinds/workflow/workflow.js';
 import type { Json, JsonObject } from './json.js';
 import type { McpTool } from './mcp-tool.js';
 
@@ -15,8 +12,14 @@ export interface Example {
 /** Starts a skill: an event, whose data is the input, or a schedule. */
 export type Trigger = { event: string } | { cron: string; timezone?: string; input?: JsonObject };
 
+/** The keys that kinds add to a manifest. A kind declares its own in its `kind.ts`. */
+export interface KindSections {
+  /** Declared here because the builder and the sandbox read it too. */
+  mcp?: McpTool;
+}
+
 /** `skill.yaml` after its checks, with defaults filled in. Keys keep the names that users write. */
-export interface Manifest {
+export interface Manifest extends KindSections {
   id: string;
   description: string;
   version: string;
@@ -28,13 +31,9 @@ export interface Manifest {
   input_schema: JsonObject;
   output_schema?: JsonObject;
   examples: Example[];
-  /** What runs it. A tool of an MCP server is `code`, with `mcp`. */
-  kind: 'code' | 'http' | 'steps' | 'rules' | 'instructions';
+  /** As listings show it: `code`, `http`, `steps`, `rules` or `instructions`. A tool of an MCP server is listed as `code`. */
+  kind: string;
   entry?: string;
-  workflow?: Workflow;
-  rules?: RuleTable;
-  http?: HttpTemplate;
-  mcp?: McpTool;
   timeout_ms: number;
   latency_goal_ms: number;
   /** A workflow has side effects if any version that one of its steps may reach has them. */

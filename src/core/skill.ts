@@ -1,6 +1,7 @@
 import type { JsonObject } from './json.js';
 import type { Manifest } from './manifest.js';
 import type { Problem } from './problem.js';
+import type { Traits } from './traits.js';
 
 /** One version of a skill, as it stood when it was read. An edit to its manifest or settings, or to a skill that is one of its steps, makes a new object. */
 export interface Skill {
@@ -9,13 +10,16 @@ export interface Skill {
   /** Relative to the project. */
   readonly folder: string;
   readonly manifest: Manifest;
+  /** The name of the kind that runs it. */
+  readonly kind: string;
+  readonly traits: Traits;
   /** The top-level keys that the author wrote, as against defaults. */
   readonly stated: readonly string[];
   /** The operator's values, validated, with defaults filled in. */
   readonly config: JsonObject;
   /** The operator's list where there is one, else the manifest's. */
   readonly allowedHosts: readonly string[];
-  /** For a skill of another kind than `code`, this gives a snapshot that is empty and has no path. */
+  /** For a skill that is not sandboxed, this gives a snapshot that is empty and has no path. */
   readonly code: SkillCode;
   /** In a cluster: what stands in for the project's folder. */
   readonly placeOf?: (folder: string) => string;

@@ -95,7 +95,7 @@ export function createPath(parts: PathParts): Handler {
         provideSecrets(skill, parts.secrets),
         rerunBystanders(skill),
       ],
-      runAttempt(skill, parts.runners[skill.manifest.kind], settings),
+      runAttempt(skill, parts.runners[skill.manifest.kind] as Runner, settings),
     );
     const asFallback = chain([inScope, standIn, ...prepare, rate, events, validate, files], execution);
     paths = { whole: chain([...entry, ...once], execution), asFallback, execution };

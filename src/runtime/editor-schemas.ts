@@ -4,5 +4,5 @@ import { commandsEditorSchemas } from '../extensions/chat/commands/config/editor
 
 /** The schemas of every file that a project may hold. */
 export async function loadEditorSchemas(): Promise<EditorSchemas> {
-  return { ...editorSchemasFor(settingsSchema), ...commandsEditorSchemas() };
+  return { ...(await editorSchemasFor(settingsSchema)), ...commandsEditorSchemas() };
 }

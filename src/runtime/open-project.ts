@@ -10,6 +10,7 @@ import { openSettings, type SettingsFile } from '../config/settings-file.js';
 import { SkillError } from '../core/errors.js';
 import type { Cluster } from '../extensions/cluster/join-cluster.js';
 import { DiskStore } from '../files/disk-store.js';
+import { KINDS } from '../kinds/kinds.js';
 import type { Database } from '../store/database.js';
 import { Lease } from '../store/lease.js';
 import type { Mirror } from '../store/mirror.js';
@@ -64,7 +65,15 @@ export async function openProject(
   defer(() => openedDb);
 
   async function readCatalog(mirror?: Mirror): Promise<Catalog> {
-    const catalog = await openCatalog({ dir, stateDir, settings: settingsFile, log, watch: longLived, mirror });
+    const catalog = await openCatalog({
+      dir,
+      stateDir,
+      kinds: KINDS,
+      settings: settingsFile,
+      log,
+      watch: longLived,
+      mirror,
+    });
     defer(() => catalog.close());
     return catalog;
   }

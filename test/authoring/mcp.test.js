@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { expect, test, vi } from 'vitest';
 import { importMcp } from '../../src/authoring/mcp/import-mcp.js';
-import { checkManifest } from '../../src/catalog/manifest/check-manifest.js';
+import { checkManifest } from '../../src/kinds/kinds.js';
 import { Cancellation } from '../../src/core/cancellation.js';
 import { startRegistry } from '../catalog/registry.js';
 import { runCli } from '../support/cli.js';

@@ -10,7 +10,7 @@ import { initProject } from '../../src/authoring/scaffold/init-project.js';
 import { findSkills } from '../../src/authoring/scaffold/project-skills.js';
 import { refreshTypes } from '../../src/authoring/scaffold/skill-types.js';
 import { skillFromTemplate } from '../../src/authoring/scaffold/templates.js';
-import { checkManifest } from '../../src/catalog/manifest/check-manifest.js';
+import { checkManifest } from '../../src/kinds/kinds.js';
 import { loadEditorSchemas } from '../../src/runtime/editor-schemas.js';
 import { makeProject, ROOT, writeFiles } from '../support/project.js';
 import { openProject } from '../support/runtime.js';

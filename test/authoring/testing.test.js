@@ -4,7 +4,7 @@ import { expect, test, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { toJunit } from '../../src/authoring/testing/junit.js';
 import { testSkillFolder } from '../../src/authoring/testing/test-skill.js';
-import { checkManifest } from '../../src/catalog/manifest/check-manifest.js';
+import { checkManifest } from '../../src/kinds/kinds.js';
 import { openRuntime } from '../../src/runtime/open-runtime.js';
 import { runCli } from '../support/cli.js';
 import { startMock } from '../support/mock-server.js';

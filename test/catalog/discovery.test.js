@@ -84,7 +84,8 @@ test('a second start loads no parser, validator or compiler, yet sees an edit', 
     (await import('node:module')).register('data:text/javascript,' + encodeURIComponent(${JSON.stringify(hooks)}));
     const options = { dir: '.', stateDir: '.skillyard', log() {}, watch: false };
     const settings = await (await import(${url('config/settings-file.js')})).openSettings(options);
-    const catalog = await (await import(${url('catalog/catalog.js')})).openCatalog({ ...options, settings });
+    const { KINDS: kinds } = await import(${url('kinds/kinds.js')});
+    const catalog = await (await import(${url('catalog/catalog.js')})).openCatalog({ ...options, kinds, settings });
     await catalog.verify();
     const [a, bad] = catalog.entries();
     await a.skill.code.prepare();

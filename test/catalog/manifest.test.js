@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { checkManifest } from '../../src/catalog/manifest/check-manifest.js';
+import { checkManifest } from '../../src/kinds/kinds.js';
 
 const HEAD = 'id: a\ndescription: A.\n';
 const check = (text, packageVersion) => checkManifest(Buffer.from(text), packageVersion);

@@ -1,7 +1,7 @@
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { checkManifest } from '../../src/catalog/manifest/check-manifest.js';
+import { checkManifest } from '../../src/kinds/kinds.js';
 import { compileRules } from '../../src/kinds/rules/decide.js';
 import { makeProject, ROOT } from '../support/project.js';
 import { OPERATOR, openProject } from '../support/runtime.js';

@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import { transformSync } from 'esbuild';
 import { afterAll, expect, test, vi } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { checkManifest } from '../../src/catalog/manifest/check-manifest.js';
+import { checkManifest } from '../../src/kinds/kinds.js';
 import { checkSettings } from '../../src/config/settings/check-settings.js';
 import { settingsSchema } from '../../src/config/settings/settings-schema.js';
 import { checkCommands } from '../../src/extensions/chat/commands/config/check-commands.js';

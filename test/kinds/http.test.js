@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { brotliCompressSync, gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
-import { checkManifest } from '../../src/catalog/manifest/check-manifest.js';
+import { checkManifest } from '../../src/kinds/kinds.js';
 import { Cancellation } from '../../src/core/cancellation.js';
 import { parseExactJson } from '../../src/kinds/http/template/exact-json.js';
 import { writePairs, writeText } from '../../src/kinds/http/template/styles.js';

@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { checkManifest } from '../../catalog/manifest/check-manifest.js';
 import { readBounded } from '../../config/read-bounded.js';
 import { DEFAULT_SETTINGS } from '../../config/settings.js';
 import { SkillError } from '../../core/errors.js';
 import { MANIFEST } from '../../core/layout.js';
+import { checkManifest } from '../../kinds/kinds.js';
 import { openStateFolder } from '../../store/state-folder.js';
 import { placeFolder, type SkillFiles } from '../scaffold/add-skills.js';
 import { permissionLines } from '../scaffold/readme.js';

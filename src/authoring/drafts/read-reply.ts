@@ -1,8 +1,8 @@
 import { isIP } from 'node:net';
-import { checkManifest } from '../../catalog/manifest/check-manifest.js';
 import { MANIFEST } from '../../core/layout.js';
 import type { Manifest } from '../../core/manifest.js';
 import { formatProblem } from '../../core/problem.js';
+import { checkManifest } from '../../kinds/kinds.js';
 
 export const BOUNDS = { files: 12, bytes: 256 * 1024, hosts: 5, secrets: 5, timeoutMs: 60_000 };
 

@@ -1,12 +1,12 @@
 import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { checkManifest } from '../../catalog/manifest/check-manifest.js';
 import { isError, quote } from '../../config/yaml/finding.js';
 import { messageOf, SkillError } from '../../core/errors.js';
 import type { JsonObject } from '../../core/json.js';
 import { MANIFEST } from '../../core/layout.js';
 import { formatPackage, parsePackage } from '../../core/mcp-tool.js';
+import { checkManifest } from '../../kinds/kinds.js';
 import { isPrefix, MAX_ID, MAX_PREFIX, PREFIX_RULE, wordsOf } from '../importing/names.js';
 import { readText, surveyFor } from '../importing/present-skills.js';
 import { isUnedited } from '../importing/seal.js';

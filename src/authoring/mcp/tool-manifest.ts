@@ -1,8 +1,8 @@
 import { stringify } from 'yaml';
-import { checkManifest } from '../../catalog/manifest/check-manifest.js';
 import { DEFAULT_SETTINGS } from '../../config/settings.js';
 import { isError } from '../../config/yaml/finding.js';
 import { isObject, type Json, type JsonObject } from '../../core/json.js';
+import { checkManifest } from '../../kinds/kinds.js';
 import { seal } from '../importing/seal.js';
 import type { Listing } from './list-tools.js';
 

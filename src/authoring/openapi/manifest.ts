@@ -1,8 +1,8 @@
 import { Document, visit } from 'yaml';
-import { checkManifest } from '../../catalog/manifest/check-manifest.js';
 import { isError } from '../../config/yaml/finding.js';
 import type { JsonObject } from '../../core/json.js';
 import { escapeCharacter } from '../../kinds/http/template/styles.js';
+import { checkManifest } from '../../kinds/kinds.js';
 import { clip } from '../../schema/values.js';
 import { type ApiDocument, asText } from './document.js';
 import { type Operation, parametersOf } from './operations.js';

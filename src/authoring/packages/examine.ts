@@ -9,6 +9,7 @@ import { SkillError } from '../../core/errors.js';
 import { SKILLS } from '../../core/layout.js';
 import type { Manifest } from '../../core/manifest.js';
 import { formatProblem, type Problem } from '../../core/problem.js';
+import { KINDS } from '../../kinds/kinds.js';
 import { inScratch } from './scratch.js';
 import { writeFolder } from './write-folder.js';
 
@@ -29,13 +30,20 @@ export function examine(files: Files, folderName: string, limits: Limits): Promi
     const log = (): void => {};
     const defaults = await openSettings({ dir, log, watch: false });
     const settings = { ...defaults, current: { ...defaults.current, limits } };
-    const catalog = await openCatalog({ dir, stateDir: join(dir, '.skillyard'), settings, log, watch: false });
+    const catalog = await openCatalog({
+      dir,
+      kinds: KINDS,
+      stateDir: join(dir, '.skillyard'),
+      settings,
+      log,
+      watch: false,
+    });
     try {
       const skills: PackagedSkill[] = [];
       const problems = catalog.problems.filter(({ file }) => file.startsWith(root));
       // Dependencies and config are left aside: they belong to the project that installs it.
-      for (const { folder, read, code } of catalog.entries() as Entry[]) {
-        if (read.manifest?.kind === 'code') await code.verify();
+      for (const { folder, read, kind, code } of catalog.entries() as Entry[]) {
+        if (kind?.traits.sandboxed) await code.verify();
         problems.push(...read.problems.map((one) => ({ ...one, file: `${folder}/${one.file}` })), ...code.problems);
         if (read.manifest) skills.push({ prefix: `${folder}/`.slice(root.length), manifest: read.manifest });
       }

@@ -1,10 +1,10 @@
 import { lstatSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { checkManifest } from '../../catalog/manifest/check-manifest.js';
 import { SkillError } from '../../core/errors.js';
 import { MANIFEST, SKILLS } from '../../core/layout.js';
 import type { Manifest } from '../../core/manifest.js';
 import { formatProblem } from '../../core/problem.js';
+import { checkManifest } from '../../kinds/kinds.js';
 import { writeFolder } from '../packages/write-folder.js';
 import { SKILL_SCHEMA, schemaLine } from './editor-schemas.js';
 import { findSkills } from './project-skills.js';

@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { manifestSchema } from '../../catalog/manifest/manifest-schema.js';
 import type { JsonObject } from '../../core/json.js';
+import { KINDS } from '../../kinds/kinds.js';
 import { mapOf } from '../../schema/keywords.js';
 import { openStateFolder } from '../../store/state-folder.js';
 
@@ -32,12 +33,12 @@ export function writeEditorSchemas(dir: string, schemas: EditorSchemas): string[
   });
 }
 
-export function editorSchemasFor(settings: z.ZodType): EditorSchemas {
-  return { [SKILL_SCHEMA]: skillSchema(), [SETTINGS_SCHEMA]: projectSchema(settings) };
+export async function editorSchemasFor(settings: z.ZodType): Promise<EditorSchemas> {
+  return { [SKILL_SCHEMA]: await skillSchema(), [SETTINGS_SCHEMA]: projectSchema(settings) };
 }
 
-function skillSchema(): JsonObject {
-  const schema = toEditorSchema(manifestSchema, 'skill.yaml');
+async function skillSchema(): Promise<JsonObject> {
+  const schema = toEditorSchema(await manifestSchema(KINDS), 'skill.yaml');
   const keys = mapOf<JsonObject>(schema.properties);
   // The short forms that are spelt out before zod sees a manifest.
   const trigger = { anyOf: [{ type: 'string' }, keys.triggers?.items ?? {}] };

@@ -17,6 +17,7 @@ import type { JsonObject } from '../../core/json.js';
 import { MANIFEST, SKILLS } from '../../core/layout.js';
 import type { Manifest } from '../../core/manifest.js';
 import { formatProblem, type Problem } from '../../core/problem.js';
+import { KINDS, kindOf } from '../../kinds/kinds.js';
 import { DiskCache } from '../../store/disk-cache.js';
 
 const SETTINGS = 'skillyard.yaml';
@@ -66,7 +67,12 @@ export class Subjects {
   async find(dir: string, folder: string, children?: SkillFolder['children']): Promise<Found> {
     children ??= readdirSync(join(dir, folder), { withFileTypes: true });
     // The cache is never saved, and has no file.
-    const options = { dir, cache: new DiskCache<ReadManifest>('', ''), maxBytes: this.settings.limits.manifest_bytes };
+    const options = {
+      dir,
+      kinds: KINDS,
+      cache: new DiskCache<ReadManifest>('', ''),
+      maxBytes: this.settings.limits.manifest_bytes,
+    };
     return { dir, folder, read: await readManifest({ folder, children }, options) };
   }
 
@@ -77,13 +83,13 @@ export class Subjects {
     const { limits } = this.settings;
     const { files } = await readSource(dir, folder, limits);
     const subject = { folder: placedAt, manifest, files };
-    if (manifest.kind === 'instructions')
+    if (kindOf(manifest).traits.manualOnly)
       return { ...subject, text: undefined, written: {}, examples: [], lineOf: () => undefined };
     const text = readBounded(join(dir, folder, MANIFEST), limits.manifest_bytes, 'limits.manifest_bytes');
     const yaml = readYaml(MANIFEST, text);
     const keys = Object.fromEntries(Object.entries(yaml.value ?? {}).filter(([key]) => !key.startsWith('x-')));
     // This mends the values in place, as it does when the skill is served.
-    checkShape(manifestSchema.loose(), keys, yaml);
+    checkShape((await manifestSchema(KINDS)).loose(), keys, yaml);
     const { examples = [], ...written } = keys;
     const lineOf = (path: KeyPath): number => yaml.lineOf(path);
     return { ...subject, text, written, examples: exampleSchema.array().parse(examples), lineOf };

@@ -10,29 +10,15 @@ import type { Problem } from '../../core/problem.js';
 import { checkSchema } from '../../schema/check.js';
 import { checkKind } from './check-kind.js';
 import { checkTriggers, spellOutTriggers } from './check-triggers.js';
-import { manifestSchema, skillId, type WrittenManifest } from './manifest-schema.js';
-import { type Places, placesIn } from './places.js';
+import { type CheckedManifest, keysOf, kindIn, type ManifestKind } from './manifest-kind.js';
+import { commonSchema, manifestSchema, skillId, type WrittenManifest } from './manifest-schema.js';
+import { placesIn } from './places.js';
 
-/** All that a manifest's text decides, so that it can be cached by content. Files are relative to the skill. */
 const MAX_SALVAGED_EVENTS = 200;
 
-export interface CheckedManifest {
-  manifest?: Manifest;
-  /** What could still be read of a broken manifest. */
-  remains?: {
-    id?: string | undefined;
-    version?: string | undefined;
-    description?: string | undefined;
-    events?: string[];
-  };
-  /** The line of each top-level key that the author wrote. */
-  lines: Record<string, number>;
-  places?: Places;
-  problems: Problem[];
-}
-
 /** `packageProblem` says why package.json gave no version, where it could not be read. */
-export async function checkManifest(
+export async function checkYaml(
+  kinds: readonly ManifestKind[],
   bytes: Uint8Array,
   packageVersion?: string,
   packageProblem?: Problem,
@@ -42,14 +28,14 @@ export async function checkManifest(
   const { requires_streaming: streaming, ...keys } = yaml.value;
   const written = Object.fromEntries(Object.entries(keys).filter(([key]) => !key.startsWith('x-')));
   if (written.triggers) written.triggers = spellOutTriggers(written.triggers);
-  const { data, findings } = checkShape(manifestSchema, written, yaml);
+  const { data, findings } = checkShape(await manifestSchema(kinds), written, yaml);
   if (streaming !== undefined) findings.push({ ...NO_STREAMING, severity: streaming ? 'error' : 'warning' });
   const version = chooseVersion(yaml, packageVersion, findings);
   const manifest = data && complete(data, version ?? '0.0.0', findings);
   if (manifest) {
     // The checks that follow compile the schemas.
     const sound = !findings.some(isError);
-    Object.assign(manifest, await checkKind(manifest, written, { yaml, sound, findings }));
+    Object.assign(manifest, await checkKind(kinds, manifest, written, { yaml, sound, findings }));
     manifest.triggers = await checkTriggers(data.triggers, sound ? manifest.input_schema : undefined, findings);
     findings.push(...idlePolicies(manifest, written));
   }
@@ -58,7 +44,8 @@ export async function checkManifest(
   if (version === undefined && packageProblem) problems.push(packageProblem);
   const lines = data ? Object.fromEntries(Object.keys(written).map((key) => [key, yaml.lineOf([key])])) : {};
   if (manifest && !problems.some(isError)) {
-    return { manifest, lines, places: placesIn(written, manifest, yaml), problems };
+    const kind = kindIn(kinds, manifest);
+    return { manifest, lines, places: placesIn(written, manifest, kind.steps ? keysOf(kind) : [], yaml), problems };
   }
   const description = typeof written.description === 'string' ? written.description : undefined;
   return {
@@ -68,17 +55,10 @@ export async function checkManifest(
   };
 }
 
-/** The manifest of a code skill, with the defaults that depend on other keys and with its schemas checked. */
+/** The keys that all kinds have, with the defaults that depend on other keys and with its schemas checked. */
 export function complete(written: WrittenManifest, version: string, findings: Finding[]): Manifest {
-  const {
-    steps: _steps,
-    output: _output,
-    rules: _rules,
-    http: _http,
-    mcp: _mcp,
-    side_effect = true,
-    ...data
-  } = written;
+  const common = Object.entries(written).filter(([key]) => key in commonSchema.shape);
+  const { side_effect = true, ...data } = Object.fromEntries(common) as WrittenManifest;
   const schemaOf = (schema: JsonObject, use: 'input' | 'output' | 'config', path: KeyPath): JsonObject => {
     const checked = checkSchema(schema, use);
     findings.push(...checked.problems.map((found) => ({ ...found, path: [...path, ...found.path] })));
@@ -88,7 +68,8 @@ export function complete(written: WrittenManifest, version: string, findings: Fi
   const group = data.group ?? (typeof metadata?.category === 'string' ? metadata.category : undefined);
   return {
     ...data,
-    kind: 'code',
+    // The kind's own check fills this in.
+    kind: '',
     version,
     side_effect,
     required_secrets: [...new Set(data.required_secrets)],

@@ -11,7 +11,7 @@ import type { Problem } from '../../core/problem.js';
 import { digestOf } from '../../store/digest.js';
 import type { DiskCache } from '../../store/disk-cache.js';
 import { isMisnamedYaml, type SkillFolder } from '../discover.js';
-import type { CheckedManifest } from './check-manifest.js';
+import type { CheckedManifest, ManifestKind } from './manifest-kind.js';
 
 export interface ResolvedConfig {
   config: JsonObject;
@@ -27,15 +27,16 @@ export interface ReadManifest extends CheckedManifest {
 
 export interface ReadOptions {
   dir: string;
+  kinds: readonly ManifestKind[];
   cache: DiskCache<ReadManifest>;
   maxBytes: number;
 }
 
 /** Never rejects. It loads the parser and the checks only for text that the cache does not know. */
 export async function readManifest({ folder, children }: SkillFolder, options: ReadOptions): Promise<ReadManifest> {
-  const { dir, cache, maxBytes } = options;
+  const { dir, kinds, cache, maxBytes } = options;
   const file = children.find(({ name }) => name === MANIFEST);
-  if (!file) return readInstructions({ folder, children }, options);
+  if (!file) return readManual({ folder, children }, options);
   try {
     const root = `${dir}/${folder}`;
     const bytes = readOwn(root, file, maxBytes);
@@ -43,8 +44,8 @@ export async function readManifest({ folder, children }: SkillFolder, options: R
     const digest = digestOf([bytes, packageVersion ?? '', problem?.message ?? '']);
     const known = cache.get(digest);
     if (known) return known;
-    const { checkManifest } = await import('./check-manifest.js');
-    const checked = await checkManifest(bytes, packageVersion, problem);
+    const { checkYaml } = await import('./check-manifest.js');
+    const checked = await checkYaml(kinds, bytes, packageVersion, problem);
     const read = { ...checked, digest, defaults: checked.manifest && (await resolveConfigOf(checked.manifest, {})) };
     cache.set(digest, read);
     return read;
@@ -59,8 +60,8 @@ export async function resolveConfigOf(manifest: Manifest, given: JsonObject): Pr
   return resolveConfig(manifest.config_schema, given);
 }
 
-async function readInstructions({ folder, children }: SkillFolder, options: ReadOptions): Promise<ReadManifest> {
-  const { dir, cache, maxBytes } = options;
+async function readManual({ folder, children }: SkillFolder, options: ReadOptions): Promise<ReadManifest> {
+  const { dir, kinds, cache, maxBytes } = options;
   const misnamed = children.find(({ name }) => isMisnamedYaml(name));
   if (misnamed) {
     // Served as instructions, the folder would give away its code, without the limits of its manifest.
@@ -75,8 +76,9 @@ async function readInstructions({ folder, children }: SkillFolder, options: Read
     const digest = digestOf([bytes, MANUAL, around.folderName, around.code ?? '']);
     const known = cache.get(digest);
     if (known) return known;
-    const { checkInstructions } = await import('../../kinds/instructions/check-instructions.js');
-    const read = { ...checkInstructions(bytes, around), digest, defaults: { config: {}, problems: [] } };
+    const checked = await kinds.find(({ traits }) => traits.manualOnly)?.checkManual?.(bytes, around);
+    if (!checked) throw new Error(`no kind of skill is declared by ${MANUAL} alone`);
+    const read = { ...checked, digest, defaults: { config: {}, problems: [] } };
     cache.set(digest, read);
     return read;
   } catch (error) {

@@ -1,8 +1,7 @@
 import * as z from 'zod';
 import { count, jsonObject, milliseconds, text } from '../../config/yaml/fields.js';
-import { httpSchema } from '../../kinds/http/http-schema.js';
-import { mcpSchema } from '../../kinds/mcp/mcp-schema.js';
 import { exampleSchema, forCallers } from './example-schema.js';
+import { keysOf, type ManifestKind } from './manifest-kind.js';
 
 export const skillId = z
   .string()
@@ -29,8 +28,11 @@ const trigger = z.strictObject({
   input: jsonObject.optional().describe('Give the input of the scheduled call.'),
 });
 
-/** Every key of skill.yaml. A description doubles as the fix that a message about its key offers. */
-export const manifestSchema = z.strictObject({
+/**
+ * The keys of skill.yaml that no kind adds. A description doubles as the fix that a message about its key offers.
+ * Stored digests cover checked manifests, so reordering these keys or adding a default voids waiting approvals.
+ */
+export const commonSchema = z.strictObject({
   id: skillId.describe('Name the skill as in "get-weather".'),
   description: text.describe('Say what the skill does and when to use it.'),
   version: text.optional().describe('Write a version such as 1.0.0.'),
@@ -43,11 +45,6 @@ export const manifestSchema = z.strictObject({
   output_schema: jsonObject.optional().describe('Write a JSON Schema.'),
   examples: z.array(exampleSchema).overwrite(forCallers).default([]),
   entry: text.optional().describe("Name a file in the skill's folder, such as src/main.ts."),
-  steps: z.unknown().optional(),
-  output: z.unknown().optional(),
-  http: httpSchema.optional(),
-  mcp: mcpSchema.optional(),
-  rules: z.unknown().optional(),
   timeout_ms: milliseconds.min(1).default(30_000).describe('Give milliseconds, such as 30000.'),
   latency_goal_ms: milliseconds.min(1).optional().describe('Give milliseconds, such as 1000.'),
   side_effect: z.boolean().optional().describe('Write false only if the skill changes nothing outside itself.'),
@@ -112,4 +109,24 @@ export const manifestSchema = z.strictObject({
     .describe('Write { scratch: true } for a private temporary folder.'),
 });
 
-export type WrittenManifest = z.output<typeof manifestSchema>;
+export type WrittenManifest = z.output<typeof commonSchema>;
+
+const schemas = new WeakMap<readonly ManifestKind[], Promise<typeof commonSchema>>();
+
+/** Every key of skill.yaml. */
+export function manifestSchema(kinds: readonly ManifestKind[]): Promise<typeof commonSchema> {
+  const schema = schemas.get(kinds) ?? addKindKeys(kinds);
+  schemas.set(kinds, schema);
+  return schema;
+}
+
+async function addKindKeys(kinds: readonly ManifestKind[]): Promise<typeof commonSchema> {
+  const shape: Record<string, z.ZodType> = {};
+  for (const kind of kinds) {
+    for (const key of keysOf(kind).filter((each) => !(each in commonSchema.shape))) {
+      const schema = key === kind.yaml?.key ? await kind.yaml.loadSchema?.() : undefined;
+      shape[key] = (schema ?? z.unknown()).optional();
+    }
+  }
+  return z.strictObject({ ...commonSchema.shape, ...shape });
+}

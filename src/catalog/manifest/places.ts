@@ -10,12 +10,18 @@ export interface Places {
   dependencies: Record<string, number>;
 }
 
-const KEYS = ['steps', 'output', 'dependencies', 'triggers'];
 /** The outermost come first, so one past this is placed at what encloses it. */
 const MAX_PLACES = 5000;
 
-export function placesIn(written: JsonObject, manifest: Manifest, yaml: YamlFile): Places | undefined {
-  const pending = KEYS.filter((key) => key in written).map((key): [KeyPath, Json] => [[key], written[key] as Json]);
+export function placesIn(
+  written: JsonObject,
+  manifest: Manifest,
+  stepKeys: string[],
+  yaml: YamlFile,
+): Places | undefined {
+  const pending = [...stepKeys, 'dependencies', 'triggers']
+    .filter((key) => key in written)
+    .map((key): [KeyPath, Json] => [[key], written[key] as Json]);
   if (pending.length === 0) return undefined;
   const unplaced = new Set(manifest.dependencies);
   const places: Places = { paths: {}, dependencies: {} };
@@ -32,6 +38,6 @@ export function placesIn(written: JsonObject, manifest: Manifest, yaml: YamlFile
 }
 
 export function lineAt(places: Places | undefined, path: KeyPath): number | undefined {
-  if (path.length === 0) return places?.paths.steps;
+  if (path.length === 0) return Object.values(places?.paths ?? {})[0];
   return places?.paths[nameOf(path)] ?? lineAt(places, path.slice(0, -1));
 }

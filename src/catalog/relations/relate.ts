@@ -2,10 +2,10 @@ import { type Finding, problemIn, quote } from '../../config/yaml/finding.js';
 import type { Manifest } from '../../core/manifest.js';
 import { nearest } from '../../core/nearest.js';
 import { parseRef } from '../../core/skill-ref.js';
-import { type CheckWorkflow, deriveWorkflows } from '../../kinds/workflow/derive-workflows.js';
 import type { Entry } from '../catalog-entry.js';
 import { lineAt } from '../manifest/places.js';
 import { Dependencies } from './dependencies.js';
+import { deriveFromSteps } from './derive-from-steps.js';
 
 type Index = ReadonlyMap<string, readonly Entry[]>;
 type Placed = Omit<Finding, 'path'> & { line: number | undefined };
@@ -14,15 +14,15 @@ type Placed = Omit<Finding, 'path'> & { line: number | undefined };
 const MAX_SUGGESTIONS = 20;
 
 /** Adds to each entry what the other skills mean for it: its problems, and a workflow's side effects. */
-export function relate(index: Index, checkWorkflow: CheckWorkflow | undefined): void {
+export function relate(index: Index): void {
   const entries = [...index.values()].flat();
   const dependencies = new Dependencies(index);
   const changing = entries.filter(({ read }) => read.manifest && changes(read.manifest));
   const effects = dependencies.leadingTo(changing);
-  if (checkWorkflow) {
+  if (entries.some(({ checkSteps }) => checkSteps)) {
     // A manifest that cannot be read just now may well have effects.
     const possible = dependencies.leadingTo([...changing, ...entries.filter(({ read }) => !read.manifest)]);
-    deriveWorkflows(entries, { dependencies, checkWorkflow, hasEffects: (entry) => possible.has(entry) });
+    deriveFromSteps(entries, dependencies, (entry) => possible.has(entry));
   }
 
   const groups = dependencies.groups();
@@ -38,7 +38,7 @@ export function relate(index: Index, checkWorkflow: CheckWorkflow | undefined): 
     for (const ref of manifest.dependencies) {
       const { id } = parseRef(ref);
       const placed = places && Object.hasOwn(places.dependencies, ref);
-      const line = placed ? places.dependencies[ref] : (lines.dependencies ?? lines.steps);
+      const line = placed ? places.dependencies[ref] : (lines.dependencies ?? lineAt(places, []));
       const versions = index.get(id);
       if (!versions) {
         const fix = suggest(id, index.keys(), manifest.id) ?? 'Add that skill, or correct the id.';

@@ -14,6 +14,7 @@ import { type Caller, possibleOwners } from '../../core/caller.js';
 import type { Manifest } from '../../core/manifest.js';
 import type { Skill } from '../../core/skill.js';
 import { parseRef, semver } from '../../core/skill-ref.js';
+import { kindOf } from '../../kinds/kinds.js';
 import { lapseOf, readGrants } from '../../secrets/grants.js';
 import { folderOf, type Row, SUMMARIES, type SummaryRow } from './rows.js';
 import type { ReleaseReview } from './submission.js';
@@ -32,7 +33,19 @@ export function prospectOf({ settings }: ProjectParts, row: Row): Skill {
   const manifest = JSON.parse(row.manifest) as Manifest;
   const { id, version } = manifest;
   const allowedHosts = settings().skills[id]?.allowed_hosts ?? manifest.network_policy.allowed_hosts;
-  return { id, version, folder: folderOf(row), manifest, allowedHosts, stated: [], config: {}, code: NO_CODE };
+  const { name: kind, traits } = kindOf(manifest);
+  return {
+    id,
+    version,
+    folder: folderOf(row),
+    manifest,
+    kind,
+    traits,
+    allowedHosts,
+    stated: [],
+    config: {},
+    code: NO_CODE,
+  };
 }
 
 /** Undefined where the id belongs to a skill that the reviewer may not call, and so may neither read nor replace. */
@@ -111,7 +124,7 @@ function* blockersOf({ catalog, releases }: ProjectParts, next: Skill, history: 
       skill?.stated.includes('side_effect') && !skill.manifest.side_effect && skill.manifest.dependencies.some(reaches),
     );
   if (
-    manifest.kind !== 'steps' &&
+    !kindOf(manifest).traits.inheritsEffects &&
     (manifest.side_effect || manifest.emits.length > 0) &&
     catalog.entries().some(trusting)
   )

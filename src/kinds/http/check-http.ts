@@ -1,5 +1,4 @@
-import type { KindContext } from '../../catalog/manifest/check-kind.js';
-import { idleKeys } from '../../catalog/manifest/idle-keys.js';
+import type { KindContext } from '../../catalog/manifest/manifest-kind.js';
 import { type Finding, type KeyPath, quote } from '../../config/yaml/finding.js';
 import { messageOf } from '../../core/errors.js';
 import { canonicalHost, formatHost, matchesHost, parseHostPattern } from '../../core/host-pattern.js';
@@ -25,19 +24,11 @@ import { parseBase, portOf, type SplitUrl, splitUrl } from './template/url.js';
 type Report = (path: KeyPath, message: string, fix?: string, severity?: Finding['severity']) => void;
 
 const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
-const IDLE = {
-  dependencies: [],
-  emits: [],
-  filesystem: { scratch: false },
-  cache: 'caller',
-  isolation: undefined,
-} satisfies Partial<Manifest>;
 
 export function checkHttp(manifest: Manifest, written: JsonObject, context: KindContext): Partial<Manifest> {
   const { findings, sound } = context;
   const report: Report = (path, message, fix, severity = 'error') =>
     void findings.push({ severity, path: ['http', ...path], message, fix });
-  findings.push(...idleKeys(Object.keys(IDLE), written, 'http'));
   const given = httpSchema.parse(written.http, { jitless: true });
   const method = METHODS.find((known) => known === (given.method ?? 'GET').toUpperCase());
   if (!method) report(['method'], `${quote(given.method ?? '')} is not a method.`, `Use one of ${METHODS.join(', ')}.`);
@@ -60,7 +51,7 @@ export function checkHttp(manifest: Manifest, written: JsonObject, context: Kind
   if (http.base) checkBase(http.base, manifest, report);
   if (sound) findings.push(...checkExpressions(http, given, manifest));
   const side_effect = typeof written.side_effect === 'boolean' ? written.side_effect : !isReading(http.method);
-  return { ...IDLE, kind: 'http', http, side_effect };
+  return { http, side_effect };
 }
 
 function readUrl(url: string, parameters: Parameter[], report: Report): Pick<HttpTemplate, keyof SplitUrl> {

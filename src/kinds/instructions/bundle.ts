@@ -27,7 +27,7 @@ const CODE = /\.([cm]?[jt]sx?|py|node|wasm)$|(^|\/)package(-lock)?\.json$/i;
  */
 export function listBundle(dir: string, skill: Skill): Map<string, BundledFile> {
   const root = rootOf(dir, skill);
-  const hasCode = skill.manifest.kind !== 'instructions';
+  const hasCode = !skill.traits.manualOnly;
   const files = new Map<string, BundledFile>();
   let bytes = 0;
   const add = (path: string, real: string | undefined): void => {

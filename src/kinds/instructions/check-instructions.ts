@@ -1,17 +1,12 @@
-import { type CheckedManifest, complete, toVersion } from '../../catalog/manifest/check-manifest.js';
-import { manifestSchema } from '../../catalog/manifest/manifest-schema.js';
+import { complete, toVersion } from '../../catalog/manifest/check-manifest.js';
+import type { CheckedManifest, Surroundings } from '../../catalog/manifest/manifest-kind.js';
+import { commonSchema } from '../../catalog/manifest/manifest-schema.js';
 import { type Finding, isError, problemIn, quote } from '../../config/yaml/finding.js';
 import type { YamlFile } from '../../config/yaml/read-yaml.js';
 import { isObject, type JsonObject } from '../../core/json.js';
 import { MANIFEST, MANUAL } from '../../core/layout.js';
 import { isText, readFrontmatter } from './read-manual.js';
 import { splitManual } from './split-manual.js';
-
-export interface Surroundings {
-  folderName: string;
-  /** A file beside it that would be the entry of a code skill. */
-  code: string | undefined;
-}
 
 const INPUT_SCHEMA: JsonObject = {
   type: 'object',
@@ -52,7 +47,7 @@ export function checkInstructions(bytes: Uint8Array, { folderName, code }: Surro
 
   const labels = isObject(metadata) ? metadata : undefined;
   const owner = [author, labels?.author].find(isText);
-  const written = manifestSchema.parse({
+  const written = commonSchema.parse({
     id,
     description,
     tags: [tags ?? labels?.tags]

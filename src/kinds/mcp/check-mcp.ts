@@ -1,13 +1,11 @@
-import type { KindContext } from '../../catalog/manifest/check-kind.js';
 import { idleKeys } from '../../catalog/manifest/idle-keys.js';
+import type { KindContext } from '../../catalog/manifest/manifest-kind.js';
 import { type Finding, quote } from '../../config/yaml/finding.js';
 import type { JsonObject } from '../../core/json.js';
 import type { Manifest } from '../../core/manifest.js';
 import { parsePackage, SECRET_IN_ENV } from '../../core/mcp-tool.js';
 import { semver } from '../../core/skill-ref.js';
 import { mcpSchema } from './mcp-schema.js';
-
-const UNUSED_KEYS = ['dependencies', 'emits', 'cache', 'config_schema'];
 
 export function checkMcp(manifest: Manifest, written: JsonObject, { findings }: KindContext): Partial<Manifest> {
   const { npm, pypi, command, args = [], env = {}, tool } = mcpSchema.parse(written.mcp ?? {});
@@ -35,8 +33,9 @@ export function checkMcp(manifest: Manifest, written: JsonObject, { findings }: 
       fix: 'Pass it under "env".',
     });
   }
-  findings.push(...idleKeys(UNUSED_KEYS, written, 'mcp'));
-  return { dependencies: [], emits: [], mcp: found && { server: { ...found, command, args, env }, tool } };
+  findings.push(...idleKeys(['config_schema'], written, 'mcp'));
+  // `cache` does nothing here, but the digests of stored approvals cover it as written.
+  return { cache: manifest.cache, mcp: found && { server: { ...found, command, args, env }, tool } };
 }
 
 function checkVariable(name: string, value: string, { required_secrets }: Manifest): Finding[] {

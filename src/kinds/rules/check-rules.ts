@@ -1,8 +1,9 @@
 import * as z from 'zod';
+import { idleKeys } from '../../catalog/manifest/idle-keys.js';
+import type { KindContext } from '../../catalog/manifest/manifest-kind.js';
 import { checkShape, type ShapeOptions } from '../../config/yaml/check-shape.js';
 import { jsonObject, text } from '../../config/yaml/fields.js';
 import { type Finding, isError } from '../../config/yaml/finding.js';
-import type { YamlFile } from '../../config/yaml/read-yaml.js';
 import type { Json, JsonObject } from '../../core/json.js';
 import type { Manifest } from '../../core/manifest.js';
 import { checkSchema } from '../../schema/check.js';
@@ -35,11 +36,16 @@ const longForm = z.object({
     .describe('Write a list of rules, or "match", "table" and "default".'),
 });
 
+export function checkRules(manifest: Manifest, written: JsonObject, context: KindContext): Partial<Manifest> {
+  if (written.side_effect) context.findings.push(...idleKeys(['side_effect'], written, 'rules'));
+  return { side_effect: false, rules: checkTable(written, manifest, context) };
+}
+
 /** Checks the conditions against the input schema, and the outputs against the output schema. */
-export function checkRules(
+function checkTable(
   written: JsonObject,
   manifest: Manifest,
-  { yaml, sound, findings }: { yaml: YamlFile; sound: boolean; findings: Finding[] },
+  { yaml, sound, findings }: KindContext,
 ): RuleTable | undefined {
   const rules = readTable(written, yaml, findings);
   if (!rules || !sound) return undefined;

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { openCatalog } from '../../../catalog/catalog.js';
 import { openSettings } from '../../../config/settings-file.js';
 import type { Skill } from '../../../core/skill.js';
+import { KINDS } from '../../../kinds/kinds.js';
 import { openStateFolder } from '../../../store/state-folder.js';
 
 /**
@@ -14,6 +15,7 @@ export async function glanceAtSkills(dir: string): Promise<Skill[]> {
   const quiet = { dir, log: (): void => {}, watch: false };
   try {
     const catalog = await openCatalog({
+      kinds: KINDS,
       ...quiet,
       settings: await openSettings(quiet),
       stateDir: openStateFolder(dir),

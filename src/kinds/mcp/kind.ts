@@ -1,0 +1,27 @@
+import { formatPackage, type McpTool } from '../../core/mcp-tool.js';
+import type { Kind } from '../kind.js';
+
+/** Calls one tool of an MCP server that runs in the sandbox. */
+export const mcp: Kind<'mcp'> = {
+  name: 'mcp',
+  listedAs: 'code',
+  traits: { sandboxed: true, takesSecrets: true, usesNetwork: true, retried: true },
+  yaml: {
+    key: 'mcp',
+    loadSchema: async () => (await import('./mcp-schema.js')).mcpSchema,
+    check: async (...args) => (await import('./check-mcp.js')).checkMcp(...args),
+  },
+  rights: {
+    mcp: {
+      review: ['mcp_server', (manifest) => (manifest.mcp ? describeServer(manifest.mcp) : [])],
+      process: ({ manifest }) => manifest.mcp?.server,
+    },
+  },
+};
+
+/** This is all the code that such a skill runs. */
+function describeServer({ server, tool }: McpTool): string[] {
+  const env = Object.entries(server.env).map(([name, value]) => `${name}=${value}`);
+  const started = [server.registry, formatPackage(server), server.command, ...server.args].filter(Boolean).join(' ');
+  return [started, ...(tool === undefined ? [] : [`tool ${tool}`]), ...env];
+}
