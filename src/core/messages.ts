@@ -93,7 +93,7 @@ export interface CallParams {
   facts: CallFacts;
   /** Asks for `began`. */
   confirm: boolean;
-  /** With `confirm`: past this time, in milliseconds since the epoch, the host may have given the call to another process. */
+  /** With `confirm`: past this time, in milliseconds of `process.hrtime`, the host may have given the call to another process. */
   beginBy?: number | null;
   input: Json;
 }

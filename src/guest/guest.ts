@@ -11,6 +11,9 @@ import { loadSkill, type SkillModule } from './load-skill.js';
 import { ServerSkill } from './mcp/server-skill.js';
 import { SecretReads } from './secret-reads.js';
 
+/** Taken before the skill's code loads, which may replace it. */
+const monotonicNs = process.hrtime.bigint.bind(process.hrtime);
+
 interface Loaded {
   skill: SkillModule;
   params: LoadParams;
@@ -94,7 +97,7 @@ export class Guest {
 
   #start(loaded: Loaded, id: number, { facts, confirm, beginBy, input }: CallParams): void {
     if (confirm) this.#link.notify('began', { call: id });
-    if (beginBy && Date.now() >= beginBy) return this.#link.notify('declined', { call: id });
+    if (beginBy && Number(monotonicNs() / 1_000_000n) >= beginBy) return this.#link.notify('declined', { call: id });
     const call = new RunningCall(id);
     this.#lastCall = id;
     this.#running.set(id, call);

@@ -41,6 +41,44 @@ test('a moved call does not run again when its first process comes back', async 
   expect(printed('effect')).toHaveLength(10);
 });
 
+const CLOCK_SET_BACK = {
+  Node: `module.exports = async ({ n }) => {
+    if (n !== undefined) return console.log('effect', n), process.pid;
+    console.log('blocking');
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1000);
+    const { now } = Date;
+    Date.now = () => now() - 3_600_000;
+    await new Promise((resolve) => setTimeout(resolve, 50));
+    return process.pid;
+  };`,
+  Python: {
+    'main.py': `import asyncio, os, time
+async def execute(input, context):
+    if "n" in input:
+        print("effect", input["n"])
+        return os.getpid()
+    print("blocking")
+    time.sleep(1)
+    now = time.time
+    time.time = lambda: now() - 3600
+    await asyncio.sleep(0.05)
+    return os.getpid()
+`,
+  },
+};
+
+test.for(Object.keys(CLOCK_SET_BACK))('a wall clock set back doubles no moved call in %s', async (name, { skip }) => {
+  if (name === 'Python' && !PYTHON) skip();
+  const { run, printed } = startRunner();
+  const blocked = makeSkill(CLOCK_SET_BACK[name], SHARING);
+  const first = run(blocked);
+  await vi.waitUntil(() => printed('blocking').length, WAIT);
+  const others = await tenOf((n) => run(blocked, { n }));
+  expect(await first).toEqual({ output: expect.any(Number) });
+  expect(others).not.toContainEqual(await first);
+  expect(printed('effect')).toHaveLength(10);
+});
+
 test('a process that an ended call left blocked is replaced', async () => {
   const { run, printed } = startRunner();
   const blocked = makeSkill(SCRIPTED, { timeout_ms: 600_000 });

@@ -1,37 +1,30 @@
 import type { Call } from '../../core/call.js';
 import { type Owner, ownerOf } from '../../core/caller.js';
-import { cancelled, type SkillError } from '../../core/errors.js';
-import { isObject, type Json } from '../../core/json.js';
-import type { Thrown } from '../../core/messages.js';
-import type { Skill } from '../../core/skill.js';
+import type { SkillError } from '../../core/errors.js';
+import type { Json } from '../../core/json.js';
 import type { RequestEvent } from '../../egress/connection.js';
 import type { Fields } from '../channel/channel.js';
 import { ChannelViolation } from '../channel/frame-decoder.js';
-import { type Attempt, type AttemptServices, encodeCall, finishedFirst, type Stop } from './attempt.js';
+import { answer, fail } from './answer.js';
+import type { AttemptServices } from './attempt.js';
 import { BlockWatch, beginByOf, noteMove } from './block-watch.js';
 import { crashed, type Death, OUT_OF_MEMORY, readThrown, withoutWords } from './death.js';
-import { deathFailure, outputTooLarge, thrownFailure, timedOut } from './failures.js';
-import type { GuestProcess } from './guest-process.js';
+import { deathFailure } from './failures.js';
+import { encodeCall, type HeldCall, type Stop } from './held-call.js';
 import type { SkillOutput } from './skill-output.js';
-import { Vigil } from './spin-wait.js';
+import { SpinWait } from './spin-wait.js';
+import { finishedFirst, Stopper, type StopperOptions } from './stopper.js';
 
-/** How long code has to stop by itself once its signal aborts. */
-const GRACE_MS = 250;
 /**
  * A process that sat idle for longer may have died or hung meanwhile, so it must confirm that it began a call.
  * Back-to-back calls are spared that message.
  */
 const CONFIRM_AFTER_IDLE_MS = 2;
-/** What a reply holds beside the output. */
-const REPLY_BYTES = 128;
 /** To abort a call that does not exist only asks for an answer. */
 const PING = { call: 0, timedOut: false };
 const BLOCKED: Death = { ...crashed('was blocked by code that did not yield, and was ended'), external: true };
 
-export interface AttemptsOptions {
-  skill: Skill;
-  skillOf: (call: Call) => Skill;
-  guest: GuestProcess;
+export interface AttemptsOptions extends StopperOptions {
   output: SkillOutput;
   outputBytes: number;
   attend(call: Call): AttemptServices;
@@ -41,34 +34,37 @@ export interface AttemptsOptions {
   rerun(call: Call, failure: SkillError): Promise<Json>;
 }
 
-/** The calls that one process holds: sends them, stops them, and answers each exactly once. */
+/** The calls that one process holds: sends them, and answers each exactly once. */
 export class Attempts {
   idleSince = performance.now();
-  /** Calls that were told to stop and still may run. The process takes no new ones meanwhile. */
-  stopping = 0;
   /** The last host refused to this process, for when the call that asked is not known. */
   refusedHost: string | undefined;
   readonly #options: AttemptsOptions;
-  /** In order of deadline, since all have the same timeout. So one timer serves them all. */
-  #held = new Map<number, Attempt>();
+  #held = new Map<number, HeldCall>();
   /** The last call found another here, so the next is likely to have company too, and can share its write. */
   #overlapped = false;
   #firstOwner: Owner | undefined;
   /** It has served several callers, so what names no call may belong to any of them. */
   #mixed = false;
-  readonly #vigil = new Vigil();
+  readonly #spinWait = new SpinWait();
   readonly #watch = new BlockWatch({
     attempts: () => [...this.#held.values()],
     bytesRead: () => this.#options.guest.bytesRead,
     ping: () => this.#options.guest.channel.notify('abort', PING),
-    onLate: (attempt) => this.#move(attempt),
+    onLate: (held) => this.#move(held),
     onStuck: () => this.#freeBystanders(),
   });
+  readonly #stopper: Stopper;
   #leftAt = -Infinity;
-  #timer: NodeJS.Timeout | undefined;
 
   constructor(options: AttemptsOptions) {
     this.#options = options;
+    this.#stopper = new Stopper(options, () => this.#held);
+  }
+
+  /** Calls that were told to stop and still may run. The process takes no new ones meanwhile. */
+  get stopping(): number {
+    return this.#stopper.count;
   }
 
   get size(): number {
@@ -91,14 +87,14 @@ export class Attempts {
 
   /** Undefined once the call has ended or has been told to stop. */
   servicesOf(id: unknown): AttemptServices | undefined {
-    const attempt = this.#held.get(id as number);
-    return attempt && !attempt.stop ? (attempt.services ??= this.#options.attend(attempt.call)) : undefined;
+    const held = this.#held.get(id as number);
+    return held && !held.stop ? (held.services ??= this.#options.attend(held.call)) : undefined;
   }
 
   /** The call with this id, while its code may still act. */
   live(id: unknown): Call | undefined {
-    const attempt = this.#held.get(id as number);
-    return attempt?.stop?.abandoned ? undefined : attempt?.call;
+    const held = this.#held.get(id as number);
+    return held?.stop?.abandoned ? undefined : held?.call;
   }
 
   start(call: Call, now: number): Promise<Json> {
@@ -114,7 +110,7 @@ export class Attempts {
         ? now - this.idleSince > CONFIRM_AFTER_IDLE_MS
         : skill.manifest.side_effect || now - this.#leftAt > CONFIRM_AFTER_IDLE_MS;
       const beginBy = confirm ? beginByOf(call, first) : undefined;
-      const attempt: Attempt = {
+      const held: HeldCall = {
         id: guest.channel.request(
           'call',
           encodeCall(call, confirm, beginBy, skillOf(call).manifest.mcp),
@@ -124,7 +120,7 @@ export class Attempts {
         deadline: now + skill.manifest.timeout_ms,
         resolve,
         reject,
-        onCancel: () => this.#stop(attempt, false),
+        onCancel: () => this.#stopper.stop(held, false),
         unconfirmed: confirm,
         beginBy,
         refusedHost: undefined,
@@ -133,123 +129,107 @@ export class Attempts {
         services: undefined,
       };
       call.attempt.begin();
-      call.cancellation.on(attempt.onCancel);
-      this.#held.set(attempt.id, attempt);
+      call.cancellation.on(held.onCancel);
+      this.#held.set(held.id, held);
       this.#overlapped = !first;
       if (confirm || !first) this.#watch.start();
       if (first) {
         this.refusedHost = undefined;
-        this.#vigil.begin(now);
+        this.#spinWait.begin(now);
       }
-      this.#timer ??= setTimeout(() => this.#expire(), skill.manifest.timeout_ms).unref();
+      this.#stopper.watchDeadlines();
     });
   }
 
   cancelAll(): void {
-    for (const attempt of this.#held.values()) this.#stop(attempt, false);
+    for (const held of this.#held.values()) this.#stopper.stop(held, false);
   }
 
   onRefused(host: string, id: number | undefined): void {
-    const attempt = id === undefined ? undefined : this.#held.get(id);
-    if (attempt) attempt.refusedHost = host;
+    const held = id === undefined ? undefined : this.#held.get(id);
+    if (held) held.refusedHost = host;
     else if (!this.#mixed) this.refusedHost = host;
   }
 
   /** A pooled connection may name no call, and any that is held may then be its user. */
   onRequest(event: RequestEvent, id: number | undefined): void {
-    for (const attempt of id === undefined ? this.#held.values() : [this.#held.get(id)])
-      if (attempt && attempt.request !== 'cut') attempt.request = event;
+    for (const held of id === undefined ? this.#held.values() : [this.#held.get(id)])
+      if (held && held.request !== 'cut') held.request = event;
   }
 
   onBegan(id: unknown): void {
-    const attempt = this.#held.get(id as number);
-    if (attempt) attempt.unconfirmed = false;
+    const held = this.#held.get(id as number);
+    if (held) held.unconfirmed = false;
   }
 
   onDeclined(id: unknown): void {
     this.#watch.hear();
-    const attempt = this.#held.get(id as number);
-    if (attempt?.beginBy !== undefined && !attempt.services) this.#move(attempt);
+    const held = this.#held.get(id as number);
+    if (held?.beginBy !== undefined && !held.services) this.#move(held);
   }
 
   onAborted(id: unknown): void {
     this.#watch.hear();
-    const attempt = this.#held.get(id as number);
-    if (!attempt?.stop) return;
-    attempt.stop.heard = true;
-    if (!this.#options.skill.manifest.side_effect) this.#answerStopped(attempt, attempt.stop, false);
+    const held = this.#held.get(id as number);
+    if (!held?.stop) return;
+    held.stop.heard = true;
+    if (!this.#options.skill.manifest.side_effect) this.#stopper.answer(held, held.stop, false);
   }
 
   onReply(id: number, result: unknown, error: Fields | undefined, bytes: number): void {
-    const { skillOf, guest, output, outputBytes } = this.#options;
-    const attempt = this.#held.get(id);
-    if (!attempt) throw new ChannelViolation('it answered a call that it does not hold');
-    const skill = skillOf(attempt.call);
+    const { skillOf, guest } = this.#options;
+    const held = this.#held.get(id);
+    if (!held) throw new ChannelViolation('it answered a call that it does not hold');
+    const skill = skillOf(held.call);
     this.#watch.hear();
-    attempt.unconfirmed = false;
+    held.unconfirmed = false;
     const thrown = error && readThrown(error.data, guest.redactor);
     if (thrown?.kind === 'out-of-memory') return guest.kill(OUT_OF_MEMORY);
-    const { stop } = attempt;
+    const { stop } = held;
     // An effect that was complete before the abort arrived is better reported than left in doubt.
     if (stop && !(skill.manifest.side_effect && finishedFirst(stop, result, skill.manifest.timeout_ms))) {
       stop.noEffect = thrown?.noEffect === true;
-      return this.#onStopped(attempt, stop);
+      return this.#onStopped(held, stop);
     }
-    let ms = 0;
-    if (thrown?.kind === 'too-large' || (!thrown && bytes > outputBytes + REPLY_BYTES)) {
-      fail(attempt, outputTooLarge(skill, outputBytes));
-    } else if (thrown) {
-      if (thrown.stack && thrown.kind !== 'invalid-input')
-        output.onLog({ level: 'error', message: thrown.stack }, attempt.call);
-      const unattributed = thrown.kind === 'network-denied' ? this.refusedHost : undefined;
-      const lost = attempt.request === 'cut' || (attempt.request === 'sent' && thrown.interrupted === true);
-      fail(attempt, thrownFailure(skill, thrown, attempt.refusedHost ?? unattributed, lost), thrown);
-      ms = performance.now() - attempt.deadline + skill.manifest.timeout_ms;
-    } else if (isObject(result) && result.output !== undefined && typeof result.ms === 'number') {
-      attempt.services?.end(true);
-      attempt.resolve(result.output as Json);
-      ms = result.ms;
-    } else {
-      throw new ChannelViolation('a reply is malformed');
-    }
-    this.#release(attempt, ms);
+    const reply = { result, thrown, bytes, refusedHost: this.refusedHost };
+    this.#release(held, answer(held, skill, reply, this.#options));
   }
 
   /** Answers every call that the process still held when it ended. */
   onDeath(death: Death): void {
     const { guest } = this.#options;
-    clearTimeout(this.#timer);
+    this.#stopper.close();
     const attempts = [...this.#held.values()];
     this.#held.clear();
-    const neverBegan = ({ id, unconfirmed, services }: Attempt): boolean =>
+    const neverBegan = ({ id, unconfirmed, services }: HeldCall): boolean =>
       !guest.garbled && !services && (unconfirmed || id > guest.lastCall || id === guest.channel.unreadRequest);
     const told = this.#mixed ? withoutWords(death) : death;
-    const shared = attempts.filter((attempt) => !neverBegan(attempt)).length > 1;
-    for (const attempt of attempts) {
-      const { call, stop } = attempt;
-      call.cancellation.off(attempt.onCancel);
+    const shared = attempts.filter((held) => !neverBegan(held)).length > 1;
+    for (const held of attempts) {
+      const { call, stop } = held;
+      call.cancellation.off(held.onCancel);
       clearTimeout(stop?.grace);
       if (stop?.answered) continue;
-      const failure = deathFailure(this.#options.skillOf(call), told, attempt.refusedHost ?? this.refusedHost, shared);
-      if (neverBegan(attempt)) this.#rerun(attempt, failure);
-      else if (stop) this.#answerStopped(attempt, stop, shared && !stop.heard);
-      else fail(attempt, failure);
+      const failure = deathFailure(this.#options.skillOf(call), told, held.refusedHost ?? this.refusedHost, shared);
+      if (neverBegan(held)) this.#rerun(held, failure);
+      else if (stop) this.#stopper.answer(held, stop, shared && !stop.heard);
+      else fail(held, failure);
     }
   }
 
-  #rerun({ call, resolve }: Attempt, failure: SkillError): void {
+  #rerun({ call, resolve }: HeldCall, failure: SkillError): void {
     call.attempt.restart(this.#options.skill.manifest.limits.queue_timeout_ms);
     resolve(this.#options.rerun(call, failure));
   }
 
-  #move(attempt: Attempt): void {
+  #move(held: HeldCall): void {
     const { skill, guest } = this.#options;
     // Work that an earlier call left behind is blocking it.
     if (this.blocked && this.#held.size === 1) guest.kill(BLOCKED);
-    this.#release(attempt, skill.manifest.timeout_ms);
-    if (attempt.stop?.answered) return;
-    noteMove(attempt.call);
-    this.#rerun(attempt, deathFailure(skill, BLOCKED, undefined, false));
+    this.#release(held, skill.manifest.timeout_ms);
+    if (held.stop?.answered) return;
+    noteMove(held.call);
+    this.#rerun(held, deathFailure(skill, BLOCKED, undefined, false));
   }
 
   /** Nothing says which call blocks the others. Without side effects, each can start again in a process of its own. */
@@ -259,83 +239,23 @@ export class Attempts {
     if (!skill.manifest.side_effect && begun.length > 1) guest.kill(BLOCKED);
   }
 
-  #expire(): void {
-    this.#timer = undefined;
-    const now = performance.now();
-    for (const attempt of this.#held.values()) {
-      if (attempt.deadline > now) {
-        this.#timer = setTimeout(() => this.#expire(), attempt.deadline - now).unref();
-        return;
-      }
-      this.#stop(attempt, true);
-    }
+  #onStopped(held: HeldCall, stop: Stop): void {
+    const { side_effect, timeout_ms } = this.#options.skill.manifest;
+    if (side_effect) return this.#stopper.abandon(stop);
+    this.#stopper.answer(held, stop, false);
+    this.#release(held, timeout_ms);
   }
 
-  #stop(attempt: Attempt, isTimeout: boolean): void {
-    const { skill, guest } = this.#options;
-    if (attempt.stop) return;
-    const grace = setTimeout(() => this.#endGrace(stop), GRACE_MS);
-    const stop: Stop = { timedOut: isTimeout, grace, heard: false, abandoned: false, answered: false, noEffect: false };
-    attempt.stop = stop;
-    this.stopping++;
-    guest.channel.notify('abort', { call: attempt.id, timedOut: isTimeout });
-    attempt.services?.stop(isTimeout || attempt.call.cancellation.reason === 'timeout');
-    // A timeout may be another's fault, which only the guest's answer or silence tells.
-    const blameIsClear = !isTimeout || (this.#held.size === 1 && !attempt.unconfirmed);
-    if (!skill.manifest.side_effect && blameIsClear) this.#answerStopped(attempt, stop, false);
-  }
-
-  #endGrace(stop: Stop): void {
-    stop.abandoned = true;
-    if (stop.heard) return this.#killIfAbandoned();
-    const what = 'stopped answering, and was ended';
-    this.#options.guest.kill(stop.timedOut ? { code: 'TIMEOUT', what } : crashed(what));
-  }
-
-  #onStopped(attempt: Attempt, stop: Stop): void {
-    const { skill } = this.#options;
-    if (!skill.manifest.side_effect) {
-      this.#answerStopped(attempt, stop, false);
-      return this.#release(attempt, skill.manifest.timeout_ms);
-    }
-    // The function has returned, but work that it started may go on. Only the end of the process rules that out.
-    clearTimeout(stop.grace);
-    stop.heard = stop.abandoned = true;
-    this.#killIfAbandoned();
-  }
-
-  #answerStopped(attempt: Attempt, stop: Stop, shared: boolean): void {
-    if (stop.answered) return;
-    stop.answered = true;
-    const { noEffect } = stop;
-    fail(
-      attempt,
-      stop.timedOut ? timedOut(this.#options.skillOf(attempt.call), { shared, noEffect }) : cancelled({ noEffect }),
-    );
-  }
-
-  #release(attempt: Attempt, ms: number): void {
-    this.#held.delete(attempt.id);
+  #release(held: HeldCall, ms: number): void {
+    this.#held.delete(held.id);
     this.#leftAt = performance.now();
-    attempt.call.cancellation.off(attempt.onCancel);
-    if (attempt.stop) {
-      clearTimeout(attempt.stop.grace);
-      this.stopping--;
-    }
+    held.call.cancellation.off(held.onCancel);
+    this.#stopper.onLeft(held);
     if (this.#held.size === 0) {
       // A map that has grown old would keep what passes through it from being collected young.
       this.#held = new Map();
-      this.#vigil.end((this.idleSince = this.#leftAt));
-    } else if (this.stopping > 0) this.#killIfAbandoned();
+      this.#spinWait.end((this.idleSince = this.#leftAt));
+    }
     this.#options.onLeave(ms);
   }
-
-  #killIfAbandoned(): void {
-    if ([...this.#held.values()].every(({ stop }) => stop?.abandoned)) this.#options.guest.kill();
-  }
-}
-
-function fail({ services, reject }: Attempt, failure: SkillError, thrown?: Thrown): void {
-  reject(services?.judge(failure, thrown) ?? failure);
-  services?.end(false);
 }

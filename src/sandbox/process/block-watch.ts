@@ -1,5 +1,5 @@
 import type { Call } from '../../core/call.js';
-import type { Attempt } from './attempt.js';
+import type { HeldCall } from './held-call.js';
 
 const LOOK_EVERY_MS = 100;
 /** How long a process with other calls may take to begin a new one, and to answer a ping. */
@@ -14,22 +14,22 @@ const MAX_MOVES = 2;
 const moves = new WeakMap<Call, number>();
 
 export interface Watched {
-  attempts(): Attempt[];
+  attempts(): HeldCall[];
   /** How much the host has read of the guest's words. NaN while it has put some of them off. */
   bytesRead(): number;
   ping(): void;
   /** The guest has not begun this call, and never will. */
-  onLate(attempt: Attempt): void;
+  onLate(attempt: HeldCall): void;
   onStuck(): void;
 }
 
 /**
- * The time, on the wall clock, after which the guest must not begin this call. The guest says `began` first and reads
- * the clock second, so silence past that time proves that the call can run elsewhere without running twice.
+ * The time, on the machine's monotonic clock, after which the guest must not begin this call. The guest says `began`
+ * first and reads the clock second, so silence past that time proves that the call can run elsewhere without running twice.
  */
 export function beginByOf(call: Call, idle: boolean): number | undefined {
   if ((moves.get(call) ?? 0) >= MAX_MOVES) return undefined;
-  return Date.now() + (idle ? BEGIN_IDLE_MS : BEGIN_MS) + Math.ceil(call.inputJson.length / INPUT_CHARACTERS_PER_MS);
+  return monotonicMs() + (idle ? BEGIN_IDLE_MS : BEGIN_MS) + Math.ceil(call.inputJson.length / INPUT_CHARACTERS_PER_MS);
 }
 
 /** A call that was moved too often gets a process to itself. */
@@ -56,7 +56,7 @@ export class BlockWatch {
   start(): void {
     this.#timer ??= setInterval(() => {
       if (this.#watched.attempts().length === 0) return this.#stop();
-      const [now, read] = [Date.now(), this.#watched.bytesRead()];
+      const [now, read] = [monotonicMs(), this.#watched.bytesRead()];
       // Only a turn of the event loop that reads nothing shows that all that was written before `now` has been read.
       setImmediate(() => this.#watched.bytesRead() === read && this.#look(now));
     }, LOOK_EVERY_MS).unref();
@@ -88,4 +88,9 @@ export class BlockWatch {
     for (const attempt of late) this.#watched.onLate(attempt);
     if (silentMs >= STUCK_MS) this.#watched.onStuck();
   }
+}
+
+/** Unlike `performance.now()`, it is the same in every process. Unlike `Date.now()`, it is never set back. */
+function monotonicMs(): number {
+  return Number(process.hrtime.bigint() / 1_000_000n);
 }

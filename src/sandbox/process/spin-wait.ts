@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 
-const VIGIL_MS = 0.25;
+const SPIN_MS = 0.25;
 /** On one core, a host that stays awake only keeps its guest from running. */
 const HAS_SPARE_CORE = availableParallelism() > 1;
 
@@ -8,7 +8,7 @@ const HAS_SPARE_CORE = availableParallelism() > 1;
  * Waking a core that went to sleep takes about as long as a quick skill's whole call. So while a process answers
  * quickly, the host keeps its event loop turning for a moment after it sends a lone call.
  */
-export class Vigil {
+export class SpinWait {
   #sentAt = 0;
   #waiting = false;
   #quick = false;
@@ -20,11 +20,11 @@ export class Vigil {
   }
 
   end(now: number): void {
-    this.#quick = now - this.#sentAt < VIGIL_MS;
+    this.#quick = now - this.#sentAt < SPIN_MS;
     this.#waiting = false;
   }
 
   readonly #turn = (): void => {
-    if (this.#waiting && performance.now() - this.#sentAt < VIGIL_MS) setImmediate(this.#turn);
+    if (this.#waiting && performance.now() - this.#sentAt < SPIN_MS) setImmediate(this.#turn);
   };
 }

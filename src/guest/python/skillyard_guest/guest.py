@@ -34,6 +34,12 @@ THREAD_STACK_BYTES = 2 * 1024 * 1024
 # The sandbox ends a process with more than 256 threads.
 MAX_CALL_THREADS = 128
 
+# The clock of Node's process.hrtime, in seconds. Only on Linux is that the one of time.monotonic.
+if sys.platform == "darwin":
+    _host_clock = partial(time.clock_gettime, time.CLOCK_MONOTONIC_RAW)
+else:
+    _host_clock = time.perf_counter if sys.platform == "win32" else time.monotonic
+
 
 class Guest:
     def __init__(self) -> None:
@@ -154,7 +160,7 @@ class Guest:
     async def _call(self, number: int, params: Fields, context: Context) -> None:
         if params["confirm"]:
             self._link.notify("began", call=number)
-        if params.get("beginBy") and time.time() * 1000 >= params["beginBy"]:
+        if params.get("beginBy") and _host_clock() * 1000 >= params["beginBy"]:
             del self._running[number]
             self._tasks.pop(number, None)
             return self._link.notify("declined", call=number)
