@@ -2,16 +2,14 @@ import type { Call } from '../core/call.js';
 import type { Owner } from '../core/caller.js';
 import { messageOf } from '../core/errors.js';
 import { firstTurn, LARGE_BYTES } from '../core/large-values/turns.js';
-import type { Log } from '../core/log.js';
 import { isPostponed, type Switchboard } from '../pipeline/call-executor.js';
 import type { JobRouter } from '../pipeline/dispatcher.js';
 import type { Journal } from '../pipeline/journal/journal.js';
 import { recoverCalls } from '../pipeline/journal/recover.js';
 import type { Job } from '../pipeline/journal/rows.js';
 import { expireApprovals, wakeWaiters } from '../pipeline/journal/waiting.js';
-import { ClaimBudget, HAS_SMALL_INPUT, idsWithinBytes } from '../store/claim-budget.js';
-import type { Database, Statement } from '../store/database.js';
-import type { Lease } from '../store/lease.js';
+import { HAS_SMALL_INPUT, isLarge } from '../store/claim-budget.js';
+import { LeasedQueue, type QueueStore, type QueueTable } from '../store/leased-queue.js';
 import { type Repeating, repeat } from '../store/repeat.js';
 import { JobRounds } from './job-rounds.js';
 import { JobShare } from './job-share.js';
@@ -36,16 +34,21 @@ interface JobRow {
   approved: string | null;
 }
 
-const JOB_COLUMNS = `id, skill, caller, trace_id, started_at, idempotency_key, input, job, job_rank, cancel_requested, run_started,
-  CASE WHEN approved_by IS NOT NULL THEN approval_digest END AS approved`;
-const CLAIM = "UPDATE calls SET status = 'running', owner = ? WHERE status = 'queued'";
+/** `recoverCalls` frees abandoned rows, since a call that may have had an effect must not run again. */
+const QUEUED_CALLS: QueueTable = {
+  name: 'calls',
+  pending: "status = 'queued'",
+  free: '1 = 1',
+  order: ['job_rank', 'id'],
+  onClaim: "status = 'running'",
+  columns: `id, skill, caller, trace_id, started_at, idempotency_key, input, job, job_rank, cancel_requested, run_started,
+    CASE WHEN approved_by IS NOT NULL THEN approval_digest END AS approved`,
+  largeInputs: true,
+};
 
-export interface JobWorkerParts {
-  db: Database;
-  lease: Lease;
+export interface JobWorkerOptions extends QueueStore {
   journal: Journal;
   switchboard: Switchboard;
-  log: Log;
   /** Without this it runs only the calls that `runNow` names. */
   polls: boolean;
   /** How many calls the skill can take just now. Calls past it stay in the store, where any server may take them. */
@@ -56,33 +59,32 @@ export interface JobWorkerParts {
 
 /** Runs the project's async calls, and recovers the calls of processes that died. */
 export class JobWorker {
-  readonly #parts: JobWorkerParts;
+  readonly #options: JobWorkerOptions;
+  readonly #queue: LeasedQueue<JobRow>;
   readonly #polling: Repeating | undefined;
   readonly #running = new Map<string, Call>();
   /** Each skill has its own share, so that a slow one cannot hold up the others. */
   readonly #shares = new Map<string, JobShare>();
   readonly #rounds = new JobRounds();
-  readonly #budget = new ClaimBudget();
   /** Skills with calls that had to stay in the store. */
   readonly #behind = new Set<string>();
   readonly #retaken = new Set<string>();
   readonly #wanted = new Set<string>();
   readonly #claiming = new Set<Promise<unknown>>();
-  #taking: Promise<void> | undefined;
-  #stopped = false;
 
-  constructor(parts: JobWorkerParts) {
-    this.#parts = parts;
-    if (!parts.polls) return;
-    const everyMs = parts.router ? CLUSTER_POLL_MS : POLL_MS;
-    this.#polling = repeat({ what: 'run async calls', everyMs, log: parts.log }, () => this.#poll());
+  constructor(options: JobWorkerOptions) {
+    this.#options = options;
+    this.#queue = new LeasedQueue(options, QUEUED_CALLS, { fill: () => this.#takeWanted() });
+    if (!options.polls) return;
+    const everyMs = options.router ? CLUSTER_POLL_MS : POLL_MS;
+    this.#polling = repeat({ what: 'run async calls', everyMs, log: options.log }, () => this.#poll());
   }
 
   /** Looks for queued calls to this skill now, not at the next poll. */
   wake(skillId: string): void {
-    if (this.#stopped || !this.#polling) return;
+    if (!this.#polling) return;
     this.#wanted.add(skillId);
-    this.#taking ??= this.#takeWanted();
+    this.#queue.wake();
   }
 
   /** Looks for the calls that found no room earlier. */
@@ -92,9 +94,9 @@ export class JobWorker {
 
   /** Starts a call that a queue has named, unless another node has it or its skill has no room here. */
   async claim(callId: string, skillId: string): Promise<void> {
-    if (this.#roomFor(skillId) <= 0 || this.#stopped) this.#behind.add(skillId);
+    if (this.#roomFor(skillId) <= 0 || this.#queue.stopped) this.#behind.add(skillId);
     else {
-      const claiming = this.#start(skillId, 1, this.#claimOf(callId, HAS_SMALL_INPUT));
+      const claiming = this.#start(skillId, 1, this.#queue.claimById(callId, HAS_SMALL_INPUT));
       this.#claiming.add(claiming);
       // Many of these run at once, so a large input is left to the claim that counts bytes.
       if ((await claiming.finally(() => this.#claiming.delete(claiming))).length === 0) this.wake(skillId);
@@ -103,9 +105,9 @@ export class JobWorker {
 
   /** Runs a call that a person has just set going, unless a server is quicker, and then the runs that waited for it. */
   async runNow(callId: string): Promise<void> {
-    const { db, lease, router } = this.#parts;
+    const { db, router } = this.#options;
     if (!(await router?.handOver(callId))) {
-      const [row] = (await lease.take<JobRow>([this.#claimOf(callId)])) ?? [];
+      const [row] = await this.#queue.claimById(callId);
       if (row) await this.#run(row);
     }
     for (const waiter of await wakeWaiters(db, callId)) await this.runNow(waiter);
@@ -113,7 +115,7 @@ export class JobWorker {
 
   cancel(callId: string): void {
     if (this.#running.has(callId)) this.cancelHere(callId);
-    else this.#parts.router?.cancel(callId);
+    else this.#options.router?.cancel(callId);
   }
 
   cancelHere(callId: string): void {
@@ -122,13 +124,12 @@ export class JobWorker {
 
   /** Takes no more calls. Those that are running drain with the rest. */
   async stop(): Promise<void> {
-    this.#stopped = true;
     this.#polling?.stop();
-    await Promise.allSettled([this.#taking, ...this.#claiming]);
+    await Promise.allSettled([this.#queue.stop(), ...this.#claiming]);
   }
 
   async #poll(): Promise<void> {
-    const { db, lease } = this.#parts;
+    const { db, lease } = this.#options;
     await recoverCalls(db, lease);
     await expireApprovals(db);
     await wakeWaiters(db);
@@ -144,40 +145,32 @@ export class JobWorker {
     for (const skillId of this.#wanted) {
       this.#wanted.delete(skillId);
       await this.#take(skillId).catch((error: unknown) => {
-        this.#parts.log({ level: 'debug', skill: skillId, message: `Cannot start async calls: ${messageOf(error)}` });
+        this.#options.log({ level: 'debug', skill: skillId, message: `Cannot start async calls: ${messageOf(error)}` });
       });
     }
-    this.#taking = undefined;
   }
 
   async #take(skillId: string): Promise<void> {
-    const { router } = this.#parts;
+    const { router } = this.#options;
     const room = Math.min(this.#roomFor(skillId), router?.roomFor(skillId) ?? Infinity);
     this.#behind.add(skillId);
-    if (room <= 0 || this.#stopped) return;
+    if (room <= 0 || this.#queue.stopped) return;
     this.#behind.delete(skillId);
     const claim = (most: number, except: Owner[]): Promise<Owner[]> =>
       this.#start(skillId, most, this.#claimFirst(skillId, most, except));
     if ((await this.#rounds.take(skillId, room, claim)) === room) this.#behind.add(skillId);
   }
 
-  #claimFirst(skillId: string, most: number, except: Owner[]): Statement {
-    const { lease, router } = this.#parts;
+  #claimFirst(skill: string, limit: number, except: Owner[]): Promise<JobRow[]> {
     const others = except.length > 0 ? `AND caller NOT IN (${except.map(() => '?').join()})` : '';
-    const first = `SELECT id, job_rank, octet_length(input) AS bytes FROM calls
-      WHERE status = 'queued' AND skill = ? ${others} ORDER BY job_rank, id LIMIT ?`;
-    // Nodes that ask together each get rows of their own.
-    const ids = idsWithinBytes(router ? `${first} FOR UPDATE SKIP LOCKED` : first, 'job_rank, id');
-    const among = router ? `= ANY (ARRAY(${ids}))` : `IN (${ids})`;
-    const sql = `${CLAIM} AND id ${among} RETURNING ${JOB_COLUMNS}`;
-    return { sql, params: [lease.owner, skillId, ...except, most, this.#budget.roomFor(skillId)] };
+    return this.#queue.claim({ where: `skill = ? ${others}`, params: [skill, ...except], limit, skill });
   }
 
   /** Runs the rows that `claim` gives, which are `most` at most, and gives the caller of each. */
-  async #start(skillId: string, most: number, claim: Statement): Promise<Owner[]> {
+  async #start(skillId: string, most: number, claim: Promise<JobRow[]>): Promise<Owner[]> {
     this.#count(skillId, most);
     try {
-      const rows = (await this.#parts.lease.take<JobRow>([claim])) ?? [];
+      const rows = await claim;
       rows.sort((a, b) => a.job_rank - b.job_rank || (a.id < b.id ? -1 : 1));
       for (const row of rows) {
         if (row.input.length > LARGE_BYTES) await firstTurn();
@@ -191,21 +184,14 @@ export class JobWorker {
     }
   }
 
-  #claimOf(callId: string, condition = '1 = 1'): Statement {
-    return {
-      sql: `${CLAIM} AND id = ? AND ${condition} RETURNING ${JOB_COLUMNS}`,
-      params: [this.#parts.lease.owner, callId],
-    };
-  }
-
   #roomFor(skillId: string): number {
     const share = this.#shares.get(skillId) ?? new JobShare();
-    return share.room(this.#parts.concurrencyOf(skillId), this.#running.size);
+    return share.room(this.#options.concurrencyOf(skillId), this.#running.size);
   }
 
   async #run(row: JobRow): Promise<void> {
     const skillId = row.skill;
-    const { switchboard, router } = this.#parts;
+    const { switchboard, router } = this.#options;
     const { range, ...job } = JSON.parse(row.job) as Job;
     const request = {
       ...job,
@@ -224,17 +210,17 @@ export class JobWorker {
     if (row.cancel_requested) call.cancellation.cancel('cancelled');
     this.#running.set(call.id, call);
     this.#count(skillId, 1);
-    const release = this.#budget.hold(skillId, row.input);
-    const result = await switchboard.run(call);
-    release?.();
+    const outcome = switchboard.run(call);
+    await this.#queue.run(row, () => outcome);
+    const result = await outcome;
     this.#running.delete(call.id);
     if (call.skill) this.#shares.get(skillId)?.noteEnd(result.duration_ms, call.skill.manifest.timeout_ms);
     this.#count(skillId, -1);
     const retaken = this.#retaken.delete(call.id);
     // A call that found no room waits for the next poll, or it would spin.
     if (isPostponed(call, result)) {
-      if (retaken) await this.#parts.journal.requeue(call);
-    } else if (!router || release || this.#behind.has(skillId)) this.wake(skillId);
+      if (retaken) await this.#options.journal.requeue(call);
+    } else if (!router || isLarge(row.input) || this.#behind.has(skillId)) this.wake(skillId);
   }
 
   #count(skillId: string, change: number): void {
@@ -242,6 +228,6 @@ export class JobWorker {
     share.taken += change;
     if (share.taken === 0) this.#shares.delete(skillId);
     else this.#shares.set(skillId, share);
-    this.#parts.router?.occupy(change);
+    this.#options.router?.occupy(change);
   }
 }

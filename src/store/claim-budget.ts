@@ -7,6 +7,10 @@ const PART_OF_HEAP = 1 / 32;
 
 export const HAS_SMALL_INPUT = `octet_length(input) <= ${SMALL_BYTES}`;
 
+export function isLarge(input: string): boolean {
+  return input.length * 3 > SMALL_BYTES && Buffer.byteLength(input) > SMALL_BYTES;
+}
+
 /**
  * SQL for the ids of those `rows` that fit in a number of bytes, which is its last value. `rows` selects `id`, the
  * columns of `order`, and `octet_length(input) AS bytes`. Small rows always fit, and so does the first if there is any room.
@@ -32,8 +36,8 @@ export class ClaimBudget {
 
   /** For a large input, returns the function that gives its room back. */
   hold(skillId: string, input: string): (() => void) | undefined {
-    const bytes = input.length * 3 > SMALL_BYTES ? Buffer.byteLength(input) : 0;
-    if (bytes <= SMALL_BYTES) return undefined;
+    if (!isLarge(input)) return undefined;
+    const bytes = Buffer.byteLength(input);
     this.#add(skillId, bytes);
     return () => this.#add(skillId, -bytes);
   }

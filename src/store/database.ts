@@ -17,6 +17,8 @@ export interface WriteOptions {
 
 /** Every method rejects with `STORE_UNAVAILABLE` when the database cannot serve it. */
 export interface Database {
+  /** Several processes write at once, so a claim must lock its rows. SQLite has one writer at a time. */
+  readonly locksRows?: true;
   read<Row>(sql: string, params?: SqlValue[]): Promise<Row[]>;
   /**
    * Applies all statements or none, in the order of the calls to `write`. Gives the rows that they returned, or

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { FileTable } from '../../src/files/file-table.js';
 import { countUse } from '../../src/secrets/uses.js';
 import { MIGRATIONS } from '../../src/store/migrate.js';
+import { queueSuite } from './queue-suite.js';
 
 const CHORE = 'INSERT INTO chores (name, at) VALUES (?, ?)';
 
@@ -17,6 +18,8 @@ const range = (length) => Array.from({ length }, (_, index) => index);
 
 /** What every database must do. `makeStore` makes an empty one, and gives a function that opens a connection to it. */
 export function databaseSuite(makeStore) {
+  queueSuite(makeStore);
+
   const connect = async (count = 1) => {
     const open = await makeStore();
     return Promise.all(range(count).map(() => open()));

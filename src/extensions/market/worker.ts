@@ -1,6 +1,6 @@
 import { nameOf } from '../../core/caller.js';
 import { messageOf } from '../../core/errors.js';
-import { OWNER_IS_GONE } from '../../store/lease.js';
+import { LeasedQueue } from '../../store/leased-queue.js';
 import type { Vault } from './package-storage.js';
 import type { MarketParts } from './parts.js';
 import { release } from './release.js';
@@ -8,79 +8,81 @@ import { eventOf, move, type Row } from './rows.js';
 import type { QualityReport, Status } from './submission.js';
 
 const MAX_STARTS = 3;
-const OURS_TO_TAKE = `(owner = ? OR ${OWNER_IS_GONE})`;
 
 /** Tests submissions, one at a time, and carries out releases. Both are claimed under the lease, so both outlive a crash. */
 export class Worker {
   readonly #parts: MarketParts;
   readonly #vault: Vault;
   readonly #closing: AbortSignal;
-  readonly #jobs = new Map<string, { done: Promise<void>; stop: AbortController }>();
+  readonly #checks: LeasedQueue<Row>;
+  readonly #releases: LeasedQueue<Row>;
+  readonly #stops = new Map<string, AbortController>();
   #lastCheck = Promise.resolve();
 
   constructor(parts: MarketParts, vault: Vault, closing: AbortSignal) {
     this.#parts = parts;
     this.#vault = vault;
     this.#closing = closing;
+    this.#checks = this.#queueOf('checking', (id) => this.check(id));
+    this.#releases = this.#queueOf('releasing', (id) => this.release(id));
   }
 
   /** Neither this nor `release` rejects: what could not be stored is taken up again by `resume`. */
   check(id: string): Promise<void> {
-    return this.#once(id, 'checking', (stop) => {
-      const done = this.#lastCheck.then(() => this.#check(id, stop));
-      this.#lastCheck = done.catch(() => {});
-      return done;
-    });
+    return (
+      this.#checks.running(id) ??
+      this.#checks.run({ id }, () => {
+        const stop = new AbortController();
+        this.#stops.set(id, stop);
+        const done = this.#lastCheck.then(() => this.#check(id, stop.signal)).finally(() => this.#stops.delete(id));
+        this.#lastCheck = done.catch(() => {});
+        return done;
+      })
+    );
   }
 
   release(id: string): Promise<void> {
-    return this.#once(id, 'releasing', async () => {
-      const row = await this.#claim(id, 'releasing');
-      if (row) await release(this.#parts, row, this.#vault, this.#closing);
-    });
+    return (
+      this.#releases.running(id) ??
+      this.#releases.run({ id }, async () => {
+        const [row] = this.#closing.aborted ? [] : await this.#releases.claimById(id);
+        if (row) await release(this.#parts, row, this.#vault, this.#closing);
+      })
+    );
   }
 
   stopCheck(id: string): void {
-    this.#jobs.get(`checking ${id}`)?.stop.abort();
+    this.#stops.get(id)?.abort();
   }
 
   async resume(): Promise<void> {
-    const { db, lease } = this.#parts;
-    const sql = `SELECT id, status FROM submissions WHERE status IN ('checking', 'releasing') AND ${OURS_TO_TAKE} ORDER BY id`;
-    for (const { id, status } of await db.read<Row>(sql, [lease.owner, Date.now()]))
-      void (status === 'checking' ? this.check(id) : this.release(id));
+    await Promise.all([this.#checks.poll(), this.#releases.poll()]);
   }
 
   async idle(): Promise<void> {
-    await Promise.all(Array.from(this.#jobs.values(), ({ done }) => done));
+    await Promise.all([this.#checks.drain(), this.#releases.drain()]);
   }
 
-  #once(id: string, status: Status, work: (stop: AbortSignal) => Promise<void>): Promise<void> {
-    const key = `${status} ${id}`;
-    const running = this.#jobs.get(key);
-    if (running) return running.done;
-    const stop = new AbortController();
-    const done = work(stop.signal)
-      .catch((error: unknown) => {
-        if (!this.#closing.aborted)
-          this.#parts.log({ level: 'warn', message: `Submission ${id} is still ${status}: ${messageOf(error)}` });
-      })
-      .finally(() => this.#jobs.delete(key));
-    this.#jobs.set(key, { done, stop });
-    return done;
-  }
-
-  async #claim(id: string, status: Status): Promise<Row | undefined> {
-    if (this.#closing.aborted) return undefined;
-    const { lease } = this.#parts;
-    const sql = `UPDATE submissions SET owner = ?, starts = starts + 1 WHERE id = ? AND status = ? AND ${OURS_TO_TAKE} RETURNING *`;
-    const params = [lease.owner, id, status, lease.owner, Date.now()];
-    return (await lease.take<Row>([{ sql, params, required: true }]))?.[0];
+  /** `start` claims the row only when its turn comes, since each claim counts as a start. */
+  #queueOf(status: Status, start: (id: string) => Promise<void>): LeasedQueue<Row> {
+    const { db, log } = this.#parts;
+    const pending = `status = '${status}'`;
+    const free = `SELECT id FROM submissions WHERE ${pending} AND owner IS NULL ORDER BY id`;
+    const table = { name: 'submissions', pending, order: ['id'], onClaim: 'starts = starts + 1' };
+    return new LeasedQueue(this.#parts, table, {
+      async fill() {
+        for (const { id } of await db.read<{ id: string }>(free)) void start(id);
+      },
+      onError: (id, error) => {
+        if (this.#closing.aborted) return;
+        log({ level: 'warn', message: `Submission ${id} is still ${status}: ${messageOf(error)}` });
+      },
+    });
   }
 
   async #check(id: string, stop: AbortSignal): Promise<void> {
     const { db, audit, lease } = this.#parts;
-    const row = await this.#claim(id, 'checking');
+    const [row] = this.#closing.aborted ? [] : await this.#checks.claimById(id);
     if (!row) return;
     const report = await this.#test(row, stop);
     if (this.#closing.aborted && !report.ok) return;

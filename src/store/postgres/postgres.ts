@@ -15,6 +15,7 @@ export function connectPostgres(url: string, log: Log): Database {
 }
 
 class PostgresDatabase implements Database {
+  readonly locksRows = true;
   readonly #reader: RequestQueue<Read>;
   readonly #writer: Writer;
   /** The latest write, until it ends or a read has given up on it. */
