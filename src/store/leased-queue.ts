@@ -111,7 +111,7 @@ export class LeasedQueue<Row extends QueueRow> {
   }
 
   /** Claims rows and starts `work` on each. It reads first, so that an idle queue writes nothing. */
-  async take(selection: Selection, work: (row: Row) => Promise<void>): Promise<void> {
+  async take(selection: Selection, work: (row: Row) => Promise<unknown>): Promise<void> {
     const { name, pending, free } = this.#table;
     const any = `SELECT 1 FROM ${name} WHERE ${pending} AND ${free} AND ${selection.where} LIMIT 1`;
     if (selection.limit <= 0 || (await this.#store.db.read(any, selection.params)).length === 0) return;

@@ -17,6 +17,7 @@ import { effects } from './migrations/014-effects.js';
 import { owners } from './migrations/015-owners.js';
 import { verdicts } from './migrations/016-verdicts.js';
 import { subscriptions } from './migrations/017-subscriptions.js';
+import { alertOwners } from './migrations/018-alert-owners.js';
 
 /** A migration's place in this list is its number. A released one never changes. */
 export const MIGRATIONS: string[][] = [
@@ -37,6 +38,7 @@ export const MIGRATIONS: string[][] = [
   owners,
   verdicts,
   subscriptions,
+  alertOwners,
 ];
 
 export async function migrate(db: Database): Promise<void> {

@@ -27,7 +27,7 @@ export function queueSuite(makeStore) {
       db.write([{ sql, each: rows.map(({ id, at = 1, owner = null, input = '' }) => [id, at, owner, input]) }]);
 
     /** One process's queue, whose work deletes a row unless it returns another statement. */
-    async function join({ work = () => {}, room = 8, table, ...options } = {}) {
+    async function join({ work = async () => {}, room = 8, table, ...options } = {}) {
       const [db, logs, seen] = [await open(), [], []];
       const log = ({ message }) => logs.push(message);
       const lease = new Lease(db, log);
@@ -67,7 +67,7 @@ export function queueSuite(makeStore) {
       const nodes = await Promise.all([1, 2, 3].map(() => join({ refills: true })));
       await Promise.all(nodes.map(({ queue }) => queue.poll()));
       await until(async () => (await rows()).length === 0);
-      expect(nodes.flatMap(({ seen }) => seen).sort()).toEqual(idsOf(all));
+      expect(idsOf(nodes.flatMap(({ seen }) => seen.map((id) => ({ id }))))).toEqual(idsOf(all));
     });
 
     test("takes over from an owner whose lease has expired, and refuses that owner's late release", async () => {

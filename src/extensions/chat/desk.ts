@@ -31,20 +31,18 @@ export class ChatDesk {
   readonly #chores: Repeating[];
   /** Messages that are being stored, so that a repeat which comes meanwhile shares their fate. */
   readonly #adding = new Map<string, Promise<boolean>>();
-  #deliverySoon: NodeJS.Immediate | undefined;
   #closed = false;
 
   constructor(parts: ChatParts) {
     const { log } = parts;
     this.#parts = parts;
-    this.#inbox = new Inbox(parts);
-    this.#outbox = new Outbox(parts, this.#outlets, () => this.#deliverSoon());
+    this.#inbox = new Inbox(parts, this.#outlets, (entry, outlet) => this.#advance(entry, outlet));
+    this.#outbox = new Outbox(parts, this.#outlets);
     this.#clerk = new Clerk(parts, this.#inbox, this.#outbox);
     // Read now, so that the first message does not wait for it. That message reports a failure.
     parts.services.commands.list().catch(() => {});
     this.#chores = [
       repeat({ what: 'follow chat commands', everyMs: POLL_MS, log }, () => this.#poll()),
-      repeat({ what: 'deliver chat replies', everyMs: POLL_MS, log }, () => this.#outbox.deliverDue()),
       repeat({ what: 'prune chat messages', everyMs: PRUNE_EVERY_MS, log }, () => this.prune()),
     ];
   }
@@ -114,18 +112,18 @@ export class ChatDesk {
   async close(): Promise<void> {
     this.#closed = true;
     for (const chore of this.#chores) chore.stop();
-    clearImmediate(this.#deliverySoon);
+    void this.#outbox.queue.stop();
     this.#clerk.freeText.stop();
-    const inTime = (step: Promise<void>): Promise<void> =>
-      Promise.race([step.catch(() => {}), sleep(LAST_STEP_MS, undefined, { ref: false })]);
-    await inTime(this.#followUp().then(() => this.#inbox.claims.idle()));
-    await inTime(this.#outbox.deliverDue().then(() => this.#outbox.claims.idle()));
+    for (const { queue } of [this.#inbox, this.#outbox]) {
+      const lastRound = queue.poll().then(() => queue.drain());
+      await Promise.race([lastRound.catch(() => {}), sleep(LAST_STEP_MS, undefined, { ref: false })]);
+    }
   }
 
   async #addOnce(entry: Entry, start: () => Promise<void>): Promise<boolean> {
     const { id } = entry;
-    const { claims } = this.#inbox;
-    if (claims.has(id)) return Promise.resolve(this.#adding.get(id)).then(() => false);
+    const { queue } = this.#inbox;
+    if (queue.running(id)) return Promise.resolve(this.#adding.get(id)).then(() => false);
     const adding = this.#inbox.add(entry);
     this.#adding.set(id, adding);
     // A message that could not be stored is let go of at once, or its redelivery would pass for a repeat.
@@ -133,7 +131,7 @@ export class ChatDesk {
       (isNew) => (isNew ? start() : undefined),
       () => {},
     );
-    claims.hold(id, work);
+    void queue.run({ id }, () => work);
     return adding.finally(() => this.#adding.delete(id));
   }
 
@@ -148,27 +146,11 @@ export class ChatDesk {
   async #poll(): Promise<void> {
     const { burstLeftMs } = this.#crowd;
     if (burstLeftMs > 0) await sleep(burstLeftMs, undefined, { ref: false });
-    if (!this.#closed) await this.#followUp();
-  }
-
-  #followUp(): Promise<void> {
-    const outlets = new Map(this.#outlets);
-    return this.#inbox.takeThoseWithNews([...outlets.keys()], (entry) =>
-      this.#advance(entry, outlets.get(entry.platform) as Outlet),
-    );
+    if (!this.#closed) await this.#inbox.queue.poll();
   }
 
   async #advance(entry: Entry, outlet: Outlet, ack?: Acknowledgement): Promise<void> {
     await this.#clerk.advance({ entry, outlet, ack });
-    this.#deliverSoon();
-  }
-
-  /** Many replies that are ready together are claimed together. The next poll reports a failure. */
-  #deliverSoon(): void {
-    if (this.#closed) return;
-    this.#deliverySoon ??= setImmediate(() => {
-      this.#deliverySoon = undefined;
-      this.#outbox.deliverDue().catch(() => {});
-    });
+    this.#outbox.queue.wake();
   }
 }

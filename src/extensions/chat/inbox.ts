@@ -3,10 +3,11 @@ import type { ProjectParts } from '../../catalog/parts.js';
 import type { ChatPlatform } from '../../config/settings/sections/chat/names.js';
 import { type Caller, ownerOf } from '../../core/caller.js';
 import { DAY_MS } from '../../core/durations.js';
-import type { Statement } from '../../store/database.js';
-import { Claims } from './claims.js';
+import { messageOf } from '../../core/errors.js';
+import type { SqlValue, Statement } from '../../store/database.js';
+import { LeasedQueue } from '../../store/leased-queue.js';
 import type { CommandCall } from './commands/interpretation.js';
-import type { ButtonClick, Incoming, ReplyRoute } from './message.js';
+import type { ButtonClick, Incoming, Outlet, ReplyRoute } from './message.js';
 import { Seal } from './seal.js';
 
 /** What a message was taken to mean when it first came. A later delivery, edited or not, never changes it. */
@@ -43,6 +44,8 @@ export interface Receipt {
   answer?: string | undefined;
 }
 
+type Work = (entry: Entry, outlet: Outlet) => Promise<void>;
+
 interface InboxRow {
   id: string;
   platform: ChatPlatform;
@@ -56,7 +59,9 @@ interface InboxRow {
 const KEEP_MS = 7 * DAY_MS;
 const AT_ONCE = 256;
 
-const HAS_NEWS = `done = 0 AND NOT EXISTS (SELECT 1 FROM calls WHERE calls.id = chat_inbox.call_id AND (
+const MESSAGES = { name: 'chat_inbox', pending: 'done = 0', order: ['received_at'] };
+/** False while a message only waits for its call. */
+const HAS_NEWS = `NOT EXISTS (SELECT 1 FROM calls WHERE calls.id = chat_inbox.call_id AND (
   status IN ('queued', 'running') OR (status = 'waiting' AND coalesce(waits_for, calls.id) = chat_inbox.announced)))`;
 
 export function entryId(platform: ChatPlatform, { bot, id }: Incoming): string {
@@ -72,14 +77,19 @@ export function audienceOf({
 
 /** One row holds both a message's id and its job, so that no crash can keep one without the other. */
 export class Inbox {
-  readonly claims: Claims<InboxRow>;
+  readonly queue: LeasedQueue<InboxRow>;
   readonly #parts: ProjectParts;
   readonly #seal: Seal<{ errand?: Errand; receipt: Receipt }>;
 
-  constructor(parts: ProjectParts) {
+  /** The queue calls `work` on each entry with news, of the platforms that have an outlet. */
+  constructor(parts: ProjectParts, outlets: ReadonlyMap<ChatPlatform, Outlet>, work: Work) {
     this.#parts = parts;
     this.#seal = new Seal(parts.key);
-    this.claims = new Claims(parts, 'chat_inbox', 'received_at');
+    this.queue = new LeasedQueue(parts, MESSAGES, {
+      fill: () => this.#takeNews(new Map(outlets), work),
+      onError: (id, error) =>
+        parts.log({ level: 'warn', message: `Chat message ${id} must wait: ${messageOf(error)}` }),
+    });
   }
 
   /** False for a message that has come before. */
@@ -92,24 +102,6 @@ export class Inbox {
     return (await lease.take([{ sql, params, required: true }], { sync: true })) !== undefined;
   }
 
-  /** Starts `work` on entries that nobody has in hand, unless they only wait for their call. */
-  takeThoseWithNews(platforms: readonly string[], work: (entry: Entry) => Promise<void>): Promise<void> {
-    return this.claims.take({ platforms, where: HAS_NEWS, params: [] }, AT_ONCE - this.claims.size, async (row) => {
-      const { id, platform } = row;
-      const errand = this.#seal.open(row)?.errand;
-      if (errand)
-        return work({
-          ...errand,
-          id,
-          platform,
-          callId: row.call_id ?? undefined,
-          announced: row.announced ?? undefined,
-        });
-      this.#parts.log({ level: 'error', message: `Chat message ${id} was stored under another key, and is dropped.` });
-      await this.#parts.db.write([{ sql: 'UPDATE chat_inbox SET done = 1, owner = NULL WHERE id = ?', params: [id] }]);
-    });
-  }
-
   /** At once, since a call that fails with no effect frees its key, and could then be submitted again. */
   async noteCall(entry: Entry, callId: string): Promise<void> {
     entry.callId = callId;
@@ -118,14 +110,14 @@ export class Inbox {
 
   /** Lets go of the entry. `posts` are committed with it, or not at all if another server has taken it over. */
   async release({ id, announced }: Entry, posts: Statement[]): Promise<void> {
-    await this.#write(id, 'announced = ?', announced ?? null, posts);
+    await this.#write(id, { announced: announced ?? null }, posts);
   }
 
   /** Like `release`, and forgets the input and the reply address. */
   async finish(entry: Entry, answer: string, posts: Statement[]): Promise<void> {
     const kept = entry.callId === undefined && entry.task.kind !== 'say' ? answer : undefined;
     const sealed = this.#seal.close(entry.id, { receipt: { ...receiptOf(entry), answer: kept } });
-    await this.#write(entry.id, 'done = 1, sealed = ?', sealed, posts);
+    await this.#write(entry.id, { done: 1, sealed }, posts);
   }
 
   /** By a message's own id, or its call's. */
@@ -142,10 +134,22 @@ export class Inbox {
     await this.#parts.db.write([{ sql, params: [Date.now() - KEEP_MS] }]);
   }
 
-  async #write(id: string, change: string, value: string | null, posts: Statement[]): Promise<void> {
-    const { db, lease } = this.#parts;
-    const sql = `UPDATE chat_inbox SET owner = NULL, ${change} WHERE id = ? AND owner = ? RETURNING id`;
-    await db.write([{ sql, params: [value, id, lease.owner], required: true }, ...posts]);
+  async #takeNews(outlets: ReadonlyMap<ChatPlatform, Outlet>, work: Work): Promise<void> {
+    if (outlets.size === 0) return;
+    const params = [...outlets.keys()];
+    const where = `${HAS_NEWS} AND platform IN (${params.map(() => '?').join()})`;
+    await this.queue.take({ where, params, limit: AT_ONCE - this.queue.size }, async (row) => {
+      const { id, platform } = row;
+      const errand = this.#seal.open(row)?.errand;
+      const progress = { callId: row.call_id ?? undefined, announced: row.announced ?? undefined };
+      if (errand) return work({ ...errand, id, platform, ...progress }, outlets.get(platform) as Outlet);
+      this.#parts.log({ level: 'error', message: `Chat message ${id} was stored under another key, and is dropped.` });
+      await this.#write(id, { done: 1 }, []);
+    });
+  }
+
+  async #write(id: string, values: Record<string, SqlValue>, posts: Statement[]): Promise<void> {
+    await this.#parts.db.write([{ ...this.queue.release(id, values), required: true }, ...posts]);
   }
 }
 

@@ -3,7 +3,7 @@ import type { ProjectParts } from '../../catalog/parts.js';
 import type { ChatPlatform } from '../../config/settings/sections/chat/names.js';
 import { DAY_MS } from '../../core/durations.js';
 import type { Statement } from '../../store/database.js';
-import { Claims } from './claims.js';
+import { LeasedQueue } from '../../store/leased-queue.js';
 import type { ChatMessage, Delivery, Outlet, ReplyRoute } from './message.js';
 import { Seal } from './seal.js';
 
@@ -22,24 +22,28 @@ interface OutboxRow {
   refused: number;
 }
 
+const REPLIES = { name: 'chat_outbox', order: ['due_at'], onClaim: 'tries = tries + 1' };
+const POLL_MS = 200;
 const AT_ONCE = 32;
 const KEEP_TRYING_MS = DAY_MS;
 const RETRIES = { firstMs: 1000, maxMs: 600_000, jitter: 0.5 };
 
 /** Replies that have yet to reach their platform. Any server may deliver one. */
 export class Outbox {
-  readonly claims: Claims<OutboxRow>;
+  readonly queue: LeasedQueue<OutboxRow>;
   readonly #parts: ProjectParts;
   readonly #outlets: ReadonlyMap<ChatPlatform, Outlet>;
   readonly #seal: Seal<Post>;
-  readonly #onRoom: () => void;
 
-  constructor(parts: ProjectParts, outlets: ReadonlyMap<ChatPlatform, Outlet>, onRoom: () => void) {
+  constructor(parts: ProjectParts, outlets: ReadonlyMap<ChatPlatform, Outlet>) {
     this.#parts = parts;
     this.#outlets = outlets;
-    this.#onRoom = onRoom;
     this.#seal = new Seal(parts.key);
-    this.claims = new Claims(parts, 'chat_outbox', 'due_at');
+    this.queue = new LeasedQueue(parts, REPLIES, {
+      fill: () => this.#deliverDue(),
+      polling: { what: 'deliver chat replies', everyMs: POLL_MS },
+      refills: true,
+    });
   }
 
   add(id: string, platform: ChatPlatform, post: Post): Statement {
@@ -55,22 +59,21 @@ export class Outbox {
     return { sql: 'DELETE FROM chat_outbox WHERE id = ?', params: [id] };
   }
 
-  deliverDue(): Promise<void> {
-    const wanted = { platforms: [...this.#outlets.keys()], where: 'due_at <= ?', params: [Date.now()] };
-    const deliver = async (row: OutboxRow): Promise<void> => {
-      await this.#parts.db.write([await this.#try(row)]);
-      this.#onRoom();
-    };
-    return this.claims.take(wanted, AT_ONCE - this.claims.size, deliver, ', tries = tries + 1');
-  }
-
-  /** For a platform that is set up no more. */
+  /** Removes the replies of a platform that is no longer set up. */
   async prune(): Promise<void> {
     const sql = 'DELETE FROM chat_outbox WHERE expires_at < ?';
     await this.#parts.db.write([{ sql, params: [Date.now() - KEEP_TRYING_MS] }]);
   }
 
-  /** Gives what becomes of the row. */
+  async #deliverDue(): Promise<void> {
+    const platforms = [...this.#outlets.keys()];
+    if (platforms.length === 0) return;
+    const where = `due_at <= ? AND platform IN (${platforms.map(() => '?').join()})`;
+    const due = { where, params: [Date.now(), ...platforms], limit: AT_ONCE - this.queue.size };
+    await this.queue.take(due, async (row) => this.#parts.db.write([await this.#try(row)]));
+  }
+
+  /** Gives the statement that removes the row, or schedules its next try. */
   async #try(row: OutboxRow): Promise<Statement> {
     const post = this.#seal.open(row);
     const { maxPosts = Infinity, callId } = post ?? {};
@@ -90,18 +93,11 @@ export class Outbox {
     const level = refused ? 'warn' : 'debug';
     this.#parts.log({ level, message: `A reply on ${row.platform} failed: ${delivery.reason}.` });
     const pauseMs = refused ? 0 : Math.max(delivery.afterMs ?? 0, pauseAfter(row, maxPosts));
-    return {
-      sql: 'UPDATE chat_outbox SET owner = NULL, due_at = ?, refused = ? WHERE id = ? AND owner = ?',
-      params: [
-        Math.ceil(Math.min(Date.now() + pauseMs, row.expires_at)),
-        refused ? 1 : row.refused,
-        row.id,
-        this.#parts.lease.owner,
-      ],
-    };
+    const due_at = Math.ceil(Math.min(Date.now() + pauseMs, row.expires_at));
+    return this.queue.release(row.id, { due_at, refused: refused ? 1 : row.refused });
   }
 
-  /** A platform may refuse a reply for what it says, so a plain word about that follows it. */
+  /** A platform may refuse a reply for what it says, so a short notice is sent in its place. */
   async #send({ id, platform, refused }: OutboxRow, { address, message, callId }: Post): Promise<Delivery> {
     const text = `The chat platform refused the reply${callId ? ` about call ${callId}` : ''}. The server's log says why.`;
     const outlet = this.#outlets.get(platform);

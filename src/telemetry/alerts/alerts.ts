@@ -37,7 +37,7 @@ export class Alerts {
   constructor(parts: ProjectParts, health: () => Promise<SkillHealth[]>) {
     this.#parts = parts;
     this.#health = health;
-    this.#queue = new AlertQueue(parts);
+    this.#queue = new AlertQueue(parts, () => parts.settings().alerts.channels);
   }
 
   async noteEvent({ event: kind, skill, message, data }: LogEntry): Promise<void> {

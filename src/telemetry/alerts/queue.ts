@@ -1,60 +1,64 @@
 import { backoff } from '../../core/backoff.js';
 import { hash } from 'node:crypto';
-import type { ProjectParts } from '../../catalog/parts.js';
 import type { AlertChannel } from '../../config/settings/sections/alerts.js';
 import { DAY_MS, HOUR_MS } from '../../core/durations.js';
 import { messageOf } from '../../core/errors.js';
 import { firstIdAt } from '../../core/ids.js';
+import { LeasedQueue, type QueueStore } from '../../store/leased-queue.js';
 import type { Alert } from './alert.js';
-import { SEND_TIMEOUT_MS, SERVICES, send } from './services.js';
+import { SERVICES, send } from './services.js';
 
-/** How long a channel is kept for a process that is sending to it. */
-const CLAIM_MS = 3 * SEND_TIMEOUT_MS;
+/** A process claims a whole channel, since the gap between messages applies to the channel. */
+const CHANNELS = { name: 'alert_channels', key: 'channel', order: ['next_at'], columns: 'channel AS id, failures' };
+const HAS_ALERTS = 'EXISTS (SELECT 1 FROM alert_queue WHERE alert_queue.channel = alert_channels.channel)';
 const LONGEST_BACKOFF_MS = 5 * 60_000;
 
-type Parts = Pick<ProjectParts, 'db' | 'settings' | 'log'>;
+interface ChannelRow {
+  id: string;
+  failures: number;
+}
 
 /** Alerts on their way out. What was said, what waits and when a channel is next free are all in the store. */
 export class AlertQueue {
-  readonly #parts: Parts;
-  readonly #sending = new Map<string, Promise<void>>();
+  readonly #store: QueueStore;
+  readonly #channels: () => AlertChannel[];
+  readonly #queue: LeasedQueue<ChannelRow>;
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
+  constructor(store: QueueStore, channels: () => AlertChannel[]) {
+    this.#store = store;
+    this.#channels = channels;
+    this.#queue = new LeasedQueue(store, CHANNELS, {
+      fill: () => this.#takeDue(),
+      onError: (_id, error) => this.#noteFailure(error),
+    });
   }
 
   /** Queues the alert for every channel, unless its subject is still to be kept quiet about. */
   async add(alert: Alert, subject: string, quietMs: number): Promise<void> {
-    const { db, settings } = this.#parts;
+    const keys = this.#channels().map(keyOf);
     const now = Date.now();
     const mark = `INSERT INTO alert_marks (subject, quiet_until) VALUES (?, ?) ON CONFLICT (subject)
       DO UPDATE SET quiet_until = excluded.quiet_until WHERE alert_marks.quiet_until <= ? RETURNING subject`;
-    await db.write([
+    await this.#store.db.write([
       { sql: mark, params: [subject, Math.min(now + quietMs, Number.MAX_SAFE_INTEGER), now], required: true },
       {
         sql: 'INSERT INTO alert_queue (channel, id, alert) VALUES (?, ?, ?) ON CONFLICT DO NOTHING',
-        each: settings().alerts.channels.map((channel) => [keyOf(channel), alert.id, JSON.stringify(alert)]),
+        each: keys.map((key) => [key, alert.id, JSON.stringify(alert)]),
+      },
+      {
+        sql: 'INSERT INTO alert_channels (channel, next_at, failures) VALUES (?, 0, 0) ON CONFLICT DO NOTHING',
+        each: keys.map((key) => [key]),
       },
     ]);
   }
 
   /** Starts a message on each channel that is free. A slow channel holds up no other. */
   deliver(): void {
-    const { settings, log } = this.#parts;
-    for (const [index, channel] of settings().alerts.channels.entries()) {
-      const key = keyOf(channel);
-      if (this.#sending.has(key)) continue;
-      const name = `alert channel ${index + 1} (${channel.type})`;
-      const sending = this.#sendWaiting(channel, key, name)
-        // The store's own failures are reported by whoever looks for alerts.
-        .catch((error: unknown) => log({ level: 'debug', message: `Cannot serve ${name}: ${messageOf(error)}` }))
-        .finally(() => this.#sending.delete(key));
-      this.#sending.set(key, sending);
-    }
+    if (this.#channels().length > 0) this.#queue.poll().catch((error: unknown) => this.#noteFailure(error));
   }
 
   async forgetOld(): Promise<void> {
-    const { db, log } = this.#parts;
+    const { db, log } = this.#store;
     const now = Date.now();
     const dropped = await db.write([
       { sql: 'DELETE FROM alert_marks WHERE quiet_until <= ?', params: [now] },
@@ -65,22 +69,29 @@ export class AlertQueue {
   }
 
   async close(): Promise<void> {
-    await Promise.all(this.#sending.values());
+    await this.#queue.stop();
+    await this.#queue.drain();
   }
 
-  async #sendWaiting(channel: AlertChannel, key: string, name: string): Promise<void> {
-    const { db, log } = this.#parts;
-    const { gapMs, maxAlerts } = SERVICES[channel.type];
-    const now = Date.now();
-    const due = `SELECT id FROM alert_queue WHERE channel = ?
-      AND NOT EXISTS (SELECT 1 FROM alert_channels WHERE channel = ? AND next_at > ?) LIMIT 1`;
-    if ((await db.read(due, [key, key, now])).length === 0) return;
-    const claim = `INSERT INTO alert_channels (channel, next_at, failures) VALUES (?, ?, 0) ON CONFLICT (channel)
-      DO UPDATE SET next_at = excluded.next_at WHERE alert_channels.next_at <= ? RETURNING failures`;
-    const params = [key, Date.now() + CLAIM_MS, now];
-    const [state] = (await db.write<{ failures: number }>([{ sql: claim, params }])) ?? [];
-    if (!state) return;
+  async #takeDue(): Promise<void> {
+    const channels = this.#channels();
+    const keys = channels.map(keyOf);
+    const where = `next_at <= ? AND channel IN (${keys.map(() => '?').join()}) AND ${HAS_ALERTS}`;
+    await this.#queue.take({ where, params: [Date.now(), ...keys], limit: keys.length }, (row) => {
+      const index = keys.indexOf(row.id);
+      return this.#sendWaiting(row, channels[index] as AlertChannel, index);
+    });
+  }
 
+  /** Only for debugging, since whoever looks for alerts reports the store's failures. */
+  #noteFailure(error: unknown): void {
+    this.#store.log({ level: 'debug', message: `Cannot send alerts: ${messageOf(error)}` });
+  }
+
+  async #sendWaiting({ id: key, ...state }: ChannelRow, channel: AlertChannel, index: number): Promise<void> {
+    const { db, log } = this.#store;
+    const { gapMs, maxAlerts } = SERVICES[channel.type];
+    const name = `alert channel ${index + 1} (${channel.type})`;
     const waiting = 'SELECT alert FROM alert_queue WHERE channel = ? ORDER BY id LIMIT ?';
     const rows = await db.read<{ alert: string }>(waiting, [key, maxAlerts]);
     const alerts = rows.map(({ alert }) => JSON.parse(alert) as Alert);
@@ -92,10 +103,9 @@ export class AlertQueue {
       const message = `Cannot send to ${name}: ${refusal.reason}. The next try is in ${Math.ceil(waitMs / 1000)} s.`;
       log({ level: 'warn', message });
     }
-    const free = 'UPDATE alert_channels SET next_at = ?, failures = ? WHERE channel = ?';
     const sent = refusal ? [] : alerts.map(({ id }) => [key, id]);
     await db.write([
-      { sql: free, params: [Date.now() + waitMs, failures, key] },
+      this.#queue.release(key, { next_at: Date.now() + waitMs, failures }),
       { sql: 'DELETE FROM alert_queue WHERE channel = ? AND id = ?', each: sent },
     ]);
   }
