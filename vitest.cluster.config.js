@@ -7,7 +7,7 @@ export default defineConfig({
     ...base.test,
     include: ['test/cluster/**/*.test.js'],
     exclude: ['**/node_modules/**'],
-    globalSetup: ['test/support/prove-sandbox.js', 'test/cluster/support/servers-setup.js'],
+    globalSetup: [base.test.globalSetup, 'test/cluster/support/servers-setup.js'].flat(),
     // These files hold servers and connections of their own, and there are few of them.
     isolate: true,
     // These tests also wait out leases and time limits.

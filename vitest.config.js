@@ -28,7 +28,7 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.js'],
     exclude: ['**/node_modules/**', 'test/cluster/**'],
-    globalSetup: ['test/support/prove-sandbox.js'],
+    globalSetup: ['test/support/set-aside-certificates.js', 'test/support/prove-sandbox.js'],
     setupFiles: ['test/support/each-file.js'],
     isolate: false,
     testTimeout: 60_000,

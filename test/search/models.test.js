@@ -66,6 +66,7 @@ test('a local model without its package says what to install', async () => {
 });
 
 test.skipIf(!EMBEDDING_MODULES)('a real English model finds by meaning, and leaves Chinese to words', async () => {
+  vi.stubEnv('NODE_EXTRA_CA_CERTS', process.env.SKILLYARD_TEST_CA_CERTS);
   const dir = makeProject(SKILLS, settings({ search: { embedder: { model: MODEL } } }));
   symlinkSync(EMBEDDING_MODULES, join(dir, 'node_modules'));
   const { runtime, logs } = await openProject(dir, { longLived: false });

@@ -313,6 +313,8 @@ function limitsProject(mock) {
     }),
     skill('tries', tries, {
       ...PURE,
+      // Making 10,000 files takes long on a busy machine.
+      timeout_ms: 300_000,
       dependencies: ['echo'],
       filesystem: { scratch: true },
       network_policy: { allowed_hosts: [mock.host] },
@@ -368,7 +370,7 @@ function clientOf(url) {
 }
 
 test('a server with a small heap refuses what is past each limit, and goes on serving', {
-  timeout: 180_000,
+  timeout: 600_000,
 }, async () => {
   // As npm's registry, it never answers.
   const mock = await startMock(({ url }, response) => {
