@@ -3,6 +3,7 @@ import type { OidcSettings } from '../config/settings/sections/access.js';
 import { messageOf, SkillError } from '../core/errors.js';
 import { isObject } from '../core/json.js';
 import type { Log } from '../core/log.js';
+import { httpClient } from '../egress/client.js';
 import { isProtectedUrl } from './protected-url.js';
 
 export const KEYS_MAX_AGE_MS = 600_000;
@@ -54,7 +55,7 @@ async function discover(issuer: string): Promise<string> {
 }
 
 async function getJson(url: string): Promise<Record<string, unknown>> {
-  const response = await fetch(url, { redirect: 'manual', signal: AbortSignal.timeout(TIMEOUT_MS) });
+  const response = await httpClient.request(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
   const body: unknown = await response.json().catch(() => undefined);
   if (response.status === 200 && isObject(body)) return body;
   throw new Error(`${url} answered ${response.status}, where 200 and a JSON object were expected`);

@@ -10,20 +10,30 @@ export interface Destination {
   addresses: readonly string[];
 }
 
-/** The proxy that the environment names for a destination. The port decides, since a tunnel has no scheme. */
+/** The proxy that the environment names for a destination. */
 export function chooseProxy(env: NodeJS.ProcessEnv, destination: Destination): URL | undefined {
-  const read = (name: string): string => (env[name.toLowerCase()] || env[name] || '').trim();
   const { port, addresses } = destination;
-  const variable = [port !== 80 && 'HTTPS_PROXY', port !== 443 && 'HTTP_PROXY'].find((name) => name && read(name));
+  const variable = proxyVariable(env, port);
   if (!variable) return undefined;
   // Through a proxy, these would mean the proxy's own machine and link.
   if (addresses.map(addressKind).some((kind) => kind === 'loopback' || kind === 'restricted')) return undefined;
-  const exemptions = read('NO_PROXY').split(/[\s,]+/);
+  const exemptions = read(env, 'NO_PROXY').split(/[\s,]+/);
   if (exemptions.some((entry) => exempts(entry, destination))) return undefined;
 
-  const text = read(variable).includes('://') ? read(variable) : `http://${read(variable)}`;
+  const written = read(env, variable);
+  const text = written.includes('://') ? written : `http://${written}`;
   if (/^https?:/i.test(text) && URL.canParse(text)) return new URL(text);
   throw new NetworkError('EPROXY', `Skillyard's ${variable} must be an http:// or https:// URL.`);
+}
+
+/** The variable that is set and applies. The port decides, since a tunnel has no scheme. */
+export function proxyVariable(env: NodeJS.ProcessEnv, port: number): string | undefined {
+  if (port !== 80 && read(env, 'HTTPS_PROXY')) return 'HTTPS_PROXY';
+  return port !== 443 && read(env, 'HTTP_PROXY') ? 'HTTP_PROXY' : undefined;
+}
+
+function read(env: NodeJS.ProcessEnv, name: string): string {
+  return (env[name.toLowerCase()] || env[name] || '').trim();
 }
 
 function exempts(entry: string, { host, port, addresses }: Destination): boolean {

@@ -27,11 +27,11 @@ export function startEcho(address) {
   return startTcp((socket) => socket.pipe(socket), address);
 }
 
-/** A self-signed certificate for localhost. */
-export function makeCertificate() {
+/** A self-signed certificate for one name. */
+export function makeCertificate(name = 'localhost') {
   const dir = makeProject();
   const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 1 -subj /CN=localhost';
-  const rest = '-addext subjectAltName=DNS:localhost -keyout key.pem -out cert.pem';
+  const rest = `-addext subjectAltName=DNS:${name} -keyout key.pem -out cert.pem`;
   execFileSync('openssl', `${request} ${rest}`.split(' '), { cwd: dir, stdio: 'pipe' });
   const file = join(dir, 'cert.pem');
   return { file, cert: readFileSync(file, 'utf8'), key: readFileSync(join(dir, 'key.pem'), 'utf8') };

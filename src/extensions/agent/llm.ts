@@ -4,6 +4,7 @@ import type { ProjectParts } from '../../catalog/parts.js';
 import type { LlmEndpoint } from '../../config/settings/sections/llm.js';
 import { messageOf, SkillError } from '../../core/errors.js';
 import { isObject, type JsonObject } from '../../core/json.js';
+import { httpClient, type Response, retryAfterMs } from '../../egress/client.js';
 
 const RETRIES = { firstMs: 500, maxMs: 30_000, jitter: -0.5 };
 const QUOTED_CHARS = 300;
@@ -60,15 +61,15 @@ export class Llm {
       const outcome = await post(endpoint, body, signal);
       if ('message' in outcome) return outcome;
       if (signal?.aborted) throw new SkillError('CANCELLED', 'The request to the model was cancelled.');
-      const { reason, retryAfterMs = Infinity } = outcome;
-      if (retryAfterMs > RETRIES.maxMs || attempt >= endpoint.max_attempts) {
+      const { reason, retryAfterMs: waitMs = Infinity } = outcome;
+      if (waitMs > RETRIES.maxMs || attempt >= endpoint.max_attempts) {
         throw new SkillError('SKILL_UNAVAILABLE', `The model at ${new URL(endpoint.base_url).host} ${reason}`, {
-          retryable: retryAfterMs !== Infinity,
+          retryable: waitMs !== Infinity,
           details: { cause: 'llm', attempts: attempt },
         });
       }
       // After an abort, the next request ends at once.
-      await sleep(Math.max(backoff(RETRIES, attempt), retryAfterMs), undefined, { signal }).catch(() => {});
+      await sleep(Math.max(backoff(RETRIES, attempt), waitMs), undefined, { signal }).catch(() => {});
     }
   }
 }
@@ -87,12 +88,10 @@ async function post(endpoint: LlmEndpoint, body: string, signal: AbortSignal | u
   url.pathname = url.pathname.replace(/\/*(chat\/completions\/*)?$/, '/chat/completions');
   const timeout = AbortSignal.timeout(timeout_ms);
   try {
-    const response = await fetch(url, {
+    const response = await httpClient.request(url, {
       method: 'POST',
       headers: { 'content-type': 'application/json', ...(api_key && { authorization: `Bearer ${api_key}` }) },
       body,
-      // The prompt and the key go to the configured address alone.
-      redirect: 'manual',
       signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
     });
     const text = await response.text();
@@ -115,11 +114,12 @@ function choiceIn(text: string): Choice | undefined {
   }
 }
 
-function setbackOf({ status, headers }: Response, said: string): Setback {
+function setbackOf(response: Response, said: string): Setback {
+  const { status } = response;
   // These answers often quote a part of the key.
   if (status === 401 || status === 403) return { reason: `answered ${status}. Check llm.api_key.` };
   if (status >= 500 || [408, 409, 429].includes(status)) {
-    return { reason: `answered ${status}: ${said}`, retryAfterMs: (Number(headers.get('retry-after')) || 0) * 1000 };
+    return { reason: `answered ${status}: ${said}`, retryAfterMs: retryAfterMs(response) };
   }
   return { reason: `answered ${status} with no chat completion. Check llm.base_url and llm.model. It said: ${said}` };
 }

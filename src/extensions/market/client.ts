@@ -1,5 +1,6 @@
 import { isProtectedUrl } from '../../auth/protected-url.js';
 import { ERROR_CODES, type ErrorBody, messageOf, SkillError } from '../../core/errors.js';
+import { httpClient, readBody } from '../../egress/client.js';
 
 export const URL_VARIABLE = 'SKILLYARD_MARKET_URL';
 const TOKEN_VARIABLE = 'SKILLYARD_MARKET_TOKEN';
@@ -44,13 +45,14 @@ export class MarketClient {
   async bytes(path: string, maxBytes: number, body?: Uint8Array | string): Promise<Buffer> {
     const type = typeof body === 'string' ? 'application/json' : 'application/gzip';
     try {
-      const response = await fetch(`${this.url}/v1/market${path}`, {
+      const response = await httpClient.request(`${this.url}/v1/market${path}`, {
         headers: { authorization: `Bearer ${this.#token}`, ...(body !== undefined && { 'content-type': type }) },
         ...(body !== undefined && { method: 'POST', body }),
-        redirect: 'manual',
         signal: AbortSignal.timeout(TIMEOUT_MS),
       });
-      const bytes = await this.#read(response, maxBytes);
+      const bytes = await readBody(response, maxBytes);
+      if (bytes.length > maxBytes)
+        throw new SkillError('TOO_LARGE', `${this.url} sent more than the limit of ${maxBytes} bytes.`);
       if (response.ok) return bytes;
       const { code, message } = (parse(bytes) as { error?: ErrorBody } | undefined)?.error ?? {};
       if (!code || !ERROR_CODES.includes(code)) throw this.#stranger(`with status ${response.status}`);
@@ -63,17 +65,6 @@ export class MarketClient {
         `${this.url} cannot be reached: ${cause}. Check the URL and the server.`,
       );
     }
-  }
-
-  async #read({ body }: Response, maxBytes: number): Promise<Buffer> {
-    const chunks: Uint8Array[] = [];
-    let room = maxBytes;
-    for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
-      room -= chunk.length;
-      if (room < 0) throw new SkillError('TOO_LARGE', `${this.url} sent more than the limit of ${maxBytes} bytes.`);
-      chunks.push(chunk);
-    }
-    return Buffer.concat(chunks);
   }
 
   #stranger(how: string): SkillError {

@@ -1,6 +1,7 @@
 import type { EmbedderSettings } from '../../config/settings/sections/search.js';
 import { messageOf } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
+import { httpClient } from '../../egress/client.js';
 import { type Embedder, similarity } from './embedder.js';
 
 const ADVICE: Record<number, string> = {
@@ -42,16 +43,16 @@ export class Endpoint implements Embedder {
 
   async #post(input: string[], signal: AbortSignal): Promise<unknown> {
     const { model, api_key } = this.#settings;
-    const response = await fetch(this.#url, {
-      method: 'POST',
-      headers: { 'content-type': 'application/json', ...(api_key && { authorization: `Bearer ${api_key}` }) },
-      body: JSON.stringify({ model, input }),
-      // Skills' text and queries go to the configured address alone.
-      redirect: 'manual',
-      signal,
-    }).catch(({ cause }: { cause?: { code?: string } }) => {
-      throw new Error(`the endpoint cannot be reached (${cause?.code ?? 'check base_url and api_key'})`);
-    });
+    const response = await httpClient
+      .request(this.#url, {
+        method: 'POST',
+        headers: { 'content-type': 'application/json', ...(api_key && { authorization: `Bearer ${api_key}` }) },
+        body: JSON.stringify({ model, input }),
+        signal,
+      })
+      .catch(({ cause }: { cause?: { code?: string } }) => {
+        throw new Error(`the endpoint cannot be reached (${cause?.code ?? 'check base_url and api_key'})`);
+      });
     if (response.ok) return response.json().catch(() => undefined);
     await response.body?.cancel();
     throw new Error([`the endpoint answered ${response.status}`, ADVICE[response.status] ?? []].flat().join('. '));

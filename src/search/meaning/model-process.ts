@@ -1,10 +1,12 @@
 import { messageOf } from '../../core/errors.js';
 import { requireOptional } from '../../core/optional-package.js';
+import { httpClient, type RequestOptions } from '../../egress/client.js';
 import type { ModelPlan, ModelReply } from './local-model.js';
 
 type Extractor = (text: string, options: object) => Promise<{ data: ArrayLike<number> }>;
 
 interface Transformers {
+  env: { fetch?: (url: string, init: RequestOptions) => Promise<Response> };
   pipeline(task: 'feature-extraction', model: string, options: object): Promise<Extractor>;
 }
 
@@ -36,6 +38,13 @@ async function load({ model, dtype, dir, cacheDir }: ModelPlan): Promise<Extract
     dir,
     purpose: 'A local embedding model',
   });
+  // The parent limits how long a download may take.
+  transformers.env.fetch = async (url, init) => {
+    const reply = await httpClient.request(url, { ...init, followRedirects: true });
+    // The package caches only an instance of the global class. Piping keeps the body alive once `reply` is collected.
+    const body = reply.body?.pipeThrough(new TransformStream());
+    return new Response(body, { status: reply.status, headers: [...reply.headers] });
+  };
   return transformers.pipeline('feature-extraction', model, {
     dtype,
     cache_dir: cacheDir,

@@ -15,9 +15,11 @@ interface Sdk {
 export async function readAws(id: string, settings: CloudSettings, dir: string): Promise<string> {
   const { region, endpoint, access_key_id: accessKeyId, access_key_secret: secretAccessKey, session_token } = settings;
   const sdk = requireOptional<Sdk>('@aws-sdk/client-secrets-manager', { dir, purpose: 'AWS Secrets Manager' });
+  const { OutboundAgent } = await import('../../egress/connect.js');
   const client = new sdk.SecretsManager({
     region,
     endpoint,
+    requestHandler: { httpAgent: new OutboundAgent().forScheme('http:'), httpsAgent: new OutboundAgent() },
     // The mode "auto", which a profile can choose, asks the instance metadata service.
     defaultsMode: 'standard',
     ...(accessKeyId && { credentials: { accessKeyId, secretAccessKey, sessionToken: session_token } }),

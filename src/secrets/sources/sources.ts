@@ -64,7 +64,7 @@ export class Sources {
     const { dir } = this.#parts;
     if (store === 'vault' && vault) return readVault(place, vault, dir);
     if (store === 'aws' && aws) return readAws(place, aws, dir);
-    if (store === 'alibaba' && alibaba) return readAlibaba(place, alibaba, dir);
+    if (store === 'alibaba' && alibaba) return readAlibaba(place, alibaba);
     throw new Error(`Add secrets.${store} to skillyard.yaml.`);
   }
 }

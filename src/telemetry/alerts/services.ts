@@ -1,6 +1,7 @@
 import { createHmac } from 'node:crypto';
 import type { AlertChannel } from '../../config/settings/sections/alerts.js';
 import { isObject } from '../../core/json.js';
+import { failureCode, httpClient, retryAfterMs } from '../../egress/client.js';
 import type { Alert } from './alert.js';
 import { digestOf } from './wording.js';
 
@@ -87,22 +88,19 @@ export async function send({ type, url, secret }: AlertChannel, alerts: Alert[])
   const address = new URL(url);
   for (const [name, value] of Object.entries(query)) address.searchParams.set(name, value);
   try {
-    const response = await fetch(address, {
+    const response = await httpClient.request(address, {
       method: 'POST',
       headers: { 'content-type': 'application/json; charset=utf-8', ...headers },
       body,
-      redirect: 'manual',
       signal: AbortSignal.timeout(SEND_TIMEOUT_MS),
     });
     if (response.ok && service.codeField) return refusalIn(await response.json(), service.codeField);
     await response.body?.cancel();
     if (response.ok) return undefined;
-    const wait = response.headers.get('retry-after') ?? response.headers.get('x-ogw-ratelimit-reset') ?? '';
-    const waitMs = /^\d+$/.test(wait) ? Number(wait) * 1000 : Date.parse(wait) - Date.now();
-    return { reason: `HTTP ${response.status}`, waitMs: waitMs || 0 };
+    const waitMs = retryAfterMs(response) || retryAfterMs(response, 'x-ogw-ratelimit-reset');
+    return { reason: `HTTP ${response.status}`, waitMs };
   } catch (error) {
-    const { name, cause } = error as Error & { cause?: { code?: string } };
-    return { reason: name === 'SyntaxError' ? 'the answer is not JSON' : (cause?.code ?? name) };
+    return { reason: error instanceof SyntaxError ? 'the answer is not JSON' : failureCode(error) };
   }
 }
 

@@ -1,4 +1,5 @@
 import { isObject, type JsonObject } from '../../../core/json.js';
+import { failureCode, httpClient, type Response, readBody, retryAfterMs } from '../../../egress/client.js';
 import type { Delivery } from './adapter.js';
 
 /** Where an adapter may send anything. */
@@ -11,7 +12,7 @@ export interface PlatformHosts {
 
 export interface PlatformReply {
   status: number;
-  headers: Headers;
+  headers: Response['headers'];
   text: string;
   /** Empty unless the body is a JSON object. */
   json: JsonObject;
@@ -57,19 +58,16 @@ export async function postToPlatform(
     throw new RequestFailed('refused', "the address is on neither the platform's own hosts nor api_base_url");
   }
   try {
-    const response = await fetch(address, {
+    const response = await httpClient.request(address, {
       method,
       headers: { 'content-type': 'application/json; charset=utf-8', ...headers },
       body: json ? JSON.stringify(json) : null,
-      redirect: 'manual',
       signal: AbortSignal.timeout(TIMEOUT_MS),
     });
-    const text = await readStart(response);
+    const text = (await readBody(response, MAX_REPLY_BYTES)).toString('utf8', 0, MAX_REPLY_BYTES);
     return { status: response.status, headers: response.headers, text, json: parseObject(text) };
   } catch (error) {
-    // The error's own words may quote the address or a header.
-    const { name, cause } = error as Error & { cause?: { code?: string } };
-    throw new RequestFailed('retry', `the platform did not answer (${cause?.code ?? name})`);
+    throw new RequestFailed('retry', `the platform did not answer (${failureCode(error)})`);
   }
 }
 
@@ -78,8 +76,7 @@ export function deliveryByStatus({ status, headers }: PlatformReply, waitHeader 
   if (status >= 200 && status < 300) return { outcome: 'done' };
   const reason = `the platform answered ${status}`;
   if (status !== 408 && status !== 429 && status < 500) return { outcome: 'refused', reason };
-  const seconds = Number(headers.get(waitHeader));
-  return { outcome: 'retry', reason, afterMs: seconds > 0 ? seconds * 1000 : undefined };
+  return { outcome: 'retry', reason, afterMs: retryAfterMs({ headers }, waitHeader) || undefined };
 }
 
 /** Empty unless the text is a JSON object. */
@@ -90,14 +87,4 @@ export function parseObject(text: string): JsonObject {
   } catch {
     return {};
   }
-}
-
-async function readStart({ body }: Response): Promise<string> {
-  const chunks: Uint8Array[] = [];
-  let bytes = 0;
-  for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
-    chunks.push(chunk);
-    if ((bytes += chunk.length) >= MAX_REPLY_BYTES) break;
-  }
-  return Buffer.concat(chunks).toString('utf8', 0, MAX_REPLY_BYTES);
 }

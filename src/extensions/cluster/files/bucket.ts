@@ -1,10 +1,11 @@
 import { backoff } from '../../../core/backoff.js';
 import { hash } from 'node:crypto';
-import type { IncomingMessage } from 'node:http';
+import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { ObjectStore } from '../../../config/settings/sections/cluster-files.js';
 import { SkillError } from '../../../core/errors.js';
+import { HttpClient, type StreamedResponse } from '../../../egress/client.js';
 
 export interface BucketRequest {
   method: 'GET' | 'PUT' | 'POST' | 'DELETE';
@@ -19,6 +20,7 @@ const ATTEMPTS = 3;
 const RETRIES = { firstMs: 100, factor: 4, maxMs: 400 };
 const CONNECT_MS = 5000;
 const SILENCE_MS = 30_000;
+const PIECE_BYTES = 256 * 1024;
 const CHECK_KEYS = 'Check access_key_id, secret_access_key and region.';
 const FIXES: Record<string, string> = {
   AccessDenied: 'Let these credentials read, write and delete objects there, and list and abort multipart uploads.',
@@ -35,6 +37,7 @@ const FIXES: Record<string, string> = {
 export class Bucket {
   readonly #config: ObjectStore;
   readonly #url: URL;
+  readonly #client = new HttpClient({ connectMs: CONNECT_MS });
 
   constructor(config: ObjectStore) {
     const { bucket, endpoint, region, path_style = endpoint !== undefined || bucket.includes('.') } = config;
@@ -45,7 +48,7 @@ export class Bucket {
   }
 
   /** Gives a successful answer, whose body the caller must read or destroy. */
-  open(request: BucketRequest): Promise<IncomingMessage> {
+  open(request: BucketRequest): Promise<StreamedResponse> {
     return this.#persist(() => this.#attempt(request));
   }
 
@@ -53,10 +56,10 @@ export class Bucket {
   ask(request: BucketRequest): Promise<{ etag: string | undefined; xml: string }> {
     return this.#persist(async () => {
       const answer = await this.#attempt(request);
-      const xml = await text(answer).catch((error: unknown) => Promise.reject(this.unreachable(error)));
+      const xml = await text(answer.body).catch((error: unknown) => Promise.reject(this.unreachable(error)));
       // Putting the parts of an upload together can fail after its status has been sent.
       if (xml.includes('<Error>')) throw this.#refusal(500, xml);
-      return { etag: answer.headers.etag, xml };
+      return { etag: answer.headers.etag as string | undefined, xml };
     });
   }
 
@@ -88,11 +91,10 @@ export class Bucket {
     query,
     headers,
     body = Buffer.alloc(0),
-  }: BucketRequest): Promise<IncomingMessage> {
+  }: BucketRequest): Promise<StreamedResponse> {
     const { region, access_key_id, secret_access_key, session_token } = this.#config;
     const url = this.#url;
     const { default: aws4 } = await import('aws4');
-    const { request } = await (url.protocol === 'https:' ? import('node:https') : import('node:http'));
     const pairs = Object.entries(query ?? {}).map(([name, value]) => `${name}=${encodeURIComponent(value)}`);
     const signed = aws4.sign(
       {
@@ -103,26 +105,25 @@ export class Bucket {
         path: `${url.pathname}${key}${query ? `?${pairs.join('&')}` : ''}`,
         headers: {
           ...headers,
-          ...((method === 'PUT' || method === 'POST') && { 'Content-Length': body.length }),
+          ...((method === 'PUT' || method === 'POST') && { 'Content-Length': String(body.length) }),
           'X-Amz-Content-Sha256': hash('sha256', body),
         },
       },
       { accessKeyId: access_key_id, secretAccessKey: secret_access_key, sessionToken: session_token },
     );
     try {
-      const answer = await new Promise<IncomingMessage>((resolve, reject) => {
-        const outgoing = request(
-          url,
-          { method, path: signed.path, headers: signed.headers, timeout: CONNECT_MS },
-          resolve,
-        );
-        // This limit takes over from the first once there is a connection.
-        outgoing.setTimeout(SILENCE_MS, () => outgoing.destroy(new Error('The store is silent.')));
-        outgoing.on('error', reject).end(body);
+      const answer = await this.#client.stream({
+        origin: url.origin,
+        method,
+        path: signed.path as string,
+        headers: signed.headers as Record<string, string>,
+        body: body.length > 0 ? Readable.from(piecesOf(body)) : null,
+        headersTimeout: SILENCE_MS,
+        bodyTimeout: SILENCE_MS,
       });
-      const { statusCode = 0 } = answer;
+      const { statusCode } = answer;
       if (statusCode >= 200 && statusCode < 300) return answer;
-      throw this.#refusal(statusCode, await text(answer));
+      throw this.#refusal(statusCode, await text(answer.body));
     } catch (error) {
       throw error instanceof SkillError ? error : this.unreachable(error);
     }
@@ -135,6 +136,11 @@ export class Bucket {
     const fix = Object.hasOwn(FIXES, code) ? FIXES[code] : passing ? 'Try again later.' : 'Check its settings.';
     return this.failure(`answered ${`${status} ${code}`.trim()}. ${fix}`, passing, { store_code: code });
   }
+}
+
+/** Each piece that is sent starts the wait for an answer anew, so that a slow upload does not count as silence. */
+function* piecesOf(body: Buffer): Generator<Buffer> {
+  for (let at = 0; at < body.length; at += PIECE_BYTES) yield body.subarray(at, at + PIECE_BYTES);
 }
 
 /** For a `catch`: takes this code of the store's to mean that there is nothing. */

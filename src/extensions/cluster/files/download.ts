@@ -1,5 +1,5 @@
-import type { IncomingMessage } from 'node:http';
 import { Readable } from 'node:stream';
+import type { StreamedResponse } from '../../../egress/client.js';
 import type { FileReader } from '../../../files/file-store.js';
 import type { Bucket } from './bucket.js';
 
@@ -10,18 +10,18 @@ export class Download implements FileReader {
   readonly #bucket: Bucket;
   readonly #key: string;
   readonly #size: number;
-  #answer: IncomingMessage;
+  #body: Readable;
   #chunks: AsyncIterator<Buffer, undefined>;
   #received = 0;
   #rest: Buffer = Buffer.alloc(0);
   #closed = false;
 
-  constructor(bucket: Bucket, key: string, answer: IncomingMessage) {
+  constructor(bucket: Bucket, key: string, answer: StreamedResponse) {
     this.#bucket = bucket;
     this.#key = key;
     this.#size = Number(answer.headers['content-length']);
-    this.#answer = answer;
-    this.#chunks = answer[Symbol.asyncIterator]();
+    this.#body = answer.body;
+    this.#chunks = answer.body[Symbol.asyncIterator]();
   }
 
   async read(buffer: Buffer): Promise<number> {
@@ -33,7 +33,7 @@ export class Download implements FileReader {
 
   async close(): Promise<void> {
     this.#closed = true;
-    this.#answer.destroy();
+    this.#body.destroy();
   }
 
   stream(): Readable {
@@ -67,10 +67,10 @@ export class Download implements FileReader {
     const headers = { Range: `bytes=${this.#received}-` };
     const answer = await this.#bucket.open({ method: 'GET', key: this.#key, headers });
     if (this.#closed || (answer.statusCode !== 206 && this.#received > 0)) {
-      answer.destroy();
+      answer.body.destroy();
       throw this.#bucket.failure('stopped in the middle of a file. Read it again.', true);
     }
-    this.#answer = answer;
-    this.#chunks = answer[Symbol.asyncIterator]();
+    this.#body = answer.body;
+    this.#chunks = answer.body[Symbol.asyncIterator]();
   }
 }

@@ -69,6 +69,6 @@ export class Upload implements FileWriter {
     const body = Buffer.from(`<CompleteMultipartUpload>${parts.join('')}</CompleteMultipartUpload>`);
     const done = await bucket.ask({ method: 'POST', key, query: { uploadId }, body }).catch(ignoring('NoSuchUpload'));
     // A second try finds no upload when the first succeeded and its answer was lost. The file is there in that case.
-    if (!done) (await bucket.open({ method: 'GET', key })).destroy();
+    if (!done) (await bucket.open({ method: 'GET', key })).body.destroy();
   }
 }

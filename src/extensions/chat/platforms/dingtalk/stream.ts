@@ -12,7 +12,7 @@ const HEARTBEAT_MS = 30_000;
 
 /** DingTalk warns before it closes a connection. The next one opens at once, and the old one serves to its end. */
 export async function holdStream(api: DingtalkApi, handle: Handle, log: Log, signal: AbortSignal): Promise<void> {
-  const { WebSocket } = await import('ws');
+  const [{ WebSocket }, { OutboundAgent }] = await Promise.all([import('ws'), import('../../../../egress/connect.js')]);
   const sockets = new Set<WebSocket>();
   const closeAll = (): void => sockets.forEach((socket) => socket.terminate());
   signal.addEventListener('abort', closeAll);
@@ -20,7 +20,8 @@ export async function holdStream(api: DingtalkApi, handle: Handle, log: Log, sig
     while (!signal.aborted) {
       const address = await api.streamAddress();
       if (signal.aborted) return;
-      const socket = new WebSocket(address, OPTIONS).once('close', () => sockets.delete(socket));
+      const socket = new WebSocket(address, { ...OPTIONS, agent: new OutboundAgent().forScheme(address) });
+      socket.once('close', () => sockets.delete(socket));
       sockets.add(socket);
       await serve(socket, handle, log);
     }

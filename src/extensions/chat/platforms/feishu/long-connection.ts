@@ -1,6 +1,7 @@
 import type { FeishuSettings } from '../../../../config/settings/sections/chat/feishu.js';
 import { isObject, type JsonObject } from '../../../../core/json.js';
 import { requireOptional } from '../../../../core/optional-package.js';
+import type { OutboundAgent } from '../../../../egress/connect.js';
 import type { AdapterHost } from '../adapter.js';
 import { isPlatformSocket, postToPlatform } from '../platform-request.js';
 import { baseUrlOf } from './api.js';
@@ -37,9 +38,11 @@ export async function holdConnection(
     dir: host.dir,
     purpose: "Feishu's long connection",
   });
+  const { OutboundAgent } = await import('../../../../egress/connect.js');
   if (signal.aborted) return;
 
   const baseUrl = baseUrlOf(settings);
+  const agent = new OutboundAgent();
   await new Promise<void>((resolve, reject) => {
     const end = (error?: Error): undefined => {
       signal.removeEventListener('abort', onAbort);
@@ -53,10 +56,11 @@ export async function holdConnection(
       appId: settings.app_id,
       appSecret: settings.app_secret,
       domain: baseUrl,
+      agent,
       // The SDK's own client would follow a redirect, with the secret.
       httpInstance: {
         request: async (request: SdkRequest): Promise<JsonObject> =>
-          (await askForAddress(request, baseUrl).catch(end)) ?? { code: null, data: {} },
+          (await askForAddress(request, baseUrl, agent).catch(end)) ?? { code: null, data: {} },
       },
       logger: { error: warn, warn, info() {} },
       handshakeTimeoutMs: HANDSHAKE_MS,
@@ -72,11 +76,12 @@ export async function holdConnection(
 }
 
 /** The SDK would connect to whatever address it is given. */
-async function askForAddress({ url, data }: SdkRequest, baseUrl: string): Promise<JsonObject> {
+async function askForAddress({ url, data }: SdkRequest, baseUrl: string, agent: OutboundAgent): Promise<JsonObject> {
   const { status, json } = await postToPlatform(url, { hosts: [], baseUrl }, { json: data });
   const address = isObject(json.data) ? json.data.URL : undefined;
   if (address && !(typeof address === 'string' && isPlatformSocket(address, SOCKET_DOMAINS, baseUrl))) {
     throw new Error("The connection's address is on neither Feishu's own hosts nor api_base_url.");
   }
+  if (typeof address === 'string') agent.forScheme(address);
   return { code: status, data: {}, ...json };
 }

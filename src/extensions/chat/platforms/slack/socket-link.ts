@@ -1,5 +1,6 @@
 import { WebSocket } from 'ws';
 import type { JsonObject } from '../../../../core/json.js';
+import { OutboundAgent } from '../../../../egress/connect.js';
 import { endWhenSilent } from '../end-when-silent.js';
 import { parseObject } from '../platform-request.js';
 
@@ -21,7 +22,8 @@ export class SocketLink {
 
   /** `onEnvelope` must not reject. */
   constructor(url: string, onEnvelope: OnEnvelope, onOpen: () => void) {
-    const socket = new WebSocket(url, { handshakeTimeout: SILENCE_MS, maxPayload: MAX_FRAME_BYTES });
+    const agent = new OutboundAgent().forScheme(url);
+    const socket = new WebSocket(url, { agent, handshakeTimeout: SILENCE_MS, maxPayload: MAX_FRAME_BYTES });
     this.#socket = socket;
     this.closed = new Promise((resolve) => socket.once('close', () => resolve()));
     this.spent = new Promise((resolve, reject) => {
