@@ -17,13 +17,13 @@ test('async calls that share processes all start together', async () => {
 
 test('a share shrinks while calls come near their timeout, and grows back', () => {
   const share = new JobShare();
-  const rooms = [share.room(768)];
+  const rooms = [share.room(768, 0)];
   for (const [count, ms] of [
     [5, 20_000],
     [1000, 10_000],
   ]) {
     for (let call = 0; call < count; call++) share.noteEnd(ms, 30_000);
-    rooms.push(share.room(768));
+    rooms.push(share.room(768, 0));
   }
   expect(rooms).toEqual([256, 64, 768]);
 });
