@@ -19,6 +19,11 @@ export function objectLike<Shape>(
   return object(required, optional);
 }
 
+/** A string under each of these names, which spaces separate. */
+export function texts(names: string): Record<string, object> {
+  return Object.fromEntries(names.split(' ').map((name) => [name, text]));
+}
+
 export function listOf(items: object): object {
   return { type: 'array', items };
 }

@@ -1,11 +1,9 @@
 import { Command, CommanderError } from 'commander';
 import { VERSION } from '../../core/version.js';
 import { scanCommandLine } from './command-line.js';
-import { addAccess } from './commands/access.js';
 import { addAgent } from './commands/agent.js';
-import { addApprovals } from './commands/approvals.js';
+import { addApprove } from './commands/approve.js';
 import { addAssign } from './commands/assign.js';
-import { addCalls } from './commands/calls.js';
 import { addChat } from './commands/chat.js';
 import { addCheck } from './commands/check.js';
 import { addCluster } from './commands/cluster.js';
@@ -13,7 +11,7 @@ import { addCompletion } from './commands/completion.js';
 import { addDev } from './commands/dev.js';
 import { addDoctor } from './commands/doctor.js';
 import { addDrafts } from './commands/drafts.js';
-import { addEvents } from './commands/events.js';
+import { addEval } from './commands/eval.js';
 import { addFiles } from './commands/files.js';
 import { addHealth } from './commands/health.js';
 import { addImport } from './commands/import.js';
@@ -21,27 +19,31 @@ import { addMarket } from './commands/market.js';
 import { addMcp } from './commands/mcp.js';
 import { addMigrate } from './commands/migrate.js';
 import { addPackages } from './commands/packages.js';
-import { addReleases } from './commands/releases.js';
 import { addRun } from './commands/run.js';
 import { addScaffold } from './commands/scaffold.js';
-import { addSearch } from './commands/search.js';
 import { addSecrets } from './commands/secrets.js';
 import { addServe } from './commands/serve.js';
-import { addSkills } from './commands/skills.js';
+import { addSettle } from './commands/settle.js';
+import { addShow } from './commands/show.js';
 import { addTest } from './commands/test.js';
+import { addToken } from './commands/token.js';
 import { addWorker } from './commands/worker.js';
 import { EXIT } from './invocation.js';
+import { addOperations, OPERATION_WORDS } from './operations.js';
 import { printable } from './printable.js';
 
-/** Every command, in the order of the help. Each is loaded at every start, so it imports heavy parts only when run. */
-const COMMANDS: Record<string, ((program: Command) => void)[]> = {
-  'Use skills:': [addRun, addSkills, addSearch, addAgent, addFiles],
+/**
+ * The order of the help. A word stands for the operations' commands that start with it, and any that are not named come last.
+ * Each function is loaded at every start, so it imports heavy parts only when run.
+ */
+const COMMANDS: Record<string, (string | ((program: Command) => void))[]> = {
+  'Use skills:': [addRun, 'list', addShow, 'search', addEval, addAgent, addFiles],
   'Write them:': [addScaffold, addDev, addTest, addImport, addDrafts, addPackages],
   'Serve them:': [addServe, addMcp, addChat],
   'Run a cluster:': [addWorker, addCluster, addMigrate],
-  'Find faults:': [addCheck, addDoctor, addCalls, addHealth, addEvents],
-  'Control access:': [addAccess, addSecrets, addApprovals, addAssign],
-  'Release versions:': [addReleases, addMarket],
+  'Find faults:': [addCheck, addDoctor, 'calls', addSettle, addHealth, addEvents, 'events'],
+  'Control access:': [addToken, 'token', 'audit', addSecrets, 'secret', 'approvals', addApprove, 'reject', addAssign],
+  'Release versions:': ['enable', 'disable', 'deprecate', 'rollout', 'promote', addMarket],
 };
 
 /** Runs one command line, and gives its exit status. */
@@ -54,9 +56,15 @@ export async function runProgram(args: string[]): Promise<number> {
     .configureOutput({ outputError: (text, write) => write(printable(text)) })
     .showHelpAfterError('Add --help to see how it is used.')
     .exitOverride();
-  for (const [heading, adders] of Object.entries(COMMANDS)) {
+  const placed = Object.values(COMMANDS).flat();
+  const others = [...OPERATION_WORDS].filter((word) => !placed.includes(word));
+  const groups: typeof COMMANDS = { ...COMMANDS, 'Do more:': others };
+  for (const [heading, items] of Object.entries(groups)) {
     program.commandsGroup(heading);
-    for (const add of adders) add(program);
+    for (const item of items) {
+      if (typeof item === 'string') addOperations(program, item);
+      else item(program);
+    }
   }
   program.commandsGroup('Learn more:').helpCommand('help [command]', 'show how a command is used');
   addCompletion(program);
@@ -79,6 +87,10 @@ async function withConfigured(program: Command, args: string[]): Promise<string[
   if (builtIn || args[0] === '-V' || args[0] === '--version') return args;
   const { addConfigured } = await import('./configured/add-configured.js');
   return addConfigured(program, args, line);
+}
+
+function addEvents(program: Command): void {
+  program.command('events').description('list, retry or discard events that could not be delivered');
 }
 
 function addCommonOptions(command: Command): void {

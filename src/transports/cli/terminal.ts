@@ -1,7 +1,9 @@
 import type { Progress } from '../../core/call.js';
 import type { ErrorBody } from '../../core/errors.js';
 import type { LogEntry } from '../../core/log.js';
+import type { Printout } from '../../core/printout.js';
 import { writeLogLine } from '../../telemetry/stderr-lines.js';
+import { table } from './layout.js';
 import { printable } from './printable.js';
 
 /** All that commands print passes through here: results to stdout, the rest to stderr, and none of it raw. */
@@ -18,6 +20,11 @@ export class Terminal {
   /** Prints `value` under --json, and otherwise what `describe` makes of it. */
   result(value: unknown, describe: () => string): void {
     this.text(this.#json ? JSON.stringify(value) : describe());
+  }
+
+  print({ json, text, rows, fit, notes = [] }: Printout): void {
+    this.result(json, () => [text, rows && table(rows, fit ? undefined : Infinity)].filter(Boolean).join('\n'));
+    for (const note of notes) this.log(typeof note === 'string' ? { level: 'info', message: note } : note);
   }
 
   text(text: string): void {

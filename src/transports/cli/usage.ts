@@ -15,3 +15,10 @@ export function listOption(text: string, earlier: string[] = []): string[] {
   if (items.every((item) => item === '')) throw new InvalidArgumentError('Give at least one.');
   return [...earlier, ...items.filter((item) => item !== '')];
 }
+
+/** Commander would keep the last one, and the others would seem to have been granted or revoked too. */
+export function onlyOnce(value: string, earlier: string | undefined): string {
+  if (earlier !== undefined)
+    throw new InvalidArgumentError('Give this option once, and run the command again for each other one.');
+  return value;
+}

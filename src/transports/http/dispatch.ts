@@ -1,11 +1,12 @@
 import type { IncomingMessage } from 'node:http';
 import type { Caller } from '../../core/caller.js';
+import { checkFields } from '../../core/check-fields.js';
 import { asSkillError, SkillError } from '../../core/errors.js';
 import { readObject } from './body.js';
 import { challenge } from './challenge.js';
 import { shareWith } from './cors.js';
-import { checkBody, readQuery } from './fields.js';
 import { endWithToken, isListening } from './listening-streams.js';
+import { readQuery } from './query.js';
 import { failed, send } from './reply.js';
 import type { Reply, Route, Visit } from './route.js';
 import { createRouter, decodeSegment } from './router.js';
@@ -62,7 +63,7 @@ async function answer(visit: Visit, site: Site): Promise<Reply | void> {
   const query = readQuery(search, route);
   const heldBack = transfer.holdBack(visit);
   if (heldBack) await heldBack;
-  const body = route.body ? checkBody(await readObject(visit), route.body, route.unknownKeyHint) : {};
+  const body = route.body ? checkFields(await readObject(visit), route.body, 'body', route.unknownKeyHint) : {};
   if (route.public) return route.handle({ ...visit, subject, query, body });
   const exchange = {
     runtime,

@@ -1,8 +1,9 @@
 import { STATUS_CODES } from 'node:http';
+import type { Field, Fields } from '../../core/operation.js';
 import { VERSION } from '../../core/version.js';
-import type { Field, Fields, Route } from './route.js';
-import { reference } from '../../schema/builders.js';
-import { SCHEMAS, type SchemaName } from './schemas.js';
+import { listOf, reference, text } from '../../schema/builders.js';
+import type { Route } from './route.js';
+import { SCHEMAS } from './schemas.js';
 
 const BYTES = { '*/*': { schema: { type: 'string', format: 'binary' } } };
 
@@ -46,7 +47,7 @@ function parameters(place: string, fields: Fields = {}): object[] {
     in: place,
     required: field.required,
     description: field.description,
-    schema: schemaOf(field),
+    schema: schemaOf(field.type === 'list' ? { ...field, type: 'string' } : field),
   }));
 }
 
@@ -59,10 +60,11 @@ function requestBody(fields: Fields): object {
 }
 
 function schemaOf(field: Field): object {
+  if (field.type === 'list') return { ...listOf(text), description: field.description };
   return { type: field.type, enum: field.enum, description: field.description };
 }
 
-function response(description: string | undefined, answer: SchemaName | 'bytes' | object): object {
+function response(description: string | undefined, answer: string | object): object {
   if (answer === 'bytes') return { description, content: BYTES };
   const schema = typeof answer === 'string' ? reference(answer) : answer;
   return { description, content: { 'application/json': { schema } } };

@@ -1,14 +1,8 @@
 import type { Page } from '../../core/call-record.js';
 import { SkillError } from '../../core/errors.js';
-import type { Fields } from './route.js';
 
 const DEFAULT_LIMIT = 100;
 const MAX_LIMIT = 1000;
-
-export const PAGING: Fields = {
-  limit: { type: 'integer', description: 'The most items on a page.' },
-  cursor: { type: 'string', description: 'The next_cursor of the page before.' },
-};
 
 /** A cursor is an id and how many items with that id were seen, so it holds while other items come and go. */
 export function pageById<Item extends { id: string }>(all: Item[], query: Record<string, unknown>): Page<Item> {

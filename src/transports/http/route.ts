@@ -1,21 +1,11 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Caller, Door } from '../../core/caller.js';
 import type { Cancellation } from '../../core/cancellation.js';
+import type { Fields } from '../../core/operation.js';
 import type { ChatDoor } from '../../extensions/chat/platforms/door.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { McpEndpoint } from '../mcp/http-endpoint.js';
-import type { SchemaName } from './schemas.js';
 import type { Transfer } from './transfer.js';
-
-/** One value of a query or body, as JSON Schema. One without a `type` is passed on for the runtime to check. */
-export interface Field {
-  description: string;
-  type?: 'string' | 'integer' | 'number' | 'boolean';
-  enum?: readonly string[];
-  required?: true;
-}
-
-export type Fields = Readonly<Record<string, Field>>;
 
 /** What a route that needs no token is given. */
 export interface Visit {
@@ -67,7 +57,7 @@ interface Description {
   /** Added to the message about a key that `body` does not have. */
   unknownKeyHint?: string;
   /** By status: a shared schema's name, a JSON Schema, or `bytes` of any media type. Any route may also answer with an error. */
-  answers: Readonly<Record<number, SchemaName | 'bytes' | object>>;
+  answers: Readonly<Record<number, string | object>>;
 }
 
 /** For health checks, which come with no token and under whatever name the prober knows. */

@@ -101,5 +101,3 @@ export const SCHEMAS = {
   Mcp: { description: 'JSON-RPC, as the Model Context Protocol defines it, alone or in a stream of events.' },
   OpenApi: { type: 'object', description: 'This document.' },
 };
-
-export type SchemaName = keyof typeof SCHEMAS;

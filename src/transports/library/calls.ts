@@ -1,12 +1,11 @@
 import type { CallRequest, Progress } from '../../core/call.js';
-import type { CallQuery, CallRecord, Page } from '../../core/call-record.js';
 import { asSkillError } from '../../core/errors.js';
 import { IdSource } from '../../core/ids.js';
 import type { CallResult, Failure } from '../../core/result.js';
 import { parseRef } from '../../core/skill-ref.js';
 import { untilAborted } from '../../extensions/agent/until-aborted.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import { callerOf, SELF, type User } from './callers.js';
+import { callerOf, type User } from './callers.js';
 import { optionsOf } from './options.js';
 
 export interface SubmitOptions {
@@ -31,26 +30,12 @@ export interface CallMethods {
   call(skill: string, input?: unknown, options?: CallOptions): Promise<CallResult>;
   /** Stores an async call, which a running `skillyard serve` of this project takes up. */
   submit(skill: string, input?: unknown, options?: SubmitOptions): Promise<{ ok: true; call_id: string } | Failure>;
-  readonly calls: {
-    list(query?: CallQuery): Promise<Page<CallRecord>>;
-    get(callId: string): Promise<CallRecord>;
-    cancel(callId: string): Promise<CallRecord>;
-  };
 }
 
 const LATER = 'checked-later';
 const SUBMIT = { idempotencyKey: LATER, priority: LATER, sessionId: LATER, traceparent: LATER, as: LATER } as const;
 const checkSubmit = optionsOf<SubmitOptions>('submit', SUBMIT);
 const checkCall = optionsOf<CallOptions>('call', { ...SUBMIT, signal: 'signal', onProgress: 'function' });
-const checkQuery = optionsOf<CallQuery>('calls.list', {
-  skill: 'text',
-  caller: 'text',
-  tenant: 'text',
-  status: 'text',
-  code: 'text',
-  limit: LATER,
-  cursor: 'text',
-});
 
 export function callMethods(runtime: Runtime): CallMethods {
   return {
@@ -71,11 +56,6 @@ export function callMethods(runtime: Runtime): CallMethods {
       } catch (error) {
         return Promise.resolve(refused(skill, error));
       }
-    },
-    calls: {
-      list: async (query) => runtime.calls.list(SELF, checkQuery(query)),
-      get: (callId) => runtime.calls.get(SELF, callId),
-      cancel: (callId) => runtime.calls.cancel(SELF, callId),
     },
   };
 }

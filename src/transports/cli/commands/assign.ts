@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import { listed } from '../../../core/printout.js';
 import { action, type Invocation } from '../invocation.js';
-import { printList } from '../print-list.js';
 import { UsageError } from '../usage.js';
 
 interface AssignOptions {
@@ -32,13 +32,15 @@ async function assign(invocation: Invocation, ids: string[], { tenant, withoutTe
 
 async function list(invocation: Invocation): Promise<void> {
   const items = await invocation.withRuntime(({ access }) => access.assignments.list(invocation.caller));
-  printList(invocation.terminal, items, {
-    header: ['ID', 'CALLS', 'FILES', 'SECRETS', 'SUBMISSIONS', 'HELD BY'],
-    row: ({ id, calls, files, secrets, submissions, withheld }) => [
-      id,
-      ...[calls, files, secrets, submissions].map(String),
-      withheld ? 'nobody' : 'the id without a tenant',
-    ],
-    none: 'There is nothing to assign.',
-  });
+  invocation.terminal.print(
+    listed(items, {
+      header: ['ID', 'CALLS', 'FILES', 'SECRETS', 'SUBMISSIONS', 'HELD BY'],
+      row: ({ id, calls, files, secrets, submissions, withheld }) => [
+        id,
+        ...[calls, files, secrets, submissions].map(String),
+        withheld ? 'nobody' : 'the id without a tenant',
+      ],
+      none: 'There is nothing to assign.',
+    }),
+  );
 }

@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import type { Command } from 'commander';
 import type { Draft, DraftStore } from '../../../authoring/drafts/draft-store.js';
 import { SkillError } from '../../../core/errors.js';
+import { listed } from '../../../core/printout.js';
 import { action, type Invocation } from '../invocation.js';
 import { counted } from '../layout.js';
-import { printList } from '../print-list.js';
 import { agrees, canAsk } from '../questions.js';
 import { numberOption, UsageError } from '../usage.js';
 
@@ -83,11 +83,13 @@ async function generate(
 async function list(invocation: Invocation): Promise<void> {
   const store = await shelfOf(invocation);
   const records = store.ids().map((id) => store.record(id));
-  printList(invocation.terminal, records, {
-    header: ['ID', 'TESTS', 'CREATED', 'REQUEST'],
-    row: ({ id, faults, created_at, request }) => [id, faults.length > 0 ? 'failed' : 'passed', created_at, request],
-    none: 'There are no drafts.',
-  });
+  invocation.terminal.print(
+    listed(records, {
+      header: ['ID', 'TESTS', 'CREATED', 'REQUEST'],
+      row: ({ id, faults, created_at, request }) => [id, faults.length > 0 ? 'failed' : 'passed', created_at, request],
+      none: 'There are no drafts.',
+    }),
+  );
 }
 
 async function show(invocation: Invocation, id: string): Promise<void> {

@@ -4,9 +4,9 @@ import { pipeline } from 'node:stream/promises';
 import type { Command } from 'commander';
 import type { Caller } from '../../../core/caller.js';
 import { messageOf } from '../../../core/errors.js';
+import { listed } from '../../../core/printout.js';
 import type { Runtime } from '../../../runtime/runtime.js';
 import { action, type Invocation } from '../invocation.js';
-import { printList } from '../print-list.js';
 import { UsageError } from '../usage.js';
 
 interface Whose {
@@ -44,12 +44,14 @@ export function addFiles(program: Command): void {
 async function list(invocation: Invocation, whose: Whose): Promise<void> {
   const { terminal } = invocation;
   const items = await invocation.withRuntime(({ files }) => files.list(actingFor(invocation, whose)));
-  printList(terminal, items, {
-    header: ['REF', 'BYTES', 'TYPE', 'EXPIRES', 'NAME'],
-    row: ({ ref, size, type, expires_at, name }) => [ref, String(size), type, expires_at.replace(/\.\d+/, ''), name],
-    none: 'No files found.',
-    whole: true,
-  });
+  terminal.print(
+    listed(items, {
+      header: ['REF', 'BYTES', 'TYPE', 'EXPIRES', 'NAME'],
+      row: ({ ref, size, type, expires_at, name }) => [ref, String(size), type, expires_at.replace(/\.\d+/, ''), name],
+      none: 'No files found.',
+      whole: true,
+    }),
+  );
 }
 
 async function put(invocation: Invocation, path: string, { type, ...whose }: Whose & { type?: string }): Promise<void> {

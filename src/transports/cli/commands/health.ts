@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
+import { listed } from '../../../core/printout.js';
 import type { ScoredFigures, SkillHealth } from '../../../telemetry/insight-shapes.js';
 import { action, type Invocation } from '../invocation.js';
 import { counted, table } from '../layout.js';
-import { printList } from '../print-list.js';
 
 export function addHealth(program: Command): void {
   program
@@ -20,7 +20,7 @@ async function health(invocation: Invocation, id: string | undefined): Promise<v
   }
   const { items } = await invocation.withRuntime(({ insight }) => insight.health(caller));
   const header = ['SKILL', 'HEALTH', 'HOUR', '7 DAYS', 'CALLS', 'FAILED', 'P95 MS', 'WHY'];
-  printList(terminal, items, { header, row, none: 'No skills found.' });
+  terminal.print(listed(items, { header, row, none: 'No skills found.' }));
   const unused = items.filter((item) => item.unused).length;
   if (unused > 0) terminal.note(`${counted(unused, 'skill')} had no calls in 7 days.`);
 }

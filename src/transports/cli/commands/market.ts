@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { type Command, Option } from 'commander';
 import type { Page } from '../../../core/call-record.js';
+import { listed } from '../../../core/printout.js';
 import { STATUSES, type Status, type Submission } from '../../../extensions/market/submission.js';
 import { action, type Invocation } from '../invocation.js';
 import { shellWord } from '../layout.js';
 import type { MarketLink } from '../market-link.js';
-import { printList } from '../print-list.js';
 import { numberOption, UsageError } from '../usage.js';
 
 type Handler<Args extends unknown[]> = (invocation: Invocation, market: MarketLink, ...args: Args) => Promise<void>;
@@ -126,11 +126,13 @@ async function packageOf(invocation: Invocation, source: string, sign: string | 
 
 async function list({ terminal }: Invocation, market: MarketLink, { status }: { status?: Status }): Promise<void> {
   const items = await allOf((cursor) => market.list({ status, cursor }));
-  printList(terminal, items, {
-    header: ['ID', 'STATUS', 'SKILL', 'SUBMITTER', 'PURPOSE'],
-    row: (one) => [one.id, one.status, `${one.skill}@${one.version}`, one.submitter, one.purpose],
-    none: 'There are no submissions for you to see.',
-  });
+  terminal.print(
+    listed(items, {
+      header: ['ID', 'STATUS', 'SKILL', 'SUBMITTER', 'PURPOSE'],
+      row: (one) => [one.id, one.status, `${one.skill}@${one.version}`, one.submitter, one.purpose],
+      none: 'There are no submissions for you to see.',
+    }),
+  );
 }
 
 async function show({ terminal, command }: Invocation, market: MarketLink, id: string): Promise<void> {
@@ -169,11 +171,13 @@ async function approve(invocation: Invocation, market: MarketLink, id: string, o
 
 async function releases({ terminal }: Invocation, market: MarketLink): Promise<void> {
   const items = await allOf((cursor) => market.offers(cursor));
-  printList(terminal, items, {
-    header: ['SKILL', 'CURRENT', 'OWNER', 'PURPOSE'],
-    row: (one) => [`${one.id}@${one.version}`, one.current ? 'yes' : '', one.owner, one.purpose],
-    none: 'The marketplace has nothing for you to install.',
-  });
+  terminal.print(
+    listed(items, {
+      header: ['SKILL', 'CURRENT', 'OWNER', 'PURPOSE'],
+      row: (one) => [`${one.id}@${one.version}`, one.current ? 'yes' : '', one.owner, one.purpose],
+      none: 'The marketplace has nothing for you to install.',
+    }),
+  );
 }
 
 function tell({ terminal }: Invocation, submission: Submission): void {

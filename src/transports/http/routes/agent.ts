@@ -1,4 +1,5 @@
 import { asSkillError, SkillError } from '../../../core/errors.js';
+import { type Field, type Fields, TAGS } from '../../../core/operation.js';
 import type { AskOptions } from '../../../extensions/agent/ask/ask.js';
 import { ASK_STATUSES } from '../../../extensions/agent/ask/outcome.js';
 import {
@@ -8,10 +9,9 @@ import {
   type ToolFormat,
 } from '../../../extensions/agent/formats.js';
 import type { Offer } from '../../../extensions/agent/toolbox.js';
-import { TAGS } from '../fields.js';
-import { ok } from '../reply.js';
-import type { Exchange, Field, Fields, Reply, Route } from '../route.js';
 import { integer, listOf, object, text } from '../../../schema/builders.js';
+import { ok } from '../reply.js';
+import type { Exchange, Reply, Route } from '../route.js';
 
 const SESSION: Field = { type: 'string', description: 'Groups calls of one conversation.' };
 const TRACEPARENT: Field = { type: 'string', description: 'A W3C trace to continue.' };
@@ -20,7 +20,7 @@ const LIST = listOf({ type: 'object' });
 
 /** In the query of both routes, so that one string describes what a model is shown and what it may call. */
 const OFFER: Fields = {
-  tags: TAGS,
+  tags: { ...TAGS, type: 'string' },
   skills: { type: 'string', description: 'Keeps only these ids, separated by commas.' },
   strict: { ...FLAG, description: "Use the provider's strict mode for each tool that can." },
   result_reader: { ...FLAG, description: 'Add the tool that reads on in a shortened result.' },

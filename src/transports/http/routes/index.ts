@@ -1,38 +1,27 @@
+import { OPERATIONS } from '../../../operations/table.js';
 import { ok } from '../reply.js';
 import type { Route } from '../route.js';
 import { ACCESS_ROUTES } from './access.js';
 import { AGENT_ROUTES } from './agent.js';
-import { APPROVAL_ROUTES } from './approvals.js';
-import { CALL_ROUTES } from './calls.js';
 import { CHAT_ROUTES } from './chat.js';
 import { CONSOLE_ROUTES } from './console.js';
-import { EVENT_ROUTES } from './events.js';
 import { FILE_ROUTES } from './files.js';
 import { HEALTH_ROUTES } from './health.js';
-import { INSIGHT_ROUTES } from './insight.js';
 import { MARKET_ROUTES } from './market.js';
 import { MCP_ROUTES } from './mcp.js';
 import { METRICS_ROUTES } from './metrics.js';
-import { RELEASE_ROUTES } from './releases.js';
-import { SEARCH_ROUTES } from './search.js';
-import { SECRET_ROUTES } from './secrets.js';
+import { routeOf } from './operations.js';
 import { SKILL_ROUTES } from './skills.js';
 
-/** Every route. Paths are tried in this order, so the busiest come first. */
+/** The operations, and the routes that need the request or the response itself. Paths are tried in this order, so the busiest come first. */
 export const ROUTES: readonly Route[] = [
   ...MCP_ROUTES,
   ...SKILL_ROUTES,
-  ...CALL_ROUTES,
-  ...RELEASE_ROUTES,
+  ...OPERATIONS.map(routeOf),
   ...ACCESS_ROUTES,
-  ...SECRET_ROUTES,
   ...FILE_ROUTES,
-  ...SEARCH_ROUTES,
   ...AGENT_ROUTES,
-  ...APPROVAL_ROUTES,
-  ...EVENT_ROUTES,
   ...METRICS_ROUTES,
-  ...INSIGHT_ROUTES,
   ...MARKET_ROUTES,
   ...CHAT_ROUTES,
   ...CONSOLE_ROUTES,

@@ -1,7 +1,7 @@
 import { TOOL_MODES, type ToolMode } from '../../../config/settings/defaults.js';
+import { type Field, TAGS } from '../../../core/operation.js';
 import { readMessage } from '../body.js';
-import { TAGS, tagsOf } from '../fields.js';
-import type { Exchange, Field, Route } from '../route.js';
+import type { Exchange, Route } from '../route.js';
 
 const TOOLS: Field = {
   type: 'string',
@@ -31,6 +31,12 @@ export const MCP_ROUTES: Route[] = [
 function serve(exchange: Exchange, message: unknown): Promise<void> | void {
   const { runtime, mcp, request, response, cancellation, caller, query } = exchange;
   const traceparent = request.headers.traceparent as string | undefined;
-  const scope = { runtime, caller, tags: tagsOf(query), tools: query.tools as ToolMode | undefined, traceparent };
+  const scope = {
+    runtime,
+    caller,
+    tags: query.tags as string[] | undefined,
+    tools: query.tools as ToolMode | undefined,
+    traceparent,
+  };
   return mcp.serve({ scope, request, response, cancellation, message });
 }

@@ -1,14 +1,6 @@
 import type { CallRequest } from '../../../core/call.js';
-import { TAGS, tagsOf } from '../fields.js';
-import { PAGING, pageById } from '../paging.js';
 import { failed, ok } from '../reply.js';
 import type { Exchange, Reply, Route } from '../route.js';
-import { listOf, object, text } from '../../../schema/builders.js';
-
-const EDGES = listOf(
-  object({ from: text, to: text, kind: { enum: ['dependency', 'step', 'fallback', 'event'] } }, { label: text }),
-);
-const GRAPH = object({ skill: text, needs: EDGES, needed_by: EDGES }, { drawing: text });
 
 export const SKILL_ROUTES: Route[] = [
   {
@@ -30,37 +22,6 @@ export const SKILL_ROUTES: Route[] = [
       'The skill\'s arguments go inside "input", as in {"input": {"text": "hi"}}, and a key goes in the Idempotency-Key header.',
     answers: { 200: 'Success', 202: 'Accepted' },
     handle: call,
-  },
-  {
-    method: 'GET',
-    path: '/v1/skills',
-    operation: 'listSkills',
-    summary: 'List skills, by id and version',
-    query: { tags: TAGS, ...PAGING },
-    answers: { 200: 'SkillPage' },
-    handle: async ({ runtime, caller, query }) => ok(pageById(await runtime.skills.list(caller, tagsOf(query)), query)),
-  },
-  {
-    method: 'GET',
-    path: '/v1/skills/{id}',
-    operation: 'showSkill',
-    summary: 'Show a skill and its manifest',
-    answers: { 200: 'SkillDetail' },
-    handle: async ({ runtime, caller, subject }) => ok(await runtime.skills.show(caller, subject)),
-  },
-  {
-    method: 'GET',
-    path: '/v1/skills/{id}/graph',
-    operation: 'showSkillGraph',
-    summary: 'Show what a skill needs and what needs it',
-    query: { format: { type: 'string', enum: ['text', 'mermaid'], description: 'Adds a drawing in this format.' } },
-    answers: { 200: GRAPH },
-    async handle({ runtime, caller, subject, query: { format } }) {
-      const graph = runtime.graphs.of(caller, subject);
-      if (!format) return ok(graph);
-      const { asMermaid, asText } = await import('../../../catalog/relations/draw-graph.js');
-      return ok({ ...graph, drawing: format === 'mermaid' ? asMermaid(graph) : asText(graph) });
-    },
   },
 ];
 

@@ -1,42 +1,26 @@
-import { SkillError } from '../../core/errors.js';
-import type { Field, Fields, Route } from './route.js';
+import { SkillError } from './errors.js';
+import type { Field, Fields } from './operation.js';
 
 const TYPES = {
   string: { name: 'a string', fits: (value: unknown) => typeof value === 'string' },
   integer: { name: 'a whole number', fits: Number.isInteger },
   number: { name: 'a number', fits: Number.isFinite },
   boolean: { name: 'true or false', fits: (value: unknown) => typeof value === 'boolean' },
+  list: {
+    name: 'a list of names',
+    fits: (value: unknown) => Array.isArray(value) && value.every((name) => typeof name === 'string'),
+  },
 };
 
 const SHOWN_CHARACTERS = 60;
 
-/** Checks the shape of a body. A `null` in a field with a type counts as absent. */
-export function checkBody(body: Record<string, unknown>, fields: Fields, hint?: string): Record<string, unknown> {
-  return check(body, fields, 'body', hint);
-}
-
-/** An empty value counts as absent, and a repeated key as a list with commas. */
-export function readQuery(search: string, { query: fields = {}, ignoresUnknownQuery }: Route): Record<string, unknown> {
-  if (search === '') return {};
-  const params = new URLSearchParams(search);
-  const keys = [...new Set(params.keys())].filter((key) => !ignoresUnknownQuery || Object.hasOwn(fields, key));
-  const entries = keys.map((key) => {
-    const text = params.getAll(key).join(',').trim();
-    if (text === '') return [key, null];
-    return [key, fields[key]?.type === 'integer' && /^-?\d+$/.test(text) ? Number(text) : text];
-  });
-  return check(Object.fromEntries(entries), fields, 'query');
-}
-
-export const TAGS: Field = { type: 'string', description: 'Keeps skills with any of these tags, separated by commas.' };
-
-export function tagsOf(query: Record<string, unknown>): string[] | undefined {
-  if (typeof query.tags !== 'string') return undefined;
-  const tags = query.tags.split(',').flatMap((tag) => tag.trim() || []);
-  return tags.length > 0 ? tags : undefined;
-}
-
-function check(values: Record<string, unknown>, fields: Fields, place: string, hint?: string): Record<string, unknown> {
+/** Checks the shape of an input. A `null` in a field with a type counts as absent. */
+export function checkFields(
+  values: Record<string, unknown>,
+  fields: Fields,
+  place: string,
+  hint?: string,
+): Record<string, unknown> {
   for (const key in values) {
     if (!Object.hasOwn(fields, key)) throw unknownKey(key, Object.keys(fields), place, hint);
   }

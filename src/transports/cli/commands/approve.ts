@@ -2,41 +2,16 @@ import type { Command } from 'commander';
 import { type PendingApproval, repeatWarning } from '../../../core/call-record.js';
 import { showInput } from '../../../core/show-input.js';
 import { action, type Invocation } from '../invocation.js';
-import { printList } from '../print-list.js';
 import { printable } from '../printable.js';
 import { agrees, atTerminal } from '../questions.js';
 import { UsageError } from '../usage.js';
 
-export function addApprovals(program: Command): void {
-  program.command('approvals').description('list the calls that wait for approval').action(action(list));
+export function addApprove(program: Command): void {
   program
     .command('approve')
     .description("show a waiting call's input, ask, and run it (needs a terminal)")
     .argument('<call-id>')
     .action(action(approve));
-  program
-    .command('reject')
-    .description('reject a waiting call')
-    .argument('<call-id>')
-    .option('--reason <text>', 'what its caller is told')
-    .action(action(reject));
-}
-
-async function list(invocation: Invocation): Promise<void> {
-  const { terminal, caller } = invocation;
-  const pending = await invocation.withRuntime(({ approvals }) => approvals.list(caller));
-  printList(terminal, pending, {
-    header: ['CALL', 'SKILL', 'CALLER', 'EXPIRES', 'INPUT'],
-    row: (call) => [
-      call.call_id,
-      `${call.skill}@${call.version}`,
-      call.tenant ? `${call.caller} (${call.tenant})` : call.caller,
-      call.expires_at,
-      JSON.stringify(call.input),
-    ],
-    none: 'No call waits for approval.',
-  });
-  for (const call of pending) if (call.same_as_unsettled) terminal.note(`${call.call_id}: ${repeatWarning(call)}`);
 }
 
 async function approve(invocation: Invocation, callId: string): Promise<void> {
@@ -61,11 +36,6 @@ async function approve(invocation: Invocation, callId: string): Promise<void> {
       result ? JSON.stringify(result.output, null, 2) : `Approved. The call is now ${record.status}.`,
     );
   });
-}
-
-async function reject(invocation: Invocation, callId: string, { reason }: { reason?: string }): Promise<void> {
-  const record = await invocation.withRuntime(({ approvals }) => approvals.reject(invocation.caller, callId, reason));
-  invocation.terminal.result(record, () => 'Rejected.');
 }
 
 function confirm(pending: PendingApproval): Promise<boolean> {

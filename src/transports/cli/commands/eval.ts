@@ -1,39 +1,19 @@
 import type { Command } from 'commander';
 import type { Runtime } from '../../../runtime/runtime.js';
 import type { Miss } from '../../../search/evaluate.js';
-import type { EvalOptions, Evaluation, SearchOptions } from '../../../search/search.js';
+import type { EvalOptions, Evaluation } from '../../../search/search.js';
 import { action, type Invocation } from '../invocation.js';
 import { counted, table } from '../layout.js';
-import { printList } from '../print-list.js';
-import { listOption, numberOption } from '../usage.js';
 
 const SHOWN_MISSES = 10;
 
-export function addSearch(program: Command): void {
-  program
-    .command('search')
-    .description('find the skills that suit a request')
-    .argument('<text...>', 'what is to be done, in plain words')
-    .option('--limit <n>', 'how many skills at most (default: 10)', numberOption)
-    .option('--tags <a,b>', 'only skills with any of these tags', listOption)
-    .option('--group <name>', 'only skills of this group')
-    .action(action(search));
+export function addEval(program: Command): void {
   program
     .command('eval')
     .description('score how well search, and ask, find the right skill')
     .argument('[file]', 'JSON Lines of {query, relevant} (default: the requests in the examples)')
     .option('--no-ask', 'score search alone, even if llm is set')
     .action(action(evaluate));
-}
-
-async function search(invocation: Invocation, words: string[], options: SearchOptions): Promise<void> {
-  const { caller, terminal } = invocation;
-  const hits = await invocation.withRuntime((runtime) => runtime.search.find(caller, words.join(' '), options));
-  printList(terminal, hits, {
-    header: ['ID', 'SCORE', 'DESCRIPTION'],
-    row: ({ id, score, description }) => [id, score.toFixed(2), description],
-    none: 'No skill matches. Try other words, or "skillyard list".',
-  });
 }
 
 async function evaluate(invocation: Invocation, file: string | undefined, { ask }: { ask: boolean }): Promise<void> {

@@ -1,0 +1,164 @@
+import { listOf, object, text } from '../schema/builders.js';
+import type { Grant } from '../secrets/grants.js';
+import type { SecretListing } from '../secrets/project-secrets.js';
+import { operation } from './operation.js';
+
+/** It has no type, because a message about a wrong type would quote it. */
+const VALUE = { required: true, description: 'It is the secret: a string of at least 8 characters.' } as const;
+const SKILL = { type: 'string', placeholder: 'id', description: 'It is the id of a skill, or id@version.' } as const;
+const SESSION = { type: 'string', description: 'Narrows the value to the calls of one session.' } as const;
+const LIST = object({ items: listOf(object({ name: text })) });
+const OWN = { identified: 'keep secrets of your own' };
+const BY_NAME = { argumentHelp: 'as in required_secrets', refusesRepeats: true } as const;
+
+export const SECRET_OPERATIONS = [
+  operation({
+    name: 'listSecrets',
+    summary: 'Show secrets and grants, but no values',
+    who: { admin: 'list secrets' },
+    route: 'GET /v1/secrets',
+    answer: LIST,
+    method: 'secrets.list',
+    run: async ({ secrets }, caller) => (await secrets.ofProject()).list(caller),
+    command: {
+      usage: 'secret list',
+      print: (listings) =>
+        listings.length === 0
+          ? { text: 'There are no secrets. "skillyard secret set NAME --skill ID" stores one.' }
+          : { rows: [['NAME', 'VALUES', 'GRANTED TO'], ...listings.map(rowOf)] },
+    },
+  }),
+  operation({
+    name: 'setSecret',
+    summary: "Store the project's value, or store and grant one skill's",
+    who: { admin: 'set a secret for the project or a skill' },
+    input: { value: VALUE, skill: SKILL },
+    route: 'POST /v1/secrets/{name}',
+    method: 'secrets.set',
+    run: async ({ secrets }, caller, { name, value, skill }) => ({
+      ok: true as const,
+      grant: await (await secrets.ofProject()).set(caller, name, value, skill),
+    }),
+  }),
+  operation({
+    name: 'grantSecret',
+    summary: 'Let a skill have a secret, with the hosts and dependencies that it has now',
+    who: { admin: 'grant a secret' },
+    input: { skill: { ...SKILL, required: true, description: 'Give id for the current version, or id@version.' } },
+    route: 'POST /v1/secrets/{name}/grant',
+    method: 'secrets.grant',
+    run: async ({ secrets }, caller, { name, skill }) => ({
+      ok: true as const,
+      grant: await (await secrets.ofProject()).grant(caller, name, skill),
+    }),
+    command: {
+      usage: 'secret grant <name>',
+      ...BY_NAME,
+      print: ({ grant }, { name }) => ({ json: { ok: true, name, grant }, text: describeGrant(grant) }),
+    },
+  }),
+  operation({
+    name: 'revokeSecret',
+    summary: 'Take a secret from a skill, and keep the value',
+    who: { admin: 'revoke a secret' },
+    input: { skill: { ...SKILL, required: true, description: 'Give id for every version, or id@version for one.' } },
+    route: 'POST /v1/secrets/{name}/revoke',
+    method: 'secrets.revoke',
+    run: async ({ secrets }, caller, { name, skill }) => (await secrets.ofProject()).revoke(caller, name, skill),
+    command: {
+      usage: 'secret revoke <name>',
+      ...BY_NAME,
+      print: (_, { name, skill }) => ({ json: { ok: true, name, skill }, text: `Revoked ${name} from ${skill}.` }),
+    },
+  }),
+  operation({
+    name: 'deleteSecret',
+    summary: "Delete the project's stored value",
+    who: { admin: 'delete a secret of the project, a skill or another user' },
+    input: {
+      skill: { ...SKILL, description: "Deletes this skill's value and grant instead." },
+      user: { type: 'string', placeholder: 'id', description: "Deletes this user's values instead." },
+      tenant: { type: 'string', placeholder: 'name', description: "That user's tenant." },
+    },
+    route: 'DELETE /v1/secrets/{name}',
+    method: 'secrets.delete',
+    async run({ secrets }, caller, input) {
+      const of = { skill: stated(input, 'skill'), user: stated(input, 'user'), tenant: stated(input, 'tenant') };
+      await (await secrets.ofProject()).delete(caller, input.name, of);
+    },
+    command: {
+      usage: 'secret delete <name>',
+      ...BY_NAME,
+      print: (_, { name, skill, user }) => ({
+        json: { ok: true, name },
+        text: `Deleted ${name} of ${skill ?? user ?? 'the project'}.`,
+      }),
+    },
+  }),
+  operation({
+    name: 'listOwnSecrets',
+    summary: 'List your secrets',
+    who: OWN,
+    route: 'GET /v1/me/secrets',
+    answer: LIST,
+    method: 'ownSecrets.list',
+    run: async ({ secrets }, caller) => (await secrets.ofUsers()).list(caller),
+  }),
+  operation({
+    name: 'setOwnSecret',
+    summary: 'Store a value of your own',
+    who: OWN,
+    input: { value: VALUE, session_id: SESSION },
+    route: 'POST /v1/me/secrets/{name}',
+    method: 'ownSecrets.set',
+    run: async ({ secrets }, caller, { name, value, session_id }) =>
+      (await secrets.ofUsers()).set(caller, name, value, session_id),
+  }),
+  operation({
+    name: 'deleteOwnSecret',
+    summary: 'Delete a value or connection of your own',
+    who: OWN,
+    input: { session_id: SESSION },
+    route: 'DELETE /v1/me/secrets/{name}',
+    method: 'ownSecrets.delete',
+    run: async ({ secrets }, caller, input) =>
+      (await secrets.ofUsers()).delete(caller, input.name, stated(input, 'session_id')),
+  }),
+  operation({
+    name: 'connectAccount',
+    summary: "Get the link that connects your account at a secret's OAuth provider",
+    who: OWN,
+    input: { session_id: SESSION },
+    route: 'POST /v1/me/secrets/{name}/connect',
+    answer: object({ url: text, expires_at: text }),
+    run: async ({ secrets }, caller, { name, session_id }) =>
+      (await secrets.ofUsers()).connect(caller, name, session_id),
+  }),
+  operation({
+    name: 'confirmAccount',
+    summary: 'Finish connecting your account',
+    who: OWN,
+    input: { code: { type: 'string', required: true, description: 'It is the code that your browser showed.' } },
+    route: 'POST /v1/me/secrets/{name}/confirm',
+    run: async ({ secrets }, caller, { name, code }) => (await secrets.ofUsers()).confirm(caller, name, code),
+  }),
+] as const;
+
+export function describeGrant({ name, skill, folder, hosts, dependencies }: Grant): string {
+  const invokes = dependencies.length > 0 ? ` and invoke ${dependencies.join(', ')}` : '';
+  return `Granted ${name} to ${skill} in ${folder}, which may reach ${hosts.join(', ') || 'no host'}${invokes}.`;
+}
+
+function rowOf({ name, values, users, grants }: SecretListing): string[] {
+  const levels = values.map(({ skill = 'project', source }) => `${skill} (${source})`);
+  if (users > 0) levels.push(users === 1 ? '1 user' : `${users} users`);
+  const skills = grants.map(
+    ({ skill, folder, lapsed }) => `${skill} in ${folder}${lapsed ? ` (lapsed: ${lapsed})` : ''}`,
+  );
+  return [name, levels.join(', ') || 'none', skills.join(', ') || 'none'];
+}
+
+/** An empty value must not count as absent here, or a script's unset variable would delete a wider level's value. */
+function stated<Key extends string>(input: Partial<Record<Key, string>>, key: Key): string | undefined {
+  return key in input ? (input[key] ?? '') : undefined;
+}

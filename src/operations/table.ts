@@ -1,0 +1,23 @@
+import { MARKET_OPERATIONS } from '../extensions/market/operations.js';
+import { ACCESS_OPERATIONS } from './access.js';
+import { CALL_OPERATIONS } from './calls.js';
+import { INSIGHT_OPERATIONS } from './insight.js';
+import type { RuntimeOperation } from './operation.js';
+import { RELEASE_OPERATIONS } from './releases.js';
+import { SECRET_OPERATIONS } from './secrets.js';
+import { SKILL_OPERATIONS } from './skills.js';
+
+/** Every command loads this, so a handler imports anything heavy only when it runs. */
+const TABLE = [
+  ...SKILL_OPERATIONS,
+  ...CALL_OPERATIONS,
+  ...RELEASE_OPERATIONS,
+  ...ACCESS_OPERATIONS,
+  ...SECRET_OPERATIONS,
+  ...INSIGHT_OPERATIONS,
+  ...MARKET_OPERATIONS,
+] as const;
+
+export const OPERATIONS: readonly RuntimeOperation[] = TABLE;
+
+export type Signatures = NonNullable<(typeof TABLE)[number]['types']>;
