@@ -9,9 +9,9 @@ test('the exports and the methods of a yard change only by decision', async () =
   const { yard } = await startYard(skill('echo', ECHO, { description: 'Repeats its input.' }));
   const names = (object) => Object.keys(object).sort().join(' ');
   expect(names(yard)).toBe(
-    'aiSdkTools ask call calls check close files langChainTools list off on runTools search show submit tools',
+    'aiSdkTools approvals ask call calls check close files health langChainTools list off on ownSecrets releases runTools search secrets show submit tools',
   );
-  expect(names(yard.calls)).toBe('cancel get list');
+  expect(names(yard.calls)).toBe('cancel get list settle');
   expect(names(yard.files)).toBe('describe read store');
 
   expect(await yard.search('repeat this', { limit: 1 })).toMatchObject([{ id: 'echo', score: expect.any(Number) }]);
