@@ -7,7 +7,7 @@ import { openYard, startYard } from '../support/yard.js';
 
 const VALUE = 'a-value-of-the-project';
 const ROLES = {
-  'skillyard.yaml': stringify({ roles: { member: { allow: ['echo', 'pay'] }, approver: { approve: ['pay'] } } }),
+  'skillyard.yaml': stringify({ roles: { member: { allow: ['echo', 'pay', 'api'] }, approver: { approve: ['pay'] } } }),
 };
 const PAY = skill('pay', ECHO, { approval_required: true });
 const MEMBER = { id: 'user1', roles: ['member'] };
@@ -75,19 +75,19 @@ test('the library rolls out, promotes and disables, and reads health', async () 
 
 test("the library stores, grants and deletes secrets, and a user's own", async () => {
   const code = 'module.exports = (_, context) => context.secrets.API_KEY.length;';
-  const { yard } = await startYard(skill('api', code, { required_secrets: ['API_KEY'] }));
+  const { yard } = await startYard(skill('api', code, { required_secrets: ['API_KEY'] }), ROLES);
   await yard.secrets.set('API_KEY', { value: VALUE });
   expect(await yard.call('api')).toMatchObject({ error: { code: 'SECRET_MISSING' } });
   await yard.secrets.grant('API_KEY', { skill: 'api' });
   expect(await yard.call('api')).toMatchObject({ output: VALUE.length });
   expect(JSON.stringify(await yard.secrets.list())).not.toContain(VALUE);
 
-  await yard.ownSecrets.set('API_KEY', { value: 'of-one-user', as: 'user1' });
-  expect(await yard.call('api', {}, { as: 'user1' })).toMatchObject({ output: 11 });
-  await yard.ownSecrets.delete('API_KEY', { as: 'user1' });
+  await yard.ownSecrets.set('API_KEY', { value: 'of-one-user', as: MEMBER });
+  expect(await yard.call('api', {}, { as: MEMBER })).toMatchObject({ output: 11 });
+  await yard.ownSecrets.delete('API_KEY', { as: MEMBER });
   // An unset variable must not widen what is deleted.
   await expect(yard.secrets.delete('API_KEY', { user: undefined })).rejects.toThrow();
-  expect(await yard.call('api', {}, { as: 'user1' })).toMatchObject({ output: VALUE.length });
+  expect(await yard.call('api', {}, { as: MEMBER })).toMatchObject({ output: VALUE.length });
 
   await yard.secrets.revoke('API_KEY', { skill: 'api' });
   expect(await yard.call('api')).toMatchObject({ error: { code: 'SECRET_MISSING' } });
