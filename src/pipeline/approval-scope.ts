@@ -14,7 +14,7 @@ type Route = [name: string, skill: Skill];
 export async function scopeOf(root: Skill, caller: Caller, parts: ScopeParts): Promise<ApprovalScope> {
   const scope = new Map<string, string[]>();
   // Code that does not build is reported before anybody is asked.
-  if (root.manifest.kind === 'code' && !root.code.ready) await root.code.prepare();
+  if (root.traits.sandboxed && !root.code.ready) await root.code.prepare();
   for (const [name, skill] of routesFrom(root, caller, parts, { pinned: true })) {
     const digest = await digestOf(skill);
     for (const key of [name, exactName(skill)]) scope.set(key, [...new Set(scope.get(key)).add(digest)]);
@@ -59,8 +59,7 @@ export async function holdsWithoutScope(digest: string, skill: Skill): Promise<b
 async function digestOf(skill: Skill, manifest: object = skill.manifest): Promise<string> {
   const { config, allowedHosts, code } = skill;
   // Code that does not build has a digest too, which no code that runs can match.
-  const snapshot =
-    skill.manifest.kind === 'code' ? (code.ready ?? (await code.prepare().catch(() => undefined))) : undefined;
+  const snapshot = skill.traits.sandboxed ? (code.ready ?? (await code.prepare().catch(() => undefined))) : undefined;
   return hash('sha256', JSON.stringify([manifest, config, allowedHosts, snapshot?.sourceDigest]), 'base64url');
 }
 
@@ -71,10 +70,10 @@ function routesFrom(root: Skill, caller: Caller, parts: ScopeParts, { pinned }: 
   for (const [, skill] of routes) {
     if (seen.has(skill)) continue;
     seen.add(skill);
-    const { kind, dependencies, fallback_skill_id: fallback, approval_required } = skill.manifest;
+    const { dependencies, fallback_skill_id: fallback, approval_required } = skill.manifest;
     for (const name of dependencies) routes.push(...servingRoutes(name, caller, parts));
     if (fallback !== undefined && !approval_required) routes.push(...servingRoutes(fallback, caller, parts));
-    if (pinned && kind === 'code') for (const name of dependencies) routes.push(...pinnedRoutes(name, parts));
+    if (pinned && skill.traits.ownCode) for (const name of dependencies) routes.push(...pinnedRoutes(name, parts));
   }
   return routes;
 }

@@ -88,7 +88,7 @@ function twinWarning(skill: Skill, twin: Skill): Problem {
   return warning(skill, message, 'Say what sets each apart, or name the other and say when to prefer it.');
 }
 
-function warning({ folder, manifest }: Skill, message: string, fix: string): Problem {
-  const file = `${folder}/${manifest.kind === 'instructions' ? 'SKILL.md' : 'skill.yaml'}`;
+function warning({ folder, traits }: Skill, message: string, fix: string): Problem {
+  const file = `${folder}/${traits.manualOnly ? 'SKILL.md' : 'skill.yaml'}`;
   return { severity: 'warning', file, message, fix };
 }

@@ -4,6 +4,7 @@ import { quote } from '../../config/yaml/finding.js';
 import { SkillError } from '../../core/errors.js';
 import { MAX_DEPTH, SKILLS } from '../../core/layout.js';
 import type { Manifest } from '../../core/manifest.js';
+import { kindOf } from '../../kinds/kinds.js';
 import { examine, type PackagedSkill } from './examine.js';
 import { identify } from './identify.js';
 import { type Change, guardOwnWork, inspect } from './installed.js';
@@ -46,7 +47,8 @@ export async function planInstall(
     throw refuse(`${source.url} sent ${name}@${version} for ${source.skill}@${source.version}. Tell its operator.`);
   const folder = chooseFolder(lock, name, version, request.as);
   // A SKILL.md with no name takes its folder's.
-  if (skills[0]?.manifest.kind === 'instructions') skills = await examine(files, basename(folder), limits);
+  if (skills[0] && kindOf(skills[0].manifest).traits.manualOnly)
+    skills = await examine(files, basename(folder), limits);
 
   const expected = lock.packages[folder];
   const ids = new Set(skills.map(({ manifest }) => manifest.id));

@@ -1,7 +1,7 @@
 import type { Json, JsonObject } from '../../core/json.js';
 import type { Manifest } from '../../core/manifest.js';
+import { permissionsOf } from '../../kinds/permissions.js';
 import { choicesOf, listOf, mapOf, typesOf } from '../../schema/keywords.js';
-import { permissionsOf } from '../packages/permissions.js';
 
 export function readmeOf(manifest: Manifest): string {
   const { id, description, input_schema, output_schema, examples } = manifest;

@@ -2,6 +2,7 @@ import { lstatSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { SkillError } from '../../core/errors.js';
 import type { Manifest } from '../../core/manifest.js';
+import { kindOf } from '../../kinds/kinds.js';
 import { fieldText, hasDefault, TypeWriter } from './type-text.js';
 
 /** A dotfile is neither watched nor copied into a snapshot, so writing it never reloads the skill. */
@@ -29,7 +30,7 @@ export function typesOf({ input_schema, output_schema = {}, config_schema, requi
 }
 
 export function usesTypes(manifest: Manifest, names: string[]): boolean {
-  return manifest.kind === 'code' && !manifest.mcp && names.some((name) => /^(?!test\.).*\.[cm]?[jt]s$/.test(name));
+  return kindOf(manifest).traits.ownCode === true && names.some((name) => /^(?!test\.).*\.[cm]?[jt]s$/.test(name));
 }
 
 /** Brings the types up to date, and says whether they changed. Only with `create` is a missing file made. */

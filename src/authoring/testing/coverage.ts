@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { compile } from '../../build/compile.js';
 import { type Files, findEntry, SCRIPT } from '../../build/source.js';
 import type { LogEntry } from '../../core/log.js';
+import { kindOf } from '../../kinds/kinds.js';
 import { instrument } from './instrument.js';
 import type { Coverage } from './report.js';
 import type { Subject } from './subjects.js';
@@ -25,7 +26,7 @@ export class Counters {
   /** The skill's code must be known to compile. */
   static async add({ manifest, files }: Subject): Promise<Counters> {
     const counters = new Counters(files);
-    const entry = manifest.kind === 'code' && !manifest.mcp ? findEntry(manifest.entry, (name) => files.has(name)) : '';
+    const entry = kindOf(manifest).traits.ownCode ? findEntry(manifest.entry, (name) => files.has(name)) : '';
     if (!SCRIPT.test(entry)) return counters;
     // Compiling renews just the scripts that the entry reaches. Any other may be data, and must stay as it is.
     const compiled = (await compile(files, entry)).files;

@@ -5,6 +5,7 @@ import { MANIFEST, SKILLS } from '../../core/layout.js';
 import type { Manifest } from '../../core/manifest.js';
 import { parseRef, semver } from '../../core/skill-ref.js';
 import { Allowlist } from '../../egress/allowlist.js';
+import { kindOf } from '../../kinds/kinds.js';
 import { STAND_IN_HOST } from './network/canned-network.js';
 import { placeOf } from './network/script.js';
 import type { Subject } from './subjects.js';
@@ -79,9 +80,7 @@ function underTest({ written, manifest }: Subject, { http = [] }: Partial<Writte
     ...(written.limits !== undefined && { limits }),
     approval_required: undefined,
     triggers: undefined,
-    ...(manifest.kind === 'code' || manifest.kind === 'http'
-      ? { retry_policy: { ...manifest.retry_policy, initial_delay_ms: 0 } }
-      : {}),
+    ...(kindOf(manifest).traits.retried ? { retry_policy: { ...manifest.retry_policy, initial_delay_ms: 0 } } : {}),
     circuit_breaker: { min_calls: 1_000_000 },
     ...(shorten && {
       timeout_ms: Math.round(manifest.timeout_ms * share),

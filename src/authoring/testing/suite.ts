@@ -3,6 +3,7 @@ import type { WrittenExample } from '../../catalog/manifest/example-schema.js';
 import { isError, problemIn } from '../../config/yaml/finding.js';
 import { MANIFEST } from '../../core/layout.js';
 import type { Problem } from '../../core/problem.js';
+import { kindOf } from '../../kinds/kinds.js';
 import { checkExamples } from './check-examples.js';
 import { Counters } from './coverage.js';
 import { measureLatency, runDerived } from './derive/derived-cases.js';
@@ -20,7 +21,7 @@ export async function runSuite(project: TestProject, scope: TestScope, strict: b
   const { subject } = scope;
   const placed = (problem: Problem): Problem => ({ ...problem, file: `${subject.folder}/${problem.file}` });
   const problems = [...(await loadProblems(project, scope)), ...(await checkExamples(scope)).map(placed)];
-  if (problems.length > 0 || subject.manifest.kind === 'instructions') return { problems, cases: [] };
+  if (problems.length > 0 || kindOf(subject.manifest).traits.manualOnly) return { problems, cases: [] };
   if (strict) problems.push(...missingKinds(subject).map(placed));
 
   const counters = await Counters.add(subject);

@@ -7,6 +7,7 @@ import { MANIFEST, MANUAL, SKILLS } from '../../core/layout.js';
 import { nearest } from '../../core/nearest.js';
 import type { Problem } from '../../core/problem.js';
 import { parseRef, semver } from '../../core/skill-ref.js';
+import { kindOf } from '../../kinds/kinds.js';
 import { inScratch } from '../packages/scratch.js';
 import { neededBy } from './fixture.js';
 import type { ProjectReport, SkillReport } from './report.js';
@@ -42,7 +43,8 @@ export async function testSkillFolder(
     : await subjects.find(join(skillDir, '..'), `./${basename(skillDir)}`);
   return inTestProject(subjects, options, async (project) => {
     if (within) return testOne(project, subjects, found, folder, options);
-    const placedAt = `${SKILLS}/${found.read.manifest?.kind === 'instructions' ? basename(skillDir) : 'under test'}`;
+    const { manifest } = found.read;
+    const placedAt = `${SKILLS}/${manifest && kindOf(manifest).traits.manualOnly ? basename(skillDir) : 'under test'}`;
     const report = await testOne(project, subjects, found, placedAt, options);
     // The test project's own name for the folder means nothing to the author.
     return { ...(JSON.parse(JSON.stringify(report).replaceAll(`${placedAt}/`, '')) as SkillReport), folder: '.' };

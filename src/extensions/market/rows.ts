@@ -3,6 +3,7 @@ import { type Door, nameOf } from '../../core/caller.js';
 import type { JsonObject } from '../../core/json.js';
 import { SKILLS } from '../../core/layout.js';
 import type { Manifest } from '../../core/manifest.js';
+import { kindOf } from '../../kinds/kinds.js';
 import type { SqlValue, Statement } from '../../store/database.js';
 import type { Approval, Status, Submission } from './submission.js';
 
@@ -48,7 +49,7 @@ export const SUMMARIES = `SELECT id, status, skill, version, kind, description, 
 export function folderOf({ skill, version, kind }: SummaryRow): string {
   const folder = `${SKILLS}/@market/${skill}@${version}`;
   // The folder of a SKILL.md must have its name.
-  return kind === 'instructions' ? `${folder}/${skill}` : folder;
+  return kindOf({ kind }).traits.manualOnly ? `${folder}/${skill}` : folder;
 }
 
 export function summaryOf(row: SummaryRow): Submission {

@@ -8,6 +8,7 @@ import { quote } from '../../config/yaml/finding.js';
 import { SkillError } from '../../core/errors.js';
 import { isVirtualenv, MANIFEST, MANUAL } from '../../core/layout.js';
 import type { Manifest } from '../../core/manifest.js';
+import { kindOf } from '../../kinds/kinds.js';
 
 /** The manifest of the package's one skill. Throws where a review could not cover all that would be served. Runs no code. */
 export async function vet({ name, files }: Pick<SkillPackage, 'name' | 'files'>, limits: Limits): Promise<Manifest> {
@@ -24,7 +25,7 @@ export async function vet({ name, files }: Pick<SkillPackage, 'name' | 'files'>,
     const fix = `Use "required_secrets" instead. If one is harmless, write ${NOT_A_SECRET} on its line.`;
     throw failureOf(`The skill seems to hold credentials. ${fix}`, credentials);
   }
-  const plan = manifest.kind === 'code' ? planDependencies(files).plan : undefined;
+  const plan = kindOf(manifest).traits.sandboxed ? planDependencies(files).plan : undefined;
   // A registry could give other code tomorrow than was tested and approved today.
   if (plan && !plan.carried)
     throw invalid('The package lacks npm dependencies that this server needs. Make it with "skillyard pack".');

@@ -72,8 +72,8 @@ function* ofId({ settings, catalog, directory }: ProjectParts, { caller, row }: 
   if (names.size > 0) yield `It gets the calls that these make to this id: ${named([...names])}.`;
 }
 
-function* ofPackage({ row, next: { manifest }, files }: Subject): Generator<string> {
-  if (manifest.kind !== 'instructions' && manifest.owner !== row.skill_owner)
+function* ofPackage({ row, next: { manifest, traits }, files }: Subject): Generator<string> {
+  if (!traits.manualOnly && manifest.owner !== row.skill_owner)
     yield `Alerts name the manifest's owner, who is ${manifest.owner ?? 'not stated'}.`;
   if (Math.ceil(manifest.latency_goal_ms) !== Number(row.latency_goal_ms))
     yield `Health is judged by the manifest's latency goal, which is ${manifest.latency_goal_ms} ms.`;

@@ -10,9 +10,9 @@ const HINT =
 /** Rewords a failure that may have taken effect, so that it invites no other try. */
 export function judgeEffects(skill: Skill): Stage {
   // A workflow knows which of its steps took effect, and says so itself.
-  if (!skill.manifest.side_effect || skill.manifest.kind === 'steps') return (next) => next;
+  if (!skill.manifest.side_effect || skill.traits.resumable) return (next) => next;
   // For other kinds than code it is derived, not assumed.
-  const hint = skill.manifest.kind === 'code' && !skill.stated.includes('side_effect') ? HINT : '';
+  const hint = skill.traits.sandboxed && !skill.stated.includes('side_effect') ? HINT : '';
   return (next) => async (call) => {
     try {
       return await next(call);

@@ -9,7 +9,7 @@ export function resolveVersion(directory: Directory): Stage {
     const gone = resumed && !directory.find(caller, `${id}@${versionRange}`);
     // A stored call comes here at each delivery, and must fall on the same side of a rollout every time.
     call.skill = directory.resolve(caller, { id, range: gone ? undefined : versionRange }, call.sessionId ?? call.id);
-    if (resumed && call.skill.manifest.kind !== 'steps')
+    if (resumed && !call.skill.traits.resumable)
       throw new SkillError('SKILL_UNAVAILABLE', `"${id}" is no longer a workflow.`);
     if (call.readOnly && directory.hasEffects(call.skill)) {
       const message = `"${call.skillId}" may have side effects, and this call was made as one without. Nothing ran.`;

@@ -10,10 +10,9 @@ import type { Stage } from '../stage.js';
 const MAX_DELAY_MS = 60_000;
 
 /** Tries again after a failure of the skill's own. One that may have taken effect is never retryable. */
-export function retry({ id, manifest }: Skill, log: Log): Stage {
+export function retry({ id, manifest, traits }: Skill, log: Log): Stage {
   const { max_attempts, initial_delay_ms, backoff_factor } = manifest.retry_policy;
-  // Only the innermost call retries, or the attempts would multiply.
-  if (max_attempts <= 1 || !['code', 'http'].includes(manifest.kind)) return (next) => next;
+  if (max_attempts <= 1 || !traits.retried) return (next) => next;
   const delays = { firstMs: initial_delay_ms, factor: backoff_factor, maxMs: MAX_DELAY_MS, jitter: -0.5 };
   return (next) => async (call) => {
     let earlier: SkillError | undefined;

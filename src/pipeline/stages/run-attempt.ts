@@ -10,7 +10,7 @@ import { mayHaveTakenEffect } from './judge-effects.js';
 
 /** The end of the path: one attempt, and the check of its output. */
 export function runAttempt(skill: Skill, runner: Runner, settings: () => Settings): Handler {
-  const { output_schema, kind } = skill.manifest;
+  const { output_schema } = skill.manifest;
   const checkOutput = compileOutput(output_schema);
   return async (call) => {
     const { attempt } = call;
@@ -32,7 +32,7 @@ export function runAttempt(skill: Skill, runner: Runner, settings: () => Setting
       if (large) await nextTurn();
       return output;
     } catch (thrown) {
-      throw attempt.effectPossible && kind === 'steps' ? mayHaveTakenEffect(asSkillError(thrown)) : thrown;
+      throw attempt.effectPossible && skill.traits.resumable ? mayHaveTakenEffect(asSkillError(thrown)) : thrown;
     }
   };
 }

@@ -3,6 +3,7 @@ import type { WrittenExample } from '../../../catalog/manifest/example-schema.js
 import { DEFAULT_SETTINGS } from '../../../config/settings.js';
 import { SkillError } from '../../../core/errors.js';
 import { isObject, type JsonObject } from '../../../core/json.js';
+import { kindOf } from '../../../kinds/kinds.js';
 import { compileInput } from '../../../schema/input.js';
 import { Shape } from '../../../schema/shape.js';
 import { canonical } from '../../../schema/values.js';
@@ -47,7 +48,7 @@ export async function runDerived(
       return [...cases, caseOf(named.name, 'boundary', outcome, [`It ${describeResult(result)}`])];
     hung = script.misses.size === 0 && [code, details.cause].some((each) => each === 'TIMEOUT' || each === 'CANCELLED');
     // A workflow has no other way to refuse an input than through one of its steps.
-    const cause = subject.manifest.kind === 'steps' && isObject(details.dependency) ? details.dependency.code : code;
+    const cause = kindOf(subject.manifest).steps && isObject(details.dependency) ? details.dependency.code : code;
     const passed = result.ok || code === 'INVALID_INPUT' || cause === 'INVALID_INPUT';
     if (script.misses.size > 0 || (script.improvised && !passed))
       cases.push({ ...named, ok: true, skipped: true, message: 'It asks for something that is not canned.' });

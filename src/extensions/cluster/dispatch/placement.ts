@@ -58,8 +58,7 @@ export class Placement {
   }
 
   #isQuick(skill: Skill): boolean {
-    const { pool, kind } = skill.manifest;
-    if (this.#quickMs === 0 || pool !== undefined) return false;
-    return kind === 'rules' || kind === 'instructions' || (this.#scores.get(skill) ?? 0) >= QUICK_SCORE;
+    if (this.#quickMs === 0 || skill.manifest.pool !== undefined) return false;
+    return skill.traits.instant ?? (this.#scores.get(skill) ?? 0) >= QUICK_SCORE;
   }
 }

@@ -36,7 +36,7 @@ async function check(invocation: Invocation, ref: string | undefined): Promise<v
       `Checked ${counted(checked, 'skill')}: ${counted(errors, 'error')}, ${counted(problems.length - errors, 'warning')}.`,
     ].join('\n'),
   );
-  const unstated = skills.filter(({ manifest, stated }) => manifest.kind === 'code' && !stated.includes('side_effect'));
+  const unstated = skills.filter(({ traits, stated }) => traits.sandboxed && !stated.includes('side_effect'));
   if (unstated.length > 0) invocation.terminal.note(adviseOnEffects(unstated));
   if (inCluster) invocation.terminal.note(OWN_FOLDERS);
   if (errors > 0) invocation.markFailed();
