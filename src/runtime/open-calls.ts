@@ -6,7 +6,7 @@ import type { Manifest } from '../core/manifest.js';
 import type { CallResult } from '../core/result.js';
 import type { HostServices } from '../core/services.js';
 import type { Skill } from '../core/skill.js';
-import { Courier } from '../jobs/events/event-worker.js';
+import { EventWorker } from '../jobs/events/event-worker.js';
 import { Outbox } from '../jobs/events/outbox.js';
 import { Scheduler } from '../jobs/events/scheduler.js';
 import { capacityOf, LEAST_SHARE } from '../jobs/job-share.js';
@@ -73,7 +73,7 @@ export function openCalls(parts: CallParts): Calls {
     backlog: new Backlog(db, settings, { what: 'async calls', rows: "calls WHERE status = 'queued'" }),
     onResult(result: CallResult, { attempt, received }: Call): void {
       if (!received) parts.onResult(result);
-      if (attempt.events) courier?.wake();
+      if (attempt.events) eventWorker?.wake();
     },
   });
   const concurrencyOf = (id: string): number => {
@@ -96,8 +96,10 @@ export function openCalls(parts: CallParts): Calls {
     polls: recovers,
   });
   const triggers = recovers && (dispatcher?.runsTriggers ?? true);
-  const courier = triggers ? new Courier(parts, call, (statement) => journal.persist([statement], false)) : undefined;
-  const scheduler = courier && new Scheduler(parts, () => courier.wake());
+  const eventWorker = triggers
+    ? new EventWorker(parts, call, (statement) => journal.persist([statement], false))
+    : undefined;
+  const scheduler = eventWorker && new Scheduler(parts, () => eventWorker.wake());
   const clockWatch = recovers ? watchClock(db, log) : undefined;
   return {
     switchboard,
@@ -111,7 +113,7 @@ export function openCalls(parts: CallParts): Calls {
       clockWatch?.stop();
       await Promise.all([
         dispatcher?.stopTaking(),
-        courier?.stop(),
+        eventWorker?.stop(),
         worker.stop().then(() => switchboard.drain(settings().limits.drain_ms)),
       ]);
       await dispatcher?.close();

@@ -152,7 +152,7 @@ export class CallLog {
         ...insertions(rows),
         ...updates,
       ]);
-      // The tallies may have these calls already, so `rollUp` must look at each.
+      // The rollups may have these calls already, so `rollUp` must look at each.
       if (!written) await this.#db.write([{ sql: INSERT_UNCOUNTED, each: rows }, ...updates]);
       if (this.#dropped > 0) {
         this.#log({
@@ -211,7 +211,7 @@ function notTakenOver({ owner, batch }: OpenEffect): Statement {
   return { sql, params: [owner, batch], required: true };
 }
 
-/** The rows, with their tally in the same transaction: that spares `rollUp` reading and marking each of them. */
+/** The rows, with their rollup in the same transaction: that spares `rollUp` reading and marking each of them. */
 function insertions(rows: SqlValue[][]): Statement[] {
   const batch = new Batch();
   const counted: SqlValue[][] = [];

@@ -11,7 +11,7 @@ import type { Subject } from './health/health.js';
 import type { CallTree, HealthList, Overview, Range, SkillHealth, SkillStats } from './insight-shapes.js';
 import type { LogTap } from './log-tap.js';
 import { findRecentCall } from './recent-call.js';
-import type { Ledger } from './rollups/ledger.js';
+import type { RollupSource } from './rollups/sources.js';
 
 const ROLL_UP_EVERY_MS = 10_000;
 const ALERT_EVERY_MS = 500;
@@ -60,20 +60,20 @@ export class Insight {
   async healthOf(caller: Caller, id: string): Promise<SkillHealth> {
     const subject = await this.#subject(caller, id);
     const { healthOfOne } = await import('./health/health.js');
-    return healthOfOne(await this.#ledger(caller, '7d'), subject);
+    return healthOfOne(await this.#source(caller, '7d'), subject);
   }
 
   async stats(caller: Caller, id: string, range: Range = '24h'): Promise<SkillStats> {
     const { listing } = await this.#subject(caller, id);
     const { statsOf } = await import('./health/charts.js');
-    return statsOf(await this.#ledger(caller, range), listing.id, range);
+    return statsOf(await this.#source(caller, range), listing.id, range);
   }
 
   async overview(caller: Caller, range: Range = '24h'): Promise<Overview> {
     requireIdentity(caller, 'see the overview');
     const { overviewOf } = await import('./health/charts.js');
     const visible = new Set(this.#parts.directory.list(caller).map(({ id }) => id));
-    return overviewOf(await this.#ledger(caller, range), range, (id) => visible.has(id));
+    return overviewOf(await this.#source(caller, range), range, (id) => visible.has(id));
   }
 
   async tree(caller: Caller, callId: string): Promise<CallTree> {
@@ -97,7 +97,7 @@ export class Insight {
     return (await this.#scores)?.get(id) ?? undefined;
   };
 
-  /** Brings the stored tallies up to date with the call log. */
+  /** Brings the stored rollups up to date with the call log. */
   catchUp(): Promise<void> {
     const rolled = this.#rolling.then(async () => {
       const { rollUp } = await import('./rollups/roll-up.js');
@@ -118,13 +118,13 @@ export class Insight {
 
   async #healthOfAll(caller: Caller): Promise<HealthList> {
     const { healthOfAll, subjectsOf } = await import('./health/health.js');
-    const ledger = await this.#ledger(caller, '7d');
-    return { ...ledger.basis, items: await healthOfAll(ledger, subjectsOf(this.#parts.directory, caller)) };
+    const source = await this.#source(caller, '7d');
+    return { ...source.basis, items: await healthOfAll(source, subjectsOf(this.#parts.directory, caller)) };
   }
 
   async #score(): Promise<Map<string, number | null>> {
     const { scoresOf } = await import('./health/health.js');
-    return scoresOf(await this.#ledger(operator('library'), '7d'), this.#parts.releases);
+    return scoresOf(await this.#source(operator('library'), '7d'), this.#parts.releases);
   }
 
   async #subject(caller: Caller, ref: string): Promise<Subject> {
@@ -138,14 +138,14 @@ export class Insight {
     return subject;
   }
 
-  async #ledger(caller: Caller, range: Range): Promise<Ledger> {
+  async #source(caller: Caller, range: Range): Promise<RollupSource> {
     const { db, flushLog } = this.#parts;
-    const { ownLedger, wholeLedger } = await import('./rollups/ledger.js');
+    const { callerRollups, storedRollups } = await import('./rollups/sources.js');
     const { windowOf } = await import('./rollups/resolutions.js');
     await flushLog();
-    if (!isAdmin(caller)) return ownLedger(db, ownerOf(caller), windowOf(range, Date.now()).start);
+    if (!isAdmin(caller)) return callerRollups(db, ownerOf(caller), windowOf(range, Date.now()).start);
     await this.catchUp();
-    return wholeLedger(db);
+    return storedRollups(db);
   }
 
   #openAlerts(): Promise<Alerts> {

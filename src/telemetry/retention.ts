@@ -20,7 +20,7 @@ export function keepPruning(db: Database, settings: () => Settings, log: Log): {
     const sql = "INSERT INTO chores (name, at) VALUES ('prune', ?) ON CONFLICT (name) DO UPDATE SET at = excluded.at";
     await db.write([{ sql, params: [now] }]);
     await rewindFutureTimes(db);
-    // A project that no long-lived process opens has its tallies kept here.
+    // A project that no long-lived process opens has its rollups kept here.
     await (await import('./rollups/roll-up.js')).rollUp(db, mayGoOn);
     await forgetResults(db, settings().call_log.payloads, mayGoOn);
     await pruneCalls(db, settings().call_log, mayGoOn);
@@ -42,7 +42,7 @@ export function keepPruning(db: Database, settings: () => Settings, log: Log): {
 
 /**
  * Removes calls past the log's age or count limit. A call that holds a key or an async result stays for its 7 days, and
- * one of unknown outcome until it is settled. None goes before it is in the tallies.
+ * one of unknown outcome until it is settled. None goes before it is in the rollups.
  */
 async function pruneCalls(
   db: Database,

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
-import { SkillTallies } from '../../src/telemetry/metrics/skill-tallies.js';
+import { SkillCounters } from '../../src/telemetry/metrics/skill-counters.js';
 import { runCli, startServer } from '../support/cli.js';
 import { startLedger } from '../support/ledger.js';
 import { startMock } from '../support/mock-server.js';
@@ -121,18 +121,18 @@ test.runIf(process.platform === 'linux')(
 
 test('of 10,000 skills only so many get a label, and one that is idle or removed gives its place up', () => {
   const releases = new Map(Array.from({ length: 10_000 }, (_, n) => [`s${n}`, {}]));
-  const tallies = new SkillTallies({ releases, settings: () => ({ telemetry: { metrics_skills: 500 } }) });
-  const count = (id) => tallies.of(id).add({ ok: true, duration_ms: 1 }, 1);
+  const bySkill = new SkillCounters({ releases, settings: () => ({ telemetry: { metrics_skills: 500 } }) });
+  const count = (id) => bySkill.of(id).add({ ok: true, duration_ms: 1 }, 1);
   for (const id of releases.keys()) count(id);
-  expect([tallies.all().length, tallies.other.calls]).toEqual([502, 9500]);
+  expect([bySkill.all().length, bySkill.other.calls]).toEqual([502, 9500]);
 
-  tallies.prune(0);
+  bySkill.prune(0);
   releases.delete('s1');
-  tallies.prune(1);
-  expect(['s600', 's601'].map((id) => tallies.of(id).skill)).toEqual(['s600', '(other)']);
+  bySkill.prune(1);
+  expect(['s600', 's601'].map((id) => bySkill.of(id).skill)).toEqual(['s600', '(other)']);
   count('s0');
-  tallies.prune(3_600_001);
-  expect(tallies.all().map(({ skill }) => skill)).toEqual(['s0', 's600', '(other)', '(unknown)']);
+  bySkill.prune(3_600_001);
+  expect(bySkill.all().map(({ skill }) => skill)).toEqual(['s0', 's600', '(other)', '(unknown)']);
 });
 
 test.skipIf(!HAS_PROMETHEUS)(

@@ -1,21 +1,23 @@
 import type { ProjectParts } from '../../catalog/parts.js';
-import type { ChatDesk } from './desk.js';
+import type { ChatProcessor } from './processor.js';
 import type { ChatServices } from './parts.js';
 
 /** Commands from chat platforms. Nothing of it is loaded until a server has a platform set up. */
 export class Chat {
   readonly #parts: ProjectParts;
-  #desk: Promise<ChatDesk> | undefined;
+  #processor: Promise<ChatProcessor> | undefined;
 
   constructor(parts: ProjectParts) {
     this.#parts = parts;
   }
 
-  open(services: ChatServices): Promise<ChatDesk> {
-    return (this.#desk ??= import('./desk.js').then(({ ChatDesk }) => new ChatDesk({ ...this.#parts, services })));
+  open(services: ChatServices): Promise<ChatProcessor> {
+    return (this.#processor ??= import('./processor.js').then(
+      ({ ChatProcessor }) => new ChatProcessor({ ...this.#parts, services }),
+    ));
   }
 
   async close(): Promise<void> {
-    await (await this.#desk)?.close();
+    await (await this.#processor)?.close();
   }
 }

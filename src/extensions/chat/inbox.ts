@@ -17,7 +17,7 @@ export type Task =
   | { kind: 'ask'; text: string }
   | Pick<ButtonClick, 'kind' | 'callId' | 'decision'>;
 
-export interface Errand {
+export interface ChatJob {
   caller: Caller;
   task: Task;
   route: ReplyRoute | undefined;
@@ -25,7 +25,7 @@ export interface Errand {
   prefix: string;
 }
 
-export interface Entry extends Errand {
+export interface Entry extends ChatJob {
   id: string;
   platform: ChatPlatform;
   callId: string | undefined;
@@ -71,7 +71,7 @@ export function entryId(platform: ChatPlatform, { bot, id }: Incoming): string {
 export function audienceOf({
   caller: { chat },
   private: isPrivate,
-}: Pick<Errand, 'caller' | 'private'>): string | undefined {
+}: Pick<ChatJob, 'caller' | 'private'>): string | undefined {
   return isPrivate ? undefined : `${chat?.platform} ${chat?.channel}`;
 }
 
@@ -79,7 +79,8 @@ export function audienceOf({
 export class Inbox {
   readonly queue: LeasedQueue<InboxRow>;
   readonly #parts: ProjectParts;
-  readonly #seal: Seal<{ errand?: Errand; receipt: Receipt }>;
+  /** `errand` is the stored name of the job. */
+  readonly #seal: Seal<{ errand?: ChatJob; receipt: Receipt }>;
 
   /** The queue calls `work` on each entry with news, of the platforms that have an outlet. */
   constructor(parts: ProjectParts, outlets: ReadonlyMap<ChatPlatform, Outlet>, work: Work) {
@@ -94,11 +95,17 @@ export class Inbox {
 
   /** False for a message that has come before. */
   async add(entry: Entry): Promise<boolean> {
-    const { id, platform, callId: _callId, announced: _announced, ...errand } = entry;
+    const { id, platform, callId: _callId, announced: _announced, ...job } = entry;
     const { lease } = this.#parts;
     const sql = `INSERT INTO chat_inbox (id, platform, received_at, sealed, owner) VALUES (?, ?, ?, ?, ?)
       ON CONFLICT DO NOTHING RETURNING id`;
-    const params = [id, platform, Date.now(), this.#seal.close(id, { errand, receipt: receiptOf(entry) }), lease.owner];
+    const params = [
+      id,
+      platform,
+      Date.now(),
+      this.#seal.close(id, { errand: job, receipt: receiptOf(entry) }),
+      lease.owner,
+    ];
     return (await lease.take([{ sql, params, required: true }], { sync: true })) !== undefined;
   }
 
@@ -140,9 +147,9 @@ export class Inbox {
     const where = `${HAS_NEWS} AND platform IN (${params.map(() => '?').join()})`;
     await this.queue.take({ where, params, limit: AT_ONCE - this.queue.size }, async (row) => {
       const { id, platform } = row;
-      const errand = this.#seal.open(row)?.errand;
+      const job = this.#seal.open(row)?.errand;
       const progress = { callId: row.call_id ?? undefined, announced: row.announced ?? undefined };
-      if (errand) return work({ ...errand, id, platform, ...progress }, outlets.get(platform) as Outlet);
+      if (job) return work({ ...job, id, platform, ...progress }, outlets.get(platform) as Outlet);
       this.#parts.log({ level: 'error', message: `Chat message ${id} was stored under another key, and is dropped.` });
       await this.#write(id, { done: 1 }, []);
     });
@@ -153,11 +160,11 @@ export class Inbox {
   }
 }
 
-function receiptOf(errand: Errand): Receipt {
-  const { caller, task } = errand;
+function receiptOf(job: ChatJob): Receipt {
+  const { caller, task } = job;
   return {
     callerId: ownerOf(caller),
-    audience: audienceOf(errand),
+    audience: audienceOf(job),
     template: task.kind === 'call' ? task.template : undefined,
   };
 }

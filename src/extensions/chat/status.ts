@@ -2,7 +2,7 @@ import { type CallRecord, isOwnCall } from '../../core/call-record.js';
 import { ownerOf } from '../../core/caller.js';
 import { SkillError } from '../../core/errors.js';
 import { renderResult } from './commands/render.js';
-import { audienceOf, type Errand, type Inbox, type Receipt } from './inbox.js';
+import { audienceOf, type ChatJob, type Inbox, type Receipt } from './inbox.js';
 import type { ChatParts } from './parts.js';
 
 const LISTED = 5;
@@ -16,7 +16,7 @@ const NOT_FROM_HERE =
  * of what that channel saw the caller ask for, whatever else the caller may read.
  */
 export async function describeStatus(
-  asking: Pick<Errand, 'caller' | 'private'>,
+  asking: Pick<ChatJob, 'caller' | 'private'>,
   typedId: string | undefined,
   { parts, inbox }: { parts: ChatParts; inbox: Inbox },
 ): Promise<string> {

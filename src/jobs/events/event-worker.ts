@@ -35,7 +35,7 @@ interface DeliveryRow {
 type Send = (request: CallRequest, refusal?: SkillError) => Promise<CallResult>;
 
 /** Makes each delivery at least once. Its key keeps a second time from having a second effect. */
-export class Courier {
+export class EventWorker {
   readonly #parts: ProjectParts;
   readonly #send: Send;
   readonly #persist: (statement: Statement) => Promise<unknown>;

@@ -6,7 +6,7 @@ import { UNSETTLED } from '../../store/migrations/009-insight.js';
 import { judge } from '../health/score.js';
 import type { SkillHealth } from '../insight-shapes.js';
 import { sumOf } from '../rollups/figures.js';
-import { wholeLedger } from '../rollups/ledger.js';
+import { storedRollups } from '../rollups/sources.js';
 import { weekBeforeToday } from '../rollups/resolutions.js';
 import type { Alert } from './alert.js';
 import { AlertQueue } from './queue.js';
@@ -125,7 +125,7 @@ export class Alerts {
     const { db, releases } = this.#parts;
     const now = Date.now();
     const manifest = releases.get(finding.skill)?.current.skill?.manifest;
-    const lastWeek = sumOf(await wholeLedger(db).byStep(weekBeforeToday(now), finding.skill));
+    const lastWeek = sumOf(await storedRollups(db).byStep(weekBeforeToday(now), finding.skill));
     const alert: Alert = {
       id: this.#ids.callId(now),
       ...finding,

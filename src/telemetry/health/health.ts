@@ -5,9 +5,9 @@ import type { SkillListing } from '../../core/listing.js';
 import type { Manifest } from '../../core/manifest.js';
 import type { SkillHealth } from '../insight-shapes.js';
 import { figuresOf, sumOf, topErrorsOf } from '../rollups/figures.js';
-import type { Ledger } from '../rollups/ledger.js';
+import type { RollupSource } from '../rollups/sources.js';
 import { windowOf } from '../rollups/resolutions.js';
-import { emptyTally, type Tally } from '../rollups/rollup.js';
+import { emptyRollup, type Rollup } from '../rollups/rollup.js';
 import { gapsOf, judge, reasonsFor } from './score.js';
 
 /** With fewer calls than this, the last hour says too little. */
@@ -30,42 +30,42 @@ export function subjectsOf(directory: Directory, caller: Caller): Map<string, Su
 }
 
 /** Worst first, then those without a score. */
-export async function healthOfAll(ledger: Ledger, subjects: Map<string, Subject>): Promise<SkillHealth[]> {
-  const [recent, week] = await bothWindows(ledger);
+export async function healthOfAll(source: RollupSource, subjects: Map<string, Subject>): Promise<SkillHealth[]> {
+  const [recent, week] = await bothWindows(source);
   return [...subjects]
-    .map(([id, subject]) => healthOf(subject, recent.get(id) ?? emptyTally(), week.get(id) ?? emptyTally()))
+    .map(([id, subject]) => healthOf(subject, recent.get(id) ?? emptyRollup(), week.get(id) ?? emptyRollup()))
     .sort((a, b) => (a.score ?? 101) - (b.score ?? 101));
 }
 
-export async function healthOfOne(ledger: Ledger, subject: Subject): Promise<SkillHealth> {
+export async function healthOfOne(source: RollupSource, subject: Subject): Promise<SkillHealth> {
   const now = Date.now();
-  const recent = await ledger.byStep(windowOf('1h', now), subject.listing.id);
-  const week = await ledger.byStep(windowOf('7d', now), subject.listing.id);
+  const recent = await source.byStep(windowOf('1h', now), subject.listing.id);
+  const week = await source.byStep(windowOf('7d', now), subject.listing.id);
   return healthOf(subject, sumOf(recent), sumOf(week));
 }
 
 /** Only the scores, of the skills that were called: it costs nothing for the rest, however many. */
-export async function scoresOf(ledger: Ledger, releases: Releases): Promise<Map<string, number | null>> {
-  const [recent, week] = await bothWindows(ledger);
+export async function scoresOf(source: RollupSource, releases: Releases): Promise<Map<string, number | null>> {
+  const [recent, week] = await bothWindows(source);
   return new Map(
     [...week].map(([id, ofWeek]) => {
       const ofHour = recent.get(id);
-      const tally = ofHour && saysEnough(ofHour) ? ofHour : ofWeek;
-      return [id, judge(tally, releases.get(id)?.current.skill?.manifest).score];
+      const rollup = ofHour && saysEnough(ofHour) ? ofHour : ofWeek;
+      return [id, judge(rollup, releases.get(id)?.current.skill?.manifest).score];
     }),
   );
 }
 
-function bothWindows(ledger: Ledger): Promise<[recent: Map<string, Tally>, week: Map<string, Tally>]> {
+function bothWindows(source: RollupSource): Promise<[recent: Map<string, Rollup>, week: Map<string, Rollup>]> {
   const now = Date.now();
-  return Promise.all([ledger.bySkill(windowOf('1h', now)), ledger.bySkill(windowOf('7d', now))]);
+  return Promise.all([source.bySkill(windowOf('1h', now)), source.bySkill(windowOf('7d', now))]);
 }
 
-function saysEnough({ succeeded, failed }: Tally): boolean {
+function saysEnough({ succeeded, failed }: Rollup): boolean {
   return succeeded + failed >= ENOUGH_RECENT_CALLS;
 }
 
-function healthOf({ listing, manifest }: Subject, recent: Tally, week: Tally): SkillHealth {
+function healthOf({ listing, manifest }: Subject, recent: Rollup, week: Rollup): SkillHealth {
   const [byRecent, byWeek] = [judge(recent, manifest), judge(week, manifest)];
   const isRecent = saysEnough(recent);
   const { score, lost } = isRecent ? byRecent : byWeek;

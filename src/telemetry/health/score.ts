@@ -2,7 +2,7 @@ import { isObject } from '../../core/json.js';
 import type { Manifest } from '../../core/manifest.js';
 import type { DocumentationGap, SkillHealth } from '../insight-shapes.js';
 import { figuresOf } from '../rollups/figures.js';
-import { durationAt, type Tally, timedCalls } from '../rollups/rollup.js';
+import { durationAt, type Rollup, timedCalls } from '../rollups/rollup.js';
 
 const COLD_START_MS = 1000;
 const LEAST_LATENCY_FACTOR = 0.5;
@@ -18,11 +18,11 @@ const GAPS: Record<DocumentationGap, { cost: number; advice: string }> = {
 export type Judgement = Pick<SkillHealth, 'score' | 'lost'>;
 
 /** The factors multiply, so that good documentation cannot make up for failures. A broken skill has no manifest. */
-export function judge(tally: Tally, manifest: Manifest | undefined): Judgement {
-  const judged = tally.succeeded + tally.failed;
+export function judge(rollup: Rollup, manifest: Manifest | undefined): Judgement {
+  const judged = rollup.succeeded + rollup.failed;
   if (judged === 0) return { score: null, lost: { failures: 0, latency: 0, documentation: 0 } };
-  const bySuccess = 100 * (tally.succeeded / judged) ** 3;
-  const byLatency = bySuccess * latencyFactor(tally, manifest?.latency_goal_ms ?? Infinity);
+  const bySuccess = 100 * (rollup.succeeded / judged) ** 3;
+  const byLatency = bySuccess * latencyFactor(rollup, manifest?.latency_goal_ms ?? Infinity);
   const score = Math.round(byLatency * gapsOf(manifest).reduce((factor, gap) => factor - GAPS[gap].cost, 1));
   const lost = {
     failures: 100 - Math.round(bySuccess),
@@ -47,9 +47,9 @@ export function gapsOf(manifest: Manifest | undefined): DocumentationGap[] {
 }
 
 /** `period` ends a sentence, as in "the last hour". */
-export function reasonsFor(tally: Tally, manifest: Manifest | undefined, period: string): string[] {
-  const { calls, succeeded, failed, p95_ms } = figuresOf(tally);
-  const { score, lost } = judge(tally, manifest);
+export function reasonsFor(rollup: Rollup, manifest: Manifest | undefined, period: string): string[] {
+  const { calls, succeeded, failed, p95_ms } = figuresOf(rollup);
+  const { score, lost } = judge(rollup, manifest);
   if (calls === 0) return [`Unused: no calls in ${period}.`];
   if (score === null) return [`No call in ${period} counts: each was a caller's mistake, a refusal or a replay.`];
   const cost = (points: number): string => (points > 0 ? ` (-${points})` : '');
@@ -63,9 +63,9 @@ export function reasonsFor(tally: Tally, manifest: Manifest | undefined, period:
 }
 
 /** Among few calls, the P95 is the one that waited for a process to start. That one is forgiven. */
-function latencyFactor(tally: Tally, goalMs: number): number {
-  const timed = timedCalls(tally);
+function latencyFactor(rollup: Rollup, goalMs: number): number {
+  const timed = timedCalls(rollup);
   const rank = Math.min(Math.ceil(timed * 0.95), timed - 1);
-  const judgedMs = (durationAt(tally, rank)?.least ?? 0) - (timed === 1 ? COLD_START_MS : 0);
+  const judgedMs = (durationAt(rollup, rank)?.least ?? 0) - (timed === 1 ? COLD_START_MS : 0);
   return judgedMs <= goalMs ? 1 : Math.max(LEAST_LATENCY_FACTOR, (goalMs / judgedMs) ** 0.8);
 }

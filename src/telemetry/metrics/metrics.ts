@@ -6,7 +6,7 @@ import { type ErrorCode, SkillError } from '../../core/errors.js';
 import type { CallResult } from '../../core/result.js';
 import type { Skill } from '../../core/skill.js';
 import type { ProcessWatch } from './process-watch.js';
-import { SkillTallies } from './skill-tallies.js';
+import { SkillCounters } from './skill-counters.js';
 
 export interface MetricsParts extends ProjectParts {
   processes: ProcessWatch;
@@ -18,19 +18,19 @@ export interface MetricsParts extends ProjectParts {
 /** Counts what this process does, for Prometheus. It is always on, so a call only adds to a few numbers. */
 export class Metrics {
   readonly #parts: MetricsParts;
-  readonly #tallies: SkillTallies;
-  /** Kept apart from the tallies, which come and go with their skills. */
+  readonly #bySkill: SkillCounters;
+  /** Kept apart from the skills' counters, which come and go with their skills. */
   readonly #errors = new Map<ErrorCode, number>();
 
   constructor(parts: MetricsParts) {
-    const tallies = new SkillTallies(parts);
+    const bySkill = new SkillCounters(parts);
     this.#parts = parts;
-    this.#tallies = tallies;
-    parts.processes.attribute((skillId) => tallies.of(skillId));
+    this.#bySkill = bySkill;
+    parts.processes.attribute((skillId) => bySkill.of(skillId));
   }
 
   record({ skillId, attempts }: Call, result: CallResult): void {
-    this.#tallies.of(skillId).add(result, attempts);
+    this.#bySkill.of(skillId).add(result, attempts);
     if (!result.ok) this.#errors.set(result.error.code, (this.#errors.get(result.error.code) ?? 0) + 1);
   }
 
@@ -43,6 +43,6 @@ export class Metrics {
       throw new SkillError('FORBIDDEN', message);
     }
     const { scrape } = await import('./scrape.js');
-    return scrape(this.#parts, this.#tallies, this.#errors);
+    return scrape(this.#parts, this.#bySkill, this.#errors);
   }
 }

@@ -1,19 +1,19 @@
 import { readFileSync } from 'node:fs';
 import { readUsage } from '../../sandbox/confine/process-usage.js';
 import type { ConfinedProcess, Sandbox } from '../../sandbox/sandbox.js';
-import type { Tally } from './skill-tallies.js';
+import type { Counters } from './skill-counters.js';
 
 /** USER_HZ, which Linux fixes at this on x64 and arm64. */
 const TICKS_PER_SECOND = 100;
 
 interface Watched {
   /** Undefined for a spare, which has no skill yet. */
-  tallyOf: (() => Tally) | undefined;
+  countersOf: (() => Counters) | undefined;
   countedSeconds: number;
 }
 
 export interface ProcessReading {
-  tally: Tally | undefined;
+  counters: Counters | undefined;
   /** Undefined where the system has no /proc. */
   bytes: number | undefined;
 }
@@ -21,7 +21,7 @@ export interface ProcessReading {
 /** Knows the sandbox's processes by watching them launch. It reads their usage only at a scrape, and as they end. */
 export class ProcessWatch {
   readonly #live = new Map<number, Watched>();
-  #tallyOf: ((skillId: string) => Tally) | undefined;
+  #countersOf: ((skillId: string) => Counters) | undefined;
 
   watch(sandbox: Sandbox): Sandbox {
     const launch = sandbox.launch.bind(sandbox);
@@ -30,15 +30,15 @@ export class ProcessWatch {
   }
 
   /** The first spares start before the catalog is read. */
-  attribute(tallyOf: (skillId: string) => Tally): void {
-    this.#tallyOf = tallyOf;
+  attribute(countersOf: (skillId: string) => Counters): void {
+    this.#countersOf = countersOf;
   }
 
-  /** Also brings each tally's CPU time up to date. */
+  /** Also brings each skill's CPU time up to date. */
   read(): ProcessReading[] {
-    return Array.from(this.#live, ([pid, { tallyOf }]) => {
+    return Array.from(this.#live, ([pid, { countersOf }]) => {
       this.#countCpu(pid);
-      return { tally: tallyOf?.(), bytes: readUsage(pid)?.heldBytes };
+      return { counters: countersOf?.(), bytes: readUsage(pid)?.heldBytes };
     });
   }
 
@@ -46,7 +46,7 @@ export class ProcessWatch {
     const { child, channel } = confined;
     const { pid } = child;
     if (pid === undefined) return confined;
-    const watched: Watched = { tallyOf: undefined, countedSeconds: 0 };
+    const watched: Watched = { countersOf: undefined, countedSeconds: 0 };
     this.#live.set(pid, watched);
     child.once('exit', () => this.#live.delete(pid));
     // Its figures go when it is reaped. The last chance is as the host kills it, or as its own end closes the channel.
@@ -58,8 +58,8 @@ export class ProcessWatch {
     };
     const admit = confined.admit.bind(confined);
     confined.admit = (snapshot, skillId) => {
-      if (skillId !== undefined) watched.tallyOf = this.#tallyOf?.bind(undefined, skillId);
-      if (watched.tallyOf) watched.tallyOf().processStarts++;
+      if (skillId !== undefined) watched.countersOf = this.#countersOf?.bind(undefined, skillId);
+      if (watched.countersOf) watched.countersOf().processStarts++;
       return admit(snapshot);
     };
     return confined;
@@ -67,9 +67,9 @@ export class ProcessWatch {
 
   #countCpu(pid: number): void {
     const watched = this.#live.get(pid);
-    if (!watched?.tallyOf) return;
+    if (!watched?.countersOf) return;
     const seconds = Math.max(readCpuSeconds(pid), watched.countedSeconds);
-    watched.tallyOf().cpuSeconds += seconds - watched.countedSeconds;
+    watched.countersOf().cpuSeconds += seconds - watched.countedSeconds;
     watched.countedSeconds = seconds;
   }
 }

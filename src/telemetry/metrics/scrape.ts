@@ -4,7 +4,7 @@ import type { Database } from '../../store/database.js';
 import { droppedLogLines } from '../stderr-lines.js';
 import { family, type Sample } from './exposition.js';
 import type { MetricsParts } from './metrics.js';
-import { BOUNDS_MS, type SkillTallies, type Tally } from './skill-tallies.js';
+import { BOUNDS_MS, type SkillCounters, type Counters } from './skill-counters.js';
 
 const BACKLOG = `SELECT
   (SELECT count(*) FROM calls WHERE status = 'queued') AS async_calls,
@@ -14,17 +14,17 @@ const BACKLOG = `SELECT
 
 export async function scrape(
   parts: MetricsParts,
-  tallies: SkillTallies,
+  bySkill: SkillCounters,
   errors: ReadonlyMap<ErrorCode, number>,
 ): Promise<string> {
   const [stored, queued] = await Promise.all([storeFamilies(parts.db), queueFamilies(parts)]);
-  tallies.prune(Date.now());
+  bySkill.prune(Date.now());
   // Every code is there from the start, or Prometheus would miss the step to its first error.
   const byCode = ERROR_CODES.map((code): Sample => [{ code }, errors.get(code) ?? 0]);
   return [
-    ...loadFamilies(parts, tallies),
-    ...processFamilies(parts, tallies),
-    ...callFamilies(tallies.all()),
+    ...loadFamilies(parts, bySkill),
+    ...processFamilies(parts, bySkill),
+    ...callFamilies(bySkill.all()),
     family('skillyard_errors_total', 'counter', 'Failed calls of all skills.', byCode),
     ...stored,
     ...queued,
@@ -32,7 +32,7 @@ export async function scrape(
   ].join('');
 }
 
-function callFamilies(all: Tally[]): string[] {
+function callFamilies(all: Counters[]): string[] {
   const errors = all.flatMap(({ skill, errors }) =>
     Array.from(errors, ([code, count]): Sample => [{ skill, code }, count]),
   );
@@ -51,7 +51,7 @@ function callFamilies(all: Tally[]): string[] {
   ];
 }
 
-function histogramOf({ skill: gen_ai_tool_name, buckets, totalMs }: Tally): Sample[] {
+function histogramOf({ skill: gen_ai_tool_name, buckets, totalMs }: Counters): Sample[] {
   let count = 0;
   const cumulative = Array.from(buckets, (calls, index): Sample => {
     const bound = BOUNDS_MS[index];
@@ -60,37 +60,39 @@ function histogramOf({ skill: gen_ai_tool_name, buckets, totalMs }: Tally): Samp
   return [...cumulative, [{ gen_ai_tool_name }, totalMs / 1000, '_sum'], [{ gen_ai_tool_name }, count, '_count']];
 }
 
-function loadFamilies({ runningCalls, catalog, circuitIsOpen }: MetricsParts, tallies: SkillTallies): string[] {
-  const running: [Tally, number][] = [];
-  const waiting: [Tally, number][] = [];
+function loadFamilies({ runningCalls, catalog, circuitIsOpen }: MetricsParts, bySkill: SkillCounters): string[] {
+  const running: [Counters, number][] = [];
+  const waiting: [Counters, number][] = [];
   for (const { skillId, attempt, mode } of runningCalls()) {
-    if (mode !== 'queued') (attempt.began ? running : waiting).push([tallies.of(skillId), 1]);
+    if (mode !== 'queued') (attempt.began ? running : waiting).push([bySkill.of(skillId), 1]);
   }
   const open = catalog
     .entries()
-    .flatMap(({ id, skill }): [Tally, number][] => (skill && circuitIsOpen(skill) ? [[tallies.of(id), 1]] : []));
+    .flatMap(({ id, skill }): [Counters, number][] => (skill && circuitIsOpen(skill) ? [[bySkill.of(id), 1]] : []));
   return [
-    gauge('skillyard_calls_running', "Calls that are in their skill's code.", tallies, running),
-    gauge('skillyard_calls_waiting', 'Calls that wait for a turn, a process or a retry.', tallies, waiting),
-    gauge('skillyard_circuits_open', 'Versions of the skill whose circuit breaker refuses calls.', tallies, open),
+    gauge('skillyard_calls_running', "Calls that are in their skill's code.", bySkill, running),
+    gauge('skillyard_calls_waiting', 'Calls that wait for a turn, a process or a retry.', bySkill, waiting),
+    gauge('skillyard_circuits_open', 'Versions of the skill whose circuit breaker refuses calls.', bySkill, open),
   ];
 }
 
-function processFamilies({ processes }: MetricsParts, tallies: SkillTallies): string[] {
+function processFamilies({ processes }: MetricsParts, bySkill: SkillCounters): string[] {
   const readings = processes.read();
-  const serving = readings.flatMap(({ tally, bytes = 0 }): [Tally, number][] => (tally ? [[tally, bytes]] : []));
-  const all = tallies.all();
+  const serving = readings.flatMap(({ counters, bytes = 0 }): [Counters, number][] =>
+    counters ? [[counters, bytes]] : [],
+  );
+  const all = bySkill.all();
   return [
     gauge(
       'skillyard_processes',
       'Sandbox processes that serve a skill.',
-      tallies,
-      serving.map(([tally]) => [tally, 1]),
+      bySkill,
+      serving.map(([counters]) => [counters, 1]),
     ),
     family('skillyard_spare_processes', 'gauge', 'Sandbox processes that wait for a skill.', [
       [{}, readings.length - serving.length],
     ]),
-    gauge('skillyard_process_memory_bytes', "Private memory of the skill's processes.", tallies, serving),
+    gauge('skillyard_process_memory_bytes', "Private memory of the skill's processes.", bySkill, serving),
     counter('skillyard_process_cpu_seconds_total', "CPU time of the skill's processes.", all, 'cpuSeconds'),
     counter('skillyard_process_starts_total', 'Processes that were given to the skill.', all, 'processStarts'),
   ];
@@ -135,19 +137,19 @@ function hostFamilies({ catalog }: MetricsParts): string[] {
 
 type Count = 'calls' | 'failures' | 'degraded' | 'attempts' | 'cpuSeconds' | 'processStarts';
 
-function counter(name: string, help: string, all: Tally[], count: Count): string {
+function counter(name: string, help: string, all: Counters[], count: Count): string {
   return family(
     name,
     'counter',
     help,
-    all.map((tally) => [{ skill: tally.skill }, tally[count]]),
+    all.map((counters) => [{ skill: counters.skill }, counters[count]]),
   );
 }
 
 /** Sums the shares by skill. A skill with none shows 0. */
-function gauge(name: string, help: string, tallies: SkillTallies, shares: [Tally, number][]): string {
-  const sums = new Map(tallies.all().map((tally) => [tally, 0]));
-  for (const [tally, share] of shares) sums.set(tally, (sums.get(tally) ?? 0) + share);
+function gauge(name: string, help: string, bySkill: SkillCounters, shares: [Counters, number][]): string {
+  const sums = new Map(bySkill.all().map((counters) => [counters, 0]));
+  for (const [counters, share] of shares) sums.set(counters, (sums.get(counters) ?? 0) + share);
   return family(
     name,
     'gauge',

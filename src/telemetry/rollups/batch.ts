@@ -1,24 +1,24 @@
 import { MINUTE_MS } from '../../core/durations.js';
 import type { ErrorCode } from '../../core/errors.js';
 import type { Statement } from '../../store/database.js';
-import { addTally, countCall, type Outcome, type Tally, tallyIn } from './rollup.js';
+import { addRollup, countCall, type Outcome, type Rollup, rollupIn } from './rollup.js';
 
 /** Stands for all skills together, and for calls that named none. */
 export const ALL_SKILLS = '';
 
-export type Cell = [start: number, skill: string, tally: Tally];
+export type Cell = [start: number, skill: string, rollup: Rollup];
 
 /** Whether settling the call, or its stalled process waking, may yet give it another outcome. */
 export function mayBeRevised(code: ErrorCode | null): boolean {
   return code === 'OUTCOME_UNKNOWN' || code === 'PROCESS_CRASHED';
 }
 
-/** Tallies by the start of a step of time, and by skill. */
+/** Rollups by the start of a step of time, and by skill. */
 export class Batch {
-  readonly byStart = new Map<number, Map<string, Tally>>();
+  readonly byStart = new Map<number, Map<string, Rollup>>();
 
   get size(): number {
-    return [...this.byStart.values()].reduce((sum, tallies) => sum + tallies.size, 0);
+    return [...this.byStart.values()].reduce((sum, rollups) => sum + rollups.size, 0);
   }
 
   count(call: Outcome, weight: 1 | -1 = 1): void {
@@ -28,18 +28,18 @@ export class Batch {
   }
 
   add(cells: Cell[]): void {
-    for (const [start, skill, tally] of cells) addTally(this.at(start, skill), tally);
+    for (const [start, skill, rollup] of cells) addRollup(this.at(start, skill), rollup);
   }
 
-  at(start: number, skill: string): Tally {
-    let tallies = this.byStart.get(start);
-    if (!tallies) this.byStart.set(start, (tallies = new Map()));
-    return tallyIn(tallies, skill);
+  at(start: number, skill: string): Rollup {
+    let rollups = this.byStart.get(start);
+    if (!rollups) this.byStart.set(start, (rollups = new Map()));
+    return rollupIn(rollups, skill);
   }
 
   cells(): Cell[] {
-    return [...this.byStart].flatMap(([start, tallies]) =>
-      [...tallies].map(([skill, tally]): Cell => [start, skill, tally]),
+    return [...this.byStart].flatMap(([start, rollups]) =>
+      [...rollups].map(([skill, rollup]): Cell => [start, skill, rollup]),
     );
   }
 
@@ -49,6 +49,6 @@ export class Batch {
   }
 }
 
-export function startOf(time: number, grainMs: number): number {
-  return time - (time % grainMs);
+export function startOf(time: number, resolutionMs: number): number {
+  return time - (time % resolutionMs);
 }

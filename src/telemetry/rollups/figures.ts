@@ -1,25 +1,25 @@
 import type { ErrorGroup, Figures } from '../insight-shapes.js';
-import { addTally, durationAt, emptyTally, type Tally, timedCalls } from './rollup.js';
+import { addRollup, durationAt, emptyRollup, type Rollup, timedCalls } from './rollup.js';
 
 const TOP_ERRORS = 3;
 
-export function sumOf(tallies: Tally[]): Tally {
-  const sum = emptyTally();
-  for (const tally of tallies) addTally(sum, tally);
+export function sumOf(rollups: Rollup[]): Rollup {
+  const sum = emptyRollup();
+  for (const rollup of rollups) addRollup(sum, rollup);
   return sum;
 }
 
-export function figuresOf(tally: Tally): Figures {
-  const { calls, succeeded, failed } = tally;
-  const timed = timedCalls(tally);
+export function figuresOf(rollup: Rollup): Figures {
+  const { calls, succeeded, failed } = rollup;
+  const timed = timedCalls(rollup);
   const percentile = (share: number): number | null => {
-    const duration = durationAt(tally, Math.ceil(timed * share));
+    const duration = durationAt(rollup, Math.ceil(timed * share));
     return duration ? rounded(duration.likely) : null;
   };
   return { calls, succeeded, failed, p50_ms: percentile(0.5), p95_ms: percentile(0.95) };
 }
 
-export function topErrorsOf({ causes }: Tally): ErrorGroup[] {
+export function topErrorsOf({ causes }: Rollup): ErrorGroup[] {
   return Object.entries(causes)
     .sort(([, a], [, b]) => b[0] - a[0] || b[1] - a[1])
     .slice(0, TOP_ERRORS)

@@ -3,7 +3,7 @@ import type { Range } from '../insight-shapes.js';
 import { startOf } from './batch.js';
 
 /** Coarsest first. Each is kept a little longer than any window reads it. */
-export const GRAINS = [
+export const RESOLUTIONS = [
   { ms: DAY_MS, keepMs: 9 * DAY_MS },
   { ms: 6 * HOUR_MS, keepMs: 8 * DAY_MS },
   { ms: HOUR_MS, keepMs: 26 * HOUR_MS },
@@ -11,7 +11,7 @@ export const GRAINS = [
   { ms: MINUTE_MS, keepMs: 70 * MINUTE_MS },
 ];
 
-/** Whole steps of one grain. `end` is the end of the last. */
+/** Whole steps of one resolution. `end` is the end of the last. */
 export interface Window {
   start: number;
   end: number;
@@ -41,12 +41,12 @@ export function stepsOf({ start, end, stepMs }: Window): number[] {
 }
 
 /** The fewest stored steps that hold the calls of a window which runs up to now. */
-export function coverOf({ start, end, stepMs }: Window): [grainMs: number, start: number][] {
+export function coverOf({ start, end, stepMs }: Window): [resolutionMs: number, start: number][] {
   const cover: [number, number][] = [];
   for (let at = start; at < end; ) {
-    const grainMs = GRAINS.find(({ ms }) => at % ms === 0)?.ms ?? stepMs;
-    cover.push([grainMs, at]);
-    at += grainMs;
+    const resolutionMs = RESOLUTIONS.find(({ ms }) => at % ms === 0)?.ms ?? stepMs;
+    cover.push([resolutionMs, at]);
+    at += resolutionMs;
   }
   return cover;
 }

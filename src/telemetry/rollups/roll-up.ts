@@ -1,8 +1,8 @@
 import type { Database, SqlValue, Statement } from '../../store/database.js';
 import { UNCOUNTED } from '../../store/migrations/009-insight.js';
 import { ALL_SKILLS, Batch, type Cell, mayBeRevised, startOf } from './batch.js';
-import { GRAINS } from './resolutions.js';
-import { addTally, addToTotal, OUTCOME, type Outcome, type Tally, trimCauses } from './rollup.js';
+import { RESOLUTIONS } from './resolutions.js';
+import { addRollup, addToTotal, OUTCOME, type Outcome, type Rollup, trimCauses } from './rollup.js';
 
 // One turn stays small, so that the writes which calls wait for get theirs in between.
 const TURN_ROWS = 1000;
@@ -11,7 +11,7 @@ const TURN_BATCHES = 400;
 const BATCHES_A_READ = 5;
 const SKILLS_A_READ = 50;
 
-const READ = `SELECT skill, tally FROM tallies WHERE grain = ? AND start = ? AND skill IN (?${', ?'.repeat(SKILLS_A_READ - 1)})`;
+const READ = `SELECT skill, tally AS rollup FROM tallies WHERE grain = ? AND start = ? AND skill IN (?${', ?'.repeat(SKILLS_A_READ - 1)})`;
 const WRITE = `INSERT INTO tallies (grain, start, skill, tally) VALUES (?, ?, ?, ?)
   ON CONFLICT (grain, start, skill) DO UPDATE SET tally = excluded.tally`;
 
@@ -22,7 +22,7 @@ interface Taken {
 }
 
 /**
- * Adds to the stored tallies the batches that the call log left, and the calls that ended by an update of their row.
+ * Adds to the stored rollups the batches that the call log left, and the calls that ended by an update of their row.
  * Each turn commits its sums and its marks together, and only if no other process has had a turn meanwhile.
  */
 export async function rollUp(db: Database, mayGoOn: () => boolean): Promise<void> {
@@ -81,20 +81,20 @@ async function takeBatches(db: Database, into: Batch): Promise<Taken> {
 async function sums(db: Database, minutes: Cell[]): Promise<Statement[]> {
   const now = Date.now();
   const rows: SqlValue[][] = [];
-  for (const { ms, keepMs } of GRAINS) {
+  for (const { ms, keepMs } of RESOLUTIONS) {
     const steps = new Batch();
-    for (const [minute, skill, tally] of minutes) {
+    for (const [minute, skill, rollup] of minutes) {
       const start = startOf(minute, ms);
       if (start < now - keepMs) continue;
-      addToTotal(steps.at(start, ALL_SKILLS), skill, tally);
-      if (skill !== ALL_SKILLS) addTally(steps.at(start, skill), tally);
+      addToTotal(steps.at(start, ALL_SKILLS), skill, rollup);
+      if (skill !== ALL_SKILLS) addRollup(steps.at(start, skill), rollup);
     }
-    for (const [start, tallies] of steps.byStart) {
-      for (const stored of await readStored(db, ms, start, [...tallies.keys()]))
-        addTally(steps.at(start, stored.skill), JSON.parse(stored.tally) as Tally);
-      for (const [skill, tally] of tallies) {
-        trimCauses(tally);
-        rows.push([ms, start, skill, JSON.stringify(tally)]);
+    for (const [start, rollups] of steps.byStart) {
+      for (const stored of await readStored(db, ms, start, [...rollups.keys()]))
+        addRollup(steps.at(start, stored.skill), JSON.parse(stored.rollup) as Rollup);
+      for (const [skill, rollup] of rollups) {
+        trimCauses(rollup);
+        rows.push([ms, start, skill, JSON.stringify(rollup)]);
       }
     }
   }
@@ -102,21 +102,21 @@ async function sums(db: Database, minutes: Cell[]): Promise<Statement[]> {
     SELECT grain, start, skill FROM tallies WHERE grain = ? AND start < ? LIMIT ${TURN_CELLS})`;
   return [
     { sql: WRITE, each: rows },
-    { sql: expire, each: GRAINS.map(({ ms, keepMs }) => [ms, now - keepMs]) },
+    { sql: expire, each: RESOLUTIONS.map(({ ms, keepMs }) => [ms, now - keepMs]) },
   ];
 }
 
 async function readStored(
   db: Database,
-  grainMs: number,
+  resolutionMs: number,
   start: number,
   skills: string[],
-): Promise<{ skill: string; tally: string }[]> {
-  const reads: Promise<{ skill: string; tally: string }[]>[] = [];
+): Promise<{ skill: string; rollup: string }[]> {
+  const reads: Promise<{ skill: string; rollup: string }[]>[] = [];
   for (let from = 0; from < skills.length; from += SKILLS_A_READ) {
     // Padded, so that one prepared statement serves every read.
     const some = Array.from({ length: SKILLS_A_READ }, (_, at) => skills[from + at] ?? null);
-    reads.push(db.read(READ, [grainMs, start, ...some]));
+    reads.push(db.read(READ, [resolutionMs, start, ...some]));
   }
   return (await Promise.all(reads)).flat();
 }

@@ -15,7 +15,7 @@ export const OUTCOME =
   'id, skill, started_at, version, duration_ms, error_code, error_message, degraded, replayed, verdict, cause_code, cause_fault';
 
 /** What some calls came to. It is plain JSON, and two of them add up. */
-export interface Tally {
+export interface Rollup {
   calls: number;
   succeeded: number;
   failed: number;
@@ -26,7 +26,7 @@ export interface Tally {
   versions: Record<string, [calls: number, failed: number]>;
   /** Keyed by `CODE MESSAGE`. */
   causes: Record<string, Cause>;
-  /** In a tally of all skills: failures, keyed by `@SKILL`. It spares the overview reading each skill's own. */
+  /** In a rollup of all skills: failures, keyed by `@SKILL`. It spares the overview reading each skill's own. */
   failing?: Record<string, number>;
 }
 
@@ -36,65 +36,65 @@ const BIN_RATIO = 1.1;
 const SHORTEST_MS = 0.001;
 const MAX_CAUSES = 12;
 
-export function emptyTally(): Tally {
+export function emptyRollup(): Rollup {
   return { calls: 0, succeeded: 0, failed: 0, lastAt: 0, bins: [], versions: {}, causes: {} };
 }
 
-export function tallyIn<Key>(tallies: Map<Key, Tally>, key: Key): Tally {
-  let tally = tallies.get(key);
-  if (!tally) tallies.set(key, (tally = emptyTally()));
-  return tally;
+export function rollupIn<Key>(rollups: Map<Key, Rollup>, key: Key): Rollup {
+  let rollup = rollups.get(key);
+  if (!rollup) rollups.set(key, (rollup = emptyRollup()));
+  return rollup;
 }
 
 /** A weight of -1 takes back a call that was counted before. */
-export function countCall(tally: Tally, call: Outcome, weight: 1 | -1 = 1): void {
+export function countCall(rollup: Rollup, call: Outcome, weight: 1 | -1 = 1): void {
   const standing = call.replayed ? undefined : storedStanding(call);
   const failed = standing === 'failed' ? weight : 0;
-  tally.calls += weight;
-  tally.lastAt = Math.max(tally.lastAt, call.started_at);
-  if (call.version) addVersion(tally, `@${call.version}`, weight, failed);
+  rollup.calls += weight;
+  rollup.lastAt = Math.max(rollup.lastAt, call.started_at);
+  if (call.version) addVersion(rollup, `@${call.version}`, weight, failed);
   if (!standing) return;
-  tally[standing] += weight;
+  rollup[standing] += weight;
   // Quick failures would flatter the latency.
   if (!failed || call.error_code === 'TIMEOUT') {
     const bin = Math.floor(Math.log(Math.max(1, (call.duration_ms ?? 0) / SHORTEST_MS)) / Math.log(BIN_RATIO));
-    addToBin(tally, bin, weight);
+    addToBin(rollup, bin, weight);
   }
   if (!failed) return;
   const words = [call.cause_code, foldMessage(call.error_message ?? '')].filter(Boolean).join(': ');
   const key = `${call.error_code ?? 'FALLBACK'} ${words}`;
-  addCause(tally, key, [weight, call.started_at, call.id]);
+  addCause(rollup, key, [weight, call.started_at, call.id]);
 }
 
-/** Adds one skill's tally to that of all skills, which has neither versions nor causes. */
-export function addToTotal(total: Tally, skill: string, part: Tally): void {
+/** Adds one skill's rollup to that of all skills, which has neither versions nor causes. */
+export function addToTotal(total: Rollup, skill: string, part: Rollup): void {
   addFigures(total, part);
   addFailing(total, `@${skill}`, part.failed);
 }
 
-export function addTally(sum: Tally, part: Tally): void {
+export function addRollup(sum: Rollup, part: Rollup): void {
   addFigures(sum, part);
   for (const [version, [calls, failed]] of Object.entries(part.versions)) addVersion(sum, version, calls, failed);
   for (const [key, cause] of Object.entries(part.causes)) addCause(sum, key, cause);
   for (const [key, failed] of Object.entries(part.failing ?? {})) addFailing(sum, key, failed);
 }
 
-/** Bounds a tally for storage: the rarest causes, and any taken back from among those, are kept by their code alone. */
-export function trimCauses(tally: Tally): void {
-  const named = Object.entries(tally.causes).filter(([key]) => !key.endsWith(' '));
+/** Bounds a rollup for storage: the rarest causes, and any taken back from among those, are kept by their code alone. */
+export function trimCauses(rollup: Rollup): void {
+  const named = Object.entries(rollup.causes).filter(([key]) => !key.endsWith(' '));
   for (const [place, [key, cause]] of named.sort(([, a], [, b]) => b[0] - a[0]).entries()) {
     if (place < MAX_CAUSES && cause[0] > 0) continue;
-    delete tally.causes[key];
-    addCause(tally, key.slice(0, key.indexOf(' ') + 1), cause);
+    delete rollup.causes[key];
+    addCause(rollup, key.slice(0, key.indexOf(' ') + 1), cause);
   }
 }
 
-export function timedCalls({ bins }: Tally): number {
+export function timedCalls({ bins }: Rollup): number {
   return bins.reduce((sum, [, count]) => sum + count, 0);
 }
 
 /** The bounds on the duration of the `rank`th quickest call, counted from 1. */
-export function durationAt({ bins }: Tally, rank: number): { least: number; likely: number } | undefined {
+export function durationAt({ bins }: Rollup, rank: number): { least: number; likely: number } | undefined {
   let seen = 0;
   for (const [bin, count] of bins) {
     seen += count;
@@ -105,7 +105,7 @@ export function durationAt({ bins }: Tally, rank: number): { least: number; like
   return undefined;
 }
 
-function addToBin({ bins }: Tally, bin: number, count: number): void {
+function addToBin({ bins }: Rollup, bin: number, count: number): void {
   let [low, high] = [0, bins.length];
   while (low < high) {
     const middle = (low + high) >> 1;
@@ -117,25 +117,25 @@ function addToBin({ bins }: Tally, bin: number, count: number): void {
   else bins.splice(low, 0, [bin, count]);
 }
 
-function addVersion({ versions }: Tally, version: string, calls: number, failed: number): void {
+function addVersion({ versions }: Rollup, version: string, calls: number, failed: number): void {
   const counts = (versions[version] ??= [0, 0]);
   counts[0] += calls;
   counts[1] += failed;
 }
 
-function addCause({ causes }: Tally, key: string, [count, lastAt, callId]: Cause): void {
+function addCause({ causes }: Rollup, key: string, [count, lastAt, callId]: Cause): void {
   const [before, beforeAt, beforeId] = causes[key] ?? [0, 0, ''];
   if (before + count === 0) delete causes[key];
   else causes[key] = lastAt >= beforeAt ? [before + count, lastAt, callId] : [before + count, beforeAt, beforeId];
 }
 
-function addFailing(total: Tally, key: string, failed: number): void {
+function addFailing(total: Rollup, key: string, failed: number): void {
   if (failed === 0) return;
   total.failing ??= {};
   total.failing[key] = (total.failing[key] ?? 0) + failed;
 }
 
-function addFigures(sum: Tally, part: Tally): void {
+function addFigures(sum: Rollup, part: Rollup): void {
   sum.calls += part.calls;
   sum.succeeded += part.succeeded;
   sum.failed += part.failed;

@@ -1,4 +1,4 @@
-// What the desk does whatever the platform. The outlet stands for the far side.
+// What the processor does whatever the platform. The outlet stands for the far side.
 
 import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
@@ -6,7 +6,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
 import { checkSettings } from '../../../src/config/settings/check-settings.js';
 import { Acknowledgement } from '../../../src/extensions/chat/acknowledgement.js';
-import { Crowd } from '../../../src/extensions/chat/crowd.js';
+import { AckLimit } from '../../../src/extensions/chat/ack-limit.js';
 import { cutToFit } from '../../../src/extensions/chat/cut.js';
 import {
   deliveryByStatus,
@@ -27,7 +27,7 @@ const GUID = '6f1c2a9e-0b7d-4c55-9a31-2d8e5f7b4c10';
 const DAY_MS = 24 * 3_600_000;
 
 test('the desk keeps to budgets, survives lost notes, and forgets in time', async () => {
-  const { runtime, desk, logs, ledger, sql, type, tries, outcomes } = await openDesk();
+  const { runtime, processor, logs, ledger, sql, type, tries, outcomes } = await openProcessor();
   const gaveUp = (reason) => until(() => logs.some(({ message }) => message.includes(`not delivered: ${reason}`)));
 
   await until(async () => (await type('echo quick', { answersInAck: true })).ack.text === 'quick');
@@ -96,11 +96,11 @@ test('the desk keeps to budgets, survives lost notes, and forgets in time', asyn
 
   await until(() => sql('SELECT id FROM chat_inbox WHERE done = 0').length === 2);
   sql(`UPDATE chat_inbox SET received_at = received_at - ${8 * DAY_MS}`);
-  await desk.prune();
+  await processor.prune();
   expect(sql('SELECT done FROM chat_inbox').map(({ done }) => done)).toEqual([0, 0]);
 
   const bound = [];
-  for (const body of ['first', 'other', 'first']) bound.push(await desk.bindSignature('signature', body));
+  for (const body of ['first', 'other', 'first']) bound.push(await processor.bindSignature('signature', body));
   expect(bound).toEqual([true, false, true]);
 
   const server = await startHttpServer(runtime, { host: '127.0.0.1', port: 0 });
@@ -113,11 +113,11 @@ test('the desk keeps to budgets, survives lost notes, and forgets in time', asyn
 });
 
 test('acknowledgements stop waiting once they are a crowd', async () => {
-  const crowd = new Crowd();
+  const ackLimit = new AckLimit();
   const acks = Array.from({ length: 16 }, () => new Acknowledgement(performance.now(), DAY_MS, () => 'later'));
-  for (const ack of acks.slice(1)) crowd.join(ack);
-  expect([crowd.burstLeftMs, acks[1].remainingMs > 0]).toEqual([0, true]);
-  crowd.join(acks[0]);
+  for (const ack of acks.slice(1)) ackLimit.join(ack);
+  expect([ackLimit.burstLeftMs, acks[1].remainingMs > 0]).toEqual([0, true]);
+  ackLimit.join(acks[0]);
   expect(await Promise.all(acks.map(({ message }) => message))).toEqual(Array(16).fill('later'));
 });
 
@@ -168,7 +168,7 @@ test.each([
   expect([settings, problems[0].message]).toEqual([undefined, expect.stringMatching(expected)]);
 });
 
-async function openDesk() {
+async function openProcessor() {
   const ledger = await startChatLedger();
   onTestFinished(ledger.close);
   const boss = { user: 'boss', roles: ['admin'] };
@@ -184,7 +184,7 @@ async function openDesk() {
     'skillyard.yaml': stringify({ roles: ROLES, chat: { slack, teams } }),
   });
   const { runtime, logs } = await openProject(dir, { recovers: true });
-  const desk = await runtime.chat.open(runtime);
+  const processor = await runtime.chat.open(runtime);
   const db = new DatabaseSync(databasePath(join(dir, '.skillyard')), { timeout: 10_000 });
   onTestFinished(() => db.close());
 
@@ -198,13 +198,13 @@ async function openDesk() {
       return outcomes.get(name)?.(message) ?? { outcome: 'done' };
     },
   };
-  for (const platform of ['slack', 'teams']) desk.setOutlet(platform, outlet);
+  for (const platform of ['slack', 'teams']) processor.setOutlet(platform, outlet);
   let count = 0;
   async function type(text, { platform = 'slack', name = 'anyone', route, ...more } = {}) {
     const envelope = { bot: 'app', id: `m${++count}`, user: 'U1', channel: 'C1', answersInAck: false, ...more };
     const replyTo = { address: { name }, ...route };
-    return { ack: await desk.receive(platform, { kind: 'command', text, prefix: '/', replyTo, ...envelope }) };
+    return { ack: await processor.receive(platform, { kind: 'command', text, prefix: '/', replyTo, ...envelope }) };
   }
   const tries = (name) => tried.flatMap((one) => (one.name === name ? one.message : []));
-  return { runtime, desk, logs, ledger, type, tries, outcomes, sql: (text) => db.prepare(text).all() };
+  return { runtime, processor, logs, ledger, type, tries, outcomes, sql: (text) => db.prepare(text).all() };
 }

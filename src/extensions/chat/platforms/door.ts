@@ -52,15 +52,18 @@ export class ChatDoor {
   }
 
   async #apply(chat: Settings['chat']): Promise<void> {
-    const [{ Gateway }, desk] = await Promise.all([import('./gateway.js'), this.#runtime.chat.open(this.#runtime)]);
+    const [{ Gateway }, processor] = await Promise.all([
+      import('./gateway.js'),
+      this.#runtime.chat.open(this.#runtime),
+    ]);
     for (const platform of CHAT_PLATFORMS) {
       const settings = chat?.[platform];
       const old = this.#gateways.get(platform);
       if (settings && old?.suits(settings)) continue;
-      const gateway = settings && (await Gateway.open(platform, settings, desk, this.#runtime.log));
+      const gateway = settings && (await Gateway.open(platform, settings, processor, this.#runtime.log));
       if (gateway) this.#gateways.set(platform, gateway);
       else this.#gateways.delete(platform);
-      desk.setOutlet(platform, gateway?.outlet);
+      processor.setOutlet(platform, gateway?.outlet);
       gateway?.connect();
       void old?.disconnect();
     }

@@ -5,7 +5,7 @@ import type { ChatPlatform } from '../../../config/settings/sections/chat/names.
 import type { PlatformSettings } from '../../../config/settings/sections/chat.js';
 import { messageOf } from '../../../core/errors.js';
 import type { Log } from '../../../core/log.js';
-import type { ChatDesk } from '../desk.js';
+import type { ChatProcessor } from '../processor.js';
 import type { Outlet } from '../message.js';
 import type { AdapterHost, ChatAdapter, Delivery, WebhookAnswer, WebhookRequest } from './adapter.js';
 import { RequestFailed } from './platform-request.js';
@@ -28,7 +28,7 @@ interface GatewayParts {
   log: Log;
 }
 
-/** Joins one platform's adapter to the desk, for as long as that platform's settings stand. */
+/** Joins one platform's adapter to the processor, for as long as that platform's settings stand. */
 export class Gateway {
   readonly #parts: GatewayParts;
   readonly #stop = new AbortController();
@@ -39,17 +39,17 @@ export class Gateway {
   static async open(
     platform: ChatPlatform,
     settings: AnySettings,
-    desk: ChatDesk,
+    processor: ChatProcessor,
     log: Log,
   ): Promise<Gateway | undefined> {
     const receiving = new Set<Promise<unknown>>();
     const receive: AdapterHost['receive'] = (incoming) => {
-      const received = desk.receive(platform, incoming).finally(() => receiving.delete(received));
+      const received = processor.receive(platform, incoming).finally(() => receiving.delete(received));
       receiving.add(received);
       return received;
     };
     try {
-      const host = { receive, bindSignature: desk.bindSignature.bind(desk), dir: desk.dir, log };
+      const host = { receive, bindSignature: processor.bindSignature.bind(processor), dir: processor.dir, log };
       const adapter = await loadAdapter(platform, settings, host);
       return new Gateway({ platform, settings, adapter, receiving, log });
     } catch (error) {

@@ -9,7 +9,7 @@ export const BOUNDS_MS = Array.from({ length: 18 }, (_, index) => 0.625 * 2 ** i
 const IDLE_MS = HOUR_MS;
 
 /** What is counted under one value of the `skill` label. */
-export class Tally {
+export class Counters {
   readonly skill: string;
   calls = 0;
   attempts = 0;
@@ -49,10 +49,10 @@ export class Tally {
 }
 
 /** Bounds the `skill` label, however many skills there are and whatever names callers send. No id has parentheses. */
-export class SkillTallies {
-  readonly other = new Tally('(other)');
-  readonly #unknown = new Tally('(unknown)');
-  readonly #own = new Map<string, Tally>();
+export class SkillCounters {
+  readonly other = new Counters('(other)');
+  readonly #unknown = new Counters('(unknown)');
+  readonly #own = new Map<string, Counters>();
   readonly #parts: Pick<ProjectParts, 'releases' | 'settings'>;
   #crowded = false;
 
@@ -60,26 +60,26 @@ export class SkillTallies {
     this.#parts = parts;
   }
 
-  of(skillId: string): Tally {
+  of(skillId: string): Counters {
     return this.#own.get(skillId) ?? this.#admit(skillId);
   }
 
-  all(): Tally[] {
+  all(): Counters[] {
     return [...this.#own.values(), this.other, this.#unknown];
   }
 
   /** Frees the places of skills that were removed and, if others are waiting for one, of those idle for an hour. */
   prune(now: number): void {
-    for (const [id, tally] of this.#own) {
-      const fresh = tally.calls !== tally.active.calls;
-      if (fresh) tally.active = { calls: tally.calls, at: now };
-      else if (!this.#parts.releases.get(id) || (this.#crowded && now - tally.active.at > IDLE_MS))
+    for (const [id, counters] of this.#own) {
+      const fresh = counters.calls !== counters.active.calls;
+      if (fresh) counters.active = { calls: counters.calls, at: now };
+      else if (!this.#parts.releases.get(id) || (this.#crowded && now - counters.active.at > IDLE_MS))
         this.#own.delete(id);
     }
     this.#crowded = false;
   }
 
-  #admit(skillId: string): Tally {
+  #admit(skillId: string): Counters {
     const { releases, settings } = this.#parts;
     const release = releases.get(skillId);
     // A folder whose manifest cannot be read goes by its own name, which may be any text.
@@ -88,8 +88,8 @@ export class SkillTallies {
       this.#crowded = true;
       return this.other;
     }
-    const tally = new Tally(skillId);
-    this.#own.set(skillId, tally);
-    return tally;
+    const counters = new Counters(skillId);
+    this.#own.set(skillId, counters);
+    return counters;
   }
 }

@@ -1,13 +1,13 @@
 import type { Acknowledgement } from './acknowledgement.js';
 
-const CROWD = 16;
+const MAX_WAITING = 16;
 const BURST_MS = 1000;
 
 /**
  * The acknowledgements that wait for a result which could also follow later. When many wait at once, no quick result is
  * coming: they all leave, and for a moment none waits.
  */
-export class Crowd {
+export class AckLimit {
   readonly #waiting = new Set<Acknowledgement>();
   #burstEndsAt = 0;
 
@@ -18,7 +18,7 @@ export class Crowd {
   join(ack: Acknowledgement): void {
     this.#waiting.add(ack);
     void ack.message.then(() => this.#waiting.delete(ack));
-    if (this.#waiting.size < CROWD) return;
+    if (this.#waiting.size < MAX_WAITING) return;
     this.#burstEndsAt = performance.now() + BURST_MS;
     for (const each of this.#waiting) each.stopWaiting();
   }

@@ -4,30 +4,39 @@ import type { Database } from '../../store/database.js';
 import type { Basis } from '../insight-shapes.js';
 import { ALL_SKILLS, Batch, startOf } from './batch.js';
 import { coverOf, stepsOf, type Window } from './resolutions.js';
-import { addTally, addToTotal, countCall, emptyTally, OUTCOME, type Outcome, type Tally, tallyIn } from './rollup.js';
+import {
+  addRollup,
+  addToTotal,
+  countCall,
+  emptyRollup,
+  OUTCOME,
+  type Outcome,
+  type Rollup,
+  rollupIn,
+} from './rollup.js';
 
 const PAGE_ROWS = 2000;
 const MAX_OWN_CALLS = 20_000;
 
 /** The calls that one caller may learn about. */
-export interface Ledger {
+export interface RollupSource {
   readonly basis: Basis;
-  bySkill(window: Window): Promise<Map<string, Tally>>;
-  /** One tally for each step of the window, of one skill or of `ALL_SKILLS`. */
-  byStep(window: Window, skill: string): Promise<Tally[]>;
+  bySkill(window: Window): Promise<Map<string, Rollup>>;
+  /** One rollup for each step of the window, of one skill or of `ALL_SKILLS`. */
+  byStep(window: Window, skill: string): Promise<Rollup[]>;
 }
 
-/** Everyone's calls, from the stored tallies. */
-export function wholeLedger(db: Database): Ledger {
+/** Everyone's calls, from the stored rollups. */
+export function storedRollups(db: Database): RollupSource {
   return {
     basis: { scope: 'all' },
     async bySkill(window) {
-      const sql = `SELECT skill, tally FROM tallies WHERE grain = ? AND start = ? AND skill > ? ORDER BY skill LIMIT ${PAGE_ROWS}`;
-      const sums = new Map<string, Tally>();
+      const sql = `SELECT skill, tally AS rollup FROM tallies WHERE grain = ? AND start = ? AND skill > ? ORDER BY skill LIMIT ${PAGE_ROWS}`;
+      const sums = new Map<string, Rollup>();
       for (const step of coverOf(window)) {
         for (let after: string | undefined = ALL_SKILLS; after !== undefined; ) {
-          const rows: { skill: string; tally: string }[] = await db.read(sql, [...step, after]);
-          for (const { skill, tally } of rows) addTally(tallyIn(sums, skill), JSON.parse(tally) as Tally);
+          const rows: { skill: string; rollup: string }[] = await db.read(sql, [...step, after]);
+          for (const { skill, rollup } of rows) addRollup(rollupIn(sums, skill), JSON.parse(rollup) as Rollup);
           after = rows[PAGE_ROWS - 1]?.skill;
         }
       }
@@ -35,18 +44,18 @@ export function wholeLedger(db: Database): Ledger {
     },
     async byStep(window, skill) {
       const starts = stepsOf(window);
-      const rows = await db.read<{ start: number; tally: string }>(
-        `SELECT start, tally FROM tallies WHERE grain = ? AND skill = ? AND start IN (${starts.map(() => '?').join(', ')})`,
+      const rows = await db.read<{ start: number; rollup: string }>(
+        `SELECT start, tally AS rollup FROM tallies WHERE grain = ? AND skill = ? AND start IN (${starts.map(() => '?').join(', ')})`,
         [window.stepMs, skill, ...starts],
       );
-      const found = new Map(rows.map(({ start, tally }) => [start, JSON.parse(tally) as Tally]));
-      return starts.map((start) => found.get(start) ?? emptyTally());
+      const found = new Map(rows.map(({ start, rollup }) => [start, JSON.parse(rollup) as Rollup]));
+      return starts.map((start) => found.get(start) ?? emptyRollup());
     },
   };
 }
 
-/** One caller's latest calls, from the log: stored tallies for each caller would grow with the number of callers. */
-export async function ownLedger(db: Database, owner: Owner, since: number): Promise<Ledger> {
+/** One caller's latest calls, from the log: stored rollups for each caller would grow with the number of callers. */
+export async function callerRollups(db: Database, owner: Owner, since: number): Promise<RollupSource> {
   const sql = `SELECT ${OUTCOME}, status FROM calls WHERE caller = ? AND id >= ? AND id < ? ORDER BY id DESC LIMIT ${PAGE_ROWS}`;
   const rows: (Outcome & { status: string })[] = [];
   let before: string | undefined = 'g';
@@ -61,8 +70,8 @@ export async function ownLedger(db: Database, owner: Owner, since: number): Prom
   return {
     basis: { scope: 'own', ...(oldest && { partial_since: new Date(oldest.started_at).toISOString() }) },
     async bySkill(window) {
-      const sums = new Map<string, Tally>();
-      for (const call of within(window)) countCall(tallyIn(sums, call.skill), call);
+      const sums = new Map<string, Rollup>();
+      for (const call of within(window)) countCall(rollupIn(sums, call.skill), call);
       return sums;
     },
     async byStep(window, skill) {
@@ -70,8 +79,8 @@ export async function ownLedger(db: Database, owner: Owner, since: number): Prom
       for (const call of within(window)) countCall(batch.at(startOf(call.started_at, window.stepMs), call.skill), call);
       if (skill !== ALL_SKILLS) return stepsOf(window).map((start) => batch.at(start, skill));
       return stepsOf(window).map((start) => {
-        const total = emptyTally();
-        for (const [id, tally] of batch.byStart.get(start) ?? []) addToTotal(total, id, tally);
+        const total = emptyRollup();
+        for (const [id, rollup] of batch.byStart.get(start) ?? []) addToTotal(total, id, rollup);
         return total;
       });
     },

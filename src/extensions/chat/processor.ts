@@ -4,13 +4,13 @@ import { DAY_MS } from '../../core/durations.js';
 import { SkillError } from '../../core/errors.js';
 import { type Repeating, repeat } from '../../store/repeat.js';
 import { Acknowledgement } from './acknowledgement.js';
-import { Clerk, statusHint } from './clerk.js';
-import { Crowd } from './crowd.js';
+import { JobRunner, statusHint } from './job-runner.js';
+import { AckLimit } from './ack-limit.js';
 import { type Entry, entryId, Inbox } from './inbox.js';
 import type { ChatMessage, Incoming, Outlet } from './message.js';
 import { Outbox } from './outbox.js';
 import type { ChatParts } from './parts.js';
-import { readErrand } from './read-errand.js';
+import { readJob } from './read-job.js';
 import { bindSignature, pruneSignatures } from './signatures.js';
 
 const POLL_MS = 200;
@@ -21,13 +21,13 @@ const MAX_AGE_MS = DAY_MS;
 const LAST_STEP_MS = 3000;
 
 /** Takes in the messages of every platform, and sees each through to its reply. */
-export class ChatDesk {
+export class ChatProcessor {
   readonly #parts: ChatParts;
   readonly #outlets = new Map<ChatPlatform, Outlet>();
   readonly #inbox: Inbox;
   readonly #outbox: Outbox;
-  readonly #clerk: Clerk;
-  readonly #crowd = new Crowd();
+  readonly #runner: JobRunner;
+  readonly #ackLimit = new AckLimit();
   readonly #chores: Repeating[];
   /** Messages that are being stored, so that a repeat which comes meanwhile shares their fate. */
   readonly #adding = new Map<string, Promise<boolean>>();
@@ -38,7 +38,7 @@ export class ChatDesk {
     this.#parts = parts;
     this.#inbox = new Inbox(parts, this.#outlets, (entry, outlet) => this.#advance(entry, outlet));
     this.#outbox = new Outbox(parts, this.#outlets);
-    this.#clerk = new Clerk(parts, this.#inbox, this.#outbox);
+    this.#runner = new JobRunner(parts, this.#inbox, this.#outbox);
     // Read now, so that the first message does not wait for it. That message reports a failure.
     parts.services.commands.list().catch(() => {});
     this.#chores = [
@@ -70,9 +70,9 @@ export class ChatDesk {
       parts.log({ level: 'warn', message: `A message from ${platform} was over a day old, and ran nothing.` });
       return undefined;
     }
-    const errand = await readErrand(incoming, { parts, inbox: this.#inbox, platform, settings });
+    const job = await readJob(incoming, { parts, inbox: this.#inbox, platform, settings });
     const entry: Entry = {
-      ...errand,
+      ...job,
       id: entryId(platform, incoming),
       platform,
       callId: undefined,
@@ -85,7 +85,7 @@ export class ChatDesk {
     const isNew = await this.#addOnce(entry, async () => {
       if (!incoming.answersInAck) return this.#advance(entry, outlet);
       const canFollow = entry.route !== undefined && entry.task.kind !== 'say';
-      if (canFollow && this.#crowd.burstLeftMs > 0) {
+      if (canFollow && this.#ackLimit.burstLeftMs > 0) {
         reply = meanwhile();
         return;
       }
@@ -113,7 +113,7 @@ export class ChatDesk {
     this.#closed = true;
     for (const chore of this.#chores) chore.stop();
     void this.#outbox.queue.stop();
-    this.#clerk.freeText.stop();
+    this.#runner.freeText.stop();
     for (const { queue } of [this.#inbox, this.#outbox]) {
       const lastRound = queue.poll().then(() => queue.drain());
       await Promise.race([lastRound.catch(() => {}), sleep(LAST_STEP_MS, undefined, { ref: false })]);
@@ -137,20 +137,20 @@ export class ChatDesk {
 
   /** Messages that are still being stored may be the rest of a burst, and work begun now would hold them up. */
   async #provesBurst(ack: Acknowledgement): Promise<boolean> {
-    this.#crowd.join(ack);
+    this.#ackLimit.join(ack);
     while (this.#adding.size > 0 && ack.remainingMs > 0) await Promise.allSettled(this.#adding.values());
-    return this.#crowd.burstLeftMs > 0;
+    return this.#ackLimit.burstLeftMs > 0;
   }
 
   /** In a burst, acknowledgements come first, and the work starts after it. */
   async #poll(): Promise<void> {
-    const { burstLeftMs } = this.#crowd;
+    const { burstLeftMs } = this.#ackLimit;
     if (burstLeftMs > 0) await sleep(burstLeftMs, undefined, { ref: false });
     if (!this.#closed) await this.#inbox.queue.poll();
   }
 
   async #advance(entry: Entry, outlet: Outlet, ack?: Acknowledgement): Promise<void> {
-    await this.#clerk.advance({ entry, outlet, ack });
+    await this.#runner.advance({ entry, outlet, ack });
     this.#outbox.queue.wake();
   }
 }

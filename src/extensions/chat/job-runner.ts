@@ -19,7 +19,7 @@ import { describeCall } from './status.js';
 /** Of a limited budget of posts, what the word that a call waits may use. The result gets the rest. */
 const NOTICE_POSTS = 2;
 
-interface Sitting {
+interface JobContext {
   entry: Entry;
   outlet: Outlet;
   /** Only while the message that has just come is yet to be acknowledged. */
@@ -27,7 +27,7 @@ interface Sitting {
 }
 
 /** Takes an entry of the inbox as far as it can go now. Every step may safely be taken again after a crash. */
-export class Clerk {
+export class JobRunner {
   readonly freeText: FreeText;
   readonly #parts: ChatParts;
   readonly #inbox: Inbox;
@@ -40,16 +40,16 @@ export class Clerk {
     this.freeText = new FreeText(parts.services.agent);
   }
 
-  async advance(sitting: Sitting): Promise<void> {
-    const { caller, task } = sitting.entry;
-    if (task.kind === 'call') return this.#follow(sitting, task);
-    if (task.kind === 'say') return this.#finish(sitting, { text: task.text });
-    if (task.kind === 'click') return this.#finish(sitting, await decide(this.#parts, caller, task));
-    return this.#finish(sitting, { text: await this.freeText.answer(caller, task.text, sessionOf(sitting.entry)) });
+  async advance(context: JobContext): Promise<void> {
+    const { caller, task } = context.entry;
+    if (task.kind === 'call') return this.#follow(context, task);
+    if (task.kind === 'say') return this.#finish(context, { text: task.text });
+    if (task.kind === 'click') return this.#finish(context, await decide(this.#parts, caller, task));
+    return this.#finish(context, { text: await this.freeText.answer(caller, task.text, sessionOf(context.entry)) });
   }
 
-  async #follow(sitting: Sitting, { skill, input, template }: CommandCall): Promise<void> {
-    const { entry, ack } = sitting;
+  async #follow(context: JobContext, { skill, input, template }: CommandCall): Promise<void> {
+    const { entry, ack } = context;
     let { callId } = entry;
     if (callId === undefined) {
       const request = { skill, input, caller: entry.caller, sessionId: sessionOf(entry) };
@@ -59,14 +59,14 @@ export class Clerk {
         // After trouble with the store, only another try under its key can tell whether the call was stored.
         const shuttingDown = code === 'OVERLOADED' && details.limit === undefined;
         if (code === 'STORE_UNAVAILABLE' || shuttingDown) throw new SkillError(code, message);
-        return this.#finish(sitting, { text: renderResult(accepted, template) });
+        return this.#finish(context, { text: renderResult(accepted, template) });
       }
       await this.#inbox.noteCall(entry, (callId = accepted.call_id));
     }
     const record = await this.#await(callId, ack);
-    if (!record) return this.#finish(sitting, { text: `Call ${callId} has left the log, and its result with it.` });
-    if (record.status === 'done') return this.#finish(sitting, { text: describeCall(record, template) });
-    return this.#inbox.release(entry, record.status === 'waiting' ? await this.#announce(sitting, record) : []);
+    if (!record) return this.#finish(context, { text: `Call ${callId} has left the log, and its result with it.` });
+    if (record.status === 'done') return this.#finish(context, { text: describeCall(record, template) });
+    return this.#inbox.release(entry, record.status === 'waiting' ? await this.#announce(context, record) : []);
   }
 
   /** The store is asked, not the call path, since another machine may run the call. */
@@ -80,8 +80,8 @@ export class Clerk {
   }
 
   /** Tells the person that their call waits, once, and asks the approvers each time that it does. */
-  async #announce(sitting: Sitting, record: CallRecord): Promise<Statement[]> {
-    const { entry, outlet } = sitting;
+  async #announce(context: JobContext, record: CallRecord): Promise<Statement[]> {
+    const { entry, outlet } = context;
     const cause = record.waits_for ?? record.call_id;
     const posts: Statement[] = [];
     const platform = this.#parts.settings().chat?.[entry.platform];
@@ -92,23 +92,23 @@ export class Clerk {
       posts.push(this.#outbox.add(`${cause}-request`, entry.platform, { address, message: request, callId: cause }));
     if (entry.announced === undefined) {
       const text = `${describeCall(record, undefined)} ${statusHint(entry)}`;
-      posts.push(...this.#tell(sitting, { text, private: entry.private }, 'notice'));
+      posts.push(...this.#tell(context, { text, private: entry.private }, 'notice'));
     }
     entry.announced = cause;
     return posts;
   }
 
-  async #finish(sitting: Sitting, answer: Pick<ChatMessage, 'text'> & Partial<ChatMessage>): Promise<void> {
-    const { entry, outlet } = sitting;
+  async #finish(context: JobContext, answer: Pick<ChatMessage, 'text'> & Partial<ChatMessage>): Promise<void> {
+    const { entry, outlet } = context;
     const message = cutToFit({ private: entry.private, ...answer }, outlet, entry.callId);
-    const posts = this.#tell(sitting, message, 'answer');
+    const posts = this.#tell(context, message, 'answer');
     // A notice that is still being tried must not come after the answer.
     if (entry.announced !== undefined) posts.push(this.#outbox.remove(`${entry.id}-notice`));
     await this.#inbox.finish(entry, message.text, posts);
   }
 
   /** What goes into the acknowledgement leaves before it is noted as told, so a crash may repeat it but not lose it. */
-  #tell({ entry, ack }: Sitting, message: ChatMessage, purpose: 'notice' | 'answer'): Statement[] {
+  #tell({ entry, ack }: JobContext, message: ChatMessage, purpose: 'notice' | 'answer'): Statement[] {
     const { id, platform, route, callId, announced } = entry;
     if (ack?.offer(message, { canGoLater: route !== undefined }) || !route) return [];
     const all = route.maxPosts;

@@ -2,7 +2,7 @@ import { isPlainName } from '../../auth/identity.js';
 import type { SharedChatSettings } from '../../config/settings/sections/chat/shared.js';
 import type { ChatPlatform } from '../../config/settings/sections/chat/names.js';
 import { type Caller, chatUserId } from '../../core/caller.js';
-import type { Errand, Inbox, Task } from './inbox.js';
+import type { ChatJob, Inbox, Task } from './inbox.js';
 import type { Incoming, TypedCommand } from './message.js';
 import type { ChatParts } from './parts.js';
 import { describeStatus } from './status.js';
@@ -15,7 +15,7 @@ export interface Reading {
 }
 
 /** Decides who a message is from and what it asks for. Nothing runs yet. */
-export async function readErrand(incoming: Incoming, reading: Reading): Promise<Errand> {
+export async function readJob(incoming: Incoming, reading: Reading): Promise<ChatJob> {
   const { parts, platform, settings } = reading;
   const { user, channel } = incoming;
   const listed = Object.hasOwn(settings.users, user) ? settings.users[user] : undefined;
@@ -29,7 +29,7 @@ export async function readErrand(incoming: Incoming, reading: Reading): Promise<
     ...(listed?.tenant && { tenant: listed.tenant }),
     chat: { platform, user, channel },
   };
-  const errand = {
+  const job = {
     caller,
     route: incoming.replyTo,
     private: incoming.kind === 'click' || settings.replies === 'private',
@@ -38,15 +38,15 @@ export async function readErrand(incoming: Incoming, reading: Reading): Promise<
   if (!admitted) {
     parts.audit.note({ actor: caller, action: 'chat.refused', subject: platform });
     const text = `Nothing ran, since you have no role here. Ask the operator to add ${user} to chat.${platform}.users.`;
-    return { ...errand, task: { kind: 'say', text } };
+    return { ...job, task: { kind: 'say', text } };
   }
-  if (incoming.kind === 'command') return { ...errand, task: await readCommand(incoming, errand, reading) };
-  return { ...errand, task: { kind: 'click', callId: incoming.callId, decision: incoming.decision } };
+  if (incoming.kind === 'command') return { ...job, task: await readCommand(incoming, job, reading) };
+  return { ...job, task: { kind: 'click', callId: incoming.callId, decision: incoming.decision } };
 }
 
 async function readCommand(
   { text, prefix }: TypedCommand,
-  asking: Omit<Errand, 'task'>,
+  asking: Omit<ChatJob, 'task'>,
   reading: Reading,
 ): Promise<Task> {
   const { parts, inbox, settings } = reading;
