@@ -4,6 +4,7 @@ import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:f
 import { relative, resolve } from 'node:path';
 import { build, transform } from 'esbuild';
 import { writeCodeCache } from '../dist/transports/cli/code-cache.js';
+import { buildVendor, vendorStaysApart } from './vendor.js';
 
 const ONE_FILE = {
   bundle: true,
@@ -50,13 +51,14 @@ await Promise.all([
     footer: { js: '})' },
     // A script that runs from a code cache cannot import.
     supported: { 'dynamic-import': false },
-    plugins: [keepOwnUrl],
+    plugins: [keepOwnUrl, vendorStaysApart],
     // Less to scan at each start. Names stay, for the stacks in logs.
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 200,
     logOverride: { 'empty-import-meta': 'error' },
   }),
+  buildVendor(),
   import('../console/build.js'),
 ]);
 

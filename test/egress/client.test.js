@@ -26,6 +26,7 @@ import { readAlibaba } from '../../src/secrets/sources/alibaba.js';
 import { readAws } from '../../src/secrets/sources/aws.js';
 import { readVault } from '../../src/secrets/sources/vault.js';
 import { send } from '../../src/telemetry/alerts/services.js';
+import { OtlpExporter } from '../../src/telemetry/tracing/otlp-exporter.js';
 import { makeProject } from '../support/project.js';
 import { listen, makeCertificate, startTcp } from './servers.js';
 
@@ -141,6 +142,15 @@ test.for([
     { a: 'b' },
   ],
   ['Alibaba Cloud', { SecretData: 'v' }, (url) => readAlibaba('n', { ...KEYS, endpoint: url }), 'v'],
+  [
+    'trace export',
+    {},
+    (url) => {
+      vi.stubEnv('OTEL_EXPORTER_OTLP_ENDPOINT', url);
+      return new Promise((done) => new OtlpExporter('http/json', 30_000, () => {}).export([], done));
+    },
+    { code: 0 },
+  ],
   [
     'S3',
     {},

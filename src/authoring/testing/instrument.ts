@@ -1,4 +1,4 @@
-import { parse } from '@babel/parser';
+import { parse } from '../../vendor/babel.js';
 
 interface Node {
   type: string;

@@ -1,12 +1,18 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { ROOT_CONTEXT, type SpanContext, SpanKind, trace } from '@opentelemetry/api';
-import { defaultResource, detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
-import { BasicTracerProvider, BatchSpanProcessor, type SpanExporter } from '@opentelemetry/sdk-trace-base';
 import type { ProjectParts } from '../../catalog/parts.js';
 import { IdSource, traceIdOf } from '../../core/ids.js';
-import type { Log } from '../../core/log.js';
+import {
+  BasicTracerProvider,
+  BatchSpanProcessor,
+  defaultResource,
+  detectResources,
+  envDetector,
+  resourceFromAttributes,
+} from '../../vendor/opentelemetry.js';
 import { Clock } from './clock.js';
 import type { Protocol } from './open-tracing.js';
+import { OtlpExporter } from './otlp-exporter.js';
 import { type Attributes, Span } from './span.js';
 
 const KINDS = {
@@ -17,7 +23,8 @@ const KINDS = {
 };
 /** The SDK's 2,048 would overflow in a burst of some 350 calls. */
 const QUEUED_SPANS = 16_384;
-/** A collector that is down must not hold up a command, or a shutdown, for the SDK's 10 s. */
+const EXPORT_MS = 10_000;
+/** A collector that is down must not hold up a command, or a shutdown, for that long. */
 const COMMAND_EXPORT_MS = 1000;
 const CLOSE_MS = 3000;
 
@@ -40,11 +47,7 @@ export interface SpanSource {
 /** The provider is never registered, so a program that embeds Skillyard keeps its own. */
 export async function openSpanSource(protocol: Protocol, { log, longLived }: ProjectParts): Promise<SpanSource> {
   const { env } = process;
-  const { OTLPTraceExporter } = await (protocol === 'http/json'
-    ? import('@opentelemetry/exporter-trace-otlp-http')
-    : import('@opentelemetry/exporter-trace-otlp-proto'));
-  const patient = longLived || env.OTEL_EXPORTER_OTLP_TIMEOUT || env.OTEL_EXPORTER_OTLP_TRACES_TIMEOUT;
-  const exporter = reportingFailures(new OTLPTraceExporter(patient ? {} : { timeoutMillis: COMMAND_EXPORT_MS }), log);
+  const exporter = new OtlpExporter(protocol, longLived ? EXPORT_MS : COMMAND_EXPORT_MS, log);
   const clock = new Clock();
   const ids = new IdSource();
   let rootTraceId: string | undefined;
@@ -73,23 +76,4 @@ export async function openSpanSource(protocol: Protocol, { log, longLived }: Pro
 function contextOf(traceparent: string): SpanContext {
   const traceFlags = Number.parseInt(traceparent.slice(53), 16);
   return { traceId: traceIdOf(traceparent), spanId: traceparent.slice(36, 52), traceFlags, isRemote: true };
-}
-
-/** The SDK tells only its global logger, which is not ours to set. */
-function reportingFailures(exporter: SpanExporter, log: Log): SpanExporter {
-  let failing = false;
-  return {
-    export: (spans, done) =>
-      exporter.export(spans, (result) => {
-        const { error } = result;
-        if (error && !failing) {
-          const cause = error.message || (error as NodeJS.ErrnoException).code;
-          const advice = 'Check OTEL_EXPORTER_OTLP_ENDPOINT, _PROTOCOL and _HEADERS.';
-          log({ level: 'warn', message: `Spans are being lost, since they cannot be sent (${cause}). ${advice}` });
-        }
-        failing = error !== undefined;
-        done(result);
-      }),
-    shutdown: () => exporter.shutdown(),
-  };
 }

@@ -1,11 +1,11 @@
 import { isBuiltin } from 'node:module';
 import { extname } from 'node:path';
-import { parse as parseSource } from '@babel/parser';
 import { parse as parseComments } from 'comment-parser';
 import { stringify } from 'yaml';
 import { readBounded } from '../../../config/read-bounded.js';
 import { messageOf, SkillError } from '../../../core/errors.js';
 import { MANIFEST } from '../../../core/layout.js';
+import { parse as parseSource } from '../../../vendor/babel.js';
 import type { SkillFiles } from '../add-skills.js';
 import { testFileFor } from '../templates.js';
 import { type FoundFunction, findFunctions } from './find-functions.js';

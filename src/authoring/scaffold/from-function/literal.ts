@@ -1,5 +1,5 @@
-import { type parse, parseExpression } from '@babel/parser';
 import type { Json, JsonObject } from '../../../core/json.js';
+import { type parse, parseExpression } from '../../../vendor/babel.js';
 
 export type Statement = ReturnType<typeof parse>['program']['body'][number];
 export type Expression = Extract<Statement, { type: 'ExpressionStatement' }>['expression'];

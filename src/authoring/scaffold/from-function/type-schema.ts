@@ -1,7 +1,7 @@
-import { parse as parseSource } from '@babel/parser';
 import { type Block, parse as parseComments, type Spec } from 'comment-parser';
 import type { Json, JsonObject } from '../../../core/json.js';
 import { listOf, mapOf } from '../../../schema/keywords.js';
+import { parse as parseSource } from '../../../vendor/babel.js';
 import { keyOf, literalIn, literalOf, type Statement } from './literal.js';
 
 export type TypeNode = Extract<Statement, { type: 'TSTypeAliasDeclaration' }>['typeAnnotation'];

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Job, Worker } from 'bullmq';
 import { messageOf } from '../../../core/errors.js';
+import { type Job, Worker } from '../../../vendor/bullmq.js';
 import type { NodeParts } from './parts.js';
 import { type Load, queuePrefix } from './queues.js';
 import type { Receiver } from './receiver.js';

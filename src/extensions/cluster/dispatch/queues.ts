@@ -1,6 +1,6 @@
-import { type Job, Queue } from 'bullmq';
 import type { Call } from '../../../core/call.js';
 import { MS_PER_PRIORITY_POINT } from '../../../core/wait-queue.js';
+import { type Job, Queue } from '../../../vendor/bullmq.js';
 import type { RedisLink } from '../redis-link.js';
 import type { Envelope } from './envelope.js';
 

@@ -1,9 +1,9 @@
-import type { Job } from 'bullmq';
 import type { Call } from '../../../core/call.js';
 import { asSkillError, cancelled, SkillError } from '../../../core/errors.js';
 import { poolOf } from '../../../core/pool.js';
 import type { CallResult } from '../../../core/result.js';
 import type { Skill } from '../../../core/skill.js';
+import type { Job } from '../../../vendor/bullmq.js';
 import { fence, readRow } from './call-row.js';
 import { type Answer, type Envelope, envelopeOf, runEnvelope } from './envelope.js';
 import { goesOn, noWorker, workersDied } from './failures.js';
