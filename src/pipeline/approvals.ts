@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { isAdmin, mayApprove, requireIdentity } from '../auth/permissions.js';
 import type { ProjectParts } from '../catalog/parts.js';
 import { type CallRecord, callerFields, isOwnCall, type PendingApproval } from '../core/call-record.js';
@@ -9,13 +8,13 @@ import type { Statement } from '../store/database.js';
 import { findCall } from '../telemetry/call-queries.js';
 import { REQUEUE_WAITING, ROW_IDENTITY, type RowIdentity } from './journal/rows.js';
 import { findUnsettled } from './journal/unsettled.js';
+import { waitForCall } from './journal/wait-for-call.js';
 import { AWAITS_APPROVAL, denyRow, expireApprovals } from './journal/waiting.js';
 
 const PENDING = `SELECT ${ROW_IDENTITY}, caller, input, approval_until FROM calls WHERE ${AWAITS_APPROVAL}`;
 const MAX_LISTED = 1000;
 /** A list ends once its inputs have reached this length. */
 const MAX_LISTED_CHARS = 32 * 1024 * 1024;
-const POLL_MS = 50;
 
 interface PendingRow extends RowIdentity {
   version: string;
@@ -125,12 +124,10 @@ export class ApprovalDesk {
     const { db } = this.#parts;
     if (!(await db.write(statements, { sync: true }))) throw notWaiting(id);
     await this.#runNow(id);
-    for (;;) {
-      const record = await findCall(db, id);
-      if (!record) throw notWaiting(id);
-      if (record.status !== 'running') return shownTo(caller, record);
-      await sleep(POLL_MS);
-    }
+    await waitForCall(this.#parts, id);
+    const record = await findCall(db, id);
+    if (!record) throw notWaiting(id);
+    return shownTo(caller, record);
   }
 
   async #pending(caller: Caller, callId: string): Promise<PendingRow> {

@@ -1,15 +1,10 @@
-import { isAdmin } from '../auth/permissions.js';
-import { Attempt } from '../core/attempt.js';
 import { type Call, type CallRequest, type CallWatcher, Suspended } from '../core/call.js';
-import { inSession, ownerOf } from '../core/caller.js';
-import { Cancellation } from '../core/cancellation.js';
+import { ownerOf } from '../core/caller.js';
 import { asSkillError, type ErrorCode, SkillError } from '../core/errors.js';
-import { IdSource, validTraceparent } from '../core/ids.js';
-import type { Json } from '../core/json.js';
+import { IdSource } from '../core/ids.js';
 import type { Log } from '../core/log.js';
 import type { CallResult, Failure, Success } from '../core/result.js';
 import { Roster } from '../core/roster.js';
-import { parseRef } from '../core/skill-ref.js';
 import { eventsNotStored } from '../jobs/events/not-stored.js';
 import type { Outbox } from '../jobs/events/outbox.js';
 import type { Statement } from '../store/database.js';
@@ -17,12 +12,13 @@ import type { CallLog } from '../telemetry/call-log.js';
 import type { Metrics } from '../telemetry/metrics/metrics.js';
 import type { Tracing } from '../telemetry/tracing/tracing.js';
 import type { Backlog } from './backlog.js';
+import { type CallIdentity, createCall } from './create-call.js';
 import { timeoutIfCutOff } from './cut-off.js';
 import type { Journal } from './journal/journal.js';
 import type { LogFollowers } from './log-followers.js';
+import { failure, success } from './results.js';
 import { Answered, type Handler, Repeat } from './stage.js';
 
-const DEFAULT_PRIORITY = 50;
 const NO_ROOM: ReadonlySet<ErrorCode> = new Set(['OVERLOADED', 'CIRCUIT_OPEN', 'STORE_UNAVAILABLE']);
 const NONE: Statement[] = [];
 
@@ -89,56 +85,8 @@ export class Switchboard {
     }
   }
 
-  /** `stored` gives a call from the store or from another node the identity that it was accepted under. */
-  createCall(request: CallRequest, mode: Call['mode'], stored?: Pick<Call, 'id' | 'traceId' | 'startedAt'>): Call {
-    const startedAt = stored?.startedAt ?? Date.now();
-    const { id: skillId, range } = parseRef(String(request.skill));
-    const traceparent =
-      validTraceparent(request.traceparent) ??
-      (stored || request.lineage ? request.lineage?.traceparent : this.#parts.tracing?.activeParent(request.caller));
-    return {
-      id: stored?.id ?? this.#ids.callId(startedAt),
-      traceId: stored?.traceId ?? request.lineage?.traceId ?? this.#ids.traceId(traceparent),
-      traceparent,
-      toolCallId: request.toolCallId,
-      skillId,
-      versionRange: range,
-      caller: inSession(request.caller, request.sessionId),
-      idempotencyKey: request.idempotencyKey ?? undefined,
-      priority: request.priority ?? DEFAULT_PRIORITY,
-      sessionId: request.sessionId ?? undefined,
-      onProgress: request.onProgress,
-      // Logs and stacks are the operator's, and may tell more than a result does.
-      onLog: request.onLog && isAdmin(request.caller) ? request.onLog : undefined,
-      invokerSecrets: request.invokerSecrets,
-      startedAt,
-      mode,
-      readOnly: request.readOnly ?? false,
-      lineage: request.lineage,
-      approved: undefined,
-      attempt: new Attempt(),
-      journal: {
-        hasRow: mode === 'job',
-        resumable: mode === 'job',
-        effect: undefined,
-        orphaned: false,
-        sentDigest: undefined,
-      },
-      resumed: false,
-      cancellation: request.cancellation ?? new Cancellation(),
-      sent: request.input,
-      input: request.input,
-      inputJson: '',
-      skill: undefined,
-      attempts: 0,
-      beforeBegin: undefined,
-      away: false,
-      received: false,
-      place: -1,
-      repairs: undefined,
-      degraded: undefined,
-      fallbackCause: undefined,
-    };
+  createCall(request: CallRequest, mode: Call['mode'], stored?: CallIdentity): Call {
+    return createCall(request, mode, stored, this.#ids, this.#parts.tracing);
   }
 
   async run(call: Call, refusal?: SkillError): Promise<CallResult> {
@@ -229,17 +177,7 @@ export class Switchboard {
       const message = (error.cause as Error | undefined)?.stack ?? error.message;
       this.#parts.log({ level: 'error', skill, call_id, trace_id, message });
     }
-    return {
-      ok: false,
-      error: error.toJSON(),
-      skill,
-      ...(call.skill && { version: call.skill.version }),
-      call_id,
-      trace_id,
-      attempts: call.attempts,
-      duration_ms: durationMs,
-      ...(call.repairs && { repairs: call.repairs }),
-    };
+    return failure(call, error, durationMs);
   }
 }
 
@@ -252,23 +190,6 @@ export function isPostponed(call: Call, result: CallResult): boolean {
   if (call.skill?.manifest.kind === 'steps' && call.attempt.began) return shutdown || code === 'STORE_UNAVAILABLE';
   if (call.mode !== 'job' || call.attempt.effectPossible) return false;
   return shutdown || NO_ROOM.has(code) || (call.resumed && result.error.retryable);
-}
-
-function success(call: Call, output: Json, durationMs: number): Success {
-  const result: Success = {
-    ok: true,
-    output,
-    skill: call.skillId,
-    version: call.skill?.version ?? '',
-    call_id: call.id,
-    trace_id: call.traceId,
-    attempts: call.attempts,
-    duration_ms: durationMs,
-  };
-  if (call.repairs) result.repairs = call.repairs;
-  if (call.degraded) result.degraded = call.degraded;
-  if (call.fallbackCause) result.fallback_cause = call.fallbackCause;
-  return result;
 }
 
 function elapsedMs(start: number): number {

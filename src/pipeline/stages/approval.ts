@@ -21,7 +21,7 @@ export function approval(skill: Skill, parts: ProjectParts & { journal: Journal 
     return (next) => (call) => (call.approved === undefined ? next(call) : Promise.reject(changed(id)));
 
   async function ask(call: Call): Promise<never> {
-    if (call.mode === 'direct' && call.idempotencyKey === undefined) await journal.answerFromOrphan(call);
+    if (call.mode === 'direct' && call.idempotencyKey === undefined) await journal.orphans.answer(call);
     const limit = settings().limits.queue;
     if ((await journal.countWaiting(call)) >= Math.max(limit, 1)) {
       const message = `${limit} of your calls to "${id}" wait for approval already (limits.queue). Nothing ran; try again once some are decided.`;

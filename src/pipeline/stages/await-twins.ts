@@ -35,7 +35,7 @@ export function awaitTwins({ manifest }: Skill, journal: Journal): Stage {
     running.set(key, twins.add(own));
     // A worker hears of the loss later than this node does, and perhaps only after the call has ended.
     const onCancel = (reason: CancelReason): void => {
-      if (reason === 'disconnected' && call.away) journal.markOrphanElsewhere(call);
+      if (reason === 'disconnected' && call.away) journal.orphans.markElsewhere(call);
     };
     connection.on(onCancel);
     try {
@@ -43,7 +43,7 @@ export function awaitTwins({ manifest }: Skill, journal: Journal): Stage {
       return await next(call);
     } catch (error) {
       if (error instanceof Answered && connection.reason === 'disconnected')
-        await journal.keepForResend(call, error.result);
+        await journal.orphans.keepForResend(call, error.result);
       throw error;
     } finally {
       connection.off(onCancel);

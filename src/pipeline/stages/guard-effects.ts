@@ -17,15 +17,15 @@ export function guardEffects(skill: Skill, journal: Journal): Stage {
     const inner = new Cancellation();
     const onCancel = (reason: CancelReason): void => {
       if (reason !== 'disconnected' || !call.attempt.began) inner.cancel(reason);
-      else if (!repeatable) journal.markOrphan(call);
+      else if (!repeatable) journal.orphans.mark(call);
     };
     call.cancellation = inner;
     if (outer.reason) inner.cancel(outer.reason);
     outer.on(onCancel);
     try {
       const recorded = repeatable || hasRow || call.journal.effect;
-      if (!recorded && ((await journal.holdEffect(call, kind)) || journal.hasUnmarkedOrphans))
-        await journal.answerFromOrphan(call);
+      if (!recorded && ((await journal.holdEffect(call, kind)) || journal.orphans.hasUnmarked))
+        await journal.orphans.answer(call);
       // A workflow keeps its own account of its steps, so after a crash it is resumed, not left in doubt.
       if (kind.resumable && skill === call.skill) {
         if (!call.resumed) await journal.makeResumable(call, { started: true });

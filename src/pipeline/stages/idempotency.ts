@@ -3,7 +3,9 @@ import { SkillError } from '../../core/errors.js';
 import type { Database } from '../../store/database.js';
 import { deliveredBefore } from '../delivered-before.js';
 import { digestInTurns } from '../journal/digest-input.js';
-import type { Journal, KeyHolder } from '../journal/journal.js';
+import type { Journal } from '../journal/journal.js';
+import { keptResult } from '../journal/kept-result.js';
+import { findKeyHolder, type KeyHolder } from '../journal/key-holder.js';
 import { Repeat, type Stage } from '../stage.js';
 
 /** A repeat gets the first result even if the skill has since been changed, switched off or rate-limited. */
@@ -11,7 +13,7 @@ export function replayKnownKey(journal: Journal): Stage {
   return (next) => {
     const replay = async (call: Call): ReturnType<typeof next> => {
       call.journal.sentDigest = await digestInTurns(call.input);
-      const holder = await journal.keyHolder(call);
+      const holder = await findKeyHolder(journal.db, call);
       if (holder && holder.sent_digest === call.journal.sentDigest) await repeatOf(holder, call, journal);
       return next(call);
     };
@@ -29,7 +31,7 @@ export function claimKey(journal: Journal, db: Database): Stage {
         // A queue may deliver a call twice. The row under its id is then in the way for good, with or without the key.
         if (call.received && (await db.read('SELECT id FROM calls WHERE id = ?', [call.id])).length > 0)
           throw deliveredBefore();
-        const holder = await journal.keyHolder(call);
+        const holder = await findKeyHolder(journal.db, call);
         if (!holder) continue;
         if (holder.input_digest !== inputDigest && holder.sent_digest !== call.journal.sentDigest)
           throw conflict(holder);
@@ -47,7 +49,7 @@ export function claimKey(journal: Journal, db: Database): Stage {
 /** Returns only if the first call ended with no effect and no output, which frees its key. */
 async function repeatOf(holder: KeyHolder, call: Call, journal: Journal): Promise<void> {
   if (call.mode === 'queued' && holder.job_rank !== null) throw new Repeat(holder.id);
-  const result = await journal.keptResult(holder.id, call.cancellation);
+  const result = await keptResult(journal, holder.id, call.cancellation);
   if (result) throw new Repeat(holder.id, result);
 }
 

@@ -1,9 +1,9 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { poolOf } from '../../../core/pool.js';
 import type { Skill } from '../../../core/skill.js';
 import { queuedSkills } from '../../../jobs/queued-skills.js';
 import type { JobRouter } from '../../../pipeline/dispatcher.js';
 import type { Job } from '../../../pipeline/journal/rows.js';
+import { waitForCall } from '../../../pipeline/journal/wait-for-call.js';
 import { type Repeating, repeat } from '../../../store/repeat.js';
 import type { Intake } from './intake.js';
 import type { NodeParts } from './parts.js';
@@ -12,7 +12,6 @@ import type { StoredCall } from './queues.js';
 const RECONCILE_MS = 2000;
 /** Of each skill in each round, so that a round costs the same however long the backlog is. */
 const RECONCILED_ROWS = 100;
-const MAX_POLL_MS = 100;
 const DEFAULT_WAIT_MS = 30_000;
 
 interface Row {
@@ -78,13 +77,12 @@ export class StoredCalls implements JobRouter {
     if (placement.fillsIn(skill)) return false;
     this.announce(call, skill);
     const giveUpAt = Date.now() + (skill?.manifest.limits.queue_timeout_ms ?? DEFAULT_WAIT_MS);
-    for (let pollMs = 5; ; pollMs = Math.min(pollMs * 2, MAX_POLL_MS)) {
-      await sleep(pollMs);
-      const [now] = await db.read<{ status: string }>('SELECT status FROM calls WHERE id = ?', [callId]);
-      if (now?.status === 'running') continue;
-      if (now?.status !== 'queued' || Date.now() > giveUpAt) return true;
-      if (placement.fillsIn(skill)) return false;
-    }
+    let runsHere = false;
+    await waitForCall(this.#node, callId, ({ status }) => {
+      if (status !== 'queued' || Date.now() > giveUpAt) return true;
+      return (runsHere = placement.fillsIn(skill));
+    });
+    return !runsHere;
   }
 
   cancel(callId: string): void {
