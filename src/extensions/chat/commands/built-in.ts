@@ -2,7 +2,7 @@
 export const BUILT_IN_COMMANDS: readonly string[] =
   `run list show search eval ask tools files init new types dev test import generate drafts suggest-schema pack keygen
   install uninstall serve mcp chat worker cluster migrate check doctor calls health events token audit secret approvals
-  approve reject enable disable deprecate rollout promote publish market completion help`.split(/\s+/);
+  approve reject assign enable disable deprecate rollout promote publish market completion help`.split(/\s+/);
 
 /** At a terminal, these never reach a configured command. */
 export const BUILT_IN_FLAGS: readonly string[] = ['dir', 'json', 'idempotency-key', 'help'];
