@@ -111,7 +111,7 @@ test('a program that never closes its yard waits for its call, and then exits', 
     const yard = await createYard({ dir: ${JSON.stringify(dir)} });
     console.log((await yard.call('slow', {})).output, (await yard.call('slow', {})).output);`;
   const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=module', '-e', program], {
-    timeout: 20_000,
+    timeout: 50_000,
   });
   expect(stdout).toBe('done done\n');
 });

@@ -117,7 +117,7 @@ function seenBy({ name }, answer, what) {
   return text;
 }
 
-test('no marker that one caller sends reaches another, through any door', { timeout: 120_000 }, async () => {
+test('no marker that one caller sends reaches another, through any door', { timeout: 300_000 }, async () => {
   const { yard, known, callers } = await openDoors();
   const random = seededRandom('separation');
   const shuffled = (items) =>

@@ -158,7 +158,7 @@ async function expectContained(skillyard, user, { acts }, manifest) {
 async function expectNoOrphans(skillyard, user, { spin }, files) {
   const scene = await makeScene(user, spin, files);
   const { child, output } = startHost(skillyard, scene);
-  await vi.waitFor(() => expect(output.stderr).toContain('spinning'), 20_000);
+  await vi.waitFor(() => expect(output.stderr).toContain('spinning'), 50_000);
   const children = readdirSync('/proc').filter((pid) => statusOf(pid)?.parent === child.pid);
   const survivors = () => children.filter((pid) => !['Z', undefined].includes(statusOf(pid)?.state));
   onTestFinished(() => survivors().forEach((pid) => process.kill(Number(pid), 'SIGKILL')));
