@@ -3,7 +3,7 @@ import type { Owner } from '../core/caller.js';
 /** As many as one statement should name. */
 const ROUND_CALLERS = 64;
 const LEAST_REST_MS = 100;
-/** A search that finds nobody has read the whole backlog, so it gets only this part of the time. */
+/** A search for other callers that finds none scans the whole backlog, so it may take only this share of the time. */
 const SEARCH_SHARE = 0.05;
 
 interface Round {

@@ -21,7 +21,7 @@ export class JobShare {
   taken = 0;
   #limit = AT_FIRST;
 
-  /** `running` counts the async calls of all skills. Of what the others leave, this one leaves a part in turn. */
+  /** `running` counts the async calls of all skills. A skill may take only a part of what the others leave free. */
   room(capacity: number, running: number): number {
     const left = JOBS_IN_ALL - Math.max(running - this.taken, 0);
     return Math.min(this.#limit, capacity, Math.ceil(left * PART_OF_ALL)) - this.taken;

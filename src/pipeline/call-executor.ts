@@ -5,7 +5,7 @@ import { IdSource } from '../core/ids.js';
 import type { Log } from '../core/log.js';
 import type { CallResult, Failure, Success } from '../core/result.js';
 import { Roster } from '../core/roster.js';
-import { eventsNotStored } from '../jobs/events/not-stored.js';
+import { eventsNotStored } from './events-not-stored.js';
 import type { Outbox } from '../jobs/events/outbox.js';
 import type { Statement } from '../store/database.js';
 import type { CallLog } from '../telemetry/call-log.js';

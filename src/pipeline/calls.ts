@@ -5,7 +5,7 @@ import { type Caller, ownerOf } from '../core/caller.js';
 import { messageOf, SkillError } from '../core/errors.js';
 import type { Json } from '../core/json.js';
 import type { CallResult, Failure } from '../core/result.js';
-import type { JobWorker } from '../jobs/job-worker.js';
+import type { JobControl } from './job-hooks.js';
 import { compileOutput } from '../schema/output.js';
 import type { CallLog } from '../telemetry/call-log.js';
 import { findCall, listCalls } from '../telemetry/call-queries.js';
@@ -16,7 +16,7 @@ import { expireApprovals } from './journal/waiting.js';
 
 export interface CallDeskParts extends ProjectParts {
   callLog: CallLog;
-  worker: JobWorker;
+  worker: JobControl;
 }
 
 /** What people do about calls that were made earlier. A caller sees only its own; an admin sees all. */

@@ -1,5 +1,5 @@
 import type { Skill } from '../core/skill.js';
-import type { JobWorker } from '../jobs/job-worker.js';
+import type { JobControl } from './job-hooks.js';
 import type { Switchboard } from './call-executor.js';
 import type { Journal } from './journal/journal.js';
 import type { Stage } from './stage.js';
@@ -44,5 +44,5 @@ export interface JobRouter {
 export interface LocalCalls {
   journal: Journal;
   switchboard: () => Switchboard;
-  worker: () => JobWorker;
+  worker: () => JobControl;
 }

@@ -6,13 +6,13 @@ import type { CallResult } from '../core/result.js';
 import type { HostServices } from '../core/services.js';
 import type { Skill } from '../core/skill.js';
 import { parseRef, semver } from '../core/skill-ref.js';
-import type { Outbox } from '../jobs/events/outbox.js';
+import type { EventOutbox } from './job-hooks.js';
 import { scopeBelow } from './approval-scope.js';
 
 export interface HostServiceParts {
   directory: Directory;
   access: Access;
-  outbox: Outbox;
+  outbox: EventOutbox;
   /** `refusal` is recorded and answered in place of running it. */
   call: (request: CallRequest, refusal?: SkillError) => Promise<CallResult>;
 }

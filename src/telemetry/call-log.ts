@@ -11,7 +11,7 @@ import { Batch, mayBeRevised } from './rollups/batch.js';
 import type { Outcome } from './rollups/rollup.js';
 
 const FLUSH_MS = 100;
-/** Rows that waited for more would outlive the young generation. */
+/** With larger batches, waiting rows would reach the old heap, which costs more to collect. */
 const FLUSH_ROWS = 250;
 const RETRY_MS = 1000;
 const MAX_ROWS = 100_000;

@@ -1,15 +1,6 @@
-import {
-  type CallQuery,
-  type CallRecord,
-  type CallStatus,
-  callerFields,
-  type Page,
-  type RecentCaller,
-} from '../core/call-record.js';
+import { type CallQuery, type CallRecord, type CallStatus, callerFields, type Page } from '../core/call-record.js';
 import { type Door, nameOf, type Owner, unassigned } from '../core/caller.js';
-import { DAY_MS } from '../core/durations.js';
 import { ERROR_CODES, SkillError } from '../core/errors.js';
-import { firstIdAt } from '../core/ids.js';
 import { storedVerdict, type VerdictColumns } from '../core/verdict.js';
 import type { Database } from '../store/database.js';
 import { UNSETTLED } from '../store/migrations/009-insight.js';
@@ -17,7 +8,6 @@ import { ownerFilter, readPage } from '../store/read-page.js';
 
 const STATUSES: CallStatus[] = ['queued', 'waiting', 'running', 'done'];
 const DEFAULT_PAGE = 50;
-const WEEK_MS = 7 * DAY_MS;
 
 const LISTED = `id, trace_id, parent_id, waits_for, skill, version, caller, door, status, started_at, attempts, duration_ms, error_code,
   error_message, degraded, replayed, verdict, cause_code, cause_fault, CASE WHEN job IS NULL THEN 0 ELSE 1 END AS is_job,
@@ -67,20 +57,6 @@ export async function findCall(db: Database, id: string): Promise<CallRecord | u
 export async function callsMadeBy(db: Database, parentId: string, limit: number): Promise<CallRecord[]> {
   const sql = `SELECT ${LISTED} FROM calls WHERE parent_id = ? ORDER BY id LIMIT ?`;
   return (await db.read<CallRow>(sql, [parentId, limit])).map(toRecord);
-}
-
-/** Who called a skill, or one version of it, in the last 7 days. */
-export async function recentCallers(db: Database, skill: string, version?: string): Promise<RecentCaller[]> {
-  const rows = await db.read<{ caller: string; calls: number; last: number }>(
-    `SELECT caller, count(*) AS calls, max(started_at) AS last FROM calls
-      WHERE skill = ? AND id > ? ${version ? 'AND version = ?' : ''} GROUP BY caller ORDER BY calls DESC`,
-    [skill, firstIdAt(Date.now() - WEEK_MS), ...(version ? [version] : [])],
-  );
-  return rows.map(({ caller, calls, last }) => ({
-    ...callerFields(caller),
-    calls,
-    last_call_at: new Date(last).toISOString(),
-  }));
 }
 
 function oneOf(name: string, value: string | undefined, choices: readonly string[]): string | undefined {

@@ -6,7 +6,7 @@ import type { Skill } from '../../core/skill.js';
 import { parseRef } from '../../core/skill-ref.js';
 import type { Database, Statement } from '../../store/database.js';
 import type { Revisions } from '../../store/revisions.js';
-import { recentCallers } from '../../telemetry/call-queries.js';
+import { recentCallers } from './recent-callers.js';
 import type { ProjectParts } from '../parts.js';
 import type { Directory } from '../skill-resolver.js';
 import { firstRelease, RELEASES_TOPIC, type SwitchRow, setRelease } from './release-rows.js';

@@ -4,8 +4,8 @@ const MAX_WAITING = 16;
 const BURST_MS = 1000;
 
 /**
- * The acknowledgements that wait for a result which could also follow later. When many wait at once, no quick result is
- * coming: they all leave, and for a moment none waits.
+ * Limits how many acknowledgements wait for a result that could also be posted later. At the limit, all are sent
+ * without their result, and for a second no new one waits.
  */
 export class AckLimit {
   readonly #waiting = new Set<Acknowledgement>();

@@ -16,7 +16,7 @@ import type { Outbox } from './outbox.js';
 import type { ChatParts } from './parts.js';
 import { describeCall } from './status.js';
 
-/** Of a limited budget of posts, what the word that a call waits may use. The result gets the rest. */
+/** How many of a platform's limited posts the notice that a call waits may use. The result gets the rest. */
 const NOTICE_POSTS = 2;
 
 interface JobContext {
@@ -107,7 +107,7 @@ export class JobRunner {
     await this.#inbox.finish(entry, message.text, posts);
   }
 
-  /** What goes into the acknowledgement leaves before it is noted as told, so a crash may repeat it but not lose it. */
+  /** An acknowledgement is sent before that is stored, so a crash may repeat it but not lose it. */
   #tell({ entry, ack }: JobContext, message: ChatMessage, purpose: 'notice' | 'answer'): Statement[] {
     const { id, platform, route, callId, announced } = entry;
     if (ack?.offer(message, { canGoLater: route !== undefined }) || !route) return [];

@@ -1,6 +1,6 @@
 import { type Repeating, repeat } from '../../store/repeat.js';
 import type { MarketParts } from './parts.js';
-import type { Desk } from './submissions.js';
+import type { Submissions } from './submissions.js';
 
 const RESUME_MS = 2000;
 
@@ -9,7 +9,7 @@ export class Market {
   readonly #parts: MarketParts;
   readonly #resuming: Repeating | undefined;
   readonly #closing = new AbortController();
-  #desk: Promise<Desk> | undefined;
+  #submissions: Promise<Submissions> | undefined;
 
   constructor(parts: MarketParts) {
     const { log, recovers } = parts;
@@ -18,14 +18,16 @@ export class Market {
       this.#resuming = repeat({ what: 'resume submissions', everyMs: RESUME_MS, log }, () => this.#resume());
   }
 
-  open(): Promise<Desk> {
-    return (this.#desk ??= import('./submissions.js').then(({ Desk }) => new Desk(this.#parts, this.#closing.signal)));
+  open(): Promise<Submissions> {
+    return (this.#submissions ??= import('./submissions.js').then(
+      ({ Submissions }) => new Submissions(this.#parts, this.#closing.signal),
+    ));
   }
 
   async close(): Promise<void> {
     this.#resuming?.stop();
     this.#closing.abort();
-    await (await this.#desk)?.worker.idle();
+    await (await this.#submissions)?.worker.idle();
   }
 
   async #resume(): Promise<void> {

@@ -2,7 +2,7 @@ import type { ProjectParts } from '../../catalog/parts.js';
 import type { Caller } from '../../core/caller.js';
 import { SkillError } from '../../core/errors.js';
 import { parseRef } from '../../core/skill-ref.js';
-import type { Vault } from './package-storage.js';
+import type { PackageStorage } from './package-storage.js';
 import { requireRight } from './rights.js';
 import { eventOf, folderOf, SUMMARIES, type SummaryRow, timeOf } from './rows.js';
 import type { Offer } from './submission.js';
@@ -10,11 +10,11 @@ import type { Offer } from './submission.js';
 /** What other projects can install: released versions that still serve here, and that the caller may call. */
 export class Offers {
   readonly #parts: ProjectParts;
-  readonly #vault: Vault;
+  readonly #packages: PackageStorage;
 
-  constructor(parts: ProjectParts, vault: Vault) {
+  constructor(parts: ProjectParts, packages: PackageStorage) {
     this.#parts = parts;
-    this.#vault = vault;
+    this.#packages = packages;
   }
 
   async list(caller: Caller): Promise<Offer[]> {
@@ -29,7 +29,7 @@ export class Offers {
 
   async download(caller: Caller, ref: string): Promise<Buffer> {
     const row = await this.#find(caller, ref);
-    const bytes = await this.#vault.bytes(row.id);
+    const bytes = await this.#packages.bytes(row.id);
     this.#parts.audit.note(eventOf(row, 'downloaded', caller));
     return bytes;
   }

@@ -11,7 +11,7 @@ import type { Row } from './rows.js';
 const ORPHAN_MS = HOUR_MS;
 
 /** Keeps each package as it was submitted, where no catalog looks. A cluster keeps it among its blobs, and collects it itself. */
-export class Vault {
+export class PackageStorage {
   readonly #parts: ProjectParts;
   readonly #dir: string;
 

@@ -44,7 +44,7 @@ export function removeWork(parts: MarketParts, row: Row): Promise<void> {
   return rm(workFolderOf(parts, row), { recursive: true, force: true, maxRetries: 3 });
 }
 
-/** The project's own skills must not answer a submitter who may not call them. Examples can their answers instead. */
+/** The project's own skills must not answer a submitter who may not call them. Examples mock their answers instead. */
 function placeholdersFor({ id: own, dependencies }: Manifest): Files {
   const files: Files = new Map();
   for (const { id, range = '*' } of dependencies.map(parseRef).filter((ref) => ref.id !== own)) {

@@ -10,7 +10,7 @@ import type { Skill } from '../../core/skill.js';
 import { checkWorkflow } from '../../kinds/workflow/check/check-workflow.js';
 import { type Grant, grantFor, saveGrant } from '../../secrets/grants.js';
 import type { Statement } from '../../store/database.js';
-import type { Vault } from './package-storage.js';
+import type { PackageStorage } from './package-storage.js';
 import type { MarketParts, ProjectView } from './parts.js';
 import { placementOf } from './placement.js';
 import { prospectOf } from './review.js';
@@ -24,7 +24,12 @@ const LOOK_EVERY_MS = 20;
  * Puts an approved submission in place, or undoes the approval. Each step can be repeated after a crash, and their
  * order leaves the earlier version serving until the last one.
  */
-export async function release(parts: MarketParts, row: Row, vault: Vault, closing: AbortSignal): Promise<void> {
+export async function release(
+  parts: MarketParts,
+  row: Row,
+  packages: PackageStorage,
+  closing: AbortSignal,
+): Promise<void> {
   const { db, audit } = parts;
   const approval = JSON.parse(row.approval ?? '') as StoredApproval;
   // The approval is the authority, and the audit log names who gave it.
@@ -38,7 +43,7 @@ export async function release(parts: MarketParts, row: Row, vault: Vault, closin
   let placed = false;
   try {
     if (!existsSync(target)) {
-      await placement.put(await vault.files(row), () => prepare(parts, row, approval, reviewer));
+      await placement.put(await packages.files(row), () => prepare(parts, row, approval, reviewer));
     } else if (digestOfFiles(readFolder(target, parts.settings().limits).files) !== row.digest) {
       throw invalid(`${folderOf(row)} holds other files. Move them away.`);
     }

@@ -10,7 +10,7 @@ type Parts = Pick<ProjectParts, 'settings' | 'audit'>;
 
 export function hasRight({ settings }: Parts, caller: Caller, right: Right): boolean {
   if (isAdmin(caller)) return true;
-  // A local model, a trigger or an anonymous caller is no person, whatever role it was lent.
+  // A local model, a trigger or an anonymous caller has no rights here, whatever its role.
   if (caller.anonymous || isReservedId(caller.id)) return false;
   const { market, roles } = settings();
   return market[right].some((role) => Object.hasOwn(roles, role) && caller.roles.includes(role));

@@ -6,16 +6,16 @@ import { SkillError } from '../../core/errors.js';
 import type { Statement as Sql } from '../../store/database.js';
 import { readPage } from '../../store/read-page.js';
 import { listFiles, viewFile } from './file-views.js';
-import { type Bytes, checkText, Intake } from './intake.js';
+import { type Bytes, checkText, Uploads } from './uploads.js';
 import { Offers } from './offers.js';
-import { Vault } from './package-storage.js';
+import { PackageStorage } from './package-storage.js';
 import type { MarketParts } from './parts.js';
 import { compare, earlierFiles } from './review.js';
 import { hasRight, refusal, requireRight } from './rights.js';
 import { eventOf, move, type Row, SUMMARIES, type SummaryRow, summaryOf } from './rows.js';
 import type * as Shape from './submission.js';
 import { invalid } from './vet.js';
-import { Worker } from './worker.js';
+import { SubmissionWorker } from './worker.js';
 
 export interface SubmissionQuery {
   status?: Shape.Status | undefined;
@@ -26,19 +26,19 @@ export interface SubmissionQuery {
 const OPEN: Shape.Status[] = ['checking', 'in_review'];
 
 /** What people do with submissions. */
-export class Desk {
+export class Submissions {
   readonly offers: Offers;
-  readonly worker: Worker;
+  readonly worker: SubmissionWorker;
   readonly #parts: MarketParts;
-  readonly #vault: Vault;
-  readonly #intake: Intake;
+  readonly #packages: PackageStorage;
+  readonly #uploads: Uploads;
 
   constructor(parts: MarketParts, closing: AbortSignal) {
     this.#parts = parts;
-    this.#vault = new Vault(parts);
-    this.#intake = new Intake(parts, this.#vault);
-    this.offers = new Offers(parts, this.#vault);
-    this.worker = new Worker(parts, this.#vault, closing);
+    this.#packages = new PackageStorage(parts);
+    this.#uploads = new Uploads(parts, this.#packages);
+    this.offers = new Offers(parts, this.#packages);
+    this.worker = new SubmissionWorker(parts, this.#packages, closing);
   }
 
   rights(caller: Caller): Shape.MarketRights {
@@ -51,11 +51,11 @@ export class Desk {
   }
 
   async upload(caller: Caller, statement: Shape.Statement, bytes: Bytes, size?: number): Promise<Shape.Submission> {
-    return this.#begin(caller, await this.#intake.upload(caller, statement, bytes, size));
+    return this.#begin(caller, await this.#uploads.upload(caller, statement, bytes, size));
   }
 
   async submitManifest(caller: Caller, statement: Shape.Statement, manifest: unknown): Promise<Shape.Submission> {
-    return this.#begin(caller, await this.#intake.manifest(caller, statement, manifest));
+    return this.#begin(caller, await this.#uploads.manifest(caller, statement, manifest));
   }
 
   /** Newest first. Only a reviewer sees those of others. */
@@ -69,7 +69,7 @@ export class Desk {
   async get(caller: Caller, id: string): Promise<Shape.SubmissionDetail> {
     const row = await this.#row(caller, id);
     const reviews = this.#reviews(caller, row);
-    const files = reviews ? await this.#vault.files(row) : undefined;
+    const files = reviews ? await this.#packages.files(row) : undefined;
     const compared = files && (await compare(this.#parts, caller, row, files));
     const approve = compared?.review.blockers.length === 0;
     return {
@@ -88,14 +88,14 @@ export class Desk {
 
   async file(caller: Caller, id: string, path: string): Promise<Shape.FileView> {
     const row = await this.#row(caller, id);
-    const next = (await this.#vault.files(row)).get(path);
+    const next = (await this.#packages.files(row)).get(path);
     const earlier = this.#reviews(caller, row) ? earlierFiles(this.#parts, caller, row)?.get(path) : undefined;
     if (next ?? earlier) return viewFile(path, earlier, next);
     throw new SkillError('NOT_FOUND', 'The submission has no such file. Take a path from its list of files.');
   }
 
   async download(caller: Caller, id: string): Promise<Buffer> {
-    return this.#vault.bytes((await this.#row(caller, id)).id);
+    return this.#packages.bytes((await this.#row(caller, id)).id);
   }
 
   async approve(caller: Caller, id: string, approval: Shape.Approval): Promise<Shape.Submission> {
@@ -145,7 +145,7 @@ export class Desk {
       throw invalid(`Only a submission in review can be approved, and this one's status is ${row.status}.`);
     if (approval.digest !== row.digest) throw refuse('That is not the digest of this submission. Review it again.');
     if (approval.grant_secrets && !isAdmin(caller)) throw refuse('Only an admin may grant secrets.');
-    const compared = await compare(this.#parts, caller, row, await this.#vault.files(row));
+    const compared = await compare(this.#parts, caller, row, await this.#packages.files(row));
     if (!compared) throw refuse('It needs a reviewer who may call the skill that has this id now.');
     const { blockers, basis, secrets } = compared.review;
     if (blockers.length > 0) throw refuse(blockers.join(' '));

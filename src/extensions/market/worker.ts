@@ -1,7 +1,7 @@
 import { nameOf } from '../../core/caller.js';
 import { messageOf } from '../../core/errors.js';
 import { LeasedQueue } from '../../store/leased-queue.js';
-import type { Vault } from './package-storage.js';
+import type { PackageStorage } from './package-storage.js';
 import type { MarketParts } from './parts.js';
 import { release } from './release.js';
 import { eventOf, move, type Row } from './rows.js';
@@ -10,18 +10,18 @@ import type { QualityReport, Status } from './submission.js';
 const MAX_STARTS = 3;
 
 /** Tests submissions, one at a time, and carries out releases. Both are claimed under the lease, so both outlive a crash. */
-export class Worker {
+export class SubmissionWorker {
   readonly #parts: MarketParts;
-  readonly #vault: Vault;
+  readonly #packages: PackageStorage;
   readonly #closing: AbortSignal;
   readonly #checks: LeasedQueue<Row>;
   readonly #releases: LeasedQueue<Row>;
   readonly #stops = new Map<string, AbortController>();
   #lastCheck = Promise.resolve();
 
-  constructor(parts: MarketParts, vault: Vault, closing: AbortSignal) {
+  constructor(parts: MarketParts, packages: PackageStorage, closing: AbortSignal) {
     this.#parts = parts;
-    this.#vault = vault;
+    this.#packages = packages;
     this.#closing = closing;
     this.#checks = this.#queueOf('checking', (id) => this.check(id));
     this.#releases = this.#queueOf('releasing', (id) => this.release(id));
@@ -46,7 +46,7 @@ export class Worker {
       this.#releases.running(id) ??
       this.#releases.run({ id }, async () => {
         const [row] = this.#closing.aborted ? [] : await this.#releases.claimById(id);
-        if (row) await release(this.#parts, row, this.#vault, this.#closing);
+        if (row) await release(this.#parts, row, this.#packages, this.#closing);
       })
     );
   }
@@ -104,7 +104,7 @@ export class Worker {
     const deadline = AbortSignal.timeout(check_ms);
     try {
       const signal = AbortSignal.any([deadline, stop, this.#closing]);
-      return await testFiles(this.#parts, row, await this.#vault.files(row), signal);
+      return await testFiles(this.#parts, row, await this.#packages.files(row), signal);
     } catch (error) {
       if (deadline.aborted) return untested(`The tests took more than ${check_ms} ms (market.check_ms). Shorten them.`);
       return untested(`The tests could not run: ${messageOf(error)}`);

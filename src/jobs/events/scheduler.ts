@@ -17,7 +17,7 @@ interface Schedule {
   dueAt: number;
 }
 
-/** Fires each schedule once in the project, however many servers run. Times that were missed fire as one. */
+/** Fires each schedule once in the project, however many servers run. Several missed times fire once. */
 export class Scheduler {
   readonly #parts: ProjectParts;
   readonly #onFired: () => void;

@@ -31,16 +31,16 @@ export function withMarket(
   if (url !== undefined) return work(remote(new MarketClient(url)));
   const { caller } = invocation;
   return invocation.withRuntime(async ({ market }) => {
-    const desk = await market.open();
+    const submissions = await market.open();
     return work({
-      upload: (statement, bytes) => desk.upload(caller, statement, [bytes]),
-      list: (query) => desk.list(caller, query),
-      get: (id) => desk.get(caller, id),
-      file: (id, path) => desk.file(caller, id, path),
-      approve: (id, approval) => desk.approve(caller, id, approval),
-      reject: (id, reason) => desk.reject(caller, id, reason),
-      withdraw: (id) => desk.withdraw(caller, id),
-      offers: async () => ({ items: await desk.offers.list(caller) }),
+      upload: (statement, bytes) => submissions.upload(caller, statement, [bytes]),
+      list: (query) => submissions.list(caller, query),
+      get: (id) => submissions.get(caller, id),
+      file: (id, path) => submissions.file(caller, id, path),
+      approve: (id, approval) => submissions.approve(caller, id, approval),
+      reject: (id, reason) => submissions.reject(caller, id, reason),
+      withdraw: (id) => submissions.withdraw(caller, id),
+      offers: async () => ({ items: await submissions.offers.list(caller) }),
     });
   });
 }

@@ -10,7 +10,7 @@ import { IdSource } from '../../core/ids.js';
 import { isObject } from '../../core/json.js';
 import { MANIFEST } from '../../core/layout.js';
 import type { Manifest } from '../../core/manifest.js';
-import type { Vault } from './package-storage.js';
+import type { PackageStorage } from './package-storage.js';
 import { requireRight } from './rights.js';
 import { eventOf } from './rows.js';
 import type { Statement } from './submission.js';
@@ -30,16 +30,16 @@ const TODAY = 'SELECT count(*) AS n FROM submissions WHERE submitter = ? AND sub
 const CLOSED = "submitter = ? AND status IN ('failed', 'rejected', 'withdrawn')";
 
 /** Takes submissions in, within each caller's limits. Each method gives the new submission's id. */
-export class Intake {
+export class Uploads {
   readonly #parts: ProjectParts;
-  readonly #vault: Vault;
+  readonly #packages: PackageStorage;
   readonly #ids = new IdSource();
   /** By caller: submissions that take memory and time already, and have no row yet. */
   readonly #arriving = new Map<string, number>();
 
-  constructor(parts: ProjectParts, vault: Vault) {
+  constructor(parts: ProjectParts, packages: PackageStorage) {
     this.#parts = parts;
-    this.#vault = vault;
+    this.#packages = packages;
   }
 
   /** `size` is what the sender announced, if anything. */
@@ -149,7 +149,7 @@ export class Intake {
     };
     const columns = Object.keys(row);
     const { max_open, max_per_day } = settings().market;
-    await this.#vault.save(row.id, received.bytes);
+    await this.#packages.save(row.id, received.bytes);
     const pruned = await lease.take<{ id?: string }>(
       [
         {
@@ -170,9 +170,9 @@ export class Intake {
       ],
       { sync: true },
     );
-    for (const { id } of pruned ?? [row]) if (id) await this.#vault.remove(id);
+    for (const { id } of pruned ?? [row]) if (id) await this.#packages.remove(id);
     if (!pruned) throw limited('Another submission of yours took the last place (market.max_open or max_per_day).');
-    await this.#vault.removeOrphans();
+    await this.#packages.removeOrphans();
     return row.id;
   }
 }

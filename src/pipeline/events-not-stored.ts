@@ -1,5 +1,5 @@
-import type { Call } from '../../core/call.js';
-import { SkillError } from '../../core/errors.js';
+import type { Call } from '../core/call.js';
+import { SkillError } from '../core/errors.js';
 
 /** The answer of a call that succeeded, while its events are not on disk. To say "ok" would promise their delivery. */
 export function eventsNotStored({ journal: { hasRow, effect }, idempotencyKey, skill, lineage }: Call): SkillError {
