@@ -1,3 +1,4 @@
+import { AGENT_OPERATIONS } from '../extensions/agent/operations.js';
 import { MARKET_OPERATIONS } from '../extensions/market/operations.js';
 import { ACCESS_OPERATIONS } from './access.js';
 import { CALL_OPERATIONS } from './calls.js';
@@ -15,6 +16,7 @@ const TABLE = [
   ...ACCESS_OPERATIONS,
   ...SECRET_OPERATIONS,
   ...INSIGHT_OPERATIONS,
+  ...AGENT_OPERATIONS,
   ...MARKET_OPERATIONS,
 ] as const;
 

@@ -1,49 +1,19 @@
-import { asSkillError, SkillError } from '../../../core/errors.js';
-import { type Field, type Fields, TAGS } from '../../../core/operation.js';
+import { asSkillError } from '../../../core/errors.js';
+import type { Field } from '../../../core/operation.js';
 import type { AskOptions } from '../../../extensions/agent/ask/ask.js';
 import { ASK_STATUSES } from '../../../extensions/agent/ask/outcome.js';
-import {
-  PROVIDER_FORMATS,
-  type ProviderFormat,
-  TOOL_FORMATS,
-  type ToolFormat,
-} from '../../../extensions/agent/formats.js';
-import type { Offer } from '../../../extensions/agent/toolbox.js';
-import { integer, listOf, object, text } from '../../../schema/builders.js';
+import { PROVIDER_FORMATS, type ProviderFormat } from '../../../extensions/agent/formats.js';
+import { formatField, namesIn, OFFER, offerOf } from '../../../extensions/agent/operations.js';
+import { integer, listOf, object } from '../../../schema/builders.js';
 import { ok } from '../reply.js';
 import type { Exchange, Reply, Route } from '../route.js';
 
 const SESSION: Field = { type: 'string', description: 'Groups calls of one conversation.' };
 const TRACEPARENT: Field = { type: 'string', description: 'A W3C trace to continue.' };
-const FLAG = { type: 'string', enum: ['true', 'false'] } as const;
 const LIST = listOf({ type: 'object' });
 
-/** In the query of both routes, so that one string describes what a model is shown and what it may call. */
-const OFFER: Fields = {
-  tags: { ...TAGS, type: 'string' },
-  skills: { type: 'string', description: 'Keeps only these ids, separated by commas.' },
-  strict: { ...FLAG, description: "Use the provider's strict mode for each tool that can." },
-  result_reader: { ...FLAG, description: 'Add the tool that reads on in a shortened result.' },
-};
-
+/** These end when the connection does, and `ask` may stream. */
 export const AGENT_ROUTES: Route[] = [
-  {
-    method: 'GET',
-    path: '/v1/tools',
-    operation: 'exportTools',
-    summary: "Give the skills as a model provider's tools",
-    query: { format: formatField(TOOL_FORMATS), ...OFFER },
-    answers: {
-      200: object({
-        tools: { anyOf: [LIST, text] },
-        warnings: listOf(text),
-      }),
-    },
-    async handle({ runtime, caller, query }) {
-      const options = { ...offerOf(query), format: query.format as ToolFormat, strict: query.strict === 'true' };
-      return ok(await runtime.agent.tools(caller, options));
-    },
-  },
   {
     method: 'POST',
     path: '/v1/tools/run',
@@ -134,25 +104,4 @@ async function ask({ runtime, caller, body, request, response, cancellation }: E
     stream('error', { ok: false, error: asSkillError(error).toJSON() });
   }
   response.end();
-}
-
-function offerOf(query: Record<string, unknown>): Offer {
-  return {
-    tags: namesIn(query, 'tags'),
-    // The ids of a search that found nothing must not offer everything.
-    skills: 'skills' in query ? (namesIn(query, 'skills') ?? []) : undefined,
-    resultReader: query.result_reader === 'true',
-  };
-}
-
-/** Takes a list, or text with commas. */
-function namesIn(values: Record<string, unknown>, key: string): string[] | undefined {
-  const value = values[key] ?? undefined;
-  if (typeof value === 'string') return value.split(',').flatMap((name) => name.trim() || []);
-  if (value === undefined || (Array.isArray(value) && value.every((name) => typeof name === 'string'))) return value;
-  throw new SkillError('INVALID_INPUT', `"${key}" must be a list of names.`);
-}
-
-function formatField(formats: readonly string[]): Field {
-  return { type: 'string', enum: formats, required: true, description: `One of ${formats.join(', ')}.` };
 }
