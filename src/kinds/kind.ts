@@ -1,5 +1,16 @@
 import type { ManifestKind } from '../catalog/manifest/manifest-kind.js';
+import type { Directory } from '../catalog/skill-resolver.js';
+import type { Settings } from '../config/settings.js';
+import type { Runner } from '../core/attempt.js';
+import type { Call } from '../core/call.js';
+import type { Json } from '../core/json.js';
 import type { KindSections } from '../core/manifest.js';
+import type { Rehearsal } from '../core/rehearsal.js';
+import type { HostServices } from '../core/services.js';
+import type { Skill } from '../core/skill.js';
+import type { Files } from '../files/files.js';
+import type { Database } from '../store/database.js';
+import type { Lease } from '../store/lease.js';
 import type { KeyRights } from './key-rights.js';
 
 /**
@@ -7,5 +18,27 @@ import type { KeyRights } from './key-rights.js';
  * Every start loads each kind's `kind.ts`, so that file imports its checks and its runner only when they are needed.
  */
 export interface Kind<Section extends keyof KindSections = never> extends ManifestKind {
+  /** Its rows in the table of permissions. */
   readonly rights: Record<Section, KeyRights>;
+  /** Called once, by the first call to a skill of this kind. */
+  loadRunner(context: RunnerContext): Promise<KindRunner>;
+}
+
+export interface KindRunner extends Runner {
+  close?(): void;
+}
+
+/** What the runtime offers to runners. */
+export interface RunnerContext {
+  dir: string;
+  settings: () => Settings;
+  db: Database;
+  lease: Lease;
+  directory: Directory;
+  files: Files;
+  rehearsal: Rehearsal | undefined;
+  /** Nested calls, events and logs. */
+  services: () => HostServices;
+  /** The pooled processes, which all sandboxed kinds share. `execute` gives the process's answer as it is. */
+  sandbox: Runner & { execute(skill: Skill, call: Call): Promise<Json> };
 }

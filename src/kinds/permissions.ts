@@ -68,6 +68,7 @@ const TABLE: Record<ManifestKey, KeyRights> = {
     process: ({ manifest }) => manifest.isolation === 'shared',
   },
 
+  kind: { review: false, process: ({ kind }) => kind },
   entry: { review: false, process: ({ manifest }) => manifest.entry },
   config_schema: { review: false, process: ({ config }) => config },
   timeout_ms: { review: false, process: ({ manifest }) => manifest.timeout_ms },
@@ -77,7 +78,6 @@ const TABLE: Record<ManifestKey, KeyRights> = {
 
   id: NO_RIGHTS,
   version: NO_RIGHTS,
-  kind: NO_RIGHTS,
   name: NO_RIGHTS,
   description: NO_RIGHTS,
   owner: NO_RIGHTS,

@@ -1,6 +1,5 @@
 import type { ProjectParts } from '../catalog/parts.js';
 import type { Runner } from '../core/attempt.js';
-import type { Manifest } from '../core/manifest.js';
 import type { Skill } from '../core/skill.js';
 import type { Files } from '../files/files.js';
 import type { Outbox } from '../jobs/events/outbox.js';
@@ -39,7 +38,7 @@ export interface PathParts extends ProjectParts {
   outbox: Outbox;
   secrets: Secrets;
   files: Files;
-  runners: Record<Manifest['kind'], Runner>;
+  runnerOf: (skill: Skill) => Runner;
   circuits: WeakMap<Skill, Circuits>;
   tracing: Tracing | undefined;
   dispatcher: Dispatcher | undefined;
@@ -95,7 +94,7 @@ export function createPath(parts: PathParts): Handler {
         provideSecrets(skill, parts.secrets),
         rerunBystanders(skill),
       ],
-      runAttempt(skill, parts.runners[skill.manifest.kind] as Runner, settings),
+      runAttempt(skill, parts.runnerOf(skill), settings),
     );
     const asFallback = chain([inScope, standIn, ...prepare, rate, events, validate, files], execution);
     paths = { whole: chain([...entry, ...once], execution), asFallback, execution };

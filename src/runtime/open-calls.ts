@@ -1,8 +1,6 @@
 import type { Access } from '../auth/access.js';
-import type { Runner } from '../core/attempt.js';
 import type { Call } from '../core/call.js';
 import type { Caller } from '../core/caller.js';
-import type { Manifest } from '../core/manifest.js';
 import type { CallResult } from '../core/result.js';
 import type { HostServices } from '../core/services.js';
 import type { Skill } from '../core/skill.js';
@@ -25,14 +23,13 @@ import type { LogTap } from '../telemetry/log-tap.js';
 import { Metrics } from '../telemetry/metrics/metrics.js';
 import type { ProcessWatch } from '../telemetry/metrics/process-watch.js';
 
-export interface CallParts extends Omit<PathParts, 'journal' | 'outbox' | 'runners' | 'circuits' | 'dispatcher'> {
+export interface CallParts extends Omit<PathParts, 'journal' | 'outbox' | 'circuits' | 'dispatcher'> {
   access: Access;
   callLog: CallLog;
   logs: LogTap;
   processes: ProcessWatch;
   /** Runs stored work: async calls, events, schedules, and the calls of processes that died. */
   recovers: boolean;
-  createRunners: (services: HostServices) => Record<Manifest['kind'], Runner>;
   /** In a cluster. */
   createDispatcher: ((local: LocalCalls) => Dispatcher) | undefined;
   onResult: (result: CallResult) => void;
@@ -62,7 +59,7 @@ export function openCalls(parts: CallParts): Calls {
   const call: Switchboard['call'] = (request, refusal) => switchboard.call(request, refusal);
   const services = createHostServices({ ...parts, outbox, call });
   const switchboard: Switchboard = new Switchboard({
-    path: createPath({ ...parts, journal, outbox, circuits, dispatcher, runners: parts.createRunners(services) }),
+    path: createPath({ ...parts, journal, outbox, circuits, dispatcher }),
     journal,
     callLog,
     log,

@@ -18,10 +18,7 @@ import { Files } from '../files/files.js';
 import { DeadLetters } from '../jobs/events/dead-letters.js';
 import { triggerProblems } from '../jobs/events/trigger-role.js';
 import { createCodeRunner } from '../kinds/code/code-runner.js';
-import { createHttpRunner } from '../kinds/http/http-runner.js';
-import { createInstructionsRunner } from '../kinds/instructions/instructions-runner.js';
-import { createRulesRunner } from '../kinds/rules/rules-runner.js';
-import { createStepsRunner } from '../kinds/workflow/run/steps-runner.js';
+import { createRunners } from '../kinds/runners.js';
 import { ApprovalDesk } from '../pipeline/approvals.js';
 import { CallDesk } from '../pipeline/calls.js';
 import { endRevokedCalls } from '../pipeline/revoked-calls.js';
@@ -103,7 +100,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   const secrets = new Secrets(parts);
   const files = new Files(parts);
   const documents = new Documents(parts);
-  const http = createHttpRunner({ ...parts, files, rehearsal });
+  const runners = createRunners({ ...parts, files, rehearsal, services: () => calls.services, sandbox: code });
   const llm = new Llm(parts);
   const callLog = new CallLog(db, settings, log);
   const pruning = keepPruning(db, settings, log);
@@ -113,7 +110,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   const canaries = new CanaryWatch({ ...parts, flushLog });
   const commands = new Commands(parts);
   const chat = new Chat(parts);
-  for (const part of [secrets, files, search, insight, pruning, callLog, canaries, http, code, commands, chat])
+  for (const part of [secrets, files, search, insight, pruning, callLog, canaries, runners, code, commands, chat])
     defer(() => part.close());
 
   const calls = openCalls({
@@ -128,16 +125,9 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     recovers,
     createDispatcher:
       cluster && ((local) => cluster.createDispatcher({ ...parts, ...local, tracing, recovers, role: options.worker })),
-    createRunners: (services) => ({
-      code,
-      http,
-      steps: createStepsRunner(parts, services),
-      rules: createRulesRunner(),
-      instructions: createInstructionsRunner(parts),
-    }),
+    runnerOf: runners.runnerOf,
     warm(skill) {
-      if (skill.manifest.kind === 'code')
-        void secrets.withoutCaller(skill).then((granted) => code.warm(skill, granted));
+      if (skill.traits.sandboxed) void secrets.withoutCaller(skill).then((granted) => code.warm(skill, granted));
     },
     // Without the record, `check` only has less to compare with.
     onFirstCall: (skill) => void rememberContracts(db, [skill]).catch(() => {}),
@@ -152,7 +142,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   });
 
   const tryLoad = async (skill: Skill): Promise<void> => {
-    if (skill.manifest.kind === 'code') await code.tryLoad(skill, await secrets.withoutCaller(skill));
+    if (skill.traits.sandboxed) await code.tryLoad(skill, await secrets.withoutCaller(skill));
   };
   const releaseCommands = new ReleaseCommands({
     ...parts,

@@ -6,6 +6,7 @@ import { DEFAULT_SETTINGS } from '../../src/config/settings.js';
 import { Attempt } from '../../src/core/attempt.js';
 import { Cancellation } from '../../src/core/cancellation.js';
 import { createCodeRunner } from '../../src/kinds/code/code-runner.js';
+import { code as codeKind } from '../../src/kinds/code/kind.js';
 import { openSandbox } from '../../src/sandbox/confine/open-sandbox.js';
 import { createMemoryCache } from '../../src/store/cache.js';
 import { makeProject } from '../support/project.js';
@@ -106,6 +107,7 @@ export function makeSkill(files, { id = 'tested', config = {}, hosts = [], limit
     version: '1.0.0',
     folder: `skills/${id}`,
     config,
+    traits: codeKind.traits,
     allowedHosts: hosts,
     code,
     manifest: {

@@ -18,10 +18,9 @@ import { unlessCancelled } from '../../sandbox/pool/unless-cancelled.js';
 import { type Assignment, SkillProcess } from '../../sandbox/process/skill-process.js';
 import type { Sandbox } from '../../sandbox/sandbox.js';
 import type { Cache } from '../../store/cache.js';
-import { SharedServers } from '../mcp/shared-servers.js';
-import { toolOutput } from '../mcp/tool-output.js';
 import { createAttemptServices } from './attempt-services.js';
 import { createCacheService } from './cache-service.js';
+import { SharedPools } from './shared-pools.js';
 
 /** How often one call may be moved from a process that never began it. */
 const MAX_MOVES = 5;
@@ -41,6 +40,8 @@ export interface CodeRunnerOptions {
 }
 
 export interface CodeRunner extends Runner {
+  /** As `run`, for a kind that has more to do with the answer. */
+  execute(skill: Skill, call: Call): Promise<Json>;
   /** Builds the skill and loads it in a sandbox, leaving no process. Rejects with `SKILL_UNAVAILABLE`. */
   tryLoad(skill: Skill, secrets?: GrantedSecrets): Promise<void>;
   /** Starts a process for a skill that is about to be called, if it has none and there is room. Its first caller gets it. */
@@ -62,7 +63,7 @@ class PooledRunner implements CodeRunner {
   /** By skill, and then by `keyOf`. */
   readonly #pools = new Map<Skill, Map<string, Pool>>();
   readonly #keys = new WeakMap<Pool, string>();
-  readonly #servers = new SharedServers();
+  readonly #shared = new SharedPools();
   readonly #retiring = new Set<Pool>();
   readonly #moves = new WeakMap<Call, number>();
   #budget: Promise<ProcessBudget> | undefined;
@@ -75,13 +76,11 @@ class PooledRunner implements CodeRunner {
   }
 
   run(skill: Skill, call: Call): Promise<Outcome> {
-    const { mcp } = skill.manifest;
-    if (!mcp) return outcomeOf(skill, call, this.#run(skill, call));
-    this.#servers.note(call, skill);
-    const result = this.#run(this.#servers.leaderOf(skill), call);
-    const output =
-      mcp.tool === undefined ? result : result.then((given) => toolOutput(given, this.#options.files(), call));
-    return outcomeOf(skill, call, output);
+    return outcomeOf(skill, call, this.execute(skill, call));
+  }
+
+  execute(skill: Skill, call: Call): Promise<Json> {
+    return this.#run(this.#shared.leaderOf(skill, call), call);
   }
 
   #run(skill: Skill, call: Call): Promise<Json> {
@@ -114,7 +113,7 @@ class PooledRunner implements CodeRunner {
   }
 
   warm(wanted: Skill, secrets?: GrantedSecrets): void {
-    const skill = this.#servers.leaderOf(wanted);
+    const skill = this.#shared.leaderOf(wanted);
     // No call would use a process that lacks a user's secret.
     if (skill.manifest.required_secrets.some((name) => secrets?.values[name] === undefined)) return;
     this.#prepare(skill).then(
@@ -134,7 +133,7 @@ class PooledRunner implements CodeRunner {
   }
 
   retain(skills: ReadonlySet<Skill>): void {
-    this.#servers.retain(skills);
+    this.#shared.retain(skills);
     for (const [skill, pools] of this.#pools) {
       for (const [key, pool] of pools) {
         const replaced = skill.code.ready !== undefined && skill.code.ready !== pool.snapshot;
@@ -222,14 +221,14 @@ class PooledRunner implements CodeRunner {
     const { settings, log, cache, services, files, rehearsal } = this.#options;
     return {
       skill,
-      skillOf: (call) => this.#servers.skillOf(call, skill),
+      skillOf: (call) => this.#shared.skillOf(call, skill),
       snapshot,
       secrets,
       settings,
       log,
       rehearsal,
       serveCache: createCacheService(cache, { skill, snapshot, secrets }),
-      attend: (call) => createAttemptServices(services(), files(), this.#servers.skillOf(call, skill), call),
+      attend: (call) => createAttemptServices(services(), files(), this.#shared.skillOf(call, skill), call),
     };
   }
 

@@ -10,4 +10,5 @@ export const code: Kind = {
     check: async (manifest, _written, context) => (await import('./check-code.js')).checkCode(manifest, context),
   },
   rights: {},
+  loadRunner: ({ sandbox }) => Promise.resolve({ run: sandbox.run.bind(sandbox) }),
 };

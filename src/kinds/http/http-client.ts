@@ -1,14 +1,13 @@
 import type { IncomingMessage } from 'node:http';
-import type { ProjectParts } from '../../catalog/parts.js';
+import { type Outcome, outcomeOf } from '../../core/attempt.js';
 import type { Call } from '../../core/call.js';
 import { cancelled } from '../../core/errors.js';
 import type { Json, JsonObject } from '../../core/json.js';
-import type { Rehearsal } from '../../core/rehearsal.js';
 import type { Skill } from '../../core/skill.js';
 import { findFilePlaces } from '../../files/file-places.js';
-import type { Files } from '../../files/files.js';
 import { Evaluator, type Template } from '../../schema/expressions/evaluator.js';
 import { Shape } from '../../schema/shape.js';
+import type { KindRunner, RunnerContext } from '../kind.js';
 import { Attempt } from './attempt.js';
 import { writeBody } from './body.js';
 import { Connections } from './connections.js';
@@ -20,7 +19,7 @@ import { compileHead, type RequestHead, type Scope } from './template/request.js
 import type { HttpTemplate } from './template/template.js';
 import { compileBody, type FillBody } from './template/text-body.js';
 
-export type HttpParts = Pick<ProjectParts, 'settings'> & { files: Files; rehearsal: Rehearsal | undefined };
+export type HttpParts = Pick<RunnerContext, 'settings' | 'files' | 'rehearsal'>;
 
 interface Prepared {
   http: HttpTemplate;
@@ -31,7 +30,7 @@ interface Prepared {
   inputShape: Shape | undefined;
 }
 
-export class HttpClient {
+export class HttpClient implements KindRunner {
   readonly #parts: HttpParts;
   readonly #connections: Connections;
   readonly #evaluator = new Evaluator();
@@ -44,7 +43,11 @@ export class HttpClient {
     this.#connections = new Connections(parts.rehearsal);
   }
 
-  async run(skill: Skill, call: Call): Promise<Json> {
+  run(skill: Skill, call: Call): Promise<Outcome> {
+    return outcomeOf(skill, call, this.#run(skill, call));
+  }
+
+  async #run(skill: Skill, call: Call): Promise<Json> {
     if (call.cancellation.reason || this.#closed) throw cancelled();
     const prepared = this.#prepare(skill);
     const scope = scopeOf(skill, call);

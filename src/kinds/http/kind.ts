@@ -19,4 +19,5 @@ export const http: Kind<'http'> = {
   },
   // The request can reach only the hosts and secrets that other keys declare.
   rights: { http: NO_RIGHTS },
+  loadRunner: async (context) => new (await import('./http-client.js')).HttpClient(context),
 };

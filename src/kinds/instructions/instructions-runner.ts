@@ -1,6 +1,5 @@
 import { isUtf8 } from 'node:buffer';
 import { posix } from 'node:path';
-import type { ProjectParts } from '../../catalog/parts.js';
 import { beginAttempt, outcomeOf, type Runner } from '../../core/attempt.js';
 import type { Call } from '../../core/call.js';
 import { SkillError } from '../../core/errors.js';
@@ -8,11 +7,12 @@ import type { JsonObject } from '../../core/json.js';
 import { MANUAL } from '../../core/layout.js';
 import { nearest } from '../../core/nearest.js';
 import type { Skill } from '../../core/skill.js';
+import type { RunnerContext } from '../kind.js';
 import { listBundle, readBundled } from './bundle.js';
 import { splitManual } from './split-manual.js';
 
 /** Gives a skill's SKILL.md, or the bundled file that the input names. Nothing is run. */
-export function createInstructionsRunner({ dir, settings }: Pick<ProjectParts, 'dir' | 'settings'>): Runner {
+export function createInstructionsRunner({ dir, settings }: RunnerContext): Runner {
   async function run(skill: Skill, call: Call): Promise<JsonObject> {
     await beginAttempt(call);
     const output = read(dir, skill, (call.input as { file?: string }).file?.trim());

@@ -6,4 +6,5 @@ export const instructions: Kind = {
   traits: { manualOnly: true, instant: true },
   checkManual: async (...args) => (await import('./check-instructions.js')).checkInstructions(...args),
   rights: {},
+  loadRunner: async (context) => (await import('./instructions-runner.js')).createInstructionsRunner(context),
 };

@@ -14,4 +14,5 @@ export const rules: Kind<'rules'> = {
   traits: { instant: true },
   yaml: { key: 'rules', check: async (...args) => (await import('./check-rules.js')).checkRules(...args) },
   rights: { rules: NO_RIGHTS },
+  loadRunner: async () => (await import('./rules-runner.js')).createRulesRunner(),
 };

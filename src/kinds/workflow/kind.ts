@@ -32,4 +32,5 @@ export const workflow: Kind<'workflow'> = {
   },
   // The skills of its steps are reviewed as its `dependencies`.
   rights: { workflow: NO_RIGHTS },
+  loadRunner: async (context) => new (await import('./run/workflow-runs.js')).WorkflowRuns(context, context.services()),
 };

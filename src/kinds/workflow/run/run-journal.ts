@@ -1,6 +1,6 @@
-import type { ProjectParts } from '../../../catalog/parts.js';
 import { type ErrorBody, SkillError } from '../../../core/errors.js';
 import type { Database, Statement } from '../../../store/database.js';
+import type { RunnerContext } from '../../kind.js';
 import { type Outcome, UNDO_PREFIX } from './outcome.js';
 import type { Plan } from './plan.js';
 
@@ -24,14 +24,19 @@ export class RunJournal {
   readonly failure: ErrorBody | undefined;
   /** Running time before this start. */
   readonly spentMs: number;
-  readonly #parts: ProjectParts;
+  readonly #parts: Pick<RunnerContext, 'db' | 'lease'>;
   readonly #id: string;
   readonly #epoch: number;
   readonly #earlier: Map<string, string | null>;
   readonly #openedAt = performance.now();
 
   /** `makePlan` is used only if the run has none yet. */
-  static async open(parts: ProjectParts, id: string, resumed: boolean, makePlan: () => Plan): Promise<RunJournal> {
+  static async open(
+    parts: Pick<RunnerContext, 'db' | 'lease'>,
+    id: string,
+    resumed: boolean,
+    makePlan: () => Plan,
+  ): Promise<RunJournal> {
     const { db, lease } = parts;
     const known = resumed && (await db.read('SELECT id FROM workflow_runs WHERE id = ?', [id])).length > 0;
     const plan = known ? undefined : makePlan();
@@ -49,7 +54,7 @@ export class RunJournal {
   }
 
   private constructor(
-    parts: ProjectParts,
+    parts: Pick<RunnerContext, 'db' | 'lease'>,
     id: string,
     row: RunRow,
     plan: Plan,

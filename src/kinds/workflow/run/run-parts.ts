@@ -1,7 +1,7 @@
-import type { ProjectParts } from '../../../catalog/parts.js';
 import type { Call } from '../../../core/call.js';
 import type { HostServices } from '../../../core/services.js';
 import type { Skill } from '../../../core/skill.js';
+import type { RunnerContext } from '../../kind.js';
 import type { Compiled } from './compiled.js';
 import type { Plan } from './plan.js';
 import type { RunControl } from './run-control.js';
@@ -9,7 +9,7 @@ import type { RunJournal } from './run-journal.js';
 
 /** What one start of a run works with. */
 export interface RunParts {
-  project: ProjectParts;
+  project: Pick<RunnerContext, 'db' | 'directory' | 'settings'>;
   services: HostServices;
   compiled: Compiled;
   /** The workflow, declaring the plan's targets as its dependencies. */

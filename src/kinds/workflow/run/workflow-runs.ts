@@ -1,10 +1,10 @@
-import type { ProjectParts } from '../../../catalog/parts.js';
 import type { Outcome, Runner } from '../../../core/attempt.js';
 import { type Call, Suspended } from '../../../core/call.js';
 import { asSkillError } from '../../../core/errors.js';
 import type { Json } from '../../../core/json.js';
 import type { HostServices } from '../../../core/services.js';
 import type { Skill } from '../../../core/skill.js';
+import type { RunnerContext } from '../../kind.js';
 import { Compiled } from './compiled.js';
 import { interruptedRun } from './endings.js';
 import { makePlan, type Plan } from './plan.js';
@@ -16,12 +16,12 @@ const SWEEP_EVERY_MS = 60_000;
 
 /** Gives each start of a run its plan and, where it has side effects, its journal. */
 export class WorkflowRuns implements Runner {
-  readonly #project: ProjectParts;
+  readonly #project: RunnerContext;
   readonly #services: HostServices;
   readonly #compiled = new Compiled();
   #sweptAt = 0;
 
-  constructor(project: ProjectParts, services: HostServices) {
+  constructor(project: RunnerContext, services: HostServices) {
     this.#project = project;
     this.#services = services;
   }
