@@ -1,27 +1,33 @@
 import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import type { ProjectParts } from '../catalog/parts.js';
 import type { OidcSettings } from '../config/settings/sections/access.js';
 import type { Call } from '../core/call.js';
 import type { Caller, Door } from '../core/caller.js';
 import { SkillError } from '../core/errors.js';
+import type { Log } from '../core/log.js';
 import type { Skill } from '../core/skill.js';
 import { Assignments } from './assignments.js';
 import type { Audit } from './audit.js';
 import type { CallTokens } from './call-tokens.js';
 import { type Identity, TokenRefused, unknownToken } from './identity.js';
 import type { OidcVerifier } from './oidc.js';
-import { TOKEN_PREFIX, TOKENS_TOPIC, Tokens } from './tokens.js';
+import type { ProjectKey } from './project-key.js';
+import { TOKEN_PREFIX, TOKENS_TOPIC, type TokenDeps, Tokens } from './tokens.js';
 
 const MAX_REMEMBERED = 10_000;
 const ADMIN: Identity = { id: 'admin', roles: ['admin'], goodUntil: Infinity };
+
+interface AccessDeps extends TokenDeps {
+  key: ProjectKey;
+  log: Log;
+}
 
 /** Turns bearer tokens into callers, and signs the tokens that skills hand on. */
 export class Access {
   readonly tokens: Tokens;
   readonly assignments: Assignments;
   readonly audit: Audit;
-  readonly #parts: ProjectParts;
+  readonly #deps: AccessDeps;
   readonly #anonymous: boolean;
   readonly #adminDigest: string | undefined;
   /** By digest. Replaced, never cleared, so that a check that is under way cannot put back what was dropped. */
@@ -31,19 +37,19 @@ export class Access {
   #verifier: Promise<OidcVerifier> | undefined;
   #callTokens: Promise<CallTokens> | undefined;
 
-  constructor(parts: ProjectParts, options: { anonymous: boolean }) {
-    this.#parts = parts;
+  constructor(deps: AccessDeps, options: { anonymous: boolean }) {
+    this.#deps = deps;
     this.#anonymous = options.anonymous;
-    this.tokens = new Tokens(parts);
-    this.assignments = new Assignments(parts);
-    this.audit = parts.audit;
+    this.tokens = new Tokens(deps);
+    this.assignments = new Assignments(deps);
+    this.audit = deps.audit;
     const adminToken = process.env.SKILLYARD_ADMIN_TOKEN?.trim();
     this.#adminDigest = adminToken ? hash('sha256', adminToken) : undefined;
   }
 
   /** Synchronous for a token that was seen before. `address` is for the audit log. */
   authenticate(token: string | undefined, door: Door, address?: string): Caller | Promise<Caller> {
-    const { oidc, anonymous_role: role } = this.#parts.settings().access;
+    const { oidc, anonymous_role: role } = this.#deps.settings().access;
     if (token === undefined) {
       if (this.#anonymous) {
         return { id: 'anonymous', roles: role ? [role] : [], door, anonymous: true, unrestricted: !role };
@@ -73,7 +79,7 @@ export class Access {
   }
 
   async signToken(call: Call, from: Skill, audience: string): Promise<string> {
-    return (await this.#signer()).sign(call, from, audience, this.#parts.settings().access.public_url);
+    return (await this.#signer()).sign(call, from, audience, this.#deps.settings().access.public_url);
   }
 
   /** The JSON Web Key Set that verifies what `signToken` gives. */
@@ -94,12 +100,12 @@ export class Access {
   async #verify(token: string): Promise<Identity> {
     const oidc = this.#oidc;
     if (!oidc) throw unknownToken();
-    this.#verifier ??= import('./oidc.js').then(({ OidcVerifier }) => new OidcVerifier(oidc, this.#parts.log));
+    this.#verifier ??= import('./oidc.js').then(({ OidcVerifier }) => new OidcVerifier(oidc, this.#deps.log));
     return (await this.#verifier).identify(token);
   }
 
   #followRevocations(): Promise<void> {
-    return (this.#following ??= this.#parts.revisions
+    return (this.#following ??= this.#deps.revisions
       .follow(TOKENS_TOPIC, async () => this.#forget())
       .catch((error: unknown) => {
         this.#following = undefined;
@@ -120,7 +126,7 @@ export class Access {
   }
 
   async #signer(): Promise<CallTokens> {
-    const seed = this.#parts.key.derive('call tokens');
+    const seed = this.#deps.key.derive('call tokens');
     return (this.#callTokens ??= import('./call-tokens.js').then(({ CallTokens }) => new CallTokens(seed)));
   }
 }

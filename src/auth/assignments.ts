@@ -1,7 +1,8 @@
-import type { ProjectParts } from '../catalog/parts.js';
 import { type Caller, nameOf, ownerOf, unassigned } from '../core/caller.js';
 import { SkillError } from '../core/errors.js';
 import type { Statement } from '../store/database.js';
+import type { Database } from '../store/database.js';
+import type { Audit } from './audit.js';
 import { isPlainName } from './identity.js';
 
 /** How much an id stored before tenants were recorded, with nothing to tell for which. */
@@ -25,16 +26,21 @@ const TABLES: { table: Table; column: string; same?: string[] }[] = [
   { table: 'submissions', column: 'submitter' },
 ];
 
+interface AssignmentDeps {
+  db: Database;
+  audit: Audit;
+}
+
 /** Where an admin says whose the rows are that the upgrade could not tell. */
 export class Assignments {
-  readonly #parts: ProjectParts;
+  readonly #deps: AssignmentDeps;
 
-  constructor(parts: ProjectParts) {
-    this.#parts = parts;
+  constructor(deps: AssignmentDeps) {
+    this.#deps = deps;
   }
 
   async list(admin: Caller): Promise<Unassigned[]> {
-    const { audit, db } = this.#parts;
+    const { audit, db } = this.#deps;
     audit.requireAdmin(admin, 'list what has no known tenant');
     const found = new Map<string, Unassigned>();
     for (const { table, column } of TABLES) {
@@ -51,7 +57,7 @@ export class Assignments {
 
   /** Gives all of it to these ids in `tenant`, or in none. What was stored since the upgrade never moves. */
   async assign(admin: Caller, ids: string[], tenant: string | undefined): Promise<void> {
-    const { audit, db } = this.#parts;
+    const { audit, db } = this.#deps;
     audit.requireAdmin(admin, 'assign what has no known tenant');
     if (tenant !== undefined && !isPlainName(tenant))
       throw new SkillError('INVALID_INPUT', 'A tenant must be 1 to 255 printable characters.');

@@ -18,7 +18,7 @@ export interface AuditEvent {
   detail?: JsonObject;
 }
 
-interface AuditParts {
+interface AuditDeps {
   db: Database;
   settings: () => Settings;
   log: Log;
@@ -35,7 +35,7 @@ const MAX_DETAIL = 4000;
 
 /** Who changed, approved or was refused what. */
 export class Audit {
-  readonly #parts: AuditParts;
+  readonly #deps: AuditDeps;
   readonly #ids = new IdSource();
   readonly #pruning: Repeating;
   /** This window's refusals. A repeat only raises its row's count. */
@@ -48,9 +48,9 @@ export class Audit {
   #failing = false;
   #closed = false;
 
-  constructor(parts: AuditParts) {
-    this.#parts = parts;
-    this.#pruning = repeat({ what: 'prune the audit log', everyMs: PRUNE_EVERY_MS, log: parts.log }, () =>
+  constructor(deps: AuditDeps) {
+    this.#deps = deps;
+    this.#pruning = repeat({ what: 'prune the audit log', everyMs: PRUNE_EVERY_MS, log: deps.log }, () =>
       this.#prune(),
     );
   }
@@ -62,7 +62,7 @@ export class Audit {
 
   /** For a change that is made outside the store. */
   async record(event: AuditEvent): Promise<void> {
-    await this.#parts.db.write([this.statement(event)], { sync: true });
+    await this.#deps.db.write([this.statement(event)], { sync: true });
   }
 
   /** For a refusal: written soon, off the caller's path. */
@@ -90,7 +90,7 @@ export class Audit {
     this.requireAdmin(caller, 'read the audit log');
     await this.#flush();
     await this.#prune();
-    return readAudit(this.#parts.db, query);
+    return readAudit(this.#deps.db, query);
   }
 
   async close(): Promise<void> {
@@ -156,11 +156,10 @@ export class Audit {
     const rows = [...this.#unwritten];
     this.#unwritten.clear();
     try {
-      await this.#parts.db.write([writeRows(rows)]);
+      await this.#deps.db.write([writeRows(rows)]);
       this.#failing = false;
     } catch (error) {
-      if (!this.#failing)
-        this.#parts.log({ level: 'warn', message: `Cannot write the audit log: ${messageOf(error)}` });
+      if (!this.#failing) this.#deps.log({ level: 'warn', message: `Cannot write the audit log: ${messageOf(error)}` });
       this.#failing = true;
       for (const row of rows) this.#unwritten.add(row);
       this.#flushSoon();
@@ -168,7 +167,7 @@ export class Audit {
   }
 
   #prune(): Promise<void> {
-    return pruneAudit(this.#parts.db, this.#parts.settings().audit);
+    return pruneAudit(this.#deps.db, this.#deps.settings().audit);
   }
 }
 

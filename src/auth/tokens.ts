@@ -1,8 +1,10 @@
 import { hash, randomBytes } from 'node:crypto';
-import type { ProjectParts } from '../catalog/parts.js';
+import type { Settings } from '../config/settings.js';
 import { type Caller, isChatUserId, operator } from '../core/caller.js';
 import { SkillError } from '../core/errors.js';
 import type { Database, Statement } from '../store/database.js';
+import type { Revisions } from '../store/revisions.js';
+import type { Audit } from './audit.js';
 import { type Identity, isPlainName, isReservedId, TokenRefused, unknownToken } from './identity.js';
 import { requireKnownRoles } from './permissions.js';
 
@@ -54,19 +56,26 @@ interface TokenRow {
   revoked_at: number | null;
 }
 
+export interface TokenDeps {
+  db: Database;
+  audit: Audit;
+  revisions: Revisions;
+  settings: () => Settings;
+}
+
 /** The project's API tokens. Only their digests are stored. */
 export class Tokens {
-  readonly #parts: ProjectParts;
+  readonly #deps: TokenDeps;
   /** Set once the project can run calls, which needs the tokens first. */
   endCalls: EndCalls | undefined;
 
-  constructor(parts: ProjectParts) {
-    this.#parts = parts;
+  constructor(deps: TokenDeps) {
+    this.#deps = deps;
   }
 
   /** Not for a door that takes tokens: whoever held an admin's could make a second identity to approve its own calls. */
   async create(caller: Caller, request: TokenRequest): Promise<TokenRecord & { token: string }> {
-    const { audit, db, settings } = this.#parts;
+    const { audit, db, settings } = this.#deps;
     audit.requireAdmin(caller, 'create a token');
     checkNames(request);
     requireKnownRoles(request.roles, settings());
@@ -79,13 +88,13 @@ export class Tokens {
   /** Gives the token only to the one process that made it. Once revoked, it is not made again. */
   async createFirstAdmin(): Promise<string | undefined> {
     const { token, statements } = this.#mint(operator('cli'), 'first-admin', { user: 'admin', roles: ['admin'] });
-    return (await this.#parts.db.write(statements, { sync: true })) && token;
+    return (await this.#deps.db.write(statements, { sync: true })) && token;
   }
 
   /** Oldest first. */
   async list(caller: Caller): Promise<TokenRecord[]> {
-    this.#parts.audit.requireAdmin(caller, 'list tokens');
-    return (await this.#parts.db.read<TokenRow>('SELECT * FROM tokens ORDER BY created_at, id')).map(toRecord);
+    this.#deps.audit.requireAdmin(caller, 'list tokens');
+    return (await this.#deps.db.read<TokenRow>('SELECT * FROM tokens ORDER BY created_at, id')).map(toRecord);
   }
 
   /** Takes a token's id or, for one that was found lying about, the token itself. */
@@ -94,7 +103,7 @@ export class Tokens {
     idOrToken: string,
     options: RevokeOptions = {},
   ): Promise<TokenRecord & Partial<TokenCalls>> {
-    const { audit, revisions } = this.#parts;
+    const { audit, revisions } = this.#deps;
     audit.requireAdmin(caller, 'revoke a token');
     const { id, user } = await this.#get(idOrToken.trim());
     const sql = 'UPDATE tokens SET revoked_at = ? WHERE id = ? AND revoked_at IS NULL RETURNING id';
@@ -108,7 +117,7 @@ export class Tokens {
 
   /** Throws `TokenRefused`. */
   async identify(digest: string): Promise<Identity> {
-    const [row] = await this.#parts.db.read<TokenRow>('SELECT * FROM tokens WHERE digest = ?', [digest]);
+    const [row] = await this.#deps.db.read<TokenRow>('SELECT * FROM tokens WHERE digest = ?', [digest]);
     if (!row) throw unknownToken();
     const { id, user, roles, tenant, status } = toRecord(row);
     if (status === 'active') return { id: user, roles, tenant, tokenId: id, goodUntil: row.expires_at ?? Infinity };
@@ -125,12 +134,12 @@ export class Tokens {
       VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id`;
     const params = [id, hash('sha256', token), user, JSON.stringify(roles), tenant, label, now, expiresAt];
     const event = { actor, action: 'token.created', subject: id, detail: { user, roles } };
-    return { token, statements: [{ sql, params, required: true }, this.#parts.audit.statement(event)] };
+    return { token, statements: [{ sql, params, required: true }, this.#deps.audit.statement(event)] };
   }
 
   async #get(idOrToken: string): Promise<TokenRecord> {
     const sql = 'SELECT * FROM tokens WHERE id = ? OR digest = ?';
-    const [row] = await this.#parts.db.read<TokenRow>(sql, [idOrToken, hash('sha256', idOrToken)]);
+    const [row] = await this.#deps.db.read<TokenRow>(sql, [idOrToken, hash('sha256', idOrToken)]);
     if (row) return toRecord(row);
     throw new SkillError('NOT_FOUND', 'There is no such token. "skillyard token list" shows their ids.');
   }

@@ -1,10 +1,14 @@
 import { randomBytes } from 'node:crypto';
 import { pipeline, type Readable, Transform } from 'node:stream';
+import type { Audit } from '../auth/audit.js';
 import { requireIdentity } from '../auth/permissions.js';
-import type { ProjectParts } from '../catalog/parts.js';
+import type { Directory } from '../catalog/skill-resolver.js';
+import type { Settings } from '../config/settings.js';
 import { type Caller, ownerOf } from '../core/caller.js';
 import { SkillError } from '../core/errors.js';
 import { FILE_REF_PREFIX, type FileInfo, isFileRef } from '../core/file-ref.js';
+import type { Log } from '../core/log.js';
+import type { Database } from '../store/database.js';
 import { type Repeating, repeat } from '../store/repeat.js';
 import { ChunkCollector } from './chunk-collector.js';
 import type { FileReader, FileStore } from './file-store.js';
@@ -15,19 +19,29 @@ import { NewFile } from './new-file.js';
 const SWEEP_EVERY_MS = 60_000;
 const SWEEP_ROWS = 500;
 
+interface FileDeps {
+  db: Database;
+  fileStore: FileStore | undefined;
+  longLived: boolean;
+  log: Log;
+  audit: Audit;
+  directory: Directory;
+  settings: () => Settings;
+}
+
 /** Callers' files, by reference. Another caller's file looks like one that does not exist: `NOT_FOUND`. */
 export class Files {
   /** Whoever reads through `open` tells it of each chunk. */
   readonly collector = new ChunkCollector();
-  readonly #parts: ProjectParts;
+  readonly #deps: FileDeps;
   readonly #table: FileTable;
   readonly #sweeper: Repeating | undefined;
   readonly #erasing = new Set<Promise<unknown>>();
   #sweptAt = 0;
 
-  constructor(parts: ProjectParts) {
-    const { db, fileStore, longLived, log } = parts;
-    this.#parts = parts;
+  constructor(deps: FileDeps) {
+    const { db, fileStore, longLived, log } = deps;
+    this.#deps = deps;
     this.#table = new FileTable(db);
     if (longLived && fileStore)
       this.#sweeper = repeat({ what: 'remove expired files', everyMs: SWEEP_EVERY_MS, log }, () => this.#sweep());
@@ -45,7 +59,7 @@ export class Files {
 
   /** Whose file it is. As a caller's id, the value stands for that owner. */
   async ownerOf(admin: Caller, ref: string): Promise<string> {
-    this.#parts.audit.requireAdmin(admin, "look up others' files");
+    this.#deps.audit.requireAdmin(admin, "look up others' files");
     return ((await this.#find(ref)) ?? notFound(ref)).owner;
   }
 
@@ -69,7 +83,7 @@ export class Files {
 
   /** For a file that comes with no call. An identity provider may vouch for many who have no business here. */
   async upload(...[caller, labels, source]: Parameters<Files['store']>): Promise<FileInfo> {
-    const { directory, audit } = this.#parts;
+    const { directory, audit } = this.#deps;
     requireIdentity(caller, 'use files');
     if (directory.mayCallAny(caller)) return this.store(caller, labels, source);
     audit.note({ actor: caller, action: 'upload.refused', subject: 'files' });
@@ -105,7 +119,7 @@ export class Files {
     if (Math.abs(Date.now() - this.#sweptAt) > SWEEP_EVERY_MS) await this.#sweep();
     await this.#table.begin({ id, owner: ownerOf(caller), ...checked });
     const writer = await store.create(id);
-    const limits = this.#parts.settings().files;
+    const limits = this.#deps.settings().files;
     const file = new NewFile({
       id,
       owner: ownerOf(caller),
@@ -141,7 +155,7 @@ export class Files {
 
   #storeFor(caller: Caller): FileStore {
     requireIdentity(caller, 'use files');
-    if (this.#parts.fileStore) return this.#parts.fileStore;
+    if (this.#deps.fileStore) return this.#deps.fileStore;
     const message = `The nodes of a cluster share no disk, so files need an S3-compatible store. Name its bucket under "cluster.files" in skillyard.yaml on every node, and restart them.`;
     throw new SkillError('STORE_UNAVAILABLE', message, { retryable: false });
   }
@@ -157,7 +171,7 @@ export class Files {
   }
 
   async #erase(ids: string[]): Promise<void> {
-    for (const id of ids) await this.#parts.fileStore?.remove(id);
+    for (const id of ids) await this.#deps.fileStore?.remove(id);
     await this.#table.delete(ids);
   }
 

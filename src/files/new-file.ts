@@ -10,7 +10,7 @@ import { type FileTable, infoOf, type Quota } from './file-table.js';
 const MIN_CHARGE = 64 * 1024;
 const MAX_STEP = 64 * 1024 * 1024;
 
-export interface NewFileParts {
+export interface NewFileOptions {
   id: string;
   owner: string;
   writer: FileWriter;
@@ -22,17 +22,17 @@ export interface NewFileParts {
 
 /** A file that is being written. Await each method before the next, and end with `finish` or `discard`. */
 export class NewFile {
-  readonly #parts: NewFileParts;
+  readonly #options: NewFileOptions;
   #size = 0;
   #reserved = 0;
 
-  constructor(parts: NewFileParts) {
-    this.#parts = parts;
+  constructor(options: NewFileOptions) {
+    this.#options = options;
   }
 
   /** Makes sure of room for a file of this size. Rejects with `TOO_LARGE`. */
   async expect(size: number): Promise<void> {
-    const { id, owner, table, limits } = this.#parts;
+    const { id, owner, table, limits } = this.#options;
     if (size > limits.max_bytes) throw tooLarge('max_bytes', limits);
     const needed = Math.max(size, MIN_CHARGE);
     if (needed <= this.#reserved) return;
@@ -46,13 +46,13 @@ export class NewFile {
 
   async write(bytes: Uint8Array): Promise<void> {
     await this.expect(this.#size + bytes.length);
-    await this.#parts.writer.write(bytes);
+    await this.#options.writer.write(bytes);
     this.#size += bytes.length;
-    this.#parts.collector.count(bytes.length);
+    this.#options.collector.count(bytes.length);
   }
 
   async finish(): Promise<FileInfo> {
-    const { id, writer, table, limits } = this.#parts;
+    const { id, writer, table, limits } = this.#options;
     await writer.finish();
     const expiresAt = Math.round(Date.now() + limits.expire_hours * HOUR_MS);
     const row = await table.finish(id, this.#size, Math.max(this.#size, MIN_CHARGE), expiresAt);
@@ -61,8 +61,8 @@ export class NewFile {
 
   /** Works on a finished file too. Never rejects: what cannot go now goes when it expires. */
   async discard(): Promise<void> {
-    await this.#parts.writer.abandon();
-    await this.#parts.erase().catch(() => {});
+    await this.#options.writer.abandon();
+    await this.#options.erase().catch(() => {});
   }
 }
 

@@ -1,6 +1,6 @@
-import type { ProjectParts } from '../catalog/parts.js';
 import { messageOf } from '../core/errors.js';
 import type { Skill } from '../core/skill.js';
+import type { Database } from '../store/database.js';
 import { digestOf } from '../store/digest.js';
 import { CACHE_BATCH, recall, remember } from './model-cache.js';
 import { batchesOf } from './pacing.js';
@@ -15,12 +15,12 @@ const LONGEST_REQUEST = 200;
 
 /** Requests that the language model thinks users would make of each skill. It is asked once for each text. */
 export class LikelyRequests {
-  readonly #parts: Pick<ProjectParts, 'db'>;
+  readonly #db: Database;
   readonly #llm: Completer;
   readonly #known = new WeakMap<Skill, readonly string[]>();
 
-  constructor(parts: Pick<ProjectParts, 'db'>, llm: Completer) {
-    this.#parts = parts;
+  constructor(db: Database, llm: Completer) {
+    this.#db = db;
     this.#llm = llm;
   }
 
@@ -33,7 +33,7 @@ export class LikelyRequests {
     const unknown = skills.filter((skill) => !this.#known.has(skill));
     for (const batch of batchesOf(unknown, CACHE_BATCH)) {
       const digests = batch.map((skill) => digestOf([promptFor(skill)]));
-      const found = await recall(this.#parts.db, digests);
+      const found = await recall(this.#db, digests);
       batch.forEach((skill, at) => {
         const value = found.get(digests[at] as string);
         if (value !== undefined) this.#known.set(skill, JSON.parse(value) as string[]);
@@ -50,7 +50,7 @@ export class LikelyRequests {
       throw new Error(`Cannot write likely requests for "${skill.id}": ${messageOf(cause)}`, { cause });
     });
     const requests = requestsIn(reply);
-    await remember(this.#parts.db, [[digestOf([prompt]), JSON.stringify(requests)]]);
+    await remember(this.#db, [[digestOf([prompt]), JSON.stringify(requests)]]);
     this.#known.set(skill, requests);
   }
 }

@@ -1,4 +1,4 @@
-import type { ProjectParts } from '../catalog/parts.js';
+import type { Audit } from '../auth/audit.js';
 import { type Caller, localModel } from '../core/caller.js';
 import { SkillError } from '../core/errors.js';
 import type { Problem } from '../core/problem.js';
@@ -6,14 +6,15 @@ import type { Skill } from '../core/skill.js';
 import type { AskScore, SearchScore } from './evaluate.js';
 import type { Completer } from './likely-requests.js';
 import type { HealthOf } from './ranking.js';
-import type { IndexOptions, SkillIndex } from './skill-index.js';
+import type { IndexOptions, SkillIndex, IndexDeps } from './skill-index.js';
 
 const DEFAULT_LIMIT = 10;
 export const MAX_LIMIT = 100;
 /** A longer query is searched by its two ends, where people say what they want of the text that they paste. */
 const QUERY_CHARACTERS = 2000;
 
-export interface SearchParts extends ProjectParts {
+export interface SearchDeps extends IndexDeps {
+  audit: Audit;
   healthOf: HealthOf;
 }
 
@@ -50,15 +51,15 @@ export interface Evaluation {
 
 /** Finds skills for a request. Nothing is loaded or built before the first search. */
 export class Search {
-  readonly #parts: SearchParts;
+  readonly #deps: SearchDeps;
   readonly #llm: Completer;
   /** An evaluation has its own caller and index, so that `ask` cannot shortlist by the examples under test. */
   readonly #evaluating = new WeakMap<Caller, SkillIndex>();
   #index: Promise<SkillIndex> | undefined;
   #closed = false;
 
-  constructor(parts: SearchParts, llm: Completer) {
-    this.#parts = parts;
+  constructor(deps: SearchDeps, llm: Completer) {
+    this.#deps = deps;
     this.#llm = llm;
   }
 
@@ -66,7 +67,7 @@ export class Search {
   async find(caller: Caller, text: string, options: SearchOptions = {}): Promise<SearchHit[]> {
     checkRequest(text, options);
     if (this.#closed) throw new SkillError('SKILL_UNAVAILABLE', 'The project is closed. Open it again to search.');
-    const { directory, longLived, healthOf } = this.#parts;
+    const { directory, longLived, healthOf } = this.#deps;
     const scope = { caller, tags: options.tags, group: options.group?.trim().toLowerCase() };
     const index =
       this.#evaluating.get(caller) ??
@@ -84,7 +85,7 @@ export class Search {
 
   /** Scores search, and `ask` if given, on a JSONL file or else on the skills' example requests. */
   async evaluate(caller: Caller, { file, ask }: EvalOptions = {}): Promise<Evaluation> {
-    const { audit, directory, settings } = this.#parts;
+    const { audit, directory, settings } = this.#deps;
     audit.requireAdmin(caller, 'evaluate search');
     const { casesOfExamples, casesOfFile } = await import('./eval-cases.js');
     const { DEPTH, scoreAsk, scoreSearch } = await import('./evaluate.js');
@@ -112,7 +113,7 @@ export class Search {
   /** For `check`: vague descriptions, and pairs that a model would confuse. */
   async problemsOf(skills: readonly Skill[]): Promise<Problem[]> {
     const { descriptionWarnings } = await import('./description-warnings.js');
-    const serving = [...this.#parts.releases.all()].flatMap(({ current }) => current.skill ?? []);
+    const serving = [...this.#deps.releases.all()].flatMap(({ current }) => current.skill ?? []);
     return descriptionWarnings(skills, serving);
   }
 
@@ -123,7 +124,7 @@ export class Search {
 
   async #openIndex(options: IndexOptions): Promise<SkillIndex> {
     const { SkillIndex } = await import('./skill-index.js');
-    return new SkillIndex(this.#parts, this.#llm, options);
+    return new SkillIndex(this.#deps, this.#llm, options);
   }
 }
 

@@ -1,13 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
-import type { ProjectParts } from '../catalog/parts.js';
+import type { Releases } from '../catalog/releases/releases.js';
+import type { Directory } from '../catalog/skill-resolver.js';
 import { DEFAULT_SETTINGS, type Settings } from '../config/settings.js';
 import type { Caller } from '../core/caller.js';
 import { messageOf, SkillError } from '../core/errors.js';
 import type { Skill } from '../core/skill.js';
 import { digestOf } from '../store/digest.js';
 import { type Completer, LikelyRequests } from './likely-requests.js';
-import { type Passage, VectorIndex } from './meaning/vector-index.js';
+import { type Passage, type VectorDeps, VectorIndex } from './meaning/vector-index.js';
 import { CatchUp, inSlices } from './pacing.js';
 import { byPhrase } from './phrase.js';
 import { bestPlaces, breakTies, fuse, type HealthOf } from './ranking.js';
@@ -46,9 +47,16 @@ interface Entry extends Passage {
   requests: readonly string[] | undefined;
 }
 
+export interface IndexDeps extends VectorDeps {
+  longLived: boolean;
+  settings: () => Settings;
+  releases: Releases;
+  directory: Directory;
+}
+
 /** The current version of every skill, by words and by meaning. It follows the catalog and the settings. */
 export class SkillIndex {
-  readonly #parts: ProjectParts;
+  readonly #deps: IndexDeps;
   readonly #options: IndexOptions;
   readonly #likely: LikelyRequests;
   readonly #entries = new Map<string, Entry>();
@@ -64,11 +72,11 @@ export class SkillIndex {
   #restUntil = 0;
   #closed = false;
 
-  constructor(parts: ProjectParts, llm: Completer, options: IndexOptions) {
-    this.#parts = parts;
+  constructor(deps: IndexDeps, llm: Completer, options: IndexOptions) {
+    this.#deps = deps;
     this.#options = options;
-    this.#likely = new LikelyRequests(parts, llm);
-    this.#unsubscribe = parts.releases.onChange(() => {
+    this.#likely = new LikelyRequests(deps.db, llm);
+    this.#unsubscribe = deps.releases.onChange(() => {
       this.#scopes.clear();
       this.#indexing.outdate();
       // The next search tries again, and reports a failure.
@@ -115,7 +123,7 @@ export class SkillIndex {
     const known = this.#scopes.get(key);
     if (known) return known;
     const found: Candidates = { skills: [], slots: [] };
-    for (const skill of this.#parts.directory.callable(scope.caller, scope.tags)) {
+    for (const skill of this.#deps.directory.callable(scope.caller, scope.tags)) {
       const entry = this.#entries.get(skill.id);
       if (!entry || (scope.group && skill.manifest.group?.toLowerCase() !== scope.group)) continue;
       found.skills.push(skill);
@@ -129,16 +137,16 @@ export class SkillIndex {
     this.#followSettings();
     await this.#indexing.run();
     // A command that ends at once would only pay for answers that it then drops.
-    if (!this.#settings.search.enrich || !this.#parts.longLived || Date.now() < this.#restUntil) return;
+    if (!this.#settings.search.enrich || !this.#deps.longLived || Date.now() < this.#restUntil) return;
     this.#enriching.run()?.catch((error: unknown) => {
       if (this.#closed || Date.now() < this.#restUntil) return;
       this.#restUntil = Date.now() + REST_MS;
-      this.#parts.log({ level: 'warn', message: messageOf(error) });
+      this.#deps.log({ level: 'warn', message: messageOf(error) });
     });
   }
 
   #followSettings(): void {
-    const [before, now] = [this.#settings, this.#parts.settings()];
+    const [before, now] = [this.#settings, this.#deps.settings()];
     if (before === now || this.#closed) return;
     this.#settings = now;
     this.#scopes.clear();
@@ -146,11 +154,11 @@ export class SkillIndex {
     const { embedder } = now.search;
     if (isDeepStrictEqual(before.search.embedder, embedder)) return;
     void this.#vectors?.close();
-    this.#vectors = embedder && new VectorIndex(this.#parts, embedder, this.#entries);
+    this.#vectors = embedder && new VectorIndex(this.#deps, embedder, this.#entries);
   }
 
   async #index(): Promise<void> {
-    const skills = [...this.#parts.releases.all()].flatMap(({ current }) => current.skill ?? []);
+    const skills = [...this.#deps.releases.all()].flatMap(({ current }) => current.skill ?? []);
     // Search goes on without the store; writing requests meets the same failure, and reports it.
     if (this.#settings.search.enrich) await this.#likely.recall(skills).catch(() => {});
     const ids = new Set(skills.map(({ id }) => id));

@@ -1,13 +1,13 @@
-import type { ProjectParts } from '../catalog/parts.js';
 import type { Skill } from '../core/skill.js';
 import { type Grant, lapseOf, readGrants } from './grants.js';
 import type { Renewal } from './oauth/renewal.js';
+import type { SecretsDeps } from './secrets.js';
 import { Sources } from './sources/sources.js';
 import type { Slot, Store, StoredSecret } from './store.js';
 import { Unavailable } from './unavailable.js';
 import { ruleOf, sourceOf, type ValueRules } from './value.js';
 
-export interface SecretParts extends ProjectParts {
+export interface OpenSecretsDeps extends SecretsDeps {
   store: Store;
   rules: ValueRules;
   renewal: Renewal;
@@ -27,16 +27,16 @@ export interface Lack {
 
 /** Finds a skill's secrets. It reads the database each time, so a change in any process holds from the next call on. */
 export class Lookup {
-  readonly #parts: SecretParts;
+  readonly #deps: OpenSecretsDeps;
   readonly #sources: Sources;
 
-  constructor(parts: SecretParts) {
-    this.#parts = parts;
-    this.#sources = new Sources(parts);
+  constructor(deps: OpenSecretsDeps) {
+    this.#deps = deps;
+    this.#sources = new Sources(deps);
   }
 
   async find(skill: Skill, owner = '', session = ''): Promise<{ found: Found[]; lacks: Lack[] }> {
-    const { db, store } = this.#parts;
+    const { db, store } = this.#deps;
     const names = skill.manifest.required_secrets;
     const [grants, rows] = await Promise.all([
       readGrants(db, skill.id),
@@ -63,7 +63,7 @@ export class Lookup {
     const grant = given.find(({ folder }) => folder === skill.folder) ?? given[0];
     const lapse = grant && lapseOf(grant, skill);
     if (grant && !lapse) return;
-    const rule = ruleOf(this.#parts.settings(), name);
+    const rule = ruleOf(this.#deps.settings(), name);
     const hasValue = grant ?? row ?? rule.oauth ?? rule.from ?? sourceOf(rule, skill.id);
     const command = this.#command(hasValue ? 'grant' : 'set', name, skill);
     throw lapse
@@ -76,7 +76,7 @@ export class Lookup {
 
   /** A level that has a value but cannot give it is an error: a wider one would act under another account. */
   async #narrowest(name: string, skill: Skill, row: StoredSecret | undefined): Promise<Found> {
-    const { store, renewal, settings } = this.#parts;
+    const { store, renewal, settings } = this.#deps;
     if (row?.owner) {
       const value = row.kind === 'oauth' ? await renewal.accessToken(row) : store.open(row);
       return { name, owner: row.owner, skill: '', value };
@@ -94,13 +94,13 @@ export class Lookup {
   }
 
   #checkValue(found: Found): Found {
-    const fault = this.#parts.rules.faultOf(found.name, found.value);
+    const fault = this.#deps.rules.faultOf(found.name, found.value);
     if (!fault) return found;
     throw new Unavailable('invalid_value', `${found.owner ? 'Your' : 'Its'} value ${fault}. Replace it.`);
   }
 
   #command(verb: string, name: string, { id, version }: Skill): string {
-    const ref = this.#parts.catalog.versionsOf(id).length > 1 ? `${id}@${version}` : id;
+    const ref = this.#deps.catalog.versionsOf(id).length > 1 ? `${id}@${version}` : id;
     return `"skillyard secret ${verb} ${name} --skill ${ref}"`;
   }
 }

@@ -1,21 +1,26 @@
-import type { ProjectParts } from '../catalog/parts.js';
 import { Renewal } from './oauth/renewal.js';
 import { ProjectSecrets } from './project-secrets.js';
-import { Supply } from './secret-provider.js';
+import { SecretProvider } from './secret-provider.js';
+import type { SecretsDeps } from './secrets.js';
 import { Store } from './store.js';
 import { UserSecrets } from './user-secrets.js';
 import { ValueRules } from './value.js';
 
 export interface OpenSecrets {
-  supply: Supply;
+  provider: SecretProvider;
   project: ProjectSecrets;
   user: UserSecrets;
   renewal: Renewal;
 }
 
-export function openSecrets(project: ProjectParts): OpenSecrets {
+export function openSecrets(project: SecretsDeps): OpenSecrets {
   const store = new Store(project);
   const renewal = new Renewal(project, store);
-  const parts = { ...project, store, renewal, rules: new ValueRules(project.settings) };
-  return { supply: new Supply(parts), project: new ProjectSecrets(parts), user: new UserSecrets(parts), renewal };
+  const deps = { ...project, store, renewal, rules: new ValueRules(project.settings) };
+  return {
+    provider: new SecretProvider(deps),
+    project: new ProjectSecrets(deps),
+    user: new UserSecrets(deps),
+    renewal,
+  };
 }

@@ -4,7 +4,7 @@ import type { JsonObject } from '../core/json.js';
 import { parseRef } from '../core/skill-ref.js';
 import type { Statement } from '../store/database.js';
 import { dropGrants, type Grant, grantFor, lapseOf, readGrants, saveGrant } from './grants.js';
-import type { SecretParts } from './lookup.js';
+import type { OpenSecretsDeps } from './lookup.js';
 import { IS_LIVE } from './store.js';
 import { checkName, ruleOf, sourceOf } from './value.js';
 
@@ -20,14 +20,14 @@ export interface SecretListing {
 
 /** What an admin does with secrets. Nothing here gives a value back. */
 export class ProjectSecrets {
-  readonly #parts: SecretParts;
+  readonly #deps: OpenSecretsDeps;
 
-  constructor(parts: SecretParts) {
-    this.#parts = parts;
+  constructor(deps: OpenSecretsDeps) {
+    this.#deps = deps;
   }
 
   async list(caller: Caller): Promise<SecretListing[]> {
-    const { audit, db, store, settings, catalog } = this.#parts;
+    const { audit, db, store, settings, catalog } = this.#deps;
     audit.requireAdmin(caller, 'list secrets');
     await catalog.verify();
     const listings = new Map<string, SecretListing>();
@@ -58,7 +58,7 @@ export class ProjectSecrets {
 
   /** For one skill it grants too. For the project it grants nothing. */
   async set(caller: Caller, name: string, given: unknown, ref?: string): Promise<Grant | undefined> {
-    const { audit, store, rules, settings, log } = this.#parts;
+    const { audit, store, rules, settings, log } = this.#deps;
     audit.requireAdmin(caller, 'set a secret for the project or a skill');
     checkName(name);
     const value = rules.accept(name, given);
@@ -82,7 +82,7 @@ export class ProjectSecrets {
   }
 
   async grant(caller: Caller, name: string, ref: string): Promise<Grant> {
-    this.#parts.audit.requireAdmin(caller, 'grant a secret');
+    this.#deps.audit.requireAdmin(caller, 'grant a secret');
     checkName(name);
     const grant = await this.#grantFor(caller, name, ref);
     await this.#commit(this.#granting(caller, grant));
@@ -91,7 +91,7 @@ export class ProjectSecrets {
 
   /** A bare id covers every version, and works for a skill that is gone. */
   async revoke(caller: Caller, name: string, ref: string): Promise<void> {
-    const { audit, directory } = this.#parts;
+    const { audit, directory } = this.#deps;
     audit.requireAdmin(caller, 'revoke a secret');
     checkName(name);
     const { id, range } = parseRef(ref);
@@ -108,7 +108,7 @@ export class ProjectSecrets {
     name: string,
     of: { skill?: string | undefined; user?: string | undefined; tenant?: string | undefined },
   ): Promise<void> {
-    const { audit, store } = this.#parts;
+    const { audit, store } = this.#deps;
     audit.requireAdmin(caller, 'delete a secret of the project, a skill or another user');
     checkName(name);
     const { user, tenant } = of;
@@ -138,7 +138,7 @@ export class ProjectSecrets {
 
   /** A bare id is the current version alone, so that a folder which someone put beside it gains nothing. */
   async #grantFor(caller: Caller, name: string, ref: string): Promise<Grant> {
-    const { catalog, directory } = this.#parts;
+    const { catalog, directory } = this.#deps;
     await catalog.verify();
     const { id, skill, folder } = directory.entry(caller, parseRef(ref));
     if (!skill) throw new SkillError('SKILL_UNAVAILABLE', `"${id}" is broken. "skillyard check ${id}" says why.`);
@@ -154,11 +154,11 @@ export class ProjectSecrets {
   }
 
   #audited(actor: Caller, verb: string, subject: string, detail: JsonObject): Statement {
-    return this.#parts.audit.statement({ actor, action: `secret.${verb}`, subject, detail });
+    return this.#deps.audit.statement({ actor, action: `secret.${verb}`, subject, detail });
   }
 
   async #commit(statements: Statement[], whenAbsent = ''): Promise<void> {
-    if (await this.#parts.db.write(statements, { sync: true })) return;
+    if (await this.#deps.db.write(statements, { sync: true })) return;
     throw new SkillError('NOT_FOUND', `${whenAbsent} "skillyard secret list" shows what there is.`);
   }
 }

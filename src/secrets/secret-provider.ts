@@ -7,7 +7,7 @@ import { MANIFEST } from '../core/layout.js';
 import type { Problem } from '../core/problem.js';
 import type { Skill } from '../core/skill.js';
 import type { Fault } from '../core/verdict.js';
-import { type Found, type Lack, Lookup, type SecretParts } from './lookup.js';
+import { type Found, type Lack, Lookup, type OpenSecretsDeps } from './lookup.js';
 import { Mask } from './mask/mask.js';
 import { type Reason, Unavailable } from './unavailable.js';
 import { countUse } from './uses.js';
@@ -25,8 +25,8 @@ export interface Provision {
 }
 
 /** Hands skills their secrets. */
-export class Supply {
-  readonly #parts: SecretParts;
+export class SecretProvider {
+  readonly #deps: OpenSecretsDeps;
   readonly #lookup: Lookup;
   /** Keeps an identity from being a digest that a guess at the value could be checked against. */
   readonly #salt: string;
@@ -35,11 +35,11 @@ export class Supply {
     sizeCalculation: ({ mask }) => Math.min(mask.size, CACHED_MASK_SIZE),
   });
 
-  constructor(parts: SecretParts) {
-    this.#parts = parts;
+  constructor(deps: OpenSecretsDeps) {
+    this.#deps = deps;
     // An identity scopes `context.cache`, so the nodes of a cluster must agree on it.
-    this.#salt = parts.cluster ? parts.key.derive('secrets identity').toString('hex') : randomUUID();
-    this.#lookup = new Lookup(parts);
+    this.#salt = deps.cluster ? deps.key.derive('secrets identity').toString('hex') : randomUUID();
+    this.#lookup = new Lookup(deps);
   }
 
   async forAttempt(skill: Skill, call: Call): Promise<Provision> {
@@ -69,7 +69,7 @@ export class Supply {
 
   /** Leaves out what a user must mend: a value of their own, or the lack of one where users bring theirs. */
   async #forOperator(lacks: Lack[]): Promise<Lack[]> {
-    const { db, settings } = this.#parts;
+    const { db, settings } = this.#deps;
     const leftToUsers = async (name: string): Promise<boolean> =>
       ruleOf(settings(), name).oauth !== undefined ||
       (await db.read("SELECT name FROM secrets WHERE name = ? AND owner <> '' LIMIT 1", [name])).length > 0;
@@ -84,10 +84,10 @@ export class Supply {
 
   async #count(skill: Skill, call: Call, found: Found[]): Promise<void> {
     const allowances = found.flatMap(({ owner, skill: level, name }) => {
-      const limit = ruleOf(this.#parts.settings(), name).uses_per_hour;
+      const limit = ruleOf(this.#deps.settings(), name).uses_per_hour;
       return limit === undefined ? [] : [{ owner, skill: level, name, limit }];
     });
-    const spent = allowances.length > 0 && (await countUse(this.#parts.db, allowances));
+    const spent = allowances.length > 0 && (await countUse(this.#deps.db, allowances));
     if (!spent) return;
     const { name, limit, retryAfterMs } = spent;
     const wait = `Try again in ${Math.ceil(retryAfterMs / 60_000)} min`;
@@ -99,7 +99,7 @@ export class Supply {
     const secrets = lacks.map(({ name, why }) => ({ name, reason: why.reason }));
     for (const { name, reason } of secrets.filter((secret) => WITHHELD.has(secret.reason))) {
       const detail = { skill: skill.id, reason };
-      this.#parts.audit.note({ actor: call.caller, action: 'secret.withheld', subject: name, detail });
+      this.#deps.audit.note({ actor: call.caller, action: 'secret.withheld', subject: name, detail });
     }
     const lines = lacks.map(({ name, why }) => `"${skill.id}" needs the secret ${name}. ${why.message}`);
     return new SkillError('SECRET_MISSING', lines.join('\n'), {

@@ -1,19 +1,39 @@
-import type { ProjectParts } from '../catalog/parts.js';
+import type { Audit } from '../auth/audit.js';
+import type { ProjectKey } from '../auth/project-key.js';
+import type { Catalog } from '../catalog/catalog.js';
+import type { Releases } from '../catalog/releases/releases.js';
+import type { Directory } from '../catalog/skill-resolver.js';
+import type { Settings } from '../config/settings.js';
 import type { Call, GrantedSecrets } from '../core/call.js';
+import type { Log } from '../core/log.js';
 import type { Problem } from '../core/problem.js';
 import type { Skill } from '../core/skill.js';
+import type { Database } from '../store/database.js';
 import type { OpenSecrets } from './open-secrets.js';
 import type { ProjectSecrets } from './project-secrets.js';
 import type { Provision } from './secret-provider.js';
 import type { UserSecrets } from './user-secrets.js';
 
+export interface SecretsDeps {
+  dir: string;
+  log: Log;
+  settings: () => Settings;
+  db: Database;
+  key: ProjectKey;
+  audit: Audit;
+  catalog: Catalog;
+  releases: Releases;
+  directory: Directory;
+  cluster: object | undefined;
+}
+
 /** A project's secrets. The code behind this loads on first use. */
 export class Secrets {
-  readonly #parts: ProjectParts;
+  readonly #deps: SecretsDeps;
   #opening: Promise<OpenSecrets> | undefined;
 
-  constructor(parts: ProjectParts) {
-    this.#parts = parts;
+  constructor(deps: SecretsDeps) {
+    this.#deps = deps;
   }
 
   async ofProject(): Promise<ProjectSecrets> {
@@ -26,7 +46,7 @@ export class Secrets {
 
   /** Rejects with `SECRET_MISSING` unless the skill can have all that it declares. */
   async forAttempt(skill: Skill, call: Call): Promise<Provision> {
-    return (await this.#open()).supply.forAttempt(skill, call);
+    return (await this.#open()).provider.forAttempt(skill, call);
   }
 
   /** What a process that serves no caller gets, as far as it can be had. Never rejects. */
@@ -34,14 +54,14 @@ export class Secrets {
     if (skill.manifest.required_secrets.length === 0) return undefined;
     // The first call meets the same failure, and reports it.
     return this.#open()
-      .then(({ supply }) => supply.withoutCaller(skill))
+      .then(({ provider }) => provider.withoutCaller(skill))
       .catch(() => undefined);
   }
 
   /** For `check`. */
   async problemsOf(skill: Skill): Promise<Problem[]> {
     if (skill.manifest.required_secrets.length === 0) return [];
-    return (await this.#open()).supply.problemsOf(skill);
+    return (await this.#open()).provider.problemsOf(skill);
   }
 
   async close(): Promise<void> {
@@ -49,6 +69,6 @@ export class Secrets {
   }
 
   #open(): Promise<OpenSecrets> {
-    return (this.#opening ??= import('./open-secrets.js').then(({ openSecrets }) => openSecrets(this.#parts)));
+    return (this.#opening ??= import('./open-secrets.js').then(({ openSecrets }) => openSecrets(this.#deps)));
   }
 }

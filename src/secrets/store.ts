@@ -1,7 +1,9 @@
 import { decrypt, encrypt } from '../auth/cipher.js';
-import type { ProjectParts } from '../catalog/parts.js';
+import type { ProjectKey } from '../auth/project-key.js';
+import type { Settings } from '../config/settings.js';
 import { nameOf, unassigned } from '../core/caller.js';
 import type { Statement } from '../store/database.js';
+import type { Database } from '../store/database.js';
 import { Unavailable } from './unavailable.js';
 
 /** Whose value it is. What does not narrow it is empty. */
@@ -34,13 +36,19 @@ export function keyOf({ owner, session, skill, name }: Slot): string[] {
   return [owner, session, skill, name];
 }
 
+interface StoreDeps {
+  db: Database;
+  key: ProjectKey;
+  settings: () => Settings;
+}
+
 /** The built-in store. A value is encrypted for its row, so a copy in another row does not open. */
 export class Store {
-  readonly #parts: ProjectParts;
+  readonly #deps: StoreDeps;
   #derived: { key: Buffer; id: string } | undefined;
 
-  constructor(parts: ProjectParts) {
-    this.#parts = parts;
+  constructor(deps: StoreDeps) {
+    this.#deps = deps;
   }
 
   /** The values that may serve a call, narrowest first. Among them are those that its id stored for an unknown tenant. */
@@ -48,17 +56,17 @@ export class Store {
     const { id } = nameOf(owner);
     const sql = `SELECT * FROM secrets WHERE owner IN ('', ?, ?, ?) AND (owner IN ('', ?) OR tenant_unknown = 1) AND session IN ('', ?) AND skill IN ('', ?)
       AND name IN (${names.map(() => '?').join()}) AND ${IS_LIVE} ORDER BY owner = '', owner <> ?, session = '', skill = ''`;
-    return this.#parts.db.read(sql, [owner, id, unassigned(id), owner, session, skill, ...names, Date.now(), owner]);
+    return this.#deps.db.read(sql, [owner, id, unassigned(id), owner, session, skill, ...names, Date.now(), owner]);
   }
 
   ownedBy(owner: string): Promise<StoredSecret[]> {
     const sql = `SELECT * FROM secrets WHERE owner = ? AND ${IS_LIVE} ORDER BY name, skill, session`;
-    return this.#parts.db.read(sql, [owner, Date.now()]);
+    return this.#deps.db.read(sql, [owner, Date.now()]);
   }
 
   put(slot: Slot, kind: Kind, text: string): Statement[] {
     const now = Date.now();
-    const expiresAt = slot.session ? now + this.#parts.settings().secrets.session_ms : null;
+    const expiresAt = slot.session ? now + this.#deps.settings().secrets.session_ms : null;
     const sql = `INSERT INTO secrets (owner, session, skill, name, kind, sealed, updated_at, expires_at)
       VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (owner, session, skill, name) DO UPDATE SET kind = excluded.kind,
       sealed = excluded.sealed, updated_at = excluded.updated_at, expires_at = excluded.expires_at, refreshing_until = 0,
@@ -101,7 +109,7 @@ export class Store {
 
   /** The id tells a wrong key from a damaged row. */
   #key(): { key: Buffer; id: string } {
-    const { key } = this.#parts;
+    const { key } = this.#deps;
     return (this.#derived ??= { key: key.derive('secrets'), id: key.derive('secrets key id').toString('hex', 0, 4) });
   }
 }

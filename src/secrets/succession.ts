@@ -1,10 +1,14 @@
-import type { ProjectParts } from '../catalog/parts.js';
+import type { Releases } from '../catalog/releases/releases.js';
 import { SkillError } from '../core/errors.js';
 import type { Skill } from '../core/skill.js';
+import type { Database } from '../store/database.js';
 import { lapseOf, readGrants } from './grants.js';
 
 /** Refuses to send traffic to a version that would fail for want of a secret which the current version is granted. */
-export async function requireCurrentGrants({ db, releases }: ProjectParts, next: Skill): Promise<void> {
+export async function requireCurrentGrants(
+  { db, releases }: { db: Database; releases: Releases },
+  next: Skill,
+): Promise<void> {
   const current = releases.get(next.id)?.current.skill;
   if (!current) return;
   const grants = await readGrants(db, next.id);

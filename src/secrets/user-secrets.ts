@@ -2,7 +2,7 @@ import { requireIdentity } from '../auth/permissions.js';
 import { type Caller, nameOf, ownerOf } from '../core/caller.js';
 import { SkillError } from '../core/errors.js';
 import type { Statement } from '../store/database.js';
-import type { SecretParts } from './lookup.js';
+import type { OpenSecretsDeps } from './lookup.js';
 import { Flows } from './oauth/flows.js';
 import type { Kind, Slot } from './store.js';
 import { checkName } from './value.js';
@@ -20,16 +20,16 @@ export interface OwnSecret {
 
 /** What a caller does with values of its own. Nothing here gives a value back. */
 export class UserSecrets {
-  readonly #parts: SecretParts;
+  readonly #deps: OpenSecretsDeps;
   readonly #flows: Flows;
 
-  constructor(parts: SecretParts) {
-    this.#parts = parts;
-    this.#flows = new Flows(parts, parts.store);
+  constructor(deps: OpenSecretsDeps) {
+    this.#deps = deps;
+    this.#flows = new Flows(deps, deps.store);
   }
 
   async list(caller: Caller): Promise<OwnSecret[]> {
-    const rows = await this.#parts.store.ownedBy(keeperOf(caller));
+    const rows = await this.#deps.store.ownedBy(keeperOf(caller));
     return rows.map(({ name, session, kind, updated_at, expires_at }) => ({
       name,
       ...(session && { session_id: session }),
@@ -41,11 +41,11 @@ export class UserSecrets {
 
   async set(caller: Caller, name: string, value: unknown, sessionId?: string): Promise<void> {
     const slot = await this.#slotToFill(caller, name, sessionId);
-    await this.#put(caller, slot, 'value', this.#parts.rules.accept(name, value));
+    await this.#put(caller, slot, 'value', this.#deps.rules.accept(name, value));
   }
 
   async delete(caller: Caller, name: string, sessionId?: string): Promise<void> {
-    const { db, store } = this.#parts;
+    const { db, store } = this.#deps;
     const slot = slotOf(caller, name, sessionId);
     if (await db.write([store.remove(slot), this.#audited(caller, 'deleted', slot)], { sync: true })) return;
     throw new SkillError('NOT_FOUND', `You have no such value of ${name}. GET /v1/me/secrets lists yours.`);
@@ -66,7 +66,7 @@ export class UserSecrets {
   }
 
   async #slotToFill(caller: Caller, name: string, sessionId: string | undefined): Promise<Slot> {
-    const { catalog, directory, db } = this.#parts;
+    const { catalog, directory, db } = this.#deps;
     const slot = slotOf(caller, name, sessionId);
     const isWanted = catalog
       .entries()
@@ -88,14 +88,14 @@ export class UserSecrets {
   }
 
   async #put(caller: Caller, slot: Slot, kind: Kind, text: string): Promise<void> {
-    const { db, store } = this.#parts;
+    const { db, store } = this.#deps;
     const audited = this.#audited(caller, kind === 'oauth' ? 'connected' : 'set', slot);
     await db.write([...store.put(slot, kind, text), audited], { sync: true });
   }
 
   #audited(actor: Caller, verb: string, { owner, name, session }: Slot): Statement {
     const detail = { user: nameOf(owner).id, ...(session && { session_id: session }) };
-    return this.#parts.audit.statement({ actor, action: `secret.${verb}`, subject: name, detail });
+    return this.#deps.audit.statement({ actor, action: `secret.${verb}`, subject: name, detail });
   }
 }
 

@@ -1,6 +1,7 @@
-import type { ProjectParts } from '../../catalog/parts.js';
 import type { EmbedderSettings } from '../../config/settings/sections/search.js';
 import { messageOf, SkillError } from '../../core/errors.js';
+import type { Log } from '../../core/log.js';
+import type { Database } from '../../store/database.js';
 import { digestOf } from '../../store/digest.js';
 import { CACHE_BATCH, recall, remember } from '../model-cache.js';
 import { batchesOf, CatchUp, waitAtMost } from '../pacing.js';
@@ -21,11 +22,16 @@ export interface Passage {
   readonly passage: string;
 }
 
-type Parts = Pick<ProjectParts, 'db' | 'log' | 'dir' | 'stateDir'>;
+export interface VectorDeps {
+  db: Database;
+  log: Log;
+  dir: string;
+  stateDir: string;
+}
 
 /** The skills' vectors under one embedder, kept up to date in the background. */
 export class VectorIndex {
-  readonly #parts: Parts;
+  readonly #deps: VectorDeps;
   readonly #settings: EmbedderSettings;
   readonly #passages: ReadonlyMap<string, Passage>;
   readonly #embedder: Embedder;
@@ -38,11 +44,11 @@ export class VectorIndex {
   #failure: { message: string; at: number } | undefined;
   #closed = false;
 
-  constructor(parts: Parts, settings: EmbedderSettings, passages: ReadonlyMap<string, Passage>) {
-    this.#parts = parts;
+  constructor(deps: VectorDeps, settings: EmbedderSettings, passages: ReadonlyMap<string, Passage>) {
+    this.#deps = deps;
     this.#settings = settings;
     this.#passages = passages;
-    this.#embedder = settings.base_url ? new Endpoint(settings.base_url, settings) : new LocalModel(settings, parts);
+    this.#embedder = settings.base_url ? new Endpoint(settings.base_url, settings) : new LocalModel(settings, deps);
   }
 
   /** To be called when the passages have changed. */
@@ -93,7 +99,7 @@ export class VectorIndex {
     const { skill_prefix, model } = this.#settings;
     let announced = false;
     const announce = (): void => {
-      if (!announced) this.#parts.log({ level: 'info', message: `Embedding skills with ${model}.` });
+      if (!announced) this.#deps.log({ level: 'info', message: `Embedding skills with ${model}.` });
       announced = true;
     };
     for (const batch of batchesOf(due, CACHE_BATCH)) {
@@ -120,13 +126,13 @@ export class VectorIndex {
       throw error;
     }
     const message = `${this.#settings.model} is not multilingual, so queries in other scripts are searched by words alone.`;
-    this.#parts.log({ level: 'info', message });
+    this.#deps.log({ level: 'info', message });
     return false;
   }
 
   /** From the cache where they are there. */
   async #vectorsOf(texts: readonly string[], onMiss?: () => void): Promise<Float32Array[]> {
-    const { db } = this.#parts;
+    const { db } = this.#deps;
     const { base_url = '', model, dtype, pooling } = this.#settings;
     const keyed = texts.map((text) => ({ text, digest: digestOf(['vector', base_url, model, dtype, pooling, text]) }));
     const digests = keyed.map(({ digest }) => digest);
@@ -171,7 +177,7 @@ export class VectorIndex {
     if (this.#resting()) return;
     this.#failure = { message: messageOf(error).replace(/\.$/, ''), at: Date.now() };
     const message = `Searching by words alone, because the embedder failed: ${this.#failure.message}.`;
-    this.#parts.log({ level: 'warn', message });
+    this.#deps.log({ level: 'warn', message });
   }
 }
 

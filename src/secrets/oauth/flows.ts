@@ -1,7 +1,8 @@
 import { hash, randomBytes } from 'node:crypto';
-import type { ProjectParts } from '../../catalog/parts.js';
+import type { Settings } from '../../config/settings.js';
 import type { OAuthProvider } from '../../config/settings/sections/secrets.js';
 import { messageOf, SkillError } from '../../core/errors.js';
+import type { Database } from '../../store/database.js';
 import type { Sealed, Slot, Store } from '../store.js';
 import { ruleOf } from '../value.js';
 import { authorizeUrl, errorCode, requestTokens } from './provider.js';
@@ -10,16 +11,21 @@ const FLOW_MS = 600_000;
 
 type FlowRow = Omit<Sealed, 'skill' | 'kind'>;
 
+interface FlowDeps {
+  db: Database;
+  settings: () => Settings;
+}
+
 /**
  * Connects an account in three steps. The browser at the callback has no token, so it proves nothing about who started:
  * without the last step, a user could send the link to a colleague and get the colleague's account.
  */
 export class Flows {
-  readonly #parts: ProjectParts;
+  readonly #deps: FlowDeps;
   readonly #store: Store;
 
-  constructor(parts: ProjectParts, store: Store) {
-    this.#parts = parts;
+  constructor(deps: FlowDeps, store: Store) {
+    this.#deps = deps;
     this.#store = store;
   }
 
@@ -33,7 +39,7 @@ export class Flows {
       ON CONFLICT (owner, name) DO UPDATE SET session = excluded.session, state = excluded.state, confirmation = NULL,
       sealed = excluded.sealed, expires_at = excluded.expires_at`;
     const sealed = this.#store.seal(slot, 'flow', verifier);
-    await this.#parts.db.write([
+    await this.#deps.db.write([
       { sql: 'DELETE FROM oauth_flows WHERE expires_at <= ?', params: [Date.now()] },
       { sql, params: [slot.owner, slot.name, slot.session, hash('sha256', state), sealed, expiresAt] },
     ]);
@@ -42,7 +48,7 @@ export class Flows {
 
   /** Takes the provider's redirect, once, and gives the code that the user confirms with. */
   async receive(query: { state?: string; code?: string; error?: string }): Promise<{ name: string; code: string }> {
-    const { db } = this.#parts;
+    const { db } = this.#deps;
     const spend = 'UPDATE oauth_flows SET state = NULL WHERE state = ? AND expires_at > ? RETURNING *';
     const params = [hash('sha256', query.state ?? ''), Date.now()];
     const row = (await db.write<FlowRow>([{ sql: spend, params }]))?.[0];
@@ -71,14 +77,14 @@ export class Flows {
     const sql =
       'DELETE FROM oauth_flows WHERE owner = ? AND name = ? AND confirmation = ? AND expires_at > ? RETURNING *';
     const params = [owner, name, hash('sha256', code.trim().toLowerCase()), Date.now()];
-    const row = (await this.#parts.db.write<FlowRow>([{ sql, params }]))?.[0];
+    const row = (await this.#deps.db.write<FlowRow>([{ sql, params }]))?.[0];
     if (!row) throw notConnected('That code is wrong, has expired, or is of a connection that another user began.');
     const slot = { owner, name, session: row.session, skill: '' };
     return { slot, tokens: this.#store.open({ ...slot, kind: 'flow', sealed: row.sealed }) };
   }
 
   #provider(name: string): OAuthProvider {
-    const { oauth } = ruleOf(this.#parts.settings(), name);
+    const { oauth } = ruleOf(this.#deps.settings(), name);
     if (oauth) return oauth;
     const message = `${name} has no provider to connect. An operator can add secrets.names.${name}.oauth to skillyard.yaml.`;
     throw new SkillError('NOT_FOUND', message);

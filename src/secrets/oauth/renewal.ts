@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ProjectParts } from '../../catalog/parts.js';
+import type { Settings } from '../../config/settings.js';
 import type { OAuthProvider } from '../../config/settings/sections/secrets.js';
 import { describeOwner } from '../../core/caller.js';
 import { messageOf } from '../../core/errors.js';
+import type { Log } from '../../core/log.js';
+import type { Database } from '../../store/database.js';
 import { TIMEOUT_MS } from '../request.js';
 import { IS_SLOT, keyOf, type Sealed, type Store } from '../store.js';
 import { Unavailable } from '../unavailable.js';
@@ -12,20 +14,26 @@ import { GrantRefused, requestTokens, type Tokens } from './provider.js';
 const CLAIM_MS = 2 * TIMEOUT_MS;
 const POLL_MS = 50;
 
+interface RenewalDeps {
+  db: Database;
+  log: Log;
+  settings: () => Settings;
+}
+
 /** Keeps connected accounts' tokens fresh. Many providers end a connection whose refresh token is used twice. */
 export class Renewal {
-  readonly #parts: ProjectParts;
+  readonly #deps: RenewalDeps;
   readonly #store: Store;
   readonly #running = new Map<string, Promise<Tokens>>();
 
-  constructor(parts: ProjectParts, store: Store) {
-    this.#parts = parts;
+  constructor(deps: RenewalDeps, store: Store) {
+    this.#deps = deps;
     this.#store = store;
   }
 
   async accessToken(row: Sealed): Promise<string> {
     let tokens = this.#open(row);
-    const { oauth } = ruleOf(this.#parts.settings(), row.name);
+    const { oauth } = ruleOf(this.#deps.settings(), row.name);
     if (oauth && tokens.refresh && Date.now() >= (tokens.renewAt ?? Infinity)) {
       const renewing =
         this.#running.get(row.sealed) ?? this.#renew(row, oauth).finally(() => this.#running.delete(row.sealed));
@@ -43,7 +51,7 @@ export class Renewal {
   }
 
   async #renew(row: Sealed, provider: OAuthProvider): Promise<Tokens> {
-    const { db } = this.#parts;
+    const { db } = this.#deps;
     const claim = `UPDATE secrets SET refreshing_until = ? WHERE ${IS_SLOT} AND sealed = ? AND refreshing_until < ?
       RETURNING name`;
     for (;;) {
@@ -58,7 +66,7 @@ export class Renewal {
 
   /** It seals the row anew even after a failure, which tells the waiting processes that this try is over. */
   async #refresh(row: Sealed, provider: OAuthProvider): Promise<Tokens> {
-    const { db, log } = this.#parts;
+    const { db, log } = this.#deps;
     const old = this.#open(row);
     const grant = { grant_type: 'refresh_token', refresh_token: old.refresh as string };
     const tokens = await requestTokens(provider, grant).catch((error: unknown) => {

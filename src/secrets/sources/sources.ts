@@ -1,7 +1,7 @@
-import type { ProjectParts } from '../../catalog/parts.js';
 import type { Settings } from '../../config/settings.js';
 import { messageOf } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
+import type { Log } from '../../core/log.js';
 import { Unavailable } from '../unavailable.js';
 import { tidy } from '../value.js';
 import { readAlibaba } from './alibaba.js';
@@ -14,15 +14,21 @@ const FAILURE_MS = 1000;
 type Store = 'vault' | 'aws' | 'alibaba';
 type Content = string | Record<string, unknown>;
 
+interface SourceDeps {
+  dir: string;
+  log: Log;
+  settings: () => Settings;
+}
+
 /** Values that live outside the project. They are kept in memory only. */
 export class Sources {
-  readonly #parts: ProjectParts;
+  readonly #deps: SourceDeps;
   /** By place, so that the fields of one secret, such as a user and a password, rotate together. */
   readonly #fetched = new Map<string, { content: Promise<Content>; until: number }>();
   #fetchedUnder: Settings | undefined;
 
-  constructor(parts: ProjectParts) {
-    this.#parts = parts;
+  constructor(deps: SourceDeps) {
+    this.#deps = deps;
   }
 
   async read(source: string): Promise<string> {
@@ -35,7 +41,7 @@ export class Sources {
   }
 
   #cached(store: Store, place: string): Promise<Content> {
-    const settings = this.#parts.settings();
+    const settings = this.#deps.settings();
     if (settings !== this.#fetchedUnder) this.#fetched.clear();
     this.#fetchedUnder = settings;
     const key = `${store}:${place}`;
@@ -51,7 +57,7 @@ export class Sources {
         (error: unknown): never => {
           entry.until = performance.now() + Math.min(FAILURE_MS, settings.secrets.cache_ms);
           // Addresses, paths and account names are for the operator, not for every caller.
-          this.#parts.log({ level: 'warn', message: `Cannot read the secret at ${key}: ${messageOf(error)}` });
+          this.#deps.log({ level: 'warn', message: `Cannot read the secret at ${key}: ${messageOf(error)}` });
           throw new Unavailable('source_failed', `It could not be read from ${store}. Skillyard's log says why.`);
         },
       ),
@@ -61,7 +67,7 @@ export class Sources {
   }
 
   async #fetch(store: Store, place: string, { secrets: { vault, aws, alibaba } }: Settings): Promise<Content> {
-    const { dir } = this.#parts;
+    const { dir } = this.#deps;
     if (store === 'vault' && vault) return readVault(place, vault, dir);
     if (store === 'aws' && aws) return readAws(place, aws, dir);
     if (store === 'alibaba' && alibaba) return readAlibaba(place, alibaba);
