@@ -6,7 +6,7 @@ import type { Log } from '../core/log.js';
 import type { CallResult, Failure, Success } from '../core/result.js';
 import { Roster } from '../core/roster.js';
 import { eventsNotStored } from './events-not-stored.js';
-import type { Outbox } from '../jobs/events/outbox.js';
+import type { EventOutbox } from './job-hooks.js';
 import type { Statement } from '../store/database.js';
 import type { CallLog } from '../telemetry/call-log.js';
 import type { Metrics } from '../telemetry/metrics/metrics.js';
@@ -30,7 +30,7 @@ export interface SwitchboardParts {
   followers: LogFollowers;
   metrics: Metrics;
   tracing: Tracing | undefined;
-  outbox: Outbox;
+  outbox: EventOutbox;
   /** Of async calls. */
   backlog: Backlog;
   onResult: (result: CallResult, call: Call) => void;

@@ -1,12 +1,12 @@
 import { isAdmin, requireIdentity } from '../auth/permissions.js';
-import type { ProjectParts } from '../catalog/parts.js';
+import type { Directory } from '../catalog/skill-resolver.js';
 import { type CallRecord, isOwnCall } from '../core/call-record.js';
 import { type Caller, operator, ownerOf } from '../core/caller.js';
 import { messageOf, SkillError } from '../core/errors.js';
 import type { LogEntry } from '../core/log.js';
 import { parseRef } from '../core/skill-ref.js';
 import { type Repeating, repeat } from '../store/repeat.js';
-import type { Alerts } from './alerts/alerts.js';
+import type { AlertOptions, Alerts } from './alerts/alerts.js';
 import type { Subject } from './health/health.js';
 import type { CallTree, HealthList, Overview, Range, SkillHealth, SkillStats } from './insight-shapes.js';
 import type { LogTap } from './log-tap.js';
@@ -17,7 +17,9 @@ const ROLL_UP_EVERY_MS = 10_000;
 const ALERT_EVERY_MS = 500;
 const SCORES_LAST_MS = 10_000;
 
-export interface InsightParts extends ProjectParts {
+export interface InsightOptions extends AlertOptions {
+  longLived: boolean;
+  directory: Directory;
   logs: LogTap;
   flushLog: () => Promise<void>;
   /** Only a server sends alerts. */
@@ -26,7 +28,7 @@ export interface InsightParts extends ProjectParts {
 
 /** Health, the figures behind charts, and alerts. An admin's come from all calls, and anyone else's from its own. */
 export class Insight {
-  readonly #parts: InsightParts;
+  readonly #options: InsightOptions;
   readonly #chores: Repeating[] = [];
   readonly #raising = new Set<Promise<void>>();
   readonly #unsubscribe: () => void;
@@ -36,9 +38,9 @@ export class Insight {
   #scoredAt = 0;
   #closed = false;
 
-  constructor(parts: InsightParts) {
-    this.#parts = parts;
-    const { log, logs, longLived, recovers, settings } = parts;
+  constructor(options: InsightOptions) {
+    this.#options = options;
+    const { log, logs, longLived, recovers, settings } = options;
     const alerting = (): boolean => settings().alerts.channels.length > 0;
     this.#unsubscribe = logs.subscribe((entry) => {
       if (entry.event && alerting()) this.#raise(entry);
@@ -53,7 +55,7 @@ export class Insight {
 
   async health(caller: Caller): Promise<HealthList> {
     requireIdentity(caller, 'see health');
-    await this.#parts.catalog.verify();
+    await this.#options.catalog.verify();
     return this.#healthOfAll(caller);
   }
 
@@ -72,16 +74,16 @@ export class Insight {
   async overview(caller: Caller, range: Range = '24h'): Promise<Overview> {
     requireIdentity(caller, 'see the overview');
     const { overviewOf } = await import('./health/charts.js');
-    const visible = new Set(this.#parts.directory.list(caller).map(({ id }) => id));
+    const visible = new Set(this.#options.directory.list(caller).map(({ id }) => id));
     return overviewOf(await this.#source(caller, range), range, (id) => visible.has(id));
   }
 
   async tree(caller: Caller, callId: string): Promise<CallTree> {
     requireIdentity(caller, 'look up a call');
-    const { db, flushLog } = this.#parts;
+    const { db, flushLog } = this.#options;
     const maySee = (call: CallRecord): boolean => isAdmin(caller) || isOwnCall(caller, call);
     await flushLog();
-    const root = await findRecentCall(this.#parts, callId);
+    const root = await findRecentCall(this.#options, callId);
     if (!root || !maySee(root)) throw noSuchCall(callId);
     return (await import('./call-tree.js')).treeOf(db, root, maySee);
   }
@@ -101,7 +103,7 @@ export class Insight {
   catchUp(): Promise<void> {
     const rolled = this.#rolling.then(async () => {
       const { rollUp } = await import('./rollups/roll-up.js');
-      if (!this.#closed) await rollUp(this.#parts.db, () => !this.#closed);
+      if (!this.#closed) await rollUp(this.#options.db, () => !this.#closed);
     });
     this.#rolling = rolled.catch(() => {});
     return rolled;
@@ -119,17 +121,17 @@ export class Insight {
   async #healthOfAll(caller: Caller): Promise<HealthList> {
     const { healthOfAll, subjectsOf } = await import('./health/health.js');
     const source = await this.#source(caller, '7d');
-    return { ...source.basis, items: await healthOfAll(source, subjectsOf(this.#parts.directory, caller)) };
+    return { ...source.basis, items: await healthOfAll(source, subjectsOf(this.#options.directory, caller)) };
   }
 
   async #score(): Promise<Map<string, number | null>> {
     const { scoresOf } = await import('./health/health.js');
-    return scoresOf(await this.#source(operator('library'), '7d'), this.#parts.releases);
+    return scoresOf(await this.#source(operator('library'), '7d'), this.#options.releases);
   }
 
   async #subject(caller: Caller, ref: string): Promise<Subject> {
     requireIdentity(caller, "see a skill's figures");
-    const { catalog, directory } = this.#parts;
+    const { catalog, directory } = this.#options;
     await catalog.verify();
     const { id } = directory.entry(caller, parseRef(ref));
     const { subjectsOf } = await import('./health/health.js');
@@ -139,7 +141,7 @@ export class Insight {
   }
 
   async #source(caller: Caller, range: Range): Promise<RollupSource> {
-    const { db, flushLog } = this.#parts;
+    const { db, flushLog } = this.#options;
     const { callerRollups, storedRollups } = await import('./rollups/sources.js');
     const { windowOf } = await import('./rollups/resolutions.js');
     await flushLog();
@@ -150,13 +152,15 @@ export class Insight {
 
   #openAlerts(): Promise<Alerts> {
     const health = async (): Promise<SkillHealth[]> => (await this.#healthOfAll(operator('library'))).items;
-    return (this.#alerts ??= import('./alerts/alerts.js').then(({ Alerts }) => new Alerts(this.#parts, health)));
+    return (this.#alerts ??= import('./alerts/alerts.js').then(({ Alerts }) => new Alerts(this.#options, health)));
   }
 
   #raise(entry: LogEntry): void {
     const raising = this.#openAlerts()
       .then((alerts) => alerts.noteEvent(entry))
-      .catch((error: unknown) => this.#parts.log({ level: 'warn', message: `An alert was lost: ${messageOf(error)}` }))
+      .catch((error: unknown) =>
+        this.#options.log({ level: 'warn', message: `An alert was lost: ${messageOf(error)}` }),
+      )
       .finally(() => this.#raising.delete(raising));
     this.#raising.add(raising);
   }

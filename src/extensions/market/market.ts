@@ -1,26 +1,26 @@
 import { type Repeating, repeat } from '../../store/repeat.js';
-import type { MarketParts } from './parts.js';
+import type { MarketOptions } from './options.js';
 import type { Submissions } from './submissions.js';
 
 const RESUME_MS = 2000;
 
 /** The marketplace. None of it is loaded until someone uses it, or it has work left over. */
 export class Market {
-  readonly #parts: MarketParts;
+  readonly #options: MarketOptions;
   readonly #resuming: Repeating | undefined;
   readonly #closing = new AbortController();
   #submissions: Promise<Submissions> | undefined;
 
-  constructor(parts: MarketParts) {
-    const { log, recovers } = parts;
-    this.#parts = parts;
+  constructor(options: MarketOptions) {
+    const { log, recovers } = options;
+    this.#options = options;
     if (recovers)
       this.#resuming = repeat({ what: 'resume submissions', everyMs: RESUME_MS, log }, () => this.#resume());
   }
 
   open(): Promise<Submissions> {
     return (this.#submissions ??= import('./submissions.js').then(
-      ({ Submissions }) => new Submissions(this.#parts, this.#closing.signal),
+      ({ Submissions }) => new Submissions(this.#options, this.#closing.signal),
     ));
   }
 
@@ -32,6 +32,6 @@ export class Market {
 
   async #resume(): Promise<void> {
     const sql = "SELECT 1 FROM submissions WHERE status IN ('checking', 'releasing') LIMIT 1";
-    if ((await this.#parts.db.read(sql)).length > 0) await (await this.open()).worker.resume();
+    if ((await this.#options.db.read(sql)).length > 0) await (await this.open()).worker.resume();
   }
 }

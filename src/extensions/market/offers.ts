@@ -1,4 +1,4 @@
-import type { ProjectParts } from '../../catalog/parts.js';
+import type { MarketOptions } from './options.js';
 import type { Caller } from '../../core/caller.js';
 import { SkillError } from '../../core/errors.js';
 import { parseRef } from '../../core/skill-ref.js';
@@ -9,17 +9,17 @@ import type { Offer } from './submission.js';
 
 /** What other projects can install: released versions that still serve here, and that the caller may call. */
 export class Offers {
-  readonly #parts: ProjectParts;
+  readonly #options: MarketOptions;
   readonly #packages: PackageStorage;
 
-  constructor(parts: ProjectParts, packages: PackageStorage) {
-    this.#parts = parts;
+  constructor(options: MarketOptions, packages: PackageStorage) {
+    this.#options = options;
     this.#packages = packages;
   }
 
   async list(caller: Caller): Promise<Offer[]> {
-    requireRight(this.#parts, caller, 'install');
-    const rows = await this.#parts.db.read<SummaryRow>(`${SUMMARIES} WHERE status = 'released' ORDER BY skill, id`);
+    requireRight(this.#options, caller, 'install');
+    const rows = await this.#options.db.read<SummaryRow>(`${SUMMARIES} WHERE status = 'released' ORDER BY skill, id`);
     return rows.filter((row) => this.#isOffered(caller, row)).map((row) => this.#offerOf(row));
   }
 
@@ -30,13 +30,13 @@ export class Offers {
   async download(caller: Caller, ref: string): Promise<Buffer> {
     const row = await this.#find(caller, ref);
     const bytes = await this.#packages.bytes(row.id);
-    this.#parts.audit.note(eventOf(row, 'downloaded', caller));
+    this.#options.audit.note(eventOf(row, 'downloaded', caller));
     return bytes;
   }
 
   async #find(caller: Caller, ref: string): Promise<SummaryRow> {
-    const { db, directory } = this.#parts;
-    requireRight(this.#parts, caller, 'install');
+    const { db, directory } = this.#options;
+    requireRight(this.#options, caller, 'install');
     const skill = directory.find(caller, ref);
     const sql = `${SUMMARIES} WHERE status = 'released' AND skill = ? AND version = ?`;
     const [row] = skill ? await db.read<SummaryRow>(sql, [skill.id, skill.version]) : [];
@@ -47,13 +47,13 @@ export class Offers {
   }
 
   #isOffered(caller: Caller, row: SummaryRow): boolean {
-    const skill = this.#parts.directory.find(caller, `${row.skill}@${row.version}`);
-    return skill?.folder === folderOf(row) && !this.#parts.releases.isDisabled(skill);
+    const skill = this.#options.directory.find(caller, `${row.skill}@${row.version}`);
+    return skill?.folder === folderOf(row) && !this.#options.releases.isDisabled(skill);
   }
 
   #offerOf(row: SummaryRow): Offer {
     const { skill: id, version, description, purpose, skill_owner: owner, digest, signer } = row;
-    const current = this.#parts.releases.get(id)?.current.version === version;
+    const current = this.#options.releases.get(id)?.current.version === version;
     return {
       id,
       version,

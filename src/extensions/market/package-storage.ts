@@ -2,7 +2,7 @@ import { mkdir, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises'
 import { join } from 'node:path';
 import { readPackage } from '../../authoring/packages/archive.js';
 import type { Files } from '../../build/source.js';
-import type { ProjectParts } from '../../catalog/parts.js';
+import type { MarketOptions } from './options.js';
 import { HOUR_MS } from '../../core/durations.js';
 import { SkillError } from '../../core/errors.js';
 import type { Row } from './rows.js';
@@ -12,29 +12,29 @@ const ORPHAN_MS = HOUR_MS;
 
 /** Keeps each package as it was submitted, where no catalog looks. A cluster keeps it among its blobs, and collects it itself. */
 export class PackageStorage {
-  readonly #parts: ProjectParts;
+  readonly #options: MarketOptions;
   readonly #dir: string;
 
-  constructor(parts: ProjectParts) {
-    this.#parts = parts;
-    this.#dir = join(parts.stateDir, 'market/packages');
+  constructor(options: MarketOptions) {
+    this.#options = options;
+    this.#dir = join(options.stateDir, 'market/packages');
   }
 
   async save(id: string, bytes: Uint8Array): Promise<void> {
-    if (this.#parts.blobs) return this.#parts.blobs.put(id, bytes);
+    if (this.#options.blobs) return this.#options.blobs.put(id, bytes);
     await mkdir(this.#dir, { recursive: true });
     await writeFile(join(this.#dir, id), bytes, { flush: true });
   }
 
   async bytes(id: string): Promise<Buffer> {
-    const { blobs } = this.#parts;
+    const { blobs } = this.#options;
     if (blobs) return (await blobs.get(id)) ?? unreadable("the cluster's database");
     return readFile(join(this.#dir, id)).catch((cause: unknown) => unreadable('.skillyard/market', cause));
   }
 
   /** Throws unless they are the files that were submitted. */
   async files({ id, digest }: Pick<Row, 'id' | 'digest'>): Promise<Files> {
-    const stored = await readPackage(await this.bytes(id), this.#parts.settings().limits);
+    const stored = await readPackage(await this.bytes(id), this.#options.settings().limits);
     if (stored.digest === digest) return stored.files;
     throw new SkillError('INVALID_INPUT', 'The stored package is not the one that was submitted. Submit it again.');
   }
@@ -44,10 +44,10 @@ export class PackageStorage {
   }
 
   async removeOrphans(): Promise<void> {
-    if (this.#parts.blobs) return;
+    if (this.#options.blobs) return;
     const names = await readdir(this.#dir);
     const known = new Set(
-      (await this.#parts.db.read<{ id: string }>('SELECT id FROM submissions')).map(({ id }) => id),
+      (await this.#options.db.read<{ id: string }>('SELECT id FROM submissions')).map(({ id }) => id),
     );
     for (const name of names.filter((one) => !known.has(one))) {
       const stats = await stat(join(this.#dir, name)).catch(() => undefined);

@@ -1,7 +1,7 @@
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Files } from '../../build/source.js';
-import type { ProjectParts } from '../../catalog/parts.js';
+import type { MarketOptions } from './options.js';
 import { folderOf, type Row } from './rows.js';
 
 /** How a release's folder comes and goes: under the project's skills/, or in a cluster's catalog. */
@@ -12,7 +12,7 @@ export interface Placement {
   undo(placed: boolean): Promise<void>;
 }
 
-export function placementOf({ dir, mirror }: ProjectParts, row: Row): Placement {
+export function placementOf({ dir, mirror }: MarketOptions, row: Row): Placement {
   const folder = folderOf(row);
   if (mirror) {
     return {

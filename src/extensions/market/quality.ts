@@ -8,7 +8,7 @@ import { MANIFEST, SKILLS } from '../../core/layout.js';
 import type { Manifest } from '../../core/manifest.js';
 import type { Problem } from '../../core/problem.js';
 import { parseRef, semver } from '../../core/skill-ref.js';
-import type { MarketParts } from './parts.js';
+import type { MarketOptions } from './options.js';
 import type { Row } from './rows.js';
 import type { QualityReport } from './submission.js';
 
@@ -18,30 +18,30 @@ const MAX_LOG_LINES = 10;
 
 /** Tests the files in a project that has nothing of this one's but its limits. */
 export async function testFiles(
-  parts: MarketParts,
+  options: MarketOptions,
   row: Row,
   files: Files,
   signal: AbortSignal,
 ): Promise<QualityReport> {
-  const { limits } = parts.settings();
-  const projectDir = workFolderOf(parts, row);
+  const { limits } = options.settings();
+  const projectDir = workFolderOf(options, row);
   const skillDir = join(projectDir, 'submitted', row.skill);
-  await removeWork(parts, row);
+  await removeWork(options, row);
   try {
     await mkdir(projectDir, { recursive: true });
     // The weak sandbox is for code that the operator trusts, and nobody has read this yet.
     await writeFile(join(projectDir, 'skillyard.yaml'), JSON.stringify({ sandbox: 'kernel', limits }));
     writeFolder(skillDir, files);
     writeFolder(join(projectDir, SKILLS), placeholdersFor(JSON.parse(row.manifest) as Manifest));
-    const tested = await testSkillFolder({ skillDir, projectDir, signal, openRuntime: parts.openRuntime });
+    const tested = await testSkillFolder({ skillDir, projectDir, signal, openRuntime: options.openRuntime });
     return reportOf(tested, Number(row.latency_goal_ms));
   } finally {
-    await removeWork(parts, row);
+    await removeWork(options, row);
   }
 }
 
-export function removeWork(parts: MarketParts, row: Row): Promise<void> {
-  return rm(workFolderOf(parts, row), { recursive: true, force: true, maxRetries: 3 });
+export function removeWork(options: MarketOptions, row: Row): Promise<void> {
+  return rm(workFolderOf(options, row), { recursive: true, force: true, maxRetries: 3 });
 }
 
 /** The project's own skills must not answer a submitter who may not call them. Examples mock their answers instead. */
@@ -63,7 +63,7 @@ function placeholdersFor({ id: own, dependencies }: Manifest): Files {
   return files;
 }
 
-function workFolderOf({ stateDir }: MarketParts, { id }: Row): string {
+function workFolderOf({ stateDir }: MarketOptions, { id }: Row): string {
   return join(stateDir, 'market/work', id);
 }
 

@@ -11,7 +11,7 @@ import { checkWorkflow } from '../../kinds/workflow/check/check-workflow.js';
 import { type Grant, grantFor, saveGrant } from '../../secrets/grants.js';
 import type { Statement } from '../../store/database.js';
 import type { PackageStorage } from './package-storage.js';
-import type { MarketParts, ProjectView } from './parts.js';
+import type { MarketOptions, ProjectView } from './options.js';
 import { placementOf } from './placement.js';
 import { prospectOf } from './review.js';
 import { eventOf, folderOf, move, type Row, type StoredApproval } from './rows.js';
@@ -25,35 +25,35 @@ const LOOK_EVERY_MS = 20;
  * order leaves the earlier version serving until the last one.
  */
 export async function release(
-  parts: MarketParts,
+  options: MarketOptions,
   row: Row,
   packages: PackageStorage,
   closing: AbortSignal,
 ): Promise<void> {
-  const { db, audit } = parts;
+  const { db, audit } = options;
   const approval = JSON.parse(row.approval ?? '') as StoredApproval;
   // The approval is the authority, and the audit log names who gave it.
   const reviewer: Caller = { id: row.decided_by ?? '', roles: ['admin'], door: approval.door };
-  await parts.mirror?.catchUp();
-  const target = parts.catalog.pathOf(folderOf(row));
-  const placement = placementOf(parts, row);
-  const dependants = parts.catalog
+  await options.mirror?.catchUp();
+  const target = options.catalog.pathOf(folderOf(row));
+  const placement = placementOf(options, row);
+  const dependants = options.catalog
     .entries()
     .flatMap(({ id, version, skill }) => (skill?.manifest.dependencies.length ? [`${id}@${version}`] : []));
   let placed = false;
   try {
     if (!existsSync(target)) {
-      await placement.put(await packages.files(row), () => prepare(parts, row, approval, reviewer));
-    } else if (digestOfFiles(readFolder(target, parts.settings().limits).files) !== row.digest) {
+      await placement.put(await packages.files(row), () => prepare(options, row, approval, reviewer));
+    } else if (digestOfFiles(readFolder(target, options.settings().limits).files) !== row.digest) {
       throw invalid(`${folderOf(row)} holds other files. Move them away.`);
     }
     placed = true;
     const { canary_percent: percent, allow_major: allowMajor = false } = approval;
     const ref = `${row.skill}@${row.version}`;
-    await withFolderKnown(parts, row, closing, async ({ releases, skills }) => {
+    await withFolderKnown(options, row, closing, async ({ releases, skills }) => {
       if (dependants.some((one) => !skills.find(reviewer, one)))
         throw invalid('A skill that calls it no longer loads beside it. Compare their schemas and side effects.');
-      if (breaksWorkflow(dependants, (one) => skills.find(reviewer, one), prospectOf(parts, row)))
+      if (breaksWorkflow(dependants, (one) => skills.find(reviewer, one), prospectOf(options, row)))
         throw invalid("A workflow's step would fail with it. Compare its schemas with those of the current version.");
       if (percent === undefined) await releases.promote(reviewer, ref);
       else await releases.rollout(reviewer, ref, { percent, allowMajor });
@@ -85,10 +85,10 @@ function breaksWorkflow(dependants: string[], find: (ref: string) => Skill | und
 }
 
 /** Makes sure that the folder, when it appears, gets no traffic and no secret by a record that was meant for another. */
-async function prepare(parts: MarketParts, row: Row, approval: StoredApproval, reviewer: Caller): Promise<void> {
-  const { releases, revisions, audit } = parts;
+async function prepare(options: MarketOptions, row: Row, approval: StoredApproval, reviewer: Caller): Promise<void> {
+  const { releases, revisions, audit } = options;
   const current = releases.get(row.skill)?.current;
-  const skill = prospectOf(parts, row);
+  const skill = prospectOf(options, row);
   const grants = approval.grant_secrets ? skill.manifest.required_secrets.map((name) => grantFor(name, skill)) : [];
   const granting = ({ name, ...detail }: Grant): Statement =>
     audit.statement({ actor: reviewer, action: 'secret.granted', subject: name, detail });
@@ -109,16 +109,16 @@ function dropGrantsOf(row: Row): Statement {
 
 /** A server's catalog notices the folder by itself. A command's does not, so it opens the project anew. */
 async function withFolderKnown(
-  parts: MarketParts,
+  options: MarketOptions,
   row: Row,
   signal: AbortSignal,
   work: (project: ProjectView) => Promise<void>,
 ): Promise<void> {
-  const { catalog, dir, log, longLived } = parts;
+  const { catalog, dir, log, longLived } = options;
   const isKnown = (): boolean => catalog.versionsOf(row.skill).some(({ folder }) => folder === folderOf(row));
   const deadline = Date.now() + (longLived ? NOTICE_MS : 0);
   while (!isKnown() && Date.now() < deadline) await delay(LOOK_EVERY_MS, undefined, { signal });
-  if (isKnown()) return work({ releases: parts.commands, skills: parts.directory });
-  const fresh = await parts.openRuntime({ dir, log, longLived: false });
+  if (isKnown()) return work({ releases: options.commands, skills: options.directory });
+  const fresh = await options.openRuntime({ dir, log, longLived: false });
   await work(fresh).finally(() => fresh.close());
 }

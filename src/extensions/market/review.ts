@@ -9,7 +9,7 @@ import { readFolder } from '../../authoring/packages/read-folder.js';
 import { NO_CODE } from '../../build/no-code.js';
 import type { Files } from '../../build/source.js';
 import type { CatalogEntry } from '../../catalog/catalog.js';
-import type { ProjectParts } from '../../catalog/parts.js';
+import type { MarketOptions } from './options.js';
 import { type Caller, possibleOwners } from '../../core/caller.js';
 import type { Manifest } from '../../core/manifest.js';
 import type { Skill } from '../../core/skill.js';
@@ -29,7 +29,7 @@ export interface Comparison {
 }
 
 /** The skill as it would be once released. */
-export function prospectOf({ settings }: ProjectParts, row: Row): Skill {
+export function prospectOf({ settings }: MarketOptions, row: Row): Skill {
   const manifest = JSON.parse(row.manifest) as Manifest;
   const { id, version } = manifest;
   const allowedHosts = settings().skills[id]?.allowed_hosts ?? manifest.network_policy.allowed_hosts;
@@ -50,22 +50,22 @@ export function prospectOf({ settings }: ProjectParts, row: Row): Skill {
 
 /** Undefined where the id belongs to a skill that the reviewer may not call, and so may neither read nor replace. */
 export async function compare(
-  parts: ProjectParts,
+  options: MarketOptions,
   caller: Caller,
   row: Row,
   files: Files,
 ): Promise<Comparison | undefined> {
-  const { db, releases, settings } = parts;
-  await parts.mirror?.catchUp();
+  const { db, releases, settings } = options;
+  await options.mirror?.catchUp();
   const history = await db.read<SummaryRow>(`${SUMMARIES} WHERE skill = ? AND status IN ('releasing', 'released')`, [
     row.skill,
   ]);
   const grants = await readGrants(db, row.skill);
-  const earlier = earlierFiles(parts, caller, row);
+  const earlier = earlierFiles(options, caller, row);
   if (!earlier) return undefined;
   const current = releases.get(row.skill)?.current;
   const serving = current?.skill;
-  const next = prospectOf(parts, row);
+  const next = prospectOf(options, row);
   const { roles } = settings();
   const rolesOf = (skill: Skill | undefined): string[] =>
     Object.keys(roles).filter((name) => skill && rulesAdmit(roles, [name], 'allow', { id: skill.id, skill }));
@@ -80,10 +80,10 @@ export async function compare(
       name,
       granted_now: grants.some((grant) => grant.name === name && serving && !lapseOf(grant, serving)),
     })),
-    warnings: await warningsAbout(parts, { caller, row, next, files, history }),
+    warnings: await warningsAbout(options, { caller, row, next, files, history }),
   };
   const basis = hash('sha256', JSON.stringify([row.id, row.digest, digestOfFiles(earlier), shown])).slice(0, 32);
-  const blockers = [...blockersOf(parts, next, history)];
+  const blockers = [...blockersOf(options, next, history)];
   if (possibleOwners(caller).includes(row.submitter))
     blockers.push('You submitted it, so someone else must approve it.');
   if (!isAdmin(caller) && shown.secrets.some(({ granted_now }) => granted_now))
@@ -93,7 +93,7 @@ export async function compare(
 
 /** Empty for a new skill, and undefined for one that the caller may not call. */
 export function earlierFiles(
-  { releases, directory, catalog, settings }: ProjectParts,
+  { releases, directory, catalog, settings }: MarketOptions,
   caller: Caller,
   row: Row,
 ): Files | undefined {
@@ -108,7 +108,7 @@ export function earlierFiles(
   }
 }
 
-function* blockersOf({ catalog, releases }: ProjectParts, next: Skill, history: SummaryRow[]): Generator<string> {
+function* blockersOf({ catalog, releases }: MarketOptions, next: Skill, history: SummaryRow[]): Generator<string> {
   const { id, version, folder, manifest } = next;
   if ([...history, ...catalog.versionsOf(id)].some((other) => semver().eq(other.version, version)))
     yield `${id}@${version} exists or was released before, and a version never changes. It needs a new version.`;

@@ -9,7 +9,7 @@ import { listFiles, viewFile } from './file-views.js';
 import { type Bytes, checkText, Uploads } from './uploads.js';
 import { Offers } from './offers.js';
 import { PackageStorage } from './package-storage.js';
-import type { MarketParts } from './parts.js';
+import type { MarketOptions } from './options.js';
 import { compare, earlierFiles } from './review.js';
 import { hasRight, refusal, requireRight } from './rights.js';
 import { eventOf, move, type Row, SUMMARIES, type SummaryRow, summaryOf } from './rows.js';
@@ -29,24 +29,24 @@ const OPEN: Shape.Status[] = ['checking', 'in_review'];
 export class Submissions {
   readonly offers: Offers;
   readonly worker: SubmissionWorker;
-  readonly #parts: MarketParts;
+  readonly #options: MarketOptions;
   readonly #packages: PackageStorage;
   readonly #uploads: Uploads;
 
-  constructor(parts: MarketParts, closing: AbortSignal) {
-    this.#parts = parts;
-    this.#packages = new PackageStorage(parts);
-    this.#uploads = new Uploads(parts, this.#packages);
-    this.offers = new Offers(parts, this.#packages);
-    this.worker = new SubmissionWorker(parts, this.#packages, closing);
+  constructor(options: MarketOptions, closing: AbortSignal) {
+    this.#options = options;
+    this.#packages = new PackageStorage(options);
+    this.#uploads = new Uploads(options, this.#packages);
+    this.offers = new Offers(options, this.#packages);
+    this.worker = new SubmissionWorker(options, this.#packages, closing);
   }
 
   rights(caller: Caller): Shape.MarketRights {
     return {
-      may_submit: hasRight(this.#parts, caller, 'submit'),
-      may_review: hasRight(this.#parts, caller, 'review'),
-      may_install: hasRight(this.#parts, caller, 'install'),
-      max_bytes: this.#parts.settings().market.max_bytes,
+      may_submit: hasRight(this.#options, caller, 'submit'),
+      may_review: hasRight(this.#options, caller, 'review'),
+      may_install: hasRight(this.#options, caller, 'install'),
+      max_bytes: this.#options.settings().market.max_bytes,
     };
   }
 
@@ -61,16 +61,16 @@ export class Submissions {
   /** Newest first. Only a reviewer sees those of others. */
   async list(caller: Caller, { status, limit = 100, cursor }: SubmissionQuery): Promise<Page<Shape.Submission>> {
     requireIdentity(caller, 'use the marketplace');
-    const submitter = hasRight(this.#parts, caller, 'review') ? undefined : ownerOf(caller);
+    const submitter = hasRight(this.#options, caller, 'review') ? undefined : ownerOf(caller);
     const query = { select: SUMMARIES, where: { 'status = ?': status, 'submitter = ?': submitter }, limit, cursor };
-    return readPage(this.#parts.db, query, (row: SummaryRow) => this.#summary(caller, row));
+    return readPage(this.#options.db, query, (row: SummaryRow) => this.#summary(caller, row));
   }
 
   async get(caller: Caller, id: string): Promise<Shape.SubmissionDetail> {
     const row = await this.#row(caller, id);
     const reviews = this.#reviews(caller, row);
     const files = reviews ? await this.#packages.files(row) : undefined;
-    const compared = files && (await compare(this.#parts, caller, row, files));
+    const compared = files && (await compare(this.#options, caller, row, files));
     const approve = compared?.review.blockers.length === 0;
     return {
       ...this.#summary(caller, row),
@@ -79,7 +79,7 @@ export class Submissions {
       ...(compared && { review: compared.review }),
       may: {
         approve,
-        reject: OPEN.includes(row.status) && hasRight(this.#parts, caller, 'review'),
+        reject: OPEN.includes(row.status) && hasRight(this.#options, caller, 'review'),
         withdraw: OPEN.includes(row.status) && row.submitter === ownerOf(caller),
         grant_secrets: approve && isAdmin(caller),
       },
@@ -89,7 +89,7 @@ export class Submissions {
   async file(caller: Caller, id: string, path: string): Promise<Shape.FileView> {
     const row = await this.#row(caller, id);
     const next = (await this.#packages.files(row)).get(path);
-    const earlier = this.#reviews(caller, row) ? earlierFiles(this.#parts, caller, row)?.get(path) : undefined;
+    const earlier = this.#reviews(caller, row) ? earlierFiles(this.#options, caller, row)?.get(path) : undefined;
     if (next ?? earlier) return viewFile(path, earlier, next);
     throw new SkillError('NOT_FOUND', 'The submission has no such file. Take a path from its list of files.');
   }
@@ -99,8 +99,8 @@ export class Submissions {
   }
 
   async approve(caller: Caller, id: string, approval: Shape.Approval): Promise<Shape.Submission> {
-    const { lease, audit } = this.#parts;
-    requireRight(this.#parts, caller, 'review');
+    const { lease, audit } = this.#options;
+    requireRight(this.#options, caller, 'review');
     const row = await this.#row(caller, id);
     const released = await this.#judge(caller, row, approval);
     const { basis, canary_percent = null, grant_secrets = false } = approval;
@@ -126,26 +126,26 @@ export class Submissions {
   }
 
   async reject(caller: Caller, id: string, reason: string): Promise<Shape.Submission> {
-    requireRight(this.#parts, caller, 'review');
+    requireRight(this.#options, caller, 'review');
     return this.#end(caller, await this.#row(caller, id), 'rejected', checkText('reason', reason));
   }
 
   async withdraw(caller: Caller, id: string): Promise<Shape.Submission> {
     const row = await this.#row(caller, id);
     if (row.submitter === ownerOf(caller)) return this.#end(caller, row, 'withdrawn', null);
-    throw refusal(this.#parts, caller, id, 'Only its submitter may withdraw it. Reject it with a reason.');
+    throw refusal(this.#options, caller, id, 'Only its submitter may withdraw it. Reject it with a reason.');
   }
 
   /** Throws unless this approval may release it now. Gives the number of the skill's earlier releases. */
   async #judge(caller: Caller, row: Row, approval: Shape.Approval): Promise<number> {
-    const refuse = (message: string): SkillError => refusal(this.#parts, caller, row.id, message);
+    const refuse = (message: string): SkillError => refusal(this.#options, caller, row.id, message);
     if (possibleOwners(caller).includes(row.submitter))
       throw refuse('You submitted it, so someone else must approve it.');
     if (row.status !== 'in_review')
       throw invalid(`Only a submission in review can be approved, and this one's status is ${row.status}.`);
     if (approval.digest !== row.digest) throw refuse('That is not the digest of this submission. Review it again.');
     if (approval.grant_secrets && !isAdmin(caller)) throw refuse('Only an admin may grant secrets.');
-    const compared = await compare(this.#parts, caller, row, await this.#packages.files(row));
+    const compared = await compare(this.#options, caller, row, await this.#packages.files(row));
     if (!compared) throw refuse('It needs a reviewer who may call the skill that has this id now.');
     const { blockers, basis, secrets } = compared.review;
     if (blockers.length > 0) throw refuse(blockers.join(' '));
@@ -161,7 +161,7 @@ export class Submissions {
   #checkCanary(row: Row, { canary_percent: percent, allow_major }: Shape.Approval): void {
     if (percent === undefined) return;
     if (!(percent > 0 && percent <= 100)) throw invalid('A canary needs a share above 0 and up to 100 percent.');
-    const current = this.#parts.releases.get(row.skill)?.current;
+    const current = this.#options.releases.get(row.skill)?.current;
     if (!current?.skill)
       throw invalid(`"${row.skill}" has no current version, so a canary would get every call. Release it to all.`);
     if (majorOf(current) !== majorOf(row) && !allow_major)
@@ -181,23 +181,23 @@ export class Submissions {
     const event = eventOf(row, status, caller, reason ? { reason } : {});
     await this.#commit([
       move(row.id, OPEN, { ...decision(caller), status, reason }),
-      this.#parts.audit.statement(event),
+      this.#options.audit.statement(event),
     ]);
     this.worker.stopCheck(row.id);
     return summaryOf(await this.#row(caller, row.id));
   }
 
   async #commit(statements: Sql[]): Promise<void> {
-    if (await this.#parts.lease.take(statements, { sync: true })) return;
+    if (await this.#options.lease.take(statements, { sync: true })) return;
     throw invalid('Someone else has just decided on this skill. Look at the submission again.');
   }
 
   async #row(caller: Caller, id: string): Promise<Row> {
     requireIdentity(caller, 'use the marketplace');
     const [row] = /^\w+$/.test(id)
-      ? await this.#parts.db.read<Row>('SELECT * FROM submissions WHERE id = ?', [id])
+      ? await this.#options.db.read<Row>('SELECT * FROM submissions WHERE id = ?', [id])
       : [];
-    if (row && (row.submitter === ownerOf(caller) || hasRight(this.#parts, caller, 'review'))) return row;
+    if (row && (row.submitter === ownerOf(caller) || hasRight(this.#options, caller, 'review'))) return row;
     throw new SkillError(
       'NOT_FOUND',
       'There is no such submission. "skillyard market list" shows those that you may see.',
@@ -205,7 +205,7 @@ export class Submissions {
   }
 
   #reviews(caller: Caller, { status }: SummaryRow): boolean {
-    return status === 'in_review' && hasRight(this.#parts, caller, 'review');
+    return status === 'in_review' && hasRight(this.#options, caller, 'review');
   }
 
   /** Why a release was undone may tell of the project's settings, which are no business of a submitter's. */

@@ -1,7 +1,7 @@
 import { stringify } from 'yaml';
 import { readPackage, type SkillPackage, writePackage } from '../../authoring/packages/archive.js';
 import { digestOfFiles, sortedPaths } from '../../authoring/packages/contents.js';
-import type { ProjectParts } from '../../catalog/parts.js';
+import type { MarketOptions } from './options.js';
 import { readYaml } from '../../config/yaml/read-yaml.js';
 import { type Caller, ownerOf } from '../../core/caller.js';
 import { DAY_MS } from '../../core/durations.js';
@@ -31,21 +31,21 @@ const CLOSED = "submitter = ? AND status IN ('failed', 'rejected', 'withdrawn')"
 
 /** Takes submissions in, within each caller's limits. Each method gives the new submission's id. */
 export class Uploads {
-  readonly #parts: ProjectParts;
+  readonly #options: MarketOptions;
   readonly #packages: PackageStorage;
   readonly #ids = new IdSource();
   /** By caller: submissions that take memory and time already, and have no row yet. */
   readonly #arriving = new Map<string, number>();
 
-  constructor(parts: ProjectParts, packages: PackageStorage) {
-    this.#parts = parts;
+  constructor(options: MarketOptions, packages: PackageStorage) {
+    this.#options = options;
     this.#packages = packages;
   }
 
   /** `size` is what the sender announced, if anything. */
   upload(caller: Caller, statement: Statement, source: Bytes, size = 0): Promise<string> {
     return this.#admit(caller, statement, async () => {
-      const { limits, market } = this.#parts.settings();
+      const { limits, market } = this.#options.settings();
       const chunks: Uint8Array[] = [];
       let held = 0;
       if (size > market.max_bytes) throw tooLarge(market.max_bytes);
@@ -66,7 +66,7 @@ export class Uploads {
   /** `given` is a rules skill's manifest, as an object or as YAML text. */
   manifest(caller: Caller, statement: Statement, given: unknown): Promise<string> {
     return this.#admit(caller, statement, async () => {
-      const { limits, market } = this.#parts.settings();
+      const { limits, market } = this.#options.settings();
       if (typeof given !== 'string' && !isObject(given)) throw invalid('"manifest" must be an object, or YAML text.');
       const text = Buffer.from(typeof given === 'string' ? given : JSON.stringify(given));
       const most = Math.min(limits.manifest_bytes, market.max_bytes);
@@ -87,7 +87,7 @@ export class Uploads {
   }
 
   async #admit(caller: Caller, statement: Statement, receive: () => Promise<Received>): Promise<string> {
-    requireRight(this.#parts, caller, 'submit');
+    requireRight(this.#options, caller, 'submit');
     const { latency_goal_ms: goal } = statement;
     const purpose = checkText('purpose', statement.purpose);
     if (goal !== undefined && !(Number.isInteger(goal) && goal > 0 && goal <= 2e9))
@@ -105,7 +105,7 @@ export class Uploads {
   }
 
   async #checkRoom({ id }: Caller, ahead: number): Promise<void> {
-    const { db, settings } = this.#parts;
+    const { db, settings } = this.#options;
     const { max_open, max_per_day } = settings().market;
     const [open] = await db.read<{ n: number }>(OPEN, [id]);
     const [today] = await db.read<{ n: number }>(TODAY, [id, Date.now() - DAY_MS]);
@@ -116,7 +116,7 @@ export class Uploads {
   }
 
   async #store(caller: Caller, statement: Statement, received: Received): Promise<string> {
-    const { audit, lease, settings, directory } = this.#parts;
+    const { audit, lease, settings, directory } = this.#options;
     const { manifest, files, digest } = received;
     const { id: skill, version, kind, description } = manifest;
     // Of a skill that the caller may not see, only the reviewer is told.

@@ -1,7 +1,7 @@
 import { notCarriedBy } from '../../authoring/packages/libraries.js';
 import { CARRIED } from '../../build/carried-packages.js';
 import type { Files } from '../../build/source.js';
-import type { ProjectParts } from '../../catalog/parts.js';
+import type { MarketOptions } from './options.js';
 import { type Caller, describeOwner } from '../../core/caller.js';
 import type { Skill } from '../../core/skill.js';
 import { parseRef, semver } from '../../core/skill-ref.js';
@@ -23,13 +23,13 @@ const MAX_NAMED = 10;
 const DECEPTIVE = /[^\P{Cc}\t\n\r\f]|\r(?!\n)|[\u2028-\u202e\u2066-\u2069]/u;
 
 /** All that comes with the submission's id, and what its files do not show at a glance. */
-export async function warningsAbout(parts: ProjectParts, subject: Subject): Promise<string[]> {
+export async function warningsAbout(options: MarketOptions, subject: Subject): Promise<string[]> {
   const sql = "SELECT name FROM secrets WHERE skill = ? OR owner <> '' GROUP BY name";
-  const stored = (await parts.db.read<{ name: string }>(sql, [subject.row.skill])).map(({ name }) => name);
+  const stored = (await options.db.read<{ name: string }>(sql, [subject.row.skill])).map(({ name }) => name);
   const inherited = subject.next.manifest.required_secrets.filter((name) => stored.includes(name));
   return [
-    ...ofCurrent(parts, subject),
-    ...ofId(parts, subject),
+    ...ofCurrent(options, subject),
+    ...ofId(options, subject),
     ...(inherited.length > 0
       ? [`Once granted, it gets the values of ${named(inherited)} that are stored for this id or by users.`]
       : []),
@@ -37,7 +37,7 @@ export async function warningsAbout(parts: ProjectParts, subject: Subject): Prom
   ];
 }
 
-function* ofCurrent({ releases }: ProjectParts, { row, next, history }: Subject): Generator<string> {
+function* ofCurrent({ releases }: MarketOptions, { row, next, history }: Subject): Generator<string> {
   const { current, rollout } = releases.get(row.skill) ?? {};
   const origin = history.find((one) => folderOf(one) === current?.folder) ?? (current ? undefined : history.at(-1));
   const taking = `It takes over the id "${row.skill}"`;
@@ -56,7 +56,7 @@ function* ofCurrent({ releases }: ProjectParts, { row, next, history }: Subject)
   if (rollout) yield `It ends the rollout of ${rollout.candidate.version}.`;
 }
 
-function* ofId({ settings, catalog, directory }: ProjectParts, { caller, row }: Subject): Generator<string> {
+function* ofId({ settings, catalog, directory }: MarketOptions, { caller, row }: Subject): Generator<string> {
   const { skills, roles } = settings();
   const { config, allowed_hosts: hosts, trigger_role: role } = skills[row.skill] ?? {};
   if (config) yield `It gets the operator's config for this id: ${named(Object.keys(config))}.`;

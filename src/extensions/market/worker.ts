@@ -2,7 +2,7 @@ import { nameOf } from '../../core/caller.js';
 import { messageOf } from '../../core/errors.js';
 import { LeasedQueue } from '../../store/leased-queue.js';
 import type { PackageStorage } from './package-storage.js';
-import type { MarketParts } from './parts.js';
+import type { MarketOptions } from './options.js';
 import { release } from './release.js';
 import { eventOf, move, type Row } from './rows.js';
 import type { QualityReport, Status } from './submission.js';
@@ -11,7 +11,7 @@ const MAX_STARTS = 3;
 
 /** Tests submissions, one at a time, and carries out releases. Both are claimed under the lease, so both outlive a crash. */
 export class SubmissionWorker {
-  readonly #parts: MarketParts;
+  readonly #options: MarketOptions;
   readonly #packages: PackageStorage;
   readonly #closing: AbortSignal;
   readonly #checks: LeasedQueue<Row>;
@@ -19,8 +19,8 @@ export class SubmissionWorker {
   readonly #stops = new Map<string, AbortController>();
   #lastCheck = Promise.resolve();
 
-  constructor(parts: MarketParts, packages: PackageStorage, closing: AbortSignal) {
-    this.#parts = parts;
+  constructor(options: MarketOptions, packages: PackageStorage, closing: AbortSignal) {
+    this.#options = options;
     this.#packages = packages;
     this.#closing = closing;
     this.#checks = this.#queueOf('checking', (id) => this.check(id));
@@ -46,7 +46,7 @@ export class SubmissionWorker {
       this.#releases.running(id) ??
       this.#releases.run({ id }, async () => {
         const [row] = this.#closing.aborted ? [] : await this.#releases.claimById(id);
-        if (row) await release(this.#parts, row, this.#packages, this.#closing);
+        if (row) await release(this.#options, row, this.#packages, this.#closing);
       })
     );
   }
@@ -65,11 +65,11 @@ export class SubmissionWorker {
 
   /** `start` claims the row only when its turn comes, since each claim counts as a start. */
   #queueOf(status: Status, start: (id: string) => Promise<void>): LeasedQueue<Row> {
-    const { db, log } = this.#parts;
+    const { db, log } = this.#options;
     const pending = `status = '${status}'`;
     const free = `SELECT id FROM submissions WHERE ${pending} AND owner IS NULL ORDER BY id`;
     const table = { name: 'submissions', pending, order: ['id'], onClaim: 'starts = starts + 1' };
-    return new LeasedQueue(this.#parts, table, {
+    return new LeasedQueue(this.#options, table, {
       async fill() {
         for (const { id } of await db.read<{ id: string }>(free)) void start(id);
       },
@@ -81,7 +81,7 @@ export class SubmissionWorker {
   }
 
   async #check(id: string, stop: AbortSignal): Promise<void> {
-    const { db, audit, lease } = this.#parts;
+    const { db, audit, lease } = this.#options;
     const [row] = this.#closing.aborted ? [] : await this.#checks.claimById(id);
     if (!row) return;
     const report = await this.#test(row, stop);
@@ -97,14 +97,14 @@ export class SubmissionWorker {
   async #test(row: Row, stop: AbortSignal): Promise<QualityReport> {
     const { testFiles, removeWork } = await import('./quality.js');
     if (row.starts > MAX_STARTS) {
-      await removeWork(this.#parts, row);
+      await removeWork(this.#options, row);
       return untested(`The server stopped ${MAX_STARTS} times during these tests. Submit it again.`);
     }
-    const { check_ms } = this.#parts.settings().market;
+    const { check_ms } = this.#options.settings().market;
     const deadline = AbortSignal.timeout(check_ms);
     try {
       const signal = AbortSignal.any([deadline, stop, this.#closing]);
-      return await testFiles(this.#parts, row, await this.#packages.files(row), signal);
+      return await testFiles(this.#options, row, await this.#packages.files(row), signal);
     } catch (error) {
       if (deadline.aborted) return untested(`The tests took more than ${check_ms} ms (market.check_ms). Shorten them.`);
       return untested(`The tests could not run: ${messageOf(error)}`);

@@ -1,4 +1,5 @@
-import type { ProjectParts } from '../../catalog/parts.js';
+import type { Database } from '../../store/database.js';
+import type { Audit } from '../../auth/audit.js';
 import type { Page } from '../../core/call-record.js';
 import type { Caller } from '../../core/caller.js';
 import { type ErrorCode, SkillError } from '../../core/errors.js';
@@ -23,16 +24,21 @@ export interface DeadLetter {
   error_message: string;
 }
 
-export class DeadLetters {
-  readonly #parts: ProjectParts;
+export interface DeadLetterOptions {
+  db: Database;
+  audit: Audit;
+}
 
-  constructor(parts: ProjectParts) {
-    this.#parts = parts;
+export class DeadLetters {
+  readonly #options: DeadLetterOptions;
+
+  constructor(options: DeadLetterOptions) {
+    this.#options = options;
   }
 
   async list(caller: Caller, cursor = ''): Promise<Page<DeadLetter>> {
-    this.#parts.audit.requireAdmin(caller, 'list dead letters');
-    const { db } = this.#parts;
+    this.#options.audit.requireAdmin(caller, 'list dead letters');
+    const { db } = this.#options;
     const sizes = await db.read<{ id: string; bytes: number }>(
       `SELECT id, octet_length(input) AS bytes FROM deliveries WHERE due_at IS NULL AND id > ? ORDER BY id LIMIT ${PAGE + 1}`,
       [cursor],
@@ -66,7 +72,7 @@ export class DeadLetters {
   }
 
   async #change(caller: Caller, verb: string, sql: string, id: string): Promise<void> {
-    const { db, audit } = this.#parts;
+    const { db, audit } = this.#options;
     audit.requireAdmin(caller, 'retry or discard a dead letter');
     const changed = await db.write(
       [

@@ -1,11 +1,12 @@
 import { backoff } from '../../core/backoff.js';
-import type { ProjectParts } from '../../catalog/parts.js';
+import type { Settings } from '../../config/settings.js';
+import type { Releases } from '../../catalog/releases/releases.js';
 import type { CallRequest, Lineage } from '../../core/call.js';
 import { HOUR_MS } from '../../core/durations.js';
 import { type ErrorCode, SkillError } from '../../core/errors.js';
 import type { CallResult, Failure } from '../../core/result.js';
 import type { Statement } from '../../store/database.js';
-import { LeasedQueue, type QueueTable } from '../../store/leased-queue.js';
+import { LeasedQueue, type QueueStore, type QueueTable } from '../../store/leased-queue.js';
 import { triggerRoleOf } from './trigger-role.js';
 
 const POLL_MS = 250;
@@ -34,20 +35,25 @@ interface DeliveryRow {
 
 type Send = (request: CallRequest, refusal?: SkillError) => Promise<CallResult>;
 
+export interface EventWorkerOptions extends QueueStore {
+  settings: () => Settings;
+  releases: Releases;
+}
+
 /** Makes each delivery at least once. Its key keeps a second time from having a second effect. */
 export class EventWorker {
-  readonly #parts: ProjectParts;
+  readonly #options: EventWorkerOptions;
   readonly #send: Send;
   readonly #persist: (statement: Statement) => Promise<unknown>;
   readonly #queue: LeasedQueue<DeliveryRow>;
   /** How many deliveries are under way, by skill. */
   readonly #underWay = new Map<string, number>();
 
-  constructor(parts: ProjectParts, send: Send, persist: (statement: Statement) => Promise<unknown>) {
-    this.#parts = parts;
+  constructor(options: EventWorkerOptions, send: Send, persist: (statement: Statement) => Promise<unknown>) {
+    this.#options = options;
     this.#send = send;
     this.#persist = persist;
-    this.#queue = new LeasedQueue(parts, DELIVERIES, {
+    this.#queue = new LeasedQueue(options, DELIVERIES, {
       fill: () => this.#takeDue(),
       polling: { what: 'deliver events', everyMs: POLL_MS },
       refills: true,
@@ -69,7 +75,7 @@ export class EventWorker {
   async #takeDue(): Promise<void> {
     const now = Date.now();
     const due = 'SELECT DISTINCT skill FROM deliveries WHERE due_at <= ? AND owner IS NULL';
-    for (const { skill } of await this.#parts.db.read<{ skill: string }>(due, [now])) {
+    for (const { skill } of await this.#options.db.read<{ skill: string }>(due, [now])) {
       const limit = DELIVERIES_PER_SKILL - (this.#underWay.get(skill) ?? 0);
       if (limit <= 0 || this.#queue.stopped) continue;
       const selection = { where: 'skill = ? AND due_at <= ?', params: [skill, now], limit, skill };
@@ -85,7 +91,7 @@ export class EventWorker {
   }
 
   async #deliver(row: DeliveryRow): Promise<void> {
-    const role = triggerRoleOf(row.skill, this.#parts.settings());
+    const role = triggerRoleOf(row.skill, this.#options.settings());
     const request: CallRequest = {
       skill: row.skill,
       input: JSON.parse(row.input),
@@ -103,12 +109,12 @@ export class EventWorker {
   }
 
   #failed(row: DeliveryRow, { error, call_id, trace_id }: Failure): Statement {
-    const { max_deliveries, retry_delay_ms } = this.#parts.settings().triggers;
+    const { max_deliveries, retry_delay_ms } = this.#options.settings().triggers;
     // This worker drains the outbox, so a full one counts as a failed attempt, or it would retry for ever.
     const noRoom = error.code === 'OVERLOADED' && error.details.limit !== 'limits.async_queue';
     const ranNothing = this.#queue.stopped || noRoom || error.code === 'RATE_LIMITED';
     const attempts = row.attempts + (ranNothing ? 0 : 1);
-    const away = error.code === 'SKILL_NOT_FOUND' && !this.#parts.releases.get(row.skill)?.current.skill;
+    const away = error.code === 'SKILL_NOT_FOUND' && !this.#options.releases.get(row.skill)?.current.skill;
     const again = (error.retryable || away || MENDABLE.has(error.code)) && attempts < max_deliveries;
     const delayMs = Math.max(
       backoff({ firstMs: retry_delay_ms, factor: 4, maxMs: HOUR_MS }, attempts),
@@ -116,7 +122,7 @@ export class EventWorker {
     );
     if (!again) {
       const message = `${row.source} could not be delivered (${error.code}). See "skillyard events dead".`;
-      this.#parts.log({ level: 'error', skill: row.skill, call_id, trace_id, message });
+      this.#options.log({ level: 'error', skill: row.skill, call_id, trace_id, message });
     }
     return this.#queue.release(row.id, {
       attempts,

@@ -1,4 +1,4 @@
-import type { ProjectParts } from '../../catalog/parts.js';
+import type { Settings } from '../../config/settings.js';
 import type { Call, Lineage } from '../../core/call.js';
 import { SkillError } from '../../core/errors.js';
 import { isObject, type Json } from '../../core/json.js';
@@ -6,22 +6,26 @@ import { maskedValue } from '../../core/masked.js';
 import type { Skill } from '../../core/skill.js';
 import { Backlog } from '../../pipeline/backlog.js';
 import type { Statement } from '../../store/database.js';
-import { Subscriptions } from './subscriptions.js';
+import { type SubscriptionOptions, Subscriptions } from './subscriptions.js';
 
 const MAX_EVENTS = 1000;
 const MAX_EVENT_BYTES = 1024 * 1024;
+
+export interface OutboxOptions extends SubscriptionOptions {
+  settings: () => Settings;
+}
 
 /** Turns what a call emits into deliveries, which are committed together with its success. */
 export class Outbox {
   readonly #backlog: Backlog;
   readonly subscriptions: Subscriptions;
 
-  constructor(parts: ProjectParts) {
-    this.#backlog = new Backlog(parts.db, parts.settings, {
+  constructor(options: OutboxOptions) {
+    this.#backlog = new Backlog(options.db, options.settings, {
       what: 'events',
       rows: 'deliveries WHERE due_at IS NOT NULL',
     });
-    this.subscriptions = new Subscriptions(parts);
+    this.subscriptions = new Subscriptions(options);
   }
 
   /** Listeners that emit get more room, since only they can empty a full outbox. */

@@ -1,6 +1,9 @@
 import { hash } from 'node:crypto';
 import type { Cron } from 'croner';
-import type { ProjectParts } from '../../catalog/parts.js';
+import type { Database } from '../../store/database.js';
+import type { Log } from '../../core/log.js';
+import type { Settings } from '../../config/settings.js';
+import type { Releases } from '../../catalog/releases/releases.js';
 import { CLOCK_SLACK_MS } from '../../store/future-times.js';
 import { type Repeating, repeat } from '../../store/repeat.js';
 import { triggerRoleOf } from './trigger-role.js';
@@ -17,19 +20,26 @@ interface Schedule {
   dueAt: number;
 }
 
+export interface SchedulerOptions {
+  db: Database;
+  log: Log;
+  settings: () => Settings;
+  releases: Releases;
+}
+
 /** Fires each schedule once in the project, however many servers run. Several missed times fire once. */
 export class Scheduler {
-  readonly #parts: ProjectParts;
+  readonly #options: SchedulerOptions;
   readonly #onFired: () => void;
   readonly #polling: Repeating;
   #schedules: Schedule[] = [];
   #stale = true;
 
-  constructor(parts: ProjectParts, onFired: () => void) {
-    this.#parts = parts;
+  constructor(options: SchedulerOptions, onFired: () => void) {
+    this.#options = options;
     this.#onFired = onFired;
-    parts.releases.onChange(() => (this.#stale = true));
-    this.#polling = repeat({ what: 'fire schedules', everyMs: POLL_MS, log: parts.log }, () => this.#poll());
+    options.releases.onChange(() => (this.#stale = true));
+    this.#polling = repeat({ what: 'fire schedules', everyMs: POLL_MS, log: options.log }, () => this.#poll());
   }
 
   stop(): void {
@@ -52,7 +62,7 @@ export class Scheduler {
   }
 
   async #load(): Promise<Schedule[]> {
-    const { db, releases } = this.#parts;
+    const { db, releases } = this.#options;
     const wanted = [...releases.all()].flatMap(({ current }) =>
       (releases.isDisabled(current) ? [] : (current.skill?.manifest.triggers ?? []))
         .filter((trigger) => 'cron' in trigger)
@@ -87,7 +97,7 @@ export class Scheduler {
   /** The clock has been set back since the last firing, and the schedule would be silent until it had caught up. */
   async #rewind({ id, firedAt }: Schedule, now: number): Promise<void> {
     const sql = 'UPDATE schedules SET fired_at = ? WHERE id = ? AND fired_at = ?';
-    await this.#parts.db.write([{ sql, params: [now, id, firedAt] }]);
+    await this.#options.db.write([{ sql, params: [now, id, firedAt] }]);
     this.#stale = true;
   }
 
@@ -95,8 +105,8 @@ export class Scheduler {
     const { id, skill, source, input, cron, firedAt } = schedule;
     const now = Date.now();
     // Without a role every firing would be a dead letter. `check` says what is missing.
-    if (triggerRoleOf(skill, this.#parts.settings()) === undefined) return;
-    const won = await this.#parts.db.write(
+    if (triggerRoleOf(skill, this.#options.settings()) === undefined) return;
+    const won = await this.#options.db.write(
       [
         {
           sql: 'UPDATE schedules SET fired_at = ? WHERE id = ? AND fired_at = ? RETURNING id',

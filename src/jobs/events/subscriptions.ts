@@ -1,4 +1,8 @@
-import type { ProjectParts } from '../../catalog/parts.js';
+import type { Database } from '../../store/database.js';
+import type { Log } from '../../core/log.js';
+import type { Releases } from '../../catalog/releases/releases.js';
+import type { ClusterConfig } from '../../config/settings/sections/cluster.js';
+import type { Mirror } from '../../store/mirror.js';
 import { HOUR_MS } from '../../core/durations.js';
 import { messageOf } from '../../core/errors.js';
 import { append } from '../../core/maps.js';
@@ -19,22 +23,30 @@ interface Row {
   gone_at: number | null;
 }
 
+export interface SubscriptionOptions {
+  db: Database;
+  log: Log;
+  releases: Releases;
+  cluster: ClusterConfig | undefined;
+  mirror: Mirror | undefined;
+}
+
 /**
  * Who listens for each event. A listener that is broken or missing keeps its events, so that they are delivered once
  * it is back, or become dead letters. The store remembers it for processes that start meanwhile.
  */
 export class Subscriptions {
-  readonly #parts: ProjectParts;
+  readonly #options: SubscriptionOptions;
   #bySkill = new Map<string, Subscription>();
   #byEvent = new Map<string, string[]>();
   /** Undefined until the store has been read. */
   #stored: Map<string, string> | undefined;
   #loading: Promise<void> | undefined;
 
-  constructor(parts: ProjectParts) {
-    this.#parts = parts;
+  constructor(options: SubscriptionOptions) {
+    this.#options = options;
     this.#refresh();
-    parts.releases.onChange(() => this.#refresh());
+    options.releases.onChange(() => this.#refresh());
     // A call that may emit tries again, and is refused if that fails.
     this.load().catch(() => {});
   }
@@ -55,7 +67,7 @@ export class Subscriptions {
   }
 
   async #read(): Promise<void> {
-    const rows = await this.#parts.db.read<Row>('SELECT skill, events, gone_at FROM subscriptions');
+    const rows = await this.#options.db.read<Row>('SELECT skill, events, gone_at FROM subscriptions');
     this.#stored = new Map();
     for (const { skill, events, gone_at } of rows) {
       const subscription = { events: JSON.parse(events) as string[], goneAt: gone_at };
@@ -69,7 +81,7 @@ export class Subscriptions {
     const earlier = this.#bySkill;
     const found = new Map<string, Subscription>();
     for (const [id, { events, goneAt }] of earlier) found.set(id, { events, goneAt: goneAt ?? Date.now() });
-    for (const { current } of this.#parts.releases.all()) {
+    for (const { current } of this.#options.releases.all()) {
       const { id, skill, events = [] } = current;
       const kept = skill ? [] : (earlier.get(id)?.events ?? []);
       found.set(id, { events: [...new Set([...kept, ...events])], goneAt: null });
@@ -81,7 +93,7 @@ export class Subscriptions {
   }
 
   #save(): void {
-    const { db, log, cluster, mirror } = this.#parts;
+    const { db, log, cluster, mirror } = this.#options;
     const stored = this.#stored;
     // An author's own folders are not the cluster's skills.
     if (!stored || (cluster && !mirror)) return;

@@ -1,4 +1,8 @@
-import type { ProjectParts } from '../../catalog/parts.js';
+import type { Settings } from '../../config/settings.js';
+import type { Catalog } from '../../catalog/catalog.js';
+import type { Releases } from '../../catalog/releases/releases.js';
+import type { ClusterConfig } from '../../config/settings/sections/cluster.js';
+import type { QueueStore } from '../../store/leased-queue.js';
 import { DAY_MS, HOUR_MS } from '../../core/durations.js';
 import { firstIdAt, IdSource } from '../../core/ids.js';
 import type { LogEntry } from '../../core/log.js';
@@ -23,9 +27,16 @@ const BROKEN_MS = 5 * 60_000;
 
 type Finding = Pick<Alert, 'kind' | 'skill' | 'message' | 'score' | 'call_id'>;
 
+export interface AlertOptions extends QueueStore {
+  settings: () => Settings;
+  catalog: Catalog;
+  releases: Releases;
+  cluster: ClusterConfig | undefined;
+}
+
 /** Decides what is worth an alert. Any process may queue one; a server also looks for them, and sends them. */
 export class Alerts {
-  readonly #parts: ProjectParts;
+  readonly #options: AlertOptions;
   readonly #health: () => Promise<SkillHealth[]>;
   readonly #queue: AlertQueue;
   readonly #ids = new IdSource();
@@ -34,10 +45,10 @@ export class Alerts {
   #lookedAt = 0;
   #closed = false;
 
-  constructor(parts: ProjectParts, health: () => Promise<SkillHealth[]>) {
-    this.#parts = parts;
+  constructor(options: AlertOptions, health: () => Promise<SkillHealth[]>) {
+    this.#options = options;
     this.#health = health;
-    this.#queue = new AlertQueue(parts, () => parts.settings().alerts.channels);
+    this.#queue = new AlertQueue(options, () => options.settings().alerts.channels);
   }
 
   async noteEvent({ event: kind, skill, message, data }: LogEntry): Promise<void> {
@@ -51,7 +62,7 @@ export class Alerts {
   /** One round of a server's watch. */
   async watch(): Promise<void> {
     try {
-      if (Math.abs(Date.now() - this.#lookedAt) < this.#parts.settings().alerts.check_every_ms) return;
+      if (Math.abs(Date.now() - this.#lookedAt) < this.#options.settings().alerts.check_every_ms) return;
       this.#lookedAt = Date.now();
       await this.#queue.forgetOld();
       await this.#lookAtSkills();
@@ -68,7 +79,7 @@ export class Alerts {
 
   /** A lasting condition is told of once, and again only after it has ended. */
   async #lookAtSkills(): Promise<void> {
-    const { db, catalog, cluster } = this.#parts;
+    const { db, catalog, cluster } = this.#options;
     await catalog.verify();
     const lasting = 'SELECT subject FROM alert_marks WHERE quiet_until = ?';
     const told = await db.read<{ subject: string }>(lasting, [Number.MAX_SAFE_INTEGER]);
@@ -101,7 +112,7 @@ export class Alerts {
 
   /** Only a node that has loaded the code knows that it is broken, so no other may say that this has ended. */
   async #raiseOrRenew(finding: Finding, subject: string): Promise<void> {
-    const { db, settings } = this.#parts;
+    const { db, settings } = this.#options;
     const quietMs = Math.max(BROKEN_MS, 3 * settings().alerts.check_every_ms);
     const sql = 'UPDATE alert_marks SET quiet_until = ? WHERE subject = ? RETURNING subject';
     const renewed = await db.write([{ sql, params: [Date.now() + quietMs, subject], required: true }]);
@@ -109,7 +120,7 @@ export class Alerts {
   }
 
   async #lookAtCalls(): Promise<void> {
-    const calls = await this.#parts.db.read<{ id: string; skill: string }>(
+    const calls = await this.#options.db.read<{ id: string; skill: string }>(
       `SELECT id, skill FROM calls WHERE ${UNSETTLED} AND id > ? AND NOT EXISTS (
         SELECT 1 FROM alert_marks WHERE subject = 'outcome_unknown ' || calls.id) ORDER BY id LIMIT ${UNKNOWN_A_ROUND}`,
       [firstIdAt(Date.now() - UNKNOWN_LOOK_BACK_MS)],
@@ -122,7 +133,7 @@ export class Alerts {
   }
 
   async #raise(finding: Finding, subject: string, quietMs: number): Promise<void> {
-    const { db, releases } = this.#parts;
+    const { db, releases } = this.#options;
     const now = Date.now();
     const manifest = releases.get(finding.skill)?.current.skill?.manifest;
     const lastWeek = sumOf(await storedRollups(db).byStep(weekBeforeToday(now), finding.skill));

@@ -3,7 +3,7 @@ import { poolOf } from '../../core/pool.js';
 import type { Database } from '../../store/database.js';
 import { droppedLogLines } from '../stderr-lines.js';
 import { family, type Sample } from './exposition.js';
-import type { MetricsParts } from './metrics.js';
+import type { MetricsOptions } from './metrics.js';
 import { BOUNDS_MS, type SkillCounters, type Counters } from './skill-counters.js';
 
 const BACKLOG = `SELECT
@@ -13,22 +13,22 @@ const BACKLOG = `SELECT
   (SELECT count(*) FROM deliveries WHERE due_at IS NULL) AS dead_letters`;
 
 export async function scrape(
-  parts: MetricsParts,
+  options: MetricsOptions,
   bySkill: SkillCounters,
   errors: ReadonlyMap<ErrorCode, number>,
 ): Promise<string> {
-  const [stored, queued] = await Promise.all([storeFamilies(parts.db), queueFamilies(parts)]);
+  const [stored, queued] = await Promise.all([storeFamilies(options.db), queueFamilies(options)]);
   bySkill.prune(Date.now());
   // Every code is there from the start, or Prometheus would miss the step to its first error.
   const byCode = ERROR_CODES.map((code): Sample => [{ code }, errors.get(code) ?? 0]);
   return [
-    ...loadFamilies(parts, bySkill),
-    ...processFamilies(parts, bySkill),
+    ...loadFamilies(options, bySkill),
+    ...processFamilies(options, bySkill),
     ...callFamilies(bySkill.all()),
     family('skillyard_errors_total', 'counter', 'Failed calls of all skills.', byCode),
     ...stored,
     ...queued,
-    ...hostFamilies(parts),
+    ...hostFamilies(options),
   ].join('');
 }
 
@@ -60,7 +60,7 @@ function histogramOf({ skill: gen_ai_tool_name, buckets, totalMs }: Counters): S
   return [...cumulative, [{ gen_ai_tool_name }, totalMs / 1000, '_sum'], [{ gen_ai_tool_name }, count, '_count']];
 }
 
-function loadFamilies({ runningCalls, catalog, circuitIsOpen }: MetricsParts, bySkill: SkillCounters): string[] {
+function loadFamilies({ runningCalls, catalog, circuitIsOpen }: MetricsOptions, bySkill: SkillCounters): string[] {
   const running: [Counters, number][] = [];
   const waiting: [Counters, number][] = [];
   for (const { skillId, attempt, mode } of runningCalls()) {
@@ -76,7 +76,7 @@ function loadFamilies({ runningCalls, catalog, circuitIsOpen }: MetricsParts, by
   ];
 }
 
-function processFamilies({ processes }: MetricsParts, bySkill: SkillCounters): string[] {
+function processFamilies({ processes }: MetricsOptions, bySkill: SkillCounters): string[] {
   const readings = processes.read();
   const serving = readings.flatMap(({ counters, bytes = 0 }): [Counters, number][] =>
     counters ? [[counters, bytes]] : [],
@@ -109,7 +109,7 @@ async function storeFamilies(db: Database): Promise<string[]> {
 }
 
 /** Only a cluster has it, and it is empty while Redis is down. */
-async function queueFamilies({ shared, catalog }: MetricsParts): Promise<string[]> {
+async function queueFamilies({ shared, catalog }: MetricsOptions): Promise<string[]> {
   if (!shared) return [];
   const pools = new Set(catalog.entries().map(({ skill }) => poolOf(skill)));
   const asked = Array.from(pools, async (pool): Promise<Sample> => [{ pool }, await shared.queueLength(pool)]);
@@ -117,7 +117,7 @@ async function queueFamilies({ shared, catalog }: MetricsParts): Promise<string[
   return [family('skillyard_queue_length', 'gauge', 'Calls that wait for a worker, for all nodes together.', lengths)];
 }
 
-function hostFamilies({ catalog }: MetricsParts): string[] {
+function hostFamilies({ catalog }: MetricsOptions): string[] {
   const entries = catalog.entries();
   const broken = entries.filter((entry) => entry.broken).length;
   const { user, system } = process.cpuUsage();

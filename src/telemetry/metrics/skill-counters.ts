@@ -1,4 +1,5 @@
-import type { ProjectParts } from '../../catalog/parts.js';
+import type { Settings } from '../../config/settings.js';
+import type { Releases } from '../../catalog/releases/releases.js';
 import { HOUR_MS } from '../../core/durations.js';
 import type { ErrorCode } from '../../core/errors.js';
 import type { CallResult } from '../../core/result.js';
@@ -7,6 +8,11 @@ import { coveredFailureOf, standingOf, verdictOf } from '../../core/verdict.js';
 /** OpenTelemetry's bounds for tools, 10 ms to 82 s, and four below them, where most calls here end. */
 export const BOUNDS_MS = Array.from({ length: 18 }, (_, index) => 0.625 * 2 ** index);
 const IDLE_MS = HOUR_MS;
+
+export interface CounterOptions {
+  settings: () => Settings;
+  releases: Releases;
+}
 
 /** What is counted under one value of the `skill` label. */
 export class Counters {
@@ -53,11 +59,11 @@ export class SkillCounters {
   readonly other = new Counters('(other)');
   readonly #unknown = new Counters('(unknown)');
   readonly #own = new Map<string, Counters>();
-  readonly #parts: Pick<ProjectParts, 'releases' | 'settings'>;
+  readonly #options: CounterOptions;
   #crowded = false;
 
-  constructor(parts: Pick<ProjectParts, 'releases' | 'settings'>) {
-    this.#parts = parts;
+  constructor(options: CounterOptions) {
+    this.#options = options;
   }
 
   of(skillId: string): Counters {
@@ -73,14 +79,14 @@ export class SkillCounters {
     for (const [id, counters] of this.#own) {
       const fresh = counters.calls !== counters.active.calls;
       if (fresh) counters.active = { calls: counters.calls, at: now };
-      else if (!this.#parts.releases.get(id) || (this.#crowded && now - counters.active.at > IDLE_MS))
+      else if (!this.#options.releases.get(id) || (this.#crowded && now - counters.active.at > IDLE_MS))
         this.#own.delete(id);
     }
     this.#crowded = false;
   }
 
   #admit(skillId: string): Counters {
-    const { releases, settings } = this.#parts;
+    const { releases, settings } = this.#options;
     const release = releases.get(skillId);
     // A folder whose manifest cannot be read goes by its own name, which may be any text.
     if (!release || !/^[a-z][\w-]*$/.test(skillId)) return this.#unknown;

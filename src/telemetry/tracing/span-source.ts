@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { ROOT_CONTEXT, type SpanContext, SpanKind, trace } from '@opentelemetry/api';
-import type { ProjectParts } from '../../catalog/parts.js';
+import type { Log } from '../../core/log.js';
 import { IdSource, traceIdOf } from '../../core/ids.js';
 import {
   BasicTracerProvider,
@@ -44,8 +44,13 @@ export interface SpanSource {
   close(): Promise<void>;
 }
 
+export interface SpanSourceOptions {
+  log: Log;
+  longLived: boolean;
+}
+
 /** The provider is never registered, so a program that embeds Skillyard keeps its own. */
-export async function openSpanSource(protocol: Protocol, { log, longLived }: ProjectParts): Promise<SpanSource> {
+export async function openSpanSource(protocol: Protocol, { log, longLived }: SpanSourceOptions): Promise<SpanSource> {
   const { env } = process;
   const exporter = new OtlpExporter(protocol, longLived ? EXPORT_MS : COMMAND_EXPORT_MS, log);
   const clock = new Clock();

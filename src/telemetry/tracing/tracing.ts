@@ -1,5 +1,6 @@
 import { isSpanContextValid, trace } from '@opentelemetry/api';
-import type { ProjectParts } from '../../catalog/parts.js';
+import type { Settings } from '../../config/settings.js';
+import type { Releases } from '../../catalog/releases/releases.js';
 import type { Call } from '../../core/call.js';
 import type { Caller } from '../../core/caller.js';
 import { asSkillError } from '../../core/errors.js';
@@ -12,16 +13,21 @@ import type { SpanSource, SpanStart } from './span-source.js';
 
 const MAX_ID_CHARS = 256;
 
+export interface TracingOptions {
+  settings: () => Settings;
+  releases: Releases;
+}
+
 /** Makes the spans of a project. It exists only where the environment asks for traces. */
 export class Tracing {
   readonly #spans: SpanSource;
-  readonly #parts: ProjectParts;
+  readonly #options: TracingOptions;
   /** The running calls that are sampled, by id. */
   readonly #traces = new Map<string, CallTrace>();
 
-  constructor(spans: SpanSource, parts: ProjectParts) {
+  constructor(spans: SpanSource, options: TracingOptions) {
     this.#spans = spans;
-    this.#parts = parts;
+    this.#options = options;
   }
 
   /** The span in which a program that embeds Skillyard makes its call, if it has OpenTelemetry set up. */
@@ -49,7 +55,7 @@ export class Tracing {
 
   /** Backends index spans by name, so a name that a caller made up is left out of it. */
   nameFor(operation: string, skillId: string): string {
-    return this.#parts.releases.get(skillId) ? `${operation} ${skillId}` : operation;
+    return this.#options.releases.get(skillId) ? `${operation} ${skillId}` : operation;
   }
 
   start(call: Call): void {
@@ -76,7 +82,7 @@ export class Tracing {
     const invokerId = lineage?.chain.length ? lineage.parentId : undefined;
     const secrets = invokerId === undefined ? [] : this.#traces.get(invokerId)?.secrets;
     // Without its invoker's secrets, what a nested call was given cannot be masked.
-    const showsPayloads = this.#parts.settings().telemetry.payloads && secrets;
+    const showsPayloads = this.#options.settings().telemetry.payloads && secrets;
     this.#traces.set(id, new CallTrace(call, span, showsPayloads ? [...secrets] : undefined));
   }
 

@@ -1,0 +1,38 @@
+import type { OpenRuntime, TestRuntime } from '../../authoring/testing/test-project.js';
+import type { Settings } from '../../config/settings.js';
+import type { Revisions } from '../../store/revisions.js';
+import type { Audit } from '../../auth/audit.js';
+import type { Catalog } from '../../catalog/catalog.js';
+import type { Releases } from '../../catalog/releases/releases.js';
+import type { BlobStore } from '../../store/mirror.js';
+import type { Mirror } from '../../store/mirror.js';
+import type { QueueStore } from '../../store/leased-queue.js';
+import type { ReleaseCommands } from '../../catalog/releases/release-commands.js';
+import type { Directory } from '../../catalog/skill-resolver.js';
+import type { Log } from '../../core/log.js';
+
+/** What a release needs of an open project. */
+export interface ProjectView {
+  releases: Pick<ReleaseCommands, 'promote' | 'rollout'>;
+  skills: Pick<Directory, 'find'>;
+}
+
+export interface MarketOptions extends QueueStore {
+  dir: string;
+  stateDir: string;
+  longLived: boolean;
+  settings: () => Settings;
+  revisions: Revisions;
+  audit: Audit;
+  catalog: Catalog;
+  releases: Releases;
+  directory: Directory;
+  blobs: BlobStore | undefined;
+  mirror: Mirror | undefined;
+  commands: ProjectView['releases'];
+  /** Whether it takes up what other processes left unfinished. */
+  recovers: boolean;
+  openRuntime: (
+    options: Parameters<OpenRuntime>[0] | { dir: string; log: Log; longLived: boolean },
+  ) => Promise<TestRuntime & ProjectView>;
+}
