@@ -10,7 +10,7 @@ const TIDY_MS = 30_000;
  * Immutable folders by key, shared between the processes of a project. Each process has a desk, where it drafts new
  * folders and leaves a mark for each that it holds. A folder with a mark on any desk is never removed.
  */
-export class Shelf {
+export class BuildCache {
   readonly #root: string;
   readonly #keepMs: number;
   readonly #desks: string;

@@ -14,7 +14,7 @@ import { digestOf } from '../store/digest.js';
 import { DiskCache } from '../store/disk-cache.js';
 import type { Mirror } from '../store/mirror.js';
 import { openStateFolder } from '../store/state-folder.js';
-import { Shelf } from './build-cache.js';
+import { BuildCache } from './build-cache.js';
 import { BuildFailure } from './build-failure.js';
 import type { Compiled } from './compile.js';
 import { PACKAGE } from './package-file.js';
@@ -58,8 +58,8 @@ const FIND_AGAIN_MS = 4000;
 export class Builder {
   readonly verdicts: DiskCache<Problem[]>;
   readonly #options: BuilderOptions;
-  readonly #snapshots: Shelf;
-  readonly #installations: Shelf;
+  readonly #snapshots: BuildCache;
+  readonly #installations: BuildCache;
   readonly #running = new Map<string, Promise<void>>();
   readonly #closing = new AbortController();
   /** Installations take turns in two lanes, since each npm is a large process. */
@@ -70,9 +70,9 @@ export class Builder {
     this.#options = options;
     this.verdicts = new DiskCache(join(options.cacheDir, 'code.json'), options.build);
     // What this machine resolved by itself, as for `check`, must not stand in for what a cluster agreed on.
-    const shelves = options.mirror ? join(options.stateDir, 'cluster') : options.stateDir;
-    this.#snapshots = new Shelf(join(shelves, 'snapshots'), 7 * DAY_MS);
-    this.#installations = new Shelf(join(shelves, 'dependencies'), 30 * DAY_MS);
+    const cacheRoot = options.mirror ? join(options.stateDir, 'cluster') : options.stateDir;
+    this.#snapshots = new BuildCache(join(cacheRoot, 'snapshots'), 7 * DAY_MS);
+    this.#installations = new BuildCache(join(cacheRoot, 'dependencies'), 30 * DAY_MS);
     setMaxListeners(0, this.#closing.signal);
   }
 
@@ -112,19 +112,19 @@ export class Builder {
   /** `onLost` is told when a snapshot that is about to be used has gone from the disk. */
   async build(source: Source, onLost: () => void): Promise<Built> {
     const { digest, sourceDigest } = source;
-    const shelf = this.#snapshots;
+    const cache = this.#snapshots;
     this.#closing.signal.throwIfAborted();
     if (!existsSync(this.#options.stateDir)) openStateFolder(this.#options.dir);
-    const release = shelf.hold(digest);
+    const release = cache.hold(digest);
     try {
       const { entry, warnings } = this.#labelOf(digest) ?? (await this.#publish(source));
       const retire = (): void => {
         release();
-        shelf.retire(digest);
+        cache.retire(digest);
       };
-      const path = join(shelf.pathOf(digest), 'files');
+      const path = join(cache.pathOf(digest), 'files');
       const pin = (): (() => void) => {
-        if (existsSync(join(path, entry))) return shelf.hold(digest);
+        if (existsSync(join(path, entry))) return cache.hold(digest);
         onLost();
         return () => {};
       };
@@ -192,18 +192,18 @@ export class Builder {
   }
 
   async #addDependencies(plan: Dependencies, root: string): Promise<void> {
-    const shelf = this.#installations;
-    const release = shelf.hold(plan.key);
+    const cache = this.#installations;
+    const release = cache.hold(plan.key);
     try {
-      if (!existsSync(shelf.pathOf(plan.key))) {
+      if (!existsSync(cache.pathOf(plan.key))) {
         const options = { limits: this.#options.limits(), signal: this.#closing.signal, mirror: this.#options.mirror };
         await this.#once(plan.key, () =>
-          this.#inTurn(() => shelf.publish(plan.key, (draft) => plan.install(draft, options))),
+          this.#inTurn(() => cache.publish(plan.key, (draft) => plan.install(draft, options))),
         );
       }
       await mkdir(join(root, plan.folder));
       // Hard links cost no space, and outlive the installation that they came from.
-      await linkTree(join(shelf.pathOf(plan.key), plan.folder), join(root, plan.folder), () => true);
+      await linkTree(join(cache.pathOf(plan.key), plan.folder), join(root, plan.folder), () => true);
     } finally {
       release();
     }

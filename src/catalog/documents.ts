@@ -8,7 +8,8 @@ import type { SkillDetail } from '../core/listing.js';
 import type { Skill } from '../core/skill.js';
 import { listBundle, manualOf, noSuchFile, readBundled, rootOf } from '../kinds/instructions/bundle.js';
 import { splitManual } from '../kinds/instructions/split-manual.js';
-import type { ProjectParts } from './parts.js';
+import type { Releases } from './releases/releases.js';
+import type { Directory } from './skill-resolver.js';
 
 const README = 'README.md';
 
@@ -28,10 +29,10 @@ export interface DocumentQuery {
 
 /** The SKILL.md of each skill that a caller may call, and the files that go with it. */
 export class Documents {
-  readonly #parts: Pick<ProjectParts, 'dir' | 'directory' | 'releases'>;
+  readonly #parts: { dir: string; directory: Directory; releases: Releases };
   readonly #described = new WeakMap<Skill, { stamp: string; document: SkillDocument }>();
 
-  constructor(parts: Pick<ProjectParts, 'dir' | 'directory' | 'releases'>) {
+  constructor(parts: { dir: string; directory: Directory; releases: Releases }) {
     this.#parts = parts;
   }
 

@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import type { Audit } from '../auth/audit.js';
 import { CallRights } from '../auth/call-rights.js';
 import { isAdmin } from '../auth/permissions.js';
+import type { Settings } from '../config/settings.js';
 import { type Caller, operator, ownerOf } from '../core/caller.js';
 import { SkillError } from '../core/errors.js';
 import type { SkillDetail, SkillListing } from '../core/listing.js';
@@ -11,7 +12,6 @@ import { formatProblem, type Problem } from '../core/problem.js';
 import type { Skill } from '../core/skill.js';
 import { parseRef, type SkillRef, semver } from '../core/skill-ref.js';
 import type { Catalog, CatalogEntry } from './catalog.js';
-import type { ProjectParts } from './parts.js';
 import type { Release, Releases } from './releases/releases.js';
 
 /** The skills as one caller sees them. What it may not call does not exist for it. */
@@ -26,7 +26,7 @@ export class Directory {
     releases,
     settings,
     audit,
-  }: Pick<ProjectParts, 'catalog' | 'releases' | 'settings' | 'audit'>) {
+  }: { catalog: Catalog; releases: Releases; settings: () => Settings; audit: Audit }) {
     this.#catalog = catalog;
     this.#releases = releases;
     this.#rights = new CallRights(settings);

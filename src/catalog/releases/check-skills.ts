@@ -1,14 +1,22 @@
 import { availableParallelism } from 'node:os';
+import type { Audit } from '../../auth/audit.js';
 import type { Caller } from '../../core/caller.js';
 import { messageOf } from '../../core/errors.js';
 import type { Problem } from '../../core/problem.js';
 import type { Skill } from '../../core/skill.js';
 import { parseRef } from '../../core/skill-ref.js';
-import type { CatalogEntry } from '../catalog.js';
-import type { ProjectParts } from '../parts.js';
+import type { Database } from '../../store/database.js';
+import type { Catalog, CatalogEntry } from '../catalog.js';
+import type { Directory } from '../skill-resolver.js';
 import { findBrokenPromises, rememberContracts } from './contracts.js';
+import type { Releases } from './releases.js';
 
-export interface CheckParts extends ProjectParts {
+export interface CheckParts {
+  audit: Audit;
+  catalog: Catalog;
+  directory: Directory;
+  releases: Releases;
+  db: Database;
   projectProblems: () => Promise<Problem[]>;
   tryLoad: (skill: Skill) => Promise<void>;
   problemsOfEach: (skill: Skill) => Promise<Problem[]>;

@@ -7,13 +7,15 @@ import { parseRef } from '../../core/skill-ref.js';
 import type { Database, Statement } from '../../store/database.js';
 import type { Revisions } from '../../store/revisions.js';
 import { recentCallers } from './recent-callers.js';
-import type { ProjectParts } from '../parts.js';
 import type { Directory } from '../skill-resolver.js';
 import { firstRelease, RELEASES_TOPIC, type SwitchRow, setRelease } from './release-rows.js';
 import { majorOf } from './releases.js';
 import { requireSetUp, type SetUpParts } from './set-up.js';
 
-export interface ReleaseParts extends ProjectParts, SetUpParts {
+export interface ReleaseParts extends SetUpParts {
+  audit: Audit;
+  db: Database;
+  revisions: Revisions;
   flushLog: () => Promise<void>;
   tryLoad: (skill: Skill) => Promise<void>;
 }

@@ -7,7 +7,7 @@ import type { Stage } from '../stage.js';
 export function guardEffects(skill: Skill, journal: Journal): Stage {
   const { manifest } = skill;
   if (!manifest.side_effect) return (next) => next;
-  const kind = { resumable: manifest.kind === 'steps' };
+  const kind = { resumable: traits.resumable === true };
   return (next) => async (call) => {
     const repeatable = call.idempotencyKey !== undefined || call.mode === 'job';
     // A row that was written before this stage does not tell of an effect yet.

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { staysInside } from '../../../authoring/packages/contents.js';
 import { writeFolder } from '../../../authoring/packages/write-folder.js';
-import { Shelf } from '../../../build/build-cache.js';
+import { BuildCache } from '../../../build/build-cache.js';
 import type { Files } from '../../../build/source.js';
 import type { ProjectParts } from '../../../catalog/parts.js';
 import { DAY_MS } from '../../../core/durations.js';
@@ -43,7 +43,7 @@ export class DiskMirror implements Mirror {
   readonly #parts: MirrorParts;
   readonly #table: FolderTable;
   readonly #root: string;
-  readonly #shelf: Shelf;
+  readonly #copies: BuildCache;
   readonly #reader: FolderReader;
   #copies = new Map<string, Copy>();
   #revision: number | undefined;
@@ -57,7 +57,7 @@ export class DiskMirror implements Mirror {
     this.#parts = parts;
     this.#table = table;
     this.#root = join(parts.stateDir, 'cluster/skills');
-    this.#shelf = new Shelf(this.#root, KEEP_MS);
+    this.#copies = new BuildCache(this.#root, KEEP_MS);
     this.#reader = new FolderReader(() => parts.settings().limits, join(parts.stateDir, 'cache/cluster/mirror.json'));
   }
 
@@ -111,7 +111,7 @@ export class DiskMirror implements Mirror {
   async close(): Promise<void> {
     this.#retries?.stop();
     await (this.#next ?? this.#running).catch(() => {});
-    await this.#shelf.close();
+    await this.#copies.close();
   }
 
   /** Someone cleared the state folder. */
@@ -159,12 +159,12 @@ export class DiskMirror implements Mirror {
 
   #hold(folder: string, digest: string): Copy {
     const key = keyOf(folder, digest);
-    const letGo = this.#shelf.hold(key);
+    const letGo = this.#copies.hold(key);
     const release = (): void => {
       letGo();
-      this.#shelf.retire(key);
+      this.#copies.retire(key);
     };
-    return { digest, place: this.#shelf.pathOf(key), release };
+    return { digest, place: this.#copies.pathOf(key), release };
   }
 
   /** Gives the fault of content that no retry would mend. Throws when the database or the disk fails. */
@@ -182,7 +182,7 @@ export class DiskMirror implements Mirror {
     } catch (error) {
       return messageOf(error);
     }
-    await this.#shelf.publish(keyOf(folder, digest), async (draft) => writeFolder(join(draft, folder), files));
+    await this.#copies.publish(keyOf(folder, digest), async (draft) => writeFolder(join(draft, folder), files));
     return undefined;
   }
 

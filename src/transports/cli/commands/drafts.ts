@@ -147,7 +147,7 @@ async function suggestSchema(invocation: Invocation, ref: string, { write }: { w
   const { text, ...suggestion } = await invocation.withOwnSkills(async ({ skills, calls, settings }) => {
     const { status } = await skills.show(caller, ref);
     const skill = skills.find(caller, ref);
-    if (!skill || skill.manifest.kind === 'instructions') {
+    if (!skill || skill.traits.manualOnly) {
       throw new SkillError('SKILL_UNAVAILABLE', `"${ref}" ${skill ? 'has no skill.yaml' : `is ${status}`}.`);
     }
     return suggestSchemas(dir, skill, await recordedCalls(calls, caller, skill, settings), settings.limits);
