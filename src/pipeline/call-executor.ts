@@ -187,7 +187,7 @@ export function isPostponed(call: Call, result: CallResult): boolean {
   const { code } = result.error;
   const shutdown = call.cancellation.reason === 'shutdown';
   // A workflow that has begun is always taken up again, since only it can finish or undo its steps.
-  if (call.skill?.manifest.kind === 'steps' && call.attempt.began) return shutdown || code === 'STORE_UNAVAILABLE';
+  if (call.skill?.traits.resumable && call.attempt.began) return shutdown || code === 'STORE_UNAVAILABLE';
   if (call.mode !== 'job' || call.attempt.effectPossible) return false;
   return shutdown || NO_ROOM.has(code) || (call.resumed && result.error.retryable);
 }

@@ -1,5 +1,5 @@
 import { Access } from '../auth/access.js';
-import { Documents } from '../catalog/documents.js';
+import { Documents } from '../kinds/instructions/documents.js';
 import { Graphs } from '../catalog/graph.js';
 import { CanaryWatch } from '../catalog/releases/canary-watch.js';
 import { checkSkills } from '../catalog/releases/check-skills.js';

@@ -1,5 +1,5 @@
 import type { Access } from '../auth/access.js';
-import type { Documents } from '../catalog/documents.js';
+import type { Documents } from '../kinds/instructions/documents.js';
 import type { Graphs } from '../catalog/graph.js';
 import type { Settings } from '../config/settings.js';
 import type { CallRequest, CallWatcher } from '../core/call.js';

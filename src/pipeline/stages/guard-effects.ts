@@ -5,7 +5,7 @@ import type { Stage } from '../stage.js';
 
 /** No side effect begins before the store knows of it, and a lost connection never cuts one short. */
 export function guardEffects(skill: Skill, journal: Journal): Stage {
-  const { manifest } = skill;
+  const { manifest, traits } = skill;
   if (!manifest.side_effect) return (next) => next;
   const kind = { resumable: traits.resumable === true };
   return (next) => async (call) => {

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { unescape as percentDecode } from 'node:querystring';
 import type { Resource } from '@modelcontextprotocol/server';
 import { DIRECTORY_MIME_TYPE, type Skill, type SkillSource } from '@modelcontextprotocol/server/ext/skills';
-import type { SkillDocument } from '../../catalog/documents.js';
+import type { SkillDocument } from '../../kinds/instructions/documents.js';
 import { MANUAL } from '../../core/layout.js';
 import { CURSOR_PREFIX, lastSeen } from './list-tools.js';
 import type { Scope } from './scope.js';

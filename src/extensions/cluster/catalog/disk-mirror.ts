@@ -43,7 +43,7 @@ export class DiskMirror implements Mirror {
   readonly #parts: MirrorParts;
   readonly #table: FolderTable;
   readonly #root: string;
-  readonly #copies: BuildCache;
+  readonly #cache: BuildCache;
   readonly #reader: FolderReader;
   #copies = new Map<string, Copy>();
   #revision: number | undefined;
@@ -57,7 +57,7 @@ export class DiskMirror implements Mirror {
     this.#parts = parts;
     this.#table = table;
     this.#root = join(parts.stateDir, 'cluster/skills');
-    this.#copies = new BuildCache(this.#root, KEEP_MS);
+    this.#cache = new BuildCache(this.#root, KEEP_MS);
     this.#reader = new FolderReader(() => parts.settings().limits, join(parts.stateDir, 'cache/cluster/mirror.json'));
   }
 
@@ -111,7 +111,7 @@ export class DiskMirror implements Mirror {
   async close(): Promise<void> {
     this.#retries?.stop();
     await (this.#next ?? this.#running).catch(() => {});
-    await this.#copies.close();
+    await this.#cache.close();
   }
 
   /** Someone cleared the state folder. */
@@ -159,12 +159,12 @@ export class DiskMirror implements Mirror {
 
   #hold(folder: string, digest: string): Copy {
     const key = keyOf(folder, digest);
-    const letGo = this.#copies.hold(key);
+    const letGo = this.#cache.hold(key);
     const release = (): void => {
       letGo();
-      this.#copies.retire(key);
+      this.#cache.retire(key);
     };
-    return { digest, place: this.#copies.pathOf(key), release };
+    return { digest, place: this.#cache.pathOf(key), release };
   }
 
   /** Gives the fault of content that no retry would mend. Throws when the database or the disk fails. */
@@ -182,7 +182,7 @@ export class DiskMirror implements Mirror {
     } catch (error) {
       return messageOf(error);
     }
-    await this.#copies.publish(keyOf(folder, digest), async (draft) => writeFolder(join(draft, folder), files));
+    await this.#cache.publish(keyOf(folder, digest), async (draft) => writeFolder(join(draft, folder), files));
     return undefined;
   }
 

@@ -1,15 +1,15 @@
 import { hash } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
-import type { Caller } from '../core/caller.js';
-import { SkillError } from '../core/errors.js';
-import type { JsonObject } from '../core/json.js';
-import { MANUAL, targetWithin } from '../core/layout.js';
-import type { SkillDetail } from '../core/listing.js';
-import type { Skill } from '../core/skill.js';
-import { listBundle, manualOf, noSuchFile, readBundled, rootOf } from '../kinds/instructions/bundle.js';
-import { splitManual } from '../kinds/instructions/split-manual.js';
-import type { Releases } from './releases/releases.js';
-import type { Directory } from './skill-resolver.js';
+import type { Caller } from '../../core/caller.js';
+import { SkillError } from '../../core/errors.js';
+import type { JsonObject } from '../../core/json.js';
+import { MANUAL, targetWithin } from '../../core/layout.js';
+import type { SkillDetail } from '../../core/listing.js';
+import type { Skill } from '../../core/skill.js';
+import { listBundle, manualOf, noSuchFile, readBundled, rootOf } from './bundle.js';
+import { splitManual } from './split-manual.js';
+import type { Releases } from '../../catalog/releases/releases.js';
+import type { Directory } from '../../catalog/skill-resolver.js';
 
 const README = 'README.md';
 
@@ -105,5 +105,5 @@ export class Documents {
 }
 
 async function publish(bytes: Buffer, { manifest }: Skill): Promise<{ frontmatter: JsonObject; bytes: Buffer }> {
-  return (await import('../kinds/instructions/read-manual.js')).publishManual(bytes, manifest);
+  return (await import('./read-manual.js')).publishManual(bytes, manifest);
 }
