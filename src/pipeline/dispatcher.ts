@@ -2,10 +2,11 @@ import type { Skill } from '../core/skill.js';
 import type { JobControl } from './job-hooks.js';
 import type { Switchboard } from './call-executor.js';
 import type { Journal } from './journal/journal.js';
+import type { Limits } from './limits/limits.js';
 import type { Stage } from './stage.js';
 
-/** Decides which node of a cluster runs a call, and takes the call there. A single machine has none. */
-export interface Dispatcher {
+/** The stages that decide which node runs a call, and take the call there. */
+export interface Routing {
   /** Gives this node a moment to learn of the version that another node chose. */
   readonly awaitCatalog: Stage;
   /** Sends a valid call to a worker, or lets it go on here. A call that was sent away ends with `Answered`. */
@@ -16,6 +17,25 @@ export interface Dispatcher {
   standIn(skill: Skill, guard: Stage): Stage;
   /** Whether the skill's processes belong on this node. */
   hosts(skill: Skill): boolean;
+  /** Skips a check for a call whose sender has made it already. */
+  atOrigin(check: Stage): Stage;
+}
+
+const SKIP: Stage = (next) => next;
+
+/** On a single machine, every call runs where it was made. */
+export const LOCAL_ROUTING: Routing = {
+  awaitCatalog: SKIP,
+  dispatch: () => SKIP,
+  confine: () => SKIP,
+  standIn: () => SKIP,
+  hosts: () => true,
+  atOrigin: (check) => check,
+};
+
+/** What a cluster adds to the path and to stored work. A single machine has none. */
+export interface Dispatcher extends Routing {
+  readonly limits: Limits;
   readonly jobs: JobRouter;
   /** Whether this node fires schedules and delivers events, if it recovers work at all. */
   readonly runsTriggers: boolean;

@@ -5,15 +5,17 @@ import type { Files } from '../files/files.js';
 import type { Outbox } from '../jobs/events/outbox.js';
 import type { Secrets } from '../secrets/secrets.js';
 import type { Tracing } from '../telemetry/tracing/tracing.js';
-import type { Circuits } from './breaker/circuits.js';
-import type { Dispatcher } from './dispatcher.js';
+import type { Breaker } from './breaker/breaker.js';
+import type { Routing } from './dispatcher.js';
 import type { Journal } from './journal/journal.js';
-import { chain, type Handler, type Stage } from './stage.js';
-import { admit, type Gate } from './stages/admit.js';
+import type { Limits } from './limits/limits.js';
+import type { Semaphore } from './limits/semaphore.js';
+import { chain, type Handler } from './stage.js';
+import { admit } from './stages/admit.js';
 import { approval } from './stages/approval.js';
 import { authorise } from './stages/authorise.js';
 import { awaitTwins } from './stages/await-twins.js';
-import { breaker } from './stages/breaker.js';
+import { breakCircuit } from './stages/breaker.js';
 import { checkApprovalScope } from './stages/check-approval-scope.js';
 import { checkFiles } from './stages/check-files.js';
 import { checkOptions } from './stages/check-options.js';
@@ -39,9 +41,11 @@ export interface PathParts extends ProjectParts {
   secrets: Secrets;
   files: Files;
   runnerOf: (skill: Skill) => Runner;
-  circuits: WeakMap<Skill, Circuits>;
+  limits: Limits;
+  /** Filled with the breaker of each skill version that has been called. */
+  breakers: WeakMap<Skill, Breaker>;
   tracing: Tracing | undefined;
-  dispatcher: Dispatcher | undefined;
+  routing: Routing;
   warm: (skill: Skill) => void;
   /** Told of each skill version as its first call arrives. */
   onFirstCall: (skill: Skill) => void;
@@ -55,42 +59,49 @@ interface SkillPaths {
 
 /** The one path that every call takes. `Switchboard` wraps it, to record each call and commit its key. */
 export function createPath(parts: PathParts): Handler {
-  const { directory, journal, settings, log, tracing, shared, dispatcher } = parts;
-  const gates = new Map<string, Gate>();
+  const { directory, journal, settings, log, tracing, limits, routing } = parts;
+  const semaphores = new Map<string, Semaphore>();
   const prepared = new WeakMap<Skill, SkillPaths>();
   const warm = (skill: Skill): void => {
-    if (dispatcher?.hosts(skill) ?? true) parts.warm(skill);
+    if (routing.hosts(skill)) parts.warm(skill);
   };
-  /** For a check that the node which sent a call here has made already. */
-  const atOrigin = (stage: Stage): Stage => (dispatcher ? (next) => unlessReceived(stage(next), next) : stage);
 
   function pathOf(skill: Skill): SkillPaths {
     let paths = prepared.get(skill);
     if (paths) return paths;
-    const rate = limitSkillRate(skill, shared);
+    const rate = limitSkillRate(skill, limits);
     const events = limitEvents(skill, parts.outbox);
     const files = checkFiles(skill, parts.files);
     const prepare = [traceValidation(tracing), prepareDependencies(skill, { ...parts, warm })];
     const validate = validateInput(skill, settings);
     const inScope = checkApprovalScope(skill);
-    const entry = [inScope, ...prepare, atOrigin(rate), atOrigin(events), validate, atOrigin(files)];
-    const standIn = dispatcher?.standIn(skill, guardEffects(skill, journal));
+    const entry = [
+      inScope,
+      ...prepare,
+      routing.atOrigin(rate),
+      routing.atOrigin(events),
+      validate,
+      routing.atOrigin(files),
+    ];
+    const standIn = routing.standIn(skill, guardEffects(skill, journal));
     const once = [
       awaitTwins(skill, journal),
-      dispatcher?.dispatch(skill),
+      routing.dispatch(skill),
       claimKey(journal, parts.db),
       approval(skill, parts),
       fallback(skill, { directory, settings, pathOf: (other) => pathOf(other).asFallback }),
     ];
+    const breaker = limits.breaker(skill);
+    parts.breakers.set(skill, breaker);
     const execution = chain(
       [
-        dispatcher?.confine(skill),
+        routing.confine(skill),
         guardEffects(skill, journal),
         retry(skill, log),
         traceAttempt(skill, tracing),
         judgeEffects(skill),
-        breaker(skill, parts.circuits, log, shared),
-        admit(skill, gates, settings, shared),
+        breakCircuit(skill, breaker, log),
+        admit(skill, semaphores, settings, limits),
         provideSecrets(skill, parts.secrets),
         rerunBystanders(skill),
       ],
@@ -106,18 +117,14 @@ export function createPath(parts: PathParts): Handler {
   return chain(
     [
       guardResumption(parts.releases),
-      dispatcher?.awaitCatalog,
+      routing.awaitCatalog,
       checkOptions(settings),
       authorise(directory),
-      atOrigin(replayKnownKey(journal)),
+      routing.atOrigin(replayKnownKey(journal)),
       resolveVersion(directory),
-      atOrigin(limitCallerRate(settings, shared)),
+      routing.atOrigin(limitCallerRate(settings, limits)),
     ],
     // A resumed run has passed the checks once, and must not fail those of a manifest that was edited since.
     (call) => pathOf(call.skill as Skill)[call.resumed ? 'execution' : 'whole'](call),
   );
-}
-
-function unlessReceived(checked: Handler, next: Handler): Handler {
-  return checked === next ? next : (call) => (call.received ? next : checked)(call);
 }

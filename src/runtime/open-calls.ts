@@ -10,11 +10,12 @@ import { Scheduler } from '../jobs/events/scheduler.js';
 import { capacityOf, LEAST_SHARE } from '../jobs/job-share.js';
 import { JobWorker } from '../jobs/job-worker.js';
 import { Backlog } from '../pipeline/backlog.js';
-import type { Circuits } from '../pipeline/breaker/circuits.js';
+import type { Breaker } from '../pipeline/breaker/breaker.js';
 import { Switchboard } from '../pipeline/call-executor.js';
-import type { Dispatcher, LocalCalls } from '../pipeline/dispatcher.js';
+import { type Dispatcher, LOCAL_ROUTING, type LocalCalls } from '../pipeline/dispatcher.js';
 import { createHostServices } from '../pipeline/host-services.js';
 import { Journal } from '../pipeline/journal/journal.js';
+import { LOCAL_LIMITS } from '../pipeline/limits/limits.js';
 import { LogFollowers } from '../pipeline/log-followers.js';
 import { createPath, type PathParts } from '../pipeline/path.js';
 import { watchClock } from '../store/future-times.js';
@@ -23,7 +24,7 @@ import type { LogTap } from '../telemetry/log-tap.js';
 import { Metrics } from '../telemetry/metrics/metrics.js';
 import type { ProcessWatch } from '../telemetry/metrics/process-watch.js';
 
-export interface CallParts extends Omit<PathParts, 'journal' | 'outbox' | 'circuits' | 'dispatcher'> {
+export interface CallParts extends Omit<PathParts, 'journal' | 'outbox' | 'limits' | 'breakers' | 'routing'> {
   access: Access;
   callLog: CallLog;
   logs: LogTap;
@@ -50,16 +51,23 @@ export function openCalls(parts: CallParts): Calls {
   const { db, lease, callLog, settings, log, releases, recovers } = parts;
   const journal = new Journal(db, lease, callLog, settings);
   const outbox = new Outbox(parts);
-  const circuits = new WeakMap<Skill, Circuits>();
+  const breakers = new WeakMap<Skill, Breaker>();
   const circuitIsOpen = (skill: Skill, caller?: Caller): boolean =>
-    circuits.get(skill)?.refuses(Date.now(), caller) ?? false;
+    breakers.get(skill)?.circuits.refuses(Date.now(), caller) ?? false;
   const runningCalls = (): Call[] => [...switchboard.running].filter(({ away }) => !away);
   const metrics = new Metrics({ ...parts, circuitIsOpen, runningCalls });
   const dispatcher = parts.createDispatcher?.({ journal, switchboard: () => switchboard, worker: () => worker });
   const call: Switchboard['call'] = (request, refusal) => switchboard.call(request, refusal);
   const services = createHostServices({ ...parts, outbox, call });
   const switchboard: Switchboard = new Switchboard({
-    path: createPath({ ...parts, journal, outbox, circuits, dispatcher }),
+    path: createPath({
+      ...parts,
+      journal,
+      outbox,
+      breakers,
+      limits: dispatcher?.limits ?? LOCAL_LIMITS,
+      routing: dispatcher ?? LOCAL_ROUTING,
+    }),
     journal,
     callLog,
     log,

@@ -1,11 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { Attempt } from '../../src/core/attempt.js';
 import { Cancellation } from '../../src/core/cancellation.js';
 import { SkillError } from '../../src/core/errors.js';
+import { sharedLimits } from '../../src/extensions/cluster/shared/shared-limits.js';
 import { chain } from '../../src/pipeline/stage.js';
 import { admit } from '../../src/pipeline/stages/admit.js';
-import { breaker } from '../../src/pipeline/stages/breaker.js';
+import { breakCircuit } from '../../src/pipeline/stages/breaker.js';
 import { limitCallerRate, limitSkillRate } from '../../src/pipeline/stages/rate-limit.js';
 import { until } from '../support/until.js';
 import { startShared } from './shared-nodes.js';
@@ -18,15 +20,23 @@ function pathOn({ shared, settings, log }, limits = {}, sourceDigest = 'first') 
   const manifest = { circuit_breaker: BREAKER, limits: { queue_timeout_ms: 30_000, ...limits } };
   // Nodes with different runtimes build different snapshots of one source.
   const skill = { id: 'work', version: '1.0.0', manifest, code: { ready: { digest: randomUUID(), sourceDigest } } };
+  const counted = sharedLimits(shared);
   const stages = [
-    limitCallerRate(settings, shared),
-    limitSkillRate(skill, shared),
-    breaker(skill, new WeakMap(), log, shared),
-    admit(skill, new Map(), settings, shared),
+    limitCallerRate(settings, counted),
+    limitSkillRate(skill, counted),
+    breakCircuit(skill, counted.breaker(skill), log),
+    admit(skill, new Map(), settings, counted),
   ];
   const path = chain(stages, async (call) => call.work?.());
   return (work, more) =>
-    path({ work, caller: { id: 'ann' }, priority: 0, cancellation: new Cancellation(), ...more }).then(
+    path({
+      work,
+      caller: { id: 'ann' },
+      priority: 0,
+      attempt: new Attempt(),
+      cancellation: new Cancellation(),
+      ...more,
+    }).then(
       () => 'ok',
       (error) => error.code,
     );
@@ -90,9 +100,8 @@ test('failures count together, all nodes see the opening, and one of them probes
   await seenByAll('CIRCUIT_OPEN');
   expect(await pathOn(await join())()).toBe('CIRCUIT_OPEN');
   const onlooker = { id: 'work', version: '1.0.0', manifest: { circuit_breaker: BREAKER } };
-  const circuits = new WeakMap();
-  breaker(onlooker, circuits, nodes[0].log, nodes[0].shared);
-  await until(() => circuits.get(onlooker).refuses(Date.now(), { id: 'ann' }));
+  const { circuits } = sharedLimits(nodes[0].shared).breaker(onlooker);
+  await until(() => circuits.refuses(Date.now(), { id: 'ann' }));
   expect(await pathOn(nodes[0], {}, 'edited')()).toBe('ok');
 
   skipAhead(61_000);

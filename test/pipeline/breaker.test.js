@@ -1,8 +1,10 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { Attempt } from '../../src/core/attempt.js';
 import { SkillError } from '../../src/core/errors.js';
+import { SharedBreaker } from '../../src/extensions/cluster/shared/shared-breaker.js';
 import { Circuit } from '../../src/pipeline/breaker/circuit.js';
 import { Circuits } from '../../src/pipeline/breaker/circuits.js';
-import { breaker } from '../../src/pipeline/stages/breaker.js';
+import { breakCircuit } from '../../src/pipeline/stages/breaker.js';
 import { startLedger } from '../support/ledger.js';
 import { skill, writeFiles } from '../support/project.js';
 import { OPERATOR, openProject, startProject } from '../support/runtime.js';
@@ -174,9 +176,12 @@ test("a cluster's nodes count failures together for the same files, however each
   const fail = () => Promise.reject(new SkillError('TIMEOUT', 'Too slow.'));
   for (const [digest, sourceDigest] of ['ax', 'bx', 'cy']) {
     const built = { id: 'rates', version: '1.0.0', manifest, code: { ready: { digest, sourceDigest } } };
-    await expect(breaker(built, new WeakMap(), () => {}, redis)(fail)({ caller: { id: 'ann' } })).rejects.toThrow(
-      'Too slow.',
-    );
+    await expect(
+      breakCircuit(built, new SharedBreaker(built, redis), () => {})(fail)({
+        caller: { id: 'ann' },
+        attempt: new Attempt(),
+      }),
+    ).rejects.toThrow('Too slow.');
   }
   expect(counted.map((name) => counted.indexOf(name))).toEqual([0, 1, 0, 1, 4, 5]);
 });

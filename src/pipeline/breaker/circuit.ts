@@ -1,6 +1,5 @@
 import type { Manifest } from '../../core/manifest.js';
 import { CLOCK_SLACK_MS } from '../../store/future-times.js';
-import type { Outcomes } from '../../store/shared-state.js';
 
 export const BUCKETS = 10;
 const PROBE_WAIT_MS = 1000;
@@ -8,6 +7,11 @@ const PROBE_WAIT_MS = 1000;
 export type Pass = 'normal' | 'probe';
 export type Outcome = 'success' | 'failure' | 'neither';
 export type Policy = Manifest['circuit_breaker'];
+
+export interface Outcomes {
+  calls: number;
+  failures: number;
+}
 
 /** An attempt that a circuit has let through. */
 export interface Admission {

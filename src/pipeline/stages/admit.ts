@@ -1,48 +1,34 @@
 import type { Settings } from '../../config/settings.js';
 import type { Call } from '../../core/call.js';
 import type { Skill } from '../../core/skill.js';
-import { WaitQueue } from '../../core/wait-queue.js';
-import type { SharedState } from '../../store/shared-state.js';
-import { inSharedTurn, type SharedGate } from '../shared-gate.js';
+import type { Limits } from '../limits/limits.js';
+import type { Semaphore } from '../limits/semaphore.js';
 import type { Handler, Stage } from '../stage.js';
-
-export interface Gate extends SharedGate {
-  running: number;
-}
 
 /**
  * Starts the attempt's clock for waiting, here and in the pool, and holds the skill to `max_concurrent`.
- * `gates` outlives edits to a manifest, so that calls from before and after one count together.
+ * `known` outlives edits to a manifest, so that calls from before and after one count together.
  */
-export function admit(
-  { id, version, manifest }: Skill,
-  gates: Map<string, Gate>,
-  settings: () => Settings,
-  shared?: SharedState,
-): Stage {
-  const { max_concurrent, queue_timeout_ms } = manifest.limits;
-  const name = `${id}@${version}`;
-  let gate: Gate | undefined;
+export function admit(skill: Skill, known: Map<string, Semaphore>, settings: () => Settings, limits: Limits): Stage {
+  const { max_concurrent, queue_timeout_ms } = skill.manifest.limits;
+  const name = `${skill.id}@${skill.version}`;
+  let semaphore: Semaphore | undefined;
   if (max_concurrent !== undefined) {
-    gate = gates.get(name) ?? { name, queue: new WaitQueue(id), attended: false, running: 0, limit: max_concurrent };
-    gate.limit = max_concurrent;
-    gates.set(name, gate);
+    semaphore = known.get(name) ?? limits.semaphore(skill, max_concurrent);
+    semaphore.limit = max_concurrent;
+    known.set(name, semaphore);
   }
   return (next) => (call) => {
     call.attempt.waitUntil = performance.now() + queue_timeout_ms;
-    if (!gate) return next(call);
-    const capacity = settings().limits.queue;
-    return shared ? inSharedTurn(shared.permits, gate, call, next, capacity) : inTurn(gate, call, next, capacity);
+    return semaphore ? withPermit(semaphore, call, next, settings().limits.queue) : next(call);
   };
 }
 
-async function inTurn(gate: Gate, call: Call, next: Handler, capacity: number): ReturnType<Handler> {
-  if (gate.running < gate.limit && gate.queue.size === 0) gate.running++;
-  else await gate.queue.wait(call, capacity);
+async function withPermit(semaphore: Semaphore, call: Call, next: Handler, capacity: number): ReturnType<Handler> {
+  const release = await semaphore.acquire(call, capacity);
   try {
     return await next(call);
   } finally {
-    gate.running--;
-    while (gate.running < gate.limit && gate.queue.grant(undefined)) gate.running++;
+    release();
   }
 }

@@ -1,14 +1,12 @@
-import { hash } from 'node:crypto';
 import type { Call } from '../../core/call.js';
 import { type Owner, ownerOf } from '../../core/caller.js';
-import { asSkillError, cancelled, SkillError } from '../../core/errors.js';
+import { asSkillError, SkillError } from '../../core/errors.js';
 import type { Log } from '../../core/log.js';
-import type { Skill, Snapshot } from '../../core/skill.js';
+import type { Skill } from '../../core/skill.js';
 import { faultOf, standingOf } from '../../core/verdict.js';
-import type { SharedState } from '../../store/shared-state.js';
-import { type Admission, Circuit } from '../breaker/circuit.js';
-import { Circuits, partyOf } from '../breaker/circuits.js';
-import { SharedCircuit } from '../breaker/shared-circuit.js';
+import type { Breaker } from '../breaker/breaker.js';
+import type { Admission } from '../breaker/circuit.js';
+import { type Circuits, partyOf } from '../breaker/circuits.js';
 import { timeoutIfCutOff } from '../cut-off.js';
 import { isRunFailure } from '../run-failure.js';
 import type { Stage } from '../stage.js';
@@ -23,14 +21,14 @@ interface Admitted {
 
 /**
  * Stops sending a caller's attempts to a skill version that mostly fails them, and everybody's once it fails for
- * several callers. `known` is kept up to date with the version's circuits.
+ * several callers.
  */
-export function breaker(skill: Skill, known: WeakMap<Skill, Circuits>, log: Log, shared?: SharedState): Stage {
-  const circuitsFor = shared ? sharedCircuits(skill, known, shared) : localCircuits(skill, known);
+export function breakCircuit(skill: Skill, breaker: Breaker, log: Log): Stage {
   return (next) => async (call) => {
-    const circuits = circuitsFor(skill.code.ready ?? (shared && (await built(skill, call))));
+    // Each answer is awaited only if it is a promise, so that calls on one machine lose no turn here.
+    const found = breaker.circuitsFor(call);
+    const circuits = found instanceof Promise ? await found : found;
     const owner = ownerOf(call.caller);
-    // One machine answers at once, and its calls should not wait a turn for that.
     let own = circuits.of(owner).admit();
     if (own instanceof Promise) own = await own;
     if (!own) throw circuitOpen(skill, circuits, owner);
@@ -56,7 +54,7 @@ export function breaker(skill: Skill, known: WeakMap<Skill, Circuits>, log: Log,
       }
       return output;
     } catch (thrown) {
-      const error = excused(timeoutIfCutOff(call, asSkillError(thrown)), shared?.cache.outages?.get(call));
+      const error = breaker.excuse(timeoutIfCutOff(call, asSkillError(thrown)), call);
       await countFailure(call, error, { circuits, owner, own, forAll });
       throw error;
     }
@@ -90,65 +88,6 @@ export function breaker(skill: Skill, known: WeakMap<Skill, Circuits>, log: Log,
       data: { scope: openedForAll ? 'all' : 'caller' },
     });
   }
-}
-
-function localCircuits(skill: Skill, known: WeakMap<Skill, Circuits>): (code: Snapshot | undefined) => Circuits {
-  const policy = skill.manifest.circuit_breaker;
-  let circuits: Circuits | undefined;
-  let digest: string | undefined;
-  return (code) => {
-    // An edit to the code deserves a fresh start. Its first build is no edit.
-    if (!circuits || (code && digest !== undefined && code.digest !== digest)) {
-      circuits = new Circuits(policy, () => new Circuit(policy));
-      known.set(skill, circuits);
-    }
-    digest = code?.digest ?? digest;
-    return circuits;
-  };
-}
-
-function sharedCircuits(
-  skill: Skill,
-  known: WeakMap<Skill, Circuits>,
-  shared: SharedState,
-): (code: Snapshot | undefined) => Circuits {
-  const policy = skill.manifest.circuit_breaker;
-  const version = `${skill.id}@${skill.version}`;
-  const create = (state?: string): Circuits =>
-    new Circuits(policy, (owner) => {
-      const shownAs = owner === undefined ? version : `${version}/${shortDigest(owner)}`;
-      return new SharedCircuit(policy, shared, state ? `${shownAs}:${state}` : shownAs, shownAs);
-    });
-  // A node that leaves the skill to workers knows no state. Its circuits are only looked at.
-  let circuits = create();
-  let digest: string | undefined;
-  known.set(skill, circuits);
-  return (code) => {
-    if (code?.sourceDigest === digest) return circuits;
-    digest = code?.sourceDigest;
-    // Any edit names other circuits, and so gets a fresh start. Another build of the same files does not.
-    circuits = create(shortDigest(JSON.stringify([digest, skill.manifest, skill.config, skill.allowedHosts])));
-    known.set(skill, circuits);
-    return circuits;
-  };
-}
-
-function shortDigest(text: string): string {
-  return hash('sha256', text).slice(0, 24);
-}
-
-function built({ code }: Skill, { cancellation }: Call): Promise<Snapshot> {
-  return new Promise((resolve, reject) => {
-    if (cancellation.reason) throw cancelled();
-    cancellation.on(() => reject(cancelled()));
-    code.prepare().then(resolve, reject);
-  });
-}
-
-/** Code that throws what `context.cache` threw at it has done nothing wrong. */
-function excused(error: SkillError, outage: SkillError | undefined): SkillError {
-  if (!outage || error.code !== 'SKILL_EXECUTION_FAILED' || !error.message.includes(outage.message)) return error;
-  return new SkillError(outage.code, error.message, { noEffect: error.noEffect, cause: error });
 }
 
 function nameOf({ id, version }: Skill, call: Call | undefined): string {

@@ -1,5 +1,7 @@
 import { messageOf } from '../../../core/errors.js';
 import type { Dispatcher } from '../../../pipeline/dispatcher.js';
+import type { ClusterState } from '../shared/cluster-state.js';
+import { sharedLimits } from '../shared/shared-limits.js';
 import { Intake } from './intake.js';
 import { Mail, type Notice, type Report } from './message-bus.js';
 import type { DispatchParts, NodeParts } from './parts.js';
@@ -8,7 +10,7 @@ import { Receiver } from './receiver.js';
 import { Roster } from './roster.js';
 import { Sender } from './sender.js';
 import { Slots } from './slots.js';
-import { awaitCatalog, confine, dispatch, standIn } from './stages.js';
+import { atOrigin, awaitCatalog, confine, dispatch, standIn } from './stages.js';
 import { StoredCalls } from './stored-calls.js';
 
 /** Wires one node's part in dispatch. Every node sends; a worker also takes. */
@@ -39,6 +41,9 @@ export function createDispatcher(parts: DispatchParts): Dispatcher {
     confine: (skill) => confine(node, skill),
     standIn: (skill, guard) => standIn(node, skill, guard),
     hosts: (skill) => placement.hosts(skill),
+    atOrigin,
+    // In a cluster, this is always what `openSharedState` gave.
+    limits: sharedLimits(parts.shared as ClusterState),
     jobs: stored,
     // A worker that is kept for some pools does nothing else.
     runsTriggers: !role || placement.serves(undefined),

@@ -33,6 +33,13 @@ export function awaitCatalog({ directory, placement }: NodeParts): Stage {
   };
 }
 
+export function atOrigin(check: Stage): Stage {
+  return (next) => {
+    const checked = check(next);
+    return checked === next ? next : (call) => (call.received ? next : checked)(call);
+  };
+}
+
 export function dispatch(node: NodeParts, sender: Sender, stored: StoredCalls, skill: Skill): Stage {
   const { placement, roster, journal, tracing } = node;
   const { approval_required, fallback_skill_id, side_effect, emits } = skill.manifest;

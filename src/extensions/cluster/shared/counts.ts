@@ -1,5 +1,5 @@
-import type { SharedState } from '../../../store/shared-state.js';
 import type { RedisLink } from '../redis-link.js';
+import type { ClusterState } from './cluster-state.js';
 import { defineScript } from './script.js';
 
 /** A list of the calls' times, newest first. Each call drops a few old ones, so that none has many to drop. */
@@ -45,7 +45,7 @@ const NOTE_FAILER = `
 /** The sliding windows behind rate limits and breakers. */
 export function createCounts(
   redis: RedisLink,
-): Pick<SharedState, 'countCall' | 'countOutcomes' | 'noteFailer' | 'forgetOutcomes'> {
+): Pick<ClusterState, 'countCall' | 'countOutcomes' | 'noteFailer' | 'forgetOutcomes'> {
   const countCall = defineScript<number>(redis, COUNT_CALL);
   const countOutcomes = defineScript<[number, number]>(redis, COUNT_OUTCOMES);
   const noteFailer = defineScript<string[]>(redis, NOTE_FAILER);

@@ -1,8 +1,8 @@
 import type { Settings } from '../../../config/settings.js';
 import type { Log } from '../../../core/log.js';
-import type { SharedState } from '../../../store/shared-state.js';
 import type { Queues } from '../dispatch/queues.js';
 import type { RedisLink } from '../redis-link.js';
+import type { ClusterState } from './cluster-state.js';
 import { createCounts } from './counts.js';
 import { RedisMarks } from './marks.js';
 import { RedisNotices } from './notices.js';
@@ -16,7 +16,7 @@ interface SharedParts {
   log: Log;
 }
 
-export function openSharedState({ redis, queues, settings, log }: SharedParts): SharedState {
+export function openSharedState({ redis, queues, settings, log }: SharedParts): ClusterState {
   const notices = new RedisNotices(redis, log);
   const permits = new RedisPermits(redis, notices);
   return {

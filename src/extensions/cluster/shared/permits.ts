@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { Semaphore } from 'redis-semaphore';
-import type { Permits } from '../../../store/shared-state.js';
 import type { RedisLink } from '../redis-link.js';
+import type { Permits } from './cluster-state.js';
 import { encodeNotice, type RedisNotices } from './notices.js';
 import { defineScript, type Script } from './script.js';
 

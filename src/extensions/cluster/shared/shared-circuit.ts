@@ -1,5 +1,4 @@
 import { hash } from 'node:crypto';
-import type { Outcomes, SharedState } from '../../store/shared-state.js';
 import {
   type Admission,
   BUCKETS,
@@ -8,11 +7,13 @@ import {
   failsForSeveral,
   mostlyFails,
   type Outcome,
+  type Outcomes,
   type Policy,
   probeWaitMs,
   restLeftMs,
   slotAt,
-} from './circuit.js';
+} from '../../../pipeline/breaker/circuit.js';
+import type { ClusterState } from './cluster-state.js';
 
 const SEND_EVERY_MS = 50;
 
@@ -22,14 +23,14 @@ const SEND_EVERY_MS = 50;
  */
 export class SharedCircuit extends Circuit {
   readonly #policy: Policy;
-  readonly #shared: SharedState;
+  readonly #shared: ClusterState;
   readonly #shownAs: string | undefined;
   readonly #name: string;
   #unsentSuccesses = 0;
   #timer: NodeJS.Timeout | undefined;
 
   /** Its openings are also marked under `shownAs`, for the nodes that leave the skill to workers and so lack `name`. */
-  constructor(policy: Policy, shared: SharedState, name: string, shownAs?: string) {
+  constructor(policy: Policy, shared: ClusterState, name: string, shownAs?: string) {
     super(policy);
     this.#policy = policy;
     this.#shared = shared;

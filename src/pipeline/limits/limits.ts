@@ -1,0 +1,17 @@
+import type { Skill } from '../../core/skill.js';
+import { type Breaker, LocalBreaker } from '../breaker/breaker.js';
+import { type Limiter, LocalLimiter } from './limiter.js';
+import { LocalSemaphore, type Semaphore } from './semaphore.js';
+
+/** Makes what holds calls back. Each counts the calls of one process, or those of a whole cluster. */
+export interface Limits {
+  limiter(scope: 'skill' | 'caller'): Limiter;
+  semaphore(skill: Skill, limit: number): Semaphore;
+  breaker(skill: Skill): Breaker;
+}
+
+export const LOCAL_LIMITS: Limits = {
+  limiter: () => new LocalLimiter(),
+  semaphore: ({ id }, limit) => new LocalSemaphore(id, limit),
+  breaker: (skill) => new LocalBreaker(skill),
+};
