@@ -1,8 +1,8 @@
 import type { Audit } from '../auth/audit.js';
 import type { ProjectKey } from '../auth/project-key.js';
-import type { ClusterConfig } from '../config/settings/sections/cluster.js';
 import type { Settings } from '../config/settings.js';
 import type { Log } from '../core/log.js';
+import type { ClusterConfig } from '../extensions/cluster/settings.js';
 import type { FileStore } from '../files/file-store.js';
 import type { Database } from '../store/database.js';
 import type { Lease } from '../store/lease.js';

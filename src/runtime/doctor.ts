@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { ClusterConfig } from '../config/settings/sections/cluster.js';
 import { DEFAULT_SETTINGS } from '../config/settings.js';
 import { openSettings } from '../config/settings-file.js';
 import { messageOf } from '../core/errors.js';
 import type { Log } from '../core/log.js';
+import type { ClusterConfig } from '../extensions/cluster/settings.js';
 import { diagnoseSandbox } from '../sandbox/confine/open-sandbox.js';
 import { databasePath, openDatabase, openPostgres } from '../store/open-database.js';
 import { openStateFolder } from '../store/state-folder.js';

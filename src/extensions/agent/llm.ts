@@ -1,10 +1,10 @@
-import { backoff } from '../../core/backoff.js';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ProjectParts } from '../../catalog/parts.js';
-import type { LlmEndpoint } from '../../config/settings/sections/llm.js';
+import { backoff } from '../../core/backoff.js';
 import { messageOf, SkillError } from '../../core/errors.js';
 import { isObject, type JsonObject } from '../../core/json.js';
 import { httpClient, type Response, retryAfterMs } from '../../egress/client.js';
+import type { LlmEndpoint } from './settings.js';
 
 const RETRIES = { firstMs: 500, maxMs: 30_000, jitter: -0.5 };
 const QUOTED_CHARS = 300;

@@ -1,6 +1,5 @@
 import { hash } from 'node:crypto';
 import type { ProjectParts } from '../../catalog/parts.js';
-import type { ChatPlatform } from '../../config/settings/sections/chat/names.js';
 import { type Caller, ownerOf } from '../../core/caller.js';
 import { DAY_MS } from '../../core/durations.js';
 import { messageOf } from '../../core/errors.js';
@@ -8,6 +7,7 @@ import type { SqlValue, Statement } from '../../store/database.js';
 import { LeasedQueue } from '../../store/leased-queue.js';
 import type { CommandCall } from './commands/interpretation.js';
 import type { ButtonClick, Incoming, Outlet, ReplyRoute } from './message.js';
+import type { ChatPlatform } from './platforms/names.js';
 import { Seal } from './seal.js';
 
 /** What a message was taken to mean when it first came. A later delivery, edited or not, never changes it. */

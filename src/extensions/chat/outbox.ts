@@ -1,10 +1,10 @@
-import { backoff } from '../../core/backoff.js';
 import type { ProjectParts } from '../../catalog/parts.js';
-import type { ChatPlatform } from '../../config/settings/sections/chat/names.js';
+import { backoff } from '../../core/backoff.js';
 import { DAY_MS } from '../../core/durations.js';
 import type { Statement } from '../../store/database.js';
 import { LeasedQueue } from '../../store/leased-queue.js';
 import type { ChatMessage, Delivery, Outlet, ReplyRoute } from './message.js';
+import type { ChatPlatform } from './platforms/names.js';
 import { Seal } from './seal.js';
 
 export interface Post extends ReplyRoute {

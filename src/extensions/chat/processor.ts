@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ChatPlatform } from '../../config/settings/sections/chat/names.js';
 import { DAY_MS } from '../../core/durations.js';
 import { SkillError } from '../../core/errors.js';
 import { type Repeating, repeat } from '../../store/repeat.js';
-import { Acknowledgement } from './acknowledgement.js';
-import { JobRunner, statusHint } from './job-runner.js';
 import { AckLimit } from './ack-limit.js';
+import { Acknowledgement } from './acknowledgement.js';
 import { type Entry, entryId, Inbox } from './inbox.js';
+import { JobRunner, statusHint } from './job-runner.js';
 import type { ChatMessage, Incoming, Outlet } from './message.js';
 import { Outbox } from './outbox.js';
 import type { ChatParts } from './parts.js';
+import type { ChatPlatform } from './platforms/names.js';
 import { readJob } from './read-job.js';
 import { bindSignature, pruneSignatures } from './signatures.js';
 

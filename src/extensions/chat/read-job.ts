@@ -1,10 +1,10 @@
 import { isPlainName } from '../../auth/identity.js';
-import type { SharedChatSettings } from '../../config/settings/sections/chat/shared.js';
-import type { ChatPlatform } from '../../config/settings/sections/chat/names.js';
 import { type Caller, chatUserId } from '../../core/caller.js';
 import type { ChatJob, Inbox, Task } from './inbox.js';
 import type { Incoming, TypedCommand } from './message.js';
 import type { ChatParts } from './parts.js';
+import type { ChatPlatform } from './platforms/names.js';
+import type { SharedChatSettings } from './platforms/shared-settings.js';
 import { describeStatus } from './status.js';
 
 export interface Reading {

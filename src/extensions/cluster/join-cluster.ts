@@ -1,5 +1,4 @@
 import type { ProjectParts } from '../../catalog/parts.js';
-import type { ClusterConfig } from '../../config/settings/sections/cluster.js';
 import type { Database } from '../../store/database.js';
 import { openPostgres } from '../../store/open-database.js';
 import type { SharedState } from '../../store/shared-state.js';
@@ -9,6 +8,7 @@ import { createDispatcher } from './dispatch/cluster-dispatcher.js';
 import { Queues } from './dispatch/queues.js';
 import { S3Store } from './files/s3-store.js';
 import { RedisLink } from './redis-link.js';
+import type { ClusterConfig } from './settings.js';
 import { openSharedState } from './shared/open-shared-state.js';
 
 /** All that takes the place of a single machine's own parts. Nothing in this room is loaded but through here. */

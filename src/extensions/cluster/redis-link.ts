@@ -1,9 +1,9 @@
 import { isIP } from 'node:net';
 import { unescape } from 'node:querystring';
 import { Redis, type RedisOptions } from 'ioredis';
-import type { ClusterConfig } from '../../config/settings/sections/cluster.js';
 import { messageOf, SkillError } from '../../core/errors.js';
 import type { Log } from '../../core/log.js';
+import type { ClusterConfig } from './settings.js';
 
 const SILENCE_MS = 2000;
 const TICK_MS = 250;

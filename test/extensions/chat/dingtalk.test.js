@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { dingtalkSchema } from '../../../src/config/settings/sections/chat/dingtalk.js';
 import { createAdapter } from '../../../src/extensions/chat/platforms/dingtalk/adapter.js';
+import { dingtalkSchema } from '../../../src/extensions/chat/platforms/dingtalk/settings.js';
 import { startMock } from '../../support/mock-server.js';
 import { until } from '../../support/until.js';
 import { APP, signed, startDingTalk } from './dingtalk-mock.js';

@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { feishuSchema } from '../../../src/config/settings/sections/chat/feishu.js';
 import { createAdapter } from '../../../src/extensions/chat/platforms/feishu/adapter.js';
+import { feishuSchema } from '../../../src/extensions/chat/platforms/feishu/settings.js';
 import { startMock } from '../../support/mock-server.js';
 import { until } from '../../support/until.js';
 import { connect, postTo, recordingHost, vector } from './feishu-dingtalk-host.js';

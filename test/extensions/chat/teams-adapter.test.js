@@ -2,9 +2,9 @@
 import { existsSync, readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
-import { teamsSchema } from '../../../src/config/settings/sections/chat/teams.js';
 import { createAdapter } from '../../../src/extensions/chat/platforms/teams/adapter.js';
 import { fits, toActivity } from '../../../src/extensions/chat/platforms/teams/message.js';
+import { teamsSchema } from '../../../src/extensions/chat/platforms/teams/settings.js';
 import { readActivity, SECURITY_TOKEN, signTeams, teamsActivity } from './teams-mock.js';
 
 const FACTS = new URL('../../../../shared/outside-facts.md', import.meta.url);

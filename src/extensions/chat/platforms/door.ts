@@ -1,10 +1,10 @@
-import { CHAT_PLATFORMS, type ChatPlatform } from '../../../config/settings/sections/chat/names.js';
 import type { Settings } from '../../../config/settings.js';
 import { SkillError } from '../../../core/errors.js';
 import type { Runtime } from '../../../runtime/runtime.js';
 import { type Repeating, repeat } from '../../../store/repeat.js';
 import type { WebhookAnswer, WebhookRequest } from './adapter.js';
 import type { Gateway } from './gateway.js';
+import { CHAT_PLATFORMS, type ChatPlatform } from './names.js';
 
 const LOOK_MS = 250;
 

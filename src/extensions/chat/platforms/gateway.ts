@@ -1,13 +1,13 @@
-import { backoff } from '../../../core/backoff.js';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import type { ChatPlatform } from '../../../config/settings/sections/chat/names.js';
-import type { PlatformSettings } from '../../../config/settings/sections/chat.js';
+import { backoff } from '../../../core/backoff.js';
 import { messageOf } from '../../../core/errors.js';
 import type { Log } from '../../../core/log.js';
-import type { ChatProcessor } from '../processor.js';
 import type { Outlet } from '../message.js';
+import type { ChatProcessor } from '../processor.js';
+import type { PlatformSettings } from '../settings.js';
 import type { AdapterHost, ChatAdapter, Delivery, WebhookAnswer, WebhookRequest } from './adapter.js';
+import type { ChatPlatform } from './names.js';
 import { RequestFailed } from './platform-request.js';
 import { loadAdapter } from './registry.js';
 

@@ -1,6 +1,6 @@
-import type { ChatPlatform } from '../../../config/settings/sections/chat/names.js';
-import type { PlatformSettings } from '../../../config/settings/sections/chat.js';
+import type { PlatformSettings } from '../settings.js';
 import type { AdapterHost, ChatAdapter, CreateAdapter } from './adapter.js';
+import type { ChatPlatform } from './names.js';
 
 const MODULES: { [Name in ChatPlatform]: () => Promise<{ createAdapter: CreateAdapter<PlatformSettings[Name]> }> } = {
   slack: () => import('./slack/adapter.js'),

@@ -1,11 +1,11 @@
-import { backoff } from '../../../core/backoff.js';
 import { hash } from 'node:crypto';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
-import type { ObjectStore } from '../../../config/settings/sections/cluster-files.js';
+import { backoff } from '../../../core/backoff.js';
 import { SkillError } from '../../../core/errors.js';
 import { HttpClient, type StreamedResponse } from '../../../egress/client.js';
+import type { ObjectStore } from './settings.js';
 
 export interface BucketRequest {
   method: 'GET' | 'PUT' | 'POST' | 'DELETE';

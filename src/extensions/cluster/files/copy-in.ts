@@ -1,7 +1,7 @@
-import type { ObjectStore } from '../../../config/settings/sections/cluster-files.js';
 import { DiskStore } from '../../../files/disk-store.js';
 import type { Database } from '../../../store/database.js';
 import { S3Store } from './s3-store.js';
+import type { ObjectStore } from './settings.js';
 
 const BUFFER_BYTES = 1024 * 1024;
 

@@ -1,7 +1,7 @@
-import type { ObjectStore } from '../../../config/settings/sections/cluster-files.js';
 import type { FileReader, FileStore, FileWriter } from '../../../files/file-store.js';
 import { Bucket, ignoring, textsOf } from './bucket.js';
 import { Download } from './download.js';
+import type { ObjectStore } from './settings.js';
 import { Upload } from './upload.js';
 
 /** A cluster's files, as the objects of a bucket. */

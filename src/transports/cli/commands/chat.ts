@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { DEFAULT_SLACK_COMMAND } from '../../../config/settings/sections/chat/names.js';
 import { formatProblem } from '../../../core/problem.js';
+import { DEFAULT_SLACK_COMMAND } from '../../../extensions/chat/platforms/names.js';
 import { action, type Invocation } from '../invocation.js';
 import { UsageError } from '../usage.js';
 

@@ -1,9 +1,9 @@
-import type { DingtalkSettings } from '../../../../config/settings/sections/chat/dingtalk.js';
 import type { JsonObject } from '../../../../core/json.js';
 import type { AdapterHost, ChatAdapter } from '../adapter.js';
 import { DingtalkApi } from './api.js';
 import { commandIn } from './messages.js';
 import { deliver, fits } from './replies.js';
+import type { DingtalkSettings } from './settings.js';
 import { holdStream } from './stream.js';
 import { answerWebhook } from './webhook.js';
 

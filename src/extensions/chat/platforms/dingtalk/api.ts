@@ -1,4 +1,3 @@
-import type { DingtalkSettings } from '../../../../config/settings/sections/chat/dingtalk.js';
 import type { Json } from '../../../../core/json.js';
 import type { Delivery } from '../adapter.js';
 import { Cached } from '../cached.js';
@@ -11,6 +10,7 @@ import {
   postToPlatform,
   RequestFailed,
 } from '../platform-request.js';
+import type { DingtalkSettings } from './settings.js';
 
 export const MESSAGE_TOPIC = '/v1.0/im/bot/messages/get';
 

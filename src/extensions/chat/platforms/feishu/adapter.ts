@@ -1,9 +1,9 @@
-import type { FeishuSettings } from '../../../../config/settings/sections/chat/feishu.js';
 import type { AdapterHost, ChatAdapter } from '../adapter.js';
 import { FeishuApi } from './api.js';
 import { type EventHandler, handleEvent } from './events.js';
 import { holdConnection } from './long-connection.js';
 import { deliver, fits } from './replies.js';
+import type { FeishuSettings } from './settings.js';
 import { answerWebhook } from './webhook.js';
 
 export function createAdapter(settings: FeishuSettings, host: AdapterHost): ChatAdapter {

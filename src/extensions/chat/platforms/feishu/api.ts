@@ -1,8 +1,8 @@
-import type { FeishuSettings } from '../../../../config/settings/sections/chat/feishu.js';
 import { isObject } from '../../../../core/json.js';
 import type { Delivery } from '../adapter.js';
 import { Cached } from '../cached.js';
 import { deliveryByStatus, type PlatformReply, postToPlatform, RequestFailed } from '../platform-request.js';
+import type { FeishuSettings } from './settings.js';
 
 const BAD_TOKEN = new Set<unknown>([99991661, 99991663]);
 const TOO_FAST = new Set<unknown>([99991400, 230020]);

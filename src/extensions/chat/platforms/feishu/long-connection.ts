@@ -1,4 +1,3 @@
-import type { FeishuSettings } from '../../../../config/settings/sections/chat/feishu.js';
 import { isObject, type JsonObject } from '../../../../core/json.js';
 import { requireOptional } from '../../../../core/optional-package.js';
 import type { OutboundAgent } from '../../../../egress/connect.js';
@@ -6,6 +5,7 @@ import type { AdapterHost } from '../adapter.js';
 import { isPlatformSocket, postToPlatform } from '../platform-request.js';
 import { baseUrlOf } from './api.js';
 import type { EventHandler } from './events.js';
+import type { FeishuSettings } from './settings.js';
 
 interface SdkRequest {
   url: string;

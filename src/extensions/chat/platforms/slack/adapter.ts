@@ -1,7 +1,7 @@
-import type { SlackSettings } from '../../../../config/settings/sections/chat/slack.js';
 import type { AdapterHost, ChatAdapter } from '../adapter.js';
 import { deliver } from './deliver.js';
 import { fits } from './message.js';
+import type { SlackSettings } from './settings.js';
 import { createWebhook } from './webhook.js';
 
 /** A switch in the app's own settings decides which way Slack sends, so each way that has its credential is served. */

@@ -1,5 +1,5 @@
-import { SLASH_COMMAND } from '../../../../config/settings/sections/chat/names.js';
 import type { CommandListing } from '../../commands/interpretation.js';
+import { SLASH_COMMAND } from '../names.js';
 
 export interface ManifestOptions {
   name: string;

@@ -1,9 +1,9 @@
-import type { SlackSettings } from '../../../../config/settings/sections/chat/slack.js';
 import type { JsonObject } from '../../../../core/json.js';
 import type { ChatMessage, Delivery, ReplyRoute } from '../adapter.js';
 import { deliveryByStatus, isPlatformUrl, type PlatformReply, postToPlatform } from '../platform-request.js';
 import { callApi, errorCode, slackHosts } from './hosts.js';
 import { toContent, toReply } from './message.js';
+import type { SlackSettings } from './settings.js';
 
 /** `channel` is where the bot itself may post. A person's id there means a direct message. */
 type Address = { channel: string; url?: string; urlExpiresAt?: number };

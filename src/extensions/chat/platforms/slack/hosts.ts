@@ -1,5 +1,5 @@
-import type { SlackSettings } from '../../../../config/settings/sections/chat/slack.js';
 import { isPlatformSocket, type PlatformHosts, type PlatformReply, postToPlatform } from '../platform-request.js';
+import type { SlackSettings } from './settings.js';
 
 const API = 'https://slack.com/api';
 const HOSTS = ['slack.com', 'hooks.slack.com', 'hooks.slack-gov.com'];

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import type { SlackSettings } from '../../../../config/settings/sections/chat/slack.js';
 import type { ButtonClick, TypedCommand } from '../adapter.js';
 import { replyRoute } from './deliver.js';
+import type { SlackSettings } from './settings.js';
 import { typedText } from './typed-text.js';
 
 const id = z.string().min(1);

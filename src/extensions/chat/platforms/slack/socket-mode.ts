@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { SlackSettings } from '../../../../config/settings/sections/chat/slack.js';
 import type { AdapterHost } from '../adapter.js';
 import { deliveryByStatus } from '../platform-request.js';
 import { deliver } from './deliver.js';
 import { callApi, errorCode, isSocketUrl } from './hosts.js';
 import { readClick, readCommand } from './incoming.js';
 import { toReply } from './message.js';
+import type { SlackSettings } from './settings.js';
 import { type OnEnvelope, SocketLink } from './socket-link.js';
 
 const MIN_LINK_LIFE_MS = 1000;

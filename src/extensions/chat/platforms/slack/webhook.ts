@@ -1,10 +1,10 @@
 import { createHmac } from 'node:crypto';
-import type { SlackSettings } from '../../../../config/settings/sections/chat/slack.js';
 import type { AdapterHost, WebhookAnswer, WebhookRequest } from '../adapter.js';
 import { parseObject } from '../platform-request.js';
 import { isFresh, isSameSecret } from '../signature.js';
 import { readClick, readCommand } from './incoming.js';
 import { toReply } from './message.js';
+import type { SlackSettings } from './settings.js';
 
 const FRESH_MS = 5 * 60_000;
 const SSL_CHECK = /(?:^|&)ssl_check=1(?:&|$)/;

@@ -1,10 +1,10 @@
 import { createHmac } from 'node:crypto';
 import * as z from 'zod';
-import type { TeamsSettings } from '../../../../config/settings/sections/chat/teams.js';
 import type { AdapterHost, ChatAdapter, TypedCommand, WebhookAnswer, WebhookRequest } from '../adapter.js';
 import { parseObject } from '../platform-request.js';
 import { isFresh, isSameSecret } from '../signature.js';
 import { fits, toActivity } from './message.js';
+import type { TeamsSettings } from './settings.js';
 import { typedText } from './typed-text.js';
 
 const FRESH_MS = 5 * 60_000;

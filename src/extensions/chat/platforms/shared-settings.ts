@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { isPlainName, isReservedId } from '../../../../auth/identity.js';
-import { isProtectedUrl } from '../../../../auth/protected-url.js';
-import { milliseconds, text } from '../../../yaml/fields.js';
+import { isPlainName, isReservedId } from '../../../auth/identity.js';
+import { isProtectedUrl } from '../../../auth/protected-url.js';
+import { milliseconds, text } from '../../../config/yaml/fields.js';
 
 const person = z
   .strictObject({

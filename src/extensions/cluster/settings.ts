@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { milliseconds, text } from '../../yaml/fields.js';
-import { objectStore } from './cluster-files.js';
+import { milliseconds, text } from '../../config/yaml/fields.js';
+import { objectStore } from './files/settings.js';
 
 export const clusterKeys = {
   cluster: z

@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { dingtalkSchema } from './chat/dingtalk.js';
-import { feishuSchema } from './chat/feishu.js';
-import { slackSchema } from './chat/slack.js';
-import { teamsSchema } from './chat/teams.js';
+import { dingtalkSchema } from './platforms/dingtalk/settings.js';
+import { feishuSchema } from './platforms/feishu/settings.js';
+import { slackSchema } from './platforms/slack/settings.js';
+import { teamsSchema } from './platforms/teams/settings.js';
 
 export const chatKeys = {
   chat: z

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { count, milliseconds, text } from '../../yaml/fields.js';
-import { DEFAULTS } from '../defaults.js';
+import { DEFAULTS } from '../../config/settings/defaults.js';
+import { count, milliseconds, text } from '../../config/yaml/fields.js';
 
 const { market } = DEFAULTS;
 const roles = z.array(text).default([]).describe('List names from "roles", as in [author, lead].');

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { text } from '../../../yaml/fields.js';
-import { sharedChatKeys } from './shared.js';
+import { text } from '../../../../config/yaml/fields.js';
+import { sharedChatKeys } from '../shared-settings.js';
 
 export const dingtalkSchema = z.strictObject({
   ...sharedChatKeys,

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { text } from '../../../yaml/fields.js';
-import { DEFAULT_SLACK_COMMAND, SLASH_COMMAND } from './names.js';
-import { approvalKeys, sharedChatKeys } from './shared.js';
+import { text } from '../../../../config/yaml/fields.js';
+import { DEFAULT_SLACK_COMMAND, SLASH_COMMAND } from '../names.js';
+import { approvalKeys, sharedChatKeys } from '../shared-settings.js';
 
 export const slackSchema = z
   .strictObject({

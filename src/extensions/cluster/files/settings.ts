@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { text } from '../../yaml/fields.js';
+import { text } from '../../../config/yaml/fields.js';
 
 const credential = secret((given) => /^[!-~]*$/.test(given), 'one word of plain ASCII characters');
 

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { count, milliseconds, text } from '../../yaml/fields.js';
-import { RESULT_CHARS } from '../defaults.js';
+import { RESULT_CHARS } from '../../config/settings/defaults.js';
+import { count, milliseconds, text } from '../../config/yaml/fields.js';
 
 export const llmKeys = {
   llm: z

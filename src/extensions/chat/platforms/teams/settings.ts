@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { milliseconds, text } from '../../../yaml/fields.js';
-import { sharedChatKeys } from './shared.js';
+import { milliseconds, text } from '../../../../config/yaml/fields.js';
+import { sharedChatKeys } from '../shared-settings.js';
 
 const { users, default_role, ask } = sharedChatKeys;
 
