@@ -1,10 +1,10 @@
 import { createRemoteJWKSet, customFetch, errors, type JWTVerifyGetKey } from 'jose';
+import { isProtectedUrl } from '../config/protected-url.js';
 import type { OidcSettings } from '../config/settings/sections/access.js';
 import { messageOf, SkillError } from '../core/errors.js';
 import { isObject } from '../core/json.js';
 import type { Log } from '../core/log.js';
 import { httpClient } from '../egress/client.js';
-import { isProtectedUrl } from './protected-url.js';
 
 export const KEYS_MAX_AGE_MS = 600_000;
 /** However many tokens with unknown keys come, and whether it answers or not, the provider is asked this seldom. */

@@ -2,7 +2,6 @@ import type { Audit } from '../auth/audit.js';
 import type { ProjectKey } from '../auth/project-key.js';
 import type { Settings } from '../config/settings.js';
 import type { Log } from '../core/log.js';
-import type { ClusterConfig } from '../extensions/cluster/settings.js';
 import type { FileStore } from '../files/file-store.js';
 import type { Database } from '../store/database.js';
 import type { Lease } from '../store/lease.js';
@@ -30,8 +29,8 @@ export interface ProjectParts {
   directory: Directory;
   /** Undefined in a cluster that has no `cluster.files`. */
   fileStore: FileStore | undefined;
+  clustered: boolean;
   /** These are undefined on a single machine. */
-  cluster: ClusterConfig | undefined;
   shared: SharedState | undefined;
   blobs: BlobStore | undefined;
   /** Undefined also where the catalog reads the project's own folders. */

@@ -5,12 +5,13 @@ import type { Log } from '../core/log.js';
 import { formatProblem, type Problem } from '../core/problem.js';
 import { followProjectFile, readProjectFile } from './project-file.js';
 import type { CheckedSettings } from './settings/check-settings.js';
+import type { SettingsSection } from './settings/section.js';
 import { DEFAULT_SETTINGS, type Settings } from './settings.js';
 import { type Finding, isError, problemIn } from './yaml/finding.js';
 
-export interface SettingsFile {
+export interface SettingsFile<All extends Settings = Settings> {
   /** The last good settings. */
-  readonly current: Settings;
+  readonly current: All;
   /** Those of the file as it is now. */
   readonly problems: Problem[];
   /** Places a finding about `current` in the file. */
@@ -23,24 +24,34 @@ export interface SettingsFile {
 const FILE = 'skillyard.yaml';
 const SOURCE = { name: FILE, spellings: /^skillyard\.ya?ml$/i, holds: 'Settings', maxBytes: 4 * 1024 * 1024 };
 
-interface SettingsOptions {
+export interface SettingsOptions {
   dir: string;
   log: Log;
   watch: boolean;
-  /** Only a process that does needs the chat platforms' secrets. One that ends at once never does. */
-  servesChat?: boolean;
+  /** Other processes may leave unset the variables of keys that only a server reads. */
+  isServer?: boolean;
 }
 
-export async function openSettings({ dir, log, watch, servesChat = watch }: SettingsOptions): Promise<SettingsFile> {
+interface AddedSections {
+  defaults: object;
+  load(): Promise<SettingsSection[]>;
+}
+
+const NONE_ADDED: AddedSections = { defaults: {}, load: async () => [] };
+
+export async function openSettings(
+  { dir, log, watch, isServer = watch }: SettingsOptions,
+  added = NONE_ADDED,
+): Promise<SettingsFile> {
   const listeners = new Listeners(log);
-  const first = await load(dir, servesChat);
+  const first = await load(dir, isServer, added);
   if (!first.settings) throw new SkillError('INVALID_INPUT', describeErrors(first.problems));
   let good = first;
   let current = first.settings;
   let problems = first.problems;
 
   const reload = async (): Promise<void> => {
-    const next = await load(dir, servesChat, good.bytes);
+    const next = await load(dir, isServer, added, good.bytes);
     const known = isDeepStrictEqual(next.problems, problems);
     problems = next.problems;
     if (!next.settings) {
@@ -70,18 +81,25 @@ export async function openSettings({ dir, log, watch, servesChat = watch }: Sett
 
 async function load(
   dir: string,
-  servesChat: boolean,
+  isServer: boolean,
+  added: AddedSections,
   inForce?: Buffer,
 ): Promise<CheckedSettings & { bytes?: Buffer | undefined }> {
   const locate = (finding: Finding): Problem => problemIn(FILE, finding);
   const { checked, bytes, problem } = await readProjectFile(
     dir,
     SOURCE,
-    async (bytes) => (await import('./settings/check-settings.js')).checkSettings(FILE, bytes, servesChat),
+    async (bytes) =>
+      (await import('./settings/check-settings.js')).checkSettings(FILE, bytes, {
+        sections: await added.load(),
+        isServer,
+      }),
     inForce,
   );
   if (problem) return { settings: undefined, problems: [problem], locate };
-  return checked ? { ...checked, bytes } : { settings: DEFAULT_SETTINGS, problems: [], locate };
+  return checked
+    ? { ...checked, bytes }
+    : { settings: { ...DEFAULT_SETTINGS, ...added.defaults }, problems: [], locate };
 }
 
 function describeErrors(problems: Problem[]): string {

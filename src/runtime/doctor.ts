@@ -1,13 +1,12 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { DEFAULT_SETTINGS } from '../config/settings.js';
-import { openSettings } from '../config/settings-file.js';
 import { messageOf } from '../core/errors.js';
-import type { Log } from '../core/log.js';
-import type { ClusterConfig } from '../extensions/cluster/settings.js';
 import { diagnoseSandbox } from '../sandbox/confine/open-sandbox.js';
-import { databasePath, openDatabase, openPostgres } from '../store/open-database.js';
+import { databasePath, openDatabase } from '../store/open-database.js';
 import { openStateFolder } from '../store/state-folder.js';
+import { backendOf } from './extensions.js';
+import { readProjectSettings } from './project-settings.js';
 
 export interface Finding {
   name: string;
@@ -37,11 +36,10 @@ export async function diagnose(projectDir: string): Promise<Finding[]> {
 
   const stateDir = await attempt('project', dir, () => openStateFolder(dir));
   if (!stateDir) return findings;
-  const settings = await attempt('settings', 'valid', () => openSettings({ dir, log: () => {}, watch: false }));
-  const cluster = settings?.current.cluster;
-  if (cluster) {
-    await attempt('database', 'Postgres, open and writable', () => withoutWarning((log) => tryPostgres(cluster, log)));
-    await attempt('redis', 'open and writable', () => withoutWarning((log) => tryRedis(cluster, log)));
+  const settings = await attempt('settings', 'valid', () => readProjectSettings(dir));
+  const backend = settings && backendOf(settings);
+  if (backend) {
+    for (const check of await backend.loadChecks()) await attempt(check.name, check.detail, () => check.run());
   } else if (settings || existsSync(databasePath(stateDir))) {
     // Settings that cannot be read may be a cluster's.
     await attempt('database', 'SQLite, open and writable', async () => {
@@ -49,27 +47,5 @@ export async function diagnose(projectDir: string): Promise<Finding[]> {
       await db.write([]).finally(() => db.close());
     });
   }
-  return [...findings, ...(await diagnoseSandbox({ stateDir, mode: (settings?.current ?? DEFAULT_SETTINGS).sandbox }))];
-}
-
-async function tryPostgres({ database_url }: ClusterConfig, log: Log): Promise<void> {
-  const db = await openPostgres(database_url, log);
-  await db.write([{ sql: 'DELETE FROM leases WHERE 1 = 0' }]).finally(() => db.close());
-}
-
-async function tryRedis(cluster: ClusterConfig, log: Log): Promise<void> {
-  const redis = new (await import('../extensions/cluster/redis-link.js')).RedisLink(cluster, log);
-  try {
-    await redis.open();
-    await redis.ask(redis.client.set(redis.key('doctor'), '', 'PX', 1));
-  } finally {
-    redis.close();
-  }
-}
-
-/** What a node would only warn of, such as a clock that is off, is a failure here. */
-async function withoutWarning(work: (log: Log) => Promise<void>): Promise<void> {
-  const warnings: string[] = [];
-  await work(({ level, message }) => level === 'warn' && warnings.push(message));
-  if (warnings.length > 0) throw new Error(warnings.join(' '));
+  return [...findings, ...(await diagnoseSandbox({ stateDir, mode: (settings ?? DEFAULT_SETTINGS).sandbox }))];
 }

@@ -1,8 +1,10 @@
 import { type EditorSchemas, editorSchemasFor } from '../authoring/scaffold/editor-schemas.js';
-import { settingsSchema } from '../config/settings/settings-schema.js';
-import { commandsEditorSchemas } from '../extensions/chat/commands/config/editor-schema.js';
+import { settingsSchemaWith } from '../config/settings/check-settings.js';
+import { EXTENSIONS } from './extensions.js';
+import { loadSections } from './project-settings.js';
 
 /** The schemas of every file that a project may hold. */
 export async function loadEditorSchemas(): Promise<EditorSchemas> {
-  return { ...(await editorSchemasFor(settingsSchema)), ...commandsEditorSchemas() };
+  const added = await Promise.all(EXTENSIONS.map(async (extension) => extension.loadEditorSchemas?.()));
+  return Object.assign(await editorSchemasFor(settingsSchemaWith(await loadSections())), ...added);
 }

@@ -18,7 +18,7 @@ import { Journal } from '../pipeline/journal/journal.js';
 import { LOCAL_LIMITS } from '../pipeline/limits/limits.js';
 import { LogFollowers } from '../pipeline/log-followers.js';
 import { createPath, type PathParts } from '../pipeline/path.js';
-import { watchClock } from '../store/future-times.js';
+import { type StoredTime, watchClock } from '../store/future-times.js';
 import type { CallLog } from '../telemetry/call-log.js';
 import type { LogTap } from '../telemetry/log-tap.js';
 import { Metrics } from '../telemetry/metrics/metrics.js';
@@ -28,6 +28,8 @@ export interface CallParts extends Omit<PathParts, 'journal' | 'outbox' | 'limit
   access: Access;
   callLog: CallLog;
   logs: LogTap;
+  storedTimes: StoredTime[];
+  clustered: boolean;
   processes: ProcessWatch;
   /** Runs stored work: async calls, events, schedules, and the calls of processes that died. */
   recovers: boolean;
@@ -49,7 +51,7 @@ export interface Calls {
 /** Wires the path to all that sends calls down it. */
 export function openCalls(parts: CallParts): Calls {
   const { db, lease, callLog, settings, log, releases, recovers } = parts;
-  const journal = new Journal(db, lease, callLog, settings);
+  const journal = new Journal(db, lease, callLog, settings, parts.clustered);
   const outbox = new Outbox(parts);
   const breakers = new WeakMap<Skill, Breaker>();
   const circuitIsOpen = (skill: Skill, caller?: Caller): boolean =>
@@ -105,7 +107,7 @@ export function openCalls(parts: CallParts): Calls {
     ? new EventWorker(parts, call, (statement) => journal.persist([statement], false))
     : undefined;
   const scheduler = eventWorker && new Scheduler(parts, () => eventWorker.wake());
-  const clockWatch = recovers ? watchClock(db, log) : undefined;
+  const clockWatch = recovers ? watchClock(db, log, parts.storedTimes) : undefined;
   return {
     switchboard,
     worker,

@@ -5,10 +5,9 @@ import { type Catalog, openCatalog } from '../catalog/catalog.js';
 import type { ProjectParts } from '../catalog/parts.js';
 import { Releases } from '../catalog/releases/releases.js';
 import { Directory } from '../catalog/skill-resolver.js';
-import type { Settings } from '../config/settings.js';
-import { openSettings, type SettingsFile } from '../config/settings-file.js';
+import type { SettingsFile } from '../config/settings-file.js';
 import { SkillError } from '../core/errors.js';
-import type { Cluster } from '../extensions/cluster/join-cluster.js';
+import type { Defer } from '../extensions/extension.js';
 import { DiskStore } from '../files/disk-store.js';
 import { KINDS } from '../kinds/kinds.js';
 import type { Database } from '../store/database.js';
@@ -17,13 +16,13 @@ import type { Mirror } from '../store/mirror.js';
 import { migrated, openDatabase, startSqlite } from '../store/open-database.js';
 import { Revisions } from '../store/revisions.js';
 import { openStateFolder } from '../store/state-folder.js';
+import { backendOf, type ProjectSettings, type SharedStore } from './extensions.js';
+import { openProjectSettings } from './project-settings.js';
 import type { RuntimeOptions } from './runtime.js';
 
-/** Takes what must run when the runtime closes, or fails to open. The last one added runs first. */
-export type Defer = (closer: () => unknown) => void;
-
-export interface ProjectFiles extends Pick<ProjectParts, 'dir' | 'stateDir' | 'settings'> {
-  cluster: Cluster | undefined;
+export interface ProjectFiles extends Pick<ProjectParts, 'dir' | 'stateDir'> {
+  settings: () => ProjectSettings;
+  cluster: SharedStore | undefined;
   settingsFile: SettingsFile;
   /** Waits for the catalog and the store. */
   openParts(): Promise<ProjectParts>;
@@ -40,24 +39,25 @@ export async function openProject(
   const sqlite = startSqlite(stateDir);
   defer(() => sqlite.close());
 
-  const settingsFile = await openSettings({ dir, log, watch: longLived, servesChat: Boolean(recovers) && !worker });
+  const settingsFile = await openProjectSettings({
+    dir,
+    log,
+    watch: longLived,
+    isServer: Boolean(recovers) && !worker,
+  });
   defer(() => settingsFile.close());
-  const settings = (): Settings => settingsFile.current;
+  const settings = (): ProjectSettings => settingsFile.current;
 
   // With the real key, code under test could sign tokens that the operator's services accept.
   const key = new ProjectKey(stateDir, { fromEnvironment: !rehearsal });
 
-  const config = rehearsal ? undefined : settings().cluster;
-  if (worker && !config) {
+  const backend = rehearsal ? undefined : backendOf(settings());
+  if (worker && !backend) {
     const message = 'A worker runs the calls of a cluster, and skillyard.yaml has no "cluster:". See docs/cluster.md.';
     throw new SkillError('INVALID_INPUT', message);
   }
-  let cluster: Cluster | undefined;
-  if (config) {
-    void sqlite.close();
-    const { joinCluster } = await import('../extensions/cluster/join-cluster.js');
-    cluster = await joinCluster(config, { settings, log, key }, defer);
-  }
+  if (backend) void sqlite.close();
+  const cluster = backend && (await backend.connect({ settings, log, key }, defer));
   // A rehearsal's database is thrown away between tests.
   const openOwn = (): Promise<Database> => (rehearsal ? migrated(sqlite) : openDatabase(stateDir, sqlite));
   const openingDb = cluster ? Promise.resolve(cluster.db) : openOwn();
@@ -96,7 +96,7 @@ export async function openProject(
     await releases.open();
     const directory = new Directory({ catalog, releases, settings, audit });
     const fileStore = cluster ? cluster.fileStore : new DiskStore(stateDir);
-    const ofCluster = { cluster: config, shared: cluster?.shared, blobs, mirror };
+    const ofCluster = { clustered: cluster !== undefined, shared: cluster?.shared, blobs, mirror };
     return { ...basics, ...ofCluster, lease, key, audit, catalog, releases, directory, fileStore };
   }
 

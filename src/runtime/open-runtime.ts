@@ -1,23 +1,18 @@
 import { Access } from '../auth/access.js';
-import { Documents } from '../kinds/instructions/documents.js';
 import { Graphs } from '../catalog/graph.js';
 import { CanaryWatch } from '../catalog/releases/canary-watch.js';
 import { checkSkills } from '../catalog/releases/check-skills.js';
 import { rememberContracts } from '../catalog/releases/contracts.js';
 import { ReleaseCommands } from '../catalog/releases/release-commands.js';
-import type { Settings } from '../config/settings.js';
 import { messageOf } from '../core/errors.js';
 import type { Skill } from '../core/skill.js';
 import { parseRef } from '../core/skill-ref.js';
-import { Agent } from '../extensions/agent/agent.js';
-import { Llm } from '../extensions/agent/llm.js';
-import { Chat } from '../extensions/chat/chat.js';
-import { Commands } from '../extensions/chat/commands/config/commands.js';
-import { Market } from '../extensions/market/market.js';
+import type { Defer } from '../extensions/extension.js';
 import { Files } from '../files/files.js';
 import { DeadLetters } from '../jobs/events/dead-letters.js';
 import { triggerProblems } from '../jobs/events/trigger-role.js';
 import { createCodeRunner } from '../kinds/code/code-runner.js';
+import { Documents } from '../kinds/instructions/documents.js';
 import { createRunners } from '../kinds/runners.js';
 import { ApprovalDesk } from '../pipeline/approvals.js';
 import { CallDesk } from '../pipeline/calls.js';
@@ -35,8 +30,9 @@ import { LogTap } from '../telemetry/log-tap.js';
 import { ProcessWatch } from '../telemetry/metrics/process-watch.js';
 import { keepPruning } from '../telemetry/retention.js';
 import { openTracing } from '../telemetry/tracing/open-tracing.js';
+import { EXTENSIONS, openExtensions, type ProjectSettings } from './extensions.js';
 import { openCalls } from './open-calls.js';
-import { type Defer, openProject } from './open-project.js';
+import { openProject } from './open-project.js';
 import type { Runtime, RuntimeOptions } from './runtime.js';
 
 /** Opens the parts of a project and wires them together. */
@@ -101,20 +97,24 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   const files = new Files(parts);
   const documents = new Documents(parts);
   const runners = createRunners({ ...parts, files, rehearsal, services: () => calls.services, sandbox: code });
-  const llm = new Llm(parts);
   const callLog = new CallLog(db, settings, log);
-  const pruning = keepPruning(db, settings, log);
+  const storedTimes = EXTENSIONS.flatMap((extension) => extension.storedTimes ?? []);
+  const pruning = keepPruning(db, settings, log, storedTimes);
   const flushLog = (): Promise<void> => callLog.flush();
   const insight = new Insight({ ...parts, logs, flushLog, recovers });
-  const search = new Search({ ...parts, healthOf: insight.scoreOf }, llm);
+  const search = new Search(
+    { ...parts, healthOf: insight.scoreOf },
+    { complete: (prompt) => extensions.api.llm.complete(prompt) },
+  );
   const canaries = new CanaryWatch({ ...parts, flushLog });
-  const commands = new Commands(parts);
-  const chat = new Chat(parts);
-  for (const part of [secrets, files, search, insight, pruning, callLog, canaries, runners, code, commands, chat])
+  for (const part of [secrets, files, search, insight, pruning, callLog, canaries, runners, code])
     defer(() => part.close());
 
+  let closeExtensions: (() => Promise<void>) | undefined;
+  defer(() => closeExtensions?.());
   const calls = openCalls({
     ...parts,
+    storedTimes,
     access,
     secrets,
     files,
@@ -150,18 +150,25 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     tryLoad: (skill) => requireCurrentGrants(parts, skill).then(() => tryLoad(skill)),
     lackingSecrets: (skill) => secrets.problemsOf(skill),
   });
-  const market = new Market({
+  const extensions: ReturnType<typeof openExtensions> = openExtensions({
     ...parts,
+    settings,
+    search,
+    files,
+    tracing,
+    call,
+    circuitIsOpen,
     commands: releaseCommands,
     recovers: recovers && !options.worker,
     openRuntime,
   });
-  defer(() => market.close());
+  closeExtensions = extensions.close;
+  defer(extensions.stop);
   const checks = {
     projectProblems: async () => [
       ...project.settingsFile.problems,
       ...catalog.problems,
-      ...(await commands.problems()),
+      ...(await extensions.problems()),
     ],
     tryLoad,
     problemsOfEach: async (skill: Skill) => [
@@ -178,9 +185,10 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   const callDesk = new CallDesk({ ...parts, callLog, worker });
   access.tokens.endCalls = (...revoked) => endRevokedCalls({ db: parts.db, calls: callDesk }, ...revoked);
   return {
-    get settings(): Settings {
+    get settings(): ProjectSettings {
       return settings();
     },
+    ...extensions.api,
     log,
     call,
     async submit(request) {
@@ -192,8 +200,6 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     secrets,
     files,
     search,
-    llm,
-    agent: new Agent({ ...parts, llm, search, files, call, circuitIsOpen, tracing }),
     documents,
     graphs: new Graphs(parts),
     approvals: new ApprovalDesk(parts, (callId) => worker.runNow(callId)),
@@ -215,9 +221,6 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     tracing,
     watchCalls: (watcher) => switchboard.watch(watcher),
     insight,
-    market,
-    commands,
-    chat,
     shared: parts.shared,
     async obstacles() {
       if (draining) return ['Skillyard is shutting down.'];

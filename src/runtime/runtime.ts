@@ -1,7 +1,5 @@
 import type { Access } from '../auth/access.js';
-import type { Documents } from '../kinds/instructions/documents.js';
 import type { Graphs } from '../catalog/graph.js';
-import type { Settings } from '../config/settings.js';
 import type { CallRequest, CallWatcher } from '../core/call.js';
 import type { CallQuery, CallRecord, Page, PendingApproval, RecentCaller, Settlement } from '../core/call-record.js';
 import type { Caller } from '../core/caller.js';
@@ -11,19 +9,16 @@ import type { Problem } from '../core/problem.js';
 import type { Rehearsal } from '../core/rehearsal.js';
 import type { CallResult, Failure } from '../core/result.js';
 import type { Skill } from '../core/skill.js';
-import type { Agent } from '../extensions/agent/agent.js';
-import type { Llm } from '../extensions/agent/llm.js';
-import type { Chat } from '../extensions/chat/chat.js';
-import type { Commands } from '../extensions/chat/commands/config/commands.js';
-import type { Market } from '../extensions/market/market.js';
 import type { Files } from '../files/files.js';
 import type { DeadLetters } from '../jobs/events/dead-letters.js';
+import type { Documents } from '../kinds/instructions/documents.js';
 import type { Search } from '../search/search.js';
 import type { Secrets } from '../secrets/secrets.js';
 import type { SharedState } from '../store/shared-state.js';
 import type { Insight } from '../telemetry/insight.js';
 import type { Metrics } from '../telemetry/metrics/metrics.js';
 import type { Tracing } from '../telemetry/tracing/tracing.js';
+import type { ExtensionApis, ProjectSettings } from './extensions.js';
 
 export interface RuntimeOptions {
   dir: string;
@@ -47,9 +42,9 @@ export interface RuntimeOptions {
  * An open project, as doors see it. All policy is behind this interface.
  * `call` and `submit` never reject; the rest throw `SkillError`.
  */
-export interface Runtime {
+export interface Runtime extends ExtensionApis {
   /** The last good settings. */
-  readonly settings: Settings;
+  readonly settings: ProjectSettings;
   readonly log: Log;
   call(request: CallRequest): Promise<CallResult>;
   /** Stores an async call, or says why not. A repeat of its key gives the first call's id. */
@@ -58,8 +53,6 @@ export interface Runtime {
   readonly secrets: Secrets;
   readonly files: Files;
   readonly search: Search;
-  readonly llm: Llm;
-  readonly agent: Agent;
   readonly documents: Documents;
   readonly graphs: Graphs;
   readonly approvals: {
@@ -77,9 +70,6 @@ export interface Runtime {
   readonly tracing: Tracing | undefined;
   readonly watchCalls: (watcher: CallWatcher) => void;
   readonly insight: Insight;
-  readonly market: Market;
-  readonly commands: Commands;
-  readonly chat: Chat;
   /** Undefined on a single machine. */
   readonly shared: SharedState | undefined;
   readonly deadLetters: DeadLetters;

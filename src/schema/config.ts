@@ -1,9 +1,9 @@
-import { DEFAULT_SETTINGS } from '../config/settings.js';
 import { messageOf } from '../core/errors.js';
 import type { Json, JsonObject } from '../core/json.js';
 import { nearest } from '../core/nearest.js';
 import { defaultOf } from './defaults.js';
 import type { SchemaProblem } from './keywords.js';
+import { DEFAULT_VALUE_LIMITS } from './limits.js';
 import { createSettler } from './settle.js';
 import { Shape } from './shape.js';
 import { formatPath, put, show, showAll } from './values.js';
@@ -26,7 +26,7 @@ export function resolveConfig(
       let value: Json | undefined = Object.hasOwn(given, name) ? given[name] : undefined;
       if (value === undefined || (value === null && !shape.accepts(null))) value = defaultOf(shape);
       if (value === undefined) continue;
-      const settled = createSettler(shape)(value, DEFAULT_SETTINGS.limits);
+      const settled = createSettler(shape)(value, DEFAULT_VALUE_LIMITS);
       if (settled.faults.length === 0) put(config, name, settled.value);
       for (const { path, message, received, expected } of settled.faults) {
         const needsQuotes = expected?.startsWith('a string') && ['number', 'boolean'].includes(typeof received);

@@ -1,10 +1,10 @@
-import type { Limits } from '../config/settings.js';
 import { messageOf, SkillError } from '../core/errors.js';
 import { isObject, type JsonObject } from '../core/json.js';
 import { cached } from '../core/maps.js';
 import type { Repair } from '../core/result.js';
 import { unknownField } from './explain.js';
 import { asRefusal, type Fault, invalid, MAX_FAULTS } from './faults.js';
+import type { ValueLimits } from './limits.js';
 import { maxValuesIn, parseJson } from './parse-json.js';
 import { tooManyBytes } from './plain-json.js';
 import type { Mended } from './repair.js';
@@ -19,7 +19,7 @@ export interface ValidInput {
 }
 
 /** Takes a schema that `checkSchema` returned. The function it gives throws `INVALID_INPUT` or `TOO_LARGE`. */
-export function compileInput(schema: JsonObject): (input: unknown, limits: Limits) => ValidInput {
+export function compileInput(schema: JsonObject): (input: unknown, limits: ValueLimits) => ValidInput {
   const check = compileInputCheck(schema);
   return (input, limits) => {
     const { value, repairs } = check(input, limits);
@@ -28,14 +28,16 @@ export function compileInput(schema: JsonObject): (input: unknown, limits: Limit
 }
 
 /** The second half of `compileInput`. Throws `TOO_LARGE`. */
-export function inputJson(value: JsonObject, limits: Limits): string {
+export function inputJson(value: JsonObject, limits: ValueLimits): string {
   const json = JSON.stringify(value);
   if (exceeds(json, limits)) throw tooManyBytes(limits);
   return json;
 }
 
 /** The first half of `compileInput`. */
-export function compileInputCheck(schema: JsonObject): (input: unknown, limits: Limits) => Omit<ValidInput, 'json'> {
+export function compileInputCheck(
+  schema: JsonObject,
+): (input: unknown, limits: ValueLimits) => Omit<ValidInput, 'json'> {
   const shape = Shape.of(schema);
   const settle = createSettler(shape);
   const closed = refusesUndeclared(shape);
@@ -85,7 +87,7 @@ function addUndeclared(shape: Shape, value: JsonObject, faults: Fault[]): void {
   }
 }
 
-function parse(text: string, limits: Limits): unknown {
+function parse(text: string, limits: ValueLimits): unknown {
   if (exceeds(text, limits)) throw tooManyBytes(limits);
   try {
     return parseJson(text.trim() || '{}', maxValuesIn(limits.input_bytes));
@@ -98,7 +100,7 @@ function parse(text: string, limits: Limits): unknown {
 }
 
 /** A UTF-16 unit is at most three bytes, which spares most texts the count. */
-function exceeds(text: string, { input_bytes }: Limits): boolean {
+function exceeds(text: string, { input_bytes }: ValueLimits): boolean {
   return text.length * 3 > input_bytes && Buffer.byteLength(text) > input_bytes;
 }
 

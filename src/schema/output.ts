@@ -1,14 +1,14 @@
-import type { Limits } from '../config/settings.js';
 import type { Json, JsonObject } from '../core/json.js';
 import { explain } from './explain.js';
 import { asRefusal, invalid } from './faults.js';
 import { findInexactIntegers } from './huge-numbers.js';
+import type { ValueLimits } from './limits.js';
 import { tooDeep } from './plain-json.js';
 import { Shape } from './shape.js';
 import { isContainer, nestsDeeper } from './values.js';
 
 /** Takes a schema that `checkSchema` returned. The function it gives throws `INVALID_OUTPUT` or `TOO_LARGE`. */
-export function compileOutput(schema: JsonObject | undefined): (output: Json, limits: Limits) => void {
+export function compileOutput(schema: JsonObject | undefined): (output: Json, limits: ValueLimits) => void {
   const shape = Shape.of(schema ?? true);
   const hasIntegers = JSON.stringify(schema ?? {}).includes('"integer"');
   return (output, limits) => {

@@ -1,12 +1,12 @@
-import type { Limits } from '../config/settings.js';
 import { SkillError } from '../core/errors.js';
 import type { Json, JsonObject } from '../core/json.js';
 import type { Fault } from './faults.js';
 import type { Path } from './keywords.js';
+import type { ValueLimits } from './limits.js';
 import { maxValuesIn, tooManyValues } from './parse-json.js';
 import { put } from './values.js';
 
-export type SizeLimits = Pick<Limits, 'depth' | 'input_bytes'>;
+export type SizeLimits = Pick<ValueLimits, 'depth' | 'input_bytes'>;
 
 export const INEXACT_INTEGER =
   'is an integer beyond 2^53, which a JSON number cannot hold exactly; send it as a string';
@@ -108,7 +108,7 @@ export class PlainCopy {
   }
 }
 
-export function tooDeep(what: 'input' | 'output', { depth }: Pick<Limits, 'depth'>): SkillError {
+export function tooDeep(what: 'input' | 'output', { depth }: Pick<ValueLimits, 'depth'>): SkillError {
   return new SkillError(
     'TOO_LARGE',
     `The ${what} nests more than ${depth} levels deep (limits.depth)${what === 'input' ? ', or contains itself' : ''}. Flatten it.`,

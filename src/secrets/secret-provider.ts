@@ -38,7 +38,7 @@ export class SecretProvider {
   constructor(deps: OpenSecretsDeps) {
     this.#deps = deps;
     // An identity scopes `context.cache`, so the nodes of a cluster must agree on it.
-    this.#salt = deps.cluster ? deps.key.derive('secrets identity').toString('hex') : randomUUID();
+    this.#salt = deps.clustered ? deps.key.derive('secrets identity').toString('hex') : randomUUID();
     this.#lookup = new Lookup(deps);
   }
 

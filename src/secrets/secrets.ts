@@ -24,7 +24,7 @@ export interface SecretsDeps {
   catalog: Catalog;
   releases: Releases;
   directory: Directory;
-  cluster: object | undefined;
+  clustered: boolean;
 }
 
 /** A project's secrets. The code behind this loads on first use. */

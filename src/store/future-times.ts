@@ -8,7 +8,7 @@ import { type Repeating, repeat } from './repeat.js';
 export const CLOCK_SLACK_MS = MINUTE_MS;
 const LOOK_EVERY_MS = 500;
 
-interface StoredTime {
+export interface StoredTime {
   table: string;
   column: string;
   /** The furthest ahead that a right clock ever sets it. */
@@ -21,13 +21,11 @@ interface StoredTime {
 /** The stored times that hold work back until they have passed. */
 const WAITED_FOR: StoredTime[] = [
   { table: 'leases', column: 'expires_at', aheadMs: LEASE_MS, graceMs: LEASE_MS },
-  { table: 'workers', column: 'expires_at', aheadMs: MINUTE_MS, graceMs: LEASE_MS },
   { table: 'secrets', column: 'refreshing_until', aheadMs: MINUTE_MS, graceMs: MINUTE_MS },
   { table: 'secret_uses', column: 'since', aheadMs: 0 },
   { table: 'calls', column: 'job_rank', aheadMs: 0, only: "status = 'queued'" },
   { table: 'deliveries', column: 'due_at', aheadMs: 0, only: 'error_code IS NULL' },
   { table: 'deliveries', column: 'due_at', aheadMs: HOUR_MS },
-  { table: 'chat_outbox', column: 'due_at', aheadMs: HOUR_MS },
   { table: 'alert_channels', column: 'next_at', aheadMs: HOUR_MS },
   {
     table: 'alert_marks',
@@ -38,8 +36,8 @@ const WAITED_FOR: StoredTime[] = [
 ];
 
 /** Brings back to the present each time that only a clock which ran ahead can have stored. */
-export async function rewindFutureTimes(db: Database): Promise<void> {
-  for (const { table, column, aheadMs, graceMs = 0, only } of WAITED_FOR) {
+export async function rewindFutureTimes(db: Database, added: StoredTime[] = []): Promise<void> {
+  for (const { table, column, aheadMs, graceMs = 0, only } of [...WAITED_FOR, ...added]) {
     const where = `${column} > ?${only ? ` AND ${only}` : ''}`;
     const limit = Date.now() + aheadMs + CLOCK_SLACK_MS;
     if ((await db.read(`SELECT 1 FROM ${table} WHERE ${where} LIMIT 1`, [limit])).length === 0) continue;
@@ -50,11 +48,11 @@ export async function rewindFutureTimes(db: Database): Promise<void> {
 }
 
 /** Rewinds at the start, since the clock may have been corrected while nothing ran, and whenever it is set back. */
-export function watchClock(db: Database, log: Log): Repeating {
+export function watchClock(db: Database, log: Log, added: StoredTime[]): Repeating {
   let latest = Infinity;
   return repeat({ what: 'correct times from the future', everyMs: LOOK_EVERY_MS, log }, async () => {
     const now = Date.now();
-    if (now < latest) await rewindFutureTimes(db);
+    if (now < latest) await rewindFutureTimes(db, added);
     latest = now;
   });
 }

@@ -1,4 +1,3 @@
-import type { Files } from '../build/source.js';
 import type { JsonObject } from '../core/json.js';
 
 /** A cluster's skills, copied to this machine. */
@@ -13,7 +12,7 @@ export interface Mirror {
   /** Resolves once the catalog has every change that the cluster had when this was called. */
   catchUp(): Promise<void>;
   /** Both change the whole cluster, and then catch up. */
-  add(folder: string, files: Files): Promise<void>;
+  add(folder: string, files: Map<string, Buffer>): Promise<void>;
   remove(folder: string): Promise<void>;
   /** The lockfile that the cluster keeps for these dependencies. The first node to need one makes it. */
   agreeOnLock(wanted: JsonObject, resolve: () => Promise<JsonObject>): Promise<JsonObject>;

@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Database } from '../store/database.js';
-import type { ClusterConfig } from '../config/settings/sections/cluster.js';
 import type { CallRecord } from '../core/call-record.js';
+import type { Database } from '../store/database.js';
 import { findCall } from './call-queries.js';
 
 const LOOKS = 5;
@@ -9,14 +8,17 @@ const LOOK_EVERY_MS = 100;
 
 export interface RecentCallOptions {
   db: Database;
-  cluster: ClusterConfig | undefined;
+  clustered: boolean;
 }
 
 /** Finds a call that may just have ended. In a cluster, the node that answered it may not have written its batch yet. */
-export async function findRecentCall({ db, cluster }: RecentCallOptions, id: string): Promise<CallRecord | undefined> {
+export async function findRecentCall(
+  { db, clustered }: RecentCallOptions,
+  id: string,
+): Promise<CallRecord | undefined> {
   for (let look = 1; ; look++) {
     const record = await findCall(db, id);
-    if (record || !cluster || look === LOOKS) return record;
+    if (record || !clustered || look === LOOKS) return record;
     await sleep(LOOK_EVERY_MS);
   }
 }

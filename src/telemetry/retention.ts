@@ -3,7 +3,7 @@ import { DAY_MS } from '../core/durations.js';
 import { firstIdAt } from '../core/ids.js';
 import type { Log } from '../core/log.js';
 import type { Database } from '../store/database.js';
-import { rewindFutureTimes } from '../store/future-times.js';
+import { rewindFutureTimes, type StoredTime } from '../store/future-times.js';
 import { UNCOUNTED, UNSETTLED } from '../store/migrations/009-insight.js';
 import { repeat } from '../store/repeat.js';
 
@@ -12,14 +12,19 @@ const CHUNK_ROWS = 2000;
 const PRUNE_EVERY_MS = 60_000;
 
 /** Prunes the log about once a minute, whichever of the project's processes gets there first. */
-export function keepPruning(db: Database, settings: () => Settings, log: Log): { close(): Promise<void> } {
+export function keepPruning(
+  db: Database,
+  settings: () => Settings,
+  log: Log,
+  storedTimes: StoredTime[] = [],
+): { close(): Promise<void> } {
   const pruneIfDue = async (mayGoOn: () => boolean): Promise<void> => {
     const now = Date.now();
     const [last] = await db.read<{ at: number }>("SELECT at FROM chores WHERE name = 'prune'");
     if (last && Math.abs(now - last.at) < PRUNE_EVERY_MS) return;
     const sql = "INSERT INTO chores (name, at) VALUES ('prune', ?) ON CONFLICT (name) DO UPDATE SET at = excluded.at";
     await db.write([{ sql, params: [now] }]);
-    await rewindFutureTimes(db);
+    await rewindFutureTimes(db, storedTimes);
     // A project that no long-lived process opens has its rollups kept here.
     await (await import('./rollups/roll-up.js')).rollUp(db, mayGoOn);
     await forgetResults(db, settings().call_log.payloads, mayGoOn);

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { mayApprove } from '../../src/auth/permissions.js';
-import { checkSettings } from '../../src/config/settings/check-settings.js';
 import { localModel } from '../../src/core/caller.js';
 import { ECHO, makeProject, skill, writeFiles } from '../support/project.js';
 import { OPERATOR, openProject } from '../support/runtime.js';
+import { checkSettings } from '../support/settings.js';
 import { until } from '../support/until.js';
 
 const roles = {

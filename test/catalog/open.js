@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { onTestFinished, vi } from 'vitest';
 import { openCatalog } from '../../src/catalog/catalog.js';
-import { openSettings } from '../../src/config/settings-file.js';
 import { KINDS } from '../../src/kinds/kinds.js';
+import { openProjectSettings } from '../../src/runtime/project-settings.js';
 import { makeProject } from '../support/project.js';
 
 export const runNode = (args, options) => promisify(execFile)(process.execPath, args, options);
@@ -15,7 +15,7 @@ export const until = (check) => vi.waitFor(check, { timeout: 15_000, interval: 1
 export async function open(dir, { watch = false } = {}) {
   const logs = [];
   const log = (entry) => logs.push(entry);
-  const settings = await openSettings({ dir, log, watch });
+  const settings = await openProjectSettings({ dir, log, watch });
   const catalog = await openCatalog({ dir, kinds: KINDS, stateDir: join(dir, '.skillyard'), settings, log, watch });
   onTestFinished(async () => {
     await catalog.close();

@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
 import { DEFAULT_SETTINGS } from '../../src/config/settings.js';
+import { MARKET_DEFAULTS } from '../../src/extensions/market/defaults.js';
 import { ECHO, skill, writeFiles } from '../support/project.js';
 import { start, until, watching } from './open.js';
 
@@ -14,7 +15,7 @@ const configured = skill('a', ECHO, {
 afterEach(() => vi.unstubAllEnvs());
 
 test.each([{}, settings(''), settings('# nothing yet\nlimits:\n')])('%j gives the defaults', async (files) => {
-  expect((await start(files)).settings.current).toEqual(DEFAULT_SETTINGS);
+  expect((await start(files)).settings.current).toEqual({ ...DEFAULT_SETTINGS, market: MARKET_DEFAULTS });
 });
 
 test.each([

@@ -3,9 +3,9 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
-import { checkSettings } from '../../src/config/settings/check-settings.js';
 import { runCli } from '../support/cli.js';
 import { CLI, ECHO, makeProject, ROOT, skill } from '../support/project.js';
+import { checkSettings } from '../support/settings.js';
 
 const UNIT = 'deploy/systemd/skillyard.service';
 const MANIFESTS = readdirSync(join(ROOT, 'deploy/kubernetes')).map((name) => `deploy/kubernetes/${name}`);

@@ -2,10 +2,9 @@ import { basename } from 'node:path';
 import { transformSync } from 'esbuild';
 import { afterAll, expect, test, vi } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { checkManifest } from '../../src/kinds/kinds.js';
-import { checkSettings } from '../../src/config/settings/check-settings.js';
-import { settingsSchema } from '../../src/config/settings/settings-schema.js';
 import { checkCommands } from '../../src/extensions/chat/commands/config/check-commands.js';
+import { checkManifest } from '../../src/kinds/kinds.js';
+import { checkSettings, settingsSchema } from '../support/settings.js';
 import { commandsOf, isRun, PAGES, readPage } from './pages.js';
 
 const LOADERS = {

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { DEFAULT_SETTINGS, type Settings } from '../../config/settings.js';
 import { isError, quote } from '../../config/yaml/finding.js';
 import { messageOf, SkillError } from '../../core/errors.js';
 import type { JsonObject } from '../../core/json.js';
@@ -46,7 +47,7 @@ const PLACEHOLDER = 'placeholder';
 export async function importMcp(
   dir: string,
   source: string,
-  options: ImportOptions,
+  options: ImportOptions & { settings?: Settings },
   callIn: CallIn,
 ): Promise<ImportReport> {
   const [, registry = 'npm', spec = ''] = /^(?:(npm|pypi):|(?=@))(.*)$/i.exec(source.trim()) ?? [];
@@ -79,6 +80,7 @@ export async function importMcp(
 
   const { version, tools } = await listTools(
     dir,
+    options.settings ?? DEFAULT_SETTINGS,
     keysFor(wanted.version, () => PLACEHOLDER),
     callIn,
   );

@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { openSettings } from '../../config/settings-file.js';
+import type { Settings } from '../../config/settings.js';
 import { SkillError } from '../../core/errors.js';
 import { isObject, type JsonObject } from '../../core/json.js';
 import { MANIFEST, SKILLS } from '../../core/layout.js';
@@ -21,8 +21,12 @@ const ID = 'server';
 const MAX_TOOLS = 1000;
 
 /** Asks a server for its tools, in the sandbox of a project that exists only for this. `keys` are those of its manifest. */
-export async function listTools(dir: string, keys: JsonObject, callIn: CallIn): Promise<Listing> {
-  const { sandbox, limits } = (await openSettings({ dir, log: () => {}, watch: false })).current;
+export async function listTools(
+  dir: string,
+  { sandbox, limits }: Settings,
+  keys: JsonObject,
+  callIn: CallIn,
+): Promise<Listing> {
   const trial = mkdtempSync(join(openStateFolder(dir), 'import-'));
   try {
     mkdirSync(join(trial, SKILLS, ID), { recursive: true });

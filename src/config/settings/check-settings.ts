@@ -5,7 +5,8 @@ import { checkShape } from '../yaml/check-shape.js';
 import { checkHosts } from '../yaml/fields.js';
 import { type Finding, isError, type KeyPath, nameOf, problemIn } from '../yaml/finding.js';
 import { readYaml } from '../yaml/read-yaml.js';
-import { checkChat, checkRoleNames, checkSites } from './cross-checks.js';
+import { checkRoleNames, checkSites } from './cross-checks.js';
+import type { SettingsSection } from './section.js';
 import { settingsSchema } from './settings-schema.js';
 
 export interface CheckedSettings {
@@ -21,15 +22,28 @@ interface Reference {
 }
 
 interface Unread extends Finding {
-  /** Only a process that serves chat needs it. */
+  /** Only a server needs it. */
   spared?: boolean;
 }
 
-/** Fits every key that holds a secret of a chat platform. It is taken out again once the rest has been checked. */
+interface Expansion {
+  references: Reference[];
+  unread: Unread[];
+  sections: SettingsSection[];
+}
+
+/** Fits every key that only a server reads. It is taken out again once the rest has been checked. */
 const STAND_IN = 'AAAA';
 
-/** Without `servesChat`, the platforms' secrets may be unset: an editor that starts `mcp` should not have to hold them. */
-export function checkSettings(file: string, bytes: Uint8Array, servesChat = true): CheckedSettings {
+export function settingsSchemaWith(sections: SettingsSection[]): typeof settingsSchema {
+  return settingsSchema.extend(Object.assign({}, ...sections.map(({ keys }) => keys)) as Record<never, never>);
+}
+
+export function checkSettings(
+  file: string,
+  bytes: Uint8Array,
+  { sections = [], isServer = true }: { sections?: SettingsSection[]; isServer?: boolean } = {},
+): CheckedSettings {
   const yaml = readYaml(file, bytes);
   const references: Reference[] = [];
   const place = (finding: Finding): Problem => problemIn(file, finding, yaml.lineOf(finding.path));
@@ -38,28 +52,32 @@ export function checkSettings(file: string, bytes: Uint8Array, servesChat = true
 
   const written = Object.fromEntries(Object.entries(yaml.value).filter(([key]) => !key.startsWith('x-')));
   const unread: Unread[] = [];
-  const value = expand(written, [], references, unread) as JsonObject;
-  const fatal = unread.filter(({ spared }) => servesChat || !spared);
+  const value = expand(written, [], { references, unread, sections }) as JsonObject;
+  const fatal = unread.filter(({ spared }) => isServer || !spared);
   if (fatal.length > 0) return { settings: undefined, problems: fatal.map(place), locate };
 
-  const { data, findings } = checkShape(settingsSchema, value, yaml);
+  const { data, findings } = checkShape(settingsSchemaWith(sections), value, yaml);
   for (const [id, skill] of Object.entries(data?.skills ?? {})) {
     skill.allowed_hosts &&= checkHosts(skill.allowed_hosts, ['skills', id, 'allowed_hosts'], findings);
   }
-  if (data) findings.push(...checkSites(data.http), ...checkRoleNames(data), ...checkChat(data));
-  const platforms = (data?.chat ?? {}) as Record<string, JsonObject | undefined>;
-  for (const { path } of unread) delete platforms[String(path[1])]?.[String(path[2])];
+  if (data) {
+    const roles = sections.flatMap((section) => section.namedRoles?.(data) ?? []);
+    const added = sections.flatMap((section) => section.check?.(data) ?? []);
+    findings.push(...checkSites(data.http), ...checkRoleNames(data, roles), ...added);
+  }
+  for (const { path } of unread) removeAt(data, path);
   const warnings = unread.map((found) => place({ ...found, severity: 'warning', fix: 'Set it where a server runs.' }));
   const problems = [...yaml.problems, ...warnings, ...findings.map(locate)];
   return { settings: problems.some(isError) ? undefined : data, problems, locate };
 }
 
 /** Runs after parsing, so that a variable's value can never add keys. */
-function expand(value: Json, path: KeyPath, references: Reference[], unread: Unread[]): Json {
-  if (Array.isArray(value)) return value.map((item, index) => expand(item, [...path, index], references, unread));
+function expand(value: Json, path: KeyPath, expansion: Expansion): Json {
+  const { references, unread, sections } = expansion;
+  if (Array.isArray(value)) return value.map((item, index) => expand(item, [...path, index], expansion));
   if (isObject(value)) {
     return Object.fromEntries(
-      Object.entries(value).map(([key, item]) => [key, expand(item, [...path, key], references, unread)]),
+      Object.entries(value).map(([key, item]) => [key, expand(item, [...path, key], expansion)]),
     );
   }
   if (typeof value !== 'string') return value;
@@ -73,12 +91,18 @@ function expand(value: Json, path: KeyPath, references: Reference[], unread: Unr
       return process.env[variable] ?? '';
     } else {
       const message = `"${nameOf(path)}" reads the environment variable ${variable}, which is not set.`;
-      const spared = path[0] === 'chat' && /_(token|secret|key)$/.test(String(path[2]));
+      const spared = sections.some((section) => section.onlyServerReads?.(path));
       unread.push({ path, message, fix: 'Set it for the Skillyard process, or write the value here.', spared });
       if (spared) return STAND_IN;
     }
     return match;
   });
+}
+
+function removeAt(value: unknown, [key = '', ...rest]: KeyPath): void {
+  if (!isObject(value)) return;
+  if (rest.length > 0) removeAt(value[key], rest);
+  else delete value[key];
 }
 
 function conceal(finding: Finding, references: readonly Reference[]): Finding {

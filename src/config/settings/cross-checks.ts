@@ -1,8 +1,7 @@
 import type { Settings } from '../settings.js';
 import { checkHosts } from '../yaml/fields.js';
-import { type Finding, type KeyPath, quote } from '../yaml/finding.js';
-
-type NamedRole = [KeyPath, name: string | undefined];
+import { type Finding, quote } from '../yaml/finding.js';
+import { type NamedRole, rolesListedAt } from './section.js';
 
 /** An entry that can never match would lock its users out with no word why. */
 export function checkSites({ allowed_hosts, allowed_origins }: Settings['http']): Finding[] {
@@ -17,38 +16,21 @@ export function checkSites({ allowed_hosts, allowed_origins }: Settings['http'])
   return findings;
 }
 
-export function checkChat({ chat = {}, llm }: Settings): Finding[] {
-  const message = 'Free text needs a model, and none is set.';
-  return Object.entries(chat).flatMap(([platform, settings]) =>
-    settings?.ask && !llm ? [{ path: ['chat', platform, 'ask'], message, fix: 'Add "llm", or leave out "ask".' }] : [],
-  );
-}
-
-export function checkRoleNames({ roles, access, triggers, telemetry, market, skills, chat }: Settings): Finding[] {
+export function checkRoleNames({ roles, access, triggers, telemetry, skills }: Settings, more: NamedRole[]): Finding[] {
   const named: NamedRole[] = [
     [['access', 'anonymous_role'], access.anonymous_role],
     [['access', 'oidc', 'default_role'], access.oidc?.default_role],
     ...Object.entries(access.oidc?.role_map ?? {}).flatMap(([value, names]) =>
-      listedAt(['access', 'oidc', 'role_map', value], names),
+      rolesListedAt(['access', 'oidc', 'role_map', value], names),
     ),
     [['triggers', 'role'], triggers.role],
     [['telemetry', 'metrics_role'], telemetry.metrics_role],
-    ...(['submit', 'review', 'install'] as const).flatMap((key) => listedAt(['market', key], market[key])),
     ...Object.entries(skills).map(([id, skill]): NamedRole => [['skills', id, 'trigger_role'], skill.trigger_role]),
-    ...Object.entries(chat ?? {}).flatMap(([platform, settings]): NamedRole[] => [
-      [['chat', platform, 'default_role'], settings?.default_role],
-      ...Object.entries(settings?.users ?? {}).flatMap(([id, user]) =>
-        listedAt(['chat', platform, 'users', id, 'roles'], user.roles),
-      ),
-    ]),
+    ...more,
   ];
   return named.flatMap(([path, name]) =>
     name === undefined || name === 'admin' || Object.hasOwn(roles, name)
       ? []
       : [{ path, message: `There is no role ${quote(name)}.`, fix: 'Add it under "roles", or correct the name.' }],
   );
-}
-
-function listedAt(path: KeyPath, names: string[]): NamedRole[] {
-  return names.map((name, at) => [[...path, at], name]);
 }

@@ -1,5 +1,6 @@
 import { DAY_MS } from '../../core/durations.js';
 import { processCap } from '../../core/process-cap.js';
+import { DEFAULT_VALUE_LIMITS } from '../../schema/limits.js';
 
 // Kept apart from the schemas, so that a project without a settings file starts without loading Zod.
 
@@ -9,16 +10,13 @@ const GIB = 1024 ** 3;
 export const TOOL_MODES = ['all', 'search', 'auto'] as const;
 export type ToolMode = (typeof TOOL_MODES)[number];
 
-export const RESULT_CHARS = { least: 200, usual: 20_000 };
-
 export const DEFAULTS = {
   sandbox: 'kernel' as const,
   skills: {},
   limits: {
     manifest_bytes: MIB,
-    input_bytes: 16 * MIB,
+    ...DEFAULT_VALUE_LIMITS,
     output_bytes: 16 * MIB,
-    depth: 128,
     processes: processCap(),
     idle_ms: 30_000,
     queue: 1000,
@@ -43,6 +41,5 @@ export const DEFAULTS = {
   approvals: { expire_hours: 24, elicitation: false },
   triggers: { max_deliveries: 5, retry_delay_ms: 5000 },
   telemetry: { payloads: false, metrics_skills: 500 },
-  market: { submit: [], review: [], install: [], max_bytes: 32 * MIB, max_open: 5, max_per_day: 50, check_ms: 300_000 },
   alerts: { channels: [], check_every_ms: 15_000 },
 };

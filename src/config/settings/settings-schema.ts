@@ -1,8 +1,4 @@
 import * as z from 'zod';
-import { llmKeys } from '../../extensions/agent/settings.js';
-import { chatKeys } from '../../extensions/chat/settings.js';
-import { clusterKeys } from '../../extensions/cluster/settings.js';
-import { marketKeys } from '../../extensions/market/settings.js';
 import { HIGHEST_DEPTH } from '../../schema/parse-json.js';
 import { count, jsonObject, milliseconds, text } from '../yaml/fields.js';
 import { DEFAULTS } from './defaults.js';
@@ -19,7 +15,7 @@ const { limits } = DEFAULTS;
 const bytes = (fallback: number): z.ZodDefault<z.ZodInt> =>
   count.default(fallback).describe('Give a number of bytes, such as 1048576.');
 
-/** Every key of skillyard.yaml. A description doubles as the fix that a message about its key offers. */
+/** The keys of skillyard.yaml, but for the extensions'. A description doubles as the fix that a message about its key offers. */
 export const settingsSchema = z.strictObject({
   sandbox: z.enum(['kernel', 'weak']).default(DEFAULTS.sandbox),
   skills: z
@@ -66,12 +62,8 @@ export const settingsSchema = z.strictObject({
   ...secretKeys,
   ...fileKeys,
   ...searchKeys,
-  ...llmKeys,
   ...mcpKeys,
   ...callKeys,
   ...telemetryKeys,
-  ...marketKeys,
   ...alertKeys,
-  ...chatKeys,
-  ...clusterKeys,
 });

@@ -1,14 +1,36 @@
 import { requireKnownRoles } from '../../auth/permissions.js';
+import type { Catalog } from '../../catalog/catalog.js';
+import type { Directory } from '../../catalog/skill-resolver.js';
+import type { CallRequest } from '../../core/call.js';
 import type { Caller } from '../../core/caller.js';
 import { SkillError } from '../../core/errors.js';
 import type { JsonObject } from '../../core/json.js';
+import type { CallResult } from '../../core/result.js';
+import type { Skill } from '../../core/skill.js';
+import type { Files } from '../../files/files.js';
+import type { Search } from '../../search/search.js';
+import type { Tracing } from '../../telemetry/tracing/tracing.js';
 import type { AskOptions } from './ask/ask.js';
 import type { AskResult } from './ask/outcome.js';
 import type { ExportedTools, ExportOptions } from './export-tools.js';
 import { PROVIDER_FORMATS, type ProviderFormat, TOOL_FORMATS } from './formats.js';
+import type { Llm } from './llm.js';
 import { MaskedSessions } from './masked-sessions.js';
-import type { AgentParts } from './parts.js';
+import type { AgentSettings } from './settings.js';
 import type { CallSetting, Offer, Toolbox } from './toolbox.js';
+
+export interface AgentOptions {
+  dir: string;
+  settings: () => AgentSettings;
+  catalog: Catalog;
+  directory: Directory;
+  llm: Llm;
+  search: Search;
+  files: Files;
+  tracing: Tracing | undefined;
+  call(request: CallRequest): Promise<CallResult>;
+  circuitIsOpen(skill: Skill, caller: Caller): boolean;
+}
 
 export type RunOptions = Offer &
   Pick<CallSetting, 'sessionId' | 'cancellation' | 'traceparent'> & { format: ProviderFormat };
@@ -16,18 +38,18 @@ export type FrameworkOptions = Offer & Pick<CallSetting, 'sessionId'>;
 
 /** Puts skills in the hands of models. Each part is loaded when it is first used. */
 export class Agent {
-  readonly #parts: AgentParts;
+  readonly #project: AgentOptions;
   readonly #masked = new MaskedSessions();
 
-  constructor(parts: AgentParts) {
-    this.#parts = parts;
+  constructor(project: AgentOptions) {
+    this.#project = project;
   }
 
   async tools(caller: Caller, options: ExportOptions): Promise<ExportedTools> {
     checkFormat(options.format, TOOL_FORMATS);
     this.#checkRoles(caller);
-    const [{ exportTools }] = await Promise.all([import('./export-tools.js'), this.#parts.catalog.verify()]);
-    return exportTools(this.#parts, caller, options);
+    const [{ exportTools }] = await Promise.all([import('./export-tools.js'), this.#project.catalog.verify()]);
+    return exportTools(this.#project, caller, options);
   }
 
   /** Runs the tool calls in a model's reply, and gives the provider's result messages. */
@@ -44,29 +66,29 @@ export class Agent {
 
   async aiSdkTools(caller: Caller, options: FrameworkOptions): Promise<Record<string, object>> {
     const { aiSdkTools } = await import('./frameworks.js');
-    return aiSdkTools(await this.#toolbox(caller, options), this.#parts.dir, options.sessionId);
+    return aiSdkTools(await this.#toolbox(caller, options), this.#project.dir, options.sessionId);
   }
 
   async langChainTools(caller: Caller, options: FrameworkOptions): Promise<object[]> {
     const { langChainTools } = await import('./frameworks.js');
-    return langChainTools(await this.#toolbox(caller, options), this.#parts.dir, options.sessionId);
+    return langChainTools(await this.#toolbox(caller, options), this.#project.dir, options.sessionId);
   }
 
   async ask(caller: Caller, text: string, options: AskOptions = {}): Promise<AskResult> {
     this.#checkRoles(caller);
     const { ask } = await import('./ask/ask.js');
-    return ask(this.#parts, caller, text, options);
+    return ask(this.#project, caller, text, options);
   }
 
   async #toolbox(caller: Caller, offer: Offer): Promise<Toolbox> {
     this.#checkRoles(caller);
     const { Toolbox } = await import('./toolbox.js');
-    return new Toolbox(this.#parts, caller, offer);
+    return new Toolbox(this.#project, caller, offer);
   }
 
   /** A mistyped role would only leave a local model without tools. A token's roles are not its holder's to correct. */
   #checkRoles({ id, roles }: Caller): void {
-    if (id === 'local') requireKnownRoles(roles, this.#parts.settings());
+    if (id === 'local') requireKnownRoles(roles, this.#project.settings());
   }
 }
 

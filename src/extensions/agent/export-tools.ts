@@ -1,11 +1,11 @@
 import type { Caller } from '../../core/caller.js';
 import { SkillError } from '../../core/errors.js';
 import type { JsonObject } from '../../core/json.js';
+import type { AgentOptions } from './agent.js';
 import type { Declaration, Dialect } from './dialects/dialect.js';
 import { writePrompt } from './dialects/prompt.js';
 import { DIALECTS } from './dialects/providers.js';
 import type { ToolFormat } from './formats.js';
-import type { AgentParts } from './parts.js';
 import { reduceSchema } from './schema/reduce.js';
 import { type Offer, type Tool, Toolbox } from './toolbox.js';
 
@@ -21,12 +21,12 @@ export interface ExportedTools {
   warnings: string[];
 }
 
-export function exportTools(parts: AgentParts, caller: Caller, options: ExportOptions): ExportedTools {
+export function exportTools(project: AgentOptions, caller: Caller, options: ExportOptions): ExportedTools {
   const { format, strict = false } = options;
   if (strict && (format === 'prompt' || !DIALECTS[format].strict)) {
     throw new SkillError('INVALID_INPUT', `The format ${format} has no strict mode. Leave strict out.`);
   }
-  const toolbox = new Toolbox(parts, caller, options);
+  const toolbox = new Toolbox(project, caller, options);
   const offered = new Set(toolbox.skills.map(({ id }) => id));
   const warnings = (options.skills ?? [])
     .filter((id) => !offered.has(id))
@@ -35,7 +35,7 @@ export function exportTools(parts: AgentParts, caller: Caller, options: ExportOp
     return { tools: format === 'prompt' ? '' : [], warnings: [...warnings, 'There is no skill to offer.'] };
   }
   if (format === 'prompt') {
-    return { tools: writePrompt(toolbox.skills, (skill) => parts.directory.hasEffects(skill)), warnings };
+    return { tools: writePrompt(toolbox.skills, (skill) => project.directory.hasEffects(skill)), warnings };
   }
   const dialect = DIALECTS[format];
   const tools = toolbox.tools();

@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ProjectParts } from '../../catalog/parts.js';
 import { backoff } from '../../core/backoff.js';
 import { messageOf, SkillError } from '../../core/errors.js';
 import { isObject, type JsonObject } from '../../core/json.js';
 import { httpClient, type Response, retryAfterMs } from '../../egress/client.js';
-import type { LlmEndpoint } from './settings.js';
+import type { AgentSettings, LlmEndpoint } from './settings.js';
 
 const RETRIES = { firstMs: 500, maxMs: 30_000, jitter: -0.5 };
 const QUOTED_CHARS = 300;
@@ -28,9 +27,9 @@ interface Setback {
 
 /** A client of the Chat Completions endpoint that the `llm` settings name. */
 export class Llm {
-  readonly #settings: ProjectParts['settings'];
+  readonly #settings: () => AgentSettings;
 
-  constructor({ settings }: Pick<ProjectParts, 'settings'>) {
+  constructor({ settings }: { settings: () => AgentSettings }) {
     this.#settings = settings;
   }
 

@@ -1,8 +1,9 @@
 import * as z from 'zod';
-import { RESULT_CHARS } from '../../config/settings/defaults.js';
+import type { SettingsSection, SettingsWith } from '../../config/settings/section.js';
 import { count, milliseconds, text } from '../../config/yaml/fields.js';
+import { RESULT_CHARS } from './result-chars.js';
 
-export const llmKeys = {
+const llmKeys = {
   llm: z
     .strictObject({
       base_url: text
@@ -23,3 +24,7 @@ export const llmKeys = {
 
 /** An OpenAI-compatible endpoint, and how `ask` uses it. */
 export type LlmEndpoint = NonNullable<z.output<typeof llmKeys.llm>>;
+
+export type AgentSettings = SettingsWith<typeof llmKeys>;
+
+export const section: SettingsSection<AgentSettings> = { keys: llmKeys };

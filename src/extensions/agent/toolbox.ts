@@ -1,4 +1,3 @@
-import { RESULT_CHARS } from '../../config/settings/defaults.js';
 import type { Progress } from '../../core/call.js';
 import type { Caller } from '../../core/caller.js';
 import type { Cancellation } from '../../core/cancellation.js';
@@ -10,9 +9,10 @@ import type { CallResult } from '../../core/result.js';
 import type { Skill } from '../../core/skill.js';
 import { compileInput } from '../../schema/input.js';
 import { show } from '../../schema/values.js';
+import type { AgentOptions } from './agent.js';
 import type { ToolAnswer, ToolCall } from './dialects/dialect.js';
 import { LongResults, READER } from './long-results.js';
-import type { AgentParts } from './parts.js';
+import { RESULT_CHARS } from './result-chars.js';
 import { createRestorer } from './schema/restore.js';
 
 /** Which tools a model gets. The same choice decides which of its calls may run. */
@@ -48,20 +48,20 @@ export class Toolbox {
   toldMasked = false;
   /** One of an earlier turn has. */
   toldMaskedBefore = false;
-  readonly #parts: AgentParts;
+  readonly #project: AgentOptions;
   readonly #caller: Caller;
   readonly #offer: Offer;
 
-  constructor(parts: AgentParts, caller: Caller, offer: Offer) {
+  constructor(project: AgentOptions, caller: Caller, offer: Offer) {
     const { maxResultChars = RESULT_CHARS.usual, resultReader = false } = offer;
     if (!Number.isInteger(maxResultChars) || maxResultChars < RESULT_CHARS.least) {
       throw new SkillError('INVALID_INPUT', `A result's length must be a whole number, ${RESULT_CHARS.least} or more.`);
     }
-    this.#parts = parts;
+    this.#project = project;
     this.#caller = caller;
     this.#offer = offer;
     this.skills = this.#offered();
-    this.longResults = new LongResults(parts.files, caller, maxResultChars, resultReader);
+    this.longResults = new LongResults(project.files, caller, maxResultChars, resultReader);
   }
 
   tools(withReader = this.#offer.resultReader): Tool[] {
@@ -90,18 +90,18 @@ export class Toolbox {
       throw new SkillError('SKILL_NOT_FOUND', `There is no tool ${show(name)}. ${advice}`);
     }
     if (cutOff) throw new SkillError('INVALID_INPUT', 'The call was cut off, so nothing ran. Send it again, whole.');
-    if ((this.toldMasked || this.toldMaskedBefore) && this.#parts.directory.hasEffects(skill) && holdsMark(input)) {
+    if ((this.toldMasked || this.toldMaskedBefore) && this.#project.directory.hasEffects(skill) && holdsMark(input)) {
       const message = `Nothing ran: ${MARK} stands for a value that was masked in an earlier result, and is not that value.`;
       throw new SkillError('INVALID_INPUT', message);
     }
-    return { skill, input: createRestorer(skill.manifest.input_schema)(input, this.#parts.settings().limits.depth) };
+    return { skill, input: createRestorer(skill.manifest.input_schema)(input, this.#project.settings().limits.depth) };
   }
 
   /** Never rejects. */
   async run(call: ToolCall, setting: CallSetting): Promise<ToolAnswer> {
     try {
       if (this.isReader(call)) {
-        const { limits } = this.#parts.settings();
+        const { limits } = this.#project.settings();
         const { ref, offset } = compileInput(READER.schema)(call.input, limits).value;
         return { ok: true, text: await this.longResults.read(ref as string, offset as number, limits.output_bytes) };
       }
@@ -113,7 +113,7 @@ export class Toolbox {
   }
 
   call(skill: Skill, input: unknown, setting: CallSetting): Promise<CallResult> {
-    return this.#parts.call({ ...setting, skill: skill.id, input, caller: this.#caller });
+    return this.#project.call({ ...setting, skill: skill.id, input, caller: this.#caller });
   }
 
   async tell(result: CallResult): Promise<ToolAnswer> {
@@ -129,13 +129,13 @@ export class Toolbox {
 
   /** Whether the call must not overlap others. */
   hasEffects({ name }: ToolCall): boolean {
-    const skill = this.#parts.directory.find(this.#caller, name);
-    return skill !== undefined && this.#parts.directory.hasEffects(skill);
+    const skill = this.#project.directory.find(this.#caller, name);
+    return skill !== undefined && this.#project.directory.hasEffects(skill);
   }
 
   #offered(): Skill[] {
     const { tags, skills: ids } = this.#offer;
-    const callable = this.#parts.directory.callable(this.#caller, tags);
+    const callable = this.#project.directory.callable(this.#caller, tags);
     if (!ids) return callable;
     const byId = new Map(callable.map((skill) => [skill.id, skill]));
     return [...new Set(ids)].flatMap((id) => byId.get(id) ?? []);

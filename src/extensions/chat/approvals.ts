@@ -4,12 +4,12 @@ import { showInput } from '../../core/show-input.js';
 import { findCall } from '../../telemetry/call-queries.js';
 import { fitsWhole } from './cut.js';
 import type { ButtonClick, ChatMessage, Outlet } from './message.js';
-import type { ChatParts } from './parts.js';
+import type { ChatContext } from './options.js';
 import { orRefusal } from './status.js';
 
 /** What approvers are shown of the call that holds this one up. Undefined if it is not approval that it waits for. */
 export async function approvalRequest(
-  { db, services }: ChatParts,
+  { db, services }: ChatContext,
   caller: Caller,
   waiting: CallRecord,
   outlet: Outlet,
@@ -32,7 +32,7 @@ export async function approvalRequest(
 
 /** A decision is for the whole channel to see, but never the call's result. A refusal is for whoever clicked. */
 export async function decide(
-  { services: { approvals } }: ChatParts,
+  { services: { approvals } }: ChatContext,
   caller: Caller,
   { callId, decision }: Pick<ButtonClick, 'callId' | 'decision'>,
 ): Promise<ChatMessage> {

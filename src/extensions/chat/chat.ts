@@ -1,19 +1,18 @@
-import type { ProjectParts } from '../../catalog/parts.js';
+import type { ChatOptions, ChatServices } from './options.js';
 import type { ChatProcessor } from './processor.js';
-import type { ChatServices } from './parts.js';
 
 /** Commands from chat platforms. Nothing of it is loaded until a server has a platform set up. */
 export class Chat {
-  readonly #parts: ProjectParts;
+  readonly #options: ChatOptions;
   #processor: Promise<ChatProcessor> | undefined;
 
-  constructor(parts: ProjectParts) {
-    this.#parts = parts;
+  constructor(options: ChatOptions) {
+    this.#options = options;
   }
 
   open(services: ChatServices): Promise<ChatProcessor> {
     return (this.#processor ??= import('./processor.js').then(
-      ({ ChatProcessor }) => new ChatProcessor({ ...this.#parts, services }),
+      ({ ChatProcessor }) => new ChatProcessor({ ...this.#options, services }),
     ));
   }
 

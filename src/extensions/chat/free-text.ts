@@ -2,7 +2,7 @@ import type { Caller } from '../../core/caller.js';
 import { Cancellation } from '../../core/cancellation.js';
 import { cancelled } from '../../core/errors.js';
 import type { AskResult } from '../agent/ask/outcome.js';
-import type { ChatServices } from './parts.js';
+import type { ChatServices } from './options.js';
 import { orRefusal } from './status.js';
 
 const AT_ONCE = 64;

@@ -1,5 +1,4 @@
 import { hash } from 'node:crypto';
-import type { ProjectParts } from '../../catalog/parts.js';
 import { type Caller, ownerOf } from '../../core/caller.js';
 import { DAY_MS } from '../../core/durations.js';
 import { messageOf } from '../../core/errors.js';
@@ -7,6 +6,7 @@ import type { SqlValue, Statement } from '../../store/database.js';
 import { LeasedQueue } from '../../store/leased-queue.js';
 import type { CommandCall } from './commands/interpretation.js';
 import type { ButtonClick, Incoming, Outlet, ReplyRoute } from './message.js';
+import type { ChatOptions } from './options.js';
 import type { ChatPlatform } from './platforms/names.js';
 import { Seal } from './seal.js';
 
@@ -78,25 +78,25 @@ export function audienceOf({
 /** One row holds both a message's id and its job, so that no crash can keep one without the other. */
 export class Inbox {
   readonly queue: LeasedQueue<InboxRow>;
-  readonly #parts: ProjectParts;
+  readonly #options: ChatOptions;
   /** `errand` is the stored name of the job. */
   readonly #seal: Seal<{ errand?: ChatJob; receipt: Receipt }>;
 
   /** The queue calls `work` on each entry with news, of the platforms that have an outlet. */
-  constructor(parts: ProjectParts, outlets: ReadonlyMap<ChatPlatform, Outlet>, work: Work) {
-    this.#parts = parts;
-    this.#seal = new Seal(parts.key);
-    this.queue = new LeasedQueue(parts, MESSAGES, {
+  constructor(options: ChatOptions, outlets: ReadonlyMap<ChatPlatform, Outlet>, work: Work) {
+    this.#options = options;
+    this.#seal = new Seal(options.key);
+    this.queue = new LeasedQueue(options, MESSAGES, {
       fill: () => this.#takeNews(new Map(outlets), work),
       onError: (id, error) =>
-        parts.log({ level: 'warn', message: `Chat message ${id} must wait: ${messageOf(error)}` }),
+        options.log({ level: 'warn', message: `Chat message ${id} must wait: ${messageOf(error)}` }),
     });
   }
 
   /** False for a message that has come before. */
   async add(entry: Entry): Promise<boolean> {
     const { id, platform, callId: _callId, announced: _announced, ...job } = entry;
-    const { lease } = this.#parts;
+    const { lease } = this.#options;
     const sql = `INSERT INTO chat_inbox (id, platform, received_at, sealed, owner) VALUES (?, ?, ?, ?, ?)
       ON CONFLICT DO NOTHING RETURNING id`;
     const params = [
@@ -112,7 +112,9 @@ export class Inbox {
   /** At once, since a call that fails with no effect frees its key, and could then be submitted again. */
   async noteCall(entry: Entry, callId: string): Promise<void> {
     entry.callId = callId;
-    await this.#parts.db.write([{ sql: 'UPDATE chat_inbox SET call_id = ? WHERE id = ?', params: [callId, entry.id] }]);
+    await this.#options.db.write([
+      { sql: 'UPDATE chat_inbox SET call_id = ? WHERE id = ?', params: [callId, entry.id] },
+    ]);
   }
 
   /** Lets go of the entry. `posts` are committed with it, or not at all if another server has taken it over. */
@@ -129,7 +131,10 @@ export class Inbox {
 
   /** By a message's own id, or its call's. */
   async find(id: string): Promise<(Receipt & { done: boolean; callId: string | undefined }) | undefined> {
-    const [row] = await this.#parts.db.read<InboxRow>('SELECT * FROM chat_inbox WHERE id = ? OR call_id = ?', [id, id]);
+    const [row] = await this.#options.db.read<InboxRow>('SELECT * FROM chat_inbox WHERE id = ? OR call_id = ?', [
+      id,
+      id,
+    ]);
     const receipt = row && this.#seal.open(row)?.receipt;
     return receipt && { ...receipt, done: row.done === 1, callId: row.call_id ?? undefined };
   }
@@ -138,7 +143,7 @@ export class Inbox {
   async prune(): Promise<void> {
     const sql = `DELETE FROM chat_inbox WHERE received_at < ? AND (done = 1 OR NOT EXISTS (
       SELECT 1 FROM calls WHERE calls.id = chat_inbox.call_id))`;
-    await this.#parts.db.write([{ sql, params: [Date.now() - KEEP_MS] }]);
+    await this.#options.db.write([{ sql, params: [Date.now() - KEEP_MS] }]);
   }
 
   async #takeNews(outlets: ReadonlyMap<ChatPlatform, Outlet>, work: Work): Promise<void> {
@@ -150,13 +155,16 @@ export class Inbox {
       const job = this.#seal.open(row)?.errand;
       const progress = { callId: row.call_id ?? undefined, announced: row.announced ?? undefined };
       if (job) return work({ ...job, id, platform, ...progress }, outlets.get(platform) as Outlet);
-      this.#parts.log({ level: 'error', message: `Chat message ${id} was stored under another key, and is dropped.` });
+      this.#options.log({
+        level: 'error',
+        message: `Chat message ${id} was stored under another key, and is dropped.`,
+      });
       await this.#write(id, { done: 1 }, []);
     });
   }
 
   async #write(id: string, values: Record<string, SqlValue>, posts: Statement[]): Promise<void> {
-    await this.#parts.db.write([{ ...this.queue.release(id, values), required: true }, ...posts]);
+    await this.#options.db.write([{ ...this.queue.release(id, values), required: true }, ...posts]);
   }
 }
 

@@ -12,8 +12,8 @@ import { cutToFit } from './cut.js';
 import { FreeText } from './free-text.js';
 import type { Entry, Inbox } from './inbox.js';
 import type { ChatMessage, Outlet } from './message.js';
+import type { ChatContext } from './options.js';
 import type { Outbox } from './outbox.js';
-import type { ChatParts } from './parts.js';
 import { describeCall } from './status.js';
 
 /** How many of a platform's limited posts the notice that a call waits may use. The result gets the rest. */
@@ -29,22 +29,22 @@ interface JobContext {
 /** Takes an entry of the inbox as far as it can go now. Every step may safely be taken again after a crash. */
 export class JobRunner {
   readonly freeText: FreeText;
-  readonly #parts: ChatParts;
+  readonly #options: ChatContext;
   readonly #inbox: Inbox;
   readonly #outbox: Outbox;
 
-  constructor(parts: ChatParts, inbox: Inbox, outbox: Outbox) {
-    this.#parts = parts;
+  constructor(options: ChatContext, inbox: Inbox, outbox: Outbox) {
+    this.#options = options;
     this.#inbox = inbox;
     this.#outbox = outbox;
-    this.freeText = new FreeText(parts.services.agent);
+    this.freeText = new FreeText(options.services.agent);
   }
 
   async advance(context: JobContext): Promise<void> {
     const { caller, task } = context.entry;
     if (task.kind === 'call') return this.#follow(context, task);
     if (task.kind === 'say') return this.#finish(context, { text: task.text });
-    if (task.kind === 'click') return this.#finish(context, await decide(this.#parts, caller, task));
+    if (task.kind === 'click') return this.#finish(context, await decide(this.#options, caller, task));
     return this.#finish(context, { text: await this.freeText.answer(caller, task.text, sessionOf(context.entry)) });
   }
 
@@ -53,7 +53,7 @@ export class JobRunner {
     let { callId } = entry;
     if (callId === undefined) {
       const request = { skill, input, caller: entry.caller, sessionId: sessionOf(entry) };
-      const accepted = await this.#parts.services.submit({ ...request, idempotencyKey: `chat-${entry.id}` });
+      const accepted = await this.#options.services.submit({ ...request, idempotencyKey: `chat-${entry.id}` });
       if (!accepted.ok) {
         const { code, message, details } = accepted.error;
         // After trouble with the store, only another try under its key can tell whether the call was stored.
@@ -72,7 +72,7 @@ export class JobRunner {
   /** The store is asked, not the call path, since another machine may run the call. */
   async #await(callId: string, ack: Acknowledgement | undefined): Promise<CallRecord | undefined> {
     for (let pauseMs = 4; ; pauseMs = Math.min(pauseMs * 2, 100)) {
-      const record = await findCall(this.#parts.db, callId);
+      const record = await findCall(this.#options.db, callId);
       const remainingMs = ack?.remainingMs ?? 0;
       if ((record?.status !== 'queued' && record?.status !== 'running') || remainingMs <= pauseMs) return record;
       await sleep(pauseMs);
@@ -84,10 +84,10 @@ export class JobRunner {
     const { entry, outlet } = context;
     const cause = record.waits_for ?? record.call_id;
     const posts: Statement[] = [];
-    const platform = this.#parts.settings().chat?.[entry.platform];
+    const platform = this.#options.settings().chat?.[entry.platform];
     const channel = platform && 'approval_channel' in platform ? platform.approval_channel : undefined;
     const address = channel === undefined ? undefined : outlet.channelAddress?.(channel);
-    const request = address && (await approvalRequest(this.#parts, entry.caller, record, outlet));
+    const request = address && (await approvalRequest(this.#options, entry.caller, record, outlet));
     if (request)
       posts.push(this.#outbox.add(`${cause}-request`, entry.platform, { address, message: request, callId: cause }));
     if (entry.announced === undefined) {

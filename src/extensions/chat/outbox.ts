@@ -1,9 +1,9 @@
-import type { ProjectParts } from '../../catalog/parts.js';
 import { backoff } from '../../core/backoff.js';
 import { DAY_MS } from '../../core/durations.js';
 import type { Statement } from '../../store/database.js';
 import { LeasedQueue } from '../../store/leased-queue.js';
 import type { ChatMessage, Delivery, Outlet, ReplyRoute } from './message.js';
+import type { ChatOptions } from './options.js';
 import type { ChatPlatform } from './platforms/names.js';
 import { Seal } from './seal.js';
 
@@ -31,15 +31,15 @@ const RETRIES = { firstMs: 1000, maxMs: 600_000, jitter: 0.5 };
 /** Replies that have yet to reach their platform. Any server may deliver one. */
 export class Outbox {
   readonly queue: LeasedQueue<OutboxRow>;
-  readonly #parts: ProjectParts;
+  readonly #options: ChatOptions;
   readonly #outlets: ReadonlyMap<ChatPlatform, Outlet>;
   readonly #seal: Seal<Post>;
 
-  constructor(parts: ProjectParts, outlets: ReadonlyMap<ChatPlatform, Outlet>) {
-    this.#parts = parts;
+  constructor(options: ChatOptions, outlets: ReadonlyMap<ChatPlatform, Outlet>) {
+    this.#options = options;
     this.#outlets = outlets;
-    this.#seal = new Seal(parts.key);
-    this.queue = new LeasedQueue(parts, REPLIES, {
+    this.#seal = new Seal(options.key);
+    this.queue = new LeasedQueue(options, REPLIES, {
       fill: () => this.#deliverDue(),
       polling: { what: 'deliver chat replies', everyMs: POLL_MS },
       refills: true,
@@ -62,7 +62,7 @@ export class Outbox {
   /** Removes the replies of a platform that is no longer set up. */
   async prune(): Promise<void> {
     const sql = 'DELETE FROM chat_outbox WHERE expires_at < ?';
-    await this.#parts.db.write([{ sql, params: [Date.now() - KEEP_TRYING_MS] }]);
+    await this.#options.db.write([{ sql, params: [Date.now() - KEEP_TRYING_MS] }]);
   }
 
   async #deliverDue(): Promise<void> {
@@ -70,7 +70,7 @@ export class Outbox {
     if (platforms.length === 0) return;
     const where = `due_at <= ? AND platform IN (${platforms.map(() => '?').join()})`;
     const due = { where, params: [Date.now(), ...platforms], limit: AT_ONCE - this.queue.size };
-    await this.queue.take(due, async (row) => this.#parts.db.write([await this.#try(row)]));
+    await this.queue.take(due, async (row) => this.#options.db.write([await this.#try(row)]));
   }
 
   /** Gives the statement that removes the row, or schedules its next try. */
@@ -79,7 +79,7 @@ export class Outbox {
     const { maxPosts = Infinity, callId } = post ?? {};
     const giveUp = (reason: string): Statement => {
       const message = `A reply on ${row.platform} was not delivered: ${reason}.`;
-      this.#parts.log({ level: 'warn', message, ...(callId && { call_id: callId }) });
+      this.#options.log({ level: 'warn', message, ...(callId && { call_id: callId }) });
       return this.remove(row.id);
     };
     if (!post) return giveUp('it was stored under another key');
@@ -91,7 +91,7 @@ export class Outbox {
     const refused = delivery.outcome === 'refused';
     if (row.tries >= maxPosts || (refused && row.refused === 1)) return giveUp(delivery.reason);
     const level = refused ? 'warn' : 'debug';
-    this.#parts.log({ level, message: `A reply on ${row.platform} failed: ${delivery.reason}.` });
+    this.#options.log({ level, message: `A reply on ${row.platform} failed: ${delivery.reason}.` });
     const pauseMs = refused ? 0 : Math.max(delivery.afterMs ?? 0, pauseAfter(row, maxPosts));
     const due_at = Math.ceil(Math.min(Date.now() + pauseMs, row.expires_at));
     return this.queue.release(row.id, { due_at, refused: refused ? 1 : row.refused });

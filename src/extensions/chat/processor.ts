@@ -7,8 +7,8 @@ import { Acknowledgement } from './acknowledgement.js';
 import { type Entry, entryId, Inbox } from './inbox.js';
 import { JobRunner, statusHint } from './job-runner.js';
 import type { ChatMessage, Incoming, Outlet } from './message.js';
+import type { ChatContext } from './options.js';
 import { Outbox } from './outbox.js';
-import type { ChatParts } from './parts.js';
 import type { ChatPlatform } from './platforms/names.js';
 import { readJob } from './read-job.js';
 import { bindSignature, pruneSignatures } from './signatures.js';
@@ -22,7 +22,7 @@ const LAST_STEP_MS = 3000;
 
 /** Takes in the messages of every platform, and sees each through to its reply. */
 export class ChatProcessor {
-  readonly #parts: ChatParts;
+  readonly #options: ChatContext;
   readonly #outlets = new Map<ChatPlatform, Outlet>();
   readonly #inbox: Inbox;
   readonly #outbox: Outbox;
@@ -33,14 +33,14 @@ export class ChatProcessor {
   readonly #adding = new Map<string, Promise<boolean>>();
   #closed = false;
 
-  constructor(parts: ChatParts) {
-    const { log } = parts;
-    this.#parts = parts;
-    this.#inbox = new Inbox(parts, this.#outlets, (entry, outlet) => this.#advance(entry, outlet));
-    this.#outbox = new Outbox(parts, this.#outlets);
-    this.#runner = new JobRunner(parts, this.#inbox, this.#outbox);
+  constructor(options: ChatContext) {
+    const { log } = options;
+    this.#options = options;
+    this.#inbox = new Inbox(options, this.#outlets, (entry, outlet) => this.#advance(entry, outlet));
+    this.#outbox = new Outbox(options, this.#outlets);
+    this.#runner = new JobRunner(options, this.#inbox, this.#outbox);
     // Read now, so that the first message does not wait for it. That message reports a failure.
-    parts.services.commands.list().catch(() => {});
+    options.services.commands.list().catch(() => {});
     this.#chores = [
       repeat({ what: 'follow chat commands', everyMs: POLL_MS, log }, () => this.#poll()),
       repeat({ what: 'prune chat messages', everyMs: PRUNE_EVERY_MS, log }, () => this.prune()),
@@ -48,7 +48,7 @@ export class ChatProcessor {
   }
 
   get dir(): string {
-    return this.#parts.dir;
+    return this.#options.dir;
   }
 
   /** Without an outlet, a platform's messages and replies wait in the store. */
@@ -60,17 +60,17 @@ export class ChatProcessor {
   /** Resolves once the message is stored, with what its acknowledgement should say. */
   async receive(platform: ChatPlatform, incoming: Incoming): Promise<ChatMessage | undefined> {
     const receivedAt = performance.now();
-    const parts = this.#parts;
-    const settings = parts.settings().chat?.[platform];
+    const options = this.#options;
+    const settings = options.settings().chat?.[platform];
     const outlet = this.#outlets.get(platform);
     if (this.#closed || !settings || !outlet) {
       throw new SkillError('OVERLOADED', `This server has stopped taking messages from ${platform}. Nothing ran.`);
     }
     if (Date.now() - (incoming.sentAt ?? Infinity) > MAX_AGE_MS) {
-      parts.log({ level: 'warn', message: `A message from ${platform} was over a day old, and ran nothing.` });
+      options.log({ level: 'warn', message: `A message from ${platform} was over a day old, and ran nothing.` });
       return undefined;
     }
-    const job = await readJob(incoming, { parts, inbox: this.#inbox, platform, settings });
+    const job = await readJob(incoming, { options, inbox: this.#inbox, platform, settings });
     const entry: Entry = {
       ...job,
       id: entryId(platform, incoming),
@@ -102,11 +102,11 @@ export class ChatProcessor {
   }
 
   bindSignature(signature: string, bodyDigest: string): Promise<boolean> {
-    return bindSignature(this.#parts.db, signature, bodyDigest);
+    return bindSignature(this.#options.db, signature, bodyDigest);
   }
 
   async prune(): Promise<void> {
-    await Promise.all([this.#inbox.prune(), this.#outbox.prune(), pruneSignatures(this.#parts.db)]);
+    await Promise.all([this.#inbox.prune(), this.#outbox.prune(), pruneSignatures(this.#options.db)]);
   }
 
   async close(): Promise<void> {

@@ -2,13 +2,13 @@ import { isPlainName } from '../../auth/identity.js';
 import { type Caller, chatUserId } from '../../core/caller.js';
 import type { ChatJob, Inbox, Task } from './inbox.js';
 import type { Incoming, TypedCommand } from './message.js';
-import type { ChatParts } from './parts.js';
+import type { ChatContext } from './options.js';
 import type { ChatPlatform } from './platforms/names.js';
 import type { SharedChatSettings } from './platforms/shared-settings.js';
 import { describeStatus } from './status.js';
 
 export interface Reading {
-  parts: ChatParts;
+  options: ChatContext;
   inbox: Inbox;
   platform: ChatPlatform;
   settings: SharedChatSettings;
@@ -16,7 +16,7 @@ export interface Reading {
 
 /** Decides who a message is from and what it asks for. Nothing runs yet. */
 export async function readJob(incoming: Incoming, reading: Reading): Promise<ChatJob> {
-  const { parts, platform, settings } = reading;
+  const { options, platform, settings } = reading;
   const { user, channel } = incoming;
   const listed = Object.hasOwn(settings.users, user) ? settings.users[user] : undefined;
   const roles = listed?.roles ?? (settings.default_role === undefined ? undefined : [settings.default_role]);
@@ -36,7 +36,7 @@ export async function readJob(incoming: Incoming, reading: Reading): Promise<Cha
     prefix: incoming.kind === 'command' ? incoming.prefix : '',
   };
   if (!admitted) {
-    parts.audit.note({ actor: caller, action: 'chat.refused', subject: platform });
+    options.audit.note({ actor: caller, action: 'chat.refused', subject: platform });
     const text = `Nothing ran, since you have no role here. Ask the operator to add ${user} to chat.${platform}.users.`;
     return { ...job, task: { kind: 'say', text } };
   }
@@ -49,11 +49,11 @@ async function readCommand(
   asking: Omit<ChatJob, 'task'>,
   reading: Reading,
 ): Promise<Task> {
-  const { parts, inbox, settings } = reading;
-  const meaning = await parts.services.commands.interpret(asking.caller, text, { prefix });
+  const { options, inbox, settings } = reading;
+  const meaning = await options.services.commands.interpret(asking.caller, text, { prefix });
   if (meaning.kind === 'call') return meaning;
   if (meaning.kind === 'status')
-    return { kind: 'say', text: await describeStatus(asking, meaning.callId, { parts, inbox }) };
+    return { kind: 'say', text: await describeStatus(asking, meaning.callId, { options, inbox }) };
   const line = text.trim();
   const words = prefix.length > 1 && line.startsWith(prefix) ? line.slice(prefix.length) : line;
   // Whoever types a slash meant a command, and is better served by its near matches.

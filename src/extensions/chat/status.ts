@@ -3,7 +3,7 @@ import { ownerOf } from '../../core/caller.js';
 import { SkillError } from '../../core/errors.js';
 import { renderResult } from './commands/render.js';
 import { audienceOf, type ChatJob, type Inbox, type Receipt } from './inbox.js';
-import type { ChatParts } from './parts.js';
+import type { ChatContext } from './options.js';
 
 const LISTED = 5;
 /** Among how many of a person's latest calls those of one channel are looked for. */
@@ -18,9 +18,9 @@ const NOT_FROM_HERE =
 export async function describeStatus(
   asking: Pick<ChatJob, 'caller' | 'private'>,
   typedId: string | undefined,
-  { parts, inbox }: { parts: ChatParts; inbox: Inbox },
+  { options, inbox }: { options: ChatContext; inbox: Inbox },
 ): Promise<string> {
-  const { calls } = parts.services;
+  const { calls } = options.services;
   const { caller } = asking;
   const isFromHere = (receipt: Receipt | undefined): boolean =>
     receipt?.callerId === ownerOf(caller) && receipt.audience === audienceOf(asking);

@@ -1,5 +1,6 @@
-import type { ProjectParts } from '../../catalog/parts.js';
+import type { ProjectKey } from '../../auth/project-key.js';
 import { SkillError } from '../../core/errors.js';
+import type { Database } from '../../store/database.js';
 
 /** Without the variable a node would make a key of its own, and seal secrets that no other node can open. */
 export function requireKey(): void {
@@ -10,7 +11,7 @@ export function requireKey(): void {
 }
 
 /** The first node's key becomes the cluster's. */
-export async function checkKey({ db, key }: Pick<ProjectParts, 'db' | 'key'>): Promise<void> {
+export async function checkKey({ db, key }: { db: Database; key: ProjectKey }): Promise<void> {
   const fingerprint = key.derive('cluster fingerprint').toString('base64url');
   const stored = async (): Promise<string | undefined> =>
     (await db.read<{ fingerprint: string }>('SELECT fingerprint FROM cluster_key'))[0]?.fingerprint;

@@ -1,4 +1,7 @@
-import type { ProjectParts } from '../../catalog/parts.js';
+import type { ProjectKey } from '../../auth/project-key.js';
+import type { Settings } from '../../config/settings.js';
+import type { Log } from '../../core/log.js';
+import type { FileStore } from '../../files/file-store.js';
 import type { Database } from '../../store/database.js';
 import { openPostgres } from '../../store/open-database.js';
 import type { SharedState } from '../../store/shared-state.js';
@@ -12,19 +15,20 @@ import type { ClusterConfig } from './settings.js';
 import { openSharedState } from './shared/open-shared-state.js';
 
 /** All that takes the place of a single machine's own parts. Nothing in this room is loaded but through here. */
-export interface Cluster extends Pick<ProjectParts, 'fileStore'> {
+export interface Cluster {
+  fileStore: FileStore | undefined;
   db: Database;
   shared: SharedState;
   joinCatalog: typeof joinCatalog;
   createDispatcher(
-    parts: Omit<Parameters<typeof createDispatcher>[0], 'redis' | 'queues'>,
+    parts: Omit<Parameters<typeof createDispatcher>[0], 'cluster' | 'redis' | 'queues'>,
   ): ReturnType<typeof createDispatcher>;
 }
 
 /** Rejects before anything is published, unless this node has the cluster's key. */
 export async function joinCluster(
   config: ClusterConfig,
-  { settings, log, key }: Pick<ProjectParts, 'settings' | 'log' | 'key'>,
+  { settings, log, key }: { settings: () => Settings; log: Log; key: ProjectKey },
   defer: (closer: () => unknown) => void,
 ): Promise<Cluster> {
   requireKey();
@@ -41,6 +45,6 @@ export async function joinCluster(
     shared,
     fileStore: config.files && new S3Store(config.files),
     joinCatalog,
-    createDispatcher: (parts) => createDispatcher({ ...parts, redis, queues }),
+    createDispatcher: (parts) => createDispatcher({ ...parts, cluster: config, redis, queues }),
   };
 }

@@ -1,8 +1,9 @@
 import * as z from 'zod';
+import type { SettingsSection, SettingsWith } from '../../config/settings/section.js';
 import { milliseconds, text } from '../../config/yaml/fields.js';
 import { objectStore } from './files/settings.js';
 
-export const clusterKeys = {
+const clusterKeys = {
   cluster: z
     .strictObject({
       database_url: text,
@@ -19,3 +20,7 @@ export const clusterKeys = {
 
 /** Read once, when a node starts. */
 export type ClusterConfig = NonNullable<z.output<typeof clusterKeys.cluster>>;
+
+export type ClusterSettings = SettingsWith<typeof clusterKeys>;
+
+export const section: SettingsSection<ClusterSettings> = { keys: clusterKeys };

@@ -1,4 +1,4 @@
-import { isProtectedUrl } from '../../auth/protected-url.js';
+import { isProtectedUrl } from '../../config/protected-url.js';
 import { ERROR_CODES, type ErrorBody, messageOf, SkillError } from '../../core/errors.js';
 import { httpClient, readBody } from '../../egress/client.js';
 

@@ -1,15 +1,14 @@
-import type { OpenRuntime, TestRuntime } from '../../authoring/testing/test-project.js';
-import type { Settings } from '../../config/settings.js';
-import type { Revisions } from '../../store/revisions.js';
 import type { Audit } from '../../auth/audit.js';
+import type { OpenRuntime, TestRuntime } from '../../authoring/testing/test-project.js';
 import type { Catalog } from '../../catalog/catalog.js';
-import type { Releases } from '../../catalog/releases/releases.js';
-import type { BlobStore } from '../../store/mirror.js';
-import type { Mirror } from '../../store/mirror.js';
-import type { QueueStore } from '../../store/leased-queue.js';
 import type { ReleaseCommands } from '../../catalog/releases/release-commands.js';
+import type { Releases } from '../../catalog/releases/releases.js';
 import type { Directory } from '../../catalog/skill-resolver.js';
 import type { Log } from '../../core/log.js';
+import type { QueueStore } from '../../store/leased-queue.js';
+import type { BlobStore, Mirror } from '../../store/mirror.js';
+import type { Revisions } from '../../store/revisions.js';
+import type { MarketSettings } from './settings.js';
 
 /** What a release needs of an open project. */
 export interface ProjectView {
@@ -21,7 +20,7 @@ export interface MarketOptions extends QueueStore {
   dir: string;
   stateDir: string;
   longLived: boolean;
-  settings: () => Settings;
+  settings: () => MarketSettings;
   revisions: Revisions;
   audit: Audit;
   catalog: Catalog;

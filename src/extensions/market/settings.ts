@@ -1,20 +1,28 @@
 import * as z from 'zod';
-import { DEFAULTS } from '../../config/settings/defaults.js';
+import { rolesListedAt, type SettingsSection, type SettingsWith } from '../../config/settings/section.js';
 import { count, milliseconds, text } from '../../config/yaml/fields.js';
+import { MARKET_DEFAULTS } from './defaults.js';
 
-const { market } = DEFAULTS;
 const roles = z.array(text).default([]).describe('List names from "roles", as in [author, lead].');
 
-export const marketKeys = {
+const marketKeys = {
   market: z
     .strictObject({
       submit: roles,
       review: roles,
       install: roles,
-      max_bytes: count.default(market.max_bytes),
-      max_open: count.default(market.max_open),
-      max_per_day: count.default(market.max_per_day),
-      check_ms: milliseconds.min(1).default(market.check_ms),
+      max_bytes: count.default(MARKET_DEFAULTS.max_bytes),
+      max_open: count.default(MARKET_DEFAULTS.max_open),
+      max_per_day: count.default(MARKET_DEFAULTS.max_per_day),
+      check_ms: milliseconds.min(1).default(MARKET_DEFAULTS.check_ms),
     })
     .prefault({}),
+};
+
+export type MarketSettings = SettingsWith<typeof marketKeys>;
+
+export const section: SettingsSection<MarketSettings> = {
+  keys: marketKeys,
+  namedRoles: ({ market }) =>
+    (['submit', 'review', 'install'] as const).flatMap((key) => rolesListedAt(['market', key], market[key])),
 };

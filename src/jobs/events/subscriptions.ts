@@ -1,12 +1,10 @@
-import type { Database } from '../../store/database.js';
-import type { Log } from '../../core/log.js';
 import type { Releases } from '../../catalog/releases/releases.js';
-import type { ClusterConfig } from '../../config/settings/sections/cluster.js';
-import type { Mirror } from '../../store/mirror.js';
 import { HOUR_MS } from '../../core/durations.js';
 import { messageOf } from '../../core/errors.js';
+import type { Log } from '../../core/log.js';
 import { append } from '../../core/maps.js';
-import type { Statement } from '../../store/database.js';
+import type { Database, Statement } from '../../store/database.js';
+import type { Mirror } from '../../store/mirror.js';
 
 /** After this, a listener whose folder is missing counts as removed on purpose. */
 const AWAY_MS = 24 * HOUR_MS;
@@ -27,7 +25,7 @@ export interface SubscriptionOptions {
   db: Database;
   log: Log;
   releases: Releases;
-  cluster: ClusterConfig | undefined;
+  clustered: boolean;
   mirror: Mirror | undefined;
 }
 
@@ -93,10 +91,10 @@ export class Subscriptions {
   }
 
   #save(): void {
-    const { db, log, cluster, mirror } = this.#options;
+    const { db, log, clustered, mirror } = this.#options;
     const stored = this.#stored;
     // An author's own folders are not the cluster's skills.
-    if (!stored || (cluster && !mirror)) return;
+    if (!stored || (clustered && !mirror)) return;
     const wanted = new Map(Array.from(this.#bySkill, ([id, each]) => [id, JSON.stringify(each)]));
     const changed = [...new Set([...stored.keys(), ...wanted.keys()])].filter(
       (id) => stored.get(id) !== wanted.get(id),

@@ -32,13 +32,13 @@ export class Journal {
   readonly #effects: EffectLog | undefined;
   readonly orphans: OrphanResults;
 
-  constructor(db: Database, lease: Lease, callLog: CallLog, settings: () => Settings) {
+  constructor(db: Database, lease: Lease, callLog: CallLog, settings: () => Settings, clustered: boolean) {
     this.db = db;
     this.lease = lease;
     this.#callLog = callLog;
     this.#settings = settings;
     this.orphans = new OrphanResults(this, callLog);
-    this.#effects = settings().cluster ? undefined : new EffectLog(lease, callLog, () => settings().call_log.payloads);
+    this.#effects = clustered ? undefined : new EffectLog(lease, callLog, () => settings().call_log.payloads);
   }
 
   /** Takes the call's key, and queues it if it is async. Returns false when another call holds the key. */

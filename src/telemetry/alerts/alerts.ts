@@ -1,17 +1,16 @@
-import type { Settings } from '../../config/settings.js';
 import type { Catalog } from '../../catalog/catalog.js';
 import type { Releases } from '../../catalog/releases/releases.js';
-import type { ClusterConfig } from '../../config/settings/sections/cluster.js';
-import type { QueueStore } from '../../store/leased-queue.js';
+import type { Settings } from '../../config/settings.js';
 import { DAY_MS, HOUR_MS } from '../../core/durations.js';
 import { firstIdAt, IdSource } from '../../core/ids.js';
 import type { LogEntry } from '../../core/log.js';
+import type { QueueStore } from '../../store/leased-queue.js';
 import { UNSETTLED } from '../../store/migrations/009-insight.js';
 import { judge } from '../health/score.js';
 import type { SkillHealth } from '../insight-shapes.js';
 import { sumOf } from '../rollups/figures.js';
-import { storedRollups } from '../rollups/sources.js';
 import { weekBeforeToday } from '../rollups/resolutions.js';
+import { storedRollups } from '../rollups/sources.js';
 import type { Alert } from './alert.js';
 import { AlertQueue } from './queue.js';
 
@@ -31,7 +30,7 @@ export interface AlertOptions extends QueueStore {
   settings: () => Settings;
   catalog: Catalog;
   releases: Releases;
-  cluster: ClusterConfig | undefined;
+  clustered: boolean;
 }
 
 /** Decides what is worth an alert. Any process may queue one; a server also looks for them, and sends them. */
@@ -79,7 +78,7 @@ export class Alerts {
 
   /** A lasting condition is told of once, and again only after it has ended. */
   async #lookAtSkills(): Promise<void> {
-    const { db, catalog, cluster } = this.#options;
+    const { db, catalog, clustered } = this.#options;
     await catalog.verify();
     const lasting = 'SELECT subject FROM alert_marks WHERE quiet_until = ?';
     const told = await db.read<{ subject: string }>(lasting, [Number.MAX_SAFE_INTEGER]);
@@ -92,7 +91,7 @@ export class Alerts {
       const cause = problems.find(({ severity }) => severity === 'error')?.message ?? '';
       const message = `${folder} does not load. ${cause}`.trim();
       const finding: Finding = { kind: 'skill_broken', skill: id, message };
-      if (cluster) await this.#raiseOrRenew(finding, `skill_broken ${folder}`);
+      if (clustered) await this.#raiseOrRenew(finding, `skill_broken ${folder}`);
       else findings.set(`skill_broken ${folder}`, finding);
     }
     for (const health of await this.#health()) {

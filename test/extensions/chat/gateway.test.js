@@ -4,9 +4,8 @@ import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { expect, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
-import { checkSettings } from '../../../src/config/settings/check-settings.js';
-import { Acknowledgement } from '../../../src/extensions/chat/acknowledgement.js';
 import { AckLimit } from '../../../src/extensions/chat/ack-limit.js';
+import { Acknowledgement } from '../../../src/extensions/chat/acknowledgement.js';
 import { cutToFit } from '../../../src/extensions/chat/cut.js';
 import {
   deliveryByStatus,
@@ -19,6 +18,7 @@ import { startHttpServer } from '../../../src/transports/http/server.js';
 import { startMock } from '../../support/mock-server.js';
 import { makeProject } from '../../support/project.js';
 import { OPERATOR, openProject } from '../../support/runtime.js';
+import { checkSettings } from '../../support/settings.js';
 import { until } from '../../support/until.js';
 import { chatProject, ROLES, startChatLedger } from './project.js';
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { isProtectedUrl } from '../../../auth/protected-url.js';
+import { isProtectedUrl } from '../../protected-url.js';
 import { count, text } from '../../yaml/fields.js';
 import { DEFAULTS } from '../defaults.js';
 

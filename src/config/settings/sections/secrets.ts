@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { isProtectedUrl } from '../../../auth/protected-url.js';
 import { Patterns } from '../../../schema/pattern.js';
+import { isProtectedUrl } from '../../protected-url.js';
 import { count, milliseconds, text } from '../../yaml/fields.js';
 import { DEFAULTS } from '../defaults.js';
 

@@ -2,7 +2,7 @@ import { isAdmin, requireIdentity } from '../../../auth/permissions.js';
 import { type Caller, localModel, operator, ownerOf } from '../../../core/caller.js';
 import { SkillError } from '../../../core/errors.js';
 import { MAX_LIMIT } from '../../../search/search.js';
-import type { AgentParts } from '../parts.js';
+import type { AgentOptions } from '../agent.js';
 import { Toolbox } from '../toolbox.js';
 import { Conversation, type ConversationOptions } from './conversation.js';
 import type { AskResult } from './outcome.js';
@@ -18,21 +18,21 @@ export interface AskOptions extends ConversationOptions {
 }
 
 /** Rejects only while no skill has been called. After that, a failure is a result that lists the calls. */
-export function ask(parts: AgentParts, caller: Caller, text: string, options: AskOptions): Promise<AskResult> {
-  return traceAsk(parts, caller, options.traceparent, (traceparent) =>
-    answer(parts, caller, text, { ...options, traceparent }),
+export function ask(project: AgentOptions, caller: Caller, text: string, options: AskOptions): Promise<AskResult> {
+  return traceAsk(project, caller, options.traceparent, (traceparent) =>
+    answer(project, caller, text, { ...options, traceparent }),
   );
 }
 
-async function answer(parts: AgentParts, caller: Caller, text: string, options: AskOptions): Promise<AskResult> {
+async function answer(project: AgentOptions, caller: Caller, text: string, options: AskOptions): Promise<AskResult> {
   requireIdentity(caller, 'ask the model');
-  if (!isAdmin(caller) && !parts.directory.mayCallAny(caller)) {
+  if (!isAdmin(caller) && !project.directory.mayCallAny(caller)) {
     throw new SkillError(
       'FORBIDDEN',
       'Your roles allow no skill, so there is nothing to ask for. Ask an admin for a role.',
     );
   }
-  const { max_steps, shortlist, result_chars } = parts.llm.endpoint();
+  const { max_steps, shortlist, result_chars } = project.llm.endpoint();
   const { maxSteps = max_steps } = options;
   if (typeof text !== 'string' || text.trim() === '')
     throw new SkillError('INVALID_INPUT', 'Say in words what you want.');
@@ -45,30 +45,30 @@ async function answer(parts: AgentParts, caller: Caller, text: string, options: 
       `The step limit must be a whole number from 1 to ${max_steps} (llm.max_steps).`,
     );
   }
-  const skills = await chooseSkills(parts, caller, text, { ...options, limit: shortlist });
+  const skills = await chooseSkills(project, caller, text, { ...options, limit: shortlist });
   options.onEvent?.({ type: 'shortlist', skills });
   if (skills.length === 0) return { status: 'no_skills', calls: [], pending: [], steps: 0 };
-  const toolbox = new Toolbox(parts, caller, { skills, resultReader: true, maxResultChars: result_chars });
-  return new Conversation(parts, toolbox, options).hold(text, maxSteps);
+  const toolbox = new Toolbox(project, caller, { skills, resultReader: true, maxResultChars: result_chars });
+  return new Conversation(project, toolbox, options).hold(text, maxSteps);
 }
 
 async function chooseSkills(
-  parts: AgentParts,
+  project: AgentOptions,
   caller: Caller,
   text: string,
   { tags, group, limit }: AskOptions & { limit: number },
 ): Promise<string[]> {
   const wanted = group?.trim().toLowerCase();
-  const candidates = parts.directory
+  const candidates = project.directory
     .callable(caller, tags)
     .filter(({ manifest }) => !wanted || manifest.group?.toLowerCase() === wanted);
   // A model on this machine works for the operator, so what fails the one is no use to the other.
   const askers = ownerOf(caller) === ownerOf(localModel(caller.door)) ? [caller, operator(caller.door)] : [caller];
   const healthy = new Set(
-    candidates.filter((skill) => !askers.some((asker) => parts.circuitIsOpen(skill, asker))).map(({ id }) => id),
+    candidates.filter((skill) => !askers.some((asker) => project.circuitIsOpen(skill, asker))).map(({ id }) => id),
   );
   const spare = Math.min(candidates.length - healthy.size, MAX_LIMIT - limit);
-  const hits = await parts.search.find(caller, text, { limit: limit + spare, tags, group });
+  const hits = await project.search.find(caller, text, { limit: limit + spare, tags, group });
   const found = hits.map(({ id }) => id).filter((id) => healthy.has(id));
   // Where all of them fit, a skill that shares no word with the request is offered too.
   return healthy.size <= limit ? [...new Set([...found, ...healthy])] : found.slice(0, limit);

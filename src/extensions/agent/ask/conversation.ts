@@ -5,11 +5,11 @@ import type { CallResult } from '../../../core/result.js';
 import type { Skill } from '../../../core/skill.js';
 import { compileInput } from '../../../schema/input.js';
 import { canonical } from '../../../schema/values.js';
+import type { AgentOptions } from '../agent.js';
 import type { ToolAnswer, ToolCall } from '../dialects/dialect.js';
 import { DIALECTS } from '../dialects/providers.js';
 import { declareTools } from '../export-tools.js';
 import { textOf } from '../llm.js';
-import type { AgentParts } from '../parts.js';
 import { readCalls } from '../run-tools.js';
 import { parseArguments } from '../schema/restore.js';
 import { refusal, type Toolbox } from '../toolbox.js';
@@ -40,7 +40,7 @@ type Ending = Pick<AskResult, 'status'> & Partial<AskResult>;
 
 /** One request's turns between the model and the skills. */
 export class Conversation {
-  readonly #parts: AgentParts;
+  readonly #project: AgentOptions;
   readonly #toolbox: Toolbox;
   readonly #options: ConversationOptions;
   readonly #messages: JsonObject[] = [{ role: 'system', content: INSTRUCTIONS }];
@@ -49,8 +49,8 @@ export class Conversation {
   readonly #effects = new Map<string, { step: number; result: CallResult }>();
   #step = 0;
 
-  constructor(parts: AgentParts, toolbox: Toolbox, options: ConversationOptions) {
-    this.#parts = parts;
+  constructor(project: AgentOptions, toolbox: Toolbox, options: ConversationOptions) {
+    this.#project = project;
     this.#toolbox = toolbox;
     this.#options = options;
   }
@@ -79,7 +79,7 @@ export class Conversation {
     this.#emit({ type: 'step', step: ++this.#step });
     const { tools } = declareTools(DIALECTS.openai, toolbox.tools(toolbox.longResults.anyKept), false);
     const request = { messages: this.#messages, tools };
-    const { message, finish_reason } = await traceChoice(this.#parts, this.#options.traceparent, request, signal);
+    const { message, finish_reason } = await traceChoice(this.#project, this.#options.traceparent, request, signal);
     const written = readCalls({ tool_calls: message.tool_calls, finish_reason }, 'openai');
     // Some servers leave the ids out.
     const calls = written.map((call, index) => ({
@@ -113,7 +113,7 @@ export class Conversation {
   #plan(written: ToolCall): Plan | SkillError {
     try {
       const { skill, input } = this.#toolbox.resolve(written);
-      const { value } = compileInput(skill.manifest.input_schema)(input, this.#parts.settings().limits);
+      const { value } = compileInput(skill.manifest.input_schema)(input, this.#project.settings().limits);
       return { skill, call: { skill: skill.id, input: value } };
     } catch (error) {
       return asSkillError(error);
@@ -127,7 +127,7 @@ export class Conversation {
     if (dryRun) return { ok: false, text: 'Not run, because another call was invalid. Send it again with that one.' };
 
     const { skill, call } = plan;
-    const hasEffects = this.#parts.directory.hasEffects(skill);
+    const hasEffects = this.#project.directory.hasEffects(skill);
     const key = canonical({ ...call });
     if (hasEffects) {
       if (this.#repeats(key)) {

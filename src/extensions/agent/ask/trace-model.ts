@@ -1,15 +1,15 @@
 import type { Caller } from '../../../core/caller.js';
 import { isObject } from '../../../core/json.js';
 import { GEN_AI } from '../../../telemetry/tracing/conventions.js';
+import type { AgentOptions } from '../agent.js';
 import type { ChatRequest, Choice } from '../llm.js';
-import type { AgentParts } from '../parts.js';
 import type { AskResult } from './outcome.js';
 
 const AGENT = 'skillyard';
 
 /** Runs a whole request in one span, where there is tracing. `work` is told the parent of all that it does. */
 export function traceAsk(
-  { tracing }: AgentParts,
+  { tracing }: AgentOptions,
   caller: Caller,
   traceparent: string | undefined,
   work: (traceparent: string | undefined) => Promise<AskResult>,
@@ -27,7 +27,7 @@ export function traceAsk(
 
 /** Asks the model once, in a span that holds nothing of what is said. */
 export function traceChoice(
-  { tracing, llm }: AgentParts,
+  { tracing, llm }: AgentOptions,
   parent: string | undefined,
   request: ChatRequest,
   signal: AbortSignal,

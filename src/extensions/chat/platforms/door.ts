@@ -1,23 +1,31 @@
-import type { Settings } from '../../../config/settings.js';
 import { SkillError } from '../../../core/errors.js';
-import type { Runtime } from '../../../runtime/runtime.js';
+import type { Log } from '../../../core/log.js';
 import { type Repeating, repeat } from '../../../store/repeat.js';
+import type { Chat } from '../chat.js';
+import type { ChatServices } from '../options.js';
+import type { ChatSettings } from '../settings.js';
 import type { WebhookAnswer, WebhookRequest } from './adapter.js';
 import type { Gateway } from './gateway.js';
 import { CHAT_PLATFORMS, type ChatPlatform } from './names.js';
 
 const LOOK_MS = 250;
 
+interface ChatHost extends ChatServices {
+  readonly settings: ChatSettings;
+  log: Log;
+  chat: Chat;
+}
+
 /** Keeps a gateway open to each platform that the settings name just now. */
 export class ChatDoor {
-  readonly #runtime: Runtime;
+  readonly #runtime: ChatHost;
   readonly #gateways = new Map<ChatPlatform, Gateway>();
   readonly #looking: Repeating;
-  #followed: Settings['chat'];
+  #followed: ChatSettings['chat'];
   #following = Promise.resolve();
   #closed = false;
 
-  constructor(runtime: Runtime) {
+  constructor(runtime: ChatHost) {
     this.#runtime = runtime;
     this.#looking = repeat({ what: 'open the chat platforms', everyMs: LOOK_MS, log: runtime.log }, () =>
       this.followSettings(),
@@ -51,7 +59,7 @@ export class ChatDoor {
     await Promise.all([...this.#gateways.values()].map((gateway) => gateway.disconnect()));
   }
 
-  async #apply(chat: Settings['chat']): Promise<void> {
+  async #apply(chat: ChatSettings['chat']): Promise<void> {
     const [{ Gateway }, processor] = await Promise.all([
       import('./gateway.js'),
       this.#runtime.chat.open(this.#runtime),

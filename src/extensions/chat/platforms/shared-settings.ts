@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { isPlainName, isReservedId } from '../../../auth/identity.js';
-import { isProtectedUrl } from '../../../auth/protected-url.js';
+import { isProtectedUrl } from '../../../config/protected-url.js';
 import { milliseconds, text } from '../../../config/yaml/fields.js';
 
 const person = z

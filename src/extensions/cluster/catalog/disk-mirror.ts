@@ -6,24 +6,32 @@ import { staysInside } from '../../../authoring/packages/contents.js';
 import { writeFolder } from '../../../authoring/packages/write-folder.js';
 import { BuildCache } from '../../../build/build-cache.js';
 import type { Files } from '../../../build/source.js';
-import type { ProjectParts } from '../../../catalog/parts.js';
+import type { Settings } from '../../../config/settings.js';
 import { DAY_MS } from '../../../core/durations.js';
 import { messageOf } from '../../../core/errors.js';
 import type { JsonObject } from '../../../core/json.js';
 import { depthOf, isLeftOut, MAX_DEPTH, SKILLS } from '../../../core/layout.js';
+import type { Log } from '../../../core/log.js';
+import type { Database } from '../../../store/database.js';
 import { digestOf } from '../../../store/digest.js';
 import type { Mirror } from '../../../store/mirror.js';
 import { type Repeating, repeat } from '../../../store/repeat.js';
+import type { Revisions } from '../../../store/revisions.js';
 import { openStateFolder } from '../../../store/state-folder.js';
 import { agreeOnLock } from './dependency-locks.js';
 import { packFolder, unpackFolder } from './folder-archive.js';
 import { FolderReader } from './folder-reader.js';
 import { CATALOG_TOPIC, type FolderTable } from './folder-table.js';
 
-export type MirrorParts = Pick<
-  ProjectParts,
-  'dir' | 'stateDir' | 'longLived' | 'log' | 'settings' | 'db' | 'revisions'
->;
+export interface MirrorOptions {
+  dir: string;
+  stateDir: string;
+  longLived: boolean;
+  log: Log;
+  settings: () => Settings;
+  db: Database;
+  revisions: Revisions;
+}
 
 interface Copy {
   digest: string;
@@ -40,7 +48,7 @@ const LANES = 4;
 /** Keeps a copy of each of the cluster's folders. A copy appears whole, and an edit makes a new one beside it. */
 export class DiskMirror implements Mirror {
   places: ReadonlyMap<string, string> = new Map();
-  readonly #parts: MirrorParts;
+  readonly #options: MirrorOptions;
   readonly #table: FolderTable;
   readonly #root: string;
   readonly #cache: BuildCache;
@@ -53,16 +61,19 @@ export class DiskMirror implements Mirror {
   #behind = false;
   #retries: Repeating | undefined;
 
-  constructor(parts: MirrorParts, table: FolderTable) {
-    this.#parts = parts;
+  constructor(options: MirrorOptions, table: FolderTable) {
+    this.#options = options;
     this.#table = table;
-    this.#root = join(parts.stateDir, 'cluster/skills');
+    this.#root = join(options.stateDir, 'cluster/skills');
     this.#cache = new BuildCache(this.#root, KEEP_MS);
-    this.#reader = new FolderReader(() => parts.settings().limits, join(parts.stateDir, 'cache/cluster/mirror.json'));
+    this.#reader = new FolderReader(
+      () => options.settings().limits,
+      join(options.stateDir, 'cache/cluster/mirror.json'),
+    );
   }
 
   async open(): Promise<void> {
-    const { longLived, revisions, log } = this.#parts;
+    const { longLived, revisions, log } = this.#options;
     if (longLived) {
       // Nothing waits for it here: a large skill must not hold up the news of a revoked token.
       await revisions.follow(CATALOG_TOPIC, async () => void this.catchUp().catch(() => {}));
@@ -91,7 +102,7 @@ export class DiskMirror implements Mirror {
   }
 
   async add(folder: string, files: Files): Promise<void> {
-    const archive = packFolder(files, this.#parts.settings().limits);
+    const archive = packFolder(files, this.#options.settings().limits);
     await this.#table.change(
       () => ({ put: new Map([[folder, archive.digest]]), remove: [] }),
       () => archive,
@@ -105,7 +116,7 @@ export class DiskMirror implements Mirror {
   }
 
   agreeOnLock(wanted: JsonObject, resolve: () => Promise<JsonObject>): Promise<JsonObject> {
-    return agreeOnLock(this.#parts.db, wanted, resolve);
+    return agreeOnLock(this.#options.db, wanted, resolve);
   }
 
   async close(): Promise<void> {
@@ -123,7 +134,7 @@ export class DiskMirror implements Mirror {
   async #update(): Promise<void> {
     const lost = this.#isLost;
     if (!lost && (await this.#table.revision()) === this.#revision) return;
-    if (lost) openStateFolder(this.#parts.dir);
+    if (lost) openStateFolder(this.#options.dir);
     const { revision, digests } = await this.#table.read();
     const before = this.#copies;
     const copies = new Map<string, Copy>();
@@ -147,7 +158,7 @@ export class DiskMirror implements Mirror {
     }
     for (const [folder, { fault }] of faulty) {
       const message = `The cluster's ${folder} is not served here. ${fault} "skillyard cluster push" sends it again.`;
-      if (before.get(folder)?.fault !== fault) this.#parts.log({ level: 'error', message });
+      if (before.get(folder)?.fault !== fault) this.#options.log({ level: 'error', message });
     }
     this.#copies = copies;
     this.#revision = revision;
@@ -178,7 +189,7 @@ export class DiskMirror implements Mirror {
     if (!bytes) return 'Its content is missing from the database.';
     let files: Files;
     try {
-      files = unpackFolder({ digest, bytes }, this.#parts.settings().limits);
+      files = unpackFolder({ digest, bytes }, this.#options.settings().limits);
     } catch (error) {
       return messageOf(error);
     }

@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Database, SqlValue } from '../../../store/database.js';
 import type { BlobStore, Mirror } from '../../../store/mirror.js';
 import { repeat } from '../../../store/repeat.js';
-import { DiskMirror, type MirrorParts } from './disk-mirror.js';
+import { DiskMirror, type MirrorOptions } from './disk-mirror.js';
 import { FolderTable } from './folder-table.js';
 import { Publisher } from './publisher.js';
 
@@ -21,21 +21,21 @@ const COLLECT_MS = 600_000;
 const CATCH_UP_LIMIT_MS = 2000;
 
 export async function joinCatalog(
-  parts: MirrorParts,
+  options: MirrorOptions,
   role: CatalogRole,
   defer: (closer: () => unknown) => void,
 ): Promise<JoinedCatalog> {
-  const { db, log } = parts;
+  const { db, log } = options;
   const table = new FolderTable(db);
   const { blobs } = table;
   const through: Database = { read: db.read.bind(db), write: db.write.bind(db), close: db.close.bind(db) };
   // Folders that were never published must not decide which version is current.
   if (role === 'author') return { blobs, mirror: undefined, releasesDb: { ...through, write: async () => [] } };
 
-  const publisher = new Publisher(parts, table, role === 'server');
+  const publisher = new Publisher(options, table, role === 'server');
   defer(() => publisher.close());
   await publisher.open();
-  const mirror = new DiskMirror(parts, table);
+  const mirror = new DiskMirror(options, table);
   defer(() => mirror.close());
   await mirror.open();
   if (role === 'server') {

@@ -1,15 +1,22 @@
 import { marksFolder } from '../../../catalog/discover.js';
 import { FolderWatcher } from '../../../catalog/folder-watcher.js';
-import type { ProjectParts } from '../../../catalog/parts.js';
+import type { Settings } from '../../../config/settings.js';
 import { isError } from '../../../config/yaml/finding.js';
 import { parentOf, SKILLS } from '../../../core/layout.js';
+import type { Log } from '../../../core/log.js';
 import { formatProblem } from '../../../core/problem.js';
 import { type Repeating, repeat } from '../../../store/repeat.js';
 import { type ClusterFolders, type FolderChange, type FolderTable, isUnder } from './folder-table.js';
 import { LocalSkills, type Survey } from './local-skills.js';
 import { fingerprintOf, isSameMount, type MountFingerprint, wasDeleted } from './mount-fingerprint.js';
 
-type Parts = Pick<ProjectParts, 'dir' | 'stateDir' | 'longLived' | 'log' | 'settings'>;
+interface PublisherOptions {
+  dir: string;
+  stateDir: string;
+  longLived: boolean;
+  log: Log;
+  settings: () => Settings;
+}
 
 /** A folder as this node last saw it. */
 interface Seen {
@@ -33,7 +40,7 @@ const MAX_NAMED = 5;
  * the edits that it sees, and of the rest only what the cluster has never had. Any other process only seeds.
  */
 export class Publisher {
-  readonly #parts: Parts;
+  readonly #options: PublisherOptions;
   readonly #table: FolderTable;
   readonly #isServer: boolean;
   readonly #local: LocalSkills;
@@ -43,15 +50,15 @@ export class Publisher {
   #rounds: Repeating | undefined;
   #round = Promise.resolve();
 
-  constructor(parts: Parts, table: FolderTable, isServer: boolean) {
-    this.#parts = parts;
+  constructor(options: PublisherOptions, table: FolderTable, isServer: boolean) {
+    this.#options = options;
     this.#table = table;
     this.#isServer = isServer;
-    this.#local = new LocalSkills(parts.dir, () => parts.settings().limits, parts.stateDir);
+    this.#local = new LocalSkills(options.dir, () => options.settings().limits, options.stateDir);
   }
 
   async open(): Promise<void> {
-    const { dir, log, longLived } = this.#parts;
+    const { dir, log, longLived } = this.#options;
     if (!longLived) return this.#publishPending();
     this.#watcher = new FolderWatcher({
       dir,
@@ -90,7 +97,7 @@ export class Publisher {
   }
 
   async #publish(scopes: Set<string>, survey: Survey): Promise<void> {
-    const { dir } = this.#parts;
+    const { dir } = this.#options;
     const found = new Map<string, Seen>();
     for (const [folder, digest] of survey.digests) {
       const before = this.#seen.get(folder);
@@ -146,7 +153,7 @@ export class Publisher {
 
   /** Those that have stayed deleted. One that went with its volume or its link's target is only forgotten. */
   #findDeleted(scopes: Set<string>, { digests, refused, strays }: Survey): string[] {
-    const { dir, log } = this.#parts;
+    const { dir, log } = this.#options;
     // Whether a folder that cannot be read holds a skill is not known.
     const unread = new Set([...refused.keys(), ...strays.filter(isError).map(({ file }) => file)]);
     const deleted: string[] = [];
@@ -166,7 +173,7 @@ export class Publisher {
   }
 
   #reportUnfit({ refused, strays }: Survey): void {
-    const { log } = this.#parts;
+    const { log } = this.#options;
     for (const [folder, reason] of refused)
       log({ level: this.#isServer ? 'error' : 'warn', message: `${folder} cannot go to the cluster. ${reason}` });
     for (const stray of this.#isServer ? strays : [])
@@ -174,7 +181,7 @@ export class Publisher {
   }
 
   #report({ put, remove }: FolderChange, held: string[]): void {
-    const { log } = this.#parts;
+    const { log } = this.#options;
     if (put.size > 0) log({ level: 'info', message: `Published ${named([...put.keys()])} to the cluster.` });
     if (remove.length > 0) log({ level: 'info', message: `Removed ${named(remove)} from the cluster.` });
     if (held.length === 0) return;

@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { ProjectKey } from '../../../auth/project-key.js';
-import type { ProjectParts } from '../../../catalog/parts.js';
 import { SkillError } from '../../../core/errors.js';
 import { type Sealed, Store } from '../../../secrets/store.js';
 import type { Source } from './source.js';
@@ -15,7 +14,7 @@ export function locateKey(source: Source, stateDir: string): KeyPlace {
   const place = process.env.SKILLYARD_KEY ? 'environment' : existsSync(file) ? 'file' : 'none';
   const key = new ProjectKey(stateDir);
   const secrets = source.read<Sealed>('SELECT sealed FROM secrets');
-  const store = new Store({ key } as ProjectParts);
+  const store = new Store({ key } as ConstructorParameters<typeof Store>[0]);
   const fits =
     secrets.length > 0
       ? place !== 'none' && secrets.some((row) => store.hasKeyOf(row))

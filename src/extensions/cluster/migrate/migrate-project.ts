@@ -1,7 +1,5 @@
 import { join } from 'node:path';
 import { ProjectKey } from '../../../auth/project-key.js';
-import type { Settings } from '../../../config/settings.js';
-import { openSettings } from '../../../config/settings-file.js';
 import { SkillError } from '../../../core/errors.js';
 import type { Log } from '../../../core/log.js';
 import type { Database } from '../../../store/database.js';
@@ -9,6 +7,7 @@ import { databasePath, openPostgres } from '../../../store/open-database.js';
 import { copyPackages, copySkills } from '../catalog/copy-in.js';
 import { checkKey } from '../cluster-key.js';
 import { copyFiles } from '../files/copy-in.js';
+import type { ClusterSettings } from '../settings.js';
 import { copyTables, refuseForeignTables } from './copy-tables.js';
 import { type KeyPlace, locateKey } from './locate-key.js';
 import { Source } from './source.js';
@@ -22,8 +21,12 @@ export interface Migration {
 }
 
 /** Copies a single machine's state to the database at `to`, or else to the one that the project's settings name. */
-export async function migrateProject(dir: string, to: string | undefined, log: Log): Promise<Migration> {
-  const { current: settings } = await openSettings({ dir, log, watch: false });
+export async function migrateProject(
+  dir: string,
+  settings: ClusterSettings,
+  to: string | undefined,
+  log: Log,
+): Promise<Migration> {
   const url = to?.trim() ?? settings.cluster?.database_url;
   if (!url || !/^postgres(?:ql)?:\/\//.test(url))
     throw new SkillError(
@@ -52,7 +55,7 @@ export async function migrateProject(dir: string, to: string | undefined, log: L
 async function copy(
   source: Source,
   { db, url }: { db: Database; url: string },
-  { dir, stateDir, settings }: { dir: string; stateDir: string; settings: Settings },
+  { dir, stateDir, settings }: { dir: string; stateDir: string; settings: ClusterSettings },
 ): Promise<Migration['copied']> {
   const fingerprint = source.fingerprint();
   const [begun, done] = [`migrating ${fingerprint}`, `migrated ${fingerprint}`];
@@ -72,7 +75,7 @@ async function copy(
   return copied;
 }
 
-function requirePlaceForFiles(source: Source, { cluster }: Settings): void {
+function requirePlaceForFiles(source: Source, { cluster }: ClusterSettings): void {
   const sql = 'SELECT id FROM files WHERE size IS NOT NULL AND expires_at > ? LIMIT 1';
   if (cluster?.files || source.read(sql, Date.now()).length === 0) return;
   const message =

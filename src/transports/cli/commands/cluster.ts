@@ -63,6 +63,7 @@ async function withDeployment<Value>(
   work: (deployment: Deployment) => Promise<Value>,
 ): Promise<Value> {
   const { Deployment } = await import('../../../extensions/cluster/catalog/deployment.js');
-  const deployment = await Deployment.open(dir, (entry) => terminal.log(entry));
+  const { readProjectSettings } = await import('../../../runtime/project-settings.js');
+  const deployment = await Deployment.open(dir, await readProjectSettings(dir), (entry) => terminal.log(entry));
   return work(deployment).finally(() => deployment.close());
 }

@@ -20,8 +20,8 @@ export function addDev(program: Command): void {
 
 /** As one of the cluster's servers, it would publish each saved edit. */
 async function refuseCluster({ dir }: Invocation): Promise<void> {
-  const { openSettings } = await import('../../../config/settings-file.js');
-  if (!(await openSettings({ dir, log: () => {}, watch: false })).current.cluster) return;
+  const { readProjectSettings } = await import('../../../runtime/project-settings.js');
+  if (!(await readProjectSettings(dir)).cluster) return;
   throw new UsageError(
     'This project has "cluster", so dev would publish each edit to it. Link skills/ into a folder without that setting, and name it with --dir. "skillyard cluster push" deploys.',
   );

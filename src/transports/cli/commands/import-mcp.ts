@@ -26,12 +26,18 @@ export function addImportMcp(parent: Command): void {
 
 async function run(invocation: Invocation, source: string, args: string[], options: ImportOptions): Promise<void> {
   const { importMcp } = await import('../../../authoring/mcp/import-mcp.js');
+  const { readProjectSettings } = await import('../../../runtime/project-settings.js');
   const { terminal, dir, caller } = invocation;
-  const report = await importMcp(dir, source, { ...options, args }, async (trial, skill) => {
-    const { openRuntime } = await import('../../../runtime/open-runtime.js');
-    const runtime = await openRuntime({ dir: trial, log: (entry) => terminal.log(entry), longLived: false });
-    return runtime.call({ skill, input: {}, caller }).finally(() => runtime.close());
-  });
+  const report = await importMcp(
+    dir,
+    source,
+    { ...options, args, settings: await readProjectSettings(dir) },
+    async (trial, skill) => {
+      const { openRuntime } = await import('../../../runtime/open-runtime.js');
+      const runtime = await openRuntime({ dir: trial, log: (entry) => terminal.log(entry), longLived: false });
+      return runtime.call({ skill, input: {}, caller }).finally(() => runtime.close());
+    },
+  );
   const dryRun = options.dryRun ?? false;
   terminal.result({ ok: report.skills.length > 0, dry_run: dryRun, ...report }, () => describe(report, dryRun));
   if (report.skills.length === 0) invocation.markFailed();

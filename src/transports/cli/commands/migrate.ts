@@ -13,7 +13,8 @@ export function addMigrate(program: Command): void {
 
 async function migrate({ dir, terminal }: Invocation, { to }: { to?: string }): Promise<void> {
   const { migrateProject } = await import('../../../extensions/cluster/migrate/migrate-project.js');
-  const migration = await migrateProject(dir, to, (entry) => terminal.log(entry));
+  const { readProjectSettings } = await import('../../../runtime/project-settings.js');
+  const migration = await migrateProject(dir, await readProjectSettings(dir), to, (entry) => terminal.log(entry));
   const { copied, key, configured } = migration;
   terminal.result(migration, () => {
     if (!copied) return 'The cluster was given this state earlier. Nothing was changed.';

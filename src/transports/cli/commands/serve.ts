@@ -1,7 +1,7 @@
 import { isIPv4 } from 'node:net';
 import { type Command, InvalidArgumentError } from 'commander';
 import type { ToolMode } from '../../../config/settings/defaults.js';
-import type { Settings } from '../../../config/settings.js';
+import type { ProjectSettings } from '../../../runtime/extensions.js';
 import type { Runtime } from '../../../runtime/runtime.js';
 import { action, type Invocation } from '../invocation.js';
 import { stopRequested } from '../signals.js';
@@ -64,11 +64,11 @@ export async function serve(invocation: Invocation, options: ServeOptions, accom
 
 /** The flag stands in for the setting `mcp.tools`. The other settings still follow their file. */
 function withToolMode(runtime: Runtime, tools: ToolMode): Runtime {
-  let source: Settings | undefined;
-  let settings: Settings;
+  let source: ProjectSettings | undefined;
+  let settings: ProjectSettings;
   return {
     ...runtime,
-    get settings(): Settings {
+    get settings(): ProjectSettings {
       if (source !== runtime.settings) {
         source = runtime.settings;
         settings = { ...source, mcp: { ...source.mcp, tools } };

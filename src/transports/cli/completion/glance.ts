@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { openCatalog } from '../../../catalog/catalog.js';
-import { openSettings } from '../../../config/settings-file.js';
 import type { Skill } from '../../../core/skill.js';
 import { KINDS } from '../../../kinds/kinds.js';
+import { openProjectSettings } from '../../../runtime/project-settings.js';
 import { openStateFolder } from '../../../store/state-folder.js';
 
 /**
@@ -17,7 +17,7 @@ export async function glanceAtSkills(dir: string): Promise<Skill[]> {
     const catalog = await openCatalog({
       kinds: KINDS,
       ...quiet,
-      settings: await openSettings(quiet),
+      settings: await openProjectSettings(quiet),
       stateDir: openStateFolder(dir),
     });
     const skills = catalog.entries().flatMap(({ skill }) => skill ?? []);

@@ -1,10 +1,12 @@
 import { isAdmin } from '../../../../auth/permissions.js';
-import type { ProjectParts } from '../../../../catalog/parts.js';
+import type { Releases } from '../../../../catalog/releases/releases.js';
+import type { Directory } from '../../../../catalog/skill-resolver.js';
 import { ProblemLog } from '../../../../config/problem-log.js';
 import { followProjectFile } from '../../../../config/project-file.js';
 import { isError, quote } from '../../../../config/yaml/finding.js';
 import { type Caller, operator } from '../../../../core/caller.js';
 import { messageOf } from '../../../../core/errors.js';
+import type { Log } from '../../../../core/log.js';
 import { formatProblem, type Problem } from '../../../../core/problem.js';
 import type { Skill } from '../../../../core/skill.js';
 import { parseRef } from '../../../../core/skill-ref.js';
@@ -12,13 +14,19 @@ import type { Command, Menu } from '../command.js';
 import { COMMANDS_FILE, type Definition, NO_COMMANDS, readCommandsFile } from './commands-file.js';
 import { type Fit, fitCommand } from './fit-command.js';
 
-export type BookParts = Pick<ProjectParts, 'dir' | 'longLived' | 'log' | 'releases' | 'directory'>;
+export interface CommandsOptions {
+  dir: string;
+  longLived: boolean;
+  log: Log;
+  releases: Releases;
+  directory: Directory;
+}
 
 const OPERATOR = operator('library');
 
 /** The commands in force. A broken file leaves the last good one, and a broken command its last form that still fits. */
 export class CommandBook {
-  readonly #parts: BookParts;
+  readonly #options: CommandsOptions;
   readonly #problemLog: ProblemLog;
   readonly #fits = new WeakMap<Definition, WeakMap<Skill, Fit>>();
   readonly #closers: (() => void)[] = [];
@@ -29,13 +37,13 @@ export class CommandBook {
   #ofFile: Problem[] = [];
   #ofCommands: Problem[] = [];
 
-  constructor(parts: BookParts) {
-    this.#parts = parts;
-    this.#problemLog = new ProblemLog(parts.log);
+  constructor(options: CommandsOptions) {
+    this.#options = options;
+    this.#problemLog = new ProblemLog(options.log);
   }
 
   async open(): Promise<void> {
-    const { dir, longLived, releases } = this.#parts;
+    const { dir, longLived, releases } = this.#options;
     await this.#reload();
     this.#closers.push(releases.onChange(() => this.#join()));
     if (longLived) this.#closers.push(followProjectFile(dir, COMMANDS_FILE, () => this.#reload()));
@@ -55,7 +63,7 @@ export class CommandBook {
   }
 
   async #reload(): Promise<void> {
-    const { content, bytes, problems } = await readCommandsFile(this.#parts.dir, this.#bytes);
+    const { content, bytes, problems } = await readCommandsFile(this.#options.dir, this.#bytes);
     if (content) this.#bytes = bytes;
     this.#ofFile = problems;
     this.#content = content ?? this.#content;
@@ -73,13 +81,13 @@ export class CommandBook {
       return good && this.#problemsOf(good).length === 0 ? good : written;
     });
     this.#lastGood = lastGood;
-    if (this.#parts.longLived) this.#problemLog.update([{ problems: this.problems.filter(isError) }]);
+    if (this.#options.longLived) this.#problemLog.update([{ problems: this.problems.filter(isError) }]);
   }
 
   #problemsOf(definition: Definition): Problem[] {
     const { skill: ref, path, locate } = definition;
     try {
-      const { skill } = this.#parts.directory.entry(OPERATOR, parseRef(ref));
+      const { skill } = this.#options.directory.entry(OPERATOR, parseRef(ref));
       if (skill) return this.#fit(definition, skill).problems;
       const fix = 'Mend the skill first.';
       return [locate({ path: [...path, 'skill_id'], message: `The skill ${quote(ref)} does not load.`, fix })];
@@ -89,7 +97,7 @@ export class CommandBook {
   }
 
   #commandFor(caller: Caller, definition: Definition): Command | undefined {
-    const skill = this.#parts.directory.find(caller, definition.skill);
+    const skill = this.#options.directory.find(caller, definition.skill);
     // Without a manifest, nothing says who may call it.
     if (!skill && !isAdmin(caller)) return undefined;
     const fit = skill && this.#fit(definition, skill);

@@ -2,18 +2,18 @@ import type { Caller } from '../../../../core/caller.js';
 import type { Problem } from '../../../../core/problem.js';
 import type { Menu } from '../command.js';
 import type { CommandListing, Interpretation } from '../interpretation.js';
-import type { BookParts, CommandBook } from './command-book.js';
+import type { CommandBook, CommandsOptions } from './command-book.js';
 
 /**
  * The commands of cli-config.yaml. The file is read at first use, and from then on a long-lived process follows it.
  * A result is put into words by `renderResult` in skill/commands/render.ts.
  */
 export class Commands {
-  readonly #parts: BookParts;
+  readonly #options: CommandsOptions;
   #opening: Promise<CommandBook> | undefined;
 
-  constructor(parts: BookParts) {
-    this.#parts = parts;
+  constructor(options: CommandsOptions) {
+    this.#options = options;
   }
 
   /**
@@ -50,7 +50,7 @@ export class Commands {
 
   #book(): Promise<CommandBook> {
     return (this.#opening ??= import('./command-book.js').then(async ({ CommandBook }) => {
-      const book = new CommandBook(this.#parts);
+      const book = new CommandBook(this.#options);
       await book.open();
       return book;
     }));
