@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { build, transform } from 'esbuild';
+import { OPERATIONS } from '../dist/operations/table.js';
 import { writeCodeCache } from '../dist/transports/cli/code-cache.js';
 import { buildVendor, vendorStaysApart } from './vendor.js';
 
@@ -64,6 +65,10 @@ await Promise.all([
 
 for (const name of readdirSync('dist/bin')) if (name.endsWith('.cache')) rmSync(`dist/bin/${name}`);
 writeCodeCache(resolve('dist/bin/program.js'));
+
+// The library needs only these names to open a yard, and loads the table when one is called.
+const methodNames = JSON.stringify(OPERATIONS.flatMap(({ method }) => method ?? []));
+writeFileSync('dist/transports/library/method-names.js', `export const METHOD_NAMES = ${methodNames};\n`);
 
 for (const folder of ['guest', 'sandbox']) {
   cpSync(`src/${folder}/python`, `dist/${folder}/python`, {

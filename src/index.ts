@@ -7,7 +7,7 @@ import { type CallMethods, callMethods } from './transports/library/calls.js';
 import { type EventMethods, eventMethods } from './transports/library/events.js';
 import { type FileMethods, fileMethods } from './transports/library/files.js';
 import { type ModelMethods, modelMethods } from './transports/library/models.js';
-import type { OperationMethods } from './transports/library/operations.js';
+import { type OperationMethods, operationMethods } from './transports/library/operation-methods.js';
 import { optionsOf } from './transports/library/options.js';
 
 export type { Progress } from './core/call.js';
@@ -59,11 +59,7 @@ const checkOptions = optionsOf<YardOptions>('createYard', { dir: 'text', log: 'f
  */
 export async function createYard(options?: YardOptions): Promise<Yard> {
   const { dir = '.', log = logToStderr } = checkOptions(options);
-  // The table loads while the project waits for its database.
-  const [runtime, { operationMethods }] = await Promise.all([
-    openRuntime({ dir, log, longLived: true }),
-    import('./transports/library/operations.js'),
-  ]);
+  const runtime = await openRuntime({ dir, log, longLived: true });
   return {
     ...callMethods(runtime),
     ...operationMethods(runtime),
