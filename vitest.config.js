@@ -34,7 +34,7 @@ export default defineConfig({
     testTimeout: 60_000,
     hookTimeout: 60_000,
     // Much of a test's time is spent waiting on its processes.
-    maxWorkers: 3,
+    maxWorkers: 4,
     // Node loads the built code itself, as it does for users, and in far less time than it takes to transform it.
     server: { deps: { external: [/\/dist\//] } },
   },
