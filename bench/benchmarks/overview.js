@@ -38,7 +38,7 @@ async function timeAnswers(bench) {
   }
 }
 
-/** Every skill is called all week and fails one call in 19, which gives the most tallies to read. */
+/** Every skill is called all week and fails one call in 19, which gives the most rollups to read. */
 async function fillLog(dir, skills, calls) {
   const db = await openDatabase(openStateFolder(dir));
   const log = new CallLog(db, () => DEFAULT_SETTINGS, console.error);
@@ -62,8 +62,8 @@ async function timeUpkeep(bench, { id, label }) {
   const callsEach = bench.size(500, 20);
   const [on, off] = [await openTrial(bench, id, callsEach, true), await openTrial(bench, id, callsEach, false)];
   const [value, without] = await compareTrials([on, off], bench.size(11, 1));
-  const peer = { name: 'no tallies', value: without };
-  bench.report({ what: `calls with tallies kept${label}`, value, unit: 'calls/s', peer, atLeast: 0.9 });
+  const peer = { name: 'no rollups', value: without };
+  bench.report({ what: `calls with rollups kept${label}`, value, unit: 'calls/s', peer, atLeast: 0.9 });
 }
 
 async function openTrial(bench, id, callsEach, upkeep) {

@@ -2,7 +2,7 @@ import type { ProjectParts } from '../catalog/parts.js';
 import type { Runner } from '../core/attempt.js';
 import type { Skill } from '../core/skill.js';
 import type { Files } from '../files/files.js';
-import type { Outbox } from '../jobs/events/outbox.js';
+import type { EventOutbox } from './job-hooks.js';
 import type { Secrets } from '../secrets/secrets.js';
 import type { Tracing } from '../telemetry/tracing/tracing.js';
 import type { Breaker } from './breaker/breaker.js';
@@ -37,7 +37,7 @@ import { validateInput } from './stages/validate-input.js';
 
 export interface PathParts extends ProjectParts {
   journal: Journal;
-  outbox: Outbox;
+  outbox: EventOutbox;
   secrets: Secrets;
   files: Files;
   runnerOf: (skill: Skill) => Runner;

@@ -5,7 +5,7 @@ import { failureCode, httpClient, retryAfterMs } from '../../egress/client.js';
 import type { Alert } from './alert.js';
 import { digestOf } from './wording.js';
 
-export const SEND_TIMEOUT_MS = 10_000;
+const SEND_TIMEOUT_MS = 10_000;
 const DINGTALK_BLOCK_MS = 10 * 60_000;
 const DINGTALK_TOO_FAST = new Set([130101, 410100]);
 
