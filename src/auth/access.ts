@@ -30,7 +30,7 @@ export class Access {
   readonly #deps: AccessDeps;
   readonly #anonymous: boolean;
   readonly #adminDigest: string | undefined;
-  /** By digest. Replaced, never cleared, so that a check that is under way cannot put back what was dropped. */
+  /** By digest. The map is replaced and not cleared, so a check in progress cannot add a revoked token to the new one. */
   #remembered = new Map<string, Identity>();
   #following: Promise<void> | undefined;
   #oidc: OidcSettings | undefined;

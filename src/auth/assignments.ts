@@ -5,7 +5,7 @@ import type { Database } from '../store/database.js';
 import type { Audit } from './audit.js';
 import { isPlainName } from './identity.js';
 
-/** How much an id stored before tenants were recorded, with nothing to tell for which. */
+/** Counts the data that an id stored before tenants were recorded, and whose tenant is unknown. */
 export interface Unassigned {
   id: string;
   /** The id is known to have had a tenant, so nobody gets these until they are assigned. */
@@ -18,7 +18,7 @@ export interface Unassigned {
 
 type Table = Exclude<keyof Unassigned, 'id' | 'withheld'>;
 
-/** `same` is what an owner can have only once. There the newer row stands, and the older stays where it is. */
+/** `same` matches a row that is unique for its owner. On a conflict, the older row is not moved. */
 const TABLES: { table: Table; column: string; same?: string[] }[] = [
   { table: 'calls', column: 'caller', same: ['skill', 'idempotency_key'] },
   { table: 'files', column: 'owner' },
@@ -31,7 +31,7 @@ interface AssignmentDeps {
   audit: Audit;
 }
 
-/** Where an admin says whose the rows are that the upgrade could not tell. */
+/** Lets an admin assign a tenant to the rows whose tenant the upgrade could not determine. */
 export class Assignments {
   readonly #deps: AssignmentDeps;
 

@@ -34,7 +34,7 @@ export class ProjectKey {
     return readFileSync(this.#file, 'utf8');
   }
 
-  // A link is made whole or not at all, so processes that start together agree on one key.
+  // Creating a hard link is atomic, so processes that start together agree on one key.
   #create(): void {
     const draft = `${this.#file}.${randomBytes(8).toString('hex')}`;
     try {

@@ -73,7 +73,7 @@ export class Tokens {
     this.#deps = deps;
   }
 
-  /** Not for a door that takes tokens: whoever held an admin's could make a second identity to approve its own calls. */
+  /** Never expose this over HTTP: an admin could create a second identity and approve their own calls. */
   async create(caller: Caller, request: TokenRequest): Promise<TokenRecord & { token: string }> {
     const { audit, db, settings } = this.#deps;
     audit.requireAdmin(caller, 'create a token');
@@ -97,7 +97,7 @@ export class Tokens {
     return (await this.#deps.db.read<TokenRow>('SELECT * FROM tokens ORDER BY created_at, id')).map(toRecord);
   }
 
-  /** Takes a token's id or, for one that was found lying about, the token itself. */
+  /** Takes a token's id, or the token itself, as when a leaked one is found. */
   async revoke(
     caller: Caller,
     idOrToken: string,

@@ -81,7 +81,7 @@ export class Files {
     return (await this.#storeFor(caller).open(id)) ?? notFound(ref);
   }
 
-  /** For a file that comes with no call. An identity provider may vouch for many who have no business here. */
+  /** Guards uploads outside a call, since an identity provider may sign in people who have no role here. */
   async upload(...[caller, labels, source]: Parameters<Files['store']>): Promise<FileInfo> {
     const { directory, audit } = this.#deps;
     requireIdentity(caller, 'use files');

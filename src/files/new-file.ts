@@ -6,7 +6,7 @@ import type { ChunkCollector } from './chunk-collector.js';
 import { cannotStore, type FileWriter } from './file-store.js';
 import { type FileTable, infoOf, type Quota } from './file-table.js';
 
-/** Every file counts for this much, so that the quotas bound their number too. */
+/** The least that a file counts towards a quota, so that quotas also limit the number of files. */
 const MIN_CHARGE = 64 * 1024;
 const MAX_STEP = 64 * 1024 * 1024;
 

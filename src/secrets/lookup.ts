@@ -74,7 +74,7 @@ export class Lookup {
       : new Unavailable('not_granted', `It is not granted to this skill. An operator can run ${command}.`);
   }
 
-  /** A level that has a value but cannot give it is an error: a wider one would act under another account. */
+  /** A value that exists but cannot be read is an error. Falling back would act under another account. */
   async #narrowest(name: string, skill: Skill, row: StoredSecret | undefined): Promise<Found> {
     const { store, renewal, settings } = this.#deps;
     if (row?.owner) {
@@ -105,7 +105,7 @@ export class Lookup {
   }
 }
 
-/** The value may be another tenant's, and to pass it over would act under the project's account. */
+/** The value may be another tenant's, but skipping it would run the call under the project's account. */
 function ofUnknownTenant(name: string): Unavailable {
   return new Unavailable(
     'no_value',

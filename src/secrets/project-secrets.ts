@@ -136,7 +136,7 @@ export class ProjectSecrets {
     );
   }
 
-  /** A bare id is the current version alone, so that a folder which someone put beside it gains nothing. */
+  /** An id without a version means only the current one, so a version added later gets no grant. */
   async #grantFor(caller: Caller, name: string, ref: string): Promise<Grant> {
     const { catalog, directory } = this.#deps;
     await catalog.verify();

@@ -87,7 +87,7 @@ export class Mask {
   }
 }
 
-/** Validation shortens the values and paths that it quotes, and no search can tell the stump of a secret. */
+/** Validation truncates the values and paths that it quotes, and a truncated secret cannot be found and masked. */
 function withoutShortenedQuotes({ message, details }: SkillError): { message: string; details: JsonObject } {
   if (!Array.isArray(details.problems)) return { message, details };
   let reworded = message;

@@ -64,7 +64,7 @@ export class Renewal {
     }
   }
 
-  /** It seals the row anew even after a failure, which tells the waiting processes that this try is over. */
+  /** Encrypts the row again even after a failure: the change tells waiting processes that this attempt is over. */
   async #refresh(row: Sealed, provider: OAuthProvider): Promise<Tokens> {
     const { db, log } = this.#deps;
     const old = this.#open(row);

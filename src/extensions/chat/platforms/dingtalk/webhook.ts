@@ -15,7 +15,7 @@ interface Receiver {
   handle: (payload: JsonObject) => Promise<void>;
 }
 
-/** DingTalk signs the time alone, so a signature is made to vouch for no body but the first that came with it. */
+/** DingTalk signs only the timestamp, so each signature is accepted only with the first body that used it. */
 export async function answerWebhook(
   { headers: { timestamp, sign }, body }: WebhookRequest,
   { secret, api, host, handle }: Receiver,
