@@ -28,7 +28,7 @@ export class HttpClient {
 
   /** Behaves as `fetch` does: when the network fails, the error's `cause` has the code. */
   async request(url: string | URL, { followRedirects, ...init }: RequestOptions): Promise<Response> {
-    const [{ fetch }, dispatcher] = await Promise.all([import('undici'), this.#open()]);
+    const [{ fetch }, dispatcher] = await Promise.all([loadUndici(), this.#open()]);
     return fetch(url, { ...init, redirect: followRedirects ? 'follow' : 'manual', dispatcher });
   }
 
@@ -41,7 +41,7 @@ export class HttpClient {
   }
 
   #open(): Promise<Dispatcher> {
-    return (this.#dispatcher ??= Promise.all([import('undici'), import('./connect.js')]).then(
+    return (this.#dispatcher ??= Promise.all([loadUndici(), import('./connect.js')]).then(
       ([{ Agent }, { connectTo }]) =>
         new Agent({
           headersTimeout: 0,
@@ -60,6 +60,12 @@ export class HttpClient {
 
 /** Shared by all who need no options of their own. Its idle connections keep no process alive. */
 export const httpClient = new HttpClient();
+
+function loadUndici(): Promise<typeof import('undici')> {
+  // The first copy of undici to load serves the global `fetch`. This loads Node's own, which an embedding program expects.
+  Reflect.get(globalThis, 'Headers');
+  return import('undici');
+}
 
 /** Stops reading once past `maxBytes`, so a longer result means that the body was too long. */
 export async function readBody({ body }: Response, maxBytes: number): Promise<Buffer> {

@@ -1,3 +1,4 @@
+import { execFile } from 'node:child_process';
 import dns from 'node:dns';
 import { once } from 'node:events';
 import { existsSync, symlinkSync } from 'node:fs';
@@ -9,6 +10,7 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import tls from 'node:tls';
 import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { WebSocketServer } from 'ws';
 import { providerKeys } from '../../src/auth/provider-keys.js';
@@ -254,4 +256,15 @@ test('a redirect is not followed, and a body without end is read only to the lim
   const response = await httpClient.request(url, soon());
   expect([response.status, requests.length]).toEqual([307, 1]);
   expect((await readBody(response, 1000)).length).toBeGreaterThan(1000);
+});
+
+test("a program's own fetch works as before once the client has been used", async () => {
+  const { host } = await listen(createServer((_, response) => response.end()));
+  const program = `
+    const { httpClient } = await import('${new URL('../../dist/egress/client.js', import.meta.url).href}');
+    await httpClient.request('http://${host}', { signal: AbortSignal.timeout(30_000) });
+    const { status } = await fetch('http://${host}', { method: 'POST', body: 'x', headers: { 'content-length': '1' } });
+    console.log(String(status));`;
+  const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=module', '-e', program]);
+  expect(stdout).toBe('200\n');
 });
