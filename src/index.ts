@@ -17,6 +17,8 @@ export { ERROR_CODES, type ErrorBody, type ErrorCode, SkillError } from './core/
 export type { FileInfo } from './core/file-ref.js';
 export type { Json, JsonObject } from './core/json.js';
 export type { SkillDetail, SkillListing } from './core/listing.js';
+// Brings in the keys that kinds add to `SkillDetail`.
+export type {} from './kinds/all.js';
 export type { LogEntry } from './core/log.js';
 export type { Problem } from './core/problem.js';
 export type { CallResult, Failure, Repair, Success } from './core/result.js';

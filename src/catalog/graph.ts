@@ -3,7 +3,7 @@ import { append, groupBy } from '../core/maps.js';
 import type { Skill } from '../core/skill.js';
 import { parseRef } from '../core/skill-ref.js';
 import type { Catalog } from './catalog.js';
-import type { Directory } from './skill-resolver.js';
+import type { SkillResolver } from './skill-resolver.js';
 
 /** `from` needs `to`: it calls it, falls back on it, or is started by its event. Both are `id@version`. */
 export interface Edge {
@@ -23,9 +23,9 @@ export interface SkillGraph {
 
 /** How skills hang together, with each reference resolved as a call by this caller would be. */
 export class Graphs {
-  readonly #parts: { catalog: Catalog; directory: Directory };
+  readonly #parts: { catalog: Catalog; directory: SkillResolver };
 
-  constructor(parts: { catalog: Catalog; directory: Directory }) {
+  constructor(parts: { catalog: Catalog; directory: SkillResolver }) {
     this.#parts = parts;
   }
 

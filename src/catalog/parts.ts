@@ -10,7 +10,7 @@ import type { Revisions } from '../store/revisions.js';
 import type { SharedState } from '../store/shared-state.js';
 import type { Catalog } from './catalog.js';
 import type { Releases } from './releases/releases.js';
-import type { Directory } from './skill-resolver.js';
+import type { SkillResolver } from './skill-resolver.js';
 
 /** What an open project offers its features. Each one picks what it needs. */
 export interface ProjectParts {
@@ -26,7 +26,7 @@ export interface ProjectParts {
   audit: Audit;
   catalog: Catalog;
   releases: Releases;
-  directory: Directory;
+  directory: SkillResolver;
   /** Undefined in a cluster that has no `cluster.files`. */
   fileStore: FileStore | undefined;
   clustered: boolean;

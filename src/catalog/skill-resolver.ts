@@ -15,7 +15,7 @@ import type { Catalog, CatalogEntry } from './catalog.js';
 import type { Release, Releases } from './releases/releases.js';
 
 /** The skills as one caller sees them. What it may not call does not exist for it. */
-export class Directory {
+export class SkillResolver {
   readonly #catalog: Catalog;
   readonly #releases: Releases;
   readonly #rights: CallRights;

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { pipeline, type Readable, Transform } from 'node:stream';
 import type { Audit } from '../auth/audit.js';
 import { requireIdentity } from '../auth/permissions.js';
-import type { Directory } from '../catalog/skill-resolver.js';
+import type { SkillResolver } from '../catalog/skill-resolver.js';
 import type { Settings } from '../config/settings.js';
 import { type Caller, ownerOf } from '../core/caller.js';
 import { SkillError } from '../core/errors.js';
@@ -25,7 +25,7 @@ interface FileDeps {
   longLived: boolean;
   log: Log;
   audit: Audit;
-  directory: Directory;
+  directory: SkillResolver;
   settings: () => Settings;
 }
 

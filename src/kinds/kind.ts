@@ -1,5 +1,5 @@
 import type { ManifestKind } from '../catalog/manifest/manifest-kind.js';
-import type { Directory } from '../catalog/skill-resolver.js';
+import type { SkillResolver } from '../catalog/skill-resolver.js';
 import type { Settings } from '../config/settings.js';
 import type { Runner } from '../core/attempt.js';
 import type { Call } from '../core/call.js';
@@ -34,7 +34,7 @@ export interface RunnerContext {
   settings: () => Settings;
   db: Database;
   lease: Lease;
-  directory: Directory;
+  directory: SkillResolver;
   files: Files;
   rehearsal: Rehearsal | undefined;
   /** Nested calls, events and logs. */

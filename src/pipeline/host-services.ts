@@ -1,5 +1,5 @@
 import type { Access } from '../auth/access.js';
-import type { Directory } from '../catalog/skill-resolver.js';
+import type { SkillResolver } from '../catalog/skill-resolver.js';
 import type { Call, CallRequest } from '../core/call.js';
 import { SkillError } from '../core/errors.js';
 import type { CallResult } from '../core/result.js';
@@ -10,7 +10,7 @@ import type { EventOutbox } from './job-hooks.js';
 import { scopeBelow } from './approval-scope.js';
 
 export interface HostServiceParts {
-  directory: Directory;
+  directory: SkillResolver;
   access: Access;
   outbox: EventOutbox;
   /** `refusal` is recorded and answered in place of running it. */

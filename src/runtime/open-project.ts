@@ -4,7 +4,7 @@ import { ProjectKey } from '../auth/project-key.js';
 import { type Catalog, openCatalog } from '../catalog/catalog.js';
 import type { ProjectParts } from '../catalog/parts.js';
 import { Releases } from '../catalog/releases/releases.js';
-import { Directory } from '../catalog/skill-resolver.js';
+import { SkillResolver } from '../catalog/skill-resolver.js';
 import type { SettingsFile } from '../config/settings-file.js';
 import { SkillError } from '../core/errors.js';
 import type { Defer } from '../extensions/extension.js';
@@ -94,7 +94,7 @@ export async function openProject(
     defer(() => audit.close());
     const releases = new Releases(catalog, releasesDb, revisions, log);
     await releases.open();
-    const directory = new Directory({ catalog, releases, settings, audit });
+    const directory = new SkillResolver({ catalog, releases, settings, audit });
     const fileStore = cluster ? cluster.fileStore : new DiskStore(stateDir);
     const ofCluster = { clustered: cluster !== undefined, shared: cluster?.shared, blobs, mirror };
     return { ...basics, ...ofCluster, lease, key, audit, catalog, releases, directory, fileStore };

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
 import type { Releases } from '../catalog/releases/releases.js';
-import type { Directory } from '../catalog/skill-resolver.js';
+import type { SkillResolver } from '../catalog/skill-resolver.js';
 import { DEFAULT_SETTINGS, type Settings } from '../config/settings.js';
 import type { Caller } from '../core/caller.js';
 import { messageOf, SkillError } from '../core/errors.js';
@@ -51,7 +51,7 @@ export interface IndexDeps extends VectorDeps {
   longLived: boolean;
   settings: () => Settings;
   releases: Releases;
-  directory: Directory;
+  directory: SkillResolver;
 }
 
 /** The current version of every skill, by words and by meaning. It follows the catalog and the settings. */

@@ -2,7 +2,7 @@ import type { Audit } from '../auth/audit.js';
 import type { ProjectKey } from '../auth/project-key.js';
 import type { Catalog } from '../catalog/catalog.js';
 import type { Releases } from '../catalog/releases/releases.js';
-import type { Directory } from '../catalog/skill-resolver.js';
+import type { SkillResolver } from '../catalog/skill-resolver.js';
 import type { Settings } from '../config/settings.js';
 import type { Call, GrantedSecrets } from '../core/call.js';
 import type { Log } from '../core/log.js';
@@ -23,7 +23,7 @@ export interface SecretsDeps {
   audit: Audit;
   catalog: Catalog;
   releases: Releases;
-  directory: Directory;
+  directory: SkillResolver;
   clustered: boolean;
 }
 

@@ -1,5 +1,5 @@
 import { isAdmin, requireIdentity } from '../auth/permissions.js';
-import type { Directory } from '../catalog/skill-resolver.js';
+import type { SkillResolver } from '../catalog/skill-resolver.js';
 import { type CallRecord, isOwnCall } from '../core/call-record.js';
 import { type Caller, operator, ownerOf } from '../core/caller.js';
 import { messageOf, SkillError } from '../core/errors.js';
@@ -19,7 +19,7 @@ const SCORES_LAST_MS = 10_000;
 
 export interface InsightOptions extends AlertOptions {
   longLived: boolean;
-  directory: Directory;
+  directory: SkillResolver;
   logs: LogTap;
   flushLog: () => Promise<void>;
   /** Only a server sends alerts. */

@@ -7,14 +7,14 @@ import type { Skill } from '../../core/skill.js';
 import { parseRef } from '../../core/skill-ref.js';
 import type { Database } from '../../store/database.js';
 import type { Catalog, CatalogEntry } from '../catalog.js';
-import type { Directory } from '../skill-resolver.js';
+import type { SkillResolver } from '../skill-resolver.js';
 import { findBrokenPromises, rememberContracts } from './contracts.js';
 import type { Releases } from './releases.js';
 
 export interface CheckParts {
   audit: Audit;
   catalog: Catalog;
-  directory: Directory;
+  directory: SkillResolver;
   releases: Releases;
   db: Database;
   projectProblems: () => Promise<Problem[]>;

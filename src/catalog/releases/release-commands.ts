@@ -7,7 +7,7 @@ import { parseRef } from '../../core/skill-ref.js';
 import type { Database, Statement } from '../../store/database.js';
 import type { Revisions } from '../../store/revisions.js';
 import { recentCallers } from './recent-callers.js';
-import type { Directory } from '../skill-resolver.js';
+import type { SkillResolver } from '../skill-resolver.js';
 import { firstRelease, RELEASES_TOPIC, type SwitchRow, setRelease } from './release-rows.js';
 import { majorOf } from './releases.js';
 import { requireSetUp, type SetUpParts } from './set-up.js';
@@ -27,7 +27,7 @@ export class ReleaseCommands {
   readonly #audit: Audit;
   readonly #db: Database;
   readonly #flushLog: () => Promise<void>;
-  readonly #directory: Directory;
+  readonly #directory: SkillResolver;
   readonly #revisions: Revisions;
 
   constructor({ directory, releases, revisions, audit, db, flushLog, tryLoad, lackingSecrets }: ReleaseParts) {

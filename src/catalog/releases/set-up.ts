@@ -2,11 +2,11 @@ import { operator } from '../../core/caller.js';
 import { SkillError } from '../../core/errors.js';
 import type { Problem } from '../../core/problem.js';
 import type { Skill } from '../../core/skill.js';
-import type { Directory } from '../skill-resolver.js';
+import type { SkillResolver } from '../skill-resolver.js';
 import type { Releases } from './releases.js';
 
 export interface SetUpParts {
-  directory: Directory;
+  directory: SkillResolver;
   releases: Releases;
   /** One for each secret that the operator has yet to provide. */
   lackingSecrets: (skill: Skill) => Promise<Problem[]>;

@@ -1,6 +1,6 @@
 import { requireKnownRoles } from '../../auth/permissions.js';
 import type { Catalog } from '../../catalog/catalog.js';
-import type { Directory } from '../../catalog/skill-resolver.js';
+import type { SkillResolver } from '../../catalog/skill-resolver.js';
 import type { CallRequest } from '../../core/call.js';
 import type { Caller } from '../../core/caller.js';
 import { SkillError } from '../../core/errors.js';
@@ -23,7 +23,7 @@ export interface AgentOptions {
   dir: string;
   settings: () => AgentSettings;
   catalog: Catalog;
-  directory: Directory;
+  directory: SkillResolver;
   llm: Llm;
   search: Search;
   files: Files;

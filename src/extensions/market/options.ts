@@ -3,7 +3,7 @@ import type { OpenRuntime, TestRuntime } from '../../authoring/testing/test-proj
 import type { Catalog } from '../../catalog/catalog.js';
 import type { ReleaseCommands } from '../../catalog/releases/release-commands.js';
 import type { Releases } from '../../catalog/releases/releases.js';
-import type { Directory } from '../../catalog/skill-resolver.js';
+import type { SkillResolver } from '../../catalog/skill-resolver.js';
 import type { Log } from '../../core/log.js';
 import type { QueueStore } from '../../store/leased-queue.js';
 import type { BlobStore, Mirror } from '../../store/mirror.js';
@@ -13,7 +13,7 @@ import type { MarketSettings } from './settings.js';
 /** What a release needs of an open project. */
 export interface ProjectView {
   releases: Pick<ReleaseCommands, 'promote' | 'rollout'>;
-  skills: Pick<Directory, 'find'>;
+  skills: Pick<SkillResolver, 'find'>;
 }
 
 export interface MarketOptions extends QueueStore {
@@ -25,7 +25,7 @@ export interface MarketOptions extends QueueStore {
   audit: Audit;
   catalog: Catalog;
   releases: Releases;
-  directory: Directory;
+  directory: SkillResolver;
   blobs: BlobStore | undefined;
   mirror: Mirror | undefined;
   commands: ProjectView['releases'];

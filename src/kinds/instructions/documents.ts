@@ -9,7 +9,7 @@ import type { Skill } from '../../core/skill.js';
 import { listBundle, manualOf, noSuchFile, readBundled, rootOf } from './bundle.js';
 import { splitManual } from './split-manual.js';
 import type { Releases } from '../../catalog/releases/releases.js';
-import type { Directory } from '../../catalog/skill-resolver.js';
+import type { SkillResolver } from '../../catalog/skill-resolver.js';
 
 const README = 'README.md';
 
@@ -29,10 +29,10 @@ export interface DocumentQuery {
 
 /** The SKILL.md of each skill that a caller may call, and the files that go with it. */
 export class Documents {
-  readonly #parts: { dir: string; directory: Directory; releases: Releases };
+  readonly #parts: { dir: string; directory: SkillResolver; releases: Releases };
   readonly #described = new WeakMap<Skill, { stamp: string; document: SkillDocument }>();
 
-  constructor(parts: { dir: string; directory: Directory; releases: Releases }) {
+  constructor(parts: { dir: string; directory: SkillResolver; releases: Releases }) {
     this.#parts = parts;
   }
 

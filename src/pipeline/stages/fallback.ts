@@ -1,4 +1,4 @@
-import type { Directory } from '../../catalog/skill-resolver.js';
+import type { SkillResolver } from '../../catalog/skill-resolver.js';
 import type { Settings } from '../../config/settings.js';
 import { Attempt } from '../../core/attempt.js';
 import type { Call } from '../../core/call.js';
@@ -12,7 +12,7 @@ import { type Handler, Repeat, type Stage } from '../stage.js';
 import { mayHaveTakenEffect } from './judge-effects.js';
 
 export interface FallbackParts {
-  directory: Directory;
+  directory: SkillResolver;
   settings: () => Settings;
   /** The other skill's path, without a fallback of its own. */
   pathOf: (skill: Skill) => Handler;

@@ -1,8 +1,8 @@
-import type { Directory } from '../../catalog/skill-resolver.js';
+import type { SkillResolver } from '../../catalog/skill-resolver.js';
 import { SkillError } from '../../core/errors.js';
 import type { Stage } from '../stage.js';
 
-export function resolveVersion(directory: Directory): Stage {
+export function resolveVersion(directory: SkillResolver): Stage {
   return (next) => (call) => {
     const { caller, skillId: id, versionRange, resumed } = call;
     // A run keeps the steps that it began with, so any workflow of its id can carry it on.

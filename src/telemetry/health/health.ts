@@ -1,5 +1,5 @@
 import type { Releases } from '../../catalog/releases/releases.js';
-import type { Directory } from '../../catalog/skill-resolver.js';
+import type { SkillResolver } from '../../catalog/skill-resolver.js';
 import type { Caller } from '../../core/caller.js';
 import type { SkillListing } from '../../core/listing.js';
 import type { Manifest } from '../../core/manifest.js';
@@ -19,7 +19,7 @@ export interface Subject {
 }
 
 /** Each skill that the caller may see, by its current version, or else the newest that the caller may call. */
-export function subjectsOf(directory: Directory, caller: Caller): Map<string, Subject> {
+export function subjectsOf(directory: SkillResolver, caller: Caller): Map<string, Subject> {
   const subjects = new Map<string, Subject>();
   for (const listing of directory.list(caller)) {
     const { id, version, current } = listing;

@@ -1,4 +1,4 @@
-import type { Directory } from '../../../catalog/skill-resolver.js';
+import type { SkillResolver } from '../../../catalog/skill-resolver.js';
 import { SkillError } from '../../../core/errors.js';
 import type { JsonObject } from '../../../core/json.js';
 import type { Skill } from '../../../core/skill.js';
@@ -26,7 +26,7 @@ export interface Plan {
 }
 
 export interface PlanOptions {
-  directory: Directory;
+  directory: SkillResolver;
   resolve: (ref: string) => Skill;
   resumable: boolean;
 }

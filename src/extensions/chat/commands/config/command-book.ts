@@ -1,6 +1,6 @@
 import { isAdmin } from '../../../../auth/permissions.js';
 import type { Releases } from '../../../../catalog/releases/releases.js';
-import type { Directory } from '../../../../catalog/skill-resolver.js';
+import type { SkillResolver } from '../../../../catalog/skill-resolver.js';
 import { ProblemLog } from '../../../../config/problem-log.js';
 import { followProjectFile } from '../../../../config/project-file.js';
 import { isError, quote } from '../../../../config/yaml/finding.js';
@@ -19,7 +19,7 @@ export interface CommandsOptions {
   longLived: boolean;
   log: Log;
   releases: Releases;
-  directory: Directory;
+  directory: SkillResolver;
 }
 
 const OPERATOR = operator('library');
