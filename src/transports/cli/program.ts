@@ -46,6 +46,12 @@ const COMMANDS: Record<string, (string | ((program: Command) => void))[]> = {
   'Release versions:': ['enable', 'disable', 'deprecate', 'rollout', 'promote', addMarket],
 };
 
+/** Scripts and MCP clients wait for these at every start, so the other commands are not set up beside them. */
+const SETS_UP_ALONE = new Map<string | undefined, (program: Command) => void>([
+  ['run', addRun],
+  ['mcp', addMcp],
+]);
+
 /** Runs one command line, and gives its exit status. */
 export async function runProgram(args: string[]): Promise<number> {
   const program = new Command('skillyard')
@@ -56,6 +62,19 @@ export async function runProgram(args: string[]): Promise<number> {
     .configureOutput({ outputError: (text, write) => write(printable(text)) })
     .showHelpAfterError('Add --help to see how it is used.')
     .exitOverride();
+  (SETS_UP_ALONE.get(args[0]) ?? addAll)(program);
+  addCommonOptions(program);
+
+  try {
+    await program.parseAsync(await withConfigured(program, args), { from: 'user' });
+    return Number(process.exitCode ?? EXIT.done);
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    return error.exitCode === 0 ? EXIT.done : EXIT.usage;
+  }
+}
+
+function addAll(program: Command): void {
   const placed = Object.values(COMMANDS).flat();
   const others = [...OPERATION_WORDS].filter((word) => !placed.includes(word));
   const groups: typeof COMMANDS = { ...COMMANDS, 'Do more:': others };
@@ -68,15 +87,6 @@ export async function runProgram(args: string[]): Promise<number> {
   }
   program.commandsGroup('Learn more:').helpCommand('help [command]', 'show how a command is used');
   addCompletion(program);
-  addCommonOptions(program);
-
-  try {
-    await program.parseAsync(await withConfigured(program, args), { from: 'user' });
-    return Number(process.exitCode ?? EXIT.done);
-  } catch (error) {
-    if (!(error instanceof CommanderError)) throw error;
-    return error.exitCode === 0 ? EXIT.done : EXIT.usage;
-  }
 }
 
 /** A built-in command never waits for cli-config.yaml. */
