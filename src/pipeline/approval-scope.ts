@@ -1,11 +1,17 @@
 import { hash } from 'node:crypto';
-import type { ProjectParts } from '../catalog/parts.js';
+import type { Catalog } from '../catalog/catalog.js';
+import type { Releases } from '../catalog/releases/releases.js';
+import type { SkillResolver } from '../catalog/skill-resolver.js';
 import type { ApprovalScope, Call } from '../core/call.js';
 import type { Caller } from '../core/caller.js';
 import type { Skill } from '../core/skill.js';
 import { parseRef, semver } from '../core/skill-ref.js';
 
-export type ScopeParts = Pick<ProjectParts, 'catalog' | 'directory' | 'releases'>;
+export interface ScopeParts {
+  catalog: Catalog;
+  directory: SkillResolver;
+  releases: Releases;
+}
 
 /** A name by which a skill may be called, and a version that may answer to it. */
 type Route = [name: string, skill: Skill];

@@ -1,10 +1,15 @@
+import type { Audit } from '../auth/audit.js';
 import { isAdmin, mayApprove, requireIdentity } from '../auth/permissions.js';
-import type { ProjectParts } from '../catalog/parts.js';
+import type { Catalog } from '../catalog/catalog.js';
+import type { Releases } from '../catalog/releases/releases.js';
+import type { SkillResolver } from '../catalog/skill-resolver.js';
+import type { Settings } from '../config/settings.js';
 import { type CallRecord, callerFields, isOwnCall, type PendingApproval } from '../core/call-record.js';
 import { type Caller, ownerOf } from '../core/caller.js';
 import { SkillError } from '../core/errors.js';
 import type { Skill } from '../core/skill.js';
-import type { Statement } from '../store/database.js';
+import type { Database, Statement } from '../store/database.js';
+import type { Lease } from '../store/lease.js';
 import { findCall } from '../telemetry/call-queries.js';
 import { REQUEUE_WAITING, ROW_IDENTITY, type RowIdentity } from './journal/rows.js';
 import { findUnsettled } from './journal/unsettled.js';
@@ -25,12 +30,22 @@ interface PendingRow extends RowIdentity {
 
 type SkillVersion = Pick<PendingRow, 'skill' | 'version'>;
 
+interface ApprovalsOptions {
+  db: Database;
+  lease: Lease;
+  settings: () => Settings;
+  audit: Audit;
+  catalog: Catalog;
+  directory: SkillResolver;
+  releases: Releases;
+}
+
 /** Where people decide on calls that wait for approval. */
 export class ApprovalDesk {
-  readonly #parts: ProjectParts;
+  readonly #parts: ApprovalsOptions;
   readonly #runNow: (callId: string) => Promise<void>;
 
-  constructor(parts: ProjectParts, runNow: (callId: string) => Promise<void>) {
+  constructor(parts: ApprovalsOptions, runNow: (callId: string) => Promise<void>) {
     this.#parts = parts;
     this.#runNow = runNow;
   }

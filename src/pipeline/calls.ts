@@ -1,20 +1,32 @@
+import type { Audit } from '../auth/audit.js';
 import { isAdmin, requireIdentity } from '../auth/permissions.js';
-import type { ProjectParts } from '../catalog/parts.js';
+import type { Catalog } from '../catalog/catalog.js';
+import type { Settings } from '../config/settings.js';
 import { type CallQuery, type CallRecord, isOwnCall, type Page, type Settlement } from '../core/call-record.js';
 import { type Caller, ownerOf } from '../core/caller.js';
 import { messageOf, SkillError } from '../core/errors.js';
 import type { Json } from '../core/json.js';
+import type { Log } from '../core/log.js';
 import type { CallResult, Failure } from '../core/result.js';
-import type { JobControl } from './job-hooks.js';
 import { compileOutput } from '../schema/output.js';
+import type { Database } from '../store/database.js';
+import type { Lease } from '../store/lease.js';
 import type { CallLog } from '../telemetry/call-log.js';
 import { findCall, listCalls } from '../telemetry/call-queries.js';
 import { findRecentCall } from '../telemetry/recent-call.js';
+import type { JobControl } from './job-hooks.js';
 import { recoverCalls } from './journal/recover.js';
 import { type Ending, endRow, failureOf, REQUEUE_WAITING } from './journal/rows.js';
 import { expireApprovals } from './journal/waiting.js';
 
-export interface CallDeskParts extends ProjectParts {
+export interface CallDeskParts {
+  db: Database;
+  lease: Lease;
+  log: Log;
+  settings: () => Settings;
+  audit: Audit;
+  catalog: Catalog;
+  clustered: boolean;
   callLog: CallLog;
   worker: JobControl;
 }

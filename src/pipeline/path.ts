@@ -1,12 +1,18 @@
-import type { ProjectParts } from '../catalog/parts.js';
+import type { Audit } from '../auth/audit.js';
+import type { Catalog } from '../catalog/catalog.js';
+import type { Releases } from '../catalog/releases/releases.js';
+import type { SkillResolver } from '../catalog/skill-resolver.js';
+import type { Settings } from '../config/settings.js';
 import type { Runner } from '../core/attempt.js';
+import type { Log } from '../core/log.js';
 import type { Skill } from '../core/skill.js';
 import type { Files } from '../files/files.js';
-import type { EventOutbox } from './job-hooks.js';
 import type { Secrets } from '../secrets/secrets.js';
+import type { Database } from '../store/database.js';
 import type { Tracing } from '../telemetry/tracing/tracing.js';
 import type { Breaker } from './breaker/breaker.js';
 import type { Routing } from './dispatcher.js';
+import type { EventOutbox } from './job-hooks.js';
 import type { Journal } from './journal/journal.js';
 import type { Limits } from './limits/limits.js';
 import type { Semaphore } from './limits/semaphore.js';
@@ -35,7 +41,14 @@ import { runAttempt } from './stages/run-attempt.js';
 import { traceAttempt, traceValidation } from './stages/trace.js';
 import { validateInput } from './stages/validate-input.js';
 
-export interface PathParts extends ProjectParts {
+export interface PathParts {
+  db: Database;
+  log: Log;
+  settings: () => Settings;
+  audit: Audit;
+  catalog: Catalog;
+  directory: SkillResolver;
+  releases: Releases;
   journal: Journal;
   outbox: EventOutbox;
   secrets: Secrets;

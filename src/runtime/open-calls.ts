@@ -19,6 +19,9 @@ import { LOCAL_LIMITS } from '../pipeline/limits/limits.js';
 import { LogFollowers } from '../pipeline/log-followers.js';
 import { createPath, type PathParts } from '../pipeline/path.js';
 import { type StoredTime, watchClock } from '../store/future-times.js';
+import type { Lease } from '../store/lease.js';
+import type { Mirror } from '../store/mirror.js';
+import type { SharedState } from '../store/shared-state.js';
 import type { CallLog } from '../telemetry/call-log.js';
 import type { LogTap } from '../telemetry/log-tap.js';
 import { Metrics } from '../telemetry/metrics/metrics.js';
@@ -30,6 +33,9 @@ export interface CallParts extends Omit<PathParts, 'journal' | 'outbox' | 'limit
   logs: LogTap;
   storedTimes: StoredTime[];
   clustered: boolean;
+  lease: Lease;
+  shared: SharedState | undefined;
+  mirror: Mirror | undefined;
   processes: ProcessWatch;
   /** Runs stored work: async calls, events, schedules, and the calls of processes that died. */
   recovers: boolean;

@@ -2,30 +2,58 @@ import { resolve } from 'node:path';
 import { Audit } from '../auth/audit.js';
 import { ProjectKey } from '../auth/project-key.js';
 import { type Catalog, openCatalog } from '../catalog/catalog.js';
-import type { ProjectParts } from '../catalog/parts.js';
 import { Releases } from '../catalog/releases/releases.js';
 import { SkillResolver } from '../catalog/skill-resolver.js';
 import type { SettingsFile } from '../config/settings-file.js';
 import { SkillError } from '../core/errors.js';
+import type { Log } from '../core/log.js';
 import type { Defer } from '../extensions/extension.js';
 import { DiskStore } from '../files/disk-store.js';
+import type { FileStore } from '../files/file-store.js';
 import { KINDS } from '../kinds/kinds.js';
 import type { Database } from '../store/database.js';
 import { Lease } from '../store/lease.js';
-import type { Mirror } from '../store/mirror.js';
+import type { BlobStore, Mirror } from '../store/mirror.js';
 import { migrated, openDatabase, startSqlite } from '../store/open-database.js';
 import { Revisions } from '../store/revisions.js';
+import type { SharedState } from '../store/shared-state.js';
 import { openStateFolder } from '../store/state-folder.js';
 import { backendOf, type ProjectSettings, type SharedStore } from './extensions.js';
 import { openProjectSettings } from './project-settings.js';
 import type { RuntimeOptions } from './runtime.js';
 
-export interface ProjectFiles extends Pick<ProjectParts, 'dir' | 'stateDir'> {
+/** Only the wiring sees all of this. Each piece declares the few members that it needs. */
+interface OpenProject {
+  dir: string;
+  stateDir: string;
+  longLived: boolean;
+  log: Log;
+  settings: () => ProjectSettings;
+  db: Database;
+  revisions: Revisions;
+  lease: Lease;
+  key: ProjectKey;
+  audit: Audit;
+  catalog: Catalog;
+  releases: Releases;
+  directory: SkillResolver;
+  /** Undefined in a cluster that has no `cluster.files`. */
+  fileStore: FileStore | undefined;
+  clustered: boolean;
+  /** These are undefined on a single machine. */
+  shared: SharedState | undefined;
+  blobs: BlobStore | undefined;
+  /** Undefined also where the catalog reads the project's own folders. */
+  mirror: Mirror | undefined;
+}
+
+interface ProjectFiles {
+  stateDir: string;
   settings: () => ProjectSettings;
   cluster: SharedStore | undefined;
   settingsFile: SettingsFile;
   /** Waits for the catalog and the store. */
-  openParts(): Promise<ProjectParts>;
+  openParts(): Promise<OpenProject>;
 }
 
 /** Opens a project in two steps, so that a sandbox process can boot during the second. */
@@ -78,7 +106,7 @@ export async function openProject(
     return catalog;
   }
 
-  async function openParts(): Promise<ProjectParts> {
+  async function openParts(): Promise<OpenProject> {
     // A single machine reads its folders while its database starts.
     const own = cluster && !localSkills ? undefined : await readCatalog();
     const db = await openingDb;
@@ -100,5 +128,5 @@ export async function openProject(
     return { ...basics, ...ofCluster, lease, key, audit, catalog, releases, directory, fileStore };
   }
 
-  return { dir, stateDir, settings, settingsFile, cluster, openParts };
+  return { stateDir, settings, settingsFile, cluster, openParts };
 }

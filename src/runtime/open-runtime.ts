@@ -152,7 +152,6 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   });
   const extensions: ReturnType<typeof openExtensions> = openExtensions({
     ...parts,
-    settings,
     search,
     files,
     tracing,

@@ -101,7 +101,8 @@ function expand(value: Json, path: KeyPath, expansion: Expansion): Json {
 
 function removeAt(value: unknown, [key = '', ...rest]: KeyPath): void {
   if (!isObject(value)) return;
-  if (rest.length > 0) removeAt(value[key], rest);
+  // A list goes whole, since what is left of it would be wrong.
+  if (isObject(value[key])) removeAt(value[key], rest);
   else delete value[key];
 }
 

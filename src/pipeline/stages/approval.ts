@@ -1,11 +1,15 @@
 import { isRevoked } from '../../auth/tokens.js';
-import type { ProjectParts } from '../../catalog/parts.js';
+import type { Catalog } from '../../catalog/catalog.js';
+import type { Releases } from '../../catalog/releases/releases.js';
+import type { SkillResolver } from '../../catalog/skill-resolver.js';
+import type { Settings } from '../../config/settings.js';
 import { type Call, Suspended } from '../../core/call.js';
 import { repeatWarning } from '../../core/call-record.js';
 import { ownerOf } from '../../core/caller.js';
 import { HOUR_MS } from '../../core/durations.js';
 import { SkillError } from '../../core/errors.js';
 import type { Skill } from '../../core/skill.js';
+import type { Database } from '../../store/database.js';
 import { findChanged, holdsWithoutScope, parseScope, scopeOf } from '../approval-scope.js';
 import type { Journal } from '../journal/journal.js';
 import { findUnsettled } from '../journal/unsettled.js';
@@ -13,7 +17,12 @@ import { tokenRevoked } from '../revoked-calls.js';
 import type { Stage } from '../stage.js';
 
 /** Parks a call until a person approves it. The approval holds for that input, and for all that the call may run as it then stood. */
-export function approval(skill: Skill, parts: ProjectParts & { journal: Journal }): Stage {
+export function approval(
+  skill: Skill,
+  parts: { db: Database; settings: () => Settings; catalog: Catalog; directory: SkillResolver; releases: Releases } & {
+    journal: Journal;
+  },
+): Stage {
   const { journal, settings } = parts;
   const { id, manifest } = skill;
   // An approval that was asked for still binds, even if the manifest has stopped asking since.

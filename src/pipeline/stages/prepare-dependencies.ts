@@ -1,4 +1,5 @@
-import type { ProjectParts } from '../../catalog/parts.js';
+import type { Audit } from '../../auth/audit.js';
+import type { SkillResolver } from '../../catalog/skill-resolver.js';
 import type { Call } from '../../core/call.js';
 import { SkillError } from '../../core/errors.js';
 import type { Skill } from '../../core/skill.js';
@@ -10,7 +11,7 @@ const WARM_EVERY_MS = 1000;
 /** Refuses, before anything runs, a caller who may not call all that the skill may invoke. Warms those skills too. */
 export function prepareDependencies(
   skill: Skill,
-  { directory, audit, warm }: Pick<ProjectParts, 'directory' | 'audit'> & { warm: (skill: Skill) => void },
+  { directory, audit, warm }: { directory: SkillResolver; audit: Audit } & { warm: (skill: Skill) => void },
 ): Stage {
   if (skill.manifest.dependencies.length === 0) return (next) => next;
   let warmedAt = 0;

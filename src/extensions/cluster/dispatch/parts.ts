@@ -1,5 +1,13 @@
-import type { ProjectParts } from '../../../catalog/parts.js';
+import type { Catalog } from '../../../catalog/catalog.js';
+import type { Releases } from '../../../catalog/releases/releases.js';
+import type { SkillResolver } from '../../../catalog/skill-resolver.js';
+import type { Settings } from '../../../config/settings.js';
+import type { Log } from '../../../core/log.js';
 import type { LocalCalls } from '../../../pipeline/dispatcher.js';
+import type { Database } from '../../../store/database.js';
+import type { Lease } from '../../../store/lease.js';
+import type { Mirror } from '../../../store/mirror.js';
+import type { SharedState } from '../../../store/shared-state.js';
 import type { Tracing } from '../../../telemetry/tracing/tracing.js';
 import type { RedisLink } from '../redis-link.js';
 import type { ClusterConfig } from '../settings.js';
@@ -9,7 +17,16 @@ import type { Queues } from './queues.js';
 import type { Roster } from './roster.js';
 import type { Slots } from './slots.js';
 
-export interface DispatchParts extends ProjectParts, LocalCalls {
+export interface DispatchParts extends LocalCalls {
+  db: Database;
+  lease: Lease;
+  log: Log;
+  settings: () => Settings;
+  directory: SkillResolver;
+  releases: Releases;
+  mirror: Mirror | undefined;
+  catalog: Catalog;
+  shared: SharedState | undefined;
   cluster: ClusterConfig;
   redis: RedisLink;
   queues: Queues;
