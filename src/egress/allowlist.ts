@@ -1,4 +1,4 @@
-import { type HostPattern, matchesHost, parseHostPattern } from '../core/host-pattern.js';
+import { type HostPattern, matchesHost, parseHostPattern } from '../config/host-pattern.js';
 import { addressKind } from './address-kind.js';
 
 export const LOCALHOST_ADDRESSES = ['127.0.0.1', '::1'];

@@ -4,7 +4,7 @@ import { Agent, type ClientRequestArgs } from 'node:http';
 import { connect, isIP, type Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { connect as connectTls, type SecureContextOptions } from 'node:tls';
-import { canonicalHost, formatHost } from '../core/host-pattern.js';
+import { canonicalHost, formatHost } from '../config/host-pattern.js';
 import { NetworkError } from './network-error.js';
 import { chooseProxy, proxyVariable } from './proxy-choice.js';
 import { connectByProxy } from './proxy-connect.js';

@@ -18,7 +18,7 @@ export interface ConnectionOptions {
   onGone(): void;
 }
 
-/** A socket, or what a rehearsal gives in its place. */
+/** A socket, or what a mock network gives in its place. */
 interface Opened {
   socket: Duplex;
   address: string | undefined;

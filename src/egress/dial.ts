@@ -1,5 +1,5 @@
 import { connect, type Socket } from 'node:net';
-import { formatHost } from '../core/host-pattern.js';
+import { formatHost } from '../config/host-pattern.js';
 import { denied, NetworkError } from './network-error.js';
 import { chooseProxy } from './proxy-choice.js';
 import { connectByProxy, ProxyRefusal } from './proxy-connect.js';

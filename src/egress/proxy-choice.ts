@@ -1,5 +1,5 @@
 import { isIP } from 'node:net';
-import { canonicalHost, splitPort } from '../core/host-pattern.js';
+import { canonicalHost, splitPort } from '../config/host-pattern.js';
 import { addressKind, inRange } from './address-kind.js';
 import { NetworkError } from './network-error.js';
 

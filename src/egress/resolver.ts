@@ -1,6 +1,6 @@
 import { lookup } from 'node:dns/promises';
 import { isIP } from 'node:net';
-import { canonicalHost, formatHost } from '../core/host-pattern.js';
+import { canonicalHost, formatHost } from '../config/host-pattern.js';
 import { addressKind } from './address-kind.js';
 import { Allowlist, isLocalhost, LOCALHOST_ADDRESSES } from './allowlist.js';
 import { denied, NetworkError } from './network-error.js';

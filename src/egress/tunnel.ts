@@ -1,9 +1,9 @@
-import { canonicalHost, formatHost } from '../core/host-pattern.js';
+import { canonicalHost, formatHost } from '../config/host-pattern.js';
 import { isObject } from '../core/json.js';
 import type { HostNetworkMessages, Notify } from '../core/network-messages.js';
-import type { Rehearsal } from '../core/rehearsal.js';
 import { Connection, type RequestEvent } from './connection.js';
 import { readGuestMessage } from './guest-message.js';
+import type { MockNetwork } from './mock-network.js';
 import { codeOf, denied, describeFailure, NetworkError } from './network-error.js';
 import type { Resolver } from './resolver.js';
 import { Backlog } from './send-buffer.js';
@@ -15,7 +15,7 @@ export interface TunnelOptions {
   allowedHosts: readonly string[];
   /** For connecting, and for silence on a connection that a call is using. */
   timeoutMs: number;
-  rehearsal?: Rehearsal | undefined;
+  mockNetwork?: MockNetwork | undefined;
   notify(method: string, params: unknown): void;
   /** For `undefined`: whether the process has any work in hand. */
   isLive(call: number | undefined): boolean;
@@ -79,10 +79,10 @@ export function createTunnel(options: TunnelOptions): Tunnel {
     connections.set(id, connection);
     void connection.open((signal, onDialing) =>
       decide(target, call, async (names) => {
-        if (options.rehearsal) {
+        if (options.mockNetwork) {
           const listed = names.target(host, port).host;
           onDialing();
-          return { socket: await options.rehearsal.connect(listed, port), address: undefined };
+          return { socket: await options.mockNetwork.connect(listed, port), address: undefined };
         }
         const { dial } = await import('./dial.js');
         onDialing();
@@ -135,9 +135,9 @@ export function createTunnel(options: TunnelOptions): Tunnel {
   };
 }
 
-async function openResolver({ allowedHosts, rehearsal }: TunnelOptions): Promise<Resolver> {
+async function openResolver({ allowedHosts, mockNetwork }: TunnelOptions): Promise<Resolver> {
   const { Resolver } = await import('./resolver.js');
-  if (!rehearsal) return new Resolver(allowedHosts);
+  if (!mockNetwork) return new Resolver(allowedHosts);
   // No name is looked up: each gets an address of its own from a range that is kept for documentation (RFC 5737).
   const names: string[] = [];
   return new Resolver(allowedHosts, async (host) => {

@@ -5,10 +5,10 @@ import type { Runner } from '../core/attempt.js';
 import type { Call } from '../core/call.js';
 import type { Json } from '../core/json.js';
 import type { KindSections } from '../core/manifest.js';
-import type { Rehearsal } from '../core/rehearsal.js';
-import type { HostServices } from '../core/services.js';
 import type { Skill } from '../core/skill.js';
+import type { MockNetwork } from '../egress/mock-network.js';
 import type { Files } from '../files/files.js';
+import type { HostServices } from '../pipeline/runner-services.js';
 import type { Database } from '../store/database.js';
 import type { Lease } from '../store/lease.js';
 import type { KeyRights } from './key-rights.js';
@@ -36,7 +36,7 @@ export interface RunnerContext {
   lease: Lease;
   directory: SkillResolver;
   files: Files;
-  rehearsal: Rehearsal | undefined;
+  mockNetwork: MockNetwork | undefined;
   /** Nested calls, events and logs. */
   services: () => HostServices;
   /** The pooled processes, which all sandboxed kinds share. `execute` gives the process's answer as it is. */

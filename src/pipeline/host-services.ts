@@ -3,11 +3,11 @@ import type { SkillResolver } from '../catalog/skill-resolver.js';
 import type { Call, CallRequest } from '../core/call.js';
 import { SkillError } from '../core/errors.js';
 import type { CallResult } from '../core/result.js';
-import type { HostServices } from '../core/services.js';
 import type { Skill } from '../core/skill.js';
 import { parseRef, semver } from '../core/skill-ref.js';
-import type { EventOutbox } from './job-hooks.js';
 import { scopeBelow } from './approval-scope.js';
+import type { EventOutbox } from './job-hooks.js';
+import type { HostServices } from './runner-services.js';
 
 export interface HostServiceParts {
   directory: SkillResolver;

@@ -58,7 +58,7 @@ interface ProjectFiles {
 
 /** Opens a project in two steps, so that a sandbox process can boot during the second. */
 export async function openProject(
-  { dir: given, log, longLived, rehearsal, recovers, worker, localSkills }: RuntimeOptions,
+  { dir: given, log, longLived, mockNetwork, recovers, worker, localSkills }: RuntimeOptions,
   defer: Defer,
 ): Promise<ProjectFiles> {
   const dir = resolve(given);
@@ -77,17 +77,17 @@ export async function openProject(
   const settings = (): ProjectSettings => settingsFile.current;
 
   // With the real key, code under test could sign tokens that the operator's services accept.
-  const key = new ProjectKey(stateDir, { fromEnvironment: !rehearsal });
+  const key = new ProjectKey(stateDir, { fromEnvironment: !mockNetwork });
 
-  const backend = rehearsal ? undefined : backendOf(settings());
+  const backend = mockNetwork ? undefined : backendOf(settings());
   if (worker && !backend) {
     const message = 'A worker runs the calls of a cluster, and skillyard.yaml has no "cluster:". See docs/cluster.md.';
     throw new SkillError('INVALID_INPUT', message);
   }
   if (backend) void sqlite.close();
   const cluster = backend && (await backend.connect({ settings, log, key }, defer));
-  // A rehearsal's database is thrown away between tests.
-  const openOwn = (): Promise<Database> => (rehearsal ? migrated(sqlite) : openDatabase(stateDir, sqlite));
+  // A test project's database is thrown away between tests.
+  const openOwn = (): Promise<Database> => (mockNetwork ? migrated(sqlite) : openDatabase(stateDir, sqlite));
   const openingDb = cluster ? Promise.resolve(cluster.db) : openOwn();
   const openedDb = openingDb.catch(() => undefined);
   defer(() => openedDb);

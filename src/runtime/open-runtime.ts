@@ -52,7 +52,7 @@ export async function openRuntime(options: RuntimeOptions): Promise<Runtime> {
 }
 
 async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<void>): Promise<Runtime> {
-  const { longLived, rehearsal, recovers = false } = options;
+  const { longLived, mockNetwork, recovers = false } = options;
   const logs = new LogTap(options.log);
   const { log } = logs;
   const project = await openProject({ ...options, log }, defer);
@@ -62,7 +62,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   const processes = new ProcessWatch();
   let openingSandbox: Promise<Sandbox> | undefined;
   const sandbox = (): Promise<Sandbox> =>
-    (openingSandbox ??= openSandbox({ stateDir, mode, log, caFile: rehearsal?.caFile }).then(
+    (openingSandbox ??= openSandbox({ stateDir, mode, log, caFile: mockNetwork?.caFile }).then(
       (opened) => processes.watch(opened),
       (error: unknown) => {
         openingSandbox = undefined;
@@ -77,7 +77,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     cache: cluster?.shared.cache ?? createMemoryCache({ maxBytes: settings().limits.cache_bytes }),
     services: () => calls.services,
     files: () => files,
-    rehearsal,
+    mockNetwork,
     keepSpares: longLived,
   });
   defer(() => code.close());
@@ -89,14 +89,14 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   catalog.onChange(() => code.retain(new Set(catalog.entries().flatMap(({ skill }) => skill ?? []))));
 
   // Tests and reviews of a skill are no part of the operator's traffic.
-  const tracing = rehearsal ? undefined : await openTracing(parts);
+  const tracing = mockNetwork ? undefined : await openTracing(parts);
   defer(() => tracing?.close());
 
   const access = new Access(parts, { anonymous: options.anonymous ?? false });
   const secrets = new Secrets(parts);
   const files = new Files(parts);
   const documents = new Documents(parts);
-  const runners = createRunners({ ...parts, files, rehearsal, services: () => calls.services, sandbox: code });
+  const runners = createRunners({ ...parts, files, mockNetwork, services: () => calls.services, sandbox: code });
   const callLog = new CallLog(db, settings, log);
   const storedTimes = EXTENSIONS.flatMap((extension) => extension.storedTimes ?? []);
   const pruning = keepPruning(db, settings, log, storedTimes);

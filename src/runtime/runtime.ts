@@ -6,9 +6,9 @@ import type { Caller } from '../core/caller.js';
 import type { SkillDetail, SkillListing } from '../core/listing.js';
 import type { Log } from '../core/log.js';
 import type { Problem } from '../core/problem.js';
-import type { Rehearsal } from '../core/rehearsal.js';
 import type { CallResult, Failure } from '../core/result.js';
 import type { Skill } from '../core/skill.js';
+import type { MockNetwork } from '../egress/mock-network.js';
 import type { Files } from '../files/files.js';
 import type { DeadLetters } from '../jobs/events/dead-letters.js';
 import type { Documents } from '../kinds/instructions/documents.js';
@@ -35,11 +35,11 @@ export interface RuntimeOptions {
   localSkills?: boolean;
   /** Admits callers without a token. */
   anonymous?: boolean;
-  rehearsal?: Rehearsal;
+  mockNetwork?: MockNetwork;
 }
 
 /**
- * An open project, as doors see it. All policy is behind this interface.
+ * An open project, as transports see it. All policy is behind this interface.
  * `call` and `submit` never reject; the rest throw `SkillError`.
  */
 export interface Runtime extends ExtensionApis {
@@ -73,7 +73,7 @@ export interface Runtime extends ExtensionApis {
   /** Undefined on a single machine. */
   readonly shared: SharedState | undefined;
   readonly deadLetters: DeadLetters;
-  /** 32 bytes from the project's key, for a door that signs what it hands out. */
+  /** 32 bytes from the project's key, for a transport that signs what it hands out. */
   deriveKey(purpose: string): Buffer;
   readonly skills: {
     /** Every folder that the caller may see, broken ones included, by id and version. */

@@ -1,4 +1,4 @@
-import { matchesHost, parseHostPattern } from '../core/host-pattern.js';
+import { matchesHost, parseHostPattern } from '../config/host-pattern.js';
 import type { Skill } from '../core/skill.js';
 import type { Database, Statement } from '../store/database.js';
 

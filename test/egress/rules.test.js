@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { canonicalHost, checkHostPattern } from '../../src/core/host-pattern.js';
+import { canonicalHost, checkHostPattern } from '../../src/config/host-pattern.js';
 import { addressKind } from '../../src/egress/address-kind.js';
 import { Allowlist } from '../../src/egress/allowlist.js';
 import { chooseProxy } from '../../src/egress/proxy-choice.js';

@@ -7,10 +7,10 @@ import { join } from 'node:path';
 import { brotliCompressSync, gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
-import { checkManifest } from '../../src/kinds/kinds.js';
 import { Cancellation } from '../../src/core/cancellation.js';
 import { parseExactJson } from '../../src/kinds/http/template/exact-json.js';
 import { writePairs, writeText } from '../../src/kinds/http/template/styles.js';
+import { checkManifest } from '../../src/kinds/kinds.js';
 import { makeProject } from '../support/project.js';
 import { OPERATOR, openProject, startProject } from '../support/runtime.js';
 import { until } from '../support/until.js';
@@ -333,7 +333,7 @@ test.skipIf(spawnSync('openssl', ['version']).error)('verifies TLS, and rehearse
   onTestFinished(() => void server.close());
   const { port } = server.address();
   const asked = [];
-  const rehearsal = { caFile, connect: async (...target) => (asked.push(target), connect(port, '127.0.0.1')) };
+  const mockNetwork = { caFile, connect: async (...target) => (asked.push(target), connect(port, '127.0.0.1')) };
   const dir = makeProject(
     post('good', 'api.test', 'https://api.test/'),
     post('downgrade', 'api.test', 'https://api.test/down'),
@@ -341,7 +341,7 @@ test.skipIf(spawnSync('openssl', ['version']).error)('verifies TLS, and rehearse
     post('unlisted', 'api.test', 'https://other.test/'),
     post('untrusted', '127.0.0.1', `https://127.0.0.1:${port}/`),
   );
-  const { call } = await openProject(dir, { rehearsal });
+  const { call } = await openProject(dir, { mockNetwork });
   expect((await call('good')).output).toBe('api.test');
   expect((await call('unlisted')).error.code).toBe('NETWORK_DENIED');
   expect(asked).toEqual([['api.test', 443]]);

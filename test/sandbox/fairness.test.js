@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { processCap } from '../../src/core/process-cap.js';
+import { processCap } from '../../src/config/process-cap.js';
 import { FOREVER, makeSkill, SCRIPTED, startRunner, WAIT } from '../kinds/harness.js';
 
 const as = (id, more) => ({ caller: { id, roles: [], door: 'library' }, ...more });

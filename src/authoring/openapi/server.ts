@@ -1,6 +1,6 @@
 import { isIP } from 'node:net';
+import { canonicalHost, formatHost } from '../../config/host-pattern.js';
 import { SkillError } from '../../core/errors.js';
-import { canonicalHost, formatHost } from '../../core/host-pattern.js';
 import type { Json } from '../../core/json.js';
 import { addressKind } from '../../egress/address-kind.js';
 import { parseBase } from '../../kinds/http/template/url.js';

@@ -7,8 +7,8 @@ import { Cancellation } from '../../core/cancellation.js';
 import { SKILLS } from '../../core/layout.js';
 import type { SkillListing } from '../../core/listing.js';
 import type { Log, LogEntry } from '../../core/log.js';
-import type { Rehearsal } from '../../core/rehearsal.js';
 import type { CallResult } from '../../core/result.js';
+import type { MockNetwork } from '../../egress/mock-network.js';
 import type { Files as CallerFiles } from '../../files/files.js';
 import type { Secrets } from '../../secrets/secrets.js';
 import { databasePath } from '../../store/open-database.js';
@@ -32,7 +32,7 @@ export type OpenRuntime = (options: {
   dir: string;
   log: Log;
   longLived: boolean;
-  rehearsal: Rehearsal;
+  mockNetwork: MockNetwork;
 }) => Promise<TestRuntime>;
 
 export interface Session {
@@ -89,7 +89,7 @@ export class TestProject {
       if (logs.at(-1) === entry.message) return;
       if (logs.push(entry.message) > KEPT_LOG_LINES) logs.shift();
     };
-    const runtime = await this.#openRuntime({ dir: this.#dir, log, longLived: false, rehearsal: this.#network });
+    const runtime = await this.#openRuntime({ dir: this.#dir, log, longLived: false, mockNetwork: this.#network });
     const call: Session['call'] = async (request, script) => {
       this.#signal?.throwIfAborted();
       this.#network.script = script;

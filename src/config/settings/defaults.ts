@@ -1,6 +1,6 @@
 import { DAY_MS } from '../../core/durations.js';
-import { processCap } from '../../core/process-cap.js';
 import { DEFAULT_VALUE_LIMITS } from '../../schema/limits.js';
+import { processCap } from '../process-cap.js';
 
 // Kept apart from the schemas, so that a project without a settings file starts without loading Zod.
 

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { checkHostPattern } from '../../core/host-pattern.js';
 import type { JsonObject } from '../../core/json.js';
+import { checkHostPattern } from '../host-pattern.js';
 import type { Finding, KeyPath } from './finding.js';
 
 export const text = z.string().trim().min(1);

@@ -1,6 +1,6 @@
 import { type CallRecord, repeatWarning } from '../../core/call-record.js';
 import type { Caller } from '../../core/caller.js';
-import { showInput } from '../../core/show-input.js';
+import { showInput } from '../../pipeline/show-input.js';
 import { findCall } from '../../telemetry/call-queries.js';
 import { fitsWhole } from './cut.js';
 import type { ButtonClick, ChatMessage, Outlet } from './message.js';

@@ -14,7 +14,7 @@ import { RedisLink } from './redis-link.js';
 import type { ClusterConfig } from './settings.js';
 import { openSharedState } from './shared/open-shared-state.js';
 
-/** All that takes the place of a single machine's own parts. Nothing in this room is loaded but through here. */
+/** All that takes the place of a single machine's own parts. It is loaded only where the settings name a cluster. */
 export interface Cluster {
   fileStore: FileStore | undefined;
   db: Database;

@@ -1,8 +1,8 @@
 import type { Call } from '../../core/call.js';
 import { SkillError } from '../../core/errors.js';
-import type { HostServices } from '../../core/services.js';
 import type { Skill } from '../../core/skill.js';
 import type { Files } from '../../files/files.js';
+import type { HostServices } from '../../pipeline/runner-services.js';
 import type { Fields } from '../../sandbox/channel/channel.js';
 import type { AttemptServices } from '../../sandbox/process/attempt.js';
 import { FileStreams } from './file-streams.js';

@@ -6,10 +6,10 @@ import { type Caller, ownerOf } from '../../core/caller.js';
 import { asSkillError, cancelled, messageOf, SkillError } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
 import type { Log } from '../../core/log.js';
-import type { Rehearsal } from '../../core/rehearsal.js';
-import type { HostServices } from '../../core/services.js';
 import type { Skill, Snapshot } from '../../core/skill.js';
+import type { MockNetwork } from '../../egress/mock-network.js';
 import type { Files } from '../../files/files.js';
+import type { HostServices } from '../../pipeline/runner-services.js';
 import { GROWTH_TICK_MS } from '../../sandbox/pool/growth.js';
 import { Pool } from '../../sandbox/pool/pool.js';
 import { launchOptionsOf, ProcessBudget } from '../../sandbox/pool/process-budget.js';
@@ -35,7 +35,7 @@ export interface CodeRunnerOptions {
   services: () => HostServices;
   files: () => Files;
   log: Log;
-  rehearsal?: Rehearsal | undefined;
+  mockNetwork?: MockNetwork | undefined;
   keepSpares: boolean;
 }
 
@@ -218,7 +218,7 @@ class PooledRunner implements CodeRunner {
   }
 
   #assign(skill: Skill, snapshot: Snapshot, secrets: GrantedSecrets | undefined): Assignment {
-    const { settings, log, cache, services, files, rehearsal } = this.#options;
+    const { settings, log, cache, services, files, mockNetwork } = this.#options;
     return {
       skill,
       skillOf: (call) => this.#shared.skillOf(call, skill),
@@ -226,7 +226,7 @@ class PooledRunner implements CodeRunner {
       secrets,
       settings,
       log,
-      rehearsal,
+      mockNetwork,
       serveCache: createCacheService(cache, { skill, snapshot, secrets }),
       attend: (call) => createAttemptServices(services(), files(), this.#shared.skillOf(call, skill), call),
     };

@@ -1,14 +1,14 @@
 import type { Call } from '../../core/call.js';
 import { Cancellation, type CancelReason } from '../../core/cancellation.js';
-import { dependencyFailure } from '../../core/dependency-failure.js';
 import { SkillError } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
 import { holdsMark, maskedValue, wasMasked } from '../../core/masked.js';
 import type { Thrown } from '../../core/messages.js';
 import type { CallResult, Failure } from '../../core/result.js';
-import type { HostServices } from '../../core/services.js';
 import type { Skill } from '../../core/skill.js';
+import type { HostServices } from '../../pipeline/runner-services.js';
 import { OPEN_INVOKES } from '../../sandbox/process/attempt.js';
+import { dependencyFailure } from '../dependency-failure.js';
 
 const MAX_FAILURES_KEPT = 1000;
 

@@ -1,7 +1,7 @@
 import type { KindContext } from '../../catalog/manifest/manifest-kind.js';
+import { canonicalHost, formatHost, matchesHost, parseHostPattern } from '../../config/host-pattern.js';
 import { type Finding, type KeyPath, quote } from '../../config/yaml/finding.js';
 import { messageOf } from '../../core/errors.js';
-import { canonicalHost, formatHost, matchesHost, parseHostPattern } from '../../core/host-pattern.js';
 import { isObject, type Json, type JsonObject } from '../../core/json.js';
 import type { Manifest } from '../../core/manifest.js';
 import { foldName } from '../../core/nearest.js';

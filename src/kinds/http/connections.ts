@@ -4,9 +4,9 @@ import { Agent, type ClientRequestArgs } from 'node:http';
 import { isIP } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { connect as connectTls } from 'node:tls';
-import type { Rehearsal } from '../../core/rehearsal.js';
 import type { Skill } from '../../core/skill.js';
 import { dial } from '../../egress/dial.js';
+import type { MockNetwork } from '../../egress/mock-network.js';
 import { Resolver } from '../../egress/resolver.js';
 import type { Attempt } from './attempt.js';
 
@@ -19,16 +19,16 @@ const IDLE_MS = 4000;
 
 /** Skills share connections only if they have the same allowlist, under which each one was checked. */
 export class Connections {
-  readonly #rehearsal: Rehearsal | undefined;
+  readonly #mockNetwork: MockNetwork | undefined;
   readonly #agents = new Map<string, Agent>();
 
-  constructor(rehearsal: Rehearsal | undefined) {
-    this.#rehearsal = rehearsal;
+  constructor(mockNetwork: MockNetwork | undefined) {
+    this.#mockNetwork = mockNetwork;
   }
 
   agentFor({ allowedHosts }: Skill, { protocol }: URL): Agent {
     const key = `${protocol}${allowedHosts.join(' ')}`;
-    const agent = this.#agents.get(key) ?? new CheckedAgent(allowedHosts, protocol === 'https:', this.#rehearsal);
+    const agent = this.#agents.get(key) ?? new CheckedAgent(allowedHosts, protocol === 'https:', this.#mockNetwork);
     this.#agents.set(key, agent);
     return agent;
   }
@@ -42,13 +42,13 @@ export class Connections {
 class CheckedAgent extends Agent {
   readonly #resolver: Resolver;
   readonly #secure: boolean;
-  readonly #rehearsal: Rehearsal | undefined;
+  readonly #mockNetwork: MockNetwork | undefined;
 
-  constructor(allowedHosts: readonly string[], secure: boolean, rehearsal: Rehearsal | undefined) {
-    super(rehearsal ? {} : { keepAlive: true, timeout: IDLE_MS });
+  constructor(allowedHosts: readonly string[], secure: boolean, mockNetwork: MockNetwork | undefined) {
+    super(mockNetwork ? {} : { keepAlive: true, timeout: IDLE_MS });
     this.#resolver = new Resolver(allowedHosts);
     this.#secure = secure;
-    this.#rehearsal = rehearsal;
+    this.#mockNetwork = mockNetwork;
   }
 
   override createConnection(
@@ -66,9 +66,9 @@ class CheckedAgent extends Agent {
     const { host } = this.#resolver.target(options.host ?? '', port);
     const stop = new AbortController();
     attempt.onAbort(() => stop.abort());
-    const ca = this.#secure && this.#rehearsal ? await readFile(this.#rehearsal.caFile) : undefined;
-    const socket = this.#rehearsal
-      ? await this.#rehearsal.connect(host, port)
+    const ca = this.#secure && this.#mockNetwork ? await readFile(this.#mockNetwork.caFile) : undefined;
+    const socket = this.#mockNetwork
+      ? await this.#mockNetwork.connect(host, port)
       : (await dial(this.#resolver, host, port, stop.signal)).socket.setNoDelay();
     // Or one that the server has closed would stay in the pool.
     socket.allowHalfOpen = false;

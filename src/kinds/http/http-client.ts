@@ -19,7 +19,7 @@ import { compileHead, type RequestHead, type Scope } from './template/request.js
 import type { HttpTemplate } from './template/template.js';
 import { compileBody, type FillBody } from './template/text-body.js';
 
-export type HttpParts = Pick<RunnerContext, 'settings' | 'files' | 'rehearsal'>;
+export type HttpParts = Pick<RunnerContext, 'settings' | 'files' | 'mockNetwork'>;
 
 interface Prepared {
   http: HttpTemplate;
@@ -40,7 +40,7 @@ export class HttpClient implements KindRunner {
 
   constructor(parts: HttpParts) {
     this.#parts = parts;
-    this.#connections = new Connections(parts.rehearsal);
+    this.#connections = new Connections(parts.mockNetwork);
   }
 
   run(skill: Skill, call: Call): Promise<Outcome> {

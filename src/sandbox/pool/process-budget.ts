@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
+import { LEAST_PROCESSES, PROCESS_MEMORY_BYTES } from '../../config/process-cap.js';
 import type { Settings } from '../../config/settings.js';
 import type { Log } from '../../core/log.js';
-import { LEAST_PROCESSES, PROCESS_MEMORY_BYTES } from '../../core/process-cap.js';
 import type { Skill, Snapshot } from '../../core/skill.js';
 import { GuestProcess } from '../process/guest-process.js';
 import type { LaunchOptions, Sandbox } from '../sandbox.js';

@@ -5,8 +5,8 @@ import type { Json } from '../../core/json.js';
 import type { Log, LogLevel } from '../../core/log.js';
 import { MCP_HANDSHAKE, withSecrets } from '../../core/mcp-tool.js';
 import type { LoadParams, Thrown } from '../../core/messages.js';
-import type { Rehearsal } from '../../core/rehearsal.js';
 import type { Skill, Snapshot } from '../../core/skill.js';
+import type { MockNetwork } from '../../egress/mock-network.js';
 import { createTunnel } from '../../egress/tunnel.js';
 import { type Fields, MIN_FRAME_BYTES } from '../channel/channel.js';
 import { ChannelViolation } from '../channel/frame-decoder.js';
@@ -33,7 +33,7 @@ export interface Assignment {
   settings: () => Settings;
   log: Log;
   secrets: GrantedSecrets | undefined;
-  rehearsal: Rehearsal | undefined;
+  mockNetwork: MockNetwork | undefined;
   attend: (call: Call) => AttemptServices;
   /** `call` is live in that process, or undefined for the process's own needs. */
   serveCache: (method: string, params: Fields, call: Call | undefined) => Promise<Json>;
@@ -229,7 +229,7 @@ export class SkillProcess implements Tenant {
     return createTunnel({
       allowedHosts: skill.allowedHosts,
       timeoutMs: skill.manifest.network_policy.timeout_ms,
-      rehearsal: this.#assignment.rehearsal,
+      mockNetwork: this.#assignment.mockNetwork,
       notify: (method, params) => this.guest.channel.notify(method, params),
       isLive: (call) => this.#isLive(call),
       onRequest: (event, call) => this.attempts.onRequest(event, call),

@@ -1,10 +1,10 @@
+import { poolOf } from '../../catalog/worker-pool.js';
 import { ERROR_CODES, type ErrorCode } from '../../core/errors.js';
-import { poolOf } from '../../core/pool.js';
 import type { Database } from '../../store/database.js';
 import { droppedLogLines } from '../stderr-lines.js';
 import { family, type Sample } from './exposition.js';
 import type { MetricsOptions } from './metrics.js';
-import { BOUNDS_MS, type SkillCounters, type Counters } from './skill-counters.js';
+import { BOUNDS_MS, type Counters, type SkillCounters } from './skill-counters.js';
 
 const BACKLOG = `SELECT
   (SELECT count(*) FROM calls WHERE status = 'queued') AS async_calls,

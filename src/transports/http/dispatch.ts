@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { Caller } from '../../core/caller.js';
-import { checkFields } from '../../core/check-fields.js';
 import { asSkillError, SkillError } from '../../core/errors.js';
+import { checkFields } from '../check-fields.js';
 import { readObject } from './body.js';
 import { challenge } from './challenge.js';
 import { shareWith } from './cors.js';

@@ -1,4 +1,4 @@
-import { checkFields } from '../../core/check-fields.js';
+import { checkFields } from '../check-fields.js';
 import type { Route } from './route.js';
 
 /** An empty value counts as absent, and a repeated key as a list with commas. */

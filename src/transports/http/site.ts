@@ -1,9 +1,9 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { isIP } from 'node:net';
 import { hostname } from 'node:os';
+import { canonicalHost, formatHost, matchesHost, parseHostPattern, splitPort } from '../../config/host-pattern.js';
 import type { Settings } from '../../config/settings.js';
 import { SkillError } from '../../core/errors.js';
-import { canonicalHost, formatHost, matchesHost, parseHostPattern, splitPort } from '../../core/host-pattern.js';
 
 type HttpSettings = Settings['http'];
 

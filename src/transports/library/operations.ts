@@ -1,8 +1,8 @@
-import { checkFields } from '../../core/check-fields.js';
 import { type Field, splitInput } from '../../core/operation.js';
 import { perform, type RuntimeOperation } from '../../operations/operation.js';
 import { OPERATIONS } from '../../operations/table.js';
 import type { Runtime } from '../../runtime/runtime.js';
+import { checkFields } from '../check-fields.js';
 import { callerOf, type User } from './callers.js';
 import { optionsOf } from './options.js';
 

@@ -5,7 +5,7 @@ import type { Cancellation } from '../../core/cancellation.js';
 import { type ErrorCode, SkillError } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import type { CallResult, Failure } from '../../core/result.js';
-import { showInput } from '../../core/show-input.js';
+import { showInput } from '../../pipeline/show-input.js';
 import type { Client } from './client.js';
 import type { Scope } from './scope.js';
 

@@ -3,10 +3,10 @@ import { posix } from 'node:path';
 import { Duplex } from 'node:stream';
 import { type SecureContext, TLSSocket } from 'node:tls';
 import type { CannedReply } from '../../../catalog/manifest/example-schema.js';
+import { formatHost } from '../../../config/host-pattern.js';
 import { messageOf } from '../../../core/errors.js';
-import { formatHost } from '../../../core/host-pattern.js';
-import type { Rehearsal } from '../../../core/rehearsal.js';
 import { LOCALHOST_ADDRESSES } from '../../../egress/allowlist.js';
+import type { MockNetwork } from '../../../egress/mock-network.js';
 import type { Authority } from './authority.js';
 import { endpointAt, jsonOf, Script } from './script.js';
 
@@ -19,7 +19,7 @@ const MAX_BODY_BYTES = 16 * 1024 * 1024;
 const SILENCE_MS = 2000;
 
 /** Answers skills' connections from a script. It opens no socket: each connection is a pair of streams in memory. */
-export class CannedNetwork implements Rehearsal {
+export class CannedNetwork implements MockNetwork {
   readonly caFile: string;
   /** A connection keeps the script that it was opened under. */
   script = new Script({}, new Map());

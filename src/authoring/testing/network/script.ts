@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Files } from '../../../build/source.js';
 import type { CannedCall, CannedReply, WrittenExample } from '../../../catalog/manifest/example-schema.js';
-import { canonicalHost, formatHost } from '../../../core/host-pattern.js';
+import { canonicalHost, formatHost } from '../../../config/host-pattern.js';
 import type { Json } from '../../../core/json.js';
 import { parseRef } from '../../../core/skill-ref.js';
 import { LOCALHOST_ADDRESSES } from '../../../egress/allowlist.js';

@@ -1,6 +1,6 @@
+import { poolOf } from '../../../catalog/worker-pool.js';
 import type { Call } from '../../../core/call.js';
 import { SkillError } from '../../../core/errors.js';
-import { poolOf } from '../../../core/pool.js';
 import type { Failure } from '../../../core/result.js';
 import type { Skill } from '../../../core/skill.js';
 import { failureOf } from '../../../pipeline/journal/rows.js';

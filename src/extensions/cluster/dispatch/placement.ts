@@ -1,5 +1,5 @@
+import { DEFAULT_POOL, poolOf } from '../../../catalog/worker-pool.js';
 import type { Call } from '../../../core/call.js';
-import { DEFAULT_POOL, poolOf } from '../../../core/pool.js';
 import type { Skill } from '../../../core/skill.js';
 import type { DispatchParts } from './parts.js';
 import type { Roster } from './roster.js';

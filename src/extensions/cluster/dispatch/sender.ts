@@ -1,6 +1,6 @@
+import { poolOf } from '../../../catalog/worker-pool.js';
 import type { Call } from '../../../core/call.js';
 import { cancelled } from '../../../core/errors.js';
-import { poolOf } from '../../../core/pool.js';
 import type { Skill } from '../../../core/skill.js';
 import { Answered } from '../../../pipeline/stage.js';
 import { queueIsFull } from './failures.js';

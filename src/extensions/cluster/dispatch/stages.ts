@@ -1,8 +1,8 @@
+import { poolOf } from '../../../catalog/worker-pool.js';
 import { beginAttempt } from '../../../core/attempt.js';
 import type { Call } from '../../../core/call.js';
 import { SkillError } from '../../../core/errors.js';
 import type { Json } from '../../../core/json.js';
-import { poolOf } from '../../../core/pool.js';
 import type { Skill } from '../../../core/skill.js';
 import { deliveredBefore } from '../../../pipeline/delivered-before.js';
 import { pause } from '../../../pipeline/pause.js';

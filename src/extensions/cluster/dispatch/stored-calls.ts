@@ -1,4 +1,4 @@
-import { poolOf } from '../../../core/pool.js';
+import { poolOf } from '../../../catalog/worker-pool.js';
 import type { Skill } from '../../../core/skill.js';
 import { queuedSkills } from '../../../jobs/queued-skills.js';
 import type { JobRouter } from '../../../pipeline/dispatcher.js';

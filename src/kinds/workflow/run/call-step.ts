@@ -1,8 +1,8 @@
 import { Cancellation } from '../../../core/cancellation.js';
-import { dependencyFailure } from '../../../core/dependency-failure.js';
 import { SkillError } from '../../../core/errors.js';
 import type { Json } from '../../../core/json.js';
 import type { CallResult } from '../../../core/result.js';
+import { dependencyFailure } from '../../dependency-failure.js';
 import { invokeStep, keyHolder } from './invoke-step.js';
 import { type FailedOutcome, type Outcome, ownFailure, UNDO_PREFIX } from './outcome.js';
 import type { Target } from './plan.js';

@@ -1,7 +1,7 @@
 import { type Call, Suspended } from '../../../core/call.js';
-import { dependencyFailure } from '../../../core/dependency-failure.js';
 import { type ErrorBody, type ErrorCode, SkillError } from '../../../core/errors.js';
 import type { Degraded } from '../../../core/result.js';
+import { dependencyFailure } from '../../dependency-failure.js';
 import type { Note } from './forward.js';
 import { UNDO_PREFIX } from './outcome.js';
 import type { Wait } from './run-control.js';

@@ -1,6 +1,6 @@
 import type { Call } from '../../../core/call.js';
-import type { HostServices } from '../../../core/services.js';
 import type { Skill } from '../../../core/skill.js';
+import type { HostServices } from '../../../pipeline/runner-services.js';
 import type { RunnerContext } from '../../kind.js';
 import type { Compiled } from './compiled.js';
 import type { Plan } from './plan.js';

@@ -1,7 +1,7 @@
-import { dependencyFailure } from '../../../core/dependency-failure.js';
 import { asSkillError, SkillError } from '../../../core/errors.js';
 import type { Json } from '../../../core/json.js';
 import { denyRow } from '../../../pipeline/journal/waiting.js';
+import { dependencyFailure } from '../../dependency-failure.js';
 import type { CompiledWorkflow } from './compiled.js';
 import { degradedBy, failedRun, interruptedRun, stoppedRun } from './endings.js';
 import { Forward } from './forward.js';

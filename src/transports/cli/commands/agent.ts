@@ -1,9 +1,9 @@
 import { type Command, Option } from 'commander';
 import { localModel } from '../../../core/caller.js';
 import { Cancellation } from '../../../core/cancellation.js';
-import { showInput } from '../../../core/show-input.js';
 import type { AskEvent, AskResult, PlannedCall } from '../../../extensions/agent/ask/outcome.js';
 import { TOOL_FORMATS, type ToolFormat } from '../../../extensions/agent/formats.js';
+import { showInput } from '../../../pipeline/show-input.js';
 import { action, type Invocation } from '../invocation.js';
 import { printable } from '../printable.js';
 import { agrees, atTerminal } from '../questions.js';

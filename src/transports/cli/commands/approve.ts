@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { type PendingApproval, repeatWarning } from '../../../core/call-record.js';
-import { showInput } from '../../../core/show-input.js';
+import { showInput } from '../../../pipeline/show-input.js';
 import { action, type Invocation } from '../invocation.js';
 import { printable } from '../printable.js';
 import { agrees, atTerminal } from '../questions.js';

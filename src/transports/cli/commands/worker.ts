@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { DEFAULT_POOL } from '../../../core/pool.js';
+import { DEFAULT_POOL } from '../../../catalog/worker-pool.js';
 import { action, type Invocation } from '../invocation.js';
 import { stopRequested } from '../signals.js';
 import { UsageError } from '../usage.js';

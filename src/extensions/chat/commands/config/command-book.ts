@@ -25,7 +25,7 @@ export interface CommandsOptions {
 const OPERATOR = operator('library');
 
 /** The commands in force. A broken file leaves the last good one, and a broken command its last form that still fits. */
-export class CommandBook {
+export class CommandSet {
   readonly #options: CommandsOptions;
   readonly #problemLog: ProblemLog;
   readonly #fits = new WeakMap<Definition, WeakMap<Skill, Fit>>();

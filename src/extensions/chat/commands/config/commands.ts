@@ -2,15 +2,15 @@ import type { Caller } from '../../../../core/caller.js';
 import type { Problem } from '../../../../core/problem.js';
 import type { Menu } from '../command.js';
 import type { CommandListing, Interpretation } from '../interpretation.js';
-import type { CommandBook, CommandsOptions } from './command-book.js';
+import type { CommandSet, CommandsOptions } from './command-book.js';
 
 /**
  * The commands of cli-config.yaml. The file is read at first use, and from then on a long-lived process follows it.
- * A result is put into words by `renderResult` in skill/commands/render.ts.
+ * A result is put into words by `renderResult` in ../render.ts.
  */
 export class Commands {
   readonly #options: CommandsOptions;
-  #opening: Promise<CommandBook> | undefined;
+  #opening: Promise<CommandSet> | undefined;
 
   constructor(options: CommandsOptions) {
     this.#options = options;
@@ -37,22 +37,22 @@ export class Commands {
   }
 
   async menu(caller?: Caller): Promise<Menu> {
-    return (await this.#book()).menu(caller);
+    return (await this.#commandSet()).menu(caller);
   }
 
   async problems(): Promise<Problem[]> {
-    return (await this.#book()).problems;
+    return (await this.#commandSet()).problems;
   }
 
   async close(): Promise<void> {
     (await this.#opening)?.close();
   }
 
-  #book(): Promise<CommandBook> {
-    return (this.#opening ??= import('./command-book.js').then(async ({ CommandBook }) => {
-      const book = new CommandBook(this.#options);
-      await book.open();
-      return book;
+  #commandSet(): Promise<CommandSet> {
+    return (this.#opening ??= import('./command-book.js').then(async ({ CommandSet }) => {
+      const commandSet = new CommandSet(this.#options);
+      await commandSet.open();
+      return commandSet;
     }));
   }
 }

@@ -1,5 +1,5 @@
-import { SkillError } from './errors.js';
-import type { Field, Fields } from './operation.js';
+import { SkillError } from '../core/errors.js';
+import type { Field, Fields } from '../core/operation.js';
 
 const TYPES = {
   string: { name: 'a string', fits: (value: unknown) => typeof value === 'string' },

@@ -1,4 +1,4 @@
-import type { Skill } from './skill.js';
+import type { Skill } from '../core/skill.js';
 
 /** In a cluster, the pool of the skills that name none. */
 export const DEFAULT_POOL = 'default';

@@ -1,6 +1,6 @@
-import { type ErrorBody, type ErrorCode, SkillError } from './errors.js';
-import type { Failure } from './result.js';
-import { type Fault, faultOf } from './verdict.js';
+import { type ErrorBody, type ErrorCode, SkillError } from '../core/errors.js';
+import type { Failure } from '../core/result.js';
+import { type Fault, faultOf } from '../core/verdict.js';
 
 /** These say something true of the whole chain. The others would blame the outer caller, or claim that nothing ran. */
 const PASSED_ON: ReadonlySet<ErrorCode> = new Set([

@@ -1,7 +1,7 @@
-import type { Call } from './call.js';
-import type { Cancellation } from './cancellation.js';
-import type { CallResult } from './result.js';
-import type { Skill } from './skill.js';
+import type { Call } from '../core/call.js';
+import type { Cancellation } from '../core/cancellation.js';
+import type { CallResult } from '../core/result.js';
+import type { Skill } from '../core/skill.js';
 
 export interface Invocation {
   /** A declared dependency. A bare id gets the range that it was declared with. */
