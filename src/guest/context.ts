@@ -17,7 +17,10 @@ interface Lazy {
   [MAKERS]: { [Name in LazyName]: () => SkillContext[Name] };
 }
 
-/** All contexts share these: getters in the literal would make each a slow dictionary, and a spread skips a prototype's. */
+/**
+ * Shared by all contexts for speed: getters written in an object literal make V8 store it as a slow dictionary. They
+ * cannot be on a prototype, because `{ ...context }` would skip them.
+ */
 const LAZY_GETTERS = (['secrets', 'files', 'signal'] as const).map((name) => ({
   name,
   getter: {

@@ -6,7 +6,7 @@ import type { LoadParams, Thrown } from '../core/messages.js';
 import { DependencyError } from './invoke.js';
 
 const MAX_CAUSES = 16;
-/** A file that Node would misread runs from a sibling, such as `index.js.mjs`, which its author never saw. */
+/** A file whose module type Node would get wrong runs from a copy, such as `index.js.mjs`. Errors name the original. */
 const SIBLING = /(\.[cm]?[jt]s)\.[cm]js\b/g;
 const REFUSALS = new Set(['EACCES', 'EPERM', 'EROFS', 'ENOSYS', 'ERR_ACCESS_DENIED']);
 const READING = new Set(['open', 'scandir', 'opendir', 'copyfile']);
@@ -53,7 +53,7 @@ export function describeThrown(thrown: unknown, wording: Wording, secret?: strin
   }
 }
 
-/** The author knows files by their place in the skill, not by the sandbox's private folder. */
+/** Shows paths relative to the skill, since the sandbox's private folder means nothing to the author. */
 export function relativeTo(root: string, text: string): string {
   if (root === '' || !text.includes('/')) return text;
   return text.replaceAll(`${pathToFileURL(root).href}/`, '').replaceAll(`${root}/`, '');
@@ -91,7 +91,9 @@ function isInterruption({ code, name }: Fields): boolean {
   return INTERRUPTIONS.test(String(code)) || INTERRUPTIONS.test(String(name));
 }
 
-/** As Node and V8 report one. The same words in another error may be a far service's. */
+/**
+ * Matches only the errors of Node and V8 themselves. Another error with the same words may come from a remote service.
+ */
 function isFailedAllocation(error: Fields): boolean {
   if (error.code === 'ERR_MEMORY_ALLOCATION_FAILED') return true;
   return error instanceof RangeError && error.message === 'Array buffer allocation failed';

@@ -12,7 +12,7 @@ export class CallFiles {
   readonly api: SkillContext['files'];
   readonly #link: HostLink;
   readonly #call: number;
-  /** Those that are open, and new files that failed. */
+  /** The open streams, and the new files whose writing failed. */
   readonly #streams = new Set<Readable | Writable>();
 
   constructor(link: HostLink, call: number, nextRef: () => string) {

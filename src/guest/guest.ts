@@ -43,7 +43,7 @@ export class Guest {
     else if (method === 'destroy') this.#answer(id, async () => this.#loaded?.skill.onDestroy?.());
   }
 
-  /** The live call for which the running code works. A pooled client may act long after the call that made it. */
+  /** The running call that the current code belongs to. A pooled client may outlive the call that created it. */
   currentCall(): number | undefined {
     const id = this.#loaded?.params.shared ? this.#callOfTask.getStore() : this.#lastCall;
     return id !== undefined && this.#running.has(id) ? id : undefined;

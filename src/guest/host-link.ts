@@ -2,10 +2,10 @@ import { writeSync } from 'node:fs';
 import { Socket, type SocketConstructorOpts } from 'node:net';
 import { StringDecoder } from 'node:string_decoder';
 import type { GuestNotifications, GuestRequests, Thrown } from '../core/messages.js';
-import { Turns } from './turns.js';
+import { Semaphore } from './semaphore.js';
 
 const CHANNEL_FD = 3;
-/** Well below the number at which the host takes requests for a flood. */
+/** Well below the number of open requests that the host treats as a flood. */
 const MAX_OPEN_REQUESTS = 32;
 const FULL_CHANNEL_PAUSE_MS = 0.1;
 
@@ -27,7 +27,7 @@ export class HostLink {
   frameBytes = Infinity;
   readonly #receive: Receive;
   readonly #open = new Map<number, (reply: Message) => void>();
-  readonly #turns = new Turns(MAX_OPEN_REQUESTS);
+  readonly #semaphore = new Semaphore(MAX_OPEN_REQUESTS);
   readonly #sleeper = new Int32Array(new SharedArrayBuffer(4));
   #lastId = 0;
   #partial = '';
@@ -51,15 +51,15 @@ export class HostLink {
     this.#write(JSON.stringify({ jsonrpc: '2.0', method, params }));
   }
 
-  /** For what the host answers soon. Past a few at once, the others wait their turn here. */
+  /** For requests that the host answers quickly. Only a few are open at once, and the others queue here. */
   request<Method extends keyof GuestRequests>(
     method: Method,
     params: GuestRequests[Method]['params'],
   ): Promise<GuestRequests[Method]['result']> {
-    return this.#turns.take(() => this.requestNow(method, params));
+    return this.#semaphore.run(() => this.requestNow(method, params));
   }
 
-  /** Whoever uses this bounds the number of its own open requests. */
+  /** Sends without queueing, so the caller must limit its own open requests. */
   async requestNow<Method extends keyof GuestRequests>(
     method: Method,
     params: GuestRequests[Method]['params'],
@@ -75,7 +75,7 @@ export class HostLink {
     return result as GuestRequests[Method]['result'];
   }
 
-  /** With `more`, the reply waits for the others of this tick. */
+  /** With `more`, the reply is batched with the others of this tick. */
   reply(id: number, resultJson: string, more = false): void {
     const frame = `{"jsonrpc":"2.0","id":${id},"result":${resultJson}}`;
     if (!more) return this.#write(frame);

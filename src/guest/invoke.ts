@@ -2,7 +2,7 @@ import type { SkillContext } from '../core/context.js';
 import type { ErrorBody } from '../core/errors.js';
 import { encodeValue } from './encode-output.js';
 import type { HostLink } from './host-link.js';
-import { Turns } from './turns.js';
+import { Semaphore } from './semaphore.js';
 
 /** What `invoke` throws when the call that it made has failed. */
 export class DependencyError extends Error {
@@ -21,25 +21,26 @@ export class DependencyError extends Error {
   }
 }
 
-/** Each call has `places` of its own, so that slow dependencies hold up neither other calls nor the cache. */
+/** Each call may run `places` dependencies at once, so slow ones block neither other calls nor cache requests. */
 export function createInvoke(
   link: HostLink,
   call: { id: number; ended: boolean },
   places: number,
 ): SkillContext['invoke'] {
-  const turns = new Turns(places);
+  const semaphore = new Semaphore(places);
 
   async function send(skill: string, input: object): Promise<unknown> {
-    // A copy, since the code may change the object while this waits for a place.
+    // Copy the input, since the skill may change it while this request is queued.
     const copy: unknown = JSON.parse(encodeValue(input, 'input') ?? 'null');
-    const answer = await turns.take(() => link.requestNow('invoke', { call: call.id, skill, input: copy }));
+    const answer = await semaphore.run(() => link.requestNow('invoke', { call: call.id, skill, input: copy }));
     if ('error' in answer) throw new DependencyError(answer.error, answer.callId);
     return answer.output;
   }
 
   return <Output>(skill: string, input: object = {}) => {
     const output: Promise<unknown> = send(skill, input).catch((error: unknown) => {
-      // What a call left running is cancelled. That nobody awaits it must not end the process, and other calls with it.
+      // A dependency still running when its call ends is cancelled. If nobody awaits it, that rejection must not crash
+      // the process and its other calls.
       if (call.ended) output.catch(() => {});
       throw error;
     });

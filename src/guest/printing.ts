@@ -20,7 +20,7 @@ export function capturePrinting(print: Print): void {
   captureStream(process.stderr, (text) => print('warn', text));
 }
 
-/** A long string stays whole, since a cut here could leave half of a secret, which the host would not know. */
+/** Long strings are not truncated here: the host could not recognise and redact half of a secret. */
 function format(...parts: unknown[]): string {
   return formatWithOptions({ maxStringLength: null }, ...parts);
 }

@@ -5,7 +5,7 @@ import { setFlagsFromString } from 'node:v8';
 const SPARE_AFTER_MS = 50;
 const EMPTY_MODULE = 'data:text/javascript,';
 
-/** This thread's heap has been sized by now. Only a Worker's would read them again. */
+/** The main heap is already sized, so these can be reset during boot. Only a new Worker reads them again. */
 const HEAP_FLAGS = process.execArgv.filter((flag) => /^--max-(old|semi)-space-size=/.test(flag));
 for (const flag of HEAP_FLAGS) setFlagsFromString(flag.replace(/\d+$/, '0'));
 
@@ -17,7 +17,7 @@ export function finishBoot(): void {
   for (const flag of HEAP_FLAGS) setFlagsFromString(flag);
 }
 
-/** This is most of what loading a small ES module costs. */
+/** Warms up Node's ES module loader, whose start is most of the cost of loading a small skill. */
 function startModuleLoader(): void {
   const { readFile } = require('node:fs/promises') as typeof import('node:fs/promises');
   void Promise.allSettled([readFile(__filename), import(EMPTY_MODULE)]);

@@ -1,4 +1,4 @@
-/** Libraries and the language itself ask any object for these. */
+/** Libraries and JavaScript itself read these properties of any object, so they are not reads of a secret. */
 const PROBED = new Set(['then', 'toJSON', 'length', 'inspect']);
 
 /** Notes a secret that one call asked for and the manifest does not declare. */

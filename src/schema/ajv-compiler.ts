@@ -85,7 +85,7 @@ function translate(schema: Schema, hooks: Hooks): unknown {
   return result;
 }
 
-/** Forms of the same keywords in which Ajv does not lose count of what was evaluated. */
+/** Rewrites keywords into equivalent forms for which Ajv tracks evaluated properties and items correctly. */
 function trackable(schema: JsonObject, hooks: Hooks): Record<string, unknown> {
   const follows = (target: Json | undefined): object => ({ follows: hooks.follow((target ?? true) as Schema) });
   // Following `true` starts the count at nothing, where a branch not taken would leave it undefined.

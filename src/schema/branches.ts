@@ -15,7 +15,7 @@ export function intendedBranch({ branches }: Union, value: Json): Shape | undefi
   return likely.length === 1 ? likely[0] : undefined;
 }
 
-/** The branches and consequences that are known to apply to a value. */
+/** The union branches and conditional schemas that are known to apply to a value. */
 export function chosenBranches(shape: Shape, value: Json): Shape[] {
   if (!shape.branching) return [];
   const sole = shape.unions.flatMap(({ branches }) => {

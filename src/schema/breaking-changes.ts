@@ -41,7 +41,7 @@ const OPAQUE =
   'pattern format multipleOf uniqueItems not if then else contains minContains maxContains propertyNames patternProperties dependentRequired dependentSchemas dependencies unevaluatedItems'.split(
     ' ',
   );
-/** A key that no schema names, to ask about all such keys. */
+/** A key that no schema declares. It stands for all undeclared keys. */
 const OTHER_KEY = '\0';
 
 /** What callers of `before` would notice: inputs may only loosen, and outputs may only tighten or gain fields. */
@@ -80,7 +80,7 @@ function compare(comparison: Comparison, narrow: Shape, wide: Shape): Gap[] {
   if (--comparison.stepsLeft < 0) throw new RangeError('The comparison is too long.');
   const known = cached(comparison.known, narrow, () => new Map<Shape, Gap[]>());
   return cached(known, wide, () => {
-    // A recursive schema meets this pair again, and has nothing new to say there.
+    // Mark the pair as seen first, so that comparing recursive schemas ends.
     known.set(wide, []);
     return compareForms(comparison, narrow, wide).slice(0, MAX_GAPS);
   });
@@ -98,7 +98,7 @@ function compareForms(comparison: Comparison, narrow: Shape, wide: Shape): Gap[]
   if (narrowForms) return narrowForms.flatMap((form) => compare(comparison, form, wide));
   const wideForms = formsOf(wide);
   if (!wideForms) return compareParts(comparison, narrow, wide);
-  // A change inside a form says more than that another form is of another type.
+  // Prefer a change inside a matching branch: it is more useful than a type mismatch with another branch.
   const distance = (gaps: Gap[]): number => gaps.length + (gaps.some(({ path }) => !path) ? MAX_GAPS : 0);
   return wideForms.map((form) => compare(comparison, narrow, form)).sort((a, b) => distance(a) - distance(b))[0] ?? [];
 }

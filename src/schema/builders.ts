@@ -11,7 +11,7 @@ export function object(required: Record<string, object>, optional: Record<string
   return { type: 'object', properties: { ...required, ...optional }, required: Object.keys(required) };
 }
 
-/** As `object`, but it compiles only with exactly the keys of `Shape`, each on its own side. */
+/** Like `object`, but TypeScript checks that its required and optional keys are exactly those of `Shape`. */
 export function objectLike<Shape>(
   required: Record<Exclude<keyof Shape, OptionalKey<Shape>>, object>,
   optional: Record<OptionalKey<Shape>, object>,
@@ -19,7 +19,7 @@ export function objectLike<Shape>(
   return object(required, optional);
 }
 
-/** A string under each of these names, which spaces separate. */
+/** A string property for each of these space-separated names. */
 export function texts(names: string): Record<string, object> {
   return Object.fromEntries(names.split(' ').map((name) => [name, text]));
 }

@@ -4,7 +4,7 @@ import { nearest } from '../core/nearest.js';
 import { defaultOf } from './defaults.js';
 import type { SchemaProblem } from './keywords.js';
 import { DEFAULT_VALUE_LIMITS } from './limits.js';
-import { createSettler } from './settle.js';
+import { createPreparer } from './prepare.js';
 import { Shape } from './shape.js';
 import { formatPath, put, show, showAll } from './values.js';
 
@@ -26,9 +26,9 @@ export function resolveConfig(
       let value: Json | undefined = Object.hasOwn(given, name) ? given[name] : undefined;
       if (value === undefined || (value === null && !shape.accepts(null))) value = defaultOf(shape);
       if (value === undefined) continue;
-      const settled = createSettler(shape)(value, DEFAULT_VALUE_LIMITS);
-      if (settled.faults.length === 0) put(config, name, settled.value);
-      for (const { path, message, received, expected } of settled.faults) {
+      const prepared = createPreparer(shape)(value, DEFAULT_VALUE_LIMITS);
+      if (prepared.faults.length === 0) put(config, name, prepared.value);
+      for (const { path, message, received, expected } of prepared.faults) {
         const needsQuotes = expected?.startsWith('a string') && ['number', 'boolean'].includes(typeof received);
         problems.push({
           path: [name, ...path],

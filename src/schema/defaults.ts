@@ -13,14 +13,14 @@ export interface Plan {
   entangled: boolean;
 }
 
-/** One filling in of valid defaults. */
+/** Fills in the valid defaults of one value. */
 export class Defaults {
   readonly #plans: Map<Shape, Plan>;
   readonly #limits: SizeLimits;
   #stepsLeft: number;
   #bytesAdded = 0;
 
-  /** `plans` may outlive it. Past `steps`, it throws a `RangeError`. */
+  /** `plans` is a cache that may be shared between values. Past `steps`, filling throws a `RangeError`. */
   constructor(plans: Map<Shape, Plan>, limits: SizeLimits, steps: number) {
     this.#plans = plans;
     this.#limits = limits;
@@ -57,7 +57,7 @@ export class Defaults {
     for (const [name, value, bytes] of defaults) {
       if (Object.hasOwn(filled, name)) continue;
       const before = filled;
-      // A verdict is remembered by the object's identity, so one that was judged is never changed.
+      // Validation results are cached by object identity, so an object must not change once it has been validated.
       if (entangled || filled === object) filled = { ...filled };
       this.#bytesAdded += bytes;
       if (this.#bytesAdded > this.#limits.input_bytes) throw tooManyBytes(this.#limits);

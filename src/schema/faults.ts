@@ -9,11 +9,11 @@ export const MAX_FAULTS = 10;
 /** One thing that is wrong with a value. Only `received` holds any of the value itself. */
 export interface Fault {
   path: Path;
-  /** Follows the field's name. */
+  /** The text that follows the field's name in an error. */
   message: string;
   expected?: string;
   received?: Json;
-  /** What may have been meant. */
+  /** Suggestions for "Did you mean". */
   suggestion?: string | undefined;
 }
 
@@ -34,7 +34,7 @@ export function invalid(what: 'input' | 'output', faults: Fault[]): SkillError {
       });
 }
 
-/** Words the two ways in which a check can give up. */
+/** Turns the two ways in which validation can give up into errors for the caller. */
 export function asRefusal(what: 'input' | 'output', error: unknown): unknown {
   if (error instanceof PatternTimeout)
     return invalid(what, [{ path: [], message: `cannot be checked: ${error.message}` }]);

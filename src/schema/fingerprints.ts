@@ -6,7 +6,7 @@ const WORTH_KEEPING = 32;
 /** V8 hashes a very long string by its length alone, which would make a set of them quadratic. */
 const LONGEST = 256;
 
-/** A short text that equal values share. Each part of a value is read once, however many arrays around it ask. */
+/** A short key that is the same for equal values. Each part of a value is read once, however deeply it is nested. */
 export class Fingerprints {
   readonly #known = new Map<Json, string>();
 

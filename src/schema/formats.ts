@@ -25,7 +25,7 @@ const FROM_LIBRARY = new Set(
   ),
 );
 
-/** Undefined for a format that is only a note. */
+/** Undefined for a format that is an annotation and is not validated. */
 export function formatTest(format: string): ((value: Json) => boolean) | undefined {
   if (format === 'int32') return (value) => typeof value !== 'number' || (value | 0) === value;
   const test = textTest(format);

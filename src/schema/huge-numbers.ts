@@ -30,7 +30,9 @@ export function findInexactIntegers(shape: Shape, value: Json, use: 'input' | 'o
   return faults;
 }
 
-/** The digits as written are gone. An id has many of them and mostly fits 64 bits; 6.02e23 does neither. */
+/**
+ * The original digits are lost, so guess: an id has many significant digits and mostly fits 64 bits, unlike 6.02e23.
+ */
 function isQuantity(shapes: Shape[], value: number, use: 'input' | 'output'): boolean {
   const types = shapes.flatMap(({ possible }) => possible.flatMap((schema) => typesOf(schema) ?? []));
   if (use === 'output') return types.includes('number') || !types.includes('integer');

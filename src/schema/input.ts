@@ -8,7 +8,7 @@ import type { ValueLimits } from './limits.js';
 import { maxValuesIn, parseJson } from './parse-json.js';
 import { tooManyBytes } from './plain-json.js';
 import type { Mended } from './repair.js';
-import { createSettler } from './settle.js';
+import { createPreparer } from './prepare.js';
 import { Shape } from './shape.js';
 import { formatPath, show } from './values.js';
 
@@ -39,11 +39,11 @@ export function compileInputCheck(
   schema: JsonObject,
 ): (input: unknown, limits: ValueLimits) => Omit<ValidInput, 'json'> {
   const shape = Shape.of(schema);
-  const settle = createSettler(shape);
+  const prepare = createPreparer(shape);
   const closed = refusesUndeclared(shape);
   return (input, limits) => {
     try {
-      const { value, mended, faults } = settle(
+      const { value, mended, faults } = prepare(
         typeof input === 'string' ? parse(input, limits) : (input ?? {}),
         limits,
       );
@@ -61,7 +61,7 @@ export function compileInputCheck(
   };
 }
 
-/** A root that lists its fields and is silent about others takes no others, so that a misspelt key cannot pass. */
+/** A root with `properties` and no rule for other keys rejects them, so that a misspelt key is an error. */
 export function refusesUndeclared(shape: Shape): boolean {
   const speaks = (schema: JsonObject): boolean =>
     (schema.additionalProperties ?? schema.unevaluatedProperties ?? false) !== false;
@@ -99,7 +99,7 @@ function parse(text: string, limits: ValueLimits): unknown {
   }
 }
 
-/** A UTF-16 unit is at most three bytes, which spares most texts the count. */
+/** A UTF-16 unit is at most three UTF-8 bytes, so most texts pass without counting their bytes. */
 function exceeds(text: string, { input_bytes }: ValueLimits): boolean {
   return text.length * 3 > input_bytes && Buffer.byteLength(text) > input_bytes;
 }

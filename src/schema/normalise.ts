@@ -21,7 +21,7 @@ const NOT_IN_DRAFT_07 =
 
 export type Report = (severity: SchemaProblem['severity'], path: Path, message: string, fix?: string) => void;
 
-/** Rewrites, in place, the keywords of one schema that have one reading, and reports those that have none. */
+/** Rewrites one schema's keywords in place where their meaning is clear, and reports those that are invalid. */
 export function normalise(schema: JsonObject, draft07: boolean, report: Report): void {
   normaliseType(schema, report);
   normaliseOlderForms(schema, report);

@@ -2,7 +2,7 @@ import { SkillError } from '../core/errors.js';
 
 /** The most that `limits.depth` may be set to. */
 export const HIGHEST_DEPTH = 1000;
-/** With room for the message around a value. */
+/** The depth limit, plus the levels of the message that wraps a value. */
 const CUT_DEPTH = HIGHEST_DEPTH + 100;
 /** A shorter text is cheap to parse, however it nests. */
 const LONG_TEXT = 1024 * 1024;

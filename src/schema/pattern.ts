@@ -5,7 +5,7 @@ import { clip } from './values.js';
 
 const require = createRequire(import.meta.url);
 
-/** Matching is linear, but on a text this long even that is worth a timer. */
+/** Matching takes linear time, but on a text this long it still needs a timeout. */
 const LONG_TEXT = 20_000;
 const BACKTRACKING_MS = 250;
 const TOTAL_MS = 1000;
@@ -47,7 +47,7 @@ export class Patterns {
   #timed: { script: Script; context: { match?: (() => boolean) | undefined } } | undefined;
   #spentMs = 0;
 
-  /** Throws a `SyntaxError` for what is no pattern. */
+  /** Throws a `SyntaxError` for an invalid pattern. */
   get(source: string): Pattern {
     let pattern = this.#compiled.get(source);
     if (!pattern) this.#compiled.set(source, (pattern = this.#compile(source)));
@@ -74,7 +74,7 @@ export class Patterns {
           // The native engine is some forty times as fast, unless it meets its worst case.
           return this.#within(BACKTRACKING_MS, source, () => compileNative(source).test(text));
         } catch {
-          // A matcher that is stopped midway is not fit to use again.
+          // A matcher that was interrupted may be corrupt, so it is not reused.
           const disposable = compileLinear(source) ?? linear;
           return this.#within(Math.max(Math.ceil(TOTAL_MS - BACKTRACKING_MS - this.#spentMs), 1), source, () =>
             disposable(text),

@@ -13,7 +13,7 @@ export const INEXACT_INTEGER =
 
 /** Copies what a caller passed as plain JSON, reading each part once, and stopping as soon as it is past a limit. */
 export class PlainCopy {
-  /** What JSON cannot say. The copy has null in its place. */
+  /** The values that JSON cannot represent. The copy has null in their place. */
   readonly faults: Fault[] = [];
   hasHugeNumber = false;
   readonly #limits: SizeLimits;

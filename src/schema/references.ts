@@ -4,7 +4,7 @@ import { inPlace, isSchema, mapOf, type Path, pointerSteps, type Schema, subsche
 import type { Report } from './normalise.js';
 import { show } from './values.js';
 
-/** Stands for the address of a schema that gives none. Nothing is ever fetched. */
+/** The base URI of a schema without an `$id`. Nothing is ever fetched. */
 const NO_ADDRESS = 'skill://schema/root';
 
 interface Place {
@@ -65,7 +65,7 @@ export function link(
     return found;
   };
 
-  /** A dynamic reference is fixed where every way to it gives the same schema. */
+  /** A dynamic reference becomes a static one when every path to it resolves to the same schema. */
   const locateDynamic = (ref: string, place: Place): Path | undefined => {
     const found = locate('$dynamicRef', ref, place);
     const anchor = split(ref, place.base)?.fragment;

@@ -19,7 +19,7 @@ export interface Mended {
   count: number;
 }
 
-/** One search for the reading of a value that its schema accepts. */
+/** Repairs one value: looks for an interpretation of it that its schema accepts. */
 export class Repairer {
   readonly #limits: SizeLimits;
   #stepsLeft: number;
@@ -60,7 +60,7 @@ export class Repairer {
     if (text.length < 400 && JSON_NUMBER.test(text)) {
       const number = Number(text) || 0;
       const exact = Number.isFinite(number) && significantDigits(text) === significantDigits(String(number));
-      // An integer that comes back with other digits is read all the same, to be refused with advice.
+      // An integer that loses digits is still converted, so that it is later rejected with a helpful message.
       const tooLong = /^-?\d{16,19}$/.test(text) && significantDigits(String(number)).length > 9;
       return exact || tooLong ? noted(number, 'read the text as a number') : undefined;
     }
@@ -83,7 +83,7 @@ export class Repairer {
   #items(shape: Shape, items: Json[], valid: boolean, depth: number): Mended | undefined {
     let mended: Mended | undefined;
     let hopeless = 0;
-    // With enough for the error message, the rest need no repair.
+    // Stop repairing once there are enough faults for the error message.
     for (let index = 0; index < items.length && hopeless <= MAX_FAULTS; index++) {
       const item = items[index] as Json;
       const inner = this.mend(shape.child(index), item, valid, depth + 1);
@@ -97,7 +97,7 @@ export class Repairer {
   }
 
   #fields(shape: Shape, given: JsonObject, valid: boolean, depth: number): Mended | undefined {
-    if (valid && isSettled(shape, given)) return undefined;
+    if (valid && needsNoRepair(shape, given)) return undefined;
     let mended = rename(shape, given);
     const object = (mended?.value ?? given) as JsonObject;
     const known = valid && !mended;
@@ -150,8 +150,8 @@ export class Repairer {
   }
 }
 
-/** The usual object: declared keys, and nothing inside to look at. */
-function isSettled({ names }: Shape, object: JsonObject): boolean {
+/** The fast path for the usual object, which has only declared keys and no nested values. */
+function needsNoRepair({ names }: Shape, object: JsonObject): boolean {
   for (const key in object) if (isContainer(object[key]) || !names.has(key)) return false;
   return true;
 }

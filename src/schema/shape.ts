@@ -29,18 +29,18 @@ export interface Union {
   branches: Shape[];
 }
 
-/** All that a schema says about one place in a value, with `$ref` and `allOf` seen through. */
+/** All that a schema says about one location in a value, with `$ref` and `allOf` resolved. */
 export class Shape {
   /** The schemas that always apply here. */
   readonly parts: JsonObject[];
-  /** Those, and the ones that apply to some values only. */
+  /** The schemas that always apply, plus those that apply only to some values. */
   readonly possible: JsonObject[];
   /** No value is valid here. */
   readonly forbidden: boolean;
   /** Every key that a possible schema names. */
   readonly names: ReadonlySet<string>;
   readonly required: ReadonlySet<string>;
-  /** Whether more applies to some values than to others. */
+  /** Whether some schemas apply only to certain values, as in a union or under `if`. */
   readonly branching: boolean;
   readonly #registry: Registry;
   readonly #schemas: Schema[];
@@ -93,7 +93,7 @@ export class Shape {
     ));
   }
 
-  /** Whether a value here may hold another of its own kind. */
+  /** Whether the schema is recursive here. */
   get recursive(): boolean {
     const { root } = this.validator;
     return (this.#recursive ??= this.possible.some((schema) =>
@@ -141,7 +141,7 @@ export class Shape {
 
   /** The shape of an object's property or of an array's item. */
   child(key: string | number): Shape {
-    // Only what the schema names gets an entry: callers choose the other keys, and there is no end to them.
+    // Cache only declared keys. Callers choose the others, so caching them would grow without bound.
     let entry: string | number | undefined = key;
     if (typeof key === 'number') entry = Math.min(key, this.#tupleLength);
     else if (!this.names.has(key)) entry = undefined;

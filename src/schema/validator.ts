@@ -30,7 +30,7 @@ export class Validator {
   readonly #followers = new Map<Schema, (value: Json) => Verdict>();
   #compile: ((schema: Schema) => Compiled) | undefined;
   #tracksEvaluated = false;
-  /** Grows as references are followed; `forget` runs and empties it. */
+  /** Cleanup functions for the results cached while following references. `forget` runs and removes them. */
   readonly #cleanUps: (() => void)[] = [];
 
   constructor(root: Schema) {
@@ -51,12 +51,12 @@ export class Validator {
     return validate(value) ? undefined : validate.errors?.at(-1);
   }
 
-  /** Throws now what first use would throw later. */
+  /** Compiles now, so that errors appear here and not at first use. */
   compileAll(schemas: Schema[]): void {
     for (const schema of schemas) this.#ajv(schema)(null);
   }
 
-  /** Call it when done with a value: verdicts are remembered until then. */
+  /** Clears the cached results. Call it when done with a value. */
   forget(): void {
     this.patterns.resetClock();
     this.fingerprints.forget();
@@ -79,7 +79,7 @@ export class Validator {
     return cached(this.#compiled, schema, this.#compile);
   }
 
-  /** Unions that refer to themselves ask about one value exponentially often, so each answer is remembered. */
+  /** Results are cached, because recursive unions would otherwise validate one value exponentially often. */
   #follower(target: Schema): (value: Json) => Verdict {
     return cached(this.#followers, target, () => {
       let validate: Compiled | undefined;

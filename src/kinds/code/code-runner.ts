@@ -13,7 +13,7 @@ import type { HostServices } from '../../pipeline/runner-services.js';
 import { GROWTH_TICK_MS } from '../../sandbox/pool/growth.js';
 import { Pool } from '../../sandbox/pool/pool.js';
 import { launchOptionsOf, ProcessBudget } from '../../sandbox/pool/process-budget.js';
-import type { Claimant } from '../../sandbox/pool/room.js';
+import type { BudgetedPool } from '../../sandbox/pool/capacity.js';
 import { unlessCancelled } from '../../sandbox/pool/unless-cancelled.js';
 import { type Assignment, SkillProcess } from '../../sandbox/process/skill-process.js';
 import type { Sandbox } from '../../sandbox/sandbox.js';
@@ -92,7 +92,7 @@ class PooledRunner implements CodeRunner {
   async tryLoad(skill: Skill, secrets?: GrantedSecrets): Promise<void> {
     const [snapshot, budget] = await this.#prepare(skill);
     const unpin = snapshot.pin();
-    const claimant: Claimant = { skillId: skill.id, members: [], wake() {} };
+    const claimant: BudgetedPool = { skillId: skill.id, members: [], wake() {} };
     try {
       const options = launchOptionsOf(skill, snapshot, this.#options.settings());
       let grant;

@@ -4,7 +4,7 @@ const WINDOW_MS = 60_000;
 const TOO_MANY = 10;
 
 /** Warns, once a minute at most, when processes are ended only to make room for others. */
-export class Churn {
+export class ChurnWarning {
   readonly #log: Log;
   readonly #ended = new Map<string, number>();
   #count = 0;

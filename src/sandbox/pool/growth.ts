@@ -1,15 +1,15 @@
 import { availableParallelism } from 'node:os';
 
-/** How often a pool with waiting calls asks whether to grow. */
+/** How often a pool with waiting calls considers adding processes. */
 export const GROWTH_TICK_MS = 20;
 const WAITING_TICKS = 2;
-/** With no call finished for this long, the calls are slow, whatever earlier ones were. */
+/** After this many ticks without a finished call, calls count as slow, however fast earlier ones were. */
 const STALLED_TICKS = 4;
 /** Below this, a call is mostly the host's own work, which more processes do not shorten. */
 const SLOW_CALL_MS = 1;
-/** Fewer slow calls than this are put down to a busy machine. */
+/** A smaller share of slow calls is blamed on a busy machine, not on the skill. */
 const SLOW_SHARE = 0.05;
-/** How much a finished call still counts after each tick in which others finished. */
+/** The weight that past calls keep after each tick in which a call finished. */
 const DECAY = 0.9;
 
 export interface Demand {
@@ -43,7 +43,7 @@ export class Growth {
     if (ms >= SLOW_CALL_MS) this.#recent.slowCalls++;
   }
 
-  /** No call waits any more. */
+  /** Call this when no call is waiting any more. */
   rest(): void {
     this.#waitingTicks = this.#stalledTicks = 0;
   }
@@ -56,7 +56,7 @@ export class Growth {
     this.#stalledTicks = finished > 0 ? 0 : this.#stalledTicks + 1;
     if (++this.#waitingTicks < WAITING_TICKS) return 0;
     const behind = (slow || this.#stalledTicks >= STALLED_TICKS) && waitingCalls > finished;
-    // Starting is work for the processor, so more starts at once than this would only delay each other.
+    // Starting a process uses the CPU, so more starts at once would only delay each other.
     const room = behind ? Math.min(serving * 2, this.#cores * 2) : Math.min(this.#cores - serving, 1);
     return Math.max(Math.min(wanted, room) - starting, 0);
   }

@@ -8,28 +8,31 @@ import { WaitQueue } from '../../core/wait-queue.js';
 import { LoadFailure, startFailure } from '../process/failures.js';
 import type { Assignment } from '../process/skill-process.js';
 import { GROWTH_TICK_MS, Growth } from './growth.js';
-import { Lanes } from './lanes.js';
-import { Member } from './pooled-process.js';
+import { CallQueues } from './call-queues.js';
+import { PooledProcess } from './pooled-process.js';
 import { launchOptionsOf, type ProcessBudget } from './process-budget.js';
-import type { Claimant } from './room.js';
+import type { BudgetedPool } from './capacity.js';
 import { unlessCancelled } from './unless-cancelled.js';
 
 const RESTARTS = { firstMs: 500, maxMs: 10_000 };
 
 export interface PoolOptions extends Assignment {
   budget: ProcessBudget;
-  /** Starts over with a call that never began, on whatever snapshot serves by then. */
+  /** Restarts a call that never began, on the snapshot that is current by then. */
   rerun: (call: Call, failure: SkillError) => Promise<Json>;
-  /** It holds no process and no call. */
+  /** Called when the pool has no processes and no waiting calls left. */
   onEmpty: (pool: Pool) => void;
 }
 
-/** The processes of one skill on one snapshot with one set of secrets and, unless it is shared, one caller, and the calls that wait for them. */
-export class Pool implements Claimant {
-  readonly members: Member[] = [];
+/**
+ * The processes that can serve the same calls, and the calls that wait for them. They have the same skill, snapshot and
+ * secrets and, unless the skill's isolation is `shared`, the same caller.
+ */
+export class Pool implements BudgetedPool {
+  readonly members: PooledProcess[] = [];
   readonly skillId: string;
   readonly #options: PoolOptions;
-  readonly #lanes: Lanes;
+  readonly #queues: CallQueues;
   readonly #growth = new Growth();
   #ticker: NodeJS.Timeout | undefined;
   #unpin: (() => void) | undefined;
@@ -40,21 +43,21 @@ export class Pool implements Claimant {
   constructor(options: PoolOptions) {
     this.#options = options;
     this.skillId = options.skill.id;
-    this.#lanes = new Lanes(() => new WaitQueue(this.skillId, () => options.budget.describeLack(this)));
+    this.#queues = new CallQueues(() => new WaitQueue(this.skillId, () => options.budget.describeShortage(this)));
   }
 
   get snapshot(): Snapshot {
     return this.#options.snapshot;
   }
 
-  /** For how long it still has a failed start to remember. */
+  /** How much longer an empty pool must be kept, so that its restart backoff is not forgotten. */
   get memoryMs(): number {
     return this.#backoff && !this.#retiring ? this.#backoff.until + RESTARTS.maxMs - performance.now() : 0;
   }
 
   run(call: Call): Promise<Json> {
     if (this.#waiting === 0) {
-      // The first with room, so that the last ones fall idle when fewer will do.
+      // Take the first process with room, so that later ones go idle and end when fewer are enough.
       for (const member of this.members) {
         if (!member.serving || !member.hasRoom(call.attempt.alone, depthOf(call))) continue;
         member.reserve(call.attempt.alone);
@@ -65,7 +68,7 @@ export class Pool implements Claimant {
     return this.#runAfterWait(call);
   }
 
-  /** Starts a process if it has none, and no other has to end for it. */
+  /** Starts a process if the pool has none, unless another process would have to end to make room. */
   warm(): void {
     if (this.members.length === 0 && this.#waiting === 0 && this.#options.budget.hasRoom(this)) this.#start(0);
     this.wake();
@@ -90,7 +93,7 @@ export class Pool implements Claimant {
 
   /** Cancels its calls, and ends its processes. */
   close(): void {
-    this.#lanes.rejectAll(cancelled());
+    this.#queues.rejectAll(cancelled());
     this.retire();
     for (const { process } of this.members) {
       if (process.phase === 'loading') process.guest.kill();
@@ -99,16 +102,16 @@ export class Pool implements Claimant {
   }
 
   get #waiting(): number {
-    return this.#lanes.size;
+    return this.#queues.size;
   }
 
   /** The depth of the first waiting calls that no process is going to take. */
   get #starvedDepth(): number | undefined {
-    return this.#lanes.busy.find(({ depth }) => !this.members.some((member) => member.willTake(depth)))?.depth;
+    return this.#queues.busy.find(({ depth }) => !this.members.some((member) => member.willTake(depth)))?.depth;
   }
 
   async #runAfterWait(call: Call): Promise<Json> {
-    let member: Member;
+    let member: PooledProcess;
     try {
       member = await this.#awaitPlace(call);
     } catch (error) {
@@ -118,7 +121,7 @@ export class Pool implements Claimant {
     return this.#runReserved(member, call);
   }
 
-  async #runReserved(member: Member, call: Call): Promise<Json> {
+  async #runReserved(member: PooledProcess, call: Call): Promise<Json> {
     const mayRun = (): boolean => !call.cancellation.reason && !member.process.guest.dying;
     const giveBack = (): void => {
       member.release();
@@ -137,8 +140,8 @@ export class Pool implements Claimant {
     return this.#options.rerun(call, startFailure(this.#options.skill, 'its processes end before they take a call'));
   }
 
-  /** Gives a member with a place reserved. */
-  async #awaitPlace(call: Call): Promise<Member> {
+  /** Resolves with a process in which a slot is reserved for the call. */
+  async #awaitPlace(call: Call): Promise<PooledProcess> {
     const alone = call.attempt.alone && this.#options.skill.manifest.limits.calls_per_process > 1;
     const depth = depthOf(call);
     if (this.#waiting === 0 && !this.members.some((member) => member.willTake(depth))) this.#start(depth);
@@ -146,12 +149,12 @@ export class Pool implements Claimant {
       throw this.#backoff.error;
     }
     this.#unpin ??= this.snapshot.pin();
-    // Waiting for the first process to load is not waiting for a turn, so the queue's limits do not apply to it.
+    // A call that waits for the first process to load is not queued, so the queue's limits do not apply.
     const first = this.#waiting === 0 && !this.members.some(({ serving }) => serving);
     const member = first ? this.members.find((each) => each.starting && each.hasRoom(alone, depth)) : undefined;
     if (!member) {
       this.#ticker ??= setInterval(() => this.#tick(), GROWTH_TICK_MS);
-      const place = this.#lanes.queueOf(depth, alone).wait(call, this.#options.settings().limits.queue);
+      const place = this.#queues.queueOf(depth, alone).wait(call, this.#options.settings().limits.queue);
       if (alone || depth > 0) this.wake();
       return place;
     }
@@ -166,7 +169,7 @@ export class Pool implements Claimant {
   }
 
   #dispatch(): void {
-    this.#lanes.dispatch(this.members);
+    this.#queues.dispatch(this.members);
     if (this.#waiting > 0) return;
     this.#growth.rest();
     if (this.#retiring) for (const member of this.members) member.retire();
@@ -174,8 +177,8 @@ export class Pool implements Claimant {
 
   #tick(): void {
     this.wake();
-    const lanes = this.#lanes.busy;
-    const [first] = lanes;
+    const queues = this.#queues.busy;
+    const [first] = queues;
     if (!first) {
       clearInterval(this.#ticker);
       this.#ticker = undefined;
@@ -185,7 +188,7 @@ export class Pool implements Claimant {
     const slots = this.#options.skill.manifest.limits.calls_per_process;
     let more = this.#growth.tick({
       waitingCalls: this.#waiting,
-      wanted: lanes.reduce((sum, { alone, queue }) => sum + Math.ceil(queue.size / (alone ? 1 : slots)), 0),
+      wanted: queues.reduce((sum, { alone, queue }) => sum + Math.ceil(queue.size / (alone ? 1 : slots)), 0),
       serving: this.members.filter(({ serving }) => serving).length,
       starting: this.members.filter(({ starting }) => starting).length,
     });
@@ -195,25 +198,25 @@ export class Pool implements Claimant {
   #start(depth: number): boolean {
     const { skill, snapshot, budget, rerun, settings } = this.#options;
     if (this.#backoff && this.#backoff.until > performance.now()) return false;
-    let grant;
+    let allocation;
     try {
-      grant = budget.take(this, launchOptionsOf(skill, snapshot, settings()), depth);
+      allocation = budget.take(this, launchOptionsOf(skill, snapshot, settings()), depth);
     } catch (error) {
       this.#onStartFailed(startFailure(skill, messageOf(error)));
     }
-    if (!grant) return false;
+    if (!allocation) return false;
     this.#unpin ??= snapshot.pin();
     const onLeave = (ms: number): void => {
       this.#growth.record(ms);
       if (this.#waiting > 0) this.#dispatch();
     };
-    const member = new Member(grant, this.#options, { rerun, onLeave });
+    const member = new PooledProcess(allocation, this.#options, { rerun, onLeave });
     this.members.push(member);
-    void this.#attend(member);
+    void this.#supervise(member);
     return true;
   }
 
-  async #attend(member: Member): Promise<void> {
+  async #supervise(member: PooledProcess): Promise<void> {
     const { skill, snapshot } = this.#options;
     let failure: SkillError | undefined;
     try {
@@ -233,27 +236,27 @@ export class Pool implements Claimant {
   #onStartFailed(error: SkillError): void {
     const { skill, snapshot, log } = this.#options;
     if (!existsSync(snapshot.path)) {
-      // Someone cleared the state folder. Told so, the catalog builds the snapshot again for the calls that start over.
+      // The state folder was cleared. Reporting it makes the catalog rebuild the snapshot before the calls restart.
       skill.code.reportFailed(snapshot, { severity: 'error', file: skill.folder, message: error.message });
       this.#backoff = { error, until: 0, failures: 1, rerun: true };
-      return this.#lanes.rejectAll(error);
+      return this.#queues.rejectAll(error);
     }
     const ownFault = error instanceof LoadFailure;
     const failures = (this.#backoff?.failures ?? 0) + 1;
-    // A mishap, such as a spare that someone killed, gets one more try at once.
-    const excused = !ownFault && !this.#backoff;
+    // A failure that the skill did not cause, such as a killed spare, is retried once without delay.
+    const retryNow = !ownFault && !this.#backoff;
     this.#backoff = {
       error,
-      until: excused ? 0 : performance.now() + backoff(RESTARTS, failures),
+      until: retryNow ? 0 : performance.now() + backoff(RESTARTS, failures),
       failures,
-      rerun: excused,
+      rerun: retryNow,
     };
-    // While others serve, the code is not broken: it may merely have run out of database connections.
+    // If other processes are serving, the code is not broken: it may only have run out of database connections.
     const served = this.members.some(({ serving }) => serving);
     if (served && !this.#retiring) log({ level: 'warn', message: error.message, skill: skill.id });
-    if (served || excused) return;
+    if (served || retryNow) return;
     this.#backoff.rerun = ownFault && skill.code.reportFailed(snapshot, error.problem);
-    this.#lanes.rejectAll(error);
+    this.#queues.rejectAll(error);
   }
 }
 

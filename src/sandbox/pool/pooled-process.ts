@@ -3,35 +3,35 @@ import type { Json } from '../../core/json.js';
 import type { GuestProcess } from '../process/guest-process.js';
 import { type Assignment, type ProcessOwner, SkillProcess } from '../process/skill-process.js';
 
-export interface Grant {
+export interface Allocation {
   guest: GuestProcess;
-  floor: number;
+  minDepth: number;
 }
 
 /** A process as a pool sees it: how many more calls it takes, and when it retires. */
-export class Member {
+export class PooledProcess {
   readonly process: SkillProcess;
   readonly loaded: Promise<void>;
-  /** It takes only calls nested at least this deep. Above 0, it was started because all others were waiting. */
-  readonly floor: number;
+  /** It takes only calls nested at least this deep. Above 0, it was started to keep nested calls from deadlocking. */
+  readonly minDepth: number;
   readonly #assignment: Assignment;
-  /** Places promised to calls that have not yet been sent. */
+  /** Slots reserved for calls that have not been sent yet. */
   #reserved = 0;
   #exclusive = false;
   #retiring = false;
   #idleTimer: NodeJS.Timeout | undefined;
 
-  constructor({ guest, floor }: Grant, assignment: Assignment, owner: ProcessOwner) {
-    this.floor = floor;
+  constructor({ guest, minDepth }: Allocation, assignment: Assignment, owner: ProcessOwner) {
+    this.minDepth = minDepth;
     this.#assignment = assignment;
     this.process = new SkillProcess(guest, assignment, {
       rerun: (call, failure) => owner.rerun(call, failure),
       onLeave: (ms) => {
-        this.#settle();
+        this.#handleIdle();
         owner.onLeave(ms);
       },
     });
-    this.loaded = this.process.load().then(() => this.#settle());
+    this.loaded = this.process.load().then(() => this.#handleIdle());
     void guest.ended.then(() => clearTimeout(this.#idleTimer));
   }
 
@@ -43,7 +43,7 @@ export class Member {
     return this.process.attempts.idleSince;
   }
 
-  /** It will take no more calls, or none until one that was told to stop has done so. */
+  /** It takes no new calls: it is retiring, dying, or waiting for a call that was told to stop. */
   get leaving(): boolean {
     return this.#retiring || this.process.guest.dying || this.process.attempts.stopping > 0;
   }
@@ -60,15 +60,15 @@ export class Member {
     return this.process.attempts.waitsOnNested;
   }
 
-  /** Whether a call of this depth can count on a turn here. A nested one may be what this process is waiting for. */
+  /** Whether a call of this depth can safely wait for this process, which may itself be waiting for that call. */
   willTake(depth: number): boolean {
     if (this.process.attempts.blocked) return false;
-    if (depth < this.floor || (this.leaving && this.process.phase !== 'loading')) return false;
+    if (depth < this.minDepth || (this.leaving && this.process.phase !== 'loading')) return false;
     return depth === 0 || !this.waitsOnNested;
   }
 
   hasRoom(alone: boolean, depth: number): boolean {
-    if (depth < this.floor) return false;
+    if (depth < this.minDepth) return false;
     const { load } = this;
     if (load === 0) return true;
     if (alone || this.#exclusive) return false;
@@ -84,7 +84,7 @@ export class Member {
 
   release(): void {
     this.#reserved--;
-    this.#settle();
+    this.#handleIdle();
   }
 
   run(call: Call): Promise<Json> {
@@ -95,10 +95,10 @@ export class Member {
   /** Lets its calls finish, then ends it. */
   retire(): void {
     this.#retiring = true;
-    this.#settle();
+    this.#handleIdle();
   }
 
-  #settle(): void {
+  #handleIdle(): void {
     const { process } = this;
     if (this.load > 0 || process.phase === 'destroying' || process.guest.dying) return;
     if (process.phase === 'serving') {
@@ -117,7 +117,7 @@ export class Member {
       () => {
         this.#idleTimer = undefined;
         if (this.load === 0 && leftMs() <= 0) this.retire();
-        else this.#settle();
+        else this.#handleIdle();
       },
       Math.max(leftMs(), 1),
     ).unref();

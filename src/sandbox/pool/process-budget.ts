@@ -5,14 +5,14 @@ import type { Log } from '../../core/log.js';
 import type { Skill, Snapshot } from '../../core/skill.js';
 import { GuestProcess } from '../process/guest-process.js';
 import type { LaunchOptions, Sandbox } from '../sandbox.js';
-import { Churn } from './churn.js';
-import type { Grant, Member } from './pooled-process.js';
-import { type Claim, type Claimant, findLack, type Lack } from './room.js';
+import { ChurnWarning } from './churn.js';
+import type { Allocation, PooledProcess } from './pooled-process.js';
+import { type ProcessRequest, type BudgetedPool, findShortage, type Shortage } from './capacity.js';
 
 /** The default of `limits.memory_mb`. A heap limit is fixed at boot, so spares fit only such skills. */
 const SPARE_MEMORY_MB = 128;
 const SPARES = 2;
-/** A new spare waits until no process has been taken for this long, so that its boot slows no call and no growing pool. */
+/** Spares are replaced only after this quiet time, so that their boot does not slow calls or a growing pool. */
 const REFILL_DELAY_MS = 200;
 /** More boots at once would only delay each other, until some ran out of time. */
 const MAX_BOOTS = Math.max(availableParallelism() * 2, 8);
@@ -32,26 +32,27 @@ export function launchOptionsOf(
 }
 
 /**
- * Every process of the host, under the one cap: who gets the next, who gives one up, and the spares.
+ * Keeps all sandbox processes under one cap. It decides which pool gets the next process and which gives one up, and
+ * it keeps spare processes booted.
  *
- * A process that waits on a nested call is outside the cap, though no more than twice the cap exist in this way. A
- * nested call that finds no room even so gets a process with a floor: one that takes no call less deep than itself. So
- * the deepest waiting call always gets its turn, and each depth adds at most one cap.
+ * Nested calls must not deadlock. A process that waits on a nested call does not count toward the cap, up to twice the
+ * cap in all. If a nested call still finds no room, it gets a process with a `minDepth`, which takes only calls nested
+ * at least that deep. So the deepest waiting call always runs, and each depth adds at most one cap of processes.
  */
 export class ProcessBudget {
   readonly #sandbox: Sandbox;
   readonly #settings: () => Settings;
-  readonly #holders = new Map<GuestProcess, Claimant | undefined>();
+  readonly #holders = new Map<GuestProcess, BudgetedPool | undefined>();
   readonly #spares = new Set<GuestProcess>();
-  /** Pools with waiting calls and no process, in order of arrival. They come before any growth. */
-  readonly #starving = new Map<Claimant, Claim>();
-  readonly #churn: Churn;
+  /** Pools with waiting calls and no process, in order of arrival. They go before pools that only want to grow. */
+  readonly #starving = new Map<BudgetedPool, ProcessRequest>();
+  readonly #churn: ChurnWarning;
   #booting = 0;
   #keepSpares: boolean;
   #refill: NodeJS.Timeout | undefined;
 
   constructor(sandbox: Sandbox, settings: () => Settings, keepSpares: boolean, log: Log) {
-    this.#churn = new Churn(log);
+    this.#churn = new ChurnWarning(log);
     this.#sandbox = sandbox;
     this.#settings = settings;
     this.#keepSpares = keepSpares;
@@ -63,54 +64,56 @@ export class ProcessBudget {
     return this.#sandbox.provePython(executable);
   }
 
-  /** A process for `claimant`, if there is room now. If not, room is being made: ask again. */
-  take(claimant: Claimant, options: LaunchOptions, depth = 0): Grant | undefined {
-    const starving = !claimant.members.some((member) => member.willTake(depth));
-    if (!starving) this.#starving.delete(claimant);
-    else if (depth === 0 && this.#isFarBack(claimant)) {
-      this.#starving.set(claimant, { floor: 0, heldBy: 'share' });
+  /** Allocates a process if there is room now. If not, it starts making room, and the pool must ask again. */
+  take(requester: BudgetedPool, options: LaunchOptions, depth = 0): Allocation | undefined {
+    const starving = !requester.members.some((member) => member.willTake(depth));
+    if (!starving) this.#starving.delete(requester);
+    else if (depth === 0 && this.#isFarBackInQueue(requester)) {
+      this.#starving.set(requester, { minDepth: 0, heldBy: 'share' });
       return undefined;
     }
     const fitsSpare = options.memoryMb === SPARE_MEMORY_MB && options.scratchBytes === undefined && !options.python;
     const spares = fitsSpare ? [...this.#spares].filter(({ dying }) => !dying) : [];
-    let floor = 0;
-    let lack = this.#findLack(claimant, floor, spares.length);
-    if (lack && lack.bound !== 'cap' && starving && depth > 0)
-      lack = this.#findLack(claimant, (floor = depth), spares.length);
-    if (lack) {
-      if (starving) this.#starving.set(claimant, { floor, heldBy: lack.bound });
-      this.#makeRoom(claimant, lack, starving ? depth : undefined);
+    let minDepth = 0;
+    let shortage = this.#findShortage(requester, minDepth, spares.length);
+    if (shortage && shortage.bound !== 'cap' && starving && depth > 0)
+      shortage = this.#findShortage(requester, (minDepth = depth), spares.length);
+    if (shortage) {
+      if (starving) this.#starving.set(requester, { minDepth, heldBy: shortage.bound });
+      this.#makeRoom(requester, shortage, starving ? depth : undefined);
       return undefined;
     }
-    if (spares.length === 0 && !this.#mayBoot(claimant)) {
-      if (starving) this.#starving.set(claimant, { floor, heldBy: 'boots' });
+    if (spares.length === 0 && !this.#mayBoot(requester)) {
+      if (starving) this.#starving.set(requester, { minDepth, heldBy: 'boots' });
       return undefined;
     }
-    this.#starving.delete(claimant);
+    this.#starving.delete(requester);
     const guest = spares[0] ?? this.#launch(options);
     this.#spares.delete(guest);
-    this.#holders.set(guest, claimant);
+    this.#holders.set(guest, requester);
     this.#refillSoon();
-    return { guest, floor };
+    return { guest, minDepth };
   }
 
-  /** Whether `claimant` could have a process with none having to end. */
-  hasRoom(claimant: Claimant): boolean {
-    return !this.#findLack(claimant, 0, this.#spares.size);
+  /** Whether `requester` could have a process without another having to end. */
+  hasRoom(requester: BudgetedPool): boolean {
+    return !this.#findShortage(requester, 0, this.#spares.size);
   }
 
   /** Says why calls wait, if it is for processes that others hold. It names nobody, since any caller may read it. */
-  describeLack(claimant: Claimant): string | undefined {
-    const lack = this.#findLack(claimant, 0, this.#spares.size);
-    if (!lack || claimant.members.length * 2 >= lack.among.length) return undefined;
-    const ofSkill = lack.among.filter(({ process }) => this.#holders.get(process.guest)?.skillId === claimant.skillId);
-    const who = ofSkill.length * 2 > lack.among.length ? 'Other callers' : 'Calls to other skills';
+  describeShortage(requester: BudgetedPool): string | undefined {
+    const shortage = this.#findShortage(requester, 0, this.#spares.size);
+    if (!shortage || requester.members.length * 2 >= shortage.among.length) return undefined;
+    const ofSkill = shortage.among.filter(
+      ({ process }) => this.#holders.get(process.guest)?.skillId === requester.skillId,
+    );
+    const who = ofSkill.length * 2 > shortage.among.length ? 'Other callers' : 'Calls to other skills';
     return `${who} hold most of the server's sandbox processes (limits.processes), and none came free.`;
   }
 
-  /** `claimant` has no waiting calls any more. */
-  withdraw(claimant: Claimant): void {
-    this.#starving.delete(claimant);
+  /** `requester` has no waiting calls any more. */
+  withdraw(requester: BudgetedPool): void {
+    this.#starving.delete(requester);
   }
 
   addSpare(): void {
@@ -139,29 +142,29 @@ export class ProcessBudget {
     return Math.min(processes, Math.max(this.#holders.size + free, LEAST_PROCESSES));
   }
 
-  #findLack(claimant: Claimant, floor: number, spares: number): Lack | undefined {
-    const claims = [...this.#starving];
-    const place = claims.findIndex(([other]) => other === claimant);
-    return findLack(claimant, floor, {
+  #findShortage(requester: BudgetedPool, minDepth: number, spares: number): Shortage | undefined {
+    const requests = [...this.#starving];
+    const place = requests.findIndex(([other]) => other === requester);
+    return findShortage(requester, minDepth, {
       cap: this.#cap(),
       pools: [...new Set(this.#holders.values())].filter((holder) => holder !== undefined),
       processes: this.#holders.size - spares,
-      ahead: place === -1 ? claims : claims.slice(0, place),
+      ahead: place === -1 ? requests : requests.slice(0, place),
     });
   }
 
-  /** Whether so many callers of its skill came first that there is no use in looking for room. */
-  #isFarBack(claimant: Claimant): boolean {
+  /** Whether so many callers of the same skill are ahead that looking for room would be wasted work. */
+  #isFarBackInQueue(requester: BudgetedPool): boolean {
     let ahead = 0;
     for (const other of this.#starving.keys()) {
-      if (other === claimant) break;
-      if (other.skillId === claimant.skillId && ++ahead >= MAX_BOOTS) return true;
+      if (other === requester) break;
+      if (other.skillId === requester.skillId && ++ahead >= MAX_BOOTS) return true;
     }
     return false;
   }
 
   /** A skill's first process never waits for the boots of others. */
-  #mayBoot({ skillId }: Claimant): boolean {
+  #mayBoot({ skillId }: BudgetedPool): boolean {
     return this.#booting < MAX_BOOTS || ![...this.#holders.values()].some((holder) => holder?.skillId === skillId);
   }
 
@@ -181,31 +184,31 @@ export class ProcessBudget {
     return guest;
   }
 
-  /** Sees to it that enough processes are on their way out, by asking one more to go. */
-  #makeRoom(claimant: Claimant, { bound, among, needed }: Lack, starvedDepth: number | undefined): void {
+  /** Ends or retires one more process, unless enough are already ending. */
+  #makeRoom(requester: BudgetedPool, { bound, among, needed }: Shortage, starvedDepth: number | undefined): void {
     const leaving = among.filter((member) => member.leaving);
     const spares = bound === 'cap' ? [...this.#spares] : [];
     const goingNow = leaving.filter(({ load }) => load === 0).length + spares.filter(({ dying }) => dying).length;
     if (goingNow >= needed) return;
     const spare = spares.find(({ dying }) => !dying);
     if (spare) return spare.kill();
-    const isOfUse = (member: Member): boolean =>
-      claimant.members.includes(member) && (starvedDepth === undefined || member.floor <= starvedDepth);
+    const isOfUse = (member: PooledProcess): boolean =>
+      requester.members.includes(member) && (starvedDepth === undefined || member.minDepth <= starvedDepth);
     const others = among.filter((member) => member.serving && !isOfUse(member));
-    const sizeOf = (member: Member): number => this.#holders.get(member.process.guest)?.members.length ?? 0;
+    const sizeOf = (member: PooledProcess): number => this.#holders.get(member.process.guest)?.members.length ?? 0;
     const idle = others.filter(({ load }) => load === 0).sort((a, b) => a.idleSince - b.idleSince);
     const extra = idle.find((member) => sizeOf(member) > 1);
     if (extra) return extra.retire();
-    // A pool that is being served does not grow at the cost of another's only process, unless that has gone quiet.
-    const needy = starvedDepth !== undefined;
+    // A pool that already has a process may evict another pool's only one only after that has been idle a while.
+    const starving = starvedDepth !== undefined;
     const [oldest] = idle;
-    if (oldest && (needy || performance.now() - oldest.idleSince > QUIET_MS)) return this.#evict(oldest);
+    if (oldest && (starving || performance.now() - oldest.idleSince > QUIET_MS)) return this.#evict(oldest);
     if (leaving.length >= needed) return;
     const [ofLargest] = others.sort((a, b) => sizeOf(b) - sizeOf(a));
-    if (ofLargest && (needy || sizeOf(ofLargest) > claimant.members.length + 1)) this.#evict(ofLargest);
+    if (ofLargest && (starving || sizeOf(ofLargest) > requester.members.length + 1)) this.#evict(ofLargest);
   }
 
-  #evict(member: Member): void {
+  #evict(member: PooledProcess): void {
     const holder = this.#holders.get(member.process.guest);
     const cap = this.#cap();
     if (holder?.members.length === 1) this.#churn.record(holder.skillId, cap, cap < this.#settings().limits.processes);

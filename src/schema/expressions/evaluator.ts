@@ -8,14 +8,14 @@ export type Template = (scope: JsonObject) => Json;
 
 type Interpreter = ReturnType<typeof jmespath>['TreeInterpreter'];
 
-/** For one template. A unit is one value, or 16 characters. Counted, not timed, so a replay agrees. */
+/** The work limit for one template. A unit is one value or 16 characters. Counting, unlike timing, is deterministic. */
 const BUDGET = 5_000_000;
 const CHARS_PER_UNIT = 16;
 const UNITS_PER_OPERATION = 4;
 /** Functions that look at no more than the top of an array or object. */
 const CHEAP = new Set(['length', 'not_null', 'to_array', 'type']);
 
-/** Runs expressions in the host, where nothing could stop one, and so meters all that they do. */
+/** Evaluates expressions in the host process, where they cannot be killed, so all their work counts toward a limit. */
 export class Evaluator {
   readonly #interpreter: Interpreter;
   readonly #visitPlainly: (node: Expression, value: Json) => Json;
@@ -57,7 +57,7 @@ export class Evaluator {
     if (sole) return (scope) => this.#evaluate(sole, scope);
     return (scope) => {
       const values = pieces.map((piece) => (typeof piece === 'string' ? piece : this.#evaluate(piece, scope)));
-      // Text with a piece missing, such as "account-", would pass for a real value.
+      // Fail on a missing value: text such as "account-" would look like a real result.
       if (values.includes(null)) return null;
       return values.map((value) => (typeof value === 'string' ? value : JSON.stringify(value))).join('');
     };
@@ -103,7 +103,7 @@ export class Evaluator {
     if (node.type === 'Function') return this.#call(node.name, node.children, current);
     if (node.type === 'Slice') this.#spend(typeof current === 'string' ? current.length : sliceCost(node, current));
     if (node.type !== 'LetExpression') return this.#visitPlainly(node, current);
-    // The library would go on in a new interpreter, without the meter.
+    // The library would continue in a new interpreter, which would not count its work.
     const outer = this.#variables;
     const bound = node.bindings.map(({ variable, reference }) => [variable, this.#visit(reference, current)] as const);
     this.#spend(outer.size);
@@ -181,7 +181,7 @@ function isTested(node: Expression, parent: Expression): boolean {
   return ['NotExpression', 'OrExpression', 'AndExpression', 'ValueProjection'].includes(parent.type);
 }
 
-/** What a function may build beyond the size of its arguments, paid for before it does. */
+/** How much a function may allocate beyond the size of its arguments. It is charged before the function runs. */
 function growth(name: string, [first = null, second = null, third = null]: Json[]): number {
   if (name.startsWith('pad_')) return typeof second === 'number' ? Math.max(second, 0) / CHARS_PER_UNIT : 0;
   if (name === 'join') return (breadth(first) * breadth(second)) / CHARS_PER_UNIT;

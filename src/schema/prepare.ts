@@ -7,11 +7,11 @@ import { PlainCopy, type SizeLimits } from './plain-json.js';
 import { type Mended, Repairer } from './repair.js';
 import type { Shape } from './shape.js';
 
-/** Repair and defaults may each visit this many arrays and objects, and so many more for each byte of the value. */
+/** The work limit for repair and for defaults: this many arrays and objects, plus `STEPS_PER_BYTE` for each byte. */
 const BASE_STEPS = 100_000;
 const STEPS_PER_BYTE = 2;
 
-export interface Settled {
+export interface Prepared {
   value: Json;
   mended: Mended | undefined;
   /** Empty when the value is valid. */
@@ -19,7 +19,7 @@ export interface Settled {
 }
 
 /** Copies, repairs, fills and validates. Call `shape.validator.forget()` afterwards. */
-export function createSettler(shape: Shape): (given: unknown, limits: SizeLimits) => Settled {
+export function createPreparer(shape: Shape): (given: unknown, limits: SizeLimits) => Prepared {
   const plans = new Map<Shape, Plan>();
   return (given, limits) => {
     let copy = new PlainCopy(limits);
