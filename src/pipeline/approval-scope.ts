@@ -7,7 +7,7 @@ import type { Caller } from '../core/caller.js';
 import type { Skill } from '../core/skill.js';
 import { parseRef, semver } from '../core/skill-ref.js';
 
-export interface ScopeParts {
+export interface ScopeOptions {
   catalog: Catalog;
   directory: SkillResolver;
   releases: Releases;
@@ -17,7 +17,7 @@ export interface ScopeParts {
 type Route = [name: string, skill: Skill];
 
 /** Records all that a call to `root` may run, at any depth, as it stands now. */
-export async function scopeOf(root: Skill, caller: Caller, parts: ScopeParts): Promise<ApprovalScope> {
+export async function scopeOf(root: Skill, caller: Caller, parts: ScopeOptions): Promise<ApprovalScope> {
   const scope = new Map<string, string[]>();
   // Code that does not build is reported before anybody is asked.
   if (root.traits.sandboxed && !root.code.ready) await root.code.prepare();
@@ -33,7 +33,7 @@ export async function findChanged(
   scope: ApprovalScope,
   root: Skill,
   caller: Caller,
-  parts: ScopeParts,
+  parts: ScopeOptions,
 ): Promise<Skill | undefined> {
   for (const [name, skill] of routesFrom(root, caller, parts, { pinned: false }))
     if (!(await covers(scope, name, skill))) return skill;
@@ -70,7 +70,7 @@ async function digestOf(skill: Skill, manifest: object = skill.manifest): Promis
 }
 
 /** With `pinned`, also the versions that code reaches only if it names one exactly. */
-function routesFrom(root: Skill, caller: Caller, parts: ScopeParts, { pinned }: { pinned: boolean }): Route[] {
+function routesFrom(root: Skill, caller: Caller, parts: ScopeOptions, { pinned }: { pinned: boolean }): Route[] {
   const routes: Route[] = [[exactName(root), root]];
   const seen = new Set<Skill>();
   for (const [, skill] of routes) {
@@ -84,13 +84,13 @@ function routesFrom(root: Skill, caller: Caller, parts: ScopeParts, { pinned }: 
   return routes;
 }
 
-function servingRoutes(name: string, caller: Caller, { directory, releases }: ScopeParts): Route[] {
+function servingRoutes(name: string, caller: Caller, { directory, releases }: ScopeOptions): Route[] {
   const { id, range } = parseRef(name);
   const canary = range === undefined ? releases.get(id)?.rollout?.candidate.skill : undefined;
   return [directory.find(caller, name), canary].flatMap((skill): Route[] => (skill ? [[name, skill]] : []));
 }
 
-function pinnedRoutes(name: string, { catalog }: ScopeParts): Route[] {
+function pinnedRoutes(name: string, { catalog }: ScopeOptions): Route[] {
   const { id, range } = parseRef(name);
   return catalog
     .versionsOf(id)

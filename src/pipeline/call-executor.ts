@@ -5,8 +5,6 @@ import { IdSource } from '../core/ids.js';
 import type { Log } from '../core/log.js';
 import type { CallResult, Failure, Success } from '../core/result.js';
 import { Roster } from '../core/roster.js';
-import { eventsNotStored } from './events-not-stored.js';
-import type { EventOutbox } from './job-hooks.js';
 import type { Statement } from '../store/database.js';
 import type { CallLog } from '../telemetry/call-log.js';
 import type { Metrics } from '../telemetry/metrics/metrics.js';
@@ -14,6 +12,8 @@ import type { Tracing } from '../telemetry/tracing/tracing.js';
 import type { Backlog } from './backlog.js';
 import { type CallIdentity, createCall } from './create-call.js';
 import { timeoutIfCutOff } from './cut-off.js';
+import { eventsNotStored } from './events-not-stored.js';
+import type { EventOutbox } from './job-hooks.js';
 import type { Journal } from './journal/journal.js';
 import type { LogFollowers } from './log-followers.js';
 import { failure, success } from './results.js';
@@ -22,7 +22,7 @@ import { Answered, type Handler, Repeat } from './stage.js';
 const NO_ROOM: ReadonlySet<ErrorCode> = new Set(['OVERLOADED', 'CIRCUIT_OPEN', 'STORE_UNAVAILABLE']);
 const NONE: Statement[] = [];
 
-export interface SwitchboardParts {
+export interface SwitchboardOptions {
   path: Handler;
   journal: Journal;
   callLog: CallLog;
@@ -38,14 +38,14 @@ export interface SwitchboardParts {
 
 /** The outermost stage: it makes a call of a request, sends it down the path, records it, and never rejects. */
 export class Switchboard {
-  readonly #parts: SwitchboardParts;
+  readonly #parts: SwitchboardOptions;
   readonly #ids = new IdSource();
   readonly #running = new Roster<Call>();
   readonly #watchers: CallWatcher[] = [];
   #closing = false;
   #onDrained: (() => void) | undefined;
 
-  constructor(parts: SwitchboardParts) {
+  constructor(parts: SwitchboardOptions) {
     this.#parts = parts;
   }
 

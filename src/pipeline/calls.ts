@@ -19,7 +19,7 @@ import { recoverCalls } from './journal/recover.js';
 import { type Ending, endRow, failureOf, REQUEUE_WAITING } from './journal/rows.js';
 import { expireApprovals } from './journal/waiting.js';
 
-export interface CallDeskParts {
+export interface CallDeskOptions {
   db: Database;
   lease: Lease;
   log: Log;
@@ -33,9 +33,9 @@ export interface CallDeskParts {
 
 /** What people do about calls that were made earlier. A caller sees only its own; an admin sees all. */
 export class CallDesk {
-  readonly #parts: CallDeskParts;
+  readonly #parts: CallDeskOptions;
 
-  constructor(parts: CallDeskParts) {
+  constructor(parts: CallDeskOptions) {
     this.#parts = parts;
   }
 

@@ -9,7 +9,7 @@ import { scopeBelow } from './approval-scope.js';
 import type { EventOutbox } from './job-hooks.js';
 import type { HostServices } from './runner-services.js';
 
-export interface HostServiceParts {
+export interface HostServiceOptions {
   directory: SkillResolver;
   access: Access;
   outbox: EventOutbox;
@@ -18,7 +18,7 @@ export interface HostServiceParts {
 }
 
 /** What running skills may ask of the host. Each holds a skill to what its manifest declares. */
-export function createHostServices({ directory, access, outbox, call: send }: HostServiceParts): HostServices {
+export function createHostServices({ directory, access, outbox, call: send }: HostServiceOptions): HostServices {
   return {
     async invoke(call, from, { skill, input, cancellation, idempotencyKey, step }) {
       const declared = declaredAs(from, skill);

@@ -41,7 +41,7 @@ import { runAttempt } from './stages/run-attempt.js';
 import { traceAttempt, traceValidation } from './stages/trace.js';
 import { validateInput } from './stages/validate-input.js';
 
-export interface PathParts {
+export interface PathOptions {
   db: Database;
   log: Log;
   settings: () => Settings;
@@ -71,7 +71,7 @@ interface SkillPaths {
 }
 
 /** The one path that every call takes. `Switchboard` wraps it, to record each call and commit its key. */
-export function createPath(parts: PathParts): Handler {
+export function createPath(parts: PathOptions): Handler {
   const { directory, journal, settings, log, tracing, limits, routing } = parts;
   const semaphores = new Map<string, Semaphore>();
   const prepared = new WeakMap<Skill, SkillPaths>();

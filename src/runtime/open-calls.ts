@@ -16,7 +16,7 @@ import { createHostServices } from '../pipeline/host-services.js';
 import { Journal } from '../pipeline/journal/journal.js';
 import { LOCAL_LIMITS } from '../pipeline/limits/limits.js';
 import { LogFollowers } from '../pipeline/log-followers.js';
-import { createPath, type PathParts } from '../pipeline/path.js';
+import { createPath, type PathOptions } from '../pipeline/path.js';
 import type { HostServices } from '../pipeline/runner-services.js';
 import { type StoredTime, watchClock } from '../store/future-times.js';
 import type { Lease } from '../store/lease.js';
@@ -27,7 +27,7 @@ import type { LogTap } from '../telemetry/log-tap.js';
 import { Metrics } from '../telemetry/metrics/metrics.js';
 import type { ProcessWatch } from '../telemetry/metrics/process-watch.js';
 
-export interface CallParts extends Omit<PathParts, 'journal' | 'outbox' | 'limits' | 'breakers' | 'routing'> {
+export interface OpenCallsOptions extends Omit<PathOptions, 'journal' | 'outbox' | 'limits' | 'breakers' | 'routing'> {
   access: Access;
   callLog: CallLog;
   logs: LogTap;
@@ -55,7 +55,7 @@ export interface Calls {
 }
 
 /** Wires the path to all that sends calls down it. */
-export function openCalls(parts: CallParts): Calls {
+export function openCalls(parts: OpenCallsOptions): Calls {
   const { db, lease, callLog, settings, log, releases, recovers } = parts;
   const journal = new Journal(db, lease, callLog, settings, parts.clustered);
   const outbox = new Outbox(parts);

@@ -11,7 +11,7 @@ import type { SkillResolver } from '../skill-resolver.js';
 import { findBrokenPromises, rememberContracts } from './contracts.js';
 import type { Releases } from './releases.js';
 
-export interface CheckParts {
+export interface CheckOptions {
   audit: Audit;
   catalog: Catalog;
   directory: SkillResolver;
@@ -27,7 +27,7 @@ export interface CheckParts {
 export async function checkSkills(
   caller: Caller,
   name: string | undefined,
-  parts: CheckParts,
+  parts: CheckOptions,
 ): Promise<{ checked: number; problems: Problem[] }> {
   const { audit, catalog, directory, db } = parts;
   audit.requireAdmin(caller, 'check skills');
@@ -55,7 +55,7 @@ export async function checkSkills(
   return { checked: entries.length, problems };
 }
 
-async function checkEntry(entry: CatalogEntry, { db, tryLoad, problemsOfEach }: CheckParts): Promise<Problem[]> {
+async function checkEntry(entry: CatalogEntry, { db, tryLoad, problemsOfEach }: CheckOptions): Promise<Problem[]> {
   const { skill } = entry;
   if (!skill) return entry.problems;
   const failure = await tryLoad(skill).then(() => undefined, messageOf);

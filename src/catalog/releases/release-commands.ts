@@ -6,13 +6,13 @@ import type { Skill } from '../../core/skill.js';
 import { parseRef } from '../../core/skill-ref.js';
 import type { Database, Statement } from '../../store/database.js';
 import type { Revisions } from '../../store/revisions.js';
-import { recentCallers } from './recent-callers.js';
 import type { SkillResolver } from '../skill-resolver.js';
+import { recentCallers } from './recent-callers.js';
 import { firstRelease, RELEASES_TOPIC, type SwitchRow, setRelease } from './release-rows.js';
 import { majorOf } from './releases.js';
-import { requireSetUp, type SetUpParts } from './set-up.js';
+import { requireSetUp, type SetUpOptions } from './set-up.js';
 
-export interface ReleaseParts extends SetUpParts {
+export interface ReleaseOptions extends SetUpOptions {
   audit: Audit;
   db: Database;
   revisions: Revisions;
@@ -23,14 +23,14 @@ export interface ReleaseParts extends SetUpParts {
 /** What an operator does to versions. Each change reaches every process of the project. */
 export class ReleaseCommands {
   readonly #tryLoad: (skill: Skill) => Promise<void>;
-  readonly #setUp: SetUpParts;
+  readonly #setUp: SetUpOptions;
   readonly #audit: Audit;
   readonly #db: Database;
   readonly #flushLog: () => Promise<void>;
   readonly #directory: SkillResolver;
   readonly #revisions: Revisions;
 
-  constructor({ directory, releases, revisions, audit, db, flushLog, tryLoad, lackingSecrets }: ReleaseParts) {
+  constructor({ directory, releases, revisions, audit, db, flushLog, tryLoad, lackingSecrets }: ReleaseOptions) {
     this.#setUp = { directory, releases, lackingSecrets };
     this.#tryLoad = tryLoad;
     this.#db = db;

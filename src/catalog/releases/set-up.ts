@@ -5,7 +5,7 @@ import type { Skill } from '../../core/skill.js';
 import type { SkillResolver } from '../skill-resolver.js';
 import type { Releases } from './releases.js';
 
-export interface SetUpParts {
+export interface SetUpOptions {
   directory: SkillResolver;
   releases: Releases;
   /** One for each secret that the operator has yet to provide. */
@@ -13,7 +13,7 @@ export interface SetUpParts {
 }
 
 /** Refuses all traffic to a version whose calls would fail for want of something that the current one does not lack. */
-export async function requireSetUp(parts: SetUpParts, next: Skill): Promise<void> {
+export async function requireSetUp(parts: SetUpOptions, next: Skill): Promise<void> {
   const current = parts.releases.get(next.id)?.current.skill;
   if (!current) return;
   const lacks = await lacksOf(parts, next);
@@ -25,7 +25,7 @@ export async function requireSetUp(parts: SetUpParts, next: Skill): Promise<void
 
 /** What the skill, and all that it may invoke, lack. Each comes with its fix. */
 async function lacksOf(
-  { directory, releases, lackingSecrets }: SetUpParts,
+  { directory, releases, lackingSecrets }: SetUpOptions,
   skill: Skill,
 ): Promise<Map<string, string>> {
   const lacks = new Map<string, string>();

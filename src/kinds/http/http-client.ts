@@ -19,7 +19,7 @@ import { compileHead, type RequestHead, type Scope } from './template/request.js
 import type { HttpTemplate } from './template/template.js';
 import { compileBody, type FillBody } from './template/text-body.js';
 
-export type HttpParts = Pick<RunnerContext, 'settings' | 'files' | 'mockNetwork'>;
+export type HttpOptions = Pick<RunnerContext, 'settings' | 'files' | 'mockNetwork'>;
 
 interface Prepared {
   http: HttpTemplate;
@@ -31,14 +31,14 @@ interface Prepared {
 }
 
 export class HttpClient implements KindRunner {
-  readonly #parts: HttpParts;
+  readonly #parts: HttpOptions;
   readonly #connections: Connections;
   readonly #evaluator = new Evaluator();
   readonly #prepared = new WeakMap<Skill, Prepared>();
   readonly #running = new Set<Attempt>();
   #closed = false;
 
-  constructor(parts: HttpParts) {
+  constructor(parts: HttpOptions) {
     this.#parts = parts;
     this.#connections = new Connections(parts.mockNetwork);
   }

@@ -1,4 +1,4 @@
-export interface ManualParts {
+export interface ManualOptions {
   /** All of it, without a byte-order mark and with Unix line ends. */
   text: string;
   /** The frontmatter, with each line at its own number. Undefined where there is none, or it is never closed. */
@@ -6,7 +6,7 @@ export interface ManualParts {
   body: string;
 }
 
-export function splitManual(bytes: Uint8Array): ManualParts {
+export function splitManual(bytes: Uint8Array): ManualOptions {
   const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n');
   const rows = text.split('\n');
   const start = rows.findIndex((row) => row.trim() !== '');

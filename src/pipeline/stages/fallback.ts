@@ -11,7 +11,7 @@ import { isRunFailure } from '../run-failure.js';
 import { type Handler, Repeat, type Stage } from '../stage.js';
 import { mayHaveTakenEffect } from './judge-effects.js';
 
-export interface FallbackParts {
+export interface FallbackOptions {
   directory: SkillResolver;
   settings: () => Settings;
   /** The other skill's path, without a fallback of its own. */
@@ -19,7 +19,7 @@ export interface FallbackParts {
 }
 
 /** Lets another skill answer when this one has failed with no effect. */
-export function fallback(skill: Skill, { directory, settings, pathOf }: FallbackParts): Stage {
+export function fallback(skill: Skill, { directory, settings, pathOf }: FallbackOptions): Stage {
   const { fallback_skill_id: name, output_schema } = skill.manifest;
   if (name === undefined) return (next) => next;
   const ref = parseRef(name);

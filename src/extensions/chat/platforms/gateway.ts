@@ -20,7 +20,7 @@ const CLOSING_MS = 3000;
 /** Anyone can send a forged request, and must not be able to fill the log. */
 const REFUSALS_LOGGED_EVERY_MS = 10_000;
 
-interface GatewayParts {
+interface GatewayOptions {
   platform: ChatPlatform;
   settings: AnySettings;
   adapter: ChatAdapter;
@@ -30,7 +30,7 @@ interface GatewayParts {
 
 /** Joins one platform's adapter to the processor, for as long as that platform's settings stand. */
 export class Gateway {
-  readonly #parts: GatewayParts;
+  readonly #parts: GatewayOptions;
   readonly #stop = new AbortController();
   #connected: Promise<void> | undefined;
   #quietUntil = 0;
@@ -58,7 +58,7 @@ export class Gateway {
     }
   }
 
-  private constructor(parts: GatewayParts) {
+  private constructor(parts: GatewayOptions) {
     this.#parts = parts;
   }
 

@@ -3,7 +3,7 @@ import { type ErrorCode, SkillError } from '../../../core/errors.js';
 import type { CallResult } from '../../../core/result.js';
 import { recoverCalls } from '../../../pipeline/journal/recover.js';
 import { failureOf, ROW_IDENTITY, type RowIdentity } from '../../../pipeline/journal/rows.js';
-import type { NodeParts } from './parts.js';
+import type { NodeContext } from './parts.js';
 
 /** `none`: no node has begun the call, or one has and left no trace. `result` is a guess unless it is `kept`. */
 export type RowState = { state: 'none' | 'running' | 'queued' } | { state: 'ended'; result: CallResult; kept: boolean };
@@ -24,12 +24,12 @@ const CUT_SHORT = `status = 'done' AND binding = 0 AND job IS NULL
  * Writes the row under the call's id, which every node must write before an effect. Once this gives true, no delivery of
  * the call can have one, and the row is this node's to end.
  */
-export function fence({ journal }: NodeParts, call: Call): Promise<boolean> {
+export function fence({ journal }: NodeContext, call: Call): Promise<boolean> {
   return journal.claim({ ...call, idempotencyKey: undefined }, undefined);
 }
 
 /** What the store knows of a call whose worker is silent. A row that stands in the way of a safe resend is removed. */
-export async function readRow({ db, lease }: NodeParts, callId: string): Promise<RowState> {
+export async function readRow({ db, lease }: NodeContext, callId: string): Promise<RowState> {
   const [row] = await db.read<Row>(
     `SELECT ${ROW_IDENTITY}, status, result, error_code, error_message, binding FROM calls WHERE id = ?`,
     [callId],

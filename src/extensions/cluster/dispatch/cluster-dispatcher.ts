@@ -4,7 +4,7 @@ import type { ClusterState } from '../shared/cluster-state.js';
 import { sharedLimits } from '../shared/shared-limits.js';
 import { Intake } from './intake.js';
 import { Mail, type Notice, type Report } from './message-bus.js';
-import type { DispatchParts, NodeParts } from './parts.js';
+import type { DispatchOptions, NodeContext } from './parts.js';
 import { Placement } from './placement.js';
 import { Receiver } from './receiver.js';
 import { Roster } from './roster.js';
@@ -14,13 +14,13 @@ import { atOrigin, awaitCatalog, confine, dispatch, standIn } from './stages.js'
 import { StoredCalls } from './stored-calls.js';
 
 /** Wires one node's part in dispatch. Every node sends; a worker also takes. */
-export function createDispatcher(parts: DispatchParts): Dispatcher {
+export function createDispatcher(parts: DispatchOptions): Dispatcher {
   const { redis, role, lease } = parts;
   const mail = new Mail(redis, lease.owner);
   const roster = new Roster(parts, mail);
   const placement = new Placement(parts, roster);
   const slots = role && new Slots(role.slots);
-  const node: NodeParts = { ...parts, mail, roster, placement, slots };
+  const node: NodeContext = { ...parts, mail, roster, placement, slots };
   const intakes = new Map<string, Intake>();
   const sender = new Sender(node);
   const receiver = slots && new Receiver(node);

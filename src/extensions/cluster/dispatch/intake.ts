@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../../core/errors.js';
 import { type Job, Worker } from '../../../vendor/bullmq.js';
-import type { NodeParts } from './parts.js';
+import type { NodeContext } from './parts.js';
 import { type Load, queuePrefix } from './queues.js';
 import type { Receiver } from './receiver.js';
 import type { Slots } from './slots.js';
@@ -15,7 +15,7 @@ const REST_MS = 500;
  * that waits for the call, or the lease on its row, notices this worker's death, and does so without Redis.
  */
 export class Intake {
-  readonly #node: NodeParts;
+  readonly #node: NodeContext;
   readonly #slots: Slots;
   readonly #receiver: Receiver;
   readonly #worker: Worker<Load>;
@@ -23,7 +23,7 @@ export class Intake {
   #dry = false;
   #stopped = false;
 
-  constructor(pool: string, node: NodeParts, slots: Slots, receiver: Receiver) {
+  constructor(pool: string, node: NodeContext, slots: Slots, receiver: Receiver) {
     this.#node = node;
     this.#slots = slots;
     this.#receiver = receiver;

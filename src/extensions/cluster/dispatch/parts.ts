@@ -17,7 +17,7 @@ import type { Queues } from './queues.js';
 import type { Roster } from './roster.js';
 import type { Slots } from './slots.js';
 
-export interface DispatchParts extends LocalCalls {
+export interface DispatchOptions extends LocalCalls {
   db: Database;
   lease: Lease;
   log: Log;
@@ -37,7 +37,7 @@ export interface DispatchParts extends LocalCalls {
 }
 
 /** What the parts of one node's dispatch share. */
-export interface NodeParts extends DispatchParts {
+export interface NodeContext extends DispatchOptions {
   mail: Mail;
   roster: Roster;
   placement: Placement;

@@ -1,7 +1,7 @@
 import { DEFAULT_POOL, poolOf } from '../../../catalog/worker-pool.js';
 import type { Call } from '../../../core/call.js';
 import type { Skill } from '../../../core/skill.js';
-import type { DispatchParts } from './parts.js';
+import type { DispatchOptions } from './parts.js';
 import type { Roster } from './roster.js';
 
 /** A skill is quick from this score on. A quick call adds one point, and a slow one takes three. */
@@ -18,7 +18,7 @@ export class Placement {
   readonly #runsWithoutWorkers: boolean;
   readonly #scores = new WeakMap<Skill, number>();
 
-  constructor({ role, cluster }: DispatchParts, roster: Roster) {
+  constructor({ role, cluster }: DispatchOptions, roster: Roster) {
     this.pools = role ? [...new Set(role.pools ?? [DEFAULT_POOL])] : [];
     this.#roster = roster;
     this.#quickMs = role ? 0 : (cluster?.quick_ms ?? 0);

@@ -3,7 +3,7 @@ import { Cancellation, type CancelReason } from '../../../core/cancellation.js';
 import { groupBy } from '../../../core/maps.js';
 import { type Repeating, repeat } from '../../../store/repeat.js';
 import { type Answer, type Envelope, runEnvelope } from './envelope.js';
-import type { NodeParts } from './parts.js';
+import type { NodeContext } from './parts.js';
 
 const BEAT_MS = 500;
 /** A sender that has not listened for this many beats is dead. */
@@ -22,11 +22,11 @@ interface Held {
 
 /** Runs the direct calls that other nodes have sent, and keeps telling them that it has them. */
 export class Receiver {
-  readonly #node: NodeParts;
+  readonly #node: NodeContext;
   readonly #held = new Map<string, Held>();
   readonly #beating: Repeating;
 
-  constructor(node: NodeParts) {
+  constructor(node: NodeContext) {
     this.#node = node;
     this.#beating = repeat({ what: 'report to other nodes', everyMs: BEAT_MS, log: node.log }, () => this.#beat());
   }

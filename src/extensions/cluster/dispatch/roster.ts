@@ -1,7 +1,7 @@
 import { HOUR_MS } from '../../../core/durations.js';
 import { type Repeating, repeat } from '../../../store/repeat.js';
 import type { Mail } from './message-bus.js';
-import type { DispatchParts } from './parts.js';
+import type { DispatchOptions } from './parts.js';
 
 const REFRESH_MS = 1000;
 const EXPIRY_MS = 6000;
@@ -9,7 +9,7 @@ const FORGET_MS = HOUR_MS;
 
 /** Which pools have live workers. It is kept in Postgres, so that an emptied Redis is not taken for an empty cluster. */
 export class Roster {
-  readonly #parts: DispatchParts;
+  readonly #parts: DispatchOptions;
   readonly #mail: Mail;
   #slots = new Map<string, number>();
   #own: { pools: readonly string[]; slots: number } | undefined;
@@ -19,7 +19,7 @@ export class Roster {
   #reads = 0;
   #applied = 0;
 
-  constructor(parts: DispatchParts, mail: Mail) {
+  constructor(parts: DispatchOptions, mail: Mail) {
     this.#parts = parts;
     this.#mail = mail;
   }

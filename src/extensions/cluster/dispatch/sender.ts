@@ -5,16 +5,16 @@ import type { Skill } from '../../../core/skill.js';
 import { Answered } from '../../../pipeline/stage.js';
 import { queueIsFull } from './failures.js';
 import type { Report } from './message-bus.js';
-import type { NodeParts } from './parts.js';
+import type { NodeContext } from './parts.js';
 import { SentCall } from './sent-call.js';
 
 /** The direct calls that this node has sent to workers. */
 export class Sender {
-  readonly #node: NodeParts;
+  readonly #node: NodeContext;
   readonly #sent = new Map<string, SentCall>();
   readonly #countBySkill = new Map<string, number>();
 
-  constructor(node: NodeParts) {
+  constructor(node: NodeContext) {
     this.#node = node;
   }
 

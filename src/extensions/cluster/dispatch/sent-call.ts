@@ -7,7 +7,7 @@ import type { Job } from '../../../vendor/bullmq.js';
 import { fence, readRow } from './call-row.js';
 import { type Answer, type Envelope, envelopeOf, runEnvelope } from './envelope.js';
 import { goesOn, noWorker, workersDied } from './failures.js';
-import type { NodeParts } from './parts.js';
+import type { NodeContext } from './parts.js';
 import type { Load } from './queues.js';
 
 /** A call that is neither in the queue nor reported by a worker for this long is lost. */
@@ -21,7 +21,7 @@ const MAX_LOSSES = 3;
 /** One direct call, from the moment that it is sent to a pool until it has an answer. */
 export class SentCall {
   readonly call: Call;
-  readonly #node: NodeParts;
+  readonly #node: NodeContext;
   readonly #skill: Skill;
   readonly #pool: string;
   /** It may write a row or have an effect, so only the store can say that it did not run. */
@@ -39,7 +39,7 @@ export class SentCall {
   #answer: Answer | undefined;
   #wake: (() => void) | undefined;
 
-  constructor(node: NodeParts, skill: Skill, call: Call) {
+  constructor(node: NodeContext, skill: Skill, call: Call) {
     this.call = call;
     this.#node = node;
     this.#skill = skill;

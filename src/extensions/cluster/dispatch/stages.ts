@@ -9,7 +9,7 @@ import { pause } from '../../../pipeline/pause.js';
 import { chain, type Handler, type Stage } from '../../../pipeline/stage.js';
 import { traceAttempt } from '../../../pipeline/stages/trace.js';
 import { noWorker } from './failures.js';
-import type { NodeParts } from './parts.js';
+import type { NodeContext } from './parts.js';
 import type { Sender } from './sender.js';
 import type { StoredCalls } from './stored-calls.js';
 
@@ -17,7 +17,7 @@ import type { StoredCalls } from './stored-calls.js';
 const CATALOG_WAIT_MS = 10_000;
 const CATALOG_POLL_MS = 50;
 
-export function awaitCatalog({ directory, placement }: NodeParts): Stage {
+export function awaitCatalog({ directory, placement }: NodeContext): Stage {
   const isKnown = ({ caller, skillId, versionRange, received }: Call): boolean => {
     const skill = directory.find(caller, versionRange === undefined ? skillId : `${skillId}@${versionRange}`);
     return skill !== undefined && (!received || placement.allows(skill));
@@ -40,7 +40,7 @@ export function atOrigin(check: Stage): Stage {
   };
 }
 
-export function dispatch(node: NodeParts, sender: Sender, stored: StoredCalls, skill: Skill): Stage {
+export function dispatch(node: NodeContext, sender: Sender, stored: StoredCalls, skill: Skill): Stage {
   const { placement, roster, journal, tracing } = node;
   const { approval_required, fallback_skill_id, side_effect, emits } = skill.manifest;
   const send = chain([traceAttempt(skill, tracing)], (call) => sender.send(skill, call));
@@ -78,17 +78,17 @@ export function dispatch(node: NodeParts, sender: Sender, stored: StoredCalls, s
   };
 }
 
-export function confine({ placement, roster }: NodeParts, skill: Skill): Stage {
+export function confine({ placement, roster }: NodeContext, skill: Skill): Stage {
   if (placement.allows(skill)) return (next) => next;
   return () => () => Promise.reject(noWorker(skill, roster.slotsOf(poolOf(skill)) > 0));
 }
 
-export function standIn(node: NodeParts, skill: Skill, guard: Stage): Stage {
+export function standIn(node: NodeContext, skill: Skill, guard: Stage): Stage {
   const elsewhere = guard(asNestedCall(node, skill));
   return (next) => (call) => (node.placement.hosts(skill) ? next : elsewhere)(call);
 }
 
-function asNestedCall({ switchboard }: NodeParts, { id, version, manifest }: Skill): Handler {
+function asNestedCall({ switchboard }: NodeContext, { id, version, manifest }: Skill): Handler {
   return async (call) => {
     const { caller, input, priority, sessionId, cancellation, onProgress, onLog, readOnly, traceId, traceparent } =
       call;

@@ -6,7 +6,7 @@ import type { Job } from '../../../pipeline/journal/rows.js';
 import { waitForCall } from '../../../pipeline/journal/wait-for-call.js';
 import { type Repeating, repeat } from '../../../store/repeat.js';
 import type { Intake } from './intake.js';
-import type { NodeParts } from './parts.js';
+import type { NodeContext } from './parts.js';
 import type { StoredCall } from './queues.js';
 
 const RECONCILE_MS = 2000;
@@ -29,13 +29,13 @@ interface RankedRow extends Row {
  * lose any name, the first rows of each skill are named again and again, and a worker whose queue is dry takes rows itself.
  */
 export class StoredCalls implements JobRouter {
-  readonly #node: NodeParts;
+  readonly #node: NodeContext;
   readonly #intakes: ReadonlyMap<string, Intake>;
   #reconciling: Repeating | undefined;
   /** For a skill whose first rows wait for another pool: where the next round goes on, so that they hide none of ours. */
   #readUpTo = new Map<string, RankedRow>();
 
-  constructor(node: NodeParts, intakes: ReadonlyMap<string, Intake>) {
+  constructor(node: NodeContext, intakes: ReadonlyMap<string, Intake>) {
     this.#node = node;
     this.#intakes = intakes;
   }

@@ -9,14 +9,14 @@ import { RedisNotices } from './notices.js';
 import { RedisPermits } from './permits.js';
 import { createRedisCache } from './redis-cache.js';
 
-interface SharedParts {
+interface SharedOptions {
   redis: RedisLink;
   queues: Queues;
   settings: () => Settings;
   log: Log;
 }
 
-export function openSharedState({ redis, queues, settings, log }: SharedParts): ClusterState {
+export function openSharedState({ redis, queues, settings, log }: SharedOptions): ClusterState {
   const notices = new RedisNotices(redis, log);
   const permits = new RedisPermits(redis, notices);
   return {

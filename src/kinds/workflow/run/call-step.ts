@@ -6,7 +6,7 @@ import { dependencyFailure } from '../../dependency-failure.js';
 import { invokeStep, keyHolder } from './invoke-step.js';
 import { type FailedOutcome, type Outcome, ownFailure, UNDO_PREFIX } from './outcome.js';
 import type { Target } from './plan.js';
-import type { RunParts } from './run-parts.js';
+import type { RunContext } from './run-parts.js';
 
 export interface StepCall {
   name: string;
@@ -21,7 +21,7 @@ export interface StepCall {
 const UNDO_PATIENCE_MS = 65_000;
 
 /** Makes one call of a step, once however often the run starts. Gives undefined if the run halted first. Never rejects. */
-export async function callStep(run: RunParts, stepCall: StepCall): Promise<Outcome | undefined> {
+export async function callStep(run: RunContext, stepCall: StepCall): Promise<Outcome | undefined> {
   const { control, journal } = run;
   const { name, target } = stepCall;
   const earlier = journal?.earlier(name);
@@ -49,7 +49,7 @@ export async function callStep(run: RunParts, stepCall: StepCall): Promise<Outco
   }
 }
 
-async function attempt(run: RunParts, stepCall: StepCall, outstanding: boolean): Promise<Outcome | undefined> {
+async function attempt(run: RunContext, stepCall: StepCall, outstanding: boolean): Promise<Outcome | undefined> {
   const { project, compiled, call, control } = run;
   const { name, target, timeoutMs } = stepCall;
   const undoing = name.startsWith(UNDO_PREFIX);
@@ -85,7 +85,7 @@ async function attempt(run: RunParts, stepCall: StepCall, outstanding: boolean):
 }
 
 /** Gives undefined for a result that is not the last word on the call. */
-function judge({ control, journal }: RunParts, name: string, result: CallResult): Outcome | undefined {
+function judge({ control, journal }: RunContext, name: string, result: CallResult): Outcome | undefined {
   if (result.ok) return { output: result.output, degraded: result.degraded };
   if (control.interruption) return undefined;
   const { code, message, details } = result.error;

@@ -12,7 +12,7 @@ import { inLanes } from './in-lanes.js';
 import { MaskedSteps } from './masked-steps.js';
 import { callName, type FailedOutcome, type Outcome, ownFailure } from './outcome.js';
 import type { Target } from './plan.js';
-import type { RunParts } from './run-parts.js';
+import type { RunContext } from './run-parts.js';
 
 /** A call that succeeded, and has something to undo. */
 export interface Effect {
@@ -36,10 +36,10 @@ export class Forward {
   readonly doubts: string[] = [];
   readonly notes: Note[] = [];
   readonly masked = new MaskedSteps();
-  readonly #run: RunParts;
+  readonly #run: RunContext;
   readonly #results: JsonObject = {};
 
-  constructor(run: RunParts) {
+  constructor(run: RunContext) {
     this.#run = run;
     this.scope = { input: run.call.input as Json, steps: this.#results };
   }

@@ -7,7 +7,7 @@ import { parseRef } from '../../../core/skill-ref.js';
 import { pause } from '../../../pipeline/pause.js';
 import { UNDO_PREFIX } from './outcome.js';
 import type { Target } from './plan.js';
-import type { RunParts } from './run-parts.js';
+import type { RunContext } from './run-parts.js';
 
 export interface StepInvocation {
   name: string;
@@ -30,7 +30,7 @@ const NO_ROOM: ReadonlySet<ErrorCode> = new Set(['OVERLOADED', 'RATE_LIMITED']);
 const MIN_RETRY_MS = 25;
 
 /** Waits out refusals for want of room. Gives undefined if the run halts meanwhile. */
-export async function invokeStep(run: RunParts, invocation: StepInvocation): Promise<CallResult | undefined> {
+export async function invokeStep(run: RunContext, invocation: StepInvocation): Promise<CallResult | undefined> {
   const { name, target, input, cancellation, giveUpAt, outstanding } = invocation;
   const undoing = name.startsWith(UNDO_PREFIX);
   const request = {
@@ -56,7 +56,7 @@ export async function invokeStep(run: RunParts, invocation: StepInvocation): Pro
   }
 }
 
-export async function keyHolder(run: RunParts, name: string, target: Target): Promise<KeyHolder | undefined> {
+export async function keyHolder(run: RunContext, name: string, target: Target): Promise<KeyHolder | undefined> {
   const [row] = await run.project.db.read<{ id: string; result: string | null }>(
     'SELECT id, result FROM calls WHERE caller = ? AND skill = ? AND idempotency_key = ?',
     [ownerOf(run.call.caller), parseRef(target.ref).id, keyOf(run, name)],
@@ -69,6 +69,6 @@ function wasRefused({ error }: Failure, undoing: boolean): boolean {
 }
 
 /** The workflow's id is part of it because a fallback runs under the same call. */
-function keyOf({ call, skill }: RunParts, name: string): string {
+function keyOf({ call, skill }: RunContext, name: string): string {
   return `${call.id}:${skill.id}:${name}`;
 }

@@ -8,7 +8,7 @@ import type { RunControl } from './run-control.js';
 import type { RunJournal } from './run-journal.js';
 
 /** What one start of a run works with. */
-export interface RunParts {
+export interface RunContext {
   project: Pick<RunnerContext, 'db' | 'directory' | 'settings'>;
   services: HostServices;
   compiled: Compiled;

@@ -6,11 +6,11 @@ import type { CompiledWorkflow } from './compiled.js';
 import { degradedBy, failedRun, interruptedRun, stoppedRun } from './endings.js';
 import { Forward } from './forward.js';
 import type { Wait } from './run-control.js';
-import type { RunParts } from './run-parts.js';
+import type { RunContext } from './run-parts.js';
 import { leaveAsIs, type Undoing, undo } from './undo.js';
 
 /** One start of a run: forward as far as it gets, then to a result, a stop, or back. */
-export async function runWorkflow(run: RunParts, maySuspend: boolean): Promise<Json> {
+export async function runWorkflow(run: RunContext, maySuspend: boolean): Promise<Json> {
   const { call, control, journal } = run;
   const workflow = run.compiled.workflow(run.plan.workflow);
   const forward = new Forward(run);
@@ -35,7 +35,7 @@ function canUndoAll({ effects }: Forward): boolean {
 }
 
 /** The steps have done their work, so a fault in `output` is no reason to undo it. */
-function outputOf({ project, compiled, skill, call }: RunParts, workflow: CompiledWorkflow, forward: Forward): Json {
+function outputOf({ project, compiled, skill, call }: RunContext, workflow: CompiledWorkflow, forward: Forward): Json {
   try {
     const output = compiled.convert(workflow.output(forward.scope), skill.manifest.output_schema);
     const limit = project.settings().limits.output_bytes;
@@ -52,7 +52,7 @@ function outputOf({ project, compiled, skill, call }: RunParts, workflow: Compil
 }
 
 /** Nobody should be asked to approve a step of a run that has been given up. */
-async function withdrawApprovals({ project, control }: RunParts): Promise<void> {
+async function withdrawApprovals({ project, control }: RunContext): Promise<void> {
   const refusal = new SkillError('CANCELLED', 'Nothing ran, because the workflow that made this call was given up.');
   for (const wait of control.waits.splice(0)) {
     const { call_id: id, trace_id, skill, version = null, attempts } = wait.result;
@@ -65,7 +65,7 @@ async function withdrawApprovals({ project, control }: RunParts): Promise<void> 
 }
 
 async function stop(
-  run: RunParts,
+  run: RunContext,
   wait: Wait,
   maySuspend: boolean,
   undoing: Undoing,

@@ -6,7 +6,7 @@ import { concurrencyOf, type Effect, type Forward } from './forward.js';
 import { inLanes } from './in-lanes.js';
 import { UNDO_PREFIX } from './outcome.js';
 import type { Target } from './plan.js';
-import type { RunParts } from './run-parts.js';
+import type { RunContext } from './run-parts.js';
 
 export interface Undoing {
   undone: string[];
@@ -20,7 +20,7 @@ export interface Undoing {
  * Undoes finished steps, last first. It goes no further back than a step that it fails to undo: to refund a payer
  * while the payee keeps the money would be worse than to leave both for a person.
  */
-export async function undo(run: RunParts, steps: CompiledStep[], forward: Forward): Promise<Undoing> {
+export async function undo(run: RunContext, steps: CompiledStep[], forward: Forward): Promise<Undoing> {
   const undoing: Undoing = { undone: [], remaining: [] };
   for (const { step, undoInput } of steps.toReversed()) {
     const effects = (forward.effects.get(step) ?? []).toSorted((a, b) => Number(b.scope.index) - Number(a.scope.index));
