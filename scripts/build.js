@@ -38,6 +38,7 @@ await Promise.all([
       'bin/skillyard': 'src/transports/cli/bin.ts',
       'guest/main': 'src/guest/main.ts',
       'launcher/main': 'src/sandbox/launcher/main.ts',
+      'supervisor/thread': 'src/sandbox/programs/thread/main.ts',
       'store/sqlite/thread': 'src/store/sqlite/thread.ts',
     },
   }),

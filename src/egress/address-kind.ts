@@ -54,7 +54,7 @@ export function inRange(address: string, range: string): boolean {
   return isIPv4(base) === isIPv4(address) && bitsOf(address).startsWith(bitsOf(base).slice(0, Number(length)));
 }
 
-function bitsOf(address: string): string {
+export function bitsOf(address: string): string {
   const binary = (parts: string[], radix: number, width: number): string =>
     parts.map((part) => Number.parseInt(part, radix).toString(2).padStart(width, '0')).join('');
   if (isIPv4(address)) return binary(address.split('.'), 10, 8);

@@ -7,6 +7,7 @@ import { denied, NetworkError } from './network-error.js';
 
 const MAX_PENDING_NAMES = 32;
 const MAX_REMEMBERED_NAMES = 256;
+const MAX_REMEMBERED_ADDRESSES = 128;
 
 /** A host that the allowlist names. */
 export interface Target {
@@ -41,6 +42,23 @@ export class Resolver {
     throw denied(formatHost(asked, port), 'it is not listed. If it should be, add it to network_policy.allowed_hosts.');
   }
 
+  /** Whether a canonical name is listed, for any port. */
+  lists(host: string): boolean {
+    return this.#allowlist.listing(host, undefined) !== undefined;
+  }
+
+  /** For a connection to this very address, which must be listed or have been looked up. Throws as `target` does. */
+  admit(address: string, port: number): Target {
+    const target = this.target(address, port);
+    if (this.#allowlist.admits(target.host, address, port)) return target;
+    throw denied(formatHost(target.host, port), `it leads to ${address}. List that address too in allowed_hosts.`);
+  }
+
+  /** The name that a looked-up address stands for, if any. */
+  nameOf(address: string): string | undefined {
+    return [...this.#told].findLast(([, told]) => told.includes(address))?.[0];
+  }
+
   /** Never empty. */
   async addresses({ host, port }: Target): Promise<string[]> {
     const found = await this.#resolve(host);
@@ -57,8 +75,10 @@ export class Resolver {
   async lookup(text: string): Promise<string[]> {
     const target = this.target(text, undefined);
     const addresses = await this.addresses(target);
+    // A name may give other addresses each time, while a client still holds the earlier ones.
+    const told = [...new Set([...addresses, ...(this.#told.get(target.host) ?? [])])];
     this.#told.delete(target.host);
-    this.#told.set(target.host, addresses);
+    this.#told.set(target.host, told.slice(0, Math.max(addresses.length, MAX_REMEMBERED_ADDRESSES)));
     if (this.#told.size > MAX_REMEMBERED_NAMES) this.#told.delete(this.#told.keys().next().value as string);
     return addresses;
   }

@@ -45,7 +45,7 @@ export function withoutExtraCertificates(env: Trust['env']): Trust['env'] {
   return rest;
 }
 
-function systemBundle(): string | undefined {
+export function systemBundle(): string | undefined {
   return [
     join(process.execPath, '../../ssl/cert.pem'),
     '/etc/ssl/certs/ca-certificates.crt',

@@ -9,10 +9,12 @@ import { scratchRules, seccompRules, socketPairRules } from './seccomp-rules.js'
 
 export const LAUNCHER = packageFile('dist/launcher/main.cjs');
 
-const MAX_OPEN_FILES = 1024;
+export const LAUNCHER_ARGV = [process.execPath, '--v8-pool-size=1', LAUNCHER];
+
+export const MAX_OPEN_FILES = 1024;
 
 /** `/proc/self` is resolved by the launcher, whose process id the interpreter keeps. */
-const SYSTEM_FILES = [
+export const SYSTEM_FILES = [
   ['/dev/null', '/dev/urandom', '/etc/ld.so.cache', '/etc/ld-musl-x86_64.path', '/etc/ld-musl-aarch64.path'],
   ['/proc/self/stat', '/proc/self/maps', '/proc/cpuinfo', '/proc/meminfo', '/proc/stat'],
   ['/sys/devices/system/cpu/online'],
@@ -51,7 +53,7 @@ export function linuxConfinement(interpreter: Interpreter, architecture: Archite
         argv: [executable, ...interpreter.flags(memoryMb), script],
         env: offline ? offlineEnv : env,
       };
-      return { argv: [process.execPath, '--v8-pool-size=1', LAUNCHER, JSON.stringify(plan)], env: offlineEnv };
+      return { argv: [...LAUNCHER_ARGV, JSON.stringify(plan)], env: offlineEnv };
     },
     async loadMemoryCap() {
       const { lowerLimit, RLIMIT } = await import('../launcher/kernel.js');
@@ -60,6 +62,6 @@ export function linuxConfinement(interpreter: Interpreter, architecture: Archite
   };
 }
 
-function grants(kind: Grant['kind'], paths: string[]): Grant[] {
+export function grants(kind: Grant['kind'], paths: string[]): Grant[] {
   return paths.map((path) => ({ path, kind }));
 }

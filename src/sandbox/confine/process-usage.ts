@@ -5,6 +5,8 @@ export interface Usage {
   dataBytes: number;
   /** Memory of its own that it has touched, in RAM or in swap. */
   heldBytes: number;
+  /** Shared memory that it has touched, such as a mapped file in a tmpfs. */
+  sharedBytes: number;
   threads: number;
 }
 
@@ -20,6 +22,7 @@ export function readUsage(pid: number): Usage | undefined {
   return {
     dataBytes: field('VmData') * 1024,
     heldBytes: (field('RssAnon') + field('VmSwap') + field('VmPTE')) * 1024,
+    sharedBytes: field('RssShmem') * 1024,
     threads: field('Threads'),
   };
 }

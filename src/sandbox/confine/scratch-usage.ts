@@ -22,12 +22,12 @@ export async function measureScratch(folder: string, pid: number): Promise<numbe
 }
 
 /** Paths stay bytes, since a name need not be text. */
-async function measureTree(root: string): Promise<number> {
+export async function measureTree(root: string, maxEntries = MAX_ENTRIES): Promise<number> {
   const folders = [Buffer.from(root)];
   let [bytes, entries] = [0, 0];
   for (const folder of folders) {
     for await (const { name } of (await unlessGone(opendir(folder, { encoding: 'latin1' }))) ?? []) {
-      if (++entries > MAX_ENTRIES) return Infinity;
+      if (++entries > maxEntries) return Infinity;
       const path = Buffer.concat([folder, Buffer.from(`/${name}`, 'latin1')]);
       const stats = await unlessGone(lstat(path));
       if (stats?.isDirectory()) folders.push(path);
@@ -41,12 +41,17 @@ async function measureDeleted(folder: string, pid: number): Promise<number> {
   const mapped = (await readFile(`/proc/${pid}/maps`, 'utf8')).split('\n');
   // Nothing tells the size of a deleted file that is only mapped.
   if (mapped.some((line) => line.endsWith(' (deleted)') && line.includes(`${basename(folder)}/`))) return Infinity;
+  return [...(await deletedFiles(pid)).values()].reduce((sum, bytes) => sum + bytes, 0);
+}
+
+/** The sizes, by inode, of the deleted files that a process holds open. */
+export async function deletedFiles(pid: number): Promise<Map<number, number>> {
   const sizes = new Map<number, number>();
   for (const descriptor of await readdir(`/proc/${pid}/fd`)) {
     const stats = await unlessGone(stat(`/proc/${pid}/fd/${descriptor}`));
     if (stats?.isFile() && stats.nlink === 0) sizes.set(stats.ino, bytesOf(stats));
   }
-  return [...sizes.values()].reduce((sum, bytes) => sum + bytes, 0);
+  return sizes;
 }
 
 function bytesOf({ size }: Stats): number {

@@ -18,9 +18,20 @@ const RETURN = 0x06;
 /** Offsets in the kernel's `struct seccomp_data`. */
 const FIELD = { number: 0, architecture: 4, arguments: 16 };
 const AUDIT_ARCH: Record<Architecture, number> = { x64: 0xc000003e, arm64: 0xc00000b7 };
-const ERRNO: Record<Refusal, number> = { IGNORED: 0, EPERM: 1, EACCES: 13, EINVAL: 22, ENOTTY: 25, ENOSYS: 38 };
+const ERRNO: Record<Exclude<Refusal, 'SUPERVISED'>, number> = {
+  IGNORED: 0,
+  EPERM: 1,
+  EACCES: 13,
+  EINVAL: 22,
+  ENOTTY: 25,
+  ENOSYS: 38,
+  ENOPROTOOPT: 92,
+  EOPNOTSUPP: 95,
+  EAFNOSUPPORT: 97,
+};
 
 const ALLOW: Instruction = { code: RETURN, value: 0x7fff0000 };
+const NOTIFY: Instruction = { code: RETURN, value: 0x7fc00000 };
 const KILL_PROCESS: Instruction = { code: RETURN, value: 0x80000000 };
 
 /** Compiles rules to classic BPF. */
@@ -36,10 +47,12 @@ export function compileFilter(rules: Rule[], architecture: Architecture): Filter
   ]);
 }
 
-function compileRule({ calls, allow, refuse }: Rule, architecture: Architecture): Instruction[] {
+function compileRule({ calls, when, allow, refuse }: Rule, architecture: Architecture): Instruction[] {
   const numbers = calls.flatMap((call) => syscallNumber(call, architecture) ?? []);
   if (numbers.length === 0) return [];
-  const verdict = [...allow.flatMap(allowIfAll), refusal(refuse)];
+  const decision = [...allow.flatMap((tests) => ifAll(tests, [ALLOW])), refusal(refuse)];
+  // A test replaces the call's number, which later rules compare.
+  const verdict = when ? [...ifAll(when, decision), { code: LOAD, value: FIELD.number }] : decision;
   const matches = numbers.map((value, index): Instruction => {
     const later = numbers.length - 1 - index;
     return { code: COMPARE, value, ifEqual: later, ifNot: later === 0 ? verdict.length : 0 };
@@ -48,7 +61,7 @@ function compileRule({ calls, allow, refuse }: Rule, architecture: Architecture)
 }
 
 /** A test that fails skips to whatever follows these instructions. */
-function allowIfAll(tests: Test[]): Instruction[] {
+function ifAll(tests: Test[], outcome: Instruction[]): Instruction[] {
   return tests.reduceRight<Instruction[]>(
     (rest, { argument, upperHalf, mask, equals }) => [
       { code: LOAD, value: FIELD.arguments + argument * 8 + (upperHalf ? 4 : 0) },
@@ -56,12 +69,12 @@ function allowIfAll(tests: Test[]): Instruction[] {
       { code: COMPARE, value: equals, ifNot: rest.length },
       ...rest,
     ],
-    [ALLOW],
+    outcome,
   );
 }
 
 function refusal(name: Refusal): Instruction {
-  return { code: RETURN, value: 0x50000 | ERRNO[name] };
+  return name === 'SUPERVISED' ? NOTIFY : { code: RETURN, value: 0x50000 | ERRNO[name] };
 }
 
 function encode(instructions: Instruction[]): Filter {

@@ -10,14 +10,26 @@ export interface Test {
 
 export interface Rule {
   calls: Syscall[];
+  /** Unless all of these hold, the call is left to later rules. */
+  when?: Test[];
   /** The call goes through when all the tests of any one list hold. */
   allow: Test[][];
   /** The error otherwise. */
   refuse: Refusal;
 }
 
-/** `IGNORED` reports success, and does nothing. */
-export type Refusal = 'IGNORED' | 'EPERM' | 'EACCES' | 'EINVAL' | 'ENOTTY' | 'ENOSYS';
+/** `IGNORED` reports success, and does nothing. `SUPERVISED` stops the call until the supervisor answers it. */
+export type Refusal =
+  | 'IGNORED'
+  | 'EPERM'
+  | 'EACCES'
+  | 'EINVAL'
+  | 'ENOTTY'
+  | 'ENOSYS'
+  | 'ENOPROTOOPT'
+  | 'EOPNOTSUPP'
+  | 'EAFNOSUPPORT'
+  | 'SUPERVISED';
 
 const O_WRONLY = 0o1;
 const O_RDWR = 0o2;
@@ -125,7 +137,7 @@ export function socketPairRules(): Rule[] {
   ];
 }
 
-function oneOf(argument: number, values: Record<string, number>): Test[][] {
+export function oneOf(argument: number, values: Record<string, number>): Test[][] {
   return Object.values(values).map((equals) => [{ argument, equals }]);
 }
 

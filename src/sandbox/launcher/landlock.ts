@@ -10,14 +10,20 @@ const REMOVE_DIR = 0x10;
 const REMOVE_FILE = 0x20;
 const MAKE_DIR = 0x80;
 const MAKE_FILE = 0x100;
+const MAKE_FIFO = 0x400;
+const MAKE_SYMLINK = 0x1000;
 const MOVE = 0x2000;
 const TRUNCATE = 0x4000;
+const SCRATCH = READ_FILE | READ_DIR | WRITE_FILE | REMOVE_DIR | REMOVE_FILE | MAKE_DIR | MAKE_FILE | MOVE | TRUNCATE;
 const RIGHTS = {
   file: READ_FILE,
   program: READ_FILE | EXECUTE,
   folder: READ_FILE | READ_DIR,
   listing: READ_DIR,
-  scratch: READ_FILE | READ_DIR | WRITE_FILE | REMOVE_DIR | REMOVE_FILE | MAKE_DIR | MAKE_FILE | MOVE | TRUNCATE,
+  scratch: SCRATCH,
+  programs: READ_FILE | READ_DIR | EXECUTE,
+  device: READ_FILE | WRITE_FILE,
+  workspace: SCRATCH | EXECUTE | MAKE_FIFO | MAKE_SYMLINK,
 };
 
 const ASK_VERSION = 1;
@@ -25,8 +31,8 @@ const RULE_PATH_BENEATH = 1;
 const O_PATH = 0o10000000;
 
 /** Denies this thread, and what it executes, everything that this kernel's Landlock can deny, but for the grants. */
-export function applyLandlock(required: Grant[], optional: Grant[]): void {
-  const handled = handledRights(landlockAbi());
+export function applyLandlock(required: Grant[], optional: Grant[], abi = landlockAbi()): void {
+  const handled = handledRights(abi);
   const ruleset = syscall('landlock_create_ruleset', handled, handled.length, 0);
   const known = handled.readUInt32LE(0);
   for (const grant of required) addRule(ruleset, grant, known);
@@ -40,7 +46,21 @@ export function applyLandlock(required: Grant[], optional: Grant[]): void {
   syscall('landlock_restrict_self', ruleset, 0);
 }
 
-function landlockAbi(): number {
+/** The version that this kernel honours. Some RHEL 9 kernels report 6, and refuse the scopes that it added. */
+export function landlockAbi(): number {
+  const abi = reportedAbi();
+  if (abi < 6) return abi;
+  const handled = handledRights(abi);
+  try {
+    syscall('close', syscall('landlock_create_ruleset', handled, handled.length, 0));
+    return abi;
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'EINVAL') return 5;
+    throw error;
+  }
+}
+
+function reportedAbi(): number {
   try {
     return syscall('landlock_create_ruleset', 0, 0, ASK_VERSION);
   } catch (error) {

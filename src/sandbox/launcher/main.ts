@@ -1,6 +1,7 @@
 // Confines itself, then becomes the interpreter. Each step binds only the calling thread, and `execve` ends the others.
 import { readdirSync, writeFileSync, writeSync } from 'node:fs';
-import { addressOf, lowerLimit, RLIMIT, startedPrivileged, syscall, words } from './kernel.js';
+import { handOverListener, prepareFirstProcess } from '../programs/launcher-steps.js';
+import { addressOf, dropCapabilities, lowerLimit, RLIMIT, startedPrivileged, syscall, words } from './kernel.js';
 import { applyLandlock } from './landlock.js';
 import type { Filter, LaunchPlan } from './plan.js';
 
@@ -8,31 +9,32 @@ const PR_SET_PDEATHSIG = 1;
 const PR_SET_SECCOMP = 22;
 const PR_SET_NO_NEW_PRIVS = 38;
 const SECCOMP_MODE_FILTER = 2;
-const CAPABILITY_VERSION_3 = 0x20080522;
 const SIGKILL = 9;
 const F_SETFD = 2;
 const FD_CLOEXEC = 1;
 const CHANNEL_DESCRIPTOR = 3;
 
 try {
-  const plan = JSON.parse(process.argv[2] ?? '') as LaunchPlan;
+  const plan = JSON.parse(process.argv[2] ?? process.env.SKILLYARD_PLAN ?? '') as LaunchPlan;
   dropPrivileges();
   dieWithHost(plan.hostPid);
   forbidCoreDumps();
-  applyDescriptorRules(plan.openFiles);
+  if (plan.tree) prepareFirstProcess();
+  applyDescriptorRules(plan.openFiles, plan.handover ?? CHANNEL_DESCRIPTOR + 1);
   if (plan.fileBytes !== undefined) lowerLimit(0, RLIMIT.fileSize, plan.fileBytes);
-  applyLandlock(plan.required, plan.optional);
-  applySeccomp(plan.filter);
+  applyLandlock(plan.required, plan.optional, plan.landlockAbi);
+  applySeccomp(plan.filter, plan.handover);
   execute(plan);
 } catch (error) {
   writeSync(2, `The sandbox could not be set up: ${(error as Error).message}\n`);
-  process.exit(126);
+  // Node's own exit may need calls that the filter refuses by now.
+  syscall('exit_group', 126);
 }
 
 function dropPrivileges(): void {
   // Without this, root would get its capabilities back from execve.
   syscall('prctl', PR_SET_NO_NEW_PRIVS, 1);
-  syscall('capset', words(CAPABILITY_VERSION_3), words(0, 0, 0));
+  dropCapabilities();
 }
 
 function dieWithHost(hostPid: number): void {
@@ -55,10 +57,10 @@ function forbidCoreDumps(): void {
 }
 
 /** Node marks the standard streams close-on-exec, and misses high descriptors that the host itself inherited. */
-function applyDescriptorRules(openFiles: number): void {
+function applyDescriptorRules(openFiles: number, kept: number): void {
   for (const descriptor of readdirSync('/proc/self/fd').map(Number)) {
     try {
-      syscall('fcntl', descriptor, F_SETFD, descriptor > CHANNEL_DESCRIPTOR ? FD_CLOEXEC : 0);
+      syscall('fcntl', descriptor, F_SETFD, descriptor >= kept ? FD_CLOEXEC : 0);
     } catch (error) {
       // The listing names its own descriptor, which is closed by now.
       if ((error as NodeJS.ErrnoException).code !== 'EBADF') throw error;
@@ -67,13 +69,14 @@ function applyDescriptorRules(openFiles: number): void {
   lowerLimit(0, RLIMIT.openFiles, openFiles);
 }
 
-function applySeccomp({ program, pidOffsets }: Filter): void {
+function applySeccomp({ program, pidOffsets }: Filter, handover: number | undefined): void {
   const instructions = Buffer.from(program, 'base64');
   for (const offset of pidOffsets) instructions.writeUInt32LE(process.pid, offset);
   // One buffer holds the header and what it points to, so that neither is collected before the call.
   const block = Buffer.concat([words(0, 0), instructions]);
   words(instructions.length / 8, addressOf(block) + 16n).copy(block);
-  syscall('prctl', PR_SET_SECCOMP, SECCOMP_MODE_FILTER, block);
+  if (handover === undefined) syscall('prctl', PR_SET_SECCOMP, SECCOMP_MODE_FILTER, block);
+  else handOverListener(block, handover);
 }
 
 function execute({ argv, env, execKey }: LaunchPlan): void {

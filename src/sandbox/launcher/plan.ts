@@ -11,6 +11,12 @@ export interface LaunchPlan {
   filter: Filter;
   /** The filter lets `execve` through only with these two words in its unused arguments, so it works just once. */
   execKey: [number, number];
+  /** The Landlock version to use, where the filter was made for one. Otherwise the kernel's own. */
+  landlockAbi?: number;
+  /** The socket on which the filter's listener goes to the supervisor. The program keeps the descriptors below it. */
+  handover?: number;
+  /** The program may start others. */
+  tree?: boolean;
   /** The program's path comes first. */
   argv: string[];
   env: Record<string, string>;
@@ -18,7 +24,7 @@ export interface LaunchPlan {
 
 export interface Grant {
   path: string;
-  kind: 'file' | 'program' | 'folder' | 'listing' | 'scratch';
+  kind: 'file' | 'program' | 'folder' | 'listing' | 'scratch' | 'programs' | 'device' | 'workspace';
 }
 
 export interface Filter {
