@@ -35,7 +35,9 @@ export class Attempt {
     return this.#began;
   }
 
-  /** What its outcome said. No attempt follows one that may have taken effect, so this holds for the whole call. */
+  /**
+   * Copied from the outcome. An attempt that may have taken effect is never retried, so this holds for the whole call.
+   */
   get effectPossible(): boolean {
     return this.#effectPossible;
   }
@@ -66,7 +68,7 @@ export async function beginAttempt(call: Call): Promise<void> {
   call.attempt.begin();
 }
 
-/** The outcome of a runner's work, for every kind that keeps no account of its own effects. */
+/** Turns a runner's work into an outcome, for the kinds that do not track their own effects. */
 export function outcomeOf(skill: Skill, { attempt }: Call, work: Promise<Json>): Promise<Outcome> {
   return work.then(
     (output) => ({ ok: true, output, effectPossible: skill.manifest.side_effect }),

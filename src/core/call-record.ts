@@ -16,7 +16,7 @@ export interface CallRecord {
   version?: string;
   caller: string;
   tenant?: string;
-  /** It was made before tenants were recorded, by an id that has several. Only admins see it. */
+  /** It predates recorded tenants, and its caller's id is used in several tenants. Only admins see it. */
   tenant_unknown?: true;
   door: Door;
   status: CallStatus;
@@ -46,7 +46,7 @@ export interface CallRecord {
 
 export interface CallQuery {
   skill?: string | undefined;
-  /** An id, in every tenant unless `tenant` names one. */
+  /** A caller's id. It matches in every tenant unless `tenant` names one. */
   caller?: string | undefined;
   tenant?: string | undefined;
   status?: string | undefined;
@@ -86,7 +86,7 @@ export interface PendingApproval {
   same_as_unsettled?: string;
 }
 
-/** Whether a call that ends so waits for a person to say what became of it. */
+/** Whether a call with this ending waits for a person to record whether it took effect. */
 export function needsSettling(result: CallResult): boolean {
   return !result.ok && result.error.code === 'OUTCOME_UNKNOWN' && !result.replayed;
 }
@@ -96,7 +96,7 @@ export function repeatWarning({ same_as_unsettled: id }: Pick<PendingApproval, '
   return id ? `An identical call, ${id}, may already have taken effect, and nobody has settled it.` : '';
 }
 
-/** An anonymous caller looks up no call, so sessions play no part. */
+/** Sessions are ignored here, because anonymous callers cannot look up calls. */
 export function isOwnCall(caller: Caller, record: CallRecord): boolean {
   return record.caller === caller.id && (record.tenant ?? '') === (caller.tenant ?? '') && !record.tenant_unknown;
 }

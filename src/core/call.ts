@@ -5,7 +5,7 @@ import { type ErrorBody, SkillError } from './errors.js';
 import type { Json, JsonObject } from './json.js';
 import type { Log } from './log.js';
 import type { CallResult, Degraded, Repair } from './result.js';
-import type { Enrolled } from './roster.js';
+import type { Indexed } from './indexed-set.js';
 import type { Skill } from './skill.js';
 
 export interface Progress {
@@ -14,7 +14,7 @@ export interface Progress {
   message?: string;
 }
 
-/** What a door hands to the call path. The path checks every value, so a door passes on what it was given. */
+/** What a transport hands to the pipeline. The pipeline validates every value, so transports pass them on unchecked. */
 export interface CallRequest {
   /** `id`, `id@1.2.0` or `id@^1`. */
   skill: string;
@@ -32,14 +32,14 @@ export interface CallRequest {
   onProgress?: ((progress: Progress) => void) | undefined;
   /** For an admin: gets what is logged about this call and those that it invokes, until it ends. */
   onLog?: Log | undefined;
-  /** Those of the skills that wait on this call. Its input may hold one, so they are masked in its errors and log. */
+  /** The secrets of the skills that wait on this call. Its input may hold one, so its errors and log mask them. */
   invokerSecrets?: readonly GrantedSecrets[] | undefined;
   /** Refuses with `FORBIDDEN` a skill that may change anything, by itself, by its fallback or by its events. */
   readOnly?: boolean | undefined;
   lineage?: Lineage | undefined;
 }
 
-/** Where a call came from, when no door made it. */
+/** The origin of a call that Skillyard itself started, such as a nested call or an event. */
 export interface Lineage {
   parentId?: string;
   traceId: string;
@@ -65,7 +65,7 @@ export interface GrantedSecrets {
   /** A process serves only attempts with the same identity. It changes with any value, and with the user who owns one. */
   identity: string;
   values: Readonly<Record<string, string>>;
-  /** Those that are no user's own, for `onInit`. */
+  /** The secrets that belong to no user. `onInit` gets only these. */
   shared: Readonly<Record<string, string>>;
   mask(text: string): string;
   /** Masks keys and numbers too. */
@@ -99,7 +99,7 @@ export interface AcceptedRequest {
 }
 
 /** A request on its way through the path, with what the stages have made of it so far. */
-export interface Call extends AcceptedRequest, Enrolled {
+export interface Call extends AcceptedRequest, Indexed {
   /** The running or latest attempt. Before the first, one that has not begun. */
   attempt: Attempt;
   /** Attempts so far, the running one included. */
@@ -131,7 +131,7 @@ export interface Call extends AcceptedRequest, Enrolled {
 export interface JournalHandle {
   /** The call has a row already, which its result must finish. */
   hasRow: boolean;
-  /** Its row can start it again, so a crash or a shutdown only delays it. */
+  /** The call can be restarted from its row, so a crash or a shutdown only delays it. */
   resumable: boolean;
   /** Its side effect is recorded together with others. */
   effect: OpenEffect | undefined;
@@ -141,16 +141,16 @@ export interface JournalHandle {
   sentDigest: string | undefined;
 }
 
-export interface OpenEffect extends Enrolled {
+export interface OpenEffect extends Indexed {
   readonly call: Call;
-  /** The values of the row that the call gets if it lasts. */
+  /** The values of the row that is written if the call runs for long. */
   readonly row: (string | number | null)[];
   /** With `batch`, names the row of `effect_batches` that records it. */
   readonly owner: string;
   readonly batch: number;
 }
 
-/** Hears of each call that this process runs. It must not throw. */
+/** Is notified of each call that this process runs. It must not throw. */
 export interface CallWatcher {
   onStart(call: Call): void;
   onEnd(call: Call, result: CallResult): void;

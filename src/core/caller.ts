@@ -24,7 +24,9 @@ export interface Caller {
   unrestricted?: boolean;
 }
 
-/** Whose a thing is. Keys, caches, files, user secrets, processes and the call log all go by it. */
+/**
+ * The identity that owns stored things. Keys, caches, files, user secrets, processes and the call log are scoped by it.
+ */
 export type Owner = string & { readonly __brand: 'Owner' };
 
 /** No id, tenant or session may hold a control character, so the parts of an owner cannot run together. */
@@ -49,7 +51,9 @@ export function describeOwner(owner: string): string {
   return tenant ? `${id} (${tenant})` : id;
 }
 
-/** Holds what an id stored before tenants were recorded, where it could be of more than one. No caller is this owner. */
+/**
+ * The owner of data from before tenants were recorded, when the id is used in several tenants. It matches no caller.
+ */
 export function unassigned(id: string): Owner {
   return (id + SEPARATOR) as Owner;
 }
@@ -59,7 +63,7 @@ export function possibleOwners(caller: Caller): string[] {
   return [ownerOf(caller), caller.id, unassigned(caller.id)];
 }
 
-/** Fit to be part of an owner. SQL text can hold neither a NUL nor half a surrogate pair. */
+/** Whether a text may be part of an owner. SQL text can hold neither a NUL nor half a surrogate pair. */
 export function isPrintable(text: string): boolean {
   return !/[\p{Cc}\p{Cs}]/u.test(text);
 }

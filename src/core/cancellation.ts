@@ -15,7 +15,7 @@ export class Cancellation {
     for (const listener of this.#listeners.splice(0)) listener(reason);
   }
 
-  /** Listeners added after the fact are never called: look at `reason` first. */
+  /** A listener added after cancellation is never called, so check `reason` first. */
   on(listener: (reason: CancelReason) => void): void {
     this.#listeners.push(listener);
   }

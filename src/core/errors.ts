@@ -43,7 +43,7 @@ export interface ErrorBody {
 export interface SkillErrorOptions {
   retryable?: boolean;
   details?: JsonObject;
-  /** The skill's code vouches that it changed nothing before it failed. */
+  /** The skill's code declares that it changed nothing before it failed. */
   noEffect?: boolean;
   cause?: unknown;
 }

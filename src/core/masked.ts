@@ -8,7 +8,7 @@ export function holdsMark(value: unknown): boolean {
   return JSON.stringify(value ?? null).includes(MARK);
 }
 
-/** Only then is a mark in the output Skillyard's, and not the skill's own text. */
+/** Only when something was masked is a mask marker in the output Skillyard's, and not the skill's own text. */
 export function wasMasked(degraded: Degraded | undefined): boolean {
   return degraded !== undefined && (degraded.reason === 'secret_masked' || wasMasked(degraded.also as Degraded));
 }

@@ -48,13 +48,13 @@ export interface GuestNotifications {
   began: { call: number };
   /** Follows `began` when the call came past its `beginBy`. None of the skill's code has seen it, and no reply follows. */
   declined: { call: number };
-  /** Answers `abort`, and so shows that the event loop turns. */
+  /** Answers `abort`, which shows that the guest's event loop is not blocked. */
   aborted: { call: number };
   log: { call?: number; level: LogLevel; message: string };
   progress: { call: number; done: number; total?: number; message?: string };
   /** The share of the heap limit in use, when it has changed. */
   heap: { share: number };
-  /** The guest's last words. It began no call after `lastCall`. */
+  /** Sent just before the guest exits. It began no call after `lastCall`. */
   exiting: { lastCall: number; status: number; thrown?: Thrown };
 }
 

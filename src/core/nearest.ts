@@ -2,7 +2,7 @@ import { distance } from 'fastest-levenshtein';
 
 const LONGEST_WORD = 200;
 
-/** The candidates that `word` may be a slip for, best first. Empty when none is close. */
+/** The candidates that `word` may be a typo of, best first. Empty when none is close. */
 export function nearest(word: string, candidates: Iterable<string>, limit = 1): string[] {
   if (word.length > LONGEST_WORD) return [];
   const wanted = foldName(word);
@@ -35,7 +35,7 @@ function farness(a: string, b: string, allowed: number): number | undefined {
   return shorter >= 4 && (a.includes(b) || b.includes(a)) ? allowed + gap : undefined;
 }
 
-/** Two neighbouring letters in the wrong order are one slip, though they are two edits. */
+/** Two swapped letters count as one typo, though they are two edits. */
 function isSwap(a: string, b: string): boolean {
   let at = 0;
   while (at < a.length && a[at] === b[at]) at++;

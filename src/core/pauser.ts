@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 
-/** For long work: call what this gives after each step. Once in every slice, it lets waiting calls run. */
+/** For long work: call the returned function after each step. Once per time slice, it yields to waiting calls. */
 export function pauser(sliceMs: number): () => Promise<void> | undefined {
   let since = performance.now();
   return () => {

@@ -2,10 +2,13 @@ import type { ErrorCode } from './errors.js';
 import { isObject, type JsonObject } from './json.js';
 import type { CallResult, Success } from './result.js';
 
-/** Who a call failed through. `setup` is the operator's set-up, and `overload` a lack of room here or upstream. */
+/**
+ * Whose fault a failure is. `setup` is the operator's configuration, and `overload` a lack of capacity here or
+ * upstream.
+ */
 export type Fault = 'caller' | 'skill' | 'setup' | 'overload';
 
-/** What a call came to. The breaker, health, the canary watch, alerts, metrics and the console all go by it. */
+/** How a call ended. The breaker, health, the canary watch, alerts, metrics and the console all use this. */
 export type Verdict = 'succeeded' | 'degraded' | Fault;
 
 const FAULTS: readonly Fault[] = ['caller', 'skill', 'setup', 'overload'];
@@ -56,10 +59,10 @@ export interface CoveredFailure {
   fault: Fault;
 }
 
-/** Whoever knows better than the code says so in `details.fault`, which travels with the error. A skill cannot set it. */
+/** `details.fault` overrides the fault that the error code implies. A skill cannot set it. */
 export function faultOf({ code, details = {} }: { code: ErrorCode; details?: JsonObject }): Fault {
   if (details.fault !== undefined) return FAULTS.find((fault) => fault === details.fault) ?? FAULT_BY_CODE[code];
-  // A skill must not bear the calls that it got while it was switched off.
+  // Calls that a skill got while it was disabled must not count against it.
   return code === 'SKILL_UNAVAILABLE' && details.cause === 'disabled' ? 'caller' : FAULT_BY_CODE[code];
 }
 
@@ -84,7 +87,7 @@ export function storedVerdict({ verdict, error_code, error_message, degraded }: 
   return faultOf({ code: error_code, details: disabled ? { cause: 'disabled' } : {} });
 }
 
-/** How a call bears on its skill's record. `covered` is the fault that a fallback answered. */
+/** How a call counts toward its skill's health. `covered` is the fault that a fallback answered. */
 export function standingOf(verdict: Verdict, covered?: Fault): 'succeeded' | 'failed' | undefined {
   const deciding = covered ?? verdict;
   if (deciding === 'succeeded' || deciding === 'degraded') return 'succeeded';

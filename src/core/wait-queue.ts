@@ -8,7 +8,7 @@ export type Ticket = Pick<Call, 'caller' | 'priority' | 'cancellation'> & { atte
 export const MS_PER_PRIORITY_POINT = 100;
 /** A caller gets one more turn in a round for each so many points by which its priority is above the lowest. */
 const POINTS_PER_TURN = 25;
-/** A round ends with this many callers served, or a stream of new ones would keep the others waiting. */
+/** A round ends once this many callers are served, or a stream of new callers would starve the others. */
 const ROUND_CALLERS = 64;
 
 interface Waiter<Grant> {
@@ -30,7 +30,7 @@ export class WaitQueue<Grant> {
   readonly #turns = new Map<Owner, number>();
   #size = 0;
 
-  /** `describeLack` gives a sentence when the wait is not the skill's own doing. */
+  /** `describeLack` explains the wait, for the error message, when the skill itself is not its cause. */
   constructor(skill: string, describeLack?: () => string | undefined) {
     this.#skill = skill;
     this.#describeLack = describeLack;
@@ -40,7 +40,7 @@ export class WaitQueue<Grant> {
     return this.#size;
   }
 
-  /** Rejects with `OVERLOADED` or `CANCELLED`. In a full queue, the last call of the caller with the most gives way. */
+  /** Rejects with `OVERLOADED` or `CANCELLED`. A full queue drops the last call of the caller with the most calls. */
   wait({ caller, priority, attempt, cancellation }: Ticket, capacity: number): Promise<Grant> {
     return new Promise((resolve, reject) => {
       const since = performance.now();

@@ -2,7 +2,7 @@ import type { Call } from '../core/call.js';
 import type { Owner } from '../core/caller.js';
 import { messageOf } from '../core/errors.js';
 import { firstTurn, LARGE_BYTES } from '../core/large-values/turns.js';
-import { isPostponed, type Switchboard } from '../pipeline/call-executor.js';
+import { isPostponed, type CallExecutor } from '../pipeline/call-executor.js';
 import type { JobRouter } from '../pipeline/dispatcher.js';
 import type { Journal } from '../pipeline/journal/journal.js';
 import { recoverCalls } from '../pipeline/journal/recover.js';
@@ -48,7 +48,7 @@ const QUEUED_CALLS: QueueTable = {
 
 export interface JobWorkerOptions extends QueueStore {
   journal: Journal;
-  switchboard: Switchboard;
+  executor: CallExecutor;
   /** Without this it runs only the calls that `runNow` names. */
   polls: boolean;
   /** How many calls the skill can take just now. Calls past it stay in the store, where any server may take them. */
@@ -103,7 +103,9 @@ export class JobWorker {
     }
   }
 
-  /** Runs a call that a person has just set going, unless a server is quicker, and then the runs that waited for it. */
+  /**
+   * Runs a call that a person has just released, unless a server takes it first, and then the runs that waited for it.
+   */
   async runNow(callId: string): Promise<void> {
     const { db, router } = this.#options;
     if (!(await router?.handOver(callId))) {
@@ -191,7 +193,7 @@ export class JobWorker {
 
   async #run(row: JobRow): Promise<void> {
     const skillId = row.skill;
-    const { switchboard, router } = this.#options;
+    const { executor, router } = this.#options;
     const { range, ...job } = JSON.parse(row.job) as Job;
     const request = {
       ...job,
@@ -199,7 +201,7 @@ export class JobWorker {
       input: JSON.parse(row.input) as unknown,
       idempotencyKey: row.idempotency_key ?? undefined,
     };
-    const call = switchboard.createCall(request, 'job', {
+    const call = executor.createCall(request, 'job', {
       id: row.id,
       traceId: row.trace_id,
       startedAt: row.started_at,
@@ -210,7 +212,7 @@ export class JobWorker {
     if (row.cancel_requested) call.cancellation.cancel('cancelled');
     this.#running.set(call.id, call);
     this.#count(skillId, 1);
-    const outcome = switchboard.run(call);
+    const outcome = executor.run(call);
     await this.#queue.run(row, () => outcome);
     const result = await outcome;
     this.#running.delete(call.id);

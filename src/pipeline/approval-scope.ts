@@ -50,7 +50,7 @@ export function parseScope(stored: string): ApprovalScope | undefined {
   return stored.startsWith('{') ? (JSON.parse(stored) as ApprovalScope) : undefined;
 }
 
-/** What binds the calls that this one makes: its own approval, or else the one that it runs under. */
+/** The approval that limits this call's nested calls: its own, or else the one that it runs under. */
 export function scopeBelow({ approved, lineage }: Call): ApprovalScope | undefined {
   return approved === undefined ? lineage?.approval : parseScope(approved);
 }

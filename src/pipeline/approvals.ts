@@ -41,7 +41,7 @@ interface ApprovalsOptions {
 }
 
 /** Where people decide on calls that wait for approval. */
-export class ApprovalDesk {
+export class Approvals {
   readonly #parts: ApprovalsOptions;
   readonly #runNow: (callId: string) => Promise<void>;
 
@@ -50,7 +50,7 @@ export class ApprovalDesk {
     this.#runNow = runNow;
   }
 
-  /** Oldest first. Calls that are not the caller's to decide take up none of its list. */
+  /** Oldest first. Calls that the caller may not decide do not count toward the list's limit. */
   async list(caller: Caller): Promise<PendingApproval[]> {
     requireIdentity(caller, 'list approvals');
     const { db } = this.#parts;
@@ -74,7 +74,7 @@ export class ApprovalDesk {
 
   async approve(caller: Caller, callId: string): Promise<CallRecord> {
     const row = await this.#pending(caller, callId);
-    // A model may hold the token that made the call. Nobody holds a token at the operator's terminal.
+    // The token that made the call may be a model's, so it cannot approve. The operator's terminal uses no token.
     if (!this.#mayDecide(caller, row) || (row.caller === ownerOf(caller) && caller.door !== 'cli')) {
       this.#parts.audit.note({ actor: caller, action: 'approval.refused', subject: callId });
       throw new SkillError(
@@ -181,7 +181,7 @@ export class ApprovalDesk {
   }
 }
 
-/** An approver learns how the call ended. What it gave, perhaps from its caller's own account, is not theirs. */
+/** An approver sees how the call ended but not its output, which may hold the caller's private data. */
 function shownTo(caller: Caller, record: CallRecord): CallRecord {
   if (isAdmin(caller) || isOwnCall(caller, record)) return record;
   const { result: _result, error_message: _message, idempotency_key: _key, ...outcome } = record;

@@ -4,11 +4,13 @@ import { SkillError } from '../core/errors.js';
 import type { Database } from '../store/database.js';
 
 const COUNT_FRESH_MS = 500;
-/** In a full backlog, a caller may still have this part of the limit, while the whole is under twice the limit. */
+/**
+ * When the backlog is full, a caller with less than this share of the limit is still admitted, up to twice the limit.
+ */
 const NEWCOMER_PART = 0.1;
 
-/** Holds work that waits in the store to `limits.async_queue`. */
-export class Backlog {
+/** Enforces `limits.async_queue` on work that waits in the store. */
+export class BacklogLimit {
   readonly #db: Database;
   readonly #settings: () => Settings;
   readonly #what: string;

@@ -4,12 +4,12 @@ import { asSkillError, type ErrorCode, SkillError } from '../core/errors.js';
 import { IdSource } from '../core/ids.js';
 import type { Log } from '../core/log.js';
 import type { CallResult, Failure, Success } from '../core/result.js';
-import { Roster } from '../core/roster.js';
+import { IndexedSet } from '../core/indexed-set.js';
 import type { Statement } from '../store/database.js';
 import type { CallLog } from '../telemetry/call-log.js';
 import type { Metrics } from '../telemetry/metrics/metrics.js';
 import type { Tracing } from '../telemetry/tracing/tracing.js';
-import type { Backlog } from './backlog.js';
+import type { BacklogLimit } from './backlog.js';
 import { type CallIdentity, createCall } from './create-call.js';
 import { timeoutIfCutOff } from './cut-off.js';
 import { eventsNotStored } from './events-not-stored.js';
@@ -22,7 +22,7 @@ import { Answered, type Handler, Repeat } from './stage.js';
 const NO_ROOM: ReadonlySet<ErrorCode> = new Set(['OVERLOADED', 'CIRCUIT_OPEN', 'STORE_UNAVAILABLE']);
 const NONE: Statement[] = [];
 
-export interface SwitchboardOptions {
+export interface CallExecutorOptions {
   path: Handler;
   journal: Journal;
   callLog: CallLog;
@@ -32,20 +32,20 @@ export interface SwitchboardOptions {
   tracing: Tracing | undefined;
   outbox: EventOutbox;
   /** Of async calls. */
-  backlog: Backlog;
+  backlog: BacklogLimit;
   onResult: (result: CallResult, call: Call) => void;
 }
 
 /** The outermost stage: it makes a call of a request, sends it down the path, records it, and never rejects. */
-export class Switchboard {
-  readonly #parts: SwitchboardOptions;
+export class CallExecutor {
+  readonly #parts: CallExecutorOptions;
   readonly #ids = new IdSource();
-  readonly #running = new Roster<Call>();
+  readonly #running = new IndexedSet<Call>();
   readonly #watchers: CallWatcher[] = [];
   #closing = false;
   #onDrained: (() => void) | undefined;
 
-  constructor(parts: SwitchboardOptions) {
+  constructor(parts: CallExecutorOptions) {
     this.#parts = parts;
   }
 

@@ -19,7 +19,7 @@ import { recoverCalls } from './journal/recover.js';
 import { type Ending, endRow, failureOf, REQUEUE_WAITING } from './journal/rows.js';
 import { expireApprovals } from './journal/waiting.js';
 
-export interface CallDeskOptions {
+export interface CallsOptions {
   db: Database;
   lease: Lease;
   log: Log;
@@ -32,10 +32,10 @@ export interface CallDeskOptions {
 }
 
 /** What people do about calls that were made earlier. A caller sees only its own; an admin sees all. */
-export class CallDesk {
-  readonly #parts: CallDeskOptions;
+export class Calls {
+  readonly #parts: CallsOptions;
 
-  constructor(parts: CallDeskOptions) {
+  constructor(parts: CallsOptions) {
     this.#parts = parts;
   }
 

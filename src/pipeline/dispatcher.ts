@@ -1,6 +1,6 @@
 import type { Skill } from '../core/skill.js';
 import type { JobControl } from './job-hooks.js';
-import type { Switchboard } from './call-executor.js';
+import type { CallExecutor } from './call-executor.js';
 import type { Journal } from './journal/journal.js';
 import type { Limits } from './limits/limits.js';
 import type { Stage } from './stage.js';
@@ -63,6 +63,6 @@ export interface JobRouter {
 /** This node's own side. The last two are made after the dispatcher. */
 export interface LocalCalls {
   journal: Journal;
-  switchboard: () => Switchboard;
+  executor: () => CallExecutor;
   worker: () => JobControl;
 }

@@ -70,7 +70,7 @@ interface SkillPaths {
   execution: Handler;
 }
 
-/** The one path that every call takes. `Switchboard` wraps it, to record each call and commit its key. */
+/** The one path that every call takes. `CallExecutor` wraps it, to record each call and commit its key. */
 export function createPath(parts: PathOptions): Handler {
   const { directory, journal, settings, log, tracing, limits, routing } = parts;
   const semaphores = new Map<string, Semaphore>();

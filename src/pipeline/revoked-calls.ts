@@ -2,7 +2,7 @@ import type { RevokeOptions, TokenCalls, TokenRecord } from '../auth/tokens.js';
 import { type Caller, ownerOf } from '../core/caller.js';
 import { SkillError } from '../core/errors.js';
 import type { Database } from '../store/database.js';
-import type { CallDesk } from './calls.js';
+import type { Calls } from './calls.js';
 import type { Job } from './journal/rows.js';
 
 interface StoredCall {
@@ -19,7 +19,7 @@ export function tokenRevoked(): SkillError {
 
 /** Cancels a revoked token's calls that wait for approval. The others go on unless asked, since a rotation must lose no work. */
 export async function endRevokedCalls(
-  { db, calls }: { db: Database; calls: CallDesk },
+  { db, calls }: { db: Database; calls: Calls },
   admin: Caller,
   token: TokenRecord,
   { cancelCalls }: RevokeOptions,

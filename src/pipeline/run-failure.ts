@@ -10,7 +10,7 @@ const RUN_FAILURES: ReadonlySet<ErrorCode> = new Set([
   'OUTCOME_UNKNOWN',
 ]);
 
-/** The skill ran and failed, as against being refused or not starting. Whose fault that was is for `faultOf` to say. */
+/** The skill ran and failed, as opposed to being refused or failing to start. `faultOf` says whose fault it was. */
 export function isRunFailure(code: ErrorCode): boolean {
   return RUN_FAILURES.has(code);
 }

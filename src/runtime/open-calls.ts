@@ -8,9 +8,9 @@ import { Outbox } from '../jobs/events/outbox.js';
 import { Scheduler } from '../jobs/events/scheduler.js';
 import { capacityOf, LEAST_SHARE } from '../jobs/job-share.js';
 import { JobWorker } from '../jobs/job-worker.js';
-import { Backlog } from '../pipeline/backlog.js';
+import { BacklogLimit } from '../pipeline/backlog.js';
 import type { Breaker } from '../pipeline/breaker/breaker.js';
-import { Switchboard } from '../pipeline/call-executor.js';
+import { CallExecutor } from '../pipeline/call-executor.js';
 import { type Dispatcher, LOCAL_ROUTING, type LocalCalls } from '../pipeline/dispatcher.js';
 import { createHostServices } from '../pipeline/host-services.js';
 import { Journal } from '../pipeline/journal/journal.js';
@@ -45,7 +45,7 @@ export interface OpenCallsOptions extends Omit<PathOptions, 'journal' | 'outbox'
 }
 
 export interface Calls {
-  switchboard: Switchboard;
+  executor: CallExecutor;
   worker: JobWorker;
   dispatcher: Dispatcher | undefined;
   services: HostServices;
@@ -62,12 +62,12 @@ export function openCalls(parts: OpenCallsOptions): Calls {
   const breakers = new WeakMap<Skill, Breaker>();
   const circuitIsOpen = (skill: Skill, caller?: Caller): boolean =>
     breakers.get(skill)?.circuits.refuses(Date.now(), caller) ?? false;
-  const runningCalls = (): Call[] => [...switchboard.running].filter(({ away }) => !away);
+  const runningCalls = (): Call[] => [...executor.running].filter(({ away }) => !away);
   const metrics = new Metrics({ ...parts, circuitIsOpen, runningCalls });
-  const dispatcher = parts.createDispatcher?.({ journal, switchboard: () => switchboard, worker: () => worker });
-  const call: Switchboard['call'] = (request, refusal) => switchboard.call(request, refusal);
+  const dispatcher = parts.createDispatcher?.({ journal, executor: () => executor, worker: () => worker });
+  const call: CallExecutor['call'] = (request, refusal) => executor.call(request, refusal);
   const services = createHostServices({ ...parts, outbox, call });
-  const switchboard: Switchboard = new Switchboard({
+  const executor: CallExecutor = new CallExecutor({
     path: createPath({
       ...parts,
       journal,
@@ -83,7 +83,7 @@ export function openCalls(parts: OpenCallsOptions): Calls {
     metrics,
     tracing: parts.tracing,
     outbox,
-    backlog: new Backlog(db, settings, { what: 'async calls', rows: "calls WHERE status = 'queued'" }),
+    backlog: new BacklogLimit(db, settings, { what: 'async calls', rows: "calls WHERE status = 'queued'" }),
     onResult(result: CallResult, { attempt, received }: Call): void {
       if (!received) parts.onResult(result);
       if (attempt.events) eventWorker?.wake();
@@ -102,7 +102,7 @@ export function openCalls(parts: OpenCallsOptions): Calls {
     db,
     lease,
     journal,
-    switchboard,
+    executor,
     log,
     concurrencyOf,
     router,
@@ -115,7 +115,7 @@ export function openCalls(parts: OpenCallsOptions): Calls {
   const scheduler = eventWorker && new Scheduler(parts, () => eventWorker.wake());
   const clockWatch = recovers ? watchClock(db, log, parts.storedTimes) : undefined;
   return {
-    switchboard,
+    executor,
     worker,
     dispatcher,
     services,
@@ -127,7 +127,7 @@ export function openCalls(parts: OpenCallsOptions): Calls {
       await Promise.all([
         dispatcher?.stopTaking(),
         eventWorker?.stop(),
-        worker.stop().then(() => switchboard.drain(settings().limits.drain_ms)),
+        worker.stop().then(() => executor.drain(settings().limits.drain_ms)),
       ]);
       await dispatcher?.close();
       await outbox.subscriptions.close();

@@ -14,8 +14,8 @@ import { triggerProblems } from '../jobs/events/trigger-role.js';
 import { createCodeRunner } from '../kinds/code/code-runner.js';
 import { Documents } from '../kinds/instructions/documents.js';
 import { createRunners } from '../kinds/runners.js';
-import { ApprovalDesk } from '../pipeline/approvals.js';
-import { CallDesk } from '../pipeline/calls.js';
+import { Approvals } from '../pipeline/approvals.js';
+import { Calls } from '../pipeline/calls.js';
 import { endRevokedCalls } from '../pipeline/revoked-calls.js';
 import { openSandbox, opensQuietly } from '../sandbox/confine/open-sandbox.js';
 import type { Sandbox } from '../sandbox/sandbox.js';
@@ -133,8 +133,8 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     onFirstCall: (skill) => void rememberContracts(db, [skill]).catch(() => {}),
     onResult: ({ skill }) => canaries.noteCall(skill),
   });
-  const { switchboard, worker, dispatcher, circuitIsOpen } = calls;
-  const call: Runtime['call'] = (request) => switchboard.call(request);
+  const { executor, worker, dispatcher, circuitIsOpen } = calls;
+  const call: Runtime['call'] = (request) => executor.call(request);
   let draining = false;
   defer(() => {
     draining = true;
@@ -181,7 +181,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   if (options.worker) await sandbox();
   await dispatcher?.open();
 
-  const callDesk = new CallDesk({ ...parts, callLog, worker });
+  const callDesk = new Calls({ ...parts, callLog, worker });
   access.tokens.endCalls = (...revoked) => endRevokedCalls({ db: parts.db, calls: callDesk }, ...revoked);
   return {
     get settings(): ProjectSettings {
@@ -191,7 +191,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     log,
     call,
     async submit(request) {
-      const answer = await switchboard.submit(request);
+      const answer = await executor.submit(request);
       if (answer.ok) worker.wake(parseRef(request.skill).id);
       return answer;
     },
@@ -201,7 +201,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     search,
     documents,
     graphs: new Graphs(parts),
-    approvals: new ApprovalDesk(parts, (callId) => worker.runNow(callId)),
+    approvals: new Approvals(parts, (callId) => worker.runNow(callId)),
     deadLetters: new DeadLetters(parts),
     deriveKey: (purpose) => parts.key.derive(purpose),
     skills: {
@@ -218,7 +218,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     releases: releaseCommands,
     metrics: calls.metrics,
     tracing,
-    watchCalls: (watcher) => switchboard.watch(watcher),
+    watchCalls: (watcher) => executor.watch(watcher),
     insight,
     shared: parts.shared,
     async obstacles() {

@@ -7,7 +7,7 @@ export interface Cache {
   get(scope: string, key: string): Promise<string | undefined>;
   set(scope: string, key: string, value: string, ttlMs?: number): Promise<void>;
   delete(scope: string, key: string): Promise<void>;
-  /** For a cache that can be out of reach: the calls that found it so, which are not to be blamed for failing. */
+  /** For a remote cache: the calls that found it unreachable. Their failures are not counted against the skill. */
   readonly outages?: WeakMap<Call, SkillError>;
 }
 

@@ -11,7 +11,7 @@ const LOOK_EVERY_MS = 500;
 export interface StoredTime {
   table: string;
   column: string;
-  /** The furthest ahead that a right clock ever sets it. */
+  /** The furthest in the future that a correct clock can set this time. */
   aheadMs: number;
   /** For a claim, whose holder may be alive: how long it has to renew or finish. */
   graceMs?: number;
@@ -35,7 +35,7 @@ const WAITED_FOR: StoredTime[] = [
   },
 ];
 
-/** Brings back to the present each time that only a clock which ran ahead can have stored. */
+/** Resets to now each stored time that is too far in the future to have come from a correct clock. */
 export async function rewindFutureTimes(db: Database, added: StoredTime[] = []): Promise<void> {
   for (const { table, column, aheadMs, graceMs = 0, only } of [...WAITED_FOR, ...added]) {
     const where = `${column} > ?${only ? ` AND ${only}` : ''}`;

@@ -21,7 +21,7 @@ export interface Notices {
   listen(topic: string, listener: (message: unknown) => void): () => void;
 }
 
-/** Times under names, of which every node keeps a copy. Past a bound, the earliest give way. */
+/** Named timestamps, of which every node keeps a copy. Past a size limit, the earliest are dropped. */
 export interface Marks {
   /** From the copy. */
   get(name: string): number | undefined;

@@ -3,7 +3,7 @@ import type { Owner } from '../caller.js';
 import type { Cancellation } from '../cancellation.js';
 import { cancelled, SkillError } from '../errors.js';
 
-/** Less than this needs no room, and so never waits. */
+/** A request smaller than this is not counted, and so never waits. */
 export const FREE_BYTES = 64 * 1024;
 /** Up to this size a request may use a reserve, which larger ones cannot fill. */
 const MODEST_BYTES = 1024 * 1024;
@@ -12,7 +12,7 @@ const WAIT_MS = 30_000;
 const MAX_WAITING_PER_OWNER = 1000;
 const RETRY_AFTER_MS = 1000;
 
-/** Gives the room back. A second call does nothing. */
+/** Returns the bytes to the budget. A second call does nothing. */
 export type Release = () => void;
 
 interface Waiter {
@@ -24,11 +24,11 @@ export function partOfHeap(part: number): number {
   return Math.floor(getHeapStatistics().heap_size_limit * part);
 }
 
-/** Room in memory, shared among callers: each may hold half of it, and those that wait take turns. */
+/** A memory budget shared among callers. Each may hold half of it, and waiting callers are served in rotation. */
 export class ByteBudget {
   readonly #capacity: number;
   readonly #heldBy = new Map<Owner, number>();
-  /** The owner that was served last stands last. */
+  /** In order of service: the owner that was served most recently is last. */
   readonly #waiting = new Map<Owner, Set<Waiter>>();
   #held = 0;
 

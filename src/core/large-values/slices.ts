@@ -2,7 +2,7 @@ import { isObject } from '../json.js';
 import { LARGE_BYTES, nextTurn, roomAfter } from './turns.js';
 
 const TURN_MS = 20;
-/** What lies deeper is one slice, so that a value which contains itself ends in `write`. */
+/** Anything deeper is written as one slice, so a circular value fails in `write` and does not recurse for ever. */
 const MAX_DEPTH = 16;
 
 export interface Slicing {

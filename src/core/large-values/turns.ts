@@ -1,7 +1,7 @@
 // Work on a large value blocks the event loop, so it is done in steps, one at a time, with a pause for other calls after
 // each. A process has one event loop, and so one queue.
 
-/** Work on less JSON than this is too short to be worth a turn. */
+/** JSON smaller than this is handled at once, without queueing. */
 export const LARGE_BYTES = 256 * 1024;
 /** About what a value costs to handle, in characters of text. */
 const CHARS_PER_VALUE = 16;
@@ -22,7 +22,7 @@ export function nextTurn(): Promise<void> {
   return join(continuing);
 }
 
-/** Looks at no more of a value than it takes to tell. */
+/** Whether a value is large. It stops reading as soon as it knows. */
 export function isLarge(value: unknown): boolean {
   return roomAfter(value, LARGE_BYTES) < 0;
 }

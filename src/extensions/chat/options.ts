@@ -1,8 +1,8 @@
 import type { Audit } from '../../auth/audit.js';
 import type { ProjectKey } from '../../auth/project-key.js';
-import type { ApprovalDesk } from '../../pipeline/approvals.js';
-import type { Switchboard } from '../../pipeline/call-executor.js';
-import type { CallDesk } from '../../pipeline/calls.js';
+import type { Approvals } from '../../pipeline/approvals.js';
+import type { CallExecutor } from '../../pipeline/call-executor.js';
+import type { Calls } from '../../pipeline/calls.js';
 import type { QueueStore } from '../../store/leased-queue.js';
 import type { Agent } from '../agent/agent.js';
 import type { Commands } from './commands/config/commands.js';
@@ -10,11 +10,11 @@ import type { ChatSettings } from './settings.js';
 
 /** What chat uses of an open project. */
 export interface ChatServices {
-  submit: Switchboard['submit'];
+  submit: CallExecutor['submit'];
   commands: Pick<Commands, 'interpret' | 'list'>;
   agent: Pick<Agent, 'ask'>;
-  approvals: Pick<ApprovalDesk, 'get' | 'approve' | 'reject'>;
-  calls: Pick<CallDesk, 'get' | 'list'>;
+  approvals: Pick<Approvals, 'get' | 'approve' | 'reject'>;
+  calls: Pick<Calls, 'get' | 'list'>;
 }
 
 export interface ChatOptions extends QueueStore {

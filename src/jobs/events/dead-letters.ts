@@ -60,7 +60,10 @@ export class DeadLetters {
     return sizes.length > count ? { items, next_cursor: last } : { items };
   }
 
-  /** It gets a new key, so that it really runs. One of unknown outcome keeps its key, and runs only once it is settled as failed. */
+  /**
+   * A retry gets a new idempotency key, so that it really runs. One of unknown outcome keeps its key, and runs only
+   * after it is settled as failed.
+   */
   retry(caller: Caller, id: string): Promise<void> {
     const sql = `UPDATE deliveries SET due_at = 0, attempts = 0,
       round = round + CASE WHEN error_code = 'OUTCOME_UNKNOWN' THEN 0 ELSE 1 END`;

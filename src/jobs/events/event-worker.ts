@@ -12,7 +12,7 @@ import { triggerRoleOf } from './trigger-role.js';
 const POLL_MS = 250;
 /** Each skill has its own share, so that a slow one cannot hold up the others. */
 const DELIVERIES_PER_SKILL = 16;
-/** Not retryable as they stand, but an operator may mend them before the next delivery. */
+/** These errors are not retryable, but an operator may fix their cause before the next delivery. */
 const MENDABLE: ReadonlySet<ErrorCode> = new Set(['SKILL_UNAVAILABLE', 'SECRET_MISSING', 'CANCELLED']);
 
 const DELIVERIES: QueueTable = {
@@ -40,7 +40,7 @@ export interface EventWorkerOptions extends QueueStore {
   releases: Releases;
 }
 
-/** Makes each delivery at least once. Its key keeps a second time from having a second effect. */
+/** Delivers each event at least once. Its idempotency key keeps a redelivery from repeating the effect. */
 export class EventWorker {
   readonly #options: EventWorkerOptions;
   readonly #send: Send;

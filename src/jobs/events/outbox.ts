@@ -4,7 +4,7 @@ import { SkillError } from '../../core/errors.js';
 import { isObject, type Json } from '../../core/json.js';
 import { maskedValue } from '../../core/masked.js';
 import type { Skill } from '../../core/skill.js';
-import { Backlog } from '../../pipeline/backlog.js';
+import { BacklogLimit } from '../../pipeline/backlog.js';
 import type { Statement } from '../../store/database.js';
 import { type SubscriptionOptions, Subscriptions } from './subscriptions.js';
 
@@ -17,11 +17,11 @@ export interface OutboxOptions extends SubscriptionOptions {
 
 /** Turns what a call emits into deliveries, which are committed together with its success. */
 export class Outbox {
-  readonly #backlog: Backlog;
+  readonly #backlog: BacklogLimit;
   readonly subscriptions: Subscriptions;
 
   constructor(options: OutboxOptions) {
-    this.#backlog = new Backlog(options.db, options.settings, {
+    this.#backlog = new BacklogLimit(options.db, options.settings, {
       what: 'events',
       rows: 'deliveries WHERE due_at IS NOT NULL',
     });

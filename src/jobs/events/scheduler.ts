@@ -114,7 +114,7 @@ export class Scheduler {
           required: true,
         },
         {
-          // A run that outlasts the interval is not joined by more.
+          // Do not start another run while the previous one is still going.
           sql: `INSERT INTO deliveries (id, source, skill, input, created_at, due_at) SELECT ?, ?, ?, ?, ?, ?
             WHERE NOT EXISTS (SELECT 1 FROM deliveries WHERE due_at IS NOT NULL AND id LIKE ?)`,
           params: [`cron-${id}-${now}`, source, skill, input, now, now, `cron-${id}-%`],

@@ -25,7 +25,7 @@ export class LocalBreaker implements Breaker {
 
   circuitsFor(): Circuits {
     const digest = this.#skill.code.ready?.digest ?? this.#digest;
-    // The first build of the code is no edit.
+    // The first build of the code does not count as an edit.
     if (this.#digest !== undefined && digest !== this.#digest) this.circuits = this.#create();
     this.#digest = digest;
     return this.circuits;

@@ -20,7 +20,7 @@ export interface Admission {
   leave(outcome: Outcome, party?: string): Promise<boolean> | boolean;
 }
 
-/** A circuit breaker's state. Once it has rested, it lets one probe through, whose outcome closes or reopens it. */
+/** A circuit breaker's state. After its cool-down it lets one probe through, whose outcome closes or reopens it. */
 export class Circuit {
   readonly #policy: Policy;
   #buckets: { slot: number; calls: number; failures: number }[] = [];
@@ -128,7 +128,7 @@ export function failsForSeveral(policy: Policy, parties: string[]): boolean {
   return parties.length - Math.max(...counts.values()) >= failuresOfOthers(policy);
 }
 
-/** A rest that ends further off than any can was begun before the clock was set back, and is over. */
+/** A cool-down that ends impossibly far ahead began before the clock was set back, so treat it as over. */
 export function restLeftMs({ open_ms }: Policy, until: number, now: number): number {
   return until - now > open_ms + CLOCK_SLACK_MS ? 0 : Math.max(until - now, 0);
 }

@@ -1,7 +1,7 @@
 import { type Caller, type Owner, ownerOf } from '../../core/caller.js';
 import type { Circuit, Policy } from './circuit.js';
 
-/** In each of two generations. A caller whose circuit is forgotten only gets a fresh start. */
+/** The limit for each of two generations of circuits. A caller whose circuit is evicted starts with a closed one. */
 const CALLERS_KEPT = 1000;
 
 /** The circuits of one skill version: one for all callers, and one for each. */

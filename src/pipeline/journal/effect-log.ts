@@ -1,7 +1,7 @@
 import type { Call, OpenEffect } from '../../core/call.js';
 import { ownerOf } from '../../core/caller.js';
 import type { CallResult } from '../../core/result.js';
-import { Roster } from '../../core/roster.js';
+import { IndexedSet } from '../../core/indexed-set.js';
 import type { Database, SqlValue, Statement } from '../../store/database.js';
 import { type Lease, OWNER_IS_GONE } from '../../store/lease.js';
 import { type CallLog, OUTCOME_COLUMNS, outcomeValues } from '../../telemetry/call-log.js';
@@ -40,7 +40,7 @@ export class EffectLog {
   readonly #lease: Lease;
   readonly #callLog: CallLog;
   readonly #keepsInputs: () => boolean;
-  readonly #open = new Roster<OpenEffect>();
+  readonly #open = new IndexedSet<OpenEffect>();
   #gathering: Gathering | undefined;
   #ended: SqlValue[][] = [];
   #lastBatch = 0;

@@ -202,7 +202,9 @@ export class Journal {
     };
   }
 
-  /** What has happened is true whether or not the store takes it now, so a write that fails gives false and is retried. */
+  /**
+   * The effect has happened whether or not the store accepts the write, so a failed write returns false and is retried.
+   */
   async persist(statements: Statement[], sync: boolean): Promise<boolean> {
     const written = await this.tryWrite(statements, sync);
     if (!written) this.#callLog.update(statements);

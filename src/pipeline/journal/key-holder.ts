@@ -36,7 +36,7 @@ export async function findKeyHolder(
   return undefined;
 }
 
-/** To replay the result might give it to another tenant, and to run might double the effect. */
+/** Refuse: replaying the result might leak it to another tenant, and running again might repeat the effect. */
 function keyOfUnknownTenant(): SkillError {
   return new SkillError(
     'IDEMPOTENCY_CONFLICT',

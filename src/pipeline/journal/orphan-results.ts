@@ -77,7 +77,7 @@ export class OrphanResults {
 
   /** Stores what a worker answered before it heard that the caller was gone. */
   async keepForResend(call: Call, result: CallResult): Promise<void> {
-    // This is the sender's word that it has no answer.
+    // This records that the sender received no answer.
     if (!result.ok && result.error.code === 'STORE_UNAVAILABLE') return;
     const sql = `UPDATE calls SET orphan_digest = ?, result = ?, keep_until = ?
       WHERE id = ? AND result IS NULL AND job IS NULL AND (status <> 'done' OR binding = 1)`;

@@ -12,7 +12,7 @@ export const LIVE_ORPHAN =
 /** A caller with more identical calls under way than this sends them on purpose, and is not held up for them. */
 export const MAX_TWINS = 2;
 
-/** Only a door's call has a connection to lose, and one with a key needs no guessing. */
+/** Only a call from a transport can lose its connection, and a resend with a key is recognised by that key. */
 export function mayBeResent({ mode, idempotencyKey, lineage }: Call): boolean {
   return mode === 'direct' && idempotencyKey === undefined && lineage === undefined;
 }

@@ -3,7 +3,7 @@ import { type Breaker, LocalBreaker } from '../breaker/breaker.js';
 import { type Limiter, LocalLimiter } from './limiter.js';
 import { LocalSemaphore, type Semaphore } from './semaphore.js';
 
-/** Makes what holds calls back. Each counts the calls of one process, or those of a whole cluster. */
+/** Creates rate limiters, semaphores and breakers. They count the calls of one process, or of a whole cluster. */
 export interface Limits {
   limiter(scope: 'skill' | 'caller'): Limiter;
   semaphore(skill: Skill, limit: number): Semaphore;

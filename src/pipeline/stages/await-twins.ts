@@ -9,7 +9,7 @@ import { Answered, type Handler, type Stage } from '../stage.js';
 
 /** How much later than its resend the loss of a connection may be noticed. */
 const GRACE_MS = 25;
-/** Longer inputs are told apart by their length alone, which at worst costs a call the grace. */
+/** Longer inputs are compared by length alone. A false match only delays a call by the grace period. */
 const MAX_COMPARED_CHARS = 4096;
 
 interface Twin {

@@ -68,7 +68,7 @@ export function breakCircuit(skill: Skill, breaker: Breaker, log: Log): Stage {
     const ran = isRunFailure(error.code) && !error.details.waiting;
     const fault = faultOf(error);
     const failed = ran && standingOf(fault) === 'failed';
-    // To send a token that was refused again and again helps nobody, though the skill is sound.
+    // The skill is healthy, but there is no point in sending a rejected token again and again.
     const failedForCaller = failed || (ran && fault === 'caller' && !error.details.dependency);
     // A caller whose own circuit is open must not keep the other open too, by failing each of its probes.
     const [openedOwn, openedForAll] = await Promise.all([
@@ -96,7 +96,7 @@ function nameOf({ id, version }: Skill, call: Call | undefined): string {
 
 function circuitOpen({ id }: Skill, circuits: Circuits, owner?: Owner): SkillError {
   const retryAfterMs = (owner === undefined ? circuits.forAll : circuits.of(owner)).retryAfterMs(Date.now());
-  // Or one caller could ruin a sound skill's record, just by calling on.
+  // Otherwise one caller could make a healthy skill look broken just by continuing to call it.
   const fault = owner !== undefined && circuits.servesOthers(owner) && { fault: 'caller' };
   const what =
     owner === undefined

@@ -6,7 +6,7 @@ import type { Stage } from '../stage.js';
 
 const MAX_NAME_CHARS = 255;
 
-/** Doors pass on what they were given, so the types of a request are checked here, once for all of them. */
+/** Transports pass requests on unchecked, so their types are validated here, once for all of them. */
 export function checkOptions(settings: () => Settings): Stage {
   return (next) => (call) => {
     const { priority } = call;

@@ -7,7 +7,7 @@ const CUT_SHORT: ReadonlySet<ErrorCode> = new Set(['TIMEOUT', 'PROCESS_OOM', 'PR
 const HINT =
   ' If this skill changes nothing outside, "side_effect: false" in its skill.yaml allows retries and a fallback.';
 
-/** Rewords a failure that may have taken effect, so that it invites no other try. */
+/** Rewords a failure that may have taken effect, so that the caller does not retry it. */
 export function judgeEffects(skill: Skill): Stage {
   // A workflow knows which of its steps took effect, and says so itself.
   if (!skill.manifest.side_effect || skill.traits.resumable) return (next) => next;

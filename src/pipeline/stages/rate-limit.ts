@@ -33,7 +33,7 @@ export function limitCallerRate(settings: () => Settings, limits: Limits): Stage
   }
   return (next) => (call) => {
     const limit = settings().limits.caller_calls_per_minute;
-    // What a call invokes is not the caller's own doing.
+    // Nested calls do not count against the caller's own limit.
     if (limit === undefined || call.mode === 'job' || call.lineage) return next(call);
     return count(call, limit).then(() => next(call));
   };

@@ -21,7 +21,7 @@ export function retry({ id, manifest, traits }: Skill, log: Log): Stage {
         return await next(call);
       } catch (thrown) {
         const error = asSkillError(thrown);
-        // These two say that nothing ran, which is not so of the call as a whole.
+        // These two errors claim that nothing ran, which is untrue after an earlier attempt.
         if (earlier && (error.code === 'CIRCUIT_OPEN' || error.code === 'OVERLOADED')) throw earlier;
         if (attempt >= max_attempts || call.attempt.dependencyFailed || !error.retryable || !isRunFailure(error.code))
           throw error;

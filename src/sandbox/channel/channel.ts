@@ -11,7 +11,9 @@ const MAX_OPEN_REQUESTS = 64;
 
 export type Fields = Record<string, unknown>;
 
-/** Whatever these throw is a violation, but a rejection of `onRequest` is the guest's answer. */
+/**
+ * An error thrown by these is a protocol violation, but a rejection of `onRequest` is sent to the guest as its answer.
+ */
 export interface ChannelListener {
   onNotification(method: string, params: Fields, bytes: number): void;
   onRequest(method: string, params: Fields): Promise<Json>;
@@ -25,7 +27,7 @@ export class Channel {
   readonly #listener: ChannelListener;
   readonly #decoder = new FrameDecoder(MIN_FRAME_BYTES, (frame, bytes) => this.#dispatch(frame, bytes));
   #lastId = 0;
-  /** The request that ends what has been written, if a request does. */
+  /** The last message written, if it is a request. */
   #lastWritten: number | undefined;
   #leftUnread = false;
   #unsent = '';

@@ -20,7 +20,7 @@ import { finishedFirst, Stopper, type StopperOptions } from './stopper.js';
  * Back-to-back calls are spared that message.
  */
 const CONFIRM_AFTER_IDLE_MS = 2;
-/** To abort a call that does not exist only asks for an answer. */
+/** Aborting a call that does not exist serves as a ping. */
 const PING = { call: 0, timedOut: false };
 const BLOCKED: Death = { ...crashed('was blocked by code that did not yield, and was ended'), external: true };
 
@@ -41,10 +41,10 @@ export class Attempts {
   refusedHost: string | undefined;
   readonly #options: AttemptsOptions;
   #held = new Map<number, HeldCall>();
-  /** The last call found another here, so the next is likely to have company too, and can share its write. */
+  /** The last call overlapped with another, so the next probably will too, and their writes can be batched. */
   #overlapped = false;
   #firstOwner: Owner | undefined;
-  /** It has served several callers, so what names no call may belong to any of them. */
+  /** The process has served several callers, so output that names no call may belong to any of them. */
   #mixed = false;
   readonly #spinWait = new SpinWait();
   readonly #watch = new BlockWatch({
@@ -186,7 +186,7 @@ export class Attempts {
     const thrown = error && readThrown(error.data, guest.redactor);
     if (thrown?.kind === 'out-of-memory') return guest.kill(OUT_OF_MEMORY);
     const { stop } = held;
-    // An effect that was complete before the abort arrived is better reported than left in doubt.
+    // If the call finished before the abort arrived, report its result rather than an unknown outcome.
     if (stop && !(skill.manifest.side_effect && finishedFirst(stop, result, skill.manifest.timeout_ms))) {
       stop.noEffect = thrown?.noEffect === true;
       return this.#onStopped(held, stop);
@@ -252,7 +252,7 @@ export class Attempts {
     held.call.cancellation.off(held.onCancel);
     this.#stopper.onLeft(held);
     if (this.#held.size === 0) {
-      // A map that has grown old would keep what passes through it from being collected young.
+      // Once a map is in V8's old generation, its short-lived entries survive minor collections. A new map avoids that.
       this.#held = new Map();
       this.#spinWait.end((this.idleSince = this.#leftAt));
     }

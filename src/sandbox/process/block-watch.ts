@@ -4,10 +4,10 @@ import type { HeldCall } from './held-call.js';
 const LOOK_EVERY_MS = 100;
 /** How long a process with other calls may take to begin a new one, and to answer a ping. */
 const BEGIN_MS = 250;
-/** A process with no other call is more likely short of a core than blocked. */
+/** A slow process with no other call is more likely waiting for the CPU than blocked. */
 const BEGIN_IDLE_MS = 2000;
 const INPUT_CHARACTERS_PER_MS = 5000;
-/** Silent for this long, a process is taken to be keeping the calls that it has begun from finishing. */
+/** A process that is silent for this long is assumed to be blocking the calls that it has begun. */
 const STUCK_MS = 1000;
 const MAX_MOVES = 2;
 
@@ -15,7 +15,7 @@ const moves = new WeakMap<Call, number>();
 
 export interface Watched {
   attempts(): HeldCall[];
-  /** How much the host has read of the guest's words. NaN while it has put some of them off. */
+  /** How much the host has read from the guest. NaN while reading is paused. */
   bytesRead(): number;
   ping(): void;
   /** The guest has not begun this call, and never will. */
@@ -45,7 +45,7 @@ export class BlockWatch {
   readonly #watched: Watched;
   #timer: NodeJS.Timeout | undefined;
   #heard = false;
-  /** Looks are counted, not time, so that a pause of the host is not taken for the guest's silence. */
+  /** Count checks, not time, so that a pause of the host is not mistaken for a silent guest. */
   #looksSincePing: number | undefined;
 
   constructor(watched: Watched) {

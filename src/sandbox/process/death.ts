@@ -18,7 +18,7 @@ export const ENDED_BY_HOST: Death = { code: 'PROCESS_CRASHED', what: 'was ended 
 export const OUT_OF_MEMORY: Death = { code: 'PROCESS_OOM', what: 'ran out of memory' };
 
 const MEMORY_WORDS = /out of memory|allocation failed|bad_alloc|Last few GCs|Fatal process OOM|\bENOMEM\b/i;
-/** JavaScript cannot raise these. V8 does, without a word, when the kernel refuses it memory. */
+/** JavaScript cannot raise these signals. V8 does, with no message, when the kernel refuses it memory. */
 const MEMORY_SIGNALS = new Set(['SIGSEGV', 'SIGTRAP', 'SIGBUS', 'SIGILL']);
 
 export function crashed(what: string): Death {
@@ -37,7 +37,7 @@ export function speaksOfMemory(stderr: string): boolean {
 
 /** For a process that ended without notice. */
 export function deathByExit({ exitCode: status, signalCode: signal, killed }: ChildProcess, stderr: string): Death {
-  // Only the sandbox's own patrol kills without giving a reason.
+  // Only the sandbox's own resource monitor kills without giving a reason.
   if (killed) return { code: 'PROCESS_OOM', what: 'held more memory or threads than it may' };
   if (signal && signal !== 'SIGKILL' && speaksOfMemory(stderr)) return OUT_OF_MEMORY;
   if (signal && MEMORY_SIGNALS.has(signal)) {

@@ -16,7 +16,7 @@ import {
 import { Redactor } from './redactor.js';
 
 const READY_TIMEOUT_MS = 5000;
-/** How long the pipes of a process that has exited may take to run dry. */
+/** How long to wait for the remaining output of a process that has exited. */
 const DRAIN_MS = 500;
 
 /** Whoever gave the process a skill. */
@@ -39,7 +39,7 @@ export class GuestProcess {
   dying = false;
   /** Its last messages were not read, so their absence proves nothing. */
   garbled = false;
-  /** By the guest's last words, no later call began. */
+  /** The last call that the guest began, according to its final message. */
   lastCall = Infinity;
   #death: Death | undefined;
   #stderr = '';

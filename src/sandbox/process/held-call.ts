@@ -24,7 +24,7 @@ export interface HeldCall {
   services: AttemptServices | undefined;
 }
 
-/** How far the stopping of a call has come. */
+/** How far stopping the call has progressed. */
 export interface Stop {
   readonly timedOut: boolean;
   readonly grace: NodeJS.Timeout;

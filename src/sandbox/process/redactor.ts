@@ -34,7 +34,7 @@ export class Redactor {
     return masked.includes('/') ? maskUrls(masked) : masked;
   }
 
-  /** A text that the guest cut may end in the first half of a secret, so it loses its margin too. */
+  /** A text that the guest truncated may end in half of a secret, so its end is dropped too. */
   shorten(text: string, maxLength = MAX_TEXT): string {
     const masked = this.mask(text.slice(0, this.textLength));
     const safeLength = text.length < this.textLength ? masked.length : Math.max(masked.length - this.margin, 0);

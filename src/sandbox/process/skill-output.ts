@@ -10,7 +10,7 @@ const MAX_PROGRESS_TEXT = 1000;
 /** Even an empty message costs the host something. */
 const MIN_MESSAGE_BYTES = 128;
 const FLOOD_BYTES = 16 * MIB;
-/** Each call earns this much, so that a busy skill is not taken for a flood. */
+/** Each call adds this much to the allowance, so that a busy skill is not mistaken for a flood. */
 const BYTES_PER_CALL = 16 * 1024;
 const LEVELS = new Set<unknown>(['debug', 'info', 'warn', 'error']);
 const FLOOD: Death = {
@@ -51,7 +51,7 @@ export class SkillOutput {
     this.#print(level as LogLevel, this.#redactor.shorten(message), call);
   }
 
-  /** A pipe may break anywhere, in a secret too, so the end of a line is waited for. */
+  /** A chunk may end anywhere, even inside a secret, so wait for the end of the line. */
   onText(level: LogLevel, chunk: string, call: Call | undefined): void {
     this.charge(chunk.length);
     const isStdout = level === 'info';

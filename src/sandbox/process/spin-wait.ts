@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 
 const SPIN_MS = 0.25;
-/** On one core, a host that stays awake only keeps its guest from running. */
+/** On one core, spinning would only keep the guest from running. */
 const HAS_SPARE_CORE = availableParallelism() > 1;
 
 /**

@@ -48,7 +48,7 @@ export class Stopper {
     this.count++;
     guest.channel.notify('abort', { call: held.id, timedOut: isTimeout });
     held.services?.stop(isTimeout || held.call.cancellation.reason === 'timeout');
-    // A timeout may be another's fault, which only the guest's answer or silence tells.
+    // Another call may have caused the timeout by blocking the process. Whether the guest answers tells which.
     const blameIsClear = !isTimeout || (this.#held().size === 1 && !held.unconfirmed);
     if (!skill.manifest.side_effect && blameIsClear) this.answer(held, stop, false);
   }
@@ -104,7 +104,7 @@ export class Stopper {
   }
 }
 
-/** Whether a reply crossed the abort on its way, from code that kept to its time. */
+/** Whether the code finished in time, and its reply was already on its way when the abort was sent. */
 export function finishedFirst({ heard, timedOut }: Stop, result: unknown, timeoutMs: number): boolean {
   return !heard && (!timedOut || (isObject(result) && Number(result.ms) < timeoutMs));
 }

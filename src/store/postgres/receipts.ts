@@ -17,7 +17,7 @@ export class Receipts {
     this.#url = url;
   }
 
-  /** Ends a transaction's statements. One that changed nothing needs no receipt, and so no sync. */
+  /** The last statement of a transaction. One that changed nothing needs no receipt, and so no sync. */
   next(): Statement {
     const sql = `INSERT INTO writers (id, turn, at) SELECT ?, ?, ? WHERE txid_current_if_assigned() IS NOT NULL
       ON CONFLICT (id) DO UPDATE SET turn = excluded.turn, at = excluded.at`;

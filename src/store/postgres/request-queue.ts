@@ -43,7 +43,7 @@ export class RequestQueue<Item extends Request> {
       try {
         await this.#serveAll(group);
       } catch (error) {
-        // Those behind would each wait as long again for the same answer.
+        // Fail the queued requests too: each would wait as long only to get the same error.
         for (const request of [...group, ...this.#waiting.splice(0)]) request.reject(unavailable(error));
       }
     }

@@ -20,7 +20,7 @@ const SETTINGS = Object.entries({
   tcp_keepalives_interval: '5',
   tcp_keepalives_count: '3',
   lock_timeout: '3s',
-  // Within the silence that ends a connection, so that a slow statement fails alone and does not run on.
+  // Shorter than the connection's idle timeout, so that a slow statement fails alone and does not keep running.
   statement_timeout: '3500ms',
   // A plan that was prepared while a table was small stays in use as it grows.
   enable_seqscan: 'off',

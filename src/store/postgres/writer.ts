@@ -54,7 +54,7 @@ export class Writer {
   }
 
   async #serve(group: Write[], session: Session): Promise<void> {
-    // No write may overtake one in doubt. Postgres has just let this session in, so the verdict should be near.
+    // No write may run before one whose commit is in doubt. Postgres is reachable again, so the wait should be short.
     if (this.#doubt) await Promise.race([this.#doubt, sleep(VERDICT_MS, undefined, { ref: false })]);
     if (this.#doubt) throw new NoAnswerError('an earlier commit is still unanswered');
     for (let size = group.length; group.length > 0; ) {
@@ -108,7 +108,7 @@ export class Writer {
     if (committed) {
       succeed(writes);
     } else {
-      // To fail them would be a guess, and a wrong one strands claimed work or has a caller repeat what was done.
+      // Do not guess that they failed: a wrong guess strands claimed work, or makes a caller repeat what was done.
       this.#log({
         level: 'warn',
         message: 'Postgres went away during a commit. Its writes wait to learn the outcome.',

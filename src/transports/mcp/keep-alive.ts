@@ -1,17 +1,17 @@
-import { type Enrolled, Roster } from '../../core/roster.js';
+import { type Indexed, IndexedSet } from '../../core/indexed-set.js';
 
 /** Together, under the idle timeout of common proxies. */
 const TICK_MS = 5000;
 const TICKS_PER_COMMENT = 3;
 
-export interface KeptAlive extends Enrolled {
+export interface KeptAlive extends Indexed {
   ticks: number;
   comment(text: string): void;
 }
 
 /** Keeps slow replies from looking idle. One timer serves them all, since most end long before it fires. */
 export class KeepAlive {
-  readonly #replies = new Roster<KeptAlive>();
+  readonly #replies = new IndexedSet<KeptAlive>();
   #timer: NodeJS.Timeout | undefined;
 
   add(reply: KeptAlive): void {

@@ -5,7 +5,7 @@ import type { BlobStore } from '../../../store/mirror.js';
 const CHUNK_BYTES = 512 * 1024;
 const CHUNKS_AT_ONCE = 4;
 const ROWS_AT_ONCE = 200;
-/** A blob is written before the row that names it. One that has none after this long is of no use. */
+/** A blob is written before the row that refers to it. One still unreferenced after this long can be deleted. */
 const UNUSED_MS = HOUR_MS;
 
 const WRITE = `INSERT INTO blobs (name, chunk, data, written_at) VALUES (?, ?, ?, ?)
@@ -28,7 +28,7 @@ export class Blobs implements BlobStore {
     let rows = new Map<string, SqlValue[]>();
     let held = 0;
     const flush = async (): Promise<void> => {
-      // In one order, or two nodes that write the same blobs could each wait for the other.
+      // Write in a fixed order, or two nodes that write the same blobs could deadlock.
       const each = [...rows].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, row]) => row);
       [rows, held] = [new Map(), 0];
       if (each.length > 0) await this.#db.write([{ sql: WRITE, each }]);

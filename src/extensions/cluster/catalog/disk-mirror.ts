@@ -75,7 +75,7 @@ export class DiskMirror implements Mirror {
   async open(): Promise<void> {
     const { longLived, revisions, log } = this.#options;
     if (longLived) {
-      // Nothing waits for it here: a large skill must not hold up the news of a revoked token.
+      // Not awaited: downloading a large skill must not delay other updates, such as a revoked token.
       await revisions.follow(CATALOG_TOPIC, async () => void this.catchUp().catch(() => {}));
       this.#retries = repeat({ what: "fetch the cluster's skills", everyMs: RETRY_MS, log }, async () => {
         if (this.#behind || this.#isLost) await this.catchUp();
@@ -178,7 +178,10 @@ export class DiskMirror implements Mirror {
     return { digest, place: this.#cache.pathOf(key), release };
   }
 
-  /** Gives the fault of content that no retry would mend. Throws when the database or the disk fails. */
+  /**
+   * Returns the problem if the content itself is bad, so that a retry is useless. Throws when the database or disk
+   * fails.
+   */
   async #fetch(folder: string, { digest, place }: Copy): Promise<string | undefined> {
     if (!isSkillFolder(folder)) return 'That is no folder for a skill.';
     if (existsSync(place)) {

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { EntryChecker, type SizeLimits, sortedPaths } from '../../../authoring/packages/contents.js';
 import type { Files } from '../../../build/source.js';
 
-/** A folder as it travels: one line of JSON with each file's path and size, and then the files. */
+/** The format in which nodes exchange a folder: one line of JSON with each file's path and size, and then the files. */
 export interface FolderArchive {
   digest: string;
   bytes: Buffer;

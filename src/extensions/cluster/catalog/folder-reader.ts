@@ -16,7 +16,9 @@ interface Listed {
 /** Some disks keep coarse times, so a file this new could change again and look the same. */
 const SETTLED_MS = 2000;
 
-/** Reads what travels of a skill's folder. Its methods throw where that passes a limit or cannot be read. */
+/**
+ * Reads the files of a skill's folder that are published. Its methods throw if they exceed a limit or are unreadable.
+ */
 export class FolderReader {
   readonly #limits: () => SizeLimits;
   readonly #digests: DiskCache<string> | undefined;

@@ -105,7 +105,7 @@ export function isUnder(path: string, folders: { has(folder: string): boolean })
   return path !== '' && (folders.has(path) || isUnder(parentOf(path), folders));
 }
 
-/** Takes a folder whose content is not to be had out of `put`. */
+/** Removes from `put` any folder whose content is unavailable. */
 function* archivesFor(
   put: Map<string, string>,
   source: ArchiveSource,

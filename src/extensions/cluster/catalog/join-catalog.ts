@@ -17,7 +17,7 @@ export interface JoinedCatalog {
 }
 
 const COLLECT_MS = 600_000;
-/** The longest that a skill's download holds up the news of a promotion. */
+/** The longest that a promotion waits for its skill to download. */
 const CATCH_UP_LIMIT_MS = 2000;
 
 export async function joinCatalog(

@@ -11,9 +11,9 @@ import { type ArchiveSource, isUnder } from './folder-table.js';
 export interface Survey {
   /** By outermost skill folder. A skill inside another travels with it. */
   digests: Map<string, string>;
-  /** Why a folder cannot travel, by folder. */
+  /** Why a folder cannot be published, by folder. */
   refused: Map<string, string>;
-  /** About what is no skill, such as a misnamed manifest. */
+  /** Problems that belong to no skill, such as a misnamed manifest. */
   strays: Problem[];
 }
 
@@ -55,7 +55,7 @@ export class LocalSkills {
       const archive = this.#reader.read(join(this.#dir, folder));
       return archive.digest === digest ? archive : undefined;
     } catch {
-      // It is being edited, and the next survey tells what became of it.
+      // The folder is being edited. The next scan picks up the result.
       return undefined;
     }
   };

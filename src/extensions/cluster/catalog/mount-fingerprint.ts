@@ -35,7 +35,7 @@ export function wasDeleted(dir: string, fingerprint: MountFingerprint): boolean 
 function identify(path: string): { device: number; identity: string } | undefined {
   try {
     const { dev, ino, birthtimeMs } = statSync(path);
-    // A disk gives a new folder the number of one that was just deleted.
+    // File systems reuse the inode number of a folder that was just deleted.
     return { device: dev, identity: `${dev} ${ino} ${birthtimeMs}` };
   } catch {
     return undefined;

@@ -146,12 +146,12 @@ export class Publisher {
       if (cluster.revision === 0 || (this.#isServer && (edited || !(await this.#table.everHad(folder, digest)))))
         put.set(folder, digest);
     }
-    // Deleting an old copy is no reason to delete what has replaced it.
+    // Deleting an outdated local copy must not delete the newer version from the cluster.
     const isOurs = (folder: string): boolean => cluster.digests.get(folder) === this.#seen.get(folder)?.digest;
     return { put, remove: this.#isServer ? deleted.filter(isOurs) : [] };
   }
 
-  /** Those that have stayed deleted. One that went with its volume or its link's target is only forgotten. */
+  /** The folders that are still deleted. One that vanished with its volume or link target stays in the cluster. */
   #findDeleted(scopes: Set<string>, { digests, refused, strays }: Survey): string[] {
     const { dir, log } = this.#options;
     // Whether a folder that cannot be read holds a skill is not known.

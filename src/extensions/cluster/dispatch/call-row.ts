@@ -28,7 +28,9 @@ export function fence({ journal }: NodeContext, call: Call): Promise<boolean> {
   return journal.claim({ ...call, idempotencyKey: undefined }, undefined);
 }
 
-/** What the store knows of a call whose worker is silent. A row that stands in the way of a safe resend is removed. */
+/**
+ * What the store knows of a call whose worker has stopped reporting. A row that would block a safe resend is removed.
+ */
 export async function readRow({ db, lease }: NodeContext, callId: string): Promise<RowState> {
   const [row] = await db.read<Row>(
     `SELECT ${ROW_IDENTITY}, status, result, error_code, error_message, binding FROM calls WHERE id = ?`,

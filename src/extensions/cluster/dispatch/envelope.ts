@@ -1,7 +1,7 @@
 import type { Call, CallRequest } from '../../../core/call.js';
 import type { CallResult } from '../../../core/result.js';
 import type { Skill } from '../../../core/skill.js';
-import type { Switchboard } from '../../../pipeline/call-executor.js';
+import type { CallExecutor } from '../../../pipeline/call-executor.js';
 
 type Hooks = Pick<CallRequest, 'cancellation' | 'onProgress' | 'onLog'>;
 
@@ -35,11 +35,11 @@ export function envelopeOf(call: Call, skill: Skill, from: string, deadline: num
 }
 
 /** Takes the call down this node's path, under the id that it came with. */
-export async function runEnvelope(switchboard: Switchboard, envelope: Envelope, hooks: Hooks): Promise<Answer> {
-  const call = switchboard.createCall({ ...envelope.request, ...hooks }, 'direct', envelope);
+export async function runEnvelope(executor: CallExecutor, envelope: Envelope, hooks: Hooks): Promise<Answer> {
+  const call = executor.createCall({ ...envelope.request, ...hooks }, 'direct', envelope);
   call.received = true;
   call.journal.sentDigest = envelope.sentDigest;
-  const result = await switchboard.run(call);
+  const result = await executor.run(call);
   return { result, journalled: call.journal.hasRow };
 }
 

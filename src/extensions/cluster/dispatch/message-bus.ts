@@ -20,8 +20,8 @@ const INLINE_CHARS = 64 * 1024;
 const PARCEL = 'parcel:';
 const PARCEL_MS = 30_000;
 
-/** Messages between nodes. Any of them may be lost, so nothing rests on one alone. */
-export class Mail {
+/** Messages between nodes. Any of them may be lost, so nothing may depend on a single one. */
+export class MessageBus {
   readonly #redis: RedisLink;
   readonly #node: string;
 

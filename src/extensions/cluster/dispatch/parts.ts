@@ -11,10 +11,10 @@ import type { SharedState } from '../../../store/shared-state.js';
 import type { Tracing } from '../../../telemetry/tracing/tracing.js';
 import type { RedisLink } from '../redis-link.js';
 import type { ClusterConfig } from '../settings.js';
-import type { Mail } from './message-bus.js';
+import type { MessageBus } from './message-bus.js';
 import type { Placement } from './placement.js';
 import type { Queues } from './queues.js';
-import type { Roster } from './roster.js';
+import type { WorkerRegistry } from './worker-registry.js';
 import type { Slots } from './slots.js';
 
 export interface DispatchOptions extends LocalCalls {
@@ -38,8 +38,8 @@ export interface DispatchOptions extends LocalCalls {
 
 /** What the parts of one node's dispatch share. */
 export interface NodeContext extends DispatchOptions {
-  mail: Mail;
-  roster: Roster;
+  bus: MessageBus;
+  registry: WorkerRegistry;
   placement: Placement;
   /** Only a worker has them. */
   slots: Slots | undefined;

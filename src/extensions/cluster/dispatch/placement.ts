@@ -2,7 +2,7 @@ import { DEFAULT_POOL, poolOf } from '../../../catalog/worker-pool.js';
 import type { Call } from '../../../core/call.js';
 import type { Skill } from '../../../core/skill.js';
 import type { DispatchOptions } from './parts.js';
-import type { Roster } from './roster.js';
+import type { WorkerRegistry } from './worker-registry.js';
 
 /** A skill is quick from this score on. A quick call adds one point, and a slow one takes three. */
 const QUICK_SCORE = 5;
@@ -13,14 +13,14 @@ const SLOW_PENALTY = 3;
 export class Placement {
   /** Empty unless this is a worker. */
   readonly pools: readonly string[];
-  readonly #roster: Roster;
+  readonly #registry: WorkerRegistry;
   readonly #quickMs: number;
   readonly #runsWithoutWorkers: boolean;
   readonly #scores = new WeakMap<Skill, number>();
 
-  constructor({ role, cluster }: DispatchOptions, roster: Roster) {
+  constructor({ role, cluster }: DispatchOptions, registry: WorkerRegistry) {
     this.pools = role ? [...new Set(role.pools ?? [DEFAULT_POOL])] : [];
-    this.#roster = roster;
+    this.#registry = registry;
     this.#quickMs = role ? 0 : (cluster?.quick_ms ?? 0);
     this.#runsWithoutWorkers = !role && cluster?.run_without_workers === true;
   }
@@ -36,7 +36,7 @@ export class Placement {
 
   /** Whether this node runs it because no worker would. */
   fillsIn(skill: Skill | undefined): boolean {
-    return this.#runsWithoutWorkers && skill?.manifest.pool === undefined && this.#roster.slotsOf(DEFAULT_POOL) === 0;
+    return this.#runsWithoutWorkers && skill?.manifest.pool === undefined && this.#registry.slotsOf(DEFAULT_POOL) === 0;
   }
 
   /** Whether it runs here when a call on this node invokes it, or falls back on it. */

@@ -39,7 +39,7 @@ export class Queues {
     if (priority !== job.priority) await this.#redis.ask(job.changePriority({ priority }));
   }
 
-  /** A row that the queue names already is not named twice. */
+  /** A row that is already in the queue is not added again. */
   async offer(pool: string, calls: StoredCall[]): Promise<void> {
     const jobs = calls.map(({ id, skill, priority }) => ({
       name: 'stored',

@@ -6,7 +6,7 @@ import { type Answer, type Envelope, runEnvelope } from './envelope.js';
 import type { NodeContext } from './parts.js';
 
 const BEAT_MS = 500;
-/** A sender that has not listened for this many beats is dead. */
+/** A sender that has not been listening for this many heartbeats is considered dead. */
 const MISSED_BEATS = 6;
 const ANSWER_TRIES = 6;
 /** The sender withdraws a call at its deadline. The one in the envelope is for a sender that died, and has another clock. */
@@ -20,7 +20,7 @@ interface Held {
   answered: Promise<void>;
 }
 
-/** Runs the direct calls that other nodes have sent, and keeps telling them that it has them. */
+/** Runs the direct calls that other nodes have sent, and sends those nodes heartbeats for them. */
 export class Receiver {
   readonly #node: NodeContext;
   readonly #held = new Map<string, Held>();
@@ -49,17 +49,17 @@ export class Receiver {
   }
 
   async #answer(envelope: Envelope, cancellation: Cancellation): Promise<void> {
-    const { mail, slots, switchboard } = this.#node;
+    const { bus, slots, executor } = this.#node;
     const { id, from } = envelope;
     slots?.occupy(1);
-    const answer = await runEnvelope(switchboard(), envelope, {
+    const answer = await runEnvelope(executor(), envelope, {
       cancellation,
       onProgress: envelope.wantsProgress
-        ? (progress) => void mail.report(from, { type: 'progress', id, progress })
+        ? (progress) => void bus.report(from, { type: 'progress', id, progress })
         : undefined,
-      onLog: envelope.wantsLogs ? (entry) => void mail.report(from, { type: 'log', id, entry }) : undefined,
+      onLog: envelope.wantsLogs ? (entry) => void bus.report(from, { type: 'log', id, entry }) : undefined,
     });
-    const deliver = (): Promise<boolean | undefined> => mail.report(from, { type: 'answer', id, answer });
+    const deliver = (): Promise<boolean | undefined> => bus.report(from, { type: 'answer', id, answer });
     const delivering = deliver();
     slots?.occupy(-1);
     if (await delivering) return;
@@ -82,7 +82,7 @@ export class Receiver {
   }
 
   async #tell(sender: string, calls: Held[]): Promise<void> {
-    const heard = await this.#node.mail.report(sender, {
+    const heard = await this.#node.bus.report(sender, {
       type: 'holding',
       ids: calls.map(({ envelope }) => envelope.id),
     });

@@ -20,11 +20,11 @@ export class Sender {
 
   /** Ends with `Answered`, or with the reason why nothing ran. */
   async send(skill: Skill, call: Call): Promise<never> {
-    const { redis, roster, settings, slots, placement } = this.#node;
+    const { redis, registry, settings, slots, placement } = this.#node;
     if (call.cancellation.reason) throw cancelled();
     if (redis.client.status !== 'ready') throw redis.unavailable();
     const count = this.#countBySkill.get(skill.id) ?? 0;
-    if (count >= settings().limits.queue + roster.slotsOf(poolOf(skill))) throw queueIsFull(skill);
+    if (count >= settings().limits.queue + registry.slotsOf(poolOf(skill))) throw queueIsFull(skill);
     const sent = new SentCall(this.#node, skill, call);
     this.#sent.set(call.id, sent);
     this.#countBySkill.set(skill.id, count + 1);

@@ -73,7 +73,7 @@ export class SentCall {
   }
 
   answered(answer: Answer): void {
-    // What a second delivery says must not replace the word of the one that has the row.
+    // The answer to a duplicate delivery must not replace that of the delivery which holds the row.
     if (!this.#answer?.journalled) this.#answer = answer;
     this.#wake?.();
   }
@@ -113,7 +113,7 @@ export class SentCall {
       timer = setTimeout(resolve, Math.min(hurried ? HURRIED_LOOK_MS : LOOK_MS, untilDeadline));
     });
     clearTimeout(timer);
-    // This process was stalled, and has yet to read what it was told meanwhile.
+    // This process was stalled, and has not yet read the messages that arrived meanwhile.
     if (Date.now() - now > 2 * LOOK_MS && this.#heardAt > 0) this.#heardAt = Date.now();
   }
 
@@ -132,10 +132,10 @@ export class SentCall {
   }
 
   async #inquire(): Promise<Answer | undefined> {
-    const { mail, queues, placement } = this.#node;
+    const { bus, queues, placement } = this.#node;
     const { id, cancellation } = this.call;
-    // Told again at each look, since a worker may take the call just after hearing it.
-    if (cancellation.reason) await mail.broadcast({ type: 'cancel', id, reason: cancellation.reason });
+    // Repeated at each check, since a worker may take the call just after the message arrives.
+    if (cancellation.reason) await bus.broadcast({ type: 'cancel', id, reason: cancellation.reason });
     if (!this.#taken && (await queues.isWaiting(this.#pool, this.#jobId).catch(() => false))) {
       this.#heardAt = Date.now();
       if (!cancellation.reason && Date.now() < this.#deadline && !placement.fillsIn(this.#skill)) {
@@ -150,7 +150,7 @@ export class SentCall {
 
   /** Nobody is known to have the call. */
   async #recover(): Promise<Answer | undefined> {
-    const { placement, roster, switchboard } = this.#node;
+    const { placement, registry, executor } = this.#node;
     const { cancellation, onProgress, onLog } = this.call;
     if (this.#guarded) {
       const followed = await this.#followRow();
@@ -163,9 +163,9 @@ export class SentCall {
       this.#restartClock();
     }
     if (placement.fillsIn(this.#skill))
-      return this.#judge(await runEnvelope(switchboard(), this.#nextEnvelope(), { cancellation, onProgress, onLog }));
+      return this.#judge(await runEnvelope(executor(), this.#nextEnvelope(), { cancellation, onProgress, onLog }));
     if (Date.now() < this.#deadline) return this.#send();
-    return this.#giveUp(noWorker(this.#skill, roster.slotsOf(this.#pool) > 0));
+    return this.#giveUp(noWorker(this.#skill, registry.slotsOf(this.#pool) > 0));
   }
 
   async #followRow(): Promise<Answer | 'none' | undefined> {
@@ -191,7 +191,7 @@ export class SentCall {
     const fenced = !this.#guarded || (await fence(this.#node, this.call).catch(asSkillError));
     if (fenced instanceof SkillError) return this.#leave(fenced);
     if (!fenced) return undefined;
-    void this.#node.mail.broadcast({ type: 'cancel', id: this.call.id, reason: 'cancelled' });
+    void this.#node.bus.broadcast({ type: 'cancel', id: this.call.id, reason: 'cancelled' });
     throw error;
   }
 

@@ -41,7 +41,7 @@ export function atOrigin(check: Stage): Stage {
 }
 
 export function dispatch(node: NodeContext, sender: Sender, stored: StoredCalls, skill: Skill): Stage {
-  const { placement, roster, journal, tracing } = node;
+  const { placement, registry, journal, tracing } = node;
   const { approval_required, fallback_skill_id, side_effect, emits } = skill.manifest;
   const send = chain([traceAttempt(skill, tracing)], (call) => sender.send(skill, call));
   return (next) => {
@@ -72,15 +72,15 @@ export function dispatch(node: NodeContext, sender: Sender, stored: StoredCalls,
       if (placement.keeps(skill, call)) return runHere(call);
       // `confine` refuses it here, which lets the fallback answer at once.
       const unmanned =
-        fallback_skill_id !== undefined && !placement.allows(skill) && roster.slotsOf(poolOf(skill)) === 0;
+        fallback_skill_id !== undefined && !placement.allows(skill) && registry.slotsOf(poolOf(skill)) === 0;
       return unmanned ? next(call) : send(call);
     };
   };
 }
 
-export function confine({ placement, roster }: NodeContext, skill: Skill): Stage {
+export function confine({ placement, registry }: NodeContext, skill: Skill): Stage {
   if (placement.allows(skill)) return (next) => next;
-  return () => () => Promise.reject(noWorker(skill, roster.slotsOf(poolOf(skill)) > 0));
+  return () => () => Promise.reject(noWorker(skill, registry.slotsOf(poolOf(skill)) > 0));
 }
 
 export function standIn(node: NodeContext, skill: Skill, guard: Stage): Stage {
@@ -88,7 +88,7 @@ export function standIn(node: NodeContext, skill: Skill, guard: Stage): Stage {
   return (next) => (call) => (node.placement.hosts(skill) ? next : elsewhere)(call);
 }
 
-function asNestedCall({ switchboard }: NodeContext, { id, version, manifest }: Skill): Handler {
+function asNestedCall({ executor }: NodeContext, { id, version, manifest }: Skill): Handler {
   return async (call) => {
     const { caller, input, priority, sessionId, cancellation, onProgress, onLog, readOnly, traceId, traceparent } =
       call;
@@ -104,7 +104,7 @@ function asNestedCall({ switchboard }: NodeContext, { id, version, manifest }: S
     };
     const options = { priority, sessionId, cancellation, onProgress, onLog, readOnly };
     const request = { skill: `${id}@${version}`, input, caller, ...options };
-    const result = await switchboard().call({ ...request, lineage: { ...lineage, standsIn: true } });
+    const result = await executor().call({ ...request, lineage: { ...lineage, standsIn: true } });
     call.attempts = result.attempts;
     if (result.ok) {
       call.degraded = result.degraded;

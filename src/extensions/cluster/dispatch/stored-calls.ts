@@ -5,7 +5,7 @@ import type { JobRouter } from '../../../pipeline/dispatcher.js';
 import type { Job } from '../../../pipeline/journal/rows.js';
 import { waitForCall } from '../../../pipeline/journal/wait-for-call.js';
 import { type Repeating, repeat } from '../../../store/repeat.js';
-import type { Intake } from './intake.js';
+import type { QueueConsumer } from './queue-consumer.js';
 import type { NodeContext } from './parts.js';
 import type { StoredCall } from './queues.js';
 
@@ -30,14 +30,14 @@ interface RankedRow extends Row {
  */
 export class StoredCalls implements JobRouter {
   readonly #node: NodeContext;
-  readonly #intakes: ReadonlyMap<string, Intake>;
+  readonly #consumers: ReadonlyMap<string, QueueConsumer>;
   #reconciling: Repeating | undefined;
   /** For a skill whose first rows wait for another pool: where the next round goes on, so that they hide none of ours. */
   #readUpTo = new Map<string, RankedRow>();
 
-  constructor(node: NodeContext, intakes: ReadonlyMap<string, Intake>) {
+  constructor(node: NodeContext, consumers: ReadonlyMap<string, QueueConsumer>) {
     this.#node = node;
-    this.#intakes = intakes;
+    this.#consumers = consumers;
   }
 
   open(): void {
@@ -50,18 +50,18 @@ export class StoredCalls implements JobRouter {
     this.#reconciling?.stop();
   }
 
-  /** Names a row to the workers of its pool. It does not matter if that fails. */
+  /** Announces a row to the workers of its pool. A failure is harmless, since they also poll. */
   announce(call: StoredCall, skill: Skill | undefined): void {
-    const { roster, queues } = this.#node;
+    const { registry, queues } = this.#node;
     // A queue that nobody reads would only grow.
-    if (roster.slotsOf(poolOf(skill)) > 0) queues.offer(poolOf(skill), [call]).catch(() => {});
+    if (registry.slotsOf(poolOf(skill)) > 0) queues.offer(poolOf(skill), [call]).catch(() => {});
   }
 
   roomFor(skillId: string): number {
     const { placement, slots } = this.#node;
     // A row does not say which version will serve it, so all of them must belong here.
     const mayTake = (skill: Skill | undefined): boolean =>
-      this.#intakes.get(poolOf(skill))?.isDry ?? placement.fillsIn(skill);
+      this.#consumers.get(poolOf(skill))?.isDry ?? placement.fillsIn(skill);
     return this.#versionsOf(skillId).every(mayTake) ? (slots?.free ?? Infinity) : 0;
   }
 
@@ -86,7 +86,7 @@ export class StoredCalls implements JobRouter {
   }
 
   cancel(callId: string): void {
-    void this.#node.mail.broadcast({ type: 'cancel', id: callId, reason: 'cancelled' });
+    void this.#node.bus.broadcast({ type: 'cancel', id: callId, reason: 'cancelled' });
   }
 
   async #reconcile(): Promise<void> {
@@ -115,7 +115,7 @@ export class StoredCalls implements JobRouter {
     const { caller, range, priority, sessionId } = JSON.parse(job) as Job;
     const { directory, releases } = this.#node;
     const named = directory.find(caller, range === undefined ? skillId : `${skillId}@${range}`);
-    // As the path will. During a rollout that may give a version of another pool.
+    // Resolves the version as the pipeline will. During a rollout that may give a version of another pool.
     const drawn = named && range === undefined ? directory.canary(caller, skillId, sessionId ?? id)?.skill : undefined;
     return { call: { id, skill: skillId, priority }, skill: drawn ?? named ?? releases.get(skillId)?.current.skill };
   }

@@ -143,7 +143,7 @@ function* piecesOf(body: Buffer): Generator<Buffer> {
   for (let at = 0; at < body.length; at += PIECE_BYTES) yield body.subarray(at, at + PIECE_BYTES);
 }
 
-/** For a `catch`: takes this code of the store's to mean that there is nothing. */
+/** For a `catch`: treats this S3 error code as "not found". */
 export function ignoring(code: string): (error: unknown) => undefined {
   return (error) => {
     if (error instanceof SkillError && error.details.store_code === code) return undefined;

@@ -22,7 +22,7 @@ export const objectStore = z.strictObject({
 /** An S3-compatible store. */
 export type ObjectStore = z.output<typeof objectStore>;
 
-/** Text that a message about it does not repeat. */
+/** A text value that error messages must not quote. */
 function secret(isValid: (given: string) => boolean, message: string): z.ZodString {
   return text.check(({ value, issues }) => {
     if (!isValid(value)) issues.push({ code: 'custom', message, input: '***' });

@@ -5,7 +5,7 @@ import { defineScript, type Script } from './script.js';
 
 const MAX_MARKS = 10_000;
 
-/** Gives the time that kept it from writing, if one did. */
+/** Returns the existing time, if one prevented the write. */
 const WRITE = `
   local name, time, onlyNew = ARGV[1], ARGV[2], ARGV[3] == '1'
   local held = onlyNew and redis.call('ZSCORE', KEYS[1], name)

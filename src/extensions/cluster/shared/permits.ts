@@ -72,7 +72,8 @@ export class RedisPermits implements Permits {
 class Permit extends Semaphore {
   constructor(redis: RedisLink, key: string, limit: number, identifier: string = randomUUID()) {
     super(redis.client, key, limit, { ...ONE_TRY, identifier });
-    // The library puts a word before the key, which a Redis user who is confined to the cluster's name may not touch.
+    // The library prefixes the key, which would put it outside what a Redis user limited to the cluster's prefix may
+    // use.
     this._key = key;
   }
 }

@@ -31,7 +31,7 @@ export class SharedBreaker implements Breaker {
     return this.circuits;
   }
 
-  /** Code that throws what `context.cache` threw at it has done nothing wrong. */
+  /** A skill that only rethrows an error of `context.cache` is not at fault. */
   excuse(error: SkillError, call: Call): SkillError {
     const outage = this.#shared.cache.outages?.get(call);
     if (!outage || error.code !== 'SKILL_EXECUTION_FAILED' || !error.message.includes(outage.message)) return error;

@@ -86,7 +86,7 @@ export class SharedCircuit extends Circuit {
     if (outcome === 'failure') return this.#countFailure(party).catch(() => this.#countAlone(outcome, party));
     this.#unsentSuccesses++;
     this.#timer ??= setTimeout(() => void this.#send(0).catch(() => {}), SEND_EVERY_MS).unref();
-    // It needs to know of successes, should it have to judge.
+    // The local circuit records successes too, in case it has to take over.
     return this.#countAlone(outcome);
   }
 

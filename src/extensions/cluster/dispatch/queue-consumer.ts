@@ -14,7 +14,7 @@ const REST_MS = 500;
  * Takes one pool's jobs from BullMQ while a slot is free. A job is done once it is handed over: from then on the node
  * that waits for the call, or the lease on its row, notices this worker's death, and does so without Redis.
  */
-export class Intake {
+export class QueueConsumer {
   readonly #node: NodeContext;
   readonly #slots: Slots;
   readonly #receiver: Receiver;
@@ -68,7 +68,7 @@ export class Intake {
   }
 
   async #takeOne(token: string): Promise<void> {
-    // A fetch that blocks would hide, for that long, that the queue is dry.
+    // A blocking fetch would delay noticing that the queue is empty.
     const job: Job<Load> | undefined = await this.#worker.getNextJob(token, { block: this.#dry });
     this.#dry = !job;
     if (!job) return this.#node.worker().catchUp();

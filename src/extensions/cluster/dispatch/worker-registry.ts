@@ -1,6 +1,6 @@
 import { HOUR_MS } from '../../../core/durations.js';
 import { type Repeating, repeat } from '../../../store/repeat.js';
-import type { Mail } from './message-bus.js';
+import type { MessageBus } from './message-bus.js';
 import type { DispatchOptions } from './parts.js';
 
 const REFRESH_MS = 1000;
@@ -8,9 +8,9 @@ const EXPIRY_MS = 6000;
 const FORGET_MS = HOUR_MS;
 
 /** Which pools have live workers. It is kept in Postgres, so that an emptied Redis is not taken for an empty cluster. */
-export class Roster {
+export class WorkerRegistry {
   readonly #parts: DispatchOptions;
-  readonly #mail: Mail;
+  readonly #bus: MessageBus;
   #slots = new Map<string, number>();
   #own: { pools: readonly string[]; slots: number } | undefined;
   #refreshing: Repeating | undefined;
@@ -19,9 +19,9 @@ export class Roster {
   #reads = 0;
   #applied = 0;
 
-  constructor(parts: DispatchOptions, mail: Mail) {
+  constructor(parts: DispatchOptions, bus: MessageBus) {
     this.#parts = parts;
-    this.#mail = mail;
+    this.#bus = bus;
   }
 
   /** Of all the pool's workers together. 0 means that none is alive. */
@@ -41,7 +41,7 @@ export class Roster {
         });
     await round();
     this.#refreshing = repeat({ what: 'follow the workers', everyMs: REFRESH_MS, log: this.#parts.log }, round);
-    if (own) await this.#mail.broadcast({ type: 'workers' });
+    if (own) await this.#bus.broadcast({ type: 'workers' });
   }
 
   async refresh(): Promise<void> {
@@ -63,7 +63,7 @@ export class Roster {
     const { db, lease } = this.#parts;
     const sql = 'DELETE FROM workers WHERE node = ? OR expires_at < ?';
     await db.write([{ sql, params: [lease.owner, Date.now() - FORGET_MS] }]).catch(() => {});
-    await this.#mail.broadcast({ type: 'workers' });
+    await this.#bus.broadcast({ type: 'workers' });
   }
 
   close(): void {

@@ -1,14 +1,14 @@
-/** What a `Roster` holds. */
-export interface Enrolled {
-  /** Its place in the roster, or -1. */
+/** What an `IndexedSet` holds. */
+export interface Indexed {
+  /** Its index in the set, or -1. */
   place: number;
 }
 
 /**
- * An unordered set for what comes and goes with every call. A `Set` under such churn keeps its old tables chained, and
- * so carries calls that have long ended through the young generation's collections.
+ * An unordered set for items that are added and removed on every call. Under such churn a `Set` keeps its old hash
+ * tables linked, so ended calls survive minor garbage collections.
  */
-export class Roster<Member extends Enrolled> implements Iterable<Member> {
+export class IndexedSet<Member extends Indexed> implements Iterable<Member> {
   readonly #members: Member[] = [];
 
   get size(): number {
