@@ -55,7 +55,7 @@ export class Assignments {
     return [...found.values()].sort((a, b) => a.id.localeCompare(b.id));
   }
 
-  /** Gives all of it to these ids in `tenant`, or in none. What was stored since the upgrade never moves. */
+  /** Assigns these ids' old data to `tenant`, or to no tenant. Data stored since the upgrade never moves. */
   async assign(admin: Caller, ids: string[], tenant: string | undefined): Promise<void> {
     const { audit, db } = this.#deps;
     audit.requireAdmin(admin, 'assign what has no known tenant');

@@ -46,7 +46,7 @@ export class OidcVerifier {
     }
     const tenant = tenant_claim === undefined ? undefined : claimAt(claims, tenant_claim);
     const tenantName = Number.isSafeInteger(tenant) ? String(tenant as number) : tenant;
-    // To drop it would make one caller of this id in every such tenant.
+    // Ignoring the tenant would merge the users who have this id in different tenants into one caller.
     if ((tenantName ?? '') !== '' && !isPlainName(tenantName)) {
       throw new TokenRefused('no_tenant', `The token's "${tenant_claim}" claim must be one name or whole number.`, id);
     }
@@ -80,7 +80,7 @@ export class OidcVerifier {
   }
 }
 
-/** A claim of that very name, since some are URLs, or else the one that its dots lead to. */
+/** The claim with exactly this name, since some names are URLs. Failing that, the name is read as a dotted path. */
 function claimAt(claims: JWTPayload, name: string): unknown {
   if (Object.hasOwn(claims, name)) return claims[name];
   return name.split('.').reduce<unknown>((node, key) => (isObject(node) ? node[key] : undefined), claims);

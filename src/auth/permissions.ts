@@ -32,7 +32,7 @@ export function requireKnownRoles(names: readonly string[], { roles }: Settings)
 /** Whether the caller's roles let it decide on other callers' calls to this skill. */
 export function mayApprove(caller: Caller, skill: Skill | undefined, settings: Settings): boolean {
   if (isAdmin(caller)) return true;
-  // A local model, a trigger or an anonymous caller is no person, whatever role it was lent.
+  // A local model, a trigger or an anonymous caller is not a person, whatever role it has.
   if (!skill || isReservedId(caller.id)) return false;
   return rulesAdmit(settings.roles, caller.roles, 'approve', { id: skill.id, skill });
 }

@@ -7,7 +7,7 @@ import type { Log } from '../core/log.js';
 import { httpClient } from '../egress/client.js';
 
 export const KEYS_MAX_AGE_MS = 600_000;
-/** However many tokens with unknown keys come, and whether it answers or not, the provider is asked this seldom. */
+/** The least time between requests to the provider, however many unknown keys arrive and even if it is down. */
 const ASK_EVERY_MS = 1000;
 const TIMEOUT_MS = 5000;
 

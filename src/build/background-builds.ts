@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { SkillCode } from '../core/skill.js';
 
-/** Leaves the machine to the first call. */
+/** Background builds wait this long, so that they do not slow the first call. */
 const START_MS = 250;
 /** A slow installation goes on by itself, and holds up the others no longer than this. */
 const PATIENCE_MS = 500;

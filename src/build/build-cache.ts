@@ -7,14 +7,14 @@ import { DAY_MS, HOUR_MS } from '../core/durations.js';
 const TIDY_MS = 30_000;
 
 /**
- * Immutable folders by key, shared between the processes of a project. Each process has a desk, where it drafts new
- * folders and leaves a mark for each that it holds. A folder with a mark on any desk is never removed.
+ * Immutable folders by key, shared between the processes of a project. Each process has a work folder, where it builds
+ * new folders and keeps a marker file for each that it holds. A folder that any process has marked is never removed.
  */
 export class BuildCache {
   readonly #root: string;
   readonly #keepMs: number;
-  readonly #desks: string;
-  readonly #desk: string;
+  readonly #workFolders: string;
+  readonly #workFolder: string;
   readonly #holds = new Map<string, number>();
   readonly #retired = new Set<string>();
   #timer: NodeJS.Timeout | undefined;
@@ -24,22 +24,24 @@ export class BuildCache {
   constructor(root: string, keepMs: number) {
     this.#root = root;
     this.#keepMs = keepMs;
-    this.#desks = join(root, '.desks');
-    this.#desk = join(this.#desks, `${process.pid}-${randomUUID()}`);
+    this.#workFolders = join(root, '.desks');
+    this.#workFolder = join(this.#workFolders, `${process.pid}-${randomUUID()}`);
   }
 
   pathOf(key: string): string {
     return join(this.#root, key);
   }
 
-  /** Hold a key before looking for its folder: a collector looks at marks after it has taken one away. */
+  /**
+   * Hold a key before looking for its folder. Cleanup checks the markers again after moving a folder, and restores it.
+   */
   hold(key: string): () => void {
     const count = this.#holds.get(key) ?? 0;
     if (count === 0 && !this.#closed) {
       // On a full disk, what is already built can still be used.
       attempt(() => {
-        mkdirSync(this.#desk, { recursive: true });
-        writeFileSync(join(this.#desk, key), '');
+        mkdirSync(this.#workFolder, { recursive: true });
+        writeFileSync(join(this.#workFolder, key), '');
       });
       touch(this.pathOf(key));
       this.#timer ??= setInterval(() => void this.#tidy(), TIDY_MS).unref();
@@ -52,13 +54,13 @@ export class BuildCache {
       const left = (this.#holds.get(key) ?? 1) - 1;
       if (left > 0) return void this.#holds.set(key, left);
       this.#holds.delete(key);
-      attempt(() => rmSync(join(this.#desk, key)));
+      attempt(() => rmSync(join(this.#workFolder, key)));
     };
   }
 
   /** The folder appears whole or not at all. Where another process was quicker, its folder stays. */
   async publish(key: string, fill: (draft: string) => Promise<void>): Promise<void> {
-    const draft = join(this.#desk, `draft-${randomUUID()}`);
+    const draft = join(this.#workFolder, `draft-${randomUUID()}`);
     mkdirSync(draft, { recursive: true });
     try {
       await fill(draft);
@@ -80,12 +82,12 @@ export class BuildCache {
     if (!this.#timer) return;
     clearInterval(this.#timer);
     await this.#tidy();
-    await rm(this.#desk, { recursive: true, force: true }).catch(() => {});
+    await rm(this.#workFolder, { recursive: true, force: true }).catch(() => {});
   }
 
   async #tidy(): Promise<void> {
     try {
-      touch(this.#desk);
+      touch(this.#workFolder);
       for (const key of this.#retired) {
         if (this.#holds.has(key)) continue;
         this.#retired.delete(key);
@@ -94,20 +96,22 @@ export class BuildCache {
       const swept = join(this.#root, '.swept');
       if (ageOf(swept) < HOUR_MS) return;
       writeFileSync(swept, String(Date.now()));
-      for (const desk of readdirSync(this.#desks)) {
-        if (isAbandoned(this.#desks, desk)) await rm(join(this.#desks, desk), { recursive: true, force: true });
+      for (const workFolder of readdirSync(this.#workFolders)) {
+        if (isAbandoned(this.#workFolders, workFolder))
+          await rm(join(this.#workFolders, workFolder), { recursive: true, force: true });
       }
       for (const key of readdirSync(this.#root)) {
         if (!key.startsWith('.') && ageOf(this.pathOf(key)) > this.#keepMs) await this.#remove(key);
       }
     } catch {
-      // What could not be removed now is met again by a later sweep.
+      // A later sweep retries whatever could not be removed now.
     }
   }
 
   async #remove(key: string): Promise<void> {
-    const held = (): boolean => readdirSync(this.#desks).some((desk) => existsSync(join(this.#desks, desk, key)));
-    const trash = join(this.#desk, `trash-${randomUUID()}`);
+    const held = (): boolean =>
+      readdirSync(this.#workFolders).some((workFolder) => existsSync(join(this.#workFolders, workFolder, key)));
+    const trash = join(this.#workFolder, `trash-${randomUUID()}`);
     if (held() || !attempt(() => renameSync(this.pathOf(key), trash))) return;
     if (held()) attempt(() => renameSync(trash, this.pathOf(key)));
     await rm(trash, { recursive: true, force: true });
@@ -115,9 +119,9 @@ export class BuildCache {
 }
 
 /** The age covers a process in another container, whose id means nothing here; the id covers one that is suspended. */
-function isAbandoned(desks: string, desk: string): boolean {
-  const age = ageOf(join(desks, desk));
-  return age > 30 * DAY_MS || (age > HOUR_MS && !attempt(() => process.kill(Number.parseInt(desk, 10), 0)));
+function isAbandoned(workFolders: string, workFolder: string): boolean {
+  const age = ageOf(join(workFolders, workFolder));
+  return age > 30 * DAY_MS || (age > HOUR_MS && !attempt(() => process.kill(Number.parseInt(workFolder, 10), 0)));
 }
 
 function ageOf(path: string): number {

@@ -45,7 +45,7 @@ export interface Source {
 export interface Built {
   snapshot: Snapshot;
   warnings: Problem[];
-  /** Lets go of the hold that the snapshot comes with. */
+  /** Releases the hold that keeps the snapshot from being removed. */
   retire(): void;
 }
 
@@ -62,7 +62,7 @@ export class Builder {
   readonly #installations: BuildCache;
   readonly #running = new Map<string, Promise<void>>();
   readonly #closing = new AbortController();
-  /** Installations take turns in two lanes, since each npm is a large process. */
+  /** At most two installations run at once, since each npm is a large process. */
   readonly #lanes = [Promise.resolve(), Promise.resolve()];
   #python: Promise<Python> | undefined;
 
@@ -175,7 +175,7 @@ export class Builder {
     await this.#once(digest, async () => {
       const { files, entry, warnings, plan } = await translate(source);
       const path = this.#snapshots.pathOf(digest);
-      // A folder without a label is what a power cut left.
+      // A folder without a label is incomplete, as after a power cut.
       if (existsSync(path) && !this.#labelOf(digest)) await rm(path, { recursive: true, force: true });
       await this.#snapshots.publish(digest, async (draft) => {
         const root = join(draft, 'files');

@@ -20,7 +20,7 @@ export interface DependencyPlan {
 
 export const LOCKFILE = 'package-lock.json';
 
-/** A range or a tag, perhaps under an alias. Paths, URLs and git shorthands all hold a sign that this lacks. */
+/** A range or a tag, perhaps under an alias. Paths, URLs and git shorthands all have a character that this excludes. */
 const FROM_REGISTRY = /^(npm:(@[\w.-]+\/)?\w[\w.-]*(@|$))?(?!\.)(?!.*\.(tgz|tar|tar\.gz)$)[\w.*^~<>=|+ -]*$/i;
 const PACKAGE_NAME = /^(@\w[\w.-]*\/)?[\w-][\w.-]*$/;
 const USE_REGISTRY = 'Use a version from an npm registry, or copy the code into the skill and import it by its path.';

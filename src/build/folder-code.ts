@@ -58,7 +58,7 @@ export class FolderCode implements SkillCode {
   get ready(): Snapshot | undefined {
     if (this.#builtAt !== this.#edits) return undefined;
     const newest = this.#candidates[0];
-    // What failed it may have passed, such as a database that `onInit` could not reach.
+    // The cause of the failure may be temporary, such as a database that `onInit` could not reach.
     if (newest?.passedOver && newest.setback && Date.now() >= newest.setback.until) newest.passedOver = false;
     // While earlier code serves, no call waits for another try at an installation.
     if (this.#serving && this.#mayRetry) void this.#build();
@@ -111,7 +111,7 @@ export class FolderCode implements SkillCode {
     }
     candidate.passedOver = true;
     const replaced = this.#serving !== undefined;
-    // With nothing left to serve, the cause may be a passing one: the next call starts again from the newest.
+    // No snapshot is left to serve. The cause may be temporary, so the next call tries the newest again.
     if (!replaced) for (const other of this.#candidates) other.passedOver = false;
     this.#announce();
     return replaced;

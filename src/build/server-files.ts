@@ -3,7 +3,7 @@ import { PACKAGE } from './package-file.js';
 import { REQUIREMENTS } from './requirements.js';
 import type { Files } from './source.js';
 
-/** An MCP server has no code of the skill's own, only one dependency. So all its tools come to one snapshot. */
+/** An MCP skill has no code of its own, only one dependency, so all tools of a server share one snapshot. */
 export function serverFiles(server: McpServer): { files: Files; entry: string } {
   const [entry, text] =
     server.registry === 'npm'

@@ -32,7 +32,7 @@ export function discover(folder: string, inSkill: boolean, options: DiscoverOpti
   return found;
 }
 
-/** Whether a file of this name bears on what its folder is. */
+/** Whether a file of this name affects how its folder is classified. */
 export function marksFolder(name: string): boolean {
   return MEANT_AS_MANIFEST.test(name) || DEFAULT_ENTRIES.includes(name) || isVirtualenv([name]);
 }

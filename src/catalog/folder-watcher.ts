@@ -72,7 +72,7 @@ export class FolderWatcher {
     this.#timer ??= this.#flushAfter(QUIET_MS);
   }
 
-  /** Events that queued up while the process was busy are taken in first: their scopes are not quiet. */
+  /** First handle the events that queued up while the process was busy, since their scopes are still changing. */
   #flushAfter(delayMs: number): NodeJS.Timeout {
     return setTimeout(() => setImmediate(() => this.#flush()), delayMs).unref();
   }

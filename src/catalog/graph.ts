@@ -21,7 +21,7 @@ export interface SkillGraph {
   needed_by: Edge[];
 }
 
-/** How skills hang together, with each reference resolved as a call by this caller would be. */
+/** The dependency graph of skills, with each reference resolved as a call by this caller would be. */
 export class Graphs {
   readonly #parts: { catalog: Catalog; directory: SkillResolver };
 

@@ -82,3 +82,7 @@ export function messageOf(error: unknown): string {
 export function cancelled({ noEffect = false } = {}): SkillError {
   return new SkillError('CANCELLED', 'The call was cancelled.', { noEffect });
 }
+
+export function invalidInput(message: string): SkillError {
+  return new SkillError('INVALID_INPUT', message);
+}

@@ -22,7 +22,7 @@ export class ChunkCollector {
   }
 }
 
-/** V8 hands its collector only to a context that is made while the flag is set. */
+/** V8 exposes `gc` only in a context that is created while the flag is set. */
 function findCollector(): Collect {
   if (globalThis.gc) return globalThis.gc as Collect;
   const { setFlagsFromString } = require('node:v8') as typeof import('node:v8');

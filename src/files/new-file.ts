@@ -36,7 +36,7 @@ export class NewFile {
     if (size > limits.max_bytes) throw tooLarge('max_bytes', limits);
     const needed = Math.max(size, MIN_CHARGE);
     if (needed <= this.#reserved) return;
-    // Room is taken ahead, to spare the store a write for every chunk.
+    // Reserve quota ahead, to avoid a database write for every chunk.
     let bytes = needed + Math.min(this.#size, MAX_STEP);
     let full = await table.reserve(id, owner, bytes, limits);
     if (full && bytes > needed) full = await table.reserve(id, owner, (bytes = needed), limits);

@@ -2,7 +2,7 @@ import { type ErrorBody, type ErrorCode, SkillError } from '../core/errors.js';
 import type { Failure } from '../core/result.js';
 import { type Fault, faultOf } from '../core/verdict.js';
 
-/** These say something true of the whole chain. The others would blame the outer caller, or claim that nothing ran. */
+/** These codes also hold for the outer call. Others would blame the outer caller, or claim that nothing ran. */
 const PASSED_ON: ReadonlySet<ErrorCode> = new Set([
   'DEPENDENCY_CYCLE',
   'DEPTH_EXCEEDED',
@@ -12,7 +12,7 @@ const PASSED_ON: ReadonlySet<ErrorCode> = new Set([
   'SECRET_MISSING',
 ]);
 
-/** The error of a skill that failed because a call that it invoked did. The fault is whose it was there. */
+/** The error of a skill that failed because a call that it invoked did. It keeps the fault of the inner failure. */
 export function dependencyFailure({ skill, call_id, error }: Failure): SkillError {
   const dependency = { skill, call_id, code: error.code };
   const fault = faultPassedOn(error);

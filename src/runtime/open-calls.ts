@@ -44,7 +44,7 @@ export interface OpenCallsOptions extends Omit<PathOptions, 'journal' | 'outbox'
   onResult: (result: CallResult) => void;
 }
 
-export interface Calls {
+export interface OpenedCalls {
   executor: CallExecutor;
   worker: JobWorker;
   dispatcher: Dispatcher | undefined;
@@ -55,7 +55,7 @@ export interface Calls {
 }
 
 /** Wires the path to all that sends calls down it. */
-export function openCalls(parts: OpenCallsOptions): Calls {
+export function openCalls(parts: OpenCallsOptions): OpenedCalls {
   const { db, lease, callLog, settings, log, releases, recovers } = parts;
   const journal = new Journal(db, lease, callLog, settings, parts.clustered);
   const outbox = new Outbox(parts);

@@ -13,7 +13,7 @@ import { type Reason, Unavailable } from './unavailable.js';
 import { countUse } from './uses.js';
 import { ruleOf } from './value.js';
 
-/** In states of their finders, at some 40 bytes each. */
+/** Counted in states of the masks' finders, which take about 40 bytes each. */
 const CACHED_MASK_SIZE = 500_000;
 /** The operator's own rules refused these. */
 const WITHHELD: ReadonlySet<Reason> = new Set(['not_granted', 'grant_lapsed', 'invalid_value', 'use_limit']);
@@ -28,7 +28,7 @@ export interface Provision {
 export class SecretProvider {
   readonly #deps: OpenSecretsDeps;
   readonly #lookup: Lookup;
-  /** Keeps an identity from being a digest that a guess at the value could be checked against. */
+  /** A key for the digest, so that an identity cannot be used to check a guess at a secret's value. */
   readonly #salt: string;
   readonly #provisions = new LRUCache<string, Provision>({
     maxSize: CACHED_MASK_SIZE,

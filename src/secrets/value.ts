@@ -33,7 +33,7 @@ export function tidy(given: string): string {
   return value.includes('\n') ? given.replace(/^\ufeff/, '') : value;
 }
 
-/** What a value must be like, whichever its source. */
+/** The rules that a secret's value must meet, whatever its source. */
 export class ValueRules {
   readonly #settings: () => Settings;
   readonly #patterns = new Patterns();

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { DEFAULT_SETTINGS, type Settings } from '../../config/settings.js';
 import { isError, quote } from '../../config/yaml/finding.js';
-import { messageOf, SkillError } from '../../core/errors.js';
+import { invalidInput, messageOf } from '../../core/errors.js';
 import type { JsonObject } from '../../core/json.js';
 import { MANIFEST } from '../../core/layout.js';
 import { formatPackage, parsePackage } from '../../core/mcp-tool.js';
@@ -52,9 +52,9 @@ export async function importMcp(
 ): Promise<ImportReport> {
   const [, registry = 'npm', spec = ''] = /^(?:(npm|pypi):|(?=@))(.*)$/i.exec(source.trim()) ?? [];
   const wanted = parsePackage(registry.toLowerCase() === 'npm' ? 'npm' : 'pypi', spec);
-  if (!wanted) throw refusal('Name the server as npm:NAME or pypi:NAME, with @VERSION after it if you want one.');
+  if (!wanted) throw invalidInput('Name the server as npm:NAME or pypi:NAME, with @VERSION after it if you want one.');
   const prefix = options.prefix ?? prefixOf(wanted.name);
-  if (!isPrefix(prefix)) throw refusal(`Give a --prefix of ${PREFIX_RULE}.`);
+  if (!isPrefix(prefix)) throw invalidInput(`Give a --prefix of ${PREFIX_RULE}.`);
   const { present, home } = surveyFor(dir, prefix);
 
   const { plain, secret } = readVariables(options);
@@ -121,9 +121,10 @@ function statusOf(earlier: string | undefined, text: string, name: string): Impo
 
 function readVariables({ env = [], secret = [] }: ImportOptions): Record<'plain' | 'secret', [string, string][]> {
   const split = (text: string): [string, string] => [text.split('=', 1)[0] ?? '', text.slice(text.indexOf('=') + 1)];
-  if (!env.every((text) => text.includes('='))) throw refusal('--env takes NAME=value. For a key, use --secret NAME.');
+  if (!env.every((text) => text.includes('=')))
+    throw invalidInput('--env takes NAME=value. For a key, use --secret NAME.');
   if (!secret.every((text) => /^(\w+=)?[A-Z_][A-Z\d_]*$/.test(text))) {
-    throw refusal('--secret takes the name of a secret in capitals, such as API_KEY, not its value.');
+    throw invalidInput('--secret takes the name of a secret in capitals, such as API_KEY, not its value.');
   }
   return { plain: env.map(split), secret: secret.map(split) };
 }
@@ -132,14 +133,16 @@ function readVariables({ env = [], secret = [] }: ImportOptions): Record<'plain'
 async function checkKeys(keys: JsonObject): Promise<void> {
   const { problems } = await checkManifest(Buffer.from(JSON.stringify({ id: 'a', description: 'a', ...keys })));
   const fault = problems.find(isError);
-  if (fault) throw refusal(`${fault.message} ${fault.fix ?? ''}`.trim());
+  if (fault) throw invalidInput(`${fault.message} ${fault.fix ?? ''}`.trim());
 }
 
 function select(tools: Listing['tools'], names: string[] | undefined): Listing['tools'] {
-  if (tools.length === 0) throw refusal('The server lists no tools.');
+  if (tools.length === 0) throw invalidInput('The server lists no tools.');
   const unknown = names?.find((name) => !tools.some((tool) => tool.name === name));
   if (unknown === undefined) return tools.filter(({ name }) => names?.includes(name) ?? true);
-  throw refusal(`The server has no tool ${quote(unknown)}. It has ${tools.map(({ name }) => quote(name)).join(', ')}.`);
+  throw invalidInput(
+    `The server has no tool ${quote(unknown)}. It has ${tools.map(({ name }) => quote(name)).join(', ')}.`,
+  );
 }
 
 function prefixOf(name: string): string {
@@ -160,8 +163,4 @@ function idOf(name: string, prefix: string, tools: Listing['tools']): string {
   const isClear = !id.endsWith('-') && !tools.some((tool) => tool.name !== name && plain(tool.name) === id);
   if (isClear && id.length <= MAX_ID) return id;
   return `${id.slice(0, MAX_ID - 7).replace(/-$/, '')}-${hash('sha256', name).slice(0, 6)}`;
-}
-
-function refusal(message: string): SkillError {
-  return new SkillError('INVALID_INPUT', message);
 }

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { DEFAULT_SETTINGS } from '../../config/settings.js';
 import { quote } from '../../config/yaml/finding.js';
-import { messageOf, SkillError } from '../../core/errors.js';
+import { invalidInput, messageOf } from '../../core/errors.js';
 import { MANIFEST } from '../../core/layout.js';
 import { nearest } from '../../core/nearest.js';
 import { escapeCharacter } from '../../kinds/http/template/styles.js';
@@ -52,7 +52,7 @@ export async function importOpenapi(dir: string, file: string, options: ImportOp
   const document = await readDocument(file);
   const prefix = options.prefix ?? prefixFor(document.title);
   const { operations, unreadable } = listOperations(document);
-  if (operations.length + unreadable.length === 0) throw refusal(`${file} has no operations under "paths".`);
+  if (operations.length + unreadable.length === 0) throw invalidInput(`${file} has no operations under "paths".`);
 
   const { home, ...found } = surveyFor(dir, prefix);
   const present = found.present.map(({ id, folder, text }) => ({ id, folder, origin: ORIGIN.exec(text)?.[1] }));
@@ -103,12 +103,12 @@ function statusOf(path: string, sealed: string, importedBefore: boolean): Import
 }
 
 function checkOptions({ baseUrl, prefix, bearer }: ImportOptions): URL | undefined {
-  if (prefix !== undefined && !isPrefix(prefix)) throw refusal(`--prefix takes ${PREFIX_RULE}.`);
+  if (prefix !== undefined && !isPrefix(prefix)) throw invalidInput(`--prefix takes ${PREFIX_RULE}.`);
   if (bearer !== undefined && !/^[A-Z_][A-Z\d_]*$/.test(bearer)) {
-    throw refusal('--bearer takes the name of a secret in capitals, such as API_TOKEN, not the token itself.');
+    throw invalidInput('--bearer takes the name of a secret in capitals, such as API_TOKEN, not the token itself.');
   }
   const url = baseUrl === undefined ? undefined : parseBase(baseUrl);
-  if (typeof url === 'string') throw refusal(`--base-url ${url}.`);
+  if (typeof url === 'string') throw invalidInput(`--base-url ${url}.`);
   return url;
 }
 
@@ -119,7 +119,7 @@ function select(operations: Operation[], ids: Map<string, string>, options: Impo
       const found = operations.filter((each) => namesOf(each).some((own) => own.toLowerCase() === name.toLowerCase()));
       if (found.length > 0) return found;
       const [near] = nearest(name, operations.flatMap(namesOf));
-      throw refusal(`The document has no ${what} ${quote(name)}.${near ? ` Did you mean ${quote(near)}?` : ''}`);
+      throw invalidInput(`The document has no ${what} ${quote(name)}.${near ? ` Did you mean ${quote(near)}?` : ''}`);
     };
     return wanted?.flatMap(named) ?? [];
   };
@@ -128,8 +128,4 @@ function select(operations: Operation[], ids: Map<string, string>, options: Impo
     ...filter('operation', options.operation, ({ operationId, key }) => [operationId, key, ids.get(key) ?? '']),
   ]);
   return chosen.size === 0 ? operations : operations.filter((each) => chosen.has(each));
-}
-
-function refusal(message: string): SkillError {
-  return new SkillError('INVALID_INPUT', message);
 }

@@ -1,5 +1,5 @@
 import { unescape } from 'node:querystring';
-import { SkillError } from '../../core/errors.js';
+import { invalidInput } from '../../core/errors.js';
 
 export interface GitAddress {
   /** With no password or token: it may be shown and stored. */
@@ -28,15 +28,15 @@ export function parseGitAddress(text: string): GitAddress {
   const allowed =
     ['https', 'ssh', 'file'].includes(protocol) || (protocol === 'http' && LOOPBACK.test(url?.hostname ?? ''));
   if (!url || !allowed || (protocol === 'ssh' && !/^(\w[\w.-]*)?@[\w[]/.test(`${url.username}@${url.hostname}`))) {
-    throw wrong(
+    throw invalidInput(
       'A git URL starts with https://, ssh://, file:// or user@host:, and plain http:// is for loopback only.',
     );
   }
   if (/\.(tgz|tar\.gz|zip)$/i.test(url.pathname))
-    throw wrong('A URL must name a git repository. Download an archive first, and name the file.');
-  if (url.search !== '') throw wrong('A git URL has no query. Give a token as in https://user:TOKEN@host/path.');
+    throw invalidInput('A URL must name a git repository. Download an archive first, and name the file.');
+  if (url.search !== '') throw invalidInput('A git URL has no query. Give a token as in https://user:TOKEN@host/path.');
   const [username = '', password = ''] = [url.username, url.password].map((part) => unescape(part));
-  if (/\p{Cc}/u.test(username + password)) throw wrong('The name or token in the URL has a control character.');
+  if (/\p{Cc}/u.test(username + password)) throw invalidInput('The name or token in the URL has a control character.');
   url.password = '';
   if (protocol === 'ssh') return { url: url.href, protocol, ref };
   // A token is often given in the place of the user.
@@ -47,8 +47,4 @@ export function parseGitAddress(text: string): GitAddress {
     ref,
     ...(username + password && { login: { origin: url.origin, username, password } }),
   };
-}
-
-function wrong(message: string): SkillError {
-  return new SkillError('INVALID_INPUT', message);
 }

@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { quote } from '../../config/yaml/finding.js';
-import { SkillError } from '../../core/errors.js';
+import { invalidInput, SkillError } from '../../core/errors.js';
 import { MAX_DEPTH, SKILLS } from '../../core/layout.js';
 import type { Manifest } from '../../core/manifest.js';
 import { kindOf } from '../../kinds/kinds.js';
@@ -44,7 +44,9 @@ export async function planInstall(
   let skills = await examine(files, fetched.name, limits);
   const { name, version, roots } = identify(skills);
   if (source.type === 'market' && (name !== source.skill || version !== source.version))
-    throw refuse(`${source.url} sent ${name}@${version} for ${source.skill}@${source.version}. Tell its operator.`);
+    throw invalidInput(
+      `${source.url} sent ${name}@${version} for ${source.skill}@${source.version}. Tell its operator.`,
+    );
   const folder = chooseFolder(lock, name, version, request.as);
   // A SKILL.md with no name takes its folder's.
   if (skills[0] && kindOf(skills[0].manifest).traits.manualOnly)
@@ -110,11 +112,11 @@ function chooseFolder(lock: Lock, name: string, version: string | undefined, as:
   if (known !== undefined) return known;
   if (earlier.length > 0) {
     const folders = earlier.map(([one]) => one).join(' and ');
-    throw refuse(`"${name}" is installed in ${folders}. Name the folder for this one with --as.`);
+    throw invalidInput(`"${name}" is installed in ${folders}. Name the folder for this one with --as.`);
   }
   const folder = `${SKILLS}/${(as ?? name).replace(/^(\.\/)?skills\/|\/$/g, '')}`;
   if (isInstallFolder(folder)) return folder;
-  throw refuse(`${quote(as ?? name)} is not a folder in which skills are found. Name another with --as.`);
+  throw invalidInput(`${quote(as ?? name)} is not a folder in which skills are found. Name another with --as.`);
 }
 
 /** Otherwise an update or a removal would delete the only copy. */
@@ -122,7 +124,7 @@ function checkApart(dir: string, source: Source, folder: string): void {
   const target = join(dir, folder);
   if (source.type === 'git' || source.type === 'market' || !existsSync(target)) return;
   if (isWithin(realpathSync(resolve(dir, source.path)), realpathSync(target))) {
-    throw refuse(`The source is in ${folder} already. Install from a copy that is kept elsewhere.`);
+    throw invalidInput(`The source is in ${folder} already. Install from a copy that is kept elsewhere.`);
   }
 }
 
@@ -150,13 +152,13 @@ function checkSigner({ signer }: Fetched, demanded: string | undefined, earlier:
 function checkNeighbours(lock: Lock, folder: string, skills: PackagedSkill[], present: PresentSkill[]): void {
   const occupied = [...Object.keys(lock.packages), ...present.map((one) => one.folder)];
   const outer = occupied.find((other) => other !== folder && isWithin(folder, other));
-  if (outer) throw refuse(`${folder} would lie inside ${outer}. Name another folder with --as.`);
+  if (outer) throw invalidInput(`${folder} would lie inside ${outer}. Name another folder with --as.`);
   const inner = occupied.find((other) => isWithin(other, folder));
   if (inner && !occupied.includes(folder))
-    throw refuse(`${folder} holds other skills, such as ${inner}. Name another folder with --as.`);
+    throw invalidInput(`${folder} holds other skills, such as ${inner}. Name another folder with --as.`);
   for (const { prefix, manifest } of skills) {
     if (`${folder}/${prefix}`.split('/').length - 2 > MAX_DEPTH) {
-      throw refuse(
+      throw invalidInput(
         `"${manifest.id}" would lie more than ${MAX_DEPTH} folders below ${SKILLS}/. Name a shallower folder with --as.`,
       );
     }
@@ -164,13 +166,9 @@ function checkNeighbours(lock: Lock, folder: string, skills: PackagedSkill[], pr
       (one) => one.id === manifest.id && one.version === manifest.version && !isWithin(one.folder, folder),
     );
     if (twin) {
-      throw refuse(
+      throw invalidInput(
         `${twin.id}@${twin.version} is already in ${twin.folder}, and a second copy would break both. Remove that one, or replace it with --as ${twin.folder}.`,
       );
     }
   }
-}
-
-function refuse(message: string): SkillError {
-  return new SkillError('INVALID_INPUT', message);
 }

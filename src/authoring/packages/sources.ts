@@ -2,7 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import { basename, isAbsolute, join, posix, relative, resolve, sep } from 'node:path';
 import type { Files } from '../../build/source.js';
 import { readBounded } from '../../config/read-bounded.js';
-import { messageOf, SkillError } from '../../core/errors.js';
+import { invalidInput, messageOf, SkillError } from '../../core/errors.js';
 import { maxArchiveBytes, readPackage, type SkillPackage } from './archive.js';
 import { digestOfFiles, pastLimit, type SizeLimits } from './contents.js';
 import { readGit } from './git.js';
@@ -43,7 +43,7 @@ export async function fetchSource({ text, ref, path, from }: SourceRequest, proj
   const { dir, limits, registry } = project;
   if (from !== undefined) {
     if (ref === undefined && path === undefined) return registry.download(from, text.trim(), limits);
-    throw misuse('--ref and --path do not go with --from. Name a version as ID@VERSION.');
+    throw invalidInput('--ref and --path do not go with --from. Name a version as ID@VERSION.');
   }
   const inner =
     posix
@@ -52,13 +52,14 @@ export async function fetchSource({ text, ref, path, from }: SourceRequest, proj
       .replace(/^\.$/, '') || undefined;
   if (isGitAddress(text) && !existsSync(text)) {
     const address = parseGitAddress(text);
-    if (ref !== undefined && address.ref !== undefined) throw misuse('Give the ref after "#" or with --ref, not both.');
+    if (ref !== undefined && address.ref !== undefined)
+      throw invalidInput('Give the ref after "#" or with --ref, not both.');
     const request = { ...address, ref: ref ?? address.ref, path: inner };
     const { files, commit } = await readGit(request, limits);
     return loose(inner ?? address.url, files, { type: 'git', url: address.url, ref: request.ref, commit, path: inner });
   }
   if (ref !== undefined)
-    throw misuse('--ref belongs to a git URL. For a repository on this machine, write file:// before its path.');
+    throw invalidInput('--ref belongs to a git URL. For a repository on this machine, write file:// before its path.');
   const given = resolve(text);
   const stats = statSync(given, { throwIfNoEntry: false });
   // It may be a mistyped URL, with a token in it.
@@ -67,7 +68,7 @@ export async function fetchSource({ text, ref, path, from }: SourceRequest, proj
       text.replace(/^.*@(?=[^@]*[/:])/s, '…@').replace(/\?.*/s, ''),
       'Name a package, a folder or a git URL, or a marketplace with --from.',
     );
-  if (inner && !stats.isDirectory()) throw misuse('--path belongs to a folder or a git URL.');
+  if (inner && !stats.isDirectory()) throw invalidInput('--path belongs to a folder or a git URL.');
   const local = join(given, inner ?? '');
   const fromProject = relative(dir, local).split(sep).join('/') || '.';
   const stored = isAbsolute(text) && /^\.\.(\/|$)/.test(fromProject) ? local : fromProject;
@@ -87,7 +88,7 @@ export async function fetchLocked(source: Source, { dir, limits, registry }: Ins
     if (source.type === 'archive') return { ...(await readArchive(path, limits)), source };
     return loose(path, readFolder(path, limits).files, source);
   } catch (error) {
-    throw error instanceof SkillError ? error : misuse(`${path} cannot be read: ${messageOf(error)}.`);
+    throw error instanceof SkillError ? error : invalidInput(`${path} cannot be read: ${messageOf(error)}.`);
   }
 }
 
@@ -112,8 +113,4 @@ function loose(origin: string, files: Files, source: Source): Fetched {
 
 function missing(what: string, fix: string): SkillError {
   return new SkillError('NOT_FOUND', `There is no file or folder ${what}. ${fix}`);
-}
-
-function misuse(message: string): SkillError {
-  return new SkillError('INVALID_INPUT', message);
 }

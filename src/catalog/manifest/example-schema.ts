@@ -53,7 +53,7 @@ export type WrittenExample = z.output<typeof exampleSchema>;
 export type CannedReply = z.output<typeof cannedReply>;
 export type CannedCall = z.output<typeof cannedCall>;
 
-/** Callers and models see examples, so test secrets and canned replies stay behind, as do the failures that those cause. */
+/** Callers and models see examples, so test secrets, mock replies and the failures that those cause are left out. */
 export function forCallers(examples: WrittenExample[]): Example[] {
   return examples
     .filter(({ error, http, dependencies }) => error === undefined || !(http || dependencies))

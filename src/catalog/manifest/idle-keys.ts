@@ -1,6 +1,6 @@
 import type { Finding } from '../../config/yaml/finding.js';
 
-/** Warns of those of `keys` that a manifest has, where `kind` gives them nothing to do. */
+/** Warns about each of `keys` that a manifest has but that has no effect for `kind`. */
 export function idleKeys(keys: string[], written: object, kind: string): Finding[] {
   return keys
     .filter((key) => key in written)

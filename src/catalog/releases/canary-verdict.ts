@@ -5,7 +5,7 @@ export interface Sample {
 
 const MIN_FAILURES = 5;
 const MIN_RATE_GAP = 0.05;
-/** The verdict is asked for every second, so chance alone must pass this very rarely. */
+/** The test runs every second, so its rate of false positives must be very low. */
 const MIN_Z = 3.5;
 /** Where the current version has too few calls to tell, it counts as sound. */
 const ASSUMED_CALLS = 20;

@@ -47,7 +47,7 @@ export class CanaryWatch {
     );
   }
 
-  /** A process that made one call and ends still has its say. */
+  /** Judge once more, so that even a process that exits after one call can end a bad rollout. */
   async close(): Promise<void> {
     this.#judging?.stop();
     await this.#judgeAll().catch((error: unknown) => {

@@ -23,7 +23,7 @@ export async function rememberContracts(db: Database, skills: Skill[]): Promise<
   await db.write([{ sql, each }]);
 }
 
-/** Compares a skill with the earlier versions whose callers its number promises to keep working. */
+/** Compares a skill with the earlier versions that, by semver, it must stay compatible with. */
 export async function findBrokenPromises(db: Database, skill: Skill): Promise<Problem[]> {
   const { id, version, folder, manifest } = skill;
   const { input_schema, output_schema } = manifest;

@@ -116,7 +116,7 @@ function chooseCurrent(
     row &&
     (versions.find(({ version }) => version === row.version) ??
       versions.find(({ folder }) => folder === row.folder) ??
-      // A slip in the current version's manifest must not send its traffic to another version.
+      // A mistake in the current version's manifest must not send its traffic to another version.
       unreadable.get(row.folder));
   if (recorded) return recorded;
   if (row) return standIn(versions, row);

@@ -12,7 +12,7 @@ export interface SetUpOptions {
   lackingSecrets: (skill: Skill) => Promise<Problem[]>;
 }
 
-/** Refuses all traffic to a version whose calls would fail for want of something that the current one does not lack. */
+/** Refuses to send traffic to a version that lacks something it needs, unless the current version lacks it too. */
 export async function requireSetUp(parts: SetUpOptions, next: Skill): Promise<void> {
   const current = parts.releases.get(next.id)?.current.skill;
   if (!current) return;

@@ -5,7 +5,7 @@ import { readFolder } from '../../authoring/packages/read-folder.js';
 import { followFolders, RELEASES_TOPIC } from '../../catalog/releases/release-rows.js';
 import { isError } from '../../config/yaml/finding.js';
 import type { Caller } from '../../core/caller.js';
-import { asSkillError } from '../../core/errors.js';
+import { asSkillError, invalidInput } from '../../core/errors.js';
 import type { Skill } from '../../core/skill.js';
 import { checkWorkflow } from '../../kinds/workflow/check/check-workflow.js';
 import { type Grant, grantFor, saveGrant } from '../../secrets/grants.js';
@@ -15,7 +15,6 @@ import type { MarketOptions, ProjectView } from './options.js';
 import { placementOf } from './placement.js';
 import { prospectOf } from './review.js';
 import { eventOf, folderOf, move, type Row, type StoredApproval } from './rows.js';
-import { invalid } from './vet.js';
 
 const NOTICE_MS = 20_000;
 const LOOK_EVERY_MS = 20;
@@ -45,16 +44,18 @@ export async function release(
     if (!existsSync(target)) {
       await placement.put(await packages.files(row), () => prepare(options, row, approval, reviewer));
     } else if (digestOfFiles(readFolder(target, options.settings().limits).files) !== row.digest) {
-      throw invalid(`${folderOf(row)} holds other files. Move them away.`);
+      throw invalidInput(`${folderOf(row)} holds other files. Move them away.`);
     }
     placed = true;
     const { canary_percent: percent, allow_major: allowMajor = false } = approval;
     const ref = `${row.skill}@${row.version}`;
     await withFolderKnown(options, row, closing, async ({ releases, skills }) => {
       if (dependants.some((one) => !skills.find(reviewer, one)))
-        throw invalid('A skill that calls it no longer loads beside it. Compare their schemas and side effects.');
+        throw invalidInput('A skill that calls it no longer loads beside it. Compare their schemas and side effects.');
       if (breaksWorkflow(dependants, (one) => skills.find(reviewer, one), prospectOf(options, row)))
-        throw invalid("A workflow's step would fail with it. Compare its schemas with those of the current version.");
+        throw invalidInput(
+          "A workflow's step would fail with it. Compare its schemas with those of the current version.",
+        );
       if (percent === undefined) await releases.promote(reviewer, ref);
       else await releases.rollout(reviewer, ref, { percent, allowMajor });
     });

@@ -2,7 +2,7 @@ import { isAdmin, requireIdentity } from '../../auth/permissions.js';
 import { majorOf } from '../../catalog/releases/releases.js';
 import type { Page } from '../../core/call-record.js';
 import { type Caller, describeOwner, ownerOf, possibleOwners } from '../../core/caller.js';
-import { SkillError } from '../../core/errors.js';
+import { invalidInput, SkillError } from '../../core/errors.js';
 import type { Statement as Sql } from '../../store/database.js';
 import { readPage } from '../../store/read-page.js';
 import { listFiles, viewFile } from './file-views.js';
@@ -14,7 +14,6 @@ import { compare, earlierFiles } from './review.js';
 import { hasRight, refusal, requireRight } from './rights.js';
 import { eventOf, move, type Row, SUMMARIES, type SummaryRow, summaryOf } from './rows.js';
 import type * as Shape from './submission.js';
-import { invalid } from './vet.js';
 import { SubmissionWorker } from './worker.js';
 
 export interface SubmissionQuery {
@@ -142,7 +141,7 @@ export class Submissions {
     if (possibleOwners(caller).includes(row.submitter))
       throw refuse('You submitted it, so someone else must approve it.');
     if (row.status !== 'in_review')
-      throw invalid(`Only a submission in review can be approved, and this one's status is ${row.status}.`);
+      throw invalidInput(`Only a submission in review can be approved, and this one's status is ${row.status}.`);
     if (approval.digest !== row.digest) throw refuse('That is not the digest of this submission. Review it again.');
     if (approval.grant_secrets && !isAdmin(caller)) throw refuse('Only an admin may grant secrets.');
     const compared = await compare(this.#options, caller, row, await this.#packages.files(row));
@@ -153,19 +152,21 @@ export class Submissions {
       throw refuse('The project has changed since that review, or the basis is wrong. Review it again.');
     const held = secrets.filter(({ granted_now }) => granted_now).map(({ name }) => name);
     if (held.length > 0 && !approval.grant_secrets)
-      throw invalid(`Its calls would fail without ${held.join(', ')}. Pass --grant-secrets (grant_secrets over HTTP).`);
+      throw invalidInput(
+        `Its calls would fail without ${held.join(', ')}. Pass --grant-secrets (grant_secrets over HTTP).`,
+      );
     this.#checkCanary(row, approval);
     return compared.released;
   }
 
   #checkCanary(row: Row, { canary_percent: percent, allow_major }: Shape.Approval): void {
     if (percent === undefined) return;
-    if (!(percent > 0 && percent <= 100)) throw invalid('A canary needs a share above 0 and up to 100 percent.');
+    if (!(percent > 0 && percent <= 100)) throw invalidInput('A canary needs a share above 0 and up to 100 percent.');
     const current = this.#options.releases.get(row.skill)?.current;
     if (!current?.skill)
-      throw invalid(`"${row.skill}" has no current version, so a canary would get every call. Release it to all.`);
+      throw invalidInput(`"${row.skill}" has no current version, so a canary would get every call. Release it to all.`);
     if (majorOf(current) !== majorOf(row) && !allow_major)
-      throw invalid(
+      throw invalidInput(
         `The current version is ${current.version}. Pass --allow-major (allow_major over HTTP) for a canary of another major.`,
       );
   }
@@ -177,7 +178,7 @@ export class Submissions {
   }
 
   async #end(caller: Caller, row: Row, status: Shape.Status, reason: string | null): Promise<Shape.Submission> {
-    if (!OPEN.includes(row.status)) throw invalid(`It is no longer open: its status is ${row.status}.`);
+    if (!OPEN.includes(row.status)) throw invalidInput(`It is no longer open: its status is ${row.status}.`);
     const event = eventOf(row, status, caller, reason ? { reason } : {});
     await this.#commit([
       move(row.id, OPEN, { ...decision(caller), status, reason }),
@@ -189,7 +190,7 @@ export class Submissions {
 
   async #commit(statements: Sql[]): Promise<void> {
     if (await this.#options.lease.take(statements, { sync: true })) return;
-    throw invalid('Someone else has just decided on this skill. Look at the submission again.');
+    throw invalidInput('Someone else has just decided on this skill. Look at the submission again.');
   }
 
   async #row(caller: Caller, id: string): Promise<Row> {

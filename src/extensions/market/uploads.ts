@@ -5,16 +5,16 @@ import type { MarketOptions } from './options.js';
 import { readYaml } from '../../config/yaml/read-yaml.js';
 import { type Caller, ownerOf } from '../../core/caller.js';
 import { DAY_MS } from '../../core/durations.js';
-import { SkillError } from '../../core/errors.js';
+import { invalidInput, SkillError } from '../../core/errors.js';
 import { IdSource } from '../../core/ids.js';
-import { isObject } from '../../core/json.js';
+import { isObject, textOf } from '../../core/json.js';
 import { MANIFEST } from '../../core/layout.js';
 import type { Manifest } from '../../core/manifest.js';
 import type { PackageStorage } from './package-storage.js';
 import { requireRight } from './rights.js';
 import { eventOf } from './rows.js';
 import type { Statement } from './submission.js';
-import { invalid, vet } from './vet.js';
+import { vet } from './vet.js';
 
 export type Bytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 
@@ -67,14 +67,15 @@ export class Uploads {
   manifest(caller: Caller, statement: Statement, given: unknown): Promise<string> {
     return this.#admit(caller, statement, async () => {
       const { limits, market } = this.#options.settings();
-      if (typeof given !== 'string' && !isObject(given)) throw invalid('"manifest" must be an object, or YAML text.');
-      const text = Buffer.from(typeof given === 'string' ? given : JSON.stringify(given));
+      if (typeof given !== 'string' && !isObject(given))
+        throw invalidInput('"manifest" must be an object, or YAML text.');
+      const text = Buffer.from(textOf(given));
       const most = Math.min(limits.manifest_bytes, market.max_bytes);
       if (text.length > most)
         throw new SkillError('TOO_LARGE', `The manifest has more than ${most} bytes. Shorten it.`);
       const { value } = readYaml(MANIFEST, text);
       if (value && value.rules === undefined)
-        throw invalid('Only a skill with "rules" can be submitted as a manifest. Pack any other, and upload it.');
+        throw invalidInput('Only a skill with "rules" can be submitted as a manifest. Pack any other, and upload it.');
       const { owner = value?.owner, latency_goal_ms = value?.latency_goal_ms } = statement;
       const stated = { owner, latency_goal_ms };
       // Health and alerts read these two from the manifest. Text is kept as it was typed.
@@ -91,7 +92,7 @@ export class Uploads {
     const { latency_goal_ms: goal } = statement;
     const purpose = checkText('purpose', statement.purpose);
     if (goal !== undefined && !(Number.isInteger(goal) && goal > 0 && goal <= 2e9))
-      throw invalid('"latency_goal_ms" must be a whole number of milliseconds, from 1 to 2000000000.');
+      throw invalidInput('"latency_goal_ms" must be a whole number of milliseconds, from 1 to 2000000000.');
     const ahead = this.#arriving.get(ownerOf(caller)) ?? 0;
     this.#arriving.set(ownerOf(caller), ahead + 1);
     try {
@@ -121,10 +122,12 @@ export class Uploads {
     const { id: skill, version, kind, description } = manifest;
     // Of a skill that the caller may not see, only the reviewer is told.
     if (directory.find(caller, `${skill}@${version}`))
-      throw invalid(`${skill}@${version} is here already, and a version never changes. Raise the version.`);
+      throw invalidInput(`${skill}@${version} is here already, and a version never changes. Raise the version.`);
     const owner = statement.owner ?? manifest.owner;
     if (owner === undefined)
-      throw invalid('Nobody is named as its owner. Put "owner" in the manifest, or pass --owner (owner over HTTP).');
+      throw invalidInput(
+        'Nobody is named as its owner. Put "owner" in the manifest, or pass --owner (owner over HTTP).',
+      );
     const now = Date.now();
     const row = {
       id: this.#ids.callId(now),
@@ -180,7 +183,7 @@ export class Uploads {
 export function checkText(name: keyof typeof MAX_CHARS, given: string | undefined): string {
   const text = given?.trim() ?? '';
   if (text !== '' && text.length <= MAX_CHARS[name] && !text.includes('\0')) return text;
-  throw invalid(`Give the ${name}, as text of at most ${MAX_CHARS[name]} characters.`);
+  throw invalidInput(`Give the ${name}, as text of at most ${MAX_CHARS[name]} characters.`);
 }
 
 function tooLarge(most: number): SkillError {

@@ -5,7 +5,7 @@ import { examine, failureOf } from '../../authoring/packages/examine.js';
 import { planDependencies } from '../../build/dependency-plan.js';
 import type { Limits } from '../../config/settings.js';
 import { quote } from '../../config/yaml/finding.js';
-import { SkillError } from '../../core/errors.js';
+import { invalidInput } from '../../core/errors.js';
 import { isVirtualenv, MANIFEST, MANUAL } from '../../core/layout.js';
 import type { Manifest } from '../../core/manifest.js';
 import { kindOf } from '../../kinds/kinds.js';
@@ -14,11 +14,11 @@ import { kindOf } from '../../kinds/kinds.js';
 export async function vet({ name, files }: Pick<SkillPackage, 'name' | 'files'>, limits: Limits): Promise<Manifest> {
   const odd = [...files.keys()].find((path) => path !== path.trim() || isVirtualenv([basename(path)]));
   if (odd !== undefined)
-    throw invalid(`${quote(odd)} has a space at an end, or marks a virtualenv. Rename or remove it.`);
+    throw invalidInput(`${quote(odd)} has a space at an end, or marks a virtualenv. Rename or remove it.`);
   const [top, second] = await examine(files, name, limits);
-  if (top?.prefix !== '') throw invalid(`The package has no ${MANIFEST} or ${MANUAL} at its top. Pack one skill.`);
+  if (top?.prefix !== '') throw invalidInput(`The package has no ${MANIFEST} or ${MANUAL} at its top. Pack one skill.`);
   if (second)
-    throw invalid(`The package holds a second skill in ${second.prefix}. Move it out, and submit each alone.`);
+    throw invalidInput(`The package holds a second skill in ${second.prefix}. Move it out, and submit each alone.`);
   const { manifest } = top;
   const credentials = findCredentials(files);
   if (credentials.length > 0) {
@@ -28,10 +28,6 @@ export async function vet({ name, files }: Pick<SkillPackage, 'name' | 'files'>,
   const plan = kindOf(manifest).traits.sandboxed ? planDependencies(files).plan : undefined;
   // A registry could give other code tomorrow than was tested and approved today.
   if (plan && !plan.carried)
-    throw invalid('The package lacks npm dependencies that this server needs. Make it with "skillyard pack".');
+    throw invalidInput('The package lacks npm dependencies that this server needs. Make it with "skillyard pack".');
   return manifest;
-}
-
-export function invalid(message: string): SkillError {
-  return new SkillError('INVALID_INPUT', message);
 }

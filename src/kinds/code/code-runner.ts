@@ -158,7 +158,7 @@ class PooledRunner implements CodeRunner {
     const since = performance.now();
     const [prepared, budget] = await unlessCancelled(this.#prepare(skill), call.cancellation);
     if (call.cancellation.reason || this.#closed) throw cancelled();
-    // Installing a skill's dependencies is not waiting for a turn.
+    // Time spent installing dependencies does not count as time in the queue.
     call.attempt.waitUntil += performance.now() - since;
     return this.#poolOf(skill, prepared, budget, call.attempt.secrets, call.caller).run(call);
   }
@@ -184,7 +184,7 @@ class PooledRunner implements CodeRunner {
       onEmpty: (empty) => {
         const own = this.#keys.get(empty) ?? key;
         if (this.#retiring.delete(empty) || this.#pools.get(skill)?.get(own) !== empty) return;
-        // Nothing is kept of a secret that was rotated, or of a caller who has gone quiet.
+        // Drop empty pools, so that rotated secrets and inactive callers are not kept in memory.
         if (empty.memoryMs > 0) setTimeout(() => empty.wake(), empty.memoryMs + 1).unref();
         else this.#forget(skill, own);
       },
@@ -251,7 +251,7 @@ class PooledRunner implements CodeRunner {
     return (this.#budget ??= openSandbox().then(
       (sandbox) => new ProcessBudget(sandbox, settings, keepSpares, log),
       (error: unknown) => {
-        // The cause may pass, but a try for every call would be a storm of probes.
+        // The failure may be temporary, but probing again on every call would start far too many processes.
         setTimeout(() => (this.#budget = undefined), REOPEN_AFTER_MS).unref();
         throw error;
       },

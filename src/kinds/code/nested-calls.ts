@@ -12,7 +12,9 @@ import { dependencyFailure } from '../dependency-failure.js';
 
 const MAX_FAILURES_KEPT = 1000;
 
-/** The calls that one attempt has invoked. What they did is taken from this record, never from the guest's word. */
+/**
+ * The calls that one attempt has invoked. Their effects are judged from this record, never from what the guest says.
+ */
 export class NestedCalls {
   readonly #services: HostServices;
   readonly #skill: Skill;
@@ -74,7 +76,7 @@ export class NestedCalls {
     );
   }
 
-  /** Nothing tells what code will do with a value, so it gets no output that was masked. */
+  /** Code might use a masked value as if it were real, so it never gets an output that was masked. */
   #unlessMasked(result: CallResult): CallResult {
     if (!result.ok || !wasMasked(result.degraded) || !holdsMark(result.output)) return result;
     const { output: _output, degraded: _degraded, ...rest } = result;

@@ -19,7 +19,7 @@ export class SharedPools {
     const profile = this.#profiles.get(skill) ?? profileOf(skill);
     this.#profiles.set(skill, profile);
     const leader = this.#leaders.get(profile);
-    // One that was edited away may by now build another package.
+    // A skill that has since been edited may now build another package.
     if (!leader && (this.#current?.has(skill) ?? true)) this.#leaders.set(profile, skill);
     return leader ?? skill;
   }

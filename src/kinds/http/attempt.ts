@@ -3,7 +3,7 @@ import { cancelled, SkillError } from '../../core/errors.js';
 import type { Skill } from '../../core/skill.js';
 import { timedOut } from '../../sandbox/process/failures.js';
 
-/** The clocks of one attempt, and the one way to cut it short. */
+/** The timeouts of one attempt, and the only way to abort it. */
 export class Attempt {
   readonly skill: Skill;
   readonly call: Call;

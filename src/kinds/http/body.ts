@@ -2,11 +2,11 @@ import { randomUUID } from 'node:crypto';
 import type { Readable } from 'node:stream';
 import type { Caller } from '../../core/caller.js';
 import { SkillError } from '../../core/errors.js';
-import { isObject, type Json } from '../../core/json.js';
+import { isObject, type Json, textOf } from '../../core/json.js';
 import type { Files } from '../../files/files.js';
 import { isContainer } from '../../schema/values.js';
 import { joinPairs } from './template/request.js';
-import { textOf, writePairs } from './template/styles.js';
+import { writePairs } from './template/styles.js';
 import type { HttpTemplate } from './template/template.js';
 
 /** It can be sent more than once: a file is opened when its turn comes. */

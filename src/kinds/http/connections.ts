@@ -70,7 +70,7 @@ class CheckedAgent extends Agent {
     const socket = this.#mockNetwork
       ? await this.#mockNetwork.connect(host, port)
       : (await dial(this.#resolver, host, port, stop.signal)).socket.setNoDelay();
-    // Or one that the server has closed would stay in the pool.
+    // Otherwise a connection that the server has closed would stay in the pool.
     socket.allowHalfOpen = false;
     if (!this.#secure) return socket;
     const secured = connectTls({ socket, host, ...(!isIP(host) && { servername: host }), ...(ca && { ca }) });

@@ -4,7 +4,7 @@ import { type ErrorCode, SkillError } from '../../core/errors.js';
 import { codeOf, NetworkError } from '../../egress/network-error.js';
 import type { Attempt } from './attempt.js';
 
-/** These are about what was asked for, so they count against no breaker. */
+/** These statuses blame the request, not the service, so they do not count toward a breaker. */
 const CALLERS_MISTAKES = new Set([400, 404, 409, 410, 412, 413, 414, 416, 422]);
 const CREDENTIALS_ADVICE = {
   caller: ' Check your own secret for this skill: it may have expired.',

@@ -124,7 +124,7 @@ export class HttpClient implements KindRunner {
   }
 }
 
-/** `caller` lets a request say whom it is for, which no input could be trusted to. */
+/** `caller` lets a request name its user, which the input could not be trusted to do. */
 function scopeOf({ config }: Skill, { input, attempt: { secrets }, caller: { id, tenant } }: Call): Scope {
   return { input: input as Json, config, secrets: secrets?.values ?? {}, caller: { id, ...(tenant && { tenant }) } };
 }

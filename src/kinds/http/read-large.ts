@@ -4,11 +4,11 @@ import { ByteBudget, partOfHeap, type Release } from '../../core/large-values/by
 import { firstTurn, LARGE_BYTES } from '../../core/large-values/turns.js';
 import type { Attempt } from './attempt.js';
 
-/** A longer reply is read on only once there is room for the longest. */
+/** Past this size, reading continues only once the memory budget has room for the largest allowed reply. */
 const FREE_REPLY_BYTES = 1024 * 1024;
 const TOUCH_MS = 20;
 
-// Of the whole process, as its heap is.
+// One budget for the whole process, since it protects the heap.
 const budget = new ByteBudget(partOfHeap(1 / 8));
 
 /** Reads up to the first chunk that passes the limit. With a large reply, it resolves in a turn of its own. */
@@ -37,7 +37,7 @@ export async function readWithinBudget(
 async function waitForRoom(bytes: number, attempt: Attempt): Promise<Release> {
   const aborted = new Cancellation();
   attempt.onAbort(() => aborted.cancel('cancelled'));
-  // The silence is ours, and must not count against the other side.
+  // We paused the reading, so the wait must not count as the server's timeout.
   const touching = setInterval(() => attempt.touch(), TOUCH_MS);
   try {
     return await budget.take(ownerOf(attempt.call.caller), bytes, aborted, { patient: true });

@@ -87,7 +87,7 @@ async function* decompress(reply: IncomingMessage, attempt: Attempt): AsyncGener
     attempt.touch();
     yield chunk as Buffer;
   }
-  // A reply that ends with its connection looks whole when we are the ones who closed that.
+  // A reply with no stated length ends when its connection closes, so it looks complete even if we closed it.
   if (attempt.failure) throw attempt.failure;
 }
 

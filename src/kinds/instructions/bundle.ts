@@ -55,7 +55,7 @@ export function listBundle(dir: string, skill: Skill): Map<string, BundledFile> 
         continue;
       if (child.isDirectory()) folders.push(`${path}/`);
       else if (child.isFile()) add(path, `${root}/${path}`);
-      // Beside code, a link could lead to what is withheld.
+      // In a folder with code, a link could expose files that are not meant to be served.
       else if (!hasCode && child.isSymbolicLink()) add(path, ownTarget(root, path));
     }
   }

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { LineCounter, stringify } from 'yaml';
 import { parseDocument } from '../../config/yaml/parse-document.js';
 import { readYaml, type YamlFile } from '../../config/yaml/read-yaml.js';
-import { isObject, type Json, type JsonObject } from '../../core/json.js';
+import { isObject, type Json, type JsonObject, textOf } from '../../core/json.js';
 import { MANUAL } from '../../core/layout.js';
 import { splitManual } from './split-manual.js';
 
@@ -62,7 +62,7 @@ function textMap(metadata: Record<string, unknown>, yaml: YamlFile): JsonObject 
 function asText(value: Json | undefined): string {
   if (value === undefined || value === null) return '';
   if (Array.isArray(value)) return value.map(asText).join(', ');
-  return typeof value === 'string' ? value : JSON.stringify(value);
+  return textOf(value);
 }
 
 function cut(text: string, limit: number): string {

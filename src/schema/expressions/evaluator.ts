@@ -1,5 +1,5 @@
 import { messageOf, SkillError } from '../../core/errors.js';
-import { isObject, type Json, type JsonObject } from '../../core/json.js';
+import { isObject, type Json, type JsonObject, textOf } from '../../core/json.js';
 import { isContainer, put } from '../values.js';
 import { type Expression, type Hole, jmespath, parseText, quoteHole, soleHole } from './expression.js';
 
@@ -59,7 +59,7 @@ export class Evaluator {
       const values = pieces.map((piece) => (typeof piece === 'string' ? piece : this.#evaluate(piece, scope)));
       // Fail on a missing value: text such as "account-" would look like a real result.
       if (values.includes(null)) return null;
-      return values.map((value) => (typeof value === 'string' ? value : JSON.stringify(value))).join('');
+      return values.map(textOf).join('');
     };
   }
 

@@ -3,7 +3,7 @@ export type Span = [start: number, end: number];
 
 /** Finds many words in one pass (Aho-Corasick). `indexOf` would let a crafted secret and output stall the host. */
 export class Finder {
-  /** By state. Most states have one way on, to the state after them: this is its character, or -1. */
+  /** Indexed by state. Most states have one transition, to the next state: this is its character, or -1. */
   readonly #onward: number[] = [-1];
   readonly #branches = new Map<number, Map<number, number>>();
   /** By a character's low byte: 1 if a word may start with it. Most of a text is passed over with this alone. */

@@ -1,3 +1,4 @@
+import { textOf } from '../../core/json.js';
 import type { HttpTemplate, Parameter } from '../../kinds/http/template/template.js';
 
 /** An `http` skill's request under the keys that its author writes, without the parts that it leaves empty. */
@@ -18,7 +19,7 @@ export function describeRequest(http: HttpTemplate): object {
 }
 
 function slot({ value }: Parameter): string {
-  return typeof value === 'string' ? value : JSON.stringify(value);
+  return textOf(value);
 }
 
 function byName(parameters: Parameter[]): object | undefined {

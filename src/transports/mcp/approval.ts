@@ -9,10 +9,10 @@ import { showInput } from '../../pipeline/show-input.js';
 import type { Client } from './client.js';
 import type { Scope } from './scope.js';
 
-/** Nobody checks a longer input in a dialog, and part of an input is not what would run. */
+/** A longer input is not shown in a dialog: nobody would read it all, and a part is not what would run. */
 const MAX_SHOWN_CHARS = 16_384;
 const POLL_MS = 100;
-/** Where no server runs, nothing takes up a call that has gone back to the queue. */
+/** Without a running server, nothing resumes a call that has gone back to the queue. */
 const QUEUED_MS = 30_000;
 
 export interface Question {
@@ -28,7 +28,7 @@ export function waitsForApproval(result: CallResult): boolean {
 /** What to ask about a waiting call. Gives nothing where the person at this client is not to be asked. */
 export async function questionAbout(scope: Scope, client: Client, callId: string): Promise<Question | undefined> {
   const { runtime, caller } = scope;
-  // An anonymous client could be anyone's, so its yes would be nobody's.
+  // An anonymous client's approval could not be attributed to anyone.
   if (!runtime.settings.approvals.elicitation || !client.elicits || caller.anonymous) return undefined;
   const record = await holdingUp(scope, await runtime.calls.get(caller, callId));
   const pending = await unlessNotFound(runtime.approvals.get(caller, record.call_id));

@@ -21,7 +21,7 @@ import { traceTool } from './trace-tool.js';
 const APPROVAL = 'approval';
 
 export interface ToolCall {
-  /** Those of a well-formed `tools/call`. */
+  /** The parameters of a well-formed `tools/call`. */
   params: Record<string, unknown>;
   era: Era;
   link: Link;
@@ -121,7 +121,7 @@ async function startTask(scope: Scope, request: CallRequest): Promise<Result> {
 
 function requestOf(scope: Scope, call: ToolCall, client: Client, { skill, input, readOnly }: Target): CallRequest {
   const meta = metaOf(call);
-  // The casts promise nothing: the runtime checks these values.
+  // These casts are safe, because the runtime validates the values.
   return {
     skill,
     input,

@@ -37,7 +37,7 @@ export class HttpReply implements KeptAlive {
     }
   }
 
-  /** A client that has stopped reading misses what only informs, and so costs no memory. */
+  /** Notifications are dropped for a client that has stopped reading, so that they do not pile up in memory. */
   #write(text: string): void {
     const response = this.#response;
     if (response.writableEnded || response.destroyed || response.writableNeedDrain) return;

@@ -9,13 +9,13 @@ import { followCancellation } from './relay.js';
 import type { McpExchange, Scope } from './scope.js';
 import { type CancellationOf, createSdkServer } from './sdk-server.js';
 
-/** Rides on `authInfo`, the one thing that the handler hands through to the factory. */
+/** Passed in `authInfo`, the only value that the SDK's handler hands through to the server factory. */
 type Passed = { scope: Scope; link: Link; cancellationOf: CancellationOf };
 
 /** The SDK's HTTP handler, on Node's own request and response. */
 export class HttpSdk {
   readonly #requests: McpHttpHandler;
-  /** Apart, because closing a handler ends its running calls as well as its subscriptions. */
+  /** A separate handler, because closing one ends its running calls as well as its subscriptions. */
   readonly #subscriptions: McpHttpHandler;
 
   constructor(log: Log) {
@@ -56,7 +56,7 @@ export class HttpSdk {
   }
 }
 
-/** The SDK would keep what we left unread. In the response, it counts against the room for unread replies. */
+/** The SDK would buffer whatever we left unread. In the response, it counts toward the limit on unread replies. */
 async function writeAll(body: AsyncIterable<Uint8Array> | never[], response: ServerResponse): Promise<void> {
   for await (const chunk of body) {
     if (response.destroyed) return;

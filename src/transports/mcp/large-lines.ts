@@ -9,7 +9,7 @@ import type { StdioConnection } from './stdio-connection.js';
 
 const PART_OF_HEAP = 1 / 8;
 
-/** The large lines of stdin. They wait here for room, while small ones pass them. */
+/** Queues large lines from stdin until the memory budget has room. Small lines overtake them. */
 export class LargeLines {
   readonly #scope: Scope;
   readonly #connection: StdioConnection;
@@ -38,7 +38,7 @@ export class LargeLines {
     return passed;
   }
 
-  /** Is shown each message that passes the waiting lines. */
+  /** Call this with each message that overtakes the waiting lines. */
   noteCancellation(message: unknown): void {
     const id = this.#bytes > 0 ? cancelledId(message) : undefined;
     if (id !== undefined) this.#cancelled.add(id);

@@ -3,6 +3,7 @@ import type { ContentBlock } from '@modelcontextprotocol/server';
 import { messageOf, SkillError } from '../../core/errors.js';
 import { type FileInfo, isFileRef } from '../../core/file-ref.js';
 import { isObject, type Json, type JsonObject } from '../../core/json.js';
+import { essenceOf } from '../../kinds/http/template/media-type.js';
 import { Shape } from '../../schema/shape.js';
 import type { Scope } from './scope.js';
 
@@ -106,10 +107,6 @@ function playableAs(mediaType: string, revision: string): 'image' | 'audio' | un
   const essence = essenceOf(mediaType);
   if (IMAGE_TYPES.has(essence)) return 'image';
   return essence.startsWith('audio/') && revision >= AUDIO_SINCE ? 'audio' : undefined;
-}
-
-function essenceOf(mediaType: string): string {
-  return mediaType.replace(/;.*/s, '').trim().toLowerCase();
 }
 
 function linkTo({ ref, name, type, size }: FileInfo): ContentBlock {

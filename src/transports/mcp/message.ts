@@ -28,7 +28,7 @@ export function parseMessage(bytes: Uint8Array, { isShallow = false, maxValues =
   return message;
 }
 
-/** A long text that waits for its reader as a string would stay on the heap, and as bytes besides. */
+/** Long text is sent as bytes. A string waiting for a slow reader would be held twice: on the heap and as bytes. */
 export function offHeap(text: string): string | Buffer {
   return text.length > FREE_BYTES ? Buffer.from(text) : text;
 }

@@ -26,7 +26,7 @@ export class OpenRequests {
     if (!open || index === -1) return;
     if (open.length > 1) open.splice(index, 1);
     else if (this.#byKey.size > 1) this.#byKey.delete(key);
-    // A map that has grown old would keep what passes through it from being collected young.
+    // Once a map is in V8's old generation, its short-lived entries survive minor collections. A new map avoids that.
     else this.#byKey = new Map();
   }
 

@@ -3,7 +3,7 @@ import type { Skill } from '../../core/skill.js';
 import { advertisedInputSchema } from '../../schema/advertise.js';
 import type { Scope } from './scope.js';
 
-/** Null for a skill that mirrors nothing. */
+/** Null for a skill with no argument that is repeated in a header. */
 const SCHEMAS = new WeakMap<Skill, JsonObject | null>();
 
 /** The tool's input schema, if it has an argument that clients must repeat in a header. */

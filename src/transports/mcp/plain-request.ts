@@ -42,7 +42,7 @@ const PLAIN_PARAMS = new Map<unknown, (params: Fields, era: Era) => boolean>([
   ],
 ]);
 
-/** Gives nothing at the least doubt: refusing a request is left to the SDK. */
+/** Returns undefined if in any doubt, since rejecting a request is left to the SDK. */
 export function readPlainRequest(message: unknown): PlainRequest | undefined {
   if (!isObject(message) || !hasOnly(message, ['jsonrpc', 'id', 'method', 'params'])) return undefined;
   const { jsonrpc, id, method, params = {} } = message;

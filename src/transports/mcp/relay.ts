@@ -14,7 +14,7 @@ const MAX_BATCH = 100;
 
 // A legacy client cancels and answers in requests of their own, which a balancer may hand to any server of a cluster.
 
-/** Passes on to the other servers what may be meant for a request that one of them holds. */
+/** Forwards a message to the other servers, since one of them may hold the request that it refers to. */
 export function relay(exchange: McpExchange): void {
   const { message, scope } = exchange;
   const notices = scope.runtime.shared?.notices;

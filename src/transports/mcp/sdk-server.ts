@@ -26,7 +26,9 @@ import type { Scope } from './scope.js';
 import { createSkillSource } from './skill-source.js';
 import { createTaskStore } from './tasks.js';
 
-/** The transports own cancellation, because the SDK's signal does not tell a lost connection from a wish to stop. */
+/**
+ * The transports handle cancellation, because the SDK's signal cannot tell a lost connection from a request to cancel.
+ */
 export type CancellationOf = (id: RequestId) => Cancellation | undefined;
 
 /** Skillyard as the SDK serves it. Importing this file loads the SDK. */

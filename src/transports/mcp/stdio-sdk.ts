@@ -8,7 +8,7 @@ import type { Scope } from './scope.js';
 import { type CancellationOf, createSdkServer } from './sdk-server.js';
 
 export interface StdioSdkOptions {
-  /** The request that fixed the connection's era before the SDK was loaded. */
+  /** The request that decided between the legacy and modern protocols before the SDK was loaded. */
   opening: PlainRequest | undefined;
   link: Link;
   cancellationOf: CancellationOf;
@@ -60,7 +60,7 @@ export function startStdioSdk(scope: Scope, { opening, link, cancellationOf, onE
     deliver,
     notifyListChanged: () => void server?.sendToolListChanged().catch(onerror),
     async close() {
-      // The SDK works off what it was given in microtasks.
+      // The SDK processes messages in microtasks.
       await setImmediate();
       await handle.close();
     },

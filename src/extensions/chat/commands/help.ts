@@ -1,5 +1,5 @@
+import { textOf } from '../../../core/json.js';
 import { type Command, isFlag, isList, type Menu, type Parameter } from './command.js';
-import { spell } from './values.js';
 
 /** Where a line was typed. */
 export interface Place {
@@ -71,14 +71,14 @@ function form(parameter: Parameter): string {
 
 function explain(parameter: Parameter): string {
   const { choices, description = '', format, positional, types } = parameter;
-  const listed = choices.slice(0, MAX_CHOICES).map(spell).join(', ') + (choices.length > MAX_CHOICES ? ', …' : '');
+  const listed = choices.slice(0, MAX_CHOICES).map(textOf).join(', ') + (choices.length > MAX_CHOICES ? ', …' : '');
   const facts = [
     // An option's type shows in its form.
     positional && !listed && !types.includes('string') && !isList(parameter) && types.join(' or '),
     (positional || !parameter.takesFiles) && format,
     parameter.required && !positional && 'required',
     listed && `one of: ${listed}`,
-    parameter.default !== undefined && `default: ${spell(parameter.default) || '""'}`,
+    parameter.default !== undefined && `default: ${textOf(parameter.default) || '""'}`,
   ].filter(Boolean);
   return `${description.replace(/\s+/g, ' ').trim()}${facts.length > 0 ? ` (${facts.join('; ')})` : ''}`.trim();
 }

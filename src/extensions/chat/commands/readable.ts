@@ -4,7 +4,7 @@ import type { BoundedText } from './bounded-text.js';
 
 const MAX_INLINE_ITEMS = 12;
 const MAX_INLINE_CHARS = 30;
-export const NOTHING = '(none)';
+const NOTHING = '(none)';
 
 /** Writes a value as an outline: `key: value` lines, and numbered records. `indent` starts every line but the first. */
 export function writeReadable(out: BoundedText, value: Json, indent = ''): void {

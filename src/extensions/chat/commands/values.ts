@@ -1,4 +1,4 @@
-import type { Json } from '../../../core/json.js';
+import { type Json, textOf } from '../../../core/json.js';
 import { nearest } from '../../../core/nearest.js';
 import { HIGHEST_DEPTH } from '../../../schema/parse-json.js';
 import { nestsDeeper, show, showAll, significantDigits, TYPE_TESTS } from '../../../schema/values.js';
@@ -34,13 +34,8 @@ export function labelOf({ name, positional }: Parameter): string {
   return positional ? `<${name}>` : `--${name}`;
 }
 
-/** A value as a person would type it. */
-export function spell(value: Json): string {
-  return typeof value === 'string' ? value : JSON.stringify(value);
-}
-
 function read(text: string, types: string[], choices: Json[]): Json {
-  const alike = choices.filter((choice) => loosely(spell(choice)) === loosely(text));
+  const alike = choices.filter((choice) => loosely(textOf(choice)) === loosely(text));
   if (alike.length === 1) return alike[0] as Json;
   if (types.includes('string')) return text;
   const plain = text.normalize('NFKC').trim();
@@ -80,7 +75,7 @@ function admit(parameter: Parameter, value: Json): Json {
   if (!choices) return value;
   for (const item of Array.isArray(value) ? value : [value]) {
     if (choices.includes(item)) continue;
-    const [near] = typeof item === 'string' ? nearest(item, choices.map(spell)) : [];
+    const [near] = typeof item === 'string' ? nearest(item, choices.map(textOf)) : [];
     const advice = near === undefined ? '' : ` Did you mean ${near}?`;
     throw new UsageFault(`${labelOf(parameter)} is one of ${showAll(choices)}, not ${show(item)}.${advice}`);
   }

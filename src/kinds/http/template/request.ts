@@ -1,9 +1,9 @@
 import { SkillError } from '../../../core/errors.js';
-import type { Json, JsonObject } from '../../../core/json.js';
+import { type Json, type JsonObject, textOf } from '../../../core/json.js';
 import type { Evaluator } from '../../../schema/expressions/evaluator.js';
 import { show } from '../../../schema/values.js';
 import { compileFill, type Fill } from './fill.js';
-import { encode, escapeCharacter, textOf, writePairs, writeText } from './styles.js';
+import { encode, escapeCharacter, writePairs, writeText } from './styles.js';
 import type { HttpTemplate, Parameter } from './template.js';
 import { parseBase } from './url.js';
 

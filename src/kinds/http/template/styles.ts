@@ -1,5 +1,5 @@
 import { SkillError } from '../../../core/errors.js';
-import type { Json } from '../../../core/json.js';
+import { type Json, textOf } from '../../../core/json.js';
 import { isContainer } from '../../../schema/values.js';
 import type { Style, Styling } from './template.js';
 
@@ -26,10 +26,6 @@ export function writePairs(name: string, value: Json, { style, explode }: Stylin
   if (explode) return repeated(name, value);
   const items = itemsOf(value, false, encode);
   return items.length === 0 ? [] : [[encode(name), items.join(DELIMITERS[style] ?? ',')]];
-}
-
-export function textOf(value: Json): string {
-  return typeof value === 'string' ? value : JSON.stringify(value);
 }
 
 /** Leaves only the characters that have no meaning anywhere in a URL. */

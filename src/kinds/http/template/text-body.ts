@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from '../../../core/json.js';
+import { type Json, type JsonObject, textOf } from '../../../core/json.js';
 import type { Evaluator } from '../../../schema/expressions/evaluator.js';
 import { parseText, soleHole } from '../../../schema/expressions/expression.js';
 import { compileFill } from './fill.js';
@@ -36,7 +36,7 @@ export function compileBody(body: HttpTemplate['body'], evaluator: Evaluator): F
     return (scope: JsonObject, escape: Escape | undefined) => {
       const value = evaluate(scope);
       if (value === null) return undefined;
-      const text = typeof value === 'string' ? value : JSON.stringify(value);
+      const text = textOf(value);
       return escape ? escape(text, place) : text;
     };
   });

@@ -97,7 +97,7 @@ function alternativeOf(kind: string, shape: Shape): Alternative {
     return { kind, item: () => (tuple ? ANY : typeOfShape(shape.child(0))) };
   }
   if (kind !== 'object') return { kind: kind === 'integer' ? 'number' : (kind as 'string') };
-  // A schema that lists its fields and is silent about others is taken at its word, or no slip could be caught.
+  // A schema with `properties` and no rule for other keys is treated as closed, or no typo could be caught.
   const open =
     !shape.possible.some((part) => 'properties' in part || part.additionalProperties === false) ||
     shape.possible.some((part) => (part.additionalProperties ?? part.unevaluatedProperties ?? false) !== false);

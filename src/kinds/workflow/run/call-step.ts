@@ -33,7 +33,7 @@ export async function callStep(run: RunContext, stepCall: StepCall): Promise<Out
       return earlier;
     }
     if (control.interruption) return undefined;
-    // Even a run that has halted must learn what became of a call that is out there.
+    // Even a halted run must learn the outcome of a call that is already under way.
     const holder = earlier === 'begun' ? await keyHolder(run, name, target) : undefined;
     if (!holder && !control.mayStart(name.startsWith(UNDO_PREFIX))) return undefined;
     if (journal && target.keyed && !holder) await journal.record(name);
@@ -63,7 +63,7 @@ async function attempt(run: RunContext, stepCall: StepCall, outstanding: boolean
 
   const cancellation = new Cancellation();
   let late = false;
-  // To the call path, a caller that has left stops an effect that is yet to begin, and never one under way.
+  // Cancelling as a lost caller stops an effect that has not begun, and never interrupts one that has.
   const cut = (): void =>
     cancellation.cancel(target.effect ? 'disconnected' : late || control.timedOut ? 'timeout' : 'cancelled');
   const stopListening = control.onHalt(() => (control.interruption || !(undoing || outstanding)) && cut());
@@ -84,7 +84,7 @@ async function attempt(run: RunContext, stepCall: StepCall, outstanding: boolean
   }
 }
 
-/** Gives undefined for a result that is not the last word on the call. */
+/** Returns undefined for a result that is not final. */
 function judge({ control, journal }: RunContext, name: string, result: CallResult): Outcome | undefined {
   if (result.ok) return { output: result.output, degraded: result.degraded };
   if (control.interruption) return undefined;

@@ -71,7 +71,7 @@ export function interruptedRun(call: Call, { code, message }: SkillError): Skill
   });
 }
 
-/** A lone call is repeated to fetch its result. For a workflow, that would run the earlier steps twice. */
+/** A single call can be repeated to fetch its result, but repeating a workflow would run its earlier steps twice. */
 function withoutAdviceToRepeat(message: string): string {
   return message.replace(/ It then runs by itself\..*$/s, '');
 }

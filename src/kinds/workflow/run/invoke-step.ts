@@ -43,7 +43,7 @@ export async function invokeStep(run: RunContext, invocation: StepInvocation): P
   for (;;) {
     const result = await run.services.invoke(run.call, run.skill, request);
     if (result.ok || result.replayed) return result;
-    // That this call was turned away says nothing of the earlier one.
+    // A refusal of this call says nothing about the outcome of the earlier one.
     const holder = outstanding ? await keyHolder(run, name, target) : undefined;
     if (holder && holder.id !== result.call_id) {
       if (holder.result) return holder.result;

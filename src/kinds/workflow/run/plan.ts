@@ -13,7 +13,7 @@ export interface Target {
   keyed: boolean;
 }
 
-/** All that a run keeps to, whatever is edited or promoted after it began. Plain JSON. */
+/** Everything that stays fixed for a run, whatever is edited or promoted after it began. Plain JSON. */
 export interface Plan {
   version: string;
   workflow: Workflow;

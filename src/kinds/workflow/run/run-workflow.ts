@@ -9,7 +9,7 @@ import type { Wait } from './run-control.js';
 import type { RunContext } from './run-parts.js';
 import { leaveAsIs, type Undoing, undo } from './undo.js';
 
-/** One start of a run: forward as far as it gets, then to a result, a stop, or back. */
+/** Starts or resumes a run. It runs steps as far as it can, and then returns a result, suspends, or compensates. */
 export async function runWorkflow(run: RunContext, maySuspend: boolean): Promise<Json> {
   const { call, control, journal } = run;
   const workflow = run.compiled.workflow(run.plan.workflow);
@@ -29,7 +29,7 @@ export async function runWorkflow(run: RunContext, maySuspend: boolean): Promise
   throw failedRun(control.failure ?? asSkillError('The run halted for no reason.').toJSON(), undoing, forward.doubts);
 }
 
-/** A cancellation that comes too late to undo everything is too late altogether. */
+/** A cancellation is ignored once the completed steps can no longer all be undone. */
 function canUndoAll({ effects }: Forward): boolean {
   return effects.size > 0 && [...effects.keys()].every(({ compensate }) => compensate);
 }

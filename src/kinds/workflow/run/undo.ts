@@ -47,7 +47,7 @@ export async function undo(run: RunContext, steps: CompiledStep[], forward: Forw
   return undoing;
 }
 
-/** What stands when nothing is undone. */
+/** The effects that remain when nothing is undone. */
 export function leaveAsIs({ effects }: Forward): Undoing {
   return { undone: [], remaining: [...effects.values()].flat().map(({ name }) => name) };
 }

@@ -3,12 +3,12 @@ import { resolve } from 'node:path';
 import type { Command as Program } from 'commander';
 import type { Skill } from '../../../core/skill.js';
 import { parseRef, semver } from '../../../core/skill-ref.js';
+import { textOf } from '../../../core/json.js';
 import { untyped } from '../../../extensions/chat/commands/bind.js';
 import { BUILT_IN_FLAGS } from '../../../extensions/chat/commands/built-in.js';
 import { findNamed, isFlag, type Parameter } from '../../../extensions/chat/commands/command.js';
 import { readCommandsFile } from '../../../extensions/chat/commands/config/commands-file.js';
 import { fieldsOf } from '../../../extensions/chat/commands/fields.js';
-import { spell } from '../../../extensions/chat/commands/values.js';
 import { scanCommandLine } from '../command-line.js';
 import { printable } from '../printable.js';
 
@@ -92,7 +92,7 @@ async function ofConfigured({ words, last, dir }: Typed): Promise<string[]> {
 }
 
 function ofParameters(parameters: Parameter[], builtIn: string[], words: string[], last: string): string[] {
-  const choices = (parameter: Parameter | undefined): string[] => parameter?.choices.map(spell) ?? [];
+  const choices = (parameter: Parameter | undefined): string[] => parameter?.choices.map(textOf) ?? [];
   const named = (word: string): Parameter | undefined => findNamed(parameters, word.replace(/^--/, ''));
   const awaitsValue = (word = ''): boolean => {
     const parameter = named(word);
