@@ -24,7 +24,7 @@ export class ProblemLog {
     for (const owner of owners) this.#report(owner, known);
   }
 
-  /** For problems that have just arisen, which are news even if they were there before. */
+  /** For problems that have just arisen. They are logged even if they were logged before. */
   add(owner: Owner): void {
     this.#report(owner, new Set());
   }

@@ -1,6 +1,6 @@
 import { totalmem } from 'node:os';
 
-/** What the process of a small skill holds of its own. */
+/** The private memory of a small skill's process. */
 const SMALL_PROCESS_BYTES = 12 * 1024 * 1024;
 export const LEAST_PROCESSES = 8;
 const MOST = 1024;

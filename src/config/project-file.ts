@@ -9,7 +9,7 @@ import { problemIn } from './yaml/finding.js';
 /** A file that a project may have at its top. */
 export interface ProjectFile {
   name: string;
-  /** Its name, and the slips for it. Passing over a misnamed file would drop the restrictions that it holds. */
+  /** Its name, and likely misspellings of it. Ignoring a misnamed file would drop the restrictions that it holds. */
   spellings: RegExp;
   /** As a sentence starts: "Settings". */
   holds: string;

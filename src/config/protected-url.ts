@@ -1,4 +1,4 @@
-/** Whether nobody on the network can change what this URL answers. */
+/** Whether responses from this URL are safe from tampering on the network. */
 export function isProtectedUrl(text: string): boolean {
   if (!URL.canParse(text)) return false;
   const { protocol, hostname } = new URL(text);

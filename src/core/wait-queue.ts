@@ -23,17 +23,17 @@ interface Waiter<Grant> {
 /** Calls that wait for their turn at one skill. Callers take turns, and priority and age order the rest. */
 export class WaitQueue<Grant> {
   readonly #skill: string;
-  readonly #describeLack: (() => string | undefined) | undefined;
+  readonly #describeShortage: (() => string | undefined) | undefined;
   /** Each caller's calls, by rank. None is empty. */
   readonly #lines = new Map<Owner, Waiter<Grant>[]>();
   /** The turns that each caller has had in this round. */
   readonly #turns = new Map<Owner, number>();
   #size = 0;
 
-  /** `describeLack` explains the wait, for the error message, when the skill itself is not its cause. */
-  constructor(skill: string, describeLack?: () => string | undefined) {
+  /** `describeShortage` explains the wait, for the error message, when the skill itself is not its cause. */
+  constructor(skill: string, describeShortage?: () => string | undefined) {
     this.#skill = skill;
-    this.#describeLack = describeLack;
+    this.#describeShortage = describeShortage;
   }
 
   get size(): number {
@@ -128,7 +128,7 @@ export class WaitQueue<Grant> {
     const waitedMs = performance.now() - (line[0] ?? waiter).since;
     const retryAfterMs = Math.round(Math.min(Math.max(waitedMs, 100), 30_000));
     const own = line.length > 1 ? `, and ${line.length} of those that wait are yours` : '';
-    const cause = this.#describeLack?.() ?? `"${this.#skill}" has more calls than it can take (${limit})${own}.`;
+    const cause = this.#describeShortage?.() ?? `"${this.#skill}" has more calls than it can take (${limit})${own}.`;
     const details = { limit, retry_after_ms: retryAfterMs };
     waiter.reject(new SkillError('OVERLOADED', `${cause} Nothing ran; try again in ${retryAfterMs} ms.`, { details }));
   }

@@ -7,7 +7,7 @@ import { asRefusal, type Fault, invalid, MAX_FAULTS } from './faults.js';
 import type { ValueLimits } from './limits.js';
 import { maxValuesIn, parseJson } from './parse-json.js';
 import { tooManyBytes } from './plain-json.js';
-import type { Mended } from './repair.js';
+import type { Repaired } from './repair.js';
 import { createPreparer } from './prepare.js';
 import { Shape } from './shape.js';
 import { formatPath, show } from './values.js';
@@ -43,7 +43,7 @@ export function compileInputCheck(
   const closed = refusesUndeclared(shape);
   return (input, limits) => {
     try {
-      const { value, mended, faults } = prepare(
+      const { value, repaired, faults } = prepare(
         typeof input === 'string' ? parse(input, limits) : (input ?? {}),
         limits,
       );
@@ -52,7 +52,7 @@ export function compileInputCheck(
       }
       if (closed) addUndeclared(shape, value, faults);
       if (faults.length > 0) throw invalid('input', faults);
-      return { value, repairs: mended && listRepairs(mended) };
+      return { value, repairs: repaired && listRepairs(repaired) };
     } catch (error) {
       throw asRefusal('input', error);
     } finally {
@@ -104,7 +104,7 @@ function exceeds(text: string, { input_bytes }: ValueLimits): boolean {
   return text.length * 3 > input_bytes && Buffer.byteLength(text) > input_bytes;
 }
 
-function listRepairs({ notes, count }: Mended): Repair[] {
+function listRepairs({ notes, count }: Repaired): Repair[] {
   const repairs = notes.map(({ path, message }) => ({ path: formatPath(path), message }));
   if (count > notes.length) repairs.push({ path: '', message: `and ${count - notes.length} more repairs` });
   return repairs;

@@ -12,7 +12,7 @@ const MAX_NOTES = 50;
 const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[+-]?\d+)?$/i;
 
 /** A changed value. The one it came from is left as it was. */
-export interface Mended {
+export interface Repaired {
   value: Json;
   /** The first few changes, with paths that start at this value. */
   notes: { path: Path; message: string }[];
@@ -23,7 +23,7 @@ export interface Mended {
 export class Repairer {
   readonly #limits: SizeLimits;
   #stepsLeft: number;
-  #tried: Map<Shape, Map<Json, Mended | null>> | undefined;
+  #tried: Map<Shape, Map<Json, Repaired | null>> | undefined;
 
   /** Past `steps`, the search throws a `RangeError`. */
   constructor(limits: SizeLimits, steps: number) {
@@ -32,19 +32,19 @@ export class Repairer {
   }
 
   /** Undefined when nothing changes. The result may still be invalid. In a value known to be `valid`, only keys change. */
-  mend(shape: Shape, value: Json, valid: boolean, depth = 0): Mended | undefined {
+  repair(shape: Shape, value: Json, valid: boolean, depth = 0): Repaired | undefined {
     if (!isContainer(value)) {
       return valid || typeof value !== 'string' || shape.accepts(value) ? undefined : this.#reread(shape, value, depth);
     }
     if (valid && !shape.holds.names) return undefined;
     if (--this.#stepsLeft < 0) throw new RangeError('The search for a repair is too long.');
-    const mended = Array.isArray(value)
+    const repaired = Array.isArray(value)
       ? this.#items(shape, value, valid, depth)
       : this.#fields(shape, value, valid, depth);
-    return shape.branching ? this.#branches(shape, value, mended, depth) : mended;
+    return shape.branching ? this.#branches(shape, value, repaired, depth) : repaired;
   }
 
-  #reread(shape: Shape, text: string, depth: number): Mended | undefined {
+  #reread(shape: Shape, text: string, depth: number): Repaired | undefined {
     const readings = shape
       .choicesLike(text)
       .map((choice) => noted(choice, `changed the letter case to ${show(choice)}`));
@@ -55,7 +55,7 @@ export class Repairer {
     return parsed && !shape.admitsType(text) && shape.admitsType(parsed.value) ? parsed : undefined;
   }
 
-  #parse(shape: Shape, text: string, depth: number): Mended | undefined {
+  #parse(shape: Shape, text: string, depth: number): Repaired | undefined {
     if (text === 'true' || text === 'false') return noted(text === 'true', 'read the text as a boolean');
     if (text.length < 400 && JSON_NUMBER.test(text)) {
       const number = Number(text) || 0;
@@ -77,30 +77,30 @@ export class Repairer {
     const copy = new PlainCopy(this.#limits);
     const value = copy.of(parsed, depth);
     if (copy.faults.length > 0) return undefined;
-    return join(noted(value, 'read the text as JSON'), this.mend(shape, value, false, depth));
+    return join(noted(value, 'read the text as JSON'), this.repair(shape, value, false, depth));
   }
 
-  #items(shape: Shape, items: Json[], valid: boolean, depth: number): Mended | undefined {
-    let mended: Mended | undefined;
+  #items(shape: Shape, items: Json[], valid: boolean, depth: number): Repaired | undefined {
+    let repaired: Repaired | undefined;
     let hopeless = 0;
     // Stop repairing once there are enough faults for the error message.
     for (let index = 0; index < items.length && hopeless <= MAX_FAULTS; index++) {
       const item = items[index] as Json;
-      const inner = this.mend(shape.child(index), item, valid, depth + 1);
+      const inner = this.repair(shape.child(index), item, valid, depth + 1);
       if (!valid && !inner && !isContainer(item) && !shape.child(index).accepts(item)) hopeless++;
       if (!inner) continue;
-      mended ??= { value: [...items], notes: [], count: 0 };
-      (mended.value as Json[])[index] = inner.value;
-      adopt(mended, index, inner);
+      repaired ??= { value: [...items], notes: [], count: 0 };
+      (repaired.value as Json[])[index] = inner.value;
+      adopt(repaired, index, inner);
     }
-    return mended;
+    return repaired;
   }
 
-  #fields(shape: Shape, given: JsonObject, valid: boolean, depth: number): Mended | undefined {
+  #fields(shape: Shape, given: JsonObject, valid: boolean, depth: number): Repaired | undefined {
     if (valid && needsNoRepair(shape, given)) return undefined;
-    let mended = rename(shape, given);
-    const object = (mended?.value ?? given) as JsonObject;
-    const known = valid && !mended;
+    let repaired = rename(shape, given);
+    const object = (repaired?.value ?? given) as JsonObject;
+    const known = valid && !repaired;
     for (const key in object) {
       const value = object[key] as Json;
       if (known && !isContainer(value)) continue;
@@ -108,32 +108,32 @@ export class Repairer {
       const drop = value === null && shape.names.has(key) && !shape.required.has(key) && !child.accepts(null);
       const inner = drop
         ? noted(null, 'dropped null for an optional field')
-        : this.mend(child, value, known, depth + 1);
+        : this.repair(child, value, known, depth + 1);
       if (!inner) continue;
-      mended ??= { value: { ...object }, notes: [], count: 0 };
+      repaired ??= { value: { ...object }, notes: [], count: 0 };
       // The copy has this key as its own, so even `__proto__` is safe to assign.
-      if (drop) delete (mended.value as JsonObject)[key];
-      else (mended.value as JsonObject)[key] = inner.value;
-      adopt(mended, key, inner);
+      if (drop) delete (repaired.value as JsonObject)[key];
+      else (repaired.value as JsonObject)[key] = inner.value;
+      adopt(repaired, key, inner);
     }
-    return mended;
+    return repaired;
   }
 
-  #branches(shape: Shape, given: Json, sofar: Mended | undefined, depth: number): Mended | undefined {
-    let mended = sofar;
-    for (const union of shape.unions) mended = join(mended, this.#union(union, mended?.value ?? given, depth));
-    for (const consequence of shape.consequences(mended?.value ?? given)) {
-      mended = join(mended, this.#try(consequence, mended?.value ?? given, depth));
+  #branches(shape: Shape, given: Json, sofar: Repaired | undefined, depth: number): Repaired | undefined {
+    let repaired = sofar;
+    for (const union of shape.unions) repaired = join(repaired, this.#union(union, repaired?.value ?? given, depth));
+    for (const consequence of shape.consequences(repaired?.value ?? given)) {
+      repaired = join(repaired, this.#try(consequence, repaired?.value ?? given, depth));
     }
-    return mended;
+    return repaired;
   }
 
-  #union(union: Union, value: Json, depth: number): Mended | undefined {
+  #union(union: Union, value: Json, depth: number): Repaired | undefined {
     const valid = union.branches.filter((branch) => branch.accepts(value));
     if (valid.length > 0) return valid.length === 1 ? this.#try(valid[0] as Shape, value, depth) : undefined;
     const [first, ...others] = union.branches.flatMap((branch) => {
-      const mended = branch.admitsType(value) ? this.#try(branch, value, depth) : undefined;
-      return mended && branch.accepts(mended.value) ? [mended] : [];
+      const repaired = branch.admitsType(value) ? this.#try(branch, value, depth) : undefined;
+      return repaired && branch.accepts(repaired.value) ? [repaired] : [];
     });
     if (first) return others.every((other) => canonical(other.value) === canonical(first.value)) ? first : undefined;
     const intended = intendedBranch(union, value);
@@ -141,11 +141,14 @@ export class Repairer {
   }
 
   /** Each branch is tried once on each value, or nested unions would cost exponential time. */
-  #try(branch: Shape, value: Json, depth: number): Mended | undefined {
-    const tried = cached((this.#tried ??= new Map()), branch, () => new Map<Json, Mended | null>());
+  #try(branch: Shape, value: Json, depth: number): Repaired | undefined {
+    const tried = cached((this.#tried ??= new Map()), branch, () => new Map<Json, Repaired | null>());
     return (
-      cached<Json, Mended | null>(tried, value, () => this.mend(branch, value, branch.accepts(value), depth) ?? null) ??
-      undefined
+      cached<Json, Repaired | null>(
+        tried,
+        value,
+        () => this.repair(branch, value, branch.accepts(value), depth) ?? null,
+      ) ?? undefined
     );
   }
 }
@@ -156,7 +159,7 @@ function needsNoRepair({ names }: Shape, object: JsonObject): boolean {
   return true;
 }
 
-function rename(shape: Shape, object: JsonObject): Mended | undefined {
+function rename(shape: Shape, object: JsonObject): Repaired | undefined {
   if (shape.names.size === 0) return undefined;
   let claims: Map<string, string[]> | undefined;
   for (const key in object) {
@@ -177,18 +180,18 @@ function rename(shape: Shape, object: JsonObject): Mended | undefined {
   };
 }
 
-function noted(value: Json, message: string): Mended {
+function noted(value: Json, message: string): Repaired {
   return { value, notes: [{ path: [], message }], count: 1 };
 }
 
-function adopt(outer: Mended, step: string | number, inner: Mended): void {
+function adopt(outer: Repaired, step: string | number, inner: Repaired): void {
   outer.count += inner.count;
   for (const { path, message } of inner.notes) {
     if (outer.notes.length < MAX_NOTES) outer.notes.push({ path: [step, ...path], message });
   }
 }
 
-function join(first: Mended | undefined, second: Mended | undefined): Mended | undefined {
+function join(first: Repaired | undefined, second: Repaired | undefined): Repaired | undefined {
   if (!first || !second) return second ?? first;
   const notes = [...first.notes, ...second.notes].slice(0, MAX_NOTES);
   return { value: second.value, notes, count: first.count + second.count };

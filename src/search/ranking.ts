@@ -1,4 +1,4 @@
-/** Meaning leads, and words settle what it blurs, such as names and codes. */
+/** Semantic similarity weighs most. Word matches decide what embeddings blur, such as names and codes. */
 const MEANING_SHARE = 0.75;
 /** A skill with no score ranks below the sound ones and above the failing. */
 const UNKNOWN_HEALTH = 60;

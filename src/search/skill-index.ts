@@ -16,7 +16,7 @@ import { passageOf, weighTerms } from './skill-text.js';
 import { termsOf } from './terms.js';
 import { WordIndex } from './word-index.js';
 
-/** How long a failed language model is left alone. */
+/** How long to wait before trying a failed language model again. */
 const REST_MS = 60_000;
 const REMEMBERED_SCOPES = 64;
 
@@ -136,7 +136,7 @@ export class SkillIndex {
   async #update(): Promise<void> {
     this.#followSettings();
     await this.#indexing.run();
-    // A command that ends at once would only pay for answers that it then drops.
+    // A short-lived command would pay for the model's answers and exit before using them.
     if (!this.#settings.search.enrich || !this.#deps.longLived || Date.now() < this.#restUntil) return;
     this.#enriching.run()?.catch((error: unknown) => {
       if (this.#closed || Date.now() < this.#restUntil) return;

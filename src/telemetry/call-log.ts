@@ -46,7 +46,10 @@ const COLUMNS = [
   'effect',
 ];
 const VERDICT_AT = COLUMNS.indexOf('verdict');
-/** A row that is there already stands, unless this process stalled, another took its side effect for lost, and nobody has settled it. */
+/**
+ * An existing row is kept, with one exception: this process stalled, another marked the call's outcome as unknown, and
+ * nobody has settled it yet.
+ */
 const insert = (countedCode: string): string =>
   `INSERT INTO calls (status, counted_code, ${COLUMNS.join(', ')}) VALUES ('done', '${countedCode}'${', ?'.repeat(COLUMNS.length)})
     ON CONFLICT (id) DO UPDATE SET status = 'done', input = excluded.input, result = excluded.result,

@@ -32,7 +32,7 @@ interface Expansion {
   sections: SettingsSection[];
 }
 
-/** Fits every key that only a server reads. It is taken out again once the rest has been checked. */
+/** A placeholder that is valid for every server-only key. It is removed again once the rest has been checked. */
 const STAND_IN = 'AAAA';
 
 export function settingsSchemaWith(sections: SettingsSection[]): typeof settingsSchema {

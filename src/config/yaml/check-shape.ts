@@ -20,7 +20,7 @@ const KINDS: Record<string, string> = {
   record: 'a map of keys',
 };
 
-/** Checks `value` against `schema`, first mending in place the values that have only one reading. */
+/** Checks `value` against `schema`, after correcting in place the values whose intended meaning is unambiguous. */
 export function checkShape<Shape>(
   schema: z.ZodType<Shape>,
   value: JsonObject,

@@ -36,7 +36,7 @@ export type RunOptions = Offer &
   Pick<CallSetting, 'sessionId' | 'cancellation' | 'traceparent'> & { format: ProviderFormat };
 export type FrameworkOptions = Offer & Pick<CallSetting, 'sessionId'>;
 
-/** Puts skills in the hands of models. Each part is loaded when it is first used. */
+/** Offers skills to models as tools. Each part is loaded when it is first used. */
 export class Agent {
   readonly #project: AgentOptions;
   readonly #masked = new MaskedSessions();
@@ -86,7 +86,7 @@ export class Agent {
     return new Toolbox(this.#project, caller, offer);
   }
 
-  /** A mistyped role would only leave a local model without tools. A token's roles are not its holder's to correct. */
+  /** A mistyped role would silently leave a local model without tools. A token's holder cannot fix its roles. */
   #checkRoles({ id, roles }: Caller): void {
     if (id === 'local') requireKnownRoles(roles, this.#project.settings());
   }

@@ -7,7 +7,7 @@ const FILE_NAME = 'tool-result.txt';
 /** Masking secrets can make a result longer than the limit on output. */
 const GROWTH = 2;
 
-/** Its capital letter keeps it apart from every skill's id. */
+/** The capital letter keeps this name from colliding with a skill's id. */
 export const READER: { name: string; description: string; schema: JsonObject } = {
   name: 'readResult',
   description: 'Reads on in a tool result that was shortened. The note at the end of that result gives both arguments.',

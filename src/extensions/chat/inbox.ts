@@ -29,7 +29,7 @@ export interface Entry extends ChatJob {
   id: string;
   platform: ChatPlatform;
   callId: string | undefined;
-  /** The call whose wait for a person has been made known. */
+  /** The call for which the "waiting for approval" notice has been sent. */
   announced: string | undefined;
 }
 
@@ -82,7 +82,7 @@ export class Inbox {
   /** `errand` is the stored name of the job. */
   readonly #seal: Seal<{ errand?: ChatJob; receipt: Receipt }>;
 
-  /** The queue calls `work` on each entry with news, of the platforms that have an outlet. */
+  /** The queue calls `work` on each entry that can make progress, for the platforms that can deliver replies. */
   constructor(options: ChatOptions, outlets: ReadonlyMap<ChatPlatform, Outlet>, work: Work) {
     this.#options = options;
     this.#seal = new Seal(options.key);

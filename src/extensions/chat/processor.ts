@@ -29,7 +29,7 @@ export class ChatProcessor {
   readonly #runner: JobRunner;
   readonly #ackLimit = new AckLimit();
   readonly #chores: Repeating[];
-  /** Messages that are being stored, so that a repeat which comes meanwhile shares their fate. */
+  /** Messages that are being stored, so that a duplicate arriving meanwhile gets the same outcome. */
   readonly #adding = new Map<string, Promise<boolean>>();
   #closed = false;
 

@@ -85,7 +85,7 @@ function breaksWorkflow(dependants: string[], find: (ref: string) => Skill | und
   });
 }
 
-/** Makes sure that the folder, when it appears, gets no traffic and no secret by a record that was meant for another. */
+/** Makes sure that the new folder inherits no traffic and no secret from a record left by another version. */
 async function prepare(options: MarketOptions, row: Row, approval: StoredApproval, reviewer: Caller): Promise<void> {
   const { releases, revisions, audit } = options;
   const current = releases.get(row.skill)?.current;

@@ -29,7 +29,7 @@ const OPEN = "SELECT count(*) AS n FROM submissions WHERE submitter = ? AND stat
 const TODAY = 'SELECT count(*) AS n FROM submissions WHERE submitter = ? AND submitted_at > ?';
 const CLOSED = "submitter = ? AND status IN ('failed', 'rejected', 'withdrawn')";
 
-/** Takes submissions in, within each caller's limits. Each method gives the new submission's id. */
+/** Accepts submissions, within each caller's limits. Each method returns the new submission's id. */
 export class Uploads {
   readonly #options: MarketOptions;
   readonly #packages: PackageStorage;

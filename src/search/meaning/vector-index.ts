@@ -10,7 +10,7 @@ import { Endpoint } from './endpoint.js';
 import { isMultilingual, needsMultilingual, PROBE_TEXTS } from './languages.js';
 import { LocalModel } from './local-model.js';
 
-/** How long a failed embedder is left alone. */
+/** How long to wait before trying a failed embedder again. */
 const REST_MS = 30_000;
 /** A batch of skills may take this many times as long as a query. */
 const BATCH_PATIENCE = 12;
@@ -160,7 +160,7 @@ export class VectorIndex {
     const vectors = await this.#embedder.embed(texts, timeoutMs);
     const odd = vectors.find(({ length }) => length !== (this.#dimensions ??= length));
     if (!odd) return vectors;
-    // Another model now answers under the same name, so the vectors in hand mean nothing.
+    // The endpoint now serves another model under the same name, so the stored vectors are invalid.
     const before = this.#dimensions;
     this.#dimensions = odd.length;
     this.#vectors.clear();

@@ -15,13 +15,13 @@ import type { Alert } from './alert.js';
 import { AlertQueue } from './queue.js';
 
 const LOW_SCORE = 60;
-/** Well above the other, so that a score which hovers there is told of once. */
+/** Well above the alert threshold, so that a score hovering near it causes only one alert. */
 const RECOVERED_SCORE = 70;
-/** One failed call is no news about health. */
+/** One failed call is too little for a health alert. */
 const ENOUGH_CALLS = 5;
 const UNKNOWN_LOOK_BACK_MS = 7 * DAY_MS;
 const UNKNOWN_A_ROUND = 500;
-/** In a cluster, how long no node must have found a skill broken before that is news again. */
+/** In a cluster, how long no node must have found a skill broken before it can cause a new alert. */
 const BROKEN_MS = 5 * 60_000;
 
 type Finding = Pick<Alert, 'kind' | 'skill' | 'message' | 'score' | 'call_id'>;
@@ -76,7 +76,7 @@ export class Alerts {
     return this.#queue.close();
   }
 
-  /** A lasting condition is told of once, and again only after it has ended. */
+  /** A lasting condition causes one alert, and another only after it has ended. */
   async #lookAtSkills(): Promise<void> {
     const { db, catalog, clustered } = this.#options;
     await catalog.verify();
@@ -98,7 +98,7 @@ export class Alerts {
       const { id, score, reasons, recent, window } = health;
       if (score === null || score >= RECOVERED_SCORE || ended.delete(`health_low ${id}`)) continue;
       const { succeeded, failed } = health[window];
-      // Old failures alone are no news, when the skill is idle or does well now.
+      // Old failures alone cause no alert when the skill is idle or healthy now.
       if (score >= LOW_SCORE || succeeded + failed < ENOUGH_CALLS || (recent.score ?? 100) >= LOW_SCORE) continue;
       const message = `Health is ${score}. ${reasons.slice(0, 2).join(' ')}`;
       findings.set(`health_low ${id}`, { kind: 'health_low', skill: id, score, message });

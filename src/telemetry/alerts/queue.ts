@@ -18,7 +18,7 @@ interface ChannelRow {
   failures: number;
 }
 
-/** Alerts on their way out. What was said, what waits and when a channel is next free are all in the store. */
+/** The outgoing alerts. What was sent, what waits and when each channel is next free are all in the store. */
 export class AlertQueue {
   readonly #store: QueueStore;
   readonly #channels: () => AlertChannel[];
@@ -33,7 +33,7 @@ export class AlertQueue {
     });
   }
 
-  /** Queues the alert for every channel, unless its subject is still to be kept quiet about. */
+  /** Queues the alert for every channel, unless its subject is still in its quiet period. */
   async add(alert: Alert, subject: string, quietMs: number): Promise<void> {
     const keys = this.#channels().map(keyOf);
     const now = Date.now();

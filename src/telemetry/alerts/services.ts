@@ -18,7 +18,7 @@ interface Post {
 interface Service {
   /** Between one answer and the next message. */
   gapMs: number;
-  /** The most that one message stands for. */
+  /** The most alerts that one message may cover. */
   maxAlerts: number;
   /** Where a service that answers 200 to everything puts its verdict. 0 means accepted. */
   codeField?: string;
@@ -58,7 +58,7 @@ export const SERVICES: Record<AlertChannel['type'], Service> = {
     codeField: 'code',
     post(alerts, secret, now) {
       const timestamp = seconds(now);
-      // Feishu takes what is to be signed as the key, and signs nothing with it.
+      // Feishu's scheme uses the text to be signed as the HMAC key, with an empty message.
       const signed = secret && { timestamp, sign: sign(`${timestamp}\n${secret}`, '', 'base64') };
       return { body: JSON.stringify({ ...signed, msg_type: 'text', content: { text: digestOf(alerts, 4000) } }) };
     },

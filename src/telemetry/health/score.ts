@@ -62,7 +62,7 @@ export function reasonsFor(rollup: Rollup, manifest: Manifest | undefined, perio
   return reasons;
 }
 
-/** Among few calls, the P95 is the one that waited for a process to start. That one is forgiven. */
+/** Among few calls, the P95 is the one that waited for a process to start, so that call is ignored. */
 function latencyFactor(rollup: Rollup, goalMs: number): number {
   const timed = timedCalls(rollup);
   const rank = Math.min(Math.ceil(timed * 0.95), timed - 1);

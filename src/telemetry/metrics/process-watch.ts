@@ -49,7 +49,7 @@ export class ProcessWatch {
     const watched: Watched = { countersOf: undefined, countedSeconds: 0 };
     this.#live.set(pid, watched);
     child.once('exit', () => this.#live.delete(pid));
-    // Its figures go when it is reaped. The last chance is as the host kills it, or as its own end closes the channel.
+    // A process's figures vanish when it is reaped, so read them when the host kills it or its channel closes.
     channel.once('end', () => this.#countCpu(pid));
     const kill = child.kill.bind(child);
     child.kill = (signal) => {

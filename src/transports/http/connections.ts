@@ -22,7 +22,8 @@ export class Connections {
       const onLost = (): void => {
         for (const { cancellation } of unfinished) cancellation.cancel('disconnected');
       };
-      // `close` comes some turns after these, by when a resend may have begun. Node answers no half-closed connection.
+      // Do not wait for `close`: it comes later, when a resend may have begun. Node never answers a half-closed
+      // connection.
       socket.on('end', onLost).on('error', onLost);
       socket.on('close', () => {
         this.#sockets.delete(socket);

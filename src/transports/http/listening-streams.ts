@@ -3,7 +3,7 @@ import type { Route, Visit } from './route.js';
 
 const CHECK_EVERY_MS = 250;
 
-/** A request that stays open only to hear of changes. A running call is none: it gets its answer. */
+/** A request that stays open only for change notifications. A running call is not one: it gets its answer. */
 export function isListening(route: Route, { method, headers }: IncomingMessage): boolean {
   return route.path === '/mcp' && (method !== 'POST' || headers['mcp-method'] === 'subscriptions/listen');
 }

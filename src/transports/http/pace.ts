@@ -1,5 +1,5 @@
 const CHECK_MS = 1000;
-/** A transfer that holds room must move this much in this many checks while others wait for that room. */
+/** While others wait for the memory budget, a transfer that holds some must move this much in this many checks. */
 const BYTES_UNDER_PRESSURE = 320 * 1024;
 const CHECKS_UNDER_PRESSURE = 5;
 const IDLE_CHECKS = 60;

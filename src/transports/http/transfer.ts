@@ -4,7 +4,7 @@ import { MessageBudget } from '../mcp/message-budget.js';
 import type { Visit } from './route.js';
 import { UnreadReplies } from './unread-replies.js';
 
-/** One server's room for bytes in flight. Arriving bodies have their own, so that a slow sender keeps no call from running. */
+/** One server's memory budgets for bytes in flight. Arriving bodies have their own, so a slow sender blocks no call. */
 export class Budgets {
   readonly bodies: ByteBudget = new ByteBudget(partOfHeap(1 / 8));
   readonly messages: MessageBudget = new MessageBudget();
@@ -31,7 +31,7 @@ export class Transfer {
     return replies.isEmpty ? undefined : replies.holdBack(visit, this.ownerIn(visit));
   }
 
-  /** Holds this room in place of what it held. */
+  /** Holds this reservation in place of the previous one. */
   hold(release: Release): void {
     this.#release?.();
     this.#release = release;

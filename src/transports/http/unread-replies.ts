@@ -5,7 +5,7 @@ import { watchPace } from './pace.js';
 import type { Visit } from './route.js';
 
 const PART_OF_HEAP = 1 / 8;
-/** Calls that were running when the room ran out still get their replies, up to this many times the room. */
+/** Calls that were running when the budget ran out still get their replies, up to this many times the budget. */
 const OVERDRAFT = 2;
 
 interface Unread {
@@ -25,7 +25,7 @@ export class UnreadReplies {
     return this.#replies.size === 0;
   }
 
-  /** A caller that is behind with the replies of a URL must wait for room before it asks there again. */
+  /** A caller with unread replies from a URL must wait for free budget before its next request to that URL. */
   holdBack({ request, cancellation }: Visit, owner: Owner): Promise<void> | undefined {
     if (this.#budget.heldBy(owner) === 0) return undefined;
     if (![...this.#replies].some((reply) => reply.owner === owner && reply.url === request.url)) return undefined;

@@ -1,6 +1,6 @@
 import type { CallToolResult } from '@modelcontextprotocol/server';
 import type { ErrorBody } from '../../core/errors.js';
-import { isObject, type Json } from '../../core/json.js';
+import { isObject, textOf } from '../../core/json.js';
 import type { CallResult } from '../../core/result.js';
 import type { Skill } from '../../core/skill.js';
 import { needsLegacyWrapper } from './list-tools.js';
@@ -41,10 +41,6 @@ export function failedResult(error: ErrorBody, meta: Record<string, unknown> = {
   const advice = error.code === 'FORBIDDEN' && error.details.cause === 'side_effect' ? ` ${USE_THE_OTHER_TOOL}` : '';
   const text = `${error.code}: ${error.message}${advice}`;
   return { content: [{ type: 'text', text }], isError: true, _meta: { ...meta, 'skillyard/error': error } };
-}
-
-function textOf(output: Json): string {
-  return typeof output === 'string' ? output : JSON.stringify(output);
 }
 
 function metaOf(result: CallResult): Record<string, unknown> {

@@ -152,7 +152,9 @@ export class Conversation {
     return this.#toolbox.tell(result);
   }
 
-  /** Models get stuck on a call. A success may come again only in the same turn, or after some other effect. */
+  /**
+   * Models get stuck repeating a call. A successful one may be repeated only in the same turn, or after another effect.
+   */
   #repeats(key: string): boolean {
     const earlier = this.#effects.get(key);
     if (!earlier?.result.ok) return earlier !== undefined;

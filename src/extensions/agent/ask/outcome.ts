@@ -26,7 +26,7 @@ export const ASK_STATUSES = [
 
 export interface AskResult {
   status: (typeof ASK_STATUSES)[number];
-  /** The model's last words, when it has answered. */
+  /** The model's final message, when it has answered. */
   answer?: string;
   /** What ran, in order; in a dry run, what would. */
   calls: AskedCall[];

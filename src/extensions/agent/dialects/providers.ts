@@ -17,7 +17,7 @@ const openai: Dialect = {
     const calls = unwrap(reply, ['choices', 'message', 'tool_calls']).flatMap(({ id, function: called }) =>
       isObject(called) ? callOf(id, called.name, called.arguments) : [],
     );
-    // Arguments that end before they begin, or that a server has closed, look whole.
+    // Truncated arguments can look complete, when they are empty or a server has closed their brackets.
     const unfinished = unwrap(reply, ['choices'])[0]?.finish_reason === 'length' ? calls.at(-1) : undefined;
     return calls.map((call) => ({ ...call, cutOff: call === unfinished }));
   },

@@ -166,7 +166,7 @@ class Reducer {
     return described(copy, [said({ parts }, 'description') ?? said({ parts }, 'title'), schema.description, told]);
   }
 
-  /** Sets the keyword if the provider takes it, and otherwise gives the words for it. */
+  /** Sets the keyword if the provider supports it, and otherwise returns a sentence for the description. */
   #offer(schema: JsonObject, keyword: string, value: Json): string | undefined {
     if (!this.#rules.keeps(keyword, value)) return remark(keyword, value);
     schema[keyword] = value;

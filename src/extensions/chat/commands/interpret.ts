@@ -23,7 +23,7 @@ export function interpretLine(menu: Menu, line: string, prefix: string): Interpr
   const [first = ''] = /[^\s\u200b]+/.exec(text) ?? [];
   const name = commandName(first);
   const known = ['', 'help', 'status'].includes(name) || namesUnder(menu, '').includes(name);
-  // Free text is nobody's command line, so its quotes need not pair up.
+  // Free text is not a command line, so its quotes need not pair up.
   if (!known && !/^(?:--|[—–])help$/.test(name)) return unknown(menu, first, place);
   try {
     const words = splitWords(text);

@@ -14,7 +14,7 @@ import { loadAdapter } from './registry.js';
 type AnySettings = PlatformSettings[ChatPlatform];
 
 const RECONNECTS = { firstMs: 250, maxMs: 30_000, jitter: -0.5 };
-/** A connection that lasted this long was a good one, so its end starts the pauses afresh. */
+/** A connection that lasted this long counts as healthy, so the reconnect backoff is reset. */
 const STEADY_MS = 30_000;
 const CLOSING_MS = 3000;
 /** Anyone can send a forged request, and must not be able to fill the log. */

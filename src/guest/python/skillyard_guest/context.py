@@ -11,7 +11,7 @@ from typing import Any
 
 from .encode import encode
 from .files import CallFiles, References
-from .host_link import Fields, HostLink, Turns
+from .host_link import Fields, HostLink, Semaphore
 from .printing import Logger
 from .waiting import outcome_of
 
@@ -106,7 +106,7 @@ class Context(InitContext):
         self._call = call
         self._text_length: int = params["textLength"]
         self._references = references
-        self._invokes = Turns(params["openInvokes"])
+        self._invokes = Semaphore(params["openInvokes"])
         self._reports = 0
         self._reported_at = 0.0
 

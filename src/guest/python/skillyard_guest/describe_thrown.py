@@ -50,7 +50,7 @@ def describe_thrown(error: BaseException, params: Fields, secret: str | None) ->
 
 
 def tidy(text: str, params: Fields) -> str:
-    """The author knows files by their place in the skill, not by the sandbox's private folder."""
+    """Shows paths relative to the skill, since the sandbox's private folder means nothing to the author."""
     return text.replace(f"{params['root']}/", "")[: params["textLength"]]
 
 

@@ -77,7 +77,7 @@ class _Stream(io.RawIOBase):
         self._ask: Callable[..., Any] = lambda method, **params: send(method, stream=stream, **params).result()
 
     def __del__(self) -> None:
-        """A collector may run on the thread that reads the host's answers, so it must not wait for one."""
+        """The garbage collector may run on the thread that reads the host's answers, so it must not wait for one."""
 
 
 class _Reader(_Stream):

@@ -223,7 +223,7 @@ class Guest:
 
 
 def _drive(work: Work) -> None:
-    """With plain code nothing in the coroutine waits, so its first step is its last."""
+    """With synchronous skill code the coroutine never waits, so it finishes in its first step."""
     try:
         work.send(None)
     except StopIteration:

@@ -1,4 +1,4 @@
-"""The guest's end of the channel, whose messages src/skill/messages.ts describes."""
+"""The guest's end of the channel, whose messages src/core/messages.ts describes."""
 
 import itertools
 import json
@@ -13,9 +13,9 @@ from typing import Any, NoReturn
 Fields = dict[str, Any]
 
 CHANNEL_FD = 3
-# Well below the number at which the host takes requests for a flood.
+# Well below the number of open requests that the host treats as a flood.
 MAX_OPEN_REQUESTS = 32
-# Ready beforehand, since there may be no memory left to make it.
+# Built in advance, since there may be no memory left when it is needed.
 OUT_OF_MEMORY = b'{"jsonrpc":"2.0","method":"exiting","params":{"status":1,"thrown":{"kind":"out-of-memory"}}}\n'
 
 
@@ -28,7 +28,7 @@ class HostError(Exception):
         self.retryable = retryable
 
 
-class Turns:
+class Semaphore:
     """Lets a fixed number of requests be open at once, and the others follow in order of arrival."""
 
     def __init__(self, places: int) -> None:
@@ -43,7 +43,7 @@ class Turns:
             self._free -= 1
         start()
 
-    def give_back(self) -> None:
+    def release(self) -> None:
         with self._lock:
             if not self._held:
                 self._free += 1
@@ -58,8 +58,8 @@ class HostLink:
     def __init__(self) -> None:
         self.frame_bytes = sys.maxsize
         self._ids = itertools.count(1)
-        self._open: dict[int, tuple[Future[Any], Turns]] = {}
-        self._turns = Turns(MAX_OPEN_REQUESTS)
+        self._open: dict[int, tuple[Future[Any], Semaphore]] = {}
+        self._semaphore = Semaphore(MAX_OPEN_REQUESTS)
         self._writing = threading.RLock()
         os.set_blocking(CHANNEL_FD, True)
 
@@ -82,16 +82,16 @@ class HostLink:
     def notify(self, method: str, **params: Any) -> None:
         self._write(_frame(method=method, params=_present(params)))
 
-    def request(self, method: str, turns: Turns | None = None, /, **params: Any) -> Future[Any]:
+    def request(self, method: str, semaphore: Semaphore | None = None, /, **params: Any) -> Future[Any]:
         number = next(self._ids)
         frame = _frame(id=number, method=method, params=_present(params))
         if len(frame) > self.frame_bytes:
             raise ValueError(f"The value is too large for {method}.")
         answer: Future[Any] = Future()
         answer.set_running_or_notify_cancel()
-        turns = turns or self._turns
-        self._open[number] = (answer, turns)
-        turns.take(lambda: self._write(frame))
+        semaphore = semaphore or self._semaphore
+        self._open[number] = (answer, semaphore)
+        semaphore.take(lambda: self._write(frame))
         return answer
 
     def reply(self, number: int, result_json: bytes) -> None:
@@ -108,8 +108,8 @@ class HostLink:
             os._exit(1)
 
     def _settle(self, reply: Fields) -> None:
-        answer, turns = self._open.pop(reply["id"])
-        turns.give_back()
+        answer, semaphore = self._open.pop(reply["id"])
+        semaphore.release()
         if error := reply.get("error"):
             answer.set_exception(HostError(error["message"], **error.get("data", {})))
         else:

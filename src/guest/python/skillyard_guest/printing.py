@@ -20,7 +20,7 @@ class Logger:
 
 
 class Capture(io.TextIOBase):
-    """Holds text until it ends a line, since a cut elsewhere could halve a secret, which the host would not know."""
+    """Buffers text until a line ends, since the host could not recognise and redact a secret that was split."""
 
     encoding = "utf-8"
 
@@ -36,7 +36,7 @@ class Capture(io.TextIOBase):
         return True
 
     def reconfigure(self, **_: object) -> None:
-        """Scripts call this to get UTF-8, which they have."""
+        """Does nothing: scripts call this to get UTF-8, which they already have."""
 
     def write(self, text: str) -> int:
         self._thread.text = getattr(self._thread, "text", "") + text

@@ -1,4 +1,4 @@
-"""Stands where a skill's code would, and passes each call to an MCP server that runs in this process."""
+"""Takes the place of a skill's code, and passes each call to an MCP server that runs in this process."""
 
 import importlib.metadata
 import itertools

@@ -1,4 +1,4 @@
-"""Carries connections through the host, by the messages of src/skill/network-messages.ts.
+"""Carries connections through the host, by the messages of src/core/network-messages.ts.
 
 The code holds one end of a socket pair, so that `ssl` and event loops have a real descriptor. A thread pumps the other.
 """

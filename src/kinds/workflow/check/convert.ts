@@ -28,5 +28,5 @@ export function convertScalar(value: Json, shape: Shape): Json {
   }
   // JSON in a string is the call path's to read, under the operator's limits.
   if (/^\s*[[{]/.test(value)) return value;
-  return new Repairer(DEFAULT_SETTINGS.limits, REPAIR_STEPS).mend(shape, value, false)?.value ?? value;
+  return new Repairer(DEFAULT_SETTINGS.limits, REPAIR_STEPS).repair(shape, value, false)?.value ?? value;
 }

@@ -8,7 +8,7 @@ import { show } from '../../../schema/values.js';
 import type { Step } from '../workflow.js';
 import { callStep } from './call-step.js';
 import type { CompiledStep } from './compiled.js';
-import { inLanes } from './in-lanes.js';
+import { runConcurrently } from './run-concurrently.js';
 import { MaskedSteps } from './masked-steps.js';
 import { callName, type FailedOutcome, type Outcome, ownFailure } from './outcome.js';
 import type { Target } from './plan.js';
@@ -91,7 +91,7 @@ export class Forward {
     const outputs: (Json | undefined)[] = items.map(() => undefined);
     const limit = project.settings().limits.output_bytes;
     let size = 0;
-    await inLanes(items.length, concurrencyOf(step, this.#target(step)), async (index) => {
+    await runConcurrently(items.length, concurrencyOf(step, this.#target(step)), async (index) => {
       if (!journal && !step.optional && !control.mayStart(false)) return;
       const scope = { input: this.scope.input ?? null, steps: this.#results, item: items[index] ?? null, index };
       const output = await this.#call(compiled, scope, index);

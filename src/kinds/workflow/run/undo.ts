@@ -3,7 +3,7 @@ import type { JsonObject } from '../../../core/json.js';
 import { callStep } from './call-step.js';
 import type { CompiledStep } from './compiled.js';
 import { concurrencyOf, type Effect, type Forward } from './forward.js';
-import { inLanes } from './in-lanes.js';
+import { runConcurrently } from './run-concurrently.js';
 import { UNDO_PREFIX } from './outcome.js';
 import type { Target } from './plan.js';
 import type { RunContext } from './run-parts.js';
@@ -29,7 +29,7 @@ export async function undo(run: RunContext, steps: CompiledStep[], forward: Forw
       continue;
     }
     const target = run.plan.targets[step.compensate.skill] as Target;
-    await inLanes(effects.length, concurrencyOf(step, target), async (index) => {
+    await runConcurrently(effects.length, concurrencyOf(step, target), async (index) => {
       const { name, scope, output } = effects[index] as Effect;
       const outcome = await callStep(run, {
         name: UNDO_PREFIX + name,

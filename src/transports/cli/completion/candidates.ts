@@ -1,9 +1,9 @@
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import type { Command as Program } from 'commander';
+import { textOf } from '../../../core/json.js';
 import type { Skill } from '../../../core/skill.js';
 import { parseRef, semver } from '../../../core/skill-ref.js';
-import { textOf } from '../../../core/json.js';
 import { untyped } from '../../../extensions/chat/commands/bind.js';
 import { BUILT_IN_FLAGS } from '../../../extensions/chat/commands/built-in.js';
 import { findNamed, isFlag, type Parameter } from '../../../extensions/chat/commands/command.js';

@@ -24,7 +24,7 @@ export async function glanceAtSkills(dir: string): Promise<Skill[]> {
     await catalog.close();
     return skills;
   } catch {
-    // A prompt is no place for a report. "skillyard check" gives it.
+    // Shell completion prints no problems. "skillyard check" reports them.
     return [];
   }
 }

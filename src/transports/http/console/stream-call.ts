@@ -5,7 +5,7 @@ import type { StreamLine } from './wire.js';
 /** A reader that falls this far behind loses logs and progress, so that it can neither slow the call nor fill memory. */
 const MAX_UNSENT_BYTES = 1024 * 1024;
 
-/** A call that fails before it has anything to say is answered as on the plain route, under its own status. */
+/** A call that fails before anything is streamed is answered as on the plain route, with its own status. */
 export async function streamCall(exchange: Exchange): Promise<Reply | void> {
   const { runtime, caller, subject, body, cancellation, response } = exchange;
   const start = performance.now();
