@@ -28,7 +28,7 @@ export interface Provision {
 export class SecretProvider {
   readonly #deps: OpenSecretsDeps;
   readonly #lookup: Lookup;
-  /** A key for the digest, so that an identity cannot be used to check a guess at a secret's value. */
+  /** Salts the digest, so that an identity cannot be used to check a guess at a secret's value. */
   readonly #salt: string;
   readonly #provisions = new LRUCache<string, Provision>({
     maxSize: CACHED_MASK_SIZE,

@@ -36,7 +36,10 @@ export class ReloadFeed {
     this.#stale = true;
   }
 
-  /** The first look only notes what is there. The catalog announces no sound edit to code, so digests are compared. */
+  /**
+   * The first check only records what is there. The catalog does not announce valid code edits, so digests are
+   * compared.
+   */
   async look(): Promise<void> {
     const before = this.#seen;
     const stale = this.#stale;

@@ -35,7 +35,7 @@ export function commitToBranch(dir: string, draft: Draft): { branch: string; com
   try {
     git(top, ['read-tree', head || '--empty'], { env });
     for (const [name, input] of Object.entries(files)) {
-      // Whoever mended the draft may have left a .env in it, and no ignore rule applies here.
+      // Whoever edited the draft may have left a .env in it, and no ignore rule applies here.
       if (name !== TYPES_FILE && name.split('/').some(isLeftOut)) continue;
       const blob = git(top, ['hash-object', '-w', '--stdin'], { input });
       git(top, ['update-index', '--add', '--cacheinfo', '100644', blob, `${folder}/${name}`], { env });

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 
 type Source = 'OpenAPI' | 'an MCP server';
 
-/** The file says itself whether it was edited, so that this holds in every clone of the project. */
+/** The file carries its own digest, so an edit can be detected in every clone of the project. */
 export function seal(source: Source, text: string): string {
   const digest = hash('sha256', text).slice(0, 16);
   return `# Imported from ${source}. A new import leaves an edited file alone. Digest: ${digest}\n${text}`;

@@ -40,7 +40,7 @@ export interface ImportReport {
 }
 
 const FILLER = new Set(['mcp', 'server', 'modelcontextprotocol']);
-/** Many servers do not start without their key. The real one is not theirs until it is granted. */
+/** Many servers do not start without a key, so they get a placeholder until the real one is granted. */
 const PLACEHOLDER = 'placeholder';
 
 /** Writes a skill for each tool of the server that `source` names, as `npm:NAME` or `pypi:NAME`. */
@@ -113,7 +113,7 @@ function statusOf(earlier: string | undefined, text: string, name: string): Impo
   if (earlier === undefined) return 'created';
   if (earlier === text) return 'unchanged';
   if (!isUnedited('an MCP server', earlier)) return 'kept';
-  // Secrets are granted by folder, so another package must not move in.
+  // Secrets are granted by folder, so another package must not take over this one's.
   const [, before] = /^ {2}(?:npm|pypi): "?(@?[^@=["\n]+)/m.exec(earlier) ?? [];
   if (before !== name) throw new Error('Its folder holds a tool of another server. Choose another --prefix.');
   return 'updated';
@@ -129,7 +129,7 @@ function readVariables({ env = [], secret = [] }: ImportOptions): Record<'plain'
   return { plain: env.map(split), secret: secret.map(split) };
 }
 
-/** Finds a slip in the options before anything is installed. */
+/** Checks the options for mistakes before anything is installed. */
 async function checkKeys(keys: JsonObject): Promise<void> {
   const { problems } = await checkManifest(Buffer.from(JSON.stringify({ id: 'a', description: 'a', ...keys })));
   const fault = problems.find(isError);

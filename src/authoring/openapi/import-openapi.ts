@@ -112,7 +112,7 @@ function checkOptions({ baseUrl, prefix, bearer }: ImportOptions): URL | undefin
   return url;
 }
 
-/** A name that matches nothing is a slip, which must not pass for an import. */
+/** A name that matches nothing is a mistake, and must not look like a successful import. */
 function select(operations: Operation[], ids: Map<string, string>, options: ImportOptions): Operation[] {
   const filter = (what: string, wanted: string[] | undefined, namesOf: (each: Operation) => string[]): Operation[] => {
     const named = (name: string): Operation[] => {

@@ -26,7 +26,7 @@ export interface Subject {
 /** How many references deep a schema is followed, from the best to the last resort. */
 const REACHES = [Infinity, 3, 1, 0];
 const MAX_DESCRIPTION = 1000;
-/** Written as they are, these would be read as damage or as a slip of the keyboard. */
+/** Unescaped, these characters would be read as corruption or as a typing mistake. */
 const ODD_CHARACTER = /[\x7f-\xa0\u2000-\u200b\u2028-\u202f\u3000\ufeff\ufffd]/g;
 
 /** The text of a skill.yaml that is known to load. Throws an error that says why there is none. */

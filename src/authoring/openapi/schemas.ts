@@ -128,7 +128,7 @@ export class SchemaWriter {
         .map(asText)
         .filter((name) => !this.#isReadOnly(fields[name]));
     }
-    // YAML reads the choices 1 and true as no strings.
+    // YAML reads choices such as 1 and true as a number and a boolean, not as strings.
     if (schema.type === 'string' && Array.isArray(schema.enum)) {
       schema.enum = schema.enum.map((choice) => (choice === null || isContainer(choice) ? choice : String(choice)));
     }

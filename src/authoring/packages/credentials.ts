@@ -1,7 +1,7 @@
 import type { Files } from '../../build/source.js';
 import type { Problem } from '../../core/problem.js';
 
-/** On a line, says that what looks like a credential there is none. */
+/** Marks a line on which something that looks like a credential is not one. */
 export const NOT_A_SECRET = 'skillyard:not-a-secret';
 
 /** Every repeat is bounded, so a scan takes linear time. A `value` group is judged further. */

@@ -11,7 +11,7 @@ import { MIN_LENGTH } from '../../secrets/value.js';
 import { filesNamedIn } from './examples.js';
 import { neededBy, type TestScope } from './fixture.js';
 
-/** Mistakes in examples that only a test minds. Files are relative to the skill. */
+/** Mistakes in examples that matter only when testing. Files are relative to the skill. */
 export async function checkExamples(scope: TestScope): Promise<Problem[]> {
   const { subject } = scope;
   const problems: Problem[] = [];

@@ -61,7 +61,7 @@ function wrappingOf(node: Node, parent: Node, key: string, listed: boolean): [st
   const statement = node.type.startsWith('Export') && isNode(declaration) ? declaration : node;
   if (!COUNTED.test(statement.type) || statement.declare || !BRANCHES.has(key)) return undefined;
   if (listed) return [';#;', ''];
-  // Braces would part a loop from its label.
+  // Braces would separate a loop from its label.
   return parent.type === 'LabeledStatement' ? undefined : ['{#;', '}'];
 }
 

@@ -47,7 +47,7 @@ export interface Outcome {
 }
 
 export interface SessionOptions extends Pick<WrittenExample, 'config' | 'secrets'> {
-  /** Sees each log line first, and returns true for one that is no message. */
+  /** Sees each log line first, and returns true for one that is data and should not be logged. */
   intercept?: ((entry: LogEntry) => boolean) | undefined;
 }
 

@@ -29,7 +29,7 @@ export interface Entry extends ChatJob {
   id: string;
   platform: ChatPlatform;
   callId: string | undefined;
-  /** The call for which the "waiting for approval" notice has been sent. */
+  /** The call for which the notice that it waits for a person has been sent. */
   announced: string | undefined;
 }
 

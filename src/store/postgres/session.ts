@@ -20,7 +20,7 @@ const SETTINGS = Object.entries({
   tcp_keepalives_interval: '5',
   tcp_keepalives_count: '3',
   lock_timeout: '3s',
-  // Shorter than the connection's idle timeout, so that a slow statement fails alone and does not keep running.
+  // Shorter than the wait after which we drop a silent connection, so a slow statement fails alone and stops running.
   statement_timeout: '3500ms',
   // A plan that was prepared while a table was small stays in use as it grows.
   enable_seqscan: 'off',

@@ -31,7 +31,7 @@ export async function recordedCalls(
     const fix = 'Set "call_log: { payloads: true }" in skillyard.yaml, and come back after some use.';
     throw new SkillError('INVALID_INPUT', `Inputs and outputs are not being recorded. ${fix}`);
   }
-  // Reading one's own call marks its result as delivered, and this is no delivery.
+  // Reading one's own call normally marks its result as delivered, which must not happen here.
   const reader = { ...operator, id: 'suggest-schema' };
   const calls: RecordedCall[] = [];
   let chars = 0;

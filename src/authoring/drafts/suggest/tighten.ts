@@ -36,7 +36,7 @@ export class Tightener {
     this.#ownWords = ownWords;
   }
 
-  /** The schema as it could be, by additions alone. */
+  /** The tightened schema. It only adds keywords to the original. */
   tighten(written: JsonObject, seen: SeenValue[], path: Path, depth = 0): JsonObject {
     if (callsIn(seen) < EVIDENCE.calls || depth > MAX_DEPTH || INDIRECT.some((key) => key in written)) return written;
     const schema = { ...written };
@@ -113,7 +113,7 @@ export function editsBetween(before: Json | undefined, after: Json, path: Path):
 
 function typeOf(value: Json): string {
   if (value === null) return 'null';
-  // Never "integer": that amounts were whole so far says little.
+  // Never "integer": amounts that were whole so far may not always be.
   return Array.isArray(value) ? 'array' : typeof value;
 }
 

@@ -92,7 +92,7 @@ function derive(schema: JsonObject, example: JsonObject | undefined): Record<'bo
   const validate = compileInput(schema);
   const kindOf = (input: JsonObject): 'boundary' | 'invalid' | undefined => {
     try {
-      // An input that needs a repair is neither.
+      // An input that needs a repair counts as neither valid nor invalid.
       return validate(structuredClone(input), DEFAULT_SETTINGS.limits).repairs ? undefined : 'boundary';
     } catch (error) {
       return error instanceof SkillError && error.code === 'INVALID_INPUT' ? 'invalid' : undefined;

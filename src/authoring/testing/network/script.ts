@@ -18,7 +18,7 @@ export interface Request {
 
 const MAX_MISSES = 5;
 
-/** What one case has canned, and what became of it. */
+/** The mock replies of one test case, and how they were used. */
 export class Script {
   /** The skill's own, which a reply may name. */
   readonly files: Files;

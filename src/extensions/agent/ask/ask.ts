@@ -62,7 +62,7 @@ async function chooseSkills(
   const candidates = project.directory
     .callable(caller, tags)
     .filter(({ manifest }) => !wanted || manifest.group?.toLowerCase() === wanted);
-  // A local model runs as the operator, so it is not offered skills that would fail for the operator.
+  // A local model works for the operator, so a circuit that is open for the operator counts for the model too.
   const askers = ownerOf(caller) === ownerOf(localModel(caller.door)) ? [caller, operator(caller.door)] : [caller];
   const healthy = new Set(
     candidates.filter((skill) => !askers.some((asker) => project.circuitIsOpen(skill, asker))).map(({ id }) => id),
