@@ -29,7 +29,7 @@ const ALLOWED = {
 test('the linter refuses each import that points up the order of folders, and no other', () => {
   const dir = realpathSync(mkdtempSync(join(tmpdir(), 'folder-order-')));
   onTestFinished(() => rmSync(dir, { recursive: true }));
-  for (const file of ['package.json', '.oxlintrc.json', 'src/.oxlintrc.json', 'scripts/folder-order.js'])
+  for (const file of ['package.json', '.oxlintrc.json', 'scripts/folder-order.js'])
     cpSync(join(ROOT, file), join(dir, file));
   for (const [file, text] of Object.entries({ ...REFUSED, ...ALLOWED })) {
     mkdirSync(dirname(join(dir, 'src', file)), { recursive: true });
