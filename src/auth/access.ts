@@ -15,6 +15,8 @@ import type { ProjectKey } from './project-key.js';
 import { TOKEN_PREFIX, TOKENS_TOPIC, type TokenDeps, Tokens } from './tokens.js';
 
 const MAX_REMEMBERED = 10_000;
+/** As soon as a revocation is heard of. */
+const LOSS_CHECK_MS = 250;
 const ADMIN: Identity = { id: 'admin', roles: ['admin'], goodUntil: Infinity };
 
 interface AccessDeps extends TokenDeps {
@@ -32,12 +34,19 @@ export class Access {
   readonly #adminDigest: string | undefined;
   /** By digest. The map is replaced and not cleared, so a check in progress cannot add a revoked token to the new one. */
   #remembered = new Map<string, Identity>();
+  readonly #databaseLoss: (() => string | undefined) | undefined;
+  #loss: string | undefined;
+  #nextLossCheck = 0;
   #following: Promise<void> | undefined;
   #oidc: OidcSettings | undefined;
   #verifier: Promise<OidcVerifier> | undefined;
   #callTokens: Promise<CallTokens> | undefined;
 
-  constructor(deps: AccessDeps, options: { anonymous: boolean }) {
+  constructor(
+    deps: AccessDeps,
+    options: { anonymous: boolean; databaseLoss?: (() => string | undefined) | undefined },
+  ) {
+    this.#databaseLoss = options.databaseLoss;
     this.#deps = deps;
     this.#anonymous = options.anonymous;
     this.tokens = new Tokens(deps);
@@ -58,6 +67,7 @@ export class Access {
     }
     if (oidc !== this.#oidc) this.#adopt(oidc);
     const digest = hash('sha256', token);
+    if (digest !== this.#adminDigest && token.startsWith(TOKEN_PREFIX)) this.#requireDatabase();
     const known = digest === this.#adminDigest ? ADMIN : this.#remembered.get(digest);
     if (known && known.goodUntil > Date.now()) return callerOf(known, door);
     return this.#identify(token, digest).then(
@@ -85,6 +95,16 @@ export class Access {
   /** The JSON Web Key Set that verifies what `signToken` gives. */
   async publicKeys(): Promise<{ keys: object[] }> {
     return { keys: [(await this.#signer()).publicKey] };
+  }
+
+  /** Nobody can revoke a token in a database that is lost. */
+  #requireDatabase(): void {
+    const now = performance.now();
+    if (now >= this.#nextLossCheck) {
+      this.#loss = this.#databaseLoss?.();
+      this.#nextLossCheck = now + LOSS_CHECK_MS;
+    }
+    if (this.#loss) throw new SkillError('STORE_UNAVAILABLE', this.#loss);
   }
 
   async #identify(token: string, digest: string): Promise<Identity> {

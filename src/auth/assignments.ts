@@ -10,13 +10,15 @@ export interface Unassigned {
   id: string;
   /** The id is known to have had a tenant, so nobody gets these until they are assigned. */
   withheld: boolean;
+  /** The tenant that has them, because the id's tokens name it. */
+  tenant?: string;
   calls: number;
   files: number;
   secrets: number;
   submissions: number;
 }
 
-type Table = Exclude<keyof Unassigned, 'id' | 'withheld'>;
+type Table = Exclude<keyof Unassigned, 'id' | 'withheld' | 'tenant'>;
 
 /** `same` matches a row that is unique for its owner. On a conflict, the older row is not moved. */
 const TABLES: { table: Table; column: string; same?: string[] }[] = [
@@ -46,8 +48,16 @@ export class Assignments {
     for (const { table, column } of TABLES) {
       const sql = `SELECT ${column} AS holder, count(*) AS held FROM ${table} WHERE tenant_unknown = 1 GROUP BY ${column}`;
       for (const { holder, held } of await db.read<{ holder: string; held: number }>(sql)) {
-        const { id } = nameOf(holder);
-        const entry = found.get(id) ?? { id, withheld: holder !== id, calls: 0, files: 0, secrets: 0, submissions: 0 };
+        const name = nameOf(holder);
+        const { id } = name;
+        const entry = found.get(id) ?? {
+          ...name,
+          withheld: holder === unassigned(id),
+          calls: 0,
+          files: 0,
+          secrets: 0,
+          submissions: 0,
+        };
         entry[table] += held;
         found.set(id, entry);
       }
@@ -61,7 +71,7 @@ export class Assignments {
     audit.requireAdmin(admin, 'assign what has no known tenant');
     if (tenant !== undefined && !isPlainName(tenant))
       throw new SkillError('INVALID_INPUT', 'A tenant must be 1 to 255 printable characters.');
-    const known = new Set((await this.list(admin)).map(({ id }) => id));
+    const known = new Map((await this.list(admin)).map(({ id, tenant }) => [id, ownerOf({ id, tenant })]));
     const stranger = ids.find((id) => !known.has(id));
     if (stranger !== undefined) {
       const message = `${JSON.stringify(stranger)} has nothing to assign, so nothing was changed. "skillyard assign" lists the ids that have.`;
@@ -69,18 +79,18 @@ export class Assignments {
     }
     const detail = tenant === undefined ? undefined : { tenant };
     const statements = ids.flatMap((id) => [
-      ...moves(id, tenant),
+      ...moves(id, known.get(id) ?? id, tenant),
       audit.statement({ actor: admin, action: 'caller.assigned', subject: id, detail }),
     ]);
     await db.write(statements, { sync: true });
   }
 }
 
-function moves(id: string, tenant: string | undefined): Statement[] {
+function moves(id: string, holder: string, tenant: string | undefined): Statement[] {
   const owner = ownerOf({ id, tenant });
   return TABLES.map(({ table, column, same }) => {
     const sql = `UPDATE ${table} SET ${column} = ?, tenant_unknown = 0 WHERE ${column} IN (?, ?) AND tenant_unknown = 1`;
-    const params = [owner, id, unassigned(id)];
+    const params = [owner, holder, unassigned(id)];
     if (!same) return { sql, params };
     const equal = same.map((name) => `newer.${name} = ${table}.${name}`).join(' AND ');
     const taken = `SELECT 1 FROM ${table} AS newer WHERE newer.${column} = ? AND newer.tenant_unknown = 0 AND ${equal}`;

@@ -37,7 +37,7 @@ export interface OpenExtension<Api> {
 
 export interface Backend<Store> {
   /** For `skillyard doctor`, in the place of the check of SQLite. */
-  loadChecks(): Promise<Check[]>;
+  loadChecks(settings: Settings): Promise<Check[]>;
   connect(options: { settings: () => Settings; log: Log; key: ProjectKey }, defer: Defer): Promise<Store>;
 }
 

@@ -39,11 +39,11 @@ export async function diagnose(projectDir: string): Promise<Finding[]> {
   const settings = await attempt('settings', 'valid', () => readProjectSettings(dir));
   const backend = settings && backendOf(settings);
   if (backend) {
-    for (const check of await backend.loadChecks()) await attempt(check.name, check.detail, () => check.run());
+    for (const check of await backend.loadChecks(settings)) await attempt(check.name, check.detail, () => check.run());
   } else if (settings || existsSync(databasePath(stateDir))) {
     // Settings that cannot be read may be a cluster's.
     await attempt('database', 'SQLite, open and writable', async () => {
-      const db = await openDatabase(stateDir);
+      const db = await openDatabase(stateDir, settings);
       await db.write([]).finally(() => db.close());
     });
   }

@@ -15,6 +15,7 @@ import type { Database } from '../store/database.js';
 import { Lease } from '../store/lease.js';
 import type { BlobStore, Mirror } from '../store/mirror.js';
 import { migrated, openDatabase, startSqlite } from '../store/open-database.js';
+import { holdProject } from '../store/project-lock.js';
 import { Revisions } from '../store/revisions.js';
 import type { SharedState } from '../store/shared-state.js';
 import { openStateFolder } from '../store/state-folder.js';
@@ -87,7 +88,8 @@ export async function openProject(
   if (backend) void sqlite.close();
   const cluster = backend && (await backend.connect({ settings, log, key }, defer));
   // A test project's database is thrown away between tests.
-  const openOwn = (): Promise<Database> => (mockNetwork ? migrated(sqlite) : openDatabase(stateDir, sqlite));
+  const openOwn = (): Promise<Database> =>
+    mockNetwork ? migrated(sqlite) : openDatabase(stateDir, settings(), sqlite);
   const openingDb = cluster ? Promise.resolve(cluster.db) : openOwn();
   const openedDb = openingDb.catch(() => undefined);
   defer(() => openedDb);
@@ -110,6 +112,7 @@ export async function openProject(
     // A single machine reads its folders while its database starts.
     const own = cluster && !localSkills ? undefined : await readCatalog();
     const db = await openingDb;
+    if (longLived && !cluster) defer(await holdProject(dir));
     const revisions = new Revisions(db, log);
     defer(() => revisions.close());
     const basics = { dir, stateDir, longLived, log, settings, db, revisions };

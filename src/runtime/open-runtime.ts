@@ -92,7 +92,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   const tracing = mockNetwork ? undefined : await openTracing(parts);
   defer(() => tracing?.close());
 
-  const access = new Access(parts, { anonymous: options.anonymous ?? false });
+  const access = new Access(parts, { anonymous: options.anonymous ?? false, databaseLoss });
   const secrets = new Secrets(parts);
   const files = new Files(parts);
   const documents = new Documents(parts);

@@ -1,3 +1,4 @@
+import type { Settings } from '../config/settings.js';
 import { SkillError } from '../core/errors.js';
 import type { Database } from './database.js';
 import { calls } from './migrations/001-calls.js';
@@ -19,8 +20,11 @@ import { verdicts } from './migrations/016-verdicts.js';
 import { subscriptions } from './migrations/017-subscriptions.js';
 import { alertOwners } from './migrations/018-alert-owners.js';
 
+/** The settings that a migration goes by. Without them it assumes the least. */
+export type UpgradeSettings = Pick<Settings, 'access'> | undefined;
+
 /** A migration's place in this list is its number. A released one never changes. */
-export const MIGRATIONS: string[][] = [
+export const migrationsFor = (settings: UpgradeSettings): string[][] => [
   calls,
   releases,
   access,
@@ -35,17 +39,22 @@ export const MIGRATIONS: string[][] = [
   catalog,
   nodes,
   effects,
-  owners,
+  owners({
+    accepted: !settings || settings.access.oidc !== undefined,
+    withTenants: !settings || settings.access.oidc?.tenant_claim !== undefined,
+  }),
   verdicts,
   subscriptions,
   alertOwners,
 ];
 
-export async function migrate(db: Database): Promise<void> {
+export const MIGRATIONS = migrationsFor(undefined);
+
+export async function migrate(db: Database, settings?: UpgradeSettings): Promise<void> {
   const [row] = await db.read<{ version: number | null }>('SELECT max(version) AS version FROM migrations');
   const found = row?.version ?? 0;
   refuseNewer(found);
-  for (const [index, statements] of MIGRATIONS.entries()) {
+  for (const [index, statements] of migrationsFor(settings).entries()) {
     if (index < found) continue;
     // Of two processes that start together, only the one that inserts the number applies the migration.
     const sql = 'INSERT INTO migrations (version) VALUES (?) ON CONFLICT DO NOTHING RETURNING version';

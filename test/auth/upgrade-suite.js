@@ -1,9 +1,12 @@
 // What format 14 stored under an id alone, on either database.
+import { appendFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { digestInput } from '../../src/pipeline/journal/digest-input.js';
 import { MIGRATIONS } from '../../src/store/migrate.js';
 import { runCli } from '../support/cli.js';
 import { ECHO, skill } from '../support/project.js';
+import { OPERATOR, openProject } from '../support/runtime.js';
 import { openYard } from '../support/yard.js';
 
 const INPUT = { cents: 5 };
@@ -50,6 +53,7 @@ function oldDatabase() {
     token('mixed', 'a'),
     ...['one', 'two', 'plain'].map((id) => call(`key-${id}`, id, 'http')),
     ...['mixed', 'untold'].map((id) => call(`key-${id}`, id, 'library')),
+    call('key-anonymous', 'anonymous', 'http'),
     call('run', 'two', 'http', job('two', 'b')),
     call('step', 'two', 'http', { parent_id: 'run' }),
     call('inner-step', 'two', 'http', { parent_id: 'step' }),
@@ -69,7 +73,7 @@ export function upgradeSuite(projectWith) {
     };
 
     expect(await repeat('one', 'a')).toBe('old key-one');
-    expect(await repeat('one', 'b')).toEqual(INPUT);
+    expect(await repeat('one', 'b')).toBe('tenant_unknown');
     expect(await repeat('plain')).toBe('old key-plain');
     expect(await repeat('untold')).toBe('old key-untold');
     for (const key of ['run', 'step', 'inner-step']) {
@@ -80,7 +84,9 @@ export function upgradeSuite(projectWith) {
       expect(await repeat(id, tenant)).toBe('tenant_unknown');
 
     expect((await cli('assign')).map(({ id, withheld, files }) => [id, withheld, files])).toEqual([
+      ['anonymous', false, 0],
       ['mixed', true, 1],
+      ['one', false, 1],
       ['plain', false, 1],
       ['two', true, 1],
       ['untold', false, 1],
@@ -90,10 +96,27 @@ export function upgradeSuite(projectWith) {
     expect(await repeat('two', 'a')).toBe('old key-two');
     expect(await repeat('two', 'b')).toEqual(INPUT);
     expect(await repeat('untold', 'a')).toBe('old key-untold');
-    expect((await cli('assign')).map(({ id }) => id)).toEqual(['mixed', 'plain']);
+    await cli('assign', 'one', '--tenant', 'b');
+    expect(await repeat('one', 'b')).toBe('old key-one');
+    expect(await repeat('one', 'a')).toEqual(INPUT);
+    expect((await cli('assign')).map(({ id }) => id)).toEqual(['anonymous', 'mixed', 'plain']);
 
     const tenantsOf = async (query) => new Set((await yard.calls.list(query)).items.map(({ tenant }) => tenant));
     expect(await tenantsOf({ caller: 'untold' })).toEqual(new Set([undefined, 'a']));
     expect(await tenantsOf({ caller: 'two', tenant: 'b' })).toEqual(new Set(['b']));
+  });
+
+  test('tokens tell no tenant where JWTs are accepted, and an old anonymous key is replayed to nobody', async () => {
+    const oidc = 'access: { oidc: { issuer: "https://id.example", audience: a, tenant_claim: org } }\n';
+    const dir = await projectWith(skill('pay', ECHO), oldDatabase());
+    appendFileSync(join(dir, 'skillyard.yaml'), oidc);
+    const { runtime, call } = await openProject(dir, { anonymous: true });
+    const repeat = async (caller) =>
+      (await call('pay', INPUT, { caller, idempotencyKey: `key-${caller.id}` })).error?.details.cause;
+    for (const [id, tenant] of [['one', 'a'], ['one', 'b'], ['plain'], ['plain', 'b']])
+      expect(await repeat({ ...OPERATOR, id, tenant })).toBe('tenant_unknown');
+    expect(await repeat(runtime.access.authenticate(undefined, 'http'))).toBe('tenant_unknown');
+    const withheld = (await runtime.access.assignments.list(OPERATOR)).filter((each) => each.withheld);
+    expect(withheld.map(({ id, files }) => `${id} ${files}`)).toEqual(['mixed 1', 'one 1', 'plain 1', 'two 1']);
   });
 }

@@ -1,8 +1,10 @@
 import { renameSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { runCli } from '../support/cli.js';
 import { ECHO, skill } from '../support/project.js';
 import { OPERATOR, openProject, startProject } from '../support/runtime.js';
+import { until } from '../support/until.js';
 
 const ADVICE = /restore \.skillyard\/ from a backup\. To start afresh/;
 
@@ -43,4 +45,26 @@ test('a start refuses a database that is cut short or missing, until the state i
   renameSync(state, `${state}.old`);
   const { call } = await openProject(dir);
   expect(await call('pay', {}, { idempotencyKey: 'used' })).not.toHaveProperty('replayed');
+});
+
+test('no command starts afresh beside a process whose state was removed, and that process takes no token', async () => {
+  const { dir, runtime, state } = await usedProject();
+  const { token } = await runtime.access.tokens.create(OPERATOR, { user: 'someone', roles: ['admin'] });
+  const authenticate = async () => runtime.access.authenticate(token, 'http');
+  expect(await authenticate()).toMatchObject({ id: 'someone' });
+  rmSync(state, { recursive: true });
+
+  const repeat = () => runCli(dir, ['run', 'pay', '--idempotency-key', 'used']);
+  for (const { status, stdout, stderr } of [await repeat(), await runCli(dir, ['token', 'revoke', token])]) {
+    expect(status).not.toBe(0);
+    expect(stdout + stderr).toContain('deleted under a process that still runs');
+  }
+  await until(() =>
+    authenticate().then(
+      () => false,
+      ({ code }) => code === 'STORE_UNAVAILABLE',
+    ),
+  );
+  await runtime.close();
+  expect((await repeat()).status).toBe(0);
 });

@@ -1,21 +1,22 @@
+import type { Settings } from '../../config/settings.js';
 import type { Log } from '../../core/log.js';
 import { openPostgres } from '../../store/open-database.js';
 import type { Check } from '../extension.js';
 import type { ClusterConfig } from './settings.js';
 
-export function checksOf(cluster: ClusterConfig): Check[] {
+export function checksOf(cluster: ClusterConfig, settings: Settings): Check[] {
   return [
     {
       name: 'database',
       detail: 'Postgres, open and writable',
-      run: () => withoutWarning((log) => tryPostgres(cluster, log)),
+      run: () => withoutWarning((log) => tryPostgres(cluster, settings, log)),
     },
     { name: 'redis', detail: 'open and writable', run: () => withoutWarning((log) => tryRedis(cluster, log)) },
   ];
 }
 
-async function tryPostgres({ database_url }: ClusterConfig, log: Log): Promise<void> {
-  const db = await openPostgres(database_url, log);
+async function tryPostgres({ database_url }: ClusterConfig, settings: Settings, log: Log): Promise<void> {
+  const db = await openPostgres(database_url, log, settings);
   await db.write([{ sql: 'DELETE FROM leases WHERE 1 = 0' }]).finally(() => db.close());
 }
 

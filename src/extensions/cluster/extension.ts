@@ -9,7 +9,7 @@ export const cluster = {
   storedTimes: [{ table: 'workers', column: 'expires_at', aheadMs: MINUTE_MS, graceMs: LEASE_MS }],
   backend: ({ cluster: config }) =>
     config && {
-      loadChecks: async () => (await import('./checks.js')).checksOf(config),
+      loadChecks: async (all) => (await import('./checks.js')).checksOf(config, all),
       connect: async (options, defer) => (await import('./join-cluster.js')).joinCluster(config, options, defer),
     },
 } satisfies Extension<ClusterSettings, unknown, unknown, Cluster>;

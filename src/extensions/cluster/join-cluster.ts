@@ -34,7 +34,7 @@ export async function joinCluster(
   requireKey();
   const redis = new RedisLink(config, log);
   defer(() => redis.close());
-  const [db] = await Promise.all([openPostgres(config.database_url, log), redis.open()]);
+  const [db] = await Promise.all([openPostgres(config.database_url, log, settings()), redis.open()]);
   defer(() => db.close());
   await checkKey({ db, key });
   const queues = new Queues(redis);

@@ -29,7 +29,7 @@ export class Deployment {
       const message = `No skillyard.yaml in ${dir} has "cluster". Add it, or name the project with --dir.`;
       throw new SkillError('INVALID_INPUT', message);
     }
-    const db = await openPostgres(current.cluster.database_url, log);
+    const db = await openPostgres(current.cluster.database_url, log, current);
     return new Deployment({ dir, db, audit: new Audit({ db, settings: () => current, log }), limits: current.limits });
   }
 

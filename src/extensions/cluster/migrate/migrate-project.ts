@@ -35,7 +35,7 @@ export async function migrateProject(
     );
 
   const stateDir = join(dir, '.skillyard');
-  const source = new Source(databasePath(stateDir));
+  const source = new Source(databasePath(stateDir), settings);
   let db: Database | undefined;
   try {
     const key = locateKey(source, stateDir);

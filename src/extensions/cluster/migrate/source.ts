@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite';
 import { messageOf, SkillError } from '../../../core/errors.js';
 import type { SqlValue } from '../../../store/database.js';
-import { MIGRATIONS, refuseNewer } from '../../../store/migrate.js';
+import { MIGRATIONS, migrationsFor, refuseNewer, type UpgradeSettings } from '../../../store/migrate.js';
 import { SQLITE_BUSY } from '../../../store/sqlite/messages.js';
 import { fromStoredText } from '../../../store/stored-text.js';
 
@@ -23,7 +23,7 @@ export class Source {
   /** The driver's iterator does not keep its statement from being collected, and then crashes. */
   #reading: StatementSyncInstance | undefined;
 
-  constructor(path: string) {
+  constructor(path: string, settings: UpgradeSettings) {
     if (!existsSync(path))
       throw new SkillError('NOT_FOUND', `There is no ${path}, so no state to copy. A new cluster needs no migration.`);
     this.#db = new DatabaseSync(path);
@@ -33,7 +33,7 @@ export class Source {
       const [{ version = 0 } = {}] = this.read<{ version?: number }>('SELECT count(*) AS version FROM migrations');
       refuseNewer(version);
       // Never committed.
-      for (const sql of MIGRATIONS.slice(version).flat()) this.#db.exec(sql);
+      for (const sql of migrationsFor(settings).slice(version).flat()) this.#db.exec(sql);
       this.tables = tablesOf(this.#db);
     } catch (error) {
       this.close();

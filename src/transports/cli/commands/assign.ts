@@ -35,10 +35,10 @@ async function list(invocation: Invocation): Promise<void> {
   invocation.terminal.print(
     listed(items, {
       header: ['ID', 'CALLS', 'FILES', 'SECRETS', 'SUBMISSIONS', 'HELD BY'],
-      row: ({ id, calls, files, secrets, submissions, withheld }) => [
+      row: ({ id, calls, files, secrets, submissions, withheld, tenant }) => [
         id,
         ...[calls, files, secrets, submissions].map(String),
-        withheld ? 'nobody' : 'the id without a tenant',
+        withheld ? 'nobody' : tenant ? `the id in ${tenant}` : 'the id without a tenant',
       ],
       none: 'There is nothing to assign.',
     }),
