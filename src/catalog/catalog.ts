@@ -5,7 +5,7 @@ import { ProblemLog } from '../config/problem-log.js';
 import type { Limits } from '../config/settings.js';
 import type { SettingsFile } from '../config/settings-file.js';
 import { messageOf } from '../core/errors.js';
-import { parentOf, SKILLS } from '../core/layout.js';
+import { MANIFEST, parentOf, SKILLS } from '../core/layout.js';
 import { Listeners } from '../core/listeners.js';
 import type { Log } from '../core/log.js';
 import { pauser } from '../core/pauser.js';
@@ -14,11 +14,12 @@ import { digestOfBuild } from '../store/digest.js';
 import { DiskCache } from '../store/disk-cache.js';
 import type { Mirror } from '../store/mirror.js';
 import { type CatalogEntry, Entry, type EntryServices } from './catalog-entry.js';
-import { type Discovery, discover, marksFolder, type SkillFolder } from './discover.js';
+import { type Discovery, discover, type Enclosure, marksFolder, type SkillFolder } from './discover.js';
+import { type ReadFolder, renameNamesakes } from './distinct-ids.js';
 import { type EntryIndex, indexEntries, settingsForNoSkill } from './entry-index.js';
 import { FolderWatcher } from './folder-watcher.js';
 import type { ManifestKind } from './manifest/manifest-kind.js';
-import { type ReadManifest, readManifest } from './manifest/manifest-reader.js';
+import { asSampleWarnings, type ReadManifest, readManifest } from './manifest/manifest-reader.js';
 
 export type { CatalogEntry };
 
@@ -70,6 +71,8 @@ class FolderCatalog implements Catalog {
   readonly #background: BackgroundBuilds | undefined;
   readonly #unsubscribe: () => void;
   readonly #byFolder = new Map<string, Entry>();
+  /** Each entry's folder as it was read, before any was given another id. */
+  #folders = new Map<string, ReadFolder>();
   #index: EntryIndex = new Map();
   /** The mirror's places, as they were when the entries were read. */
   #places: Mirror['places'] = new Map();
@@ -190,9 +193,19 @@ class FolderCatalog implements Catalog {
     const fresh = new Map<string, { entry: Entry; source: SkillFolder }>();
     const reading = { kinds, cache: this.#manifests, maxBytes: settings.current.limits.manifest_bytes };
     const pause = pauser(SLICE_MS);
+    const folders = new Map([...this.#folders].filter(([folder]) => !inScope(folder)));
+    const noticedProblems = found.flatMap(({ problems }) => problems);
     for (const source of found.flatMap(({ skills }) => skills)) {
       const { folder } = source;
       const read = await readManifest(source, { ...reading, dir: this.#placeOf(folder, places) });
+      if (source.nested && !read.manifest) noticedProblems.push(...asSampleWarnings(folder, read));
+      else folders.set(folder, { source, read });
+      await pause();
+    }
+    const renamed = renameNamesakes(folders.values());
+    for (const [folder, { source, read: written }] of folders) {
+      const read = renamed.get(folder) ?? written;
+      if (!inScope(folder) && this.#byFolder.get(folder)?.read === read) continue;
       fresh.set(folder, {
         entry: await Entry.create(folder, read, this.#byFolder.get(folder), this.#services),
         source,
@@ -201,6 +214,7 @@ class FolderCatalog implements Catalog {
     }
 
     this.#places = places;
+    this.#folders = folders;
     let changed = false;
     for (const [folder, { code }] of this.#byFolder) {
       if (!inScope(folder) || fresh.get(folder)?.entry.code === code) continue;
@@ -216,7 +230,7 @@ class FolderCatalog implements Catalog {
       entry.code.invalidate(entry.read.manifest, source.children);
       this.#background?.add(entry.code, edited);
     }
-    const strays = [...this.#strays.filter(({ file }) => !inScope(file)), ...found.flatMap(({ problems }) => problems)];
+    const strays = [...this.#strays.filter(({ file }) => !inScope(file)), ...noticedProblems];
     changed ||= JSON.stringify(strays) !== JSON.stringify(this.#strays);
     this.#strays = strays;
     if (changed) this.#index = indexEntries(this.#byFolder.values());
@@ -230,7 +244,14 @@ class FolderCatalog implements Catalog {
     const enter = watcher && ((folder: string) => watcher.add(folder));
     return [...scopes]
       .filter((scope) => !inScope(parentOf(scope)))
-      .map((scope) => discover(scope, this.#skillAround(parentOf(scope)) !== undefined, { dir, enter }));
+      .map((scope) => discover(scope, this.#enclosureOf(scope), { dir, enter }));
+  }
+
+  #enclosureOf(folder: string): Enclosure {
+    const outer = this.#skillAround(parentOf(folder));
+    if (outer === undefined) return false;
+    const hasManifest = this.#folders.get(outer)?.source.children.some(({ name }) => name === MANIFEST);
+    return hasManifest ? 'manifest' : this.#enclosureOf(outer) || 'instructions';
   }
 
   #placeOf(folder: string, places: Mirror['places']): string {

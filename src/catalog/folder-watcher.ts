@@ -1,7 +1,7 @@
-import { type FSWatcher, watch } from 'node:fs';
+import { existsSync, type FSWatcher, watch } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../core/errors.js';
-import { isLeftOut, SKILLS } from '../core/layout.js';
+import { isLeftOut, isSearched, SKILLS } from '../core/layout.js';
 import type { Log } from '../core/log.js';
 
 export interface FolderWatcherOptions {
@@ -65,7 +65,7 @@ export class FolderWatcher {
   #noticed(folder: string, name: string | null): void {
     // Kubernetes updates a mounted folder by swapping the link `..data`.
     const named = name === null || name === '..data' ? undefined : name;
-    if (named !== undefined && (folder === '' ? named !== SKILLS : isLeftOut(named))) return;
+    if (named !== undefined && (folder === '' ? named !== SKILLS : !this.#matters(folder, named))) return;
     const scope = folder === '' ? SKILLS : this.#options.scopeOf(folder, named);
     const now = performance.now();
     this.#pending.set(scope, { first: this.#pending.get(scope)?.first ?? now, last: now });
@@ -75,6 +75,13 @@ export class FolderWatcher {
   /** First handle the events that queued up while the process was busy, since their scopes are still changing. */
   #flushAfter(delayMs: number): NodeJS.Timeout {
     return setTimeout(() => setImmediate(() => this.#flush()), delayMs).unref();
+  }
+
+  /** A dotfile never does, but a dot-folder may hold skills. */
+  #matters(folder: string, name: string): boolean {
+    if (!isLeftOut(name)) return true;
+    const path = `${folder}/${name}`;
+    return isSearched(name) && (this.#watchers.has(path) || existsSync(join(this.#options.dir, path, '/')));
   }
 
   #flush(): void {

@@ -4,13 +4,24 @@ import { isAbsolute, relative, sep } from 'node:path';
 export const SKILLS = 'skills';
 export const MANIFEST = 'skill.yaml';
 export const MANUAL = 'SKILL.md';
-/** How many folders below `skills/` a skill may lie. */
+/** How many folders below `skills/` a package may be installed, a link is followed, and a skill.yaml may lie in another skill. */
 export const MAX_DEPTH = 3;
+/** How many folders below `skills/` a skill may lie. */
+export const MAX_SKILL_DEPTH = 16;
 export const DEFAULT_ENTRIES = ['index.ts', 'index.js', 'index.mjs', 'index.cjs', 'main.py'];
 
-/** Names that are never searched, watched or copied. */
+/** Names in a skill's folder that are no part of the skill. */
 export function isLeftOut(name: string): boolean {
   return name.startsWith('.') || name === 'node_modules' || name === '__pycache__';
+}
+
+/** Of version control, of tools and of Skillyard itself. Kubernetes mounts a volume's files in folders that start with two dots. */
+const NEVER_SEARCHED =
+  /^(node_modules|__pycache__|\.(\..*|git|hg|svn|jj|venv|tox|(\w+_)?cache|trash.*|skillyard|replaced|install-.*))$/i;
+
+/** Whether skills are looked for in a folder of this name. Collections keep theirs in folders such as `.curated`. */
+export function isSearched(name: string): boolean {
+  return !NEVER_SEARCHED.test(name);
 }
 
 export function isVirtualenv(names: readonly string[]): boolean {

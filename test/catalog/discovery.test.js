@@ -44,7 +44,7 @@ test('shows every broken skill beside the good one', async () => {
 });
 
 test('reports what was meant as a skill', async () => {
-  const { catalog } = await start(skill('deep', ECHO, {}, 'a/b/c/d'), {
+  const { catalog } = await start(skill('deep', ECHO, {}, `${'a/'.repeat(16)}d`), {
     'skills/one/skill.yml': '',
     'skills/two/Skill.yaml': '',
     'skills/three/index.js': ECHO,
@@ -52,7 +52,7 @@ test('reports what was meant as a skill', async () => {
   });
   expect(catalog.entries()).toEqual([]);
   expect(catalog.problems.map(({ file }) => file).sort()).toEqual([
-    'skills/a/b/c/d/skill.yaml',
+    `skills/${'a/'.repeat(16)}d/skill.yaml`,
     'skills/one/skill.yml',
     'skills/skill.yaml',
     'skills/three',

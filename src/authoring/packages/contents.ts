@@ -40,10 +40,12 @@ export class EntryChecker {
     this.#limits = limits;
   }
 
-  check(path: string, size: number): void {
+  /** `root` is the folder of the skill that holds it. In a collection, that may lie in a dot-folder. */
+  check(path: string, size: number, root = ''): void {
     const names = path.split('/');
     if (!staysInside(path)) throw refusal(path, "leaves the skill's folder, or is not a plain path");
-    if (names.some(isLeftOut)) throw refusal(path, 'is a dotfile or in a folder of installed packages');
+    if (path.slice(root.length).split('/').some(isLeftOut))
+      throw refusal(path, 'is a dotfile or in a folder of installed packages');
     const long = Buffer.byteLength(path) > MAX_PATH_BYTES || names.some((n) => Buffer.byteLength(n) > MAX_NAME_BYTES);
     if (long || names.length > MAX_PATH_DEPTH) throw refusal(path, 'has too long or too deep a path');
     for (let depth = 1; depth <= names.length; depth++) {

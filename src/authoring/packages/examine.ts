@@ -22,8 +22,14 @@ export interface PackagedSkill {
 /**
  * Every skill that these files would serve from a folder of this name, the outermost first. The real catalog finds
  * them, so none can hide from a review. Their code is compiled and never run. Throws where one is broken.
+ * With `onBrokenManual`, a broken SKILL.md goes to that instead, since it can run nothing.
  */
-export function examine(files: Files, folderName: string, limits: Limits): Promise<PackagedSkill[]> {
+export function examine(
+  files: Files,
+  folderName: string,
+  limits: Limits,
+  onBrokenManual?: (problem: Problem) => void,
+): Promise<PackagedSkill[]> {
   return inScratch(async (dir) => {
     const root = `${SKILLS}/${folderName}/`;
     writeFolder(join(dir, root), files);
@@ -48,7 +54,9 @@ export function examine(files: Files, folderName: string, limits: Limits): Promi
         if (read.manifest) skills.push({ prefix: `${folder}/`.slice(root.length), manifest: read.manifest });
       }
       const errors = problems.filter(isError).map((one) => ({ ...one, file: one.file.slice(root.length) }));
-      if (errors.length > 0) throw failureOf('The skill is broken.', errors);
+      const fatal = errors.filter(({ file }) => !onBrokenManual || !/(^|\/)skill\.md$/i.test(file));
+      if (fatal.length > 0) throw failureOf('The skill is broken.', fatal);
+      for (const error of errors) onBrokenManual?.(error);
       return skills.sort((a, b) => (a.prefix < b.prefix ? -1 : 1));
     } finally {
       await catalog.close();

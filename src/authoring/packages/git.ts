@@ -1,12 +1,14 @@
 import { execFile } from 'node:child_process';
 import { devNull } from 'node:os';
+import { basename } from 'node:path';
 import type { Files } from '../../build/source.js';
 import type { Limits } from '../../config/settings.js';
 import { quote } from '../../config/yaml/finding.js';
 import { SkillError } from '../../core/errors.js';
-import { isLeftOut } from '../../core/layout.js';
+import { isSearched } from '../../core/layout.js';
 import { endWithHost } from '../../sandbox/confine/reaper.js';
 import { maxArchiveBytes } from './archive.js';
+import { isMarker, skillFolders } from './collection.js';
 import { EntryChecker, pastLimit, refusal, staysInside } from './contents.js';
 import type { GitAddress } from './git-address.js';
 import { inScratch } from './scratch.js';
@@ -14,6 +16,12 @@ import { inScratch } from './scratch.js';
 export interface GitRequest extends GitAddress {
   /** A folder in the repository. */
   path?: string | undefined;
+}
+
+interface Tree {
+  files: Files;
+  /** What a skill may miss, or what may be a skill. */
+  skipped: string[];
 }
 
 type Git = (args: string[], input?: string) => Promise<Buffer>;
@@ -26,7 +34,7 @@ const OF_A_REPOSITORY =
 const ANSWER_LOGIN = `!f() { test "$1" != get || printf 'username=%s\\npassword=%s\\n' "$SKILLYARD_GIT_USER" "$SKILLYARD_GIT_PASSWORD"; }; f`;
 
 /** Reads files straight from git's objects. With no checkout, no hook, filter or line-end conversion can apply. */
-export function readGit(request: GitRequest, limits: Limits): Promise<{ files: Files; commit: string }> {
+export function readGit(request: GitRequest, limits: Limits): Promise<Tree & { commit: string }> {
   const { url, ref = 'HEAD', path } = request;
   if (!REF.test(ref)) throw new SkillError('INVALID_INPUT', 'The ref must be a branch, a tag or a commit.');
   if (path !== undefined && !staysInside(path)) {
@@ -52,19 +60,37 @@ export function readGit(request: GitRequest, limits: Limits): Promise<{ files: F
       );
     const commit = await find(`${revision}^{commit}`, `commit ${ref}`);
     const tree = await find(`${commit}:${path ?? ''}`, `folder ${quote(path ?? '')} at ${ref}`);
-    return { files: await readTree(git, tree, limits), commit };
+    return { ...(await readTree(git, tree, limits)), commit };
   });
 }
 
-async function readTree(git: Git, tree: string, limits: Limits): Promise<Files> {
+async function readTree(git: Git, tree: string, limits: Limits): Promise<Tree> {
+  const rows = String(await git(['ls-tree', '-r', '-z', '-l', tree]))
+    .split('\0')
+    .flatMap((row) => {
+      const [, mode = '', id = '', size, path] = /^(\d+) \w+ (\w+) +(\S+)\t(.*)$/s.exec(row) ?? [];
+      return path === undefined ? [] : [{ path, id, mode, size: Number(size), plain: mode.startsWith('100') }];
+    });
+  const folderOf = skillFolders(rows.filter(({ path, plain }) => plain || !path.includes('/')).map(({ path }) => path));
+  const isCollection = !rows.some(({ path }) => isMarker(path));
+  const skipped: string[] = [];
+  // One such file must not keep out every other skill of a collection.
+  const cannotTake = (path: string, reason: string): void => {
+    if (!isCollection) throw refusal(path, reason);
+    skipped.push(path);
+  };
   const checker = new EntryChecker(limits);
-  const blobs: { path: string; id: string; size: number }[] = [];
-  for (const row of String(await git(['ls-tree', '-r', '-z', '-l', tree])).split('\0')) {
-    const [, mode, id = '', size, path] = /^(\d+) \w+ (\w+) +(\S+)\t(.*)$/s.exec(row) ?? [];
-    if (path === undefined || path.split('/').some(isLeftOut)) continue;
-    if (!mode?.startsWith('100')) throw refusal(path, mode === '160000' ? 'is a submodule' : 'is a symbolic link');
-    checker.check(path, Number(size));
-    blobs.push({ path, id, size: Number(size) });
+  const blobs: typeof rows = [];
+  for (const row of rows) {
+    const { path, mode, size, plain } = row;
+    const root = folderOf(path);
+    if (root === undefined) {
+      const mayBeSkill = isMarker(basename(path)) || (isCollection && !plain);
+      if (mayBeSkill && path.split('/').every(isSearched)) skipped.push(path);
+    } else if (plain) {
+      checker.check(path, size, root);
+      blobs.push(row);
+    } else cannotTake(path, mode === '160000' ? 'is a submodule' : 'is a symbolic link');
   }
   const output = await git(['cat-file', '--batch'], blobs.map(({ id }) => `${id}\n`).join(''));
   const files: Files = new Map();
@@ -73,12 +99,11 @@ async function readTree(git: Git, tree: string, limits: Limits): Promise<Files> 
     const start = output.indexOf('\n', at) + 1;
     const content = output.subarray(start, start + size);
     if (content.toString('latin1', 0, 40).startsWith('version https://git-lfs.')) {
-      throw refusal(path, 'is kept in Git LFS, which is not fetched');
-    }
-    files.set(path, content);
+      cannotTake(path, 'is kept in Git LFS, which is not fetched');
+    } else files.set(path, content);
     at = start + size + 1;
   }
-  return files;
+  return { files, skipped };
 }
 
 function gitIn(folder: string, { url, protocol, login }: GitAddress, limits: Limits): Git {

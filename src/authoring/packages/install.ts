@@ -1,10 +1,13 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
+import type { Files } from '../../build/source.js';
 import { quote } from '../../config/yaml/finding.js';
 import { invalidInput, SkillError } from '../../core/errors.js';
-import { MAX_DEPTH, SKILLS } from '../../core/layout.js';
+import { MAX_DEPTH, MAX_SKILL_DEPTH, SKILLS } from '../../core/layout.js';
 import type { Manifest } from '../../core/manifest.js';
+import { formatProblem } from '../../core/problem.js';
 import { kindOf } from '../../kinds/kinds.js';
+import { isMarker, nameCollection } from './collection.js';
 import { examine, type PackagedSkill } from './examine.js';
 import { identify } from './identify.js';
 import { type Change, guardOwnWork, inspect } from './installed.js';
@@ -31,6 +34,8 @@ export interface InstallPlan {
   unchanged: boolean;
 }
 
+const MAX_NAMED = 8;
+
 /** Fetches and checks a package, and writes nothing in the project. */
 export async function planInstall(
   project: InstallTarget,
@@ -41,23 +46,33 @@ export async function planInstall(
   const lock = readLock(dir);
   const fetched = await fetchSource(request, project);
   const { files, digest, signer, source } = fetched;
-  let skills = await examine(files, fetched.name, limits);
-  const { name, version, roots } = identify(skills);
+  const isCollection = source.type !== 'market' && ![...files.keys()].some(isMarker);
+  const broken = new Set<string>();
+  const read = (some: Files, folderName: string): Promise<PackagedSkill[]> =>
+    examine(some, folderName, limits, isCollection ? (problem) => broken.add(formatProblem(problem)) : undefined);
+  const collection = isCollection ? nameCollection(source, fetched.name, lock) : undefined;
+  let skills = await read(files, collection ?? fetched.name);
+  if (collection && skills.length === 0)
+    throw invalidInput([`There is no skill that loads in ${describeSource(source)}.`, ...broken].join('\n'));
+  const { name, version, roots } = collection
+    ? { name: collection, version: undefined, roots: skills.map(({ prefix }) => prefix) }
+    : identify(skills);
   if (source.type === 'market' && (name !== source.skill || version !== source.version))
     throw invalidInput(
       `${source.url} sent ${name}@${version} for ${source.skill}@${source.version}. Tell its operator.`,
     );
   const folder = chooseFolder(lock, name, version, request.as);
   // A SKILL.md with no name takes its folder's.
-  if (skills[0] && kindOf(skills[0].manifest).traits.manualOnly)
-    skills = await examine(files, basename(folder), limits);
+  if (collection ? basename(folder) !== collection : skills[0] && kindOf(skills[0].manifest).traits.manualOnly)
+    skills = await read(files, basename(folder));
+  const brokenNotes = Array.from(broken, (line) => `This will not load: ${line.replace(/\s+/g, ' ')}`);
 
   const expected = lock.packages[folder];
   const ids = new Set(skills.map(({ manifest }) => manifest.id));
   const namesakes = present.filter(({ id }) => ids.has(id));
   const earlierSigner = checkSigner(fetched, request.signer, signersOf(lock, name, [{ folder }, ...namesakes]));
   checkApart(dir, source, folder);
-  checkNeighbours(lock, folder, skills, present);
+  checkNeighbours(lock, folder, skills, present, isCollection || request.as !== undefined);
   const state = inspect(project, folder, expected);
   const inPlace = state.digest === digest;
   const force = request.force ?? false;
@@ -65,18 +80,24 @@ export async function planInstall(
 
   const replaced = present.filter((one) => isWithin(one.folder, folder));
   // Read as the new files were, so that only what the author wrote is compared.
-  const before = state.files ? await examine(state.files, basename(folder), limits).catch(() => []) : [];
+  const before = state.files ? await read(state.files, basename(folder)).catch(() => []) : [];
   const earlierOf = (id: string): Manifest | undefined =>
     (before.find((one) => one.manifest.id === id) ?? namesakes.findLast((one) => one.id === id))?.manifest;
   const granted = new Set(replaced.flatMap((one) => (ids.has(one.id) ? one.granted : [])));
   const notCarried = notCarriedBy(files, skills).join(', ');
   const notes = [
+    ...brokenNotes,
+    describeSkipped(fetched.skipped ?? []),
     notCarried !== '' && `It will fetch ${notCarried} from your registry when it is first needed.`,
     granted.size > 0 && `The new code gets ${[...granted].join(', ')} at once, unless its hosts or dependencies widen.`,
     state.ownWork && !inPlace && `${folder} ${state.ownWork}, and will be moved to ${SKILLS}/.replaced/.`,
     ...namesakes
       .filter((one) => !replaced.includes(one))
-      .map((one) => `${one.id}@${one.version} stays in ${one.folder}; "skillyard promote" chooses between them.`),
+      .map((one) =>
+        isCollection || skills.some(({ manifest }) => manifest.id === one.id && manifest.version === one.version)
+          ? `${one.folder} is called "${one.id}" too, so either may get a longer id. "skillyard list" will show both.`
+          : `${one.id}@${one.version} stays in ${one.folder}; "skillyard promote" chooses between them.`,
+      ),
   ];
   return {
     review: {
@@ -104,6 +125,13 @@ export async function planInstall(
       expected.signer === signer &&
       describeSource(expected.source) === describeSource(source),
   };
+}
+
+function describeSkipped(paths: string[]): string | false {
+  const named = paths.slice(0, MAX_NAMED).map((path) => quote(path));
+  const more = paths.length > MAX_NAMED ? ` and ${paths.length - MAX_NAMED} more` : '';
+  const kinds = 'links, submodules, Git LFS files, and skills in a dot-folder of another';
+  return paths.length > 0 && `These are left out (${kinds}): ${named.join(', ')}${more}.`;
 }
 
 function chooseFolder(lock: Lock, name: string, version: string | undefined, as: string | undefined): string {
@@ -149,7 +177,13 @@ function checkSigner({ signer }: Fetched, demanded: string | undefined, earlier:
   );
 }
 
-function checkNeighbours(lock: Lock, folder: string, skills: PackagedSkill[], present: PresentSkill[]): void {
+function checkNeighbours(
+  lock: Lock,
+  folder: string,
+  skills: PackagedSkill[],
+  present: PresentSkill[],
+  mayShareNames: boolean,
+): void {
   const occupied = [...Object.keys(lock.packages), ...present.map((one) => one.folder)];
   const outer = occupied.find((other) => other !== folder && isWithin(folder, other));
   if (outer) throw invalidInput(`${folder} would lie inside ${outer}. Name another folder with --as.`);
@@ -157,17 +191,21 @@ function checkNeighbours(lock: Lock, folder: string, skills: PackagedSkill[], pr
   if (inner && !occupied.includes(folder))
     throw invalidInput(`${folder} holds other skills, such as ${inner}. Name another folder with --as.`);
   for (const { prefix, manifest } of skills) {
-    if (`${folder}/${prefix}`.split('/').length - 2 > MAX_DEPTH) {
+    const { manualOnly } = kindOf(manifest).traits;
+    const nested = skills.some((other) => other.prefix !== prefix && prefix.startsWith(other.prefix));
+    const limit = nested && !manualOnly ? MAX_DEPTH : MAX_SKILL_DEPTH;
+    if (`${folder}/${prefix}`.split('/').length - 2 > limit) {
       throw invalidInput(
-        `"${manifest.id}" would lie more than ${MAX_DEPTH} folders below ${SKILLS}/. Name a shallower folder with --as.`,
+        `"${manifest.id}" would lie more than ${limit} folders below ${SKILLS}/. Name a shallower folder with --as.`,
       );
     }
     const twin = present.find(
       (one) => one.id === manifest.id && one.version === manifest.version && !isWithin(one.folder, folder),
     );
-    if (twin) {
+    // The catalog gives a SKILL.md skill another id.
+    if (twin && !(manualOnly && mayShareNames)) {
       throw invalidInput(
-        `${twin.id}@${twin.version} is already in ${twin.folder}, and a second copy would break both. Remove that one, or replace it with --as ${twin.folder}.`,
+        `${twin.id}@${twin.version} is already in ${twin.folder}, and two skills cannot share an id. Remove that one, or replace it with --as ${twin.folder}.${manualOnly ? ' To keep both, name a new folder with --as.' : ''}`,
       );
     }
   }

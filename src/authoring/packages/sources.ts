@@ -14,6 +14,8 @@ import { readFolder } from './read-folder.js';
 /** For a folder or a commit, `name` is only what the source is called. */
 export interface Fetched extends SkillPackage {
   source: Source;
+  /** Paths of the source that were not taken, though a skill may need them. */
+  skipped?: string[];
 }
 
 /** A release on a server, as a lockfile names it. */
@@ -55,8 +57,8 @@ export async function fetchSource({ text, ref, path, from }: SourceRequest, proj
     if (ref !== undefined && address.ref !== undefined)
       throw invalidInput('Give the ref after "#" or with --ref, not both.');
     const request = { ...address, ref: ref ?? address.ref, path: inner };
-    const { files, commit } = await readGit(request, limits);
-    return loose(inner ?? address.url, files, { type: 'git', url: address.url, ref: request.ref, commit, path: inner });
+    const { commit, ...tree } = await readGit(request, limits);
+    return loose(inner ?? address.url, tree, { type: 'git', url: address.url, ref: request.ref, commit, path: inner });
   }
   if (ref !== undefined)
     throw invalidInput('--ref belongs to a git URL. For a repository on this machine, write file:// before its path.');
@@ -79,14 +81,14 @@ export async function fetchSource({ text, ref, path, from }: SourceRequest, proj
 export async function fetchLocked(source: Source, { dir, limits, registry }: InstallTarget): Promise<Fetched> {
   if (source.type === 'market') return registry.downloadLocked(source, limits);
   if (source.type === 'git') {
-    const { files } = await readGit({ ...parseGitAddress(source.url), ref: source.commit, path: source.path }, limits);
-    return loose(source.path ?? source.url, files, source);
+    const tree = await readGit({ ...parseGitAddress(source.url), ref: source.commit, path: source.path }, limits);
+    return loose(source.path ?? source.url, tree, source);
   }
   const path = resolve(dir, source.path);
   if (!existsSync(path)) throw missing(path, 'Put it there, or install from where it is now.');
   try {
     if (source.type === 'archive') return { ...(await readArchive(path, limits)), source };
-    return loose(path, readFolder(path, limits).files, source);
+    return loose(path, readFolder(path, limits), source);
   } catch (error) {
     throw error instanceof SkillError ? error : invalidInput(`${path} cannot be read: ${messageOf(error)}.`);
   }
@@ -103,12 +105,12 @@ export function describeSource(source: Source): string {
   return [source.url, source.path, source.ref, `at ${source.commit.slice(0, 12)}`].filter(Boolean).join(' ');
 }
 
-function loose(origin: string, files: Files, source: Source): Fetched {
+function loose(origin: string, { files, skipped }: { files: Files; skipped: string[] }, source: Source): Fetched {
   const name =
     basename(origin)
       .replace(/\.git$/, '')
       .replace(/^\.+/, '') || 'skill';
-  return { name, files, digest: digestOfFiles(files), source };
+  return { name, files, digest: digestOfFiles(files), source, skipped };
 }
 
 function missing(what: string, fix: string): SkillError {

@@ -100,7 +100,10 @@ export class Subjects {
     if (dir === undefined) return { found: [], problems: [] };
     const { skills, problems } = discover(SKILLS, false, { dir, enter: undefined });
     const found: Found[] = [];
-    for (const { folder, children } of skills) found.push(await this.find(dir, folder, children));
+    for (const { folder, children, nested } of skills) {
+      const one = await this.find(dir, folder, children);
+      if (!nested || one.read.manifest) found.push(one);
+    }
     return { found: found.sort((a, b) => (a.folder < b.folder ? -1 : 1)), problems };
   }
 }

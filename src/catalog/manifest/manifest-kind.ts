@@ -63,6 +63,8 @@ export interface CheckedManifest {
     description?: string | undefined;
     events?: string[];
   };
+  /** The name in a SKILL.md, where it has letters that no id can hold. */
+  foreignName?: string;
   /** The line of each top-level key that the author wrote. */
   lines: Record<string, number>;
   places?: Places;

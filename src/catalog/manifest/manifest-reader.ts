@@ -2,7 +2,7 @@ import type { Dirent } from 'node:fs';
 import { posix } from 'node:path';
 import { PACKAGE, parsePackageFile, unreadablePackageFile } from '../../build/package-file.js';
 import { readBounded } from '../../config/read-bounded.js';
-import { type Finding, problemIn } from '../../config/yaml/finding.js';
+import { type Finding, isError, problemIn } from '../../config/yaml/finding.js';
 import { messageOf } from '../../core/errors.js';
 import type { JsonObject } from '../../core/json.js';
 import { DEFAULT_ENTRIES, MANIFEST, MANUAL, targetWithin } from '../../core/layout.js';
@@ -52,6 +52,16 @@ export async function readManifest({ folder, children }: SkillFolder, options: R
   } catch (error) {
     return unreadable(MANIFEST, error);
   }
+}
+
+/** For a nested SKILL.md that does not load. Skills about writing skills carry such files as samples. */
+export function asSampleWarnings(folder: string, { problems }: ReadManifest): Problem[] {
+  return problems.filter(isError).map((problem) => ({
+    ...problem,
+    severity: 'warning',
+    file: `${folder}/${problem.file}`,
+    message: `This is served as a file of the skill around it, and not as a skill. ${problem.message}`,
+  }));
 }
 
 export async function resolveConfigOf(manifest: Manifest, given: JsonObject): Promise<ResolvedConfig> {

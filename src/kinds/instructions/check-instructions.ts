@@ -3,6 +3,7 @@ import type { CheckedManifest, Surroundings } from '../../catalog/manifest/manif
 import { commonSchema } from '../../catalog/manifest/manifest-schema.js';
 import { type Finding, isError, problemIn, quote } from '../../config/yaml/finding.js';
 import type { YamlFile } from '../../config/yaml/read-yaml.js';
+import { idFromName, isForeignName, withSuffix } from '../../core/id-from-name.js';
 import { isObject, type JsonObject } from '../../core/json.js';
 import { MANIFEST, MANUAL } from '../../core/layout.js';
 import { isText, readFrontmatter } from './read-manual.js';
@@ -23,11 +24,13 @@ export function checkInstructions(bytes: Uint8Array, { folderName, code }: Surro
   if (head === undefined) return { lines: {}, problems: [problemIn(MANUAL, explainHeadless(text), 1)] };
   const yaml = readFrontmatter(head);
   const named = /^name: *["']?([\w-]+)["']? *$/m.exec(head)?.[1];
-  if (!yaml.value) return { remains: { id: toId(named ?? '') }, lines: {}, problems: yaml.problems };
+  if (!yaml.value) return { remains: { id: idFromName(named ?? '') }, lines: {}, problems: yaml.problems };
 
   const { description, tags, metadata, author } = yaml.value;
   const findings: Finding[] = [];
-  const id = chooseId(yaml, folderName, findings);
+  const name = yaml.value.name == null ? '' : (yaml.sourceOf(['name']) ?? '').trim();
+  const id = chooseId(name, folderName, findings);
+  const foreign = isForeignName(name || folderName) && { foreignName: name || folderName };
   const version = chooseVersion(yaml, findings);
   if (!isText(description)) {
     const message = `"description" ${description ? 'must be text' : 'is missing'}.`;
@@ -43,12 +46,14 @@ export function checkInstructions(bytes: Uint8Array, { folderName, code }: Surro
   }
   const problems = [...yaml.problems, ...findings.map((found) => problemIn(MANUAL, found, yaml.lineOf(found.path)))];
   const lines = { id: yaml.lineOf(['name']), description: yaml.lineOf(['description']) };
-  if (problems.some(isError)) return { remains: { id, version }, lines, problems };
+  if (problems.some(isError)) return { remains: { id, version }, ...foreign, lines, problems };
 
   const labels = isObject(metadata) ? metadata : undefined;
   const owner = [author, labels?.author].find(isText);
   const written = commonSchema.parse({
     id,
+    // With nothing of the name in the id, people and search would otherwise never see it.
+    ...(foreign && !idFromName(name) && !idFromName(folderName) && { name: foreign.foreignName }),
     description,
     tags: [tags ?? labels?.tags]
       .flat()
@@ -60,7 +65,7 @@ export function checkInstructions(bytes: Uint8Array, { folderName, code }: Surro
     input_schema: INPUT_SCHEMA,
     side_effect: false,
   });
-  return { manifest: { ...complete(written, version, []), kind: 'instructions' }, lines, problems };
+  return { manifest: { ...complete(written, version, []), kind: 'instructions' }, ...foreign, lines, problems };
 }
 
 function explainHeadless(text: string): Omit<Finding, 'path'> {
@@ -72,13 +77,11 @@ function explainHeadless(text: string): Omit<Finding, 'path'> {
   return { message: 'The file has no frontmatter.', fix };
 }
 
-function chooseId(yaml: YamlFile, folderName: string, findings: Finding[]): string | undefined {
-  const name = yaml.value?.name == null ? '' : (yaml.sourceOf(['name']) ?? '').trim();
-  const id = toId(name) ?? toId(folderName);
+function chooseId(name: string, folderName: string, findings: Finding[]): string {
+  const id = idFromName(name) ?? idFromName(folderName) ?? withSuffix('skill', name || folderName);
   const path = ['name'];
   const fix = "Write a name of lowercase letters, digits and hyphens, the same as the folder's.";
-  if (id === undefined) findings.push({ path, message: 'Neither "name" nor the folder gives an id.', fix });
-  else if (id !== name) {
+  if (id !== name) {
     const cause = name ? `${quote(name)} cannot be an id` : '"name" is missing';
     findings.push({ severity: 'warning', path, message: `${cause}, so the skill is called "${id}".`, fix });
   } else if (name !== folderName) {
@@ -86,18 +89,6 @@ function chooseId(yaml: YamlFile, folderName: string, findings: Finding[]): stri
     findings.push({ severity: 'warning', path, message, fix: `Rename the folder to ${id}.` });
   }
   return id;
-}
-
-function toId(name: string): string | undefined {
-  const words = name
-    .normalize('NFKD')
-    .toLowerCase()
-    .replace(/\p{M}/gu, '')
-    .match(/[a-z0-9_]+/g);
-  return words
-    ?.join('-')
-    .replace(/^(?![a-z])/, 'skill-')
-    .slice(0, 64);
 }
 
 function chooseVersion(yaml: YamlFile, findings: Finding[]): string {

@@ -10,7 +10,7 @@ import type { Settings } from '../../../config/settings.js';
 import { DAY_MS } from '../../../core/durations.js';
 import { messageOf } from '../../../core/errors.js';
 import type { JsonObject } from '../../../core/json.js';
-import { depthOf, isLeftOut, MAX_DEPTH, SKILLS } from '../../../core/layout.js';
+import { depthOf, isSearched, MAX_SKILL_DEPTH, SKILLS } from '../../../core/layout.js';
 import type { Log } from '../../../core/log.js';
 import type { Database } from '../../../store/database.js';
 import { digestOf } from '../../../store/digest.js';
@@ -215,8 +215,8 @@ function keyOf(folder: string, digest: string): string {
 }
 
 function isSkillFolder(folder: string): boolean {
-  const plain = staysInside(folder) && !folder.split('/').some(isLeftOut);
-  return plain && folder.startsWith(`${SKILLS}/`) && depthOf(folder) <= MAX_DEPTH;
+  const plain = staysInside(folder) && folder.split('/').every(isSearched);
+  return plain && folder.startsWith(`${SKILLS}/`) && depthOf(folder) <= MAX_SKILL_DEPTH;
 }
 
 function releaseOthers(copies: Map<string, Copy>, kept: Map<string, Copy>): void {
