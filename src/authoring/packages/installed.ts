@@ -5,7 +5,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Files } from '../../build/source.js';
 import type { Limits } from '../../config/settings.js';
 import { messageOf, SkillError } from '../../core/errors.js';
-import { SKILLS } from '../../core/layout.js';
+import { isLeftOut, SKILLS } from '../../core/layout.js';
 import { openStateFolder } from '../../store/state-folder.js';
 import { TYPES_FILE } from '../scaffold/skill-types.js';
 import { digestOfFiles } from './contents.js';
@@ -48,7 +48,8 @@ export function inspect({ dir, limits }: Project, folder: string, locked: LockEn
     const digest = digestOfFiles(files);
     const extra = leftOut.find((name) => !DISPOSABLE.includes(basename(name)));
     // After a pull, the lockfile may be ahead of a folder that nobody has touched.
-    const untouched = files.size === 0 || digest === locked?.digest || (locked && existsSync(receiptOf(dir, digest)));
+    const empty = files.size === 0 && leftOut.every((name) => isLeftOut(basename(name)));
+ const untouched = empty || digest === locked?.digest || (locked && existsSync(receiptOf(dir, digest)));
     if (!untouched) return { files, digest, ownWork: locked ? 'has local edits' : 'was not installed from a package' };
     return { files, digest, ownWork: stats.isSymbolicLink() ? 'is a link' : extra && `holds ${extra}` };
   } catch {
@@ -66,7 +67,7 @@ export function guardOwnWork(folder: string, { ownWork }: FolderState, force: bo
 
 /** Changes a folder and the lockfile together, or neither. Returns where local work was moved, if there was any. */
 export async function apply(project: Project, change: Change): Promise<string | undefined> {
-  // Beside its target, so that a rename moves it. No catalog looks into a folder whose name starts with a dot.
+  // Beside its target, so that a rename moves it. No catalog looks into a folder of this name.
   const staging = join(project.dir, dirname(change.folder), `.install-${randomUUID()}`);
   try {
     mkdirSync(staging, { recursive: true });

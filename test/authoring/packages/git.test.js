@@ -59,7 +59,7 @@ test('takes a ref and a folder as committed, runs no hook or filter, and restore
 
   git(repository, 'update-index', '--add', '--cacheinfo', `160000,${tagged},vendor/lib`);
   git(repository, 'commit', '-m', 'submodule');
-  await expect(install(project, url, { path: 'vendor' })).rejects.toThrow(/"lib" is a submodule/);
+  await expect(install(project, url, { path: 'vendor' })).rejects.toThrow(/no skill.*submodules.*"lib"/s);
 });
 
 test('refuses other transports, and whatever git could take for an option', async () => {
