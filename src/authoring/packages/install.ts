@@ -53,7 +53,15 @@ export async function planInstall(
   const collection = isCollection ? nameCollection(source, fetched.name, lock) : undefined;
   let skills = await read(files, collection ?? fetched.name);
   if (collection && skills.length === 0)
-    throw invalidInput([`There is no skill that loads in ${describeSource(source)}.`, ...broken, describeSkipped(fetched.skipped ?? []) || []].flat().join('\n'));
+    throw invalidInput(
+      [
+        `There is no skill that loads in ${describeSource(source)}.`,
+        ...broken,
+        describeSkipped(fetched.skipped ?? []) || [],
+      ]
+        .flat()
+        .join('\n'),
+    );
   const { name, version, roots } = collection
     ? { name: collection, version: undefined, roots: skills.map(({ prefix }) => prefix) }
     : identify(skills);

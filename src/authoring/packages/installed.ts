@@ -49,7 +49,7 @@ export function inspect({ dir, limits }: Project, folder: string, locked: LockEn
     const extra = leftOut.find((name) => !DISPOSABLE.includes(basename(name)));
     // After a pull, the lockfile may be ahead of a folder that nobody has touched.
     const empty = files.size === 0 && leftOut.every((name) => isLeftOut(basename(name)));
- const untouched = empty || digest === locked?.digest || (locked && existsSync(receiptOf(dir, digest)));
+    const untouched = empty || digest === locked?.digest || (locked && existsSync(receiptOf(dir, digest)));
     if (!untouched) return { files, digest, ownWork: locked ? 'has local edits' : 'was not installed from a package' };
     return { files, digest, ownWork: stats.isSymbolicLink() ? 'is a link' : extra && `holds ${extra}` };
   } catch {

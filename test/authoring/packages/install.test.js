@@ -144,7 +144,7 @@ test('refuses a place that would break or bury other skills', async () => {
   const own = newProject({ 'skills/greet/SKILL.md': manual()['SKILL.md'] });
   await expect(install(own, join(own.dir, 'skills/greet'))).rejects.toThrow(/in skills\/greet already/);
   await attempt('skills/other', { as: '../out' }).toThrow(/is not a folder/);
-  await expect(install(newProject(), makeProject(skill('a', ECHO)))).rejects.toThrow(/--path, such as skills\/a/);
+  await expect(install(newProject(), makeProject({ 'notes/a.md': '' }))).rejects.toThrow(/no skill that loads/);
 });
 
 test('restores what a pulled lockfile names, and fails clearly where the source has changed', async () => {
