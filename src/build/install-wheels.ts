@@ -10,6 +10,16 @@ import { REQUIREMENTS } from './requirements.js';
 
 const NO_PIP = 97;
 
+/** On musl, pip learns which wheels fit by running the system's loader. With no arguments, that only prints its version. */
+export const NO_PROCESSES = `import re, sys
+def guard(event, arguments):
+    if event in ("subprocess.Popen", "os.posix_spawn") and list(arguments[1]) == [arguments[0]]:
+        if re.fullmatch(r"(/usr)?/lib/ld-musl-[a-z0-9_]+[.]so[.]1", str(arguments[0])):
+            return
+    if event in ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.fork"):
+        raise PermissionError("only wheels are installed, and nothing is built")
+sys.addaudithook(guard)`;
+
 /**
  * `--only-binary` does not bind a dependency that a wheel names by URL, and pip would build that by running its code.
  * Every build needs a new process, so pip may start none. Nor does it get to fetch such a dependency.
@@ -17,10 +27,7 @@ const NO_PIP = 97;
 const GUARDED_PIP = `import importlib.util, runpy, sys
 if not importlib.util.find_spec("pip"):
     sys.exit(${NO_PIP})
-def guard(event, arguments):
-    if event in ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.fork"):
-        raise PermissionError("only wheels are installed, and nothing is built")
-sys.addaudithook(guard)
+${NO_PROCESSES}
 from pip._internal.exceptions import InstallationError
 from pip._internal.req.req_install import InstallRequirement
 create = InstallRequirement.__init__

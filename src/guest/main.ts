@@ -2,8 +2,9 @@ import { Guest } from './guest.js';
 import { answerOsQuestions } from './harmless-os.js';
 import { HostLink } from './host-link.js';
 import { installNetwork } from './network/install.js';
-import { capturePrinting } from './printing.js';
+import { capturePrinting, type Print } from './printing.js';
 import { finishBoot } from './quick-boot.js';
+import { reportRefusedPaths } from './refused-paths.js';
 
 const link: HostLink = new HostLink((method, params, id) => {
   if (method === 'load') finishBoot();
@@ -12,7 +13,9 @@ const link: HostLink = new HostLink((method, params, id) => {
 });
 const guest = new Guest(link);
 
-capturePrinting((level, text) => guest.print(guest.currentCall(), level, text));
+const print: Print = (level, text) => guest.print(guest.currentCall(), level, text);
+capturePrinting(print);
+reportRefusedPaths(print);
 answerOsQuestions();
 const network = installNetwork({
   notify: (method, params) => link.send(method, params),

@@ -6,6 +6,7 @@ import { promisify } from 'node:util';
 import { packageFile } from '../../core/package-file.js';
 import type { Interpreter } from './confinement.js';
 import { hostTrust } from './host-trust.js';
+import { FONT_FOLDERS, machineFiles } from './library-data.js';
 
 export const GUEST = packageFile('dist/guest/main.cjs');
 
@@ -28,13 +29,13 @@ const C_RUNTIME = [
 export function nodeInterpreter(libraries: string[], bundles?: Record<string, string>): Interpreter {
   const trust = hostTrust({ ...process.env, ...bundles }, process.execArgv);
   const locale = Object.entries(process.env).filter(([name]) => LOCALE_VARIABLE.test(name));
-  const runtime = cRuntime(libraries);
+  const system = ['/etc/localtime', ...cRuntime(libraries), ...machineFiles()];
   return {
     executable: process.execPath,
     libraries,
     // A variable may name a folder by mistake, and a grant on that would open all that is under it.
-    files: [...new Set([OWN_MANIFEST, ...PRELOADS, '/etc/localtime', ...trust.files, ...runtime])].filter(isFile),
-    folders: ['/usr/share/zoneinfo', '/usr/share/icu', ...distributionFolders()],
+    files: [...new Set([OWN_MANIFEST, ...PRELOADS, ...trust.files, ...system])].filter(isFile),
+    folders: ['/usr/share/zoneinfo', '/usr/share/icu', ...FONT_FOLDERS, ...distributionFolders()],
     env: {
       ...(Object.fromEntries(locale) as Record<string, string>),
       ...trust.env,

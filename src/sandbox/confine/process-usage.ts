@@ -1,4 +1,5 @@
 import { closeSync, openSync, readFileSync } from 'node:fs';
+import { OWN_PROC_FILES } from './library-data.js';
 
 export interface Usage {
   /** Writable private memory, touched or not: what RLIMIT_DATA counts. */
@@ -29,13 +30,15 @@ export function readUsage(pid: number): Usage | undefined {
 
 /**
  * Landlock ties a grant to an inode, and /proc makes a new inode whenever it has dropped a file from its cache. Holding
- * this file open keeps `process.memoryUsage()` working in the guest. Returns the function that lets go.
+ * these files open keeps them readable for the guest. Returns the function that lets go.
  */
 export function pinStatFile(pid: number): () => void {
-  try {
-    const descriptor = openSync(`/proc/${pid}/stat`, 'r');
-    return () => closeSync(descriptor);
-  } catch {
-    return () => {};
-  }
+  const descriptors = OWN_PROC_FILES.flatMap((name) => {
+    try {
+      return openSync(`/proc/${pid}/${name}`, 'r');
+    } catch {
+      return [];
+    }
+  });
+  return () => descriptors.forEach((descriptor) => closeSync(descriptor));
 }

@@ -5,6 +5,7 @@ import { rootCertificates } from 'node:tls';
 import { packageFile } from '../../core/package-file.js';
 import type { Interpreter } from '../confine/confinement.js';
 import { hostTrust } from '../confine/host-trust.js';
+import { FONT_FOLDERS, machineFiles } from '../confine/library-data.js';
 import { cRuntime, isFile, libraryPath } from '../confine/node-interpreter.js';
 import { askPython } from './find-python.js';
 
@@ -40,7 +41,13 @@ export function pythonInterpreter(executable: string, needs: PythonNeeds, author
       .filter(({ name }) => !FOREIGN.test(name))
       .map((entry) => ({ path: join(folder, entry.name), isFolder: entry.isDirectory() })),
   );
-  const files = [authorities, '/etc/localtime', ...MEDIA_TYPES, ...cRuntime(libraries, ['libz.so.1'])];
+  const files = [
+    authorities,
+    '/etc/localtime',
+    ...MEDIA_TYPES,
+    ...machineFiles(),
+    ...cRuntime(libraries, ['libz.so.1']),
+  ];
   return {
     executable,
     libraries: libraries.filter((path) => !folders.includes(dirname(path))),
@@ -48,6 +55,7 @@ export function pythonInterpreter(executable: string, needs: PythonNeeds, author
     folders: [
       dirname(PYTHON_GUEST),
       '/usr/share/zoneinfo',
+      ...FONT_FOLDERS,
       ...parts.filter(({ isFolder }) => isFolder).map(({ path }) => path),
     ],
     listings: folders,

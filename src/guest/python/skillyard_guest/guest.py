@@ -24,6 +24,7 @@ from .files import References
 from .host_link import Fields, HostLink, to_bytes
 from .load_skill import enter_snapshot, load_skill
 from .printing import Capture, Logger
+from .refused_paths import RefusedPaths
 from .sockets import install_sockets
 from .tunnel import Tunnel
 
@@ -114,6 +115,7 @@ class Guest:
         self._references = References(params["refPrefix"])
         self._link.frame_bytes = params["frameBytes"]
         enter_snapshot(params)
+        RefusedPaths(params, partial(self._print, None)).install()
         sys.stdout, sys.stderr = self._captures
         logger = Logger(partial(self._print, None))
         self._skill = self._start_server(logger) if "mcp" in params else load_skill(params["root"], params["entry"])

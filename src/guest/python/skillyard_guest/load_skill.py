@@ -16,6 +16,8 @@ def enter_snapshot(params: Fields) -> None:
     os.chdir(params["root"])
     if "scratch" in params:
         os.environ["TMPDIR"] = params["scratch"]
+    # Packages take it for granted that this is set.
+    os.environ.setdefault("PATH", "/usr/local/bin:/usr/bin:/bin")
     site.setquit()
     site.addsitedir(os.path.join(params["root"], PACKAGES))
 

@@ -1,0 +1,88 @@
+"""Logs each path that the sandbox refuses, and keeps a refused folder from passing for an empty one."""
+
+import builtins
+import io
+import os
+import re
+import sys
+from collections.abc import Callable
+from types import FrameType, ModuleType
+from typing import Any
+
+from .host_link import Fields
+from .load_skill import PACKAGES
+
+MAX_PATHS = 32
+# Packages look here to learn about the machine, and do without an answer.
+SYSTEM_PATH = re.compile(r"/(proc|sys|dev|etc|usr|s?bin|lib\w*|System|Library)(/|$)")
+# Their searches skip a folder on any OSError.
+SEARCHING_MODULES = {"glob", "pathlib", "os"}
+
+
+class FolderRefused(Exception):
+    """Not an OSError, so that it gets past glob and os.walk."""
+
+
+class RefusedPaths:
+    def __init__(self, params: Fields, log: Callable[[str, str], None]) -> None:
+        self._root: str = params["root"]
+        self._own = [self._root, *filter(None, [params.get("scratch")]), *params.get("folders", {}).values()]
+        self._log = log
+        self._reported: set[str] = set()
+
+    def install(self) -> None:
+        builtins.open = io.open = _Watched(io, "open", self._on_refusal)
+        for name in ("open", "listdir", "scandir", "mkdir"):
+            original = getattr(os, name)
+            setattr(os, name, watched := _Watched(os, name, self._on_refusal))
+            # shutil asks these sets whether it can remove a tree safely.
+            for supporters in (os.supports_fd, os.supports_dir_fd):
+                if original in supporters:
+                    supporters.add(watched)
+
+    def _on_refusal(self, error: PermissionError, caller: FrameType) -> None:
+        if not isinstance(error.filename, str | bytes | os.PathLike):
+            return
+        path = os.path.abspath(os.fsdecode(error.filename))
+        routine = bool(SYSTEM_PATH.match(path)) and self._is_from_package(caller)
+        if path not in self._reported and len(self._reported) < MAX_PATHS:
+            self._reported.add(path)
+            text = f'The sandbox refused {path}. A skill asks for a folder under "filesystem" in skill.yaml.'
+            self._log("debug" if routine else "warn", text)
+        # Within its own folders, one closed subfolder or a link that leads out must not end a whole search.
+        if not routine and _would_skip(caller) and not any(path.startswith(f"{own}/") for own in self._own):
+            raise FolderRefused(f"{path} cannot be searched") from error
+
+    def _is_from_package(self, frame: FrameType | None) -> bool:
+        while frame and not frame.f_code.co_filename.startswith(f"{self._root}/"):
+            frame = frame.f_back
+        return frame is None or frame.f_code.co_filename.startswith(f"{self._root}/{PACKAGES}/")
+
+
+class _Watched:
+    """Not a function, which would become a method where a class keeps it as an attribute."""
+
+    def __init__(self, module: ModuleType, name: str, on_refusal: Callable[[PermissionError, FrameType], None]) -> None:
+        self.__wrapped__ = getattr(module, name)
+        self.__module__ = module.__name__
+        self._on_refusal = on_refusal
+
+    def __call__(self, /, *arguments: Any, **options: Any) -> Any:
+        try:
+            return self.__wrapped__(*arguments, **options)
+        except PermissionError as error:
+            self._on_refusal(error, sys._getframe(1))
+            raise
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.__wrapped__, name)
+
+    def __reduce__(self) -> str:
+        """Copied and pickled by name, as the original is."""
+        return self.__wrapped__.__name__
+
+
+def _would_skip(caller: FrameType) -> bool:
+    module = caller.f_globals.get("__name__", "").partition(".")[0]
+    searches = re.search("walk|select|scandir|iterate|_iterdir", caller.f_code.co_name)
+    return module in SEARCHING_MODULES and bool(searches) and not caller.f_locals.get("onerror")

@@ -1,0 +1,59 @@
+import fs from 'node:fs';
+import { resolve } from 'node:path';
+import type { Print } from './printing.js';
+
+type Operation = (...args: unknown[]) => unknown;
+
+const MAX_PATHS = 32;
+const OPERATIONS = ['open', 'readFile', 'readdir', 'opendir', 'writeFile', 'appendFile', 'copyFile', 'mkdir'];
+const REFUSALS = new Set<unknown>(['EACCES', 'EPERM']);
+/** Packages look here to learn about the machine, and do without an answer. */
+const SYSTEM_PATH = /^\/(proc|sys|dev|etc|usr|s?bin|lib\w*|System|Library)(\/|$)/;
+
+/** Logs each path that the sandbox refuses, since code that catches the error may take a folder for empty. */
+export function reportRefusedPaths(print: Print): void {
+  const reported = new Set<string>();
+  const report = (error: unknown): void => {
+    const { code, path, dest, stack = '' } = Object(error) as NodeJS.ErrnoException & { dest?: string };
+    if (!REFUSALS.has(code) || typeof path !== 'string') return;
+    const paths = dest === undefined ? resolve(path) : `${resolve(path)} or ${resolve(dest)}`;
+    if (reported.has(paths) || reported.size >= MAX_PATHS) return;
+    reported.add(paths);
+    const level = SYSTEM_PATH.test(paths) && isFromPackage(stack) ? 'debug' : 'warn';
+    print(level, `The sandbox refused ${paths}. A skill asks for a folder under "filesystem" in skill.yaml.`);
+  };
+  const rethrow = (error: unknown): never => {
+    report(error);
+    throw error;
+  };
+
+  for (const name of OPERATIONS) {
+    wrap(fs, `${name}Sync`, (original, args) => {
+      try {
+        return original(...args);
+      } catch (error) {
+        return rethrow(error);
+      }
+    });
+    wrap(fs, name, (original, args) => {
+      const callback = args.at(-1);
+      if (typeof callback !== 'function') return original(...args);
+      return original(...args.slice(0, -1), (...results: unknown[]) => {
+        if (results[0]) report(results[0]);
+        return (callback as Operation)(...results);
+      });
+    });
+    wrap(fs.promises, name, (original, args) => (original(...args) as Promise<unknown>).catch(rethrow));
+  }
+}
+
+function wrap(module: object, name: string, call: (original: Operation, args: unknown[]) => unknown): void {
+  const operations = module as Record<string, Operation>;
+  // A proxy keeps the function's name and properties.
+  operations[name] = new Proxy(operations[name] as Operation, { apply: (original, _, args) => call(original, args) });
+}
+
+function isFromPackage(stack: string): boolean {
+  const frames = stack.split('\n').filter((line) => line.startsWith('    at ') && !line.includes(__filename));
+  return frames.find((line) => !line.includes('node:'))?.includes('node_modules') ?? false;
+}
