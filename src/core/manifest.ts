@@ -62,5 +62,7 @@ export interface Manifest extends KindSections {
   dependencies: string[];
   emits: string[];
   triggers: Trigger[];
+  /** The machine's programs that it needs. Never empty. With any, it may start programs, and has a scratch folder. */
+  programs?: string[] | undefined;
   filesystem: { scratch: boolean };
 }

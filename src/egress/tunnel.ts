@@ -51,7 +51,9 @@ export function createTunnel(options: TunnelOptions): Tunnel {
     act: (resolver: Resolver) => Promise<Value>,
   ): Promise<Value> {
     if (!options.isLive(call)) throw denied(target, 'no call is running. Await network work before returning.');
-    resolver ??= openResolver(options);
+    resolver ??= import('./open-resolver.js').then(({ openResolver }) =>
+      openResolver(options.allowedHosts, options.mockNetwork),
+    );
     try {
       return await act(await resolver);
     } catch (error) {
@@ -133,18 +135,6 @@ export function createTunnel(options: TunnelOptions): Tunnel {
       for (const connection of connections.values()) connection.destroy();
     },
   };
-}
-
-async function openResolver({ allowedHosts, mockNetwork }: TunnelOptions): Promise<Resolver> {
-  const { Resolver } = await import('./resolver.js');
-  if (!mockNetwork) return new Resolver(allowedHosts);
-  // No name is looked up: each gets an address of its own from a range that is kept for documentation (RFC 5737).
-  const names: string[] = [];
-  return new Resolver(allowedHosts, async (host) => {
-    if (!names.includes(host) && names.length < 254) names.push(host);
-    if (!names.includes(host)) throw new NetworkError('EAI_AGAIN', 'A test may look up 254 names.');
-    return [`203.0.113.${names.indexOf(host) + 1}`];
-  });
 }
 
 /** Safe to show, whatever the guest sent. */

@@ -9,6 +9,7 @@ import type { Skill } from '../core/skill.js';
 import type { MockNetwork } from '../egress/mock-network.js';
 import type { Files } from '../files/files.js';
 import type { HostServices } from '../pipeline/runner-services.js';
+import type { Programs } from '../sandbox/programs/programs.js';
 import type { Database } from '../store/database.js';
 import type { Lease } from '../store/lease.js';
 import type { KeyRights } from './key-rights.js';
@@ -41,4 +42,6 @@ export interface RunnerContext {
   services: () => HostServices;
   /** The pooled processes, which all sandboxed kinds share. `execute` gives the process's answer as it is. */
   sandbox: Runner & { execute(skill: Skill, call: Call): Promise<Json> };
+  /** For a kind that starts a program itself. Rejects with `SKILL_UNAVAILABLE` where programs cannot be confined. */
+  openPrograms: () => Promise<Programs>;
 }

@@ -55,6 +55,10 @@ const TABLE: Record<ManifestKey, KeyRights> = {
     review: ['memory', ({ limits }, { sandboxed }) => (sandboxed ? [`${limits.memory_mb} MB`] : [])],
     process: ({ manifest }) => manifest.limits.memory_mb,
   },
+  programs: {
+    review: ['programs', ({ programs = [] }) => programs],
+    process: ({ manifest }) => manifest.programs?.toSorted(),
+  },
   'filesystem.scratch': {
     review: ['scratch', ({ filesystem }) => [filesystem.scratch ? 'yes' : 'no']],
     process: ({ manifest }) => manifest.filesystem.scratch,

@@ -18,6 +18,7 @@ import { Approvals } from '../pipeline/approvals.js';
 import { Calls } from '../pipeline/calls.js';
 import { endRevokedCalls } from '../pipeline/revoked-calls.js';
 import { openSandbox, opensQuietly } from '../sandbox/confine/open-sandbox.js';
+import { programSettings } from '../sandbox/programs/program-settings.js';
 import type { Sandbox } from '../sandbox/sandbox.js';
 import { Search } from '../search/search.js';
 import { Secrets } from '../secrets/secrets.js';
@@ -62,7 +63,13 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   const processes = new ProcessWatch();
   let openingSandbox: Promise<Sandbox> | undefined;
   const sandbox = (): Promise<Sandbox> =>
-    (openingSandbox ??= openSandbox({ stateDir, mode, log, caFile: mockNetwork?.caFile }).then(
+    (openingSandbox ??= openSandbox({
+      stateDir,
+      mode,
+      log,
+      mockNetwork,
+      programs: () => programSettings(settings(), options.dir),
+    }).then(
       (opened) => processes.watch(opened),
       (error: unknown) => {
         openingSandbox = undefined;
@@ -96,7 +103,14 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   const secrets = new Secrets(parts);
   const files = new Files(parts);
   const documents = new Documents(parts);
-  const runners = createRunners({ ...parts, files, mockNetwork, services: () => calls.services, sandbox: code });
+  const runners = createRunners({
+    ...parts,
+    files,
+    mockNetwork,
+    services: () => calls.services,
+    sandbox: code,
+    openPrograms: async () => (await sandbox()).openPrograms(),
+  });
   const callLog = new CallLog(db, settings, log);
   const storedTimes = EXTENSIONS.flatMap((extension) => extension.storedTimes ?? []);
   const pruning = keepPruning(db, settings, log, storedTimes);

@@ -1,6 +1,7 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Duplex } from 'node:stream';
 import type { Snapshot } from '../core/skill.js';
+import type { Programs } from './programs/programs.js';
 
 /** What is fixed when a process boots. */
 export interface LaunchOptions {
@@ -14,10 +15,24 @@ export interface LaunchOptions {
   python?: string | undefined;
 }
 
+/** What the operator has settled for every tree of programs. */
+export interface ProgramSettings {
+  /** Absolute. */
+  places: readonly string[];
+  /** They stay unreadable although they may lie among the programs. */
+  hidden: readonly string[];
+  scratchBytes: number;
+  maxProcesses: number;
+  /** Holds Landlock to an older version than the kernel's. */
+  maxLandlockAbi?: number | undefined;
+}
+
 /** A way to start confined interpreters, proven on this machine. */
 export interface Sandbox extends Launcher {
   /** Must have resolved before this Python is launched. Rejects if the sandbox does not hold for it. */
   provePython(executable: string): Promise<void>;
+  /** Rejects with `SKILL_UNAVAILABLE` if the sandbox does not hold for programs. It closes what it gives. */
+  openPrograms(): Promise<Programs>;
 }
 
 export interface Launcher {

@@ -58,7 +58,8 @@ export async function checkYaml(
 /** The keys that all kinds have, with the defaults that depend on other keys and with its schemas checked. */
 export function complete(written: WrittenManifest, version: string, findings: Finding[]): Manifest {
   const common = Object.entries(written).filter(([key]) => key in commonSchema.shape);
-  const { side_effect = true, ...data } = Object.fromEntries(common) as WrittenManifest;
+  const { side_effect = true, programs = [], ...data } = Object.fromEntries(common) as WrittenManifest;
+  if (programs.length > 0) data.filesystem = { ...data.filesystem, scratch: true };
   const schemaOf = (schema: JsonObject, use: 'input' | 'output' | 'config', path: KeyPath): JsonObject => {
     const checked = checkSchema(schema, use);
     findings.push(...checked.problems.map((found) => ({ ...found, path: [...path, ...found.path] })));
@@ -75,6 +76,7 @@ export function complete(written: WrittenManifest, version: string, findings: Fi
     required_secrets: [...new Set(data.required_secrets)],
     emits: [...new Set(data.emits)],
     triggers: [],
+    ...(programs.length > 0 && { programs: [...new Set(programs)] }),
     ...(group && { group }),
     tags: [...new Set(data.tags ?? [metadata?.tags].flat().filter((tag) => typeof tag === 'string'))],
     input_schema: schemaOf(data.input_schema, 'input', ['input_schema']),

@@ -21,6 +21,12 @@ const secretName = z
   .max(128)
   .regex(/^[A-Za-z_]\w*$/, 'letters, digits and "_", not starting with a digit');
 
+const programName = z
+  .string()
+  .trim()
+  .max(100)
+  .regex(/^\w[\w.+@-]*$/, "a program's name, with no folder or arguments");
+
 const trigger = z.strictObject({
   event: eventName.optional().describe('Name an event as in "order.placed". For a schedule, write "- cron: ...".'),
   cron: text.optional().describe('Write a schedule in quotes, such as "0 9 * * 1-5".'),
@@ -107,6 +113,11 @@ export const commonSchema = z.strictObject({
     .strictObject({ scratch: z.boolean().default(false) })
     .prefault({})
     .describe('Write { scratch: true } for a private temporary folder.'),
+  programs: z
+    .array(programName.describe('Write only the name, such as git. The operator names folders in programs.places.'))
+    .max(100)
+    .optional()
+    .describe('Write a list of names, such as [git, ffmpeg].'),
 });
 
 export type WrittenManifest = z.output<typeof commonSchema>;

@@ -35,6 +35,7 @@ export const DEFAULTS = {
   audit: { retention_days: 365, max_refusals: 100_000 },
   secrets: { names: {}, cache_ms: 60_000, session_ms: DAY_MS },
   files: { max_bytes: 2 * GIB, caller_bytes: 8 * GIB, total_bytes: 20 * GIB, expire_hours: 48, scratch_bytes: GIB },
+  programs: { places: [], max_processes: 128 },
   search: { enrich: false },
   mcp: { tools: 'auto' as const },
   call_log: { retention_days: 14, max_calls: 2_000_000, payloads: false },

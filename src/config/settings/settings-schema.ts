@@ -7,6 +7,7 @@ import { alertKeys } from './sections/alerts.js';
 import { callKeys } from './sections/calls.js';
 import { fileKeys } from './sections/files.js';
 import { mcpKeys } from './sections/mcp.js';
+import { programKeys } from './sections/programs.js';
 import { searchKeys } from './sections/search.js';
 import { secretKeys } from './sections/secrets.js';
 import { telemetryKeys } from './sections/telemetry.js';
@@ -61,6 +62,7 @@ export const settingsSchema = z.strictObject({
   ...accessKeys,
   ...secretKeys,
   ...fileKeys,
+  ...programKeys,
   ...searchKeys,
   ...mcpKeys,
   ...callKeys,

@@ -1,16 +1,24 @@
+import type { Programs } from '../programs/programs.js';
 import type { ConfinedProcess, Launcher, LaunchOptions, Sandbox } from '../sandbox.js';
 
 /** The cause of a failed probe may pass, but a try for every call would be a storm of probes. */
 const REOPEN_AFTER_MS = 5000;
 
-/** Node's sandbox, and that of each Python once a skill has needed it. */
+/** Node's sandbox, and those of each Python and of programs once a skill has needed them. */
 export class Interpreters implements Sandbox {
   readonly #node: Launcher;
   readonly #openPython: (executable: string) => Promise<Launcher>;
   readonly #opening = new Map<string, Promise<void>>();
   readonly #pythons = new Map<string, Launcher>();
+  readonly #openPrograms: () => Promise<Programs>;
+  #openingPrograms: Promise<Programs> | undefined;
 
-  constructor(node: Launcher, openPython: (executable: string) => Promise<Launcher>) {
+  constructor(
+    node: Launcher,
+    openPython: (executable: string) => Promise<Launcher>,
+    openPrograms: () => Promise<Programs>,
+  ) {
+    this.#openPrograms = openPrograms;
     this.#node = node;
     this.#openPython = openPython;
   }
@@ -24,6 +32,13 @@ export class Interpreters implements Sandbox {
     return opening;
   }
 
+  openPrograms(): Promise<Programs> {
+    if (this.#openingPrograms) return this.#openingPrograms;
+    const opening = (this.#openingPrograms = this.#openPrograms());
+    opening.catch(() => setTimeout(() => (this.#openingPrograms = undefined), REOPEN_AFTER_MS).unref());
+    return opening;
+  }
+
   launch(options: LaunchOptions): ConfinedProcess {
     const launcher = options.python === undefined ? this.#node : this.#pythons.get(options.python);
     if (!launcher) throw new Error('the sandbox has not been proven for this Python');
@@ -32,6 +47,7 @@ export class Interpreters implements Sandbox {
 
   async close(): Promise<void> {
     await Promise.allSettled(this.#opening.values());
+    await (await this.#openingPrograms?.catch(() => undefined))?.close();
     await Promise.all([this.#node, ...this.#pythons.values()].map((launcher) => launcher.close()));
   }
 }

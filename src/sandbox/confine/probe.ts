@@ -27,11 +27,11 @@ export interface ProbeTargets {
   hostPid: number;
 }
 
-const SCRIPT = packageFile('dist/sandbox/confine/probe-guest.cjs');
+export const PROBE_SCRIPT = packageFile('dist/sandbox/confine/probe-guest.cjs');
 const TIMEOUT_MS = 20_000;
 
 /** Starts a process just as a guest is started, and returns the acts that it managed. Rejects if it does not run. */
-export async function runProbe(stateDir: string, confinement: Confinement, script = SCRIPT): Promise<Act[]> {
+export async function runProbe(stateDir: string, confinement: Confinement, script = PROBE_SCRIPT): Promise<Act[]> {
   const sandbox = new ProcessSandbox({ stateDir, confinement, script, log: () => {} });
   const folders = new PrivateFolders(stateDir);
   const listener = createServer((socket) => socket.destroy());
@@ -65,7 +65,7 @@ export async function runProbe(stateDir: string, confinement: Confinement, scrip
 }
 
 /** A read rejects, with what the process printed, once it has ended or has taken too long. */
-function lineReader({ child, channel }: ConfinedProcess): () => Promise<string> {
+export function lineReader({ child, channel }: Pick<ConfinedProcess, 'child' | 'channel'>): () => Promise<string> {
   let printed = '';
   child.stdout?.resume();
   child.stderr?.setEncoding('utf8').on('data', (text: string) => (printed += text));

@@ -6,8 +6,8 @@ import { dirname, join } from 'node:path';
 import type { SandboxChoice } from './choose-confinement.js';
 import { LAUNCHER } from './linux.js';
 
-/** Node's sandbox, or that of the Python at this path. */
-type Subject = SandboxChoice & { python?: string };
+/** Node's sandbox, that of the Python at this path, or that of programs. */
+type Subject = SandboxChoice & { python?: string; programs?: boolean };
 
 /** What an interpreter turned out to need. */
 interface Needs {
@@ -39,10 +39,10 @@ export async function forgetProof(subject: Subject): Promise<void> {
 }
 
 /** One for each Node, so that an editor's and a shell's do not keep replacing each other's. */
-function proofPath({ stateDir, mode, python }: Subject): string {
+function proofPath({ stateDir, mode, python, programs }: Subject): string {
   const suffix =
     python === undefined ? '' : `-python-${createHash('sha256').update(python).digest('hex').slice(0, 16)}`;
-  return join(stateDir, 'probes', `${mode}-${process.version}${suffix}.json`);
+  return join(stateDir, 'probes', `${mode}-${process.version}${suffix}${programs ? '-programs' : ''}.json`);
 }
 
 /** Every build and every install writes the launcher anew, so it stands for all of Skillyard. */

@@ -30,12 +30,15 @@ export async function watchDisk(tree: Supervised, disks: DiskLimit[]): Promise<v
       if (!running()) return;
       // A folder that is locked could hide anything, but programs do lock one for a moment.
       if (used === undefined && failedBefore.has(disk)) {
-        return tree.end(`What its programs hold in ${disk.folder} could not be measured.`);
+        return tree.end(`What its programs hold in ${disk.folder} could not be measured.`, 'disk');
       }
       if (used === undefined) failedBefore.add(disk);
       else failedBefore.delete(disk);
       if (used !== undefined && used > disk.bytes) {
-        return tree.end(`Its programs held more than ${disk.bytes} bytes or ${disk.entries} files in ${disk.folder}.`);
+        return tree.end(
+          `Its programs held more than ${disk.bytes} bytes or ${disk.entries} files in ${disk.folder}.`,
+          'disk',
+        );
       }
     }
   }

@@ -27,9 +27,13 @@ export interface TreeLaunch extends SystemAccess, Pick<SupervisedLaunch, 'stdio'
   writable?: string[];
   /** Whatever else it needs, such as a guest's script and snapshot, or a folder to read. */
   grants?: Grant[];
+  /** Those that are passed over where the path is missing. */
+  optionalGrants?: Grant[];
+  /** The size that one file may reach, where that is more than the largest limit. */
+  fileBytes?: number | undefined;
   limits: ProcessLimits;
   /** Holds Landlock to an older version than the kernel's. */
-  maxLandlockAbi?: number;
+  maxLandlockAbi?: number | undefined;
 }
 
 /** Starts a program that may start others, under the wider profile. */
@@ -42,9 +46,9 @@ export function launchTree(supervisor: Supervisor, launch: TreeLaunch): Supervis
   const plan: LaunchPlan = {
     hostPid: process.pid,
     required: [...grants('workspace', ownFolders), ...(launch.grants ?? [])],
-    optional: systemGrants(launch),
+    optional: [...systemGrants(launch), ...(launch.optionalGrants ?? [])],
     openFiles: MAX_OPEN_FILES,
-    fileBytes: Math.max(...disks.map(({ bytes }) => bytes)),
+    fileBytes: Math.max(launch.fileBytes ?? 0, ...disks.map(({ bytes }) => bytes)),
     filter: compileFilter(programRules(abi), process.arch as Architecture),
     execKey: [0, 0],
     landlockAbi: abi,

@@ -17,6 +17,14 @@ export interface ProcessLimits {
   threads: number;
 }
 
+export type Limit = 'memory' | 'processes' | 'disk';
+
+export interface Excess {
+  limit: Limit;
+  /** Continues "Its programs held …". */
+  excess: string;
+}
+
 export interface Endpoint {
   address: string;
   port: number;
@@ -31,12 +39,13 @@ export type Order =
   | { type: 'end others' }
   | { type: 'release' };
 
-export type Question = { type: 'route'; to: Endpoint } | { type: 'dns'; query: Uint8Array };
+/** `byFirst`: the tree's first process asks, and not one that it started. */
+export type Question = { type: 'route'; to: Endpoint; byFirst: boolean } | { type: 'dns'; query: Uint8Array };
 
 export type Report =
   | (Question & { question: number })
   | { type: 'relayed'; to: Endpoint; descriptor: number }
-  | { type: 'excess'; excess: string }
+  | ({ type: 'excess' } & Excess)
   | { type: 'active' }
   | { type: 'others ended' }
   | { type: 'released' };

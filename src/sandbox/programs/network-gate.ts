@@ -22,6 +22,8 @@ export interface NetworkOptions {
   isLive(): boolean;
   /** A program sees only an errno. The code is `NETWORK_DENIED` for a refusal, or else why a relay failed. */
   onFailure(target: string, error: NetworkError): void;
+  /** A connection was allowed. `byFirst`: the tree's first process makes it. */
+  onConnect?: ((byFirst: boolean) => void) | undefined;
   interceptor?: Interceptor | undefined;
 }
 
@@ -44,9 +46,13 @@ export class NetworkGate {
     this.#options = options;
   }
 
-  route(to: Endpoint): Route {
+  route(to: Endpoint, byFirst: boolean): Route {
     try {
-      if (to.port !== DNS_PORT && this.#decide(to).direct) return 'direct';
+      if (to.port !== DNS_PORT) {
+        const { direct } = this.#decide(to);
+        this.#options.onConnect?.(byFirst);
+        if (direct) return 'direct';
+      }
       return this.#relays.size < MAX_RELAYS ? 'relay' : 'EMFILE';
     } catch (error) {
       this.#report(formatHost(this.#nameOf(to.address), to.port), error);

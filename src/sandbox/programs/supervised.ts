@@ -1,6 +1,6 @@
 import type { ChildProcess } from 'node:child_process';
 import { armKillSwitch } from './kill-switch.js';
-import type { Order, Report } from './messages.js';
+import type { Limit, Order, Report } from './messages.js';
 import { NetworkGate, type NetworkOptions } from './network-gate.js';
 
 /** The host's hold on one supervised process and all that it starts. */
@@ -11,6 +11,8 @@ export class Supervised {
   readonly ended: Promise<void>;
   /** Why the sandbox ended it, if it did, as a sentence. */
   reason: string | undefined;
+  /** The limit that it passed, if that was the reason. */
+  limit: Limit | undefined;
   /** Rises whenever its processes have run. */
   activity = 0;
   readonly #gate: NetworkGate;
@@ -34,7 +36,8 @@ export class Supervised {
   }
 
   /** Kills every process at once. */
-  end(reason?: string): Promise<void> {
+  end(reason?: string, limit?: Limit): Promise<void> {
+    if (this.reason === undefined) this.limit = limit;
     this.reason ??= reason;
     this.#kill();
     this.child.ref();
@@ -52,7 +55,7 @@ export class Supervised {
   /** For the supervisor: a message from its thread. */
   receive(report: Report): void {
     if (report.type === 'route') {
-      this.#post({ type: 'answer', question: report.question, answer: this.#gate.route(report.to) });
+      this.#post({ type: 'answer', question: report.question, answer: this.#gate.route(report.to, report.byFirst) });
     } else if (report.type === 'dns') {
       const { question, query } = report;
       // A copy, since a small Buffer would take its whole pool along.
@@ -60,7 +63,7 @@ export class Supervised {
         .answer(Buffer.from(query))
         .then((reply) => this.#post({ type: 'answer', question, answer: reply && Uint8Array.from(reply) }));
     } else if (report.type === 'relayed') void this.#gate.relay(report.to, report.descriptor);
-    else if (report.type === 'excess') void this.end(`Its programs held ${report.excess}.`);
+    else if (report.type === 'excess') void this.end(`Its programs held ${report.excess}.`, report.limit);
     else if (report.type === 'active') this.activity++;
     else if (report.type === 'others ended') this.#awaitingOthers.shift()?.();
     else this.#release();

@@ -36,16 +36,14 @@ export interface SystemAccess {
 }
 
 /** What programs read and run of the machine. Each grant is optional, since machines differ. */
-export function systemGrants({ places, hidden }: SystemAccess): Grant[] {
-  const secrets = realPaths(hidden);
+export function systemGrants(access: SystemAccess): Grant[] {
   const versioned = readdirSync('/etc').filter((name) => VERSIONED_SETTINGS.test(name));
   const settings = [...PUBLIC_SETTINGS, ...versioned.map((name) => join('/etc', name)), ...PUBLIC_STATE];
   // Folders of certificates often hold private keys too, so only the bundle is granted.
   const bundles = [systemBundle(), '/etc/ssl/certs/ca-certificates.crt', '/etc/pki/tls/certs/ca-bundle.crt'];
-  const around = (paths: string[]): string[] => realPaths(paths).flatMap((path) => leaveOut(path, secrets));
   return [
-    ...around([...PROGRAM_FOLDERS, ...places]).map((path) => grantByType(path, 'programs', 'program')),
-    ...around([...settings, ...bundles.flatMap((path) => path ?? [])]).map((path) =>
+    ...runnablePaths(access).map((path) => grantByType(path, 'programs', 'program')),
+    ...around([...settings, ...bundles.flatMap((path) => path ?? [])], access.hidden).map((path) =>
       grantByType(path, 'folder', 'file'),
     ),
     ...grants('file', [...SYSTEM_FILES, '/dev/random']),
@@ -53,12 +51,22 @@ export function systemGrants({ places, hidden }: SystemAccess): Grant[] {
   ];
 }
 
+/** The real paths beneath which a tree may run programs. */
+export function runnablePaths({ places, hidden }: SystemAccess): string[] {
+  return around([...PROGRAM_FOLDERS, ...places], hidden);
+}
+
+/** The folders of a tree's `PATH`. */
+export function searchPath(places: readonly string[]): string[] {
+  const bins = places.map((place) => (existsSync(join(place, 'bin')) ? join(place, 'bin') : place));
+  return [...bins, '/usr/local/bin', '/usr/bin', '/bin', '/usr/local/sbin', '/usr/sbin', '/sbin'];
+}
+
 /** What programs expect to find set. `home` is a folder of the tree's own. */
 export function programEnvironment(home: string, places: readonly string[]): Record<string, string> {
-  const bins = places.map((place) => (existsSync(join(place, 'bin')) ? join(place, 'bin') : place));
   const bundle = systemBundle();
   return {
-    PATH: [...bins, '/usr/local/bin', '/usr/bin', '/bin', '/usr/local/sbin', '/usr/sbin', '/sbin'].join(':'),
+    PATH: searchPath(places).join(':'),
     HOME: home,
     TMPDIR: home,
     LANG: 'C.UTF-8',
@@ -69,6 +77,11 @@ export function programEnvironment(home: string, places: readonly string[]): Rec
     SYSTEM_WGETRC: '/dev/null',
     ...(bundle && { SSL_CERT_FILE: bundle }),
   };
+}
+
+function around(paths: string[], hidden: readonly string[]): string[] {
+  const secrets = realPaths(hidden);
+  return realPaths(paths).flatMap((path) => leaveOut(path, secrets));
 }
 
 /** Landlock has no rule that denies, so a folder with a secret beneath it is granted by its other entries. */

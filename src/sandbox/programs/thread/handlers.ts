@@ -8,7 +8,7 @@ export type Handlers = Partial<Record<Syscall, Handler>>;
 
 /** The host's main thread, as one sandbox's handlers see it. A question is dropped if too many are open. */
 export interface Host {
-  askRoute(to: Endpoint, onAnswer: (route: Route) => void): boolean;
+  askRoute(to: Endpoint, task: number, onAnswer: (route: Route) => void): boolean;
   askDns(query: Uint8Array, onAnswer: (reply: Uint8Array | undefined) => void): boolean;
   report(report: Report): void;
 }

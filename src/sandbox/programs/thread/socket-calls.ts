@@ -79,7 +79,7 @@ export class SocketCalls {
     const to = readEndpoint(call, 1);
     const server = this.#loopback?.findServer(to);
     if (server) return this.#connectTcp(call, name, server, 'own');
-    const asked = this.#host.askRoute(to, (route) =>
+    const asked = this.#host.askRoute(to, call.task, (route) =>
       call.attempt(() =>
         route === 'direct' || route === 'relay' ? this.#connectTcp(call, name, to, route) : call.fail(route),
       ),

@@ -1,8 +1,9 @@
+import { existsSync } from 'node:fs';
 import { constants } from 'node:os';
 import { syscall } from '../../launcher/kernel.js';
 import { close, receiveDescriptor } from '../descriptors.js';
 import { activityOf, membersOf, newestProcess, signal } from '../members.js';
-import type { Question, Report, Sandboxed } from '../messages.js';
+import type { Excess, Question, Report, Sandboxed } from '../messages.js';
 import { fileCalls } from './file-calls.js';
 import { byNumber, type Handler, type Host } from './handlers.js';
 import { findExcess } from './limits.js';
@@ -40,7 +41,8 @@ export class WatchedSandbox {
     this.#poller = poller;
     this.#report = report;
     const host: Host = {
-      askRoute: (to, onAnswer) => this.#ask({ type: 'route', to }, onAnswer),
+      askRoute: (to, task, onAnswer) =>
+        this.#ask({ type: 'route', to, byFirst: existsSync(`/proc/${this.pid}/task/${task}`) }, onAnswer),
       askDns: (query, onAnswer) => this.#ask({ type: 'dns', query }, onAnswer),
       report,
     };
@@ -79,7 +81,8 @@ export class WatchedSandbox {
     if (others.length === 0 && (newestProcess() === newest || emptyLists >= ENOUGH_EMPTY_LISTS)) {
       signal(this.pid, SIGCONT);
       this.#report({ type: 'others ended' });
-    } else if (performance.now() > deadline) this.#endFor('processes that could not be ended');
+    } else if (performance.now() > deadline)
+      this.#endFor({ limit: 'processes', excess: 'processes that could not be ended' });
     else this.#poller.after(RECHECK_MS, () => this.endOthers(deadline, others.length === 0 ? emptyLists + 1 : 0));
   }
 
@@ -140,8 +143,8 @@ export class WatchedSandbox {
   }
 
   /** Kills from here, since the main thread may be busy. */
-  #endFor(excess: string): void {
-    this.#report({ type: 'excess', excess });
+  #endFor(excess: Excess): void {
+    this.#report({ type: 'excess', ...excess });
     this.#ending = true;
     signal(-this.pid, SIGKILL);
   }

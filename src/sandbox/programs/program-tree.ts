@@ -1,0 +1,73 @@
+import type { ChildProcess } from 'node:child_process';
+import type { Death } from '../process/death.js';
+import type { Supervised } from './supervised.js';
+
+const MAX_REFUSALS = 32;
+
+/** The last hosts that were refused to a tree, each once, the newest last. */
+export class Refusals {
+  readonly #targets = new Set<string>();
+
+  add(target: string): void {
+    this.#targets.delete(target);
+    this.#targets.add(target);
+    if (this.#targets.size > MAX_REFUSALS) this.#targets.delete(this.#targets.values().next().value as string);
+  }
+
+  take(): string[] {
+    const targets = [...this.#targets];
+    this.#targets.clear();
+    return targets;
+  }
+}
+
+/** A program and all that it starts. */
+export class ProgramTree {
+  /** The first process. The others end when it does. */
+  readonly child: ChildProcess;
+  /** Its `HOME` and `TMPDIR`, which is removed once it has ended. */
+  readonly scratch: string;
+  /** Resolves once no process is left, so that nothing writes to its folders any more. */
+  readonly ended: Promise<void>;
+  readonly #supervised: Supervised;
+  readonly #refusals: Refusals;
+
+  constructor(supervised: Supervised, scratch: string, refusals: Refusals) {
+    this.child = supervised.child;
+    this.scratch = scratch;
+    this.ended = supervised.ended;
+    this.#supervised = supervised;
+    this.#refusals = refusals;
+  }
+
+  /** Why the sandbox ended it, if it did. Certain only after `ended`. */
+  get death(): Death | undefined {
+    const { reason, limit } = this.#supervised;
+    if (reason === undefined) return undefined;
+    const what = `was ended: ${reason.charAt(0).toLowerCase()}${reason.slice(1, -1)}`;
+    if (limit === 'memory') return { code: 'PROCESS_OOM', what };
+    if (limit === 'processes') {
+      const fix = 'Start fewer at once, or raise programs.max_processes in skillyard.yaml';
+      return { code: 'PROCESS_CRASHED', what: `${what}. ${fix}` };
+    }
+    if (limit === undefined) return { code: 'PROCESS_CRASHED', what, external: true };
+    if (!what.includes(this.scratch)) return { code: 'TOO_LARGE', what };
+    const fix = 'Keep less there, or raise files.scratch_bytes in skillyard.yaml';
+    return { code: 'TOO_LARGE', what: `${what.replace(this.scratch, 'the scratch folder')}. ${fix}` };
+  }
+
+  /** The hosts refused since this was last asked. A program may well succeed in spite of them. */
+  takeRefusals(): string[] {
+    return this.#refusals.take();
+  }
+
+  /** Kills every process at once. */
+  end(): Promise<void> {
+    return this.#supervised.end();
+  }
+
+  /** Kills every process but the first. */
+  endOthers(): Promise<void> {
+    return this.#supervised.endOthers();
+  }
+}

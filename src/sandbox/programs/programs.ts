@@ -1,0 +1,194 @@
+import type { StdioNull, StdioPipe } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { devNull } from 'node:os';
+import { dirname, join } from 'node:path';
+import { messageOf, SkillError } from '../../core/errors.js';
+import type { MockNetwork } from '../../egress/mock-network.js';
+import { openResolver } from '../../egress/open-resolver.js';
+import type { Interpreter } from '../confine/confinement.js';
+import { grants } from '../confine/linux.js';
+import { PrivateFolders } from '../confine/private-folders.js';
+import type { Grant } from '../launcher/plan.js';
+import { trustedAuthorities } from '../python/python-interpreter.js';
+import type { ProgramSettings } from '../sandbox.js';
+import type { DiskLimit } from './disk-usage.js';
+import { findProgram } from './find-program.js';
+import { launchTree } from './launch-tree.js';
+import type { Interceptor, NetworkOptions } from './network-gate.js';
+import { ProgramTree, Refusals } from './program-tree.js';
+import { Supervisor } from './supervisor.js';
+import { searchPath } from './system-grants.js';
+
+const MIB = 1024 * 1024;
+/** As for a single process: what lies outside a heap, and what an interpreter holds once it has booted. */
+const EXTRA_MB = 320;
+const THREADS_PER_PROCESS = 8;
+export const MAX_SCRATCH_ENTRIES = 100_000;
+/** Each names the one bundle of certificates to some family of programs. */
+const BUNDLE_VARIABLES = ['SSL_CERT_FILE', 'CURL_CA_BUNDLE', 'GIT_SSL_CAINFO', 'REQUESTS_CA_BUNDLE', 'PIP_CERT'];
+
+export interface ProgramOptions {
+  /** The program comes first: an absolute path, or a name that `find` knows. */
+  argv: string[];
+  /** Added to `PATH`, `HOME`, `TMPDIR` and the few others that every tree gets, or in their place. */
+  env?: Record<string, string> | undefined;
+  /** The scratch folder, unless given. */
+  cwd?: string | undefined;
+  /** No input, and pipes for the output, unless given. */
+  stdio?: (StdioPipe | StdioNull | number)[];
+  /** `limits.memory_mb`. */
+  memoryMb: number;
+  allowedHosts: readonly string[];
+  /** `network_policy.timeout_ms`. */
+  connectTimeoutMs: number;
+  /** Whether it may look names up and connect just now. Always, unless given. */
+  isLive?: () => boolean;
+  onRefused?: (target: string) => void;
+  onConnect?: NetworkOptions['onConnect'];
+  interceptor?: Interceptor | undefined;
+  /** A further certificate authority to trust, in PEM. */
+  authority?: string | undefined;
+  /** Folders to read and to run programs from. */
+  read?: string[];
+  /** Folders to write to, with no quota. */
+  write?: string[];
+  /** Folders to write to, each with its quota. */
+  measured?: DiskLimit[];
+  grants?: Grant[];
+  /** The size that one file may reach, where that is more than the largest quota. */
+  fileBytes?: number | undefined;
+  /** It may run this interpreter wherever it is installed, as it always may the host's Node. */
+  interpreter?: Interpreter | undefined;
+}
+
+export interface ProgramsOptions {
+  stateDir: string;
+  settings: () => ProgramSettings;
+  node: Interpreter;
+  mockNetwork?: MockNetwork | undefined;
+}
+
+/** Starts trees of programs with a skill's rights, and clears up after each. */
+export class Programs {
+  readonly folders: PrivateFolders;
+  readonly #options: ProgramsOptions;
+  readonly #supervisor = new Supervisor();
+  readonly #trees = new Set<ProgramTree>();
+  readonly #bundles = new Map<string, string>();
+
+  constructor(options: ProgramsOptions) {
+    this.#options = options;
+    this.folders = new PrivateFolders(options.stateDir);
+  }
+
+  /** The path of a program that a tree can run. Throws `SKILL_UNAVAILABLE`, with the fix. */
+  find(name: string): string {
+    return findProgram(name, this.#access());
+  }
+
+  /** Throws `SKILL_UNAVAILABLE`. A program that cannot be executed says why on stderr, and exits with 126. */
+  start(options: ProgramOptions): ProgramTree {
+    const [program = '', ...args] = options.argv;
+    const argv = [program.startsWith('/') ? program : this.find(program), ...args];
+    let scratch: string | undefined;
+    try {
+      const folder = (scratch = this.folders.create({ scratch: true }));
+      const tree = this.#launch({ ...options, argv }, folder);
+      this.#trees.add(tree);
+      void tree.ended.then(() => this.folders.remove(folder)).then(() => this.#trees.delete(tree));
+      return tree;
+    } catch (cause) {
+      if (scratch) void this.folders.remove(scratch);
+      throw new SkillError('SKILL_UNAVAILABLE', `No process could be started: ${messageOf(cause)}.`, { cause });
+    }
+  }
+
+  async close(): Promise<void> {
+    await this.#supervisor.close();
+    await this.folders.close();
+  }
+
+  #launch(options: ProgramOptions, scratch: string): ProgramTree {
+    const { node, mockNetwork, settings } = this.#options;
+    const { scratchBytes, maxProcesses, maxLandlockAbi } = settings();
+    const { interpreter, onRefused, authority = '' } = options;
+    const access = this.#access();
+    const bundle = this.#bundleWith(authority);
+    const trustsMore = authority !== '' || node.env.NODE_EXTRA_CA_CERTS !== undefined;
+    const refusals = new Refusals();
+    const supervised = launchTree(this.#supervisor, {
+      ...access,
+      argv: options.argv,
+      cwd: options.cwd ?? scratch,
+      env: {
+        PATH: [...searchPath(access.places), dirname(node.executable)].join(':'),
+        ...Object.fromEntries(BUNDLE_VARIABLES.map((name) => [name, bundle])),
+        ...(trustsMore && { NODE_EXTRA_CA_CERTS: bundle }),
+        // Node stops when it cannot read OpenSSL's configuration, which may include any other file.
+        OPENSSL_CONF: devNull,
+        ...options.env,
+      },
+      stdio: options.stdio ?? ['ignore', 'pipe', 'pipe'],
+      scratch: { folder: scratch, bytes: scratchBytes, entries: MAX_SCRATCH_ENTRIES },
+      measured: options.measured ?? [],
+      writable: options.write ?? [],
+      fileBytes: options.fileBytes,
+      grants: [{ path: bundle, kind: 'file' }, ...grants('programs', options.read ?? []), ...(options.grants ?? [])],
+      optionalGrants: [node, ...(interpreter && interpreter !== node ? [interpreter] : [])].flatMap(grantsOf),
+      limits: {
+        memoryBytes: (options.memoryMb + EXTRA_MB) * MIB,
+        processes: maxProcesses,
+        threads: maxProcesses * THREADS_PER_PROCESS,
+      },
+      maxLandlockAbi,
+      network: {
+        resolver: openResolver(options.allowedHosts, mockNetwork),
+        timeoutMs: options.connectTimeoutMs,
+        isLive: options.isLive ?? (() => true),
+        onConnect: options.onConnect,
+        onFailure(target, { code }) {
+          if (code !== 'NETWORK_DENIED') return;
+          refusals.add(target);
+          onRefused?.(target);
+        },
+        interceptor: options.interceptor ?? (mockNetwork && interceptAll(mockNetwork)),
+      },
+    });
+    return new ProgramTree(supervised, scratch, refusals);
+  }
+
+  #access(): { places: readonly string[]; hidden: readonly string[] } {
+    const { places, hidden } = this.#options.settings();
+    return { places, hidden: [this.#options.stateDir, ...hidden] };
+  }
+
+  #bundleWith(authority: string): string {
+    let path = this.#bundles.get(authority);
+    if (path) return path;
+    path = join(this.folders.create(), 'authorities.pem');
+    writeFileSync(path, trustedAuthorities(this.#options.mockNetwork?.caFile) + authority);
+    this.#bundles.set(authority, path);
+    return path;
+  }
+}
+
+function grantsOf({ executable, libraries, files, folders, listings = [] }: Interpreter): Grant[] {
+  return [
+    ...grants('program', [executable, ...libraries]),
+    ...grants('file', files),
+    ...grants('folder', folders),
+    ...grants('listing', listings),
+  ];
+}
+
+function interceptAll(network: MockNetwork): Interceptor {
+  return {
+    claims: () => true,
+    async serve(socket, { host, port }) {
+      const far = await network.connect(host, port);
+      far.on('error', () => socket.destroyed || socket.resetAndDestroy());
+      socket.once('close', () => far.destroy());
+      socket.pipe(far).pipe(socket);
+    },
+  };
+}
