@@ -11,7 +11,7 @@ import { checkManifest } from '../../kinds/kinds.js';
 import { isPrefix, MAX_ID, MAX_PREFIX, PREFIX_RULE, wordsOf } from '../importing/names.js';
 import { readText, surveyFor } from '../importing/present-skills.js';
 import { isUnedited } from '../importing/seal.js';
-import { writeWhole } from '../write-whole.js';
+import { writeWhole } from '../../core/write-whole.js';
 import { type CallIn, type Listing, listTools } from './list-tools.js';
 import { toolManifest } from './tool-manifest.js';
 

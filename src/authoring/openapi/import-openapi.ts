@@ -10,7 +10,7 @@ import { parseBase } from '../../kinds/http/template/url.js';
 import { isPrefix, PREFIX_RULE } from '../importing/names.js';
 import { readText, surveyFor } from '../importing/present-skills.js';
 import { isUnedited, seal } from '../importing/seal.js';
-import { writeWhole } from '../write-whole.js';
+import { writeWhole } from '../../core/write-whole.js';
 import { readDocument } from './document.js';
 import { assignIds, prefixFor } from './ids.js';
 import { writeManifest } from './manifest.js';

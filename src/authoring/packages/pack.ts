@@ -6,7 +6,7 @@ import { LOCKFILE } from '../../build/dependency-plan.js';
 import type { Files } from '../../build/source.js';
 import type { Limits } from '../../config/settings.js';
 import { messageOf, SkillError } from '../../core/errors.js';
-import { writeWhole } from '../write-whole.js';
+import { writeWhole } from '../../core/write-whole.js';
 import { isPackage, writePackage } from './archive.js';
 import { carryNpm, isReplaced } from './carry-npm.js';
 import { digestOfFiles, EntryChecker } from './contents.js';
