@@ -242,6 +242,29 @@ test('a direct call that has waited goes before a higher priority', async () => 
   expect(ledger.entries.flatMap(({ rank }) => rank ?? [])).toEqual([50, 55]);
 });
 
+test("a caller's call does not wait behind another's backlog, however old that is", async () => {
+  const ledger = await startLedger();
+  const cluster = await startCluster({ files: ledger.skill('pay', { pool: 'far', limits: { max_concurrent: 1 } }) });
+  const { call, runtime } = await joinAsLibrary(cluster, { recovers: true, worker: { pools: ['far'], slots: 2 } });
+  const as = (id, input) => call('pay', { id, ...input }, { caller: { ...OPERATOR, id } });
+  const queued = (length) => until(async () => (await runtime.shared.queueLength('far')) === length);
+  const calls = [as('ann', { hold: true })];
+  await until(() => ledger.entries.length === 1);
+  calls.push(...Array.from({ length: 21 }, (_, n) => as('ann', { n })));
+  await queued(20);
+  await cluster.withQueue('far', async (queue) => {
+    const best = async () => Math.min(...(await queue.getPrioritized()).map(({ priority }) => priority));
+    const fresh = await best();
+    // Until waiting has earned the backlog's first call ten points.
+    await until(async () => (await best()) <= fresh - 1000);
+  });
+  calls.push(as('bob', { n: 0 }), as('bob', { n: 1 }));
+  await queued(22);
+  ledger.release();
+  expect((await Promise.all(calls)).filter(({ ok }) => !ok)).toEqual([]);
+  expect(ledger.entries.findLastIndex(({ id }) => id === 'bob')).toBeLessThan(8);
+});
+
 test("async calls reach their version's pool, during a rollout and behind another pool's backlog", async () => {
   const files = {
     ...skill('where', WHERE, { ...PURE, version: '1.0.0', pool: 'near' }),

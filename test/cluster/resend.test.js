@@ -5,7 +5,7 @@ import { startCluster } from './support/cluster.js';
 const TRIES = Number(process.env.RESEND_TRIES ?? 24);
 
 test('a resend to any node, at the moment of a lost connection, never doubles the effect', async () => {
-  const { ledger, expectNoDoubles, expectBothToRun } = await startResends();
+  const { ledger, expectNoDoubles, expectBothToRun, expectNoDoubleAmongMany } = await startResends();
   const cluster = await startCluster({ files: ledger.skill('pay', { pool: 'bank' }) });
   const [one, other] = await Promise.all([
     cluster.serve(),
@@ -16,6 +16,7 @@ test('a resend to any node, at the moment of a lost connection, never doubles th
     for (const { url } of [one, other]) {
       await expectBothToRun(door, one.url, url);
       await expectNoDoubles(door, TRIES, one.url, url);
+      await expectNoDoubleAmongMany(door, one.url, url);
     }
   }
 });

@@ -83,9 +83,16 @@ test("one caller's failures open its own circuit on every node, and several call
   for (const path of [a, b, a, b]) await path(fail);
   await until(async () => (await a()) === 'CIRCUIT_OPEN' && (await b()) === 'CIRCUIT_OPEN');
   expect(await b(undefined, as('bob'))).toBe('ok');
-  await a(fail, as('bob'));
+  // The success, once it is reported, makes every node forget who failed before it.
+  await until(async () => (await nodes[0].redis.client.keys('test:failers:*')).length === 0);
   await b(fail, as('cat'));
-  await until(async () => (await a(undefined, as('dan'))) === 'CIRCUIT_OPEN');
+  await b(fail, as('eve'));
+  expect(nodes[1].logs.filter(({ data }) => data?.scope === 'all')).toEqual([]);
+  await a(fail, as('fay'));
+  await until(async () => (await b(fail, as('dan'))) === 'CIRCUIT_OPEN');
+  expect(await a(undefined, as('gus'))).toBe('CIRCUIT_OPEN');
+  expect(await b(undefined, as('bob'))).toBe('ok');
+  await until(async () => (await a(undefined, as('gus'))) === 'ok');
 
   const [c, d] = nodes.map((node) => pathOn(node, {}, 'edited'));
   for (let n = 0; n < 12; n++) await [c, d][n % 2](fail, as('anonymous', { anonymous: true, session: `s${n}` }));

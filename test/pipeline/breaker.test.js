@@ -87,8 +87,42 @@ describe('among several callers', () => {
     const { as } = await start(ONCE);
     for (let n = 0; n < 30; n++) await as({ id: 'anonymous', anonymous: true, session: `s${n}` }, BAD);
     expect(await as('bob')).toBe('ok');
-    for (const id of ['ann', 'bob', 'cat', 'ann', 'cat']) await as(id, BAD);
+    for (const id of ['ann', 'bob', 'cat', 'ann', 'cat', 'bob', 'ann', 'cat']) await as(id, BAD);
     expect((await as('dan')).code).toBe('CIRCUIT_OPEN');
+  });
+
+  const RETRIED = { ...ONCE, retry_policy: { max_attempts: 3, initial_delay_ms: 1 } };
+
+  test('retries of a few bad inputs do not pass for an outage', async () => {
+    const { as } = await start(RETRIED);
+    for (const id of ['ann', 'ann', 'ann', 'ann', 'ann', 'bob', 'bob']) await as(id, BAD);
+    expect(await as('cat')).toBe('ok');
+  });
+
+  test('bad inputs from many callers never open it for all while another succeeds', async () => {
+    const { as, logs } = await start(RETRIED);
+    for (let round = 0; round < 6; round++) {
+      for (const id of ['ann', 'bob', 'cat']) await as(`${id}${round % 3}`, BAD);
+      expect(await as(`new${round}`)).toBe('ok');
+    }
+    expect(logs.filter(({ data }) => data?.scope === 'all')).toEqual([]);
+  });
+
+  test.for([1, 3, 10])(
+    'an outage that two callers meet opens it for all, with %i attempts a call',
+    async (max_attempts) => {
+      const { as } = await start({ ...ONCE, retry_policy: { max_attempts, initial_delay_ms: 1, backoff_factor: 1 } });
+      for (let n = 0; n < Math.min(5, 10 / max_attempts); n++) for (const id of ['ann', 'bob']) await as(id, BAD);
+      expect((await as('cat')).code).toBe('CIRCUIT_OPEN');
+    },
+  );
+
+  test('a caller who was being served may probe at once, until it fails too', async () => {
+    const { as } = await start(ONCE);
+    expect([await as('cat'), await as('dan')]).toEqual(['ok', 'ok']);
+    for (let n = 0; n < 5; n++) for (const id of ['ann', 'bob']) await as(id, BAD);
+    expect([(await as('dan', BAD)).code, (await as('dan')).code]).toEqual(['SKILL_EXECUTION_FAILED', 'CIRCUIT_OPEN']);
+    expect([(await as('eve')).code, await as('cat'), await as('eve')]).toEqual(['CIRCUIT_OPEN', 'ok', 'ok']);
   });
 
   test('a caller who fails every probe does not keep it open for all', async () => {
@@ -166,7 +200,7 @@ test("a cluster's nodes count failures together for the same files, however each
   const redis = {
     cache: {},
     openCircuits: new Map(),
-    noteFailer: async (_, party) => [party],
+    noteFailer: async (_, { party }) => [party],
     async countOutcomes(name, outcomes) {
       counted.push(name);
       return outcomes;

@@ -8,9 +8,10 @@ const TRIES = Number(process.env.RESEND_TRIES ?? 60);
 test.for(Object.keys(DOORS))(
   '%s: a resend at the moment of a lost connection never doubles the effect',
   async (door) => {
-    const { ledger, expectNoDoubles, expectBothToRun } = await startResends();
+    const { ledger, expectNoDoubles, expectBothToRun, expectNoDoubleAmongMany } = await startResends();
     const { url } = await startServer(makeProject(ledger.skill('pay')));
     await expectBothToRun(door, url);
     await expectNoDoubles(door, TRIES, url);
+    await expectNoDoubleAmongMany(door, url);
   },
 );

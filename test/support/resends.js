@@ -1,8 +1,10 @@
+import { once } from 'node:events';
 import { request } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { ADMIN_TOKEN } from './cli.js';
 import { startLedger } from './ledger.js';
+import { until } from './until.js';
 
 export const DOORS = {
   http: (input) => ['/v1/skills/pay/call', { input }],
@@ -66,5 +68,24 @@ export async function startResends() {
     expect([...statuses, effectsOf(order)]).toEqual([200, 200, 2]);
   }
 
-  return { ledger, expectNoDoubles, expectBothToRun };
+  /** Four identical calls are under way when one more is sent, just before the first loses its connection. */
+  async function expectNoDoubleAmongMany(door, url, otherUrl = url) {
+    const order = `${door} ${otherUrl} among many`;
+    const message = DOORS[door]({ order, note: 'x'.repeat(5000) });
+    let release;
+    const released = new Promise((resolve) => (release = resolve));
+    onEffect = () => released;
+    const [first, ...others] = Array.from({ length: 4 }, () => send(url, message));
+    await until(() => effectsOf(order) === 4);
+    const resend = send(otherUrl, message);
+    await once(resend.outgoing, 'finish');
+    await sleep(5);
+    first.outgoing.destroy();
+    await sleep(5);
+    release();
+    const statuses = await Promise.all([resend, ...others].map(({ status }) => status));
+    expect([...statuses, effectsOf(order)]).toEqual([200, 200, 200, 200, 4]);
+  }
+
+  return { ledger, expectNoDoubleAmongMany, expectNoDoubles, expectBothToRun };
 }

@@ -13,11 +13,17 @@ export interface Outcomes {
   failures: number;
 }
 
+/** Whose failure it was, and for how many failed calls it counts. A retry counts for none. */
+export interface Failer {
+  party: string;
+  calls: number;
+}
+
 /** An attempt that a circuit has let through. */
 export interface Admission {
   probe: boolean;
-  /** Gives true where this outcome opened the circuit. With `party`, no one party's failures can open it. */
-  leave(outcome: Outcome, party?: string): Promise<boolean> | boolean;
+  /** Gives true where this outcome opened the circuit. With `failer`, only several parties' failures since the last success can. */
+  leave(outcome: Outcome, failer?: Failer): Promise<boolean> | boolean;
 }
 
 /** A circuit breaker's state. After its cool-down it lets one probe through, whose outcome closes or reopens it. */
@@ -54,12 +60,13 @@ export class Circuit {
     return 'probe';
   }
 
-  leave(pass: Pass, outcome: Outcome, now: number, party?: string): void {
+  leave(pass: Pass, outcome: Outcome, now: number, failer?: Failer): void {
     if (pass === 'probe') {
       this.#probing = false;
-      if (outcome !== 'neither') this.#openUntil = outcome === 'failure' ? now + this.#policy.open_ms : undefined;
+      if (outcome !== 'neither' && this.isOpen)
+        this.#openUntil = outcome === 'failure' ? now + this.#policy.open_ms : undefined;
     } else if (outcome !== 'neither' && !this.isOpen) {
-      this.#count(outcome === 'failure', now, party);
+      this.#count(outcome === 'failure', now, failer);
     }
   }
 
@@ -68,20 +75,25 @@ export class Circuit {
     this.#open(Date.now());
   }
 
+  /** Closes it before its rest is over. */
+  reset(): Promise<void> | void {
+    this.#openUntil = undefined;
+  }
+
   retryAfterMs(now: number): number {
     return this.#probing ? probeWaitMs(this.#policy) : Math.max(1, (this.#openUntil ?? now) - now);
   }
 
   #admission(pass: Pass): Admission {
-    const leave = (outcome: Outcome, party?: string): boolean => {
+    const leave = (outcome: Outcome, failer?: Failer): boolean => {
       const wasOpen = this.isOpen;
-      this.leave(pass, outcome, Date.now(), party);
+      this.leave(pass, outcome, Date.now(), failer);
       return this.isOpen && !wasOpen;
     };
     return { probe: pass === 'probe', leave };
   }
 
-  #count(failed: boolean, now: number, party: string | undefined): void {
+  #count(failed: boolean, now: number, failer: Failer | undefined): void {
     const slot = slotAt(this.#policy, now);
     let bucket = this.#buckets.at(-1);
     if (bucket?.slot !== slot) {
@@ -89,11 +101,15 @@ export class Circuit {
       this.#buckets = [...inWindow(this.#buckets, slot), bucket];
     }
     bucket.calls++;
-    if (!failed) return;
+    if (!failed) {
+      if (this.#failers.length > 0) this.#failers = [];
+      return;
+    }
     bucket.failures++;
-    if (party !== undefined) {
-      this.#failers = [...inWindow(this.#failers, slot), { slot, party }].slice(-failersKept(this.#policy));
-      const parties = this.#failers.map((failer) => failer.party);
+    if (failer) {
+      const added = Array.from({ length: failer.calls }, () => ({ slot, party: failer.party }));
+      this.#failers = [...inWindow(this.#failers, slot), ...added].slice(-failersKept(this.#policy));
+      const parties = this.#failers.map(({ party }) => party);
       if (!failsForSeveral(this.#policy, parties)) return;
     }
     const calls = this.#buckets.reduce((sum, { calls }) => sum + calls, 0);
@@ -125,7 +141,7 @@ export function failersKept(policy: Policy): number {
 export function failsForSeveral(policy: Policy, parties: string[]): boolean {
   const counts = new Map<string, number>();
   for (const party of parties) counts.set(party, (counts.get(party) ?? 0) + 1);
-  return parties.length - Math.max(...counts.values()) >= failuresOfOthers(policy);
+  return parties.length - Math.max(0, ...counts.values()) >= failuresOfOthers(policy);
 }
 
 /** A cool-down that ends impossibly far ahead began before the clock was set back, so treat it as over. */
@@ -138,7 +154,8 @@ export function probeWaitMs({ open_ms }: Policy): number {
   return Math.min(PROBE_WAIT_MS, open_ms);
 }
 
-function failuresOfOthers({ min_calls }: Policy): number {
+/** How many calls must have failed, beside those of the party with the most. */
+export function failuresOfOthers({ min_calls }: Policy): number {
   return Math.min(Math.max(Math.floor(min_calls / 2), 1), 25);
 }
 

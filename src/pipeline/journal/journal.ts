@@ -14,7 +14,7 @@ import { Repeat } from '../stage.js';
 import { EffectLog } from './effect-log.js';
 import { keptResult } from './kept-result.js';
 import { OrphanResults } from './orphan-results.js';
-import { findOrphan, findTwins, MAX_TWINS, mayBeResent, orphanDigest } from './orphans.js';
+import { findOrphan, findTwin, mayBeResent, orphanDigest } from './orphans.js';
 import { endRow, type Job } from './rows.js';
 import { sentJson } from './sent-json.js';
 import { inputAhead } from './unsettled.js';
@@ -83,13 +83,12 @@ export class Journal {
     const rows = await this.lease.take<{ twin?: string }>([
       this.#insert(call, { effect: 1, input: this.#inputOfEffect(call), sent_digest: digest }),
       findOrphan(call),
-      ...(digest === null ? [] : [findTwins(call, digest)]),
+      ...(digest === null ? [] : [findTwin(call, digest)]),
     ]);
     // A queue has delivered this call before.
     if (!rows) throw await this.#repeatOf(call);
     call.journal.hasRow = true;
-    const twins = rows.filter(({ twin }) => twin).length;
-    if (twins === 0 || twins > MAX_TWINS) return rows.length - twins === 2;
+    if (!rows.some(({ twin }) => twin)) return rows.length === 2;
     await pause(TWIN_GRACE_MS, call.cancellation);
     return true;
   }

@@ -9,19 +9,16 @@ import { digestInput } from './digest-input.js';
 export const LIVE_ORPHAN =
   "caller = ? AND skill = ? AND orphan_digest IS NOT NULL AND (status <> 'done' OR orphan_until > ?)";
 
-/** A caller with more identical calls under way than this sends them on purpose, and is not held up for them. */
-export const MAX_TWINS = 2;
-
 /** Only a call from a transport can lose its connection, and a resend with a key is recognised by that key. */
 export function mayBeResent({ mode, idempotencyKey, lineage }: Call): boolean {
   return mode === 'direct' && idempotencyKey === undefined && lineage === undefined;
 }
 
-/** Returns a row with `twin` for each identical call that is under way on any node, up to one more than `MAX_TWINS`. */
-export function findTwins({ id, caller, skillId }: Call, digest: string): Statement {
+/** Returns a row with `twin` if an identical call is under way on any node. */
+export function findTwin({ id, caller, skillId }: Call, digest: string): Statement {
   return {
     sql: `SELECT id AS twin FROM calls WHERE status = 'running' AND caller = ? AND skill = ? AND sent_digest = ?
-      AND idempotency_key IS NULL AND id <> ? LIMIT ${MAX_TWINS + 1}`,
+      AND idempotency_key IS NULL AND id <> ? LIMIT 1`,
     params: [ownerOf(caller), skillId, digest, id],
   };
 }

@@ -1,15 +1,16 @@
+import { hash } from 'node:crypto';
 import type { Call } from '../../core/call.js';
 import { ownerOf } from '../../core/caller.js';
 import type { Cancellation, CancelReason } from '../../core/cancellation.js';
 import type { Skill } from '../../core/skill.js';
 import type { Journal } from '../journal/journal.js';
-import { MAX_TWINS, mayBeResent } from '../journal/orphans.js';
+import { mayBeResent } from '../journal/orphans.js';
 import { pause } from '../pause.js';
 import { Answered, type Handler, type Stage } from '../stage.js';
 
 /** How much later than its resend the loss of a connection may be noticed. */
 const GRACE_MS = 25;
-/** Longer inputs are compared by length alone. A false match only delays a call by the grace period. */
+/** Longer inputs are compared by their digests. */
 const MAX_COMPARED_CHARS = 4096;
 
 interface Twin {
@@ -28,9 +29,8 @@ export function awaitTwins({ manifest }: Skill, journal: Journal): Stage {
 
   async function run(call: Call, next: Handler): ReturnType<Handler> {
     const { inputJson, cancellation: connection } = call;
-    const key = `${ownerOf(call.caller)} ${inputJson.length > MAX_COMPARED_CHARS ? inputJson.length : inputJson}`;
+    const key = `${ownerOf(call.caller)} ${inputJson.length > MAX_COMPARED_CHARS ? hash('sha256', inputJson) : inputJson}`;
     const twins = running.get(key) ?? new Set();
-    const earlier = twins.size > 0 && twins.size <= MAX_TWINS ? [...twins] : undefined;
     const own = { call, connection };
     running.set(key, twins.add(own));
     // A worker hears of the loss later than this node does, and perhaps only after the call has ended.
@@ -39,7 +39,7 @@ export function awaitTwins({ manifest }: Skill, journal: Journal): Stage {
     };
     connection.on(onCancel);
     try {
-      if (earlier) await waitFor(earlier, twins, connection);
+      if (twins.size > 1) await waitForEarlier(own, twins);
       return await next(call);
     } catch (error) {
       if (error instanceof Answered && connection.reason === 'disconnected')
@@ -56,10 +56,15 @@ export function awaitTwins({ manifest }: Skill, journal: Journal): Stage {
 }
 
 /** A twin that has lost its connection is marked at once if it runs here. One on another node is awaited to its end. */
-async function waitFor(earlier: Twin[], running: Set<Twin>, cancellation: Cancellation): Promise<void> {
+async function waitForEarlier(own: Twin, running: Set<Twin>): Promise<void> {
   const until = performance.now() + GRACE_MS;
   const inGrace = (): boolean => performance.now() < until;
-  const isOpen = (twin: Twin): boolean =>
-    running.has(twin) && (twin.connection.reason === 'disconnected' ? twin.call.away : inGrace());
-  while (earlier.some(isOpen)) await pause(inGrace() ? 1 : GRACE_MS, cancellation);
+  const anyIsOpen = (): boolean => {
+    for (const twin of running) {
+      if (twin === own) break;
+      if (twin.connection.reason === 'disconnected' ? twin.call.away : inGrace()) return true;
+    }
+    return false;
+  };
+  while (anyIsOpen()) await pause(inGrace() ? 1 : GRACE_MS, own.connection);
 }

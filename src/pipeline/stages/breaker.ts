@@ -5,7 +5,7 @@ import type { Log } from '../../core/log.js';
 import type { Skill } from '../../core/skill.js';
 import { faultOf, standingOf } from '../../core/verdict.js';
 import type { Breaker } from '../breaker/breaker.js';
-import type { Admission } from '../breaker/circuit.js';
+import { type Admission, failuresOfOthers } from '../breaker/circuit.js';
 import { type Circuits, partyOf } from '../breaker/circuits.js';
 import { timeoutIfCutOff } from '../cut-off.js';
 import { isRunFailure } from '../run-failure.js';
@@ -17,13 +17,16 @@ interface Admitted {
   owner: Owner;
   own: Admission;
   forAll: Admission;
+  /** It passed the circuit for all before its rest was over. */
+  early: boolean;
 }
 
 /**
  * Stops sending a caller's attempts to a skill version that mostly fails them, and everybody's once it fails for
- * several callers.
+ * several callers while it succeeds for none.
  */
 export function breakCircuit(skill: Skill, breaker: Breaker, log: Log): Stage {
+  const failedBefore = new WeakSet<Call>();
   return (next) => async (call) => {
     // Each answer is awaited only if it is a promise, so that calls on one machine lose no turn here.
     const found = breaker.circuitsFor(call);
@@ -34,6 +37,8 @@ export function breakCircuit(skill: Skill, breaker: Breaker, log: Log): Stage {
     if (!own) throw circuitOpen(skill, circuits, owner);
     let forAll = circuits.forAll.admit();
     if (forAll instanceof Promise) forAll = await forAll;
+    const early = forAll ? undefined : circuits.admitServed(owner);
+    forAll ??= early;
     if (!forAll) {
       await own.leave('neither');
       throw circuitOpen(skill, circuits);
@@ -55,7 +60,7 @@ export function breakCircuit(skill: Skill, breaker: Breaker, log: Log): Stage {
       return output;
     } catch (thrown) {
       const error = breaker.excuse(timeoutIfCutOff(call, asSkillError(thrown)), call);
-      await countFailure(call, error, { circuits, owner, own, forAll });
+      await countFailure(call, error, { circuits, owner, own, forAll, early: early !== undefined });
       throw error;
     }
   };
@@ -63,19 +68,22 @@ export function breakCircuit(skill: Skill, breaker: Breaker, log: Log): Stage {
   async function countFailure(
     call: Call,
     error: SkillError,
-    { circuits, owner, own, forAll }: Admitted,
+    { circuits, owner, own, forAll, early }: Admitted,
   ): Promise<void> {
     const ran = isRunFailure(error.code) && !error.details.waiting;
     const fault = faultOf(error);
     const failed = ran && standingOf(fault) === 'failed';
     // The skill is healthy, but there is no point in sending a rejected token again and again.
     const failedForCaller = failed || (ran && fault === 'caller' && !error.details.dependency);
+    if (failed) circuits.noteFailure(owner);
+    const openedOwn = await own.leave(failedForCaller ? 'failure' : 'neither');
+    // Retries can open a caller's circuit within a few calls, and then no more of its calls will come to be counted.
+    const calls = openedOwn ? failuresOfOthers(skill.manifest.circuit_breaker) : failedBefore.has(call) ? 0 : 1;
+    if (failed) failedBefore.add(call);
     // A caller whose own circuit is open must not keep the other open too, by failing each of its probes.
-    const [openedOwn, openedForAll] = await Promise.all([
-      own.leave(failedForCaller ? 'failure' : 'neither'),
-      forAll.leave(failed && !own.probe ? 'failure' : 'neither', partyOf(call.caller)),
-    ]);
-    if (failed && forAll.probe && !own.probe) await circuits.of(owner).trip();
+    const counts = failed && !own.probe;
+    const openedForAll = await forAll.leave(counts ? 'failure' : 'neither', { party: partyOf(call.caller), calls });
+    if (counts && forAll.probe && !early) await circuits.of(owner).trip();
     if (!openedOwn && !openedForAll) return;
     if (failed) circuits.noteOpened(owner);
     const alarming = openedForAll || (failed && !circuits.servesOthers(owner));

@@ -11,9 +11,21 @@ export interface StoredCall extends Pick<Call, 'id' | 'priority'> {
   skill: string;
 }
 
+/** Where a direct call stands among those of its caller that wait for one pool. */
+export interface Standing {
+  /** How many of them go before it. */
+  place: number;
+  /** How long it has been the first of them. */
+  firstForMs: number;
+}
+
 /** A caller gives at most 100. The rest is earned by waiting, and BullMQ's ranks end at 2 ** 21. */
-const TOP_PRIORITY = 100_000;
-const RANKS = 2 * (TOP_PRIORITY + 1);
+const TOP_PRIORITY = 10_000;
+/** The ranks of one priority: a direct call's is its place, and the last is for async calls. */
+const PLACES = 100;
+const RANKS = PLACES * (TOP_PRIORITY + 1);
+/** Past its first few calls, a backlog ranks no higher than the default priority. */
+const BACKLOG = { place: 5, priority: 50 };
 
 export function queuePrefix(redis: RedisLink): string {
   return redis.key('pool');
@@ -28,14 +40,15 @@ export class Queues {
     this.#redis = redis;
   }
 
-  send(pool: string, jobId: string, call: Envelope): Promise<Job<Load>> {
-    return this.#use(pool, (queue) => queue.add('call', { call }, { jobId, priority: directRankOf(call.request, 0) }));
+  send(pool: string, jobId: string, call: Envelope, standing: Standing): Promise<Job<Load>> {
+    return this.#use(pool, (queue) =>
+      queue.add('call', { call }, { jobId, priority: directRankOf(call.request, standing) }),
+    );
   }
 
-  /** Gives a direct call the priority that its wait has earned. Whole seconds count, so that equals keep their order. */
-  async age(job: Job<Load>, waitedMs: number): Promise<void> {
+  async rerank(job: Job<Load>, standing: Standing): Promise<void> {
     if (!('call' in job.data)) return;
-    const priority = directRankOf(job.data.call.request, (waitedMs - (waitedMs % 1000)) / MS_PER_PRIORITY_POINT);
+    const priority = directRankOf(job.data.call.request, standing);
     if (priority !== job.priority) await this.#redis.ask(job.changePriority({ priority }));
   }
 
@@ -45,7 +58,7 @@ export class Queues {
       name: 'stored',
       data: { stored: { id, skill } },
       // After the direct calls of its priority, whose callers are waiting.
-      opts: { jobId: `stored-${id}`, priority: rankOf(priority) + RANKS + 1 },
+      opts: { jobId: `stored-${id}`, priority: rankOf(priority, PLACES - 1) + RANKS },
     }));
     await this.#use(pool, (queue) => queue.addBulk(jobs));
   }
@@ -89,12 +102,18 @@ export class Queues {
   }
 }
 
-/** Work that has begun is finished first: a nested call keeps its parent waiting in a process. */
-function directRankOf({ priority = 0, lineage }: Envelope['request'], earned: number): number {
-  return rankOf(Math.min(priority + earned, TOP_PRIORITY)) + (lineage?.chain.length ? 0 : RANKS);
+/**
+ * Callers take turns: every caller's first call goes before anyone's second of that priority. Work that has begun is
+ * finished first, since a nested call keeps its parent waiting in a process.
+ */
+function directRankOf({ priority = 0, lineage }: Envelope['request'], { place, firstForMs }: Standing): number {
+  // Whole seconds count, so that equals keep their order.
+  const earned = (firstForMs - (firstForMs % 1000)) / MS_PER_PRIORITY_POINT;
+  const points = Math.min(priority + earned, place < BACKLOG.place ? TOP_PRIORITY : BACKLOG.priority);
+  return rankOf(points, Math.min(place, PLACES - 2)) + (lineage?.chain.length ? 0 : RANKS);
 }
 
 /** BullMQ takes the lowest first, from 1. */
-function rankOf(priority: number): number {
-  return 1 + 2 * (TOP_PRIORITY - priority);
+function rankOf(priority: number, place: number): number {
+  return 1 + PLACES * (TOP_PRIORITY - priority) + place;
 }

@@ -1,5 +1,6 @@
 import { poolOf } from '../../../catalog/worker-pool.js';
 import type { Call } from '../../../core/call.js';
+import { ownerOf } from '../../../core/caller.js';
 import { cancelled } from '../../../core/errors.js';
 import type { Skill } from '../../../core/skill.js';
 import { Answered } from '../../../pipeline/stage.js';
@@ -13,6 +14,8 @@ export class Sender {
   readonly #node: NodeContext;
   readonly #sent = new Map<string, SentCall>();
   readonly #countBySkill = new Map<string, number>();
+  /** By pool and caller. */
+  readonly #lines = new Map<string, Set<SentCall>>();
 
   constructor(node: NodeContext) {
     this.#node = node;
@@ -25,7 +28,10 @@ export class Sender {
     if (redis.client.status !== 'ready') throw redis.unavailable();
     const count = this.#countBySkill.get(skill.id) ?? 0;
     if (count >= settings().limits.queue + registry.slotsOf(poolOf(skill))) throw queueIsFull(skill);
-    const sent = new SentCall(this.#node, skill, call);
+    const lineName = `${poolOf(skill)} ${ownerOf(call.caller)}`;
+    const line = this.#lines.get(lineName) ?? new Set();
+    const sent = new SentCall(this.#node, skill, call, line);
+    this.#lines.set(lineName, line.add(sent));
     this.#sent.set(call.id, sent);
     this.#countBySkill.set(skill.id, count + 1);
     call.away = true;
@@ -40,6 +46,8 @@ export class Sender {
     } finally {
       call.away = recordedElsewhere;
       this.#sent.delete(call.id);
+      line.delete(sent);
+      if (line.size === 0) this.#lines.delete(lineName);
       const left = (this.#countBySkill.get(skill.id) ?? 1) - 1;
       if (left === 0) this.#countBySkill.delete(skill.id);
       else this.#countBySkill.set(skill.id, left);

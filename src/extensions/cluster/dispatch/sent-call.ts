@@ -3,12 +3,13 @@ import type { Call } from '../../../core/call.js';
 import { asSkillError, cancelled, SkillError } from '../../../core/errors.js';
 import type { CallResult } from '../../../core/result.js';
 import type { Skill } from '../../../core/skill.js';
+import { MS_PER_PRIORITY_POINT } from '../../../core/wait-queue.js';
 import type { Job } from '../../../vendor/bullmq.js';
 import { fence, readRow } from './call-row.js';
 import { type Answer, type Envelope, envelopeOf, runEnvelope } from './envelope.js';
 import { goesOn, noWorker, workersDied } from './failures.js';
 import type { NodeContext } from './parts.js';
-import type { Load } from './queues.js';
+import type { Load, Standing } from './queues.js';
 
 /** A call that is neither in the queue nor reported by a worker for this long is lost. */
 const SILENCE_MS = 3000;
@@ -26,7 +27,11 @@ export class SentCall {
   readonly #pool: string;
   /** It may write a row or have an effect, so only the store can say that it did not run. */
   readonly #guarded: boolean;
-  readonly #since = Date.now();
+  /** The calls that this node has sent to the pool for this caller, this one included. */
+  readonly #line: ReadonlySet<SentCall>;
+  /** Orders the line, by priority and age. */
+  readonly #order: number;
+  #firstSince: number | undefined;
   #job: Job<Load> | undefined;
   #deadline = 0;
   #sends = 0;
@@ -39,8 +44,10 @@ export class SentCall {
   #answer: Answer | undefined;
   #wake: (() => void) | undefined;
 
-  constructor(node: NodeContext, skill: Skill, call: Call) {
+  constructor(node: NodeContext, skill: Skill, call: Call, line: ReadonlySet<SentCall>) {
     this.call = call;
+    this.#line = line;
+    this.#order = performance.now() - call.priority * MS_PER_PRIORITY_POINT;
     this.#node = node;
     this.#skill = skill;
     this.#pool = poolOf(skill);
@@ -82,6 +89,15 @@ export class SentCall {
     return `call-${this.call.id}-${this.#sends}`;
   }
 
+  /** Only a caller's first call earns priority, or an old backlog would go before every newcomer. */
+  #findStanding(): Standing {
+    let place = 0;
+    for (const other of this.#line) if (!other.#taken && other.#order < this.#order) place++;
+    const now = performance.now();
+    this.#firstSince = place === 0 ? (this.#firstSince ?? now) : undefined;
+    return { place, firstForMs: Math.floor(now - (this.#firstSince ?? now)) };
+  }
+
   #restartClock(): void {
     this.#deadline = Date.now() + Math.max(this.#skill.manifest.limits.queue_timeout_ms, LEAST_WAIT_MS);
   }
@@ -95,7 +111,7 @@ export class SentCall {
   async #send(): Promise<Answer | undefined> {
     const envelope = this.#nextEnvelope();
     try {
-      this.#job = await this.#node.queues.send(this.#pool, this.#jobId, envelope);
+      this.#job = await this.#node.queues.send(this.#pool, this.#jobId, envelope, this.#findStanding());
       return undefined;
     } catch (error) {
       // Redis may have taken the job before it failed.
@@ -139,7 +155,7 @@ export class SentCall {
     if (!this.#taken && (await queues.isWaiting(this.#pool, this.#jobId).catch(() => false))) {
       this.#heardAt = Date.now();
       if (!cancellation.reason && Date.now() < this.#deadline && !placement.fillsIn(this.#skill)) {
-        if (this.#job) queues.age(this.#job, Date.now() - this.#since).catch(() => {});
+        if (this.#job) queues.rerank(this.#job, this.#findStanding()).catch(() => {});
         return undefined;
       }
       if (!(await queues.withdraw(this.#pool, this.#jobId).catch(() => false))) return undefined;

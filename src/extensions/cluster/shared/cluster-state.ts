@@ -1,4 +1,4 @@
-import type { Outcomes } from '../../../pipeline/breaker/circuit.js';
+import type { Failer, Outcomes } from '../../../pipeline/breaker/circuit.js';
 import type { Marks, SharedState } from '../../../store/shared-state.js';
 
 /** The shared state, with the parts that only the cluster's own limits use. */
@@ -11,7 +11,7 @@ export interface ClusterState extends SharedState {
   /** Adds to one slot of a sliding window, and gives the sum of the last `slots`. */
   countOutcomes(name: string, added: Outcomes, window: { slot: number; slots: number; ms: number }): Promise<Outcomes>;
   /** Notes who has met a failure, and gives those of the window's last `keep` failures. `party` holds no space. */
-  noteFailer(name: string, party: string, window: { keep: number; ms: number }): Promise<string[]>;
+  noteFailer(name: string, failer: Failer, window: { keep: number; ms: number }): Promise<string[]>;
   forgetOutcomes(name: string): Promise<void>;
 }
 

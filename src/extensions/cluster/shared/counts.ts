@@ -17,8 +17,9 @@ const COUNT_CALL = `
   redis.call('PEXPIRE', KEYS[1], window)
   return 0`;
 
-/** A hash with the fields `c<slot>` and `f<slot>`. */
+/** A hash with the fields `c<slot>` and `f<slot>`. A success empties the list of failers. */
 const COUNT_OUTCOMES = `
+  if tonumber(ARGV[1]) > tonumber(ARGV[2]) then redis.call('DEL', KEYS[2]) end
   redis.call('HINCRBY', KEYS[1], 'c' .. ARGV[3], ARGV[1])
   redis.call('HINCRBY', KEYS[1], 'f' .. ARGV[3], ARGV[2])
   redis.call('PEXPIRE', KEYS[1], ARGV[5])
@@ -33,7 +34,7 @@ const COUNT_OUTCOMES = `
 /** A list of `<time> <party>`, newest first. */
 const NOTE_FAILER = `
   local time, window, parties = now(), tonumber(ARGV[3]), {}
-  redis.call('LPUSH', KEYS[1], string.format('%.0f %s', time, ARGV[1]))
+  for _ = 1, tonumber(ARGV[4]) do redis.call('LPUSH', KEYS[1], string.format('%.0f %s', time, ARGV[1])) end
   redis.call('LTRIM', KEYS[1], 0, ARGV[2] - 1)
   redis.call('PEXPIRE', KEYS[1], window)
   for _, entry in ipairs(redis.call('LRANGE', KEYS[1], 0, -1)) do
@@ -53,10 +54,11 @@ export function createCounts(
     countCall: (name, limit, windowMs) => countCall([`rate:${name}`], limit, windowMs),
     async countOutcomes(name, added, { slot, slots, ms }) {
       const args = [added.calls, added.failures, slot, slots, Math.ceil(ms)];
-      const [calls, failures] = await countOutcomes([`outcomes:${name}`], ...args);
+      const [calls, failures] = await countOutcomes([`outcomes:${name}`, `failers:${name}`], ...args);
       return { calls, failures };
     },
-    noteFailer: (name, party, { keep, ms }) => noteFailer([`failers:${name}`], party, keep, Math.ceil(ms)),
+    noteFailer: (name, { party, calls }, { keep, ms }) =>
+      noteFailer([`failers:${name}`], party, keep, Math.ceil(ms), calls),
     async forgetOutcomes(name) {
       await redis.ask(redis.client.del(redis.key(`outcomes:${name}`), redis.key(`failers:${name}`)));
     },

@@ -3,6 +3,7 @@ import {
   type Admission,
   BUCKETS,
   Circuit,
+  type Failer,
   failersKept,
   failsForSeveral,
   mostlyFails,
@@ -51,7 +52,8 @@ export class SharedCircuit extends Circuit {
   override async admit(): Promise<Admission | undefined> {
     if (this.refuses(Date.now())) return undefined;
     if (this.isOpen) return super.admit();
-    if (this.#restsUntil === undefined) return { probe: false, leave: (outcome, party) => this.#count(outcome, party) };
+    if (this.#restsUntil === undefined)
+      return { probe: false, leave: (outcome, failer) => this.#count(outcome, failer) };
     const { permits, openCircuits } = this.#shared;
     let giveBack: (() => void) | undefined;
     try {
@@ -65,12 +67,16 @@ export class SharedCircuit extends Circuit {
       return until === undefined ? await this.admit() : undefined;
     } catch {
       giveBack?.();
-      return { probe: false, leave: (outcome, party) => this.#countAlone(outcome, party) };
+      return { probe: false, leave: (outcome, failer) => this.#countAlone(outcome, failer) };
     }
   }
 
   override async trip(): Promise<void> {
     await this.#endProbe('failure');
+  }
+
+  override async reset(): Promise<void> {
+    await Promise.all([super.reset(), this.#endProbe('success')]);
   }
 
   #restLeftMs(now: number): number {
@@ -81,17 +87,17 @@ export class SharedCircuit extends Circuit {
     return this.#shared.openCircuits.get(this.#name);
   }
 
-  #count(outcome: Outcome, party: string | undefined): Promise<boolean> | boolean {
+  #count(outcome: Outcome, failer: Failer | undefined): Promise<boolean> | boolean {
     if (outcome === 'neither' || this.#restsUntil !== undefined) return false;
-    if (outcome === 'failure') return this.#countFailure(party).catch(() => this.#countAlone(outcome, party));
+    if (outcome === 'failure') return this.#countFailure(failer).catch(() => this.#countAlone(outcome, failer));
     this.#unsentSuccesses++;
     this.#timer ??= setTimeout(() => void this.#send(0).catch(() => {}), SEND_EVERY_MS).unref();
     // The local circuit records successes too, in case it has to take over.
     return this.#countAlone(outcome);
   }
 
-  async #countFailure(party: string | undefined): Promise<boolean> {
-    const [outcomes, several] = await Promise.all([this.#send(1), party === undefined || this.#noteFailer(party)]);
+  async #countFailure(failer: Failer | undefined): Promise<boolean> {
+    const [outcomes, several] = await Promise.all([this.#send(1), !failer || this.#noteFailer(failer)]);
     if (!several || !mostlyFails(this.#policy, outcomes)) return false;
     const { openCircuits } = this.#shared;
     const until = Date.now() + this.#policy.open_ms;
@@ -100,11 +106,11 @@ export class SharedCircuit extends Circuit {
     return opened;
   }
 
-  async #noteFailer(party: string): Promise<boolean> {
+  async #noteFailer({ party, calls }: Failer): Promise<boolean> {
     const window = { keep: failersKept(this.#policy), ms: this.#policy.window_ms };
     return failsForSeveral(
       this.#policy,
-      await this.#shared.noteFailer(this.#name, hash('sha256', party, 'base64url'), window),
+      await this.#shared.noteFailer(this.#name, { party: hash('sha256', party, 'base64url'), calls }, window),
     );
   }
 
@@ -126,9 +132,9 @@ export class SharedCircuit extends Circuit {
     return false;
   }
 
-  #countAlone(outcome: Outcome, party?: string): boolean {
+  #countAlone(outcome: Outcome, failer?: Failer): boolean {
     const wasOpen = this.isOpen;
-    this.leave('normal', outcome, Date.now(), party);
+    this.leave('normal', outcome, Date.now(), failer);
     return this.isOpen && !wasOpen;
   }
 }
