@@ -333,6 +333,13 @@ export const CHINESE = {
   Expired: '已过期',
   Revoked: '已吊销',
   'Revoke this token of {user}?': '吊销 {user} 的这个令牌？',
+  'Its calls that wait for approval are cancelled. Its accepted calls go on.':
+    '它的待审批调用将被取消，已受理的调用将继续执行。',
+  'Revoked a token of {user}': '已吊销 {user} 的一个令牌',
+  'Cancelled these calls:': '已取消以下调用：',
+  'These accepted calls go on:': '以下已受理的调用将继续执行：',
+  'Cancel them too': '一并取消',
+  Close: '关闭',
   'stops working within a second. This cannot be undone.': '将在一秒内失效。此操作不可撤销。',
   'Audit log': '审计日志',
   'Changes and refusals, newest first.': '变更与拒绝记录，最新的在前。',

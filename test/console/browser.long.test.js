@@ -359,9 +359,17 @@ describe.skipIf(!CAN_BROWSE)('the console in Chromium', () => {
     expect((await call('vault')).error.message).toContain('Moving house');
 
     const leaver = await scene.visit('old-team', 'skills');
+    const { id: tokenId } = (await scene.runtime.access.tokens.list(OPERATOR)).find(({ user }) => user === 'old-team');
+    const caller = { id: 'old-team', roles: ['author'], door: 'http', tokenId };
+    const parked = await scene.runtime.call({ skill: 'refund', input: {}, caller });
+    const held = await scene.runtime.submit({ skill: 'greet', input: { text: 'hi', hold: true }, caller });
     await goTo(page, 'tokens');
     await press(page.getByRole('row', { name: /old-team/ }), 'Revoke');
     await press(page.getByRole('dialog'), 'Revoke');
+    await sees(page.getByRole('region', { name: 'Cancelled these calls:' }), parked.call_id);
+    await sees(page.getByRole('region', { name: 'These accepted calls go on:' }), held.call_id);
+    await press(page.getByRole('dialog'), 'Cancel them too');
+    await expect.poll(async () => (await record(held)).error_code, { timeout: 20_000 }).toBe('CANCELLED');
     await sees(page, 'Revoked');
     await goTo(leaver, 'calls');
     await sees(leaver, 'was revoked');

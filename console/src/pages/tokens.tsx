@@ -1,19 +1,30 @@
 import type { VNode } from 'preact';
-import type { TokenRecord as Token } from '../../../src/auth/tokens.js';
+import { useState } from 'preact/hooks';
+import type { TokenRecord as Token, TokenCalls } from '../../../src/auth/tokens.js';
 import { path, post } from '../api.js';
+import { link } from '../place.js';
 import { useAllPages } from '../requests.js';
 import { Code } from '../ui/code.js';
-import { Ask } from '../ui/controls.js';
+import { Ask, Dialog } from '../ui/controls.js';
 import { Badge, Card, Heading, When } from '../ui/layout.js';
 import { Await, Empty } from '../ui/states.js';
 import { Table } from '../ui/table.js';
 import { t } from '../words.js';
 
+type Revoked = Token & TokenCalls;
+
 export function Tokens(): VNode {
   const tokens = useAllPages<Token>('v1/tokens?limit=1000');
   const names = { active: t('Active'), expired: t('Expired'), revoked: t('Revoked') };
+  const [revoked, setRevoked] = useState<Revoked>();
+  const revoke = async (id: string): Promise<void> => {
+    const answer = await post<Revoked>(path`v1/tokens/${id}/revoke`);
+    if (answer.cancelled_calls.length + answer.continuing_calls.length > 0) setRevoked(answer);
+    tokens.reload();
+  };
   return (
     <>
+      {revoked && <RevokedCalls token={revoked} onClose={() => setRevoked(undefined)} />}
       <Heading title={t('Tokens')}>{t('Who can reach this server, and with which roles.')}</Heading>
       <Card title={t('Make a token')}>
         <p class="muted">
@@ -60,11 +71,12 @@ export function Tokens(): VNode {
                       label={t('Revoke')}
                       tone="danger"
                       title={t('Revoke this token of {user}?', { user })}
-                      act={() => post(path`v1/tokens/${id}/revoke`).then(tokens.reload)}
+                      act={() => revoke(id)}
                     >
                       <p>
                         <code>{id}</code> {t('stops working within a second. This cannot be undone.')}
                       </p>
+                      <p>{t('Its calls that wait for approval are cancelled. Its accepted calls go on.')}</p>
                     </Ask>
                   ),
               },
@@ -73,6 +85,42 @@ export function Tokens(): VNode {
         )}
       </Await>
     </>
+  );
+}
+
+function RevokedCalls({ token, onClose }: { token: Revoked; onClose: () => void }): VNode {
+  const { id, user, cancelled_calls: cancelled, continuing_calls: continuing } = token;
+  const cancelRest = (): Promise<unknown> => post(path`v1/tokens/${id}/revoke`, { cancel_calls: true });
+  return (
+    <Dialog
+      title={t('Revoked a token of {user}', { user })}
+      label={t('Cancel them too')}
+      tone="danger"
+      act={continuing.length > 0 ? cancelRest : undefined}
+      closeLabel={t('Close')}
+      onClose={onClose}
+    >
+      <CallLinks title={t('Cancelled these calls:')} ids={cancelled} />
+      <CallLinks title={t('These accepted calls go on:')} ids={continuing} />
+    </Dialog>
+  );
+}
+
+function CallLinks({ title, ids }: { title: string; ids: string[] }): VNode | null {
+  if (ids.length === 0) return null;
+  return (
+    <section aria-label={title}>
+      <p>{title}</p>
+      <ul>
+        {ids.map((id) => (
+          <li key={id}>
+            <a class="mono" href={link(['calls', id])}>
+              {id}
+            </a>
+          </li>
+        ))}
+      </ul>
+    </section>
   );
 }
 

@@ -112,7 +112,14 @@ export function Ask(props: AskProps): VNode {
   );
 }
 
-function Dialog({ label, title, tone, children, act, onClose }: AskProps & { onClose: () => void }): VNode {
+interface DialogProps extends Omit<AskProps, 'act'> {
+  /** Without it, the dialog only informs. */
+  act: AskProps['act'] | undefined;
+  closeLabel?: string;
+  onClose: () => void;
+}
+
+export function Dialog({ label, title, tone, children, act, closeLabel, onClose }: DialogProps): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
   const action = useAction();
   const titleId = useId();
@@ -124,7 +131,7 @@ function Dialog({ label, title, tone, children, act, onClose }: AskProps & { onC
         onSubmit={(event) => {
           event.preventDefault();
           const form = new FormData(event.currentTarget);
-          action.run(() => act(form).then(() => dialog.current?.close()));
+          if (act) action.run(() => act(form).then(() => dialog.current?.close()));
         }}
       >
         <h2 id={titleId}>{title}</h2>
@@ -132,11 +139,13 @@ function Dialog({ label, title, tone, children, act, onClose }: AskProps & { onC
         <Failure error={action.error} />
         <div class="row end">
           <button type="button" onClick={() => dialog.current?.close()}>
-            {t('Cancel')}
+            {closeLabel ?? t('Cancel')}
           </button>
-          <button type="submit" class={tone === 'danger' ? 'danger solid' : 'primary'} aria-busy={action.busy}>
-            {label}
-          </button>
+          {act && (
+            <button type="submit" class={tone === 'danger' ? 'danger solid' : 'primary'} aria-busy={action.busy}>
+              {label}
+            </button>
+          )}
         </div>
       </form>
     </dialog>
