@@ -10,7 +10,7 @@ const MAX_ROLE_SETS = 1000;
 export class CallRights {
   readonly #settings: () => Settings;
   readonly #decided = new Map<string, WeakMap<Skill, boolean>>();
-  #decidedUnder: Settings['roles'] | undefined;
+  #decidedUnder: Settings | undefined;
 
   constructor(settings: () => Settings) {
     this.#settings = settings;
@@ -24,19 +24,19 @@ export class CallRights {
   /** Leaves `auth_required` out of account. */
   rolesAllow(caller: Caller, target: RuleTarget): boolean {
     if (caller.unrestricted || isAdmin(caller)) return true;
-    const { roles } = this.#settings();
+    const settings = this.#settings();
     const { skill } = target;
-    if (!skill) return rulesAdmit(roles, caller.roles, 'allow', target);
-    const decisions = this.#decisionsFor(caller.roles, roles);
+    if (!skill) return rulesAdmit(settings, caller.roles, 'allow', target);
+    const decisions = this.#decisionsFor(caller.roles, settings);
     let allowed = decisions.get(skill);
-    if (allowed === undefined) decisions.set(skill, (allowed = rulesAdmit(roles, caller.roles, 'allow', target)));
+    if (allowed === undefined) decisions.set(skill, (allowed = rulesAdmit(settings, caller.roles, 'allow', target)));
     return allowed;
   }
 
-  #decisionsFor(names: readonly string[], roles: Settings['roles']): WeakMap<Skill, boolean> {
-    if (roles !== this.#decidedUnder || this.#decided.size > MAX_ROLE_SETS) {
+  #decisionsFor(names: readonly string[], settings: Settings): WeakMap<Skill, boolean> {
+    if (settings !== this.#decidedUnder || this.#decided.size > MAX_ROLE_SETS) {
       this.#decided.clear();
-      this.#decidedUnder = roles;
+      this.#decidedUnder = settings;
     }
     const key = names.length === 1 ? (names[0] as string) : names.join('\0');
     let decisions = this.#decided.get(key);

@@ -34,5 +34,5 @@ export function mayApprove(caller: Caller, skill: Skill | undefined, settings: S
   if (isAdmin(caller)) return true;
   // A local model, a trigger or an anonymous caller is not a person, whatever role it has.
   if (!skill || isReservedId(caller.id)) return false;
-  return rulesAdmit(settings.roles, caller.roles, 'approve', { id: skill.id, skill });
+  return rulesAdmit(settings, caller.roles, 'approve', { id: skill.id, skill });
 }

@@ -1,4 +1,4 @@
-import type { Role } from '../config/settings/sections/access.js';
+import type { Settings } from '../config/settings.js';
 import type { Skill } from '../core/skill.js';
 
 /** A skill's folder. `skill` is undefined when its manifest is broken. */
@@ -7,17 +7,18 @@ export interface RuleTarget {
   skill: Skill | undefined;
 }
 
-/** Whether one of the named roles lists the target under `list`, and none denies it. An unknown role gives nothing. */
+/** Whether one of the named roles lists the target under `list`, and none denies it. A removed role only denies. */
 export function rulesAdmit(
-  defined: Record<string, Role>,
+  { roles: defined, removedRoles = {} }: Pick<Settings, 'roles' | 'removedRoles'>,
   names: readonly string[],
   list: 'allow' | 'approve',
   target: RuleTarget,
 ): boolean {
   const roles = names.flatMap((name) => (Object.hasOwn(defined, name) ? (defined[name] ?? []) : []));
+  const stillDenied = names.flatMap((name) => (Object.hasOwn(removedRoles, name) ? (removedRoles[name] ?? []) : []));
   return (
     roles.some((role) => role[list].some((rule) => matches(rule, target) === true)) &&
-    roles.every((role) => role.deny.every((rule) => matches(rule, target) === false))
+    [...roles.flatMap((role) => role.deny), ...stillDenied].every((rule) => matches(rule, target) === false)
   );
 }
 

@@ -18,6 +18,7 @@ import { type Discovery, discover, type Enclosure, marksFolder, type SkillFolder
 import { type ReadFolder, renameNamesakes } from './distinct-ids.js';
 import { type EntryIndex, indexEntries, settingsForNoSkill } from './entry-index.js';
 import { FolderWatcher } from './folder-watcher.js';
+import { LostSafeguards } from './manifest/lost-safeguards.js';
 import type { ManifestKind } from './manifest/manifest-kind.js';
 import { asSampleWarnings, type ReadManifest, readManifest } from './manifest/manifest-reader.js';
 
@@ -73,6 +74,7 @@ class FolderCatalog implements Catalog {
   readonly #byFolder = new Map<string, Entry>();
   /** Each entry's folder as it was read, before any was given another id. */
   #folders = new Map<string, ReadFolder>();
+  readonly #safeguards = new LostSafeguards();
   #index: EntryIndex = new Map();
   /** The mirror's places, as they were when the entries were read. */
   #places: Mirror['places'] = new Map();
@@ -207,7 +209,12 @@ class FolderCatalog implements Catalog {
       const read = renamed.get(folder) ?? written;
       if (!inScope(folder) && this.#byFolder.get(folder)?.read === read) continue;
       fresh.set(folder, {
-        entry: await Entry.create(folder, read, this.#byFolder.get(folder), this.#services),
+        entry: await Entry.create(
+          folder,
+          this.#safeguards.check(source, read),
+          this.#byFolder.get(folder),
+          this.#services,
+        ),
         source,
       });
       await pause();

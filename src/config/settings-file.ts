@@ -1,9 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
-import { SkillError } from '../core/errors.js';
+import { messageOf, SkillError } from '../core/errors.js';
 import { Listeners } from '../core/listeners.js';
 import type { Log } from '../core/log.js';
 import { formatProblem, type Problem } from '../core/problem.js';
 import { followProjectFile, readProjectFile } from './project-file.js';
+import {
+  droppedBy,
+  NO_RESTRICTIONS,
+  type Restrictions,
+  readRestrictions,
+  removedRoles,
+  restrictionsOf,
+  saveRestrictions,
+} from './restrictions.js';
 import type { CheckedSettings } from './settings/check-settings.js';
 import type { SettingsSection } from './settings/section.js';
 import { DEFAULT_SETTINGS, type Settings } from './settings.js';
@@ -30,6 +39,8 @@ export interface SettingsOptions {
   watch: boolean;
   /** Other processes may leave unset the variables of keys that only a server reads. */
   isServer?: boolean;
+  /** Records what the settings restrict, for later starts. */
+  records?: boolean;
 }
 
 interface AddedSections {
@@ -40,18 +51,35 @@ interface AddedSections {
 const NONE_ADDED: AddedSections = { defaults: {}, load: async () => [] };
 
 export async function openSettings(
-  { dir, log, watch, isServer = watch }: SettingsOptions,
+  { dir, log, watch, isServer = watch, records = false }: SettingsOptions,
   added = NONE_ADDED,
 ): Promise<SettingsFile> {
   const listeners = new Listeners(log);
-  const first = await load(dir, isServer, added);
+  let restrictions = readRestrictions(dir) ?? NO_RESTRICTIONS;
+  const adopt = (settings: Settings): Settings => {
+    const dropped = droppedBy(settings, restrictions);
+    if (dropped.length > 0) log({ level: 'warn', message: `${FILE} no longer holds ${dropped.join(', ')}.` });
+    restrictions = restrictionsOf(settings, restrictions);
+    try {
+      if (records) saveRestrictions(dir, restrictions);
+    } catch (error) {
+      log({
+        level: 'warn',
+        message: `What ${FILE} restricts cannot be recorded for the next start: ${messageOf(error)}`,
+      });
+    }
+    const removed = removedRoles(settings, restrictions);
+    return Object.keys(removed).length > 0 ? { ...settings, removedRoles: removed } : settings;
+  };
+
+  const first = await load(dir, isServer, added, restrictions);
   if (!first.settings) throw new SkillError('INVALID_INPUT', describeErrors(first.problems));
   let good = first;
-  let current = first.settings;
+  let current = adopt(first.settings);
   let problems = first.problems;
 
   const reload = async (): Promise<void> => {
-    const next = await load(dir, isServer, added, good.bytes);
+    const next = await load(dir, isServer, added, restrictions, good.bytes);
     const known = isDeepStrictEqual(next.problems, problems);
     problems = next.problems;
     if (!next.settings) {
@@ -59,8 +87,9 @@ export async function openSettings(
       return;
     }
     good = next;
-    if (isDeepStrictEqual(next.settings, current)) return;
-    current = next.settings;
+    const settings = adopt(next.settings);
+    if (isDeepStrictEqual(settings, current)) return;
+    current = settings;
     log({ level: 'info', message: `Reloaded ${FILE}.` });
     listeners.notify();
   };
@@ -83,6 +112,7 @@ async function load(
   dir: string,
   isServer: boolean,
   added: AddedSections,
+  restrictions: Restrictions,
   inForce?: Buffer,
 ): Promise<CheckedSettings & { bytes?: Buffer | undefined }> {
   const locate = (finding: Finding): Problem => problemIn(FILE, finding);
@@ -95,6 +125,10 @@ async function load(
         isServer,
       }),
     inForce,
+    {
+      atStake: restrictions.inForce[0],
+      loosens: ({ settings }) => settings !== undefined && droppedBy(settings, restrictions).length > 0,
+    },
   );
   if (problem) return { settings: undefined, problems: [problem], locate };
   return checked

@@ -72,6 +72,7 @@ export async function openProject(
     dir,
     log,
     watch: longLived,
+    records: !mockNetwork,
     isServer: Boolean(recovers) && !worker,
   });
   defer(() => settingsFile.close());

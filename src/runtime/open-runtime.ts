@@ -1,4 +1,5 @@
 import { Access } from '../auth/access.js';
+import { warnOfRemovedRoles } from '../auth/removed-roles.js';
 import { Graphs } from '../catalog/graph.js';
 import { CanaryWatch } from '../catalog/releases/canary-watch.js';
 import { checkSkills } from '../catalog/releases/check-skills.js';
@@ -100,6 +101,9 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   defer(() => tracing?.close());
 
   const access = new Access(parts, { anonymous: options.anonymous ?? false, databaseLoss });
+  const warnOfRoles = (): Promise<void> => warnOfRemovedRoles(settings(), access.tokens, log);
+  if (longLived) await warnOfRoles();
+  defer(project.settingsFile.onChange(() => void warnOfRoles()));
   const secrets = new Secrets(parts);
   const files = new Files(parts);
   const documents = new Documents(parts);

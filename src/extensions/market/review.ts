@@ -68,7 +68,7 @@ export async function compare(
   const next = prospectOf(options, row);
   const { roles } = settings();
   const rolesOf = (skill: Skill | undefined): string[] =>
-    Object.keys(roles).filter((name) => skill && rulesAdmit(roles, [name], 'allow', { id: skill.id, skill }));
+    Object.keys(roles).filter((name) => skill && rulesAdmit({ roles }, [name], 'allow', { id: skill.id, skill }));
   const owner = serving?.manifest.owner;
   const shown = {
     folder: next.folder,
