@@ -14,9 +14,14 @@ export function callStatusNames(): Record<CallRecord['status'], string> {
 }
 
 export function kindName(kind: Manifest['kind']): string {
-  return { code: t('Code'), http: 'HTTP', steps: t('Workflow'), rules: t('Rules'), instructions: t('Instructions') }[
-    kind
-  ];
+  const names: Record<string, string> = {
+    code: t('Code'),
+    http: 'HTTP',
+    steps: t('Workflow'),
+    rules: t('Rules'),
+    instructions: t('Instructions'),
+  };
+  return names[kind] ?? kind;
 }
 
 export function SkillStatus({ status }: Pick<SkillListing, 'status'>): VNode {
