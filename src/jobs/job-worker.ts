@@ -8,6 +8,7 @@ import type { Journal } from '../pipeline/journal/journal.js';
 import { recoverCalls } from '../pipeline/journal/recover.js';
 import type { Job } from '../pipeline/journal/rows.js';
 import { expireApprovals, wakeWaiters } from '../pipeline/journal/waiting.js';
+import { unsealInput } from '../secrets/sealed-input.js';
 import { HAS_SMALL_INPUT, isLarge } from '../store/claim-budget.js';
 import { LeasedQueue, type QueueStore, type QueueTable } from '../store/leased-queue.js';
 import { type Repeating, repeat } from '../store/repeat.js';
@@ -194,12 +195,14 @@ export class JobWorker {
   async #run(row: JobRow): Promise<void> {
     const skillId = row.skill;
     const { executor, router } = this.#options;
-    const { range, ...job } = JSON.parse(row.job) as Job;
+    const { range, sealed, ...job } = JSON.parse(row.job) as Job;
+    const unsealed = unsealInput(this.#options.journal.key, row.id, sealed);
     const request = {
       ...job,
       skill: range === undefined ? skillId : `${skillId}@${range}`,
       input: JSON.parse(row.input) as unknown,
       idempotencyKey: row.idempotency_key ?? undefined,
+      ...unsealed.request,
     };
     const call = executor.createCall(request, 'job', {
       id: row.id,
@@ -207,12 +210,12 @@ export class JobWorker {
       startedAt: row.started_at,
     });
     call.resumed = row.run_started === 1;
-    call.inputJson = row.input;
+    call.inputJson = unsealed.request ? JSON.stringify(request.input) : row.input;
     call.approved = row.approved ?? undefined;
     if (row.cancel_requested) call.cancellation.cancel('cancelled');
     this.#running.set(call.id, call);
     this.#count(skillId, 1);
-    const outcome = executor.run(call);
+    const outcome = executor.run(call, unsealed.refusal);
     await this.#queue.run(row, () => outcome);
     const result = await outcome;
     this.#running.delete(call.id);

@@ -1,4 +1,5 @@
 import type { Access } from '../auth/access.js';
+import type { ProjectKey } from '../auth/project-key.js';
 import type { Call } from '../core/call.js';
 import type { Caller } from '../core/caller.js';
 import type { CallResult } from '../core/result.js';
@@ -33,6 +34,7 @@ export interface OpenCallsOptions extends Omit<PathOptions, 'journal' | 'outbox'
   logs: LogTap;
   storedTimes: StoredTime[];
   clustered: boolean;
+  key: ProjectKey;
   lease: Lease;
   shared: SharedState | undefined;
   mirror: Mirror | undefined;
@@ -57,7 +59,7 @@ export interface OpenedCalls {
 /** Wires the path to all that sends calls down it. */
 export function openCalls(parts: OpenCallsOptions): OpenedCalls {
   const { db, lease, callLog, settings, log, releases, recovers } = parts;
-  const journal = new Journal(db, lease, callLog, settings, parts.clustered);
+  const journal = new Journal(parts, callLog);
   const outbox = new Outbox(parts);
   const breakers = new WeakMap<Skill, Breaker>();
   const circuitIsOpen = (skill: Skill, caller?: Caller): boolean =>

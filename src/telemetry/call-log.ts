@@ -3,6 +3,7 @@ import type { Call, OpenEffect } from '../core/call.js';
 import { needsSettling } from '../core/call-record.js';
 import { ownerOf } from '../core/caller.js';
 import { type ErrorCode, messageOf } from '../core/errors.js';
+import { storedInput, storedResult } from '../core/invoker-secrets.js';
 import type { Log } from '../core/log.js';
 import type { CallResult } from '../core/result.js';
 import { coveredFailureOf, verdictOf } from '../core/verdict.js';
@@ -87,8 +88,8 @@ export class CallLog {
       return;
     }
     const payloads = this.#settings().call_log.payloads && this.#payloadChars < MAX_PAYLOAD_CHARS;
-    const input = ((payloads || needsSettling(result)) && call.inputJson) || null;
-    const resultJson = payloads ? JSON.stringify(result) : null;
+    const input = ((payloads || needsSettling(result)) && storedInput(call)) || null;
+    const resultJson = payloads ? JSON.stringify(storedResult(call.invokerSecrets, result)) : null;
     this.#payloadChars += (input?.length ?? 0) + (resultJson?.length ?? 0);
     const { id, traceId, skillId, caller, startedAt } = call;
     this.#rows.push([

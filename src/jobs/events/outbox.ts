@@ -1,6 +1,7 @@
 import type { Settings } from '../../config/settings.js';
 import type { Call, Lineage } from '../../core/call.js';
 import { SkillError } from '../../core/errors.js';
+import { maskWith } from '../../core/invoker-secrets.js';
 import { isObject, type Json } from '../../core/json.js';
 import { maskedValue } from '../../core/masked.js';
 import type { Skill } from '../../core/skill.js';
@@ -51,7 +52,7 @@ export class Outbox {
     const parsed = JSON.parse(data) as Json;
     if (!isObject(parsed))
       throw new SkillError('INVALID_OUTPUT', "An event's data must be an object, since it is another skill's input.");
-    if (call.attempt.secrets && call.attempt.secrets.maskJson(parsed) !== parsed)
+    if (maskWith(call.invokerSecrets, call.attempt.secrets?.maskJson(parsed) ?? parsed) !== parsed)
       throw maskedValue(`The data of the event "${name}"`);
     events.push({ name, data: JSON.stringify(parsed) });
   }

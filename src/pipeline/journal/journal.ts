@@ -1,10 +1,11 @@
+import type { ProjectKey } from '../../auth/project-key.js';
 import type { Settings } from '../../config/settings.js';
 import type { Call } from '../../core/call.js';
 import { needsSettling } from '../../core/call-record.js';
 import { ownerOf } from '../../core/caller.js';
 import { SkillError } from '../../core/errors.js';
+import { storedInput, storedResult } from '../../core/invoker-secrets.js';
 import type { CallResult, Failure } from '../../core/result.js';
-import { MS_PER_PRIORITY_POINT } from '../../core/wait-queue.js';
 import type { Database, SqlValue, Statement } from '../../store/database.js';
 import type { Lease } from '../../store/lease.js';
 import type { CallLog } from '../../telemetry/call-log.js';
@@ -15,24 +16,34 @@ import { EffectLog } from './effect-log.js';
 import { keptResult } from './kept-result.js';
 import { OrphanResults } from './orphan-results.js';
 import { findOrphan, findTwin, mayBeResent, orphanDigest } from './orphans.js';
-import { endRow, type Job } from './rows.js';
+import { endRow, jobColumns } from './rows.js';
 import { sentJson } from './sent-json.js';
 import { inputAhead } from './unsettled.js';
 
 /** Time for another node to notice a lost connection, and to store that. */
 const TWIN_GRACE_MS = 100;
 
+interface JournalOptions {
+  db: Database;
+  lease: Lease;
+  key: ProjectKey;
+  settings: () => Settings;
+  clustered: boolean;
+}
+
 /** The rows that are written before a call runs, so that no crash can double it or lose it. */
 export class Journal {
   readonly db: Database;
   readonly lease: Lease;
+  readonly key: ProjectKey;
   readonly #callLog: CallLog;
   readonly #settings: () => Settings;
   /** Absent in a cluster, where a call's own row is what stops a redelivery. */
   readonly #effects: EffectLog | undefined;
   readonly orphans: OrphanResults;
 
-  constructor(db: Database, lease: Lease, callLog: CallLog, settings: () => Settings, clustered: boolean) {
+  constructor({ db, lease, key, settings, clustered }: JournalOptions, callLog: CallLog) {
+    this.key = key;
     this.db = db;
     this.lease = lease;
     this.#callLog = callLog;
@@ -52,7 +63,12 @@ export class Journal {
     if (call.mode === 'queued') {
       // Another version may be current by the time it runs, and has its own defaults.
       const input = await sentJson(call.sent ?? {});
-      const columns = { ...key, ...jobColumns(call, call.versionRange, input), status: 'queued', owner: null };
+      const columns = {
+        ...key,
+        ...jobColumns(this.key, call, call.versionRange, input),
+        status: 'queued',
+        owner: null,
+      };
       rows = await this.db.write([this.#insert(call, columns)], { sync: true });
     } else {
       rows = await this.lease.take([this.#insert(call, key)]);
@@ -64,7 +80,13 @@ export class Journal {
   async markEffect(call: Call): Promise<void> {
     const sql =
       "UPDATE calls SET effect = 1, attempts = ?, version = ?, input = coalesce(input, ?) WHERE id = ? AND owner = ? AND status = 'running' RETURNING id";
-    const params = [call.attempts, call.skill?.version ?? null, inputAhead(call.inputJson), call.id, this.lease.owner];
+    const params = [
+      call.attempts,
+      call.skill?.version ?? null,
+      inputAhead(storedInput(call)),
+      call.id,
+      this.lease.owner,
+    ];
     if (!(await this.db.write([{ sql, params, required: true }], { sync: true }))) throw takenOver();
   }
 
@@ -74,8 +96,9 @@ export class Journal {
     return this.#effects.begin(call, this.#inputOfEffect(call));
   }
 
-  #inputOfEffect({ inputJson }: Call): string {
-    return this.#settings().call_log.payloads ? inputJson : inputAhead(inputJson);
+  #inputOfEffect(call: Call): string {
+    const input = storedInput(call);
+    return this.#settings().call_log.payloads ? input : inputAhead(input);
   }
 
   async #holdInRow(call: Call): Promise<boolean> {
@@ -101,7 +124,7 @@ export class Journal {
     const { started, approval } = options;
     const unkeyed = call.mode === 'direct' && call.idempotencyKey === undefined;
     const columns = {
-      ...jobColumns(call, call.skill?.version, call.inputJson),
+      ...jobColumns(this.key, call, call.skill?.version, call.inputJson),
       run_started: started ? 1 : 0,
       effect: 0,
       ...(approval && { approval_digest: approval.digest, approval_until: approval.until }),
@@ -152,8 +175,10 @@ export class Journal {
     const awaited = call.idempotencyKey !== undefined || call.journal.resumable || call.journal.orphaned;
     const binding = result.ok || call.attempt.effectPossible || result.replayed === true || call.approved !== undefined;
     const unknown = needsSettling(result);
-    const input = (unknown && call.inputJson) || undefined;
-    const ending = { result, keepResult: awaited || payloads, keepInput: payloads || unknown, input, binding };
+    const input = (unknown && storedInput(call)) || undefined;
+    const keepResult = awaited || payloads;
+    const stored = keepResult ? storedResult(call.invokerSecrets, result) : undefined;
+    const ending = { result, stored, keepResult, keepInput: payloads || unknown, input, binding };
     const durable = awaited || deliveries.length > 0;
     const end = endRow(call.id, ending, 'owner = ?', [this.lease.owner]);
     const written = this.persist([...this.ownRow(call), end, ...deliveries], durable);
@@ -190,7 +215,7 @@ export class Journal {
       started_at: call.startedAt,
       status: 'running',
       owner: this.lease.owner,
-      input: this.#settings().call_log.payloads ? call.inputJson : null,
+      input: this.#settings().call_log.payloads ? storedInput(call) : null,
       ...more,
     };
     const names = Object.keys(columns);
@@ -216,15 +241,6 @@ export class Journal {
       () => false,
     );
   }
-}
-
-function jobColumns(call: Call, range: string | undefined, input: string): Record<string, SqlValue> {
-  const { caller, priority, sessionId, lineage, traceparent, readOnly } = call;
-  return {
-    job: JSON.stringify({ caller, priority, sessionId, lineage, traceparent, readOnly, range } satisfies Job),
-    job_rank: call.startedAt - priority * MS_PER_PRIORITY_POINT,
-    input,
-  };
 }
 
 function takenOver(): SkillError {

@@ -1,8 +1,13 @@
-import type { Lineage } from '../../core/call.js';
+import type { ProjectKey } from '../../auth/project-key.js';
+import type { Call, Lineage } from '../../core/call.js';
 import type { Caller } from '../../core/caller.js';
 import { DAY_MS, HOUR_MS } from '../../core/durations.js';
 import type { SkillError } from '../../core/errors.js';
+import { storedInput } from '../../core/invoker-secrets.js';
+import type { Json } from '../../core/json.js';
 import type { CallResult, Failure } from '../../core/result.js';
+import { MS_PER_PRIORITY_POINT } from '../../core/wait-queue.js';
+import { sealInput } from '../../secrets/sealed-input.js';
 import type { SqlValue, Statement } from '../../store/database.js';
 import { OUTCOME_COLUMNS, outcomeValues } from '../../telemetry/call-log.js';
 
@@ -22,6 +27,23 @@ export interface Job {
   lineage?: Lineage | undefined;
   traceparent?: string | undefined;
   readOnly: boolean;
+  /** The real input, where the row's is masked. */
+  sealed?: string | undefined;
+}
+
+export function jobColumns(
+  key: ProjectKey,
+  call: Call,
+  range: string | undefined,
+  inputJson: string,
+): Record<string, SqlValue> {
+  const { caller, priority, sessionId, lineage, traceparent, readOnly, invokerSecrets } = call;
+  const sealed = invokerSecrets && sealInput(key, call, JSON.parse(inputJson) as Json);
+  return {
+    job: JSON.stringify({ caller, priority, sessionId, lineage, traceparent, readOnly, range, sealed } satisfies Job),
+    job_rank: call.startedAt - priority * MS_PER_PRIORITY_POINT,
+    input: storedInput({ invokerSecrets, inputJson }),
+  };
 }
 
 export const ROW_IDENTITY = 'id, trace_id, skill, version, attempts, started_at';
@@ -37,6 +59,8 @@ export interface RowIdentity {
 
 export interface Ending {
   result: CallResult;
+  /** Kept in place of `result`. */
+  stored?: CallResult | undefined;
   keepResult: boolean;
   keepInput: boolean;
   /** Kept in place of the input that the row has. */
@@ -47,7 +71,7 @@ export interface Ending {
 
 /** Ends a call's row, if `condition` still holds for it. */
 export function endRow(id: string, ending: Ending, condition: string, values: SqlValue[] = []): Statement {
-  const { result, keepResult, keepInput, input = null, binding } = ending;
+  const { result, stored = result, keepResult, keepInput, input = null, binding } = ending;
   const now = Date.now();
   return {
     sql: `UPDATE calls SET status = 'done', ${OUTCOME_COLUMNS.map((column) => `${column} = ?`).join(', ')},
@@ -57,7 +81,7 @@ export function endRow(id: string, ending: Ending, condition: string, values: Sq
       WHERE id = ? AND ${condition} RETURNING id`,
     params: [
       ...outcomeValues(result),
-      keepResult ? JSON.stringify(result) : null,
+      keepResult ? JSON.stringify(stored) : null,
       keepResult ? now + KEEP_MS : null,
       now,
       ...(keepInput ? [input] : []),

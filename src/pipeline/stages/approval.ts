@@ -8,6 +8,7 @@ import { repeatWarning } from '../../core/call-record.js';
 import { ownerOf } from '../../core/caller.js';
 import { HOUR_MS } from '../../core/durations.js';
 import { SkillError } from '../../core/errors.js';
+import { storedInput } from '../../core/invoker-secrets.js';
 import type { Skill } from '../../core/skill.js';
 import type { Database } from '../../store/database.js';
 import { findChanged, holdsWithoutScope, parseScope, scopeOf } from '../approval-scope.js';
@@ -38,7 +39,11 @@ export function approval(
     }
     const until = Date.now() + Math.round(settings().approvals.expire_hours * HOUR_MS);
     const digest = JSON.stringify(await scopeOf(skill, call.caller, parts));
-    const unsettled = await findUnsettled(parts.db, { caller: ownerOf(call.caller), skill: id, input: call.inputJson });
+    const unsettled = await findUnsettled(parts.db, {
+      caller: ownerOf(call.caller),
+      skill: id,
+      input: storedInput(call),
+    });
     const mark = unsettled === undefined ? undefined : { same_as_unsettled: unsettled };
     await journal.makeResumable(call, { started: false, approval: { digest, until } });
     throw new Suspended(

@@ -1,7 +1,10 @@
+import type { ProjectKey } from '../../../auth/project-key.js';
 import type { Call, CallRequest } from '../../../core/call.js';
+import type { Json } from '../../../core/json.js';
 import type { CallResult } from '../../../core/result.js';
 import type { Skill } from '../../../core/skill.js';
 import type { CallExecutor } from '../../../pipeline/call-executor.js';
+import { sealInput, unsealInput } from '../../../secrets/sealed-input.js';
 
 type Hooks = Pick<CallRequest, 'cancellation' | 'onProgress' | 'onLog'>;
 
@@ -9,6 +12,8 @@ type Hooks = Pick<CallRequest, 'cancellation' | 'onProgress' | 'onLog'>;
 export interface Envelope extends Pick<Call, 'id' | 'traceId' | 'startedAt'> {
   sentDigest: string | undefined;
   request: Omit<CallRequest, keyof Hooks>;
+  /** Stands in for an input that holds an invoker's secret. */
+  sealed?: string | undefined;
   /** The node that waits for it. */
   from: string;
   /** When that node stops waiting for a worker, in milliseconds since the epoch. */
@@ -24,22 +29,29 @@ export interface Answer {
 }
 
 /** The input goes as it was sent, since a fallback has its own repairs and defaults. */
-export function envelopeOf(call: Call, skill: Skill, from: string, deadline: number): Envelope {
+export function envelopeOf(key: ProjectKey, call: Call, skill: Skill, from: string, deadline: number): Envelope {
   const { id, traceId, startedAt, caller, idempotencyKey, priority, sessionId, traceparent } = call;
   const { toolCallId, readOnly, lineage } = call;
   const input: unknown = call.sent === call.input ? call.input : plain(call.sent);
   const options = { idempotencyKey, priority, sessionId, traceparent, toolCallId, readOnly, lineage };
-  const request = { skill: `${skill.id}@${skill.version}`, input, caller, ...options };
+  const sealed = sealInput(key, call, input as Json);
+  const request = { skill: `${skill.id}@${skill.version}`, input: sealed ? {} : input, caller, ...options };
   const wants = { wantsProgress: call.onProgress !== undefined, wantsLogs: call.onLog !== undefined };
-  return { id, traceId, startedAt, sentDigest: call.journal.sentDigest, request, from, deadline, ...wants };
+  return { id, traceId, startedAt, sentDigest: call.journal.sentDigest, request, sealed, from, deadline, ...wants };
 }
 
 /** Takes the call down this node's path, under the id that it came with. */
-export async function runEnvelope(executor: CallExecutor, envelope: Envelope, hooks: Hooks): Promise<Answer> {
-  const call = executor.createCall({ ...envelope.request, ...hooks }, 'direct', envelope);
+export async function runEnvelope(
+  key: ProjectKey,
+  executor: CallExecutor,
+  envelope: Envelope,
+  hooks: Hooks,
+): Promise<Answer> {
+  const { request, refusal } = unsealInput(key, envelope.id, envelope.sealed);
+  const call = executor.createCall({ ...envelope.request, ...request, ...hooks }, 'direct', envelope);
   call.received = true;
   call.journal.sentDigest = envelope.sentDigest;
-  const result = await executor.run(call);
+  const result = await executor.run(call, refusal);
   return { result, journalled: call.journal.hasRow };
 }
 

@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Cancellation, type CancelReason } from '../../../core/cancellation.js';
+import { storedResult } from '../../../core/invoker-secrets.js';
 import { groupBy } from '../../../core/maps.js';
+import { unsealInput } from '../../../secrets/sealed-input.js';
 import { type Repeating, repeat } from '../../../store/repeat.js';
 import { type Answer, type Envelope, runEnvelope } from './envelope.js';
 import type { NodeContext } from './parts.js';
@@ -52,7 +54,7 @@ export class Receiver {
     const { bus, slots, executor } = this.#node;
     const { id, from } = envelope;
     slots?.occupy(1);
-    const answer = await runEnvelope(executor(), envelope, {
+    const answer = await runEnvelope(this.#node.journal.key, executor(), envelope, {
       cancellation,
       onProgress: envelope.wantsProgress
         ? (progress) => void bus.report(from, { type: 'progress', id, progress })
@@ -63,16 +65,22 @@ export class Receiver {
     const delivering = deliver();
     slots?.occupy(-1);
     if (await delivering) return;
-    await this.#keep(id, answer);
+    await this.#keep(envelope, answer);
     for (let tries = 1; tries < ANSWER_TRIES && !(await sleep(BEAT_MS).then(deliver)); tries++);
   }
 
   /** The row of a call without a key holds no result, and is now the only way to the sender. */
-  async #keep(id: string, { result, journalled }: Answer): Promise<void> {
+  async #keep({ id, sealed }: Envelope, { result, journalled }: Answer): Promise<void> {
     if (!journalled) return;
     const sql =
       "UPDATE calls SET result = ?, keep_until = ? WHERE id = ? AND owner = ? AND status = 'done' AND result IS NULL";
-    const params = [JSON.stringify(result), Date.now() + KEEP_RESULT_MS, id, this.#node.lease.owner];
+    const secrets = unsealInput(this.#node.journal.key, id, sealed).request?.invokerSecrets;
+    const params = [
+      JSON.stringify(storedResult(secrets, result)),
+      Date.now() + KEEP_RESULT_MS,
+      id,
+      this.#node.lease.owner,
+    ];
     await this.#node.journal.persist([{ sql, params }], false);
   }
 

@@ -105,7 +105,7 @@ export class SentCall {
   #nextEnvelope(): Envelope {
     this.#sends++;
     this.#heardAt = Date.now();
-    return envelopeOf(this.call, this.#skill, this.#node.lease.owner, this.#deadline);
+    return envelopeOf(this.#node.journal.key, this.call, this.#skill, this.#node.lease.owner, this.#deadline);
   }
 
   async #send(): Promise<Answer | undefined> {
@@ -179,7 +179,13 @@ export class SentCall {
       this.#restartClock();
     }
     if (placement.fillsIn(this.#skill))
-      return this.#judge(await runEnvelope(executor(), this.#nextEnvelope(), { cancellation, onProgress, onLog }));
+      return this.#judge(
+        await runEnvelope(this.#node.journal.key, executor(), this.#nextEnvelope(), {
+          cancellation,
+          onProgress,
+          onLog,
+        }),
+      );
     if (Date.now() < this.#deadline) return this.#send();
     return this.#giveUp(noWorker(this.#skill, registry.slotsOf(this.#pool) > 0));
   }

@@ -103,7 +103,7 @@ function asNestedCall({ executor }: NodeContext, { id, version, manifest }: Skil
       approval: call.lineage?.approval,
     };
     const options = { priority, sessionId, cancellation, onProgress, onLog, readOnly };
-    const request = { skill: `${id}@${version}`, input, caller, ...options };
+    const request = { skill: `${id}@${version}`, input, caller, invokerSecrets: call.invokerSecrets, ...options };
     const result = await executor().call({ ...request, lineage: { ...lineage, standsIn: true } });
     call.attempts = result.attempts;
     if (result.ok) {
