@@ -1,6 +1,7 @@
 import type { Call, GrantedSecrets } from './call.js';
 import { asSkillError, type SkillError } from './errors.js';
 import type { Json } from './json.js';
+import type { Release } from './large-values/byte-budget.js';
 import type { Skill } from './skill.js';
 
 /** How an attempt ended, and whether it may have changed something outside. */
@@ -21,6 +22,8 @@ export class Attempt {
   dependencyFailed = false;
   /** When it stops waiting for its turn, on the clock of `performance.now()`. */
   waitUntil = 0;
+  /** Gives back the room in memory that its large output holds, once that is refused or the call has ended. */
+  outputRoom: Release | undefined;
   /** It must have a process to itself. */
   alone: boolean;
   #began = false;

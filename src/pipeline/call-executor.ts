@@ -165,6 +165,7 @@ export class CallExecutor {
   }
 
   #leave(call: Call): void {
+    call.attempt.outputRoom?.();
     this.#running.delete(call);
     if (this.#running.size === 0) this.#onDrained?.();
   }

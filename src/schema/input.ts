@@ -1,14 +1,16 @@
 import { messageOf, SkillError } from '../core/errors.js';
 import { isObject, type JsonObject } from '../core/json.js';
+import { stringifyInSlices } from '../core/large-values/slices.js';
+import { inTurns } from '../core/large-values/steps.js';
 import { cached } from '../core/maps.js';
 import type { Repair } from '../core/result.js';
 import { unknownField } from './explain.js';
 import { asRefusal, type Fault, invalid, MAX_FAULTS } from './faults.js';
 import type { ValueLimits } from './limits.js';
 import { maxValuesIn, parseJson } from './parse-json.js';
-import { tooManyBytes } from './plain-json.js';
+import { PlainCopy, tooManyBytes } from './plain-json.js';
 import type { Repaired } from './repair.js';
-import { createPreparer } from './prepare.js';
+import { Copied, createPreparer } from './prepare.js';
 import { Shape } from './shape.js';
 import { formatPath, show } from './values.js';
 
@@ -29,7 +31,24 @@ export function compileInput(schema: JsonObject): (input: unknown, limits: Value
 
 /** The second half of `compileInput`. Throws `TOO_LARGE`. */
 export function inputJson(value: JsonObject, limits: ValueLimits): string {
-  const json = JSON.stringify(value);
+  return withinLimit(JSON.stringify(value), limits);
+}
+
+export async function inputJsonInTurns(value: JsonObject, limits: ValueLimits): Promise<string> {
+  return withinLimit((await stringifyInSlices(value)).join(''), limits);
+}
+
+/** Does the longest part of a large input's check. The check takes what this gives in place of the input. */
+export async function copyInTurns(input: object, limits: ValueLimits): Promise<Copied> {
+  const copy = new PlainCopy(limits);
+  try {
+    return new Copied(copy, await inTurns(copy.inSteps(input)));
+  } catch (error) {
+    throw asRefusal('input', error);
+  }
+}
+
+function withinLimit(json: string, limits: ValueLimits): string {
   if (exceeds(json, limits)) throw tooManyBytes(limits);
   return json;
 }

@@ -1,4 +1,6 @@
 import { SkillError } from '../core/errors.js';
+import { atOnce, type Steps } from '../core/large-values/steps.js';
+import { LARGE_BYTES } from '../core/large-values/turns.js';
 
 /** The most that `limits.depth` may be set to. */
 export const HIGHEST_DEPTH = 1000;
@@ -10,13 +12,13 @@ const LONG_TEXT = 1024 * 1024;
 export const BYTES_PER_VALUE = 8;
 const LEAST_MAX_VALUES = 2 * 1024 * 1024;
 
-const QUOTE = 0x22;
-const COMMA = 0x2c;
+export const QUOTE = 0x22;
+export const COMMA = 0x2c;
 const BACKSLASH = 0x5c;
-const OPEN = 0x5b;
-const CLOSE = 0x5d;
+export const OPEN = 0x5b;
+export const CLOSE = 0x5d;
 /** Turns a brace into its bracket. */
-const AS_BRACKET = ~0x20;
+export const AS_BRACKET = ~0x20;
 
 /**
  * As `JSON.parse`, for a value whose depth is checked next. What lies deeper than any limit is left out unread, since
@@ -44,27 +46,46 @@ export function tooManyValues(what: 'input' | 'output', max: number): SkillError
   );
 }
 
-/** Gives the text without what is too deep, and the count of its values. It stops once that is past `maxValues`. */
-export function scanJson(text: string, maxValues: number): { text: string; values: number } {
+export interface Scanned {
+  /** Without what is too deep. */
+  text: string;
+  values: number;
+  /** How many of the values are lists and objects. */
+  containers: number;
+}
+
+/** It stops once the count of values is past `maxValues`. */
+export function scanJson(text: string, maxValues: number): Scanned {
+  return atOnce(scanInSteps(text, maxValues));
+}
+
+export function* scanInSteps(text: string, maxValues: number): Steps<Scanned> {
+  let containers = 0;
+  let stepEnds = LARGE_BYTES;
   let kept = '';
   let from = 0;
   let depth = 0;
   let values = 1;
   for (let at = 0; at < text.length && values <= maxValues; at++) {
+    if (at > stepEnds) {
+      stepEnds = at + LARGE_BYTES;
+      yield;
+    }
     const code = text.charCodeAt(at);
     if (code === QUOTE) at = endOfString(text, at);
     else if (code === COMMA) {
       if (depth < CUT_DEPTH) values++;
     } else if ((code & AS_BRACKET) === OPEN) {
+      if (depth < CUT_DEPTH) containers++;
       if (++depth === CUT_DEPTH) kept += text.slice(from, at + 1);
       // The first member has no comma before it.
       else if (depth < CUT_DEPTH && (text.charCodeAt(at + 1) & AS_BRACKET) !== CLOSE) values++;
     } else if ((code & AS_BRACKET) === CLOSE && depth-- === CUT_DEPTH) from = at;
   }
-  return { text: depth >= CUT_DEPTH ? kept : kept + text.slice(from), values };
+  return { text: depth >= CUT_DEPTH ? kept : kept + text.slice(from), values, containers };
 }
 
-function endOfString(text: string, start: number): number {
+export function endOfString(text: string, start: number): number {
   for (let at = text.indexOf('"', start + 1); at !== -1; at = text.indexOf('"', at + 1)) {
     let before = at - 1;
     while (text.charCodeAt(before) === BACKSLASH) before--;

@@ -1,5 +1,7 @@
 import { SkillError } from '../core/errors.js';
 import type { Json, JsonObject } from '../core/json.js';
+import { isDivided } from '../core/large-values/slices.js';
+import type { Steps } from '../core/large-values/steps.js';
 import type { Fault } from './faults.js';
 import type { Path } from './keywords.js';
 import type { ValueLimits } from './limits.js';
@@ -10,6 +12,8 @@ export type SizeLimits = Pick<ValueLimits, 'depth' | 'input_bytes'>;
 
 export const INEXACT_INTEGER =
   'is an integer beyond 2^53, which a JSON number cannot hold exactly; send it as a string';
+
+const MEMBERS_PER_STEP = 64;
 
 /** Copies what a caller passed as plain JSON, reading each part once, and stopping as soon as it is past a limit. */
 export class PlainCopy {
@@ -29,9 +33,7 @@ export class PlainCopy {
   }
 
   of(value: unknown, depth = 0): Json {
-    this.bytes += typeof value === 'string' ? value.length + 2 : 1;
-    if (this.bytes > this.#limits.input_bytes) throw tooManyBytes(this.#limits);
-    if (++this.#values > this.#maxValues) throw tooManyValues('input', this.#maxValues);
+    this.#count(value);
     switch (typeof value) {
       case 'string':
       case 'boolean':
@@ -52,6 +54,35 @@ export class PlainCopy {
     }
   }
 
+  /** As `of`, for a value that nothing changes meanwhile. */
+  *inSteps(value: unknown, depth = 0): Steps<Json> {
+    if (!isDivided(value, depth) || !(Array.isArray(value) || (value as object).constructor === Object))
+      return this.of(value, depth);
+    this.#count(value);
+    const given = value as Record<string | number, unknown>;
+    const isList = Array.isArray(value);
+    const copy = isList ? this.#emptyArray(value, depth) : this.#emptyObject(depth);
+    let members = 0;
+    for (const key of isList ? value.keys() : Object.keys(given)) {
+      const inner = given[key];
+      if (typeof key === 'string' && inner === undefined) continue;
+      if (typeof key === 'string') this.bytes += key.length + 3;
+      this.#path.push(key);
+      const plain = isDivided(inner, depth + 1) ? yield* this.inSteps(inner, depth + 1) : this.of(inner, depth + 1);
+      this.#path.pop();
+      if (typeof key === 'string') put(copy as JsonObject, key, plain);
+      else (copy as Json[])[key] = plain;
+      if (++members % MEMBERS_PER_STEP === 0) yield;
+    }
+    return copy;
+  }
+
+  #count(value: unknown): void {
+    this.bytes += typeof value === 'string' ? value.length + 2 : 1;
+    if (this.bytes > this.#limits.input_bytes) throw tooManyBytes(this.#limits);
+    if (++this.#values > this.#maxValues) throw tooManyValues('input', this.#maxValues);
+  }
+
   #container(value: object, depth: number): Json {
     if (Array.isArray(value)) return this.#array(value, depth);
     const { toJSON } = value as { toJSON?: unknown };
@@ -62,14 +93,23 @@ export class PlainCopy {
   }
 
   #array(items: unknown[], depth: number): Json {
+    const copy = this.#emptyArray(items, depth);
+    for (let index = 0; index < copy.length; index++) copy[index] = this.#inside(index, items[index], depth);
+    return copy;
+  }
+
+  #emptyObject(depth: number): JsonObject {
+    if (depth >= this.#limits.depth) throw tooDeep('input', this.#limits);
+    return {};
+  }
+
+  #emptyArray(items: unknown[], depth: number): Json[] {
     if (depth >= this.#limits.depth) throw tooDeep('input', this.#limits);
     const { length } = items;
     if ((this.bytes += length) > this.#limits.input_bytes) throw tooManyBytes(this.#limits);
     // A list that grows by `push` keeps spare room, several times what a short one needs.
     // oxlint-disable-next-line no-new-array
-    const copy = new Array<Json>(length);
-    for (let index = 0; index < length; index++) copy[index] = this.#inside(index, items[index], depth);
-    return copy;
+    return new Array<Json>(length);
   }
 
   #object(value: object, depth: number): Json {

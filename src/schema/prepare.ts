@@ -18,12 +18,23 @@ export interface Prepared {
   faults: Fault[];
 }
 
+/** A value whose copy is made already. */
+export class Copied {
+  readonly copy: PlainCopy;
+  readonly value: Json;
+
+  constructor(copy: PlainCopy, value: Json) {
+    this.copy = copy;
+    this.value = value;
+  }
+}
+
 /** Copies, repairs, fills and validates. Call `shape.validator.forget()` afterwards. */
 export function createPreparer(shape: Shape): (given: unknown, limits: SizeLimits) => Prepared {
   const plans = new Map<Shape, Plan>();
   return (given, limits) => {
-    let copy = new PlainCopy(limits);
-    let value = copy.of(given);
+    let copy = given instanceof Copied ? given.copy : new PlainCopy(limits);
+    let value = given instanceof Copied ? given.value : copy.of(given);
     if (copy.faults.length > 0) return { value, repaired: undefined, faults: copy.faults };
     const steps = BASE_STEPS + STEPS_PER_BYTE * copy.bytes;
     let valid = shape.accepts(value);

@@ -1,7 +1,7 @@
 import { isObject } from '../json.js';
+import { inTurns, type Steps } from './steps.js';
 import { LARGE_BYTES, nextTurn, roomAfter } from './turns.js';
 
-const TURN_MS = 20;
 /** Anything deeper is written as one slice, so a circular value fails in `write` and does not recurse for ever. */
 const MAX_DEPTH = 16;
 
@@ -15,13 +15,19 @@ export interface Slicing {
 
 /** Writes a large value as JSON over many short turns. */
 export async function writeInSlices(value: unknown, slicing: Slicing): Promise<void> {
-  let turnEnds = 0;
-  for (const text of piecesOf(value, slicing, 0)) {
-    slicing.take(text);
-    if (performance.now() < turnEnds) continue;
-    await nextTurn();
-    turnEnds = performance.now() + TURN_MS;
-  }
+  await nextTurn();
+  await inTurns(takePieces(value, slicing));
+}
+
+/** The text of `JSON.stringify`, in pieces, for a value that nothing changes meanwhile. */
+export async function stringifyInSlices(value: unknown): Promise<string[]> {
+  const pieces: string[] = [];
+  await writeInSlices(value, { write: (slice) => JSON.stringify(slice), take: (text) => pieces.push(text) });
+  return pieces;
+}
+
+function* takePieces(value: unknown, slicing: Slicing): Steps<void> {
+  for (const text of piecesOf(value, slicing, 0)) yield slicing.take(text);
 }
 
 function* piecesOf(value: unknown, slicing: Slicing, depth: number): Generator<string> {
@@ -57,7 +63,8 @@ function* piecesOfObject(object: Record<string, unknown>, slicing: Slicing, dept
   yield '}';
 }
 
-function isDivided(value: unknown, depth: number): boolean {
+/** Whether it is a large list or object, whose members are handled one by one. */
+export function isDivided(value: unknown, depth: number): boolean {
   const isPlain = Array.isArray(value) || (isObject(value) && typeof value.toJSON !== 'function');
   return isPlain && depth < MAX_DEPTH && roomAfter(value, LARGE_BYTES) < 0;
 }

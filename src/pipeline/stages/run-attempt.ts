@@ -22,6 +22,7 @@ export function runAttempt(skill: Skill, runner: Runner, settings: () => Setting
       outcome = failedOutcome(skill, attempt, thrown);
     }
     if (!outcome.ok && !attempt.began && !isRunFailure(outcome.error.code)) call.attempts--;
+    if (!outcome.ok) attempt.outputRoom?.();
     const output = attempt.end(outcome);
     try {
       // The runner of a resumed workflow has put back the skill as it was when the run began.
@@ -32,6 +33,7 @@ export function runAttempt(skill: Skill, runner: Runner, settings: () => Setting
       if (large) await nextTurn();
       return output;
     } catch (thrown) {
+      attempt.outputRoom?.();
       throw attempt.effectPossible && skill.traits.resumable ? mayHaveTakenEffect(asSkillError(thrown)) : thrown;
     }
   };

@@ -1,28 +1,39 @@
 import type { Settings } from '../../config/settings.js';
 import type { Call } from '../../core/call.js';
-import type { JsonObject } from '../../core/json.js';
+import { isObject, type JsonObject } from '../../core/json.js';
 import { isLarge, nextTurn } from '../../core/large-values/turns.js';
 import type { Skill } from '../../core/skill.js';
-import { compileInputCheck, inputJson } from '../../schema/input.js';
+import { compileInputCheck, copyInTurns, inputJson, inputJsonInTurns } from '../../schema/input.js';
 import type { Stage } from '../stage.js';
 
 export function validateInput(skill: Skill, settings: () => Settings): Stage {
   const check = compileInputCheck(skill.manifest.input_schema);
   return (next) => {
-    const inTurns = async (call: Call, value: JsonObject): ReturnType<typeof next> => {
-      await nextTurn();
-      call.inputJson = inputJson(value, settings().limits);
+    const writeInTurns = async (call: Call, value: JsonObject): ReturnType<typeof next> => {
+      call.inputJson = await inputJsonInTurns(value, settings().limits);
       await nextTurn();
       return next(call);
     };
-    return (call) => {
+    const validate = (call: Call, input: unknown): ReturnType<typeof next> => {
       const { limits } = settings();
-      const { value, repairs } = check(call.input, limits);
+      const { value, repairs } = check(input, limits);
       call.input = value;
       call.repairs ??= repairs;
-      if (isLarge(value)) return inTurns(call, value);
+      if (isLarge(value)) return writeInTurns(call, value);
       call.inputJson = inputJson(value, limits);
       return next(call);
+    };
+    const validateInTurns = async (call: Call, input: object): ReturnType<typeof next> => {
+      await nextTurn();
+      const copied = await copyInTurns(input, settings().limits);
+      await nextTurn();
+      return validate(call, copied);
+    };
+    return (call) => {
+      const { caller, input } = call;
+      // A program may change the value that it passed as soon as its call has started, so that is copied at once.
+      const sliced = caller.door !== 'library' && isObject(input) && isLarge(input);
+      return sliced ? validateInTurns(call, input) : validate(call, input);
     };
   };
 }

@@ -1,8 +1,11 @@
 import type { Duplex } from 'node:stream';
+import type { Owner } from '../../core/caller.js';
 import { messageOf, SkillError } from '../../core/errors.js';
 import { isObject, type Json } from '../../core/json.js';
-import { firstTurn } from '../../core/large-values/turns.js';
+import type { Release } from '../../core/large-values/byte-budget.js';
+import { maxValuesIn } from '../../schema/parse-json.js';
 import { ChannelViolation, FrameDecoder } from './frame-decoder.js';
+import { LargeFrame } from './large-frame.js';
 
 /** Enough for the largest cache value, however it is escaped. */
 export const MIN_FRAME_BYTES = 4 * 1024 * 1024;
@@ -19,6 +22,10 @@ export interface ChannelListener {
   onRequest(method: string, params: Fields): Promise<Json>;
   onReply(id: number, result: unknown, error: Fields | undefined, bytes: number): void;
   onViolation(violation: ChannelViolation): void;
+  /** Whose room a large frame takes. */
+  ownerOf(replyId: number | undefined): Owner;
+  /** The guest was not heard for this long, because the host had no room. */
+  onWaited(ms: number): void;
 }
 
 /** The host's end of JSON-RPC with one guest. */
@@ -34,8 +41,11 @@ export class Channel {
   #openRequests = 0;
   #maxOpenRequests = MAX_OPEN_REQUESTS;
   #violated = false;
-  /** The end of a large frame, which waits for its turn to be parsed. */
-  #deferred: Buffer | undefined;
+  /** A large frame that is being parsed, and what came after it. Nothing more is read meanwhile. */
+  #deferred: { frame: LargeFrame; rest: Buffer } | undefined;
+  #resumed: Promise<void> | undefined;
+  /** The room of the frame that is being dispatched. */
+  #room: Release | undefined;
 
   constructor(stream: Duplex, listener: ChannelListener) {
     this.#stream = stream;
@@ -51,6 +61,18 @@ export class Channel {
   /** A request that the guest, now gone, cannot have read to its end. */
   get unreadRequest(): number | undefined {
     return this.#leftUnread ? this.#lastWritten : undefined;
+  }
+
+  /** While the guest's words are put off, resolves when they are read again. */
+  get resumed(): Promise<void> | undefined {
+    return this.#deferred && this.#resumed;
+  }
+
+  /** For a listener that keeps the value of the frame that it is being given. It must release the room. */
+  keepRoom(): Release | undefined {
+    const room = this.#room;
+    this.#room = undefined;
+    return room;
   }
 
   allowFrames(maxBytes: number): void {
@@ -90,25 +112,46 @@ export class Channel {
   #receive(chunk: Buffer): void {
     // Node resumes the pipes of a child that has exited, so a chunk can come in spite of the pause.
     this.#readDeferred();
-    if (!this.#decoder.endsLargeFrame(chunk)) return this.#read(chunk);
-    this.#deferred = chunk;
+    const large = this.#violated ? undefined : this.#decoder.takeLargeFrame(chunk);
+    if (!large) return this.#unlessViolated(() => this.#decoder.push(chunk));
+    const frame = new LargeFrame(large.frame, maxValuesIn(this.#decoder.maxBytes));
+    this.#deferred = { frame, rest: large.rest };
     this.#stream.pause();
-    void firstTurn().then(() => {
-      this.#readDeferred();
-      this.#stream.resume();
+    this.#resumed = this.#readInTurns(frame);
+  }
+
+  async #readInTurns(frame: LargeFrame): Promise<void> {
+    const isDue = (): boolean => this.#deferred?.frame === frame;
+    try {
+      const { value, release, waitedMs } = await frame.parse(this.#listener.ownerOf(frame.replyId));
+      this.#room = release;
+      this.#listener.onWaited(waitedMs);
+      if (isDue()) this.#readDeferred(() => value);
+    } catch (error) {
+      if (isDue())
+        this.#readDeferred(() => {
+          throw error;
+        });
+    }
+    this.keepRoom()?.();
+    if (!this.#deferred) this.#stream.resume();
+  }
+
+  #readDeferred(valueOf = (frame: LargeFrame): unknown => frame.parseNow()): void {
+    if (!this.#deferred) return;
+    const { frame, rest } = this.#deferred;
+    this.#deferred = undefined;
+    this.#unlessViolated(() => {
+      this.#dispatch(valueOf(frame) as Fields, frame.bytes.length);
+      this.keepRoom()?.();
+      this.#decoder.push(rest);
     });
   }
 
-  #readDeferred(): void {
-    const chunk = this.#deferred;
-    this.#deferred = undefined;
-    if (chunk) this.#read(chunk);
-  }
-
-  #read(chunk: Buffer): void {
+  #unlessViolated(read: () => void): void {
     if (this.#violated) return;
     try {
-      this.#decoder.push(chunk);
+      read();
     } catch (error) {
       this.#violated = true;
       this.#listener.onViolation(error instanceof ChannelViolation ? error : new ChannelViolation(messageOf(error)));

@@ -1,4 +1,4 @@
-import { LARGE_BYTES } from '../../core/large-values/turns.js';
+import { FREE_BYTES } from '../../core/large-values/byte-budget.js';
 import { maxValuesIn, parseJson } from '../../schema/parse-json.js';
 
 const NEWLINE = 0x0a;
@@ -27,8 +27,16 @@ export class FrameDecoder {
     this.#onFrame = onFrame;
   }
 
-  endsLargeFrame(chunk: Buffer): boolean {
-    return this.#partialBytes > LARGE_BYTES && chunk.includes(NEWLINE);
+  /** If the chunk ends a frame that needs room in memory, gives that frame unparsed, and what follows it. */
+  takeLargeFrame(chunk: Buffer): { frame: Buffer; rest: Buffer } | undefined {
+    if (!this.#partial) return undefined;
+    const end = chunk.indexOf(NEWLINE);
+    const bytes = this.#partialBytes + end;
+    if (end === -1 || bytes <= FREE_BYTES || bytes > this.maxBytes) return undefined;
+    const frame = this.#keep(chunk, 0, end).subarray(0, bytes);
+    this.#partial = undefined;
+    this.#partialBytes = 0;
+    return { frame, rest: chunk.subarray(end + 1) };
   }
 
   /** Throws `ChannelViolation`, after which the decoder is of no more use. */
@@ -67,7 +75,14 @@ function parse(text: string, maxValues: number): Record<string, unknown> {
   try {
     return parseJson(text, maxValues) as Record<string, unknown>;
   } catch (error) {
-    if (error instanceof SyntaxError) throw new ChannelViolation('it is not JSON');
-    throw new ChannelViolation(`a message of over ${maxValues} values`, { tooLarge: true });
+    throw error instanceof SyntaxError ? notJson() : tooManyValuesInFrame(maxValues);
   }
+}
+
+export function notJson(): ChannelViolation {
+  return new ChannelViolation('it is not JSON');
+}
+
+export function tooManyValuesInFrame(maxValues: number): ChannelViolation {
+  return new ChannelViolation(`a message of over ${maxValues} values`, { tooLarge: true });
 }

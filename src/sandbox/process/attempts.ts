@@ -97,6 +97,16 @@ export class Attempts {
     return held?.stop?.abandoned ? undefined : held?.call;
   }
 
+  /** The caller of the call with this id, or else of the oldest. */
+  ownerOf(id: number | undefined): Owner | undefined {
+    const held = this.#held.get(id as number) ?? this.#held.values().next().value;
+    return held && ownerOf(held.call.caller);
+  }
+
+  extendDeadlines(ms: number): void {
+    for (const held of this.#held.values()) held.deadline += ms;
+  }
+
   start(call: Call, now: number): Promise<Json> {
     const { skill, skillOf, guest } = this.#options;
     if (skill.manifest.isolation === 'shared' && !this.#mixed) {
@@ -191,6 +201,8 @@ export class Attempts {
       stop.noEffect = thrown?.noEffect === true;
       return this.#onStopped(held, stop);
     }
+    // Only a call that the pipeline still runs will give its room back.
+    if (!thrown && held.call.place !== -1) held.call.attempt.outputRoom = guest.channel.keepRoom();
     const reply = { result, thrown, bytes, refusedHost: this.refusedHost };
     this.#release(held, answer(held, skill, reply, this.#options));
   }

@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import { type Owner, ownerOf } from '../../core/caller.js';
 import type { Json } from '../../core/json.js';
 import type { LogLevel } from '../../core/log.js';
 import { Channel, type ChannelListener, type Fields } from '../channel/channel.js';
@@ -18,6 +19,8 @@ import { Redactor } from './redactor.js';
 const READY_TIMEOUT_MS = 5000;
 /** How long to wait for the remaining output of a process that has exited. */
 const DRAIN_MS = 500;
+/** Stands for the owner of what a process says outside any call. */
+export const NO_CALLER: Owner = ownerOf({ id: '' });
 
 /** Whoever gave the process a skill. */
 export interface Tenant extends Omit<ChannelListener, 'onViolation'> {
@@ -51,6 +54,8 @@ export class GuestProcess {
       onNotification: (method, params, bytes) => this.#onNotification(method, params, bytes),
       onRequest: (method, params): Promise<Json> => this.#requireTenant().onRequest(method, params),
       onReply: (id, result, error, bytes) => this.#requireTenant().onReply(id, result, error, bytes),
+      ownerOf: (replyId) => this.tenant?.ownerOf(replyId) ?? NO_CALLER,
+      onWaited: (ms) => this.tenant?.onWaited(ms),
       onViolation: (violation) => {
         this.garbled = true;
         this.kill(deathByViolation(violation));

@@ -10,7 +10,7 @@ import type { AttemptServices } from './attempt.js';
 export interface HeldCall {
   readonly id: number;
   readonly call: Call;
-  readonly deadline: number;
+  deadline: number;
   readonly resolve: (output: Json | Promise<Json>) => void;
   readonly reject: (error: SkillError) => void;
   readonly onCancel: () => void;
@@ -27,7 +27,7 @@ export interface HeldCall {
 /** How far stopping the call has progressed. */
 export interface Stop {
   readonly timedOut: boolean;
-  readonly grace: NodeJS.Timeout;
+  grace: NodeJS.Timeout;
   /** The guest acknowledged the abort. */
   heard: boolean;
   /** Nothing more is expected of it: it ends with its process. */

@@ -1,5 +1,6 @@
 import type { Settings } from '../../config/settings.js';
 import type { Call, GrantedSecrets } from '../../core/call.js';
+import type { Owner } from '../../core/caller.js';
 import { messageOf, type SkillError } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
 import type { Log, LogLevel } from '../../core/log.js';
@@ -14,7 +15,7 @@ import { type AttemptServices, OPEN_INVOKES } from './attempt.js';
 import { Attempts } from './attempts.js';
 import { crashed, type Death, ENDED_BY_HOST, readThrown } from './death.js';
 import { describeDeath, LoadFailure, refusalNote, startFailure } from './failures.js';
-import type { GuestProcess, Tenant } from './guest-process.js';
+import { type GuestProcess, NO_CALLER, type Tenant } from './guest-process.js';
 import { MemoryGauge } from './memory-gauge.js';
 import { Redactor } from './redactor.js';
 import { RefRange } from './ref-range.js';
@@ -163,6 +164,14 @@ export class SkillProcess implements Tenant {
   onReply(id: number, result: unknown, error: Fields | undefined, bytes: number): void {
     if (id === this.#hook?.id) this.#hook.settle(error && readThrown(error.data, this.guest.redactor));
     else this.attempts.onReply(id, result, error, bytes);
+  }
+
+  ownerOf(replyId: number | undefined): Owner {
+    return this.attempts.ownerOf(replyId) ?? NO_CALLER;
+  }
+
+  onWaited(ms: number): void {
+    this.attempts.extendDeadlines(ms);
   }
 
   onOutput(level: LogLevel, text: string): void {

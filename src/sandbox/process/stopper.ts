@@ -10,6 +10,8 @@ import type { HeldCall, Stop } from './held-call.js';
 
 /** How long code has to stop by itself once its signal aborts. */
 const GRACE_MS = 250;
+/** The guest's answer may lie behind a large frame that is not read yet. One that never stops sending those is ended. */
+const MAX_GRACES = 4;
 
 export interface StopperOptions {
   skill: Skill;
@@ -81,6 +83,9 @@ export class Stopper {
   }
 
   #expire(): void {
+    // A reply that has arrived in time may be waiting for its turn.
+    const { resumed } = this.#options.guest.channel;
+    if (resumed) return void resumed.then(() => this.#expire());
     this.#timer = undefined;
     const now = performance.now();
     for (const held of this.#held().values()) {
@@ -92,7 +97,15 @@ export class Stopper {
     }
   }
 
-  #endGrace(stop: Stop): void {
+  #endGrace(stop: Stop, graces = 1): void {
+    const { resumed } = this.#options.guest.channel;
+    if (resumed && !stop.heard && graces < MAX_GRACES) {
+      void resumed.then(() => {
+        const isHeld = [...this.#held().values()].some((held) => held.stop === stop);
+        if (isHeld && !stop.abandoned) stop.grace = setTimeout(() => this.#endGrace(stop, graces + 1), GRACE_MS);
+      });
+      return;
+    }
     stop.abandoned = true;
     if (stop.heard) return this.#killIfAbandoned();
     const what = 'stopped answering, and was ended';

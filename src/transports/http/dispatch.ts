@@ -2,12 +2,13 @@ import type { IncomingMessage } from 'node:http';
 import type { Caller } from '../../core/caller.js';
 import { asSkillError, SkillError } from '../../core/errors.js';
 import { checkFields } from '../check-fields.js';
+import { isLarge } from '../../core/large-values/turns.js';
 import { readObject } from './body.js';
 import { challenge } from './challenge.js';
 import { shareWith } from './cors.js';
 import { endWithToken, isListening } from './listening-streams.js';
 import { readQuery } from './query.js';
-import { failed, send } from './reply.js';
+import { encodeInTurns, failed, send } from './reply.js';
 import type { Reply, Route, Visit } from './route.js';
 import { createRouter, decodeSegment } from './router.js';
 import { ROUTES } from './routes/index.js';
@@ -24,7 +25,7 @@ export async function dispatch(visit: Visit, site: Site): Promise<void> {
   const { runtime, request, response } = visit;
   try {
     const reply = await answer(visit, site);
-    if (reply) respond(visit, reply);
+    if (reply) respond(visit, reply, isLarge(reply.body) ? await encodeInTurns(reply) : undefined);
   } catch (thrown) {
     const error = asSkillError(thrown);
     if (error.code === 'INTERNAL_ERROR') runtime.log({ level: 'error', message: error.message });
@@ -82,9 +83,9 @@ async function answer(visit: Visit, site: Site): Promise<Reply | void> {
   return tracing && route.headers?.traceparent ? traceRequest(tracing, route, exchange) : route.handle(exchange);
 }
 
-function respond({ runtime, request, response }: Visit, reply: Reply): void {
+function respond({ runtime, request, response }: Visit, reply: Reply, encoded?: Buffer): void {
   if (reply.status === 401) response.setHeader('www-authenticate', challenge(request, runtime.settings));
-  send(response, reply);
+  send(response, reply, encoded);
 }
 
 /** Credentials of another form are an error, so that they never pass for an anonymous caller. */

@@ -1,5 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import type { ErrorBody, ErrorCode } from '../../core/errors.js';
+import { stringifyInSlices } from '../../core/large-values/slices.js';
 import { offHeap } from '../mcp/message.js';
 import type { Reply } from './route.js';
 
@@ -46,8 +47,13 @@ export function failed(body: { ok: false; error: ErrorBody }): Reply {
   return { status: STATUS[code], body, headers };
 }
 
-export function send(response: ServerResponse, { status, body, headers }: Reply): void {
-  const text = offHeap(JSON.stringify(body));
+/** The JSON of a large body, written without stalling other calls. */
+export async function encodeInTurns({ body }: Reply): Promise<Buffer> {
+  return Buffer.concat((await stringifyInSlices(body)).map((piece) => Buffer.from(piece)));
+}
+
+export function send(response: ServerResponse, { status, body, headers }: Reply, encoded?: Buffer): void {
+  const text = encoded ?? offHeap(JSON.stringify(body));
   response.writeHead(status, {
     'content-type': 'application/json',
     'content-length': Buffer.byteLength(text),

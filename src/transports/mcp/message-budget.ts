@@ -2,9 +2,10 @@ import type { Settings } from '../../config/settings.js';
 import type { Owner } from '../../core/caller.js';
 import type { Cancellation } from '../../core/cancellation.js';
 import { ByteBudget, partOfHeap, type Release } from '../../core/large-values/byte-budget.js';
+import { atOnce, inTurns, type Steps } from '../../core/large-values/steps.js';
 import { firstTurn, LARGE_BYTES, nextTurn } from '../../core/large-values/turns.js';
-import { BYTES_PER_VALUE, maxValuesIn, scanJson, tooManyValues } from '../../schema/parse-json.js';
-import { parseMessage } from './message.js';
+import { BYTES_PER_VALUE, maxValuesIn, scanInSteps, tooManyValues } from '../../schema/parse-json.js';
+import { parseMessageInSteps } from './message.js';
 
 /** A call holds its input several times over: as a value, as a checked copy, as text, and perhaps again as output. */
 const PART_OF_HEAP = 1 / 20;
@@ -26,14 +27,15 @@ export class MessageBudget {
     { limits }: Settings,
   ): Promise<{ message: unknown; release: Release }> {
     const large = bytes.length > LARGE_BYTES;
+    const run = large ? inTurns : atOnce;
     if (large) await firstTurn();
     const maxValues = maxValuesIn(limits.input_bytes);
-    const { values, isCut } = measure(bytes, maxValues + ENVELOPE_VALUES);
+    const { values, isCut } = await run(measure(bytes, maxValues + ENVELOPE_VALUES));
     if (values > maxValues + ENVELOPE_VALUES) throw tooManyValues('input', maxValues);
     const release = await this.#budget.take(owner, Math.max(bytes.length, values * BYTES_PER_VALUE), cancellation);
     try {
       if (large) await firstTurn();
-      const message = parseMessage(bytes, { isShallow: !isCut, maxValues });
+      const message = await run(parseMessageInSteps(bytes, !isCut, maxValues));
       if (large) await nextTurn();
       return { message, release };
     } catch (error) {
@@ -44,7 +46,7 @@ export class MessageBudget {
 }
 
 /** JSON's punctuation is ASCII, so the bytes need no decoding. */
-function measure(bytes: Buffer, maxValues: number): { values: number; isCut: boolean } {
-  const { text, values } = scanJson(bytes.toString('latin1'), maxValues);
+function* measure(bytes: Buffer, maxValues: number): Steps<{ values: number; isCut: boolean }> {
+  const { text, values } = yield* scanInSteps(bytes.toString('latin1'), maxValues);
   return { values, isCut: text.length < bytes.length };
 }

@@ -1,7 +1,9 @@
 import type { Settings } from '../../config/settings.js';
 import { isObject } from '../../core/json.js';
 import { FREE_BYTES } from '../../core/large-values/byte-budget.js';
-import { parseJson } from '../../schema/parse-json.js';
+import type { Steps } from '../../core/large-values/steps.js';
+import { parseInSteps } from '../../schema/parse-in-steps.js';
+import { parseJson, scanInSteps } from '../../schema/parse-json.js';
 
 /** Room for what surrounds the input in a request. */
 const ENVELOPE_BYTES = 64 * 1024;
@@ -19,10 +21,19 @@ export function tooLargeMessage({ limits }: Settings): string {
   return `The request is too large: an input may take ${limits.input_bytes} bytes (limits.input_bytes). Send less, or ask the operator to raise that limit.`;
 }
 
-/** Throws on bytes that are not UTF-8, so that no skill acts on garbled text. `isShallow` spares a scan for depth. */
-export function parseMessage(bytes: Uint8Array, { isShallow = false, maxValues = Infinity } = {}): unknown {
+/** Throws on bytes that are not UTF-8, so that no skill acts on garbled text. */
+export function parseMessage(bytes: Uint8Array): unknown {
+  return mendMessage(parseJson(UTF8.decode(bytes)), Infinity);
+}
+
+/** As `parseMessage`. `isShallow` spares a scan for depth. */
+export function* parseMessageInSteps(bytes: Uint8Array, isShallow: boolean, maxValues: number): Steps<unknown> {
   const text = UTF8.decode(bytes);
-  const message: unknown = isShallow ? JSON.parse(text) : parseJson(text);
+  yield;
+  return mendMessage(yield* parseInSteps(isShallow ? text : (yield* scanInSteps(text, Infinity)).text), maxValues);
+}
+
+function mendMessage(message: unknown, maxValues: number): unknown {
   if (Array.isArray(message)) for (const part of message) mendArguments(part, maxValues / message.length);
   else mendArguments(message, maxValues);
   return message;

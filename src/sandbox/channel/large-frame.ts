@@ -1,0 +1,80 @@
+import type { Owner } from '../../core/caller.js';
+import { Cancellation } from '../../core/cancellation.js';
+import { ByteBudget, partOfHeap, type Release } from '../../core/large-values/byte-budget.js';
+import { atOnce, inTurns, type Steps } from '../../core/large-values/steps.js';
+import { firstTurn, LARGE_BYTES } from '../../core/large-values/turns.js';
+import { parseInSteps } from '../../schema/parse-in-steps.js';
+import { BYTES_PER_VALUE, scanInSteps } from '../../schema/parse-json.js';
+import { notJson, tooManyValuesInFrame } from './frame-decoder.js';
+
+/** What an empty list or object takes on the heap. */
+const BYTES_PER_CONTAINER = 64;
+const REPLY_ID = /^\{"jsonrpc":"2\.0","id":(\d+),"result"/;
+
+// Of the whole process, as its heap is.
+const budget = new ByteBudget(partOfHeap(1 / 8));
+
+/** A guest's frame that is parsed only once the heap has room for its value, and then in short steps. */
+export class LargeFrame {
+  readonly bytes: Buffer;
+  readonly #maxValues: number;
+  readonly #dropped = new Cancellation();
+  #isShallow = false;
+
+  constructor(bytes: Buffer, maxValues: number) {
+    this.bytes = bytes;
+    this.#maxValues = maxValues;
+  }
+
+  /** The call that it seems to answer. */
+  get replyId(): number | undefined {
+    const id = REPLY_ID.exec(this.bytes.toString('latin1', 0, 64))?.[1];
+    return id === undefined ? undefined : Number(id);
+  }
+
+  /** Rejects with `ChannelViolation`, or with `CANCELLED` after `parseNow`. `waitedMs` is the wait for room. */
+  async parse(owner: Owner): Promise<{ value: unknown; release: Release; waitedMs: number }> {
+    const size = await this.#run(this.#measure());
+    const since = performance.now();
+    const release = await budget.take(owner, size, this.#dropped, { patient: true });
+    const waitedMs = performance.now() - since;
+    try {
+      return { value: await this.#run(this.#parse()), release, waitedMs };
+    } catch (error) {
+      release();
+      throw error;
+    }
+  }
+
+  /** For when its process has ended, and what it said must be known at once. */
+  parseNow(): unknown {
+    this.#dropped.cancel('cancelled');
+    atOnce(this.#measure());
+    return atOnce(this.#parse());
+  }
+
+  async #run<Result>(steps: Steps<Result>): Promise<Result> {
+    if (this.bytes.length <= LARGE_BYTES) return atOnce(steps);
+    await firstTurn();
+    return inTurns(steps);
+  }
+
+  /** Gives about how much of the heap the value will take. JSON's punctuation is ASCII, so this needs no decoding. */
+  *#measure(): Steps<number> {
+    const { length } = this.bytes;
+    const { text, values, containers } = yield* scanInSteps(this.bytes.toString('latin1'), this.#maxValues);
+    if (values > this.#maxValues) throw tooManyValuesInFrame(this.#maxValues);
+    this.#isShallow = text.length === length;
+    return length + values * BYTES_PER_VALUE + containers * BYTES_PER_CONTAINER;
+  }
+
+  *#parse(): Steps<unknown> {
+    const text = this.bytes.toString();
+    yield;
+    try {
+      return yield* parseInSteps(this.#isShallow ? text : (yield* scanInSteps(text, Infinity)).text);
+    } catch {
+      throw notJson();
+    }
+  }
+}
