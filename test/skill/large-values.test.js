@@ -78,7 +78,7 @@ test('a secret is masked wherever it lies in a large output', async () => {
   const secret = 'sk-0123456789abcdef';
   const secrets = { forAttempt: async () => ({ granted: {}, mask: new Mask([secret]) }) };
   const stage = provideSecrets({ manifest: { required_secrets: ['KEY'] } }, secrets);
-  const through = (output) => stage(async () => output)({ cancellation: new Cancellation() });
+  const through = (output) => stage(async () => output)({ attempt: {}, cancellation: new Cancellation() });
   const rows = Array.from({ length: 10_000 }, (_, id) => ({ id, name: 'plain' }));
   expect(await through(rows)).toBe(rows);
   for (const output of [[...rows, secret], { [secret]: rows }, { rows, last: secret }, 'x'.repeat(300_000) + secret]) {
