@@ -10,7 +10,7 @@ test("a large output takes its caller's room until the call ends, and the wait f
   const code = 'module.exports = () => Array.from({ length: 50_000 }, () => ({}));';
   const manifest = { side_effect: false, timeout_ms: TIMEOUT_MS, retry_policy: { max_attempts: 1 } };
   const { call } = await startProject(skill('objects', code, manifest));
-  const { take } = ByteBudget.prototype;
+  const take = Reflect.get(ByteBudget.prototype, 'take');
   const spy = vi.spyOn(ByteBudget.prototype, 'take').mockImplementation(async function (...args) {
     await sleep(TIMEOUT_MS + 500);
     return take.apply(this, args);

@@ -12,8 +12,10 @@ const key = fc.constantFrom('"a"', '"b"', '"7"', '"1"', '"__proto__"', '"],\\"{"
 const { text: texts } = fc.letrec((tie) => ({
   text: fc.tuple(space, fc.oneof(tie('leaf'), tie('list'), tie('object')), space).map((parts) => parts.join('')),
   leaf: fc.oneof(key, fc.constantFrom('-0', '1e999', '12.5', 'null', 'true', '"é\\\\"', '[    ]', '{    }')),
-  list: fc.array(tie('text'), { maxLength: 4 }).map((items) => `[${items}]`),
-  object: fc.array(fc.tuple(key, tie('text')), { maxLength: 4 }).map((all) => `{${all.map((one) => one.join(':'))}}`),
+  list: fc.array(tie('text'), { maxLength: 4 }).map((items) => `[${items.join()}]`),
+  object: fc
+    .array(fc.tuple(key, tie('text')), { maxLength: 4 })
+    .map((all) => `{${all.map((one) => one.join(':')).join()}}`),
 }));
 const sliceLengths = fc.integer({ min: 1, max: 30 });
 const rows = Array.from({ length: 20_000 }, (_, id) => ({ id, tags: ['a', -0], gone: undefined }));
@@ -29,7 +31,7 @@ function outcomeOf(work) {
 }
 
 test('parsing in steps gives the value or the error of JSON.parse', () => {
-  const damage = fc.option(fc.tuple(fc.nat(), fc.nat(1), fc.constantFrom('', ...',[]{}":1\u00a0', '[1,2]')), {
+  const damage = fc.option(fc.tuple(fc.nat(), fc.nat(1), fc.constantFrom('', ...',[]{}":1\u00a0'.split(''), '[1,2]')), {
     freq: 3,
   });
   fc.assert(
@@ -43,7 +45,11 @@ test('parsing in steps gives the value or the error of JSON.parse', () => {
 });
 
 test('no step parses more than a few slices, wherever the rows lie', () => {
-  const text = JSON.stringify({ before: 1, input: { lists: [[], rows], wide: { ...rows }, after: 2 } }, null, 1);
+  const text = JSON.stringify(
+    { before: 1, input: { lists: [[], rows], wide: Object.fromEntries(rows.entries()), after: 2 } },
+    null,
+    1,
+  );
   const parse = vi.spyOn(JSON, 'parse');
   const value = atOnce(parseInSteps(text, 1000));
   const longest = Math.max(...parse.mock.calls.map(([slice]) => slice.length));
