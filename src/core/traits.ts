@@ -4,6 +4,8 @@ export interface Traits {
   readonly sandboxed?: true;
   /** Its folder holds the code that runs, which may call skills, emit events and use the cache. */
   readonly ownCode?: true;
+  /** Its input is code that the caller wrote. Such a skill is offered to a model beside those that a search finds. */
+  readonly callerCode?: true;
   /** Its snapshot comes from its manifest alone, so skills with the same rights can use the same processes. */
   readonly sharesProcesses?: true;
   readonly takesSecrets?: true;

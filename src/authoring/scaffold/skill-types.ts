@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { SkillError } from '../../core/errors.js';
 import type { Manifest } from '../../core/manifest.js';
 import { kindOf } from '../../kinds/kinds.js';
-import { fieldText, hasDefault, TypeWriter } from './type-text.js';
+import { fieldText, hasDefault, TypeWriter } from '../../schema/type-text.js';
 
 /** A dotfile is neither watched nor copied into a snapshot, so writing it never reloads the skill. */
 export const TYPES_FILE = '.skill.d.ts';

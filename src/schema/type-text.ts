@@ -1,5 +1,5 @@
-import { isObject, type JsonObject } from '../../core/json.js';
-import { choicesOf, itemsOf, listOf, mapOf, resolveRef, type Schema, typesOf } from '../../schema/keywords.js';
+import { isObject, type JsonObject } from '../core/json.js';
+import { choicesOf, itemsOf, listOf, mapOf, resolveRef, type Schema, typesOf } from './keywords.js';
 
 /** Writes schemas as TypeScript. Each target of a `$ref` becomes a named type, so that recursion ends. */
 export class TypeWriter {
