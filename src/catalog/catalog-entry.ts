@@ -8,6 +8,7 @@ import { MANIFEST, MANUAL } from '../core/layout.js';
 import type { Manifest } from '../core/manifest.js';
 import type { Problem } from '../core/problem.js';
 import type { Skill } from '../core/skill.js';
+import { grantFolders } from './grant-folders.js';
 import { type CheckSteps, kindIn, type ManifestKind } from './manifest/manifest-kind.js';
 import { type ReadManifest, resolveConfigOf } from './manifest/manifest-reader.js';
 
@@ -125,7 +126,9 @@ export class Entry implements CatalogEntry {
     for (const found of problems) {
       this.#problems.push(settings.locate({ ...found, path: ['skills', id, 'config', ...found.path], keyOnly: true }));
     }
-    if (problems.length > 0) return;
+    const { folders, findings } = grantFolders(manifest, given?.folders);
+    this.#problems.push(...findings.map((found) => settings.locate(found)));
+    if (problems.length + findings.length > 0) return;
     const allowedHosts = given?.allowed_hosts ?? manifest.network_policy.allowed_hosts;
     const stated = Object.keys(lines);
     const skill = {
@@ -138,6 +141,7 @@ export class Entry implements CatalogEntry {
       stated,
       config,
       allowedHosts,
+      ...(folders && { folders }),
       code,
       ...(placeOf && { placeOf }),
     };

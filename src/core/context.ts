@@ -14,6 +14,8 @@ export interface SkillContext<Config = Record<string, unknown>> {
   config: Config;
   /** Those that `required_secrets` names. */
   secrets: Readonly<Record<string, string>>;
+  /** The path of each of `filesystem.folders` by name, and of `data` and `scratch` if the manifest asks for them. */
+  folders: Readonly<Record<string, string>>;
   /** Aborts on timeout or cancellation. */
   readonly signal: AbortSignal;
   callId: string;
@@ -43,5 +45,5 @@ export interface SkillContext<Config = Record<string, unknown>> {
 /** The argument of `onInit`. It has no caller, so it gets no user's secrets, and every caller can read what it caches. */
 export type InitContext<Config = Record<string, unknown>> = Pick<
   SkillContext<Config>,
-  'logger' | 'cache' | 'config' | 'secrets'
+  'logger' | 'cache' | 'config' | 'secrets' | 'folders'
 >;

@@ -12,6 +12,8 @@ export interface Example {
 /** Starts a skill: an event, whose data is the input, or a schedule. */
 export type Trigger = { event: string } | { cron: string; timezone?: string; input?: JsonObject };
 
+export type FolderAccess = 'read' | 'write';
+
 /** The keys that kinds add to a manifest. A kind declares its own in its `kind.ts`. */
 export interface KindSections {
   /** Declared here because the builder and the sandbox read it too. */
@@ -64,5 +66,5 @@ export interface Manifest extends KindSections {
   triggers: Trigger[];
   /** The machine's programs that it needs. Never empty. With any, it may start programs, and has a scratch folder. */
   programs?: string[] | undefined;
-  filesystem: { scratch: boolean };
+  filesystem: { scratch: boolean; data?: boolean; folders?: Record<string, FolderAccess> };
 }

@@ -9,7 +9,7 @@ export interface McpServer {
   /** Which of the package's programs, where it has several. */
   command?: string | undefined;
   args: string[];
-  /** Values may hold `${secrets.NAME}`. */
+  /** Values may hold `${secrets.NAME}`. They and `args` may hold `${folders.NAME}`. */
   env: Record<string, string>;
 }
 
@@ -22,6 +22,8 @@ export interface McpTool {
 type Package = Pick<McpServer, 'registry' | 'name' | 'version' | 'extras'>;
 
 export const SECRET_IN_ENV = /\$\{\s*secrets\.(\w+)\s*\}/g;
+export const FOLDER_IN_TEXT = /\$\{\s*folders\.([\w-]+)\s*\}/g;
+const PLACEHOLDER = new RegExp(`${SECRET_IN_ENV.source}|${FOLDER_IN_TEXT.source}`, 'g');
 
 /** A server that does not know this revision answers with its own, and calling a tool is the same in each. */
 export const MCP_HANDSHAKE = {
@@ -46,7 +48,15 @@ export function formatPackage({ registry, name, version, extras }: Package): str
   return version === '' ? wanted : `${wanted}${registry === 'npm' ? '@' : '=='}${version}`;
 }
 
-export function withSecrets(server: McpServer, secrets: Readonly<Record<string, string>>): McpServer {
-  const fill = (value: string): string => value.replace(SECRET_IN_ENV, (_, name: string) => secrets[name] ?? '');
-  return { ...server, env: Object.fromEntries(Object.entries(server.env).map(([name, value]) => [name, fill(value)])) };
+type Values = Readonly<Record<string, string>>;
+
+/** In one pass, so that a value which looks like a placeholder stays as it is. */
+export function fillIn(server: McpServer, { secrets, folders }: { secrets: Values; folders: Values }): McpServer {
+  const fill = (text: string): string =>
+    text.replace(
+      PLACEHOLDER,
+      (_, secret: string | undefined, folder: string) => (secret ? secrets[secret] : folders[folder]) ?? '',
+    );
+  const env = Object.fromEntries(Object.entries(server.env).map(([name, value]) => [name, fill(value)]));
+  return { ...server, args: server.args.map(fill), env };
 }

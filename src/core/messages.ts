@@ -74,6 +74,10 @@ export interface LoadParams {
   refPrefix: string;
   /** The folder that it may write to. */
   scratch?: string | undefined;
+  /** `context.folders`. */
+  folders: Readonly<Record<string, string>>;
+  /** Explains a refused path, for a skill with data or granted folders. */
+  folderHint?: string | undefined;
   /** Whether calls may overlap in this process. */
   shared: boolean;
   heapBytes: number;

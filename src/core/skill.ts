@@ -1,5 +1,5 @@
 import type { JsonObject } from './json.js';
-import type { Manifest } from './manifest.js';
+import type { FolderAccess, Manifest } from './manifest.js';
 import type { Problem } from './problem.js';
 import type { Traits } from './traits.js';
 
@@ -19,10 +19,18 @@ export interface Skill {
   readonly config: JsonObject;
   /** The operator's list where there is one, else the manifest's. */
   readonly allowedHosts: readonly string[];
+  /** Those that the manifest asks for, by name. Absent if it asks for none. */
+  readonly folders?: Readonly<Record<string, GrantedFolder>> | undefined;
   /** For a skill that is not sandboxed, this gives a snapshot that is empty and has no path. */
   readonly code: SkillCode;
   /** In a cluster: what stands in for the project's folder. */
   readonly placeOf?: (folder: string) => string;
+}
+
+export interface GrantedFolder {
+  /** As the operator wrote it. */
+  readonly path: string;
+  readonly access: FolderAccess;
 }
 
 /** An immutable copy of a skill's code, ready to run. */

@@ -83,6 +83,7 @@ export function createInitContext({ link, params, print }: Surroundings, { secre
     logger: createLogger(print),
     cache: createCache(link, undefined),
     config: params.config,
+    folders: params.folders,
     secrets,
   };
 }
@@ -94,6 +95,7 @@ export function createContext(surroundings: Surroundings, call: RunningCall, fac
     logger: createLogger(print),
     cache: createCache(link, call.id),
     config: params.config,
+    folders: params.folders,
     callId: facts.callId,
     traceId: facts.traceId,
     userId: facts.userId,

@@ -21,7 +21,7 @@ type Fields = Partial<
 /** The last line of a failed require's message, which would tell callers where Skillyard is installed. */
 const REQUIRED_BY_GUEST = `\n- ${__filename}`;
 
-export type Wording = Pick<LoadParams, 'root' | 'textLength' | 'scratch' | 'mcp'>;
+export type Wording = Pick<LoadParams, 'root' | 'textLength' | 'scratch' | 'mcp' | 'folderHint'>;
 
 /** Puts whatever was thrown into words for the host. `secret` is one that the code read and did not declare. */
 export function describeThrown(thrown: unknown, wording: Wording, secret?: string): Thrown {
@@ -106,6 +106,7 @@ function hintFor(error: Fields, wording: Wording): string | undefined {
     return '(The sandbox lets a skill start no programs. Use a library, or a service among its allowed hosts.)';
   if (typeof code !== 'string' || !REFUSALS.has(code)) return undefined;
   if (path === undefined && permission === undefined) return '(The sandbox does not allow this operation.)';
+  if (wording.folderHint) return wording.folderHint;
   if (isOutsideRead(error, wording))
     return '(The sandbox lets a skill use only the files in its own folder. Put the file there, or pass it in an input field with "format: file".)';
   if (wording.scratch)

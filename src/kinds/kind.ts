@@ -10,6 +10,7 @@ import type { MockNetwork } from '../egress/mock-network.js';
 import type { Files } from '../files/files.js';
 import type { HostServices } from '../pipeline/runner-services.js';
 import type { Programs } from '../sandbox/programs/programs.js';
+import type { SkillFolders } from '../sandbox/folders/skill-folders.js';
 import type { Database } from '../store/database.js';
 import type { Lease } from '../store/lease.js';
 import type { KeyRights } from './key-rights.js';
@@ -37,6 +38,7 @@ export interface RunnerContext {
   lease: Lease;
   directory: SkillResolver;
   files: Files;
+  folders: SkillFolders;
   mockNetwork: MockNetwork | undefined;
   /** Nested calls, events and logs. */
   services: () => HostServices;

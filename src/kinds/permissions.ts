@@ -1,5 +1,6 @@
 import type { KindSections, Manifest, Trigger } from '../core/manifest.js';
 import type { Skill } from '../core/skill.js';
+import { dataNameOf } from '../sandbox/folders/data-name.js';
 import type * as all from './all.js';
 import { type KeyRights, NO_RIGHTS } from './key-rights.js';
 import { KINDS, kindOf } from './kinds.js';
@@ -62,6 +63,21 @@ const TABLE: Record<ManifestKey, KeyRights> = {
   'filesystem.scratch': {
     review: ['scratch', ({ filesystem }) => [filesystem.scratch ? 'yes' : 'no']],
     process: ({ manifest }) => manifest.filesystem.scratch,
+  },
+  'filesystem.data': {
+    review: [
+      'data',
+      ({ filesystem, isolation }) =>
+        filesystem.data ? [isolation === 'shared' ? 'kept, shared by all callers' : 'kept for each caller'] : [],
+    ],
+    process: (skill) => skill.manifest.filesystem.data === true && dataNameOf(skill),
+  },
+  'filesystem.folders': {
+    review: [
+      'folders',
+      ({ filesystem }) => Object.entries(filesystem.folders ?? {}).map(([name, access]) => `${name} (${access})`),
+    ],
+    process: ({ folders }) => folders,
   },
   cache: {
     review: ['cache', ({ cache }) => (cache === 'shared' ? ['shared by all callers'] : [])],

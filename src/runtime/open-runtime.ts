@@ -20,6 +20,7 @@ import { Calls } from '../pipeline/calls.js';
 import { endRevokedCalls } from '../pipeline/revoked-calls.js';
 import { openSandbox, opensQuietly } from '../sandbox/confine/open-sandbox.js';
 import { programSettings } from '../sandbox/programs/program-settings.js';
+import { SkillFolders } from '../sandbox/folders/skill-folders.js';
 import type { Sandbox } from '../sandbox/sandbox.js';
 import { Search } from '../search/search.js';
 import { Secrets } from '../secrets/secrets.js';
@@ -85,6 +86,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     cache: cluster?.shared.cache ?? createMemoryCache({ maxBytes: settings().limits.cache_bytes }),
     services: () => calls.services,
     files: () => files,
+    folders: () => folders,
     mockNetwork,
     keepSpares: longLived,
   });
@@ -106,10 +108,12 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   defer(project.settingsFile.onChange(() => void warnOfRoles()));
   const secrets = new Secrets(parts);
   const files = new Files(parts);
+  const folders = new SkillFolders(parts);
   const documents = new Documents(parts);
   const runners = createRunners({
     ...parts,
     files,
+    folders,
     mockNetwork,
     services: () => calls.services,
     sandbox: code,
@@ -216,6 +220,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     access,
     secrets,
     files,
+    data: folders.data,
     search,
     documents,
     graphs: new Graphs(parts),

@@ -12,6 +12,7 @@ import type { MockNetwork } from '../egress/mock-network.js';
 import type { Files } from '../files/files.js';
 import type { DeadLetters } from '../jobs/events/dead-letters.js';
 import type { Documents } from '../kinds/instructions/documents.js';
+import type { DataStore } from '../sandbox/folders/data-store.js';
 import type { Search } from '../search/search.js';
 import type { Secrets } from '../secrets/secrets.js';
 import type { SharedState } from '../store/shared-state.js';
@@ -52,6 +53,7 @@ export interface Runtime extends ExtensionApis {
   readonly access: Access;
   readonly secrets: Secrets;
   readonly files: Files;
+  readonly data: DataStore;
   readonly search: Search;
   readonly documents: Documents;
   readonly graphs: Graphs;

@@ -9,6 +9,8 @@ export interface LaunchOptions {
   memoryMb: number;
   /** Gives it a folder to write to, of this size. */
   scratchBytes?: number | undefined;
+  /** Its data, and the folders that the operator has granted. */
+  folders?: readonly ProcessFolder[] | undefined;
   /** It will make no connection, so it need not load certificates. */
   offline?: boolean;
   /** The Python to start in place of Node. */
@@ -25,6 +27,16 @@ export interface ProgramSettings {
   maxProcesses: number;
   /** Holds Landlock to an older version than the kernel's. */
   maxLandlockAbi?: number | undefined;
+}
+
+export interface ProcessFolder {
+  name: string;
+  /** A real path, which has been checked. */
+  path: string;
+  /** `remove` is for data that is over its quota: files may be read and deleted, but not written. */
+  access: 'read' | 'write' | 'remove';
+  /** The largest file that may be written. For data, also the quota. */
+  fileBytes: number;
 }
 
 /** A way to start confined interpreters, proven on this machine. */

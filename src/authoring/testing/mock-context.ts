@@ -9,6 +9,8 @@ type Facts = 'userId' | 'sessionId' | 'traceId' | 'callId' | 'idempotencyKey' | 
 export interface MockOptions<Config> extends Partial<Pick<SkillContext, Facts>> {
   caller?: Partial<SkillContext['caller']>;
   config?: Config;
+  /** By name, the paths of folders that the test has made. */
+  folders?: Record<string, string>;
   /** Entries to start with. */
   cache?: Record<string, unknown>;
   /** By id: an output, an `Error` to throw, or a function of the input. */
@@ -59,6 +61,7 @@ export function createMockSkillContext<Config = Record<string, unknown>>(
     caller: { roles: [], door: 'library', ...options.caller },
     signal: options.signal ?? new AbortController().signal,
     config: options.config ?? ({} as Config),
+    folders: Object.freeze({ ...options.folders }),
     secrets: Object.freeze({ ...options.secrets }),
     logger: { debug: logAt('debug'), info: logAt('info'), warn: logAt('warn'), error: logAt('error') },
     cache: createMockCache(options.cache ?? {}, recorded.cache),

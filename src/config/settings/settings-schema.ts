@@ -25,6 +25,10 @@ export const settingsSchema = z.strictObject({
       z.strictObject({
         config: jsonObject.optional(),
         trigger_role: text.optional(),
+        folders: z
+          .record(z.string(), text.describe('Give a path, absolute or relative to the project.'))
+          .optional()
+          .describe('Give a path for each name in filesystem.folders, as in { docs: /srv/handbook }.'),
         allowed_hosts: z
           .array(text)
           .optional()

@@ -10,6 +10,8 @@ import type { Skill, Snapshot } from '../../core/skill.js';
 import type { MockNetwork } from '../../egress/mock-network.js';
 import type { Files } from '../../files/files.js';
 import type { HostServices } from '../../pipeline/runner-services.js';
+import type { FolderSet } from '../../sandbox/folders/folder-set.js';
+import type { SkillFolders } from '../../sandbox/folders/skill-folders.js';
 import { GROWTH_TICK_MS } from '../../sandbox/pool/growth.js';
 import { Pool } from '../../sandbox/pool/pool.js';
 import { launchOptionsOf, ProcessBudget } from '../../sandbox/pool/process-budget.js';
@@ -31,9 +33,10 @@ export interface CodeRunnerOptions {
   openSandbox: () => Promise<Sandbox>;
   settings: () => Settings;
   cache: Cache;
-  /** These two are ready by the first call. */
+  /** These three are ready by the first call. */
   services: () => HostServices;
   files: () => Files;
+  folders: () => SkillFolders;
   log: Log;
   mockNetwork?: MockNetwork | undefined;
   keepSpares: boolean;
@@ -86,19 +89,24 @@ class PooledRunner implements CodeRunner {
   #run(skill: Skill, call: Call): Promise<Json> {
     if (call.cancellation.reason || this.#closed) return Promise.reject(cancelled());
     const pool = this.#pools.get(skill)?.get(keyOf(skill, call.attempt.secrets, call.caller));
-    return pool && pool.snapshot === skill.code.ready ? pool.run(call) : this.#prepareAndRun(skill, call);
+    return pool?.serves(skill.code.ready) ? pool.run(call) : this.#prepareAndRun(skill, call);
   }
 
-  async tryLoad(skill: Skill, secrets?: GrantedSecrets): Promise<void> {
+  tryLoad(skill: Skill, secrets?: GrantedSecrets): Promise<void> {
+    if (!usesFolders(skill)) return this.#tryLoad(skill, secrets);
+    return this.#options.folders().whileTrying(skill, (folders) => this.#tryLoad(skill, secrets, folders));
+  }
+
+  async #tryLoad(skill: Skill, secrets?: GrantedSecrets, folders?: FolderSet): Promise<void> {
     const [snapshot, budget] = await this.#prepare(skill);
     const unpin = snapshot.pin();
     const claimant: BudgetedPool = { skillId: skill.id, members: [], wake() {} };
     try {
-      const options = launchOptionsOf(skill, snapshot, this.#options.settings());
+      const options = launchOptionsOf(skill, snapshot, this.#options.settings(), folders);
       let grant;
       while (!this.#closed && !(grant = budget.take(claimant, options))) await delay(GROWTH_TICK_MS);
       if (!grant) throw cancelled();
-      const process = new SkillProcess(grant.guest, this.#assign(skill, snapshot, secrets), {
+      const process = new SkillProcess(grant.guest, this.#assign(skill, snapshot, secrets, folders), {
         onLeave() {},
         rerun: (_, failure) => Promise.reject(failure),
       });
@@ -113,6 +121,8 @@ class PooledRunner implements CodeRunner {
   }
 
   warm(wanted: Skill, secrets?: GrantedSecrets): void {
+    // A process gets its folders as it starts, and whose data it needs is not known yet.
+    if (usesFolders(wanted)) return;
     const skill = this.#shared.leaderOf(wanted);
     // No call would use a process that lacks a user's secret.
     if (skill.manifest.required_secrets.some((name) => secrets?.values[name] === undefined)) return;
@@ -157,19 +167,27 @@ class PooledRunner implements CodeRunner {
   async #prepareAndRun(skill: Skill, call: Call): Promise<Json> {
     const since = performance.now();
     const [prepared, budget] = await unlessCancelled(this.#prepare(skill), call.cancellation);
+    const folders = usesFolders(skill) ? await this.#options.folders().open(skill, call.caller) : undefined;
     if (call.cancellation.reason || this.#closed) throw cancelled();
     // Time spent installing dependencies does not count as time in the queue.
     call.attempt.waitUntil += performance.now() - since;
-    return this.#poolOf(skill, prepared, budget, call.attempt.secrets, call.caller).run(call);
+    return this.#poolOf(skill, prepared, budget, call.attempt.secrets, call.caller, folders).run(call);
   }
 
-  #poolOf(skill: Skill, prepared: Snapshot, budget: ProcessBudget, secrets?: GrantedSecrets, caller?: Caller): Pool {
+  #poolOf(
+    skill: Skill,
+    prepared: Snapshot,
+    budget: ProcessBudget,
+    secrets?: GrantedSecrets,
+    caller?: Caller,
+    folders?: FolderSet,
+  ): Pool {
     const { ready } = skill.code;
     // An edit since then may need an interpreter that is not yet proven.
     const snapshot = ready && ready.python === prepared.python ? ready : prepared;
     const key = keyOf(skill, secrets, caller);
     const known = this.#pools.get(skill)?.get(key);
-    if (known?.snapshot === snapshot) return known;
+    if (known?.serves(snapshot)) return known;
     this.#retire(skill, key);
     const unusedKey = keyOf(skill, secrets);
     const unused = this.#pools.get(skill)?.get(unusedKey);
@@ -178,7 +196,7 @@ class PooledRunner implements CodeRunner {
       return this.#keep(skill, key, unused);
     }
     const pool = new Pool({
-      ...this.#assign(skill, snapshot, secrets),
+      ...this.#assign(skill, snapshot, secrets, folders),
       budget,
       rerun: (moved, failure) => this.#rerun(skill, moved, failure),
       onEmpty: (empty) => {
@@ -217,13 +235,14 @@ class PooledRunner implements CodeRunner {
     return moves > MAX_MOVES ? Promise.reject(failure) : this.#run(skill, call);
   }
 
-  #assign(skill: Skill, snapshot: Snapshot, secrets: GrantedSecrets | undefined): Assignment {
+  #assign(skill: Skill, snapshot: Snapshot, secrets: GrantedSecrets | undefined, folders?: FolderSet): Assignment {
     const { settings, log, cache, services, files, mockNetwork } = this.#options;
     return {
       skill,
       skillOf: (call) => this.#shared.skillOf(call, skill),
       snapshot,
       secrets,
+      folders,
       settings,
       log,
       mockNetwork,
@@ -263,4 +282,8 @@ class PooledRunner implements CodeRunner {
 function keyOf({ manifest }: Skill, secrets: GrantedSecrets | undefined, caller?: Caller): string {
   const identity = secrets?.identity ?? '';
   return caller && manifest.isolation !== 'shared' ? `${identity}\n${ownerOf(caller)}` : identity;
+}
+
+function usesFolders({ folders, manifest }: Skill): boolean {
+  return folders !== undefined || manifest.filesystem.data === true;
 }

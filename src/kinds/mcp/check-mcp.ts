@@ -1,9 +1,9 @@
 import { idleKeys } from '../../catalog/manifest/idle-keys.js';
 import type { KindContext } from '../../catalog/manifest/manifest-kind.js';
-import { type Finding, quote } from '../../config/yaml/finding.js';
+import { type Finding, type KeyPath, quote } from '../../config/yaml/finding.js';
 import type { JsonObject } from '../../core/json.js';
 import type { Manifest } from '../../core/manifest.js';
-import { parsePackage, SECRET_IN_ENV } from '../../core/mcp-tool.js';
+import { FOLDER_IN_TEXT, parsePackage, SECRET_IN_ENV } from '../../core/mcp-tool.js';
 import { semver } from '../../core/skill-ref.js';
 import { mcpSchema } from './mcp-schema.js';
 
@@ -25,7 +25,10 @@ export function checkMcp(manifest: Manifest, written: JsonObject, { findings }: 
     findings.push({ path: ['mcp', registry], message: "The server's version is not pinned.", fix });
   }
   for (const [name, value] of Object.entries(env)) findings.push(...checkVariable(name, value, manifest));
+  for (const [name, value] of Object.entries(env))
+    findings.push(...checkFolders(['mcp', 'env', name], value, manifest));
   for (const [at, argument] of args.entries()) {
+    findings.push(...checkFolders(['mcp', 'args', at], argument, manifest));
     if (argument.search(SECRET_IN_ENV) === -1) continue;
     findings.push({
       path: ['mcp', 'args', at],
@@ -42,13 +45,25 @@ function checkVariable(name: string, value: string, { required_secrets }: Manife
   const finding = (message: string, fix: string): Finding[] => [{ path: ['mcp', 'env', name], message, fix }];
   if (!/^[A-Za-z_]\w*$/.test(name))
     return finding(`${quote(name)} is not a variable's name.`, 'Use letters, digits and "_".');
-  if (value.replace(SECRET_IN_ENV, '').includes('${')) {
+  if (value.replace(SECRET_IN_ENV, '').replace(FOLDER_IN_TEXT, '').includes('${')) {
     return finding(
-      'Only a secret can be filled in here.',
+      'Only a secret or a folder can be filled in here.',
       'Write ${secrets.NAME}, and list NAME under required_secrets.',
     );
   }
   return Array.from(value.matchAll(SECRET_IN_ENV), ([, secret = '']) => secret)
     .filter((secret) => !required_secrets.includes(secret))
     .flatMap((secret) => finding(`The secret ${quote(secret)} is not declared.`, 'List it under required_secrets.'));
+}
+
+function checkFolders(path: KeyPath, text: string, { filesystem }: Manifest): Finding[] {
+  const { data, scratch, folders } = filesystem;
+  const declared = new Map(Object.entries({ ...folders, data, scratch }));
+  return Array.from(text.matchAll(FOLDER_IN_TEXT), ([, name = '']) => name)
+    .filter((name) => !declared.get(name))
+    .map((name) => ({
+      path,
+      message: `The folder ${quote(name)} is not declared.`,
+      fix: `Add "filesystem: { ${declared.has(name) ? `${name}: true` : `folders: { ${name}: read }`} }".`,
+    }));
 }

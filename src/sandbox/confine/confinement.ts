@@ -1,3 +1,5 @@
+import type { ProcessFolder } from '../sandbox.js';
+
 /** A program that runs skills, and all that it needs from the machine. It says nothing of how it is confined. */
 export interface Interpreter {
   executable: string;
@@ -22,6 +24,7 @@ export interface Launch {
   memoryMb: number;
   /** The one folder that it may write to, and how much that may hold. */
   scratch?: { folder: string; bytes: number } | undefined;
+  folders?: readonly ProcessFolder[] | undefined;
   offline?: boolean | undefined;
 }
 

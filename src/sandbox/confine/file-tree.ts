@@ -1,7 +1,9 @@
+import { execFile } from 'node:child_process';
 import { linkSync, mkdirSync, readdirSync, rmdirSync, unlinkSync } from 'node:fs';
-import { copyFile } from 'node:fs/promises';
+import { copyFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import { promisify } from 'node:util';
 
 /** Direct calls are quicker than the thread pool, so they run in slices between which other work gets a turn. */
 const SLICE_MS = 2;
@@ -25,6 +27,19 @@ export async function removeTree(root: string): Promise<void> {
     if (kind === 'end of folder') rmdirSync(join(root, name));
     else if (kind !== 'folder') unlinkSync(join(root, name));
   }
+}
+
+/**
+ * Removes a folder that a skill wrote. The system's tools cope with folders that are locked or deeper than a path can
+ * name, and follow no link, even one that is swapped in meanwhile.
+ */
+export async function removeUntrusted(root: string): Promise<void> {
+  if (process.platform === 'win32') return rm(root, { recursive: true, force: true });
+  const run = promisify(execFile);
+  await run('rm', ['-rf', root]).catch(async () => {
+    await run('chmod', ['-R', 'u+rwx', root]).catch(() => {});
+    await run('rm', ['-rf', root]);
+  });
 }
 
 interface Step {

@@ -2,10 +2,11 @@ import { randomInt } from 'node:crypto';
 import { packageFile } from '../../core/package-file.js';
 import type { Grant, LaunchPlan } from '../launcher/plan.js';
 import type { Architecture } from '../launcher/syscall-numbers.js';
+import type { ProcessFolder } from '../sandbox.js';
 import type { Confinement, Interpreter } from './confinement.js';
 import { withoutExtraCertificates } from './host-trust.js';
 import { compileFilter } from './seccomp-filter.js';
-import { scratchRules, seccompRules, socketPairRules } from './seccomp-rules.js';
+import { folderRules, scratchRules, seccompRules, socketPairRules } from './seccomp-rules.js';
 
 export const LAUNCHER = packageFile('dist/launcher/main.cjs');
 
@@ -36,7 +37,10 @@ export function linuxConfinement(interpreter: Interpreter, architecture: Archite
 
   return {
     endsWithHost: true,
-    command({ script, folder, memoryMb, scratch, offline }) {
+    command({ script, folder, memoryMb, scratch, folders = [], offline }) {
+      const changed = folders.filter(({ access }) => access !== 'read');
+      const sizes = [...changed.map(({ fileBytes }) => fileBytes), ...(scratch ? [scratch.bytes] : [])];
+      const writeRules = [...(changed.length > 0 ? folderRules() : []), ...(sizes.length > 0 ? scratchRules() : [])];
       const plan: LaunchPlan = {
         hostPid: process.pid,
         required: [
@@ -44,11 +48,12 @@ export function linuxConfinement(interpreter: Interpreter, architecture: Archite
           { path: script, kind: 'file' },
           { path: folder, kind: 'folder' },
           ...grants('scratch', scratch ? [scratch.folder] : []),
+          ...folderGrants(folders, 'scratch'),
         ],
         optional,
         openFiles: MAX_OPEN_FILES,
-        fileBytes: scratch?.bytes,
-        filter: scratch ? compileFilter([...scratchRules(), ...rules], architecture) : filter,
+        fileBytes: sizes.length > 0 ? Math.max(...sizes) : undefined,
+        filter: writeRules.length > 0 ? compileFilter([...writeRules, ...rules], architecture) : filter,
         execKey,
         argv: [executable, ...interpreter.flags(memoryMb), script],
         env: offline ? offlineEnv : env,
@@ -64,4 +69,10 @@ export function linuxConfinement(interpreter: Interpreter, architecture: Archite
 
 export function grants(kind: Grant['kind'], paths: string[]): Grant[] {
   return paths.map((path) => ({ path, kind }));
+}
+
+/** `writing` is the kind of grant for a folder to write in. */
+export function folderGrants(folders: readonly ProcessFolder[], writing: 'scratch' | 'workspace'): Grant[] {
+  const kinds = { read: 'folder', write: writing, remove: 'removal' } as const;
+  return folders.map(({ path, access }) => ({ path, kind: kinds[access], exact: true }));
 }

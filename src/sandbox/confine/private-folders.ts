@@ -1,12 +1,10 @@
-import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { mkdirSync, mkdtempSync, readFileSync, readlinkSync, realpathSync } from 'node:fs';
 import { lstat, readdir, utimes } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { basename, join } from 'node:path';
-import { promisify } from 'node:util';
 import { DAY_MS, HOUR_MS } from '../../core/durations.js';
-import { removeTree } from './file-tree.js';
+import { removeTree, removeUntrusted } from './file-tree.js';
 
 const SCRATCH = 'scratch_';
 const ABANDONED_MS = DAY_MS;
@@ -74,10 +72,7 @@ async function removeQuietly(folder: string): Promise<void> {
   try {
     await removeTree(folder);
   } catch {
-    if (!basename(folder).includes(SCRATCH) || process.platform === 'win32') return;
-    // A skill can leave folders that are locked, or deeper than a path can name. The system's tools cope with both.
-    await promisify(execFile)('chmod', ['-R', 'u+rwx', folder]).catch(() => {});
-    await promisify(execFile)('rm', ['-rf', folder]).catch(() => {});
+    if (basename(folder).includes(SCRATCH)) await removeUntrusted(folder).catch(() => {});
   }
 }
 

@@ -9,10 +9,10 @@ const MIN_ENTRY_BYTES = 4096;
  * What a process holds in its scratch folder, with the files that it has deleted and not yet closed. Infinite where that
  * cannot be told, as with a folder that it has locked.
  */
-export async function measureScratch(folder: string, pid: number): Promise<number> {
+export async function measureScratch(folder: string, pid: number, maxEntries = MAX_ENTRIES): Promise<number> {
   try {
     const [named, deleted] = await Promise.all([
-      measureTree(folder),
+      measureTree(folder, maxEntries),
       process.platform === 'linux' ? measureDeleted(folder, pid) : 0,
     ]);
     return named + deleted;

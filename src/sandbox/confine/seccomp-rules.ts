@@ -123,6 +123,20 @@ export function scratchRules(): Rule[] {
   ];
 }
 
+/** These go before `scratchRules` for a process that writes lasting files, which other processes may use too. */
+export function folderRules(): Rule[] {
+  const openFileLocks = { OFD_GETLK: 36, OFD_SETLK: 37, OFD_SETLKW: 38 };
+  return [
+    { calls: ['flock', 'msync'], allow: [[]], refuse: 'ENOSYS' },
+    { calls: ['fcntl'], allow: oneOf(1, { ...FCNTL, ...openFileLocks }), refuse: 'EINVAL' },
+    // The other modes take space that the file's size does not show.
+    { calls: ['fallocate'], allow: oneOf(1, { PLAIN: 0 }), refuse: 'EOPNOTSUPP' },
+    // Landlock cannot confine these, and Python's shutil.copy gives up if they fail.
+    { calls: ['chmod', 'fchmodat'], allow: [], refuse: 'IGNORED' },
+    { calls: ['listxattr', 'llistxattr', 'flistxattr'], allow: [], refuse: 'EOPNOTSUPP' },
+  ];
+}
+
 /** These go before the others for Python. A stream pair is connected for good, and `connect` and `bind` stay refused. */
 export function socketPairRules(): Rule[] {
   const streamPair: Test[] = [

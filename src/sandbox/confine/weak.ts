@@ -12,12 +12,14 @@ export function weakConfinement(interpreter: Interpreter): Confinement {
   return {
     // On Windows, Node puts its children in a job that ends with it.
     endsWithHost: process.platform === 'win32',
-    command: ({ script, folder, memoryMb, scratch }) => ({
+    command: ({ script, folder, memoryMb, scratch, folders = [] }) => ({
       argv: [
         interpreter.executable,
         ...permission,
         ...[script, folder, ...interpreter.files].map((path) => `--allow-fs-read=${path}`),
         ...(scratch ? [`--allow-fs-read=${scratch.folder}`, `--allow-fs-write=${scratch.folder}`] : []),
+        ...folders.map(({ path }) => `--allow-fs-read=${path}`),
+        ...folders.flatMap(({ path, access }) => (access === 'write' ? `--allow-fs-write=${path}` : [])),
         ...interpreter.flags(memoryMb),
         script,
       ],

@@ -1,4 +1,4 @@
-import { closeSync, openSync } from 'node:fs';
+import { closeSync, openSync, readlinkSync } from 'node:fs';
 import { syscall, words } from './kernel.js';
 import type { Grant } from './plan.js';
 
@@ -21,6 +21,7 @@ const RIGHTS = {
   folder: READ_FILE | READ_DIR,
   listing: READ_DIR,
   scratch: SCRATCH,
+  removal: READ_FILE | READ_DIR | REMOVE_DIR | REMOVE_FILE,
   programs: READ_FILE | READ_DIR | EXECUTE,
   device: READ_FILE | WRITE_FILE,
   workspace: SCRATCH | EXECUTE | MAKE_FIFO | MAKE_SYMLINK,
@@ -77,8 +78,10 @@ function handledRights(abi: number): Buffer {
   return words(2 ** fileRightCount - 1, tcpBindAndConnect, abstractSocketsAndSignals);
 }
 
-function addRule(ruleset: number, { path, kind }: Grant, knownRights: number): void {
+function addRule(ruleset: number, { path, kind, exact }: Grant, knownRights: number): void {
   const descriptor = openSync(path, O_PATH);
+  if (exact && readlinkSync(`/proc/self/fd/${descriptor}`) !== path)
+    throw new Error('a granted folder was replaced by a link after it was checked');
   syscall('landlock_add_rule', ruleset, RULE_PATH_BENEATH, words(RIGHTS[kind] & knownRights, descriptor), 0);
   closeSync(descriptor);
 }

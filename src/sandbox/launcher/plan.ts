@@ -24,7 +24,9 @@ export interface LaunchPlan {
 
 export interface Grant {
   path: string;
-  kind: 'file' | 'program' | 'folder' | 'listing' | 'scratch' | 'programs' | 'device' | 'workspace';
+  kind: 'file' | 'program' | 'folder' | 'listing' | 'scratch' | 'programs' | 'device' | 'workspace' | 'removal';
+  /** The path was checked as a real path, so the launch fails if it has come to lead elsewhere. */
+  exact?: true;
 }
 
 export interface Filter {

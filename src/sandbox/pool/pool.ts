@@ -50,6 +50,11 @@ export class Pool implements BudgetedPool {
     return this.#options.snapshot;
   }
 
+  /** Whether its processes have this snapshot, and the folders that a new process would get. */
+  serves(snapshot: Snapshot | undefined): boolean {
+    return this.#options.snapshot === snapshot && (this.#options.folders?.isCurrent() ?? true);
+  }
+
   /** How much longer an empty pool must be kept, so that its restart backoff is not forgotten. */
   get memoryMs(): number {
     return this.#backoff && !this.#retiring ? this.#backoff.until + RESTARTS.maxMs - performance.now() : 0;
@@ -196,11 +201,11 @@ export class Pool implements BudgetedPool {
   }
 
   #start(depth: number): boolean {
-    const { skill, snapshot, budget, rerun, settings } = this.#options;
+    const { skill, snapshot, budget, rerun, settings, folders } = this.#options;
     if (this.#backoff && this.#backoff.until > performance.now()) return false;
     let allocation;
     try {
-      allocation = budget.take(this, launchOptionsOf(skill, snapshot, settings()), depth);
+      allocation = budget.take(this, launchOptionsOf(skill, snapshot, settings(), folders), depth);
     } catch (error) {
       this.#onStartFailed(startFailure(skill, messageOf(error)));
     }

@@ -3,6 +3,7 @@ import { LEAST_PROCESSES, PROCESS_MEMORY_BYTES } from '../../config/process-cap.
 import type { Settings } from '../../config/settings.js';
 import type { Log } from '../../core/log.js';
 import type { Skill, Snapshot } from '../../core/skill.js';
+import type { FolderSet } from '../folders/folder-set.js';
 import { GuestProcess } from '../process/guest-process.js';
 import type { LaunchOptions, Sandbox } from '../sandbox.js';
 import { ChurnWarning } from './churn.js';
@@ -22,10 +23,12 @@ export function launchOptionsOf(
   { manifest, allowedHosts }: Skill,
   { python }: Snapshot,
   { files }: Settings,
+  folders?: FolderSet,
 ): LaunchOptions {
   return {
     memoryMb: manifest.limits.memory_mb,
     scratchBytes: manifest.filesystem.scratch ? files.scratch_bytes : undefined,
+    folders: folders?.list,
     offline: allowedHosts.length === 0,
     python,
   };
@@ -72,7 +75,8 @@ export class ProcessBudget {
       this.#starving.set(requester, { minDepth: 0, heldBy: 'share' });
       return undefined;
     }
-    const fitsSpare = options.memoryMb === SPARE_MEMORY_MB && options.scratchBytes === undefined && !options.python;
+    const fitsSpare =
+      options.memoryMb === SPARE_MEMORY_MB && options.scratchBytes === undefined && !options.python && !options.folders;
     const spares = fitsSpare ? [...this.#spares].filter(({ dying }) => !dying) : [];
     let minDepth = 0;
     let shortage = this.#findShortage(requester, minDepth, spares.length);

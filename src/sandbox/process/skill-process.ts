@@ -4,13 +4,14 @@ import type { Owner } from '../../core/caller.js';
 import { messageOf, type SkillError } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
 import type { Log, LogLevel } from '../../core/log.js';
-import { MCP_HANDSHAKE, withSecrets } from '../../core/mcp-tool.js';
+import { fillIn, MCP_HANDSHAKE } from '../../core/mcp-tool.js';
 import type { LoadParams, Thrown } from '../../core/messages.js';
 import type { Skill, Snapshot } from '../../core/skill.js';
 import type { MockNetwork } from '../../egress/mock-network.js';
 import { createTunnel } from '../../egress/tunnel.js';
 import { type Fields, MIN_FRAME_BYTES } from '../channel/channel.js';
 import { ChannelViolation } from '../channel/frame-decoder.js';
+import type { FolderSet } from '../folders/folder-set.js';
 import { type AttemptServices, OPEN_INVOKES } from './attempt.js';
 import { Attempts } from './attempts.js';
 import { crashed, type Death, ENDED_BY_HOST, readThrown } from './death.js';
@@ -34,6 +35,7 @@ export interface Assignment {
   settings: () => Settings;
   log: Log;
   secrets: GrantedSecrets | undefined;
+  folders: FolderSet | undefined;
   mockNetwork: MockNetwork | undefined;
   attend: (call: Call) => AttemptServices;
   /** `call` is live in that process, or undefined for the process's own needs. */
@@ -189,20 +191,29 @@ export class SkillProcess implements Tenant {
     });
     const frameBytes = Math.max(this.#outputBytes + 1024, MIN_FRAME_BYTES);
     this.guest.channel.allowFrames(frameBytes);
+    const { child, scratch } = this.guest.confined;
+    const folders = { ...this.#assignment.folders?.paths, ...(scratch && { scratch }) };
+    void this.#assignment.folders?.watch({
+      pid: child.pid as number,
+      running: () => !this.guest.dying,
+      end: (death) => this.guest.kill(death),
+    });
     const { mcp } = skill.manifest;
     const { memory_mb, calls_per_process } = skill.manifest.limits;
     if (skill.manifest.dependencies.length > 0) this.guest.channel.allowMoreRequests(calls_per_process * OPEN_INVOKES);
     return {
       root,
       entry: snapshot.entry,
-      mcp: mcp && { ...withSecrets(mcp.server, secrets?.values ?? {}), handshake: MCP_HANDSHAKE },
+      mcp: mcp && { ...fillIn(mcp.server, { secrets: secrets?.values ?? {}, folders }), handshake: MCP_HANDSHAKE },
       config: skill.config,
       secrets: secrets?.values ?? {},
       initSecrets: secrets?.shared ?? {},
       textLength: this.guest.redactor.textLength,
       openInvokes: OPEN_INVOKES,
       refPrefix: this.#refs.prefix,
-      scratch: this.guest.confined.scratch,
+      scratch,
+      folders,
+      folderHint: this.#assignment.folders?.hint,
       shared: calls_per_process > 1,
       heapBytes: memory_mb * 1024 * 1024,
       outputBytes: this.#outputBytes,

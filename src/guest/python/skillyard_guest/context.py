@@ -85,6 +85,7 @@ class InitContext:
         self.logger = logger
         self.cache = Cache(link, call)
         self.config: Fields = params["config"]
+        self.folders = MappingProxyType(params["folders"])
         self._reads = SecretReads(params["initSecrets" if call is None else "secrets"], params["secrets"])
         self.secrets = MappingProxyType(self._reads)
 

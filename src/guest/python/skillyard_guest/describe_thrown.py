@@ -94,6 +94,8 @@ def _hint_for(error: BaseException, params: Fields) -> str | None:
         return "(The sandbox lets a skill start no programs. Use a library, or a service among its allowed hosts.)"
     if error.filename is None:
         return "(The sandbox does not allow this operation.)"
+    if "folderHint" in params:
+        return str(params["folderHint"])
     if _is_outside_read(os.path.abspath(str(error.filename)), params):
         return (
             "(The sandbox lets a skill use only the files in its own folder. Put the file there, or pass it in an "

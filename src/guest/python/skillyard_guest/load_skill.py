@@ -18,6 +18,8 @@ def enter_snapshot(params: Fields) -> None:
         os.environ["TMPDIR"] = params["scratch"]
     # Packages take it for granted that this is set.
     os.environ.setdefault("PATH", "/usr/local/bin:/usr/bin:/bin")
+    if params["folders"]:
+        os.truncate = _truncate
     site.setquit()
     site.addsitedir(os.path.join(params["root"], PACKAGES))
 
@@ -33,3 +35,11 @@ def load_skill(root: str, entry: str) -> ModuleType:
     if not callable(getattr(module, "execute", None)):
         raise Exception(f'{entry} has no function to run. Write "def execute(input, context):" at its top level.')
     return module
+
+
+def _truncate(path: "int | str | bytes | os.PathLike[str] | os.PathLike[bytes]", length: int) -> None:
+    """Older kernels cannot confine truncating by path, so the sandbox allows it only on an open file."""
+    if isinstance(path, int):
+        return os.ftruncate(path, length)
+    with open(path, "r+b") as file:
+        file.truncate(length)
