@@ -27,11 +27,11 @@ export interface Skill {
   readonly placeOf?: (folder: string) => string;
 }
 
-export interface GrantedFolder {
+export type GrantedFolder = {
   /** As the operator wrote it. */
   readonly path: string;
   readonly access: FolderAccess;
-}
+};
 
 /** An immutable copy of a skill's code, ready to run. */
 export interface Snapshot {

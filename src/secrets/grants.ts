@@ -1,6 +1,7 @@
 import { matchesHost, parseHostPattern } from '../config/host-pattern.js';
 import type { Skill } from '../core/skill.js';
 import type { Database, Statement } from '../store/database.js';
+import { type MachineRights, machineGains, machineRightsOf } from './machine-rights.js';
 
 /** Where a skill could send a secret at the time that the operator granted it. */
 export interface Grant {
@@ -9,27 +10,40 @@ export interface Grant {
   folder: string;
   hosts: string[];
   dependencies: string[];
+  /** Absent if it had no programs, data or folders. */
+  machine?: MachineRights;
 }
 
-export function grantFor(name: string, { id, folder, allowedHosts, manifest }: Skill): Grant {
-  return { name, skill: id, folder, hosts: [...allowedHosts], dependencies: manifest.dependencies };
+export function grantFor(name: string, skill: Skill): Grant {
+  const { id, folder, allowedHosts, manifest } = skill;
+  const machine = machineRightsOf(skill);
+  return {
+    name,
+    skill: id,
+    folder,
+    hosts: [...allowedHosts],
+    dependencies: manifest.dependencies,
+    ...(machine && { machine }),
+  };
 }
 
 export async function readGrants(db: Database, skill?: string): Promise<Grant[]> {
   const rows = await (skill === undefined
     ? db.read<Record<keyof Grant, string>>('SELECT * FROM secret_grants ORDER BY skill, folder')
     : db.read<Record<keyof Grant, string>>('SELECT * FROM secret_grants WHERE skill = ?', [skill]));
-  return rows.map((row) => ({
+  return rows.map(({ machine, ...row }) => ({
     ...row,
     hosts: JSON.parse(row.hosts) as string[],
     dependencies: JSON.parse(row.dependencies) as string[],
+    ...(machine !== '{}' && { machine: JSON.parse(machine) as MachineRights }),
   }));
 }
 
-export function saveGrant({ name, skill, folder, hosts, dependencies }: Grant): Statement {
-  const sql = `INSERT INTO secret_grants (skill, name, folder, hosts, dependencies) VALUES (?, ?, ?, ?, ?)
-    ON CONFLICT (skill, name, folder) DO UPDATE SET hosts = excluded.hosts, dependencies = excluded.dependencies`;
-  return { sql, params: [skill, name, folder, JSON.stringify(hosts), JSON.stringify(dependencies)] };
+export function saveGrant({ name, skill, folder, hosts, dependencies, machine = {} }: Grant): Statement {
+  const sql = `INSERT INTO secret_grants (skill, name, folder, hosts, dependencies, machine) VALUES (?, ?, ?, ?, ?, ?)
+    ON CONFLICT (skill, name, folder) DO UPDATE
+    SET hosts = excluded.hosts, dependencies = excluded.dependencies, machine = excluded.machine`;
+  return { sql, params: [skill, name, folder, ...[hosts, dependencies, machine].map((each) => JSON.stringify(each))] };
 }
 
 /** Without a folder, for every version. It returns a row for each grant. */
@@ -39,11 +53,16 @@ export function dropGrants(name: string, skill: string, folder?: string): Statem
 }
 
 /** What the skill now has beyond its grant, if anything. */
-export function lapseOf(grant: Grant, { folder, allowedHosts, manifest }: Skill): string | undefined {
+export function lapseOf(grant: Grant, skill: Skill): string | undefined {
+  const { folder, allowedHosts, manifest } = skill;
   if (folder !== grant.folder) return `the skill is in ${folder}, not ${grant.folder}`;
   const hosts = allowedHosts.filter((host) => !grant.hosts.some((granted) => covers(granted, host)));
   const dependencies = manifest.dependencies.filter((dependency) => !grant.dependencies.includes(dependency));
-  const gains = [...hosts.map((host) => `reach ${host}`), ...dependencies.map((other) => `invoke ${other}`)];
+  const gains = [
+    ...hosts.map((host) => `reach ${host}`),
+    ...dependencies.map((other) => `invoke ${other}`),
+    ...machineGains(grant.machine, machineRightsOf(skill)),
+  ];
   return gains.length > 0 ? `the skill may now ${gains.join(' and ')}` : undefined;
 }
 

@@ -54,7 +54,7 @@ test('a skill reads and writes its folders as granted, and no link leads out of 
     "symlinkSync('/etc', out + '/etc')",
   ];
   const { output } = await run(`try { fs.chmodSync(out + '/link', 0o777); } catch {}
-    return [${acts.map((act) => `() => fs.${act}`)}].map((act) => { try { act(); } catch (error) { return error.code; } });`);
+    return [${acts.map((act) => `() => fs.${act}`).join()}].map((act) => { try { act(); } catch (error) { return error.code; } });`);
   expect(output).toEqual(acts.map(() => 'EACCES'));
   expect(statSync(join(outside, 'private/key'))).toMatchObject({ mode: before.mode, size: before.size });
 
