@@ -5,12 +5,14 @@ import { requireIdentity } from '../auth/permissions.js';
 import type { SkillResolver } from '../catalog/skill-resolver.js';
 import type { Settings } from '../config/settings.js';
 import { type Caller, ownerOf } from '../core/caller.js';
+import { HOUR_MS } from '../core/durations.js';
 import { SkillError } from '../core/errors.js';
 import { FILE_REF_PREFIX, type FileInfo, isFileRef } from '../core/file-ref.js';
 import type { Log } from '../core/log.js';
 import type { Database } from '../store/database.js';
 import { type Repeating, repeat } from '../store/repeat.js';
 import { ChunkCollector } from './chunk-collector.js';
+import { FileLinks } from './file-links.js';
 import type { FileReader, FileStore } from './file-store.js';
 import { type FileRow, FileTable, infoOf } from './file-table.js';
 import { checkLabels, type Labels } from './labels.js';
@@ -33,6 +35,7 @@ interface FileDeps {
 export class Files {
   /** Whoever reads through `open` tells it of each chunk. */
   readonly collector = new ChunkCollector();
+  readonly links: FileLinks;
   readonly #deps: FileDeps;
   readonly #table: FileTable;
   readonly #sweeper: Repeating | undefined;
@@ -43,8 +46,17 @@ export class Files {
     const { db, fileStore, longLived, log } = deps;
     this.#deps = deps;
     this.#table = new FileTable(db);
+    this.links = new FileLinks(db);
     if (longLived && fileStore)
       this.#sweeper = repeat({ what: 'remove expired files', everyMs: SWEEP_EVERY_MS, log }, () => this.#sweep());
+  }
+
+  get maxBytes(): number {
+    return this.#deps.settings().files.max_bytes;
+  }
+
+  get lifetimeMs(): number {
+    return this.#deps.settings().files.expire_hours * HOUR_MS;
   }
 
   async describe(caller: Caller, ref: string): Promise<FileInfo> {
@@ -94,10 +106,10 @@ export class Files {
   /** With `size`, a file that will not fit is refused before anything is read. */
   async store(
     caller: Caller,
-    labels: Labels & { size?: number | undefined },
+    labels: Labels & { size?: number | undefined; ref?: string | undefined },
     source: AsyncIterable<Uint8Array | string> | Uint8Array,
   ): Promise<FileInfo> {
-    const file = await this.create(caller, labels);
+    const file = await this.create(caller, labels, labels.ref);
     try {
       await file.expect(labels.size ?? 0);
       for await (const chunk of source instanceof Uint8Array ? [source] : source) {
@@ -185,6 +197,6 @@ function notFound(ref: string): never {
   const quoted = JSON.stringify(ref.slice(0, 100));
   const message = isFileRef(ref)
     ? `You have no file ${ref}. It may have expired: upload it again.`
-    : `${quoted} is not a file reference, and a path or URL is never opened. Upload the file (with "run": --FIELD @PATH), and give the reference that you get ("${FILE_REF_PREFIX}…").`;
+    : `${quoted} is not a file reference, and a path or URL is never opened. Upload the file (with "run": --FIELD @PATH), and give the reference that you get ("${FILE_REF_PREFIX}…"), or give its content as a data: URI.`;
   throw new SkillError('NOT_FOUND', message);
 }

@@ -38,6 +38,7 @@ import { rerunBystanders } from './stages/rerun-bystanders.js';
 import { resolveVersion } from './stages/resolve-version.js';
 import { retry } from './stages/retry.js';
 import { runAttempt } from './stages/run-attempt.js';
+import { storeDataUris } from './stages/store-data-uris.js';
 import { traceAttempt, traceValidation } from './stages/trace.js';
 import { validateInput } from './stages/validate-input.js';
 
@@ -84,6 +85,7 @@ export function createPath(parts: PathOptions): Handler {
     if (paths) return paths;
     const rate = limitSkillRate(skill, limits);
     const events = limitEvents(skill, parts.outbox);
+    const dataUris = storeDataUris(skill, parts.files);
     const files = checkFiles(skill, parts.files);
     const prepare = [traceValidation(tracing), prepareDependencies(skill, { ...parts, warm })];
     const validate = validateInput(skill, settings);
@@ -94,6 +96,8 @@ export function createPath(parts: PathOptions): Handler {
       routing.atOrigin(rate),
       routing.atOrigin(events),
       validate,
+      // On a worker too, which gets the input as it was sent.
+      dataUris,
       routing.atOrigin(files),
     ];
     const standIn = routing.standIn(skill, guardEffects(skill, journal));
@@ -120,7 +124,7 @@ export function createPath(parts: PathOptions): Handler {
       ],
       runAttempt(skill, parts.runnerOf(skill), settings),
     );
-    const asFallback = chain([inScope, standIn, ...prepare, rate, events, validate, files], execution);
+    const asFallback = chain([inScope, standIn, ...prepare, rate, events, validate, dataUris, files], execution);
     paths = { whole: chain([...entry, ...once], execution), asFallback, execution };
     prepared.set(skill, paths);
     parts.onFirstCall(skill);

@@ -78,6 +78,8 @@ export const ROUTE_RULES = {
 
   uploadFile: { outcomes: { ...identified(201), roleless: 403, approver: 403 }, body: { any: 'bytes' } },
   downloadFile: { outcomes: only([]), subject: '{file}' },
+  uploadByLink: { outcomes: open(404), subject: 'no-such-link', body: { any: 'bytes' } },
+  downloadByLink: { outcomes: open(404), subject: 'no-such-link' },
   deleteFile: { outcomes: only([]), subject: '{file}' },
 
   listSecrets: { outcomes: admins() },

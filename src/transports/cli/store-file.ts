@@ -1,27 +1,12 @@
 import { createHash } from 'node:crypto';
 import { open } from 'node:fs/promises';
-import { basename, extname } from 'node:path';
+import { basename } from 'node:path';
 import type { Caller } from '../../core/caller.js';
 import { messageOf } from '../../core/errors.js';
 import type { FileInfo } from '../../core/file-ref.js';
+import { typeOfName } from '../../files/media-types.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { UsageError } from './usage.js';
-
-/** The types that tools most often ask about. `files put --type` gives any other. */
-const TYPES: Readonly<Record<string, string>> = {
-  '.csv': 'text/csv',
-  '.gif': 'image/gif',
-  '.html': 'text/html',
-  '.jpeg': 'image/jpeg',
-  '.jpg': 'image/jpeg',
-  '.json': 'application/json',
-  '.md': 'text/markdown',
-  '.pdf': 'application/pdf',
-  '.png': 'image/png',
-  '.txt': 'text/plain',
-  '.webp': 'image/webp',
-  '.zip': 'application/zip',
-};
 
 interface StoreOptions {
   type?: string | undefined;
@@ -43,7 +28,7 @@ export async function storeFile(
   try {
     const stats = await handle.stat();
     if (stats.isDirectory()) throw new UsageError(`${path} is a folder. Name a file, or pack the folder into one.`);
-    const labels = { name: basename(path), type: type ?? TYPES[extname(path).toLowerCase()], size: stats.size };
+    const labels = { name: basename(path), type: type ?? typeOfName(path), size: stats.size };
     const alike = (reuse && stats.isFile() ? await files.list(caller) : []).filter(
       ({ name, size }) => name === labels.name && size === labels.size,
     );

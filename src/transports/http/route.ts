@@ -42,7 +42,7 @@ type Handler<Given> = (given: Given) => Promise<Reply | void> | Reply | void;
 
 /** Routing, the checks on query and body, and the OpenAPI document all come from this. */
 interface Description {
-  method: 'GET' | 'POST' | 'DELETE';
+  method: 'GET' | 'POST' | 'PUT' | 'DELETE';
   path: string;
   operation: string;
   summary: string;

@@ -7,6 +7,8 @@ import type { CallResult } from '../../core/result.js';
 import type { Skill } from '../../core/skill.js';
 import { decide, decisionIn, nextResult, questionAbout, waitsForApproval } from './approval.js';
 import { type Client, type Link, modernClient, takesTasks } from './client.js';
+import { takePaths } from './file-input.js';
+import { LINK_TOOL, useLinkTool } from './link-tool.js';
 import { UNREADABLE_ARGUMENTS } from './message.js';
 import type { Era, Result } from './protocol.js';
 import type { Send } from './questions.js';
@@ -46,6 +48,7 @@ async function serveTool(scope: Scope, call: ToolCall, traceparent: string | und
   const input = (params.arguments ?? {}) as Record<string, unknown>;
   try {
     if (input[UNREADABLE_ARGUMENTS]) throw unreadable();
+    if (scope.origin && name === LINK_TOOL.name) return await useLinkTool(scope, input);
     const target = isSearchTool(name) ? await useSearchTool(scope, name, input) : { skill: name, input };
     if ('content' in target) return target;
     const meta = metaOf(call);
@@ -53,6 +56,7 @@ async function serveTool(scope: Scope, call: ToolCall, traceparent: string | und
     const skill = runtime.skills.find(caller, target.skill);
     const request = requestOf(scope, call, client, target);
     request.traceparent = traceparent;
+    if (scope.folder && skill) request.input = await takePaths(scope, scope.folder, skill, target.input);
     // An anonymous caller cannot look a call up.
     if (link.offersTasks && era === 'modern' && takesTasks(meta) && !caller.anonymous) {
       if (meta['skillyard/async'] ?? (skill && outlastsRequest(skill))) return await startTask(scope, request);
@@ -75,12 +79,13 @@ export async function resumeTool(
   const client = modernClient(metaOf(call));
   const response = responses[APPROVAL];
   const approved = decisionIn(response);
+  const skill = scope.runtime.skills.find(scope.caller, call.params.name as string);
   try {
     if (approved !== undefined) await decide(scope, approvalId, approved);
     const result = await nextResult(scope, callId, call.cancellation);
     const dismissed = response !== undefined && approved === undefined;
-    if (dismissed) return await toolResult(scope, result, undefined, client.revision);
-    return await seekApproval(scope, call, client, result, undefined);
+    if (dismissed) return await toolResult(scope, result, skill, client.revision);
+    return await seekApproval(scope, call, client, result, skill);
   } catch (error) {
     return refused(scope, error);
   }

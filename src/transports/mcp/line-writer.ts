@@ -1,5 +1,7 @@
 import type { Writable } from 'node:stream';
 import { offHeap } from './message.js';
+import { INTERNAL_ERROR, type RequestId, refusal } from './protocol.js';
+import { MAX_LINE_BYTES } from './reply-size.js';
 
 /** Writes a JSON message on each line. The lines of one tick go out in one write. */
 export class LineWriter {
@@ -16,7 +18,7 @@ export class LineWriter {
 
   write(message: object): void {
     if (this.#pending === '') process.nextTick(this.#flush);
-    this.#pending += `${JSON.stringify(message)}\n`;
+    this.#pending += lineOf(message);
     if (this.#pending.length >= this.#output.writableHighWaterMark) this.#flush();
   }
 
@@ -30,4 +32,16 @@ export class LineWriter {
     if (this.#pending !== '') this.#output.write(offHeap(this.#pending));
     this.#pending = '';
   };
+}
+
+/** The last guard against a line that would make the client close the connection. Tools' results and lists are cut to size before. */
+function lineOf(message: { id?: RequestId; method?: string }): string {
+  const json = JSON.stringify(message);
+  if (json.length * 3 <= MAX_LINE_BYTES || Buffer.byteLength(json) <= MAX_LINE_BYTES) return `${json}\n`;
+  const text = `TOO_LARGE: This message has ${Buffer.byteLength(json)} bytes, more than a client reads over stdio. To get a large file of a skill, call the skill with "file".`;
+  const standIn =
+    message.method === undefined
+      ? refusal(message.id, INTERNAL_ERROR, text)
+      : { jsonrpc: '2.0', method: 'notifications/message', params: { level: 'warning', data: text } };
+  return `${JSON.stringify(standIn)}\n`;
 }

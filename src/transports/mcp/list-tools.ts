@@ -2,7 +2,10 @@ import type { Tool } from '@modelcontextprotocol/server';
 import { isObject, type JsonObject } from '../../core/json.js';
 import type { Skill } from '../../core/skill.js';
 import { advertisedInputSchema } from '../../schema/advertise.js';
+import { hasFileFields, withFileAdvice } from './file-input.js';
+import { LINK_TOOL } from './link-tool.js';
 import { INVALID_PARAMS } from './protocol.js';
+import { pageOf } from './reply-size.js';
 import type { Scope } from './scope.js';
 import { SEARCH_TOOLS } from './search-tools.js';
 
@@ -20,13 +23,25 @@ export function lastSeen(cursor: string | undefined): string {
 }
 
 export function listTools(scope: Scope, cursor?: string): { tools: Tool[]; nextCursor?: string } {
+  const list = listSkillTools(scope, cursor);
+  return list.nextCursor === undefined && offersLinks(scope) ? { tools: [...list.tools, LINK_TOOL] } : list;
+}
+
+function offersLinks({ runtime, caller, tags, origin }: Scope): boolean {
+  if (!origin || caller.anonymous) return false;
+  return runtime.skills
+    .callable(caller, tags)
+    .some(({ manifest }) => hasFileFields(manifest.input_schema) || hasFileFields(manifest.output_schema));
+}
+
+function listSkillTools(scope: Scope, cursor: string | undefined): { tools: Tool[]; nextCursor?: string } {
   const { runtime, caller, tags, tools: mode = runtime.settings.mcp.tools } = scope;
   const after = lastSeen(cursor);
   const visible = mode === 'search' ? undefined : runtime.skills.callable(caller, tags);
   if (!visible || (mode === 'auto' && visible.length > MAX_LISTED_BY_AUTO)) return { tools: SEARCH_TOOLS };
   const skills = visible.filter(({ id }) => id > after).sort((a, b) => (a.id < b.id ? -1 : 1));
-  const tools = skills.slice(0, PAGE_SIZE).map((skill) => describeTool(skill, runtime.skills.hasEffects(skill)));
-  return skills.length > PAGE_SIZE ? { tools, nextCursor: `${CURSOR_PREFIX}${tools.at(-1)?.name}` } : { tools };
+  const tools = pageOf(skills.slice(0, PAGE_SIZE).map((skill) => describeTool(scope, skill)));
+  return skills.length > tools.length ? { tools, nextCursor: `${CURSOR_PREFIX}${tools.at(-1)?.name}` } : { tools };
 }
 
 /** Legacy structured content is always an object, so an output that may be anything else travels as `{ result }`. */
@@ -34,12 +49,14 @@ export function needsLegacyWrapper(outputSchema: Record<string, unknown> | undef
   return outputSchema !== undefined && outputSchema.type !== 'object';
 }
 
-function describeTool({ id, manifest, allowedHosts }: Skill, hasEffects: boolean): Tool {
+function describeTool(scope: Scope, skill: Skill): Tool {
+  const { id, manifest, allowedHosts } = skill;
+  const hasEffects = scope.runtime.skills.hasEffects(skill);
   const title = manifest.name === undefined ? {} : { title: manifest.name };
   return {
     name: id,
     ...title,
-    description: manifest.description,
+    description: withFileAdvice(scope, manifest.description, manifest.input_schema),
     inputSchema: advertisedInputSchema(manifest.input_schema) as Tool['inputSchema'],
     ...(manifest.output_schema && { outputSchema: withObjectProperties(manifest.output_schema) }),
     annotations: { ...title, readOnlyHint: !hasEffects, openWorldHint: allowedHosts.length > 0 },

@@ -5,11 +5,13 @@ import { type FileInfo, isFileRef } from '../../core/file-ref.js';
 import { isObject, type Json, type JsonObject } from '../../core/json.js';
 import { essenceOf } from '../../kinds/http/template/media-type.js';
 import { Shape } from '../../schema/shape.js';
+import { deliverFiles } from './file-delivery.js';
 import type { Scope } from './scope.js';
 
 /** Of all the files in one result. */
 const INLINE_BYTES = 1024 * 1024;
 const MAX_FILES = 32;
+const MAX_SAVED_FILES = 1000;
 /** A model provider refuses a whole conversation over an image of another type. */
 const IMAGE_TYPES = new Set(['image/png', 'image/jpeg', 'image/gif', 'image/webp']);
 const AUDIO_SINCE = '2025-03-26';
@@ -57,13 +59,16 @@ export function extractMedia(
   return { rest, blocks };
 }
 
-/** A block for each of the caller's files that `output` refers to. */
-export async function fileBlocks({ runtime, caller }: Scope, output: Json, revision: string): Promise<ContentBlock[]> {
+/** A block for each of the caller's files that `output` refers to, and one that says where to get them. */
+export async function fileBlocks(scope: Scope, output: Json, revision: string): Promise<ContentBlock[]> {
+  const { runtime, caller, folder } = scope;
+  const files: FileInfo[] = [];
   const blocks: ContentBlock[] = [];
   let room = INLINE_BYTES;
-  for (const ref of refsIn(output, new Set())) {
+  for (const ref of refsIn(output, new Set(), folder ? MAX_SAVED_FILES : MAX_FILES)) {
     try {
       const file = await runtime.files.describe(caller, ref);
+      if (files.push(file) > MAX_FILES) continue;
       const type = playableAs(file.type, revision);
       if (type && file.size <= room) {
         room -= file.size;
@@ -78,7 +83,7 @@ export async function fileBlocks({ runtime, caller }: Scope, output: Json, revis
         runtime.log({ level: 'warn', message: `Cannot read ${ref}: ${messageOf(error)}` });
     }
   }
-  return blocks;
+  return blocks.concat(await deliverFiles(scope, files));
 }
 
 /** Adds the branch of each union that `value` takes. */
@@ -113,9 +118,9 @@ function linkTo({ ref, name, type, size }: FileInfo): ContentBlock {
   return { type: 'resource_link', uri: ref, name, mimeType: type, size };
 }
 
-function refsIn(value: Json, found: Set<string>): Set<string> {
-  if (found.size >= MAX_FILES) return found;
-  if (typeof value === 'object' && value !== null) for (const item of Object.values(value)) refsIn(item, found);
+function refsIn(value: Json, found: Set<string>, limit: number): Set<string> {
+  if (found.size >= limit) return found;
+  if (typeof value === 'object' && value !== null) for (const item of Object.values(value)) refsIn(item, found, limit);
   else if (isFileRef(value)) found.add(value);
   return found;
 }

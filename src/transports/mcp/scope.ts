@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { ToolMode } from '../../config/settings/defaults.js';
 import type { Caller } from '../../core/caller.js';
 import type { Cancellation } from '../../core/cancellation.js';
+import type { SharedFolder } from '../../files/shared-folder.js';
 import type { Runtime } from '../../runtime/runtime.js';
 
 /** On whose behalf an MCP request is served. */
@@ -14,6 +15,12 @@ export interface Scope {
   tools?: ToolMode | undefined;
   /** From the transport. One in the request's `_meta` wins. */
   traceparent?: string | undefined;
+  /** Over HTTP: where the client reaches this server, and so where links to files lead. */
+  origin?: () => string;
+  /** Over stdio: the folder that `--folder` shares with the client. */
+  folder?: SharedFolder | undefined;
+  /** The most that the client can read in one result. */
+  maxResultBytes?: number;
 }
 
 /** One authenticated HTTP request to `/mcp`. */

@@ -2,6 +2,7 @@ import type { CallToolResult, Tool } from '@modelcontextprotocol/server';
 import { SkillError } from '../../core/errors.js';
 import type { Json, JsonObject } from '../../core/json.js';
 import { compileInput } from '../../schema/input.js';
+import { withFileAdvice } from './file-input.js';
 import type { Scope } from './scope.js';
 
 // No skill id has a capital letter, and every model provider allows one in a tool's name.
@@ -123,7 +124,7 @@ async function describe(scope: Scope, ref: string): Promise<object> {
   const { id, version, status, note, description, tags, input_schema, output_schema, approval_required } = detail;
   const examples = detail.examples?.slice(0, MAX_EXAMPLES);
   const about = { id, version, status, note, description, tags, input_schema, output_schema, examples };
-  return { ...about, approval_required, call_with: callToolFor(scope, ref) };
+  return { ...about, description: withFileAdvice(scope, description, input_schema), approval_required, call_with: callToolFor(scope, ref) };
 }
 
 function callToolFor({ runtime, caller }: Scope, ref: string): string {

@@ -5,6 +5,7 @@ import { DIRECTORY_MIME_TYPE, type Skill, type SkillSource } from '@modelcontext
 import type { SkillDocument } from '../../kinds/instructions/documents.js';
 import { MANUAL } from '../../core/layout.js';
 import { CURSOR_PREFIX, lastSeen } from './list-tools.js';
+import { pageOf } from './reply-size.js';
 import type { Scope } from './scope.js';
 
 const SCHEME = 'skill://';
@@ -24,10 +25,10 @@ export function createSkillSource({ runtime, caller, tags }: Scope): SkillSource
   return {
     async list({ cursor }) {
       const rest = await runtime.documents.list(caller, { tags, after: lastSeen(cursor), limit: PAGE_SIZE + 1 });
-      const page = rest.slice(0, PAGE_SIZE);
+      const page = pageOf(rest.slice(0, PAGE_SIZE).map(entryOf));
       return {
-        skills: page.map(entryOf),
-        ...(rest.length > PAGE_SIZE && { nextCursor: CURSOR_PREFIX + page.at(-1)?.id }),
+        skills: page,
+        ...(rest.length > page.length && { nextCursor: CURSOR_PREFIX + rest[page.length - 1]?.id }),
       };
     },
     async get(uri) {

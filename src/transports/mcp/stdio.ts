@@ -5,6 +5,7 @@ import { idOfLine, LineReader } from './line-reader.js';
 import { LineWriter } from './line-writer.js';
 import { maxMessageBytes, parseMessage, tooLargeMessage } from './message.js';
 import { INVALID_REQUEST, PARSE_ERROR, refusal } from './protocol.js';
+import { MAX_RESULT_BYTES } from './reply-size.js';
 import type { Scope } from './scope.js';
 import { StdioConnection } from './stdio-connection.js';
 
@@ -12,7 +13,8 @@ import { StdioConnection } from './stdio-connection.js';
 const MAX_BACKLOG_BYTES = 64 * 1024 * 1024;
 
 /** Serves MCP on stdin and stdout. Resolves when stdin has ended and every request received has its answer written. */
-export async function serveMcpStdio(scope: Scope): Promise<void> {
+export async function serveMcpStdio(given: Scope): Promise<void> {
+  const scope = { ...given, maxResultBytes: MAX_RESULT_BYTES };
   const { runtime } = scope;
   const { stdin, stdout } = process;
   const writer = new LineWriter(stdout);

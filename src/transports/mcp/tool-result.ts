@@ -3,6 +3,7 @@ import type { ErrorBody } from '../../core/errors.js';
 import { isObject, textOf } from '../../core/json.js';
 import type { CallResult } from '../../core/result.js';
 import type { Skill } from '../../core/skill.js';
+import { isTooLarge, moveToFile } from './large-result.js';
 import { needsLegacyWrapper } from './list-tools.js';
 import { extractMedia, fileBlocks } from './media.js';
 import { MODERN_REVISION } from './protocol.js';
@@ -16,25 +17,27 @@ export function toolResult(
   listed: Skill | undefined,
   revision: string,
 ): CallToolResult | Promise<CallToolResult> {
-  if (!result.ok) return failedResult(result.error, metaOf(result));
+  const schema = listed?.manifest.output_schema;
+  const wraps = result.ok && revision !== MODERN_REVISION && (!isObject(result.output) || needsLegacyWrapper(schema));
+  const fit = (reply: CallToolResult): CallToolResult | Promise<CallToolResult> =>
+    isTooLarge(scope, reply) ? moveToFile(scope, reply, result, { revision, schema, wraps }) : reply;
+  if (!result.ok) return fit(failedResult(result.error, metaOf(result)));
   const { output, degraded, version } = result;
   const ran =
     listed?.version === version ? listed : scope.runtime.skills.find(scope.caller, `${result.skill}@${version}`);
-  const schema = ran?.manifest.output_schema;
-  const media = schema && extractMedia(output, schema, result.call_id, revision);
+  const declared = ran?.manifest.output_schema;
+  const media = declared && extractMedia(output, declared, result.call_id, revision);
   const text = textOf(media ? media.rest : output);
   const content: CallToolResult['content'] = [{ type: 'text', text }];
   // Models are not shown `_meta`.
   if (degraded) content.push({ type: 'text', text: `This result is degraded: ${JSON.stringify(degraded)}` });
-  const wraps =
-    revision !== MODERN_REVISION && (!isObject(output) || needsLegacyWrapper(listed?.manifest.output_schema));
   const plain = {
     content: media ? content.concat(media.blocks) : content,
     structuredContent: wraps ? { result: output } : output,
     _meta: metaOf(result),
   };
-  if (!text.includes('skillyard-file:')) return plain;
-  return fileBlocks(scope, output, revision).then((blocks) => ({ ...plain, content: plain.content.concat(blocks) }));
+  if (!text.includes('skillyard-file:')) return fit(plain);
+  return fileBlocks(scope, output, revision).then((blocks) => fit({ ...plain, content: plain.content.concat(blocks) }));
 }
 
 export function failedResult(error: ErrorBody, meta: Record<string, unknown> = {}): CallToolResult {

@@ -1,6 +1,7 @@
 import { TOOL_MODES, type ToolMode } from '../../../config/settings/defaults.js';
 import { type Field, TAGS } from '../../../core/operation.js';
 import { readMessage } from '../body.js';
+import { publicOrigin } from '../challenge.js';
 import type { Exchange, Route } from '../route.js';
 
 const TOOLS: Field = {
@@ -37,6 +38,7 @@ function serve(exchange: Exchange, message: unknown): Promise<void> | void {
     tags: query.tags as string[] | undefined,
     tools: query.tools as ToolMode | undefined,
     traceparent,
+    origin: () => publicOrigin(request, runtime.settings),
   };
   return mcp.serve({ scope, request, response, cancellation, message });
 }
