@@ -1,4 +1,8 @@
-export function cached<Key, Value>(cache: { get(key: Key): Value | undefined; set(key: Key, value: Value): unknown }, key: Key, make: (key: Key) => Value): Value {
+export function cached<Key, Value>(
+  cache: { get(key: Key): Value | undefined; set(key: Key, value: Value): unknown },
+  key: Key,
+  make: (key: Key) => Value,
+): Value {
   let value = cache.get(key);
   if (value === undefined) cache.set(key, (value = make(key)));
   return value;

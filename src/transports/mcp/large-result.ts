@@ -36,7 +36,12 @@ export function isTooLarge({ maxResultBytes }: Scope, reply: CallToolResult): bo
 }
 
 /** Keeps the whole of an output or error as a file, and gives a reply that the client can read. */
-export async function moveToFile(scope: Scope, reply: CallToolResult, result: CallResult, form: ResultForm): Promise<CallToolResult> {
+export async function moveToFile(
+  scope: Scope,
+  reply: CallToolResult,
+  result: CallResult,
+  form: ResultForm,
+): Promise<CallToolResult> {
   const whole = (result.ok ? result.output : result.error) as Json;
   const isText = typeof whole === 'string';
   const bytes = Buffer.from(isText ? whole : JSON.stringify(whole));
@@ -67,17 +72,24 @@ export async function moveToFile(scope: Scope, reply: CallToolResult, result: Ca
     : content;
   if (!result.ok) {
     const { message, details } = result.error;
-    const error = { ...result.error, message: excerpt(message, EXCERPT_CHARS, where), details: isLarge(details) ? {} : details };
+    const error = {
+      ...result.error,
+      message: excerpt(message, EXCERPT_CHARS, where),
+      details: isLarge(details) ? {} : details,
+    };
     return { content: fitting, isError: true, _meta: { ..._meta, 'skillyard/error': error } };
   }
 
   // A program gets the exact output wherever one copy of it fits.
   const once = { content: fitting, structuredContent: reply.structuredContent, _meta };
   if (!isTooLarge(scope, once)) return once;
-  const stand = form.schema ? shortenWithin(form.schema, whole, where) : { truncated: true, ...truncated, excerpt: excerpt(bytes.toString(), EXCERPT_CHARS, where) };
+  const stand = form.schema
+    ? shortenWithin(form.schema, whole, where)
+    : { truncated: true, ...truncated, excerpt: excerpt(bytes.toString(), EXCERPT_CHARS, where) };
   if (stand === undefined) {
     // Clients take a result without structured content only as an error.
-    const text = 'The call succeeded, so do not repeat it. It is marked as an error only because no excerpt follows the output schema.';
+    const text =
+      'The call succeeded, so do not repeat it. It is marked as an error only because no excerpt follows the output schema.';
     return { content: [{ type: 'text', text }, ...fitting], isError: true, _meta };
   }
   return {
@@ -98,12 +110,16 @@ function shortenWithin(schema: JsonObject, output: Json, note: string): Json | u
 
 /** Gives the reason where it cannot. */
 function keep({ runtime, caller }: Scope, stem: string, type: string, bytes: Buffer): Promise<FileInfo | string> {
-  return runtime.files.store(caller, { name: stem + extensionOf(type), type, size: bytes.length }, bytes).catch(messageOf);
+  return runtime.files
+    .store(caller, { name: stem + extensionOf(type), type, size: bytes.length }, bytes)
+    .catch(messageOf);
 }
 
 function contentOf(block: Exclude<ContentBlock, { type: 'text' | 'resource_link' }>): [type: string, bytes: Buffer] {
   if (block.type !== 'resource') return [block.mimeType, Buffer.from(block.data, 'base64')];
   const { resource } = block;
-  return [resource.mimeType ?? '', 'text' in resource ? Buffer.from(resource.text) : Buffer.from(resource.blob, 'base64')];
+  return [
+    resource.mimeType ?? '',
+    'text' in resource ? Buffer.from(resource.text) : Buffer.from(resource.blob, 'base64'),
+  ];
 }
-

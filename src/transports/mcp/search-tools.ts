@@ -124,7 +124,12 @@ async function describe(scope: Scope, ref: string): Promise<object> {
   const { id, version, status, note, description, tags, input_schema, output_schema, approval_required } = detail;
   const examples = detail.examples?.slice(0, MAX_EXAMPLES);
   const about = { id, version, status, note, description, tags, input_schema, output_schema, examples };
-  return { ...about, description: withFileAdvice(scope, description, input_schema), approval_required, call_with: callToolFor(scope, ref) };
+  return {
+    ...about,
+    description: withFileAdvice(scope, description, input_schema),
+    approval_required,
+    call_with: callToolFor(scope, ref),
+  };
 }
 
 function callToolFor({ runtime, caller }: Scope, ref: string): string {

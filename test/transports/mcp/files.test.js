@@ -25,7 +25,9 @@ const UPPER = skill(
 const textOf = ({ content }) => content.flatMap(({ text }) => text ?? []).join('\n');
 
 test('--folder takes paths inside it and data: URIs, and saves beside what is there', async () => {
-  const home = realpathSync(makeProject({ 'shared/a.txt': 'mine', 'shared/.env': 'secret', 'outside/b.txt': 'secret' }));
+  const home = realpathSync(
+    makeProject({ 'shared/a.txt': 'mine', 'shared/.env': 'secret', 'outside/b.txt': 'secret' }),
+  );
   const folder = join(home, 'shared');
   symlinkSync('../outside', join(folder, 'door'));
   symlinkSync('../outside/b.txt', join(folder, 'b.txt'));
@@ -40,7 +42,16 @@ test('--folder takes paths inside it and data: URIs, and saves beside what is th
   expect(['a.txt', 'a-3.txt'].map((name) => readFileSync(join(folder, name), 'utf8'))).toEqual(['mine', 'MINE']);
   expect(existsSync(join(home, 'outside/planted.txt'))).toBe(false);
   expect(textOf(await upper([join(folder, 'a.txt')], '../.npmrc'))).toContain(`saved as ${folder}/_.npmrc`);
-  for (const path of ['../outside/b.txt', join(home, 'outside/b.txt'), 'door/b.txt', 'b.txt', '.env', 'pipe', '', 'none'])
+  for (const path of [
+    '../outside/b.txt',
+    join(home, 'outside/b.txt'),
+    'door/b.txt',
+    'b.txt',
+    '.env',
+    'pipe',
+    '',
+    'none',
+  ])
     expect(textOf(await upper([path])), path).toMatch(/^INVALID_INPUT: files\[0\]: .* is not a readable file in/);
 
   const { structuredContent } = await upper(['data:text/csv;base64,YS\nxi', 'DATA:;name=%E5%91%A8.md,周 %41 5%']);

@@ -14,40 +14,49 @@ const SKILLS = [
     "module.exports = () => ({ text: 'AAAA'.repeat(1_500_000) });",
     returning({ type: 'string', contentMediaType: 'image/png', contentEncoding: 'base64' }),
   ),
-  { 'skills/guide/SKILL.md': '---\nname: guide\ndescription: Guides.\n---\nRead.', 'skills/guide/big.txt': 'a'.repeat(11e6) },
+  {
+    'skills/guide/SKILL.md': '---\nname: guide\ndescription: Guides.\n---\nRead.',
+    'skills/guide/big.txt': 'a'.repeat(11e6),
+  },
 ];
 
-test.each([LEGACY, MODERN])('no reply disconnects the official client over stdio on %s', async (era) => {
-  const client = await connect(makeProject(...SKILLS), 'stdio', era);
-  // From here on, the client checks each result against its tool's schema.
-  await client.listTools();
-  const call = (name, input = {}) => client.callTool({ name, arguments: input });
-  const read = async (uri) => (await client.readResource({ uri })).contents[0];
-  const refOf = (result) => result._meta['skillyard/truncated'].ref;
+test.each([LEGACY, MODERN])(
+  'no reply disconnects the official client over stdio on %s',
+  async (era) => {
+    const client = await connect(makeProject(...SKILLS), 'stdio', era);
+    // From here on, the client checks each result against its tool's schema.
+    await client.listTools();
+    const call = (name, input = {}) => client.callTool({ name, arguments: input });
+    const read = async (uri) => (await client.readResource({ uri })).contents[0];
+    const refOf = (result) => result._meta['skillyard/truncated'].ref;
 
-  const six = await call('typed', { size: 6e6 });
-  expect(six.structuredContent.text).toHaveLength(6e6 + 8);
-  expect(six.content[0].text).toMatch(/^\{"text":"starta+\n\[… \d+ characters left out.*skillyard-file:.*\]\na+end"\}$/);
-  expect((await read(refOf(six))).text).toHaveLength(6e6 + 19);
+    const six = await call('typed', { size: 6e6 });
+    expect(six.structuredContent.text).toHaveLength(6e6 + 8);
+    expect(six.content[0].text).toMatch(
+      /^\{"text":"starta+\n\[… \d+ characters left out.*skillyard-file:.*\]\na+end"\}$/,
+    );
+    expect((await read(refOf(six))).text).toHaveLength(6e6 + 19);
 
-  const twelve = await call('typed', { size: 4e6, unit: '周' });
-  expect(twelve.structuredContent.text).toContain(refOf(twelve));
-  await expect(read(refOf(twelve))).rejects.toThrow(/part=1 to \?part=2/);
-  const parts = [await read(`${refOf(twelve)}?part=1`), await read(`${refOf(twelve)}?part=2`)];
-  const { text } = JSON.parse(Buffer.concat(parts.map(({ blob }) => Buffer.from(blob, 'base64'))));
-  expect(text === `start${'周'.repeat(4e6)}end`).toBe(true);
+    const twelve = await call('typed', { size: 4e6, unit: '周' });
+    expect(twelve.structuredContent.text).toContain(refOf(twelve));
+    await expect(read(refOf(twelve))).rejects.toThrow(/part=1 to \?part=2/);
+    const parts = [await read(`${refOf(twelve)}?part=1`), await read(`${refOf(twelve)}?part=2`)];
+    const { text } = JSON.parse(Buffer.concat(parts.map(({ blob }) => Buffer.from(blob, 'base64'))));
+    expect(text === `start${'周'.repeat(4e6)}end`).toBe(true);
 
-  expect((await call('free', { size: 11e6 })).structuredContent).toMatchObject({ truncated: true, size: 11e6 + 19 });
-  const quotes = await call('free', { size: 3e6, unit: '"' });
-  expect((await read(refOf(quotes))).blob).toBeTypeOf('string');
-  const { structuredContent: rows } = await call('rows');
-  expect(rows.result ?? rows).toHaveLength(100);
-  const strict = await call('strict', { size: 11e6 });
-  expect([strict.isError, strict.content[0].text]).toEqual([true, expect.stringContaining('The call succeeded')]);
-  expect((await call('picture')).content).toContainEqual(
-    expect.objectContaining({ type: 'resource_link', mimeType: 'image/png', size: 4_500_000 }),
-  );
-  await expect(read('skill://guide/big.txt')).rejects.toThrow(/TOO_LARGE/);
-  expect(refOf(await call('guide', { file: 'big.txt' }))).toMatch(/^skillyard-file:/);
-  expect((await call('free', { size: 1 })).structuredContent).toEqual({ text: 'startaend' });
-}, 120_000);
+    expect((await call('free', { size: 11e6 })).structuredContent).toMatchObject({ truncated: true, size: 11e6 + 19 });
+    const quotes = await call('free', { size: 3e6, unit: '"' });
+    expect((await read(refOf(quotes))).blob).toBeTypeOf('string');
+    const { structuredContent: rows } = await call('rows');
+    expect(rows.result ?? rows).toHaveLength(100);
+    const strict = await call('strict', { size: 11e6 });
+    expect([strict.isError, strict.content[0].text]).toEqual([true, expect.stringContaining('The call succeeded')]);
+    expect((await call('picture')).content).toContainEqual(
+      expect.objectContaining({ type: 'resource_link', mimeType: 'image/png', size: 4_500_000 }),
+    );
+    await expect(read('skill://guide/big.txt')).rejects.toThrow(/TOO_LARGE/);
+    expect(refOf(await call('guide', { file: 'big.txt' }))).toMatch(/^skillyard-file:/);
+    expect((await call('free', { size: 1 })).structuredContent).toEqual({ text: 'startaend' });
+  },
+  120_000,
+);

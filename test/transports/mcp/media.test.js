@@ -64,6 +64,7 @@ test('files come inline or as links, to their owner alone', async () => {
     { type: 'image', data: 'YWFh' },
     { type: 'audio', data: 'YWFh' },
     ...[2, 3, 4].map((at) => ({ type: 'resource_link', uri: refs[at], name: wanted[at].name, size: wanted[at].size })),
+    { type: 'text', text: expect.stringMatching(/"huge.bin": http:.*\/v1\/file-links\//) },
   ]);
   const read = async (reader, uri) => (await reader.readResource({ uri })).contents[0];
   expect(Buffer.from((await read(client, refs[2])).blob, 'base64')).toHaveLength(1_100_000);
