@@ -76,5 +76,5 @@ test('files come inline or as links, to their owner alone', async () => {
   expect((await stranger.callTool({ name: 'echo', arguments: { refs } })).content).toHaveLength(1);
 
   const oldest = await post(url, toolCall(1, 'echo', { refs }), { 'mcp-protocol-version': '2024-11-05' });
-  expect(oldest.messages[0].result.content.map(({ type }) => type)).toEqual(['text', 'image']);
+  expect(oldest.messages[0].result.content.map(({ type }) => type)).toEqual(['text', 'image', 'text']);
 });
