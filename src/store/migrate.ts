@@ -23,6 +23,7 @@ import { alertOwners } from './migrations/018-alert-owners.js';
 /** The settings that a migration goes by. Without them it assumes the least. */
 export type UpgradeSettings = Pick<Settings, 'access'> | undefined;
 import { folders } from './migrations/019-folders.js';
+import { fileLinks } from './migrations/020-file-links.js';
 
 /** A migration's place in this list is its number. A released one never changes. */
 export const migrationsFor = (settings: UpgradeSettings): string[][] => [
@@ -48,6 +49,7 @@ export const migrationsFor = (settings: UpgradeSettings): string[][] => [
   subscriptions,
   alertOwners,
   folders,
+  fileLinks,
 ];
 
 export const MIGRATIONS = migrationsFor(undefined);
