@@ -119,13 +119,24 @@ test('installs two repositories of one name whole, and restores them', async () 
     true,
     false,
   ]);
-  rmSync(join(dir, 'skills/ann-skills'), { recursive: true });
+  expect(shown[1]).toContain('is given the name "bob-skills-pdf"');
+  rmSync(join(dir, 'skills/bob-skills'), { recursive: true });
   const restored = JSON.stringify(JSON.parse((await runCli(dir, ['install', '--json'])).stdout));
-  expect(restored).toMatch(/ann-skills","status":"restored.*bob-skills","status":"unchanged/);
+  expect(restored).toMatch(/ann-skills","status":"unchanged.*bob-skills","status":"restored/);
   expect(Object.values(idsOf((await open(dir)).catalog))).toEqual([
-    'ann-skills-pdf',
     'broken',
     'bob-skills-pdf',
+    'pdf',
     expect.stringMatching(/^skill-/),
   ]);
+});
+
+test('a skill that is copied in and takes an id works, whatever version had the id before', async () => {
+  const dir = makeProject({
+    'skills/a/b/c/pdf/SKILL.md': '---\nname: pdf\ndescription: Old.\nversion: 1.0.0\n---\nOld.',
+  });
+  expect((await runCli(dir, ['run', 'pdf'])).stdout).toContain('Old.');
+  writeFiles(dir, manual('pdf'));
+  expect((await runCli(dir, ['run', 'pdf'])).stdout).toContain('Text of pdf.');
+  expect((await runCli(dir, ['run', 'a-pdf'])).stdout).toContain('Old.');
 });

@@ -15,6 +15,7 @@ import { librariesOf, notCarriedBy } from './libraries.js';
 import { isInstallFolder, type Lock, readLock, type Source } from './lockfile.js';
 import { diffValues } from './permissions.js';
 import { isWithin, type PresentSkill } from './present-skills.js';
+import { chooseNames, withNames } from './rename-skills.js';
 import { diffFiles, type Review, reviewSkill } from './review.js';
 import { describeSource, type Fetched, fetchSource, type InstallTarget, type SourceRequest } from './sources.js';
 
@@ -45,13 +46,13 @@ export async function planInstall(
   const { dir, limits } = project;
   const lock = readLock(dir);
   const fetched = await fetchSource(request, project);
-  const { files, digest, signer, source } = fetched;
-  const isCollection = source.type !== 'market' && ![...files.keys()].some(isMarker);
+  const { signer, source } = fetched;
+  const isCollection = source.type !== 'market' && ![...fetched.files.keys()].some(isMarker);
   const broken = new Set<string>();
   const read = (some: Files, folderName: string): Promise<PackagedSkill[]> =>
     examine(some, folderName, limits, isCollection ? (problem) => broken.add(formatProblem(problem)) : undefined);
   const collection = isCollection ? nameCollection(source, fetched.name, lock) : undefined;
-  let skills = await read(files, collection ?? fetched.name);
+  let skills = await read(fetched.files, collection ?? fetched.name);
   if (collection && skills.length === 0)
     throw invalidInput(
       [
@@ -70,17 +71,27 @@ export async function planInstall(
       `${source.url} sent ${name}@${version} for ${source.skill}@${source.version}. Tell its operator.`,
     );
   const folder = chooseFolder(lock, name, version, request.as);
+  const expected = lock.packages[folder];
+  const inUse = new Set(present.filter((one) => !isWithin(one.folder, folder)).map(({ id }) => id));
+  const names = collection ? chooseNames(collection, skills, inUse, expected?.names) : {};
+  const renames = Object.entries(names).map(
+    ([path, id]) => `${quote(path)} is given the name "${id}", since its own is in use.`,
+  );
+  const { files, digest } = withNames(fetched, names);
   // A SKILL.md with no name takes its folder's.
-  if (collection ? basename(folder) !== collection : skills[0] && kindOf(skills[0].manifest).traits.manualOnly)
+  if (
+    collection
+      ? renames.length > 0 || basename(folder) !== collection
+      : skills[0] && kindOf(skills[0].manifest).traits.manualOnly
+  )
     skills = await read(files, basename(folder));
   const brokenNotes = Array.from(broken, (line) => `This will not load: ${line.replace(/\s+/g, ' ')}`);
 
-  const expected = lock.packages[folder];
   const ids = new Set(skills.map(({ manifest }) => manifest.id));
   const namesakes = present.filter(({ id }) => ids.has(id));
   const earlierSigner = checkSigner(fetched, request.signer, signersOf(lock, name, [{ folder }, ...namesakes]));
   checkApart(dir, source, folder);
-  checkNeighbours(lock, folder, skills, present, isCollection || request.as !== undefined);
+  checkNeighbours(lock, folder, skills, present, request.as !== undefined);
   const state = inspect(project, folder, expected);
   const inPlace = state.digest === digest;
   const force = request.force ?? false;
@@ -94,6 +105,7 @@ export async function planInstall(
   const granted = new Set(replaced.flatMap((one) => (ids.has(one.id) ? one.granted : [])));
   const notCarried = notCarriedBy(files, skills).join(', ');
   const notes = [
+    ...renames,
     ...brokenNotes,
     describeSkipped(fetched.skipped ?? []),
     notCarried !== '' && `It will fetch ${notCarried} from your registry when it is first needed.`,
@@ -102,7 +114,7 @@ export async function planInstall(
     ...namesakes
       .filter((one) => !replaced.includes(one))
       .map((one) =>
-        isCollection || skills.some(({ manifest }) => manifest.id === one.id && manifest.version === one.version)
+        skills.some(({ manifest }) => manifest.id === one.id && manifest.version === one.version)
           ? `${one.folder} is called "${one.id}" too, so either may get a longer id. "skillyard list" will show both.`
           : `${one.id}@${one.version} stays in ${one.folder}; "skillyard promote" chooses between them.`,
       ),
@@ -125,7 +137,10 @@ export async function planInstall(
       folder,
       expected,
       force,
-      next: { entry: { name, version, digest, signer, source }, files: inPlace ? undefined : files },
+      next: {
+        entry: { name, version, digest, signer, source, ...(renames.length > 0 && { names }) },
+        files: inPlace ? undefined : files,
+      },
     },
     unchanged:
       inPlace &&

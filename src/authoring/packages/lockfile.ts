@@ -35,6 +35,7 @@ const entrySchema = z.looseObject({
   digest: z.string().regex(/^sha256:[0-9a-f]{64}$/),
   signer: z.string().regex(SIGNER).optional(),
   source: sourceSchema,
+  names: z.record(z.string(), z.string().regex(/^[\w-]+$/)).optional(),
 });
 const lockSchema = z.looseObject({ format: z.literal(FORMAT), packages: z.record(z.string(), entrySchema) });
 

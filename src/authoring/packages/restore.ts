@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { messageOf, SkillError } from '../../core/errors.js';
 import { apply, guardOwnWork, inspect } from './installed.js';
 import { LOCKFILE, type LockEntry, readLock } from './lockfile.js';
+import { withNames } from './rename-skills.js';
 import { describeSource, fetchLocked, type InstallTarget } from './sources.js';
 
 export interface Restored {
@@ -38,7 +39,7 @@ async function restoreOne(project: InstallTarget, folder: string, entry: LockEnt
   const state = inspect(project, folder, entry);
   if (state.digest === entry.digest) return { folder, status: 'unchanged' };
   guardOwnWork(folder, state, force);
-  const { files, digest, signer } = await fetchLocked(entry.source, project);
+  const { files, digest, signer } = withNames(await fetchLocked(entry.source, project), entry.names);
   if (digest !== entry.digest || (entry.signer && signer !== entry.signer)) {
     const what = digest === entry.digest ? 'signer' : 'files';
     throw new SkillError(

@@ -75,13 +75,17 @@ export class Releases {
   #join(): void {
     const entries = this.#catalog.entries();
     const unreadable = new Map(entries.filter(({ skill }) => !skill).map((entry) => [entry.folder, entry]));
+    const instructions = new Map(entries.filter(({ kind }) => kind?.traits.manualOnly).map((one) => [one.folder, one]));
     const moved: string[][] = [];
     this.#byId = new Map();
     for (const { id } of entries) {
       if (this.#byId.has(id)) continue;
       const versions = this.#catalog.versionsOf(id);
       let row = this.#rows.get(id);
-      const current = chooseCurrent(versions, row, unreadable);
+      // The folder that had this id lost it to a namesake, whose versions have nothing to do with the record.
+      const holder = row && instructions.get(row.folder);
+      const passed = holder && holder.id !== id && versions.every(({ kind }) => kind?.traits.manualOnly);
+      const current = chooseCurrent(versions, passed ? undefined : row, unreadable);
       const { version, folder } = current;
       // A stand-in for a missing folder is not recorded: the folder may come back, or be newer than this catalog.
       const follows = !row || (row.version === version) !== (row.folder === folder);

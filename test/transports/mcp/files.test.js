@@ -74,7 +74,7 @@ test('over HTTP, a link serves one upload or one download for whoever asked', as
   const up = (await link(ann, { upload: 'a.csv' })).structuredContent;
   expect((await fetch(up.url)).status).toBe(404);
   const puts = await Promise.all([1, 2, 3].map(() => fetch(up.url, { method: 'PUT', body: Buffer.from('a,b') })));
-  expect(puts.map(({ status }) => status).sort()).toEqual([201, 404, 404]);
+  expect(puts.map(({ status }) => status).sort((a, b) => a - b)).toEqual([201, 404, 404]);
   expect(textOf(await link(other, { download: up.ref }))).toMatch(/^NOT_FOUND/);
 
   const result = await ann.callTool({ name: 'upper', arguments: { files: [up.ref] } });
