@@ -106,7 +106,13 @@ test('a new import keeps edits, and gives no folder to another package', async (
 });
 
 test.each([
-  [{ tool: 't' }, 'either "npm" or "pypi"'],
+  [{ tool: 't' }, 'needs one of "npm"'],
+  [{ npm: 'a@1.0.0', headers: {} }, 'does not go with'],
+  [{ pypi: 'a==1', with: ['-e .'] }, 'not a package from the index'],
+  [{ exec: '/usr/bin/node' }, 'must start with ${folders.NAME}'],
+  [{ exec: 'node', args: ['${folders.code}/a.js'] }, 'not declared'],
+  [{ url: 'http://example.com/mcp' }, 'must start with https'],
+  [{ url: 'https://${secrets.A}/mcp' }, 'must start with https'],
   [{ npm: 'a@^1', tool: 't' }, 'not pinned'],
   [{ pypi: 'a', tool: 't' }, 'not pinned'],
   [{ npm: 'a@1.0.0', env: { A: '${secrets.B}' } }, 'not declared'],

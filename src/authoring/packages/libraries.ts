@@ -14,7 +14,9 @@ export function librariesOf(files: Files, roots: string[]): string[] {
 
 /** What a package leaves to the registries of whoever installs it: wheels, which suit one Python, and MCP servers. */
 export function notCarriedBy(files: Files, skills: PackagedSkill[]): string[] {
-  const servers = skills.flatMap(({ manifest: { mcp } }) => (mcp ? [formatPackage(mcp.server)] : []));
+  const servers = skills.flatMap(({ manifest: { mcp } }) =>
+    mcp?.server.registry ? [formatPackage(mcp.server), ...(mcp.server.with ?? [])] : [],
+  );
   const roots = skills.map(({ prefix }) => prefix);
   return [...new Set([...requirementsOf(files, roots), ...servers])];
 }

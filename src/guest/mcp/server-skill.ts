@@ -1,4 +1,5 @@
 import type { SkillContext } from '../../core/context.js';
+import type { PackageServer } from '../../core/mcp-tool.js';
 import type { ServerParams } from '../../core/messages.js';
 import type { SkillModule } from '../load-skill.js';
 import { startServer } from './start-server.js';
@@ -27,7 +28,7 @@ export class ServerSkill implements SkillModule {
 
   constructor(root: string, params: ServerParams) {
     this.#handshake = params.handshake;
-    this.#server = startServer(root, params, (line) => this.#receive(line));
+    this.#server = startServer(root, params as PackageServer, (line) => this.#receive(line));
   }
 
   async onInit(): Promise<void> {

@@ -2,12 +2,12 @@ import { readFileSync } from 'node:fs';
 import { runMain, syncBuiltinESMExports } from 'node:module';
 import { basename, join } from 'node:path';
 import { PassThrough } from 'node:stream';
-import type { McpServer } from '../../core/mcp-tool.js';
+import type { PackageServer } from '../../core/mcp-tool.js';
 
 /** Runs a package's program in this process, as its main module, on a stdin and a stdout of our own. */
 export function startServer(
   root: string,
-  server: McpServer,
+  server: PackageServer,
   onLine: (line: string) => void,
 ): { version: string; write: (line: string) => void } {
   const folder = join(root, 'node_modules', server.name);

@@ -21,9 +21,9 @@ import {
 } from './template/template.js';
 import { parseBase, portOf, type SplitUrl, splitUrl } from './template/url.js';
 
-type Report = (path: KeyPath, message: string, fix?: string, severity?: Finding['severity']) => void;
+export type Report = (path: KeyPath, message: string, fix?: string, severity?: Finding['severity']) => void;
 
-const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
+export const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 
 export function checkHttp(manifest: Manifest, written: JsonObject, context: KindContext): Partial<Manifest> {
   const { findings, sound } = context;
@@ -133,7 +133,7 @@ function checkHeaders({ headers, body, basicAuth }: HttpTemplate, report: Report
 }
 
 /** The operator can replace the hosts, so one that is not listed is only a warning. */
-function checkBase(base: string, { network_policy }: Manifest, report: Report): void {
+export function checkBase(base: string, { network_policy }: Manifest, report: Report): void {
   if (/^(https?:\/\/.*)?\$\{/i.test(base)) return;
   const url = parseBase(base);
   if (typeof url === 'string') return report(['url'], `"url" ${url}.`);

@@ -1,69 +1,82 @@
+import { readRequirements } from '../../build/requirements.js';
 import { idleKeys } from '../../catalog/manifest/idle-keys.js';
 import type { KindContext } from '../../catalog/manifest/manifest-kind.js';
-import { type Finding, type KeyPath, quote } from '../../config/yaml/finding.js';
+import { quote } from '../../config/yaml/finding.js';
 import type { JsonObject } from '../../core/json.js';
 import type { Manifest } from '../../core/manifest.js';
-import { FOLDER_IN_TEXT, parsePackage, SECRET_IN_ENV } from '../../core/mcp-tool.js';
+import { type McpServer, type Package, parsePackage } from '../../core/mcp-tool.js';
 import { semver } from '../../core/skill-ref.js';
-import { mcpSchema } from './mcp-schema.js';
+import type { Report } from '../http/check-http.js';
+import { checkPlaceholders } from './check-placeholders.js';
+import { checkRemote } from './check-remote.js';
+import { mcpSchema, type WrittenMcp } from './mcp-schema.js';
+
+/** The keys that go with each source. */
+const SOURCES = {
+  npm: ['command', 'args', 'env', 'cwd'],
+  pypi: ['command', 'with', 'args', 'env', 'cwd'],
+  exec: ['args', 'env', 'cwd'],
+  url: ['headers', 'transport'],
+};
+const IN_FOLDER = /^\$\{\s*folders\.[\w-]+\s*\}(\/|$)/;
 
 export function checkMcp(manifest: Manifest, written: JsonObject, { findings }: KindContext): Partial<Manifest> {
-  const { npm, pypi, command, args = [], env = {}, tool } = mcpSchema.parse(written.mcp ?? {});
-  const registry = npm === undefined ? 'pypi' : 'npm';
-  const spec = npm ?? pypi;
-  const found = parsePackage(registry, spec ?? '');
-  const fix = `Write a name and an exact version, as in ${registry === 'npm' ? '"@scope/server@1.2.3"' : 'some-server==1.2.3'}.`;
-  if (spec === undefined || (npm !== undefined && pypi !== undefined)) {
-    findings.push({
-      path: ['mcp'],
-      message: '"mcp" needs either "npm" or "pypi".',
-      fix: "Name the server's package under one of them.",
-    });
-  } else if (!found) {
-    findings.push({ path: ['mcp', registry], message: 'This is not a package from the registry.', fix });
-  } else if (tool !== undefined && !(registry === 'npm' ? semver().valid(found.version) : found.version)) {
-    findings.push({ path: ['mcp', registry], message: "The server's version is not pinned.", fix });
-  }
-  for (const [name, value] of Object.entries(env)) findings.push(...checkVariable(name, value, manifest));
-  for (const [name, value] of Object.entries(env))
-    findings.push(...checkFolders(['mcp', 'env', name], value, manifest));
-  for (const [at, argument] of args.entries()) {
-    findings.push(...checkFolders(['mcp', 'args', at], argument, manifest));
-    if (argument.search(SECRET_IN_ENV) === -1) continue;
-    findings.push({
-      path: ['mcp', 'args', at],
-      message: 'An argument cannot hold a secret.',
-      fix: 'Pass it under "env".',
-    });
-  }
+  const given = mcpSchema.parse(written.mcp ?? {});
+  const report: Report = (path, message, fix, severity) =>
+    findings.push({ path: ['mcp', ...path], message, ...(fix && { fix }), ...(severity && { severity }) });
+  const server = readServer(given, manifest, report);
   findings.push(...idleKeys(['config_schema'], written, 'mcp'));
   // `cache` does nothing here, but the digests of stored approvals cover it as written.
-  return { cache: manifest.cache, mcp: found && { server: { ...found, command, args, env }, tool } };
+  return { cache: manifest.cache, mcp: server && { server, tool: given.tool } };
 }
 
-function checkVariable(name: string, value: string, { required_secrets }: Manifest): Finding[] {
-  const finding = (message: string, fix: string): Finding[] => [{ path: ['mcp', 'env', name], message, fix }];
-  if (!/^[A-Za-z_]\w*$/.test(name))
-    return finding(`${quote(name)} is not a variable's name.`, 'Use letters, digits and "_".');
-  if (value.replace(SECRET_IN_ENV, '').replace(FOLDER_IN_TEXT, '').includes('${')) {
-    return finding(
-      'Only a secret or a folder can be filled in here.',
-      'Write ${secrets.NAME}, and list NAME under required_secrets.',
-    );
+function readServer(given: WrittenMcp, manifest: Manifest, report: Report): McpServer | undefined {
+  const [source, ...others] = (Object.keys(SOURCES) as (keyof typeof SOURCES)[]).filter((key) => key in given);
+  if (source === undefined || others.length > 0) {
+    report([], '"mcp" needs one of "npm", "pypi", "exec" and "url".', 'Name the server under one of them.');
+    return undefined;
   }
-  return Array.from(value.matchAll(SECRET_IN_ENV), ([, secret = '']) => secret)
-    .filter((secret) => !required_secrets.includes(secret))
-    .flatMap((secret) => finding(`The secret ${quote(secret)} is not declared.`, 'List it under required_secrets.'));
+  for (const key of Object.keys(given).filter((each) => ![source, 'tool', ...SOURCES[source]].includes(each))) {
+    report([key], `"${key}" does not go with "${source}".`, 'Remove it.');
+  }
+  if (source === 'url') return checkRemote(given, manifest, report);
+
+  const { exec = '', command, args = [], env = {}, cwd } = given;
+  for (const [name, value] of Object.entries(env)) {
+    if (!/^[A-Za-z_]\w*$/.test(name))
+      report(['env', name], `${quote(name)} is not a variable's name.`, 'Use letters, digits and "_".');
+    checkPlaceholders(['env', name], value, manifest, report);
+  }
+  for (const [at, argument] of args.entries()) checkPlaceholders(['args', at], argument, manifest, report);
+  if (cwd !== undefined) checkPath('cwd', cwd, manifest, report);
+  const start = { args, env, ...(cwd !== undefined && { cwd }) };
+  if (source === 'exec') {
+    if (!/^\w[\w.+-]*$/.test(exec)) checkPath('exec', exec, manifest, report);
+    const script = args.filter((argument) => !argument.startsWith('-')).slice(0, 1);
+    return { name: [exec, ...script].join(' '), exec, ...start };
+  }
+  const found = readPackage(source, given, report);
+  return found && { ...found, command, ...start, ...(given.with && { with: given.with }) };
 }
 
-function checkFolders(path: KeyPath, text: string, { filesystem }: Manifest): Finding[] {
-  const { data, scratch, folders } = filesystem;
-  const declared = new Map(Object.entries({ ...folders, data, scratch }));
-  return Array.from(text.matchAll(FOLDER_IN_TEXT), ([, name = '']) => name)
-    .filter((name) => !declared.get(name))
-    .map((name) => ({
-      path,
-      message: `The folder ${quote(name)} is not declared.`,
-      fix: `Add "filesystem: { ${declared.has(name) ? `${name}: true` : `folders: { ${name}: read }`} }".`,
-    }));
+function readPackage(registry: Package['registry'], given: WrittenMcp, report: Report): Package | undefined {
+  const found = parsePackage(registry, given[registry] ?? '');
+  const fix = `Write a name and an exact version, as in ${registry === 'npm' ? '"@scope/server@1.2.3"' : 'some-server==1.2.3'}.`;
+  if (!found) report([registry], 'This is not a package from the registry.', fix);
+  else if (given.tool !== undefined && !(registry === 'npm' ? semver().valid(found.version) : found.version))
+    report([registry], "The server's version is not pinned.", fix);
+  for (const [at, requirement] of (given.with ?? []).entries()) {
+    try {
+      readRequirements(Buffer.from(requirement));
+    } catch {
+      report(['with', at], 'This is not a package from the index.', 'Write a name and a version, as in httpx==0.28.1.');
+    }
+  }
+  return found;
+}
+
+/** Only the operator gives paths of the machine. */
+function checkPath(key: string, path: string, manifest: Manifest, report: Report): void {
+  if (IN_FOLDER.test(path)) checkPlaceholders([key], path, manifest, report);
+  else report([key], 'A path here must start with ${folders.NAME}.', 'Declare that folder under filesystem.folders.');
 }

@@ -22,7 +22,17 @@ export const mcp: Kind<'mcp'> = {
 
 /** This is all the code that such a skill runs. */
 function describeServer({ server, tool }: McpTool): string[] {
+  const called = tool === undefined ? [] : [`tool ${tool}`];
+  if ('url' in server) {
+    return [server.url, ...called, ...Object.entries(server.headers).map(([name, value]) => `${name}: ${value}`)];
+  }
   const env = Object.entries(server.env).map(([name, value]) => `${name}=${value}`);
-  const started = [server.registry, formatPackage(server), server.command, ...server.args].filter(Boolean).join(' ');
-  return [started, ...(tool === undefined ? [] : [`tool ${tool}`]), ...env];
+  const program = server.registry ? [server.registry, formatPackage(server), server.command] : ['exec', server.exec];
+  return [
+    [...program, ...server.args].filter(Boolean).join(' '),
+    ...called,
+    ...env,
+    ...(server.registry && server.with ? [`with ${server.with.join(' ')}`] : []),
+    ...(server.cwd === undefined ? [] : [`in ${server.cwd}`]),
+  ];
 }

@@ -1,0 +1,30 @@
+import { SkillError } from '../../core/errors.js';
+import type { Json } from '../../core/json.js';
+import { type Connection, RpcError } from './connection.js';
+
+const MAX_TOOLS = 1000;
+const METHOD_NOT_FOUND = -32601;
+
+/** The server's version, and its tools as it lists them. The entries are not checked. */
+export async function listServer(
+  connection: Connection,
+  signal: AbortSignal,
+): Promise<{ version: string; tools: Json[] }> {
+  const listing = { version: connection.server.version ?? '', tools: [] as Json[] };
+  const cursors = new Set<Json>();
+  for (let params = {}; ; ) {
+    const page = await connection.request('tools/list', JSON.stringify(params), { signal }).catch((error: unknown) => {
+      if (error instanceof RpcError && error.code === METHOD_NOT_FOUND) return { tools: [], nextCursor: null };
+      throw error;
+    });
+    const { tools, nextCursor: cursor } = page;
+    if (!Array.isArray(tools)) throw new SkillError('INVALID_OUTPUT', "The server's list of tools is malformed.");
+    if (listing.tools.length + tools.length > MAX_TOOLS || cursors.size > MAX_TOOLS)
+      throw new SkillError('TOO_LARGE', `The server lists more than ${MAX_TOOLS} tools, or its list never ends.`);
+    listing.tools.push(...tools);
+    // A cursor that came before would lead round the same pages for ever.
+    if (!cursor || cursors.has(cursor)) return listing;
+    cursors.add(cursor);
+    params = { cursor };
+  }
+}
