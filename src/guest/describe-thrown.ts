@@ -4,6 +4,7 @@ import { pathToFileURL } from 'node:url';
 import { inspect } from 'node:util';
 import type { LoadParams, Thrown } from '../core/messages.js';
 import { DependencyError } from './invoke.js';
+import { MAY_START_PROGRAMS } from './programs.js';
 
 const MAX_CAUSES = 16;
 /** A file whose module type Node would get wrong runs from a copy, such as `index.js.mjs`. Errors name the original. */
@@ -102,8 +103,12 @@ function isFailedAllocation(error: Fields): boolean {
 function hintFor(error: Fields, wording: Wording): string | undefined {
   const { code, syscall, path, permission } = error;
   const starts = String(syscall).startsWith('spawn') || permission === 'ChildProcess';
-  if (starts)
-    return '(The sandbox lets a skill start no programs. Use a library, or a service among its allowed hosts.)';
+  if (starts && !MAY_START_PROGRAMS)
+    return '(The sandbox lets a skill start no programs unless it lists them in skill.yaml, as in "programs: [git]".)';
+  if (starts && (code === 'ENOENT' || code === 'EACCES')) {
+    return '(The program or its working folder is missing or out of reach. List it under "programs" in skill.yaml, and "skillyard check" says what it needs.)';
+  }
+  if (starts) return undefined;
   if (typeof code !== 'string' || !REFUSALS.has(code)) return undefined;
   if (path === undefined && permission === undefined) return '(The sandbox does not allow this operation.)';
   if (wording.folderHint) return wording.folderHint;

@@ -1,7 +1,7 @@
 import { syncBuiltinESMExports } from 'node:module';
 import os from 'node:os';
 
-const HOME = '/nonexistent';
+const HOME = process.env.HOME ?? '/nonexistent';
 /** Packages take it for granted that these are set. */
 const VARIABLES = { PATH: '/usr/local/bin:/usr/bin:/bin', HOME, USER: 'skill' };
 

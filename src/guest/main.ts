@@ -3,12 +3,13 @@ import { answerOsQuestions } from './harmless-os.js';
 import { HostLink } from './host-link.js';
 import { installNetwork } from './network/install.js';
 import { capturePrinting, type Print } from './printing.js';
+import { MAY_START_PROGRAMS } from './programs.js';
 import { finishBoot } from './quick-boot.js';
 import { reportRefusedPaths } from './refused-paths.js';
 
 const link: HostLink = new HostLink((method, params, id) => {
   if (method === 'load') finishBoot();
-  if (method.startsWith('net.')) network.receive(method, params);
+  if (method.startsWith('net.')) network?.receive(method, params);
   else guest.receive(method, params, id);
 });
 const guest = new Guest(link);
@@ -17,10 +18,13 @@ const print: Print = (level, text) => guest.print(guest.currentCall(), level, te
 capturePrinting(print);
 reportRefusedPaths(print);
 answerOsQuestions();
-const network = installNetwork({
-  notify: (method, params) => link.send(method, params),
-  currentCall: () => guest.currentCall(),
-});
+// The connections of a guest that may start programs go through the kernel, as theirs do.
+const network = MAY_START_PROGRAMS
+  ? undefined
+  : installNetwork({
+      notify: (method, params) => link.send(method, params),
+      currentCall: () => guest.currentCall(),
+    });
 process.setSourceMapsEnabled(true);
 
 process.on('exit', (status) => guest.announceExit(status));

@@ -1,6 +1,8 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Duplex } from 'node:stream';
 import type { Snapshot } from '../core/skill.js';
+import type { Interpreter } from './confine/confinement.js';
+import type { ProgramTree } from './programs/program-tree.js';
 import type { Programs } from './programs/programs.js';
 
 /** What is fixed when a process boots. */
@@ -15,6 +17,8 @@ export interface LaunchOptions {
   offline?: boolean;
   /** The Python to start in place of Node. */
   python?: string | undefined;
+  /** It may start programs, which reach these hosts as it does. `openPrograms` must have resolved. */
+  programs?: { allowedHosts: readonly string[]; connectTimeoutMs: number } | undefined;
 }
 
 /** What the operator has settled for every tree of programs. */
@@ -25,8 +29,6 @@ export interface ProgramSettings {
   hidden: readonly string[];
   scratchBytes: number;
   maxProcesses: number;
-  /** Holds Landlock to an older version than the kernel's. */
-  maxLandlockAbi?: number | undefined;
 }
 
 export interface ProcessFolder {
@@ -54,6 +56,23 @@ export interface Launcher {
   close(): Promise<void>;
 }
 
+/** The interpreter and the script that make a guest. */
+export interface Guest {
+  interpreter: Interpreter;
+  script: string;
+}
+
+export interface GuestLauncher extends Launcher {
+  readonly guest: Guest;
+}
+
+/** Hears of the connections of a guest that may start programs. */
+export interface TreeListener {
+  isLive(): boolean;
+  onRefused(target: string): void;
+  onConnect(byGuest: boolean): void;
+}
+
 export interface ConfinedProcess {
   /** Its stdout and stderr are pipes. */
   readonly child: ChildProcess;
@@ -61,6 +80,10 @@ export interface ConfinedProcess {
   readonly channel: Duplex;
   /** The folder that it may write to, if it has one. */
   readonly scratch?: string | undefined;
+  /** For a guest that may start programs. */
+  readonly tree?: ProgramTree;
+  /** Until it is set, the tree reaches no host. */
+  listener?: TreeListener | undefined;
   /** The memory of its own that it held when last looked at, where the system tells. */
   readonly heldBytes?: number | undefined;
   /** What it held, if the sandbox ended it for filling that folder. */

@@ -222,6 +222,7 @@ class PooledRunner implements CodeRunner {
       const [prepared, budget] = await Promise.all([skill.code.ready ?? skill.code.prepare(), this.#openBudget()]);
       const snapshot = skill.code.ready ?? prepared;
       if (snapshot.python) await budget.provePython(snapshot.python);
+      if (skill.manifest.programs) await budget.requirePrograms(skill.manifest.programs);
       return [snapshot, budget];
     } catch (error) {
       if (error instanceof SkillError) throw error;

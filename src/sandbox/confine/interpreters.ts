@@ -1,21 +1,22 @@
 import type { Programs } from '../programs/programs.js';
-import type { ConfinedProcess, Launcher, LaunchOptions, Sandbox } from '../sandbox.js';
+import type { ConfinedProcess, GuestLauncher, LaunchOptions, Sandbox } from '../sandbox.js';
 
 /** The cause of a failed probe may pass, but a try for every call would be a storm of probes. */
 const REOPEN_AFTER_MS = 5000;
 
 /** Node's sandbox, and those of each Python and of programs once a skill has needed them. */
 export class Interpreters implements Sandbox {
-  readonly #node: Launcher;
-  readonly #openPython: (executable: string) => Promise<Launcher>;
+  readonly #node: GuestLauncher;
+  readonly #openPython: (executable: string) => Promise<GuestLauncher>;
   readonly #opening = new Map<string, Promise<void>>();
-  readonly #pythons = new Map<string, Launcher>();
+  readonly #pythons = new Map<string, GuestLauncher>();
   readonly #openPrograms: () => Promise<Programs>;
+  #programs: Programs | undefined;
   #openingPrograms: Promise<Programs> | undefined;
 
   constructor(
-    node: Launcher,
-    openPython: (executable: string) => Promise<Launcher>,
+    node: GuestLauncher,
+    openPython: (executable: string) => Promise<GuestLauncher>,
     openPrograms: () => Promise<Programs>,
   ) {
     this.#openPrograms = openPrograms;
@@ -34,7 +35,7 @@ export class Interpreters implements Sandbox {
 
   openPrograms(): Promise<Programs> {
     if (this.#openingPrograms) return this.#openingPrograms;
-    const opening = (this.#openingPrograms = this.#openPrograms());
+    const opening = (this.#openingPrograms = this.#openPrograms().then((programs) => (this.#programs = programs)));
     opening.catch(() => setTimeout(() => (this.#openingPrograms = undefined), REOPEN_AFTER_MS).unref());
     return opening;
   }
@@ -42,7 +43,9 @@ export class Interpreters implements Sandbox {
   launch(options: LaunchOptions): ConfinedProcess {
     const launcher = options.python === undefined ? this.#node : this.#pythons.get(options.python);
     if (!launcher) throw new Error('the sandbox has not been proven for this Python');
-    return launcher.launch(options);
+    if (!options.programs) return launcher.launch(options);
+    if (!this.#programs) throw new Error('the sandbox has not been proven for programs');
+    return this.#programs.launchGuest(launcher.guest, options);
   }
 
   async close(): Promise<void> {

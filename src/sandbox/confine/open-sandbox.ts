@@ -3,7 +3,7 @@ import { messageOf, SkillError } from '../../core/errors.js';
 import type { Log } from '../../core/log.js';
 import type { MockNetwork } from '../../egress/mock-network.js';
 import { programSettings } from '../programs/program-settings.js';
-import type { Launcher, ProgramSettings, Sandbox } from '../sandbox.js';
+import type { GuestLauncher, ProgramSettings, Sandbox } from '../sandbox.js';
 import { confine, type SandboxChoice } from './choose-confinement.js';
 import type { SandboxCheck } from './diagnosis.js';
 import { Interpreters } from './interpreters.js';
@@ -41,7 +41,8 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
     script: GUEST,
     log,
   });
-  const node: Launcher = {
+  const node: GuestLauncher = {
+    guest: { interpreter, script: GUEST },
     launch: (options) => processes.launch(options),
     close: () => processes.close().then(() => copies?.close()),
   };

@@ -31,6 +31,7 @@ export function launchOptionsOf(
     folders: folders?.list,
     offline: allowedHosts.length === 0,
     python,
+    programs: manifest.programs && { allowedHosts, connectTimeoutMs: manifest.network_policy.timeout_ms },
   };
 }
 
@@ -65,6 +66,12 @@ export class ProcessBudget {
   /** Call this before the first `take` for a snapshot in Python. */
   provePython(executable: string): Promise<void> {
     return this.#sandbox.provePython(executable);
+  }
+
+  /** Call this before the first `take` for a skill with programs. Rejects if one of them is missing. */
+  async requirePrograms(names: readonly string[]): Promise<void> {
+    const programs = await this.#sandbox.openPrograms();
+    for (const name of names) programs.find(name);
   }
 
   /** Allocates a process if there is room now. If not, it starts making room, and the pool must ask again. */

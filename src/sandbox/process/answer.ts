@@ -6,6 +6,7 @@ import { ChannelViolation } from '../channel/frame-decoder.js';
 import { outputTooLarge, thrownFailure } from './failures.js';
 import type { HeldCall } from './held-call.js';
 import type { SkillOutput } from './skill-output.js';
+import type { TreeTraffic } from './tree-traffic.js';
 
 /** What a reply holds beside the output. */
 const REPLY_BYTES = 128;
@@ -16,13 +17,14 @@ export interface Reply {
   bytes: number;
   /** The last host refused to the process, for when the call that asked is not known. */
   refusedHost: string | undefined;
+  traffic: TreeTraffic | undefined;
 }
 
 /** Settles a call from the guest's reply, and gives how long it spent in the code. */
 export function answer(
   held: HeldCall,
   skill: Skill,
-  { result, thrown, bytes, refusedHost }: Reply,
+  { result, thrown, bytes, refusedHost, traffic }: Reply,
   { output, outputBytes }: { output: SkillOutput; outputBytes: number },
 ): number {
   if (thrown?.kind === 'too-large' || (!thrown && bytes > outputBytes + REPLY_BYTES)) {
@@ -34,7 +36,9 @@ export function answer(
       output.onLog({ level: 'error', message: thrown.stack }, held.call);
     const unattributed = thrown.kind === 'network-denied' ? refusedHost : undefined;
     const lost = held.request === 'cut' || (held.request === 'sent' && thrown.interrupted === true);
-    fail(held, thrownFailure(skill, thrown, held.refusedHost ?? unattributed, lost), thrown);
+    const failure =
+      traffic?.failure(skill, thrown) ?? thrownFailure(skill, thrown, held.refusedHost ?? unattributed, lost);
+    fail(held, failure, thrown);
     return performance.now() - held.deadline + skill.manifest.timeout_ms;
   }
   if (!isObject(result) || result.output === undefined || typeof result.ms !== 'number')

@@ -14,6 +14,7 @@ import { encodeCall, type HeldCall, type Stop } from './held-call.js';
 import type { SkillOutput } from './skill-output.js';
 import { SpinWait } from './spin-wait.js';
 import { finishedFirst, Stopper, type StopperOptions } from './stopper.js';
+import { TreeTraffic } from './tree-traffic.js';
 
 /**
  * A process that sat idle for longer may have died or hung meanwhile, so it must confirm that it began a call.
@@ -39,6 +40,8 @@ export class Attempts {
   idleSince = performance.now();
   /** The last host refused to this process, for when the call that asked is not known. */
   refusedHost: string | undefined;
+  /** For a process that may start programs, which holds one call at a time. */
+  readonly traffic: TreeTraffic | undefined;
   readonly #options: AttemptsOptions;
   #held = new Map<number, HeldCall>();
   /** The last call overlapped with another, so the next probably will too, and their writes can be batched. */
@@ -59,6 +62,8 @@ export class Attempts {
 
   constructor(options: AttemptsOptions) {
     this.#options = options;
+    const { confined, redactor } = options.guest;
+    this.traffic = confined.tree && new TreeTraffic(confined.tree, redactor);
     this.#stopper = new Stopper(options, () => this.#held);
   }
 
@@ -145,6 +150,7 @@ export class Attempts {
       if (confirm || !first) this.#watch.start();
       if (first) {
         this.refusedHost = undefined;
+        this.traffic?.reset();
         this.#spinWait.begin(now);
       }
       this.#stopper.watchDeadlines();
@@ -203,7 +209,7 @@ export class Attempts {
     }
     // Only a call that the pipeline still runs will give its room back.
     if (!thrown && held.call.place !== -1) held.call.attempt.outputRoom = guest.channel.keepRoom();
-    const reply = { result, thrown, bytes, refusedHost: this.refusedHost };
+    const reply = { result, thrown, bytes, refusedHost: this.refusedHost, traffic: this.traffic };
     this.#release(held, answer(held, skill, reply, this.#options));
   }
 
@@ -253,7 +259,8 @@ export class Attempts {
 
   #onStopped(held: HeldCall, stop: Stop): void {
     const { side_effect, timeout_ms } = this.#options.skill.manifest;
-    if (side_effect) return this.#stopper.abandon(stop);
+    // Programs that the call started end only with the process.
+    if (side_effect || this.traffic) return this.#stopper.abandon(stop);
     this.#stopper.answer(held, stop, false);
     this.#release(held, timeout_ms);
   }

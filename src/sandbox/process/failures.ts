@@ -89,6 +89,6 @@ function isListed({ allowedHosts }: Skill, host: string): boolean {
   return allowedHosts.includes(host) || allowedHosts.includes(host.replace(/:\d+$/, ''));
 }
 
-function sentence(text: string): string {
+export function sentence(text: string): string {
   return /[.!?]\)?$/.test(text) ? text : `${text}.`;
 }

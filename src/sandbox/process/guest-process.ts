@@ -145,7 +145,7 @@ export class GuestProcess {
         for (const pipe of [channel, child.stdout, child.stderr]) pipe?.destroy();
         const { overflow } = this.confined;
         if (overflow) this.#death ??= { code: 'TOO_LARGE', what: `was ended for holding ${overflow}` };
-        resolve(this.#death ?? deathByExit(child, this.#lastWords()));
+        resolve(this.#death ?? this.confined.tree?.death ?? deathByExit(child, this.#lastWords()));
       };
       const after = (then: () => void): void => {
         this.#markDying();
@@ -162,7 +162,9 @@ export class GuestProcess {
           finish();
         }),
       );
-      child.once('close', finish);
+      const { tree } = this.confined;
+      // Its programs may still be writing, and the sandbox may have yet to say why it ended them.
+      child.once('close', tree ? () => void tree.ended.then(finish) : finish);
       child.on('error', (error) => {
         if (child.pid !== undefined) return;
         this.kill(crashed(`could not be started: ${error.message}`));

@@ -77,8 +77,9 @@ export class SkillProcess implements Tenant {
       (death) => guest.kill(death),
     );
     this.memory = new MemoryGauge(() => guest.confined.memoryShare());
-    const { scratch } = guest.confined;
-    this.sweeper = scratch && skill.manifest.isolation === 'shared' ? new ScratchSweeper(scratch) : undefined;
+    const { scratch, tree } = guest.confined;
+    // Programs keep their files there while they run, and could lead the host out of it with a link.
+    this.sweeper = scratch && !tree && skill.manifest.isolation === 'shared' ? new ScratchSweeper(scratch) : undefined;
     this.attempts = new Attempts({
       skill,
       skillOf,
@@ -89,6 +90,13 @@ export class SkillProcess implements Tenant {
       onLeave: (ms) => owner.onLeave(ms),
       rerun: (call, failure) => owner.rerun(call, failure),
     });
+    if (tree) {
+      guest.confined.listener = {
+        isLive: () => this.#isLive(undefined),
+        onRefused: (target) => this.attempts.onRefused(guest.redactor.mask(target), undefined),
+        onConnect: (byGuest) => this.attempts.traffic?.onConnect(byGuest),
+      };
+    }
     guest.tenant = this;
     guest.hold(true);
     void guest.ended.then((death) => this.#onDeath(death));

@@ -34,6 +34,7 @@ export async function watchDisk(tree: Supervised, disks: DiskLimit[]): Promise<v
       }
       if (used === undefined) failedBefore.add(disk);
       else failedBefore.delete(disk);
+      if (used !== undefined && disk === disks[0]) tree.scratchShare = used / disk.bytes;
       if (used !== undefined && used > disk.bytes) {
         return tree.end(
           `Its programs held more than ${disk.bytes} bytes or ${disk.entries} files in ${disk.folder}.`,

@@ -32,8 +32,6 @@ export interface TreeLaunch extends SystemAccess, Pick<SupervisedLaunch, 'stdio'
   /** The size that one file may reach, where that is more than the largest limit. */
   fileBytes?: number | undefined;
   limits: ProcessLimits;
-  /** Holds Landlock to an older version than the kernel's. */
-  maxLandlockAbi?: number | undefined;
 }
 
 /** Starts a program that may start others, under the wider profile. */
@@ -42,7 +40,7 @@ export function launchTree(supervisor: Supervisor, launch: TreeLaunch): Supervis
   const disks = [scratch, ...measured];
   const ownFolders = [...disks.map(({ folder }) => folder), ...writable].map((folder) => realpathSync.native(folder));
   const home = ownFolders[0] as string;
-  const abi = Math.min(landlockAbi(), launch.maxLandlockAbi ?? Infinity);
+  const abi = landlockAbi();
   const plan: LaunchPlan = {
     hostPid: process.pid,
     required: [...grants('workspace', ownFolders), ...(launch.grants ?? [])],

@@ -29,15 +29,22 @@ export class ProgramTree {
   readonly scratch: string;
   /** Resolves once no process is left, so that nothing writes to its folders any more. */
   readonly ended: Promise<void>;
+  /** What its processes may hold together. */
+  readonly memoryBytes: number;
   readonly #supervised: Supervised;
   readonly #refusals: Refusals;
 
-  constructor(supervised: Supervised, scratch: string, refusals: Refusals) {
+  constructor(supervised: Supervised, scratch: string, memoryBytes: number, refusals: Refusals) {
+    this.memoryBytes = memoryBytes;
     this.child = supervised.child;
     this.scratch = scratch;
     this.ended = supervised.ended;
     this.#supervised = supervised;
     this.#refusals = refusals;
+  }
+
+  get scratchShare(): number {
+    return this.#supervised.scratchShare;
   }
 
   /** Why the sandbox ended it, if it did. Certain only after `ended`. */

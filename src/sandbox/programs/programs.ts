@@ -10,9 +10,10 @@ import { grants } from '../confine/linux.js';
 import { PrivateFolders } from '../confine/private-folders.js';
 import type { Grant } from '../launcher/plan.js';
 import { trustedAuthorities } from '../python/python-interpreter.js';
-import type { ProgramSettings } from '../sandbox.js';
+import type { ConfinedProcess, Guest, LaunchOptions, ProgramSettings } from '../sandbox.js';
 import type { DiskLimit } from './disk-usage.js';
 import { findProgram } from './find-program.js';
+import { GuestTree } from './guest-tree.js';
 import { launchTree } from './launch-tree.js';
 import type { Interceptor, NetworkOptions } from './network-gate.js';
 import { ProgramTree, Refusals } from './program-tree.js';
@@ -103,6 +104,11 @@ export class Programs {
     }
   }
 
+  /** Starts a guest that may start programs. */
+  launchGuest(guest: Guest, options: LaunchOptions): ConfinedProcess {
+    return new GuestTree(this, guest, options);
+  }
+
   async close(): Promise<void> {
     await this.#supervisor.close();
     await this.folders.close();
@@ -110,11 +116,12 @@ export class Programs {
 
   #launch(options: ProgramOptions, scratch: string): ProgramTree {
     const { node, mockNetwork, settings } = this.#options;
-    const { scratchBytes, maxProcesses, maxLandlockAbi } = settings();
+    const { scratchBytes, maxProcesses } = settings();
     const { interpreter, onRefused, authority = '' } = options;
     const access = this.#access();
     const bundle = this.#bundleWith(authority);
     const trustsMore = authority !== '' || node.env.NODE_EXTRA_CA_CERTS !== undefined;
+    const memoryBytes = (options.memoryMb + EXTRA_MB) * MIB;
     const refusals = new Refusals();
     const supervised = launchTree(this.#supervisor, {
       ...access,
@@ -136,11 +143,10 @@ export class Programs {
       grants: [{ path: bundle, kind: 'file' }, ...grants('programs', options.read ?? []), ...(options.grants ?? [])],
       optionalGrants: [node, ...(interpreter && interpreter !== node ? [interpreter] : [])].flatMap(grantsOf),
       limits: {
-        memoryBytes: (options.memoryMb + EXTRA_MB) * MIB,
+        memoryBytes,
         processes: maxProcesses,
         threads: maxProcesses * THREADS_PER_PROCESS,
       },
-      maxLandlockAbi,
       network: {
         resolver: openResolver(options.allowedHosts, mockNetwork),
         timeoutMs: options.connectTimeoutMs,
@@ -154,7 +160,7 @@ export class Programs {
         interceptor: options.interceptor ?? (mockNetwork && interceptAll(mockNetwork)),
       },
     });
-    return new ProgramTree(supervised, scratch, refusals);
+    return new ProgramTree(supervised, scratch, memoryBytes, refusals);
   }
 
   #access(): { places: readonly string[]; hidden: readonly string[] } {

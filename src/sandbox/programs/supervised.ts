@@ -15,6 +15,8 @@ export class Supervised {
   limit: Limit | undefined;
   /** Rises whenever its processes have run. */
   activity = 0;
+  /** How full its scratch folder was when last measured. */
+  scratchShare = 0;
   readonly #gate: NetworkGate;
   readonly #post: (order: Order) => void;
   readonly #kill: () => void;

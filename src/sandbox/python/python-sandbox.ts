@@ -10,7 +10,7 @@ import { PrivateFolders } from '../confine/private-folders.js';
 import { runProbe } from '../confine/probe.js';
 import { ProcessSandbox } from '../confine/process-sandbox.js';
 import { forgetProof, recallProof, rememberProof } from '../confine/remembered-proof.js';
-import type { Launcher } from '../sandbox.js';
+import type { GuestLauncher } from '../sandbox.js';
 import { findPython, PYTHON_FIX } from './find-python.js';
 import {
   findPythonNeeds,
@@ -24,7 +24,7 @@ const PROBE = packageFile('dist/guest/python/probe.py');
 const NOT_WEAK = 'Python has no permission model, so `sandbox: weak` cannot confine it. Use the kernel sandbox.';
 
 /** Gives a way to start this Python that has held against a probe of its own. */
-export async function openPythonSandbox(choice: SandboxChoice, executable: string, log: Log): Promise<Launcher> {
+export async function openPythonSandbox(choice: SandboxChoice, executable: string, log: Log): Promise<GuestLauncher> {
   const { stateDir, mode, caFile } = choice;
   if (mode === 'weak') throw new Error(NOT_WEAK);
   const subject = { stateDir, mode, python: executable };
@@ -34,14 +34,19 @@ export async function openPythonSandbox(choice: SandboxChoice, executable: strin
     writeFileSync(authorities, trustedAuthorities(caFile));
     const known = recallProof<PythonNeeds>(subject);
     const needs = known ?? (await findPythonNeeds(executable));
-    const confinement = confine(mode, pythonInterpreter(executable, needs, authorities));
+    const interpreter = pythonInterpreter(executable, needs, authorities);
+    const confinement = confine(mode, interpreter);
     if (!known) {
       await prove(stateDir, confinement);
       // Without the record, the next start only probes again.
       await rememberProof(subject, needs).catch(() => {});
     }
     const sandbox = new ProcessSandbox({ stateDir, confinement, script: PYTHON_GUEST, log });
-    return { launch: (options) => sandbox.launch(options), close: () => sandbox.close().then(() => folders.close()) };
+    return {
+      guest: { interpreter, script: PYTHON_GUEST },
+      launch: (options) => sandbox.launch(options),
+      close: () => sandbox.close().then(() => folders.close()),
+    };
   } catch (error) {
     await folders.close();
     throw error;

@@ -6,6 +6,7 @@ import traceback
 
 from .context import DependencyError
 from .host_link import Fields
+from .programs import MAY_START_PROGRAMS
 
 MAX_CAUSES = 32
 OWN_FOLDER = os.path.dirname(__file__)
@@ -88,10 +89,13 @@ def _hint_for(error: BaseException, params: Fields) -> str | None:
         return None if "mcp" in params else "(List its package in the skill's requirements.txt.)"
     if isinstance(error, FileNotFoundError) and "No usable temporary directory" in str(error):
         return NO_WRITING
+    starts = any(frame.f_globals.get("__name__") == "subprocess" for frame, _ in traceback.walk_tb(error.__traceback__))
+    if starts and MAY_START_PROGRAMS:
+        return _program_hint(error)
     if not isinstance(error, OSError) or error.errno not in REFUSALS or hasattr(error, "code"):
         return None
-    if any(frame.f_globals.get("__name__") == "subprocess" for frame, _ in traceback.walk_tb(error.__traceback__)):
-        return "(The sandbox lets a skill start no programs. Use a library, or a service among its allowed hosts.)"
+    if starts:
+        return '(The sandbox lets a skill start no programs unless it lists them in skill.yaml, as in "programs: [git]".)'
     if error.filename is None:
         return "(The sandbox does not allow this operation.)"
     if "folderHint" in params:
@@ -104,6 +108,17 @@ def _hint_for(error: BaseException, params: Fields) -> str | None:
     if "scratch" in params:
         return "(The sandbox lets this skill read its own folder, and write in tempfile.gettempdir().)"
     return NO_WRITING
+
+
+def _program_hint(error: BaseException) -> str | None:
+    if isinstance(error, FileNotFoundError | PermissionError):
+        return (
+            '(The program or its working folder is missing or out of reach. List it under "programs" in skill.yaml, '
+            'and "skillyard check" says what it needs.)'
+        )
+    # The text of a CalledProcessError leaves out why the program failed. A cut at the start could halve a secret.
+    printed = getattr(error, "stderr", None) or ""
+    return (printed.decode(errors="replace") if isinstance(printed, bytes) else printed).strip()
 
 
 def _is_outside_read(file: str, params: Fields) -> bool:

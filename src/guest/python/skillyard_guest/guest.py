@@ -24,6 +24,7 @@ from .files import References
 from .host_link import Fields, HostLink, to_bytes
 from .load_skill import enter_snapshot, load_skill
 from .printing import Capture, Logger
+from .programs import MAY_START_PROGRAMS, allow_programs
 from .refused_paths import RefusedPaths
 from .sockets import install_sockets
 from .tunnel import Tunnel
@@ -65,7 +66,9 @@ class Guest:
         )
 
     def serve(self) -> NoReturn:
-        install_sockets(self._tunnel)
+        # The connections of a guest that may start programs go through the kernel, as theirs do.
+        if not MAY_START_PROGRAMS:
+            install_sockets(self._tunnel)
         asyncio.set_event_loop(self._loop)
         threading.Thread(target=self._link.listen, args=[self._receive], daemon=True).start()
         self._link.notify("ready")
@@ -115,6 +118,8 @@ class Guest:
         self._references = References(params["refPrefix"])
         self._link.frame_bytes = params["frameBytes"]
         enter_snapshot(params)
+        if MAY_START_PROGRAMS:
+            allow_programs(params["root"])
         RefusedPaths(params, partial(self._print, None)).install()
         sys.stdout, sys.stderr = self._captures
         logger = Logger(partial(self._print, None))

@@ -1,0 +1,57 @@
+import { SkillError } from '../../core/errors.js';
+import type { Thrown } from '../../core/messages.js';
+import type { Skill } from '../../core/skill.js';
+import type { ProgramTree } from '../programs/program-tree.js';
+import { refusalNote, sentence, thrownFailure } from './failures.js';
+import type { Redactor } from './redactor.js';
+
+/** One name that is refused in both families of addresses makes two refusals. More than that is background noise. */
+const FEW_REFUSALS = 2;
+
+/** What the host saw of a tree's network during one call. It sees connections being made, and not what they carry. */
+export class TreeTraffic {
+  readonly #tree: ProgramTree;
+  readonly #redactor: Redactor;
+  #connected = false;
+  #programConnected = false;
+  /** A connection may be kept from one call to the next. */
+  #everConnected = false;
+
+  constructor(tree: ProgramTree, redactor: Redactor) {
+    this.#tree = tree;
+    this.#redactor = redactor;
+  }
+
+  reset(): void {
+    this.#tree.takeRefusals();
+    this.#connected = this.#programConnected = false;
+  }
+
+  onConnect(byGuest: boolean): void {
+    this.#connected = this.#everConnected = true;
+    this.#programConnected ||= !byGuest;
+  }
+
+  /** The failure of a call whose code threw. */
+  failure(skill: Skill, thrown: Thrown): SkillError {
+    if (thrown.kind !== 'error' || thrown.dependency) return thrownFailure(skill, thrown, undefined);
+    const refusals = this.#tree.takeRefusals().map((target) => this.#redactor.mask(target));
+    const host = this.#blame(thrown.message, refusals);
+    if (host !== undefined) {
+      const message = `"${skill.id}" failed: ${sentence(thrown.message.trim())}${refusalNote(skill, host)}`;
+      return new SkillError('NETWORK_DENIED', message, { details: { host }, noEffect: thrown.noEffect });
+    }
+    // A program has no common way to say that its request was cut, so any failure after it connected may be that.
+    const lost = (this.#programConnected && skill.manifest.side_effect) || (this.#everConnected && thrown.interrupted);
+    return thrownFailure(skill, thrown, refusals.at(-1), lost);
+  }
+
+  /** A program sees only an errno, so the refusal behind a failure has to be inferred. */
+  #blame(message: string, refusals: string[]): string | undefined {
+    const words = message.toLowerCase();
+    const named = refusals.filter((target) => words.includes(target.replace(/:\d+$/, '')));
+    if (named.length > 0) return named.findLast((target) => words.includes(target)) ?? named.at(-1);
+    if (this.#connected || refusals.length > FEW_REFUSALS) return undefined;
+    return refusals.find((target) => !target.startsWith('[')) ?? refusals[0];
+  }
+}
