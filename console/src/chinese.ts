@@ -443,6 +443,7 @@ export const CHINESE = {
   Libraries: '依赖库',
   'MCP server': 'MCP 服务器',
   'Scratch folder': '临时目录',
+  'Install scripts': '安装脚本',
   Cache: '缓存',
   'Quality report': '质量报告',
   Passed: '通过',

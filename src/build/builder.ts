@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import type { Limits } from '../config/settings.js';
+import type { Settings } from '../config/settings.js';
 import { DAY_MS } from '../core/durations.js';
 import { messageOf } from '../core/errors.js';
 import type { Manifest } from '../core/manifest.js';
@@ -27,7 +27,7 @@ export interface BuilderOptions {
   cacheDir: string;
   /** The digest of Skillyard's own code. */
   build: string;
-  limits(): Limits;
+  settings(): Settings;
   /** What stands in for the project's folder, for this skill. */
   placeOf(folder: string): string;
   mirror: Pick<Mirror, 'agreeOnLock'> | undefined;
@@ -39,6 +39,7 @@ export interface Source {
   files: Files;
   entry: string;
   python?: Python | undefined;
+  installScripts?: string[] | undefined;
   warnings: Problem[];
 }
 
@@ -85,14 +86,16 @@ export class Builder {
     const machine = files.has(PACKAGE) ? `${process.version} ${process.platform} ${process.arch}` : '';
     const python = entry.endsWith('.py') || server?.registry === 'pypi' ? await this.#findPython(entry) : undefined;
     const sourceDigest = digestOf([entry, ...[...files].flat()]);
+    const installScripts = manifest?.install_scripts;
     const digest = digestOf([
       this.#options.build,
       machine,
       python?.version ?? '',
       python?.executable ?? '',
       sourceDigest,
+      ...(installScripts ? [JSON.stringify(installScripts)] : []),
     ]);
-    return { digest, sourceDigest, files, entry, python, warnings };
+    return { digest, sourceDigest, files, entry, python, installScripts, warnings };
   }
 
   /** The problems that building would meet, short of installing. */
@@ -146,7 +149,11 @@ export class Builder {
   }
 
   async #readOwn(folder: string, stated: string | undefined): Promise<Omit<Source, 'digest' | 'sourceDigest'>> {
-    const { files, warnings } = await readSource(this.#options.placeOf(folder), folder, this.#options.limits());
+    const { files, warnings } = await readSource(
+      this.#options.placeOf(folder),
+      folder,
+      this.#options.settings().limits,
+    );
     return { files, warnings, entry: findEntry(stated, (name) => files.has(name)) };
   }
 
@@ -182,7 +189,8 @@ export class Builder {
         for (const folder of new Set(Array.from(files.keys(), dirname)))
           await mkdir(join(root, folder), { recursive: true });
         for (const [name, content] of files) await writeFile(join(root, name), content, { mode: 0o444 });
-        if (plan) await this.#addDependencies(plan, root);
+        if (plan) warnings.push(...(await this.#addDependencies(plan, root)));
+        if (plan?.inspect) this.verdicts.set(digest, warnings);
         await writeFile(join(draft, 'label.json'), JSON.stringify({ entry, warnings }));
       });
     });
@@ -191,12 +199,15 @@ export class Builder {
     return label;
   }
 
-  async #addDependencies(plan: Dependencies, root: string): Promise<void> {
+  /** Gives the warnings that only the installation shows. */
+  async #addDependencies(plan: Dependencies, root: string): Promise<Problem[]> {
+    const { dir, stateDir, mirror } = this.#options;
+    const settings = this.#options.settings();
+    const options = { limits: settings.limits, signal: this.#closing.signal, mirror, dir, stateDir, settings };
     const cache = this.#installations;
     const release = cache.hold(plan.key);
     try {
       if (!existsSync(cache.pathOf(plan.key))) {
-        const options = { limits: this.#options.limits(), signal: this.#closing.signal, mirror: this.#options.mirror };
         await this.#once(plan.key, () =>
           this.#inTurn(() => cache.publish(plan.key, (draft) => plan.install(draft, options))),
         );
@@ -204,6 +215,7 @@ export class Builder {
       await mkdir(join(root, plan.folder));
       // Hard links cost no space, and outlive the installation that they came from.
       await linkTree(join(cache.pathOf(plan.key), plan.folder), join(root, plan.folder), () => true);
+      return (await plan.inspect?.(cache.pathOf(plan.key))) ?? [];
     } finally {
       release();
     }

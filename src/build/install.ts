@@ -9,10 +9,10 @@ import { unpackCarried } from './unpack-carried.js';
 
 /** Fills `folder` with node_modules. npm sees only the plan, never the skill's own folder or its .npmrc. */
 export async function install(plan: DependencyPlan, folder: string, options: InstallOptions): Promise<void> {
+  await writeFile(join(folder, PACKAGE), JSON.stringify(plan.description));
   if (plan.carried) await unpackCarried(plan.carried, folder, options);
   else {
     const deadline = Date.now() + options.limits.install_ms;
-    await writeFile(join(folder, PACKAGE), JSON.stringify(plan.description));
     const resolve = (): Promise<JsonObject> => resolveLock(plan, folder, options);
     const lock = plan.lock ?? (await (options.mirror?.agreeOnLock(plan.description, resolve) ?? resolve()));
     await writeFile(join(folder, LOCKFILE), JSON.stringify(lock));
@@ -22,11 +22,15 @@ export async function install(plan: DependencyPlan, folder: string, options: Ins
   await checkSize(join(folder, 'node_modules'), PACKAGE, options);
 }
 
+export async function installedLock(folder: string): Promise<JsonObject> {
+  return parsePackageFile(await readFile(join(folder, LOCKFILE)));
+}
+
 /** Resolving first shows what the dependencies themselves pull in. npm builds a git dependency by running its code. */
 export async function resolveLock(plan: DependencyPlan, folder: string, options: InstallOptions): Promise<JsonObject> {
   await writeFile(join(folder, PACKAGE), JSON.stringify(plan.description));
   await runNpm(['install', '--package-lock-only'], folder, Date.now() + options.limits.install_ms, options);
-  return productionLock(PACKAGE, parsePackageFile(await readFile(join(folder, LOCKFILE))), plan.description);
+  return productionLock(PACKAGE, await installedLock(folder), plan.description);
 }
 
 /** The tarballs of these `name@version`s, as the registry holds them, in the same order. */

@@ -27,10 +27,7 @@ const FLAGS = [
 /** Gives what npm printed, or rejects with a `BuildFailure`. No package's code runs. */
 export function runNpm(args: string[], folder: string, deadline: number, options: InstallOptions): Promise<string> {
   const { signal } = options;
-  // Editors start servers with a bare PATH, so the npm that came with this Node goes first.
-  const script = ['../lib/node_modules', 'node_modules']
-    .map((modules) => join(dirname(process.execPath), modules, 'npm/bin/npm-cli.js'))
-    .find((path) => existsSync(path));
+  const script = findNpm();
   const all = [...(script ? [script] : []), ...args, ...FLAGS, `--prefix=${folder}`, `--git=${join(folder, 'no-git')}`];
   const bounds = { cwd: folder, timeout: Math.max(deadline - Date.now(), 1), killSignal: 'SIGKILL' } as const;
   return new Promise((resolve, reject) => {
@@ -45,6 +42,13 @@ export function runNpm(args: string[], folder: string, deadline: number, options
     if (signal.aborted) stop();
     else signal.addEventListener('abort', stop);
   });
+}
+
+/** The script of the npm that came with this Node. It goes first, since editors start servers with a bare PATH. */
+export function findNpm(): string | undefined {
+  return ['../lib/node_modules', 'node_modules']
+    .map((modules) => join(dirname(process.execPath), modules, 'npm/bin/npm-cli.js'))
+    .find((path) => existsSync(path));
 }
 
 function explain({ code, killed }: ExecFileException, stderr: string, options: InstallOptions): BuildFailure {

@@ -1,8 +1,11 @@
 import { join } from 'node:path';
+import type { Problem } from '../core/problem.js';
 import type { Python } from '../sandbox/python/find-python.js';
 import { digestOf } from '../store/digest.js';
 import type { Compiled } from './compile.js';
+import type { DependencyPlan } from './dependency-plan.js';
 import type { InstallOptions } from './install-limits.js';
+import type { ScriptProject } from './install-scripts.js';
 import { PACKAGE } from './package-file.js';
 import { type Files, SCRIPT } from './source.js';
 
@@ -12,7 +15,9 @@ export interface Dependencies {
   key: string;
   /** Where they lie, in an installation and in a snapshot. */
   folder: string;
-  install(draft: string, options: InstallOptions): Promise<void>;
+  install(draft: string, options: InstallOptions & ScriptProject): Promise<void>;
+  /** The warnings that need a lockfile, where only the installation has one. */
+  inspect?(installation: string): Promise<Problem[]>;
 }
 
 type Translated = Compiled & { plan: Dependencies | undefined };
@@ -25,8 +30,9 @@ export async function translate(source: {
   files: Files;
   entry: string;
   python?: Python | undefined;
+  installScripts?: string[] | undefined;
 }): Promise<Translated> {
-  const { files, entry, python } = source;
+  const { files, entry, python, installScripts } = source;
   if (python) return { files, entry, warnings: [], plan: await planWheels(files, python) };
   const { plan, warnings = [] } = files.has(PACKAGE)
     ? (await import('./dependency-plan.js')).planDependencies(files)
@@ -34,14 +40,31 @@ export async function translate(source: {
   const compiled = SCRIPT.test(entry)
     ? await (await import('./compile.js')).compile(files, entry)
     : { files, entry, warnings: [] };
+  const lock = plan ? plan.lock : installScripts && { packages: {} };
+  const ofScripts = lock ? (await import('./script-warnings.js')).scriptWarnings(lock, installScripts) : [];
   return {
     ...compiled,
-    warnings: [...warnings, ...compiled.warnings],
-    plan: plan && {
-      key: plan.key,
-      folder: 'node_modules',
-      install: async (draft, options) => (await import('./install.js')).install(plan, draft, options),
+    warnings: [...warnings, ...ofScripts, ...compiled.warnings],
+    plan: plan && planPackages(plan, installScripts),
+  };
+}
+
+function planPackages(plan: DependencyPlan, installScripts: string[] | undefined): Dependencies {
+  const names = installScripts ?? [];
+  return {
+    // What a script builds fits one version of Node's native interface, and is not for a skill that allows other scripts.
+    key: names.length > 0 ? digestOf([plan.key, process.versions.modules, ...names.toSorted()]) : plan.key,
+    folder: 'node_modules',
+    async install(draft, options) {
+      await (await import('./install.js')).install(plan, draft, options);
+      if (names.length > 0) await (await import('./install-scripts.js')).runInstallScripts(names, draft, options);
     },
+    ...(!plan.lock && {
+      async inspect(installation) {
+        const lock = await (await import('./install.js')).installedLock(installation);
+        return (await import('./script-warnings.js')).scriptWarnings(lock, installScripts);
+      },
+    }),
   };
 }
 

@@ -2,7 +2,6 @@ import { join, resolve } from 'node:path';
 import { BackgroundBuilds } from '../build/background-builds.js';
 import { Builder } from '../build/builder.js';
 import { ProblemLog } from '../config/problem-log.js';
-import type { Limits } from '../config/settings.js';
 import type { SettingsFile } from '../config/settings-file.js';
 import { messageOf } from '../core/errors.js';
 import { MANIFEST, parentOf, SKILLS } from '../core/layout.js';
@@ -92,8 +91,7 @@ class FolderCatalog implements Catalog {
     const cacheDir = join(stateDir, mirror ? 'cache/cluster' : 'cache');
     this.#manifests = new DiskCache(join(cacheDir, 'manifests.json'), build);
     const placeOf = (folder: string): string => this.#placeOf(folder, this.#places);
-    const limits = (): Limits => settings.current.limits;
-    const builder = new Builder({ dir, stateDir, cacheDir, build, limits, placeOf, mirror });
+    const builder = new Builder({ dir, stateDir, cacheDir, build, settings: () => settings.current, placeOf, mirror });
     this.#services = {
       kinds,
       settings,

@@ -66,5 +66,7 @@ export interface Manifest extends KindSections {
   triggers: Trigger[];
   /** The machine's programs that it needs. Never empty. With any, it may start programs, and has a scratch folder. */
   programs?: string[] | undefined;
+  /** The npm dependencies whose install scripts run, in the sandbox for programs. */
+  install_scripts?: string[] | undefined;
   filesystem: { scratch: boolean; data?: boolean; folders?: Record<string, FolderAccess> };
 }

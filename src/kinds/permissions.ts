@@ -56,6 +56,8 @@ const TABLE: Record<ManifestKey, KeyRights> = {
     review: ['memory', ({ limits }, { sandboxed }) => (sandboxed ? [`${limits.memory_mb} MB`] : [])],
     process: ({ manifest }) => manifest.limits.memory_mb,
   },
+  // The snapshot, which already divides processes, depends on it.
+  install_scripts: { review: ['install_scripts', ({ install_scripts = [] }) => install_scripts], process: false },
   programs: {
     review: ['programs', ({ programs = [] }) => programs],
     process: ({ manifest }) => manifest.programs?.toSorted(),

@@ -24,6 +24,8 @@ const WEAK = { 'skillyard.yaml': 'sandbox: weak' };
 /** How a refusal shows. Anything else, such as a TypeError, would mean that the act was never really tried. */
 const REFUSAL = /^(EACCES|EPERM|ENOSYS|ABSENT|NETWORK_DENIED|(ERR_)?MODULE_NOT_FOUND)$/;
 
+const KERNEL_ABI =
+  process.platform === 'linux' ? (await import('../../src/sandbox/launcher/landlock.js')).landlockAbi() : 0;
 const isRoot = process.getuid?.() === 0;
 
 describe.runIf(process.platform === 'linux')('containment', () => {
@@ -108,6 +110,13 @@ describe.runIf(process.platform === 'linux')('containment', () => {
       test('a spinning skill ends with its killed host', () => expectNoOrphans(skillyard, user, guest));
     });
   }
+
+  // The kernel beneath must know all that version 5 added.
+  test.runIf(KERNEL_ABI >= 5)('a kernel that reports version 6 and refuses its scopes still confines', async () => {
+    const scopesRefusedLog = join(stage.dir, 'scopes');
+    await expectContained(install(stage, { landlockAbi: 6, scopesRefusedLog }), {}, NODE);
+    expect(readFileSync(scopesRefusedLog, 'utf8')).toBe('refused');
+  });
 
   test('without Landlock no code runs, and the error says what to do', async () => {
     const scene = await makeScene({}, ACTS);

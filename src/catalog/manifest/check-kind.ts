@@ -37,7 +37,12 @@ function unusedKeys(traits: Traits, { network_policy }: Manifest): Partial<Manif
   return {
     ...(!traits.ownCode && { dependencies: [], emits: [], cache: 'caller' }),
     ...(!traits.takesSecrets && { required_secrets: [] }),
-    ...(!traits.sandboxed && { filesystem: { scratch: false }, isolation: undefined, programs: undefined }),
+    ...(!traits.sandboxed && {
+      filesystem: { scratch: false },
+      isolation: undefined,
+      programs: undefined,
+      install_scripts: undefined,
+    }),
     ...(!traits.usesNetwork && { network_policy: { ...network_policy, allowed_hosts: [] } }),
   };
 }

@@ -21,6 +21,11 @@ const secretName = z
   .max(128)
   .regex(/^[A-Za-z_]\w*$/, 'letters, digits and "_", not starting with a digit');
 
+const packageName = z
+  .string()
+  .trim()
+  .regex(/^(@\w[\w.-]*\/)?\w[\w.-]*$/, "an npm package's name");
+
 const programName = z
   .string()
   .trim()
@@ -130,6 +135,11 @@ export const commonSchema = z.strictObject({
     .max(100)
     .optional()
     .describe('Write a list of names, such as [git, ffmpeg].'),
+  install_scripts: z
+    .array(packageName.describe('Write only the name, such as better-sqlite3. Its version belongs in package.json.'))
+    .max(100)
+    .optional()
+    .describe('Write a list of npm packages, such as [better-sqlite3].'),
 });
 
 export type WrittenManifest = z.output<typeof commonSchema>;

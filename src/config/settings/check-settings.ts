@@ -61,6 +61,7 @@ export function checkSettings(
     skill.allowed_hosts &&= checkHosts(skill.allowed_hosts, ['skills', id, 'allowed_hosts'], findings);
   }
   if (data) {
+    data.programs.install_hosts = checkHosts(data.programs.install_hosts, ['programs', 'install_hosts'], findings);
     const roles = sections.flatMap((section) => section.namedRoles?.(data) ?? []);
     const added = sections.flatMap((section) => section.check?.(data) ?? []);
     findings.push(...checkSites(data.http), ...checkRoleNames(data, roles), ...added);

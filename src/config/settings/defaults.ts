@@ -10,6 +10,14 @@ const GIB = 1024 ** 3;
 export const TOOL_MODES = ['all', 'search', 'auto'] as const;
 export type ToolMode = (typeof TOOL_MODES)[number];
 
+/** Where npm's native packages keep their binaries, and Node its headers. */
+const INSTALL_HOSTS = [
+  'github.com:443',
+  'objects.githubusercontent.com:443',
+  'release-assets.githubusercontent.com:443',
+  'nodejs.org:443',
+];
+
 export const DEFAULTS = {
   sandbox: 'kernel' as const,
   skills: {},
@@ -27,6 +35,7 @@ export const DEFAULTS = {
     code_files: 10_000,
     dependency_bytes: 1024 * MIB,
     install_ms: 120_000,
+    install_script_ms: 900_000,
     nesting: 8,
   },
   http: { allowed_hosts: [], allowed_origins: [] },
@@ -42,7 +51,7 @@ export const DEFAULTS = {
     scratch_bytes: GIB,
     data_bytes: GIB,
   },
-  programs: { places: [], max_processes: 128 },
+  programs: { places: [], max_processes: 128, install_hosts: INSTALL_HOSTS },
   search: { enrich: false },
   mcp: { tools: 'auto' as const },
   call_log: { retention_days: 14, max_calls: 2_000_000, payloads: false },

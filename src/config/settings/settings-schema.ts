@@ -56,6 +56,7 @@ export const settingsSchema = z.strictObject({
       code_files: count.default(limits.code_files),
       dependency_bytes: bytes(limits.dependency_bytes),
       install_ms: milliseconds.min(1).default(limits.install_ms),
+      install_script_ms: milliseconds.min(1).default(limits.install_script_ms),
       /** How deeply calls may invoke each other, and how many events may follow from one call in a row. */
       nesting: count.max(64).default(limits.nesting),
     })

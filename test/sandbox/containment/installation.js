@@ -32,8 +32,11 @@ export async function makeStage() {
   return { dir, node: hidden ? await copyNode(dir) : process.execPath };
 }
 
-/** A copy of Skillyard on the stage. With `landlockAbi`, its launcher is told that the kernel has that version (-1: none). */
-export function install(stage, { landlockAbi } = {}) {
+/**
+ * A copy of Skillyard on the stage. With `landlockAbi`, its launcher is told that the kernel has that version (-1: none).
+ * With `scopesRefusedLog`, the kernel refuses a ruleset with scopes, and that file is written when it does.
+ */
+export function install(stage, { landlockAbi, scopesRefusedLog } = {}) {
   const dir = mkdtempSync(join(stage.dir, 'skillyard-'));
   chmodSync(dir, 0o755);
   for (const name of ['dist', 'package.json']) cpSync(join(ROOT, name), join(dir, name), { recursive: true });
@@ -43,19 +46,24 @@ export function install(stage, { landlockAbi } = {}) {
     renameSync(launcher, join(dirname(launcher), 'real.cjs'));
     writeFileSync(
       launcher,
-      `(${misreportLandlock.toString()})(require('koffi'), ${landlockAbi}); require('./real.cjs');`,
+      `(${misreportLandlock.toString()})(require('koffi'), ${landlockAbi}, ${JSON.stringify(scopesRefusedLog)}); require('./real.cjs');`,
     );
   }
   return { node: stage.node, host: join(dir, 'host.js'), library: join(dir, 'dist/index.js') };
 }
 
-function misreportLandlock(koffi, abi) {
+function misreportLandlock(koffi, abi, scopesRefusedLog) {
   const { load } = koffi;
   koffi.load = (path) => ({
     func(...signature) {
       const call = load(path).func(...signature);
       return (...args) => {
         const asksForVersion = args[0] === 444 && args[3] === 1;
+        if (scopesRefusedLog && args[0] === 444 && !asksForVersion && koffi.decode(args[1], 16, 'uint8_t') !== 0) {
+          process.getBuiltinModule('fs').writeFileSync(scopesRefusedLog, 'refused');
+          koffi.errno(22);
+          return -1;
+        }
         if (!asksForVersion) return call(...args);
         koffi.errno(38);
         return abi;

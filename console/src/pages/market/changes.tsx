@@ -22,6 +22,7 @@ const TITLES: Record<string, Phrase> = {
   group: 'Group',
   memory: 'Memory',
   scratch: 'Scratch folder',
+  install_scripts: 'Install scripts',
   cache: 'Cache',
 };
 /** Shown even where there are none, since a reviewer looks for them. */

@@ -15,6 +15,10 @@ export const programKeys = {
     .strictObject({
       places: z.array(place).default([]).describe('Write a list of folders, such as [/opt/conda].'),
       max_processes: count.max(4096).default(DEFAULTS.programs.max_processes),
+      install_hosts: z
+        .array(text)
+        .default(DEFAULTS.programs.install_hosts)
+        .describe('Write a list such as [mirror.example.com], or [] for no network.'),
     })
     .prefault({}),
 };
