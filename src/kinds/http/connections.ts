@@ -11,7 +11,7 @@ import { Resolver } from '../../egress/resolver.js';
 import type { Attempt } from './attempt.js';
 
 export interface ConnectOptions extends ClientRequestArgs {
-  attempt: Attempt;
+  attempt: Pick<Attempt, 'onAbort'>;
 }
 
 /** Below the 5 s after which many servers close, since a write that meets a closing connection is left in doubt. */

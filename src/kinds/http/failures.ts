@@ -51,7 +51,7 @@ function codeFor(status: number): ErrorCode {
   return CALLERS_MISTAKES.has(status) ? 'INVALID_INPUT' : 'SKILL_EXECUTION_FAILED';
 }
 
-function retryAfterMs(header = ''): number | undefined {
+export function retryAfterMs(header = ''): number | undefined {
   const waitMs = /^\d{1,9}$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
   return Number.isNaN(waitMs) ? undefined : Math.max(waitMs, 0);
 }
