@@ -4,6 +4,7 @@ import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
 import { type Act, lineReader, PROBE_SCRIPT, type ProbeTargets } from '../confine/probe.js';
+import type { TreeLauncher } from './program-tree.js';
 import { Programs, type ProgramsOptions } from './programs.js';
 
 const ALLOWED: Act[] = ['read its own files', 'start a process'];
@@ -11,10 +12,13 @@ const ALLOWED: Act[] = ['read its own files', 'start a process'];
 const SHELL_LINE = '("$0" "$1"; exit); exit';
 
 /** Runs the probe in a tree, and rejects unless it managed just what a program may. */
-export async function probePrograms({ stateDir, node, settings }: ProgramsOptions): Promise<void> {
+export async function probePrograms(
+  { stateDir, node, settings }: ProgramsOptions,
+  launcher: TreeLauncher,
+): Promise<void> {
   // The proof is of the machine, and outlasts the operator's limits.
   const fixed = { ...settings(), places: [], scratchBytes: 2 ** 20, maxProcesses: 16 };
-  const programs = new Programs({ stateDir, node, settings: () => fixed });
+  const programs = new Programs({ stateDir, node, settings: () => fixed }, launcher);
   const listener = createServer((socket) => socket.destroy());
   try {
     await once(listener.listen(0, '127.0.0.1'), 'listening');
@@ -42,7 +46,8 @@ export async function probePrograms({ stateDir, node, settings }: ProgramsOption
     if (breaches.length > 0) throw new Error(`a confined program could ${breaches.join(', ')}`);
     const failed = ALLOWED.filter((act) => !managed.includes(act));
     if (failed.length > 0) throw new Error(`a confined program could not ${failed.join(' or ')}`);
-    if (!tree.takeRefusals().includes(`127.0.0.1:${port}`)) {
+    // Seatbelt refuses a connection without telling the host.
+    if (process.platform === 'linux' && !tree.takeRefusals().includes(`127.0.0.1:${port}`)) {
       throw new Error("the host cannot read its programs' system calls. Set kernel.yama.ptrace_scope to 0 or 1");
     }
   } finally {

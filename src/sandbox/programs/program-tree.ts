@@ -1,8 +1,21 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Death } from '../process/death.js';
+import type { TreeLaunch } from './launch-tree.js';
 import type { Supervised } from './supervised.js';
 
 const MAX_REFUSALS = 32;
+
+export type RunningTree = Pick<
+  Supervised,
+  'child' | 'ended' | 'reason' | 'limit' | 'scratchShare' | 'end' | 'endOthers'
+>;
+
+/** One system's way of starting trees. */
+export interface TreeLauncher {
+  launch(launch: TreeLaunch): RunningTree;
+  /** Ends them all. */
+  close(): Promise<void>;
+}
 
 /** The last hosts that were refused to a tree, each once, the newest last. */
 export class Refusals {
@@ -31,10 +44,10 @@ export class ProgramTree {
   readonly ended: Promise<void>;
   /** What its processes may hold together. */
   readonly memoryBytes: number;
-  readonly #supervised: Supervised;
+  readonly #supervised: RunningTree;
   readonly #refusals: Refusals;
 
-  constructor(supervised: Supervised, scratch: string, memoryBytes: number, refusals: Refusals) {
+  constructor(supervised: RunningTree, scratch: string, memoryBytes: number, refusals: Refusals) {
     this.memoryBytes = memoryBytes;
     this.child = supervised.child;
     this.scratch = scratch;

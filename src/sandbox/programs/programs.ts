@@ -14,10 +14,8 @@ import type { ConfinedProcess, Guest, LaunchOptions, ProgramSettings } from '../
 import type { DiskLimit } from './disk-usage.js';
 import { findProgram } from './find-program.js';
 import { GuestTree } from './guest-tree.js';
-import { launchTree } from './launch-tree.js';
 import type { Interceptor, NetworkOptions } from './network-gate.js';
-import { ProgramTree, Refusals } from './program-tree.js';
-import { Supervisor } from './supervisor.js';
+import { ProgramTree, Refusals, type TreeLauncher } from './program-tree.js';
 import { searchPath } from './system-grants.js';
 
 const MIB = 1024 * 1024;
@@ -73,11 +71,12 @@ export interface ProgramsOptions {
 export class Programs {
   readonly folders: PrivateFolders;
   readonly #options: ProgramsOptions;
-  readonly #supervisor = new Supervisor();
+  readonly #launcher: TreeLauncher;
   readonly #trees = new Set<ProgramTree>();
   readonly #bundles = new Map<string, string>();
 
-  constructor(options: ProgramsOptions) {
+  constructor(options: ProgramsOptions, launcher: TreeLauncher) {
+    this.#launcher = launcher;
     this.#options = options;
     this.folders = new PrivateFolders(options.stateDir);
   }
@@ -110,7 +109,7 @@ export class Programs {
   }
 
   async close(): Promise<void> {
-    await this.#supervisor.close();
+    await this.#launcher.close();
     await this.folders.close();
   }
 
@@ -123,7 +122,7 @@ export class Programs {
     const trustsMore = authority !== '' || node.env.NODE_EXTRA_CA_CERTS !== undefined;
     const memoryBytes = (options.memoryMb + EXTRA_MB) * MIB;
     const refusals = new Refusals();
-    const supervised = launchTree(this.#supervisor, {
+    const supervised = this.#launcher.launch({
       ...access,
       argv: options.argv,
       cwd: options.cwd ?? scratch,
