@@ -126,11 +126,14 @@ export class SkillResolver {
     const entry = this.entry(caller, parseRef(ref));
     const listing = this.#listing(caller, entry);
     if (!entry.skill) return listing;
-    const { manifest, traits, allowedHosts } = entry.skill;
+    const { manifest, traits, allowedHosts, folders } = entry.skill;
+    const paths =
+      folders && isAdmin(caller) && Object.entries(folders).map(([name, { path }]) => [name, path] as const);
     return {
       ...this.#withoutHiddenNames(caller, manifest),
       ...(traits.sandboxed && { isolation: manifest.isolation ?? 'caller' }),
       network_policy: { ...manifest.network_policy, allowed_hosts: [...allowedHosts] },
+      ...(paths && { folder_paths: Object.fromEntries(paths) }),
       ...listing,
     };
   }

@@ -25,4 +25,6 @@ export type SkillDetail = SkillListing &
     /** The text of its SKILL.md, below the frontmatter. */
     manual?: string;
     readme?: string;
+    /** For an admin: the operator's path for each of `filesystem.folders`. */
+    folder_paths?: Record<string, string>;
   };

@@ -1,5 +1,6 @@
 import { listOf, object, text } from '../schema/builders.js';
 import type { Grant } from '../secrets/grants.js';
+import { machineGains } from '../secrets/machine-rights.js';
 import type { SecretListing } from '../secrets/project-secrets.js';
 import { operation } from './operation.js';
 
@@ -144,9 +145,12 @@ export const SECRET_OPERATIONS = [
   }),
 ] as const;
 
-export function describeGrant({ name, skill, folder, hosts, dependencies }: Grant): string {
+export function describeGrant({ name, skill, folder, hosts, dependencies, machine }: Grant): string {
+  const uses = machineGains({}, machine)
+    .map((right) => ` and ${right}`)
+    .join('');
   const invokes = dependencies.length > 0 ? ` and invoke ${dependencies.join(', ')}` : '';
-  return `Granted ${name} to ${skill} in ${folder}, which may reach ${hosts.join(', ') || 'no host'}${invokes}.`;
+  return `Granted ${name} to ${skill} in ${folder}, which may reach ${hosts.join(', ') || 'no host'}${invokes}${uses}.`;
 }
 
 function rowOf({ name, values, users, grants }: SecretListing): string[] {

@@ -2,6 +2,7 @@ import { AGENT_OPERATIONS } from '../extensions/agent/operations.js';
 import { MARKET_OPERATIONS } from '../extensions/market/operations.js';
 import { ACCESS_OPERATIONS } from './access.js';
 import { CALL_OPERATIONS } from './calls.js';
+import { DATA_OPERATIONS } from './data.js';
 import { INSIGHT_OPERATIONS } from './insight.js';
 import type { RuntimeOperation } from './operation.js';
 import { RELEASE_OPERATIONS } from './releases.js';
@@ -15,6 +16,7 @@ const TABLE = [
   ...RELEASE_OPERATIONS,
   ...ACCESS_OPERATIONS,
   ...SECRET_OPERATIONS,
+  ...DATA_OPERATIONS,
   ...INSIGHT_OPERATIONS,
   ...AGENT_OPERATIONS,
   ...MARKET_OPERATIONS,

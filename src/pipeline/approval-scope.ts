@@ -63,10 +63,14 @@ export async function holdsWithoutScope(digest: string, skill: Skill): Promise<b
 }
 
 async function digestOf(skill: Skill, manifest: object = skill.manifest): Promise<string> {
-  const { config, allowedHosts, code } = skill;
+  const { config, allowedHosts, folders, code } = skill;
   // Code that does not build has a digest too, which no code that runs can match.
   const snapshot = skill.traits.sandboxed ? (code.ready ?? (await code.prepare().catch(() => undefined))) : undefined;
-  return hash('sha256', JSON.stringify([manifest, config, allowedHosts, snapshot?.sourceDigest]), 'base64url');
+  return hash(
+    'sha256',
+    JSON.stringify([manifest, config, allowedHosts, snapshot?.sourceDigest, ...(folders ? [folders] : [])]),
+    'base64url',
+  );
 }
 
 /** With `pinned`, also the versions that code reaches only if it names one exactly. */

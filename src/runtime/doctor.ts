@@ -5,6 +5,7 @@ import { messageOf } from '../core/errors.js';
 import { diagnoseSandbox } from '../sandbox/confine/open-sandbox.js';
 import { databasePath, openDatabase } from '../store/open-database.js';
 import { openStateFolder } from '../store/state-folder.js';
+import { diagnoseSkills } from './doctor-skills.js';
 import { backendOf } from './extensions.js';
 import { readProjectSettings } from './project-settings.js';
 
@@ -47,5 +48,7 @@ export async function diagnose(projectDir: string): Promise<Finding[]> {
       await db.write([]).finally(() => db.close());
     });
   }
+  if (settings)
+    findings.push(...(await diagnoseSkills({ dir, stateDir, settings: () => settings }, backend !== undefined)));
   return [...findings, ...(await diagnoseSandbox({ stateDir, mode: (settings ?? DEFAULT_SETTINGS).sandbox }))];
 }

@@ -82,6 +82,10 @@ export const ROUTE_RULES = {
   downloadByLink: { outcomes: open(404), subject: 'no-such-link' },
   deleteFile: { outcomes: only([]), subject: '{file}' },
 
+  listData: { outcomes: admins() },
+  deleteData: { outcomes: admins(400), subject: 'spare' },
+  keepData: { outcomes: admins(404), subject: 'spare' },
+
   listSecrets: { outcomes: admins() },
   setSecret: { outcomes: admins(), subject: 'API_KEY', body: SECRET },
   grantSecret: { outcomes: admins(), subject: 'API_KEY', body: { skill: 'spare' } },

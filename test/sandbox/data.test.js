@@ -51,7 +51,7 @@ test('each caller has its own data, which outlasts a restart, a backup and a new
   expect([existsSync(path), readFileSync(join(outside, 'kept'), 'utf8')]).toEqual([false, 'canary']);
   expect((await call('own@2.0.0', {}, as('a'))).output).toBe(1);
   expect((await runtime.data.list('own')).length).toBe(2);
-  expect(await runtime.data.delete('../..')).toBe(0);
+  expect(await runtime.data.delete('../..')).toBeUndefined();
 });
 
 test('over its quota a skill is ended, and may only read and delete until its data fits', async () => {

@@ -11,18 +11,28 @@ export const TYPES_FILE = '.skill.d.ts';
 const HEADER = '// Written by "skillyard types" and "skillyard dev" from skill.yaml. Edits here are replaced.';
 const RESERVED = ['Input', 'Output', 'Config', 'Context', 'Execute', 'SkillContext', 'Array', 'Promise', 'Omit'];
 
-export function typesOf({ input_schema, output_schema = {}, config_schema, required_secrets }: Manifest): string {
+export function typesOf({
+  input_schema,
+  output_schema = {},
+  config_schema,
+  required_secrets,
+  filesystem,
+}: Manifest): string {
   const writer = new TypeWriter(RESERVED);
   const settings = Object.entries(config_schema).map(([name, schema]) =>
     fieldText(name, schema, !hasDefault(schema, schema), writer.textOf(schema, schema, true, '  '), '  '),
   );
   const secrets = required_secrets.map((name) => ` readonly ${name}: string;`).join('');
+  const own = (['data', 'scratch'] as const).filter((name) => filesystem[name]);
+  const folders = [...Object.keys(filesystem.folders ?? {}), ...own]
+    .map((name) => ` readonly '${name}': string;`)
+    .join('');
   const parts = [
     `${HEADER}\nimport type { SkillContext } from 'skillyard';`,
     `export type Input = ${writer.textOf(input_schema, input_schema, true)};`,
     `export type Output = ${writer.textOf(output_schema, output_schema, false)};`,
     `export type Config = {${settings.length > 0 ? '\n' : ''}${settings.join('')}};`,
-    `export type Context = Omit<SkillContext<Config>, 'secrets'> & { secrets: {${secrets && `${secrets} `}} };`,
+    `export type Context = Omit<SkillContext<Config>, 'secrets' | 'folders'> & { secrets: {${secrets && `${secrets} `}}; folders: {${folders && `${folders} `}} };`,
     'export type Execute = (input: Input, context: Context) => Output | Promise<Output>;',
     ...writer.declarations,
   ];

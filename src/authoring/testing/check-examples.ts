@@ -9,7 +9,7 @@ import type { Problem } from '../../core/problem.js';
 import { parseRef } from '../../core/skill-ref.js';
 import { MIN_LENGTH } from '../../secrets/value.js';
 import { filesNamedIn } from './examples.js';
-import { neededBy, type TestScope } from './fixture.js';
+import { filesUnder, neededBy, type TestScope } from './fixture.js';
 
 /** Mistakes in examples that matter only when testing. Files are relative to the skill. */
 export async function checkExamples(scope: TestScope): Promise<Problem[]> {
@@ -47,6 +47,22 @@ function* findingsIn(example: WrittenExample, { subject, others = [] }: TestScop
         path,
         message: `The value of ${name} is too short to mask.`,
         fix: `Give ${MIN_LENGTH} characters or more.`,
+      };
+  }
+  const asked = Object.keys(subject.manifest.filesystem.folders ?? {});
+  for (const [name, folder] of Object.entries(example.folders ?? {})) {
+    const path = ['folders', name];
+    if (!asked.includes(name))
+      yield {
+        path,
+        message: `The skill asks for no folder ${quote(name)}.`,
+        fix: suggest(name, asked) ?? 'Add it to filesystem.folders.',
+      };
+    else if (filesUnder(subject.files, folder).size === 0)
+      yield {
+        path,
+        message: `${quote(folder)} holds none of the skill's files.`,
+        fix: "Name it from the skill's folder.",
       };
   }
   const named = [

@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import type { Files } from '../../build/source.js';
 import type { WrittenExample } from '../../catalog/manifest/example-schema.js';
 import type { JsonObject } from '../../core/json.js';
@@ -22,6 +23,8 @@ export interface Fixture {
   folders: Map<string, Files>;
   /** Those that run for real. */
   real: Manifest[];
+  /** By skill and name, what each folder that the skill asks for holds at the start. */
+  granted?: Record<string, Record<string, Files>>;
 }
 
 /** How long an injected timeout takes. It leaves a process the time to send its first request. */
@@ -41,6 +44,11 @@ export function fixtureFor(
   for (const each of reached) {
     const { folder, manifest, files, text } = each;
     fixture.real.push(manifest);
+    for (const name of Object.keys(manifest.filesystem.folders ?? {})) {
+      const source = each === subject ? example.folders?.[name] : undefined;
+      ((fixture.granted ??= {})[manifest.id] ??= {})[name] =
+        source === undefined ? new Map() : filesUnder(files, source);
+    }
     const rewritten = asWritten || !text ? text : asFile(underTest(each, example));
     fixture.folders.set(folder, rewritten ? new Map(files).set(MANIFEST, rewritten) : files);
     for (const ref of neededBy(manifest)) {
@@ -60,6 +68,13 @@ export function fixtureFor(
 
 export function neededBy({ dependencies, fallback_skill_id: fallback }: Manifest): string[] {
   return fallback === undefined ? dependencies : [...dependencies, fallback];
+}
+
+export function filesUnder(files: Files, folder: string): Files {
+  const prefix = posix.join('/', folder, '/').slice(1);
+  return new Map(
+    [...files].flatMap(([path, bytes]) => (path.startsWith(prefix) ? [[path.slice(prefix.length), bytes]] : [])),
+  );
 }
 
 export function asFile(manifest: object): Buffer {

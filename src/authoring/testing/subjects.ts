@@ -51,9 +51,9 @@ export class Subjects {
   readonly #projectDir: string | undefined;
   #all: Promise<{ found: Found[]; problems: Problem[] }> | undefined;
 
-  constructor(projectDir: string | undefined) {
+  constructor(projectDir: string | undefined, settings = readSettings(projectDir)) {
     this.#projectDir = projectDir;
-    this.settings = readSettings(projectDir);
+    this.settings = settings;
   }
 
   get inProject(): boolean {

@@ -80,7 +80,9 @@ function fixtureFor(file: string, { folder, manifest }: Subject, files: Files): 
     version,
     description,
     network_policy,
-    filesystem,
+    // Tests make their own folders for the mock context.
+    filesystem: { scratch: [filesystem.scratch, filesystem.data, filesystem.folders].some(Boolean) },
+    programs: manifest.programs,
     entry: ENTRY,
     side_effect: false,
     timeout_ms: TIMEOUT_MS,

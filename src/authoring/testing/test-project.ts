@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { WrittenExample } from '../../catalog/manifest/example-schema.js';
 import type { CallRequest } from '../../core/call.js';
@@ -10,6 +10,7 @@ import type { Log, LogEntry } from '../../core/log.js';
 import type { CallResult } from '../../core/result.js';
 import type { MockNetwork } from '../../egress/mock-network.js';
 import type { Files as CallerFiles } from '../../files/files.js';
+import { removeUntrusted } from '../../sandbox/confine/file-tree.js';
 import type { Secrets } from '../../secrets/secrets.js';
 import { databasePath } from '../../store/open-database.js';
 import { writeFolder } from '../packages/write-folder.js';
@@ -54,6 +55,7 @@ export interface SessionOptions extends Pick<WrittenExample, 'config' | 'secrets
 export const CALLER = operator('cli');
 
 const CALL_LIMIT_MS = 120_000;
+const GRANTED = 'granted';
 const KEPT_LOG_LINES = 30;
 
 /** A throw-away project. Sessions share its built code and installed packages, and nothing else. */
@@ -81,6 +83,8 @@ export class TestProject {
     work: (session: Session) => Promise<Value>,
   ): Promise<Value> {
     this.#signal?.throwIfAborted();
+    for (const used of [GRANTED, '.skillyard/data'].map((name) => join(this.#dir, name)))
+      if (existsSync(used)) await removeUntrusted(used);
     this.#set(fixture, options);
     let logs: string[] = [];
     const log: Log = (entry) => {
@@ -113,14 +117,30 @@ export class TestProject {
     }
   }
 
-  #set({ folders, real }: Fixture, { config }: SessionOptions): void {
+  /** Makes the folders that the skills ask for, and gives the settings that grant them. */
+  #grant(granted: NonNullable<Fixture['granted']>): Record<string, object> {
+    const skills: Record<string, object> = {};
+    for (const [id, named] of Object.entries(granted)) {
+      const folders: Record<string, string> = {};
+      for (const [name, files] of Object.entries(named)) {
+        const path = (folders[name] = join(this.#dir, GRANTED, id, name));
+        mkdirSync(path, { recursive: true });
+        writeFolder(path, files);
+      }
+      skills[id] = { folders };
+    }
+    return skills;
+  }
+
+  #set({ folders, real, granted = {} }: Fixture, { config }: SessionOptions): void {
     const stateDir = join(this.#dir, '.skillyard');
     mkdirSync(stateDir, { recursive: true, mode: 0o700 });
     const state = readdirSync(stateDir).map((name) => join(stateDir, name));
     for (const path of [join(this.#dir, SKILLS), ...state.filter((each) => each.startsWith(databasePath(stateDir)))])
       rmSync(path, { recursive: true, force: true });
     for (const [folder, files] of folders) writeFolder(join(this.#dir, folder), files);
-    const skills = config && real[0] ? { [real[0].id]: { config } } : {};
+    const skills = this.#grant(granted);
+    if (config && real[0]) skills[real[0].id] = { ...skills[real[0].id], config };
     // The settings file would read `${NAME}` from the host's environment, which an example must not get at.
     const settings = asFile({ ...this.#settings, skills }).toString();
     writeFileSync(

@@ -45,6 +45,10 @@ export const exampleSchema = z.strictObject({
   boundary: z.boolean().optional(),
   config: jsonObject.optional(),
   secrets: z.record(z.string(), z.string()).optional(),
+  folders: z
+    .record(z.string(), text)
+    .optional()
+    .describe('Fill a folder from one of the skill, as in { docs: test/docs }.'),
   http: z.array(cannedReply).optional().describe('Write a list of replies, each as "- url: ...".'),
   dependencies: z.array(cannedCall).optional().describe('Write a list of answers, each as "- skill: ...".'),
 });

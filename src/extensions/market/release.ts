@@ -8,6 +8,7 @@ import type { Caller } from '../../core/caller.js';
 import { asSkillError, invalidInput } from '../../core/errors.js';
 import type { Skill } from '../../core/skill.js';
 import { checkWorkflow } from '../../kinds/workflow/check/check-workflow.js';
+import { holding } from '../../sandbox/folders/data-store.js';
 import { type Grant, grantFor, saveGrant } from '../../secrets/grants.js';
 import type { Statement } from '../../store/database.js';
 import type { PackageStorage } from './package-storage.js';
@@ -85,7 +86,7 @@ function breaksWorkflow(dependants: string[], find: (ref: string) => Skill | und
   });
 }
 
-/** Makes sure that the new folder inherits no traffic and no secret from a record left by another version. */
+/** Makes sure that the new folder inherits no traffic, secret or data from a record left by another version. */
 async function prepare(options: MarketOptions, row: Row, approval: StoredApproval, reviewer: Caller): Promise<void> {
   const { releases, revisions, audit } = options;
   const current = releases.get(row.skill)?.current;
@@ -94,7 +95,7 @@ async function prepare(options: MarketOptions, row: Row, approval: StoredApprova
   const granting = ({ name, ...detail }: Grant): Statement =>
     audit.statement({ actor: reviewer, action: 'secret.granted', subject: name, detail });
   await revisions.change(RELEASES_TOPIC, [
-    ...(current ? [followFolders([[row.skill, current.version, current.folder, '']])] : []),
+    ...(current ? [followFolders([[row.skill, current.version, current.folder, '']])] : [holding(row.skill, true)]),
     {
       sql: 'UPDATE releases SET candidate = NULL, percent = NULL, rollout_since = NULL WHERE skill = ? AND candidate = ?',
       params: [row.skill, row.version],

@@ -10,6 +10,7 @@ import { NO_CODE } from '../../build/no-code.js';
 import type { Files } from '../../build/source.js';
 import type { CatalogEntry } from '../../catalog/catalog.js';
 import type { MarketOptions } from './options.js';
+import { grantFolders } from '../../catalog/grant-folders.js';
 import { type Caller, possibleOwners } from '../../core/caller.js';
 import type { Manifest } from '../../core/manifest.js';
 import type { Skill } from '../../core/skill.js';
@@ -42,6 +43,7 @@ export function prospectOf({ settings }: MarketOptions, row: Row): Skill {
     kind,
     traits,
     allowedHosts,
+    folders: grantFolders(manifest, settings().skills[id]?.folders).folders,
     stated: [],
     config: {},
     code: NO_CODE,

@@ -41,6 +41,7 @@ function* ofCurrent({ releases }: MarketOptions, { row, next, history }: Subject
   const { current, rollout } = releases.get(row.skill) ?? {};
   const origin = history.find((one) => folderOf(one) === current?.folder) ?? (current ? undefined : history.at(-1));
   const taking = `It takes over the id "${row.skill}"`;
+  if (current && next.manifest.filesystem.data) yield `It gets the data that "${row.skill}" has kept so far.`;
   if (current && !origin) yield `${taking} from ${current.folder}, which did not come from the marketplace.`;
   if (origin && origin.submitter !== row.submitter)
     yield `${taking}, whose ${origin.version} was submitted by ${describeOwner(origin.submitter)}.`;
@@ -56,11 +57,12 @@ function* ofCurrent({ releases }: MarketOptions, { row, next, history }: Subject
   if (rollout) yield `It ends the rollout of ${rollout.candidate.version}.`;
 }
 
-function* ofId({ settings, catalog, directory }: MarketOptions, { caller, row }: Subject): Generator<string> {
+function* ofId({ settings, catalog, directory }: MarketOptions, { caller, row, next }: Subject): Generator<string> {
   const { skills, roles } = settings();
   const { config, allowed_hosts: hosts, trigger_role: role } = skills[row.skill] ?? {};
   if (config) yield `It gets the operator's config for this id: ${named(Object.keys(config))}.`;
   if (hosts) yield `The operator's hosts for this id replace its own: ${hosts.join(', ') || 'none'}.`;
+  if (next.folders) yield `It gets the operator's folders for this id: ${named(Object.keys(next.folders))}.`;
   if (role) yield `Its triggers run with the role ${role}.`;
   const approvers = Object.keys(roles).filter((name) => roles[name]?.approve.includes(row.skill));
   if (approvers.length > 0) yield `These roles approve calls to this id: ${named(approvers)}.`;

@@ -6,5 +6,10 @@ export function dataNameOf({ id, folder, manifest: { mcp } }: Pick<Skill, 'id' |
   if (!mcp) return id;
   const parts = [...posix.dirname(folder).split('/').slice(1), mcp.server.name];
   // No id has a dot.
-  return ['mcp', ...parts.map((part) => encodeURIComponent(part).replaceAll('.', '%2E'))].join('.');
+  return ['mcp', ...parts.map(asName)].join('.');
+}
+
+/** Fit for a file's name and a command line. Two texts never give the same. */
+function asName(text: string): string {
+  return encodeURIComponent(text).replaceAll('.', '%2E').replaceAll('%40', '@').replaceAll('%2F', '+');
 }

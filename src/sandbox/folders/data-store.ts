@@ -4,13 +4,15 @@ import { link, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { nameOf, type Owner } from '../../core/caller.js';
 import { SkillError } from '../../core/errors.js';
-import type { Database } from '../../store/database.js';
+import type { Database, Statement } from '../../store/database.js';
 import { digestOf } from '../../store/digest.js';
 import { removeUntrusted } from '../confine/file-tree.js';
 import { measureData } from './folder-set.js';
 import { dataRootOf, type Project } from './protected-paths.js';
 
 const SHARED = 'shared';
+/** `files.data_folder` may hold the operator's other folders too, which are neither listed nor deleted. */
+const OWNER_FOLDER = /^(shared|[0-9a-f]{32})$/;
 /** The skill gets this folder. The owner's name lies beside it, out of its reach. */
 const FILES = 'files';
 const OWNER_FILE = 'owner.json';
@@ -92,16 +94,15 @@ export class DataStore {
     return listings;
   }
 
-  /** Deletes one user's folders, or all of them. Gives how many there were. */
-  async delete(name: string, user?: { id: string; tenant?: string | undefined }): Promise<number> {
-    if ((await this.#names(name)).length === 0 && (await this.#rows(name)).length === 0) return 0;
-    const root = this.#root();
-    const chosen = this.#ownersOf(name).filter(({ id, tenant }) => !user || (id === user.id && tenant === user.tenant));
-    const trash = join(root, TRASH);
+  /** Deletes one user's folders, or all of them. Gives how many there were, or undefined if nothing was kept. */
+  async delete(name: string, user?: { id: string; tenant?: string | undefined }): Promise<number | undefined> {
+    const owners = (await this.#names(name)).flatMap((each) => this.#ownersOf(each));
+    const chosen = owners.filter(({ id, tenant }) => !user || (id === user.id && tenant === user.tenant));
+    if (chosen.length === 0 && (user || (await this.#rows(name)).length === 0)) return undefined;
+    const trash = join(this.#root(), TRASH);
     mkdirSync(trash, { recursive: true, mode: 0o700 });
     // Moved first, so that no call finds half of its data.
-    for (const folder of user ? chosen.map((each) => each.folder) : [join(root, name)])
-      if (existsSync(folder)) renameSync(folder, join(trash, randomUUID()));
+    for (const { folder } of chosen) renameSync(folder, join(trash, randomUUID()));
     if (!user) await this.#options.db.write([{ sql: 'DELETE FROM skill_data WHERE name = ?', params: [name] }]);
     // Also what an earlier deletion left.
     for (const each of readdirSync(trash)) await removeUntrusted(join(trash, each));
@@ -110,8 +111,7 @@ export class DataStore {
 
   /** Keeps the data under these names from every skill, or lets them have it again. Gives the names that have data. */
   async hold(names: string[], held: boolean): Promise<string[]> {
-    const sql = 'UPDATE skill_data SET held = ? WHERE name = ? RETURNING name';
-    const statements = [...new Set(names)].map((name) => ({ sql, params: [Number(held), name] }));
+    const statements = [...new Set(names)].map((name) => holding(name, held));
     const rows = statements.length > 0 ? await this.#options.db.write<Row>(statements, { sync: true }) : [];
     return (rows ?? []).map(({ name }) => name);
   }
@@ -126,14 +126,7 @@ export class DataStore {
   }
 
   #root(): string {
-    const { clustered, settings } = this.#options;
-    if (clustered && settings().files.data_folder === undefined) {
-      throw unavailable(
-        'In a cluster, skills keep data on a volume that all their workers share. Mount one, and name it in ' +
-          'skillyard.yaml, as in "files: { data_folder: /mnt/skill-data }".',
-      );
-    }
-    return dataRootOf(this.#options);
+    return requireDataRoot(this.#options, this.#options.clustered);
   }
 
   #rows(name: string | undefined): Promise<Row[]> {
@@ -151,7 +144,8 @@ export class DataStore {
 
   #ownersOf(name: string): { folder: string; id?: string; tenant?: string }[] {
     const parent = join(this.#root(), name);
-    return foldersIn(parent).map((each) => {
+    const own = foldersIn(parent).filter((each) => OWNER_FOLDER.test(each) && existsSync(join(parent, each, FILES)));
+    return own.map((each) => {
       const file = join(parent, each, OWNER_FILE);
       const owner = existsSync(file) ? (JSON.parse(readFileSync(file, 'utf8') || '{}') as object) : {};
       return { folder: join(parent, each), ...owner };
@@ -165,6 +159,20 @@ export class DataStore {
         `node that runs the skill. If it is lost, write ${volume} into the file ${VOLUME_FILE} of the one that replaces it.`,
     );
   }
+}
+
+export function requireDataRoot(project: Project, clustered: boolean): string {
+  if (clustered && project.settings().files.data_folder === undefined) {
+    throw unavailable(
+      'In a cluster, skills keep data on a volume that all their workers share. Mount one, and name it in ' +
+        'skillyard.yaml, as in "files: { data_folder: /mnt/skill-data }".',
+    );
+  }
+  return dataRootOf(project);
+}
+
+export function holding(name: string, held: boolean): Statement {
+  return { sql: 'UPDATE skill_data SET held = ? WHERE name = ? RETURNING name', params: [Number(held), name] };
 }
 
 /** The random id that tells this folder from one at the same path on another machine. */

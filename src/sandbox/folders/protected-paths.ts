@@ -4,6 +4,7 @@ import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import type { Settings } from '../../config/settings.js';
 import { isLeftOut, MANIFEST, MAX_DEPTH, SKILLS } from '../../core/layout.js';
 import { packageFile } from '../../core/package-file.js';
+import { placesOf } from '../programs/program-settings.js';
 
 export interface Project {
   dir: string;
@@ -57,8 +58,9 @@ export function secretPaths(project: Project): Protected[] {
 }
 
 /** What no skill may change, since it decides what runs. */
-export function trustedPaths({ dir }: Project): Protected[] {
+export function trustedPaths({ dir, settings }: Project): Protected[] {
   const searched = (process.env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
+  searched.push(...placesOf(settings().programs, dir));
   return [
     ...named(dir, [SKILLS, ...PROJECT_FILES]),
     ...linksIn(join(dir, SKILLS), MAX_DEPTH).map((path): Protected => [path, `what a link in ${SKILLS}/ leads to`]),

@@ -88,13 +88,17 @@ async function install(invocation: Invocation, text: string, { yes, ...options }
   const { describeReview } = await import('../../../authoring/packages/review.js');
   const { apply } = await import('../../../authoring/packages/installed.js');
   const { packageEvent } = await import('../../../authoring/packages/audit-event.js');
-  const { project, present } = await invocation.withOwnSkills(async (runtime) => ({
+  const { holdData, inheritanceNotes } = await import('../../../authoring/packages/hold-data.js');
+  const { project, present, settings } = await invocation.withOwnSkills(async (runtime) => ({
     project: { dir: invocation.dir, limits: runtime.settings.limits, registry },
     present: await presentSkillsOf(runtime, caller),
+    settings: runtime.settings.skills,
   }));
   const { review, change, unchanged } = await planInstall(project, { text, ...options }, present);
   if (unchanged) return terminal.result({ status: 'unchanged', ...review }, () => `${review.folder} is up to date.`);
 
+  const presentIds = present.map(({ id }) => id);
+  review.notes.push(...inheritanceNotes(review, presentIds, settings));
   const shown = describeReview(review);
   if (invocation.command.optsWithGlobals().json) terminal.note(shown);
   else process.stderr.write(`${printable(shown)}\n`);
@@ -102,6 +106,8 @@ async function install(invocation: Invocation, text: string, { yes, ...options }
     terminal.note('Nothing was installed.');
     return invocation.markFailed();
   }
+  const newIds = review.skills.map(({ id }) => id).filter((id) => !presentIds.includes(id));
+  const held = await invocation.withOwnSkills(({ data }) => holdData(data, newIds));
   const kept = await apply(project, change);
   const status = change.expected ? 'updated' : 'installed';
   terminal.result(
@@ -109,6 +115,7 @@ async function install(invocation: Invocation, text: string, { yes, ...options }
     () => `${change.expected ? 'Updated' : 'Installed'} ${review.name} in ${review.folder}.`,
   );
   noteKept(invocation, kept);
+  for (const note of held) terminal.note(note);
 
   const after = await invocation.withOwnSkills(async (runtime) => {
     await runtime.access.audit.record(packageEvent(caller, status, project.dir, review.folder));
@@ -155,17 +162,23 @@ async function uninstall(invocation: Invocation, ref: string, { force }: { force
   const { endingGrants } = await import('../../../authoring/packages/end-grants.js');
   const removal = await import('../../../authoring/packages/uninstall.js');
   const { packageEvent } = await import('../../../authoring/packages/audit-event.js');
-  const { folder, kept, left } = await invocation.withOwnSkills(async (runtime) => {
+  const { holdData } = await import('../../../authoring/packages/hold-data.js');
+  const { isWithin } = await import('../../../authoring/packages/present-skills.js');
+  const { folder, kept, left, held } = await invocation.withOwnSkills(async (runtime) => {
     const project = { dir, limits: runtime.settings.limits };
+    const before = await runtime.skills.list(caller);
     const removed = await endingGrants(runtime, caller, () => removal.uninstall(project, ref, force ?? false));
     await runtime.access.audit.record(packageEvent(caller, 'removed', dir, removed.folder));
-    return removed;
+    const staying = new Set(before.flatMap((one) => (isWithin(one.folder, removed.folder) ? [] : one.id)));
+    const gone = before.map(({ id }) => id).filter((id) => !staying.has(id));
+    return { ...removed, held: await holdData(runtime.data, gone) };
   });
   for (const grant of left) {
     const message = `${grant.name} is still granted to ${grant.skill} in ${grant.folder}. See "skillyard secret list".`;
     terminal.log({ level: 'warn', message });
   }
   terminal.result({ status: 'removed', folder, kept }, () => `Removed ${folder}.`);
+  for (const note of held) terminal.note(note);
   noteKept(invocation, kept);
 }
 

@@ -1,0 +1,28 @@
+import type { DataStore } from '../../sandbox/folders/data-store.js';
+import type { Review } from './review.js';
+
+/** Keeps the data that is left under these ids from whichever skill has them next. Gives a note for each that has any. */
+export async function holdData(data: DataStore, ids: string[]): Promise<string[]> {
+  return (await data.hold(ids, true)).map(
+    (id) =>
+      `The data of the earlier "${id}" is held back. "skillyard data keep ${id}" gives it to the skill of that id, ` +
+      `and "skillyard data delete ${id} --all" deletes it.`,
+  );
+}
+
+/** What comes with the ids of a package's skills: the data of their earlier versions, and the operator's paths. */
+export function inheritanceNotes(
+  { skills }: Review,
+  presentIds: string[],
+  settings: Record<string, { folders?: Record<string, string> | undefined }>,
+): string[] {
+  return skills.flatMap(({ id, permissions }) => {
+    const asks = (name: string): boolean =>
+      permissions.some((each) => each.name === name && each.added.length + each.kept.length > 0);
+    const paths = Object.entries(settings[id]?.folders ?? {}).map(([name, path]) => `${name} is ${path}`);
+    return [
+      ...(asks('data') && presentIds.includes(id) ? [`It gets the data that "${id}" has kept so far.`] : []),
+      ...(asks('folders') && paths.length > 0 ? [`For "${id}", the folder ${paths.join(', and ')}.`] : []),
+    ];
+  });
+}
