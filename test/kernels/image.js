@@ -6,8 +6,8 @@ import { fileURLToPath } from 'node:url';
 const ROOT = fileURLToPath(new URL('../../', import.meta.url));
 const DEBIAN_ARCH = { x64: 'amd64', arm64: 'arm64' };
 /** Debian 12's own Node is too old, so the programs around its kernel are Debian 13's. */
-const PROGRAMS = 'base-files busybox coreutils dash nodejs python3 tzdata';
-const CHECKOUT = ['dist', 'src', 'test/sandbox', 'test/support', 'vitest.config.js'];
+const PROGRAMS = 'base-files bash busybox coreutils dash nodejs python3 tzdata';
+const CHECKOUT = ['dist', 'src', 'test/egress', 'test/sandbox', 'test/support', 'vitest.config.js'];
 
 /** Gives Debian 12's kernel, and a disk with this checkout. What was downloaded into `dir` is used again. */
 export function makeImage(dir, arch) {
