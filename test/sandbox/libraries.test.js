@@ -51,6 +51,7 @@ test.runIf(LINUX && PYTHON)('a folder that was not granted does not look empty t
   }
   const caught = await run('try: open(d + "/docs/a.md")\nexcept PermissionError: return "caught"');
   expect(caught.output).toBe('caught');
+  expect((await run('with open(os.devnull, "w") as sink: return sink.write("quiet")')).output).toBe(5);
   expect(refusals(logs)).toEqual([outside, join(outside, 'docs/a.md')]);
 
   const own =

@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Callable
 from types import FrameType, ModuleType
-from typing import Any
+from typing import IO, Any
 
 from .host_link import Fields
 from .load_skill import PACKAGES
@@ -26,7 +26,7 @@ class FolderRefused(Exception):
 class RefusedPaths:
     def __init__(self, params: Fields, log: Callable[[str, str], None]) -> None:
         self._root: str = params["root"]
-        self._own = [self._root, *filter(None, [params.get("scratch")]), *params.get("folders", {}).values()]
+        self._own = [self._root, *filter(None, [params.get("scratch")]), *params["folders"].values()]
         self._log = log
         self._reported: set[str] = set()
 
@@ -71,7 +71,10 @@ class _Watched:
         try:
             return self.__wrapped__(*arguments, **options)
         except PermissionError as error:
-            self._on_refusal(error, sys._getframe(1))
+            if error.filename != os.devnull:
+                self._on_refusal(error, sys._getframe(1))
+            elif self.__module__ == "io":
+                return _open_sink(*arguments, **options)
             raise
 
     def __getattr__(self, name: str) -> Any:
@@ -80,6 +83,20 @@ class _Watched:
     def __reduce__(self) -> str:
         """Copied and pickled by name, as the original is."""
         return self.__wrapped__.__name__
+
+
+class _Sink(io.RawIOBase):
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        return memoryview(data).nbytes
+
+
+def _open_sink(file: object, mode: str = "r", *_: object, **__: object) -> IO[Any]:
+    """The default profile opens nothing for writing, and libraries silence their output with the null device."""
+    sink = io.BufferedWriter(_Sink())
+    return sink if "b" in mode else io.TextIOWrapper(sink, errors="ignore")
 
 
 def _would_skip(caller: FrameType) -> bool:
