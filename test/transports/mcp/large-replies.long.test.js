@@ -6,6 +6,7 @@ const TEXT = "module.exports = ({ size, unit = 'a' }) => ({ text: 'start' + unit
 const returning = (text) => ({ output_schema: { type: 'object', properties: { text }, required: ['text'] } });
 const SKILLS = [
   skill('free', TEXT),
+  skill('loud', "module.exports = () => { throw new Error('a'.repeat(11e6)); };"),
   skill('typed', TEXT, returning({ type: 'string' })),
   skill('strict', TEXT, returning({ type: 'string', minLength: 1_000_000 })),
   skill('rows', "module.exports = () => Array(12_000).fill('a'.repeat(1000));", { output_schema: { type: 'array' } }),
@@ -54,6 +55,10 @@ test.each([LEGACY, MODERN])(
     expect((await call('picture')).content).toContainEqual(
       expect.objectContaining({ type: 'resource_link', mimeType: 'image/png', size: 4_500_000 }),
     );
+    expect(await call('loud')).toMatchObject({
+      isError: true,
+      _meta: { 'skillyard/error': { code: 'SKILL_EXECUTION_FAILED' } },
+    });
     await expect(read('skill://guide/big.txt')).rejects.toThrow(/TOO_LARGE/);
     expect(refOf(await call('guide', { file: 'big.txt' }))).toMatch(/^skillyard-file:/);
     expect((await call('free', { size: 1 })).structuredContent).toEqual({ text: 'startaend' });
