@@ -11,6 +11,7 @@ import { openDatabase } from '../../src/store/open-database.js';
 import { ADMIN_TOKEN } from '../support/cli.js';
 import { makeProject, skill } from '../support/project.js';
 import { OPERATOR, openProject } from '../support/runtime.js';
+import { connectTo, MODERN } from '../transports/mcp/fixtures.js';
 import { KEY, startCluster } from './support/cluster.js';
 import { bucketOf } from './support/s3.js';
 
@@ -127,6 +128,12 @@ test('a file goes in at one server, through a skill on a worker, and out at anot
   const download = await fetch(`${first.url}/v1/files/${result.output.file}`, { headers });
   expect(sha(Buffer.from(await download.arrayBuffer()))).toBe(sha(body));
   expect(await s3.objects('nodes/')).toHaveLength(2);
+
+  const client = await connectTo(`${second.url}/mcp`, MODERN);
+  const { content } = await client.callTool({ name: 'copy', arguments: { file: 'data:,inline' } });
+  const [path] = /\/v1\/file-links\/\S+/.exec(content.at(-1).text);
+  expect(await (await fetch(first.url + path)).text()).toBe('inline');
+  expect((await fetch(second.url + path)).status).toBe(404);
 });
 
 test('clears away failed uploads at once, and expired files and those of dead nodes later', async () => {
