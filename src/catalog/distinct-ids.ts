@@ -35,23 +35,29 @@ const RENAMED = new WeakMap<ReadManifest, { note: string; read: ReadManifest }>(
  */
 export function renameNamesakes(folders: Iterable<ReadFolder>): Map<string, ReadManifest> {
   const byId = groupBy(Array.from(folders, claimOf), ({ id }) => id);
+  const renamed = new Map<string, ReadManifest>();
   const rivalOf = new Map<Claim, Claim>();
   for (const claims of byId.values()) {
     if (claims.length === 1) continue;
     claims.sort((a, b) => (a.folder < b.folder ? -1 : 1));
     const keepers = new Set(keepersOf(claims));
     const [keeper] = keepers;
+    for (const claim of keepers) {
+      if (!keeper || claim.fixed || !seemUnrelated(claim, keeper)) continue;
+      const note = `This counts as a version of the skill in ${keeper.folder}, so only one of them is offered.`;
+      renamed.set(claim.folder, rename(claim, claim.id, note));
+    }
     for (const claim of claims)
       if (!claim.fixed && !keepers.has(claim))
         rivalOf.set(claim, keeper ?? (claims[claim === claims[0] ? 1 : 0] as Claim));
   }
-  const renamed = new Map<string, ReadManifest>();
   const taken = new Set(byId.keys());
   for (const propose of [byName, byOwnFolder, byCollection, byParent, byPath]) {
     for (const [id, [claim, second]] of groupBy([...rivalOf.keys()], (each) => propose(each) ?? each.id)) {
       if (!claim || second || taken.has(id)) continue;
       taken.add(id);
-      renamed.set(claim.folder, rename(claim, id, rivalOf.get(claim) as Claim));
+      const note = `${rivalOf.get(claim)?.folder} asks for the id "${claim.id}" too, so this skill is called "${id}".`;
+      renamed.set(claim.folder, rename(claim, id, note));
       rivalOf.delete(claim);
     }
   }
@@ -76,6 +82,10 @@ function keepersOf(claims: Claim[]): Claim[] {
       ? prefer(twins, ({ fixed }) => fixed)
       : twins.filter(({ folder, id }) => folder === `${SKILLS}/${id}`),
   );
+}
+
+function seemUnrelated(a: Claim, b: Claim): boolean {
+  return parentOf(a.folder) !== parentOf(b.folder) && a.read.manifest?.description !== b.read.manifest?.description;
 }
 
 function prefer(claims: Claim[], test: (claim: Claim) => boolean): Claim[] {
@@ -117,8 +127,7 @@ function prefixed({ id }: Claim, folderName: string | undefined): string | undef
   return prefix && prefix.length + id.length < MAX_ID_CHARS ? idFromName(`${prefix}-${id}`) : undefined;
 }
 
-function rename({ read, id: shared }: Claim, id: string, rival: Claim): ReadManifest {
-  const note = `${rival.folder} asks for the id "${shared}" too, so this skill is called "${id}".`;
+function rename({ read }: Claim, id: string, note: string): ReadManifest {
   const known = RENAMED.get(read);
   if (known?.note === note) return known.read;
   const fix = 'To choose its id, change "name".';

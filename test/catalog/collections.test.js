@@ -140,3 +140,12 @@ test('a skill that is copied in and takes an id works, whatever version had the 
   expect((await runCli(dir, ['run', 'pdf'])).stdout).toContain('Text of pdf.');
   expect((await runCli(dir, ['run', 'a-pdf'])).stdout).toContain('Old.');
 });
+
+test('warns where skills of two collections pass for versions of one', async () => {
+  const other = { 'skills/two/pdf/SKILL.md': '---\nname: pdf\ndescription: Another.\nversion: 1.0.0\n---\n' };
+  const { catalog } = await start(manual('one/pdf'), other);
+  expect(catalog.versionsOf('pdf').map(({ problems }) => problems[0]?.message)).toEqual([
+    undefined,
+    expect.stringContaining('a version of the skill in skills/one/pdf'),
+  ]);
+});
