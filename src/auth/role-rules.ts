@@ -23,7 +23,7 @@ export function rulesAdmit(
 }
 
 /** Undefined where it cannot be told, as with the tags of a broken manifest. */
-function matches(rule: string, { id, skill }: RuleTarget): boolean | undefined {
+export function matches(rule: string, { id, skill }: RuleTarget): boolean | undefined {
   const colon = rule.indexOf(':');
   if (colon === -1) return fits(rule, id);
   if (!skill) return undefined;

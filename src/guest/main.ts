@@ -6,13 +6,16 @@ import { capturePrinting, type Print } from './printing.js';
 import { MAY_START_PROGRAMS } from './programs.js';
 import { finishBoot } from './quick-boot.js';
 import { reportRefusedPaths } from './refused-paths.js';
+import { Script } from './script/script.js';
 
 const link: HostLink = new HostLink((method, params, id) => {
-  if (method === 'load') finishBoot();
+  if (method === 'load' || method === 'script.run') finishBoot();
   if (method.startsWith('net.')) network?.receive(method, params);
+  else if (method.startsWith('script.')) script.receive(method, params);
   else guest.receive(method, params, id);
 });
 const guest = new Guest(link);
+const script = new Script(link);
 
 const print: Print = (level, text) => guest.print(guest.currentCall(), level, text);
 capturePrinting(print);

@@ -11,6 +11,7 @@ import type { Files } from '../files/files.js';
 import type { HostServices } from '../pipeline/runner-services.js';
 import type { Programs } from '../sandbox/programs/programs.js';
 import type { SkillFolders } from '../sandbox/folders/skill-folders.js';
+import type { Sandbox } from '../sandbox/sandbox.js';
 import type { Database } from '../store/database.js';
 import type { Lease } from '../store/lease.js';
 import type { KeyRights } from './key-rights.js';
@@ -44,6 +45,8 @@ export interface RunnerContext {
   services: () => HostServices;
   /** The pooled processes, which all sandboxed kinds share. `execute` gives the process's answer as it is. */
   sandbox: Runner & { execute(skill: Skill, call: Call): Promise<Json> };
+  /** For a kind that keeps its own processes, outside the pools. */
+  openSandbox: () => Promise<Sandbox>;
   /** For a kind that starts a program itself. Rejects with `SKILL_UNAVAILABLE` where programs cannot be confined. */
   openPrograms: () => Promise<Programs>;
 }

@@ -7,20 +7,28 @@ import type { Skill } from '../core/skill.js';
 import { parseRef, semver } from '../core/skill-ref.js';
 import { scopeBelow } from './approval-scope.js';
 import type { EventOutbox } from './job-hooks.js';
+import type { Journal } from './journal/journal.js';
 import type { HostServices } from './runner-services.js';
 
 export interface HostServiceOptions {
   directory: SkillResolver;
   access: Access;
   outbox: EventOutbox;
+  journal: Journal;
   /** `refusal` is recorded and answered in place of running it. */
   call: (request: CallRequest, refusal?: SkillError) => Promise<CallResult>;
 }
 
 /** What running skills may ask of the host. Each holds a skill to what its manifest declares. */
-export function createHostServices({ directory, access, outbox, call: send }: HostServiceOptions): HostServices {
+export function createHostServices({
+  directory,
+  access,
+  outbox,
+  journal,
+  call: send,
+}: HostServiceOptions): HostServices {
   return {
-    async invoke(call, from, { skill, input, cancellation, idempotencyKey, step }) {
+    async invoke(call, from, { skill, input, cancellation, idempotencyKey, step, refusal }) {
       const declared = declaredAs(from, skill);
       const request: CallRequest = {
         skill: declared ?? skill,
@@ -35,7 +43,8 @@ export function createHostServices({ directory, access, outbox, call: send }: Ho
           ? [...(call.invokerSecrets ?? []), call.attempt.secrets]
           : call.invokerSecrets,
         // The catalog refuses a false claim, but another version of the dependency may have become current since.
-        readOnly: call.readOnly || (!from.manifest.side_effect && claimsTooLittle(call, declared)),
+        readOnly:
+          call.readOnly || (!from.manifest.side_effect && (from.traits.callerCode ?? claimsTooLittle(call, declared))),
         lineage: {
           parentId: call.id,
           traceId: call.traceId,
@@ -43,14 +52,16 @@ export function createHostServices({ directory, access, outbox, call: send }: Ho
           step,
           chain: [...(call.lineage?.chain ?? []), from.id],
           eventHops: call.lineage?.eventHops ?? 0,
-          approval: scopeBelow(call),
+          // What a caller's code will call is not known when a person approves that code.
+          approval: from.traits.callerCode ? undefined : scopeBelow(call),
         },
       };
-      const result = await send(request, declared ? undefined : undeclared(from, skill));
+      const result = await send(request, refusal ?? (declared ? undefined : undeclared(from, skill)));
       if (!result.ok) call.attempt.dependencyFailed = true;
       return result;
     },
     resolve: (call, dependency) => directory.resolve(call.caller, parseRef(dependency), call.sessionId),
+    makeResumable: (call) => journal.makeResumable(call, { started: true }),
     emit: (call, from, event, data) => outbox.stage(call, from, event, data),
     token: (call, from, audience) => access.signToken(call, from, audience),
   };

@@ -68,7 +68,7 @@ export function openCalls(parts: OpenCallsOptions): OpenedCalls {
   const metrics = new Metrics({ ...parts, circuitIsOpen, runningCalls });
   const dispatcher = parts.createDispatcher?.({ journal, executor: () => executor, worker: () => worker });
   const call: CallExecutor['call'] = (request, refusal) => executor.call(request, refusal);
-  const services = createHostServices({ ...parts, outbox, call });
+  const services = createHostServices({ ...parts, outbox, journal, call });
   const executor: CallExecutor = new CallExecutor({
     path: createPath({
       ...parts,

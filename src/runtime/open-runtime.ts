@@ -117,6 +117,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     mockNetwork,
     services: () => calls.services,
     sandbox: code,
+    openSandbox: sandbox,
     openPrograms: async () => (await sandbox()).openPrograms(),
   });
   const callLog = new CallLog(db, settings, log);

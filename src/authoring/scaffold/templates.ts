@@ -3,7 +3,7 @@ import type { JsonObject } from '../../core/json.js';
 import { MANIFEST } from '../../core/layout.js';
 import type { SkillFiles } from './add-skills.js';
 
-export type Template = 'ts' | 'js' | 'python' | 'workflow' | 'http';
+export type Template = 'ts' | 'js' | 'python' | 'workflow' | 'http' | 'script';
 
 const LONGEST_ID = 64;
 
@@ -12,6 +12,7 @@ export function skillFromTemplate(template: Template, id: string, description?: 
   const head = (standIn: string): string =>
     stringify({ id, description: description?.trim() || `${standIn} (${id}).` }, { lineWidth: 0 });
   if (template === 'http') return [{ [MANIFEST]: head('Looks up a user') + HTTP }];
+  if (template === 'script') return [{ [MANIFEST]: head(SCRIPT_PURPOSE) + SCRIPT }];
   if (template !== 'workflow') return [{ [MANIFEST]: head(STAND_INS[template]) + GREETING, ...CODE[template] }];
   const step = `${id.slice(0, LONGEST_ID - '-step'.length)}-step`;
   return [{ [MANIFEST]: head('Welcomes several guests') + workflowOver(step) }, ...skillFromTemplate('ts', step)];
@@ -146,6 +147,22 @@ examples:
     output: { name: Root }
   - input: { id: 99 }
     http: [{ url: 'https://api.example.com/users/99', status: 404 }]
+    error: INVALID_INPUT
+`;
+
+const SCRIPT_PURPOSE =
+  "Runs one TypeScript script that calls many skills, as in await skills['some-id'](input). Use it to chain calls, or to filter and join large results, since only what it returns comes back";
+
+const SCRIPT = `script:
+  skills: ['*'] # ids, patterns, tag:NAME or group:NAME. The caller's own roles apply as well
+side_effect: true # with false, a script can call only skills that have no side effects
+timeout_ms: 60000
+examples:
+  - input: { code: 'return 1 + 1' }
+    output: { result: 2, logs: [], calls: [] }
+  - input: { code: 'console.log("hello")' }
+    output: { result: null, logs: [hello], calls: [] }
+  - input: { code: 'return (' }
     error: INVALID_INPUT
 `;
 

@@ -1,6 +1,7 @@
 import type { Caller } from '../../core/caller.js';
 import { SkillError } from '../../core/errors.js';
 import type { JsonObject } from '../../core/json.js';
+import type { Skill } from '../../core/skill.js';
 import type { AgentOptions } from './agent.js';
 import type { Declaration, Dialect } from './dialects/dialect.js';
 import { writePrompt } from './dialects/prompt.js';
@@ -35,7 +36,8 @@ export function exportTools(project: AgentOptions, caller: Caller, options: Expo
     return { tools: format === 'prompt' ? '' : [], warnings: [...warnings, 'There is no skill to offer.'] };
   }
   if (format === 'prompt') {
-    return { tools: writePrompt(toolbox.skills, (skill) => project.directory.hasEffects(skill)), warnings };
+    const hasEffects = (skill: Skill): boolean => project.directory.hasEffects(skill);
+    return { tools: writePrompt(toolbox.skills, hasEffects, (skill) => toolbox.describe(skill)), warnings };
   }
   const dialect = DIALECTS[format];
   const tools = toolbox.tools();

@@ -7,6 +7,7 @@ import { holdsMark, MARK, wasMasked } from '../../core/masked.js';
 import { nearest } from '../../core/nearest.js';
 import type { CallResult } from '../../core/result.js';
 import type { Skill } from '../../core/skill.js';
+import { isScriptable, signatureOf } from '../../kinds/script/signature.js';
 import { compileInput } from '../../schema/input.js';
 import { show } from '../../schema/values.js';
 import type { AgentOptions } from './agent.js';
@@ -51,6 +52,7 @@ export class Toolbox {
   readonly #project: AgentOptions;
   readonly #caller: Caller;
   readonly #offer: Offer;
+  readonly #runners: Skill[];
 
   constructor(project: AgentOptions, caller: Caller, offer: Offer) {
     const { maxResultChars = RESULT_CHARS.usual, resultReader = false } = offer;
@@ -61,16 +63,24 @@ export class Toolbox {
     this.#caller = caller;
     this.#offer = offer;
     this.skills = this.#offered();
+    this.#runners = this.skills.filter(({ traits }) => traits.callerCode);
     this.longResults = new LongResults(project.files, caller, maxResultChars, resultReader);
   }
 
   tools(withReader = this.#offer.resultReader): Tool[] {
-    const tools = this.skills.map(({ id, manifest }) => ({
-      name: id,
-      description: manifest.description,
-      schema: manifest.input_schema,
+    const tools = this.skills.map((skill) => ({
+      name: skill.id,
+      description: this.describe(skill),
+      schema: skill.manifest.input_schema,
     }));
     return withReader ? [...tools, READER] : tools;
+  }
+
+  /** A tool's declaration says nothing of its output, which a model must know to write a script. */
+  describe(skill: Skill): string {
+    const { description } = skill.manifest;
+    if (!isScriptable(skill, this.#runners, this.#project.directory)) return description;
+    return `${description}\nIn a script: ${signatureOf(skill, { input: false, comments: false })}`;
   }
 
   isReader({ name }: ToolCall): boolean {

@@ -74,7 +74,9 @@ export function breakCircuit(skill: Skill, breaker: Breaker, log: Log): Stage {
     const fault = faultOf(error);
     const failed = ran && standingOf(fault) === 'failed';
     // The skill is healthy, but there is no point in sending a rejected token again and again.
-    const failedForCaller = failed || (ran && fault === 'caller' && !error.details.dependency);
+    // Code that the caller wrote is another matter: its next call is most likely the correction.
+    const failedForCaller =
+      failed || (ran && fault === 'caller' && !error.details.dependency && !skill.traits.callerCode);
     if (failed) circuits.noteFailure(owner);
     const openedOwn = await own.leave(failedForCaller ? 'failure' : 'neither');
     // Retries can open a caller's circuit within a few calls, and then no more of its calls will come to be counted.

@@ -121,7 +121,7 @@ export class ConfinedChild implements ConfinedProcess {
     const unpin = snapshot.pin();
     try {
       await this.#capMemory();
-      await linkTree(snapshot.path, this.#folder, () => this.#running);
+      if (snapshot.path) await linkTree(snapshot.path, this.#folder, () => this.#running);
       if (!this.#running) throw new Error('it has ended');
       return this.#folder;
     } catch (cause) {

@@ -38,7 +38,11 @@ function listSkillTools(scope: Scope, cursor: string | undefined): { tools: Tool
   const { runtime, caller, tags, tools: mode = runtime.settings.mcp.tools } = scope;
   const after = lastSeen(cursor);
   const visible = mode === 'search' ? undefined : runtime.skills.callable(caller, tags);
-  if (!visible || (mode === 'auto' && visible.length > MAX_LISTED_BY_AUTO)) return { tools: SEARCH_TOOLS };
+  if (!visible || (mode === 'auto' && visible.length > MAX_LISTED_BY_AUTO)) {
+    // No search for a task finds a skill that is for any task.
+    const general = (visible ?? runtime.skills.callable(caller, tags)).filter(({ traits }) => traits.callerCode);
+    return { tools: [...SEARCH_TOOLS, ...general.map((skill) => describeTool(scope, skill))] };
+  }
   const skills = visible.filter(({ id }) => id > after).sort((a, b) => (a.id < b.id ? -1 : 1));
   const tools = pageOf(skills.slice(0, PAGE_SIZE).map((skill) => describeTool(scope, skill)));
   return skills.length > tools.length ? { tools, nextCursor: `${CURSOR_PREFIX}${tools.at(-1)?.name}` } : { tools };

@@ -1,6 +1,7 @@
 import type { CallToolResult, Tool } from '@modelcontextprotocol/server';
 import { SkillError } from '../../core/errors.js';
 import type { Json, JsonObject } from '../../core/json.js';
+import { isScriptable, signatureOf } from '../../kinds/script/signature.js';
 import { compileInput } from '../../schema/input.js';
 import { withFileAdvice } from './file-input.js';
 import type { Scope } from './scope.js';
@@ -113,10 +114,11 @@ async function find(scope: Scope, { query, limit, tags, group }: Query): Promise
     tags?.length && scope.tags && new Set(runtime.skills.callable(caller, scope.tags).map(({ id }) => id));
   const options = { limit: offered ? 4 * MAX_HITS : limit, tags: tags?.length ? tags : scope.tags, group };
   const hits = await runtime.search.find(caller, query, options);
+  const signature = signer(scope, { comments: false });
   return hits
     .filter(({ id }) => !offered || offered.has(id))
     .slice(0, limit)
-    .map(({ id, description }) => ({ id, description, call_with: callToolFor(scope, id) }));
+    .map(({ id, description }) => ({ id, description, call_with: callToolFor(scope, id), ...signature(id) }));
 }
 
 async function describe(scope: Scope, ref: string): Promise<object> {
@@ -129,6 +131,16 @@ async function describe(scope: Scope, ref: string): Promise<object> {
     description: withFileAdvice(scope, description, input_schema),
     approval_required,
     call_with: callToolFor(scope, ref),
+    ...signer(scope, { comments: true })(ref),
+  };
+}
+
+/** Gives a skill's signature, if a script that is on offer may call it. */
+function signer({ runtime, caller, tags }: Scope, options: { comments: boolean }): (ref: string) => JsonObject {
+  const runners = runtime.skills.callable(caller, tags).filter(({ traits }) => traits.callerCode);
+  return (ref): JsonObject => {
+    const skill = runtime.skills.find(caller, ref);
+    return skill && isScriptable(skill, runners, runtime.skills) ? { signature: signatureOf(skill, options) } : {};
   };
 }
 

@@ -7,7 +7,7 @@ import { DEFAULTS } from '../defaults.js';
 const ALGORITHMS = ['RS256', 'RS384', 'RS512', 'PS256', 'PS384', 'PS512', 'ES256', 'ES384', 'ES512', 'EdDSA'];
 
 // A rule that can match nothing is an error, since a typo in `deny` would otherwise allow access.
-const rule = z
+export const rule = z
   .string()
   .overwrite((written) =>
     written

@@ -71,5 +71,8 @@ async function chooseSkills(
   const hits = await project.search.find(caller, text, { limit: limit + spare, tags, group });
   const found = hits.map(({ id }) => id).filter((id) => healthy.has(id));
   // Where all of them fit, a skill that shares no word with the request is offered too.
-  return healthy.size <= limit ? [...new Set([...found, ...healthy])] : found.slice(0, limit);
+  if (healthy.size <= limit) return [...new Set([...found, ...healthy])];
+  // No search for a task finds a skill that is for any task.
+  const general = candidates.filter(({ id, traits }) => traits.callerCode && healthy.has(id)).map(({ id }) => id);
+  return found.length === 0 ? [] : [...new Set([...found.slice(0, limit), ...general])];
 }

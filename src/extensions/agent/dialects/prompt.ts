@@ -16,11 +16,15 @@ const FORMAT_SAMPLES: Record<string, string> = {
 };
 
 /** The skills as Markdown, each under its first tag, for a model with no tool calling of its own. */
-export function writePrompt(skills: Skill[], hasEffects: (skill: Skill) => boolean): string {
+export function writePrompt(
+  skills: Skill[],
+  hasEffects: (skill: Skill) => boolean,
+  describe = (skill: Skill): string => skill.manifest.description,
+): string {
   const sections = new Map<string, string[]>();
   for (const skill of skills) {
     const tag = oneLine(skill.manifest.tags[0] ?? UNTAGGED).toLowerCase();
-    append(sections, tag, describeSkill(skill, hasEffects(skill)));
+    append(sections, tag, describeSkill(skill, describe(skill), hasEffects(skill)));
   }
   return [...sections]
     .sort(([a], [b]) => Number(a === UNTAGGED) - Number(b === UNTAGGED) || (a < b ? -1 : 1))
@@ -28,13 +32,13 @@ export function writePrompt(skills: Skill[], hasEffects: (skill: Skill) => boole
     .join('\n\n');
 }
 
-function describeSkill({ id, manifest }: Skill, hasEffects: boolean): string {
+function describeSkill({ id, manifest }: Skill, description: string, hasEffects: boolean): string {
   const { schema } = reduceSchema(manifest.input_schema, { ...OPENAI, recursion: false });
   const examples = manifest.examples.filter(({ error }) => error === undefined).map(({ input }) => input);
   const fields = describeFields(schema, examples, '');
   return [
     `### ${id}`,
-    oneLine(`${manifest.description} ${descriptionOf(schema)} ${hasEffects ? '(May have side effects.)' : ''}`),
+    oneLine(`${description} ${descriptionOf(schema)} ${hasEffects ? '(May have side effects.)' : ''}`),
     ...(fields.length > 0 ? fields : ['No parameters are listed.']),
   ].join('\n');
 }

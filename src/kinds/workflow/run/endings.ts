@@ -10,7 +10,7 @@ import type { Undoing } from './undo.js';
 const MAX_NOTES = 20;
 const MAX_NAMES_IN_TEXT = 10;
 /** These tell a caller that nothing ran. */
-const CLAIMS_NO_EFFECT: ReadonlySet<ErrorCode> = new Set(['FORBIDDEN', 'APPROVAL_REQUIRED', 'SECRET_MISSING']);
+export const CLAIMS_NO_EFFECT: ReadonlySet<ErrorCode> = new Set(['FORBIDDEN', 'APPROVAL_REQUIRED', 'SECRET_MISSING']);
 
 /** `masked` says that the run's output was made from a masked value. */
 export function degradedBy(notes: Note[], masked: boolean): Degraded | undefined {
@@ -63,8 +63,8 @@ export function stoppedRun(call: Call, { name, result }: Wait): Suspended {
 }
 
 /** A run that another start will finish. To repeat the call would make a second run. */
-export function interruptedRun(call: Call, { code, message }: SkillError): SkillError {
-  const advice = `A server will resume the workflow. Do not start it again: call ${call.id} will have its result.`;
+export function interruptedRun(call: Call, { code, message }: SkillError, noun = 'workflow'): SkillError {
+  const advice = `A server will resume the ${noun}. Do not start it again: call ${call.id} will have its result.`;
   return new SkillError(code === 'CANCELLED' ? code : 'STORE_UNAVAILABLE', `${message} ${advice}`, {
     retryable: false,
     details: { effect: 'possible', resumes: true },
@@ -76,7 +76,7 @@ function withoutAdviceToRepeat(message: string): string {
   return message.replace(/ It then runs by itself\..*$/s, '');
 }
 
-function listed(names: string[]): string {
+export function listed(names: string[]): string {
   const more = names.length - MAX_NAMES_IN_TEXT;
   return names.slice(0, MAX_NAMES_IN_TEXT).join(', ') + (more > 0 ? ` and ${more} more` : '');
 }

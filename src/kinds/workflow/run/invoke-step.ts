@@ -9,6 +9,12 @@ import { UNDO_PREFIX } from './outcome.js';
 import type { Target } from './plan.js';
 import type { RunContext } from './run-parts.js';
 
+/** What a call needs of the run that makes it, which may be a script's. */
+interface Invoker extends Pick<RunContext, 'services' | 'call' | 'skill'> {
+  project: Pick<RunContext['project'], 'db'>;
+  control: Pick<RunContext['control'], 'mayStart'>;
+}
+
 export interface StepInvocation {
   name: string;
   target: Target;
@@ -30,7 +36,7 @@ const NO_ROOM: ReadonlySet<ErrorCode> = new Set(['OVERLOADED', 'RATE_LIMITED']);
 const MIN_RETRY_MS = 25;
 
 /** Waits out refusals for want of room. Gives undefined if the run halts meanwhile. */
-export async function invokeStep(run: RunContext, invocation: StepInvocation): Promise<CallResult | undefined> {
+export async function invokeStep(run: Invoker, invocation: StepInvocation): Promise<CallResult | undefined> {
   const { name, target, input, cancellation, giveUpAt, outstanding } = invocation;
   const undoing = name.startsWith(UNDO_PREFIX);
   const request = {
@@ -56,7 +62,7 @@ export async function invokeStep(run: RunContext, invocation: StepInvocation): P
   }
 }
 
-export async function keyHolder(run: RunContext, name: string, target: Target): Promise<KeyHolder | undefined> {
+export async function keyHolder(run: Invoker, name: string, target: Target): Promise<KeyHolder | undefined> {
   const [row] = await run.project.db.read<{ id: string; result: string | null }>(
     'SELECT id, result FROM calls WHERE caller = ? AND skill = ? AND idempotency_key = ?',
     [ownerOf(run.call.caller), parseRef(target.ref).id, keyOf(run, name)],
@@ -69,6 +75,6 @@ function wasRefused({ error }: Failure, undoing: boolean): boolean {
 }
 
 /** The workflow's id is part of it because a fallback runs under the same call. */
-function keyOf({ call, skill }: RunContext, name: string): string {
+function keyOf({ call, skill }: Invoker, name: string): string {
   return `${call.id}:${skill.id}:${name}`;
 }

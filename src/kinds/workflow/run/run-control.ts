@@ -11,6 +11,8 @@ export interface Wait {
   result: Failure;
 }
 
+type Journal = Pick<RunJournal, 'failure' | 'spentMs' | 'recordFailure'>;
+
 const MAX_BUSY_MS = 10;
 
 /** Whether a run goes on, and if not, why. */
@@ -25,7 +27,8 @@ export class RunControl {
   /** On the clock of `performance.now()`. */
   readonly deadline: number;
   readonly #call: Call;
-  readonly #journal: RunJournal | undefined;
+  readonly #journal: Journal | undefined;
+  readonly #noun: string;
   readonly #cancellation: Cancellation;
   readonly #timer: NodeJS.Timeout;
   readonly #listeners = new Set<() => void>();
@@ -33,7 +36,9 @@ export class RunControl {
   #busySince = performance.now();
   #breath: Promise<void> | undefined;
 
-  constructor(call: Call, timeoutMs: number, journal: RunJournal | undefined) {
+  /** `noun` is what messages call the run. */
+  constructor(call: Call, timeoutMs: number, journal: Journal | undefined, noun = 'workflow') {
+    this.#noun = noun;
     this.#call = call;
     this.#journal = journal;
     this.#cancellation = call.cancellation;
@@ -42,7 +47,7 @@ export class RunControl {
     this.deadline = this.#busySince + leftMs;
     const timeUp = (): void => {
       this.timedOut = !this.failure;
-      this.fail(new SkillError('TIMEOUT', `The workflow ran out of its ${timeoutMs} ms (timeout_ms).`).toJSON());
+      this.fail(new SkillError('TIMEOUT', `The ${noun} ran out of its ${timeoutMs} ms (timeout_ms).`).toJSON());
     };
     this.#timer = setTimeout(timeUp, Math.max(Math.ceil(leftMs), 0));
     if (call.cancellation.reason) this.#onCancel(call.cancellation.reason);
@@ -101,9 +106,9 @@ export class RunControl {
     }
     if (reason === 'timeout') {
       this.timedOut = !this.failure;
-      this.fail(new SkillError('TIMEOUT', 'The call that waited for the workflow ran out of time.').toJSON());
+      this.fail(new SkillError('TIMEOUT', `The call that waited for the ${this.#noun} ran out of time.`).toJSON());
     } else {
-      this.fail(new SkillError('CANCELLED', 'The workflow was cancelled.').toJSON());
+      this.fail(new SkillError('CANCELLED', `The ${this.#noun} was cancelled.`).toJSON());
     }
     if (!this.#journal) return;
     // A cancellation fires once, and a shutdown must still be heard while the steps are undone.

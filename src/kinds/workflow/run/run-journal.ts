@@ -6,6 +6,7 @@ import type { Plan } from './plan.js';
 
 const STILL_OURS = "EXISTS (SELECT 1 FROM calls WHERE calls.id = ? AND owner = ? AND status = 'running')";
 const ENDED = "NOT EXISTS (SELECT 1 FROM calls WHERE calls.id = workflow_runs.id AND status <> 'done')";
+const SWEEP_EVERY_MS = 60_000;
 
 interface RunRow {
   plan: string;
@@ -18,8 +19,8 @@ interface RunRow {
  * One run's account of itself. Writes commit in order, and every effect is preceded by a sync of its own row, so all
  * that an effect depends on is on disk before it. A write fails once another start of the run has opened the journal.
  */
-export class RunJournal {
-  readonly plan: Plan;
+export class RunJournal<P = Plan, O = Outcome> {
+  readonly plan: P;
   /** Why an earlier start gave up going forward. */
   readonly failure: ErrorBody | undefined;
   /** Running time before this start. */
@@ -31,12 +32,12 @@ export class RunJournal {
   readonly #openedAt = performance.now();
 
   /** `makePlan` is used only if the run has none yet. */
-  static async open(
+  static async open<P = Plan, O = Outcome>(
     parts: Pick<RunnerContext, 'db' | 'lease'>,
     id: string,
     resumed: boolean,
-    makePlan: () => Plan,
-  ): Promise<RunJournal> {
+    makePlan: () => P,
+  ): Promise<RunJournal<P, O>> {
     const { db, lease } = parts;
     const known = resumed && (await db.read('SELECT id FROM workflow_runs WHERE id = ?', [id])).length > 0;
     const plan = known ? undefined : makePlan();
@@ -50,14 +51,14 @@ export class RunJournal {
     if (!row) throw takenOver();
     if (plan && row.epoch === 1) return new RunJournal(parts, id, row, plan, []);
     const sql = 'SELECT name, outcome FROM workflow_steps WHERE run_id = ?';
-    return new RunJournal(parts, id, row, JSON.parse(row.plan) as Plan, await db.read(sql, [id]));
+    return new RunJournal(parts, id, row, JSON.parse(row.plan) as P, await db.read(sql, [id]));
   }
 
   private constructor(
     parts: Pick<RunnerContext, 'db' | 'lease'>,
     id: string,
     row: RunRow,
-    plan: Plan,
+    plan: P,
     steps: { name: string; outcome: string | null }[],
   ) {
     this.#parts = parts;
@@ -75,17 +76,28 @@ export class RunJournal {
   }
 
   /** What an earlier start made of this call: an outcome, or only a beginning. */
-  earlier(name: string): Outcome | 'begun' | undefined {
+  earlier(name: string): O | 'begun' | undefined {
     const outcome = this.#earlier.get(name);
     if (outcome === undefined) return undefined;
-    return outcome === null ? 'begun' : (JSON.parse(outcome) as Outcome);
+    return outcome === null ? 'begun' : (JSON.parse(outcome) as O);
+  }
+
+  /** All that earlier starts have recorded, in no order. */
+  outcomes(): O[] {
+    return [...this.#earlier.values()].flatMap((outcome) => (outcome === null ? [] : [JSON.parse(outcome) as O]));
   }
 
   /** Without an outcome, notes that the call is about to be made. */
-  record(name: string, outcome?: Outcome): Promise<void> {
+  record(name: string, outcome?: O): Promise<void> {
+    return this.recordAll([[name, outcome]]);
+  }
+
+  recordAll(calls: [name: string, outcome: O | undefined][]): Promise<void> {
     const sql = `INSERT INTO workflow_steps (run_id, name, outcome) VALUES (?, ?, ?)
       ON CONFLICT (run_id, name) DO UPDATE SET outcome = excluded.outcome`;
-    return this.#write([{ sql, params: [this.#id, name, outcome ? JSON.stringify(outcome) : null] }]);
+    return this.#write(
+      calls.map(([name, outcome]) => ({ sql, params: [this.#id, name, outcome ? JSON.stringify(outcome) : null] })),
+    );
   }
 
   recordFailure(failure: ErrorBody): Promise<void> {
@@ -103,6 +115,25 @@ export class RunJournal {
     const sql = `UPDATE workflow_runs SET spent_ms = ? WHERE id = ? AND epoch = ? AND ${STILL_OURS} RETURNING id`;
     const fence: Statement = { sql, params: [spentMs, this.#id, this.#epoch, this.#id, lease.owner], required: true };
     if (!(await lease.take([fence, ...statements], { sync }))) throw takenOver();
+  }
+}
+
+/** Removes a run's journal once its call is done. Now and then it also takes those that a crash or a failed sweep left. */
+export class JournalSweeper {
+  readonly #db: Database;
+  #sweptAt = 0;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  /** By the next turn the call's own ending is on its way to the store, ahead of this. */
+  sweepSoon(runId: string): void {
+    setImmediate(() => {
+      const all = Math.abs(Date.now() - this.#sweptAt) > SWEEP_EVERY_MS;
+      if (all) this.#sweptAt = Date.now();
+      removeEndedJournals(this.#db, all ? undefined : runId).catch(() => {});
+    });
   }
 }
 

@@ -1,6 +1,8 @@
 import { asSkillError, SkillError } from '../../../core/errors.js';
 import type { Json } from '../../../core/json.js';
+import type { Failure } from '../../../core/result.js';
 import { denyRow } from '../../../pipeline/journal/waiting.js';
+import type { Database } from '../../../store/database.js';
 import { dependencyFailure } from '../../dependency-failure.js';
 import type { CompiledWorkflow } from './compiled.js';
 import { degradedBy, failedRun, interruptedRun, stoppedRun } from './endings.js';
@@ -53,15 +55,20 @@ function outputOf({ project, compiled, skill, call }: RunContext, workflow: Comp
 
 /** Nobody should be asked to approve a step of a run that has been given up. */
 async function withdrawApprovals({ project, control }: RunContext): Promise<void> {
-  const refusal = new SkillError('CANCELLED', 'Nothing ran, because the workflow that made this call was given up.');
   for (const wait of control.waits.splice(0)) {
-    const { call_id: id, trace_id, skill, version = null, attempts } = wait.result;
-    const deny = denyRow({ id, trace_id, skill, version, attempts, started_at: Date.now() }, refusal);
-    const withdrawn = await project.db
-      .write([{ ...deny, required: true }], { sync: true })
-      .catch((error: unknown) => control.interrupt(error));
+    const withdrawn = await withdrawApproval(project.db, wait.result).catch((error: unknown) =>
+      control.interrupt(error),
+    );
     if (!withdrawn) control.waits.push(wait);
   }
+}
+
+/** Gives false if the call no longer waits for approval. */
+export async function withdrawApproval(db: Database, waiting: Failure, noun = 'workflow'): Promise<boolean> {
+  const refusal = new SkillError('CANCELLED', `Nothing ran, because the ${noun} that made this call was given up.`);
+  const { call_id: id, trace_id, skill, version = null, attempts } = waiting;
+  const deny = denyRow({ id, trace_id, skill, version, attempts, started_at: Date.now() }, refusal);
+  return (await db.write([{ ...deny, required: true }], { sync: true })) !== undefined;
 }
 
 async function stop(

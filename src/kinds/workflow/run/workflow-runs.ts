@@ -9,21 +9,20 @@ import { Compiled } from './compiled.js';
 import { interruptedRun } from './endings.js';
 import { makePlan, type Plan } from './plan.js';
 import { RunControl } from './run-control.js';
-import { RunJournal, removeEndedJournals } from './run-journal.js';
+import { JournalSweeper, RunJournal } from './run-journal.js';
 import { runWorkflow } from './run-workflow.js';
-
-const SWEEP_EVERY_MS = 60_000;
 
 /** Gives each start of a run its plan and, where it has side effects, its journal. */
 export class WorkflowRuns implements Runner {
   readonly #project: RunnerContext;
   readonly #services: HostServices;
   readonly #compiled = new Compiled();
-  #sweptAt = 0;
+  readonly #sweeper: JournalSweeper;
 
   constructor(project: RunnerContext, services: HostServices) {
     this.#project = project;
     this.#services = services;
+    this.#sweeper = new JournalSweeper(project.db);
   }
 
   /** A run knows which of its steps are left in effect, and its error says so. One that is suspended has not ended. */
@@ -57,8 +56,7 @@ export class WorkflowRuns implements Runner {
       return await runWorkflow({ ...parts, skill: planned }, resumable);
     } finally {
       control.close();
-      // By the next turn the call's own ending is on its way to the store, ahead of this.
-      if (journal) setImmediate(() => this.#sweep(call.id));
+      if (journal) this.#sweeper.sweepSoon(call.id);
     }
   }
 
@@ -67,13 +65,6 @@ export class WorkflowRuns implements Runner {
       const error = asSkillError(thrown);
       throw error.code === 'STORE_UNAVAILABLE' ? interruptedRun(call, error) : error;
     });
-  }
-
-  /** Now and then it also takes the journals that a crash, or a failed sweep, left behind. */
-  #sweep(runId: string): void {
-    const all = Math.abs(Date.now() - this.#sweptAt) > SWEEP_EVERY_MS;
-    if (all) this.#sweptAt = Date.now();
-    removeEndedJournals(this.#project.db, all ? undefined : runId).catch(() => {});
   }
 }
 

@@ -15,7 +15,7 @@ interface NewOptions {
   function?: string;
 }
 
-const TEMPLATES: Template[] = ['ts', 'js', 'python', 'workflow', 'http'];
+const TEMPLATES: Template[] = ['ts', 'js', 'python', 'workflow', 'http', 'script'];
 const LONG_NAMES: Record<string, Template> = { typescript: 'ts', javascript: 'js', py: 'python' };
 
 export function addScaffold(program: Command): void {
