@@ -135,8 +135,8 @@ export class ScriptStart implements Tenant {
     if (given !== id) throw new ChannelViolation('a call is out of order');
     const { journal } = this.#run;
     const entry = journal.entries.get(id) ?? { id, digest };
-    if (entry.digest !== digest) return void this.#fail(diverged());
-    if (!journal.entries.has(id)) journal.note(entry);
+    if (entry.digest !== digest) this.#fail(diverged());
+    else if (!journal.entries.has(id)) journal.note(entry);
     this.#giveAnswers();
     return this.#ending ? undefined : entry;
   }
@@ -176,6 +176,7 @@ export class ScriptStart implements Tenant {
   #onReturn({ result: text }: Fields): void {
     const result = this.#parse(String(text));
     if (result === undefined) return;
+    if (!this.#calls.isQuiet) this.#run.logs.push('[The script returned before its calls had ended. Await them.]');
     this.#calls.cancelReads();
     this.#end({ result });
   }
@@ -184,8 +185,8 @@ export class ScriptStart implements Tenant {
     try {
       return parseJson(text, maxValuesIn(this.#outputBytes)) as Json;
     } catch (error) {
-      const message = messageOf(error);
-      return void this.#fail(new SkillError('INVALID_OUTPUT', `The script gave a value that is refused: ${message}`));
+      this.#fail(new SkillError('INVALID_OUTPUT', `The script gave a value that is refused: ${messageOf(error)}`));
+      return undefined;
     }
   }
 
