@@ -1,6 +1,9 @@
-# The operator's settings. Each skill runs without them; these repeat its defaults to show what to change.
+# The operator's settings. Only handbook-search needs them; the rest repeat defaults to show what to change.
 # When you point a skill at another service, change `config` and `allowed_hosts` together.
 skills:
+  handbook-search:
+    folders: { docs: ./handbook }
+
   currency-converter:
     config:
       api_base_url: https://api.frankfurter.dev/v2

@@ -16,6 +16,7 @@ function copyExamples(mocks = {}) {
   const settings = parse(read('../skillyard.yaml'));
   for (const [id, entry] of Object.entries(settings.skills)) {
     const mock = mocks[id];
+    if (entry.folders) entry.folders.docs = join(ROOT, 'examples/handbook');
     entry.allowed_hosts = mock ? [mock.host] : [];
     if (mock) entry.config[id === 'currency-converter' ? 'api_base_url' : 'base_url'] = `${mock.url}/api/`;
   }
@@ -54,6 +55,15 @@ test('every example in a manifest holds', async () => {
       if (output) expect(result.output).toEqual(output);
     }
   }
+});
+
+test('handbook-search finds lines in the granted folder, and passes its own examples', async () => {
+  const dir = copyExamples();
+  const { yard } = await openYard(dir);
+  const { output } = await yard.call('handbook-search', { query: 'LEAVE', limit: 2 });
+  expect(output).toMatchObject({ matches: [{ file: 'leave.md', line: 1 }, { line: 3 }], more: true });
+  const { status, stdout } = await runCli(dir, ['test', 'handbook-search']);
+  expect(status, stdout).toBe(0);
 });
 
 test('the lockfile names no registry', () => {

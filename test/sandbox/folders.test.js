@@ -1,7 +1,9 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { expect, test } from 'vitest';
+import { text } from 'node:stream/consumers';
+import { expect, onTestFinished, test } from 'vitest';
 import { DEFAULT_SETTINGS } from '../../src/config/settings.js';
+import { openSandbox } from '../../src/sandbox/confine/open-sandbox.js';
 import { checkFolder, openFolder } from '../../src/sandbox/folders/granted-folders.js';
 import { Mounts } from '../../src/sandbox/folders/real-paths.js';
 import { SCRIPTED } from '../kinds/harness.js';
@@ -71,6 +73,41 @@ test('a skill reads and writes its folders as granted, and no link leads out of 
   });
   expect(error.message).not.toContain(dir);
 });
+
+test.skipIf(process.platform !== 'linux')(
+  "a skill's programs have its folders, and their links lead nowhere",
+  async () => {
+    const outside = makeProject({ 'docs/a.txt': 'one', key: 'canary' });
+    const manifest = { programs: ['sh'], filesystem: { ...ASKS.filesystem, data: true } };
+    const { call, dir } = await startProject(
+      skill('work', SCRIPTED, manifest),
+      settings('work', { docs: `${outside}/docs`, out: 'out' }),
+    );
+    const script = `cp $docs/a.txt $out/a && chmod 751 $out/a && ln -s $docs/../key $data/link && mkfifo $data/pipe && cat $out/a
+    cat $data/link || printf ' unread'; chmod 777 $data/link || printf ' unchanged'; rm $docs/a.txt || printf ' kept'`;
+    const code = `return require('child_process').execSync(${JSON.stringify(script)}, { env: { ...process.env, ...context.folders } }).toString()`;
+    const { output, error } = await call('work', { code });
+    expect(output ?? error).toBe('one unread unchanged kept');
+    expect(statSync(join(dir, 'out/a')).mode & 0o777).toBe(0o751);
+  },
+);
+
+test.skipIf(process.platform !== 'linux')(
+  'a folder that is swapped for a link after its check fails the launch',
+  async () => {
+    const top = makeProject({ 'real/a': '' });
+    symlinkSync('real', join(top, 'swapped'));
+    const sandbox = await openSandbox({
+      stateDir: join(makeProject(skill('any', '')), '.skillyard'),
+      mode: 'kernel',
+      log() {},
+    });
+    onTestFinished(() => sandbox.close());
+    const folders = [{ name: 'out', path: join(top, 'swapped'), access: 'write', fileBytes: 1 }];
+    const { child } = sandbox.launch({ memoryMb: 64, folders });
+    expect(await text(child.stderr)).toContain('replaced by a link');
+  },
+);
 
 test.skipIf(!PYTHON)('a Python skill does ordinary file work, SQLite with its locks included', async () => {
   const { call } = await startProject(

@@ -38,12 +38,22 @@ export interface TreeLaunch extends SystemAccess, Pick<SupervisedLaunch, 'stdio'
 export function launchTree(supervisor: Supervisor, launch: TreeLaunch): Supervised {
   const { scratch, measured = [], writable = [], stdio, network, limits } = launch;
   const disks = [scratch, ...measured];
-  const ownFolders = [...disks.map(({ folder }) => folder), ...writable].map((folder) => realpathSync.native(folder));
+  // A path that was checked is not resolved again: a link that was swapped in since must fail the launch.
+  const checked = new Set(launch.grants?.flatMap(({ path, exact }) => (exact ? path : [])));
+  const ownFolders = [...disks.map(({ folder }) => folder), ...writable].map((folder) =>
+    checked.has(folder) ? folder : realpathSync.native(folder),
+  );
   const home = ownFolders[0] as string;
   const abi = landlockAbi();
   const plan: LaunchPlan = {
     hostPid: process.pid,
-    required: [...grants('workspace', ownFolders), ...(launch.grants ?? [])],
+    required: [
+      ...grants(
+        'workspace',
+        ownFolders.filter((folder) => !checked.has(folder)),
+      ),
+      ...(launch.grants ?? []),
+    ],
     optional: [...systemGrants(launch), ...(launch.optionalGrants ?? [])],
     openFiles: MAX_OPEN_FILES,
     fileBytes: Math.max(launch.fileBytes ?? 0, ...disks.map(({ bytes }) => bytes)),

@@ -23,6 +23,10 @@ const TITLES: Record<string, Phrase> = {
   memory: 'Memory',
   scratch: 'Scratch folder',
   install_scripts: 'Install scripts',
+  programs: 'Programs',
+  data: 'Lasting data',
+  folders: 'Folders',
+  isolation: 'Processes',
   cache: 'Cache',
 };
 /** Shown even where there are none, since a reviewer looks for them. */

@@ -60,6 +60,11 @@ export function About({ skill }: { skill: SkillDetail }): VNode {
 
 function Permissions({ skill }: { skill: SkillDetail }): VNode {
   const { side_effect, network_policy, required_secrets = [], dependencies = [], emits = [], limits } = skill;
+  const { programs = [], filesystem, folder_paths, isolation } = skill;
+  const folders = Object.entries(filesystem?.folders ?? {}).map(([name, access]) =>
+    `${name}: ${access === 'write' ? t('read and write') : t('read')} ${folder_paths?.[name] ?? ''}`.trim(),
+  );
+  const shared = isolation === 'shared' ? t('Shared by all callers') : t('Apart for each caller');
   return (
     <Card title={t('Permissions')}>
       <Facts
@@ -73,6 +78,10 @@ function Permissions({ skill }: { skill: SkillDetail }): VNode {
           [t('May call'), <Names names={dependencies} none={t('None')} />],
           [t('Emits'), emits.length > 0 && <Names names={emits} none="" />],
           [t('Files'), skill.filesystem?.scratch ? t('Its own, and a scratch folder') : t('Reads its own')],
+          [t('Folders'), folders.length > 0 && <Names names={folders} none="" />],
+          [t('Lasting data'), filesystem?.data && shared],
+          [t('Programs'), programs.length > 0 && <Names names={programs} none="" />],
+          [t('Processes'), isolation && shared],
           [t('Memory'), skill.kind === 'code' && `${limits?.memory_mb} MB`],
           [t('Approval'), skill.approval_required && t('A person approves each call')],
           [t('Anonymous'), skill.auth_required && t('Refused')],
