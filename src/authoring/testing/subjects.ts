@@ -19,10 +19,11 @@ import type { Manifest } from '../../core/manifest.js';
 import { formatProblem, type Problem } from '../../core/problem.js';
 import { KINDS, kindOf } from '../../kinds/kinds.js';
 import { DiskCache } from '../../store/disk-cache.js';
+import { placesOf } from '../../sandbox/programs/program-settings.js';
 
 const SETTINGS = 'skillyard.yaml';
 
-export type TestSettings = Pick<Settings, 'sandbox' | 'limits'>;
+export type TestSettings = Pick<Settings, 'sandbox' | 'limits' | 'programs'>;
 
 /** A folder whose manifest has been read. */
 export interface Found {
@@ -114,7 +115,7 @@ export function identityOf({ folder, read }: Found): { id: string; version: stri
 }
 
 function readSettings(dir: string | undefined): TestSettings {
-  const schema = settingsSchema.pick({ sandbox: true, limits: true }).strip();
+  const schema = settingsSchema.pick({ sandbox: true, limits: true, programs: true }).strip();
   if (dir === undefined || !existsSync(join(dir, SETTINGS))) return schema.parse({}) as TestSettings;
   const yaml = readYaml(SETTINGS, readFileSync(join(dir, SETTINGS)));
   const { data, findings } = checkShape(schema, yaml.value ?? {}, yaml);
@@ -122,5 +123,5 @@ function readSettings(dir: string | undefined): TestSettings {
   const errors = problems.filter(({ severity }) => severity === 'error');
   if (!data || errors.length > 0) throw new SkillError('INVALID_INPUT', errors.map(formatProblem).join('\n'));
   const { caller_calls_per_minute: _, ...limits } = data.limits;
-  return { sandbox: data.sandbox, limits };
+  return { sandbox: data.sandbox, limits, programs: { ...data.programs, places: placesOf(data.programs, dir) } };
 }

@@ -67,13 +67,14 @@ export function opensQuietly(choice: SandboxChoice): boolean {
 /** Probes afresh, whatever was remembered. */
 export async function diagnoseSandbox(choice: SandboxChoice): Promise<SandboxCheck[]> {
   const { diagnose } = await import('./diagnosis.js');
-  const { checks } = await diagnose(choice);
+  const { checks, libraries } = await diagnose(choice);
   if (checks.some(({ ok }) => !ok)) {
     await forgetProof(choice);
     return checks;
   }
+  const { diagnosePrograms } = await import('../programs/open-programs.js');
   const { diagnosePython } = await import('../python/python-sandbox.js');
-  return [...checks, await diagnosePython(choice)];
+  return [...checks, await diagnosePython(choice), await diagnosePrograms(choice, libraries)];
 }
 
 async function prove(choice: SandboxChoice, log: Log): Promise<string[]> {

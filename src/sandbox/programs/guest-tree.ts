@@ -55,7 +55,7 @@ export class GuestTree implements ConfinedProcess {
     }
     this.child = this.tree.child;
     this.channel = this.child.stdio[3] as Duplex;
-    this.scratch = this.tree.scratch;
+    this.scratch = this.tree.home;
     this.child.once('exit', () => (this.#running = false));
     void this.tree.ended.then(() => this.#admitted).then(() => programs.folders.remove(folder));
   }

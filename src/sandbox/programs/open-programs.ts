@@ -1,8 +1,12 @@
+import { DEFAULT_SETTINGS } from '../../config/settings.js';
 import { messageOf, SkillError } from '../../core/errors.js';
 import type { SandboxChoice } from '../confine/choose-confinement.js';
-import { recallProof, rememberProof } from '../confine/remembered-proof.js';
+import type { SandboxCheck } from '../confine/diagnosis.js';
+import { nodeInterpreter } from '../confine/node-interpreter.js';
+import { forgetProof, recallProof, rememberProof } from '../confine/remembered-proof.js';
 import { isKnownArchitecture } from '../launcher/syscall-numbers.js';
 import type { TreeLauncher } from './program-tree.js';
+import { programSettings } from './program-settings.js';
 import type { Programs, ProgramsOptions } from './programs.js';
 
 /** Gives a way to start programs that has held against a probe of its own. Rejects with `SKILL_UNAVAILABLE` otherwise. */
@@ -21,6 +25,18 @@ export async function openPrograms(mode: SandboxChoice['mode'], options: Program
   } catch (cause) {
     const message = `Skills cannot start programs here: ${messageOf(cause).replace(/\.$/, '')}.`;
     throw new SkillError('SKILL_UNAVAILABLE', message, { cause });
+  }
+}
+
+/** Never fails: a project may well have no skills with programs, and `check` reports those that cannot run. */
+export async function diagnosePrograms({ stateDir, mode }: SandboxChoice, libraries: string[]): Promise<SandboxCheck> {
+  const settings = programSettings(DEFAULT_SETTINGS, stateDir);
+  await forgetProof({ stateDir, mode, programs: true });
+  try {
+    await (await openPrograms(mode, { stateDir, settings: () => settings, node: nodeInterpreter(libraries) })).close();
+    return { name: 'programs', ok: true, detail: 'Programs are confined like the skill that starts them.' };
+  } catch (error) {
+    return { name: 'programs', ok: true, detail: messageOf(error) };
   }
 }
 

@@ -38,8 +38,10 @@ export class Refusals {
 export class ProgramTree {
   /** The first process. The others end when it does. */
   readonly child: ChildProcess;
-  /** Its `HOME` and `TMPDIR`, which is removed once it has ended. */
+  /** A real path. The folder is removed once the tree has ended. */
   readonly scratch: string;
+  /** Its `HOME` and `TMPDIR`: a short path to the scratch folder. */
+  readonly home: string;
   /** Resolves once no process is left, so that nothing writes to its folders any more. */
   readonly ended: Promise<void>;
   /** What its processes may hold together. */
@@ -47,10 +49,15 @@ export class ProgramTree {
   readonly #supervised: RunningTree;
   readonly #refusals: Refusals;
 
-  constructor(supervised: RunningTree, scratch: string, memoryBytes: number, refusals: Refusals) {
+  constructor(
+    supervised: RunningTree,
+    { scratch, home, memoryBytes }: Pick<ProgramTree, 'scratch' | 'home' | 'memoryBytes'>,
+    refusals: Refusals,
+  ) {
     this.memoryBytes = memoryBytes;
     this.child = supervised.child;
     this.scratch = scratch;
+    this.home = home;
     this.ended = supervised.ended;
     this.#supervised = supervised;
     this.#refusals = refusals;

@@ -16,6 +16,7 @@ import { findProgram } from './find-program.js';
 import { GuestTree } from './guest-tree.js';
 import type { Interceptor, NetworkOptions } from './network-gate.js';
 import { ProgramTree, Refusals, type TreeLauncher } from './program-tree.js';
+import { ShortPaths } from './short-paths.js';
 import { searchPath } from './system-grants.js';
 
 const MIB = 1024 * 1024;
@@ -73,6 +74,7 @@ export class Programs {
   readonly #options: ProgramsOptions;
   readonly #launcher: TreeLauncher;
   readonly #trees = new Set<ProgramTree>();
+  readonly #shortPaths = new ShortPaths();
   readonly #bundles = new Map<string, string>();
 
   constructor(options: ProgramsOptions, launcher: TreeLauncher) {
@@ -110,6 +112,7 @@ export class Programs {
 
   async close(): Promise<void> {
     await this.#launcher.close();
+    this.#shortPaths.close();
     await this.folders.close();
   }
 
@@ -121,12 +124,15 @@ export class Programs {
     const bundle = this.#bundleWith(authority);
     const trustsMore = authority !== '' || node.env.NODE_EXTRA_CA_CERTS !== undefined;
     const memoryBytes = (options.memoryMb + EXTRA_MB) * MIB;
+    const home = this.#shortPaths.of(scratch);
     const refusals = new Refusals();
     const supervised = this.#launcher.launch({
       ...access,
       argv: options.argv,
       cwd: options.cwd ?? scratch,
       env: {
+        HOME: home,
+        TMPDIR: home,
         PATH: [...searchPath(access.places), dirname(node.executable)].join(':'),
         ...Object.fromEntries(BUNDLE_VARIABLES.map((name) => [name, bundle])),
         ...(trustsMore && { NODE_EXTRA_CA_CERTS: bundle }),
@@ -159,7 +165,7 @@ export class Programs {
         interceptor: options.interceptor ?? (mockNetwork && interceptAll(mockNetwork)),
       },
     });
-    return new ProgramTree(supervised, scratch, memoryBytes, refusals);
+    return new ProgramTree(supervised, { scratch, home, memoryBytes }, refusals);
   }
 
   #access(): { places: readonly string[]; hidden: readonly string[] } {
