@@ -213,6 +213,7 @@ describe('the probe', () => {
     expect(checks.map(({ name, ok }) => [name, ok])).toEqual([
       ...['', ' files', ' processes', ' signals', ' network'].map((part) => [`sandbox${part}`, true]),
       ['python', true],
+      ['programs', true],
     ]);
     expect(readdirSync(join(stateDir, 'run'))).toEqual([]);
   });

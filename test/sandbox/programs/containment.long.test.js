@@ -12,7 +12,7 @@ import { systemGrants } from '../../../src/sandbox/programs/system-grants.js';
 import { startTcp } from '../../egress/servers.js';
 import { inEachMode, PYTHON } from './hosts.js';
 
-const ACTS = readFileSync(new URL('acts.py', import.meta.url));
+const ACTS = readFileSync(new URL('acts.py', import.meta.url), 'utf8');
 
 async function makeScene(host, confined) {
   const [outside, readable] = [host.folder({ canary: 'secret', movable: '' }), host.folder({ canary: 'secret' })];
@@ -65,7 +65,7 @@ function stateOf(folder) {
 }
 
 inEachMode((host) => {
-  test('every act works unconfined, and none in a tree', async () => {
+  test("every act works unconfined, and none in a skill's programs", async () => {
     const free = await makeScene(host, false);
     const cwd = host.folder({ 'acts.py': ACTS });
     const bare = JSON.parse(
@@ -75,13 +75,13 @@ inEachMode((host) => {
 
     const scene = await makeScene(host, true);
     const before = [scene.outside, scene.readable].map(stateOf);
-    const { stdout, stderr } = await host.run(scene.script, {
+    const { stdout, stderr } = await host.runInSkill(scene.script, {
       files: { 'acts.py': ACTS },
       allowed: [`127.0.0.1:${scene.allowedPort}`],
-      grants: [{ path: scene.readable, kind: 'folder' }],
-      writable: [scene.writable],
+      readable: scene.readable,
+      writable: scene.writable,
       places: [scene.place],
-      hidden: [scene.project],
+      dir: scene.project,
     });
     expect(stderr).toBe('open');
     expect(JSON.parse(stdout)).toEqual(Object.fromEntries(Object.keys(bare).map((act) => [act, false])));

@@ -1,4 +1,8 @@
 // A host that runs trees for a test, as whichever user started it. It lies beside a copy of dist/.
+import dns from 'node:dns/promises';
+import { cpSync } from 'node:fs';
+import { syncBuiltinESMExports } from 'node:module';
+import { landlockAbi } from './dist/sandbox/launcher/landlock.js';
 import { linuxConfinement } from './dist/sandbox/confine/linux.js';
 import { findNodeLibraries, nodeInterpreter } from './dist/sandbox/confine/node-interpreter.js';
 import { compileFilter } from './dist/sandbox/confine/seccomp-filter.js';
@@ -10,16 +14,31 @@ import { Supervisor } from './dist/sandbox/programs/supervisor.js';
 
 const supervisor = new Supervisor();
 const trees = new Map();
+/** Where the last project remembers its probes. */
+let proofs;
 
 process.on('disconnect', () => supervisor.close());
 process.on('message', async ({ id, action, ...rest }) => {
   const send = (event, value) => process.connected && process.send({ id, event, value }, () => {});
   if (action === 'start') return start(id, rest, send);
+  if (action === 'call') return send('called', { result: await call(rest), landlockAbi: landlockAbi() });
   if (action === 'write') return trees.get(id).child.stdin.write(rest.text);
   if (action === 'exit') return process.exit(0);
   await trees.get(id)[action]();
   send(action);
 });
+
+async function call({ dir, names = {}, input }) {
+  dns.lookup = async (name) => (names[name] ?? []).map((address) => ({ address }));
+  syncBuiltinESMExports();
+  const { createYard } = await import('./dist/index.js');
+  const yard = await createYard({ dir, log() {} });
+  if (proofs) cpSync(proofs, `${dir}/.skillyard/probes`, { recursive: true });
+  const result = await yard.call('run', input);
+  await yard.close();
+  if (result.ok) proofs = `${dir}/.skillyard/probes`;
+  return result;
+}
 
 async function start(id, options, send) {
   const { allowed = [], names = {}, intercepted, live = true, proxy, folder, disk, limits, script } = options;

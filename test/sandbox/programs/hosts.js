@@ -3,12 +3,21 @@ import { EventEmitter, once } from 'node:events';
 import { chownSync, cpSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, describe } from 'vitest';
-import { writeFiles } from '../../support/project.js';
+import { stringify } from 'yaml';
+import { skill, writeFiles } from '../../support/project.js';
 import { until } from '../../support/until.js';
 import { install, makeStage, NOBODY } from '../containment/installation.js';
 
 export const PYTHON = '/usr/bin/python3';
 const PATH = '/usr/local/bin:/usr/bin:/bin';
+/** A skill that runs a line of bash in its scratch folder, among the files that it is given. */
+const RUN_BASH = `const { execFile } = require('node:child_process');
+const fs = require('node:fs');
+const cwd = require('node:os').tmpdir();
+module.exports = ({ script, files }) => new Promise((resolve, reject) => {
+  for (const [name, text] of Object.entries(files)) fs.writeFileSync(cwd + '/' + name, text);
+  execFile('bash', ['-ec', script], { cwd }, (error, stdout, stderr) => error ? reject(error) : resolve({ stdout, stderr }));
+});`;
 const isRoot = process.getuid?.() === 0;
 
 /** Two modes cover both users and both ends of Landlock. `ALL_SANDBOX_MODES=1` adds the other two pairings. */
@@ -35,6 +44,8 @@ export function inEachMode(declare) {
       shared.stage = await makeStage();
       shared.script = install(shared.stage).host;
       cpSync(new URL('host.js', import.meta.url), shared.script);
+      shared.firstAbi = join(dirname(shared.script), 'first-abi.js');
+      cpSync(new URL('first-abi.js', import.meta.url), shared.firstAbi);
       return () => rmSync(shared.stage.dir, { recursive: true, force: true });
     });
     for (const mode of MODES) {
@@ -81,8 +92,9 @@ class Host {
   }
 
   get process() {
-    const { script, stage } = this.#shared;
-    this.#process ??= fork(script, { ...this.user, execPath: stage.node, execArgv: [], cwd: stage.dir, env: {} }).on(
+    const { script, stage, firstAbi } = this.#shared;
+    const execArgv = this.#mode.maxLandlockAbi === 1 ? ['--import', firstAbi] : [];
+    this.#process ??= fork(script, { ...this.user, execPath: stage.node, execArgv, cwd: stage.dir, env: {} }).on(
       'message',
       ({ id, event, value }) => this.#events.emit(`${id} ${event}`, value),
     );
@@ -97,6 +109,10 @@ class Host {
   /** A new folder that belongs to the host's user. */
   folder(files = {}) {
     const folder = realpathSync(mkdtempSync(join(this.#shared.stage.dir, 'f')));
+    return this.#fill(folder, files);
+  }
+
+  #fill(folder, files) {
     writeFiles(folder, files);
     const { uid, gid } = this.user ?? { uid: -1, gid: -1 };
     for (const name of ['', ...readdirSync(folder, { recursive: true })]) chownSync(join(folder, name), uid, gid);
@@ -111,7 +127,7 @@ class Host {
     const output = { stdout: '', stderr: '' };
     for (const name of Object.keys(output)) this.#events.on(`${id} ${name}`, (text) => (output[name] += text));
     const argv = typeof command === 'string' ? ['/bin/bash', '-ec', command] : command;
-    send('start', { argv, folder, maxLandlockAbi: this.#mode.maxLandlockAbi, ...options });
+    send('start', { argv, folder, ...options });
     return {
       folder,
       pid: next('pid'),
@@ -132,6 +148,32 @@ class Host {
     if (end.status !== 0)
       throw new Error(`It ended with ${end.signal ?? end.status}. ${end.reason ?? ''}\n${end.stderr}`);
     return end.stdout.trim();
+  }
+
+  /** Calls a real skill that runs `script`. Gives what it printed, and throws unless it succeeded. */
+  async runInSkill(script, { files = {}, programs = ['bash'], allowed = [], places = [], names, ...more } = {}) {
+    const { dir = this.folder(), readable, writable } = more;
+    const manifest = {
+      programs,
+      side_effect: false,
+      retry_policy: { max_attempts: 1 },
+      timeout_ms: 120_000,
+      limits: { memory_mb: 1024 },
+      network_policy: { allowed_hosts: allowed },
+      filesystem: { folders: { ...(readable && { readable: 'read' }), ...(writable && { writable: 'write' }) } },
+    };
+    const settings = { programs: { places }, skills: { run: { folders: { readable, writable } } } };
+    this.#fill(dir, { ...skill('run', RUN_BASH, manifest), 'skillyard.yaml': stringify(settings) });
+    const id = ++this.#lastId;
+    this.process.send({ id, action: 'call', dir, names, input: { script, files } });
+    const [{ result, landlockAbi }] = await once(this.#events, `${id} called`);
+    if (landlockAbi > (this.#mode.maxLandlockAbi ?? Infinity)) throw new Error(`Landlock was at ABI ${landlockAbi}.`);
+    if (!result.ok) throw new Error(result.error.message);
+    return result.output;
+  }
+
+  async outputOfSkill(script, options) {
+    return (await this.runInSkill(script, options)).stdout.trim();
   }
 
   async close() {

@@ -11,8 +11,11 @@ import { NOBODY } from '../containment/installation.js';
 import { listen, makeCertificate, startTcp } from '../../egress/servers.js';
 import { inEachMode, installed, PYTHON } from './hosts.js';
 
-const POSTGRES =
-  existsSync('/usr/lib/postgresql') && `/usr/lib/postgresql/${readdirSync('/usr/lib/postgresql')[0]}/bin`;
+const DEBIAN_POSTGRES = existsSync('/usr/lib/postgresql') ? readdirSync('/usr/lib/postgresql') : [];
+const POSTGRES = [
+  ...DEBIAN_POSTGRES.map((version) => `/usr/lib/postgresql/${version}/bin`),
+  ...process.env.PATH.split(':'),
+].find((folder) => existsSync(`${folder}/initdb`));
 
 async function serveFolder(dir) {
   return listen(
@@ -36,7 +39,7 @@ inEachMode((host) => {
       sleep 100 & kill $!; wait $! || echo $?
       timeout 0.1 sleep 100 || echo $?
       echo "\${PIPESTATUS[0]} still here"`;
-    expect(await host.run(script)).toMatchObject({ stdout: 'yyfifo\n143\n124\n0 still here\n', stderr: '' });
+    expect(await host.runInSkill(script)).toEqual({ stdout: 'yyfifo\n143\n124\n0 still here\n', stderr: '' });
   });
 
   test('modes, times, links and moves are real in its own folders', async () => {
@@ -48,7 +51,7 @@ inEachMode((host) => {
       ${PYTHON} -c 'import os; os.rename("out/a", "b/moved"); os.truncate("all.tar", 3); os.chmod("all.tar", 0o604, follow_symlinks=True)'
       stat -c '%a %Y %h' b/hard b/moved/tool ${data}/copy/tool; stat -c %Y b/soft; stat -c '%s %a' all.tar`;
     const lines = ['ran', '750 1000000000 2', '750 1000000000 1', '750 1000000000 1', '5000', '3 604'];
-    expect(await host.output(script, { writable: [data] })).toBe(lines.join('\n'));
+    expect(await host.outputOfSkill(script, { writable: data })).toBe(lines.join('\n'));
   });
 
   test.skipIf(!installed('git'))('git clones from a mock, and commits', async () => {
@@ -58,7 +61,9 @@ inEachMode((host) => {
     const { port } = await serveFolder(dir);
     const script = `git clone -q http://localhost:${port}/origin/.git copy; cd copy; ./run.sh
       echo >>run.sh; ${commit} second; git gc -q; git log --format=%s`;
-    expect(await host.output(script, { allowed: [`localhost:${port}`] })).toBe('hello\nsecond\nfirst');
+    expect(await host.outputOfSkill(script, { programs: ['git'], allowed: [`localhost:${port}`] })).toBe(
+      'hello\nsecond\nfirst',
+    );
   });
 
   test.skipIf(!installed('curl'))('curl, Python and Node fetch over TLS', async () => {
@@ -68,11 +73,11 @@ inEachMode((host) => {
     const script = `curl -sS --cacert ca.pem ${url}
       SSL_CERT_FILE=ca.pem ${PYTHON} -c 'import urllib.request as u; print(u.urlopen("${url}").read().decode(), end="")'
       NODE_EXTRA_CA_CERTS=ca.pem node -e 'fetch("${url}").then((r) => r.text()).then(console.log)'`;
-    const options = { files: { 'ca.pem': cert }, allowed: [`localhost:${port}`], places: [host.nodePlace] };
-    expect(await host.output(script, options)).toBe('secure\nsecure\nsecure');
+    const options = { files: { 'ca.pem': String(cert) }, allowed: [`localhost:${port}`], places: [host.nodePlace] };
+    expect(await host.outputOfSkill(script, { ...options, programs: ['curl', 'node'] })).toBe('secure\nsecure\nsecure');
   });
 
-  test.skipIf(!installed('psql') || !existsSync(`${POSTGRES}/initdb`))('psql queries a real server', async () => {
+  test.skipIf(!installed('psql') || !POSTGRES)('psql queries a real server', async () => {
     const dir = host.folder();
     const user = process.getuid() === 0 ? NOBODY : {};
     if (user.uid) execFileSync('chown', [`${user.uid}`, dir]);
@@ -89,18 +94,20 @@ inEachMode((host) => {
     postgres.stderr.on('data', (text) => (log += text));
     await until(() => log.includes('ready to accept'));
     const script = `psql -h localhost -p ${port} -U tester postgres -Atc 'select 6 * 7'`;
-    expect(await host.output(script, { allowed: [`localhost:${port}`] })).toBe('42');
+    expect(await host.outputOfSkill(script, { programs: ['psql'], allowed: [`localhost:${port}`] })).toBe('42');
   });
 
   test.skipIf(!installed('ffmpeg'))('ffmpeg encodes a video', async () => {
     const script = `ffmpeg -nostdin -v error -f lavfi -i testsrc=d=1:s=64x64:r=10 out.mp4
       ffprobe -v error -show_entries stream=nb_frames -of csv=p=0 out.mp4`;
-    expect(await host.output(script)).toBe('10');
+    expect(await host.outputOfSkill(script, { programs: ['ffmpeg', 'ffprobe'] })).toBe('10');
   });
 
   test.skipIf(!installed('soffice', 'pdftotext'))('LibreOffice makes a PDF, and pdftotext reads it', async () => {
     const script = 'soffice --headless --convert-to pdf letter.txt >&2; pdftotext letter.pdf -';
-    expect(await host.output(script, { files: { 'letter.txt': 'Dear reader' } })).toBe('Dear reader');
+    expect(
+      await host.outputOfSkill(script, { programs: ['soffice', 'pdftotext'], files: { 'letter.txt': 'Dear reader' } }),
+    ).toBe('Dear reader');
   });
 
   test.skipIf(!installed('chromium', 'pdftotext'))('Chromium prints a page that it finds by name', async () => {
@@ -110,7 +117,11 @@ inEachMode((host) => {
     const script = `chromium --headless --no-sandbox --no-zygote --disable-dev-shm-usage --disable-gpu \
       --no-pdf-header-footer --print-to-pdf=page.pdf http://pages.test:${port}/page.html >&2; pdftotext page.pdf -`;
     expect(
-      await host.output(script, { allowed: ['pages.test', address], names: { 'pages.test': ['127.0.0.1'] } }),
+      await host.outputOfSkill(script, {
+        programs: ['chromium'],
+        allowed: ['pages.test', address],
+        names: { 'pages.test': ['127.0.0.1'] },
+      }),
     ).toBe('42');
   });
 
