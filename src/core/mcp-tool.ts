@@ -45,6 +45,8 @@ export type McpServer = PackageServer | ProgramServer | RemoteServer;
 export interface McpTool {
   server: McpServer;
   tool?: string | undefined;
+  /** Of the tool's description and schemas as they were imported, so that `check` can tell when the server's differ. */
+  digest?: string;
 }
 
 export type Package = Pick<PackageServer, 'registry' | 'name' | 'version' | 'extras'>;

@@ -38,24 +38,33 @@ export const SECRET_OPERATIONS = [
     method: 'secrets.set',
     run: async ({ secrets }, caller, { name, value, skill }) => ({
       ok: true as const,
-      grant: await (await secrets.ofProject()).set(caller, name, value, skill),
+      ...shown(await (await secrets.ofProject()).set(caller, name, value, skill), skill),
     }),
   }),
   operation({
     name: 'grantSecret',
     summary: 'Let a skill have a secret, with the hosts and dependencies that it has now',
     who: { admin: 'grant a secret' },
-    input: { skill: { ...SKILL, required: true, description: 'Give id for the current version, or id@version.' } },
+    input: {
+      skill: {
+        ...SKILL,
+        required: true,
+        description: 'Give id for the current version, id@version, or a pattern such as notion-*.',
+      },
+    },
     route: 'POST /v1/secrets/{name}/grant',
     method: 'secrets.grant',
     run: async ({ secrets }, caller, { name, skill }) => ({
       ok: true as const,
-      grant: await (await secrets.ofProject()).grant(caller, name, skill),
+      ...(shown(await (await secrets.ofProject()).grant(caller, name, skill), skill) as Granted & { grant: Grant }),
     }),
     command: {
       usage: 'secret grant <name>',
       ...BY_NAME,
-      print: ({ grant }, { name }) => ({ json: { ok: true, name, grant }, text: describeGrant(grant) }),
+      print: ({ grant, grants }, { name }) => ({
+        json: { ok: true, name, grant, grants },
+        text: describeGrants(grants ?? [grant]),
+      }),
     },
   }),
   operation({
@@ -145,7 +154,21 @@ export const SECRET_OPERATIONS = [
   }),
 ] as const;
 
-export function describeGrant({ name, skill, folder, hosts, dependencies, machine }: Grant): string {
+interface Granted {
+  grant: Grant | undefined;
+  /** For a pattern: all that it gave, of which `grant` is the first. */
+  grants?: Grant[];
+}
+
+export function shown(grants: Grant[], ref: string | undefined): Granted {
+  return { grant: grants[0], ...(ref?.includes('*') && { grants }) };
+}
+
+export function describeGrants(grants: Grant[]): string {
+  return grants.map(describeGrant).join('\n');
+}
+
+function describeGrant({ name, skill, folder, hosts, dependencies, machine }: Grant): string {
   const uses = machineGains({}, machine)
     .map((right) => ` and ${right}`)
     .join('');

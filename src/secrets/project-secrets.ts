@@ -1,3 +1,4 @@
+import { matches } from '../auth/role-rules.js';
 import { type Caller, describeOwner, ownerOf, unassigned } from '../core/caller.js';
 import { SkillError } from '../core/errors.js';
 import type { JsonObject } from '../core/json.js';
@@ -56,15 +57,15 @@ export class ProjectSecrets {
     return [...listings.keys()].sort().map(entry);
   }
 
-  /** For one skill it grants too. For the project it grants nothing. */
-  async set(caller: Caller, name: string, given: unknown, ref?: string): Promise<Grant | undefined> {
+  /** For skills it grants too. For the project it grants nothing. */
+  async set(caller: Caller, name: string, given: unknown, ref?: string | string[]): Promise<Grant[]> {
     const { audit, store, rules, settings, log } = this.#deps;
     audit.requireAdmin(caller, 'set a secret for the project or a skill');
     checkName(name);
     const value = rules.accept(name, given);
-    const grant = ref === undefined ? undefined : await this.#grantFor(caller, name, ref);
-    const skill = grant?.skill ?? '';
-    const source = sourceOf(ruleOf(settings(), name), skill);
+    const grants = ref === undefined ? [] : await this.#grantsFor(caller, name, ref);
+    const levels = ref === undefined ? [''] : grants.map(({ skill }) => skill);
+    const source = levels.map((skill) => sourceOf(ruleOf(settings(), name), skill)).find(Boolean);
     if (source) {
       const message = `skillyard.yaml says that ${name} comes from ${source}. Change it there, or remove that line first.`;
       throw new SkillError('INVALID_INPUT', message);
@@ -74,30 +75,36 @@ export class ProjectSecrets {
       log({ level: 'warn', message });
     }
     await this.#commit([
-      ...store.put({ owner: '', session: '', skill, name }, 'value', value),
-      this.#audited(caller, 'set', name, skill ? { skill } : {}),
-      ...(grant ? this.#granting(caller, grant) : []),
+      ...levels.flatMap((skill) => [
+        ...store.put({ owner: '', session: '', skill, name }, 'value', value),
+        this.#audited(caller, 'set', name, skill ? { skill } : {}),
+      ]),
+      ...grants.flatMap((grant) => this.#granting(caller, grant)),
     ]);
-    return grant;
+    return grants;
   }
 
-  async grant(caller: Caller, name: string, ref: string): Promise<Grant> {
+  async grant(caller: Caller, name: string, ref: string | string[]): Promise<Grant[]> {
     this.#deps.audit.requireAdmin(caller, 'grant a secret');
     checkName(name);
-    const grant = await this.#grantFor(caller, name, ref);
-    await this.#commit(this.#granting(caller, grant));
-    return grant;
+    const grants = await this.#grantsFor(caller, name, ref);
+    await this.#commit(grants.flatMap((grant) => this.#granting(caller, grant)));
+    return grants;
   }
 
-  /** A bare id covers every version, and works for a skill that is gone. */
+  /** A bare id or a pattern covers every version, and works for a skill that is gone. */
   async revoke(caller: Caller, name: string, ref: string): Promise<void> {
-    const { audit, directory } = this.#deps;
+    const { audit, db, directory } = this.#deps;
     audit.requireAdmin(caller, 'revoke a secret');
     checkName(name);
     const { id, range } = parseRef(ref);
     const folder = range === undefined ? undefined : directory.entry(caller, { id, range }).folder;
+    const ids = isPattern(id) ? skillsAmong(await readGrants(db), name, id) : [id];
     await this.#commit(
-      [{ ...dropGrants(name, id, folder), required: true }, this.#audited(caller, 'revoked', name, { skill: ref })],
+      ids.flatMap((skill) => [
+        { ...dropGrants(name, skill, folder), required: true },
+        this.#audited(caller, 'revoked', name, { skill: isPattern(id) ? skill : ref }),
+      ]),
       `${name} is not granted to "${ref}".`,
     );
   }
@@ -118,29 +125,42 @@ export class ProjectSecrets {
     if (user === '' || (of.skill !== undefined && (!skill || user))) {
       throw new SkillError('INVALID_INPUT', 'Name one skill or one user, or neither for the value of the project.');
     }
+    const levels = isPattern(skill) ? skillsAmong(await store.ownedBy(''), name, skill) : [skill];
     const sql = 'DELETE FROM secrets WHERE owner IN (?, ?) AND name = ? RETURNING name';
     const owner = ownerOf({ id: user ?? '', tenant });
     await this.#commit(
-      [
+      levels.flatMap((level) => [
         user
           ? { sql, params: [owner, tenant ? owner : unassigned(user), name], required: true }
-          : store.remove({ owner: '', session: '', skill, name }),
-        ...(skill ? [dropGrants(name, skill)] : []),
+          : store.remove({ owner: '', session: '', skill: level, name }),
+        ...(level ? [dropGrants(name, level)] : []),
         this.#audited(caller, 'deleted', name, {
-          ...(skill && { skill }),
+          ...(level && { skill: level }),
           ...(user && { user }),
           ...(tenant && { user_tenant: tenant }),
         }),
-      ],
+      ]),
       `No value of ${name} is stored for ${describeOwner(owner) || skill || 'the project'}.${user && !tenant ? ' If the user has a tenant, name it too.' : ''}`,
     );
   }
 
-  /** An id without a version means only the current one, so a version added later gets no grant. */
-  async #grantFor(caller: Caller, name: string, ref: string): Promise<Grant> {
+  /** A pattern stands for the skills that match it now, so a skill added later gets no grant. */
+  async #grantsFor(caller: Caller, name: string, refs: string | string[]): Promise<Grant[]> {
     const { catalog, directory } = this.#deps;
     await catalog.verify();
-    const { id, skill, folder } = directory.entry(caller, parseRef(ref));
+    if (Array.isArray(refs) || !isPattern(refs)) return [refs].flat().map((ref) => this.#grantFor(caller, name, ref));
+    const grants = [...new Set(catalog.entries().map(({ id }) => id))]
+      .filter((id) => fits(refs, id))
+      .flatMap((id) => directory.find(caller, id) ?? [])
+      .filter(({ manifest }) => manifest.required_secrets.includes(name))
+      .map((skill) => grantFor(name, skill));
+    if (grants.length > 0) return grants;
+    throw new SkillError('INVALID_INPUT', `No skill that matches "${refs}" has ${name} among its required_secrets.`);
+  }
+
+  /** An id without a version means only the current one, so a version added later gets no grant. */
+  #grantFor(caller: Caller, name: string, ref: string): Grant {
+    const { id, skill, folder } = this.#deps.directory.entry(caller, parseRef(ref));
     if (!skill) throw new SkillError('SKILL_UNAVAILABLE', `"${id}" is broken. "skillyard check ${id}" says why.`);
     const declared = skill.manifest.required_secrets;
     if (declared.includes(name)) return grantFor(name, skill);
@@ -158,7 +178,21 @@ export class ProjectSecrets {
   }
 
   async #commit(statements: Statement[], whenAbsent = ''): Promise<void> {
-    if (await this.#deps.db.write(statements, { sync: true })) return;
+    if (statements.length > 0 && (await this.#deps.db.write(statements, { sync: true }))) return;
     throw new SkillError('NOT_FOUND', `${whenAbsent} "skillyard secret list" shows what there is.`);
   }
+}
+
+/** A "*" after "@" is a range of versions. */
+function isPattern(ref: string): boolean {
+  return ref.includes('*') && !ref.includes('@');
+}
+
+function fits(pattern: string, id: string): boolean {
+  return matches(pattern, { id, skill: undefined }) === true;
+}
+
+function skillsAmong(rows: { name: string; skill: string }[], name: string, pattern: string): string[] {
+  const found = rows.filter((row) => row.name === name && row.skill && fits(pattern, row.skill));
+  return [...new Set(found.map(({ skill }) => skill))];
 }

@@ -4,6 +4,7 @@ import { SkillError } from '../core/errors.js';
 import type { Statement } from '../store/database.js';
 import type { OpenSecretsDeps } from './lookup.js';
 import { Flows } from './oauth/flows.js';
+import type { Tokens } from './oauth/provider.js';
 import type { Kind, Slot } from './store.js';
 import { checkName } from './value.js';
 
@@ -63,6 +64,22 @@ export class UserSecrets {
   async confirm(caller: Caller, name: string, code: string): Promise<void> {
     const { slot, tokens } = await this.#flows.confirm(keeperOf(caller), name, code);
     await this.#put(caller, slot, 'oauth', tokens);
+  }
+
+  /** Keeps an account that the caller has connected at the terminal. */
+  async keep(caller: Caller, name: string, tokens: Tokens): Promise<void> {
+    await this.#put(caller, slotOf(caller, name, undefined), 'oauth', JSON.stringify(tokens));
+  }
+
+  /**
+   * The admin's own value, or else the project's stored one, for an import that must sign in to list a server's tools.
+   * No transport offers this.
+   */
+  async forImport(caller: Caller, name: string): Promise<string | undefined> {
+    const { audit, store, renewal } = this.#deps;
+    audit.requireAdmin(caller, 'use a secret in an import');
+    const [row] = await store.candidates(slotOf(caller, name, undefined), [name]);
+    return row?.kind === 'oauth' ? renewal.accessToken(row).catch(() => undefined) : row && store.open(row);
   }
 
   async #slotToFill(caller: Caller, name: string, sessionId: string | undefined): Promise<Slot> {

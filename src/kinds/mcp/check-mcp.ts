@@ -27,7 +27,10 @@ export function checkMcp(manifest: Manifest, written: JsonObject, { findings }: 
   const server = readServer(given, manifest, report);
   findings.push(...idleKeys(['config_schema'], written, 'mcp'));
   // `cache` does nothing here, but the digests of stored approvals cover it as written.
-  return { cache: manifest.cache, mcp: server && { server, tool: given.tool } };
+  return {
+    cache: manifest.cache,
+    mcp: server && { server, tool: given.tool, ...(given.digest && { digest: given.digest }) },
+  };
 }
 
 function readServer(given: WrittenMcp, manifest: Manifest, report: Report): McpServer | undefined {
@@ -36,7 +39,9 @@ function readServer(given: WrittenMcp, manifest: Manifest, report: Report): McpS
     report([], '"mcp" needs one of "npm", "pypi", "exec" and "url".', 'Name the server under one of them.');
     return undefined;
   }
-  for (const key of Object.keys(given).filter((each) => ![source, 'tool', ...SOURCES[source]].includes(each))) {
+  for (const key of Object.keys(given).filter(
+    (each) => ![source, 'tool', 'digest', ...SOURCES[source]].includes(each),
+  )) {
     report([key], `"${key}" does not go with "${source}".`, 'Remove it.');
   }
   if (source === 'url') return checkRemote(given, manifest, report);

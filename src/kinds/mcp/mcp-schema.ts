@@ -19,6 +19,7 @@ export const mcpSchema = z.strictObject({
   headers: namedTexts,
   transport: z.literal('sse').optional().describe('Write sse for the older transport, or leave the key out.'),
   tool: text.optional().describe("Give the tool's name, as the server lists it."),
+  digest: text.optional().describe('Leave it as the import wrote it, or remove it.'),
 });
 
 export type WrittenMcp = z.output<typeof mcpSchema>;

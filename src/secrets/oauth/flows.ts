@@ -5,7 +5,7 @@ import { messageOf, SkillError } from '../../core/errors.js';
 import type { Database } from '../../store/database.js';
 import type { Sealed, Slot, Store } from '../store.js';
 import { ruleOf } from '../value.js';
-import { authorizeUrl, errorCode, requestTokens } from './provider.js';
+import { authorizeUrl, errorCode, isFromAnother, requestTokens, withClientSecret } from './provider.js';
 
 const FLOW_MS = 600_000;
 
@@ -47,7 +47,12 @@ export class Flows {
   }
 
   /** Takes the provider's redirect, once, and gives the code that the user confirms with. */
-  async receive(query: { state?: string; code?: string; error?: string }): Promise<{ name: string; code: string }> {
+  async receive(query: {
+    state?: string;
+    code?: string;
+    error?: string;
+    iss?: string;
+  }): Promise<{ name: string; code: string }> {
     const { db } = this.#deps;
     const spend = 'UPDATE oauth_flows SET state = NULL WHERE state = ? AND expires_at > ? RETURNING *';
     const params = [hash('sha256', query.state ?? ''), Date.now()];
@@ -57,14 +62,18 @@ export class Flows {
 
     const slot = { ...row, skill: '' };
     const provider = this.#provider(row.name);
-    const tokens = await requestTokens(provider, {
+    if (isFromAnother(provider, query.iss)) throw notConnected('The answer came from another provider.');
+    const grant = {
       grant_type: 'authorization_code',
       code: query.code,
       redirect_uri: provider.redirect_url,
       code_verifier: this.#store.open({ ...slot, kind: 'flow' }),
-    }).catch((error: unknown) => {
-      throw notConnected(messageOf(error));
-    });
+    };
+    const tokens = await withClientSecret(provider, this.#store)
+      .then((client) => requestTokens(client, grant))
+      .catch((error: unknown) => {
+        throw notConnected(messageOf(error));
+      });
     const code = randomBytes(8).toString('hex');
     const sql = 'UPDATE oauth_flows SET sealed = ?, confirmation = ? WHERE owner = ? AND name = ? AND sealed = ?';
     const sealed = this.#store.seal(slot, 'flow', JSON.stringify(tokens));

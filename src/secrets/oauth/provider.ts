@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import type { OAuthProvider } from '../../config/settings/sections/secrets.js';
 import { requestJson } from '../request.js';
+import type { Store } from '../store.js';
 
 const RENEW_EARLY_MS = 60_000;
 
@@ -22,6 +23,7 @@ export function authorizeUrl(provider: OAuthProvider, state: string, verifier: s
     client_id: provider.client_id,
     redirect_uri: provider.redirect_url,
     ...(provider.scopes.length > 0 && { scope: provider.scopes.join(' ') }),
+    ...(provider.resource && { resource: provider.resource }),
     state,
     code_challenge: hash('sha256', verifier, 'base64url'),
     code_challenge_method: 'S256',
@@ -30,8 +32,23 @@ export function authorizeUrl(provider: OAuthProvider, state: string, verifier: s
   return url.href;
 }
 
-export async function requestTokens(provider: OAuthProvider, grant: Record<string, string>): Promise<Tokens> {
-  const { client_id, client_secret, client_auth } = provider;
+/** Reads the client's secret from the store, where the settings only name it. */
+export async function withClientSecret(provider: OAuthProvider, store: Store): Promise<OAuthProvider> {
+  const name = provider.client_secret_name;
+  if (name === undefined) return provider;
+  const [row] = await store.candidates({ owner: '', session: '', skill: '' }, [name]);
+  if (!row) throw new Error(`The client's secret is not stored. An operator can run "skillyard secret set ${name}".`);
+  return { ...provider, client_secret: store.open(row) };
+}
+
+/** Whether a redirect came from another provider than the one that the user was sent to. */
+export function isFromAnother({ issuer }: OAuthProvider, named: string | undefined): boolean {
+  return issuer !== undefined && named !== undefined && named !== issuer;
+}
+
+export async function requestTokens(provider: OAuthProvider, given: Record<string, string>): Promise<Tokens> {
+  const { client_id, client_secret, client_auth, resource } = provider;
+  const grant: Record<string, string> = { ...given, ...(resource && { resource }) };
   const basic =
     client_secret && client_auth === 'basic' && btoa([client_id, client_secret].map(encodeURIComponent).join(':'));
   const askedAt = Date.now();

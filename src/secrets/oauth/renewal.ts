@@ -9,7 +9,7 @@ import { TIMEOUT_MS } from '../request.js';
 import { IS_SLOT, keyOf, type Sealed, type Store } from '../store.js';
 import { Unavailable } from '../unavailable.js';
 import { ruleOf } from '../value.js';
-import { GrantRefused, requestTokens, type Tokens } from './provider.js';
+import { GrantRefused, requestTokens, type Tokens, withClientSecret } from './provider.js';
 
 const CLAIM_MS = 2 * TIMEOUT_MS;
 const POLL_MS = 50;
@@ -69,10 +69,15 @@ export class Renewal {
     const { db, log } = this.#deps;
     const old = this.#open(row);
     const grant = { grant_type: 'refresh_token', refresh_token: old.refresh as string };
-    const tokens = await requestTokens(provider, grant).catch((error: unknown) => {
-      log({ level: 'warn', message: `Cannot renew ${row.name} for ${describeOwner(row.owner)}: ${messageOf(error)}` });
-      return error instanceof GrantRefused ? { ...old, refresh: undefined } : old;
-    });
+    const tokens = await withClientSecret(provider, this.#store)
+      .then((client) => requestTokens(client, grant))
+      .catch((error: unknown) => {
+        log({
+          level: 'warn',
+          message: `Cannot renew ${row.name} for ${describeOwner(row.owner)}: ${messageOf(error)}`,
+        });
+        return error instanceof GrantRefused ? { ...old, refresh: undefined } : old;
+      });
     const sql = `UPDATE secrets SET sealed = ?, refreshing_until = 0 WHERE ${IS_SLOT} AND sealed = ?`;
     const params = [this.#store.seal(row, 'oauth', JSON.stringify(tokens)), ...keyOf(row), row.sealed];
     await db.write([{ sql, params }], { sync: true });

@@ -19,8 +19,14 @@ const oauth = z.strictObject({
   redirect_url: secureUrl.describe("Give this server's public address, followed by /v1/oauth/callback."),
   client_id: text,
   client_secret: text.optional(),
+  /** The name under which the project's store holds `client_secret`. */
+  client_secret_name: text.optional(),
   client_auth: z.enum(['basic', 'body']).default('basic'),
   scopes: z.array(text).default([]),
+  /** The server that the token is for (RFC 8707). */
+  resource: secureUrl.optional(),
+  /** What a redirect that names its provider must name (RFC 9207). */
+  issuer: text.optional(),
 });
 
 const rule = z.strictObject({

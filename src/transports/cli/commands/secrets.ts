@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { describeGrant } from '../../../operations/secrets.js';
+import { describeGrants, shown } from '../../../operations/secrets.js';
 import { action, type Invocation } from '../invocation.js';
 import { onlyOnce, UsageError } from '../usage.js';
 
@@ -11,7 +11,7 @@ export function addSecrets(program: Command): void {
     .argument('<name>', 'as in required_secrets')
     .option(
       '--skill <id>',
-      'store it for this skill alone, and grant it (default: for the project, with no grant)',
+      'store it for this skill, or those that match a pattern, and grant it (default: for the project, with no grant)',
       onlyOnce,
     )
     // Commander's own complaint could repeat a value that was typed here.
@@ -27,9 +27,9 @@ async function set(invocation: Invocation, name: string, { skill }: { skill?: st
   const granted = await invocation.withRuntime(async ({ secrets }) =>
     (await secrets.ofProject()).set(invocation.caller, name, value, skill),
   );
-  invocation.terminal.result({ ok: true, name, grant: granted }, () =>
-    granted
-      ? `Stored ${name}. ${describeGrant(granted)}`
+  invocation.terminal.result({ ok: true, name, ...shown(granted, skill) }, () =>
+    granted.length > 0
+      ? `Stored ${name}. ${describeGrants(granted)}`
       : `Stored ${name} for the project. "skillyard secret grant ${name} --skill ID" gives it to a skill.`,
   );
 }

@@ -17,6 +17,7 @@ export const ACCESS_ROUTES: Route[] = [
       state: { type: 'string', description: 'Names the connection that is being made.' },
       code: { type: 'string', description: 'The authorization code.' },
       error: { type: 'string', description: 'Why the provider gave no code.' },
+      iss: { type: 'string', description: 'The provider that answers.' },
     },
     answers: { 200: object({ name: text, code: text, message: text }) },
     async handle({ runtime, query }) {
