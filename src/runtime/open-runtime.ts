@@ -70,7 +70,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
       mode,
       log,
       mockNetwork,
-      programs: () => programSettings(settings(), options.dir),
+      programs: () => programSettings(settings(), options.dir, options.hidden),
     }).then(
       (opened) => processes.watch(opened),
       (error: unknown) => {

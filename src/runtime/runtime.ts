@@ -37,6 +37,8 @@ export interface RuntimeOptions {
   /** Admits callers without a token. */
   anonymous?: boolean;
   mockNetwork?: MockNetwork;
+  /** For a test project: the real one, which programs must not read either. */
+  hidden?: string | undefined;
 }
 
 /**

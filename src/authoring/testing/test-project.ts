@@ -34,6 +34,7 @@ export type OpenRuntime = (options: {
   log: Log;
   longLived: boolean;
   mockNetwork: MockNetwork;
+  hidden?: string | undefined;
 }) => Promise<TestRuntime>;
 
 export interface Session {

@@ -78,10 +78,11 @@ export async function testProject(
 
 function inTestProject<Value>(
   subjects: Subjects,
-  options: TestOptions,
+  options: TestOptions & { projectDir?: string | undefined },
   work: (project: TestProject) => Promise<Value>,
 ): Promise<Value> {
-  return inScratch((dir) => work(new TestProject(dir, subjects.settings, options.openRuntime, options.signal)));
+  const open: OpenRuntime = (given) => options.openRuntime({ ...given, hidden: options.projectDir });
+  return inScratch((dir) => work(new TestProject(dir, subjects.settings, open, options.signal)));
 }
 
 async function testOne(

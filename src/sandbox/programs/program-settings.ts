@@ -4,10 +4,10 @@ import type { Settings } from '../../config/settings.js';
 import type { ProgramSettings } from '../sandbox.js';
 
 /** `dir` is the project's folder. */
-export function programSettings({ programs, files }: Settings, dir: string): ProgramSettings {
+export function programSettings({ programs, files }: Settings, dir: string, alsoHidden?: string): ProgramSettings {
   return {
     places: placesOf(programs, dir),
-    hidden: [dir],
+    hidden: alsoHidden === undefined ? [dir] : [dir, alsoHidden],
     scratchBytes: files.scratch_bytes,
     maxProcesses: programs.max_processes,
   };
