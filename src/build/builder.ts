@@ -82,11 +82,23 @@ export class Builder {
     const { files, entry, warnings } = server
       ? { ...(await import('./server-files.js')).serverFiles(server), warnings: [] }
       : await this.#readOwn(folder, manifest?.entry);
+    const usesPython = entry.endsWith('.py') || server?.registry === 'pypi';
+    return this.#sourceOf({ files, entry, warnings, installScripts: manifest?.install_scripts }, usesPython);
+  }
+
+  /** A snapshot with no code, of the packages that a requirements.txt or package.json lists. It is held until the close. */
+  async buildPackages(entry: string, text: string): Promise<Snapshot> {
+    const files = new Map([[entry, Buffer.from(text)]]);
+    const source = await this.#sourceOf({ files, entry, warnings: [] }, entry !== PACKAGE);
+    return (await this.build(source, () => {})).snapshot;
+  }
+
+  async #sourceOf(read: Omit<Source, 'digest' | 'sourceDigest'>, usesPython: boolean): Promise<Source> {
+    const { files, entry, warnings, installScripts } = read;
     // `engines` and optional dependencies make the outcome depend on the machine.
     const machine = files.has(PACKAGE) ? `${process.version} ${process.platform} ${process.arch}` : '';
-    const python = entry.endsWith('.py') || server?.registry === 'pypi' ? await this.#findPython(entry) : undefined;
+    const python = usesPython ? await this.#findPython(entry) : undefined;
     const sourceDigest = digestOf([entry, ...[...files].flat()]);
-    const installScripts = manifest?.install_scripts;
     const digest = digestOf([
       this.#options.build,
       machine,

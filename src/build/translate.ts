@@ -23,7 +23,7 @@ export interface Dependencies {
 type Translated = Compiled & { plan: Dependencies | undefined };
 
 /** No skill's own file is in a dot-folder. The Python guest knows this name too. */
-const SITE_PACKAGES = '.site-packages';
+export const SITE_PACKAGES = '.site-packages';
 
 /** What a snapshot of these files holds, and what is to be installed beside it. */
 export async function translate(source: {

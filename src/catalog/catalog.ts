@@ -41,6 +41,8 @@ export interface Catalog {
   versionsOf(id: string): readonly CatalogEntry[];
   /** Where a folder such as `skills/echo` lies on this machine. */
   pathOf(folder: string): string;
+  /** For a kind that installs packages, and has no snapshot of its own. */
+  readonly builder: Pick<Builder, 'buildPackages'>;
   /** Those that belong to no one skill. */
   readonly problems: Problem[];
   /** Checks every skill's code without installing its dependencies. */
@@ -134,6 +136,10 @@ class FolderCatalog implements Catalog {
 
   versionsOf(id: string): readonly CatalogEntry[] {
     return this.#index.get(id) ?? NONE;
+  }
+
+  get builder(): Builder {
+    return this.#services.builder;
   }
 
   pathOf(folder: string): string {

@@ -6,6 +6,8 @@ export interface Traits {
   readonly ownCode?: true;
   /** Its input is code that the caller wrote. Such a skill is offered to a model beside those that a search finds. */
   readonly callerCode?: true;
+  /** It runs commands in a sandbox of its own making, with no snapshot. Other skills' scripts can be run with it. */
+  readonly runsCommands?: true;
   /** Its snapshot comes from its manifest alone, so skills with the same rights can use the same processes. */
   readonly sharesProcesses?: true;
   readonly takesSecrets?: true;

@@ -1,3 +1,4 @@
+import type { Catalog } from '../catalog/catalog.js';
 import type { ManifestKind } from '../catalog/manifest/manifest-kind.js';
 import type { SkillResolver } from '../catalog/skill-resolver.js';
 import type { Settings } from '../config/settings.js';
@@ -37,6 +38,7 @@ export interface RunnerContext {
   settings: () => Settings;
   db: Database;
   lease: Lease;
+  catalog: Pick<Catalog, 'builder'>;
   directory: SkillResolver;
   files: Files;
   folders: SkillFolders;

@@ -53,7 +53,10 @@ const TABLE: Record<ManifestKey, KeyRights> = {
   tags: { review: ['tags', ({ tags }) => tags], process: false },
   group: { review: ['group', ({ group }) => (group ? [group] : [])], process: false },
   'limits.memory_mb': {
-    review: ['memory', ({ limits }, { sandboxed }) => (sandboxed ? [`${limits.memory_mb} MB`] : [])],
+    review: [
+      'memory',
+      ({ limits }, { sandboxed, runsCommands }) => (sandboxed || runsCommands ? [`${limits.memory_mb} MB`] : []),
+    ],
     process: ({ manifest }) => manifest.limits.memory_mb,
   },
   // The snapshot, which already divides processes, depends on it.

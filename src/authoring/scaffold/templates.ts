@@ -3,7 +3,7 @@ import type { JsonObject } from '../../core/json.js';
 import { MANIFEST } from '../../core/layout.js';
 import type { SkillFiles } from './add-skills.js';
 
-export type Template = 'ts' | 'js' | 'python' | 'workflow' | 'http' | 'script';
+export type Template = 'ts' | 'js' | 'python' | 'workflow' | 'http' | 'script' | 'shell';
 
 const LONGEST_ID = 64;
 
@@ -13,6 +13,7 @@ export function skillFromTemplate(template: Template, id: string, description?: 
     stringify({ id, description: description?.trim() || `${standIn} (${id}).` }, { lineWidth: 0 });
   if (template === 'http') return [{ [MANIFEST]: head('Looks up a user') + HTTP }];
   if (template === 'script') return [{ [MANIFEST]: head(SCRIPT_PURPOSE) + SCRIPT }];
+  if (template === 'shell') return [{ [MANIFEST]: head(SHELL_PURPOSE) + SHELL }];
   if (template !== 'workflow') return [{ [MANIFEST]: head(STAND_INS[template]) + GREETING, ...CODE[template] }];
   const step = `${id.slice(0, LONGEST_ID - '-step'.length)}-step`;
   return [{ [MANIFEST]: head('Welcomes several guests') + workflowOver(step) }, ...skillFromTemplate('ts', step)];
@@ -117,6 +118,19 @@ class GreetingTest(unittest.TestCase):
 `,
   },
 };
+
+const SHELL_PURPOSE = 'Runs the scripts and commands that skills describe, in a workspace whose files last';
+
+const SHELL = `shell:
+  skills: ['*'] # whose files a command may use, by rules as in roles
+  pip: [] # Python packages that are ready offline, such as [pypdf, openpyxl, pillow]
+  npm: []
+# Commands reach no host unless it is listed. These let them run "pip install", "uv" and "npm install":
+# network_policy: { allowed_hosts: [pypi.org, files.pythonhosted.org, registry.npmjs.org] }
+examples:
+  - input: { command: echo hello }
+    output: { exit_code: 0, stdout: "hello\\n", stderr: '', files: [] }
+`;
 
 const HTTP = `input_schema:
   type: object

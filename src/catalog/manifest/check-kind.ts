@@ -37,12 +37,9 @@ function unusedKeys(traits: Traits, { network_policy }: Manifest): Partial<Manif
   return {
     ...(!traits.ownCode && { dependencies: [], emits: [], cache: 'caller' }),
     ...(!traits.takesSecrets && { required_secrets: [] }),
-    ...(!traits.sandboxed && {
-      filesystem: { scratch: false },
-      isolation: undefined,
-      programs: undefined,
-      install_scripts: undefined,
-    }),
+    ...(!traits.sandboxed &&
+      !traits.runsCommands && { filesystem: { scratch: false }, isolation: undefined, programs: undefined }),
+    ...(!traits.sandboxed && { install_scripts: undefined }),
     ...(!traits.usesNetwork && { network_policy: { ...network_policy, allowed_hosts: [] } }),
   };
 }

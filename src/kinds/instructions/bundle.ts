@@ -25,14 +25,18 @@ const CODE = /\.([cm]?[jt]sx?|py|node|wasm)$|(^|\/)package(-lock)?\.json$/i;
  * The files that a skill's callers may read, by path, the shallowest first. Empty without a SKILL.md.
  * A caller's path is only ever looked up here, and never joined to a folder.
  */
-export function listBundle(dir: string, skill: Skill): Map<string, BundledFile> {
+export function listBundle(
+  dir: string,
+  skill: Skill,
+  limits = { files: MAX_FILES, bytes: MAX_BYTES },
+): Map<string, BundledFile> {
   const root = rootOf(dir, skill);
   const hasCode = !skill.traits.manualOnly;
   const files = new Map<string, BundledFile>();
   let bytes = 0;
   const add = (path: string, real: string | undefined): void => {
     const stats = real === undefined ? undefined : statSync(real, { throwIfNoEntry: false });
-    if (!real || !stats?.isFile() || bytes + stats.size > MAX_BYTES || files.size >= MAX_FILES) return;
+    if (!real || !stats?.isFile() || bytes + stats.size > limits.bytes || files.size >= limits.files) return;
     bytes += stats.size;
     files.set(path, { real, size: stats.size, stamp: `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` });
   };

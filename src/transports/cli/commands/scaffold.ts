@@ -15,7 +15,7 @@ interface NewOptions {
   function?: string;
 }
 
-const TEMPLATES: Template[] = ['ts', 'js', 'python', 'workflow', 'http', 'script'];
+const TEMPLATES: Template[] = ['ts', 'js', 'python', 'workflow', 'http', 'script', 'shell'];
 const LONG_NAMES: Record<string, Template> = { typescript: 'ts', javascript: 'js', py: 'python' };
 
 export function addScaffold(program: Command): void {

@@ -1,0 +1,98 @@
+import { randomUUID } from 'node:crypto';
+import { closeSync, existsSync, fstatSync, futimesSync, mkdirSync, openSync, readdirSync, renameSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Call } from '../../core/call.js';
+import { cancelled, SkillError } from '../../core/errors.js';
+import { removeUntrusted } from '../../sandbox/confine/file-tree.js';
+import { digestOf } from '../../store/digest.js';
+import { tryLock } from './posix.js';
+
+const LOCK_FILE = 'lock';
+const EXPIRED = 'expired-';
+const RETRY_MS = 20;
+
+/**
+ * One workspace on disk, in its caller's data folder. Commands may write in `work` and `home`, and nowhere above them.
+ * The lock file keeps other processes and nodes out while a command runs, and its time is that of the last use.
+ */
+export class Workspace {
+  readonly root: string;
+  /** Where commands start. */
+  readonly work: string;
+  /** Caches, and the packages that commands install. */
+  readonly home: string;
+
+  constructor(root: string) {
+    this.root = root;
+    this.work = join(root, 'work');
+    this.home = join(root, 'home');
+  }
+
+  /** The digest keeps names apart that differ in case, or in characters that no folder's name holds. */
+  static named(dataFolder: string, name: string): Workspace {
+    return new Workspace(join(dataFolder, `${name.replace(/\W/g, '').slice(0, 24)}-${digestOf([name]).slice(0, 16)}`));
+  }
+
+  /** Waits until no other process uses it, and makes it if need be. Gives the function that frees it. */
+  async lock({ attempt, cancellation }: Call, keepMs: number): Promise<() => void> {
+    mkdirSync(this.root, { recursive: true, mode: 0o700 });
+    const descriptor = openSync(join(this.root, LOCK_FILE), 'a');
+    const touch = (): void => futimesSync(descriptor, new Date(), new Date());
+    try {
+      while (!tryLock(descriptor)) {
+        if (cancellation.reason) throw cancelled();
+        if (performance.now() > attempt.waitUntil) throw stillBusy();
+        await sleep(RETRY_MS);
+      }
+      await this.#expire(descriptor, keepMs);
+      for (const folder of [this.work, this.home]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+      touch();
+    } catch (error) {
+      closeSync(descriptor);
+      throw error;
+    }
+    return () => {
+      try {
+        touch();
+      } finally {
+        closeSync(descriptor);
+      }
+    };
+  }
+
+  /** Empties it if it has gone unused for that long. The lock file stays, since another process may be waiting on it. */
+  async expire(keepMs: number): Promise<void> {
+    const descriptor = openSync(join(this.root, LOCK_FILE), 'a');
+    try {
+      if (tryLock(descriptor)) await this.#expire(descriptor, keepMs);
+    } finally {
+      closeSync(descriptor);
+    }
+  }
+
+  async #expire(lock: number, keepMs: number): Promise<void> {
+    if (Date.now() - fstatSync(lock).mtimeMs <= keepMs) return;
+    // Moved first, so that a crash leaves no half of a workspace.
+    for (const folder of [this.home, this.work].filter((each) => existsSync(each)))
+      renameSync(folder, join(this.root, EXPIRED + randomUUID()));
+    for (const name of readdirSync(this.root)) if (name !== LOCK_FILE) await removeUntrusted(join(this.root, name));
+  }
+}
+
+/** Empties the expired workspaces of every caller of a shell. `dataFolder` is that of any one of them. */
+export async function expireWorkspaces(dataFolder: string, keepMs: number): Promise<void> {
+  const owner = dirname(dataFolder);
+  const owners = dirname(owner);
+  for (const name of readdirSync(owners)) {
+    const folder = join(owners, name, dataFolder.slice(owner.length));
+    const roots = existsSync(folder) ? readdirSync(folder).map((each) => join(folder, each)) : [];
+    for (const root of roots) if (existsSync(join(root, LOCK_FILE))) await new Workspace(root).expire(keepMs);
+    await sleep(0, undefined, { ref: false });
+  }
+}
+
+function stillBusy(): SkillError {
+  const message = 'Another command is still running in this workspace. Wait for it, or name another "workspace".';
+  return new SkillError('OVERLOADED', message, { details: { limit: 'limits.queue_timeout_ms' } });
+}

@@ -1,0 +1,88 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { hasPrograms, manualSkill, sharedProject, shellSkill, user } from './fixtures.js';
+
+const UPPER = '#!/bin/sh\ntr a-z A-Z < "$1" > "$2"; cat assets/footer.txt >> "$2"\n';
+
+describe.skipIf(!hasPrograms)('a shell', () => {
+  const project = sharedProject({
+    ...shellSkill(),
+    ...manualSkill('upper', 'Run `scripts/upper.sh IN OUT`, or `tools/upper/scripts/upper.sh IN OUT`.', {
+      'scripts/upper.sh': UPPER,
+      'assets/footer.txt': 'The end\n',
+    }),
+  });
+  const { run } = project;
+  const ann = user('ann');
+
+  test('gives the status and both streams, and keeps files but no variables', async () => {
+    expect(await run(ann, 'A=1; echo kept > a.txt; cd /; echo out; echo err >/dev/stderr; exit 3')).toEqual({
+      exit_code: 3,
+      stdout: 'out\n',
+      stderr: 'err\n',
+      files: [{ path: 'a.txt', ref: expect.any(String), size: 5 }],
+    });
+    expect(await run(ann, 'cat a.txt - ; echo "[$A]"')).toMatchObject({ stdout: 'kept\n[]\n', files: [] });
+    expect((await run(ann, 'if')).exit_code).toBe(2);
+    expect((await run(ann, 'set -e; false; echo on')).stdout).toBe('');
+  });
+
+  test('cuts long output visibly, and keeps the whole as a file', async () => {
+    const { stdout, files } = await run(ann, 'seq 100000');
+    expect(stdout).toMatch(/^1\n2\n.*\[… \d+ bytes cut\. All 588895 are in stdout-\S+\.txt\.\].*\n100000\n$/s);
+    expect(stdout.length).toBeLessThan(31_000);
+    const whole = Array.from({ length: 100_000 }, (_, at) => `${at + 1}\n`).join('');
+    expect(await project.read(ann, files[0].ref)).toBe(whole);
+  });
+
+  test('lets the calls to one workspace take turns', async () => {
+    await run(ann, 'echo 0 > n');
+    const add = () => run(ann, 'read n < n; sleep 0.01; echo $((n + 1)) | tee n');
+    const outputs = await Promise.all(Array.from({ length: 5 }, add));
+    expect(outputs.map(({ stdout }) => Number(stdout)).sort()).toEqual([1, 2, 3, 4, 5]);
+  });
+
+  test('ends what a command leaves running', async () => {
+    const { stdout } = await run(ann, 'nohup setsid sleep 1000 & echo $!');
+    expect(stateOf(stdout.trim())).toMatch(/^(Z|gone)$/);
+  });
+
+  test('stops a command at its time, with what it had printed, and goes on', async () => {
+    const stopped = await run(ann, 'echo begun; sleep 1000', { timeout_ms: 500 });
+    expect(stopped).toMatchObject({ exit_code: 124, timed_out: true, stdout: 'begun\n' });
+    expect((await run(ann, 'kill -9 $$; sleep 1000')).exit_code).toBe(137);
+    expect((await run(ann, 'echo again')).stdout).toBe('again\n');
+  });
+
+  test("runs a skill's paths as written, on the caller's files, and leaves the skill as it was", async () => {
+    const bob = user('bob');
+    const files = [await project.upload(bob, 'in 一.txt', 'hello\n')];
+    const made = await run(bob, 'scripts/upper.sh "in 一.txt" out.txt', { skill: 'upper', files });
+    expect(made).toMatchObject({ exit_code: 0, files: [{ path: 'out.txt' }] });
+    expect(await project.read(bob, made.files[0].ref)).toBe('HELLO\nThe end\n');
+    expect((await run(bob, 'tools/upper/scripts/upper.sh out.txt again.txt', { skill: 'upper' })).exit_code).toBe(0);
+
+    const changes = ['echo x >> scripts/upper.sh', 'rm scripts/upper.sh', 'touch assets/new', 'chmod 0 SKILL.md'];
+    for (const change of changes) expect((await run(bob, change, { skill: 'upper' })).exit_code, change).toBe(1);
+    expect(readFileSync(join(project.dir, 'skills/upper/scripts/upper.sh'), 'utf8')).toBe(UPPER);
+    expect((await run(bob, 'ls -A')).stdout).toBe('again.txt\nin 一.txt\nout.txt\n');
+  });
+
+  test("keeps the workspace's own folder of a name that the skill has too", async () => {
+    const bob = user('bob');
+    await run(bob, 'mkdir scripts assets; echo mine > scripts/own; echo Mine > assets/footer.txt');
+    const { stdout, notes } = await run(bob, 'scripts/upper.sh scripts/own o; cat o', { skill: 'upper' });
+    expect(stdout).toBe('MINE\nMine\n');
+    expect(notes.join()).toContain('assets/footer.txt');
+    expect((await run(bob, 'ls scripts')).stdout).toBe('own\n');
+  });
+});
+
+function stateOf(pid) {
+  try {
+    return readFileSync(`/proc/${pid}/stat`, 'latin1').split(') ')[1][0];
+  } catch {
+    return 'gone';
+  }
+}
