@@ -1,6 +1,6 @@
-import { cpSync, readFileSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { json } from 'node:stream/consumers';
+import { buffer, json } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { runCli } from './support/cli.js';
@@ -65,6 +65,21 @@ test('handbook-search finds lines in the granted folder, and passes its own exam
   const { status, stdout } = await runCli(dir, ['test', 'handbook-search']);
   expect(status, stdout).toBe(0);
 });
+
+test.skipIf(!existsSync('/usr/bin/chromium'))(
+  'html-to-pdf prints a page once it is installed',
+  async () => {
+    const dir = makeProject({ 'skills/.keep': '' });
+    const { stderr } = await runCli(dir, ['install', join(ROOT, 'examples/optional/html-to-pdf'), '--yes']);
+    expect(stderr).toMatch(/programs +chromium/);
+    const { yard } = await openYard(dir);
+    const { output, error } = await yard.call('html-to-pdf', { html: '<title>Invoice 7</title><h1>Olá</h1>' });
+    expect(error).toBeUndefined();
+    const pdf = await buffer(await yard.files.read(output.pdf));
+    expect(pdf.toString('latin1')).toMatch(/^%PDF-.*\(Invoice 7\)/s);
+  },
+  90_000,
+);
 
 test('the lockfile names no registry', () => {
   expect(read('text-diff/package-lock.json')).not.toMatch(/"resolved"|https?:/);
