@@ -1,7 +1,8 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, readFileSync, symlinkSync } from 'node:fs';
+import fs, { cpSync, existsSync, readFileSync, symlinkSync } from 'node:fs';
+import { syncBuiltinESMExports } from 'node:module';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { DEFAULT_SETTINGS } from '../../src/config/settings.js';
 import { DataStore } from '../../src/sandbox/folders/data-store.js';
 import { openDatabase } from '../../src/store/open-database.js';
@@ -65,6 +66,20 @@ test('over its quota a skill is ended, and may only read and delete until its da
   expect((await run("fs.writeFileSync('d', 'x')")).error.message).toMatch(/EACCES.*full/s);
   expect((await run("fs.rmSync('a'); fs.rmSync('b'); return fs.readFileSync('c').length")).output).toBe(6e5);
   expect((await run("fs.writeFileSync('d', 'x'); return fs.readdirSync('.')")).output).toEqual(['c', 'd']);
+});
+
+test('no caller writes data while its disk is nearly full', async ({ onTestFinished }) => {
+  const { call } = await startProject(skill('own', COUNTER, DATA));
+  const disk = vi.spyOn(fs, 'statfsSync').mockReturnValue({ bavail: 10, blocks: 1e6, bsize: 4096 });
+  const restore = () => {
+    disk.mockRestore();
+    syncBuiltinESMExports();
+  };
+  onTestFinished(restore);
+  syncBuiltinESMExports();
+  expect((await call('own')).error.message).toContain('only read and delete');
+  restore();
+  expect((await call('own')).output).toBe(1);
 });
 
 test('a trial load gets an empty data folder', async () => {

@@ -1,10 +1,12 @@
-import { statSync } from 'node:fs';
+import { statfsSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { measureScratch, measureTree } from '../confine/scratch-usage.js';
 import { type Death, ENDED_BY_HOST } from '../process/death.js';
 import type { ProcessFolder } from '../sandbox.js';
 
 export const MAX_DATA_ENTRIES = 100_000;
+/** Quotas are for each caller, and callers can be many. So data leaves this much of its disk to the database and the rest. */
+const RESERVED_BYTES = 256 * 1024 * 1024;
 const WATCH_MS = 250;
 /** Measuring a large folder may take one part in this many of the time. */
 const PAUSE_FACTOR = 10;
@@ -19,6 +21,15 @@ export interface Watched {
 /** The bytes that a data folder holds. Infinite if it has too many files, or cannot be read. */
 export function measureData(path: string): Promise<number> {
   return measureTree(path, MAX_DATA_ENTRIES).catch(() => Infinity);
+}
+
+export function isDiskFull(path: string): boolean {
+  try {
+    const { bavail, blocks, bsize } = statfsSync(path);
+    return bavail * bsize < Math.min(RESERVED_BYTES, (blocks * bsize) / 20);
+  } catch {
+    return false;
+  }
 }
 
 /** The folders that one caller's processes get, as they were when they were checked. */
@@ -66,11 +77,12 @@ export class FolderSet {
       // A process that is ending cannot be measured, and programs do lock a folder for a moment.
       const isOver: boolean = used > quota && (Number.isFinite(used) || failedBefore);
       failedBefore = used === Infinity;
-      if (!isOver || !watched.running()) continue;
+      if (!(isOver || isDiskFull(path)) || !watched.running()) continue;
       data.access = 'remove';
-      const what =
-        `was ended for holding more than ${quota} bytes (files.data_bytes) or ${MAX_DATA_ENTRIES} files in its data ` +
-        'folder. Until that holds less, the skill can only read and delete there';
+      const cause = isOver
+        ? `for holding more than ${quota} bytes (files.data_bytes) or ${MAX_DATA_ENTRIES} files in its data folder`
+        : 'since the disk that holds its data is nearly full';
+      const what = `was ended ${cause}. Until there is room, the skill can only read and delete there`;
       return watched.end({ code: 'TOO_LARGE', what });
     }
   }

@@ -6,7 +6,7 @@ import type { Skill } from '../../core/skill.js';
 import { removeUntrusted } from '../confine/file-tree.js';
 import { dataNameOf } from './data-name.js';
 import { DataStore, type DataStoreOptions } from './data-store.js';
-import { FolderSet, measureData } from './folder-set.js';
+import { FolderSet, isDiskFull, measureData } from './folder-set.js';
 import { openFolder } from './granted-folders.js';
 import { pathFrom } from './protected-paths.js';
 
@@ -25,7 +25,7 @@ export class SkillFolders {
     if (!filesystem.data) return this.#granted(skill);
     const path = await this.data.open(dataNameOf(skill), isolation === 'shared' ? undefined : ownerOf(caller));
     const fileBytes = this.#options.settings().files.data_bytes;
-    const access = (await measureData(path)) > fileBytes ? 'remove' : 'write';
+    const access = isDiskFull(path) || (await measureData(path)) > fileBytes ? 'remove' : 'write';
     const folders = this.#granted(skill);
     folders.add({ name: 'data', path, access, fileBytes });
     return folders;

@@ -10,6 +10,7 @@ export function readQuery(search: string, { query: fields = {}, ignoresUnknownQu
     const text = params.getAll(key).join(',').trim();
     if (text === '') return [key, null];
     if (fields[key]?.type === 'list') return [key, namesIn(text)];
+    if (fields[key]?.type === 'boolean' && /^(true|false)$/.test(text)) return [key, text === 'true'];
     return [key, fields[key]?.type === 'integer' && /^-?\d+$/.test(text) ? Number(text) : text];
   });
   return checkFields(Object.fromEntries(entries), fields, 'query');

@@ -162,16 +162,14 @@ async function uninstall(invocation: Invocation, ref: string, { force }: { force
   const { endingGrants } = await import('../../../authoring/packages/end-grants.js');
   const removal = await import('../../../authoring/packages/uninstall.js');
   const { packageEvent } = await import('../../../authoring/packages/audit-event.js');
-  const { holdData } = await import('../../../authoring/packages/hold-data.js');
-  const { isWithin } = await import('../../../authoring/packages/present-skills.js');
+  const { dataLeftBy, holdData } = await import('../../../authoring/packages/hold-data.js');
+  const { presentSkillsOf } = await import('../../../authoring/packages/present-skills.js');
   const { folder, kept, left, held } = await invocation.withOwnSkills(async (runtime) => {
     const project = { dir, limits: runtime.settings.limits };
-    const before = await runtime.skills.list(caller);
+    const before = await presentSkillsOf(runtime, caller);
     const removed = await endingGrants(runtime, caller, () => removal.uninstall(project, ref, force ?? false));
     await runtime.access.audit.record(packageEvent(caller, 'removed', dir, removed.folder));
-    const staying = new Set(before.flatMap((one) => (isWithin(one.folder, removed.folder) ? [] : one.id)));
-    const gone = before.map(({ id }) => id).filter((id) => !staying.has(id));
-    return { ...removed, held: await holdData(runtime.data, gone) };
+    return { ...removed, held: await holdData(runtime.data, dataLeftBy(removed.folder, before)) };
   });
   for (const grant of left) {
     const message = `${grant.name} is still granted to ${grant.skill} in ${grant.folder}. See "skillyard secret list".`;
