@@ -14,6 +14,9 @@ export interface Progress {
   message?: string;
 }
 
+/** Takes the parameters of MCP's `elicitation/create`, and gives its result. */
+export type Elicit = (question: JsonObject) => Promise<JsonObject>;
+
 /** What a transport hands to the pipeline. The pipeline validates every value, so transports pass them on unchecked. */
 export interface CallRequest {
   /** `id`, `id@1.2.0` or `id@^1`. */
@@ -30,6 +33,8 @@ export interface CallRequest {
   toolCallId?: string | undefined;
   cancellation?: Cancellation | undefined;
   onProgress?: ((progress: Progress) => void) | undefined;
+  /** Puts an MCP server's question to the person behind this call. Without it, the question is dismissed. */
+  onElicit?: Elicit | undefined;
   /** For an admin: gets what is logged about this call and those that it invokes, until it ends. */
   onLog?: Log | undefined;
   /** The secrets of the skills that wait on this call. Its input may hold one, so its errors and log mask them. */
@@ -86,6 +91,7 @@ export interface AcceptedRequest {
   readonly priority: number;
   readonly sessionId: string | undefined;
   readonly onProgress: ((progress: Progress) => void) | undefined;
+  readonly onElicit: Elicit | undefined;
   readonly onLog: Log | undefined;
   readonly invokerSecrets: readonly GrantedSecrets[] | undefined;
   /** Milliseconds since the epoch. */

@@ -55,13 +55,6 @@ export const SECRET_IN_ENV = /\$\{\s*secrets\.(\w+)\s*\}/g;
 export const FOLDER_IN_TEXT = /\$\{\s*folders\.([\w-]+)\s*\}/g;
 const PLACEHOLDER = new RegExp(`${SECRET_IN_ENV.source}|${FOLDER_IN_TEXT.source}`, 'g');
 
-/** A server that does not know this revision answers with its own, and calling a tool is the same in each. */
-export const MCP_HANDSHAKE = {
-  protocolVersion: '2025-06-18',
-  capabilities: {},
-  clientInfo: { name: 'skillyard', version: '1' },
-};
-
 const SPECS = {
   npm: /^(?<name>(?:@\w[\w.-]*\/)?\w[\w.-]*)(?:@(?<version>[\w^~][\w.+-]*))?$/,
   pypi: /^(?<name>[a-z\d][\w.-]*)(?:\[(?<extras>[\w.,-]+)\])?(?:(?:==|@)(?<version>\d[\w.!+-]*))?$/i,

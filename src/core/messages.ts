@@ -3,7 +3,6 @@ import type { ErrorBody } from './errors.js';
 import type { FileInfo } from './file-ref.js';
 import type { Json, JsonObject } from './json.js';
 import type { LogLevel } from './log.js';
-import type { McpServer } from './mcp-tool.js';
 
 // The channel between host and guest: JSON-RPC 2.0, one message a line, with numbers for ids.
 // A `call` field holds the id of the `call` request that the message belongs to.
@@ -61,8 +60,6 @@ export interface GuestNotifications {
 export interface LoadParams {
   root: string;
   entry: string;
-  /** Runs in place of the entry. A call's input is then the parameters of `tools/call`, or null to list the tools. */
-  mcp?: ServerParams | undefined;
   config: JsonObject;
   secrets: Readonly<Record<string, string>>;
   /** Those of `secrets` that `onInit` gets. */
@@ -84,9 +81,6 @@ export interface LoadParams {
   outputBytes: number;
   frameBytes: number;
 }
-
-/** Its secrets are filled in. `handshake` holds the parameters of `initialize`. */
-export type ServerParams = McpServer & { handshake: JsonObject };
 
 export type CallFacts = Pick<
   SkillContext,

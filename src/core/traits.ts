@@ -8,8 +8,10 @@ export interface Traits {
   readonly callerCode?: true;
   /** It runs commands in a sandbox of its own making, with no snapshot. Other skills' scripts can be run with it. */
   readonly runsCommands?: true;
-  /** Its snapshot comes from its manifest alone, so skills with the same rights can use the same processes. */
-  readonly sharesProcesses?: true;
+  /** Its runner starts and keeps its processes, outside the pools, and tries whether they load. */
+  readonly ownProcesses?: true;
+  /** Its output schema is another party's word for what it gives, so an output that strays from it is not refused. */
+  readonly looseOutput?: true;
   readonly takesSecrets?: true;
   readonly usesNetwork?: true;
   /** `retry_policy` applies. Not so where the calls that it makes are retried, or the attempts would multiply. */

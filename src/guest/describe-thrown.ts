@@ -22,7 +22,7 @@ type Fields = Partial<
 /** The last line of a failed require's message, which would tell callers where Skillyard is installed. */
 const REQUIRED_BY_GUEST = `\n- ${__filename}`;
 
-export type Wording = Pick<LoadParams, 'root' | 'textLength' | 'scratch' | 'mcp' | 'folderHint'>;
+export type Wording = Pick<LoadParams, 'root' | 'textLength' | 'scratch' | 'folderHint'>;
 
 /** Puts whatever was thrown into words for the host. `secret` is one that the code read and did not declare. */
 export function describeThrown(thrown: unknown, wording: Wording, secret?: string): Thrown {

@@ -8,7 +8,6 @@ import { encodeOutput } from './encode-output.js';
 import { watchHeap } from './heap-watch.js';
 import type { HostLink } from './host-link.js';
 import { loadSkill, type SkillModule } from './load-skill.js';
-import { ServerSkill } from './mcp/server-skill.js';
 import { SecretReads } from './secret-reads.js';
 
 /** Taken before the skill's code loads, which may replace it. */
@@ -50,13 +49,8 @@ export class Guest {
   }
 
   print(call: number | undefined, level: LogLevel, text: string): void {
-    const { root, textLength, mcp } = this.#wording;
-    // An MCP server has only stderr for its whole log.
-    this.#link.notify('log', {
-      call,
-      level: mcp ? 'info' : level,
-      message: relativeTo(root, text).slice(0, textLength),
-    });
+    const { root, textLength } = this.#wording;
+    this.#link.notify('log', { call, level, message: relativeTo(root, text).slice(0, textLength) });
   }
 
   /** Tells the host which calls never began, so that they can run elsewhere. */
@@ -78,7 +72,7 @@ export class Guest {
     if (params.scratch) process.env[process.platform === 'win32' ? 'TEMP' : 'TMPDIR'] = params.scratch;
     this.#link.frameBytes = params.frameBytes;
     process.chdir(params.root);
-    const skill = params.mcp ? new ServerSkill(params.root, params.mcp) : await loadSkill(params.root, params.entry);
+    const skill = await loadSkill(params.root, params.entry);
     // A logger that is kept from onInit still names the call that uses it.
     await skill.onInit?.(createInitContext(this.#surroundings(params, undefined), this.#initReads));
     const sampleHeap = watchHeap(params.heapBytes, (share) => this.#link.notify('heap', { share }));

@@ -3,12 +3,13 @@ import type { ManifestKind } from '../catalog/manifest/manifest-kind.js';
 import type { SkillResolver } from '../catalog/skill-resolver.js';
 import type { Settings } from '../config/settings.js';
 import type { Runner } from '../core/attempt.js';
-import type { Call } from '../core/call.js';
-import type { Json } from '../core/json.js';
+import type { GrantedSecrets } from '../core/call.js';
+import type { Log } from '../core/log.js';
 import type { KindSections } from '../core/manifest.js';
 import type { Skill } from '../core/skill.js';
 import type { MockNetwork } from '../egress/mock-network.js';
 import type { Files } from '../files/files.js';
+import type { Peers } from '../pipeline/dispatcher.js';
 import type { HostServices } from '../pipeline/runner-services.js';
 import type { Programs } from '../sandbox/programs/programs.js';
 import type { SkillFolders } from '../sandbox/folders/skill-folders.js';
@@ -29,13 +30,18 @@ export interface Kind<Section extends keyof KindSections = never> extends Manife
 }
 
 export interface KindRunner extends Runner {
-  close?(): void;
+  /** With the trait `ownProcesses`: starts the skill, and leaves no process. Rejects with `SKILL_UNAVAILABLE`. */
+  tryLoad?(skill: Skill, secrets: GrantedSecrets | undefined): Promise<void>;
+  /** Is told of the project's skills whenever they change. */
+  retain?(skills: ReadonlySet<Skill>): void;
+  close?(): void | Promise<void>;
 }
 
 /** What the runtime offers to runners. */
 export interface RunnerContext {
   dir: string;
   settings: () => Settings;
+  log: Log;
   db: Database;
   lease: Lease;
   catalog: Pick<Catalog, 'builder'>;
@@ -45,8 +51,10 @@ export interface RunnerContext {
   mockNetwork: MockNetwork | undefined;
   /** Nested calls, events and logs. */
   services: () => HostServices;
-  /** The pooled processes, which all sandboxed kinds share. `execute` gives the process's answer as it is. */
-  sandbox: Runner & { execute(skill: Skill, call: Call): Promise<Json> };
+  /** The pooled processes, which sandboxed kinds share. */
+  sandbox: Runner;
+  /** The other nodes, in a cluster. */
+  peers: () => Peers | undefined;
   /** For a kind that keeps its own processes, outside the pools. */
   openSandbox: () => Promise<Sandbox>;
   /** For a kind that starts a program itself. Rejects with `SKILL_UNAVAILABLE` where programs cannot be confined. */

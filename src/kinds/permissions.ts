@@ -39,7 +39,7 @@ const TABLE: Record<ManifestKey, KeyRights> = {
       'side_effects',
       ({ side_effect }, { inheritsEffects }) => [side_effect ? 'yes' : inheritsEffects ? 'those of its steps' : 'no'],
     ],
-    process: ({ manifest }) => manifest.side_effect,
+    process: false,
   },
   approval_required: {
     review: ['approval', ({ approval_required }) => [approval_required ? 'for each call' : 'not needed']],
@@ -96,10 +96,7 @@ const TABLE: Record<ManifestKey, KeyRights> = {
   kind: { review: false, process: ({ kind }) => kind },
   entry: { review: false, process: ({ manifest }) => manifest.entry },
   config_schema: { review: false, process: ({ config }) => config },
-  timeout_ms: { review: false, process: ({ manifest }) => manifest.timeout_ms },
-  'network_policy.timeout_ms': { review: false, process: ({ manifest }) => manifest.network_policy.timeout_ms },
-  'limits.calls_per_process': { review: false, process: ({ manifest }) => manifest.limits.calls_per_process },
-  'limits.queue_timeout_ms': { review: false, process: ({ manifest }) => manifest.limits.queue_timeout_ms },
+  pool: { review: false, process: ({ manifest }) => manifest.pool },
 
   id: NO_RIGHTS,
   version: NO_RIGHTS,
@@ -113,7 +110,10 @@ const TABLE: Record<ManifestKey, KeyRights> = {
   latency_goal_ms: NO_RIGHTS,
   retry_policy: NO_RIGHTS,
   circuit_breaker: NO_RIGHTS,
-  pool: NO_RIGHTS,
+  timeout_ms: NO_RIGHTS,
+  'network_policy.timeout_ms': NO_RIGHTS,
+  'limits.calls_per_process': NO_RIGHTS,
+  'limits.queue_timeout_ms': NO_RIGHTS,
   'limits.max_concurrent': NO_RIGHTS,
   'limits.calls_per_minute': NO_RIGHTS,
 };
@@ -126,7 +126,7 @@ export function permissionsOf(manifest: Manifest): Record<string, string[]> {
   );
 }
 
-/** Skills may share a process only if this is the same for them. The values of secrets divide a pool further. */
+/** The tools of an MCP server share a process only if this is the same for them. The values of secrets divide them further. */
 export function profileOf(skill: Skill): string {
   return JSON.stringify(Object.values(TABLE).map(({ process }) => process && process(skill)));
 }

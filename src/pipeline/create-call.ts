@@ -36,6 +36,7 @@ export function createCall(
     priority: request.priority ?? DEFAULT_PRIORITY,
     sessionId: request.sessionId ?? undefined,
     onProgress: request.onProgress,
+    onElicit: request.onElicit,
     // Logs and stacks are the operator's, and may tell more than a result does.
     onLog: request.onLog && isAdmin(request.caller) ? request.onLog : undefined,
     invokerSecrets: request.invokerSecrets,

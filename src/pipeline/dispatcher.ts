@@ -37,6 +37,7 @@ export const LOCAL_ROUTING: Routing = {
 export interface Dispatcher extends Routing {
   readonly limits: Limits;
   readonly jobs: JobRouter;
+  readonly peers: Peers;
   /** Whether this node fires schedules and delivers events, if it recovers work at all. */
   readonly runsTriggers: boolean;
   /** Joins the cluster, once all that a call needs is wired. */
@@ -46,6 +47,13 @@ export interface Dispatcher extends Routing {
   close(): Promise<void>;
   /** Why calls cannot be sent just now. */
   obstacle(): Promise<string | undefined>;
+}
+
+/** Messages between two nodes, each named by its lease. Any of them may be lost. */
+export interface Peers {
+  /** Says whether that node was listening, or undefined where nobody can tell. */
+  send(node: string, topic: string, message: unknown): Promise<boolean | undefined>;
+  listen(topic: string, listener: (message: unknown, from: string) => void): void;
 }
 
 /** What a cluster decides about stored calls. */

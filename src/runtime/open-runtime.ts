@@ -96,7 +96,6 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   const parts = await project.openParts();
   const { db, catalog, directory, releases } = parts;
   const databaseLoss = cluster ? undefined : watchDatabase(stateDir);
-  catalog.onChange(() => code.retain(new Set(catalog.entries().flatMap(({ skill }) => skill ?? []))));
 
   // Tests and reviews of a skill are no part of the operator's traffic.
   const tracing = mockNetwork ? undefined : await openTracing(parts);
@@ -117,8 +116,13 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     mockNetwork,
     services: () => calls.services,
     sandbox: code,
+    peers: () => calls.dispatcher?.peers,
     openSandbox: sandbox,
     openPrograms: async () => (await sandbox()).openPrograms(),
+  });
+  catalog.onChange(() => {
+    const skills = new Set(catalog.entries().flatMap(({ skill }) => skill ?? []));
+    for (const keeper of [code, runners]) keeper.retain(skills);
   });
   const callLog = new CallLog(db, settings, log);
   const storedTimes = EXTENSIONS.flatMap((extension) => extension.storedTimes ?? []);
@@ -150,7 +154,8 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
       cluster && ((local) => cluster.createDispatcher({ ...parts, ...local, tracing, recovers, role: options.worker })),
     runnerOf: runners.runnerOf,
     warm(skill) {
-      if (skill.traits.sandboxed) void secrets.withoutCaller(skill).then((granted) => code.warm(skill, granted));
+      if (skill.traits.sandboxed && !skill.traits.ownProcesses)
+        void secrets.withoutCaller(skill).then((granted) => code.warm(skill, granted));
     },
     // Without the record, `check` only has less to compare with.
     onFirstCall: (skill) => void rememberContracts(db, [skill]).catch(() => {}),
@@ -165,7 +170,8 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   });
 
   const tryLoad = async (skill: Skill): Promise<void> => {
-    if (skill.traits.sandboxed) await code.tryLoad(skill, await secrets.withoutCaller(skill));
+    const { sandboxed, ownProcesses } = skill.traits;
+    if (sandboxed) await (ownProcesses ? runners : code).tryLoad(skill, await secrets.withoutCaller(skill));
   };
   const releaseCommands = new ReleaseCommands({
     ...parts,

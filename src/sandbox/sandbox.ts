@@ -45,6 +45,8 @@ export interface ProcessFolder {
 export interface Sandbox extends Launcher {
   /** Must have resolved before this Python is launched. Rejects if the sandbox does not hold for it. */
   provePython(executable: string): Promise<void>;
+  /** The interpreter that a snapshot was built for, once the sandbox is proven for it. */
+  interpreterOf(snapshot: Snapshot): Promise<Interpreter>;
   /** Rejects with `SKILL_UNAVAILABLE` if the sandbox does not hold for programs. It closes what it gives. */
   openPrograms(): Promise<Programs>;
 }

@@ -24,6 +24,7 @@ import { alertOwners } from './migrations/018-alert-owners.js';
 export type UpgradeSettings = Pick<Settings, 'access'> | undefined;
 import { folders } from './migrations/019-folders.js';
 import { fileLinks } from './migrations/020-file-links.js';
+import { serverSessions } from './migrations/021-server-sessions.js';
 
 /** A migration's place in this list is its number. A released one never changes. */
 export const migrationsFor = (settings: UpgradeSettings): string[][] => [
@@ -50,6 +51,7 @@ export const migrationsFor = (settings: UpgradeSettings): string[][] => [
   alertOwners,
   folders,
   fileLinks,
+  serverSessions,
 ];
 
 export const MIGRATIONS = migrationsFor(undefined);

@@ -17,7 +17,13 @@ test('an MCP tool is a kind of its own, and is listed as code', async () => {
 });
 
 test('tools of one server with the same rights may share a process', async () => {
-  const other = await toolWith({ id: 'b', tags: ['x'], mcp: { ...SERVER, tool: 'write' } });
+  const other = await toolWith({
+    id: 'b',
+    tags: ['x'],
+    side_effect: false,
+    timeout_ms: 5,
+    mcp: { ...SERVER, tool: 'write' },
+  });
   expect(profileOf(other)).toBe(profileOf(await toolWith({})));
 });
 
@@ -26,7 +32,6 @@ test.each([
   { network_policy: { allowed_hosts: ['api.example.com'] } },
   { required_secrets: ['KEY'] },
   { filesystem: { scratch: true } },
-  { side_effect: false },
   { isolation: 'shared' },
   { limits: { memory_mb: 256 } },
 ])('%j shows in a review, and takes a process of its own', async (keys) => {

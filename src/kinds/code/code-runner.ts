@@ -22,7 +22,6 @@ import type { Sandbox } from '../../sandbox/sandbox.js';
 import type { Cache } from '../../store/cache.js';
 import { createAttemptServices } from './attempt-services.js';
 import { createCacheService } from './cache-service.js';
-import { SharedPools } from './shared-pools.js';
 
 /** How often one call may be moved from a process that never began it. */
 const MAX_MOVES = 5;
@@ -43,8 +42,6 @@ export interface CodeRunnerOptions {
 }
 
 export interface CodeRunner extends Runner {
-  /** As `run`, for a kind that has more to do with the answer. */
-  execute(skill: Skill, call: Call): Promise<Json>;
   /** Builds the skill and loads it in a sandbox, leaving no process. Rejects with `SKILL_UNAVAILABLE`. */
   tryLoad(skill: Skill, secrets?: GrantedSecrets): Promise<void>;
   /** Starts a process for a skill that is about to be called, if it has none and there is room. Its first caller gets it. */
@@ -66,7 +63,6 @@ class PooledRunner implements CodeRunner {
   /** By skill, and then by `keyOf`. */
   readonly #pools = new Map<Skill, Map<string, Pool>>();
   readonly #keys = new WeakMap<Pool, string>();
-  readonly #shared = new SharedPools();
   readonly #retiring = new Set<Pool>();
   readonly #moves = new WeakMap<Call, number>();
   #budget: Promise<ProcessBudget> | undefined;
@@ -79,11 +75,7 @@ class PooledRunner implements CodeRunner {
   }
 
   run(skill: Skill, call: Call): Promise<Outcome> {
-    return outcomeOf(skill, call, this.execute(skill, call));
-  }
-
-  execute(skill: Skill, call: Call): Promise<Json> {
-    return this.#run(this.#shared.leaderOf(skill, call), call);
+    return outcomeOf(skill, call, this.#run(skill, call));
   }
 
   #run(skill: Skill, call: Call): Promise<Json> {
@@ -120,10 +112,9 @@ class PooledRunner implements CodeRunner {
     }
   }
 
-  warm(wanted: Skill, secrets?: GrantedSecrets): void {
+  warm(skill: Skill, secrets?: GrantedSecrets): void {
     // A process gets its folders as it starts, and whose data it needs is not known yet.
-    if (usesFolders(wanted)) return;
-    const skill = this.#shared.leaderOf(wanted);
+    if (usesFolders(skill)) return;
     // No call would use a process that lacks a user's secret.
     if (skill.manifest.required_secrets.some((name) => secrets?.values[name] === undefined)) return;
     this.#prepare(skill).then(
@@ -143,7 +134,6 @@ class PooledRunner implements CodeRunner {
   }
 
   retain(skills: ReadonlySet<Skill>): void {
-    this.#shared.retain(skills);
     for (const [skill, pools] of this.#pools) {
       for (const [key, pool] of pools) {
         const replaced = skill.code.ready !== undefined && skill.code.ready !== pool.snapshot;
@@ -240,7 +230,6 @@ class PooledRunner implements CodeRunner {
     const { settings, log, cache, services, files, mockNetwork } = this.#options;
     return {
       skill,
-      skillOf: (call) => this.#shared.skillOf(call, skill),
       snapshot,
       secrets,
       folders,
@@ -248,7 +237,7 @@ class PooledRunner implements CodeRunner {
       log,
       mockNetwork,
       serveCache: createCacheService(cache, { skill, snapshot, secrets }),
-      attend: (call) => createAttemptServices(services(), files(), this.#shared.skillOf(call, skill), call),
+      attend: (call) => createAttemptServices(services(), files(), skill, call),
     };
   }
 

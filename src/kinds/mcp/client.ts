@@ -49,6 +49,10 @@ export class Client implements Connection, Receiver {
     this.#channel = connect(this);
   }
 
+  get stateless(): boolean {
+    return this.#channel.stateless === true;
+  }
+
   /** Agrees on a revision. The caller closes the client if this rejects. */
   async open(signal: AbortSignal): Promise<void> {
     const isModernFirst = this.#channel.prefersModern === true;
@@ -171,8 +175,11 @@ export class Client implements Connection, Receiver {
       if (isObject(error)) open?.reject(new RpcError(error.code, error.message));
       else open?.resolve(objectOf(result));
     } else if (id !== undefined) {
-      // Without a stream to tell by, a question can be put to a caller only while no other request is open.
-      const cause = this.#open.get(requestId ?? (this.#open.size === 1 ? this.#open.keys().next().value : undefined));
+      // Without a stream to tell by, a question may come from any request, even one that has ended.
+      const cause =
+        requestId === undefined
+          ? [...this.#open.values()].findLast(({ exchange }) => exchange.onElicit && exchange.soleCaller?.())
+          : this.#open.get(requestId);
       void serve(message, cause?.exchange).then(
         (answer) => this.#tell({ id, result: answer }),
         () => this.#tell({ id, error: { code: METHOD_NOT_FOUND, message: 'Skillyard cannot answer this request.' } }),

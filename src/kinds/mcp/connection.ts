@@ -7,6 +7,8 @@ export interface Connection {
   readonly server: { name?: string; version?: string; capabilities: JsonObject };
   /** Set once the session is of no more use. Whatever the server kept for it is lost. */
   readonly ended: SkillError | undefined;
+  /** The server keeps nothing for this session, so nothing is lost with it. */
+  readonly stateless: boolean;
   /** Gives the result. Rejects with an `RpcError`, a `SkillError` or the signal's reason. */
   request(method: string, paramsJson: string, exchange: Exchange): Promise<JsonObject>;
   close(): Promise<void>;
@@ -18,6 +20,8 @@ export interface Exchange {
   /** Of the tool that is called. It may ask that some arguments be repeated in HTTP headers. */
   inputSchema?: JsonObject | undefined;
   onProgress?: ((progress: number, total: number | undefined, message: string | undefined) => void) | undefined;
+  /** Whether all of the session's requests come from one caller. */
+  soleCaller?: () => boolean;
   /** Takes the parameters of `elicitation/create`, and gives its result. */
   onElicit?: ((params: JsonObject) => Promise<JsonObject>) | undefined;
 }
@@ -26,6 +30,7 @@ export interface Exchange {
 export interface Channel {
   /** Whether to try the revision that has no handshake first. Some stdio servers exit on a method that they do not know. */
   readonly prefersModern?: boolean;
+  readonly stateless?: boolean;
   /** A rejection fails the request that the text holds, and no other. */
   send(text: string, sent: Sent): Promise<void> | void;
   close(): Promise<void> | void;

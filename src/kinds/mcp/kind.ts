@@ -5,7 +5,14 @@ import type { Kind } from '../kind.js';
 export const mcp: Kind<'mcp'> = {
   name: 'mcp',
   listedAs: 'code',
-  traits: { sandboxed: true, sharesProcesses: true, takesSecrets: true, usesNetwork: true, retried: true },
+  traits: {
+    sandboxed: true,
+    ownProcesses: true,
+    looseOutput: true,
+    takesSecrets: true,
+    usesNetwork: true,
+    retried: true,
+  },
   yaml: {
     key: 'mcp',
     loadSchema: async () => (await import('./mcp-schema.js')).mcpSchema,
@@ -17,7 +24,7 @@ export const mcp: Kind<'mcp'> = {
       process: ({ manifest }) => manifest.mcp?.server,
     },
   },
-  loadRunner: async (context) => (await import('./mcp-runner.js')).createMcpRunner(context),
+  loadRunner: async (context) => new (await import('./mcp-runner.js')).McpRunner(context),
 };
 
 /** This is all the code that such a skill runs. */

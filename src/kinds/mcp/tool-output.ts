@@ -6,6 +6,8 @@ import type { Files } from '../../files/files.js';
 import { parseJson } from '../../schema/parse-json.js';
 
 const MAX_FILES = 64;
+/** Only the text is sure to have all the digits of such a number. */
+const LONG_NUMBER = /[:,[]\s*-?[\d.]{16}/;
 const MEDIA_TYPE = /^[\w.+-]{1,100}\/[\w.+-]{1,100}/;
 
 /** Turns an MCP tool's result into `{ text?, data?, files?, links? }`. Nothing in it is trusted. */
@@ -56,7 +58,8 @@ function objectOf(value: Json | undefined): JsonObject {
 
 function repeats(text: string, data: Json): boolean {
   try {
-    return isDeepStrictEqual(data, { result: text }) || isDeepStrictEqual(parseJson(text), data);
+    if (isDeepStrictEqual(data, { result: text })) return true;
+    return !LONG_NUMBER.test(text) && isDeepStrictEqual(parseJson(text), data);
   } catch {
     return false;
   }

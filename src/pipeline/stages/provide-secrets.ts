@@ -28,7 +28,7 @@ export function provideSecrets(skill: Skill, secrets: Secrets): Stage {
       const output = await next(call);
       if (isLarge(output) && (await staysTheSame(output, (slice) => mask.json(slice)))) return output;
       const masked = mask.json(output);
-      if (masked !== output) call.degraded = { reason: 'secret_masked' };
+      if (masked !== output) call.degraded = { reason: 'secret_masked', ...(call.degraded && { also: call.degraded }) };
       return masked;
     } catch (thrown) {
       throw mask.error(asSkillError(thrown));

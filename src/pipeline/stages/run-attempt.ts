@@ -10,8 +10,7 @@ import { mayHaveTakenEffect } from './judge-effects.js';
 
 /** The end of the path: one attempt, and the check of its output. */
 export function runAttempt(skill: Skill, runner: Runner, settings: () => Settings): Handler {
-  const { output_schema } = skill.manifest;
-  const checkOutput = compileOutput(output_schema);
+  const checkOutput = compileOutput(skill.traits.looseOutput ? undefined : skill.manifest.output_schema);
   return async (call) => {
     const { attempt } = call;
     let outcome: Outcome;

@@ -1,5 +1,7 @@
+import type { Snapshot } from '../../core/skill.js';
 import type { Programs } from '../programs/programs.js';
 import type { ConfinedProcess, GuestLauncher, LaunchOptions, Sandbox } from '../sandbox.js';
+import type { Interpreter } from './confinement.js';
 
 /** The cause of a failed probe may pass, but a try for every call would be a storm of probes. */
 const REOPEN_AFTER_MS = 5000;
@@ -31,6 +33,12 @@ export class Interpreters implements Sandbox {
     opening.catch(() => setTimeout(() => this.#opening.delete(executable), REOPEN_AFTER_MS).unref());
     this.#opening.set(executable, opening);
     return opening;
+  }
+
+  async interpreterOf({ python }: Snapshot): Promise<Interpreter> {
+    if (python === undefined) return this.#node.guest.interpreter;
+    await this.provePython(python);
+    return (this.#pythons.get(python) as GuestLauncher).guest.interpreter;
   }
 
   openPrograms(): Promise<Programs> {

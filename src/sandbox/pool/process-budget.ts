@@ -1,5 +1,5 @@
 import { availableParallelism } from 'node:os';
-import { LEAST_PROCESSES, PROCESS_MEMORY_BYTES } from '../../config/process-cap.js';
+import { LEAST_PROCESSES, PROCESS_MEMORY_BYTES, processMemory } from '../../config/process-cap.js';
 import type { Settings } from '../../config/settings.js';
 import type { Log } from '../../core/log.js';
 import type { Skill, Snapshot } from '../../core/skill.js';
@@ -51,6 +51,12 @@ export class ProcessBudget {
   /** Pools with waiting calls and no process, in order of arrival. They go before pools that only want to grow. */
   readonly #starving = new Map<BudgetedPool, ProcessRequest>();
   readonly #churn: ChurnWarning;
+  readonly #heldBytes = (): number => {
+    let bytes = 0;
+    for (const { confined } of this.#holders.keys()) bytes += confined.heldBytes ?? 0;
+    return bytes;
+  };
+  readonly #stopTracking = processMemory.track(this.#heldBytes);
   #booting = 0;
   #keepSpares: boolean;
   #refill: NodeJS.Timeout | undefined;
@@ -139,6 +145,7 @@ export class ProcessBudget {
   /** Ends the processes that belong to no pool, and waits for the pools to end the rest. */
   async close(): Promise<void> {
     this.#keepSpares = false;
+    this.#stopTracking();
     clearTimeout(this.#refill);
     for (const [guest, holder] of this.#holders) if (!holder?.members.length) guest.kill();
     await Promise.all([...this.#holders.keys()].map(({ ended }) => ended));
@@ -147,9 +154,9 @@ export class ProcessBudget {
   /** Fewer than `limits.processes` where the processes are too large for that many to fit in memory. */
   #cap(): number {
     const { processes } = this.#settings().limits;
-    let bytes = 0;
-    for (const { confined } of this.#holders.keys()) bytes += confined.heldBytes ?? 0;
-    const free = Math.floor((PROCESS_MEMORY_BYTES - bytes) / Math.max(bytes / (this.#holders.size || 1), 1));
+    const bytes = this.#heldBytes();
+    const freeBytes = PROCESS_MEMORY_BYTES - bytes - processMemory.total(this.#heldBytes);
+    const free = Math.floor(freeBytes / Math.max(bytes / (this.#holders.size || 1), 1));
     return Math.min(processes, Math.max(this.#holders.size + free, LEAST_PROCESSES));
   }
 

@@ -113,7 +113,7 @@ export class Attempts {
   }
 
   start(call: Call, now: number): Promise<Json> {
-    const { skill, skillOf, guest } = this.#options;
+    const { skill, guest } = this.#options;
     if (skill.manifest.isolation === 'shared' && !this.#mixed) {
       const owner = ownerOf(call.caller);
       this.#mixed = owner !== (this.#firstOwner ??= owner);
@@ -126,11 +126,7 @@ export class Attempts {
         : skill.manifest.side_effect || now - this.#leftAt > CONFIRM_AFTER_IDLE_MS;
       const beginBy = confirm ? beginByOf(call, first) : undefined;
       const held: HeldCall = {
-        id: guest.channel.request(
-          'call',
-          encodeCall(call, confirm, beginBy, skillOf(call).manifest.mcp),
-          !first || this.#overlapped,
-        ),
+        id: guest.channel.request('call', encodeCall(call, confirm, beginBy), !first || this.#overlapped),
         call,
         deadline: now + skill.manifest.timeout_ms,
         resolve,
@@ -193,10 +189,9 @@ export class Attempts {
   }
 
   onReply(id: number, result: unknown, error: Fields | undefined, bytes: number): void {
-    const { skillOf, guest } = this.#options;
+    const { skill, guest } = this.#options;
     const held = this.#held.get(id);
     if (!held) throw new ChannelViolation('it answered a call that it does not hold');
-    const skill = skillOf(held.call);
     this.#watch.hear();
     held.unconfirmed = false;
     const thrown = error && readThrown(error.data, guest.redactor);
@@ -228,7 +223,7 @@ export class Attempts {
       call.cancellation.off(held.onCancel);
       clearTimeout(stop?.grace);
       if (stop?.answered) continue;
-      const failure = deathFailure(this.#options.skillOf(call), told, held.refusedHost ?? this.refusedHost, shared);
+      const failure = deathFailure(this.#options.skill, told, held.refusedHost ?? this.refusedHost, shared);
       if (neverBegan(held)) this.#rerun(held, failure);
       else if (stop) this.#stopper.answer(held, stop, shared && !stop.heard);
       else fail(held, failure);

@@ -85,7 +85,7 @@ export function refusalNote(skill: Skill, host: string | undefined): string {
   return ` The sandbox refused its connection to ${host}. To allow that, ${fix}.`;
 }
 
-function isListed({ allowedHosts }: Skill, host: string): boolean {
+export function isListed({ allowedHosts }: Skill, host: string): boolean {
   return allowedHosts.includes(host) || allowedHosts.includes(host.replace(/:\d+$/, ''));
 }
 

@@ -1,7 +1,6 @@
 import type { Call } from '../../core/call.js';
 import type { SkillError } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
-import type { McpTool } from '../../core/mcp-tool.js';
 import type { CallFacts } from '../../core/messages.js';
 import type { RequestEvent } from '../../egress/connection.js';
 import type { AttemptServices } from './attempt.js';
@@ -37,18 +36,8 @@ export interface Stop {
 }
 
 /** `CallParams` as JSON text. The input is text already, and is not encoded again. */
-export function encodeCall(
-  call: Call,
-  confirm: boolean,
-  beginBy: number | undefined,
-  mcp: McpTool | undefined,
-): string {
-  const input = mcp ? toolCall(mcp.tool, call.inputJson) : call.inputJson;
-  return `{"facts":${JSON.stringify(factsOf(call))},"confirm":${confirm},"beginBy":${beginBy ?? null},"input":${input}}`;
-}
-
-function toolCall(tool: string | undefined, inputJson: string): string {
-  return tool === undefined ? 'null' : `{"name":${JSON.stringify(tool)},"arguments":${inputJson}}`;
+export function encodeCall(call: Call, confirm: boolean, beginBy: number | undefined): string {
+  return `{"facts":${JSON.stringify(factsOf(call))},"confirm":${confirm},"beginBy":${beginBy ?? null},"input":${call.inputJson}}`;
 }
 
 function factsOf({ id, traceId, caller, sessionId, idempotencyKey, attempts }: Call): CallFacts {

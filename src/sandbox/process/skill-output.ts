@@ -20,7 +20,7 @@ const FLOOD: Death = {
 
 /** What one process prints, logs and reports. Past one rate lines are dropped; past another the process is ended. */
 export class SkillOutput {
-  readonly #idOf: (call: Call | undefined) => string;
+  readonly #skillId: string;
   readonly #log: Log;
   readonly #redactor: Redactor;
   /** The unfinished last line of descriptor 1 and of descriptor 2. */
@@ -30,8 +30,8 @@ export class SkillOutput {
   readonly #received = new Allowance(FLOOD_BYTES, MIB);
   #warnedAt = -Infinity;
 
-  constructor(idOf: (call: Call | undefined) => string, log: Log, redactor: Redactor, onFlood: (death: Death) => void) {
-    this.#idOf = idOf;
+  constructor(skillId: string, log: Log, redactor: Redactor, onFlood: (death: Death) => void) {
+    this.#skillId = skillId;
     this.#log = log;
     this.#redactor = redactor;
     this.#onFlood = onFlood;
@@ -63,6 +63,11 @@ export class SkillOutput {
     }
   }
 
+  /** The end of a text. It is masked first, since a secret that is cut would no longer be found. */
+  tail(text: string, length: number): string {
+    return this.#redactor.mask(text).slice(-length);
+  }
+
   /** The process has ended. */
   flush(): void {
     for (const { level, text } of this.#unfinished.values()) if (text) this.onLog({ level, message: text }, undefined);
@@ -83,7 +88,7 @@ export class SkillOutput {
   /** For Skillyard's own lines about this process, which are never dropped. */
   write(level: LogLevel, text: string, call?: Call): void {
     const message = call?.invokerSecrets?.reduce((masked, secrets) => secrets.mask(masked), text) ?? text;
-    this.#log({ level, message, skill: this.#idOf(call), ...(call && { call_id: call.id, trace_id: call.traceId }) });
+    this.#log({ level, message, skill: this.#skillId, ...(call && { call_id: call.id, trace_id: call.traceId }) });
   }
 
   #print(level: LogLevel, line: string, call: Call | undefined): boolean {

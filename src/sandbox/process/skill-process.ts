@@ -4,7 +4,6 @@ import type { Owner } from '../../core/caller.js';
 import { messageOf, type SkillError } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
 import type { Log, LogLevel } from '../../core/log.js';
-import { fillIn, MCP_HANDSHAKE } from '../../core/mcp-tool.js';
 import type { LoadParams, Thrown } from '../../core/messages.js';
 import type { Skill, Snapshot } from '../../core/skill.js';
 import type { MockNetwork } from '../../egress/mock-network.js';
@@ -29,8 +28,6 @@ const DESTROY_TIMEOUT_MS = 2000;
 /** What a process is to run, and what the host offers it. */
 export interface Assignment {
   skill: Skill;
-  /** The skill that was called: `skill`, or another tool of its MCP server. */
-  skillOf: (call: Call) => Skill;
   snapshot: Snapshot;
   settings: () => Settings;
   log: Log;
@@ -65,24 +62,18 @@ export class SkillProcess implements Tenant {
   #hook: { id: number; settle(thrown: Thrown | undefined): void } | undefined;
 
   constructor(guest: GuestProcess, assignment: Assignment, owner: ProcessOwner) {
-    const { skill, skillOf, log, settings, secrets, attend } = assignment;
+    const { skill, log, settings, secrets, attend } = assignment;
     guest.redactor = new Redactor(secrets);
     this.guest = guest;
     this.#assignment = assignment;
     this.#outputBytes = settings().limits.output_bytes;
-    this.#output = new SkillOutput(
-      (call) => (call ? skillOf(call) : skill).id,
-      log,
-      guest.redactor,
-      (death) => guest.kill(death),
-    );
+    this.#output = new SkillOutput(skill.id, log, guest.redactor, (death) => guest.kill(death));
     this.memory = new MemoryGauge(() => guest.confined.memoryShare());
     const { scratch, tree } = guest.confined;
     // Programs keep their files there while they run, and could lead the host out of it with a link.
     this.sweeper = scratch && !tree && skill.manifest.isolation === 'shared' ? new ScratchSweeper(scratch) : undefined;
     this.attempts = new Attempts({
       skill,
-      skillOf,
       guest,
       output: this.#output,
       outputBytes: this.#outputBytes,
@@ -109,12 +100,7 @@ export class SkillProcess implements Tenant {
     try {
       const params = await this.#admit();
       const timeoutMs = Math.max(skill.manifest.timeout_ms, MIN_LOAD_TIMEOUT_MS);
-      const thrown = await this.#runHook(
-        'load',
-        params,
-        timeoutMs,
-        params.mcp ? 'the MCP handshake on stdio' : 'its imports and onInit',
-      );
+      const thrown = await this.#runHook('load', params, timeoutMs, 'its imports and onInit');
       if (thrown) {
         if (thrown.stack) this.#output.write('error', thrown.stack);
         const message = thrown.message + refusalNote(skill, this.attempts.refusedHost);
@@ -206,13 +192,11 @@ export class SkillProcess implements Tenant {
       running: () => !this.guest.dying,
       end: (death) => this.guest.kill(death),
     });
-    const { mcp } = skill.manifest;
     const { memory_mb, calls_per_process } = skill.manifest.limits;
     if (skill.manifest.dependencies.length > 0) this.guest.channel.allowMoreRequests(calls_per_process * OPEN_INVOKES);
     return {
       root,
       entry: snapshot.entry,
-      mcp: mcp && { ...fillIn(mcp.server, { secrets: secrets?.values ?? {}, folders }), handshake: MCP_HANDSHAKE },
       config: skill.config,
       secrets: secrets?.values ?? {},
       initSecrets: secrets?.shared ?? {},

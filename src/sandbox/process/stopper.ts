@@ -1,4 +1,3 @@
-import type { Call } from '../../core/call.js';
 import { cancelled } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import type { Skill } from '../../core/skill.js';
@@ -15,7 +14,6 @@ const MAX_GRACES = 4;
 
 export interface StopperOptions {
   skill: Skill;
-  skillOf: (call: Call) => Skill;
   guest: GuestProcess;
 }
 
@@ -60,10 +58,7 @@ export class Stopper {
     if (stop.answered) return;
     stop.answered = true;
     const { noEffect } = stop;
-    fail(
-      held,
-      stop.timedOut ? timedOut(this.#options.skillOf(held.call), { shared, noEffect }) : cancelled({ noEffect }),
-    );
+    fail(held, stop.timedOut ? timedOut(this.#options.skill, { shared, noEffect }) : cancelled({ noEffect }));
   }
 
   /** The function has returned, but work that it started may go on. Only the end of the process rules that out. */

@@ -36,6 +36,8 @@ export interface ProgramOptions {
   cwd?: string | undefined;
   /** No input, and pipes for the output, unless given. */
   stdio?: (StdioPipe | StdioNull | number)[];
+  /** Its scratch folder, from `folders.create`, where the path must be known beforehand. It is removed as any other. */
+  scratch?: string;
   /** `limits.memory_mb`. */
   memoryMb: number;
   allowedHosts: readonly string[];
@@ -94,7 +96,7 @@ export class Programs {
     const argv = [program.startsWith('/') ? program : this.find(program), ...args];
     let scratch: string | undefined;
     try {
-      const folder = (scratch = this.folders.create({ scratch: true }));
+      const folder = (scratch = options.scratch ?? this.folders.create({ scratch: true }));
       const tree = this.#launch({ ...options, argv }, folder);
       this.#trees.add(tree);
       void tree.ended.then(() => this.folders.remove(folder)).then(() => this.#trees.delete(tree));

@@ -62,7 +62,9 @@ function describeTool(scope: Scope, skill: Skill): Tool {
     ...title,
     description: withFileAdvice(scope, manifest.description, manifest.input_schema),
     inputSchema: advertisedInputSchema(manifest.input_schema) as Tool['inputSchema'],
-    ...(manifest.output_schema && { outputSchema: withObjectProperties(manifest.output_schema) }),
+    // A client refuses a result that strays from the schema.
+    ...(manifest.output_schema &&
+      !skill.traits.looseOutput && { outputSchema: withObjectProperties(manifest.output_schema) }),
     annotations: { ...title, readOnlyHint: !hasEffects, openWorldHint: allowedHosts.length > 0 },
   };
 }

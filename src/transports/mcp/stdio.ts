@@ -1,7 +1,7 @@
 import { messageOf, SkillError } from '../../core/errors.js';
 import { FREE_BYTES } from '../../core/large-values/byte-budget.js';
 import { LargeLines } from './large-lines.js';
-import { idOfLine, LineReader } from './line-reader.js';
+import { idOfLine, LineReader } from '../../core/line-reader.js';
 import { LineWriter } from './line-writer.js';
 import { maxMessageBytes, parseMessage, tooLargeMessage } from './message.js';
 import { INVALID_REQUEST, PARSE_ERROR, refusal } from './protocol.js';

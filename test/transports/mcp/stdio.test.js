@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { LineReader } from '../../../src/transports/mcp/line-reader.js';
+import { LineReader } from '../../../src/core/line-reader.js';
 import { runCli } from '../../support/cli.js';
 import { ECHO, makeProject, skill } from '../../support/project.js';
 import { ENVELOPE, INITIALIZE, MODERN, startGate, startStdio, toolCall, until, viaSdk } from './fixtures.js';

@@ -3,8 +3,9 @@ import type { Dispatcher } from '../../../pipeline/dispatcher.js';
 import type { ClusterState } from '../shared/cluster-state.js';
 import { sharedLimits } from '../shared/shared-limits.js';
 import { QueueConsumer } from './queue-consumer.js';
-import { MessageBus, type Notice, type Report } from './message-bus.js';
+import { MessageBus, type Notice, type PeerMessage, type Report } from './message-bus.js';
 import type { DispatchOptions, NodeContext } from './parts.js';
+import { BusPeers } from './peers.js';
 import { Placement } from './placement.js';
 import { Receiver } from './receiver.js';
 import { WorkerRegistry } from './worker-registry.js';
@@ -24,10 +25,12 @@ export function createDispatcher(parts: DispatchOptions): Dispatcher {
   const consumers = new Map<string, QueueConsumer>();
   const sender = new Sender(node);
   const receiver = slots && new Receiver(node);
+  const peers = new BusPeers(bus, lease.owner, parts.journal.key);
   const stored = new StoredCalls(node, consumers);
 
-  function onMessage(message: Report | Notice): void {
+  function onMessage(message: Report | PeerMessage | Notice): void {
     if (message.type === 'workers') registry.refresh().catch(() => {});
+    else if (message.type === 'peer') peers.receive(message);
     else if (message.type !== 'cancel') sender.receive(message);
     else {
       receiver?.cancel(message.id, message.reason);
@@ -45,6 +48,7 @@ export function createDispatcher(parts: DispatchOptions): Dispatcher {
     // In a cluster, this is always what `openSharedState` gave.
     limits: sharedLimits(parts.shared as ClusterState),
     jobs: stored,
+    peers,
     // A worker that is kept for some pools does nothing else.
     runsTriggers: !role || placement.serves(undefined),
     async open() {

@@ -12,6 +12,9 @@ export type Report =
   | { type: 'log'; id: string; entry: LogEntry }
   | { type: 'answer'; id: string; answer: Answer };
 
+/** From any node to another. */
+export type PeerMessage = { type: 'peer'; from: string; topic: string; sealed: string };
+
 /** To every node. */
 export type Notice = { type: 'cancel'; id: string; reason: CancelReason } | { type: 'workers' };
 
@@ -31,12 +34,12 @@ export class MessageBus {
   }
 
   /** Resolves once it listens, or at once while Redis is down. */
-  async listen(onMessage: (message: Report | Notice) => void): Promise<void> {
+  async listen(onMessage: (message: Report | PeerMessage | Notice) => void): Promise<void> {
     const redis = this.#redis;
     const subscriber = redis.connectPatiently();
     const read = async (text: string): Promise<void> => {
       const json = text.startsWith(PARCEL) ? await redis.client.getdel(redis.key(text)) : text;
-      if (json) onMessage(JSON.parse(json) as Report | Notice);
+      if (json) onMessage(JSON.parse(json) as Report | PeerMessage | Notice);
     };
     subscriber.on('message', (_channel: string, text: string) => void read(text).catch(() => {}));
     const listening = subscriber.subscribe(redis.key(`node:${this.#node}`), redis.key('nodes')).catch(() => {});
@@ -45,7 +48,7 @@ export class MessageBus {
   }
 
   /** Says whether that node was listening, or undefined where Redis is down. */
-  async report(node: string, report: Report): Promise<boolean | undefined> {
+  async report(node: string, report: Report | PeerMessage): Promise<boolean | undefined> {
     const redis = this.#redis;
     let text = JSON.stringify(report);
     try {

@@ -86,7 +86,7 @@ def _words_of(error: BaseException, chain: list[BaseException]) -> str:
 
 def _hint_for(error: BaseException, params: Fields) -> str | None:
     if isinstance(error, ModuleNotFoundError):
-        return None if "mcp" in params else "(List its package in the skill's requirements.txt.)"
+        return "(List its package in the skill's requirements.txt.)"
     if isinstance(error, FileNotFoundError) and "No usable temporary directory" in str(error):
         return NO_WRITING
     starts = any(frame.f_globals.get("__name__") == "subprocess" for frame, _ in traceback.walk_tb(error.__traceback__))

@@ -1,7 +1,7 @@
 """Answers the host's requests with one skill's code.
 
 One thread reads the channel. The code runs on the main thread, under an event loop if `execute` is async.
-Plain calls that overlap get threads of their own, as do those of an MCP server, which keeps the main one.
+Plain calls that overlap get threads of their own.
 """
 
 import asyncio
@@ -86,15 +86,15 @@ class Guest:
             context = Context(self._link, self._params, logger, number, params["facts"], self._references)
             self._running[number] = context
             self._last_call = number
-            self._start(number, self._call(number, params, context), self._params["shared"] or "mcp" in self._params)
+            self._start(number, self._call(number, params, context), self._params["shared"])
         elif method == "abort" and self._is_async:
             self._loop.call_soon_threadsafe(self._abort, params)
         elif method == "abort":
             self._abort(params)
         elif method == "load":
-            self._start(number, self._answer(number, partial(self._load, params)), "mcp" in params)
+            self._start(number, self._answer(number, partial(self._load, params)))
         elif method == "destroy":
-            self._start(number, self._answer(number, partial(self._hook, "on_destroy")), "mcp" in self._params)
+            self._start(number, self._answer(number, partial(self._hook, "on_destroy")))
 
     def _start(self, number: int, work: Work, own_thread: bool = False) -> None:
         if self._is_async:
@@ -123,27 +123,12 @@ class Guest:
         RefusedPaths(params, partial(self._print, None)).install()
         sys.stdout, sys.stderr = self._captures
         logger = Logger(partial(self._print, None))
-        self._skill = self._start_server(logger) if "mcp" in params else load_skill(params["root"], params["entry"])
+        self._skill = load_skill(params["root"], params["entry"])
         self._init_context = InitContext(self._link, params, logger)
         await self._hook("on_init", self._init_context)
         if inspect.iscoroutinefunction(self._skill.execute):
             self._is_async = True
             self._jobs.put(self._loop.run_forever)
-
-    def _start_server(self, logger: Logger) -> object:
-        from .server_skill import ServerSkill
-
-        skill = ServerSkill(self._params["mcp"], logger)
-
-        def run() -> None:
-            try:
-                sys.exit(skill.run_server())
-            except BaseException as error:
-                self._link.notify("exiting", lastCall=self._last_call, status=1, thrown=self._describe(error))
-                os._exit(1)
-
-        self._jobs.put(run)
-        return skill
 
     async def _hook(self, name: str, *arguments: object) -> Any:
         hook = getattr(self._skill, name, None)
@@ -220,8 +205,6 @@ class Guest:
         return number if number in self._running else None
 
     def _print(self, call: int | None, level: str, text: str) -> None:
-        # An MCP server has only stderr for its whole log.
-        level = "info" if "mcp" in self._params else level
         self._link.notify("log", call=call or self._current_call(), level=level, message=tidy(text, self._params))
 
     def _finish_lines(self) -> None:

@@ -32,6 +32,10 @@ export class StreamableChannel implements Channel {
     this.#receiver = receiver;
   }
 
+  get stateless(): boolean {
+    return this.#session === undefined;
+  }
+
   async send(body: string, { revision, request }: Sent): Promise<void> {
     this.#revision = revision;
     if (request) return this.#ask(body, request);

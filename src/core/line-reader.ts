@@ -1,9 +1,10 @@
-import { isRequestId, type RequestId } from './protocol.js';
+/** Of JSON-RPC. */
+type RequestId = string | number;
 
 export interface LineHandlers {
   maxBytes(): number;
   onLine(line: Buffer): void;
-  /** `id` is the request's, where it could be told without keeping the line. */
+  /** `id` is the message's, where it could be told without keeping the line. */
   onTooLong(id: RequestId | undefined): void;
 }
 
@@ -19,7 +20,7 @@ const OTHER_MEMBER = String.raw`"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"\s*`;
 const ID_AT_START = new RegExp(String.raw`^\s*\{\s*(?:${OTHER_MEMBER},\s*)*${ID},`);
 const ID_AT_END = new RegExp(String.raw`,\s*${ID}(?:,\s*${OTHER_MEMBER})*\}\s*$`);
 
-/** Splits bytes into lines. Of a line past the limit it keeps the two ends, where clients put the id. */
+/** Splits bytes into lines. Of a line past the limit it keeps the two ends, where JSON-RPC's id is. */
 export class LineReader {
   readonly #handlers: LineHandlers;
   #parts: Buffer[] = [];
@@ -76,5 +77,5 @@ function edgesOf(line: Buffer): Edges {
 
 function idAt({ start, end }: Edges): RequestId | undefined {
   const id: unknown = JSON.parse((ID_AT_START.exec(start) ?? ID_AT_END.exec(end))?.[1] ?? 'null');
-  return isRequestId(id) ? id : undefined;
+  return typeof id === 'string' || Number.isSafeInteger(id) ? (id as RequestId) : undefined;
 }
