@@ -1,11 +1,10 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { dirname } from 'node:path';
 import type { Duplex } from 'node:stream';
-import { messageOf, SkillError } from '../../core/errors.js';
 import type { Snapshot } from '../../core/skill.js';
 import type { ConfinedProcess } from '../sandbox.js';
 import type { Confinement, Launch } from './confinement.js';
-import { linkTree } from './file-tree.js';
+import { giveCode } from './give-code.js';
 import { pinStatFile, readUsage } from './process-usage.js';
 import { MAX_ENTRIES, measureScratch } from './scratch-usage.js';
 
@@ -71,7 +70,12 @@ export class ConfinedChild implements ConfinedProcess {
 
   admit(snapshot: Snapshot): Promise<string> {
     if (this.#admitted) return Promise.reject(new Error('A confined process serves one snapshot only.'));
-    const admitted = this.#admit(snapshot);
+    const admitted = giveCode(
+      snapshot,
+      this.#folder,
+      () => this.#running,
+      () => this.#capMemory(),
+    );
     this.#admitted = admitted.catch(() => {});
     return admitted;
   }
@@ -115,21 +119,6 @@ export class ConfinedChild implements ConfinedProcess {
   async finished(): Promise<void> {
     await this.#exited;
     await this.#admitted;
-  }
-
-  async #admit(snapshot: Snapshot): Promise<string> {
-    const unpin = snapshot.pin();
-    try {
-      await this.#capMemory();
-      if (snapshot.path) await linkTree(snapshot.path, this.#folder, () => this.#running);
-      if (!this.#running) throw new Error('it has ended');
-      return this.#folder;
-    } catch (cause) {
-      const message = `The skill's process could not be given its code: ${messageOf(cause)}.`;
-      throw new SkillError('SKILL_UNAVAILABLE', message, { cause });
-    } finally {
-      unpin();
-    }
   }
 
   async #capMemory(): Promise<void> {

@@ -1,9 +1,8 @@
 import type { ChildProcess } from 'node:child_process';
 import { dirname } from 'node:path';
 import type { Duplex } from 'node:stream';
-import { messageOf, SkillError } from '../../core/errors.js';
 import type { Snapshot } from '../../core/skill.js';
-import { linkTree } from '../confine/file-tree.js';
+import { giveCode } from '../confine/give-code.js';
 import { folderGrants } from '../confine/linux.js';
 import { readUsage } from '../confine/process-usage.js';
 import type { ConfinedProcess, Guest, LaunchOptions, TreeListener } from '../sandbox.js';
@@ -66,26 +65,12 @@ export class GuestTree implements ConfinedProcess {
 
   admit(snapshot: Snapshot): Promise<string> {
     if (this.#admitted) return Promise.reject(new Error('A confined process serves one snapshot only.'));
-    const admitted = this.#admit(snapshot);
+    const admitted = giveCode(snapshot, this.#folder, () => this.#running);
     this.#admitted = admitted.catch(() => {});
     return admitted;
   }
 
   memoryShare(): number {
     return Math.min(1, Math.max((this.heldBytes ?? 0) / this.tree.memoryBytes, this.tree.scratchShare));
-  }
-
-  async #admit(snapshot: Snapshot): Promise<string> {
-    const unpin = snapshot.pin();
-    try {
-      await linkTree(snapshot.path, this.#folder, () => this.#running);
-      if (!this.#running) throw new Error('it has ended');
-      return this.#folder;
-    } catch (cause) {
-      const message = `The skill's process could not be given its code: ${messageOf(cause)}.`;
-      throw new SkillError('SKILL_UNAVAILABLE', message, { cause });
-    } finally {
-      unpin();
-    }
   }
 }
