@@ -173,7 +173,10 @@ test('without Python only its skills are unavailable, and doctor passes', async 
     message: expect.stringContaining('Install Python'),
   });
   expect((await call('echo')).ok).toBe(true);
-  expect((await diagnose(dir)).at(-1)).toMatchObject({ ok: true, detail: expect.stringContaining('Install Python') });
+  expect((await diagnose(dir)).find(({ name }) => name === 'python')).toMatchObject({
+    ok: true,
+    detail: expect.stringContaining('Install Python'),
+  });
 });
 
 test('requirements.txt gives names, versions, markers and hashes, and nothing else', () => {
