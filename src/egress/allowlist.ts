@@ -2,6 +2,8 @@ import { type HostPattern, matchesHost, parseHostPattern } from '../config/host-
 import { addressKind } from './address-kind.js';
 
 export const LOCALHOST_ADDRESSES = ['127.0.0.1', '::1'];
+/** These stand for each other. */
+export const LOCALHOST_NAMES = ['localhost', ...LOCALHOST_ADDRESSES];
 
 export function isLocalhost(host: string): boolean {
   return host === 'localhost' || host.endsWith('.localhost');

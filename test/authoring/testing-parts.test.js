@@ -4,7 +4,7 @@ import { pipeline } from 'node:stream/promises';
 import { runInNewContext } from 'node:vm';
 import { expect, test, vi } from 'vitest';
 import { instrument } from '../../src/authoring/testing/instrument.js';
-import { Authority } from '../../src/authoring/testing/network/authority.js';
+import { Authority } from '../../src/egress/authority.js';
 import { createMockSkillContext } from '../../dist/testing.js';
 
 test('the mock context answers and records', async () => {
@@ -71,7 +71,9 @@ test('counters change neither what code does nor its lines', () => {
   expect(lines.filter((_, id) => !hits.includes(id))).toEqual([6]);
 });
 
-test('each authority is a new one', () => {
-  const [one, other] = [new Authority(), new Authority()].map(({ pem }) => new X509Certificate(pem));
+test('each authority is a new one', async () => {
+  const [one, other] = (await Promise.all(['A', 'A'].map((name) => Authority.create(name)))).map(
+    ({ pem }) => new X509Certificate(pem),
+  );
   expect([one.ca, one.verify(one.publicKey), one.verify(other.publicKey)]).toEqual([true, true, false]);
 });

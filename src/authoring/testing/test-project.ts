@@ -8,6 +8,7 @@ import { SKILLS } from '../../core/layout.js';
 import type { SkillListing } from '../../core/listing.js';
 import type { Log, LogEntry } from '../../core/log.js';
 import type { CallResult } from '../../core/result.js';
+import type { Authority } from '../../egress/authority.js';
 import type { MockNetwork } from '../../egress/mock-network.js';
 import type { Files as CallerFiles } from '../../files/files.js';
 import { removeUntrusted } from '../../sandbox/confine/file-tree.js';
@@ -15,7 +16,6 @@ import type { Secrets } from '../../secrets/secrets.js';
 import { databasePath } from '../../store/open-database.js';
 import { writeFolder } from '../packages/write-folder.js';
 import { asFile, type Fixture } from './fixture.js';
-import { Authority } from './network/authority.js';
 import { CannedNetwork } from './network/canned-network.js';
 import type { Script } from './network/script.js';
 import type { TestSettings } from './subjects.js';
@@ -67,8 +67,13 @@ export class TestProject {
   readonly #signal: AbortSignal | undefined;
   readonly #network: CannedNetwork;
 
-  constructor(dir: string, settings: TestSettings, openRuntime: OpenRuntime, signal: AbortSignal | undefined) {
-    const authority = new Authority();
+  constructor(
+    dir: string,
+    settings: TestSettings,
+    openRuntime: OpenRuntime,
+    authority: Authority,
+    signal: AbortSignal | undefined,
+  ) {
     this.#dir = dir;
     this.#settings = settings;
     this.#openRuntime = openRuntime;

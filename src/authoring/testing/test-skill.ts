@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { Authority } from '../../egress/authority.js';
 import { basename, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { BuildFailure } from '../../build/build-failure.js';
 import { isError, problemIn } from '../../config/yaml/finding.js';
@@ -82,7 +83,10 @@ function inTestProject<Value>(
   work: (project: TestProject) => Promise<Value>,
 ): Promise<Value> {
   const open: OpenRuntime = (given) => options.openRuntime({ ...given, hidden: options.projectDir });
-  return inScratch((dir) => work(new TestProject(dir, subjects.settings, open, options.signal)));
+  return inScratch(async (dir) => {
+    const authority = await Authority.create('Skillyard test authority');
+    return work(new TestProject(dir, subjects.settings, open, authority, options.signal));
+  });
 }
 
 async function testOne(

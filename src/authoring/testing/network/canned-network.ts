@@ -1,13 +1,13 @@
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { posix } from 'node:path';
-import { Duplex } from 'node:stream';
+import type { Duplex } from 'node:stream';
 import { type SecureContext, TLSSocket } from 'node:tls';
 import type { CannedReply } from '../../../catalog/manifest/example-schema.js';
 import { formatHost } from '../../../config/host-pattern.js';
 import { messageOf } from '../../../core/errors.js';
-import { LOCALHOST_ADDRESSES } from '../../../egress/allowlist.js';
+import type { Authority } from '../../../egress/authority.js';
 import type { MockNetwork } from '../../../egress/mock-network.js';
-import type { Authority } from './authority.js';
+import { streamPair } from '../../../egress/stream-pair.js';
 import { endpointAt, jsonOf, Script } from './script.js';
 
 /** Where the stand-in for a dependency asks what to answer. */
@@ -24,7 +24,6 @@ export class CannedNetwork implements MockNetwork {
   /** A connection keeps the script that it was opened under. */
   script = new Script({}, new Map());
   readonly #authority: Authority;
-  readonly #contexts = new Map<string, SecureContext>();
   readonly #open = new Set<Duplex>();
 
   constructor(authority: Authority, caFile: string) {
@@ -36,6 +35,7 @@ export class CannedNetwork implements MockNetwork {
     const { script } = this;
     const endpoint = endpointAt(host, port);
     if (script.refuses(endpoint)) throw failure('ECONNREFUSED', endpoint);
+    const secureContext = await this.#authority.contextFor(host);
     const [client, server] = streamPair();
     const giveUp = (why: string): void => {
       script.miss(`A connection to ${endpoint} ${why}. Only HTTP/1.1, plain or over TLS, can be canned.`);
@@ -64,21 +64,13 @@ export class CannedNetwork implements MockNetwork {
         .on('clientError', ({ code = '' }: NodeJS.ErrnoException) =>
           code.startsWith('HPE_') && code !== 'HPE_INVALID_EOF_STATE' ? giveUp('spoke another protocol') : reset(),
         )
-        .emit('connection', secure ? this.#secure(server, host) : server.resume());
+        .emit('connection', secure ? secured(server, secureContext) : server.resume());
     });
     return client;
   }
 
   close(): void {
     for (const client of this.#open) client.destroy();
-    this.#contexts.clear();
-  }
-
-  #secure(server: Duplex, host: string): Duplex {
-    const local = ['localhost', ...LOCALHOST_ADDRESSES];
-    const secureContext = this.#contexts.get(host) ?? this.#authority.contextFor(local.includes(host) ? local : [host]);
-    this.#contexts.set(host, secureContext);
-    return new TLSSocket(server, { isServer: true, secureContext }).on('error', () => server.destroy());
   }
 }
 
@@ -110,39 +102,10 @@ async function serve(
   response.end(reply.file ? script.files.get(posix.normalize(reply.file)) : (reply.body ?? JSON.stringify(reply.json)));
 }
 
-/** Unlike with `duplexPair`, closing one end is noticed at the other, as with a socket. */
-function streamPair(): [Duplex, Duplex] {
-  const resume: ((() => void) | undefined)[] = [];
-  const end = (own: 0 | 1): Duplex => {
-    const other = (): Duplex => pair[own === 0 ? 1 : 0];
-    return new Duplex({
-      read() {
-        const done = resume[own];
-        resume[own] = undefined;
-        done?.();
-      },
-      write(chunk: Buffer, _, done) {
-        // On a later turn, since TLS cannot take an answer in the middle of a write.
-        setImmediate(() => {
-          if (other().destroyed || other().push(chunk)) done();
-          else resume[1 - own] = done;
-        });
-      },
-      final(done) {
-        other().push(null);
-        done();
-      },
-      destroy(error, done) {
-        if (own === 0) other().destroy();
-        else if (!this.writableFinished) other().destroy(failure('ECONNRESET', 'a canned server'));
-        done(error);
-      },
-    }).on('error', () => {});
-  };
-  const pair: [Duplex, Duplex] = [end(0), end(1)];
-  return pair;
-}
-
 function failure(code: string, endpoint: string): Error {
   return Object.assign(new Error(`${code} ${endpoint}`), { code });
+}
+
+function secured(server: Duplex, secureContext: SecureContext): Duplex {
+  return new TLSSocket(server, { isServer: true, secureContext }).on('error', () => server.destroy());
 }
