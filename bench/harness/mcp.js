@@ -20,6 +20,19 @@ const INITIALIZE = {
 };
 const INITIALIZED = { jsonrpc: '2.0', method: 'notifications/initialized' };
 
+/** Gives a function that sends any request to a started server over its stdio, and gives the result. */
+export async function stdioSession(started) {
+  const send = connectPipe(started);
+  let lastId = 0;
+  const request = async (method, params) => {
+    const id = lastId++;
+    return resultOf(await within(send({ jsonrpc: '2.0', id, method, params }), method), id);
+  };
+  await request(INITIALIZE.method, INITIALIZE.params);
+  void send(INITIALIZED);
+  return request;
+}
+
 /** Gives a function that makes one checked echo call to a started server, over its stdio. */
 export async function stdioEcho(started, { revision, tool }) {
   const send = connectPipe(started);

@@ -25,11 +25,13 @@ export async function startServer(bench, dir, nodeArgs = []) {
   const connect = () => {
     const connection = connectHttp(url, headers);
     bench.defer(connection.close);
-    const attempt = async (id, text) => {
-      const reply = await connection.send('POST', `/v1/skills/${id}/call`, { input: { text } });
+    const send = async (id, input) => {
+      const reply = await connection.send('POST', `/v1/skills/${id}/call`, { input });
       return JSON.parse(reply.body);
     };
+    const attempt = (id, text) => send(id, { text });
     return {
+      send,
       attempt,
       get: async (path) => JSON.parse((await connection.send('GET', path)).body),
       async echo(id, text = id) {

@@ -50,7 +50,8 @@ export async function runSuite(project: TestProject, scope: TestScope, strict: b
   const { config, secrets } = base ?? subject.examples[0] ?? {};
   const latency = await project.session(fixtureFor(scope, base ?? {}), { config, secrets }, async (session) => {
     const measured = sound && (await measureLatency(session, subject, sound));
-    cases.push(...(await runDerived(session, subject, base)));
+    // Text that is derived from a schema is no code, and says nothing of the skill that would run it.
+    if (!kindOf(subject.manifest).traits.callerCode) cases.push(...(await runDerived(session, subject, base)));
     return measured;
   });
   if (latency && latency.p95_ms > latency.goal_ms)

@@ -3,9 +3,6 @@ import type { Skill } from '../../core/skill.js';
 import { TypeWriter } from '../../schema/type-text.js';
 import { type Effects, refusalOf, runsScripts } from './reach.js';
 
-/** What an imported tool gives where it has no schema. */
-const TOOL_OUTPUT = '{ text?: string; /** `text` parsed, if it is JSON */ data?: unknown; files?: string[] }';
-
 /** Whether one of the skills on offer runs scripts that may call `skill`. */
 export function isScriptable(skill: Skill, offered: readonly Skill[], effects: Effects): boolean {
   return offered.some((runner) => runsScripts(runner) && !refusalOf(runner, skill, effects));
@@ -16,9 +13,11 @@ export function signatureOf({ id, manifest }: Skill, { input = true, comments = 
   const writer = new TypeWriter([]);
   const typeOf = (schema: JsonObject): string => writer.textOf(schema, schema, false);
   const takes = input ? `input: ${typeOf(manifest.input_schema)}` : 'input';
-  const unstated = manifest.mcp ? TOOL_OUTPUT : 'unknown';
-  const gives = manifest.output_schema ? typeOf(manifest.output_schema) : unstated;
+  const gives = manifest.output_schema ? typeOf(manifest.output_schema) : 'unknown';
   const named = writer.declarations.map((declaration) => declaration.replace(/^export /, ''));
   const text = [...named, `skills['${id}'](${takes}): Promise<${gives}>`].join('\n');
-  return (comments ? text : text.replace(/^ *\/\*\* .*\n/gm, '')).replace(/;?\n *}/g, ' }').replace(/\n */g, ' ');
+  const note = manifest.mcp ? ' // JSON in `text` is also given parsed, as `data`' : '';
+  return (
+    (comments ? text : text.replace(/^ *\/\*\* .*\n/gm, '')).replace(/;?\n *}/g, ' }').replace(/\n */g, ' ') + note
+  );
 }

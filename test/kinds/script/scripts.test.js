@@ -39,6 +39,7 @@ beforeAll(async () => {
     skill('salaries', ECHO, { side_effect: false, approval_required: true }),
     skill('announce', ECHO, { side_effect: false, emits: ['news'] }),
     scriptSkill('run'),
+    scriptSkill('checked', { approval_required: true }),
     scriptSkill('read', { side_effect: false }),
     scriptSkill('narrow', { script: { skills: ['echo-*'], max_calls: 3 }, timeout_ms: 1500 }),
     {
@@ -151,6 +152,15 @@ test('pauses for parallel approvals, and goes on with the same order, clock and 
   expect(rows().map(String).sort()).toEqual(['1', '3', 'first']);
 });
 
+test('a script that was itself approved can call skills', async () => {
+  const code = "await skills.save({ row: 'approved' })";
+  const options = { idempotencyKey: 'checked', as: AGENT };
+  const { error } = await run(code, 'checked', options);
+  expect(rows()).toEqual([]);
+  await yard.approvals.approve(error.details.call_id);
+  expect(outcomes((await finalResult(code, 'checked', options)).output.calls)).toEqual(['save ok']);
+});
+
 test('a script that only reads pauses too', async () => {
   const code = 'return skills.salaries({ n: Math.random() < 2 })';
   const options = { idempotencyKey: 'reading', as: AGENT };
@@ -170,4 +180,11 @@ test('withdraws the approvals of a script that fails', async () => {
   const { error } = await run("skills.pay({ row: 1 }); await skills.slow({ ms: 200 }); throw new Error('No.');");
   expect(outcomes(error.details.calls)).toEqual(['pay CANCELLED', 'slow ok']);
   expect(await yard.approvals.list()).toEqual([]);
+});
+
+test('starts a script again when its process is killed, and repeats no write', async () => {
+  const code = "await skills.save({ row: Math.random() }); process.kill(process.pid, 'SIGKILL'); for (;;);";
+  const { error } = await run(code);
+  expect(error).toMatchObject({ code: 'PROCESS_CRASHED', details: { effect: 'possible' } });
+  expect(rows()).toHaveLength(1);
 });

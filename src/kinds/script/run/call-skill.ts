@@ -88,7 +88,7 @@ async function invoke(
     }
   }
   if (cancellation.reason) return undefined;
-  const skill = { ...run.skill, manifest: { ...run.skill.manifest, dependencies: [ref] } };
+  const skill = declaring(run, ref);
   return invokeStep(
     { project, services, call, skill, control: { mayStart: () => !cancellation.reason } },
     {
@@ -100,6 +100,13 @@ async function invoke(
       outstanding: holder !== undefined,
     },
   );
+}
+
+/** The script skill, as if its manifest named this one dependency. */
+function declaring({ skill, invokers }: ScriptRun, ref: string): Skill {
+  let invoker = invokers.get(ref);
+  if (!invoker) invokers.set(ref, (invoker = { ...skill, manifest: { ...skill.manifest, dependencies: [ref] } }));
+  return invoker;
 }
 
 /** The skill that would answer, or why the script may not call it. */

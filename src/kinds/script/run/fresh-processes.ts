@@ -6,8 +6,10 @@ import type { RunnerContext } from '../../kind.js';
 
 /** While scripts come. One stays when they have stopped, since a model may think for minutes between two. */
 const SPARES = 3;
-/** Starting a process holds up the host for a moment, so it waits until a quick script has been answered. */
-const REFILL_DELAY_MS = 20;
+/** A boot slows whatever runs beside it, so a process is replaced when its script has ended, or has run this long. */
+const REFILL_DELAY_MS = 500;
+/** Time for the answer to be stored and sent. */
+const ANSWER_MS = 10;
 
 interface Spare {
   guest: GuestProcess;
@@ -20,7 +22,7 @@ interface Spare {
 export class FreshProcesses {
   readonly #context: Pick<RunnerContext, 'openSandbox' | 'settings'>;
   #spares: Spare[] = [];
-  #refill: NodeJS.Timeout | undefined;
+  #refilling = false;
   #idle: NodeJS.Timeout | undefined;
   #closed = false;
 
@@ -36,7 +38,12 @@ export class FreshProcesses {
     guest.hold(true);
     const fault = await ready;
     if (fault !== undefined) throw startFailure(skill, fault);
-    this.#refill ??= setTimeout(() => void this.#addSpares(skill), REFILL_DELAY_MS).unref();
+    const refill = (): void => void this.#addSpares(skill);
+    const timer = setTimeout(refill, REFILL_DELAY_MS).unref();
+    void guest.ended.then(() => {
+      clearTimeout(timer);
+      setTimeout(refill, ANSWER_MS).unref();
+    });
     clearTimeout(this.#idle);
     this.#idle = setTimeout(() => this.#keep(1), this.#context.settings().limits.idle_ms).unref();
     return guest;
@@ -44,7 +51,6 @@ export class FreshProcesses {
 
   close(): void {
     this.#closed = true;
-    clearTimeout(this.#refill);
     clearTimeout(this.#idle);
     this.#keep(0);
   }
@@ -53,6 +59,8 @@ export class FreshProcesses {
   async #addSpares(skill: Skill): Promise<void> {
     const fitting = (): Spare[] =>
       this.#spares.filter(({ guest, memoryMb }) => memoryMb === skill.manifest.limits.memory_mb && !guest.dying);
+    if (this.#refilling) return;
+    this.#refilling = true;
     try {
       while (!this.#closed && fitting().length < SPARES) {
         const spare = await this.#launch(skill);
@@ -63,7 +71,7 @@ export class FreshProcesses {
     } catch {
       // The script that needs a process meets the same fault, and reports it.
     }
-    this.#refill = undefined;
+    this.#refilling = false;
   }
 
   #keep(count: number): void {

@@ -15,6 +15,8 @@ export interface ScriptRun {
   source: Source;
   control: RunControl;
   journal: ScriptJournal;
+  /** By the name that is called, since copying a manifest costs a good part of a call. */
+  invokers: Map<string, Skill>;
   /** What the latest start has printed. */
   logs: string[];
 }

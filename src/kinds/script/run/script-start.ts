@@ -16,6 +16,7 @@ import type { ScriptRun } from './script-run.js';
 
 const MAX_LOG_CHARS = 16_384;
 const MAX_NAME_CHARS = 200;
+const MAX_UNHASHED_CHARS = 200;
 /** The host keeps all that passes to and from a script, so that is held to so many times `limits.output_bytes`. */
 const TRAFFIC_FACTOR = 4;
 /** What even the smallest message counts as, which bounds the number of timers and log lines too. */
@@ -110,7 +111,9 @@ export class ScriptStart implements Tenant {
     const maxCalls = this.#run.skill.manifest.script?.max_calls ?? 0;
     if (++this.#callCount > maxCalls) return this.#fail(overLimit(`made over ${maxCalls} calls`, 'script.max_calls'));
     const value = this.#parse(input);
-    const entry = value !== undefined && this.#entryFor(id, hash('sha256', `${skill}\n${input}`, 'base64url'));
+    const asked = `${skill}\n${input}`;
+    const digest = asked.length > MAX_UNHASHED_CHARS ? hash('sha256', asked, 'base64url') : asked;
+    const entry = value !== undefined && this.#entryFor(id, digest);
     if (!entry || entry.answer) return;
     entry.skill ??= refOf(this.#run, skill.slice(0, MAX_NAME_CHARS));
     this.#calls.add(entry, value);
