@@ -25,6 +25,11 @@ test('without a path the skill is unavailable, with the line to add', async () =
   expect((await runtime.skills.check(OPERATOR)).problems).toMatchObject([{ fix: expect.stringContaining(fix) }]);
 });
 
+test('a folder cannot be named by a path, or like the data folder', async () => {
+  const { call } = await startProject(skill('bad', '', { filesystem: { folders: { data: 'read', '../up': 'read' } } }));
+  expect((await call('bad')).error.message).toMatch(/"data" is taken.*"\.\.\/up" cannot name a folder/s);
+});
+
 test('a skill reads and writes its folders as granted, and no link leads out of them', async () => {
   const outside = makeProject({ 'docs/a.txt': 'one', 'private/key': 'canary' });
   const dir = makeProject(skill('work', SCRIPTED, ASKS), settings('work', { docs: `${outside}/docs`, out: './out' }));

@@ -112,12 +112,12 @@ test.each([
   [['*.example.com'], ['intranet.example.com'], true],
   [['example.com'], ['*.example.com'], true],
 ])('from %j to %j, a grant lapses: %s', (hosts, allowedHosts, lapses) => {
-  const now = { folder: 'f', allowedHosts, manifest: { dependencies: [] } };
+  const now = { folder: 'f', allowedHosts, manifest: { filesystem: {}, dependencies: [] } };
   expect(lapseOf({ folder: 'f', hosts, dependencies: ['dropped'] }, now) !== undefined).toBe(lapses);
 });
 
 test('a new dependency ends a grant', () => {
-  const now = { folder: 'f', allowedHosts: [], manifest: { dependencies: ['echo', 'mail'] } };
+  const now = { folder: 'f', allowedHosts: [], manifest: { filesystem: {}, dependencies: ['echo', 'mail'] } };
   expect(lapseOf({ folder: 'f', hosts: [], dependencies: ['echo'] }, now)).toBe('the skill may now invoke mail');
 });
 

@@ -8,6 +8,7 @@ import { MANIFEST } from '../../core/layout.js';
 import type { Manifest } from '../../core/manifest.js';
 import type { Problem } from '../../core/problem.js';
 import { checkSchema } from '../../schema/check.js';
+import { checkFolderNames } from './check-folder-names.js';
 import { checkKind } from './check-kind.js';
 import { checkTriggers, spellOutTriggers } from './check-triggers.js';
 import { type CheckedManifest, keysOf, kindIn, type ManifestKind } from './manifest-kind.js';
@@ -60,6 +61,7 @@ export function complete(written: WrittenManifest, version: string, findings: Fi
   const common = Object.entries(written).filter(([key]) => key in commonSchema.shape);
   const { side_effect = true, programs = [], ...data } = Object.fromEntries(common) as WrittenManifest;
   if (programs.length > 0) data.filesystem = { ...data.filesystem, scratch: true };
+  findings.push(...checkFolderNames(data.filesystem.folders));
   const schemaOf = (schema: JsonObject, use: 'input' | 'output' | 'config', path: KeyPath): JsonObject => {
     const checked = checkSchema(schema, use);
     findings.push(...checked.problems.map((found) => ({ ...found, path: [...path, ...found.path] })));

@@ -32,11 +32,6 @@ const programName = z
   .max(100)
   .regex(/^\w[\w.+@-]*$/, "a program's name, with no folder or arguments");
 
-const folderName = z
-  .string()
-  .max(64)
-  .regex(/^(?!(data|scratch)$)[A-Za-z][\w-]*$/, 'letters, digits, "-" and "_", and neither "data" nor "scratch"');
-
 const trigger = z.strictObject({
   event: eventName.optional().describe('Name an event as in "order.placed". For a schedule, write "- cron: ...".'),
   cron: text.optional().describe('Write a schedule in quotes, such as "0 9 * * 1-5".'),
@@ -124,9 +119,9 @@ export const commonSchema = z.strictObject({
       scratch: z.boolean().default(false),
       data: z.boolean().optional().describe('Write true for a folder that lasts across calls and restarts.'),
       folders: z
-        .record(folderName, z.enum(['read', 'write']).describe('Write read or write. The path goes in skillyard.yaml.'))
+        .record(z.string(), z.enum(['read', 'write']).describe('Write read or write. The path goes in skillyard.yaml.'))
         .optional()
-        .describe('Name each folder, as in { docs: read, reports: write }. "data" and "scratch" are taken.'),
+        .describe('Name each folder, as in { docs: read, reports: write }.'),
     })
     .prefault({})
     .describe('Write { scratch: true } for a temporary folder, or { data: true } for one that lasts.'),
