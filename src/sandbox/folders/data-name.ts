@@ -2,8 +2,6 @@ import { posix } from 'node:path';
 import type { Skill } from '../../core/skill.js';
 import { digestOf } from '../../store/digest.js';
 
-const MAX_PART_CHARS = 60;
-
 /** What a skill's data is kept under: its id. The tools of one MCP server share their processes, and so their data. */
 export function dataNameOf({ id, folder, manifest: { mcp } }: Pick<Skill, 'id' | 'folder' | 'manifest'>): string {
   if (!mcp) return id;
@@ -14,6 +12,6 @@ export function dataNameOf({ id, folder, manifest: { mcp } }: Pick<Skill, 'id' |
 
 /** Fit for a file's name and a command line. Two texts never give the same. */
 function asName(text: string): string {
-  const name = encodeURIComponent(text).replaceAll('.', '%2E').replaceAll('%40', '@').replaceAll('%2F', '+');
-  return name.length > MAX_PART_CHARS ? digestOf([text]) : name;
+  if (/^[\w@/-]{1,60}$/.test(text)) return text.replaceAll('/', '+');
+  return `${text.replace(/\W+/g, '-').slice(0, 40)}~${digestOf([text]).slice(0, 16)}`;
 }
