@@ -78,7 +78,7 @@ export function pausedScript(run: ScriptRun, first: Wait): Suspended {
   const lines = [
     `The script has paused, and goes on by itself once a person has acted. Do not start it again: call ${run.call.id} will have its result.`,
     code !== 'APPROVAL_REQUIRED' && message,
-    approvals.length > 0 && `A person must approve ${listed(approvals.map((id) => `with "skillyard approve ${id}"`))}.`,
+    approvals.length > 0 && `A person must run ${listed(approvals.map((id) => `"skillyard approve ${id}"`))}.`,
     `Calls: ${describeCalls(calls)}.`,
   ];
   return new Suspended(
