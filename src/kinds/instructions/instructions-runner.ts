@@ -9,13 +9,15 @@ import { nearest } from '../../core/nearest.js';
 import type { Skill } from '../../core/skill.js';
 import type { RunnerContext } from '../kind.js';
 import { listBundle, readBundled } from './bundle.js';
+import { howToRun } from './scripts.js';
 import { splitManual } from './split-manual.js';
 
 /** Gives a skill's SKILL.md, or the bundled file that the input names. Nothing is run. */
-export function createInstructionsRunner({ dir, settings }: RunnerContext): Runner {
+export function createInstructionsRunner({ dir, settings, directory }: RunnerContext): Runner {
   async function run(skill: Skill, call: Call): Promise<JsonObject> {
     await beginAttempt(call);
-    const output = read(dir, skill, (call.input as { file?: string }).file?.trim());
+    const asked = (call.input as { file?: string }).file?.trim();
+    const output = read(dir, skill, asked, () => directory.callable(call.caller));
     const limit = settings().limits.output_bytes;
     if (Buffer.byteLength(JSON.stringify(output)) <= limit) return output;
     throw new SkillError('TOO_LARGE', `The file takes more than ${limit} bytes as a result (limits.output_bytes).`, {
@@ -25,7 +27,7 @@ export function createInstructionsRunner({ dir, settings }: RunnerContext): Runn
   return { run: (skill, call) => outcomeOf(skill, call, run(skill, call)) };
 }
 
-function read(dir: string, skill: Skill, asked: string | undefined): JsonObject {
+function read(dir: string, skill: Skill, asked: string | undefined, callable: () => Skill[]): JsonObject {
   const bundle = listBundle(dir, skill);
   if (bundle.size === 0) throw new SkillError('SKILL_UNAVAILABLE', `The ${MANUAL} of "${skill.id}" is gone.`);
   const file = asked ? posix.normalize(asked.replaceAll('\\', '/')) : MANUAL;
@@ -36,6 +38,10 @@ function read(dir: string, skill: Skill, asked: string | undefined): JsonObject 
     throw new SkillError('INVALID_INPUT', `"${skill.id}" has no file ${JSON.stringify(file.slice(0, 200))}. ${advice}`);
   }
   const bytes = readBundled(skill.id, file, real);
-  if (file === MANUAL) return { text: splitManual(bytes).body, files: [...bundle.keys()].slice(1) };
+  if (file === MANUAL) {
+    const [text, files] = [splitManual(bytes).body, [...bundle.keys()].slice(1)];
+    const advice = howToRun(skill, text, files, callable);
+    return { text, files, ...(advice && { how_to_run: advice }) };
+  }
   return isUtf8(bytes) ? { file, text: new TextDecoder().decode(bytes) } : { file, base64: bytes.toString('base64') };
 }

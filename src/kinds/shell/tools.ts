@@ -15,7 +15,8 @@ const FALLBACKS = {
 const NPM = `[ -e "$WORKSPACE/package.json" ] || case $1 in i | install | add) mkdir -p "$WORKSPACE/node_modules" ;; esac
 PATH=\${PATH#*"\${0%/*}:"} exec npm "$@"`;
 /** The ready packages come after those of the workspace, so that a command can install another version. */
-const PATH_FILE = 'import os, site; [site.addsitedir(p) for p in os.environ.get("READY_PACKAGES", "").split(":") if p]';
+const PATH_FILE =
+  'import os, site; list(map(site.addsitedir, filter(None, os.environ.get("READY_PACKAGES", "").split(":"))))';
 
 /** Fills `folder` with the programs of the ready packages. Gives the folders that start and end the `PATH`. */
 export function writeTools(folder: string, installed: readonly Installed[]): { first: string[]; last: string } {
@@ -25,7 +26,7 @@ export function writeTools(folder: string, installed: readonly Installed[]): { f
   for (const [name, text] of Object.entries(FALLBACKS)) writeScript(join(last, name), text);
   writeScript(join(wrappers, 'npm'), NPM);
   for (const [name, path] of installed.flatMap(programsOf)) {
-    const target = join(ready, basename(name));
+    const target = join(ready, name);
     if (existsSync(target) || !existsSync(path)) continue;
     // A script's first line names the interpreter that installed it, which sees none of these packages.
     const interpreter = /^#!.*(python|node)/s.exec(startOf(path))?.[1];
@@ -49,7 +50,7 @@ echo ${quote(PATH_FILE)} > lib/${name}/site-packages/ready-packages.pth
 echo ${quote(settings)} > pyvenv.cfg`;
 }
 
-function programsOf({ sitePackages, nodeModules }: Installed): [name: string, path: string][] {
+export function programsOf({ sitePackages, nodeModules }: Installed): [name: string, path: string][] {
   const bin = sitePackages && join(sitePackages, 'bin');
   const ofPython =
     bin && existsSync(bin) ? readdirSync(bin, { withFileTypes: true }).filter((each) => each.isFile()) : [];
@@ -68,7 +69,7 @@ function nodePrograms(nodeModules: string): [name: string, path: string][] {
     const { bin } = read(folder);
     const programs = Object.entries(isObject(bin) ? bin : { [name]: bin });
     return programs.flatMap(([program, path]): [string, string][] =>
-      typeof path === 'string' ? [[program, join(folder, join('/', path))]] : [],
+      typeof path === 'string' ? [[basename(program), join(folder, join('/', path))]] : [],
     );
   });
 }

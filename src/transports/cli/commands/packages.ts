@@ -5,6 +5,7 @@ import type { PackReport } from '../../../authoring/packages/pack.js';
 import { formatProblem } from '../../../core/problem.js';
 import { action, type Invocation } from '../invocation.js';
 import { counted, table } from '../layout.js';
+import { offerShell } from '../offer-shell.js';
 import { printable } from '../printable.js';
 import { agrees, canAsk } from '../questions.js';
 import { UsageError } from '../usage.js';
@@ -132,6 +133,7 @@ async function install(invocation: Invocation, text: string, { yes, ...options }
     for (const name of lacking ?? [])
       terminal.note(`${id} needs a secret: skillyard secret set ${name} --skill ${id}@${version}`);
   }
+  await offerShell(invocation, { within: review.folder, mayAsk: !yes });
 }
 
 async function restore(invocation: Invocation, options: InstallOptions): Promise<void> {

@@ -5,6 +5,7 @@ import type { AddedSkill } from '../../../authoring/scaffold/add-skills.js';
 import type { Template } from '../../../authoring/scaffold/templates.js';
 import { MANIFEST } from '../../../core/layout.js';
 import { action, type Invocation } from '../invocation.js';
+import { offerShell } from '../offer-shell.js';
 import { askLine, canAsk } from '../questions.js';
 import { UsageError } from '../usage.js';
 
@@ -58,6 +59,8 @@ async function init(invocation: Invocation, given: string | undefined, options: 
   );
   if (created.length === 0) terminal.note('This is a project already.');
   terminal.note(skills[0] ? nextSteps(skills[0]) : 'Add a skill with "skillyard new ID".');
+  // Skills may have been copied in first. Settings that do not load are for other commands to report.
+  if (!created.includes('skills/')) await offerShell(invocation).catch(() => {});
 }
 
 async function create(invocation: Invocation, given: string | undefined, options: NewOptions): Promise<void> {
