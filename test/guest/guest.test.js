@@ -53,7 +53,9 @@ test('onInit runs once with no caller, and validateInput refuses before the code
   });
   expect((await run(skill, { n: 0 })).code).toBe('INVALID_INPUT');
   expect(printed('ran')).toEqual([]);
-  expect(await run(skill, { n: 1 })).toEqual({ output: [[['logger', 'cache', 'config', 'secrets'], { unit: 'kg' }]] });
+  expect(await run(skill, { n: 1 })).toEqual({
+    output: [[['logger', 'cache', 'config', 'folders', 'secrets'], { unit: 'kg' }]],
+  });
 });
 
 test('context describes the call, and progress arrives in order', async () => {
@@ -65,6 +67,7 @@ test('context describes the call, and progress arrives in order', async () => {
     config: {},
     secrets: {},
     files: {},
+    folders: {},
     callId: 'call-1',
     traceId: 'trace-1',
     userId: 'operator',
