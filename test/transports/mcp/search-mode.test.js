@@ -84,7 +84,7 @@ test('auto turns to search past 40 visible skills, and a URL may choose otherwis
 
 test('the list is the same for 100 skills as for 10,000', () => {
   const listOf = (length) => {
-    const callable = () => Array.from({ length }, (_, index) => ({ id: `skill-${index}` }));
+    const callable = () => Array.from({ length }, (_, index) => ({ traits: {}, id: `skill-${index}` }));
     return JSON.stringify(listTools({ runtime: { settings: { mcp: { tools: 'auto' } }, skills: { callable } } }));
   };
   expect(listOf(10_000)).toBe(listOf(100));
