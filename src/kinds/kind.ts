@@ -6,6 +6,7 @@ import type { Runner } from '../core/attempt.js';
 import type { GrantedSecrets } from '../core/call.js';
 import type { Log } from '../core/log.js';
 import type { KindSections } from '../core/manifest.js';
+import type { Problem } from '../core/problem.js';
 import type { Skill } from '../core/skill.js';
 import type { MockNetwork } from '../egress/mock-network.js';
 import type { Files } from '../files/files.js';
@@ -32,6 +33,8 @@ export interface Kind<Section extends keyof KindSections = never> extends Manife
 export interface KindRunner extends Runner {
   /** With the trait `ownProcesses`: starts the skill, and leaves no process. Rejects with `SKILL_UNAVAILABLE`. */
   tryLoad?(skill: Skill, secrets: GrantedSecrets | undefined): Promise<void>;
+  /** With the trait `ownProcesses`: what `check` finds by asking whatever the skill starts or connects to. */
+  problemsOf?(skill: Skill, secrets: GrantedSecrets | undefined): Promise<Problem[]>;
   /** Is told of the project's skills whenever they change. */
   retain?(skills: ReadonlySet<Skill>): void;
   close?(): void | Promise<void>;

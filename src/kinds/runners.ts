@@ -1,5 +1,6 @@
 import type { Runner } from '../core/attempt.js';
 import type { GrantedSecrets } from '../core/call.js';
+import type { Problem } from '../core/problem.js';
 import type { Skill } from '../core/skill.js';
 import type { Kind, KindRunner, RunnerContext } from './kind.js';
 import { KINDS } from './kinds.js';
@@ -10,6 +11,7 @@ export interface Runners {
   load(kind: string): Promise<KindRunner>;
   /** For a kind with the trait `ownProcesses`. */
   tryLoad(skill: Skill, secrets: GrantedSecrets | undefined): Promise<void>;
+  problemsOf(skill: Skill, secrets: GrantedSecrets | undefined): Promise<Problem[]>;
   retain(skills: ReadonlySet<Skill>): void;
   close(): Promise<void>;
 }
@@ -28,6 +30,7 @@ export function createRunners(context: RunnerContext): Runners {
     runnerOf: ({ kind }) => runners.get(kind) as Runner,
     load,
     tryLoad: async (skill, secrets) => (await load(skill.kind)).tryLoad?.(skill, secrets),
+    problemsOf: async (skill, secrets) => (await load(skill.kind)).problemsOf?.(skill, secrets) ?? [],
     retain(skills) {
       for (const { loaded } of runners.values()) loaded?.retain?.(skills);
     },

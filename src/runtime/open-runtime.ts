@@ -6,6 +6,7 @@ import { checkSkills } from '../catalog/releases/check-skills.js';
 import { rememberContracts } from '../catalog/releases/contracts.js';
 import { ReleaseCommands } from '../catalog/releases/release-commands.js';
 import { messageOf } from '../core/errors.js';
+import { type Caller, ownerOf } from '../core/caller.js';
 import type { Skill } from '../core/skill.js';
 import { parseRef } from '../core/skill-ref.js';
 import type { Defer } from '../extensions/extension.js';
@@ -199,8 +200,11 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
       ...(await extensions.problems()),
     ],
     tryLoad,
-    problemsOfEach: async (skill: Skill) => [
+    problemsOfEach: async (skill: Skill, caller: Caller) => [
       ...(await secrets.problemsOf(skill)),
+      ...(skill.traits.ownProcesses
+        ? await runners.problemsOf(skill, await secrets.withoutCaller(skill, ownerOf(caller)))
+        : []),
       ...triggerProblems(skill, settings()),
     ],
     problemsOfAll: (skills: Skill[]) => search.problemsOf(skills),

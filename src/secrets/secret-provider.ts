@@ -52,8 +52,8 @@ export class SecretProvider {
     return this.#provide(found);
   }
 
-  async withoutCaller(skill: Skill): Promise<GrantedSecrets> {
-    return this.#provide((await this.#lookup.find(skill)).found).granted;
+  async withoutCaller(skill: Skill, owner?: string): Promise<GrantedSecrets> {
+    return this.#provide((await this.#lookup.find(skill, owner)).found).granted;
   }
 
   /** Warnings only, since a project is often checked where its secrets are not. */

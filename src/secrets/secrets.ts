@@ -49,12 +49,12 @@ export class Secrets {
     return (await this.#open()).provider.forAttempt(skill, call);
   }
 
-  /** What a process that serves no caller gets, as far as it can be had. Never rejects. */
-  async withoutCaller(skill: Skill): Promise<GrantedSecrets | undefined> {
+  /** What a process that serves no caller gets, as far as it can be had. With `owner`, that user's own values count. Never rejects. */
+  async withoutCaller(skill: Skill, owner?: string): Promise<GrantedSecrets | undefined> {
     if (skill.manifest.required_secrets.length === 0) return undefined;
     // The first call meets the same failure, and reports it.
     return this.#open()
-      .then(({ provider }) => provider.withoutCaller(skill))
+      .then(({ provider }) => provider.withoutCaller(skill, owner))
       .catch(() => undefined);
   }
 

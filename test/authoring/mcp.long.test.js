@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { expect, test, vi } from 'vitest';
 import { importMcp } from '../../src/authoring/mcp/import-mcp.js';
+import { DEFAULT_SETTINGS } from '../../src/config/settings.js';
 import { checkManifest } from '../../src/kinds/kinds.js';
 import { Cancellation } from '../../src/core/cancellation.js';
 import { startRegistry } from '../catalog/registry.js';
@@ -10,6 +11,7 @@ import { runCli } from '../support/cli.js';
 import { makeProject, writeFiles } from '../support/project.js';
 import { hasPip, startIndex } from '../support/python.js';
 import { OPERATOR, openProject } from '../support/runtime.js';
+import { importFrom } from './mcp/import-from.js';
 
 const SERVER = readFileSync(new URL('mcp/server.cjs', import.meta.url), 'utf8');
 const PYTHON_SERVER = `import json, sys
@@ -65,17 +67,19 @@ test('the tools of an npm server become skills that share a process where their 
 });
 
 test.runIf(hasPip())('a PyPI server runs too', async () => {
-  startIndex().addWheel(
+  const index = startIndex();
+  index.addWheel('tick', { 'tick.py': '' });
+  index.addWheel(
     'clock',
     { 'clock.py': PYTHON_SERVER },
-    { entryPoints: '[console_scripts]\nclock = clock:main\n' },
+    { metadata: 'Requires-Dist: tick\n', entryPoints: '[console_scripts]\nclock = clock:main\n' },
   );
   const dir = makeProject();
-  const callIn = async (trial, id) => {
-    const { call, runtime } = await openProject(trial, { longLived: false });
-    return call(id).finally(() => runtime.close());
-  };
-  expect((await importMcp(dir, 'pypi:clock', { args: ['utc'] }, callIn)).package).toBe('clock==1.0');
+  await expect(importFrom(dir, ['pypi:clock', '--with', 'tick==2.0'])).resolves.toMatchObject({
+    error: { message: expect.stringContaining('tick') },
+  });
+  expect((await importFrom(dir, ['pypi:clock', '--with', 'tick<2', '--', 'utc'])).package).toBe('clock==1.0');
+  expect(readFileSync(join(dir, 'skills/clock/clock-get-args/skill.yaml'), 'utf8')).toContain('with: [ tick==1.0 ]');
   const { call, logs } = await openProject(dir, { longLived: false });
   expect((await call('clock-get-args')).output).toEqual({ text: 'utc' });
   expect(logs.map(({ message }) => message)).toContain('a stray line');
@@ -89,7 +93,9 @@ test('a new import keeps edits, and gives no folder to another package', async (
     inputSchema: { type: 'object' },
   }));
   const run = (source, version, options = {}) =>
-    importMcp(dir, source, { prefix: 'p', ...options }, async () => ({ ok: true, output: { version, tools } }));
+    importMcp(dir, source, { prefix: 'p', ...options }, DEFAULT_SETTINGS, {
+      callIn: async () => ({ ok: true, output: { version, tools } }),
+    });
   const { skills } = await run('npm:one', '1.0.0');
   expect(new Set(skills.map(({ id }) => id)).size).toBe(4);
   appendFileSync(join(dir, skills[2].folder, 'skill.yaml'), 'side_effect: false\n');

@@ -1,166 +1,123 @@
 import { hash } from 'node:crypto';
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import { DEFAULT_SETTINGS, type Settings } from '../../config/settings.js';
-import { isError, quote } from '../../config/yaml/finding.js';
+import { basename, dirname, join } from 'node:path';
+import type { Settings } from '../../config/settings.js';
+import { quote } from '../../config/yaml/finding.js';
 import { invalidInput, messageOf } from '../../core/errors.js';
-import type { JsonObject } from '../../core/json.js';
-import { MANIFEST } from '../../core/layout.js';
-import { formatPackage, parsePackage } from '../../core/mcp-tool.js';
-import { checkManifest } from '../../kinds/kinds.js';
-import { isPrefix, MAX_ID, MAX_PREFIX, PREFIX_RULE, wordsOf } from '../importing/names.js';
-import { readText, surveyFor } from '../importing/present-skills.js';
-import { isUnedited } from '../importing/seal.js';
-import { writeWhole } from '../../core/write-whole.js';
-import { type CallIn, type Listing, listTools } from './list-tools.js';
-import { toolManifest } from './tool-manifest.js';
+import { isPrefix, MAX_PREFIX, PREFIX_RULE, wordsOf } from '../importing/names.js';
+import { optionOf, readSource, withOptions } from './command-line.js';
+import { readConfig } from './config/read-config.js';
+import { readEntry } from './config/read-entry.js';
+import type { Import, ImportHost, ImportOptions, ServerReport } from './import-host.js';
+import { importServer } from './import-server.js';
+import { LeftOut, type Wanted } from './wanted.js';
 
-export interface ImportOptions {
-  args?: string[];
-  command?: string;
-  /** Each is `NAME=value`. */
-  env?: string[];
-  /** Each is `NAME`, or `VARIABLE=NAME` where the two differ. */
-  secret?: string[];
-  host?: string[];
-  scratch?: boolean;
-  tool?: string[];
-  prefix?: string;
-  dryRun?: boolean;
-}
-
-export interface ImportReport {
-  /** With its exact version. */
-  package: string;
-  secrets: string[];
-  hosts: string[];
-  /** `kept`: it was edited, and is left as it is. */
-  skills: { id: string; tool: string; folder: string; status: 'created' | 'updated' | 'unchanged' | 'kept' }[];
-  skipped: { tool: string; reason: string }[];
+export interface ConfigReport {
+  servers: ({ name: string } & ServerReport)[];
+  /** `left out`: it is disabled, or of a form that Skillyard does not run. */
+  others: { name: string; status: 'left out' | 'failed'; reason: string }[];
 }
 
 const FILLER = new Set(['mcp', 'server', 'modelcontextprotocol']);
-/** Many servers do not start without a key, so they get a placeholder until the real one is granted. */
-const PLACEHOLDER = 'placeholder';
+/** These say nothing of which server a program or a host is. */
+const VAGUE = new Set(['index', 'main', 'dist', 'build', 'src', 'bin', 'www', 'api']);
+const FOR_ONE_SERVER = [
+  'prefix',
+  'tool',
+  'command',
+  'with',
+  'env',
+  'secret',
+  'header',
+  'clientId',
+  'clientSecret',
+] as const;
 
-/** Writes a skill for each tool of the server that `source` names, as `npm:NAME` or `pypi:NAME`. */
+/** Writes a skill for each tool of the server that `source` names, or of every server in that config file. */
 export async function importMcp(
   dir: string,
   source: string,
-  options: ImportOptions & { settings?: Settings },
-  callIn: CallIn,
-): Promise<ImportReport> {
-  const [, registry = 'npm', spec = ''] = /^(?:(npm|pypi):|(?=@))(.*)$/i.exec(source.trim()) ?? [];
-  const wanted = parsePackage(registry.toLowerCase() === 'npm' ? 'npm' : 'pypi', spec);
-  if (!wanted) throw invalidInput('Name the server as npm:NAME or pypi:NAME, with @VERSION after it if you want one.');
-  const prefix = options.prefix ?? prefixOf(wanted.name);
-  if (!isPrefix(prefix)) throw invalidInput(`Give a --prefix of ${PREFIX_RULE}.`);
-  const { present, home } = surveyFor(dir, prefix);
+  options: ImportOptions,
+  settings: Settings,
+  host: ImportHost,
+): Promise<ServerReport | ConfigReport> {
+  const job: Import = { project: { dir, stateDir: join(dir, '.skillyard'), settings: () => settings }, options, host };
+  if (options.prefix !== undefined && !isPrefix(options.prefix))
+    throw invalidInput(`Give a --prefix of ${PREFIX_RULE}.`);
+  try {
+    const wanted = readSource(source, options.args ?? [], dir);
+    if (typeof wanted === 'string') return await importConfig(wanted, job);
+    if (options.server) throw invalidInput('--server chooses among the servers of a config file.');
+    const prefix = options.prefix ?? prefixOf(wanted);
+    if (!isPrefix(prefix)) throw invalidInput(`Give a --prefix of ${PREFIX_RULE}.`);
+    return await importServer(withOptions(wanted, options), prefix, job);
+  } catch (error) {
+    throw error instanceof LeftOut ? invalidInput(error.message) : error;
+  }
+}
 
-  const { plain, secret } = readVariables(options);
-  const { command, args = [], host: hosts = [], scratch } = options;
-  const secrets = [...new Set(secret.map(([, name]) => name))];
-  const keysFor = (version: string, fill: (name: string) => string): JsonObject => {
-    const env = [...plain, ...secret.map(([variable, name]) => [variable, fill(name)])];
-    const mcp = {
-      [wanted.registry]: formatPackage({ ...wanted, version }),
-      ...(command !== undefined && { command }),
-      ...(args.length > 0 && { args }),
-      ...(env.length > 0 && { env: Object.fromEntries(env) as JsonObject }),
-    };
-    return { mcp, ...(scratch && { filesystem: { scratch } }) };
-  };
-  const sharedKeys = (version: string): JsonObject => ({
-    group: prefix,
-    ...(secrets.length > 0 && { required_secrets: secrets }),
-    ...(hosts.length > 0 && { network_policy: { allowed_hosts: hosts } }),
-    ...keysFor(version, (name) => `\${secrets.${name}}`),
-  });
-  await checkKeys(sharedKeys(wanted.version));
+async function importConfig(file: string, job: Import): Promise<ConfigReport> {
+  const { options, project, host } = job;
+  const config = readConfig(file, project.dir);
+  const names = config.servers.map(([name]) => name);
+  const unknown = options.server?.find((name) => !names.includes(name));
+  if (unknown !== undefined)
+    throw invalidInput(
+      `${file} has no server ${quote(unknown)}. It has ${names.map((name) => quote(name)).join(', ')}.`,
+    );
+  const chosen = config.servers.filter(([name]) => options.server?.includes(name) ?? true);
+  const single = FOR_ONE_SERVER.find((key) => options[key] !== undefined);
+  if (single && chosen.length > 1)
+    throw invalidInput(`${optionOf(single)} is for one server. Choose it with --server NAME.`);
+  if (options.args?.length) throw invalidInput("A config file gives its servers' arguments itself.");
 
-  const { version, tools } = await listTools(
-    dir,
-    options.settings ?? DEFAULT_SETTINGS,
-    keysFor(wanted.version, () => PLACEHOLDER),
-    callIn,
-  );
-  const report: ImportReport = {
-    package: formatPackage({ ...wanted, version }),
-    secrets,
-    hosts,
-    skills: [],
-    skipped: [],
-  };
-  for (const tool of select(tools, options.tool)) {
-    const id = idOf(tool.name, prefix, tools);
-    const folder = `${home}/${id}`;
-    const path = join(dir, folder, MANIFEST);
+  const report: ConfigReport = { servers: [], others: [] };
+  for (const [name, entry] of chosen) {
     try {
-      const rival = present.find((skill) => skill.id === id && skill.folder !== folder);
-      if (rival) throw new Error(`${rival.folder} has the id ${id}. Choose another --prefix.`);
-      const text = await toolManifest(id, tool, sharedKeys(version));
-      const status = existsSync(join(dir, folder)) ? statusOf(readText(path), text, wanted.name) : 'created';
-      if (!options.dryRun && (status === 'created' || status === 'updated')) writeWhole(path, text);
-      report.skills.push({ id, tool: tool.name, folder, status });
+      const prefix = options.prefix ?? prefixAmong(name, names);
+      const wanted = withOptions(readEntry(name, entry, config, prefix), options);
+      host.note(`Importing ${name}…`);
+      report.servers.push({ name, ...(await importServer(wanted, prefix, job)) });
     } catch (error) {
-      report.skipped.push({ tool: tool.name, reason: messageOf(error) });
+      if (host.person?.hasQuit(error)) throw error;
+      report.others.push({ name, status: error instanceof LeftOut ? 'left out' : 'failed', reason: messageOf(error) });
     }
   }
   return report;
 }
 
-function statusOf(earlier: string | undefined, text: string, name: string): ImportReport['skills'][number]['status'] {
-  if (earlier === undefined) return 'created';
-  if (earlier === text) return 'unchanged';
-  if (!isUnedited('an MCP server', earlier)) return 'kept';
-  // Secrets are granted by folder, so another package must not take over this one's.
-  const [, before] = /^ {2}(?:npm|pypi): "?(@?[^@=["\n]+)/m.exec(earlier) ?? [];
-  if (before !== name) throw new Error('Its folder holds a tool of another server. Choose another --prefix.');
-  return 'updated';
-}
-
-function readVariables({ env = [], secret = [] }: ImportOptions): Record<'plain' | 'secret', [string, string][]> {
-  const split = (text: string): [string, string] => [text.split('=', 1)[0] ?? '', text.slice(text.indexOf('=') + 1)];
-  if (!env.every((text) => text.includes('=')))
-    throw invalidInput('--env takes NAME=value. For a key, use --secret NAME.');
-  if (!secret.every((text) => /^(\w+=)?[A-Z_][A-Z\d_]*$/.test(text))) {
-    throw invalidInput('--secret takes the name of a secret in capitals, such as API_KEY, not its value.');
-  }
-  return { plain: env.map(split), secret: secret.map(split) };
-}
-
-/** Checks the options for mistakes before anything is installed. */
-async function checkKeys(keys: JsonObject): Promise<void> {
-  const { problems } = await checkManifest(Buffer.from(JSON.stringify({ id: 'a', description: 'a', ...keys })));
-  const fault = problems.find(isError);
-  if (fault) throw invalidInput(`${fault.message} ${fault.fix ?? ''}`.trim());
-}
-
-function select(tools: Listing['tools'], names: string[] | undefined): Listing['tools'] {
-  if (tools.length === 0) throw invalidInput('The server lists no tools.');
-  const unknown = names?.find((name) => !tools.some((tool) => tool.name === name));
-  if (unknown === undefined) return tools.filter(({ name }) => names?.includes(name) ?? true);
-  throw invalidInput(
-    `The server has no tool ${quote(unknown)}. It has ${tools.map(({ name }) => quote(name)).join(', ')}.`,
-  );
-}
-
-function prefixOf(name: string): string {
-  const telling = (part: string): string[] => wordsOf(part).filter((word) => !FILLER.has(word));
-  const words =
-    name
-      .split('/')
-      .map(telling)
-      .findLast((found) => found.length > 0) ?? [];
-  return words.join('-').slice(0, MAX_PREFIX).replace(/-$/, '');
-}
-
-/** It depends neither on the order of the tools nor on a filter. */
-function idOf(name: string, prefix: string, tools: Listing['tools']): string {
+/** Names that come to the same prefix, such as "my_db" and "myDb", are told apart by a digest. */
+function prefixAmong(name: string, names: string[]): string {
   const plain = (text: string): string =>
-    `${prefix}-${wordsOf(text).join('-')}`.replace(`${prefix}-${prefix}-`, `${prefix}-`);
-  const id = plain(name);
-  const isClear = !id.endsWith('-') && !tools.some((tool) => tool.name !== name && plain(tool.name) === id);
-  if (isClear && id.length <= MAX_ID) return id;
-  return `${id.slice(0, MAX_ID - 7).replace(/-$/, '')}-${hash('sha256', name).slice(0, 6)}`;
+    isPrefix(text) ? text : asPrefix(wordsOf(text)).replace(/^\d/, 'mcp-$&').slice(0, MAX_PREFIX);
+  const prefix = plain(name);
+  const isClear =
+    isPrefix(prefix) && (prefix === name || !names.some((other) => other !== name && plain(other) === prefix));
+  return isClear
+    ? prefix
+    : `${prefix.slice(0, MAX_PREFIX - 5).replace(/-$/, '') || 'mcp'}-${hash('sha256', name).slice(0, 4)}`;
+}
+
+function prefixOf({ source, args }: Wanted): string {
+  const telling = (part: string): string[] => wordsOf(part).filter((word) => !FILLER.has(word));
+  if ('registry' in source)
+    return asPrefix(
+      source.name
+        .split('/')
+        .map(telling)
+        .findLast((words) => words.length > 0) ?? [],
+    );
+  const firstOf = (parts: string[]): string | undefined =>
+    parts.map((part) => asPrefix(telling(part).filter((word) => !VAGUE.has(word)))).find(isPrefix);
+  if ('url' in source)
+    return (
+      firstOf(URL.canParse(source.url) ? new URL(source.url).hostname.split('.').slice(0, -1).reverse() : []) ??
+      'remote'
+    );
+  const script = args.find((word, at) => /\.[a-z]{2,3}$/.test(word) || args[at - 1] === '-m') ?? source.exec;
+  const folders = dirname(script).split('/').reverse();
+  return firstOf([basename(script).replace(/\.[a-z]{2,3}$/, ''), ...folders.slice(0, 2)]) ?? 'server';
+}
+
+function asPrefix(words: string[]): string {
+  return words.join('-').slice(0, MAX_PREFIX).replace(/-$/, '');
 }

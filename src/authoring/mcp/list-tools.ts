@@ -1,58 +1,76 @@
-import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import type { Settings } from '../../config/settings.js';
 import { SkillError } from '../../core/errors.js';
-import { isObject, type JsonObject } from '../../core/json.js';
+import type { Json, JsonObject } from '../../core/json.js';
 import { MANIFEST, SKILLS } from '../../core/layout.js';
-import type { CallResult } from '../../core/result.js';
+import { SECRET_IN_ENV } from '../../core/mcp-tool.js';
 import { openStateFolder } from '../../store/state-folder.js';
-
-/** Opens the project in `dir`, calls a skill there, and closes it. */
-export type CallIn = (dir: string, skill: string) => Promise<CallResult>;
+import { literally } from './edit-settings.js';
+import type { Import } from './import-host.js';
+import { copyCode } from './own-code.js';
+import type { Plan } from './plan.js';
 
 export interface Listing {
   version: string;
-  tools: (JsonObject & { name: string })[];
+  /** As the server gave them. */
+  tools: Json[];
+  /** For PyPI: all that is installed, as `name==version`. */
+  packages?: string[];
 }
 
 const ID = 'server';
-const MAX_TOOLS = 1000;
+/** Many servers do not start without a key, so they get this until the real one is granted. */
+const PLACEHOLDER = 'placeholder';
 
 /** Asks a server for its tools, in the sandbox of a project that exists only for this. `keys` are those of its manifest. */
 export async function listTools(
-  dir: string,
-  { sandbox, limits }: Settings,
+  { project, host }: Import,
+  plan: Plan,
   keys: JsonObject,
-  callIn: CallIn,
+  values: Map<string, string>,
 ): Promise<Listing> {
-  const trial = mkdtempSync(join(openStateFolder(dir), 'import-'));
+  const trial = mkdtempSync(join(openStateFolder(project.dir), 'import-'));
+  // No folder can be granted inside the state folder.
+  const standIns = mkdtempSync(join(tmpdir(), 'skillyard-import-'));
   try {
+    const folders = [...plan.folders].map(([name, { path, access }]) => {
+      if (path !== plan.copy?.to && (access === 'read' || existsSync(path))) return [name, literally(path)];
+      if (path === plan.copy?.to) copyCode(plan.copy, join(standIns, name));
+      return [name, join(standIns, name)];
+    });
+    const { sandbox, limits, programs } = project.settings();
+    const settings = {
+      sandbox,
+      limits,
+      programs,
+      skills: { [ID]: { folders: Object.fromEntries(folders) as JsonObject } },
+    };
+    const mcp = JSON.stringify(keys.mcp).replace(SECRET_IN_ENV, (whole, name: string) =>
+      values.has(name) ? whole : PLACEHOLDER,
+    );
+    const manifest = {
+      id: ID,
+      description: 'Lists the tools.',
+      retry_policy: { max_attempts: 1 },
+      ...keys,
+      required_secrets: [...values.keys()],
+      mcp: JSON.parse(mcp) as Json,
+    };
     mkdirSync(join(trial, SKILLS, ID), { recursive: true });
-    writeFileSync(join(trial, 'skillyard.yaml'), stringify({ sandbox, limits }));
-    const manifest = { id: ID, description: 'Lists the tools.', retry_policy: { max_attempts: 1 }, ...keys };
+    writeFileSync(join(trial, 'skillyard.yaml'), stringify(settings));
     writeFileSync(join(trial, SKILLS, ID, MANIFEST), stringify(manifest));
-    const result = await callIn(trial, ID);
-    if (!result.ok) {
-      const cause = result.error.message.replaceAll(
-        /The skill in \S+ cannot run\. |"server" does not load: |skills\/server\/\S+ /g,
-        '',
-      );
-      throw new SkillError('SKILL_UNAVAILABLE', `The server's tools could not be listed. ${cause}`);
-    }
-    return readListing(result.output);
+    const result = await host.callIn(trial, ID, values);
+    if (result.ok) return result.output as unknown as Listing;
+    const cause = result.error.message
+      .replaceAll(/The skill in \S+ cannot run\. |"server" does not load: |skills\/server\/\S+ /g, '')
+      .replaceAll(`"${ID}"`, `"${plan.prefix}"`);
+    throw new SkillError('SKILL_UNAVAILABLE', `The server's tools could not be listed. ${cause}`, {
+      details: result.error.details,
+    });
   } finally {
-    await rm(trial, { recursive: true, force: true, maxRetries: 3 });
+    await Promise.all([trial, standIns].map((folder) => rm(folder, { recursive: true, force: true, maxRetries: 3 })));
   }
-}
-
-function readListing(output: unknown): Listing {
-  const { version, tools } = output as Record<string, unknown>;
-  const isTool = (tool: unknown): boolean => isObject(tool) && typeof tool.name === 'string';
-  if (typeof version !== 'string' || !Array.isArray(tools) || !tools.every(isTool)) {
-    throw new SkillError('INVALID_OUTPUT', "The server's list of tools is malformed.");
-  }
-  if (tools.length > MAX_TOOLS) throw new SkillError('TOO_LARGE', `The server lists more than ${MAX_TOOLS} tools.`);
-  return { version, tools };
 }

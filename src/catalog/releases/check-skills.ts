@@ -19,7 +19,7 @@ export interface CheckOptions {
   db: Database;
   projectProblems: () => Promise<Problem[]>;
   tryLoad: (skill: Skill) => Promise<void>;
-  problemsOfEach: (skill: Skill) => Promise<Problem[]>;
+  problemsOfEach: (skill: Skill, caller: Caller) => Promise<Problem[]>;
   problemsOfAll: (skills: Skill[]) => Promise<Problem[]>;
 }
 
@@ -39,7 +39,7 @@ export async function checkSkills(
   const found: Problem[][] = [];
   const pending = entries.entries();
   const work = async (): Promise<void> => {
-    for (const [index, entry] of pending) found[index] = await checkEntry(entry, parts);
+    for (const [index, entry] of pending) found[index] = await checkEntry(entry, caller, parts);
   };
   await Promise.all(Array.from({ length: Math.min(availableParallelism(), 8) }, work));
   const gone = [...parts.releases.all()]
@@ -55,7 +55,11 @@ export async function checkSkills(
   return { checked: entries.length, problems };
 }
 
-async function checkEntry(entry: CatalogEntry, { db, tryLoad, problemsOfEach }: CheckOptions): Promise<Problem[]> {
+async function checkEntry(
+  entry: CatalogEntry,
+  caller: Caller,
+  { db, tryLoad, problemsOfEach }: CheckOptions,
+): Promise<Problem[]> {
   const { skill } = entry;
   if (!skill) return entry.problems;
   const failure = await tryLoad(skill).then(() => undefined, messageOf);
@@ -63,7 +67,7 @@ async function checkEntry(entry: CatalogEntry, { db, tryLoad, problemsOfEach }: 
   if (failure && !problems.some(({ severity }) => severity === 'error')) {
     problems.push({ severity: 'error', file: entry.folder, message: failure });
   }
-  return [...problems, ...(await findBrokenPromises(db, skill)), ...(await problemsOfEach(skill))];
+  return [...problems, ...(await findBrokenPromises(db, skill)), ...(await problemsOfEach(skill, caller))];
 }
 
 function skillsOf(entries: readonly CatalogEntry[]): Skill[] {

@@ -1,11 +1,14 @@
 import { SkillError } from '../../core/errors.js';
-import type { Json } from '../../core/json.js';
+import { isObject, type Json } from '../../core/json.js';
+import { nestsDeeper } from '../../schema/values.js';
 import { type Connection, RpcError } from './connection.js';
 
 const MAX_TOOLS = 1000;
+/** Below the limit on outputs, which one tool would otherwise break for the whole list. */
+const MAX_DEPTH = 100;
 const METHOD_NOT_FOUND = -32601;
 
-/** The server's version, and its tools as it lists them. The entries are not checked. */
+/** The server's version, and its tools as it lists them. One that nests too deeply is cut down to `{ name, tooDeep }`. */
 export async function listServer(
   connection: Connection,
   signal: AbortSignal,
@@ -21,10 +24,14 @@ export async function listServer(
     if (!Array.isArray(tools)) throw new SkillError('INVALID_OUTPUT', "The server's list of tools is malformed.");
     if (listing.tools.length + tools.length > MAX_TOOLS || cursors.size > MAX_TOOLS)
       throw new SkillError('TOO_LARGE', `The server lists more than ${MAX_TOOLS} tools, or its list never ends.`);
-    listing.tools.push(...tools);
+    listing.tools.push(...tools.map((tool) => (nestsDeeper(tool, MAX_DEPTH) ? stubOf(tool) : tool)));
     // A cursor that came before would lead round the same pages for ever.
     if (!cursor || cursors.has(cursor)) return listing;
     cursors.add(cursor);
     params = { cursor };
   }
+}
+
+function stubOf(tool: Json): Json {
+  return { name: isObject(tool) && typeof tool.name === 'string' ? tool.name : null, tooDeep: true };
 }

@@ -4,10 +4,13 @@ import { ownerOf } from '../../core/caller.js';
 import { cancelled, messageOf, SkillError } from '../../core/errors.js';
 import type { Json, JsonObject } from '../../core/json.js';
 import { cached } from '../../core/maps.js';
+import type { Problem } from '../../core/problem.js';
 import type { Skill } from '../../core/skill.js';
 import { unlessCancelled } from '../../sandbox/pool/unless-cancelled.js';
 import { timedOut } from '../../sandbox/process/failures.js';
 import type { KindRunner, RunnerContext } from '../kind.js';
+import { compareTool } from './compare-tool.js';
+import type { Connection } from './connection.js';
 import { listServer } from './listing.js';
 import { installedVersions } from './local/package-command.js';
 import { Deadline } from './sessions/deadline.js';
@@ -31,7 +34,7 @@ export type Asker = Pick<Call, 'caller' | 'cancellation'> &
 export class McpRunner implements KindRunner {
   readonly #context: RunnerContext;
   readonly #sessions: Sessions;
-  readonly #trials = new Map<string, Promise<void>>();
+  readonly #trials = new Map<string, Promise<Json[] | string>>();
 
   constructor(context: RunnerContext) {
     this.#context = context;
@@ -82,12 +85,19 @@ export class McpRunner implements KindRunner {
   async tryLoad(skill: Skill, secrets: GrantedSecrets | undefined): Promise<void> {
     // A remote server has nothing to load, and may answer only its users.
     if ('url' in (skill.manifest.mcp?.server ?? {})) return;
-    const key = `${this.#sessions.profileOf(skill)} ${secrets?.identity}`;
-    await cached(this.#trials, key, () =>
-      this.#sessions
-        .whileTrying(skill, secrets, async () => {})
-        .finally(() => setTimeout(() => this.#trials.delete(key), TRIAL_HOLDS_MS).unref()),
-    );
+    await this.#try(skill, secrets);
+  }
+
+  async problemsOf(skill: Skill, secrets: GrantedSecrets | undefined): Promise<Problem[]> {
+    const { mcp, required_secrets } = skill.manifest;
+    if (mcp?.tool === undefined) return [];
+    const isRemote = 'url' in mcp.server;
+    if (isRemote && !required_secrets.every((name) => secrets?.values[name])) return [];
+    // A local server that does not start is reported by `tryLoad`.
+    const listed = await this.#try(skill, secrets).catch((error: unknown) => (isRemote ? messageOf(error) : undefined));
+    return listed === undefined
+      ? []
+      : compareTool(skill, typeof listed === 'string' ? (secrets?.mask(listed) ?? listed) : listed);
   }
 
   retain(skills: ReadonlySet<Skill>): void {
@@ -108,6 +118,22 @@ export class McpRunner implements KindRunner {
     const output = await toolOutput(result, this.#context.files, call);
     if (restarted) call.degraded = { reason: 'server_restarted' };
     return output;
+  }
+
+  /** Starts the server. Gives its tools, or the reason why it lists none. */
+  #try(skill: Skill, secrets: GrantedSecrets | undefined): Promise<Json[] | string> {
+    const key = `${this.#sessions.profileOf(skill)} ${secrets?.identity}`;
+    const list = async (connection: Connection): Promise<Json[]> => {
+      const deadline = new Deadline(skill.manifest.timeout_ms, () => timedOut(skill));
+      const { tools } = await listServer(connection, deadline.signal).finally(() => deadline.end());
+      // The import saw them masked too.
+      return (secrets?.maskJson(tools) ?? tools) as Json[];
+    };
+    return cached(this.#trials, key, () =>
+      this.#sessions
+        .whileTrying(skill, secrets, (session) => session.use(list).catch(messageOf))
+        .finally(() => setTimeout(() => this.#trials.delete(key), TRIAL_HOLDS_MS).unref()),
+    );
   }
 
   /** With no tool named, the answer is the server's version and its tools. */

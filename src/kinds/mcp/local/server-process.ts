@@ -98,6 +98,10 @@ async function startTree(context: RunnerContext, options: ProcessOptions): Promi
   const scratch = programs.folders.create({ scratch: true });
   const server = fillIn(options.server, { secrets, folders: { ...folders.paths, scratch } });
   const written = folders.list.filter(({ access }) => access === 'write');
+  // A folder that is only read lets nothing run, unless the server's own program lies in it.
+  const runnable = folders.list
+    .filter(({ path, access }) => access === 'read' && 'exec' in server && server.exec.startsWith(`${path}/`))
+    .map(({ path }) => ({ path, kind: 'programs', exact: true }) as const);
   const tree = programs.start({
     argv: [...(own ? own.argv : [(server as ProgramServer).exec]), ...server.args],
     env: { ...own?.env, ...server.env },
@@ -109,7 +113,7 @@ async function startTree(context: RunnerContext, options: ProcessOptions): Promi
     read: [snapshot.path],
     write: written.map(({ path }) => path),
     fileBytes: Math.max(0, ...written.map(({ fileBytes }) => fileBytes)),
-    grants: [{ path: RUN_PYTHON_PACKAGE, kind: 'file' }, ...folderGrants(folders.list, 'workspace')],
+    grants: [{ path: RUN_PYTHON_PACKAGE, kind: 'file' }, ...folderGrants(folders.list, 'workspace'), ...runnable],
     allowedHosts: skill.allowedHosts,
     connectTimeoutMs: network_policy.timeout_ms,
     isLive,

@@ -91,7 +91,11 @@ export class Endpoint {
     return new Promise((resolve, reject) => {
       let isConnected = false;
       request(options, (reply) => resolve(reply.on('error', () => {})))
-        .once('socket', () => (isConnected = true))
+        .once('socket', (socket) => {
+          isConnected = true;
+          // An idle session's stream must not keep the process alive.
+          if (method === 'GET') socket.unref();
+        })
         .on('error', (error) => reject(isConnected ? this.lost() : this.#unreached(error)))
         .end(body);
     });

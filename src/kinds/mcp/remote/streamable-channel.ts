@@ -48,8 +48,13 @@ export class StreamableChannel implements Channel {
   async close(): Promise<void> {
     this.#closing.abort();
     if (this.#session !== undefined) {
-      const signal = AbortSignal.timeout(GOODBYE_MS);
-      await this.#endpoint.send({ method: 'DELETE', headers: this.#headers(), signal }).catch(() => {});
+      // Neither a dialled socket nor `AbortSignal.timeout` keeps the process alive for the answer.
+      const patience = new AbortController();
+      const timer = setTimeout(() => patience.abort(), GOODBYE_MS);
+      await this.#endpoint
+        .send({ method: 'DELETE', headers: this.#headers(), signal: patience.signal })
+        .catch(() => {});
+      clearTimeout(timer);
     }
     this.#endpoint.close();
   }

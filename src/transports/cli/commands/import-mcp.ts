@@ -1,25 +1,37 @@
 import type { Command } from 'commander';
-import type { ImportOptions, ImportReport } from '../../../authoring/mcp/import-mcp.js';
+import type { ImportHost, ImportOptions } from '../../../authoring/mcp/import-host.js';
 import { action, type Invocation } from '../invocation.js';
-import { counted, table } from '../layout.js';
-import { listOption } from '../usage.js';
+import { agrees, askLine, canAsk } from '../questions.js';
+import { listOption, UsageError } from '../usage.js';
 
 export function addImportMcp(parent: Command): void {
   parent
     .command('mcp')
-    .description('write a skill for each tool of a stdio MCP server, which then runs in the sandbox')
-    .argument('<package>', 'npm:NAME or pypi:NAME, with or without @VERSION')
+    .description('write a skill for each tool of an MCP server, or of all servers in a config file')
+    .argument('<source>', "npm:NAME, pypi:NAME, exec:PROGRAM, a URL, or an MCP client's config file")
     .argument('[args...]', "the server's own arguments, after --")
-    .option('--host <hosts>', 'what the server may connect to (default: nothing)', listOption)
-    .option('--secret <names>', 'secrets that it gets as environment variables', listOption)
-    .option('--env <NAME=value>', 'a plain environment variable', collect)
-    .option('--scratch', 'give it a temporary folder')
+    .option('--yes', 'accept the folders and hosts that the import proposes')
+    .option('--host <hosts>', 'what the server may connect to', listOption)
+    .option('--folder <path>', 'a folder that it may read, or with PATH:write also change', collect)
+    .option('--data', 'give it a folder that lasts, as ${folders.data}')
+    .option('--scratch', 'give it a temporary folder, as ${folders.scratch}')
+    .option('--program <names>', 'programs of this machine that it needs', listOption)
+    .option('--secret <names>', 'secrets that it gets as environment variables, or as its bearer token', listOption)
+    .option('--env <NAME=value>', 'an environment variable', collect)
+    .option('--header <header>', 'a header for a remote server, as "Name: value"', collect)
+    .option('--plain <names>', 'variables, headers and options that only look like credentials', listOption)
+    .option('--oauth', 'sign in to a remote server, even with no terminal')
+    .option('--client-id <id>', 'an OAuth client that you have registered')
+    .option('--client-secret <name>', "the stored secret that holds that client's secret")
+    .option('--redirect-url <url>', "this project's public address, followed by /v1/oauth/callback")
     .option('--command <name>', "which of the package's programs to start")
+    .option('--with <requirement>', "pin a Python server's dependency, as in httpx==0.27.2", collect)
+    .option('--server <names>', 'only these servers of the config file', listOption)
     .option('--tool <names>', 'only these tools', listOption)
-    .option('--prefix <name>', "starts each skill's id (default: from the package's name)")
+    .option('--prefix <name>', "starts each skill's id (default: from the server's name)")
     .option('--dry-run', 'show what would be written')
     .showHelpAfterError(
-      "Write: import mcp npm:NAME (or pypi:NAME), and the server's own arguments after --. Add --help for more.",
+      "Write: import mcp npm:NAME (or pypi:NAME, exec:PROGRAM, a URL or a file), and the server's own arguments after --. Add --help for more.",
     )
     .action(action(run));
 }
@@ -27,39 +39,41 @@ export function addImportMcp(parent: Command): void {
 async function run(invocation: Invocation, source: string, args: string[], options: ImportOptions): Promise<void> {
   const { importMcp } = await import('../../../authoring/mcp/import-mcp.js');
   const { readProjectSettings } = await import('../../../runtime/project-settings.js');
-  const { terminal, dir, caller } = invocation;
+  const { describeImport } = await import('./import-mcp-report.js');
+  const { terminal, dir } = invocation;
   const report = await importMcp(
     dir,
     source,
-    { ...options, args, settings: await readProjectSettings(dir) },
-    async (trial, skill) => {
-      const { openRuntime } = await import('../../../runtime/open-runtime.js');
-      const runtime = await openRuntime({ dir: trial, log: (entry) => terminal.log(entry), longLived: false });
-      return runtime.call({ skill, input: {}, caller }).finally(() => runtime.close());
-    },
+    { ...options, args },
+    await readProjectSettings(dir),
+    hostFor(invocation),
   );
   const dryRun = options.dryRun ?? false;
-  terminal.result({ ok: report.skills.length > 0, dry_run: dryRun, ...report }, () => describe(report, dryRun));
-  if (report.skills.length === 0) invocation.markFailed();
+  const skills = ('servers' in report ? report.servers : [report]).flatMap((server) => server.skills);
+  terminal.result({ ok: skills.length > 0, dry_run: dryRun, ...report, skills }, () => describeImport(report, dryRun));
+  if (skills.length === 0) invocation.markFailed();
+}
+
+function hostFor(invocation: Invocation): ImportHost {
+  const { terminal, caller } = invocation;
+  return {
+    caller,
+    async callIn(dir, skill, secrets) {
+      const { openRuntime } = await import('../../../runtime/open-runtime.js');
+      const runtime = await openRuntime({ dir, log: (entry) => terminal.log(entry), longLived: false });
+      try {
+        for (const [name, value] of secrets) await (await runtime.secrets.ofProject()).set(caller, name, value, skill);
+        return await runtime.call({ skill, input: {}, caller });
+      } finally {
+        await runtime.close();
+      }
+    },
+    withSecrets: (work) => invocation.withOwnSkills(({ secrets }) => work(secrets)),
+    note: (text) => terminal.note(text),
+    person: canAsk(invocation) ? { agrees, askLine, hasQuit: (error) => error instanceof UsageError } : undefined,
+  };
 }
 
 function collect(text: string, earlier: string[] = []): string[] {
   return [...earlier, text];
-}
-
-function describe({ skills, skipped, hosts, secrets, package: name }: ImportReport, dryRun: boolean): string {
-  return [
-    skills.length > 0 && table(skills.map(({ status, id, tool }) => [status, id, tool])),
-    ...skipped.map(({ tool, reason }) => `skipped ${tool}: ${reason}`),
-    `${counted(skills.length, 'tool')} of ${name}, which may reach ${hosts.join(', ') || 'no host'}.`,
-    skills.some(({ status }) => status === 'kept') &&
-      'A kept skill was edited, and stays on the version that it names. Change that, or remove its skill.yaml and import again.',
-    ...secrets.map(
-      (secret) =>
-        `Store ${secret} with "skillyard secret set", and grant it to each tool with "skillyard secret grant ${secret} --skill ID".`,
-    ),
-    dryRun && 'This was a dry run: no skill was written.',
-  ]
-    .filter(Boolean)
-    .join('\n');
 }
