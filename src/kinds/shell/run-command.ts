@@ -51,7 +51,7 @@ export async function runCommand(session: Session, call: Call, maxOutputBytes: n
   try {
     if (call.cancellation.reason) throw cancelled();
     try {
-      if (copy && files) links.add(copy, files.prefixes);
+      if (copy && files) links.add(copy, files.aliases);
     } catch (error) {
       notes.push(
         `Not all of the skill's paths work here (${messageOf(error).split(':')[0]}). Its files are in $SKILL_DIR.`,

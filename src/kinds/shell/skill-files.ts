@@ -21,8 +21,9 @@ import type { Wanted } from './packages.js';
 const LIMITS = { files: 5000, bytes: 256 * 1024 * 1024 };
 /** The folder that holds a copy. By this name, a link that a crash left behind is known. */
 export const COPY_FOLDER = 'read-only-skills';
-const PATH_IN_TEXT = /(?<![\w/~$}.-])(?:\.\/)?((?:\.?\w[\w.-]*\/)+)/g;
-const MAX_PREFIXES = 8;
+const SCRIPT_IN_TEXT = /(?:\b(?:python3?|node|bash|sh) |(?<![\w.])\.\/)(\w[\w.-]*\.\w+)/g;
+const FOLDERS_IN_TEXT = /(?<![\w/~$}.-])(?:\.\/)?((?:\.?\w[\w.-]*\/)+)/g;
+const MAX_ALIASES = 64;
 
 /**
  * The files of a skill that its callers may read. A shell gets a copy, since the folder itself may also hold code,
@@ -31,7 +32,6 @@ const MAX_PREFIXES = 8;
 export class SkillFiles {
   readonly skill: Skill;
   readonly bundle: ReadonlyMap<string, BundledFile>;
-  #prefixes: string[] | undefined;
 
   constructor(dir: string, skill: Skill) {
     this.skill = skill;
@@ -73,16 +73,22 @@ export class SkillFiles {
     }
   }
 
-  /** The paths by which SKILL.md names its own folder, such as `skills/pdf` in `skills/pdf/scripts/fill.py`. */
-  get prefixes(): string[] {
-    if (this.#prefixes) return this.#prefixes;
+  /**
+   * The other paths by which SKILL.md names its files, each with the file's own path. It may start at its repository's
+   * root, as in `skills/pdf/scripts/fill.py`, or in its scripts' folder, as in `python fill.py`.
+   */
+  get aliases(): [alias: string, path: string][] {
+    const text = this.read(MANUAL).toString();
     const names = [basename(this.skill.folder), this.skill.id];
-    const found = Array.from(this.read(MANUAL).toString().matchAll(PATH_IN_TEXT), ([, path = '']) => {
+    const aliases = new Map<string, string>();
+    for (const [, path = ''] of text.matchAll(FOLDERS_IN_TEXT)) {
       const parts = path.split('/');
       const at = parts.findLastIndex((part) => names.includes(part));
-      return parts.slice(0, at + 1).join('/');
-    });
-    return (this.#prefixes = [...new Set(found)].filter(Boolean).slice(0, MAX_PREFIXES));
+      if (at !== -1) aliases.set(parts.slice(0, at + 1).join('/'), '.');
+    }
+    for (const [, name = ''] of text.matchAll(SCRIPT_IN_TEXT))
+      if (this.bundle.has(`scripts/${name}`)) aliases.set(name, `scripts/${name}`);
+    return [...aliases].slice(0, MAX_ALIASES);
   }
 }
 
@@ -101,14 +107,14 @@ export class SkillLinks {
     this.#work = work;
   }
 
-  add(copy: string, prefixes: readonly string[]): void {
+  add(copy: string, aliases: SkillFiles['aliases']): void {
     const own = readdirSync(copy);
     for (const name of own) this.#link(join(copy, name), name);
-    for (const prefix of prefixes) {
-      const parts = prefix.split('/');
+    for (const [alias, path] of aliases) {
+      const parts = alias.split('/');
       if (own.includes(parts[0] as string)) continue;
       const parents = parts.slice(0, -1).map((_, at) => parts.slice(0, at + 1).join('/'));
-      if (parents.every((parent) => this.#makeFolder(parent))) this.#link(copy, prefix);
+      if (parents.every((parent) => this.#makeFolder(parent))) this.#link(join(copy, path), alias);
     }
   }
 

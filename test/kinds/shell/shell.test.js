@@ -8,7 +8,7 @@ const UPPER = '#!/bin/sh\ntr a-z A-Z < "$1" > "$2"; cat assets/footer.txt >> "$2
 describe.skipIf(!hasPrograms)('a shell', () => {
   const project = sharedProject({
     ...shellSkill(),
-    ...manualSkill('upper', 'Run `scripts/upper.sh IN OUT`, or `tools/upper/scripts/upper.sh IN OUT`.', {
+    ...manualSkill('upper', 'Run `scripts/upper.sh IN OUT`, `tools/upper/scripts/upper.sh` or `sh upper.sh`.', {
       'scripts/upper.sh': UPPER,
       'assets/footer.txt': 'The end\n',
     }),
@@ -61,7 +61,8 @@ describe.skipIf(!hasPrograms)('a shell', () => {
     const made = await run(bob, 'scripts/upper.sh "in 一.txt" out.txt', { skill: 'upper', files });
     expect(made).toMatchObject({ exit_code: 0, files: [{ path: 'out.txt' }] });
     expect(await project.read(bob, made.files[0].ref)).toBe('HELLO\nThe end\n');
-    expect((await run(bob, 'tools/upper/scripts/upper.sh out.txt again.txt', { skill: 'upper' })).exit_code).toBe(0);
+    for (const script of ['tools/upper/scripts/upper.sh', 'sh upper.sh'])
+      expect((await run(bob, `${script} out.txt again.txt`, { skill: 'upper' })).exit_code).toBe(0);
 
     const changes = ['echo x >> scripts/upper.sh', 'rm scripts/upper.sh', 'touch assets/new', 'chmod 0 SKILL.md'];
     for (const change of changes) expect((await run(bob, change, { skill: 'upper' })).exit_code, change).toBe(1);
