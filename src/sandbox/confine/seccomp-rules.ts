@@ -36,6 +36,8 @@ const O_RDWR = 0o2;
 const O_ACCMODE = 0o3;
 const O_CREAT = 0o100;
 const O_TRUNC = 0o1000;
+const O_TMPFILE = 0o20000000;
+const SET_ID_BITS = [0o4000, 0o2000];
 const MAP_SHARED = 0x1;
 const MAP_ANONYMOUS = 0x20;
 const MAP_GROWSDOWN = 0x100;
@@ -110,6 +112,8 @@ export function scratchRules(): Rule[] {
     [{ argument, mask: O_ACCMODE | O_TRUNC, equals: 0 }],
   ];
   return [
+    ...refuseSetId('openat', 2),
+    ...refuseSetId('open', 1),
     { calls: ['openat'], allow: checked(2), refuse: 'EACCES' },
     { calls: ['open'], allow: checked(1), refuse: 'EACCES' },
     { calls: ['mkdir', 'mkdirat', 'rmdir', 'unlink', 'unlinkat', 'rename', 'renameat'], allow: [[]], refuse: 'ENOSYS' },
@@ -121,6 +125,23 @@ export function scratchRules(): Rule[] {
     // The answer on which Node copies by reading and writing.
     { calls: ['sendfile'], allow: [], refuse: 'EINVAL' },
   ];
+}
+
+/** A set-user-id file would hand the host's user to whoever else on the machine ran it. The mode follows the flags. */
+function refuseSetId(call: Syscall, flags: number): Rule[] {
+  return [O_CREAT, O_TMPFILE].flatMap((creates) =>
+    SET_ID_BITS.map(
+      (bit): Rule => ({
+        calls: [call],
+        when: [
+          { argument: flags, mask: creates, equals: creates },
+          { argument: flags + 1, mask: bit, equals: bit },
+        ],
+        allow: [],
+        refuse: 'EPERM',
+      }),
+    ),
+  );
 }
 
 /** These go before `scratchRules` for a process that writes lasting files, which other processes may use too. */

@@ -2,9 +2,6 @@ import { oneOf, type Rule, scratchRules, seccompRules, type Test } from '../conf
 import type { Syscall } from '../launcher/syscall-numbers.js';
 import { socketRules } from './socket-rules.js';
 
-const O_CREAT = 0o100;
-const O_TMPFILE = 0o20000000;
-const SET_ID_BITS = [0o4000, 0o2000];
 const S_IFIFO = 0o10000;
 const FILE_TYPE_AND_SET_ID = 0o176000;
 const CLONE_FILES = 0x400;
@@ -86,8 +83,6 @@ function signalRules(landlockAbi: number): Rule[] {
 function fileRules(landlockAbi: number): Rule[] {
   const fifo = (argument: number): Test[][] => [[{ argument, mask: FILE_TYPE_AND_SET_ID, equals: S_IFIFO }]];
   return [
-    ...refuseSetId('openat', 2),
-    ...refuseSetId('open', 1),
     { calls: ['creat'], allow: [[{ argument: 1, mask: 0o6000, equals: 0 }]], refuse: 'EPERM' },
     { calls: ['mknodat'], allow: fifo(2), refuse: 'EPERM' },
     { calls: ['mknod'], allow: fifo(1), refuse: 'EPERM' },
@@ -110,23 +105,6 @@ function fileRules(landlockAbi: number): Rule[] {
     // The answer of a file system without them. Landlock misses attributes, and `fallocate` fills a disk at once.
     { calls: [...ATTRIBUTES.flat(), 'fallocate'], allow: [], refuse: 'EOPNOTSUPP' },
   ];
-}
-
-/** A set-user-id file would hand the host's user to whoever else on the machine ran it. The mode follows the flags. */
-function refuseSetId(call: Syscall, flags: number): Rule[] {
-  return [O_CREAT, O_TMPFILE].flatMap((creates) =>
-    SET_ID_BITS.map(
-      (bit): Rule => ({
-        calls: [call],
-        when: [
-          { argument: flags, mask: creates, equals: creates },
-          { argument: flags + 1, mask: bit, equals: bit },
-        ],
-        allow: [],
-        refuse: 'EPERM',
-      }),
-    ),
-  );
 }
 
 function alsoAllow(call: Syscall, cases: Test[][]): Rule[] {
