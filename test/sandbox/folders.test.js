@@ -1,12 +1,13 @@
-import { mkdirSync, readFileSync, renameSync, rmSync, statSync, symlinkSync } from 'node:fs';
+import fs, { mkdirSync, readFileSync, renameSync, rmSync, statSync, symlinkSync } from 'node:fs';
+import { syncBuiltinESMExports } from 'node:module';
 import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { DEFAULT_SETTINGS } from '../../src/config/settings.js';
 import { openSandbox } from '../../src/sandbox/confine/open-sandbox.js';
 import { checkFolder, openFolder } from '../../src/sandbox/folders/granted-folders.js';
 import { Mounts } from '../../src/sandbox/folders/real-paths.js';
-import { SCRIPTED } from '../kinds/harness.js';
+import { FOREVER, SCRIPTED } from '../kinds/harness.js';
 import { makeProject, ROOT, skill, writeFiles } from '../support/project.js';
 import { PYTHON, pythonSkill, scriptedPython } from '../support/python.js';
 import { OPERATOR, openProject, startProject } from '../support/runtime.js';
@@ -113,6 +114,39 @@ test.skipIf(process.platform !== 'linux')(
     expect(await text(child.stderr)).toContain('replaced by a link');
   },
 );
+
+test.skipIf(process.platform !== 'linux')('a skill leaves no set-user-id file in a folder', async () => {
+  const { call, dir } = await startProject(
+    skill('work', SCRIPTED, ASKS),
+    settings('work', { docs: 'docs', out: 'out' }),
+    { 'docs/a': '' },
+  );
+  const code = `${START} return [0o4755, 0o2755, 0o755].map((mode) => {
+    try { fs.openSync(out + '/' + mode.toString(8), 'w', mode); return 'made'; } catch (error) { return error.code; } });`;
+  expect((await call('work', { code })).output).toEqual(['EPERM', 'EPERM', 'made']);
+  expect(fs.readdirSync(join(dir, 'out'))).toEqual(['755']);
+});
+
+test('a skill cannot fill the disk of a folder that it may write', async () => {
+  const { call, dir } = await startProject(
+    skill('work', SCRIPTED, ASKS),
+    settings('work', { docs: 'docs', out: 'out' }),
+    { 'docs/a': '' },
+  );
+  const free = () => (fs.existsSync(join(dir, 'out/big')) ? 10 : 1e6);
+  const disk = vi.spyOn(fs, 'statfsSync').mockImplementation(() => ({ bavail: free(), blocks: 1e6, bsize: 4096 }));
+  syncBuiltinESMExports();
+  onTestFinished(() => {
+    disk.mockRestore();
+    syncBuiltinESMExports();
+  });
+  const run = (code) => call('work', { code: START + code });
+  const { error } = await run(`fs.writeFileSync(out + '/big', ''); ${FOREVER}`);
+  expect(error).toMatchObject({ code: 'TOO_LARGE', message: expect.stringContaining('"out" is nearly full') });
+  expect((await run("fs.writeFileSync(out + '/more', '')")).error.message).toContain('only read and delete');
+  expect((await run("fs.rmSync(out + '/big'); return 1")).output).toBe(1);
+  expect((await run("fs.writeFileSync(out + '/more', ''); return 2")).output).toBe(2);
+});
 
 test.skipIf(!PYTHON)('a Python skill does ordinary file work, SQLite with its locks included', async () => {
   const { call } = await startProject(

@@ -5,7 +5,7 @@ import { type Death, ENDED_BY_HOST } from '../process/death.js';
 import type { ProcessFolder } from '../sandbox.js';
 
 export const MAX_DATA_ENTRIES = 100_000;
-/** Quotas are for each caller, and callers can be many. So data leaves this much of its disk to the database and the rest. */
+/** Quotas are for each caller, and callers can be many. So skills leave this much of a disk to the database and the rest. */
 const RESERVED_BYTES = 256 * 1024 * 1024;
 const WATCH_MS = 250;
 /** Measuring a large folder may take one part in this many of the time. */
@@ -56,12 +56,29 @@ export class FolderSet {
   /** A process keeps the very folder that it started with, so one that was replaced needs a new process. */
   isCurrent(): boolean {
     for (const [path, identity] of this.#identities) if (identityOf(path) !== identity) return false;
-    // Full data is measured again for each call, since the last one may have made room.
+    // A full folder is measured again for each call, since the last one may have made room.
     return this.list.every(({ access }) => access !== 'remove');
   }
 
-  /** Ends the process once its data is over the quota, or has been deleted. */
+  /** Ends the process once a folder that it writes has no more room, or its data has been deleted. */
   async watch(watched: Watched): Promise<void> {
+    await Promise.all([this.#watchDisks(watched), this.#watchQuota(watched)]);
+  }
+
+  /** Apart from the quota, whose measuring may pause for long. */
+  async #watchDisks(watched: Watched): Promise<void> {
+    const written = this.list.filter(({ access }) => access === 'write');
+    while (written.length > 0) {
+      await sleep(WATCH_MS, undefined, { ref: false });
+      if (!watched.running()) return;
+      const full = written.filter(({ path }) => isDiskFull(path));
+      for (const folder of full) folder.access = 'remove';
+      if (full[0])
+        return watched.end(outOfRoom(`since the disk that holds its folder "${full[0].name}" is nearly full`));
+    }
+  }
+
+  async #watchQuota(watched: Watched): Promise<void> {
     const data = this.list.find(({ name }) => name === 'data');
     if (data?.access !== 'write') return;
     const { path, fileBytes: quota } = data;
@@ -77,15 +94,19 @@ export class FolderSet {
       // A process that is ending cannot be measured, and programs do lock a folder for a moment.
       const isOver: boolean = used > quota && (Number.isFinite(used) || failedBefore);
       failedBefore = used === Infinity;
-      if (!(isOver || isDiskFull(path)) || !watched.running()) continue;
+      if (!isOver || !watched.running()) continue;
       data.access = 'remove';
-      const cause = isOver
-        ? `for holding more than ${quota} bytes (files.data_bytes) or ${MAX_DATA_ENTRIES} files in its data folder`
-        : 'since the disk that holds its data is nearly full';
-      const what = `was ended ${cause}. Until there is room, the skill can only read and delete there`;
-      return watched.end({ code: 'TOO_LARGE', what });
+      const held = `${quota} bytes (files.data_bytes) or ${MAX_DATA_ENTRIES} files`;
+      return watched.end(outOfRoom(`for holding more than ${held} in its data folder`));
     }
   }
+}
+
+function outOfRoom(cause: string): Death {
+  return {
+    code: 'TOO_LARGE',
+    what: `was ended ${cause}. Until there is room, the skill can only read and delete there`,
+  };
 }
 
 function identityOf(path: string): string | undefined {

@@ -50,7 +50,8 @@ export class SkillFolders {
       try {
         const path = openFolder(this.#options, folder);
         const fileBytes = settings().files.max_bytes;
-        folders.add({ name, path, access: folder.access, fileBytes }, pathFrom(dir, folder.path));
+        const access = folder.access === 'write' && isDiskFull(path) ? 'remove' : folder.access;
+        folders.add({ name, path, access, fileBytes }, pathFrom(dir, folder.path));
       } catch (cause) {
         const message = `The folder at skills.${id}.folders.${name} in skillyard.yaml ${messageOf(cause)}`;
         throw new SkillError('SKILL_UNAVAILABLE', message, { cause });
