@@ -54,6 +54,13 @@ export interface Built {
 type Label = Pick<Compiled, 'entry' | 'warnings'>;
 
 const FIND_AGAIN_MS = 4000;
+const PROGRAM_STARTS = ['#!', '\x7fELF'];
+
+/** Packages and checkouts lose modes, so the content says what can be run. The sandbox lets only a tree run it. */
+function modeOf(content: Buffer): number {
+  const start = content.toString('latin1', 0, 4);
+  return PROGRAM_STARTS.some((magic) => start.startsWith(magic)) ? 0o555 : 0o444;
+}
 
 /** Turns a skill's folder into a snapshot. Its methods reject with a `BuildFailure` where the skill is at fault. */
 export class Builder {
@@ -200,7 +207,7 @@ export class Builder {
         const root = join(draft, 'files');
         for (const folder of new Set(Array.from(files.keys(), dirname)))
           await mkdir(join(root, folder), { recursive: true });
-        for (const [name, content] of files) await writeFile(join(root, name), content, { mode: 0o444 });
+        for (const [name, content] of files) await writeFile(join(root, name), content, { mode: modeOf(content) });
         if (plan) warnings.push(...(await this.#addDependencies(plan, root)));
         if (plan?.inspect) this.verdicts.set(digest, warnings);
         await writeFile(join(draft, 'label.json'), JSON.stringify({ entry, warnings }));

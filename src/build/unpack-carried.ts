@@ -25,7 +25,8 @@ export async function unpackCarried(
     const cwd = join(folder, path);
     await mkdir(cwd, { recursive: true });
     const filter = (_: string, entry: unknown): boolean => {
-      const { type, size } = Object.assign(entry as ReadEntry, { mode: 0o644 });
+      const { type, size, mode = 0 } = entry as ReadEntry;
+      (entry as ReadEntry).mode = mode & 0o100 ? 0o755 : 0o644;
       room -= Math.max(size, BLOCK_BYTES);
       return room >= 0 && /^(Old|Contiguous)?File$/.test(type);
     };

@@ -7,12 +7,14 @@ import type { Redactor } from './redactor.js';
 
 /** One name that is refused in both families of addresses makes two refusals. More than that is background noise. */
 const FEW_REFUSALS = 2;
+const MAX_PASSED = 32;
 
 /** What the host saw of a tree's network during one call. It sees connections being made, and not what they carry. */
 export class TreeTraffic {
   readonly #tree: ProgramTree;
   readonly #redactor: Redactor;
-  #connected = false;
+  /** The refusals so far that an allowed connection followed, so that the work went on in spite of them. */
+  readonly #passed = new Set<string>();
   #programConnected = false;
   /** A connection may be kept from one call to the next. */
   #everConnected = false;
@@ -24,34 +26,38 @@ export class TreeTraffic {
 
   reset(): void {
     this.#tree.takeRefusals();
-    this.#connected = this.#programConnected = false;
+    this.#passed.clear();
+    this.#programConnected = false;
   }
 
   onConnect(byGuest: boolean): void {
-    this.#connected = this.#everConnected = true;
+    for (const target of this.#tree.takeRefusals()) if (this.#passed.size < MAX_PASSED) this.#passed.add(target);
+    this.#everConnected = true;
     this.#programConnected ||= !byGuest;
   }
 
   /** The failure of a call whose code threw. */
   failure(skill: Skill, thrown: Thrown): SkillError {
     if (thrown.kind !== 'error' || thrown.dependency) return thrownFailure(skill, thrown, undefined);
-    const refusals = this.#tree.takeRefusals().map((target) => this.#redactor.mask(target));
-    const host = this.#blame(thrown.message, refusals);
+    const mask = (target: string): string => this.#redactor.mask(target);
+    const latest = this.#tree.takeRefusals().map(mask);
+    const refusals = [...Array.from(this.#passed, mask), ...latest];
+    // A program has no common way to say that its request was cut, so any failure after it connected may be that.
+    const lost = (this.#programConnected && skill.manifest.side_effect) || (this.#everConnected && thrown.interrupted);
+    const host = this.#blame(thrown.message, refusals, lost ? [] : latest);
     if (host !== undefined) {
       const message = `"${skill.id}" failed: ${sentence(thrown.message.trim())}${refusalNote(skill, host)}`;
       return new SkillError('NETWORK_DENIED', message, { details: { host }, noEffect: thrown.noEffect });
     }
-    // A program has no common way to say that its request was cut, so any failure after it connected may be that.
-    const lost = (this.#programConnected && skill.manifest.side_effect) || (this.#everConnected && thrown.interrupted);
     return thrownFailure(skill, thrown, refusals.at(-1), lost);
   }
 
-  /** A program sees only an errno, so the refusal behind a failure has to be inferred. */
-  #blame(message: string, refusals: string[]): string | undefined {
+  /** A program sees only an errno, so the refusal behind a failure has to be inferred: one that it names, or else the latest. */
+  #blame(message: string, refusals: string[], latest: string[]): string | undefined {
     const words = message.toLowerCase();
     const named = refusals.filter((target) => words.includes(target.replace(/:\d+$/, '')));
     if (named.length > 0) return named.findLast((target) => words.includes(target)) ?? named.at(-1);
-    if (this.#connected || refusals.length > FEW_REFUSALS) return undefined;
-    return refusals.find((target) => !target.startsWith('[')) ?? refusals[0];
+    if (refusals.length > FEW_REFUSALS) return undefined;
+    return latest.find((target) => !target.startsWith('[')) ?? latest[0];
   }
 }

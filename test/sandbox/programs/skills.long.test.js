@@ -46,9 +46,11 @@ function runCli(dir, ...args) {
 }
 
 describe.skipIf(process.platform !== 'linux' || !installed('curl'))('a skill with programs', () => {
-  const server = createServer((request, response) =>
-    request.url === '/cut' ? request.socket.destroy() : response.end('served'),
-  );
+  const server = createServer((request, response) => {
+    if (request.url === '/cut') return request.socket.destroy();
+    if (request.url === '/moved') response.writeHead(302, { location: 'http://unlisted.test/' });
+    response.end('served');
+  });
   let dir, yard, url;
   const output = async (id, input) => {
     const result = await yard.call(id, input);
@@ -69,6 +71,7 @@ describe.skipIf(process.platform !== 'linux' || !installed('curl'))('a skill wit
       ...skill('missing', BASH, { programs: ['no-such-program'] }),
       ...skill('placed', BASH, { programs: ['greet'], ...PURE }),
       ...skill('plain', BASH, PURE),
+      'skills/pure/own.sh': '#!/bin/sh\necho own',
       'skills/snake/skill.yaml': stringify({ id: 'snake', description: 'Python.', ...manifest, ...PURE }),
       'skills/snake/main.py': PYTHON,
       'tools/bin/greet': '#!/bin/sh\necho greetings',
@@ -114,6 +117,19 @@ describe.skipIf(process.platform !== 'linux' || !installed('curl'))('a skill wit
     }
     expect(await output('pure', { script: 'curl -s https://unlisted.test; echo fine' })).toBe('fine');
     expect((await errorOf('pure', { script: 'false' })).code).toBe('SKILL_EXECUTION_FAILED');
+  });
+
+  test('a refusal that no connection followed is the cause, though the error does not name it', async () => {
+    expect(await errorOf('pure', { script: `curl -sL ${url}/moved` })).toMatchObject({
+      code: 'NETWORK_DENIED',
+      details: { host: 'unlisted.test' },
+    });
+    const script = `curl -sL ${url}/moved; curl -s ${url}; false`;
+    expect((await errorOf('pure', { script })).code).toBe('SKILL_EXECUTION_FAILED');
+  });
+
+  test('runs its own scripts', async () => {
+    expect(await output('pure', { program: './own.sh' })).toBe('own\n');
   });
 
   test('a side effect whose request was cut has an unknown outcome', async () => {
