@@ -6,6 +6,7 @@ import type { Json, JsonObject } from './json.js';
 import type { Log } from './log.js';
 import type { CallResult, Degraded, Repair } from './result.js';
 import type { Indexed } from './indexed-set.js';
+import type { Seal } from './seal.js';
 import type { Skill } from './skill.js';
 
 export interface Progress {
@@ -69,9 +70,12 @@ export type ApprovalScope = Readonly<Record<string, readonly string[]>>;
 export interface GrantedSecrets {
   /** A process serves only attempts with the same identity. It changes with any value, and with the user who owns one. */
   identity: string;
+  /** A sealed secret has its placeholder here, and in `shared`. */
   values: Readonly<Record<string, string>>;
   /** The secrets that belong to no user. `onInit` gets only these. */
   shared: Readonly<Record<string, string>>;
+  /** Present if any is sealed. */
+  seal?: Seal | undefined;
   mask(text: string): string;
   /** Masks keys and numbers too. */
   maskJson(value: Json): Json;

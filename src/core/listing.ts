@@ -27,4 +27,6 @@ export type SkillDetail = SkillListing &
     readme?: string;
     /** For an admin: the operator's path for each of `filesystem.folders`. */
     folder_paths?: Record<string, string>;
+    /** The hosts of each secret that is sealed. */
+    sealed_secrets?: Record<string, string[]>;
   };

@@ -3,6 +3,7 @@ import type { ErrorBody } from './errors.js';
 import type { FileInfo } from './file-ref.js';
 import type { Json, JsonObject } from './json.js';
 import type { LogLevel } from './log.js';
+import type { SealTrust } from './seal.js';
 
 // The channel between host and guest: JSON-RPC 2.0, one message a line, with numbers for ids.
 // A `call` field holds the id of the `call` request that the message belongs to.
@@ -64,6 +65,8 @@ export interface LoadParams {
   secrets: Readonly<Record<string, string>>;
   /** Those of `secrets` that `onInit` gets. */
   initSecrets: Readonly<Record<string, string>>;
+  /** Present if any secret is sealed. */
+  trust?: SealTrust | undefined;
   /** The guest cuts a log line, a progress message or an error's text to this length exactly. The host cuts further. */
   textLength: number;
   /** How many `invoke` requests one call may have open. */

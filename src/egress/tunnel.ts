@@ -1,12 +1,14 @@
 import { canonicalHost, formatHost } from '../config/host-pattern.js';
 import { isObject } from '../core/json.js';
 import type { HostNetworkMessages, Notify } from '../core/network-messages.js';
+import type { Seal } from '../core/seal.js';
 import { Connection, type RequestEvent } from './connection.js';
 import { readGuestMessage } from './guest-message.js';
 import type { MockNetwork } from './mock-network.js';
 import { codeOf, denied, describeFailure, NetworkError } from './network-error.js';
 import type { Resolver } from './resolver.js';
 import { Backlog } from './send-buffer.js';
+import { streamPair } from './stream-pair.js';
 
 const MAX_CONNECTIONS = 256;
 const MAX_LOOKUPS = 256;
@@ -16,6 +18,7 @@ export interface TunnelOptions {
   /** For connecting, and for silence on a connection that a call is using. */
   timeoutMs: number;
   mockNetwork?: MockNetwork | undefined;
+  seal?: Seal | undefined;
   notify(method: string, params: unknown): void;
   /** For `undefined`: whether the process has any work in hand. */
   isLive(call: number | undefined): boolean;
@@ -81,14 +84,17 @@ export function createTunnel(options: TunnelOptions): Tunnel {
     connections.set(id, connection);
     void connection.open((signal, onDialing) =>
       decide(target, call, async (names) => {
-        if (options.mockNetwork) {
-          const listed = names.target(host, port).host;
-          onDialing();
-          return { socket: await options.mockNetwork.connect(listed, port), address: undefined };
-        }
+        const { mockNetwork, seal } = options;
+        const listed = names.target(host, port).host;
         const { dial } = await import('./dial.js');
         onDialing();
-        return dial(names, host, port, signal);
+        const dialed = mockNetwork
+          ? { socket: await mockNetwork.connect(listed, port), address: undefined }
+          : await dial(names, listed, port, signal);
+        if (!seal?.claims(listed, port)) return dialed;
+        const [socket, near] = streamPair();
+        seal.relay(near, dialed.socket, { host: listed, port, caFile: mockNetwork?.caFile });
+        return { socket, address: dialed.address };
       }),
     );
   }

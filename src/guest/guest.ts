@@ -8,6 +8,7 @@ import { encodeOutput } from './encode-output.js';
 import { watchHeap } from './heap-watch.js';
 import type { HostLink } from './host-link.js';
 import { loadSkill, type SkillModule } from './load-skill.js';
+import { trustHost } from './network/trust-host.js';
 import { SecretReads } from './secret-reads.js';
 
 /** Taken before the skill's code loads, which may replace it. */
@@ -70,6 +71,7 @@ export class Guest {
     this.#wording = params;
     this.#initReads = new SecretReads(params.initSecrets, params.secrets);
     if (params.scratch) process.env[process.platform === 'win32' ? 'TEMP' : 'TMPDIR'] = params.scratch;
+    if (params.trust) trustHost(params.trust);
     this.#link.frameBytes = params.frameBytes;
     process.chdir(params.root);
     const skill = await loadSkill(params.root, params.entry);

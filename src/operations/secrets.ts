@@ -2,11 +2,20 @@ import { listOf, object, text } from '../schema/builders.js';
 import type { Grant } from '../secrets/grants.js';
 import { machineGains } from '../secrets/machine-rights.js';
 import type { SecretListing } from '../secrets/project-secrets.js';
+import { proposeSealing } from '../secrets/sealing/propose.js';
 import { operation } from './operation.js';
 
 /** It has no type, because a message about a wrong type would quote it. */
 const VALUE = { required: true, description: 'It is the secret: a string of at least 8 characters.' } as const;
 const SKILL = { type: 'string', placeholder: 'id', description: 'It is the id of a skill, or id@version.' } as const;
+const SEALING = {
+  host: {
+    type: 'list',
+    placeholder: 'host',
+    description: 'Seals it: only these hosts get the value, and the code a placeholder.',
+  },
+  unsealed: { type: 'boolean', description: 'Ends a seal, so that the code gets the value.' },
+} as const;
 const SESSION = { type: 'string', description: 'Narrows the value to the calls of one session.' } as const;
 const LIST = object({ items: listOf(object({ name: text })) });
 const OWN = { identified: 'keep secrets of your own' };
@@ -33,12 +42,12 @@ export const SECRET_OPERATIONS = [
     name: 'setSecret',
     summary: "Store the project's value, or store and grant one skill's",
     who: { admin: 'set a secret for the project or a skill' },
-    input: { value: VALUE, skill: SKILL },
+    input: { value: VALUE, skill: SKILL, ...SEALING },
     route: 'POST /v1/secrets/{name}',
     method: 'secrets.set',
-    run: async ({ secrets }, caller, { name, value, skill }) => ({
+    run: async ({ secrets }, caller, { name, value, skill, host, unsealed }) => ({
       ok: true as const,
-      ...shown(await (await secrets.ofProject()).set(caller, name, value, skill), skill),
+      ...shown(await (await secrets.ofProject()).set(caller, name, value, skill, { host, unsealed }), skill),
     }),
   }),
   operation({
@@ -51,19 +60,22 @@ export const SECRET_OPERATIONS = [
         required: true,
         description: 'Give id for the current version, id@version, or a pattern such as notion-*.',
       },
+      ...SEALING,
     },
     route: 'POST /v1/secrets/{name}/grant',
     method: 'secrets.grant',
-    run: async ({ secrets }, caller, { name, skill }) => ({
+    run: async ({ secrets }, caller, { name, skill, host, unsealed }) => ({
       ok: true as const,
-      ...(shown(await (await secrets.ofProject()).grant(caller, name, skill), skill) as Granted & { grant: Grant }),
+      ...(shown(await (await secrets.ofProject()).grant(caller, name, skill, { host, unsealed }), skill) as Granted & {
+        grant: Grant;
+      }),
     }),
     command: {
       usage: 'secret grant <name>',
       ...BY_NAME,
-      print: ({ grant, grants }, { name }) => ({
+      print: ({ grant, grants }, { name, skill }) => ({
         json: { ok: true, name, grant, grants },
-        text: describeGrants(grants ?? [grant]),
+        text: describeGrants(grants ?? [grant], skill),
       }),
     },
   }),
@@ -164,23 +176,29 @@ export function shown(grants: Grant[], ref: string | undefined): Granted {
   return { grant: grants[0], ...(ref?.includes('*') && { grants }) };
 }
 
-export function describeGrants(grants: Grant[]): string {
-  return grants.map(describeGrant).join('\n');
+/** With `ref`, it proposes to seal what could be. */
+export function describeGrants(grants: Grant[], ref?: string): string {
+  const open = grants.filter(({ sealed }) => !sealed);
+  const hosts = open[0]?.hosts.filter((host) => open.every((grant) => grant.hosts.includes(host))) ?? [];
+  const proposal = ref && hosts.length > 0 ? [proposeSealing(open[0]?.name ?? '', ref, hosts)] : [];
+  return [...grants.map(describeGrant), ...proposal].join('\n');
 }
 
-function describeGrant({ name, skill, folder, hosts, dependencies, machine }: Grant): string {
+function describeGrant({ name, skill, folder, hosts, dependencies, machine, sealed }: Grant): string {
   const uses = machineGains({}, machine)
     .map((right) => ` and ${right}`)
     .join('');
   const invokes = dependencies.length > 0 ? ` and invoke ${dependencies.join(', ')}` : '';
-  return `Granted ${name} to ${skill} in ${folder}, which may reach ${hosts.join(', ') || 'no host'}${invokes}${uses}.`;
+  const seal = sealed ? ` It is sealed: only requests to ${sealed.join(', ')} get the value.` : '';
+  return `Granted ${name} to ${skill} in ${folder}, which may reach ${hosts.join(', ') || 'no host'}${invokes}${uses}.${seal}`;
 }
 
 function rowOf({ name, values, users, grants }: SecretListing): string[] {
   const levels = values.map(({ skill = 'project', source }) => `${skill} (${source})`);
   if (users > 0) levels.push(users === 1 ? '1 user' : `${users} users`);
   const skills = grants.map(
-    ({ skill, folder, lapsed }) => `${skill} in ${folder}${lapsed ? ` (lapsed: ${lapsed})` : ''}`,
+    ({ skill, folder, lapsed, sealed }) =>
+      `${skill} in ${folder}${sealed ? ` (sealed to ${sealed.join(' and ')})` : ''}${lapsed ? ` (lapsed: ${lapsed})` : ''}`,
   );
   return [name, levels.join(', ') || 'none', skills.join(', ') || 'none'];
 }

@@ -240,8 +240,11 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     deriveKey: (purpose) => parts.key.derive(purpose),
     skills: {
       list: (caller, tags) => catalog.verify().then(() => directory.list(caller, tags)),
-      show: (caller, ref) =>
-        catalog.verify().then(() => ({ ...directory.show(caller, ref), ...documents.texts(caller, ref) })),
+      async show(caller, ref) {
+        await catalog.verify();
+        const shown = directory.show(caller, ref);
+        return { ...shown, ...(await secrets.sealsOf(shown)), ...documents.texts(caller, ref) };
+      },
       callable: (caller, tags) => directory.callable(caller, tags),
       find: (caller, ref) => directory.find(caller, ref),
       hasEffects: (skill) => directory.hasEffects(skill),

@@ -1,5 +1,6 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Duplex } from 'node:stream';
+import type { Seal } from '../core/seal.js';
 import type { Snapshot } from '../core/skill.js';
 import type { Interpreter } from './confine/confinement.js';
 import type { ProgramTree } from './programs/program-tree.js';
@@ -18,7 +19,7 @@ export interface LaunchOptions {
   /** The Python to start in place of Node. */
   python?: string | undefined;
   /** It may start programs, which reach these hosts as it does. `openPrograms` must have resolved. */
-  programs?: { allowedHosts: readonly string[]; connectTimeoutMs: number } | undefined;
+  programs?: { allowedHosts: readonly string[]; connectTimeoutMs: number; seal?: Seal | undefined } | undefined;
 }
 
 /** What the operator has settled for every tree of programs. */

@@ -12,7 +12,14 @@ export interface Grant {
   dependencies: string[];
   /** Absent if it had no programs, data or folders. */
   machine?: MachineRights;
+  /** The only hosts that get the value. The code then holds a placeholder. */
+  sealed?: string[];
 }
+
+type Row = Record<Exclude<keyof Grant, 'sealed'>, string> & { sealed: string | null };
+
+const WITH_SEALS = `SELECT secret_grants.*, secret_seals.hosts AS sealed
+  FROM secret_grants LEFT JOIN secret_seals USING (skill, name)`;
 
 export function grantFor(name: string, skill: Skill): Grant {
   const { id, folder, allowedHosts, manifest } = skill;
@@ -29,13 +36,14 @@ export function grantFor(name: string, skill: Skill): Grant {
 
 export async function readGrants(db: Database, skill?: string): Promise<Grant[]> {
   const rows = await (skill === undefined
-    ? db.read<Record<keyof Grant, string>>('SELECT * FROM secret_grants ORDER BY skill, folder')
-    : db.read<Record<keyof Grant, string>>('SELECT * FROM secret_grants WHERE skill = ?', [skill]));
-  return rows.map(({ machine, ...row }) => ({
+    ? db.read<Row>(`${WITH_SEALS} ORDER BY skill, folder`)
+    : db.read<Row>(`${WITH_SEALS} WHERE skill = ?`, [skill]));
+  return rows.map(({ machine, sealed, ...row }) => ({
     ...row,
     hosts: JSON.parse(row.hosts) as string[],
     dependencies: JSON.parse(row.dependencies) as string[],
     ...(machine !== '{}' && { machine: JSON.parse(machine) as MachineRights }),
+    ...(sealed !== null && { sealed: JSON.parse(sealed) as string[] }),
   }));
 }
 

@@ -1,6 +1,8 @@
 import type { Skill } from '../core/skill.js';
 import { type Grant, lapseOf, readGrants } from './grants.js';
 import type { Renewal } from './oauth/renewal.js';
+import { whyUnsealable } from './sealing/placeholder.js';
+import { takesSealedOnly } from './sealing/seals.js';
 import type { SecretsDeps } from './secrets.js';
 import { Sources } from './sources/sources.js';
 import type { Slot, Store, StoredSecret } from './store.js';
@@ -16,6 +18,8 @@ export interface OpenSecretsDeps extends SecretsDeps {
 /** `owner` and `skill` say which level gave it. */
 export interface Found extends Omit<Slot, 'session'> {
   value: string;
+  /** The only hosts that may get the value. */
+  sealed?: string[];
 }
 
 export interface Lack {
@@ -46,9 +50,9 @@ export class Lookup {
       names.map(async (name): Promise<Found | Lack> => {
         const row = rows.find((candidate) => candidate.name === name);
         try {
-          this.#checkGrant(name, skill, grants, row);
+          const { sealed } = this.#checkGrant(name, skill, grants, row);
           if (row?.owner && row.owner !== owner) throw ofUnknownTenant(name);
-          return this.#checkValue(await this.#narrowest(name, skill, row));
+          return this.#checkValue({ ...(await this.#narrowest(name, skill, row)), ...(sealed && { sealed }) });
         } catch (why) {
           if (why instanceof Unavailable) return { name, why, own: Boolean(row?.owner) };
           throw why;
@@ -58,14 +62,15 @@ export class Lookup {
     return { found: outcomes.filter((each) => 'value' in each), lacks: outcomes.filter((each) => 'why' in each) };
   }
 
-  #checkGrant(name: string, skill: Skill, grants: Grant[], row: StoredSecret | undefined): void {
+  #checkGrant(name: string, skill: Skill, grants: Grant[], row: StoredSecret | undefined): Grant {
     const given = grants.filter((grant) => grant.name === name);
     const grant = given.find(({ folder }) => folder === skill.folder) ?? given[0];
     const lapse = grant && lapseOf(grant, skill);
-    if (grant && !lapse) return;
+    const lacksSeal = takesSealedOnly(skill) && !grant?.sealed;
+    if (grant && !lapse && !lacksSeal) return grant;
     const rule = ruleOf(this.#deps.settings(), name);
     const hasValue = grant ?? row ?? rule.oauth ?? rule.from ?? sourceOf(rule, skill.id);
-    const command = this.#command(hasValue ? 'grant' : 'set', name, skill);
+    const command = this.#command(hasValue ? 'grant' : 'set', name, skill, lacksSeal);
     throw lapse
       ? new Unavailable(
           'grant_lapsed',
@@ -94,14 +99,20 @@ export class Lookup {
   }
 
   #checkValue(found: Found): Found {
+    const unsealable = found.sealed && whyUnsealable(found.value);
+    if (unsealable) {
+      const fix = 'An operator can grant it with --unsealed.';
+      throw new Unavailable('invalid_value', `It is sealed, and its value ${unsealable}. ${fix}`);
+    }
     const fault = this.#deps.rules.faultOf(found.name, found.value);
     if (!fault) return found;
     throw new Unavailable('invalid_value', `${found.owner ? 'Your' : 'Its'} value ${fault}. Replace it.`);
   }
 
-  #command(verb: string, name: string, { id, version }: Skill): string {
+  #command(verb: string, name: string, { id, version, allowedHosts }: Skill, sealed = false): string {
     const ref = this.#deps.catalog.versionsOf(id).length > 1 ? `${id}@${version}` : id;
-    return `"skillyard secret ${verb} ${name} --skill ${ref}"`;
+    const host = sealed ? ` --host ${allowedHosts.length === 1 ? allowedHosts[0] : 'HOST'}` : '';
+    return `"skillyard secret ${verb} ${name} --skill ${ref}${host}"`;
   }
 }
 

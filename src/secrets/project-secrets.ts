@@ -3,9 +3,12 @@ import { type Caller, describeOwner, ownerOf, unassigned } from '../core/caller.
 import { SkillError } from '../core/errors.js';
 import type { JsonObject } from '../core/json.js';
 import { parseRef } from '../core/skill-ref.js';
+import type { Skill } from '../core/skill.js';
 import type { Statement } from '../store/database.js';
 import { dropGrants, type Grant, grantFor, lapseOf, readGrants, saveGrant } from './grants.js';
 import type { OpenSecretsDeps } from './lookup.js';
+import { whyUnsealable } from './sealing/placeholder.js';
+import { dropUnusedSeal, type Sealing, saveSeal, sealFor } from './sealing/seals.js';
 import { IS_LIVE } from './store.js';
 import { checkName, ruleOf, sourceOf } from './value.js';
 
@@ -58,12 +61,21 @@ export class ProjectSecrets {
   }
 
   /** For skills it grants too. For the project it grants nothing. */
-  async set(caller: Caller, name: string, given: unknown, ref?: string | string[]): Promise<Grant[]> {
+  async set(
+    caller: Caller,
+    name: string,
+    given: unknown,
+    ref?: string | string[],
+    sealing: Sealing = {},
+  ): Promise<Grant[]> {
     const { audit, store, rules, settings, log } = this.#deps;
     audit.requireAdmin(caller, 'set a secret for the project or a skill');
     checkName(name);
     const value = rules.accept(name, given);
-    const grants = ref === undefined ? [] : await this.#grantsFor(caller, name, ref);
+    if (ref === undefined && (sealing.host || sealing.unsealed))
+      throw new SkillError('INVALID_INPUT', 'A secret is sealed for a skill. Add --skill. Nothing was stored.');
+    const grants = ref === undefined ? [] : await this.#grantsFor(caller, name, ref, sealing);
+    if (grants.some(({ sealed }) => sealed)) refuseUnsealable(name, value);
     const levels = ref === undefined ? [''] : grants.map(({ skill }) => skill);
     const source = levels.map((skill) => sourceOf(ruleOf(settings(), name), skill)).find(Boolean);
     if (source) {
@@ -84,10 +96,15 @@ export class ProjectSecrets {
     return grants;
   }
 
-  async grant(caller: Caller, name: string, ref: string | string[]): Promise<Grant[]> {
+  async grant(caller: Caller, name: string, ref: string | string[], sealing: Sealing = {}): Promise<Grant[]> {
     this.#deps.audit.requireAdmin(caller, 'grant a secret');
     checkName(name);
-    const grants = await this.#grantsFor(caller, name, ref);
+    const grants = await this.#grantsFor(caller, name, ref, sealing);
+    const { store } = this.#deps;
+    for (const { skill } of sealing.host ? grants : []) {
+      const [row] = await store.candidates({ owner: '', session: '', skill }, [name]);
+      if (row && store.hasKeyOf(row)) refuseUnsealable(name, store.open(row));
+    }
     await this.#commit(grants.flatMap((grant) => this.#granting(caller, grant)));
     return grants;
   }
@@ -103,6 +120,7 @@ export class ProjectSecrets {
     await this.#commit(
       ids.flatMap((skill) => [
         { ...dropGrants(name, skill, folder), required: true },
+        dropUnusedSeal(name, skill),
         this.#audited(caller, 'revoked', name, { skill: isPattern(id) ? skill : ref }),
       ]),
       `${name} is not granted to "${ref}".`,
@@ -133,7 +151,7 @@ export class ProjectSecrets {
         user
           ? { sql, params: [owner, tenant ? owner : unassigned(user), name], required: true }
           : store.remove({ owner: '', session: '', skill: level, name }),
-        ...(level ? [dropGrants(name, level)] : []),
+        ...(level ? [dropGrants(name, level), dropUnusedSeal(name, level)] : []),
         this.#audited(caller, 'deleted', name, {
           ...(level && { skill: level }),
           ...(user && { user }),
@@ -144,33 +162,41 @@ export class ProjectSecrets {
     );
   }
 
+  async #grantsFor(caller: Caller, name: string, refs: string | string[], sealing: Sealing): Promise<Grant[]> {
+    const grants: Grant[] = [];
+    for (const skill of await this.#skillsFor(caller, name, refs)) {
+      const sealed = await sealFor(this.#deps.db, name, skill, sealing);
+      grants.push({ ...grantFor(name, skill), ...(sealed && { sealed }) });
+    }
+    return grants;
+  }
+
   /** A pattern stands for the skills that match it now, so a skill added later gets no grant. */
-  async #grantsFor(caller: Caller, name: string, refs: string | string[]): Promise<Grant[]> {
+  async #skillsFor(caller: Caller, name: string, refs: string | string[]): Promise<Skill[]> {
     const { catalog, directory } = this.#deps;
     await catalog.verify();
-    if (Array.isArray(refs) || !isPattern(refs)) return [refs].flat().map((ref) => this.#grantFor(caller, name, ref));
-    const grants = [...new Set(catalog.entries().map(({ id }) => id))]
+    if (Array.isArray(refs) || !isPattern(refs)) return [refs].flat().map((ref) => this.#skillFor(caller, name, ref));
+    const skills = [...new Set(catalog.entries().map(({ id }) => id))]
       .filter((id) => fits(refs, id))
       .flatMap((id) => directory.find(caller, id) ?? [])
-      .filter(({ manifest }) => manifest.required_secrets.includes(name))
-      .map((skill) => grantFor(name, skill));
-    if (grants.length > 0) return grants;
+      .filter(({ manifest }) => manifest.required_secrets.includes(name));
+    if (skills.length > 0) return skills;
     throw new SkillError('INVALID_INPUT', `No skill that matches "${refs}" has ${name} among its required_secrets.`);
   }
 
   /** An id without a version means only the current one, so a version added later gets no grant. */
-  #grantFor(caller: Caller, name: string, ref: string): Grant {
+  #skillFor(caller: Caller, name: string, ref: string): Skill {
     const { id, skill, folder } = this.#deps.directory.entry(caller, parseRef(ref));
     if (!skill) throw new SkillError('SKILL_UNAVAILABLE', `"${id}" is broken. "skillyard check ${id}" says why.`);
     const declared = skill.manifest.required_secrets;
-    if (declared.includes(name)) return grantFor(name, skill);
+    if (declared.includes(name)) return skill;
     const has = declared.length > 0 ? `It declares ${declared.join(', ')}.` : `Add it in ${folder}/skill.yaml first.`;
     throw new SkillError('INVALID_INPUT', `"${id}" does not have ${name} among its required_secrets. ${has}`);
   }
 
   #granting(caller: Caller, grant: Grant): Statement[] {
     const { name, ...detail } = grant;
-    return [saveGrant(grant), this.#audited(caller, 'granted', name, detail)];
+    return [saveGrant(grant), saveSeal(grant), this.#audited(caller, 'granted', name, detail)];
   }
 
   #audited(actor: Caller, verb: string, subject: string, detail: JsonObject): Statement {
@@ -195,4 +221,13 @@ function fits(pattern: string, id: string): boolean {
 function skillsAmong(rows: { name: string; skill: string }[], name: string, pattern: string): string[] {
   const found = rows.filter((row) => row.name === name && row.skill && fits(pattern, row.skill));
   return [...new Set(found.map(({ skill }) => skill))];
+}
+
+function refuseUnsealable(name: string, value: string): void {
+  const why = whyUnsealable(value);
+  if (why)
+    throw new SkillError(
+      'INVALID_INPUT',
+      `${name} cannot be sealed: its value ${why}. Nothing was changed. Give --unsealed in place of --host.`,
+    );
 }

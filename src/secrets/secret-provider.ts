@@ -9,6 +9,7 @@ import type { Skill } from '../core/skill.js';
 import type { Fault } from '../core/verdict.js';
 import { type Found, type Lack, Lookup, type OpenSecretsDeps } from './lookup.js';
 import { Mask } from './mask/mask.js';
+import type { SealedSecrets, Sealer } from './sealing/sealed-secrets.js';
 import { type Reason, Unavailable } from './unavailable.js';
 import { countUse } from './uses.js';
 import { ruleOf } from './value.js';
@@ -32,8 +33,10 @@ export class SecretProvider {
   readonly #salt: string;
   readonly #provisions = new LRUCache<string, Provision>({
     maxSize: CACHED_MASK_SIZE,
-    sizeCalculation: ({ mask }) => Math.min(mask.size, CACHED_MASK_SIZE),
+    // A seal's finder is about as large as the mask's.
+    sizeCalculation: ({ mask, granted }) => Math.min(mask.size * (granted.seal ? 2 : 1), CACHED_MASK_SIZE),
   });
+  #sealer: Promise<Sealer> | undefined;
 
   constructor(deps: OpenSecretsDeps) {
     this.#deps = deps;
@@ -49,11 +52,11 @@ export class SecretProvider {
       throw this.#refuse(skill, call, lacks, (await this.#forOperator(lacks)).length > 0 ? 'setup' : 'caller');
     // A retry belongs to the use that its first attempt counted.
     if (call.attempts === 0) await this.#count(skill, call, found);
-    return this.#provide(found);
+    return this.#provide(skill, found);
   }
 
   async withoutCaller(skill: Skill, owner?: string): Promise<GrantedSecrets> {
-    return this.#provide((await this.#lookup.find(skill, owner)).found).granted;
+    return (await this.#provide(skill, (await this.#lookup.find(skill, owner)).found)).granted;
   }
 
   /** Warnings only, since a project is often checked where its secrets are not. */
@@ -112,15 +115,29 @@ export class SecretProvider {
     });
   }
 
-  #provide(found: Found[]): Provision {
+  async #openSealer({ traits }: Skill): Promise<Sealer> {
+    const sealer = await (this.#sealer ??= import('./sealing/sealed-secrets.js').then(
+      ({ Sealer }) => new Sealer(this.#deps.key.derive('secret placeholders')),
+    ));
+    if (traits.sandboxed || traits.runsCommands) await sealer.prepareForSandboxes();
+    return sealer;
+  }
+
+  async #provide(skill: Skill, found: Found[]): Promise<Provision> {
+    const sealer = found.some(({ sealed }) => sealed) ? await this.#openSealer(skill) : undefined;
     const identity = hash('sha256', JSON.stringify([this.#salt, found]));
     const known = this.#provisions.get(identity);
     if (known) return known;
     const mask = new Mask(found.map(({ value }) => value));
+    const seal = sealer?.seal(found);
     const granted: GrantedSecrets = {
       identity,
-      values: byName(found),
-      shared: byName(found.filter(({ owner }) => owner === '')),
+      values: byName(found, seal),
+      shared: byName(
+        found.filter(({ owner }) => owner === ''),
+        seal,
+      ),
+      seal,
       mask: (text) => mask.text(text),
       maskJson: (value) => mask.json(value),
       maskError: (error) => mask.error(error),
@@ -130,6 +147,8 @@ export class SecretProvider {
   }
 }
 
-function byName(found: Found[]): Record<string, string> {
-  return Object.fromEntries(found.map(({ name, value }) => [name, value]));
+function byName(found: Found[], seal: SealedSecrets | undefined): Record<string, string> {
+  return Object.fromEntries(
+    found.map(({ name, value, sealed }) => [name, sealed ? (seal?.placeholders[name] as string) : value]),
+  );
 }

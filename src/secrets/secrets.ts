@@ -5,6 +5,7 @@ import type { Releases } from '../catalog/releases/releases.js';
 import type { SkillResolver } from '../catalog/skill-resolver.js';
 import type { Settings } from '../config/settings.js';
 import type { Call, GrantedSecrets } from '../core/call.js';
+import type { SkillDetail } from '../core/listing.js';
 import type { Log } from '../core/log.js';
 import type { Problem } from '../core/problem.js';
 import type { Skill } from '../core/skill.js';
@@ -56,6 +57,14 @@ export class Secrets {
     return this.#open()
       .then(({ provider }) => provider.withoutCaller(skill, owner))
       .catch(() => undefined);
+  }
+
+  /** For `show`. */
+  async sealsOf({ id, required_secrets: names = [] }: SkillDetail): Promise<Pick<SkillDetail, 'sealed_secrets'>> {
+    if (names.length === 0) return {};
+    const { readSeals } = await import('./sealing/seals.js');
+    const seals = [...(await readSeals(this.#deps.db, id))].filter(([name]) => names.includes(name));
+    return seals.length > 0 ? { sealed_secrets: Object.fromEntries(seals) } : {};
   }
 
   /** For `check`. */

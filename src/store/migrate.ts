@@ -25,6 +25,7 @@ export type UpgradeSettings = Pick<Settings, 'access'> | undefined;
 import { folders } from './migrations/019-folders.js';
 import { fileLinks } from './migrations/020-file-links.js';
 import { serverSessions } from './migrations/021-server-sessions.js';
+import { seals } from './migrations/022-seals.js';
 
 /** A migration's place in this list is its number. A released one never changes. */
 export const migrationsFor = (settings: UpgradeSettings): string[][] => [
@@ -52,6 +53,7 @@ export const migrationsFor = (settings: UpgradeSettings): string[][] => [
   folders,
   fileLinks,
   serverSessions,
+  seals,
 ];
 
 export const MIGRATIONS = migrationsFor(undefined);

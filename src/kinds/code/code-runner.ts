@@ -94,7 +94,7 @@ class PooledRunner implements CodeRunner {
     const unpin = snapshot.pin();
     const claimant: BudgetedPool = { skillId: skill.id, members: [], wake() {} };
     try {
-      const options = launchOptionsOf(skill, snapshot, this.#options.settings(), folders);
+      const options = launchOptionsOf(skill, snapshot, this.#options.settings(), folders, secrets?.seal);
       let grant;
       while (!this.#closed && !(grant = budget.take(claimant, options))) await delay(GROWTH_TICK_MS);
       if (!grant) throw cancelled();

@@ -50,7 +50,7 @@ export class HttpClient implements KindRunner {
   async #run(skill: Skill, call: Call): Promise<Json> {
     if (call.cancellation.reason || this.#closed) throw cancelled();
     const prepared = this.#prepare(skill);
-    const scope = scopeOf(skill, call);
+    const scope = unsealed(scopeOf(skill, call), prepared, call);
     const request = await this.#build(prepared, scope, call);
     if (call.cancellation.reason || this.#closed) throw cancelled();
     const attempt = new Attempt(skill, call);
@@ -127,4 +127,10 @@ export class HttpClient implements KindRunner {
 /** `caller` lets a request name its user, which the input could not be trusted to do. */
 function scopeOf({ config }: Skill, { input, attempt: { secrets }, caller: { id, tenant } }: Call): Scope {
   return { input: input as Json, config, secrets: secrets?.values ?? {}, caller: { id, ...(tenant && { tenant }) } };
+}
+
+/** A sealed secret's placeholder gives way to its value only in a request to one of its hosts. */
+function unsealed(scope: Scope, { head }: Prepared, { attempt: { secrets } }: Call): Scope {
+  if (!secrets?.seal) return scope;
+  return { ...scope, secrets: { ...secrets.values, ...secrets.seal.valuesFor(head(scope).url) } };
 }

@@ -10,7 +10,7 @@ declare module '../../core/manifest.js' {
 /** Runs the caller's commands in bash, in a workspace that lasts. */
 export const shell: Kind<'shell'> = {
   name: 'shell',
-  traits: { callerCode: true, runsCommands: true, usesNetwork: true },
+  traits: { callerCode: true, runsCommands: true, takesSecrets: true, usesNetwork: true },
   yaml: {
     key: 'shell',
     loadSchema: async () => (await import('./check-shell.js')).shellSchema,

@@ -1,5 +1,6 @@
 import { mkdirSync, readdirSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import type { GrantedSecrets } from '../../core/call.js';
 import { SkillError } from '../../core/errors.js';
 import type { Skill } from '../../core/skill.js';
 import { folderGrants } from '../../sandbox/confine/linux.js';
@@ -26,6 +27,8 @@ export interface SessionOptions {
   shell: Skill;
   folders: FolderSet;
   workspace: Workspace;
+  /** All are sealed, so the commands get placeholders. */
+  secrets: GrantedSecrets | undefined;
   /** The one skill that it shows. */
   files: SkillFiles | undefined;
   /** The skill's packages, and then the shell's. */
@@ -65,7 +68,7 @@ export class Session {
   }
 
   private constructor(options: SessionOptions, view: string, copy: string | undefined) {
-    const { programs, python, shell, folders, workspace, installed } = options;
+    const { programs, python, shell, folders, workspace, installed, secrets } = options;
     this.options = options;
     this.copy = copy;
     this.#stamp = options.files?.stamp;
@@ -76,7 +79,8 @@ export class Session {
     const all = [...granted, ...[workspace.work, workspace.home].map((path) => ({ ...data, path }))];
     const packages = installed.flatMap(({ sitePackages, nodeModules }) => [sitePackages, nodeModules]);
     this.bash = new Bash(programs, {
-      env: environmentOf(options, view, copy, granted),
+      env: { ...secrets?.values, ...environmentOf(options, view, copy, granted) },
+      seal: secrets?.seal,
       memoryMb: shell.manifest.limits.memory_mb,
       allowedHosts: shell.allowedHosts,
       connectTimeoutMs: shell.manifest.network_policy.timeout_ms,
@@ -89,13 +93,14 @@ export class Session {
   }
 
   /** Whether it has just the rights and files that a new session would get. */
-  serves(shell: Skill, folders: FolderSet, files: SkillFiles | undefined): boolean {
+  serves(shell: Skill, folders: FolderSet, files: SkillFiles | undefined, secrets?: GrantedSecrets): boolean {
     const { options } = this;
     const lacksPackages = options.installed.some(({ failures }) => failures.length > 0);
     return (
       this.bash.isAlive &&
       options.shell === shell &&
       options.folders === folders &&
+      options.secrets === secrets &&
       this.#stamp === files?.stamp &&
       this.#inode === statSync(options.workspace.work).ino &&
       !(lacksPackages && performance.now() - this.#startedAt > RETRY_PACKAGES_MS)

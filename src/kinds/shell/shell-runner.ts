@@ -71,7 +71,7 @@ export class ShellRunner implements KindRunner {
         .catch((error: unknown) => Promise.reject(unavailable(shell, error)));
       try {
         this.#keepSweeping(shell.id, folders, keepMs);
-        if (!turn.session?.serves(shell, folders, files))
+        if (!turn.session?.serves(shell, folders, files, call.attempt.secrets))
           await this.#start(turn, call, { shell, folders, workspace: place, files });
         return await this.#runIn(turn.session as Session, call);
       } finally {
@@ -126,7 +126,7 @@ export class ShellRunner implements KindRunner {
       ]);
       const [python, ...installed] = await unlessCancelled(ready, call.cancellation);
       if (this.#closed) throw cancelled();
-      turn.session = await Session.open({ ...place, programs, python, installed });
+      turn.session = await Session.open({ ...place, programs, python, installed, secrets: call.attempt.secrets });
     } catch (error) {
       throw unavailable(shell, error);
     }
@@ -145,7 +145,10 @@ export class ShellRunner implements KindRunner {
     }
     const before = await listFiles(workspace.work);
     await beginAttempt(call);
+    const since = performance.now();
     const ran = await runCommand(session, call, Math.floor(Math.min(quota * OUTPUT_SHARE, maxBytes / 2)), notes);
+    const sealing = ran.exit_code !== 0 && call.attempt.secrets?.seal?.explain(ran.stderr, since);
+    if (sealing) notes.push(sealing);
     const after = [...(await listFiles(workspace.work))];
     const changed = after.filter(([path, { stamp }]) => before.get(path)?.stamp !== stamp);
     // A quick command is over before the watch has looked.

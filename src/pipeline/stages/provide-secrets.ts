@@ -24,6 +24,7 @@ export function provideSecrets(skill: Skill, secrets: Secrets): Stage {
     const { granted, mask } = await secrets.forAttempt(skill, call);
     if (call.cancellation.reason) throw cancelled();
     call.attempt.secrets = granted;
+    const since = performance.now();
     try {
       const output = await next(call);
       if (isLarge(output) && (await staysTheSame(output, (slice) => mask.json(slice)))) return output;
@@ -31,7 +32,10 @@ export function provideSecrets(skill: Skill, secrets: Secrets): Stage {
       if (masked !== output) call.degraded = { reason: 'secret_masked', ...(call.degraded && { also: call.degraded }) };
       return masked;
     } catch (thrown) {
-      throw mask.error(asSkillError(thrown));
+      const error = asSkillError(thrown);
+      const sealing = granted.seal?.explain(error.message, since);
+      if (sealing && !error.message.includes(sealing)) error.message += `\n${sealing}`;
+      throw mask.error(error);
     } finally {
       call.attempt.secrets = undefined;
     }

@@ -201,11 +201,11 @@ export class Pool implements BudgetedPool {
   }
 
   #start(depth: number): boolean {
-    const { skill, snapshot, budget, rerun, settings, folders } = this.#options;
+    const { skill, snapshot, budget, rerun, settings, folders, secrets } = this.#options;
     if (this.#backoff && this.#backoff.until > performance.now()) return false;
     let allocation;
     try {
-      allocation = budget.take(this, launchOptionsOf(skill, snapshot, settings(), folders), depth);
+      allocation = budget.take(this, launchOptionsOf(skill, snapshot, settings(), folders, secrets?.seal), depth);
     } catch (error) {
       this.#onStartFailed(startFailure(skill, messageOf(error)));
     }

@@ -2,6 +2,7 @@ import { availableParallelism } from 'node:os';
 import { LEAST_PROCESSES, PROCESS_MEMORY_BYTES, processMemory } from '../../config/process-cap.js';
 import type { Settings } from '../../config/settings.js';
 import type { Log } from '../../core/log.js';
+import type { Seal } from '../../core/seal.js';
 import type { Skill, Snapshot } from '../../core/skill.js';
 import type { FolderSet } from '../folders/folder-set.js';
 import { GuestProcess } from '../process/guest-process.js';
@@ -24,6 +25,7 @@ export function launchOptionsOf(
   { python }: Snapshot,
   { files }: Settings,
   folders?: FolderSet,
+  seal?: Seal,
 ): LaunchOptions {
   return {
     memoryMb: manifest.limits.memory_mb,
@@ -31,7 +33,7 @@ export function launchOptionsOf(
     folders: folders?.list,
     offline: allowedHosts.length === 0,
     python,
-    programs: manifest.programs && { allowedHosts, connectTimeoutMs: manifest.network_policy.timeout_ms },
+    programs: manifest.programs && { allowedHosts, connectTimeoutMs: manifest.network_policy.timeout_ms, seal },
   };
 }
 

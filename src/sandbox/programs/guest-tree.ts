@@ -44,6 +44,7 @@ export class GuestTree implements ConfinedProcess {
         grants: [{ path: script, kind: 'file' }, ...folderGrants(folders, 'workspace')],
         allowedHosts: network?.allowedHosts ?? [],
         connectTimeoutMs: network?.connectTimeoutMs ?? 0,
+        seal: network?.seal,
         isLive: () => this.listener?.isLive() ?? false,
         onRefused: (target) => this.listener?.onRefused(target),
         onConnect: (byGuest) => this.listener?.onConnect(byGuest),

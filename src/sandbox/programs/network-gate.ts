@@ -2,11 +2,11 @@ import { Socket } from 'node:net';
 import { hostname } from 'node:os';
 import { canonicalHost, formatHost } from '../../config/host-pattern.js';
 import { isLocalhost, LOCALHOST_ADDRESSES } from '../../egress/allowlist.js';
-import { dial } from '../../egress/dial.js';
 import { codeOf, denied, NetworkError } from '../../egress/network-error.js';
 import { chooseProxy } from '../../egress/proxy-choice.js';
 import type { Resolver, Target } from '../../egress/resolver.js';
 import { RCODE, readQuery, serveDnsStream } from './dns.js';
+import { dialFor, type Interceptor, pipeBoth } from './interceptor.js';
 import type { Endpoint, Route } from './messages.js';
 import { DNS_PORT } from './socket-constants.js';
 
@@ -25,13 +25,6 @@ export interface NetworkOptions {
   /** A connection was allowed. `byFirst`: the tree's first process makes it. */
   onConnect?: ((byFirst: boolean) => void) | undefined;
   interceptor?: Interceptor | undefined;
-}
-
-/** Takes the place of the real connection to some of the allowed hosts. */
-export interface Interceptor {
-  claims(host: string): boolean;
-  /** `socket` is the far end of the program's. `target` is allowed by name, and has been neither resolved nor dialled. */
-  serve(socket: Socket, target: { host: string; port: number }, signal: AbortSignal): Promise<void>;
 }
 
 /** Decides one sandbox's lookups and connections, and serves those that end at the host. */
@@ -79,7 +72,7 @@ export class NetworkGate {
       const target = { host: this.#decide(to).target.host, port: to.port };
       const { interceptor } = this.#options;
       if (interceptor?.claims(target.host)) await interceptor.serve(socket, target, closed.signal);
-      else await this.#dialAndPipe(socket, target.host, to.port, closed.signal);
+      else pipeBoth(socket, await dialFor(this.#options, target, closed.signal));
     } catch (error) {
       if (socket.destroyed) return;
       this.#report(formatHost(this.#nameOf(to.address), to.port), error);
@@ -151,24 +144,6 @@ export class NetworkGate {
     this.#standIns.set(address, name);
     if (this.#standIns.size > MAX_STAND_INS) this.#standIns.delete(this.#standIns.keys().next().value as string);
     return address;
-  }
-
-  async #dialAndPipe(socket: Socket, host: string, port: number, closed: AbortSignal): Promise<void> {
-    const { resolver, timeoutMs } = this.#options;
-    const dialing = new AbortController();
-    const abort = (): void => dialing.abort();
-    closed.addEventListener('abort', abort);
-    const timer = setTimeout(abort, timeoutMs).unref();
-    const { socket: far } = await dial(resolver, host, port, dialing.signal).finally(() => {
-      clearTimeout(timer);
-      closed.removeEventListener('abort', abort);
-    });
-    if (socket.destroyed) return void far.destroy();
-    far.setNoDelay().unref();
-    far.on('error', () => socket.destroyed || socket.resetAndDestroy());
-    // After a clean close, what the program sent last may still be on its way out.
-    socket.once('close', () => (socket.readableEnded ? far.destroySoon() : far.destroy()));
-    socket.pipe(far).pipe(socket);
   }
 
   #nameOf(address: string): string {

@@ -3,6 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { dirname, join } from 'node:path';
 import { messageOf, SkillError } from '../../core/errors.js';
+import type { Seal } from '../../core/seal.js';
 import type { MockNetwork } from '../../egress/mock-network.js';
 import { openResolver } from '../../egress/open-resolver.js';
 import type { Interpreter } from '../confine/confinement.js';
@@ -14,7 +15,8 @@ import type { ConfinedProcess, Guest, LaunchOptions, ProgramSettings } from '../
 import type { DiskLimit } from './disk-usage.js';
 import { findProgram } from './find-program.js';
 import { GuestTree } from './guest-tree.js';
-import type { Interceptor, NetworkOptions } from './network-gate.js';
+import { interceptorFor } from './interceptor.js';
+import type { NetworkOptions } from './network-gate.js';
 import { ProgramTree, Refusals, type TreeLauncher } from './program-tree.js';
 import { ShortPaths } from './short-paths.js';
 import { searchPath } from './system-grants.js';
@@ -25,7 +27,16 @@ const EXTRA_MB = 320;
 const THREADS_PER_PROCESS = 8;
 export const MAX_SCRATCH_ENTRIES = 100_000;
 /** Each names the one bundle of certificates to some family of programs. */
-const BUNDLE_VARIABLES = ['SSL_CERT_FILE', 'CURL_CA_BUNDLE', 'GIT_SSL_CAINFO', 'REQUESTS_CA_BUNDLE', 'PIP_CERT'];
+const BUNDLE_VARIABLES = [
+  'SSL_CERT_FILE',
+  'CURL_CA_BUNDLE',
+  'GIT_SSL_CAINFO',
+  'REQUESTS_CA_BUNDLE',
+  'PIP_CERT',
+  'AWS_CA_BUNDLE',
+  'CARGO_HTTP_CAINFO',
+  'DENO_CERT',
+];
 
 export interface ProgramOptions {
   /** The program comes first: an absolute path, or a name that `find` knows. */
@@ -47,9 +58,8 @@ export interface ProgramOptions {
   isLive?: () => boolean;
   onRefused?: (target: string) => void;
   onConnect?: NetworkOptions['onConnect'];
-  interceptor?: Interceptor | undefined;
-  /** A further certificate authority to trust, in PEM. */
-  authority?: string | undefined;
+  /** It answers in the place of the hosts that a secret is sealed to. */
+  seal?: Seal | undefined;
   /** Folders to read and to run programs from. */
   read?: string[];
   /** Folders to write to, with no quota. */
@@ -121,7 +131,9 @@ export class Programs {
   #launch(options: ProgramOptions, scratch: string): ProgramTree {
     const { node, mockNetwork, settings } = this.#options;
     const { scratchBytes, maxProcesses } = settings();
-    const { interpreter, onRefused, authority = '' } = options;
+    const { interpreter, onRefused, seal, connectTimeoutMs: timeoutMs } = options;
+    const authority = seal?.trust.authority ?? '';
+    const resolver = openResolver(options.allowedHosts, mockNetwork);
     const access = this.#access();
     const bundle = this.#bundleWith(authority);
     const trustsMore = authority !== '' || node.env.NODE_EXTRA_CA_CERTS !== undefined;
@@ -155,8 +167,8 @@ export class Programs {
         threads: maxProcesses * THREADS_PER_PROCESS,
       },
       network: {
-        resolver: openResolver(options.allowedHosts, mockNetwork),
-        timeoutMs: options.connectTimeoutMs,
+        resolver,
+        timeoutMs,
         isLive: options.isLive ?? (() => true),
         onConnect: options.onConnect,
         onFailure(target, { code }) {
@@ -164,7 +176,7 @@ export class Programs {
           refusals.add(target);
           onRefused?.(target);
         },
-        interceptor: options.interceptor ?? (mockNetwork && interceptAll(mockNetwork)),
+        interceptor: interceptorFor({ resolver, timeoutMs }, mockNetwork, seal),
       },
     });
     return new ProgramTree(supervised, { scratch, home, memoryBytes }, refusals);
@@ -192,16 +204,4 @@ function grantsOf({ executable, libraries, files, folders, listings = [] }: Inte
     ...grants('folder', folders),
     ...grants('listing', listings),
   ];
-}
-
-function interceptAll(network: MockNetwork): Interceptor {
-  return {
-    claims: () => true,
-    async serve(socket, { host, port }) {
-      const far = await network.connect(host, port);
-      far.on('error', () => socket.destroyed || socket.resetAndDestroy());
-      socket.once('close', () => far.destroy());
-      socket.pipe(far).pipe(socket);
-    },
-  };
 }

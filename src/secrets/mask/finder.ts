@@ -11,6 +11,7 @@ export class Finder {
   readonly #fallback: number[] = [0];
   /** The length of the longest word that ends in each state. */
   readonly #matched: number[] = [0];
+  readonly #depth: number[] = [0];
 
   constructor(words: Iterable<string>) {
     for (const word of words) this.#add(word);
@@ -44,6 +45,16 @@ export class Finder {
     return spans;
   }
 
+  /** The length of the longest end of a text with which a word starts. */
+  openLength(text: string): number {
+    let state = 0;
+    for (let at = 0; at < text.length; at++) {
+      const code = text.charCodeAt(at);
+      if (state !== 0 || this.#starts[code & 255] === 1) state = this.#step(state, code);
+    }
+    return this.#depth[state] as number;
+  }
+
   #add(word: string): void {
     this.#starts[word.charCodeAt(0) & 255] = 1;
     let state = 0;
@@ -61,6 +72,7 @@ export class Finder {
     this.#onward.push(-1);
     this.#fallback.push(0);
     this.#matched.push(0);
+    this.#depth.push((this.#depth[parent] as number) + 1);
     return state;
   }
 

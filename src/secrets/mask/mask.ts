@@ -3,12 +3,9 @@ import { isObject, type Json, type JsonObject } from '../../core/json.js';
 import { MARK } from '../../core/masked.js';
 import { isContainer } from '../../schema/values.js';
 import { MIN_LENGTH } from '../value.js';
-import { beforeUnescaping, ESCAPINGS, unescaped } from './escapes.js';
-import { addSpan, Finder, type Span } from './finder.js';
+import { findEscaped } from './find-escaped.js';
+import { Finder } from './finder.js';
 import { formsOf } from './forms.js';
-
-/** A URL inside JSON has two. */
-const ESCAPE_LAYERS = 2;
 
 /** Hides some secrets wherever they occur, in time that is linear in the text. */
 export class Mask {
@@ -26,7 +23,7 @@ export class Mask {
     if (text.length < MIN_LENGTH) return text;
     let hidden = '';
     let from = 0;
-    for (const [start, end] of this.#find(text, ESCAPE_LAYERS)) {
+    for (const [start, end] of findEscaped(this.#finder, text)) {
       hidden += text.slice(from, start) + MARK;
       from = end;
     }
@@ -69,21 +66,6 @@ export class Mask {
       masked.set(name, item);
     }
     return changed ? Object.fromEntries(masked) : object;
-  }
-
-  #find(text: string, layers: number): Span[] {
-    let found = this.#finder.find(text);
-    if (layers === 0) return found;
-    for (const escaping of ESCAPINGS) {
-      const inner = unescaped(text, escaping);
-      if (inner.length === text.length || inner.length < MIN_LENGTH) continue;
-      const hidden = this.#find(inner, layers - 1);
-      if (hidden.length > 0) found = found.concat(beforeUnescaping(text, escaping, hidden));
-    }
-    if (found.length < 2) return found;
-    const spans: Span[] = [];
-    for (const [start, end] of found.sort((a, b) => a[1] - b[1])) addSpan(spans, start, end);
-    return spans;
   }
 }
 

@@ -27,6 +27,7 @@ from .printing import Capture, Logger
 from .programs import MAY_START_PROGRAMS, allow_programs
 from .refused_paths import RefusedPaths
 from .sockets import install_sockets
+from .trust_host import trust_host
 from .tunnel import Tunnel
 
 Work = Coroutine[Any, Any, None]
@@ -117,6 +118,8 @@ class Guest:
         self._params = params
         self._references = References(params["refPrefix"])
         self._link.frame_bytes = params["frameBytes"]
+        if "trust" in params:
+            trust_host(params["trust"]["authority"])
         enter_snapshot(params)
         if MAY_START_PROGRAMS:
             allow_programs(params["root"])

@@ -3,6 +3,7 @@ import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SkillError } from '../../../core/errors.js';
 import { fillIn, type PackageServer, type ProgramServer } from '../../../core/mcp-tool.js';
+import type { Seal } from '../../../core/seal.js';
 import type { Skill } from '../../../core/skill.js';
 import { folderGrants } from '../../../sandbox/confine/linux.js';
 import type { FolderSet } from '../../../sandbox/folders/folder-set.js';
@@ -26,6 +27,7 @@ export interface ProcessOptions {
   skill: Skill;
   server: PackageServer | ProgramServer;
   secrets: Readonly<Record<string, string>>;
+  seal: Seal | undefined;
   folders: FolderSet;
   output: SkillOutput;
   /** Whether it may connect just now. */
@@ -116,6 +118,7 @@ async function startTree(context: RunnerContext, options: ProcessOptions): Promi
     grants: [{ path: RUN_PYTHON_PACKAGE, kind: 'file' }, ...folderGrants(folders.list, 'workspace'), ...runnable],
     allowedHosts: skill.allowedHosts,
     connectTimeoutMs: network_policy.timeout_ms,
+    seal: options.seal,
     isLive,
   });
   void tree.ended.then(snapshot.pin());

@@ -143,15 +143,17 @@ export class OwnSession implements Session {
   async #connect(server: McpServer, folders: FolderSet): Promise<Connection> {
     const { context, skill } = this.#options;
     const [secrets, output, { signal }] = [this.#options.secrets?.values ?? {}, this.#output, this.#starting];
+    const seal = this.#options.secrets?.seal;
     let greet: () => Promise<Connection>;
     if ('url' in server) {
       const { openRemote } = await import('../remote/open-remote.js');
       const onLog = (data: Json | undefined): void => output.onText('info', `${JSON.stringify(data)}\n`, undefined);
       const options = { mockNetwork: context.mockNetwork, signal, onLog };
-      greet = () => openRemote(skill, fillIn(server, { secrets, folders: {} }), options);
+      const sealed = seal?.valuesFor(new URL(fillIn(server, { secrets, folders: {} }).url));
+      greet = () => openRemote(skill, fillIn(server, { secrets: { ...secrets, ...sealed }, folders: {} }), options);
     } else {
       const isLive = (): boolean => !this.connection || this.#open > 0;
-      const started = await ServerProcess.start(context, { skill, server, secrets, folders, output, isLive });
+      const started = await ServerProcess.start(context, { skill, server, secrets, seal, folders, output, isLive });
       this.process = started;
       void started.ended.then(() => this.connection && this.retire());
       greet = () => started.client.open(signal).then(() => started.client);

@@ -1,7 +1,9 @@
 import type { Command } from 'commander';
 import { describeGrants, shown } from '../../../operations/secrets.js';
+import { whyUnsealable } from '../../../secrets/sealing/placeholder.js';
+import type { Sealing } from '../../../secrets/sealing/seals.js';
 import { action, type Invocation } from '../invocation.js';
-import { onlyOnce, UsageError } from '../usage.js';
+import { listOption, onlyOnce, UsageError } from '../usage.js';
 
 export function addSecrets(program: Command): void {
   const secret = program.command('secret').description('store secrets, and grant them to skills');
@@ -14,22 +16,28 @@ export function addSecrets(program: Command): void {
       'store it for this skill, or those that match a pattern, and grant it (default: for the project, with no grant)',
       onlyOnce,
     )
+    .option('--host <host>', 'seal it: only these hosts get the value, and the code a placeholder', listOption)
+    .option('--unsealed', 'end a seal, so that the code gets the value')
     // Commander's own complaint could repeat a value that was typed here.
     .allowExcessArguments()
     .action(action(set));
 }
 
-async function set(invocation: Invocation, name: string, { skill }: { skill?: string }): Promise<void> {
+async function set(
+  invocation: Invocation,
+  name: string,
+  { skill, host, unsealed }: { skill?: string } & Sealing,
+): Promise<void> {
   if (invocation.command.args.length > 1 || name.includes('=')) {
     throw new UsageError('Give the value on stdin. Other users and your shell history can see an argument.');
   }
   const value = await (process.stdin.isTTY ? askUnseen() : readPiped());
   const granted = await invocation.withRuntime(async ({ secrets }) =>
-    (await secrets.ofProject()).set(invocation.caller, name, value, skill),
+    (await secrets.ofProject()).set(invocation.caller, name, value, skill, { host, unsealed }),
   );
   invocation.terminal.result({ ok: true, name, ...shown(granted, skill) }, () =>
     granted.length > 0
-      ? `Stored ${name}. ${describeGrants(granted)}`
+      ? `Stored ${name}. ${describeGrants(granted, whyUnsealable(value.trim()) ? undefined : skill)}`
       : `Stored ${name} for the project. "skillyard secret grant ${name} --skill ID" gives it to a skill.`,
   );
 }

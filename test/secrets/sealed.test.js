@@ -1,0 +1,165 @@
+import { createServer } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { brotliCompressSync, gzipSync } from 'node:zlib';
+import { expect, test } from 'vitest';
+import { listen, startTcp } from '../egress/servers.js';
+import { ECHO, skill } from '../support/project.js';
+import { OPERATOR, startProject } from '../support/runtime.js';
+
+const VALUE = 'xoxb-2718281828/Kq7+vTz9mWd4';
+const RUNS_INPUT = `module.exports = (input, { secrets }) =>
+  new (async () => {}).constructor('input', 'key', 'require', input.code)(input, secrets.KEY, require);`;
+
+async function startApi(routes = {}) {
+  const seen = [];
+  const { host } = await listen(
+    createServer(async (request, response) => {
+      if (routes[request.url]) return routes[request.url](request, response);
+      const { headers, url } = request;
+      seen.push({ headers, query: new URL(url, 'http://a').searchParams.get('key'), body: await text(request) });
+      response.setHeader('x-echo', headers.authorization ?? '').end(JSON.stringify(seen.at(-1)));
+    }),
+  );
+  return { host, url: `http://${host}`, seen };
+}
+
+function needing(id, hosts, more) {
+  return skill(id, RUNS_INPUT, {
+    side_effect: false,
+    retry_policy: { max_attempts: 1 },
+    required_secrets: ['KEY'],
+    network_policy: { allowed_hosts: hosts },
+    ...more,
+  });
+}
+
+test('code holds a placeholder, and only the sealed host gets the value', async () => {
+  const other = await startApi();
+  let stream;
+  const encoded = (coding, bytes) => (_, response) => response.setHeader('content-encoding', coding).end(bytes);
+  const api = await startApi({
+    '/gzip': encoded('gzip', gzipSync(VALUE)),
+    '/twice': encoded('gzip, br', brotliCompressSync(gzipSync(VALUE))),
+    '/unknown': encoded('rot13', VALUE),
+    '/away': (_, response) =>
+      response.writeHead(307, { location: `${other.url}/?key=${encodeURIComponent(VALUE)}` }).end(),
+    '/stream': (_, response) => (stream = response).write(`first\n${VALUE.slice(0, 9)}`),
+    '/go-on': (_, response) => response.end(void stream.end(VALUE.slice(9))),
+    '/duplex': (request, response) => request.pipe(response),
+    '/signed': (_, response) => response.writeHead(403).end(),
+    '/cut': (request) => request.socket.destroy(),
+  });
+  const database = await startTcp((socket) => socket.resume());
+  const { runtime, call } = await startProject(needing('probe', [api.host, other.host, database.host]));
+  await (await runtime.secrets.ofProject()).set(OPERATOR, 'KEY', VALUE, 'probe', { host: [api.host, database.host] });
+  const run = async (code) => {
+    const result = await call('probe', { code, api: api.url, other: other.url, port: database.port });
+    return result.ok ? result.output : result.error.message;
+  };
+  const placeholder = /** @type {string} */ (await run('return key'));
+  expect(placeholder).toMatch(/^xoxb-sealed\w+$/);
+
+  const send = (
+    url,
+  ) => `const reply = await fetch(${url} + '/?key=' + key, { method: 'POST', body: new URLSearchParams({ key }),
+    headers: { authorization: 'Basic ' + btoa('me:' + key), 'x-key': key } });
+    return [reply.headers.get('x-echo'), await reply.json()];`;
+  const carrying = (key) => ({
+    headers: { authorization: `Basic ${btoa(`me:${key}`)}`, 'x-key': key },
+    query: key,
+    body: `key=${encodeURIComponent(key)}`,
+  });
+  expect(await run(send('input.api'))).toMatchObject([`Basic ${btoa(`me:${placeholder}`)}`, carrying(placeholder)]);
+  await run(send('input.other'));
+  expect([api.seen, other.seen]).toMatchObject([[carrying(VALUE)], [carrying(placeholder)]]);
+
+  const get = (path) => run(`return (await fetch(input.api + '${path}')).text()`);
+  expect([await get('/gzip'), await get('/twice')]).toEqual([placeholder, placeholder]);
+  expect(await get('/unknown')).toContain('cannot search');
+  await get('/away');
+  expect(other.seen.at(-1).query).toBe(placeholder);
+  expect(await get('/cut')).toContain('fetch failed');
+  const streamed = await run(`let all = '';
+    for await (const chunk of (await fetch(input.api + '/stream')).body) {
+      if (!all) await fetch(input.api + '/go-on');
+      all += Buffer.from(chunk);
+    }
+    return all;`);
+  expect(streamed).toBe(`first\n${placeholder}`);
+  const both = await run(`const request = require('node:http').request(input.api + '/duplex', { method: 'POST' });
+    request.write('ping\\n');
+    const [reply] = await require('node:events').once(request, 'response');
+    request.end(key.repeat(50000));
+    return await require('node:stream/consumers').text(reply) === 'ping\\n' + key.repeat(50000);`);
+  expect(both).toBe(true);
+
+  const fronted =
+    await run(`const request = require('node:http').get(input.api, { headers: { host: 'other.example', key } });
+    return (await require('node:events').once(request, 'response'))[0].statusCode;`);
+  expect([fronted, api.seen.length]).toEqual([421, 1]);
+  expect(await run(`throw new Error('Status ' + (await fetch(input.api + '/signed')).status)`)).toMatch(
+    /KEY is sealed to .*A signature/,
+  );
+  const login = `const client = require('node:net').connect(input.port, '127.0.0.1');
+    client.write('\\0\\0\\0\\b' + key);
+    await require('node:events').once(client, 'data');`;
+  expect(await run(login)).toMatch(/KEY is sealed to .*database's protocol/);
+  expect(await run(`throw new Error('No such order.')`)).not.toContain('sealed');
+
+  await (await runtime.secrets.ofUsers()).set(OPERATOR, 'KEY', 'the-value-of-one-user');
+  expect((await run(send('input.api')))[1].query).toHaveLength(21);
+  expect(api.seen.at(-1)).toMatchObject(carrying('the-value-of-one-user'));
+});
+
+test('an http skill sends the value only to its sealed host, and never in the clear', async () => {
+  const [api, other] = [await startApi(), await startApi()];
+  const asking = (id, host) => ({
+    [`skills/${id}/skill.yaml`]: JSON.stringify({
+      id,
+      description: 'Asks a host.',
+      required_secrets: ['KEY'],
+      network_policy: { allowed_hosts: [api.host, other.host, 'api.invalid'] },
+      http: { method: 'GET', url: `http://${host}/`, query: { key: '${secrets.KEY}' } },
+    }),
+  });
+  const { runtime, call } = await startProject(
+    asking('a', api.host),
+    asking('b', other.host),
+    asking('c', 'api.invalid'),
+  );
+  await (await runtime.secrets.ofProject()).set(OPERATOR, 'KEY', VALUE, '*', { host: [api.host, 'api.invalid'] });
+  await Promise.all([call('a'), call('b')]);
+  expect([api.seen[0].query, other.seen[0].query]).toEqual([VALUE, expect.stringMatching(/^xoxb-sealed/)]);
+  expect((await call('c')).error).toMatchObject({
+    code: 'NETWORK_DENIED',
+    message: expect.stringContaining('plain HTTP'),
+  });
+});
+
+test('a seal lasts until it is ended, and what cannot be sealed is refused', async () => {
+  const { runtime } = await startProject(needing('pay', ['*.example.com']), skill('echo', ECHO), {
+    'skills/sh/skill.yaml': 'id: sh\ndescription: Runs commands.\nshell: {}\nrequired_secrets: [KEY]',
+  });
+  const secrets = await runtime.secrets.ofProject();
+  const set = (value, sealing, ref = 'pay') => secrets.set(OPERATOR, 'KEY', value, ref, sealing);
+  const sealed = async () => (await secrets.list(OPERATOR))[0].grants[0].sealed;
+  const host = [' API.Example.com. '];
+  await set(VALUE, { host });
+  await set('a-rotated-value');
+  await secrets.grant(OPERATOR, 'KEY', 'pay');
+  expect(await sealed()).toEqual(['api.example.com']);
+  await expect(set('postgres://me:password@db/app')).rejects.toThrow('is a URL');
+  await expect(set('-----BEGIN\nKEY-----')).rejects.toThrow('several lines');
+  await expect(set(VALUE, { host: ['example.org'] })).rejects.toThrow('may not reach example.org');
+  await expect(set(VALUE, { host: ['https://api.example.com/v1'] })).rejects.toThrow('Write api.example.com');
+  await expect(set(VALUE, {}, 'sh')).rejects.toThrow('only sealed secrets');
+  await expect(secrets.set(OPERATOR, 'KEY', VALUE, undefined, { host })).rejects.toThrow('Add --skill');
+  await secrets.grant(OPERATOR, 'KEY', 'pay', { unsealed: true });
+  expect(await sealed()).toBeUndefined();
+  await set('postgres://me:password@db/app');
+  await expect(secrets.grant(OPERATOR, 'KEY', 'pay', { host })).rejects.toThrow('is a URL');
+  await set(VALUE, { host });
+  await secrets.delete(OPERATOR, 'KEY', { skill: 'pay' });
+  await set(VALUE);
+  expect(await sealed()).toBeUndefined();
+});
