@@ -8,6 +8,12 @@ import type { Redactor } from './redactor.js';
 /** One name that is refused in both families of addresses makes two refusals. More than that is background noise. */
 const FEW_REFUSALS = 2;
 const MAX_PASSED = 32;
+/** One request may try both families of addresses. An error tells of one request only. */
+const ONE_REQUEST = 2;
+/** How programs say that a server took no connection, or turned the request down. */
+const TURNED_DOWN =
+  /connection refused|(failed to|couldn't|could not) connect to|\berror:? 4\d\d\b|repository '\S{1,2000}' not found|authentication failed|could not read username/i;
+const CUT = /empty reply|\breset\b|timed? ?out|broken pipe|hung up|unexpected|\bEOF\b/i;
 
 /** What the host saw of a tree's network during one call. It sees connections being made, and not what they carry. */
 export class TreeTraffic {
@@ -15,7 +21,7 @@ export class TreeTraffic {
   readonly #redactor: Redactor;
   /** The refusals so far that an allowed connection followed, so that the work went on in spite of them. */
   readonly #passed = new Set<string>();
-  #programConnected = false;
+  #programConnections = 0;
   /** A connection may be kept from one call to the next. */
   #everConnected = false;
 
@@ -27,13 +33,13 @@ export class TreeTraffic {
   reset(): void {
     this.#tree.takeRefusals();
     this.#passed.clear();
-    this.#programConnected = false;
+    this.#programConnections = 0;
   }
 
   onConnect(byGuest: boolean): void {
     for (const target of this.#tree.takeRefusals()) if (this.#passed.size < MAX_PASSED) this.#passed.add(target);
     this.#everConnected = true;
-    this.#programConnected ||= !byGuest;
+    if (!byGuest) this.#programConnections++;
   }
 
   /** The failure of a call whose code threw. */
@@ -42,14 +48,20 @@ export class TreeTraffic {
     const mask = (target: string): string => this.#redactor.mask(target);
     const latest = this.#tree.takeRefusals().map(mask);
     const refusals = [...Array.from(this.#passed, mask), ...latest];
-    // A program has no common way to say that its request was cut, so any failure after it connected may be that.
-    const lost = (this.#programConnected && skill.manifest.side_effect) || (this.#everConnected && thrown.interrupted);
+    const lost =
+      (skill.manifest.side_effect && this.#mayBeCut(thrown.message)) || (this.#everConnected && thrown.interrupted);
     const host = this.#blame(thrown.message, refusals, lost ? [] : latest);
     if (host !== undefined) {
       const message = `"${skill.id}" failed: ${sentence(thrown.message.trim())}${refusalNote(skill, host)}`;
       return new SkillError('NETWORK_DENIED', message, { details: { host }, noEffect: thrown.noEffect });
     }
     return thrownFailure(skill, thrown, refusals.at(-1), lost);
+  }
+
+  /** A program has no common way to say that its request was cut, so a failure may be that unless it says otherwise. */
+  #mayBeCut(message: string): boolean {
+    if (this.#programConnections === 0) return false;
+    return this.#programConnections > ONE_REQUEST || !TURNED_DOWN.test(message) || CUT.test(message);
   }
 
   /** A program sees only an errno, so the refusal behind a failure has to be inferred: one that it names, or else the latest. */

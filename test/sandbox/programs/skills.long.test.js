@@ -49,6 +49,7 @@ describe.skipIf(process.platform !== 'linux' || !installed('curl'))('a skill wit
   const server = createServer((request, response) => {
     if (request.url === '/cut') return request.socket.destroy();
     if (request.url === '/moved') response.writeHead(302, { location: 'http://unlisted.test/' });
+    if (request.url.startsWith('/absent')) response.writeHead(404);
     response.end('served');
   });
   let dir, yard, url;
@@ -66,7 +67,7 @@ describe.skipIf(process.platform !== 'linux' || !installed('curl'))('a skill wit
     dir = mkdtempSync(join(tmpdir(), 'skillyard-test-'));
     writeFiles(dir, {
       ...skill('pure', BASH, { ...manifest, ...PURE }),
-      ...skill('effect', BASH, manifest),
+      ...skill('effect', BASH, { ...manifest, circuit_breaker: PURE.circuit_breaker }),
       ...skill('brief', BASH, { ...manifest, ...PURE, timeout_ms: 3000 }),
       ...skill('missing', BASH, { programs: ['no-such-program'] }),
       ...skill('placed', BASH, { programs: ['greet'], ...PURE }),
@@ -136,6 +137,17 @@ describe.skipIf(process.platform !== 'linux' || !installed('curl'))('a skill wit
     expect((await errorOf('effect', { script: `curl -sS -d x ${url}/cut` })).code).toBe('OUTCOME_UNKNOWN');
     expect((await errorOf('effect', { url: `${url}/cut` })).code).toBe('OUTCOME_UNKNOWN');
     expect((await errorOf('effect', { script: 'false' })).code).toBe('SKILL_EXECUTION_FAILED');
+  });
+
+  test.skipIf(!installed('git'))('a side effect whose request was turned down has failed', async () => {
+    for (const script of [`curl -fsS -d x ${url}/absent`, `git clone ${url}/absent.git`])
+      expect(await errorOf('effect', { script })).toMatchObject({
+        code: 'SKILL_EXECUTION_FAILED',
+        retryable: false,
+        details: { effect: 'possible' },
+      });
+    const script = `curl -sS -d x ${url}/cut; curl -fsS ${url}/absent`;
+    expect((await errorOf('effect', { script })).code).toBe('OUTCOME_UNKNOWN');
   });
 
   test('a program must be installed, in /usr or in a place that the operator names', async () => {
