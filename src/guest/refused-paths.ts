@@ -5,6 +5,8 @@ import type { Print } from './printing.js';
 type Operation = (...args: unknown[]) => unknown;
 
 const MAX_PATHS = 32;
+const OTHERS = 0o077;
+const CHMOD_FIX = 'Give the mode when you create the file, or list "programs" in skill.yaml.';
 const OPERATIONS = ['open', 'readFile', 'readdir', 'opendir', 'writeFile', 'appendFile', 'copyFile', 'mkdir'];
 const REFUSALS = new Set<unknown>(['EACCES', 'EPERM']);
 /** Packages look here to learn about the machine, and do without an answer. */
@@ -21,6 +23,13 @@ export function reportRefusedPaths(print: Print): void {
     reported.add(paths);
     const level = SYSTEM_PATH.test(paths) && isFromPackage(stack) ? 'debug' : 'warn';
     print(level, `The sandbox refused ${paths}. A skill asks for a folder under "filesystem" in skill.yaml.`);
+  };
+  const checkMode = (path: unknown, mode: unknown): void => {
+    const kept = fs.statSync(path as string, { throwIfNoEntry: false })?.mode;
+    const asked = typeof mode === 'string' ? Number.parseInt(mode, 8) : Number(mode);
+    if (kept === undefined || (kept & ~asked & OTHERS) === 0 || reported.has('chmod')) return;
+    reported.add('chmod');
+    print('warn', `chmod did nothing, so ${String(path)} stays open to other users. ${CHMOD_FIX}`);
   };
   const rethrow = (error: unknown): never => {
     report(error);
@@ -45,6 +54,16 @@ export function reportRefusedPaths(print: Print): void {
     });
     wrap(fs.promises, name, (original, args) => (original(...args) as Promise<unknown>).catch(rethrow));
   }
+
+  // The sandbox lets `chmod` succeed without effect, since copying would fail otherwise.
+  wrap(fs, 'chmodSync', (original, [path, mode]) => {
+    original(path, mode);
+    checkMode(path, mode);
+  });
+  wrap(fs.promises, 'chmod', async (original, [path, mode]) => {
+    await original(path, mode);
+    checkMode(path, mode);
+  });
 }
 
 function wrap(module: object, name: string, call: (original: Operation, args: unknown[]) => unknown): void {

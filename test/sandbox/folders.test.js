@@ -148,6 +148,33 @@ test('a skill cannot fill the disk of a folder that it may write', async () => {
   expect((await run("fs.writeFileSync(out + '/more', ''); return 2")).output).toBe(2);
 });
 
+test.skipIf(process.platform !== 'linux' || !PYTHON)(
+  'a chmod that leaves a file open to others is logged',
+  async () => {
+    const data = { filesystem: { data: true } };
+    const { call, logs } = await startProject(
+      skill('node', SCRIPTED, data),
+      pythonSkill('snake', scriptedPython(), data),
+    );
+    const scripts = {
+      node: (mode) => `const fs = require('fs'), file = context.folders.data + '/key';
+      fs.writeFileSync(file, '', { mode: 0o644 }); fs.chmodSync(file, ${mode}); return 1;`,
+      snake: (mode) => `file = context.folders["data"] + "/key"
+os.close(os.open(file, os.O_CREAT | os.O_WRONLY, 0o644))
+os.chmod(file, ${mode})
+return 1`,
+    };
+    const warnings = () => logs.filter(({ message }) => message.includes('key stays open')).length;
+    for (const [id, script] of Object.entries(scripts)) {
+      const before = warnings();
+      expect((await call(id, { code: script(0o644) })).output).toBe(1);
+      expect(warnings()).toBe(before);
+      await call(id, { code: script(0o600) });
+      expect(warnings()).toBe(before + 1);
+    }
+  },
+);
+
 test.skipIf(!PYTHON)('a Python skill does ordinary file work, SQLite with its locks included', async () => {
   const { call } = await startProject(
     pythonSkill('work', scriptedPython(), { filesystem: { data: true, folders: { docs: 'read' } } }),

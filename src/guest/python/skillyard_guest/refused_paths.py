@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from types import FrameType, ModuleType
 from typing import IO, Any
 
@@ -13,6 +14,8 @@ from .host_link import Fields
 from .load_skill import PACKAGES
 
 MAX_PATHS = 32
+OTHERS = 0o077
+CHMOD_FIX = 'Give the mode when you create the file, or list "programs" in skill.yaml.'
 # Packages look here to learn about the machine, and do without an answer.
 SYSTEM_PATH = re.compile(r"/(proc|sys|dev|etc|usr|s?bin|lib\w*|System|Library)(/|$)")
 # Their searches skip a folder on any OSError.
@@ -39,6 +42,15 @@ class RefusedPaths:
             for supporters in (os.supports_fd, os.supports_dir_fd):
                 if original in supporters:
                     supporters.add(watched)
+        os.chmod = chmod = _CheckedChmod(self._on_mode_kept)
+        for supporters in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
+            if chmod.__wrapped__ in supporters:
+                supporters.add(chmod)
+
+    def _on_mode_kept(self, path: object) -> None:
+        if "chmod" not in self._reported:
+            self._reported.add("chmod")
+            self._log("warn", f"chmod did nothing, so {path} stays open to other users. {CHMOD_FIX}")
 
     def _on_refusal(self, error: PermissionError, caller: FrameType) -> None:
         if not isinstance(error.filename, str | bytes | os.PathLike):
@@ -83,6 +95,20 @@ class _Watched:
     def __reduce__(self) -> str:
         """Copied and pickled by name, as the original is."""
         return self.__wrapped__.__name__
+
+
+class _CheckedChmod(_Watched):
+    """The sandbox lets chmod succeed without effect, since copying would fail otherwise."""
+
+    def __init__(self, on_mode_kept: Callable[[object], None]) -> None:
+        super().__init__(os, "chmod", lambda *_: None)
+        self._on_mode_kept = on_mode_kept
+
+    def __call__(self, /, path: Any, mode: int, **options: Any) -> None:
+        self.__wrapped__(path, mode, **options)
+        with suppress(OSError):
+            if os.stat(path, **options).st_mode & ~mode & OTHERS:
+                self._on_mode_kept(path)
 
 
 class _Sink(io.RawIOBase):
