@@ -220,7 +220,8 @@ class PooledRunner implements CodeRunner {
     }
   }
 
-  #rerun(skill: Skill, call: Call, failure: SkillError): Promise<Json> {
+  #rerun(skill: Skill, call: Call, failure: SkillError | undefined): Promise<Json> {
+    if (!failure) return this.#run(skill, call);
     const moves = (this.#moves.get(call) ?? 0) + 1;
     this.#moves.set(call, moves);
     return moves > MAX_MOVES ? Promise.reject(failure) : this.#run(skill, call);

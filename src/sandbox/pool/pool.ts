@@ -18,8 +18,8 @@ const RESTARTS = { firstMs: 500, maxMs: 10_000 };
 
 export interface PoolOptions extends Assignment {
   budget: ProcessBudget;
-  /** Restarts a call that never began, on the snapshot that is current by then. */
-  rerun: (call: Call, failure: SkillError) => Promise<Json>;
+  /** Restarts a call that never began, on the snapshot that is current by then. Too many `failure`s end it. */
+  rerun: (call: Call, failure?: SkillError) => Promise<Json>;
   /** Called when the pool has no processes and no waiting calls left. */
   onEmpty: (pool: Pool) => void;
 }
@@ -133,7 +133,14 @@ export class Pool implements BudgetedPool {
       this.wake();
     };
     const { sweeper, guest } = member.process;
-    if (sweeper?.isReadyFor(call.caller) === false) await sweeper.prepareFor(call.caller).catch(() => guest.kill());
+    try {
+      if (sweeper?.isReadyFor(call.caller) === false) await sweeper.prepareFor(call.caller);
+    } catch {
+      guest.kill();
+      giveBack();
+      // A new process needs no sweep, so this comes to an end.
+      return this.#options.rerun(call);
+    }
     if (call.beforeBegin && mayRun()) {
       await call.beforeBegin().catch((error: unknown) => {
         giveBack();

@@ -21,6 +21,7 @@ import { Redactor } from './redactor.js';
 import { RefRange } from './ref-range.js';
 import { ScratchSweeper } from './scratch-sweeper.js';
 import { SkillOutput } from './skill-output.js';
+import { TreeSweeper } from './tree-sweeper.js';
 
 const MIN_LOAD_TIMEOUT_MS = 10_000;
 const DESTROY_TIMEOUT_MS = 2000;
@@ -51,7 +52,7 @@ export class SkillProcess implements Tenant {
   readonly guest: GuestProcess;
   readonly attempts: Attempts;
   readonly memory: MemoryGauge;
-  readonly sweeper: ScratchSweeper | undefined;
+  readonly sweeper: ScratchSweeper | TreeSweeper | undefined;
   phase: 'loading' | 'serving' | 'destroying' = 'loading';
   readonly #assignment: Assignment;
   readonly #output: SkillOutput;
@@ -70,8 +71,8 @@ export class SkillProcess implements Tenant {
     this.#output = new SkillOutput(skill.id, log, guest.redactor, (death) => guest.kill(death));
     this.memory = new MemoryGauge(() => guest.confined.memoryShare());
     const { scratch, tree } = guest.confined;
-    // Programs keep their files there while they run, and could lead the host out of it with a link.
-    this.sweeper = scratch && !tree && skill.manifest.isolation === 'shared' ? new ScratchSweeper(scratch) : undefined;
+    if (scratch && skill.manifest.isolation === 'shared')
+      this.sweeper = tree ? new TreeSweeper(tree) : new ScratchSweeper(scratch);
     this.attempts = new Attempts({
       skill,
       guest,
