@@ -317,7 +317,11 @@ export const CHINESE = {
   'Not granted': '未授权',
   Lapsed: '已失效',
   'Let {skill} have {name}?': '将 {name} 授权给 {skill}？',
-  'Its code can read the value, and send it to these:': '它的代码可以读取该值，并可发送到：',
+  'Unless it is sealed, the code can read the value, and send it to these:': '若未封存，代码可以读取该值，并可发送到：',
+  'Sealed to': '封存至',
+  'Seal to hosts': '封存至主机',
+  'Only these hosts get the value, and the code a placeholder. Left empty, an earlier seal stays.':
+    '只有这些主机会收到该值，代码只得到占位符。留空则保留原有的封存。',
   Revoke: '吊销',
   'Take {name} from {skill}?': '收回 {skill} 对 {name} 的授权？',
   'Your own values': '你自己的值',

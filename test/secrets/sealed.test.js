@@ -1,7 +1,7 @@
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { brotliCompressSync, gzipSync } from 'node:zlib';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { listen, startTcp } from '../egress/servers.js';
 import { ECHO, skill } from '../support/project.js';
 import { OPERATOR, startProject } from '../support/runtime.js';
@@ -96,6 +96,10 @@ test('code holds a placeholder, and only the sealed host gets the value', async 
   const fronted =
     await run(`const request = require('node:http').get(input.api, { headers: { host: 'other.example', key } });
     return (await require('node:events').once(request, 'response'))[0].statusCode;`);
+  const upgraded =
+    await run(`const request = require('node:http').get(input.api, { headers: { connection: 'upgrade', upgrade: 'websocket' } });
+    return require('node:stream/consumers').text((await require('node:events').once(request, 'response'))[0]);`);
+  expect(upgraded).toContain('a WebSocket');
   expect([fronted, api.seen.length]).toEqual([421, 1]);
   expect(await run(`throw new Error('Status ' + (await fetch(input.api + '/signed')).status)`)).toMatch(
     /KEY is sealed to .*A signature/,
@@ -111,18 +115,30 @@ test('code holds a placeholder, and only the sealed host gets the value', async 
   expect(api.seen.at(-1)).toMatchObject(carrying('the-value-of-one-user'));
 });
 
-test('an http skill sends the value only to its sealed host, and never in the clear', async () => {
+test('an http skill or a remote server sends the value only to its sealed host, and never in the clear', async () => {
   const [api, other] = [await startApi(), await startApi()];
-  const asking = (id, host) => ({
+  const asking = (
+    id,
+    host,
+    keys = { http: { method: 'GET', url: `http://${host}/`, query: { key: '${secrets.KEY}' } } },
+  ) => ({
     [`skills/${id}/skill.yaml`]: JSON.stringify({
       id,
       description: 'Asks a host.',
       required_secrets: ['KEY'],
       network_policy: { allowed_hosts: [api.host, other.host, 'api.invalid'] },
-      http: { method: 'GET', url: `http://${host}/`, query: { key: '${secrets.KEY}' } },
+      ...keys,
     }),
   });
+  const remote = (id, { host, url }) =>
+    asking(id, host, {
+      timeout_ms: 2000,
+      input_schema: { type: 'object' },
+      mcp: { url, headers: { authorization: '${secrets.KEY}' }, tool: 'ask' },
+    });
   const { runtime, call } = await startProject(
+    remote('d', api),
+    remote('e', other),
     asking('a', api.host),
     asking('b', other.host),
     asking('c', 'api.invalid'),
@@ -130,6 +146,9 @@ test('an http skill sends the value only to its sealed host, and never in the cl
   await (await runtime.secrets.ofProject()).set(OPERATOR, 'KEY', VALUE, '*', { host: [api.host, 'api.invalid'] });
   await Promise.all([call('a'), call('b')]);
   expect([api.seen[0].query, other.seen[0].query]).toEqual([VALUE, expect.stringMatching(/^xoxb-sealed/)]);
+  void Promise.all([call('d'), call('e')]);
+  await vi.waitFor(() => expect([api.seen[1], other.seen[1]]).not.toContain(undefined), 20_000);
+  expect([api, other].map(({ seen }) => seen[1].headers.authorization)).toEqual([VALUE, other.seen[0].query]);
   expect((await call('c')).error).toMatchObject({
     code: 'NETWORK_DENIED',
     message: expect.stringContaining('plain HTTP'),

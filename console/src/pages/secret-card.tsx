@@ -5,7 +5,7 @@ import type { CatalogEntry } from '../../../src/transports/http/console/wire.js'
 import { path, post, remove, withQuery } from '../api.js';
 import { link } from '../place.js';
 import { useGet } from '../requests.js';
-import { Ask } from '../ui/controls.js';
+import { Ask, Field, textOf } from '../ui/controls.js';
 import { Badge, Card, Facts, Names, When } from '../ui/layout.js';
 import { Await } from '../ui/states.js';
 import { t } from '../words.js';
@@ -18,8 +18,8 @@ interface Props {
 }
 
 export function SecretCard({ secret: { name, values, grants, users }, askers, onChange }: Props): VNode {
-  const change = (verb: string, skill: string): Promise<void> =>
-    post(path`v1/secrets/${name}/${verb}`, { skill }).then(onChange);
+  const change = (verb: string, skill: string, host?: string[]): Promise<void> =>
+    post(path`v1/secrets/${name}/${verb}`, { skill, host }).then(onChange);
   const revoke = (ref: string, warning?: string): VNode => (
     <Ask
       label={t('Revoke')}
@@ -69,6 +69,11 @@ export function SecretCard({ secret: { name, values, grants, users }, askers, on
                   <Badge tone={grant && !grant.lapsed ? 'good' : 'warn'}>
                     {grant ? (grant.lapsed ? t('Lapsed') : t('Granted')) : t('Not granted')}
                   </Badge>
+                  {grant?.sealed && (
+                    <small>
+                      {t('Sealed to')} {grant.sealed.join(', ')}
+                    </small>
+                  )}
                   {grant?.lapsed && <small>{grant.lapsed}</small>}
                 </span>
                 <span class="row">
@@ -76,9 +81,10 @@ export function SecretCard({ secret: { name, values, grants, users }, askers, on
                     <Ask
                       label={t('Grant')}
                       title={t('Let {skill} have {name}?', { name, skill: ref })}
-                      act={() => change('grant', ref)}
+                      act={(form) => change('grant', ref, hostsOf(form))}
                     >
                       <Reach reference={ref} />
+                      <SealField />
                     </Ask>
                   )}
                   {grant && revoke(ref)}
@@ -100,12 +106,27 @@ export function SecretCard({ secret: { name, values, grants, users }, askers, on
   );
 }
 
+export function SealField(): VNode {
+  return (
+    <Field
+      label={t('Seal to hosts')}
+      hint={t('Only these hosts get the value, and the code a placeholder. Left empty, an earlier seal stays.')}
+    >
+      <input name="host" class="mono" placeholder="api.example.com" spellcheck={false} />
+    </Field>
+  );
+}
+
+export function hostsOf(form: FormData): string[] | undefined {
+  return textOf(form, 'host').match(/[^\s,]+/g) ?? undefined;
+}
+
 function Reach({ reference }: { reference: string }): VNode {
   return (
     <Await of={useGet<SkillDetail>(path`v1/skills/${reference}`)}>
       {(skill) => (
         <>
-          <p>{t('Its code can read the value, and send it to these:')}</p>
+          <p>{t('Unless it is sealed, the code can read the value, and send it to these:')}</p>
           <Facts
             facts={[
               [t('Hosts'), <Names names={skill.network_policy?.allowed_hosts ?? []} none={t('No network')} />],

@@ -10,7 +10,7 @@ import { Await, Empty } from '../ui/states.js';
 import { Table } from '../ui/table.js';
 import { useViewer } from '../viewer.js';
 import { t } from '../words.js';
-import { SecretCard } from './secret-card.js';
+import { hostsOf, SealField, SecretCard } from './secret-card.js';
 
 export function Secrets(): VNode {
   const { admin } = useViewer();
@@ -24,6 +24,7 @@ export function Secrets(): VNode {
     post(path`v1/secrets/${textOf(form, 'name')}`, {
       value: form.get('value'),
       skill: textOf(form, 'skill') || undefined,
+      host: hostsOf(form),
     }).then(project.reload);
 
   return (
@@ -47,6 +48,7 @@ export function Secrets(): VNode {
               >
                 <input name="skill" spellcheck={false} />
               </Field>
+              <SealField />
             </Ask>
           )
         }

@@ -64,6 +64,7 @@ function Permissions({ skill }: { skill: SkillDetail }): VNode {
   const folders = Object.entries(filesystem?.folders ?? {}).map(([name, access]) =>
     `${name}: ${access === 'write' ? t('read and write') : t('read')} ${folder_paths?.[name] ?? ''}`.trim(),
   );
+  const seals = Object.entries(skill.sealed_secrets ?? {}).map(([name, hosts]) => `${name}: ${hosts.join(', ')}`);
   const shared = isolation === 'shared' ? t('Shared by all callers') : t('Apart for each caller');
   return (
     <Card title={t('Permissions')}>
@@ -75,6 +76,7 @@ function Permissions({ skill }: { skill: SkillDetail }): VNode {
           ],
           [t('Hosts'), <Names names={network_policy?.allowed_hosts ?? []} none={t('No network')} />],
           [t('Secrets'), <Names names={required_secrets} none={t('None')} />],
+          [t('Sealed to'), seals.length > 0 && <Names names={seals} none="" />],
           [t('May call'), <Names names={dependencies} none={t('None')} />],
           [t('Emits'), emits.length > 0 && <Names names={emits} none="" />],
           [t('Files'), skill.filesystem?.scratch ? t('Its own, and a scratch folder') : t('Reads its own')],

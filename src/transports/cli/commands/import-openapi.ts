@@ -40,17 +40,20 @@ async function run(invocation: Invocation, file: string, options: ImportOptions)
 function describe({ skills, skipped }: ImportReport, dryRun: boolean): string {
   const count = (wanted: string): number => skills.filter(({ status }) => status === wanted).length;
   const counts = ['created', 'updated', 'unchanged', 'kept'].map((status) => `${count(status)} ${status}`);
+  const hosts = [...new Set(skills.map(({ host }) => host))];
   const secrets = [...new Set(skills.flatMap((skill) => skill.secrets))];
   return [
     skills.length > 0 && table(skills.map(({ status, id, operation }) => [status, id, operation])),
     ...skipped.map(({ operation, reason }) => `skipped ${operation}: ${reason}`),
     `${counted(skills.length + skipped.length, 'operation')}: ${counts.join(', ')}, ${skipped.length} skipped.`,
     count('kept') > 0 && 'A kept skill was edited, so it is left as it is. Remove its skill.yaml to import it afresh.',
-    skills.length > 0 && `They may reach ${[...new Set(skills.map(({ host }) => host))].join(', ')}.`,
+    skills.length > 0 && `They may reach ${hosts.join(', ')}.`,
     ...secrets.map(
       (name) =>
         `Run "skillyard secret set ${name}" once, then "skillyard secret grant ${name} --skill ID" for each skill that is to have it.`,
     ),
+    secrets.length > 0 &&
+      `To seal a secret, so that no other host can ever get it, add --host ${hosts.join(',')} to its grant.`,
     dryRun && 'This was a dry run: nothing was written.',
   ]
     .filter(Boolean)
