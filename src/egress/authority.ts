@@ -68,7 +68,7 @@ export class Authority {
       signingAlgorithm: ALGORITHM,
       ...validFor(SERVER_DAYS),
       extensions: [
-        new x509.SubjectAlternativeNameExtension(names.map((value) => ({ type: isIP(value) ? 'ip' : 'dns', value }))),
+        new x509.SubjectAlternativeNameExtension(names.map(alternativeName)),
         new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth]),
         await x509.SubjectKeyIdentifierExtension.create(publicKey),
         await x509.AuthorityKeyIdentifierExtension.create(this.#keys.publicKey),
@@ -77,6 +77,10 @@ export class Authority {
     const key = KeyObject.from(privateKey).export({ type: 'pkcs8', format: 'pem' });
     return createSecureContext({ cert: certificate.toString('pem'), key });
   }
+}
+
+function alternativeName(value: string): { type: 'ip' | 'dns'; value: string } {
+  return { type: isIP(value) ? 'ip' : 'dns', value };
 }
 
 function newKeys(exportable: boolean): Promise<webcrypto.CryptoKeyPair> {

@@ -1,5 +1,6 @@
 import type { ServerReport } from '../../../authoring/mcp/import-host.js';
 import type { ConfigReport } from '../../../authoring/mcp/import-mcp.js';
+import { proposeSealing } from '../../../secrets/sealing/propose.js';
 import { counted, table } from '../layout.js';
 
 export function describeImport(report: ServerReport | ConfigReport, dryRun: boolean): string {
@@ -33,6 +34,7 @@ function describeServer(report: ServerReport, dryRun: boolean): string {
         ? `${name} ${dryRun ? 'would be' : 'is'} in the secret store, and granted to these tools.`
         : `Store ${name} and grant it with "skillyard secret set ${name} ${all}". If it is stored already, write "grant" for "set".`,
     ),
+    ...(hosts.length > 0 ? secrets.map((name) => proposeSealing(name, `${prefix}-*`, hosts)) : []),
     skills.some(({ status }) => status === 'kept') &&
       'A kept skill was edited, and stays on the version that it names. Change that, or remove its skill.yaml and import again.',
     ...report.notes,
