@@ -122,7 +122,7 @@ export class Entry implements CatalogEntry {
     const code = traits.sandboxed ? this.code : NO_CODE;
     const { skills } = settings.current;
     const given = Object.hasOwn(skills, id) ? skills[id] : undefined;
-    const { config, problems } = given?.config ? await resolveConfigOf(manifest, given.config) : defaults;
+    const { config, problems } = given?.config ? await resolveConfigOf(manifest, given.config, given.typed) : defaults;
     for (const found of problems) {
       this.#problems.push(settings.locate({ ...found, path: ['skills', id, 'config', ...found.path], keyOnly: true }));
     }

@@ -1,6 +1,7 @@
 import { messageOf, SkillError } from '../core/errors.js';
 import { isObject, type Json, type JsonObject } from '../core/json.js';
 import { nearest } from '../core/nearest.js';
+import { readOwnValues } from './as-typed.js';
 import { explain } from './explain.js';
 import { wordFault } from './faults.js';
 import { asserts, KEYWORDS, listOf, mapOf, type Path, resolveRef, type SchemaProblem, subschemas } from './keywords.js';
@@ -25,7 +26,8 @@ export interface CheckedSchema {
   problems: SchemaProblem[];
 }
 
-export function checkSchema(written: unknown, use: 'input' | 'output' | 'config'): CheckedSchema {
+/** `typed` is given for a schema that was written in YAML, and is from `YamlFile.typedAt`. */
+export function checkSchema(written: unknown, use: 'input' | 'output' | 'config', typed?: Json): CheckedSchema {
   const problems: SchemaProblem[] = [];
   const counts = { error: 0, warning: 0 };
   const report: Report = (severity, path, message, fix) => {
@@ -37,6 +39,7 @@ export function checkSchema(written: unknown, use: 'input' | 'output' | 'config'
     warnOfBareFields(schema, report);
     const places = checkKeywords(schema, report);
     if (counts.error === 0) checkStructure(schema, places, report);
+    if (counts.error === 0 && typed !== undefined) readOwnValues(Shape.of(schema), places, typed);
     if (counts.error === 0) checkMeaning(schema, places, use, report);
   } catch (error) {
     report(

@@ -1,6 +1,8 @@
 import { messageOf } from '../core/errors.js';
 import type { Json, JsonObject } from '../core/json.js';
 import { nearest } from '../core/nearest.js';
+import { typedChild } from '../core/typed-text.js';
+import { asTyped } from './as-typed.js';
 import { defaultOf } from './defaults.js';
 import type { SchemaProblem } from './keywords.js';
 import { DEFAULT_VALUE_LIMITS } from './limits.js';
@@ -14,6 +16,7 @@ export type ConfigProblem = Omit<SchemaProblem, 'severity'>;
 export function resolveConfig(
   configSchema: Record<string, JsonObject>,
   given: JsonObject,
+  typed: Json = null,
 ): { config: JsonObject; problems: ConfigProblem[] } {
   const names = Object.keys(configSchema);
   const config: JsonObject = {};
@@ -23,17 +26,17 @@ export function resolveConfig(
   for (const [name, schema] of Object.entries(configSchema)) {
     try {
       const shape = Shape.of(schema);
-      let value: Json | undefined = Object.hasOwn(given, name) ? given[name] : undefined;
+      let value: Json | undefined = Object.hasOwn(given, name)
+        ? asTyped(given[name] as Json, typedChild(typed, name), shape)
+        : undefined;
       if (value === undefined || (value === null && !shape.accepts(null))) value = defaultOf(shape);
       if (value === undefined) continue;
       const prepared = createPreparer(shape)(value, DEFAULT_VALUE_LIMITS);
       if (prepared.faults.length === 0) put(config, name, prepared.value);
-      for (const { path, message, received, expected } of prepared.faults) {
-        const needsQuotes = expected?.startsWith('a string') && ['number', 'boolean'].includes(typeof received);
+      for (const { path, message } of prepared.faults) {
         problems.push({
           path: [name, ...path],
           message: `The setting ${formatPath([name, ...path])} ${message}.`,
-          ...(needsQuotes && { fix: 'Put the value in quotes.' }),
         });
       }
     } catch (error) {

@@ -1,5 +1,6 @@
 import { isObject, type Json, type JsonObject } from '../core/json.js';
 import { nearest } from '../core/nearest.js';
+import { unquoteNumber } from '../core/typed-text.js';
 import { asserts, isSchema, KEYWORDS, listOf, mapOf, type Path, type SchemaProblem } from './keywords.js';
 import { show, TYPE_TESTS } from './values.js';
 
@@ -24,6 +25,10 @@ export type Report = (severity: SchemaProblem['severity'], path: Path, message: 
 /** Rewrites one schema's keywords in place where their meaning is clear, and reports those that are invalid. */
 export function normalise(schema: JsonObject, draft07: boolean, report: Report): void {
   normaliseType(schema, report);
+  for (const [keyword, value] of Object.entries(schema)) {
+    const kind = KEYWORDS.get(keyword);
+    if (kind === 'number' || kind === 'count') schema[keyword] = unquoteNumber(value);
+  }
   normaliseOlderForms(schema, report);
   normaliseDialect(schema, draft07, report);
   for (const [keyword, value] of Object.entries(schema)) {

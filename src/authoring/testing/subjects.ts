@@ -6,6 +6,7 @@ import { discover, type SkillFolder } from '../../catalog/discover.js';
 import { exampleSchema, type WrittenExample } from '../../catalog/manifest/example-schema.js';
 import { type ReadManifest, readManifest } from '../../catalog/manifest/manifest-reader.js';
 import { manifestSchema } from '../../catalog/manifest/manifest-schema.js';
+import { typedExamples } from '../../catalog/manifest/typed-examples.js';
 import { readBounded } from '../../config/read-bounded.js';
 import { settingsSchema } from '../../config/settings/settings-schema.js';
 import type { Settings } from '../../config/settings.js';
@@ -93,7 +94,13 @@ export class Subjects {
     checkShape((await manifestSchema(KINDS)).loose(), keys, yaml);
     const { examples = [], ...written } = keys;
     const lineOf = (path: KeyPath): number => yaml.lineOf(path);
-    return { ...subject, text, written, examples: exampleSchema.array().parse(examples), lineOf };
+    return {
+      ...subject,
+      text,
+      written,
+      examples: exampleSchema.array().parse(typedExamples(examples, manifest, yaml)),
+      lineOf,
+    };
   }
 
   async #discover(): Promise<{ found: Found[]; problems: Problem[] }> {

@@ -7,15 +7,20 @@ import type { JsonObject } from '../../core/json.js';
 import { MANIFEST } from '../../core/layout.js';
 import type { Manifest } from '../../core/manifest.js';
 import type { Problem } from '../../core/problem.js';
+import { asTyped } from '../../schema/as-typed.js';
 import { checkSchema } from '../../schema/check.js';
+import { Shape } from '../../schema/shape.js';
 import { checkFolderNames } from './check-folder-names.js';
 import { checkKind } from './check-kind.js';
 import { checkTriggers, spellOutTriggers } from './check-triggers.js';
+import { exampleSchema, forCallers } from './example-schema.js';
 import { type CheckedManifest, keysOf, kindIn, type ManifestKind } from './manifest-kind.js';
 import { commonSchema, manifestSchema, skillId, type WrittenManifest } from './manifest-schema.js';
 import { placesIn } from './places.js';
+import { typedExamples } from './typed-examples.js';
 
 const MAX_SALVAGED_EVENTS = 200;
+const MAX_PORTABLE_ID = 48;
 
 /** `packageProblem` says why package.json gave no version, where it could not be read. */
 export async function checkYaml(
@@ -32,13 +37,14 @@ export async function checkYaml(
   const { data, findings } = checkShape(await manifestSchema(kinds), written, yaml);
   if (streaming !== undefined) findings.push({ ...NO_STREAMING, severity: streaming ? 'error' : 'warning' });
   const version = chooseVersion(yaml, packageVersion, findings);
-  const manifest = data && complete(data, version ?? '0.0.0', findings);
+  const manifest = data && complete(data, version ?? '0.0.0', findings, yaml);
   if (manifest) {
     // The checks that follow compile the schemas.
     const sound = !findings.some(isError);
+    if (sound) readValues(manifest, data, written, yaml);
     Object.assign(manifest, await checkKind(kinds, manifest, written, { yaml, sound, findings }));
     manifest.triggers = await checkTriggers(data.triggers, sound ? manifest.input_schema : undefined, findings);
-    findings.push(...idlePolicies(manifest, written));
+    findings.push(...idlePolicies(manifest, written), ...checkIdLength(manifest.id));
   }
   const problems = [...yaml.problems, ...findings.map((found) => problemIn(MANIFEST, found, yaml.lineOf(found.path)))];
   // Guessing 0.0.0 would move traffic between versions. With a version of its own, only the code is at fault.
@@ -56,14 +62,29 @@ export async function checkYaml(
   };
 }
 
+/** Reads the values of examples and schedules by the schemas, in place. */
+function readValues(manifest: Manifest, { triggers }: WrittenManifest, written: JsonObject, yaml: YamlFile): void {
+  if (written.examples) {
+    manifest.examples = forCallers(
+      exampleSchema.array().parse(typedExamples(written.examples, manifest, yaml), { jitless: true }),
+    );
+  }
+  for (const [at, trigger] of triggers.entries()) {
+    if (!trigger.input) continue;
+    // A single trigger may stand without a list.
+    const typed = yaml.typedAt(['triggers', at, 'input']) ?? yaml.typedAt(['triggers', 'input']);
+    trigger.input = asTyped(trigger.input, typed, Shape.of(manifest.input_schema)) as JsonObject;
+  }
+}
+
 /** The keys that all kinds have, with the defaults that depend on other keys and with its schemas checked. */
-export function complete(written: WrittenManifest, version: string, findings: Finding[]): Manifest {
+export function complete(written: WrittenManifest, version: string, findings: Finding[], yaml?: YamlFile): Manifest {
   const common = Object.entries(written).filter(([key]) => key in commonSchema.shape);
   const { side_effect = true, programs = [], ...data } = Object.fromEntries(common) as WrittenManifest;
   if (programs.length > 0) data.filesystem = { ...data.filesystem, scratch: true };
   findings.push(...checkFolderNames(data.filesystem.folders));
   const schemaOf = (schema: JsonObject, use: 'input' | 'output' | 'config', path: KeyPath): JsonObject => {
-    const checked = checkSchema(schema, use);
+    const checked = checkSchema(schema, use, yaml?.typedAt(path));
     findings.push(...checked.problems.map((found) => ({ ...found, path: [...path, ...found.path] })));
     return checked.schema;
   };
@@ -139,6 +160,12 @@ function chooseVersion(yaml: YamlFile, packageVersion: string | undefined, findi
     findings.push({ path, message, fix: 'Make them agree, or remove one.' });
   }
   return version;
+}
+
+function checkIdLength({ length }: string): Finding[] {
+  if (length <= MAX_PORTABLE_ID) return [];
+  const message = `The id has ${length} characters. MCP clients put a prefix such as "mcp__skillyard__" before it, and model providers refuse a tool's name of over 64.`;
+  return [{ severity: 'warning', path: ['id'], message, fix: `Shorten it to ${MAX_PORTABLE_ID} characters.` }];
 }
 
 function idlePolicies(manifest: Manifest, written: JsonObject): Finding[] {

@@ -4,7 +4,7 @@ import { PACKAGE, parsePackageFile, unreadablePackageFile } from '../../build/pa
 import { readBounded } from '../../config/read-bounded.js';
 import { type Finding, isError, problemIn } from '../../config/yaml/finding.js';
 import { messageOf } from '../../core/errors.js';
-import type { JsonObject } from '../../core/json.js';
+import type { Json, JsonObject } from '../../core/json.js';
 import { DEFAULT_ENTRIES, MANIFEST, MANUAL, targetWithin } from '../../core/layout.js';
 import type { Manifest } from '../../core/manifest.js';
 import type { Problem } from '../../core/problem.js';
@@ -64,10 +64,10 @@ export function asSampleWarnings(folder: string, { problems }: ReadManifest): Pr
   }));
 }
 
-export async function resolveConfigOf(manifest: Manifest, given: JsonObject): Promise<ResolvedConfig> {
+export async function resolveConfigOf(manifest: Manifest, given: JsonObject, typed?: Json): Promise<ResolvedConfig> {
   if (Object.keys({ ...manifest.config_schema, ...given }).length === 0) return { config: {}, problems: [] };
   const { resolveConfig } = await import('../../schema/config.js');
-  return resolveConfig(manifest.config_schema, given);
+  return resolveConfig(manifest.config_schema, given, typed);
 }
 
 async function readManual({ folder, children }: SkillFolder, options: ReadOptions): Promise<ReadManifest> {

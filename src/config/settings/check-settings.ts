@@ -59,6 +59,8 @@ export function checkSettings(
   const { data, findings } = checkShape(settingsSchemaWith(sections), value, yaml);
   for (const [id, skill] of Object.entries(data?.skills ?? {})) {
     skill.allowed_hosts &&= checkHosts(skill.allowed_hosts, ['skills', id, 'allowed_hosts'], findings);
+    const typed = yaml.typedAt(['skills', id, 'config']);
+    if (typed !== null) Object.assign(skill, { typed });
   }
   if (data) {
     data.programs.install_hosts = checkHosts(data.programs.install_hosts, ['programs', 'install_hosts'], findings);

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { isObject, type JsonObject } from '../../core/json.js';
 import { nearest } from '../../core/nearest.js';
+import { unquoteNumber } from '../../core/typed-text.js';
 import { type Finding, type KeyPath, nameOf, quote } from './finding.js';
 
 export interface ShapeOptions {
@@ -50,7 +51,9 @@ function mend(root: JsonObject, issue: Issue, options: ShapeOptions): boolean {
 
 function readingOf(given: unknown, issue: Issue, source: () => string | undefined): unknown {
   const word = typeof given === 'string' ? given.trim().toLowerCase() : '';
-  if (issue.code === 'invalid_value') return issue.values.includes(word) ? word : undefined;
+  if (issue.code === 'invalid_value') return issue.values.find((choice) => word !== '' && String(choice) === word);
+  // A key that takes a number or something else, such as `false`.
+  if (issue.code === 'invalid_union') return unquoteNumber(given);
   if (issue.code !== 'invalid_type') return undefined;
   switch (issue.expected) {
     case 'string':

@@ -1,10 +1,13 @@
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, visit } from 'yaml';
+import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter } from 'yaml';
 import { messageOf } from '../../core/errors.js';
 import { isObject, type Json, type JsonObject } from '../../core/json.js';
 import type { Problem } from '../../core/problem.js';
+import { typedChild } from '../../core/typed-text.js';
 import { hintFor, mendTyping, plainSpaces } from './as-typed.js';
-import { type KeyPath, problemIn, quote } from './finding.js';
+import { type KeyPath, problemIn } from './finding.js';
 import { MAX_DEPTH, parseDocument, TOO_DEEP } from './parse-document.js';
+import { findSlips } from './slips.js';
+import { typedIn } from './typed.js';
 
 export interface YamlFile {
   /** Plain JSON that shares no parts. Absent when the file could not be read. */
@@ -14,6 +17,8 @@ export interface YamlFile {
   lineOf(path: KeyPath): number;
   /** A scalar as it was typed: `1.10`, which YAML reads as 1.1. */
   sourceOf(path: KeyPath): string | undefined;
+  /** The value's outline, with the text of each scalar that JSON would spell otherwise. Null where there is none. */
+  typedAt(path: KeyPath): Json;
 }
 
 const MAX_MENDS = 4;
@@ -35,6 +40,7 @@ export function readYaml(file: string, bytes: Uint8Array): YamlFile {
     problems: [problemIn(file, { message, fix }, line)],
     lineOf: () => line,
     sourceOf: () => undefined,
+    typedAt: () => null,
   });
   const text = plainSpaces(new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n'));
   const garbled = text.includes('\0') ? text.indexOf('\0') : text.indexOf('\uFFFD');
@@ -42,7 +48,7 @@ export function readYaml(file: string, bytes: Uint8Array): YamlFile {
     return refuse('The file is not UTF-8 text.', 'Save it as UTF-8.', text.slice(0, garbled).split('\n').length);
   }
   try {
-    const { document, lines } = parse(text);
+    const { document, lines, mended } = parse(text);
     const lineAt = (offset = 0): number => lines.linePos(offset).line || 1;
     const [error] = [...document.errors, ...document.warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED')];
     if (error) {
@@ -50,16 +56,22 @@ export function readYaml(file: string, bytes: Uint8Array): YamlFile {
       const fix = hintFor(text.split('\n')[line - 1] ?? '') ?? FIXES[error.code] ?? QUOTE_IT;
       return refuse(`This is not valid YAML: ${error.message}.`, fix, line);
     }
-    const problems = findSlips(document).map(({ offset, ...slip }) => problemIn(file, slip, lineAt(offset)));
+    const problems = findSlips(document, mended).map(({ offset, ...slip }) => problemIn(file, slip, lineAt(offset)));
     const value = toJson(document.toJS({ maxAliasCount: 1000 }) ?? {}, { left: 2 * text.length + ALIAS_ALLOWANCE }, 0);
     if (!isObject(value)) return refuse('The file must be a map of keys.', 'Write one "key: value" on each line.');
+    const typed = typedIn(document);
+    const typedAt = (path: KeyPath): Json => path.reduce(typedChild, typed);
     return {
       value,
+      typedAt,
       problems,
       lineOf: (path) => lineAt(offsetOf(document, path)),
       sourceOf(path) {
         const node = document.getIn(path, true);
-        return isScalar(node) ? node.source : undefined;
+        if (isScalar(node)) return node.source;
+        // An alias or a merge key may have brought it here.
+        const source = typedAt(path);
+        return typeof source === 'string' ? source : undefined;
       },
     };
   } catch (error) {
@@ -72,50 +84,12 @@ export function readYaml(file: string, bytes: Uint8Array): YamlFile {
   }
 }
 
-function parse(text: string, mends = 0): { document: Document; lines: LineCounter } {
+function parse(text: string, mends = 0): { document: Document; lines: LineCounter; mended: string } {
   const lines = new LineCounter();
   const document = parseDocument(text, lines);
-  if (document.errors.length === 0 || mends === MAX_MENDS) return { document, lines };
+  if (document.errors.length === 0 || mends === MAX_MENDS) return { document, lines, mended: text };
   const mended = mendTyping(text, document.errors, lines);
-  return mended === text ? { document, lines } : parse(mended, mends + 1);
-}
-
-type Slip = Pick<Problem, 'severity' | 'message' | 'fix'> & { offset: number | undefined };
-
-/** Valid YAML that would silently lose part of what was typed. */
-function findSlips(document: Document): Slip[] {
-  const slips: Slip[] = [];
-  visit(document, {
-    Map(_, map) {
-      const seen = new Set<string>();
-      for (const { key, value } of map.items) {
-        if (!isScalar(key) || typeof key.value !== 'string') continue;
-        const offset = key.range?.[0];
-        if (seen.has(key.value)) {
-          slips.push({ severity: 'error', offset, message: `${quote(key.value)} is given twice.`, fix: 'Keep one.' });
-        }
-        seen.add(key.value);
-        if (
-          key.value === 'description' &&
-          isScalar(value) &&
-          value.type === 'PLAIN' &&
-          /^\S/.test(value.comment ?? '')
-        ) {
-          const message = 'The description ends at "#", which starts a comment.';
-          slips.push({ severity: 'warning', offset, message, fix: 'Put the description in quotes.' });
-        }
-      }
-    },
-    Scalar(_, { value, source = '', range }) {
-      if (typeof value !== 'number' || Number.isSafeInteger(value)) return;
-      if (Number.isFinite(value) && !/^[-+]?\d+$/.test(source)) return;
-      // Published schemas often bound a 64-bit integer, where rounding does no harm.
-      const severity = Number.isFinite(value) ? 'warning' : 'error';
-      const message = 'This number cannot be held exactly.';
-      slips.push({ severity, offset: range?.[0], message, fix: 'Put it in quotes if it is an identifier.' });
-    },
-  });
-  return slips.slice(0, 20);
+  return mended === text ? { document, lines, mended } : parse(mended, mends + 1);
 }
 
 function toJson(value: unknown, budget: { left: number }, depth: number): Json {

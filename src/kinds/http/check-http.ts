@@ -5,6 +5,9 @@ import { messageOf } from '../../core/errors.js';
 import { isObject, type Json, type JsonObject } from '../../core/json.js';
 import type { Manifest } from '../../core/manifest.js';
 import { foldName } from '../../core/nearest.js';
+import { withTypedText } from '../../core/typed-text.js';
+import { asTyped } from '../../schema/as-typed.js';
+import { Shape } from '../../schema/shape.js';
 import { checkExpressions } from './check-expressions.js';
 import { httpSchema, type WrittenHttp } from './http-schema.js';
 import { HEADER_VALUE } from './template/request.js';
@@ -20,6 +23,7 @@ import {
   type Styling,
 } from './template/template.js';
 import { parseBase, portOf, type SplitUrl, splitUrl } from './template/url.js';
+import { typedBody, typedJson } from './typed-values.js';
 
 export type Report = (path: KeyPath, message: string, fix?: string, severity?: Finding['severity']) => void;
 
@@ -40,9 +44,15 @@ export function checkHttp(manifest: Manifest, written: JsonObject, context: Kind
     headers: parameters('headers'),
     cookies: parameters('cookies'),
     ...(given.basic_auth !== undefined && { basicAuth: given.basic_auth }),
-    ...readBody(given, report),
+    ...readBody(given, context, report),
     reply: given.reply ?? 'auto',
-    ...(given.output != null && { output: given.output as Json }),
+    ...(given.output != null && {
+      output: asTyped(
+        given.output as Json,
+        context.yaml.typedAt(['http', 'output']),
+        Shape.of((sound && manifest.output_schema) || true),
+      ),
+    }),
   };
   if (http.body && isReading(http.method)) {
     report([http.body.kind], `A ${http.method} request has no body.`, 'Set "method", or use "query".');
@@ -87,9 +97,11 @@ function readParameters(given: JsonObject, place: Place, { yaml }: KindContext, 
       report([place, name], `${quote(name)} is not a parameter as it stands.`, fix);
     }
     // A version such as 1.10, or a code such as 007, is sent as it was typed.
-    const typed = typeof value === 'number' && yaml.sourceOf(['http', place, name, ...(long ? ['value'] : [])]);
+    const typed = yaml.typedAt(['http', place, name, ...(long ? ['value'] : [])]);
     const styling = readStyling(options, place, [place, name], report);
-    return { name, value: typed && styling.style !== 'json' ? typed : value, ...styling };
+    const text = typeof value === 'number' && typed === null ? String(value) : withTypedText(value, typed);
+    const sent = styling.style === 'json' ? typedJson(value, typed, [place, name], report) : text;
+    return { name, value: sent, ...styling };
   });
 }
 
@@ -104,7 +116,7 @@ function readStyling(given: { style?: Json; explode?: Json }, place: Place, path
   return { style: style ?? known[0], explode: typeof explode === 'boolean' ? explode : style === 'form' };
 }
 
-function readBody(given: WrittenHttp, report: Report): Pick<HttpTemplate, 'body' | 'encoding'> {
+function readBody(given: WrittenHttp, { yaml }: KindContext, report: Report): Pick<HttpTemplate, 'body' | 'encoding'> {
   const [kind, rival] = BODY_KINDS.filter((key) => given[key] !== undefined);
   if (rival) report([rival], `A request has "${kind}" or "${rival}", not both.`, 'Remove one.');
   if (given.encoding && kind !== 'form' && kind !== 'multipart') {
@@ -116,7 +128,10 @@ function readBody(given: WrittenHttp, report: Report): Pick<HttpTemplate, 'body'
     }
     return { name, ...readStyling(styling, 'query', ['encoding', name], report), ...(contentType && { contentType }) };
   });
-  return { encoding, ...(kind && { body: { kind, value: given[kind] as Json } }) };
+  return {
+    encoding,
+    ...(kind && { body: { kind, value: typedBody(kind, given[kind] as Json, yaml.typedAt(['http', kind]), report) } }),
+  };
 }
 
 function checkHeaders({ headers, body, basicAuth }: HttpTemplate, report: Report): void {

@@ -6,6 +6,7 @@ import { jsonObject, text } from '../../config/yaml/fields.js';
 import { type Finding, isError } from '../../config/yaml/finding.js';
 import type { Json, JsonObject } from '../../core/json.js';
 import type { Manifest } from '../../core/manifest.js';
+import { asTyped } from '../../schema/as-typed.js';
 import { checkSchema } from '../../schema/check.js';
 import { explain } from '../../schema/explain.js';
 import { wordFault } from '../../schema/faults.js';
@@ -52,9 +53,14 @@ function checkTable(
   const base = Array.isArray(written.rules) ? ['rules'] : ['rules', 'table'];
   const found: SchemaProblem[] = [];
   const input = Shape.of(manifest.input_schema);
+  const whole = Shape.of(manifest.output_schema ?? true);
+  const meant = (output: Json, path: Path): Json =>
+    asTyped(output, yaml.typedAt(path), rules.match === 'all' ? whole.child(0) : whole);
+  if (rules.default !== undefined) rules.default = meant(rules.default, ['rules', 'default']);
   const table = rules.table.map((rule, at) => ({
     ...rule,
-    when: checkCondition(rule.when, input, [...base, at, 'when'], found),
+    when: checkCondition(rule.when, yaml.typedAt([...base, at, 'when']), input, [...base, at, 'when'], found),
+    output: meant(rule.output, [...base, at, 'output']),
   }));
   if (table.length === 0)
     found.push({ severity: 'error', path: base, message: 'There are no rules.', fix: 'Add one.' });
@@ -65,7 +71,7 @@ function checkTable(
   }
   const outputs = table.map(({ output }, at): [Path, Json] => [[...base, at, 'output'], output]);
   if (rules.default !== undefined) outputs.push([['rules', 'default'], rules.default]);
-  found.push(...checkOutputs(outputs, rules.match, Shape.of(manifest.output_schema ?? true)));
+  found.push(...checkOutputs(outputs, rules.match, whole));
   findings.push(...[...found.filter(isError), ...found.filter((each) => !isError(each))].slice(0, MAX_FINDINGS));
   return { ...rules, table };
 }
@@ -81,9 +87,9 @@ function readTable(written: JsonObject, options: ShapeOptions, findings: Finding
   return table && { match: 'first', table };
 }
 
-function checkCondition(when: JsonObject, input: Shape, path: Path, found: SchemaProblem[]): JsonObject {
+function checkCondition(when: JsonObject, typed: Json, input: Shape, path: Path, found: SchemaProblem[]): JsonObject {
   const before = found.length;
-  const condition = readCondition(when, input, path, found);
+  const condition = readCondition(when, typed, input, path, found);
   input.validator.forget();
   if (found.length > before) return condition;
   const { schema, problems } = checkSchema(condition, 'config');

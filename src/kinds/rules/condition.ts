@@ -1,5 +1,7 @@
 import { isObject, type Json, type JsonObject } from '../../core/json.js';
 import { nearest } from '../../core/nearest.js';
+import { typedChild } from '../../core/typed-text.js';
+import { asTyped } from '../../schema/as-typed.js';
 import { listOf, mapOf, type Path, type SchemaProblem } from '../../schema/keywords.js';
 import type { Shape } from '../../schema/shape.js';
 import { show } from '../../schema/values.js';
@@ -16,13 +18,19 @@ const KEYWORDS = new Set(['type', 'const', 'enum', 'not', ...BRANCHES, ...TYPED.
 
 /**
  * Turns a rule's `when` into a JSON Schema that holds only where the fields that it speaks of are there.
- * `shape` is what the input schema says of the same value.
+ * `shape` is what the input schema says of the same value, and `typed` is from `YamlFile.typedAt`.
  */
-export function readCondition(written: Json, shape: Shape, path: Path, problems: SchemaProblem[]): JsonObject {
+export function readCondition(
+  written: Json,
+  typed: Json,
+  shape: Shape,
+  path: Path,
+  problems: SchemaProblem[],
+): JsonObject {
   const refuse = (at: Path, message: string, fix: string): void =>
     void problems.push({ severity: 'error', path: [...path, ...at], message, fix });
   const read = (inner: Json, of: Shape, ...at: Path): JsonObject =>
-    readCondition(inner, of, [...path, ...at], problems);
+    readCondition(inner, at.reduce(typedChild, typed), of, [...path, ...at], problems);
   const refuseName = (name: string, at: Path, alternatives: Iterable<string>): void => {
     const [near] = nearest(name, alternatives);
     const advice = name.includes('.') ? 'Nest it, as in customer: { tier: gold }.' : 'Declare it in input_schema.';
@@ -47,6 +55,12 @@ export function readCondition(written: Json, shape: Shape, path: Path, problems:
     else if (key === 'items' || key === 'contains') schema[key] = read(value, shape.child(0), key);
     else if (BRANCHES.includes(key) && Array.isArray(value)) {
       schema[key] = value.map((branch, at) => read(branch, shape, key, at));
+    } else if (key === 'const' || (key === 'enum' && Array.isArray(value))) {
+      const own = given === written ? typedChild(typed, key) : typed;
+      schema[key] =
+        key === 'enum'
+          ? listOf<Json>(value).map((choice, at) => asTyped(choice, typedChild(own, at), shape))
+          : asTyped(value, own, shape);
     } else schema[key] = value;
   }
 

@@ -18,6 +18,7 @@ export const workflow: Kind<'workflow'> = {
     async check(_manifest, { steps, output, side_effect }, context) {
       const { findings, ...read } = (await import('./check/read-workflow.js')).readWorkflow({ steps, output });
       context.findings.push(...findings);
+      if (read.workflow) (await import('./check/keep-typed.js')).keepTyped(read.workflow, context.yaml);
       // The catalog turns this to true once it has seen a step with effects.
       return { ...read, side_effect: side_effect === true };
     },

@@ -6,6 +6,8 @@ export interface Action {
   skill: string;
   /** As written, with its `${…}`. */
   input: Json;
+  /** The scalars of `input` as they were typed, and its strings that may take such a scalar from `item`. */
+  typed?: Json;
 }
 
 export interface Step extends Action {
@@ -14,6 +16,8 @@ export interface Step extends Action {
   needs: string[];
   if?: string | boolean;
   for_each?: Json;
+  /** A written list with its scalars as they were typed, where any differs. */
+  typedItems?: Json[];
   concurrency?: number;
   optional?: boolean;
   /** Frees a step from its written place among the steps with side effects. */
@@ -27,6 +31,7 @@ export interface Workflow {
   /** In written order. */
   steps: Step[];
   output: Json;
+  typedOutput?: Json;
 }
 
 export interface WorkflowFinding {

@@ -2,6 +2,7 @@ import { messageOf, SkillError } from '../../core/errors.js';
 import { isObject, type Json, type JsonObject, textOf } from '../../core/json.js';
 import { isContainer, put } from '../values.js';
 import { type Expression, type Hole, jmespath, parseText, quoteHole, soleHole } from './expression.js';
+import { compareMixed, refuseInexact } from './numbers.js';
 
 /** Gives a written value with its expressions filled in. Throws `SkillError`. */
 export type Template = (scope: JsonObject) => Json;
@@ -12,12 +13,15 @@ type Interpreter = ReturnType<typeof jmespath>['TreeInterpreter'];
 const BUDGET = 5_000_000;
 const CHARS_PER_UNIT = 16;
 const UNITS_PER_OPERATION = 4;
+const UNITS_PER_EXACT_COMPARISON = 40;
 /** Functions that look at no more than the top of an array or object. */
 const CHEAP = new Set(['length', 'not_null', 'to_array', 'type']);
 
 /** Evaluates expressions in the host process, where they cannot be killed, so all their work counts toward a limit. */
 export class Evaluator {
   readonly #interpreter: Interpreter;
+  /** Counts no work, so it gets only values that are worked out already. */
+  readonly #plain: Interpreter = jmespath().TreeInterpreter;
   readonly #visitPlainly: (node: Expression, value: Json) => Json;
   #left = 0;
   #variables = new Map<string, Json>();
@@ -88,6 +92,7 @@ export class Evaluator {
     const value = this.#apply(node, current) ?? null;
     this.#parent = parent;
     if (typeof value === 'number' && !Number.isFinite(value)) throw new Error('the result is not a finite number');
+    if (node.type === 'Arithmetic' || (node.type === 'Function' && node.name === 'to_number')) refuseInexact(value);
     if (parent?.type === 'Comparator') this.#weighCompared(value, parent);
     else if (parent?.type === 'Flatten' && Array.isArray(value))
       for (const item of value) this.#spend(UNITS_PER_OPERATION * (Array.isArray(item) ? item.length + 1 : 1));
@@ -101,6 +106,7 @@ export class Evaluator {
       return isObject(current) && Object.hasOwn(current, node.name) ? current[node.name] : null;
     if (node.type === 'Variable') return this.#variables.get(node.name);
     if (node.type === 'Function') return this.#call(node.name, node.children, current);
+    if (node.type === 'Comparator') return this.#compare(node, current);
     if (node.type === 'Slice') this.#spend(typeof current === 'string' ? current.length : sliceCost(node, current));
     if (node.type !== 'LetExpression') return this.#visitPlainly(node, current);
     // The library would continue in a new interpreter, which would not count its work.
@@ -113,12 +119,26 @@ export class Evaluator {
     return value;
   }
 
+  #compare(node: Extract<Expression, { type: 'Comparator' }>, current: Json): Json {
+    const [left, right] = [this.#visit(node.left, current), this.#visit(node.right, current)];
+    const mixed = compareMixed(node.name, left, right);
+    if (mixed !== undefined) {
+      this.#spend(UNITS_PER_EXACT_COMPARISON);
+      return mixed;
+    }
+    return this.#plain.visit({ ...node, left: literal(left), right: literal(right) }, null) as Json;
+  }
+
   #call(name: string, children: Expression[], current: Json): Json {
     const args = children.map((child) => this.#visit(child, current));
     const [first = null, second, third] = args;
     if (!CHEAP.has(name)) for (const arg of args) this.#weigh(arg);
     else if (name === 'length' && !Array.isArray(first)) this.#spend(breadth(first));
     this.#spend(growth(name, args));
+    if ((name === 'sum' || name === 'avg') && Array.isArray(first)) {
+      let total = 0;
+      for (const item of first) if (typeof item === 'number') refuseInexact((total += item));
+    }
     // The library sorts numbers as text, takes quadratic time to trim, and replaces inside its own replacements.
     if (name === 'sort' && Array.isArray(first) && first.every((item) => typeof item === 'number')) {
       return first.toSorted((a, b) => a - b);
@@ -163,6 +183,10 @@ export class Evaluator {
 /** JMESPath's idea of truth: 0 is true, and what is empty is false. */
 export function isTruthy(value: Json): boolean {
   return isContainer(value) ? Object.keys(value).length > 0 : value !== null && value !== false && value !== '';
+}
+
+function literal(value: Json): Expression {
+  return { type: 'Literal', value };
 }
 
 function breadth(value: Json): number {

@@ -1,4 +1,5 @@
 import { createRequire } from 'node:module';
+import { inexactLiteral } from './numbers.js';
 
 type Library = typeof import('@jmespath-community/jmespath');
 export type Expression = ReturnType<Library['compile']>;
@@ -62,6 +63,12 @@ function closingBrace(text: string, from: number): number {
 }
 
 function parseExpression(source: string): Expression {
+  const inexact = inexactLiteral(source);
+  if (inexact) {
+    throw new Error(
+      `${quoteHole(source)} has an integer beyond 2^53, which would lose digits. Write it as text: '${inexact}'.`,
+    );
+  }
   try {
     return jmespath().compile(source);
   } catch (error) {

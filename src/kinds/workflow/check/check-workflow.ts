@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from '../../../core/json.js';
 import type { Manifest } from '../../../core/manifest.js';
+import { asTyped } from '../../../schema/as-typed.js';
 import { refusesUndeclared } from '../../../schema/input.js';
 import { valueAt } from '../../../schema/keywords.js';
 import { Shape } from '../../../schema/shape.js';
@@ -38,10 +39,16 @@ export function checkWorkflow(
   ];
   const outermost = scope(results);
 
-  function checkValue(written: Json, root: ValueType, path: Path, target: Target | undefined): void {
-    const type = inferType(written, root, path, findings);
+  function checkValue(
+    written: Json,
+    typed: Json | undefined,
+    root: ValueType,
+    path: Path,
+    target: Target | undefined,
+  ): void {
+    const shape = Shape.of(target?.schema ?? true);
+    const type = inferType(typed === undefined ? written : asTyped(written, typed, shape), root, path, findings);
     if (!target) return;
-    const shape = Shape.of(target.schema);
     for (const misfit of findMisfits(type, shape, target.isInput && refusesUndeclared(shape))) {
       if (misfit.missingStep && target.guarded) continue;
       const subject =
@@ -55,10 +62,11 @@ export function checkWorkflow(
     }
   }
 
-  function checkAction({ skill, input: written }: Action, root: ValueType, path: Path, guarded: boolean): void {
+  function checkAction({ skill, input: written, typed }: Action, root: ValueType, path: Path, guarded: boolean): void {
     const schema = manifestOf(skill)?.input_schema;
     checkValue(
       written,
+      typed,
       root,
       [...path, 'input'],
       schema && { schema, name: `the input of ${skill}`, isInput: true, guarded },
@@ -75,7 +83,8 @@ export function checkWorkflow(
       const isList = mayBe(list, 'array');
       const message = `"for_each" needs an array, and this is ${describeType(list)}.`;
       if (!isList) findings.push({ severity: 'error', path: [...path, 'for_each'], message });
-      perItem = { item: isList ? itemType(list) : ANY, index: NUMBER };
+      const lists = step.typedItems ? union([list, inferType(step.typedItems, outermost, path, [])]) : list;
+      perItem = { item: isList ? itemType(lists) : ANY, index: NUMBER };
     }
     checkAction(step, scope(results, perItem), path, guarded);
     if (!step.compensate) continue;
@@ -85,6 +94,7 @@ export function checkWorkflow(
   const schema = manifest.output_schema;
   checkValue(
     workflow.output,
+    workflow.typedOutput,
     outermost,
     ['output'],
     schema && { schema, name: 'the output', isInput: false, guarded: false },

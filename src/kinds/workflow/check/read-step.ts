@@ -1,6 +1,7 @@
 import { isObject, type Json } from '../../../core/json.js';
 import { nearest } from '../../../core/nearest.js';
 import { parseRef, semver } from '../../../core/skill-ref.js';
+import { unquoteNumber } from '../../../core/typed-text.js';
 import { show } from '../../../schema/values.js';
 import type { Step, WorkflowFinding } from '../workflow.js';
 
@@ -71,6 +72,7 @@ function readKeys(
       const fix = near ? `Did you mean "${near}"?` : `The keys here are: ${Object.keys(rules).join(', ')}.`;
       refuse([key], `Unknown key ${show(key)}.`, fix);
     } else if (rule[0](value)) read[key] = value;
+    else if (rule[0](unquoteNumber(value))) read[key] = unquoteNumber(value);
     else refuse([key], `"${key}" must be ${rule[1]}, not ${show(value)}.`);
   }
   for (const key of required) if (!mentioned.has(key)) refuse([], `"${key}" is missing.`, `It is ${rules[key]?.[1]}.`);

@@ -12,6 +12,8 @@ export interface StepCall {
   name: string;
   target: Target;
   input: () => Json;
+  /** How the scalars of the input were typed. */
+  typed: Json | undefined;
   timeoutMs?: number | undefined;
   /** Told of a failure before it is recorded. */
   onFailure?: (outcome: FailedOutcome) => void;
@@ -55,7 +57,11 @@ async function attempt(run: RunContext, stepCall: StepCall, outstanding: boolean
   const undoing = name.startsWith(UNDO_PREFIX);
   let input: Json;
   try {
-    input = compiled.convert(stepCall.input(), project.directory.find(call.caller, target.ref)?.manifest.input_schema);
+    input = compiled.convert(
+      stepCall.input(),
+      project.directory.find(call.caller, target.ref)?.manifest.input_schema,
+      stepCall.typed,
+    );
   } catch (error) {
     return ownFailure(error);
   }

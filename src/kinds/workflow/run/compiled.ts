@@ -1,8 +1,9 @@
 import type { Json, JsonObject } from '../../../core/json.js';
+import { typedPartsOf } from '../../../schema/as-typed.js';
 import { Evaluator, type Template } from '../../../schema/expressions/evaluator.js';
 import { Shape } from '../../../schema/shape.js';
 import { convert } from '../check/convert.js';
-import { orderSteps, type Step, type Workflow } from '../workflow.js';
+import { type Action, orderSteps, type Step, type Workflow } from '../workflow.js';
 
 export interface CompiledStep {
   step: Step;
@@ -10,6 +11,9 @@ export interface CompiledStep {
   items: Template | undefined;
   input: Template;
   undoInput: Template | undefined;
+  /** Each gives the outline of an input that `convert` takes. */
+  typed: Template | undefined;
+  undoTyped: Template | undefined;
 }
 
 export interface CompiledWorkflow {
@@ -30,6 +34,10 @@ export class Compiled {
     const evaluator = (this.#evaluator ??= new Evaluator());
     const ifWritten = (value: Json | undefined): Template | undefined =>
       value === undefined ? undefined : evaluator.compile(value);
+    const typedOf = ({ typedItems }: Step, action: Action | undefined): Template | undefined => {
+      const fill = ifWritten(action?.typed);
+      return fill && (({ index }) => fill({ item: typedItems?.[Number(index)] ?? null }));
+    };
     compiled = {
       steps: orderSteps(workflow.steps).order.map((step) => ({
         step,
@@ -37,6 +45,8 @@ export class Compiled {
         items: ifWritten(step.for_each),
         input: evaluator.compile(step.input),
         undoInput: ifWritten(step.compensate?.input),
+        typed: typedOf(step, step),
+        undoTyped: typedOf(step, step.compensate),
       })),
       output: evaluator.compile(workflow.output),
     };
@@ -44,12 +54,12 @@ export class Compiled {
     return compiled;
   }
 
-  convert(value: Json, schema: JsonObject | undefined): Json {
-    if (!schema) return value;
+  convert(value: Json, schema: JsonObject | undefined, typed?: Json): Json {
+    if (!schema) return typed === undefined ? value : typedPartsOf(value, typed, Shape.of(true));
     let shape = this.#shapes.get(schema);
     if (!shape) this.#shapes.set(schema, (shape = Shape.of(schema)));
     try {
-      return convert(value, shape);
+      return convert(typed === undefined ? value : typedPartsOf(value, typed, shape), shape);
     } finally {
       shape.validator.forget();
     }

@@ -105,12 +105,17 @@ export class Forward {
     return outputs.includes(undefined) ? undefined : (outputs as Json[]);
   }
 
-  async #call({ step, input }: CompiledStep, scope: JsonObject, index: number | undefined): Promise<Json | undefined> {
+  async #call(
+    { step, input, typed }: CompiledStep,
+    scope: JsonObject,
+    index: number | undefined,
+  ): Promise<Json | undefined> {
     const name = callName(step.id, index);
     const outcome = await callStep(this.#run, {
       name,
       target: this.#target(step),
       input: () => this.masked.evaluate(input, scope),
+      typed: typed?.(scope),
       timeoutMs: step.timeout_ms,
       onFailure: (failed) => this.#failed(step, name, failed),
     });

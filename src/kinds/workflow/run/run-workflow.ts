@@ -37,9 +37,17 @@ function canUndoAll({ effects }: Forward): boolean {
 }
 
 /** The steps have done their work, so a fault in `output` is no reason to undo it. */
-function outputOf({ project, compiled, skill, call }: RunContext, workflow: CompiledWorkflow, forward: Forward): Json {
+function outputOf(
+  { project, compiled, skill, call, plan }: RunContext,
+  workflow: CompiledWorkflow,
+  forward: Forward,
+): Json {
   try {
-    const output = compiled.convert(workflow.output(forward.scope), skill.manifest.output_schema);
+    const output = compiled.convert(
+      workflow.output(forward.scope),
+      skill.manifest.output_schema,
+      plan.workflow.typedOutput,
+    );
     const limit = project.settings().limits.output_bytes;
     if (Buffer.byteLength(JSON.stringify(output)) > limit) {
       throw new SkillError('TOO_LARGE', `It is larger than ${limit} bytes (limits.output_bytes).`);

@@ -22,7 +22,7 @@ export interface Undoing {
  */
 export async function undo(run: RunContext, steps: CompiledStep[], forward: Forward): Promise<Undoing> {
   const undoing: Undoing = { undone: [], remaining: [] };
-  for (const { step, undoInput } of steps.toReversed()) {
+  for (const { step, undoInput, undoTyped } of steps.toReversed()) {
     const effects = (forward.effects.get(step) ?? []).toSorted((a, b) => Number(b.scope.index) - Number(a.scope.index));
     if (!step.compensate || !undoInput || undoing.obstacle) {
       for (const { name } of effects) undoing.remaining.push(name);
@@ -34,6 +34,7 @@ export async function undo(run: RunContext, steps: CompiledStep[], forward: Forw
       const outcome = await callStep(run, {
         name: UNDO_PREFIX + name,
         target,
+        typed: undoTyped?.(scope),
         input: () =>
           forward.masked.evaluate(undoInput, {
             ...scope,

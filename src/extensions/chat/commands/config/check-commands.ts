@@ -112,7 +112,19 @@ class Reader {
       this.#warn([...path, 'reply'], 'In a reply, "${" is plain text.', 'For a field of the output, write {{field}}.');
     }
     const otherFields = command.other_fields ?? true;
-    this.definitions.push({ name, description, skill, listed, otherFields, fixed, reply, path, locate: this.locate });
+    const typed = this.#yaml.typedAt([...path, 'input']);
+    this.definitions.push({
+      name,
+      description,
+      skill,
+      listed,
+      otherFields,
+      fixed,
+      typed,
+      reply,
+      path,
+      locate: this.locate,
+    });
   }
 
   #readArgument(written: WrittenArgument, path: KeyPath): Argument[] {
@@ -128,13 +140,7 @@ class Reader {
         `Rename it, or type ${name}:VALUE there.`,
       );
     }
-    // YAML reads `007` and `1.10` as numbers, though the field may take text.
-    const typed = (...steps: KeyPath): string | undefined => this.#yaml.sourceOf([...path, ...steps]);
-    const sources = {
-      default: typed('default'),
-      choices: (written.choices ?? []).map((_, index) => typed('choices', index)),
-    };
-    return [{ ...written, name, positional: !dashes, rest: !!dots, sources, path }];
+    return [{ ...written, name, positional: !dashes, rest: !!dots, typed: this.#yaml.typedAt(path), path }];
   }
 
   #checkTogether(listed: Argument[], fixed: string[]): void {

@@ -1,6 +1,6 @@
 import { readProjectFile } from '../../../../config/project-file.js';
 import type { Finding, KeyPath } from '../../../../config/yaml/finding.js';
-import type { JsonObject } from '../../../../core/json.js';
+import type { Json, JsonObject } from '../../../../core/json.js';
 import type { Problem } from '../../../../core/problem.js';
 import type { WrittenArgument } from './commands-schema.js';
 
@@ -27,6 +27,8 @@ export interface Definition {
   listed: Argument[];
   otherFields: boolean;
   fixed: JsonObject;
+  /** `YamlFile.typedAt` of `fixed`. */
+  typed: Json;
   reply: string | undefined;
   path: KeyPath;
   locate: (finding: Finding) => Problem;
@@ -35,8 +37,8 @@ export interface Definition {
 export interface Argument extends WrittenArgument {
   positional: boolean;
   rest: boolean;
-  /** Its default and its choices, as they were typed. */
-  sources: { default: string | undefined; choices: (string | undefined)[] };
+  /** `YamlFile.typedAt` of the argument. */
+  typed: Json;
   path: KeyPath;
 }
 

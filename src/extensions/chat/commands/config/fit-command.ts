@@ -3,9 +3,11 @@ import type { Json, JsonObject } from '../../../../core/json.js';
 import { foldName, nearest } from '../../../../core/nearest.js';
 import type { Problem } from '../../../../core/problem.js';
 import type { Skill } from '../../../../core/skill.js';
+import { typedChild } from '../../../../core/typed-text.js';
+import { asTyped } from '../../../../schema/as-typed.js';
 import { refusesUndeclared } from '../../../../schema/input.js';
 import { Shape } from '../../../../schema/shape.js';
-import { show, TYPE_TESTS } from '../../../../schema/values.js';
+import { isContainer, show, TYPE_TESTS } from '../../../../schema/values.js';
 import { untyped } from '../bind.js';
 import { type Command, findNamed, isList, type Parameter } from '../command.js';
 import { anyItem, anyProperty, type Field, fieldsOf } from '../fields.js';
@@ -54,7 +56,7 @@ class Fitting {
   }
 
   #parameter(argument: Argument): Parameter {
-    const { name, type, positional, rest, sources, path } = argument;
+    const { name, type, positional, rest, typed, path } = argument;
     const field = this.#field(argument.field ?? name, path);
     const { types } = field;
     if (type && types.length > 0 && !types.includes(type) && !(type === 'integer' && types.includes('number'))) {
@@ -67,12 +69,19 @@ class Fitting {
     const fits = (value: Json): boolean => this.#accepts(field, value) && (!type || !!TYPE_TESTS[type]?.(value));
     const fitsChoice = isList(parameter) ? (value: Json) => whole.branching || anyItem(whole).accepts(value) : fits;
     const choices = argument.choices?.map((choice, index) =>
-      this.#value(choice, sources.choices[index], fitsChoice, field, [...path, 'choices', index]),
+      this.#value(
+        asTyped(choice, typedChild(typedChild(typed, 'choices'), index), isList(parameter) ? anyItem(whole) : whole),
+        fitsChoice,
+        field,
+        [...path, 'choices', index],
+      ),
     );
     if (choices?.length === 0) this.#refuse([...path, 'choices'], 'There is nothing to choose.', 'List some choices.');
     const written = argument.default ?? undefined;
     const fallback =
-      written === undefined ? undefined : this.#value(written, sources.default, fits, field, [...path, 'default']);
+      written === undefined
+        ? undefined
+        : this.#value(asTyped(written, typedChild(typed, 'default'), whole), fits, field, [...path, 'default']);
     const inForce = fallback ?? field.default;
     const required = argument.required ?? (field.required && inForce === undefined);
     if (!required && choices && inForce !== undefined && ![inForce].flat().every((item) => choices.includes(item))) {
@@ -96,7 +105,8 @@ class Fitting {
     const entries = Object.entries(this.#definition.fixed).map(([key, value]) => {
       const path = [...this.#definition.path, 'input', key];
       const field = this.#field(key, path);
-      return [field.name, this.#value(value, undefined, (each) => this.#accepts(field, each), field, path)];
+      const meant = asTyped(value, typedChild(this.#definition.typed, key), this.#shape.child(field.name));
+      return [field.name, this.#value(meant, (each) => this.#accepts(field, each), field, path)];
     });
     return Object.fromEntries(entries) as JsonObject;
   }
@@ -130,9 +140,10 @@ class Fitting {
     return this.#shape.child(name).accepts(value);
   }
 
-  #value(value: Json, source: string | undefined, fits: (value: Json) => boolean, field: Field, path: KeyPath): Json {
+  #value(value: Json, fits: (value: Json) => boolean, field: Field, path: KeyPath): Json {
     if (fits(value)) return value;
-    if (source !== undefined && fits(source)) return source;
+    // The argument's own `type` may ask for text where the schema does not.
+    if (!isContainer(value) && fits(String(value))) return String(value);
     const fix = `"skillyard show ${this.#skill.id}" has its schema.`;
     this.#refuse(path, `${quote(field.name)} cannot be ${show(value)}.`, fix);
     return value;

@@ -13,7 +13,12 @@ export const messageSchema = z.object({
 type Message = z.output<typeof messageSchema>;
 
 /** Rich text, which is what a pasted command often becomes: lines of pieces. A mention's `user_id` holds its key. */
-const postSchema = z.array(z.array(z.object({ text: z.string().optional(), user_id: z.string().optional() })));
+const pieceSchema = z.object({
+  text: z.string().optional(),
+  href: z.string().optional(),
+  user_id: z.string().optional(),
+});
+const postSchema = z.array(z.array(pieceSchema));
 
 const MENTION = /@_user_\d+/g;
 
@@ -44,7 +49,12 @@ export async function commandIn(message: Message, botId: () => Promise<string>):
 function textOf({ message_type, content }: Message): string {
   const { text, content: lines } = parseObject(content);
   if (message_type === 'text') return typeof text === 'string' ? text : '';
-  return (postSchema.safeParse(lines).data ?? [])
-    .map((pieces) => pieces.map((piece) => piece.text ?? piece.user_id ?? '').join(''))
-    .join('\n');
+  return (postSchema.safeParse(lines).data ?? []).map((pieces) => pieces.map(pieceText).join('')).join('\n');
+}
+
+/** A link gives its address. Feishu also makes links of typed names, such as `example.com`, and those stay as typed. */
+function pieceText({ text, href, user_id }: z.output<typeof pieceSchema>): string {
+  if (!href) return text ?? user_id ?? '';
+  const bare = (address: string): string => address.replace(/^(https?:\/\/|mailto:|tel:)|\/$/gi, '');
+  return text && bare(text) === bare(href) ? text : href;
 }

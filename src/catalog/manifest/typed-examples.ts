@@ -1,0 +1,32 @@
+import type { YamlFile } from '../../config/yaml/read-yaml.js';
+import { isObject, type Json, type JsonObject } from '../../core/json.js';
+import type { Manifest } from '../../core/manifest.js';
+import { typedChild } from '../../core/typed-text.js';
+import { asTyped } from '../../schema/as-typed.js';
+import { Shape } from '../../schema/shape.js';
+
+/** The examples of a manifest, with their values as its schemas mean them. See `asTyped`. */
+export function typedExamples(examples: Json | undefined, manifest: Manifest, yaml: YamlFile): Json[] {
+  if (!Array.isArray(examples)) return [];
+  const [input, output] = [Shape.of(manifest.input_schema), Shape.of(manifest.output_schema ?? true)];
+  const any = Shape.of(true);
+  return examples.map((example, at) => {
+    if (!isObject(example)) return example;
+    const typed = yaml.typedAt(['examples', at]);
+    const read = { ...example } as JsonObject;
+    // Such an example may give a number for text on purpose.
+    const refused = typeof read.error === 'string' && read.error.trim().toUpperCase() === 'INVALID_INPUT';
+    const shapes = { input: refused ? any : input, output, output_includes: output, http: any, dependencies: any };
+    for (const [key, shape] of Object.entries(shapes)) {
+      if (read[key] !== undefined) read[key] = asTyped(read[key], typedChild(typed, key), shape);
+    }
+    if (isObject(read.config)) {
+      const settings = Object.entries(read.config as JsonObject).map(([name, value]) => {
+        const schema = Object.hasOwn(manifest.config_schema, name) ? manifest.config_schema[name] : undefined;
+        return [name, asTyped(value, typedChild(typedChild(typed, 'config'), name), Shape.of(schema ?? true))];
+      });
+      read.config = Object.fromEntries(settings) as JsonObject;
+    }
+    return read;
+  });
+}
