@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, rmSync, statSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readlinkSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { GrantedSecrets } from '../../core/call.js';
 import { SkillError } from '../../core/errors.js';
@@ -103,6 +103,7 @@ export class Session {
       options.secrets === secrets &&
       this.#stamp === files?.stamp &&
       this.#inode === statSync(options.workspace.work).ino &&
+      hasOwnNodeModules(options) &&
       !(lacksPackages && performance.now() - this.#startedAt > RETRY_PACKAGES_MS)
     );
   }
@@ -138,6 +139,12 @@ export class Session {
     const message = `"${this.options.shell.id}" could not start bash. ${said}`.trim();
     throw new SkillError('SKILL_UNAVAILABLE', message, { retryable: true });
   }
+}
+
+/** Another node may have run a command since, and pointed the link at its own disk. */
+function hasOwnNodeModules({ workspace, installed: [, { nodeModules }] }: SessionOptions): boolean {
+  const link = join(workspace.root, 'node_modules');
+  return nodeModules === undefined || (existsSync(link) && readlinkSync(link) === nodeModules);
 }
 
 /** `import` ignores NODE_PATH, and looks only in the folders above a script. */

@@ -1,9 +1,10 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
-import { makeProject } from '../../support/project.js';
-import { connect, LEGACY } from '../../transports/mcp/fixtures.js';
+import { Client } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { expect, onTestFinished, test } from 'vitest';
+import { CLI, makeProject } from '../../support/project.js';
 import { hasPrograms, manualSkill, shellSkill } from './fixtures.js';
 
 const hasRegistries = hasPrograms && process.env.SKILLYARD_TEST_REGISTRIES === '1';
@@ -45,7 +46,13 @@ const CONVERT = manualSkill('to-pdf', steps('bash scripts/convert.sh letter.rtf'
 
 /** A client with no shell of its own. `follow` does what a model would: it reads a skill, and runs what the text says. */
 async function openClient(dir) {
-  const client = await connect(dir, 'stdio', LEGACY);
+  const client = new Client({ name: 'test', version: '1' });
+  onTestFinished(() => client.close());
+  // The client passes on few variables by itself, and downloads need the machine's proxy and certificates.
+  const { SKILLYARD_TEST_CA_CERTS: certificates } = process.env;
+  const env = { ...process.env, ...(certificates && { NODE_EXTRA_CA_CERTS: certificates }) };
+  const args = [CLI, 'mcp', '--dir', dir];
+  await client.connect(new StdioClientTransport({ command: process.execPath, args, env, stderr: 'ignore' }));
   const call = (name, input) => client.callTool({ name, arguments: input }, { timeout: TEN_MINUTES });
   const follow = async (id, files = {}) => {
     const { text, how_to_run: advice } = (await call(id, {})).structuredContent;
