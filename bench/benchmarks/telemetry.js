@@ -12,6 +12,8 @@ const RECEIVER = `
   });
   server.listen(0, '127.0.0.1', () => console.log('listening on http://127.0.0.1:' + server.address().port));`;
 const SPANS_PER_CALL = 6;
+/** The receiver counts the spans in JSON. */
+const AS_JSON = { OTEL_EXPORTER_OTLP_PROTOCOL: 'http/json' };
 
 export default async function telemetry(bench) {
   await tracing(bench);
@@ -23,8 +25,8 @@ async function tracing(bench) {
   const sampled = { OTEL_TRACES_SAMPLER: 'parentbased_traceidratio', OTEL_TRACES_SAMPLER_ARG: '0.1' };
   const contenders = [
     await openEcho(bench, {}),
-    await openEcho(bench, { OTEL_EXPORTER_OTLP_ENDPOINT: all }),
-    await openEcho(bench, { OTEL_EXPORTER_OTLP_ENDPOINT: tenth, ...sampled }),
+    await openEcho(bench, { OTEL_EXPORTER_OTLP_ENDPOINT: all, ...AS_JSON }),
+    await openEcho(bench, { OTEL_EXPORTER_OTLP_ENDPOINT: tenth, ...AS_JSON, ...sampled }),
   ];
   const plan = bench.size({ warmUpMs: 1500, rounds: 5, roundMs: 300 }, { warmUpMs: 300, rounds: 1, roundMs: 200 });
   const [off, on, some] = await compareUnderLoad(contenders, plan);

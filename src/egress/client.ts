@@ -78,8 +78,10 @@ export async function readBody({ body }: Response, maxBytes: number): Promise<Bu
   return Buffer.concat(chunks);
 }
 
-/** The wait that an answer asks for, in seconds or as a date. It is 0 if there is none. */
+/** The wait that an answer asks for, in milliseconds, in seconds or as a date. It is 0 if there is none. */
 export function retryAfterMs({ headers }: Pick<Response, 'headers'>, header = 'retry-after'): number {
+  const exactMs = Number(headers.get('retry-after-ms'));
+  if (exactMs > 0) return Math.ceil(exactMs);
   const wait = headers.get(header) ?? '';
   return Math.max(Number.isNaN(Number(wait)) ? Date.parse(wait) - Date.now() : Number(wait) * 1000, 0) || 0;
 }

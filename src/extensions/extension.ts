@@ -38,7 +38,7 @@ export interface OpenExtension<Api> {
 export interface Backend<Store> {
   /** For `skillyard doctor`, in the place of the check of SQLite. */
   loadChecks(settings: Settings): Promise<Check[]>;
-  connect(options: { settings: () => Settings; log: Log; key: ProjectKey }, defer: Defer): Promise<Store>;
+  connect(options: { dir: string; settings: () => Settings; log: Log; key: ProjectKey }, defer: Defer): Promise<Store>;
 }
 
 export interface Check {

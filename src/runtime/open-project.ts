@@ -87,7 +87,7 @@ export async function openProject(
     throw new SkillError('INVALID_INPUT', message);
   }
   if (backend) void sqlite.close();
-  const cluster = backend && (await backend.connect({ settings, log, key }, defer));
+  const cluster = backend && (await backend.connect({ dir, settings, log, key }, defer));
   // A test project's database is thrown away between tests.
   const openOwn = (): Promise<Database> =>
     mockNetwork ? migrated(sqlite) : openDatabase(stateDir, settings(), sqlite);

@@ -178,7 +178,11 @@ test('pools, priorities, nested calls and quick calls', async () => {
     for (const { scopeSpans } of JSON.parse(await bodyOf(request)).resourceSpans) spans.push(...scopeSpans[0].spans);
     response.end('{}');
   });
-  const env = { OTEL_EXPORTER_OTLP_ENDPOINT: collector.url, OTEL_BSP_SCHEDULE_DELAY: '200' };
+  const env = {
+    OTEL_EXPORTER_OTLP_ENDPOINT: collector.url,
+    OTEL_EXPORTER_OTLP_PROTOCOL: 'http/json',
+    OTEL_BSP_SCHEDULE_DELAY: '200',
+  };
   const server = await cluster.serve({ env });
   const ended = (id) => until(() => server.request('GET', `/v1/calls/${id}`).then(({ body }) => body.result));
   const stored = await server.call('render', {}, { async: true });

@@ -20,7 +20,12 @@ export async function startReceiver() {
     }
     response.end('{}');
   });
-  return { requests, spans, env: { OTEL_EXPORTER_OTLP_ENDPOINT: url, OTEL_BSP_SCHEDULE_DELAY: '20' } };
+  const env = {
+    OTEL_EXPORTER_OTLP_ENDPOINT: url,
+    OTEL_EXPORTER_OTLP_PROTOCOL: 'http/json',
+    OTEL_BSP_SCHEDULE_DELAY: '20',
+  };
+  return { requests, spans, env };
 }
 
 export function setEnv(env) {

@@ -212,7 +212,7 @@ test('the standard variables choose the encoding and the sampler, or switch trac
     return { result, sent: requests.splice(0), warnings: logs.map(({ message }) => message).join('\n') };
   };
 
-  const { result, sent } = await runWith({ OTEL_EXPORTER_OTLP_PROTOCOL: 'http/protobuf' });
+  const { result, sent } = await runWith({ OTEL_EXPORTER_OTLP_PROTOCOL: undefined });
   expect(sent[0].headers['content-type']).toBe('application/x-protobuf');
   expect(sent[0].body.includes(Buffer.from(result.trace_id, 'hex'))).toBe(true);
   for (const [more, warning] of [

@@ -55,16 +55,20 @@ export class Llm {
   /** The message, and why the model stopped. */
   async choice(request: ChatRequest, signal?: AbortSignal): Promise<Choice> {
     const endpoint = this.endpoint();
-    const body = JSON.stringify({ model: endpoint.model, temperature: endpoint.temperature, ...request });
+    const { model, temperature, extra_body, max_wait_ms } = endpoint;
+    const body = JSON.stringify({ model, temperature, ...extra_body, ...request });
     for (let attempt = 1; ; attempt++) {
       const outcome = await post(endpoint, body, signal);
       if ('message' in outcome) return outcome;
       if (signal?.aborted) throw new SkillError('CANCELLED', 'The request to the model was cancelled.');
       const { reason, retryAfterMs: waitMs = Infinity } = outcome;
-      if (waitMs > RETRIES.maxMs || attempt >= endpoint.max_attempts) {
-        throw new SkillError('SKILL_UNAVAILABLE', `The model at ${new URL(endpoint.base_url).host} ${reason}`, {
-          retryable: waitMs !== Infinity,
-          details: { cause: 'llm', attempts: attempt },
+      if (waitMs > max_wait_ms || attempt >= endpoint.max_attempts) {
+        const retryable = waitMs !== Infinity;
+        const tooLong = retryable && waitMs > max_wait_ms;
+        const wait = tooLong ? `asks for a wait of ${Math.ceil(waitMs / 1000)} s, more than llm.max_wait_ms. It ` : '';
+        throw new SkillError('SKILL_UNAVAILABLE', `The model at ${new URL(endpoint.base_url).host} ${wait}${reason}`, {
+          retryable,
+          details: { cause: 'llm', attempts: attempt, ...(retryable && waitMs > 0 && { retry_after_ms: waitMs }) },
         });
       }
       // After an abort, the next request ends at once.
@@ -120,7 +124,9 @@ function setbackOf(response: Response, said: string): Setback {
   if (status >= 500 || [408, 409, 429].includes(status)) {
     return { reason: `answered ${status}: ${said}`, retryAfterMs: retryAfterMs(response) };
   }
-  return { reason: `answered ${status} with no chat completion. Check llm.base_url and llm.model. It said: ${said}` };
+  return {
+    reason: `answered ${status} with no chat completion. Check llm.base_url, llm.model and llm.extra_body. It said: ${said}`,
+  };
 }
 
 function quote(text: string, key: string | undefined): string {

@@ -28,7 +28,7 @@ export interface Cluster {
 /** Rejects before anything is published, unless this node has the cluster's key. */
 export async function joinCluster(
   config: ClusterConfig,
-  { settings, log, key }: { settings: () => Settings; log: Log; key: ProjectKey },
+  { dir, settings, log, key }: { dir: string; settings: () => Settings; log: Log; key: ProjectKey },
   defer: (closer: () => unknown) => void,
 ): Promise<Cluster> {
   requireKey();
@@ -43,7 +43,7 @@ export async function joinCluster(
   return {
     db,
     shared,
-    fileStore: config.files && new S3Store(config.files),
+    fileStore: config.files && new S3Store(config.files, dir),
     joinCatalog,
     createDispatcher: (parts) => createDispatcher({ ...parts, cluster: config, redis, queues }),
   };

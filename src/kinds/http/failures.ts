@@ -13,7 +13,7 @@ const CREDENTIALS_ADVICE = {
 
 export function statusFailure({ call, host, redirects }: Attempt, reply: IncomingMessage, excerpt: string): SkillError {
   const status = reply.statusCode ?? 0;
-  const waitMs = retryAfterMs(reply.headers['retry-after']);
+  const waitMs = retryAfterMs(reply.headers);
   const fault = status === 401 || status === 403 ? credentialsFault(call.attempt.secrets) : undefined;
   const advice = fault ? CREDENTIALS_ADVICE[fault] : '';
   const answer = `${status} ${STATUS_CODES[status] ?? ''}`.trim();
@@ -51,7 +51,10 @@ function codeFor(status: number): ErrorCode {
   return CALLERS_MISTAKES.has(status) ? 'INVALID_INPUT' : 'SKILL_EXECUTION_FAILED';
 }
 
-export function retryAfterMs(header = ''): number | undefined {
+export function retryAfterMs(headers: IncomingMessage['headers']): number | undefined {
+  const exactMs = Number(headers['retry-after-ms']);
+  if (exactMs > 0 && exactMs < 1e12) return Math.ceil(exactMs);
+  const header = headers['retry-after'] ?? '';
   const waitMs = /^\d{1,9}$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
   return Number.isNaN(waitMs) ? undefined : Math.max(waitMs, 0);
 }

@@ -2,6 +2,7 @@ import type { EmbedderSettings } from '../../config/settings/sections/search.js'
 import { messageOf } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import { httpClient } from '../../egress/client.js';
+import { batchesOf } from '../pacing.js';
 import { type Embedder, similarity } from './embedder.js';
 
 const ADVICE: Record<number, string> = {
@@ -10,15 +11,22 @@ const ADVICE: Record<number, string> = {
   404: 'Check search.embedder.model, and that base_url ends just before /embeddings',
 };
 
+/** How endpoints refuse a batch that is too large. Their messages have nothing in common. */
+const MAYBE_TOO_MANY = [400, 413, 422];
+
+class BatchRefused extends Error {}
+
 /** An OpenAI-compatible `/embeddings`. Its errors quote neither address nor reply, as either may hold the key. */
 export class Endpoint implements Embedder {
-  readonly batchSize = 32;
+  /** Shrinks to what the endpoint has been found to take. */
+  batchSize: number;
   readonly #settings: EmbedderSettings;
   readonly #url: URL;
   readonly #requests = new Set<AbortController>();
 
   constructor(baseUrl: string, settings: EmbedderSettings) {
     this.#settings = settings;
+    this.batchSize = settings.batch_size;
     this.#url = new URL(baseUrl);
     this.#url.pathname = this.#url.pathname.replace(/(\/embeddings)?\/*$/, '/embeddings');
   }
@@ -28,7 +36,7 @@ export class Endpoint implements Embedder {
     const timer = setTimeout(() => request.abort(), timeoutMs);
     this.#requests.add(request);
     try {
-      return vectorsIn(await this.#post(texts, request.signal), texts.length);
+      return await this.#embedInBatches(texts, this.batchSize, request.signal);
     } catch (error) {
       throw new Error(request.signal.aborted ? `the endpoint gave no answer in ${timeoutMs} ms` : messageOf(error));
     } finally {
@@ -39,6 +47,23 @@ export class Endpoint implements Embedder {
 
   async close(): Promise<void> {
     for (const request of this.#requests) request.abort();
+  }
+
+  /** A smaller size is kept only once it has worked, since the refusal may have had another cause. */
+  async #embedInBatches(texts: string[], size: number, signal: AbortSignal): Promise<Float32Array[]> {
+    const vectors: Float32Array[] = [];
+    for (const batch of batchesOf(texts, size)) {
+      try {
+        vectors.push(...vectorsIn(await this.#post(batch, signal), batch.length));
+      } catch (error) {
+        if (!(error instanceof BatchRefused) || batch.length === 1) throw error;
+        const half = Math.ceil(batch.length / 2);
+        vectors.push(...(await this.#embedInBatches(texts.slice(vectors.length), half, signal)));
+        this.batchSize = Math.min(this.batchSize, half);
+        break;
+      }
+    }
+    return vectors;
   }
 
   async #post(input: string[], signal: AbortSignal): Promise<unknown> {
@@ -55,7 +80,8 @@ export class Endpoint implements Embedder {
       });
     if (response.ok) return response.json().catch(() => undefined);
     await response.body?.cancel();
-    throw new Error([`the endpoint answered ${response.status}`, ADVICE[response.status] ?? []].flat().join('. '));
+    const message = [`the endpoint answered ${response.status}`, ADVICE[response.status] ?? []].flat().join('. ');
+    throw MAYBE_TOO_MANY.includes(response.status) ? new BatchRefused(message) : new Error(message);
   }
 }
 

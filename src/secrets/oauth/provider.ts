@@ -1,15 +1,20 @@
 import { hash } from 'node:crypto';
 import type { OAuthProvider } from '../../config/settings/sections/secrets.js';
+import { isObject } from '../../core/json.js';
 import { requestJson } from '../request.js';
 import type { Store } from '../store.js';
 
 const RENEW_EARLY_MS = 60_000;
+/** For a token of unstated lifetime. Salesforce's last as long as its sessions, which may be set to 15 minutes. */
+const RENEW_UNSTATED_MS = 600_000;
+/** The standard's code, GitHub's, and two of Slack's. */
+const REFUSALS: unknown[] = ['invalid_grant', 'bad_refresh_token', 'invalid_refresh_token', 'token_revoked'];
 
 export interface Tokens {
   access: string;
   refresh?: string | undefined;
-  /** Both are absent when the provider states no lifetime. */
   renewAt?: number;
+  /** Absent when the provider states no lifetime. */
   expiresAt?: number;
 }
 
@@ -18,11 +23,14 @@ export class GrantRefused extends Error {}
 
 export function authorizeUrl(provider: OAuthProvider, state: string, verifier: string): string {
   const url = new URL(provider.authorize_url);
+  // Slack gives what `scope` names to the app's bot, and not to the user.
+  const isSlack = /(^|\.)slack\.com$/.test(url.hostname) && url.pathname === '/oauth/v2/authorize';
+  const scopeKey = isSlack && !url.searchParams.has('user_scope') ? 'user_scope' : 'scope';
   const query = {
     response_type: 'code',
     client_id: provider.client_id,
     redirect_uri: provider.redirect_url,
-    ...(provider.scopes.length > 0 && { scope: provider.scopes.join(' ') }),
+    ...(provider.scopes.length > 0 && { [scopeKey]: provider.scopes.join(isSlack ? ',' : ' ') }),
     ...(provider.resource && { resource: provider.resource }),
     state,
     code_challenge: hash('sha256', verifier, 'base64url'),
@@ -57,16 +65,22 @@ export async function requestTokens(provider: OAuthProvider, given: Record<strin
     headers: { accept: 'application/json', ...(basic && { authorization: `Basic ${basic}` }) },
     body: new URLSearchParams(basic ? grant : { ...grant, client_id, ...(client_secret && { client_secret }) }),
   });
-  const { access_token: access, refresh_token: refresh, expires_in, error } = body;
+  // Slack puts the user's token in `authed_user`, beside its bot's.
+  const issued = isObject(body.authed_user) && body.authed_user.access_token ? body.authed_user : body;
+  const { access_token: access, refresh_token: refresh, expires_in, token_type } = issued;
   if (status !== 200 || typeof access !== 'string') {
-    const message = `The provider answered ${status} (${errorCode(error)}).`;
-    throw error === 'invalid_grant' ? new GrantRefused(message) : new Error(message);
+    const message = `The provider answered ${status} (${errorCode(body.error)}).`;
+    throw REFUSALS.includes(body.error) ? new GrantRefused(message) : new Error(message);
+  }
+  if (token_type === 'bot') {
+    throw new GrantRefused("The provider gave a bot's token and none of the user's. Ask for user scopes (user_scope).");
   }
   const lifeMs = Number(expires_in) * 1000;
   const expiresAt = askedAt + lifeMs;
   return {
     access,
     refresh: typeof refresh === 'string' && refresh ? refresh : grant.refresh_token,
+    renewAt: askedAt + RENEW_UNSTATED_MS,
     ...(lifeMs > 0 && { expiresAt, renewAt: expiresAt - Math.min(RENEW_EARLY_MS, lifeMs / 2) }),
   };
 }

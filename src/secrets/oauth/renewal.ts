@@ -13,6 +13,7 @@ import { GrantRefused, requestTokens, type Tokens, withClientSecret } from './pr
 
 const CLAIM_MS = 2 * TIMEOUT_MS;
 const POLL_MS = 50;
+const RETRY_UNSTATED_MS = 60_000;
 
 interface RenewalDeps {
   db: Database;
@@ -34,7 +35,7 @@ export class Renewal {
   async accessToken(row: Sealed): Promise<string> {
     let tokens = this.#open(row);
     const { oauth } = ruleOf(this.#deps.settings(), row.name);
-    if (oauth && tokens.refresh && Date.now() >= (tokens.renewAt ?? Infinity)) {
+    if (oauth && tokens.refresh && Date.now() >= (tokens.renewAt ?? 0)) {
       const renewing =
         this.#running.get(row.sealed) ?? this.#renew(row, oauth).finally(() => this.#running.delete(row.sealed));
       this.#running.set(row.sealed, renewing);
@@ -76,7 +77,9 @@ export class Renewal {
           level: 'warn',
           message: `Cannot renew ${row.name} for ${describeOwner(row.owner)}: ${messageOf(error)}`,
         });
-        return error instanceof GrantRefused ? { ...old, refresh: undefined } : old;
+        if (error instanceof GrantRefused) return { ...old, refresh: undefined, expiresAt: old.expiresAt ?? 0 };
+        // A token of unstated lifetime may still be good, so not every call should wait for a failing provider.
+        return old.expiresAt === undefined ? { ...old, renewAt: Date.now() + RETRY_UNSTATED_MS } : old;
       });
     const sql = `UPDATE secrets SET sealed = ?, refreshing_until = 0 WHERE ${IS_SLOT} AND sealed = ?`;
     const params = [this.#store.seal(row, 'oauth', JSON.stringify(tokens)), ...keyOf(row), row.sealed];

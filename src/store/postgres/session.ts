@@ -3,6 +3,7 @@ import pg from 'pg';
 import { messageOf, SkillError } from '../../core/errors.js';
 import type { Statement } from '../database.js';
 import { type Answer, type Prepared, type Row, SqlPipeline } from './sql-pipeline.js';
+import { withSslMode } from './ssl-mode.js';
 
 /** Held to the end of the transaction. The number spells "skyd". */
 export const TAKE_TURN: Statement = { sql: 'SELECT pg_advisory_xact_lock(1936423268)' };
@@ -11,6 +12,8 @@ export const NO_TIME_LIMIT: Statement = { sql: 'SET LOCAL statement_timeout = 0'
 
 const SILENCE_MS = 4000;
 const TICK_MS = 250;
+/** The driver gives this error no code. */
+const NO_TLS = 'The server does not support SSL connections';
 
 const SETTINGS = Object.entries({
   default_transaction_isolation: 'read committed',
@@ -49,7 +52,8 @@ export class Session {
   #ended = false;
 
   static async open(url: string, { makeTables } = { makeTables: true }): Promise<Session> {
-    const session = new Session(url);
+    const { connectionString, withoutTls } = withSslMode(checked(url));
+    const session = new Session(connectionString);
     try {
       await session.#watch(session.#client.connect(), SILENCE_MS);
       const [[found] = []] = await session.run(GREETING);
@@ -58,14 +62,12 @@ export class Session {
       return session;
     } catch (error) {
       session.end();
+      if (withoutTls && messageOf(error) === NO_TLS) return Session.open(withoutTls, { makeTables });
       throw error;
     }
   }
 
   private constructor(url: string) {
-    // Read as it stands, such a URL has part of its password for a host or a name, which errors would quote.
-    if (!URL.canParse(url.replace('@/', '@localhost/')) || /^[^/]*\/\/[^/?#]*[/?#][^=]*@/.test(url))
-      throw new Error('its URL is not valid; in a password, write / ? # and @ as %2F %3F %23 and %40');
     this.#client = new pg.Client({ connectionString: url, fallback_application_name: 'skillyard', keepAlive: true });
     this.#client.on('error', () => this.end());
   }
@@ -119,6 +121,13 @@ export class Session {
       void work.then(resolve, reject).finally(() => clearInterval(timer));
     });
   }
+}
+
+function checked(url: string): string {
+  // Read as it stands, such a URL has part of its password for a host or a name, which errors would quote.
+  if (!URL.canParse(url.replace('@/', '@localhost/')) || /^[^/]*\/\/[^/?#]*[/?#][^=]*@/.test(url))
+    throw new Error('its URL is not valid; in a password, write / ? # and @ as %2F %3F %23 and %40');
+  return url;
 }
 
 export class NoAnswerError extends Error {}

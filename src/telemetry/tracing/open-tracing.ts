@@ -17,7 +17,8 @@ export async function openTracing(options: SpanSourceOptions & TracingOptions): 
   if (exporters && !exporters.includes('otlp')) return withoutTraces('OTEL_TRACES_EXPORTER must include "otlp".');
   if (endpoint !== undefined && !(/^https?:\/\//.test(endpoint) && URL.canParse(endpoint)))
     return withoutTraces('the OTLP endpoint must be a URL such as http://localhost:4318.');
-  const protocol = wordIn('OTEL_EXPORTER_OTLP_TRACES_PROTOCOL') ?? wordIn('OTEL_EXPORTER_OTLP_PROTOCOL') ?? 'http/json';
+  const protocol =
+    wordIn('OTEL_EXPORTER_OTLP_TRACES_PROTOCOL') ?? wordIn('OTEL_EXPORTER_OTLP_PROTOCOL') ?? 'http/protobuf';
   if (protocol !== 'http/json' && protocol !== 'http/protobuf')
     return withoutTraces('set OTEL_EXPORTER_OTLP_PROTOCOL to http/json or http/protobuf, usually on port 4318.');
 

@@ -112,7 +112,15 @@ test('the client retries within bounds, times out, follows no redirect and never
   const key = 'sk-not-a-real-key';
   const complete = (more, ...script) => {
     model.play(...script);
-    const llm = { base_url: `${model.url}/`, model: 'm', api_key: key, timeout_ms: 30_000, max_attempts: 2, ...more };
+    const llm = {
+      base_url: `${model.url}/`,
+      model: 'm',
+      api_key: key,
+      timeout_ms: 30_000,
+      max_attempts: 2,
+      max_wait_ms: 120_000,
+      ...more,
+    };
     return new Llm({ settings: () => ({ llm }) }).complete('hi').catch((error) => error.message);
   };
   const status = (code, headers) => (response) => response.writeHead(code, headers).end(`bad key ${key}`);

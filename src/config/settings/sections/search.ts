@@ -13,6 +13,8 @@ const embedder = z.strictObject({
   query_prefix: z.string().default(''),
   skill_prefix: z.string().default(''),
   timeout_ms: count.max(600_000).default(5000),
+  /** The most texts in one request to an endpoint. */
+  batch_size: count.max(2048).default(32),
   dtype: z.enum(['q8', 'fp16', 'fp32']).default('q8'),
   pooling: z.enum(['mean', 'cls']).default('mean'),
 });

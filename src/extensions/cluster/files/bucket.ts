@@ -5,6 +5,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { backoff } from '../../../core/backoff.js';
 import { SkillError } from '../../../core/errors.js';
 import { HttpClient, type StreamedResponse } from '../../../egress/client.js';
+import { type Credentials, credentialsFor } from './credentials.js';
 import type { ObjectStore } from './settings.js';
 
 export interface BucketRequest {
@@ -37,11 +38,14 @@ const FIXES: Record<string, string> = {
 export class Bucket {
   readonly #config: ObjectStore;
   readonly #url: URL;
+  readonly #credentials: () => Promise<Credentials>;
   readonly #client = new HttpClient({ connectMs: CONNECT_MS });
 
-  constructor(config: ObjectStore) {
+  /** `dir` is the project's folder, where AWS's package for roles may be installed. */
+  constructor(config: ObjectStore, dir: string) {
     const { bucket, endpoint, region, path_style = endpoint !== undefined || bucket.includes('.') } = config;
     this.#config = config;
+    this.#credentials = credentialsFor(config, dir);
     this.#url = new URL(endpoint ?? `https://s3.${region}.amazonaws.com${region.startsWith('cn-') ? '.cn' : ''}`);
     if (path_style) this.#url.pathname = `/${bucket}/`;
     else this.#url.hostname = `${bucket}.${this.#url.hostname}`;
@@ -92,7 +96,12 @@ export class Bucket {
     headers,
     body = Buffer.alloc(0),
   }: BucketRequest): Promise<StreamedResponse> {
-    const { region, access_key_id, secret_access_key, session_token } = this.#config;
+    const { region } = this.#config;
+    const credentials = await this.#credentials().catch(({ name }: Error) => {
+      // The message may quote an answer that holds the credentials.
+      const fix = 'Give this machine an IAM role, or set access_key_id and secret_access_key.';
+      throw this.failure(`has no credentials (${name}). ${fix}`, true);
+    });
     const url = this.#url;
     const { default: aws4 } = await import('aws4');
     const pairs = Object.entries(query ?? {}).map(([name, value]) => `${name}=${encodeURIComponent(value)}`);
@@ -109,7 +118,7 @@ export class Bucket {
           'X-Amz-Content-Sha256': hash('sha256', body),
         },
       },
-      { accessKeyId: access_key_id, secretAccessKey: secret_access_key, sessionToken: session_token },
+      credentials,
     );
     try {
       const answer = await this.#client.stream({

@@ -1,3 +1,4 @@
+import { dirname } from 'node:path';
 import { DiskStore } from '../../../files/disk-store.js';
 import type { Database } from '../../../store/database.js';
 import { S3Store } from './s3-store.js';
@@ -10,7 +11,7 @@ const BUFFER_BYTES = 1024 * 1024;
  * returns how many. It can be run again.
  */
 export async function copyFiles(db: Database, stateDir: string, config: ObjectStore): Promise<number> {
-  const [disk, bucket] = [new DiskStore(stateDir), new S3Store(config)];
+  const [disk, bucket] = [new DiskStore(stateDir), new S3Store(config, dirname(stateDir))];
   const buffer = Buffer.alloc(BUFFER_BYTES);
   const sql = 'SELECT id FROM files WHERE size IS NOT NULL AND expires_at > ?';
   let copied = 0;

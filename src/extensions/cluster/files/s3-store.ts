@@ -9,8 +9,8 @@ export class S3Store implements FileStore {
   readonly #bucket: Bucket;
   readonly #folders: string[];
 
-  constructor(config: ObjectStore) {
-    this.#bucket = new Bucket(config);
+  constructor(config: ObjectStore, dir: string) {
+    this.#bucket = new Bucket(config, dir);
     this.#folders = config.prefix?.split('/').filter((name) => name !== '') ?? [];
   }
 

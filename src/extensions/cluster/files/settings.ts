@@ -3,21 +3,29 @@ import { text } from '../../../config/yaml/fields.js';
 
 const credential = secret((given) => /^[!-~]*$/.test(given), 'one word of plain ASCII characters');
 
-export const objectStore = z.strictObject({
-  bucket: text.refine((given) => /^(\w[\w.-]*)?$/.test(given), "the bucket's name alone, with no s3:// or slash"),
-  endpoint: secret(isOrigin, 'a URL such as https://s3.example.com, with no user, path or query').optional(),
-  region: text
-    .toLowerCase()
-    .refine((given) => /^[\w-]*$/.test(given), 'a region such as eu-west-1')
-    .default('us-east-1'),
-  access_key_id: credential,
-  secret_access_key: credential,
-  session_token: credential.optional(),
-  prefix: text
-    .refine((given) => /^\/?([\w-][\w.-]*\/)*([\w-][\w.-]*)?$/.test(given), 'a plain path such as skillyard/files')
-    .optional(),
-  path_style: z.boolean().optional(),
-});
+export const objectStore = z
+  .strictObject({
+    bucket: text.refine((given) => /^(\w[\w.-]*)?$/.test(given), "the bucket's name alone, with no s3:// or slash"),
+    endpoint: secret(isOrigin, 'a URL such as https://s3.example.com, with no user, path or query').optional(),
+    region: text
+      .toLowerCase()
+      .refine((given) => /^[\w-]*$/.test(given), 'a region such as eu-west-1')
+      .default('us-east-1'),
+    access_key_id: credential.optional(),
+    secret_access_key: credential.optional(),
+    session_token: credential.optional(),
+    prefix: text
+      .refine((given) => /^\/?([\w-][\w.-]*\/)*([\w-][\w.-]*)?$/.test(given), 'a plain path such as skillyard/files')
+      .optional(),
+    path_style: z.boolean().optional(),
+  })
+  .check(({ value, issues }) => {
+    const keys = ['access_key_id', 'secret_access_key'] as const;
+    if (!value.session_token && keys.every((key) => value[key] === undefined)) return;
+    // Half a pair is a slip, and must not fall back to the machine's role.
+    for (const key of keys.filter((each) => value[each] === undefined))
+      issues.push({ code: 'invalid_type', expected: 'string', path: [key], input: undefined });
+  });
 
 /** An S3-compatible store. */
 export type ObjectStore = z.output<typeof objectStore>;

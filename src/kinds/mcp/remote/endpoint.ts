@@ -59,7 +59,7 @@ export class Endpoint {
     const advice =
       status === 401 || status === 403 ? ' Check the secret that this skill sends: it may have expired.' : '';
     const message = `${this.url.host} answered ${status} ${STATUS_CODES[status] ?? ''}${excerpt ? `: ${excerpt}` : '.'}${advice}`;
-    const waitMs = retryAfterMs(headers['retry-after']);
+    const waitMs = retryAfterMs(headers);
     return new SkillError(status === 429 ? 'RATE_LIMITED' : 'SKILL_EXECUTION_FAILED', message, {
       retryable: status === 429 || status >= 500,
       noEffect: status < 500,
