@@ -44,7 +44,7 @@ export async function stdioEcho(started, { revision, tool }) {
 }
 
 /** Gives one such function for each caller, each on a connection of its own. */
-export async function httpEchoes(bench, { url, headers, revision, tool, callers }) {
+export async function httpEchoes(bench, { url, headers, revision, tool, callers, read }) {
   const connect = () => {
     const connection = connectHttp(url, { accept: 'application/json, text/event-stream', ...headers });
     bench.defer(connection.close);
@@ -54,7 +54,7 @@ export async function httpEchoes(bench, { url, headers, revision, tool, callers 
     revision === HANDSHAKE
       ? await shakeHands(connect())
       : headerLines({ 'mcp-protocol-version': revision, 'mcp-method': 'tools/call', 'mcp-name': tool });
-  const over = echoCalls(revision, tool);
+  const over = echoCalls(revision, tool, read);
   return Array.from({ length: callers }, () => {
     const connection = connect();
     return over(async (message) => messageOf(await connection.send('POST', '/mcp', message, callHeaders)));
@@ -71,7 +71,7 @@ async function shakeHands(connection) {
 }
 
 /** Callers of one session share the ids. Every call has a text of its own, so that no cache can answer it. */
-function echoCalls(revision, name) {
+function echoCalls(revision, name, read = JSON.parse) {
   const _meta = revision === STATELESS ? ENVELOPE : undefined;
   let lastId = 0;
   return (send) => async () => {
@@ -83,7 +83,7 @@ function echoCalls(revision, name) {
       method: 'tools/call',
       params: { name, arguments: { text }, _meta },
     });
-    checkEcho(JSON.parse(resultOf(reply, id).content[0].text), text);
+    checkEcho(read(resultOf(reply, id).content[0].text), text);
   };
 }
 

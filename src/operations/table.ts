@@ -7,6 +7,7 @@ import { INSIGHT_OPERATIONS } from './insight.js';
 import type { RuntimeOperation } from './operation.js';
 import { RELEASE_OPERATIONS } from './releases.js';
 import { SECRET_OPERATIONS } from './secrets.js';
+import { SERVER_OPERATIONS } from './servers.js';
 import { SKILL_OPERATIONS } from './skills.js';
 
 /** Every command loads this, so a handler imports anything heavy only when it runs. */
@@ -17,6 +18,7 @@ const TABLE = [
   ...ACCESS_OPERATIONS,
   ...SECRET_OPERATIONS,
   ...DATA_OPERATIONS,
+  ...SERVER_OPERATIONS,
   ...INSIGHT_OPERATIONS,
   ...AGENT_OPERATIONS,
   ...MARKET_OPERATIONS,

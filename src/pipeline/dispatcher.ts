@@ -51,6 +51,8 @@ export interface Dispatcher extends Routing {
 
 /** Messages between two nodes, each named by its lease. Any of them may be lost. */
 export interface Peers {
+  /** This one. */
+  readonly node: string;
   /** Says whether that node was listening, or undefined where nobody can tell. */
   send(node: string, topic: string, message: unknown): Promise<boolean | undefined>;
   listen(topic: string, listener: (message: unknown, from: string) => void): void;

@@ -39,6 +39,7 @@ export function createHostServices({
         sessionId: call.sessionId,
         cancellation,
         onLog: call.onLog,
+        onElicit: call.onElicit,
         invokerSecrets: call.attempt.secrets
           ? [...(call.invokerSecrets ?? []), call.attempt.secrets]
           : call.invokerSecrets,

@@ -15,6 +15,7 @@ import { DeadLetters } from '../jobs/events/dead-letters.js';
 import { triggerProblems } from '../jobs/events/trigger-role.js';
 import { createCodeRunner } from '../kinds/code/code-runner.js';
 import { Documents } from '../kinds/instructions/documents.js';
+import { Servers } from '../kinds/mcp/servers.js';
 import { createRunners } from '../kinds/runners.js';
 import { Approvals } from '../pipeline/approvals.js';
 import { Calls } from '../pipeline/calls.js';
@@ -232,6 +233,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     secrets,
     files,
     data: folders.data,
+    servers: new Servers({ ...parts, secrets, runners, flushLog }),
     search,
     documents,
     graphs: new Graphs(parts),
@@ -258,6 +260,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     watchCalls: (watcher) => executor.watch(watcher),
     insight,
     shared: parts.shared,
+    peers: dispatcher?.peers,
     async obstacles() {
       if (draining) return ['Skillyard is shutting down.'];
       const loss = databaseLoss?.();

@@ -12,6 +12,8 @@ import type { MockNetwork } from '../egress/mock-network.js';
 import type { Files } from '../files/files.js';
 import type { DeadLetters } from '../jobs/events/dead-letters.js';
 import type { Documents } from '../kinds/instructions/documents.js';
+import type { Servers } from '../kinds/mcp/servers.js';
+import type { Peers } from '../pipeline/dispatcher.js';
 import type { DataStore } from '../sandbox/folders/data-store.js';
 import type { Search } from '../search/search.js';
 import type { Secrets } from '../secrets/secrets.js';
@@ -56,6 +58,7 @@ export interface Runtime extends ExtensionApis {
   readonly secrets: Secrets;
   readonly files: Files;
   readonly data: DataStore;
+  readonly servers: Servers;
   readonly search: Search;
   readonly documents: Documents;
   readonly graphs: Graphs;
@@ -74,8 +77,9 @@ export interface Runtime extends ExtensionApis {
   readonly tracing: Tracing | undefined;
   readonly watchCalls: (watcher: CallWatcher) => void;
   readonly insight: Insight;
-  /** Undefined on a single machine. */
+  /** These two are undefined on a single machine. */
   readonly shared: SharedState | undefined;
+  readonly peers: Peers | undefined;
   readonly deadLetters: DeadLetters;
   /** 32 bytes from the project's key, for a transport that signs what it hands out. */
   deriveKey(purpose: string): Buffer;

@@ -82,6 +82,7 @@ export const ROUTE_RULES = {
   downloadByLink: { outcomes: open(404), subject: 'no-such-link' },
   deleteFile: { outcomes: only([]), subject: '{file}' },
 
+  listServers: { outcomes: admins() },
   listData: { outcomes: admins() },
   deleteData: { outcomes: admins(400), subject: 'spare' },
   keepData: { outcomes: admins(404), subject: 'spare' },

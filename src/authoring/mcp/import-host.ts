@@ -20,6 +20,8 @@ export interface ImportOptions {
   /** Each is `PATH`, `PATH:read` or `PATH:write`. */
   folder?: string[];
   program?: string[];
+  /** In megabytes. */
+  memory?: number;
   data?: boolean;
   scratch?: boolean;
   oauth?: boolean;

@@ -112,6 +112,7 @@ function keysOf(plan: Plan): JsonObject {
     required_secrets: secrets,
     network_policy: withoutEmpty({ allowed_hosts: hosts }),
     timeout_ms: server.timeoutMs,
+    limits: withoutEmpty({ memory_mb: plan.memoryMb }),
     programs: [...new Set(programs)],
     mcp: sectionOf(server),
     filesystem: withoutEmpty({ scratch, data, folders }),

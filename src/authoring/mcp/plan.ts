@@ -25,6 +25,7 @@ export interface Plan {
   hosts: string[];
   folders: Map<string, Folder>;
   programs: string[];
+  memoryMb?: number | undefined;
   data: boolean;
   scratch: boolean;
   copy?: CodeCopy | undefined;
@@ -75,6 +76,7 @@ async function planLocal(plan: Plan, folders: Folders, job: Import): Promise<voi
   plan.data = Boolean(options.data) || uses('data');
   plan.scratch = Boolean(options.scratch) || uses('scratch');
   plan.programs = [...(options.program ?? []), ...(needs.programs ?? [])];
+  plan.memoryMb = options.memory ?? needs.memoryMb;
   plan.hosts = [...(options.host ?? [])];
   for (const folder of (options.folder ?? []).map((text) => readFolder(text, project.dir))) {
     const fault = folders.faultOf(folder);

@@ -7,6 +7,7 @@ import {
   type Channel,
   type Connection,
   type Exchange,
+  METHOD_NOT_FOUND,
   MODERN_REVISION,
   type Receiver,
   RpcError,
@@ -21,7 +22,6 @@ const ENVELOPE = JSON.stringify({
   'io.modelcontextprotocol/clientInfo': CLIENT_INFO,
   'io.modelcontextprotocol/clientCapabilities': CAPABILITIES,
 }).slice(1, -1);
-const METHOD_NOT_FOUND = -32601;
 const MAX_ROUNDS = 32;
 const IDLE_ROUND_MS = 250;
 

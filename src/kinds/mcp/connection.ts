@@ -53,6 +53,7 @@ export interface Receiver {
 }
 
 export const MODERN_REVISION = '2026-07-28';
+export const METHOD_NOT_FOUND = -32601;
 
 /** The server answered a request with an error. */
 export class RpcError extends Error {

@@ -1,12 +1,11 @@
 import { SkillError } from '../../core/errors.js';
 import { isObject, type Json } from '../../core/json.js';
 import { nestsDeeper } from '../../schema/values.js';
-import { type Connection, RpcError } from './connection.js';
+import { type Connection, METHOD_NOT_FOUND, RpcError } from './connection.js';
 
 const MAX_TOOLS = 1000;
 /** Below the limit on outputs, which one tool would otherwise break for the whole list. */
 const MAX_DEPTH = 100;
-const METHOD_NOT_FOUND = -32601;
 
 /** The server's version, and its tools as it lists them. One that nests too deeply is cut down to `{ name, tooDeep }`. */
 export async function listServer(

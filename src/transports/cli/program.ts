@@ -37,7 +37,7 @@ import { printable } from './printable.js';
  * Each function is loaded at every start, so it imports heavy parts only when run.
  */
 const COMMANDS: Record<string, (string | ((program: Command) => void))[]> = {
-  'Use skills:': [addRun, 'list', addShow, 'search', addEval, addAgent, addFiles, 'data'],
+  'Use skills:': [addRun, 'list', addShow, 'search', addEval, addAgent, addFiles, 'data', 'servers'],
   'Write them:': [addScaffold, addDev, addTest, addImport, addDrafts, addPackages],
   'Serve them:': [addServe, addMcp, addChat],
   'Run a cluster:': [addWorker, addCluster, addMigrate],

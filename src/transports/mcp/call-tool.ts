@@ -7,6 +7,7 @@ import type { CallResult } from '../../core/result.js';
 import type { Skill } from '../../core/skill.js';
 import { decide, decisionIn, nextResult, questionAbout, waitsForApproval } from './approval.js';
 import { type Client, type Link, modernClient, takesTasks } from './client.js';
+import { answerHeld, holdForQuestions, isHeld, legacyElicit, mayElicit } from './elicitation.js';
 import { takePaths } from './file-input.js';
 import { LINK_TOOL, useLinkTool } from './link-tool.js';
 import { UNREADABLE_ARGUMENTS } from './message.js';
@@ -61,21 +62,41 @@ async function serveTool(scope: Scope, call: ToolCall, traceparent: string | und
     if (link.offersTasks && era === 'modern' && takesTasks(meta) && !caller.anonymous) {
       if (meta['skillyard/async'] ?? (skill && outlastsRequest(skill))) return await startTask(scope, request);
     }
-    const result = await runtime.call(request);
-    if (waitsForApproval(result)) return await seekApproval(scope, call, client, result, skill);
-    return toolResult(scope, result, skill, client.revision);
+    if (client.elicits && skill && mayElicit(skill)) {
+      if (era === 'legacy') request.onElicit = legacyElicit(call);
+      else {
+        const run = (held: CallRequest): Promise<Result> =>
+          makeCall(scope, call, client, held, skill).catch((error: unknown) => refused(scope, error));
+        return await holdForQuestions(scope, call, request, run);
+      }
+    }
+    return await makeCall(scope, call, client, request, skill);
   } catch (error) {
     return refused(scope, error);
   }
+}
+
+async function makeCall(
+  scope: Scope,
+  call: ToolCall,
+  client: Client,
+  request: CallRequest,
+  skill: Skill | undefined,
+): Promise<Result> {
+  const result = await scope.runtime.call(request);
+  if (waitsForApproval(result)) return seekApproval(scope, call, client, result, skill);
+  return toolResult(scope, result, skill, client.revision);
 }
 
 /** Serves the retry in which a 2026-07-28 client brings the answer to our question. */
 export async function resumeTool(
   scope: Scope,
   call: ToolCall,
-  { callId, approvalId }: RequestState,
+  state: RequestState,
   responses: Record<string, unknown> = {},
 ): Promise<Result> {
+  if (isHeld(state)) return answerHeld(scope, call, state, responses);
+  const { callId, approvalId } = state;
   const client = modernClient(metaOf(call));
   const response = responses[APPROVAL];
   const approved = decisionIn(response);

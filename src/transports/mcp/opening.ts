@@ -1,12 +1,9 @@
 import { listTools, needsLegacyWrapper } from './list-tools.js';
 import type { PlainRequest } from './plain-request.js';
-import { answer, CORE_CAPABILITIES, MODERN_REVISION, SERVER_INFO } from './protocol.js';
+import { answer, capabilitiesOf, MODERN_REVISION, SERVER_INFO } from './protocol.js';
 import type { Scope } from './scope.js';
 
-const CAPABILITIES = {
-  ...CORE_CAPABILITIES,
-  extensions: { 'io.modelcontextprotocol/skills': { directoryRead: true } },
-};
+const EXTENSIONS = { 'io.modelcontextprotocol/skills': { directoryRead: true } };
 const UNCACHED = { ttlMs: 0, cacheScope: 'private' };
 
 /**
@@ -14,12 +11,13 @@ const UNCACHED = { ttlMs: 0, cacheScope: 'private' };
  * Gives nothing where the SDK has work to do.
  */
 export function answerOpening(scope: Scope, { id, method, params, era }: PlainRequest): object | undefined {
+  const capabilities = { ...capabilitiesOf(scope), extensions: EXTENSIONS };
   if (method === 'initialize') {
     const { protocolVersion } = params;
-    return answer(id, era, { protocolVersion, capabilities: CAPABILITIES, serverInfo: SERVER_INFO });
+    return answer(id, era, { protocolVersion, capabilities, serverInfo: SERVER_INFO });
   }
   if (method === 'server/discover') {
-    return answer(id, era, { supportedVersions: [MODERN_REVISION], capabilities: CAPABILITIES, ...UNCACHED });
+    return answer(id, era, { supportedVersions: [MODERN_REVISION], capabilities, ...UNCACHED });
   }
   const list = listTools(scope);
   if (era === 'modern') return answer(id, era, { ...list, ...UNCACHED });

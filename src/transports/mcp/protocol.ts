@@ -1,4 +1,5 @@
 import { VERSION } from '../../core/version.js';
+import type { Scope } from './scope.js';
 
 /** `legacy` is 2025-11-25 and before, which open with `initialize`. `modern` is 2026-07-28, which has no handshake. */
 export type Era = 'legacy' | 'modern';
@@ -9,7 +10,7 @@ export const MODERN_REVISION = '2026-07-28';
 export const LEGACY_REVISIONS: readonly unknown[] = ['2025-11-25', '2025-06-18', '2025-03-26', '2024-11-05'];
 
 export const SERVER_INFO = { name: 'skillyard', version: VERSION };
-export const CORE_CAPABILITIES = { tools: { listChanged: true }, resources: { listChanged: false }, logging: {} };
+const CORE_CAPABILITIES = { tools: { listChanged: true }, resources: { listChanged: false }, logging: {} };
 export const TASKS = 'io.modelcontextprotocol/tasks';
 export const CLIENT_CAPABILITIES = 'io.modelcontextprotocol/clientCapabilities';
 export const LIST_CHANGED = { jsonrpc: '2.0', method: 'notifications/tools/list_changed' };
@@ -18,6 +19,14 @@ export const PARSE_ERROR = -32700;
 export const INVALID_REQUEST = -32600;
 export const INVALID_PARAMS = -32602;
 export const INTERNAL_ERROR = -32603;
+
+/** Only imported servers have prompts, and a client that is told of any asks for them as it starts. */
+export function capabilitiesOf({
+  runtime,
+  caller,
+}: Scope): typeof CORE_CAPABILITIES & { prompts?: Record<string, never> } {
+  return runtime.servers.openTo(caller).length > 0 ? { ...CORE_CAPABILITIES, prompts: {} } : CORE_CAPABILITIES;
+}
 
 export function isRequestId(value: unknown): value is RequestId {
   return typeof value === 'string' || Number.isSafeInteger(value);

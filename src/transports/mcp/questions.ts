@@ -7,7 +7,7 @@ export type Send = (message: object) => void;
 
 const PREFIX = 'skillyard/question/';
 /** A person who has walked away must not hold a request open until the approval expires. */
-const PATIENCE_MS = 10 * 60_000;
+export const PATIENCE_MS = 10 * 60_000;
 
 /** The requests that we have sent to legacy clients, and that await their answers. */
 export class Questions {

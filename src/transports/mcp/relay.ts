@@ -8,8 +8,8 @@ import type { McpExchange } from './scope.js';
 
 export const SESSION_HEADER = 'mcp-session-id';
 
-/** An answer to our question is a yes or a no. Anything much longer is not worth every node's time. */
-const MAX_ANSWER_CHARS = 4096;
+/** An answer to our question is a small form. Anything much longer is not worth every node's time. */
+const MAX_ANSWER_CHARS = 65_536;
 const MAX_BATCH = 100;
 
 // A legacy client cancels and answers in requests of their own, which a balancer may hand to any server of a cluster.

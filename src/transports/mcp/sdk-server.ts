@@ -15,7 +15,7 @@ import { listTools } from './list-tools.js';
 import { mirroredSchema } from './param-headers.js';
 import {
   CLIENT_CAPABILITIES,
-  CORE_CAPABILITIES,
+  capabilitiesOf,
   type Era,
   INVALID_PARAMS,
   type RequestId,
@@ -23,6 +23,7 @@ import {
 } from './protocol.js';
 import { openState } from './request-state.js';
 import type { Scope } from './scope.js';
+import { offerServers } from './server-offers.js';
 import { createSkillSource } from './skill-source.js';
 import { createTaskStore } from './tasks.js';
 
@@ -39,8 +40,9 @@ export function createSdkServer(scope: Scope, era: Era, link: Link, cancellation
   });
   // Only HTTP offers tasks, and there a server lives for one request, whose capabilities these are.
   const tasks = createTaskStore(scope, () => modernClient({ [CLIENT_CAPABILITIES]: server.getClientCapabilities() }));
+  const { prompts, ...capabilities } = capabilitiesOf(scope);
   const mcp: McpServer = new McpServer(SERVER_INFO, {
-    capabilities: CORE_CAPABILITIES,
+    capabilities,
     extensions: link.offersTasks && era === 'modern' ? [skills, new TasksExtension(tasks)] : [skills],
   });
   const { server } = mcp;
@@ -52,6 +54,10 @@ export function createSdkServer(scope: Scope, era: Era, link: Link, cancellation
     { description: 'A file that a skill returned to you.' },
     (uri) => readFileResource(scope, uri.href),
   );
+  if (prompts) {
+    server.registerCapabilities({ prompts });
+    offerServers(server, scope, cancellationOf);
+  }
   server.setRequestHandler('tools/list', ({ params }) => listTools(scope, params?.cursor));
   server.setRequestHandler('tools/call', async ({ params }, { mcpReq }) => {
     const call: ToolCall = {

@@ -3,7 +3,7 @@ import type { Dispatcher } from '../../../pipeline/dispatcher.js';
 import type { ClusterState } from '../shared/cluster-state.js';
 import { sharedLimits } from '../shared/shared-limits.js';
 import { QueueConsumer } from './queue-consumer.js';
-import { MessageBus, type Notice, type PeerMessage, type Report } from './message-bus.js';
+import { type Message, MessageBus } from './message-bus.js';
 import type { DispatchOptions, NodeContext } from './parts.js';
 import { BusPeers } from './peers.js';
 import { Placement } from './placement.js';
@@ -28,9 +28,10 @@ export function createDispatcher(parts: DispatchOptions): Dispatcher {
   const peers = new BusPeers(bus, lease.owner, parts.journal.key);
   const stored = new StoredCalls(node, consumers);
 
-  function onMessage(message: Report | PeerMessage | Notice): void {
+  function onMessage(message: Message): void {
     if (message.type === 'workers') registry.refresh().catch(() => {});
     else if (message.type === 'peer') peers.receive(message);
+    else if (message.type === 'response') receiver?.respond(message);
     else if (message.type !== 'cancel') sender.receive(message);
     else {
       receiver?.cancel(message.id, message.reason);

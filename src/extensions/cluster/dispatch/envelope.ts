@@ -6,7 +6,7 @@ import type { Skill } from '../../../core/skill.js';
 import type { CallExecutor } from '../../../pipeline/call-executor.js';
 import { sealInput, unsealInput } from '../../../secrets/sealed-input.js';
 
-type Hooks = Pick<CallRequest, 'cancellation' | 'onProgress' | 'onLog'>;
+type Hooks = Pick<CallRequest, 'cancellation' | 'onProgress' | 'onLog' | 'onElicit'>;
 
 /** A direct call, whole, as it travels to a worker. */
 export interface Envelope extends Pick<Call, 'id' | 'traceId' | 'startedAt'> {
@@ -20,6 +20,7 @@ export interface Envelope extends Pick<Call, 'id' | 'traceId' | 'startedAt'> {
   deadline: number;
   wantsProgress: boolean;
   wantsLogs: boolean;
+  elicits: boolean;
 }
 
 export interface Answer {
@@ -36,7 +37,11 @@ export function envelopeOf(key: ProjectKey, call: Call, skill: Skill, from: stri
   const options = { idempotencyKey, priority, sessionId, traceparent, toolCallId, readOnly, lineage };
   const sealed = sealInput(key, call, input as Json);
   const request = { skill: `${skill.id}@${skill.version}`, input: sealed ? {} : input, caller, ...options };
-  const wants = { wantsProgress: call.onProgress !== undefined, wantsLogs: call.onLog !== undefined };
+  const wants = {
+    wantsProgress: call.onProgress !== undefined,
+    wantsLogs: call.onLog !== undefined,
+    elicits: call.onElicit !== undefined,
+  };
   return { id, traceId, startedAt, sentDigest: call.journal.sentDigest, request, sealed, from, deadline, ...wants };
 }
 

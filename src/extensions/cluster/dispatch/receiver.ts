@@ -1,10 +1,13 @@
+import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Cancellation, type CancelReason } from '../../../core/cancellation.js';
 import { storedResult } from '../../../core/invoker-secrets.js';
+import type { JsonObject } from '../../../core/json.js';
 import { groupBy } from '../../../core/maps.js';
 import { unsealInput } from '../../../secrets/sealed-input.js';
 import { type Repeating, repeat } from '../../../store/repeat.js';
 import { type Answer, type Envelope, runEnvelope } from './envelope.js';
+import type { Response } from './message-bus.js';
 import type { NodeContext } from './parts.js';
 
 const BEAT_MS = 500;
@@ -15,10 +18,14 @@ const ANSWER_TRIES = 6;
 const CLOCK_SKEW_MS = 5000;
 const KEEP_RESULT_MS = 60_000;
 
+/** Those that an MCP server has put to the caller, each with what takes its answer. */
+type Questions = Map<string, (content: JsonObject) => void>;
+
 interface Held {
   envelope: Envelope;
   cancellation: Cancellation;
   missedBeats: number;
+  questions: Questions;
   answered: Promise<void>;
 }
 
@@ -36,12 +43,17 @@ export class Receiver {
   run(envelope: Envelope): void {
     if (this.#held.has(envelope.id) || Date.now() > envelope.deadline + CLOCK_SKEW_MS) return;
     const cancellation = new Cancellation();
-    const answered = this.#answer(envelope, cancellation).finally(() => this.#held.delete(envelope.id));
-    this.#held.set(envelope.id, { envelope, cancellation, missedBeats: 0, answered });
+    const questions: Questions = new Map();
+    const answered = this.#answer(envelope, cancellation, questions).finally(() => this.#held.delete(envelope.id));
+    this.#held.set(envelope.id, { envelope, cancellation, missedBeats: 0, questions, answered });
   }
 
   cancel(callId: string, reason: CancelReason): void {
     this.#held.get(callId)?.cancellation.cancel(reason);
+  }
+
+  respond({ id, question, content }: Response): void {
+    this.#held.get(id)?.questions.get(question)?.(content);
   }
 
   /** Waits for the last answers to leave. */
@@ -50,15 +62,24 @@ export class Receiver {
     this.#beating.stop();
   }
 
-  async #answer(envelope: Envelope, cancellation: Cancellation): Promise<void> {
-    const { bus, slots, executor } = this.#node;
+  async #answer(envelope: Envelope, cancellation: Cancellation, questions: Questions): Promise<void> {
+    const { bus, slots, executor, lease } = this.#node;
     const { id, from } = envelope;
+    const onElicit = (content: JsonObject): Promise<JsonObject> =>
+      new Promise((resolve) => {
+        const question = randomUUID();
+        questions.set(question, resolve);
+        void bus
+          .report(from, { type: 'question', id, from: lease.owner, question, content })
+          .then((heard) => heard || resolve({ action: 'cancel' }));
+      });
     slots?.occupy(1);
     const answer = await runEnvelope(this.#node.journal.key, executor(), envelope, {
       cancellation,
       onProgress: envelope.wantsProgress
         ? (progress) => void bus.report(from, { type: 'progress', id, progress })
         : undefined,
+      onElicit: envelope.elicits ? onElicit : undefined,
       onLog: envelope.wantsLogs ? (entry) => void bus.report(from, { type: 'log', id, entry }) : undefined,
     });
     const deliver = (): Promise<boolean | undefined> => bus.report(from, { type: 'answer', id, answer });

@@ -2,6 +2,7 @@ import { poolOf } from '../../../catalog/worker-pool.js';
 import type { Call } from '../../../core/call.js';
 import { ownerOf } from '../../../core/caller.js';
 import { cancelled } from '../../../core/errors.js';
+import type { JsonObject } from '../../../core/json.js';
 import type { Skill } from '../../../core/skill.js';
 import { Answered } from '../../../pipeline/stage.js';
 import { queueIsFull } from './failures.js';
@@ -62,6 +63,12 @@ export class Sender {
     const sent = this.#sent.get(report.id);
     if (report.type === 'answer') sent?.answered(report.answer);
     else if (report.type === 'progress') sent?.call.onProgress?.(report.progress);
-    else sent?.call.onLog?.(report.entry);
+    else if (report.type === 'log') sent?.call.onLog?.(report.entry);
+    else {
+      const { id, from, question } = report;
+      const respond = (content: JsonObject): Promise<unknown> =>
+        this.#node.bus.report(from, { type: 'response', id, question, content });
+      void sent?.call.onElicit?.(report.content).then(respond, () => respond({ action: 'cancel' }));
+    }
   }
 }

@@ -167,7 +167,7 @@ export class SentCall {
   /** Nobody is known to have the call. */
   async #recover(): Promise<Answer | undefined> {
     const { placement, registry, executor } = this.#node;
-    const { cancellation, onProgress, onLog } = this.call;
+    const { cancellation, onProgress, onLog, onElicit } = this.call;
     if (this.#guarded) {
       const followed = await this.#followRow();
       if (followed !== 'none') return followed;
@@ -184,6 +184,7 @@ export class SentCall {
           cancellation,
           onProgress,
           onLog,
+          onElicit,
         }),
       );
     if (Date.now() < this.#deadline) return this.#send();

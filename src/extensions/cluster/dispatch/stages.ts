@@ -102,7 +102,7 @@ function asNestedCall({ executor }: NodeContext, { id, version, manifest }: Skil
       eventHops: call.lineage?.eventHops ?? 0,
       approval: call.lineage?.approval,
     };
-    const options = { priority, sessionId, cancellation, onProgress, onLog, readOnly };
+    const options = { priority, sessionId, cancellation, onProgress, onLog, readOnly, onElicit: call.onElicit };
     const request = { skill: `${id}@${version}`, input, caller, invokerSecrets: call.invokerSecrets, ...options };
     const result = await executor().call({ ...request, lineage: { ...lineage, standsIn: true } });
     call.attempts = result.attempts;

@@ -6,6 +6,8 @@ import type { ProcessFolder } from '../../../sandbox/sandbox.js';
 /** As Node, Python and the C library word it. A database's "permission denied for table" is none of ours. */
 const REFUSED_FILE = /(?:\bE(?:ACCES|ROFS)\b|\[Errno 13\]|: Permission denied\b)/;
 const PATH = /['"](\/[^'"\n]+)['"]|(?:^|\s)(\/[^\s:'"]+)/;
+const NETWORK_WORDS =
+  /fetch|connect|network|resolve host|resolution|socket|request|getaddrinfo|not known|ENOTFOUND|EAI_|EACCES|dns/i;
 const AGAIN = 'import the server again with';
 
 /** The refused host that the server's own words name, if any. */
@@ -13,6 +15,11 @@ export function hostNamedIn(words: string, refused: string[]): string | undefine
   const text = words.toLowerCase();
   const named = refused.filter((target) => text.includes(target.replace(/:\d+$/, '')));
   return named.findLast((target) => text.includes(target)) ?? named.at(-1);
+}
+
+/** A server may be refused hosts in the background, which then have nothing to do with its failure. */
+export function likelyHost(words: string, refused: string[]): string | undefined {
+  return NETWORK_WORDS.test(words) ? refused.findLast((target) => !target.startsWith('[')) : undefined;
 }
 
 export function hostNote(skill: Skill, host: string): string {
@@ -26,6 +33,7 @@ export function folderNote(words: string, folders: readonly ProcessFolder[]): st
   const line = words.split('\n').findLast((each) => REFUSED_FILE.test(each));
   if (line === undefined) return '';
   const [, quoted, path = quoted] = PATH.exec(line) ?? [];
+  if (path === undefined && !/\bE[A-Z]+\b|Errno/.test(line)) return '';
   const granted = folders.find((folder) => `${path}/`.startsWith(`${folder.path}/`));
   if (granted?.access === 'read')
     return ` The sandbox lets it only read there. To allow writing, ${AGAIN} --folder ${granted.path}:write.`;

@@ -11,8 +11,8 @@ import { outputTooLarge, sentence } from '../../../sandbox/process/failures.js';
 import { Redactor } from '../../../sandbox/process/redactor.js';
 import { SkillOutput } from '../../../sandbox/process/skill-output.js';
 import type { RunnerContext } from '../../kind.js';
-import { type Connection, RpcError } from '../connection.js';
-import { folderNote, hostNamedIn, hostNote } from '../local/refusals.js';
+import { type Connection, METHOD_NOT_FOUND, RpcError } from '../connection.js';
+import { folderNote, hostNamedIn, hostNote, likelyHost } from '../local/refusals.js';
 import { ServerProcess } from '../local/server-process.js';
 import { REPLY_TOO_LONG } from '../local/stdio-channel.js';
 import { type Reply, type ServerRequest, type Session, SessionGone } from './session.js';
@@ -92,18 +92,24 @@ export class OwnSession implements Session {
     this.#mixed ||= owner !== (this.#firstOwner ??= owner);
     let restarted = false;
     const ask = async (connection: Connection): Promise<Reply> => {
+      const capabilities = Object.keys(connection.server.capabilities);
+      // Some servers exit on a method that they do not know.
+      const isList = method.endsWith('/list');
+      if (isList && !capabilities.includes(method.split('/', 1)[0] as string))
+        return { result: {}, restarted, capabilities };
       const untold = method === 'tools/call' && !connection.stateless && this.#arrive(owner);
       if (untold) restarted = await untold;
-      const result = await connection.request(method, paramsJson, {
+      const asking = connection.request(method, paramsJson, {
         ...exchange,
         soleCaller: () => !this.#mixed,
         onProgress:
           onProgress &&
           ((done, total, text) => onProgress(done, total, text && this.#redactor.shorten(text, MAX_PROGRESS_TEXT))),
       });
+      const result = await (isList ? asking.catch(noneIfUnknown) : asking);
       if (result.isError) throw new RpcError(undefined, wordsOf(result) || 'The tool failed, and did not say why.');
       if (untold) this.#untold.set(owner, false);
-      return { result, restarted };
+      return { result, restarted, capabilities };
     };
     return this.use(ask, () => (restarted ? RESTARTED : ''));
   }
@@ -196,7 +202,7 @@ export class OwnSession implements Session {
   #explain(words: string, lastNote = ''): SkillError {
     const refused = this.process?.tree.takeRefusals().map((target) => this.#redactor.mask(target)) ?? [];
     const named = hostNamedIn(words, refused);
-    const host = named ?? (this.#mixed ? undefined : refused.findLast((target) => !target.startsWith('[')));
+    const host = named ?? (this.#mixed ? undefined : likelyHost(words, refused));
     const notes = [
       this.process ? folderNote(words, this.#folders?.list ?? []) : '',
       host === undefined ? '' : hostNote(this.#options.skill, host),
@@ -206,6 +212,12 @@ export class OwnSession implements Session {
     if (named !== undefined) return new SkillError('NETWORK_DENIED', message, { details: { host: named } });
     return new SkillError('SKILL_EXECUTION_FAILED', message, { retryable: true });
   }
+}
+
+/** A server with resources need not have templates. */
+function noneIfUnknown(error: unknown): JsonObject {
+  if (error instanceof RpcError && error.code === METHOD_NOT_FOUND) return {};
+  throw error;
 }
 
 function wordsOf({ content }: JsonObject): string {

@@ -27,6 +27,8 @@ export interface Reply {
   result: JsonObject;
   /** What the server kept for this caller was lost, and the caller has not been told. */
   restarted: boolean;
+  /** The names of those that the server has. */
+  capabilities: string[];
 }
 
 /** The session ended before it took the request, which can go to a new one. */

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { ImportHost, ImportOptions } from '../../../authoring/mcp/import-host.js';
 import { action, type Invocation } from '../invocation.js';
 import { agrees, askLine, canAsk } from '../questions.js';
-import { listOption, UsageError } from '../usage.js';
+import { listOption, numberOption, UsageError } from '../usage.js';
 
 export function addImportMcp(parent: Command): void {
   parent
@@ -16,6 +16,7 @@ export function addImportMcp(parent: Command): void {
     .option('--data', 'give it a folder that lasts, as ${folders.data}')
     .option('--scratch', 'give it a temporary folder, as ${folders.scratch}')
     .option('--program <names>', 'programs of this machine that it needs', listOption)
+    .option('--memory <mb>', 'the memory that it may hold (default: 128)', numberOption)
     .option('--secret <names>', 'secrets that it gets as environment variables, or as its bearer token', listOption)
     .option('--env <NAME=value>', 'an environment variable', collect)
     .option('--header <header>', 'a header for a remote server, as "Name: value"', collect)
