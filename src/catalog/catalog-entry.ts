@@ -137,7 +137,7 @@ export class Entry implements CatalogEntry {
       folder,
       manifest,
       kind,
-      traits,
+      traits: { ...traits, ...this.kind.traitsOf?.(manifest) },
       stated,
       config,
       allowedHosts,

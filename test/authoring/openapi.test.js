@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
@@ -151,20 +151,34 @@ test('imported operations send the right requests, and accept the replies', asyn
   });
 });
 
-test('never follows an external reference', async () => {
+test('follows references to files beneath the folder, and no others', async () => {
   const { url, seen } = await startRecorder();
-  const dir = makeProject({ 'other.json': '{"description":"from another file"}' });
-  const paths = {
-    '/a': {
-      post: { requestBody: content({ properties: { a: { $ref: `${url}/a.json` }, b: { $ref: './other.json' } } }) },
-    },
-    '/b': { get: { parameters: [{ $ref: `${url}/b.json` }] } },
-  };
-  const { skills, skipped } = await importInto(dir, shop(paths, { openapi: '3.1.0' }));
-  expect(skills[0].warnings).toHaveLength(2);
+  const dir = makeProject({
+    'secret.json': '{"description":"from outside"}',
+    'api/paths/a.yml': stringify({ requestBody: content({ $ref: '../my%20models.yml#/Order' }) }),
+    'api/my models.yml': stringify({
+      Order: {
+        type: 'object',
+        properties: {
+          note: { $ref: '#/Note' },
+          remote: { $ref: `${url}/a.json` },
+          above: { $ref: '../secret.json' },
+          linked: { $ref: 'link.json' },
+        },
+      },
+      Note: STRING,
+    }),
+    'api/api.yaml': stringify(
+      shop({ '/a': { post: { $ref: './paths/a.yml' } }, '/b': { get: { parameters: [{ $ref: `${url}/b.json` }] } } }),
+    ),
+  });
+  symlinkSync(join(dir, 'secret.json'), join(dir, 'api/link.json'));
+  const { skills, skipped } = await importOpenapi(dir, join(dir, 'api/api.yaml'));
+  expect(skills[0].warnings).toEqual(Array(3).fill(expect.stringContaining('not followed')));
   expect(skipped).toEqual([{ operation: 'GET /b', reason: expect.stringContaining('not followed') }]);
-  const { input_schema } = parse(readFileSync(manifestOf(dir, 'shop-post-a'), 'utf8'));
-  expect([input_schema.properties.body.properties, seen]).toEqual([{ a: {}, b: {} }, []]);
+  const { $defs } = parse(readFileSync(manifestOf(dir, 'shop-post-a'), 'utf8')).input_schema;
+  expect($defs.Order.properties).toEqual({ note: { $ref: '#/$defs/Note' }, remote: {}, above: {}, linked: {} });
+  expect([$defs.Note, seen]).toEqual([STRING, []]);
 });
 
 test('ids are unique and stable, and a second import keeps edits', async () => {
@@ -211,7 +225,7 @@ test('refuses what it cannot use, before it writes', async () => {
   for (const [change, options, words] of [
     [{ servers: [] }, {}, /--base-url/],
     [{ servers: [{ url: 'https://{tenant}.shop.test' }] }, {}, /--base-url/],
-    [{ openapi: '4.0.0' }, {}, /2\.0, 3\.0 or 3\.1/],
+    [{ openapi: '4.0.0' }, {}, /2\.0, 3\.0, 3\.1 or 3\.2/],
     [{}, { tag: ['order'] }, /Did you mean "orders"/],
     [{}, { prefix: '../up' }, /--prefix/],
     [{}, { baseUrl: 'https://me:hunter22@shop.test' }, /^(?!.*hunter22).*password/],
@@ -221,6 +235,14 @@ test('refuses what it cannot use, before it writes', async () => {
   writeFileSync(join(dir, 'deep.json'), `{"openapi": "3.0.3", "x-deep": ${'['.repeat(1e6)}${']'.repeat(1e6)}}`);
   await expect(importOpenapi(dir, join(dir, 'deep.json'), {})).rejects.toThrow(/128 levels deep/);
   expect(existsSync(join(dir, 'skills'))).toBe(false);
+});
+
+test('skips only the operations whose own server is unknown', async () => {
+  const paths = { '/a': { get: { servers: [{ url: 'https://{agent}.shop.test' }] } }, '/b': { get: {} } };
+  expect(await importInto(makeProject(), shop(paths))).toMatchObject({
+    skills: [{ operation: 'GET /b' }],
+    skipped: [{ operation: 'GET /a', reason: expect.stringContaining('--base-url') }],
+  });
 });
 
 test('the command filters by tag, and names the hosts and secrets', async () => {

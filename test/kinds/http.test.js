@@ -231,7 +231,7 @@ test('reads replies, and is honest about failures', async () => {
   expect((await read('br')).output).toBe('é');
   expect((await read('204')).output).toEqual({});
   expect((await read('bomb')).error.code).toBe('TOO_LARGE');
-  expect((await read('broken')).error.code).toBe('INVALID_OUTPUT');
+  expect((await read('broken')).output).toBe(replies.broken[1]);
   const { output: file } = await read('pdf');
   expect(file).toMatchObject({ name: 'a.pdf', type: 'application/pdf', size: 2 });
   expect(await (await runtime.files.read(OPERATOR, file.ref)).toArray()).toEqual([Buffer.from([255, 0])]);

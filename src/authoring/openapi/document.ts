@@ -8,35 +8,42 @@ import { formatProblem } from '../../core/problem.js';
 import { mapOf, pointerSteps, valueAt } from '../../schema/keywords.js';
 import { parseJson } from '../../schema/parse-json.js';
 import { nestsDeeper } from '../../schema/values.js';
+import { LinkedFiles } from './linked-files.js';
 
 const MAX_BYTES = 64 * 1024 * 1024;
 const MAX_HOPS = 32;
 
 export interface ApiDocument {
   root: JsonObject;
+  files: LinkedFiles;
+  /** 3.2 only adds to 3.1, and is read as that. */
   version: '2.0' | '3.0' | '3.1';
   title: string;
 }
 
 export async function readDocument(file: string): Promise<ApiDocument> {
-  const root = parse(file, await readBytes(file));
-  if (nestsDeeper(root, MAX_DEPTH))
-    throw new SkillError('TOO_LARGE', `${file} cannot be read: ${TOO_DEEP}. Move deep schemas behind a $ref.`);
+  const bytes = await readBytes(file);
+  const root = parseShallow(file, bytes);
   const stated = asText(root.openapi ?? root.swagger);
   const version = /^2(\.0)?$/.test(stated)
     ? '2.0'
     : /^3($|\.0)/.test(stated)
       ? '3.0'
-      : stated.startsWith('3.1') && '3.1';
-  if (version) return { root, version, title: asText(objectAt(root.info).title) };
+      : /^3\.[12]($|\.)/.test(stated) && '3.1';
+  const files = new LinkedFiles(file, MAX_BYTES - bytes.length, parseShallow);
+  if (version) return { root, files, version, title: asText(objectAt(root.info).title) };
   const found = stated ? `says that it is OpenAPI ${quote(stated)}` : 'has no "openapi" or "swagger" key';
-  throw new SkillError('INVALID_INPUT', `${file} ${found}. Give a document in OpenAPI 2.0, 3.0 or 3.1.`);
+  throw new SkillError('INVALID_INPUT', `${file} ${found}. Give a document in OpenAPI 2.0, 3.0, 3.1 or 3.2.`);
 }
 
-/** What a reference inside the document leads to. Nothing outside it is ever read. */
-export function lookUp({ root }: ApiDocument, ref: string): Json | undefined {
+/** What a reference leads to, in the document or in a file beneath its folder. */
+export function lookUp({ root, files }: ApiDocument, ref: string): Json | undefined {
+  const [, path = '', fragment = ''] = /^([^#]*)(.*)$/s.exec(ref) ?? [];
+  const file = path === '' ? root : files.get(path);
+  if (typeof file === 'string') return undefined;
+  if (path !== '' && fragment.length <= 1) return file;
   try {
-    return ref.startsWith('#/') ? valueAt(root, pointerSteps(ref)) : undefined;
+    return fragment.startsWith('#/') ? valueAt(file, pointerSteps(fragment)) : undefined;
   } catch {
     return undefined;
   }
@@ -48,16 +55,26 @@ export function resolve(document: ApiDocument, value: Json | undefined): JsonObj
   for (let hops = 0; typeof object.$ref === 'string'; hops++) {
     const { $ref, ...beside } = object;
     const target = hops < MAX_HOPS ? lookUp(document, $ref) : undefined;
-    if (!isObject(target)) throw new Error(describeDeadEnd($ref));
+    if (!isObject(target)) throw new Error(describeDeadEnd(document, $ref));
     object = { ...target, ...beside };
   }
   return object;
 }
 
-export function describeDeadEnd(ref: string): string {
-  if (ref.startsWith('#')) return `The reference ${quote(ref)} leads nowhere.`;
+/** As `resolve`, but a reference that leads nowhere stays as it is. */
+export function tryResolve(document: ApiDocument, value: Json | undefined): JsonObject {
+  try {
+    return resolve(document, value);
+  } catch {
+    return objectAt(value);
+  }
+}
+
+export function describeDeadEnd({ files }: ApiDocument, ref: string): string {
+  const [path] = ref.split('#');
+  const file = path ? files.get(path) : undefined;
   const shown = quote(ref.replace(/\/\/[^/]*@/, '//').replace(/\?[^#]*/, ''));
-  return `The reference ${shown} leads outside the document, and is not followed. Bundle the document into one file.`;
+  return `The reference ${shown} ${typeof file === 'string' ? file : 'leads nowhere'}.`;
 }
 
 export function objectAt(value: Json | undefined): JsonObject {
@@ -78,6 +95,12 @@ async function readBytes(file: string): Promise<Buffer> {
     throw new SkillError('INVALID_INPUT', `${file} cannot be read: ${messageOf(error)}.`);
   }
   throw new SkillError('TOO_LARGE', `${file} is over 64 MiB, the limit for an OpenAPI document.`);
+}
+
+function parseShallow(file: string, bytes: Buffer): JsonObject {
+  const root = parse(file, bytes);
+  if (!nestsDeeper(root, MAX_DEPTH)) return root;
+  throw new SkillError('TOO_LARGE', `${file} cannot be read: ${TOO_DEEP}. Move deep schemas behind a $ref.`);
 }
 
 function parse(file: string, bytes: Buffer): JsonObject {

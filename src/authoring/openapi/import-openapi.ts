@@ -11,7 +11,7 @@ import { isPrefix, PREFIX_RULE } from '../importing/names.js';
 import { readText, surveyFor } from '../importing/present-skills.js';
 import { isUnedited, seal } from '../importing/seal.js';
 import { writeWhole } from '../../core/write-whole.js';
-import { readDocument } from './document.js';
+import { type ApiDocument, readDocument } from './document.js';
 import { assignIds, prefixFor } from './ids.js';
 import { writeManifest } from './manifest.js';
 import { listOperations, type Operation } from './operations.js';
@@ -65,17 +65,16 @@ export async function importOpenapi(dir: string, file: string, options: ImportOp
     ({ id, folder, origin }) => origin || folder !== `${home}/${id}` || !existsSync(join(dir, folder, MANIFEST)),
   );
   const ids = assignIds(operations, prefix, earlierIds, new Set(others.map(({ id }) => id)));
-  const chosen = select(operations, ids, options).map((operation) => ({
-    operation,
-    server: serverOf(document, operation, baseUrl),
-  }));
+  const chosen = select(operations, ids, options);
+  checkServers(document, chosen, baseUrl);
 
   const report: ImportReport = { skills: [], skipped: options.tag || options.operation ? [] : unreadable };
-  for (const { operation, server } of chosen) {
+  for (const operation of chosen) {
     const { key } = operation;
     const id = ids.get(key) as string;
     const folder = earlier.get(key)?.folder ?? `${home}/${id}`;
     try {
+      const server = serverOf(document, operation, baseUrl);
       const subject = { document, operation, id, prefix, server, bearer: options.bearer, maxBytes: MAX_BYTES };
       const { text, secrets, warnings } = await writeManifest(subject);
       const path = join(dir, folder, MANIFEST);
@@ -88,6 +87,17 @@ export async function importOpenapi(dir: string, file: string, options: ImportOp
     }
   }
   return report;
+}
+
+/** An operation without a usable server is skipped, but where none has one the whole import is refused. */
+function checkServers(document: ApiDocument, operations: Operation[], baseUrl: URL | undefined): void {
+  for (const operation of operations) {
+    try {
+      return void serverOf(document, operation, baseUrl);
+    } catch (error) {
+      if (operation === operations.at(-1)) throw error;
+    }
+  }
 }
 
 /** Names an operation of one API, on one line of ASCII. */

@@ -11,14 +11,15 @@ import { describeReplies } from './replies.js';
 import { addBody } from './request-body.js';
 import { literal, RequestDraft } from './request-draft.js';
 import { SchemaWriter } from './schemas.js';
-import { addSecurity, sendBearer } from './security.js';
+import { addAuthorization, addSecurity, sendBearer } from './security.js';
+import { type Server, tokenServerOf } from './server.js';
 
 export interface Subject {
   document: ApiDocument;
   operation: Operation;
   id: string;
   prefix: string;
-  server: { url: string; host: string };
+  server: Server;
   bearer: string | undefined;
   maxBytes: number;
 }
@@ -58,16 +59,24 @@ function draftManifest(
   const { document, operation, id, prefix, server, bearer } = subject;
   const draft = new RequestDraft(document, reach, warnings);
   if (bearer) sendBearer(draft, bearer);
-  const secrets = bearer ? [bearer] : addSecurity(draft, operation, prefix, warnings);
+  else addSecurity(draft, operation, prefix, warnings);
   const parameters = parametersOf(document, operation);
+  addAuthorization(draft, parameters, prefix, warnings);
+  const secrets = [...draft.secrets];
+  const tokens = draft.tokenUrl === undefined ? undefined : tokenServerOf(draft.tokenUrl, server);
+  const hosts = [...new Set([server.host, tokens?.host ?? server.host])];
+  if (hosts.length > 1) warnings.add(`The client's id and secret are sent to ${tokens?.host}, for a token.`);
   const path = addParameters(draft, operation.path, parameters);
   addBody(draft, operation, parameters, warnings);
-  const { accept, schema } = describeReplies(
+  const { json, accept, schema, output } = describeReplies(
     document,
     operation,
     new SchemaWriter(document, 'output', reach, warnings),
   );
   if (accept) draft.set('headers', 'Accept', literal(accept));
+  if (output) draft.http.output = output;
+  if (json) draft.http.reply = 'json';
+  draft.http.loose_output = true;
   if (operation.method === 'HEAD') draft.http.output = { status: '${status}', headers: '${headers}' };
   const manifest = {
     id,
@@ -75,8 +84,11 @@ function draftManifest(
     group: prefix,
     ...(operation.tags.length > 0 && { tags: operation.tags }),
     http: { method: operation.method, url: `\${config.base_url}${path}`, ...draft.http },
-    config_schema: { base_url: { type: 'string', default: server.url } },
-    network_policy: { allowed_hosts: [server.host] },
+    config_schema: {
+      base_url: { type: 'string', default: server.url },
+      ...(tokens && { token_url: { type: 'string', default: tokens.url } }),
+    },
+    network_policy: { allowed_hosts: hosts },
     ...(secrets.length > 0 && { required_secrets: secrets }),
     input_schema: draft.inputSchema(),
     ...(schema && { output_schema: schema }),

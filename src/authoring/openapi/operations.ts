@@ -15,7 +15,7 @@ export interface Operation {
   item: JsonObject;
 }
 
-const VERBS = ['get', 'head', 'post', 'put', 'patch', 'delete', 'options', 'trace'];
+const VERBS = ['get', 'head', 'post', 'put', 'patch', 'delete', 'options', 'trace', 'query'];
 
 export function listOperations(document: ApiDocument): {
   operations: Operation[];
@@ -23,12 +23,13 @@ export function listOperations(document: ApiDocument): {
 } {
   const operations: Operation[] = [];
   const unreadable = [];
-  for (const [path, written] of Object.entries(objectAt(document.root.paths))) {
+  for (const [path, written] of Object.entries(resolve(document, document.root.paths))) {
     if (path.startsWith('x-')) continue;
     try {
       const item = resolve(document, written);
-      for (const verb of Object.keys(item).filter((key) => VERBS.includes(key.toLowerCase()))) {
-        const [method, spec] = [verb.toUpperCase(), resolve(document, item[verb])];
+      const usual = Object.entries(item).filter(([key]) => VERBS.includes(key.toLowerCase()));
+      for (const [verb, given] of [...usual, ...Object.entries(objectAt(item.additionalOperations))]) {
+        const [method, spec] = [verb.toUpperCase(), resolve(document, given)];
         const tags = listOf<Json>(spec.tags).map(asText).filter(Boolean);
         operations.push({
           key: `${method} ${path}`,

@@ -1,8 +1,8 @@
 import { quote } from '../../config/yaml/finding.js';
 import type { JsonObject } from '../../core/json.js';
-import { formOf } from '../../kinds/http/template/media-type.js';
+import { essenceOf, formOf } from '../../kinds/http/template/media-type.js';
 import { isOwnHeader, type Place, STYLES } from '../../kinds/http/template/template.js';
-import { type ApiDocument, asText, objectAt, resolve } from './document.js';
+import { type ApiDocument, asText, objectAt, tryResolve } from './document.js';
 import type { RequestDraft } from './request-draft.js';
 
 export const PLACES: ReadonlyMap<string, Place> = new Map([
@@ -35,6 +35,10 @@ export function addParameters(draft: RequestDraft, path: string, parameters: Jso
   for (const parameter of parameters) {
     const [place, name] = [PLACES.get(asText(parameter.in)), asText(parameter.name)];
     if (parameter.in === 'body' || parameter.in === 'formData') continue;
+    if (parameter.in === 'querystring') {
+      addParameter(draft, 'query', asExploded(draft.document, parameter));
+      continue;
+    }
     if (!place || !name) throw new Error(`The parameter ${quote(name)} lacks a name, or a known place under "in".`);
     if (place === 'path' || draft.has(place, name)) continue;
     if (place !== 'headers' || !(NOT_PARAMETERS.test(name) || isOwnHeader(name))) addParameter(draft, place, parameter);
@@ -44,6 +48,14 @@ export function addParameters(draft: RequestDraft, path: string, parameters: Jso
     .split('&')
     .filter((pair) => pair !== '' && !/[{}]/.test(pair));
   return fixed.length > 0 ? `${filled}?${fixed.join('&')}` : filled;
+}
+
+/** In 3.2, one parameter may stand for the whole query. */
+function asExploded(document: ApiDocument, { content, ...parameter }: JsonObject): JsonObject {
+  const [type = '', media] = Object.entries(objectAt(content))[0] ?? [];
+  if (essenceOf(type) !== 'application/x-www-form-urlencoded')
+    throw new Error('Its whole query is one value that is not a form.');
+  return { ...parameter, in: 'query', schema: tryResolve(document, media).schema ?? { type: 'object' } };
 }
 
 /** Only what differs from the defaults of an `http` skill. */
@@ -56,8 +68,10 @@ export function stylingOf(document: ApiDocument, parameter: JsonObject, place: P
   }
   const [mediaType = asText(parameter.contentType)] = Object.keys(objectAt(parameter.content));
   if (formOf(mediaType) === 'json' && parameter.style === undefined) return { style: 'json' };
-  const differs = typeof explode === 'boolean' && explode !== (style === 'form') && style !== 'deepObject';
-  return { ...(style !== usual && { style }), ...(differs && { explode }) };
+  const differs =
+    typeof explode === 'boolean' && explode !== (style === 'form' || style === 'cookie') && style !== 'deepObject';
+  const reserved = parameter.allowReserved === true && (place === 'query' || place === 'path');
+  return { ...(style !== usual && { style }), ...(differs && { explode }), ...(reserved && { allow_reserved: true }) };
 }
 
 /** Gives what stands for it in a path. */
@@ -66,14 +80,10 @@ function addParameter(draft: RequestDraft, place: Place, parameter: JsonObject):
   const name = asText(parameter.name);
   const [content] = Object.values(objectAt(parameter.content));
   const written = objectAt(
-    parameter.schema ?? objectAt(content).schema ?? (document.version === '2.0' ? parameter : {}),
+    parameter.schema ?? tryResolve(document, content).schema ?? (document.version === '2.0' ? parameter : {}),
   );
   let required = place === 'path' || parameter.required === true;
-  const {
-    default: fallback,
-    type,
-    format,
-  } = asText(written.$ref).startsWith('#') ? resolve(document, written) : written;
+  const { default: fallback, type } = tryResolve(document, written);
   const keepsDefault = fallback != null && (required || place === 'headers');
   const description = asText(parameter.description);
   const schema = draft.schemas.convert({
@@ -84,11 +94,6 @@ function addParameter(draft: RequestDraft, place: Place, parameter: JsonObject):
   if (keepsDefault) {
     schema.default = type === 'string' ? asText(fallback) : fallback;
     required = false;
-  }
-  // JSON cannot carry every such id as a number, and in a URL the two look alike.
-  if (type === 'integer' && /int64/.test(asText(format)) && !schema.enum) {
-    delete schema.$ref;
-    Object.assign(schema, { type: ['integer', 'string'], pattern: '^-?[0-9]+$' });
   }
   // Generators call a value of unknown type an object, and one with no fields could never fill a path.
   if (place === 'path' && schema.type === 'object' && !schema.properties) schema.type = ['string', 'object'];

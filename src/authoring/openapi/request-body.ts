@@ -2,13 +2,17 @@ import type { Json, JsonObject } from '../../core/json.js';
 import { essenceOf, formOf } from '../../kinds/http/template/media-type.js';
 import { isReading } from '../../kinds/http/template/template.js';
 import { listOf } from '../../schema/keywords.js';
-import { type ApiDocument, asText, lookUp, objectAt, resolve } from './document.js';
+import { isReadOnly, joinParts, partsOf } from './compose.js';
+import { type ApiDocument, asText, objectAt, resolve, tryResolve } from './document.js';
 import type { Operation } from './operations.js';
 import { stylingOf } from './parameters.js';
 import { literal, type RequestDraft } from './request-draft.js';
 
 const FORM = 'application/x-www-form-urlencoded';
 const MULTIPART = 'multipart/form-data';
+const MERGE_PATCH = 'application/merge-patch+json';
+/** The start of an object or a list in JSON. */
+const JSON_TEXT = String.raw`^\s*(\{\s*["}]|\[\s*([-0-9"{\[\]]|true|false|null))`;
 const FILE = { type: 'string', format: 'file' };
 const MAX_DEPTH = 8;
 
@@ -30,11 +34,11 @@ export function addBody(
     if (body.required === true) throw new Error(`It needs a body, which a ${operation.method} request cannot have.`);
     return void warnings.add(`The body of a ${operation.method} request was left out.`);
   }
-  const { schema: written, encoding } = objectAt(media);
-  const kind = kindOf(type, inline(document, written));
+  const { schema: written, encoding } = resolve(document, media);
+  const kind = kindOf(type, tryResolve(document, written));
   const schema = schemaOf(draft, kind, type, written);
   if (asText(body.description)) schema.description = asText(body.description);
-  const needsFields = listOf(inline(document, written).required).length > 0;
+  const needsFields = listOf(tryResolve(document, written).required).length > 0;
   http[kind] = draft.addField(
     'body',
     'request',
@@ -55,6 +59,7 @@ export function addBody(
 function rank(type: string): number {
   const essence = essenceOf(type);
   return [
+    essence === MERGE_PATCH,
     essence === 'application/json',
     formOf(type) === 'json',
     essence === FORM,
@@ -75,34 +80,41 @@ function kindOf(type: string, schema: JsonObject): 'json' | 'form' | 'multipart'
 function schemaOf(draft: RequestDraft, kind: string, type: string, written: Json | undefined): JsonObject {
   if (kind === 'multipart') return withFiles(draft, written, 0);
   // Generators call JSON binary where the server reads it as a stream.
-  if (kind === 'json' && isBinary(inline(draft.document, written))) return {};
+  if (kind === 'json' && isBinary(tryResolve(draft.document, written))) return jsonSchemaOf(draft, type, {});
+  if (kind === 'json') return jsonSchemaOf(draft, type, written);
   if (kind !== 'body') return draft.schemas.convert(written);
-  if (formOf(type) === 'file' || isBinary(inline(draft.document, written))) return { ...FILE };
+  if (formOf(type) === 'file' || isBinary(tryResolve(draft.document, written))) return { ...FILE };
   return { type: 'string', description: `The body, as ${type}.` };
+}
+
+function jsonSchemaOf({ document, schemas }: RequestDraft, type: string, written: Json | undefined): JsonObject {
+  const schema = essenceOf(type) === MERGE_PATCH ? schemas.convertPatch(written) : schemas.convert(written);
+  const parts = partsOf(document, written, true);
+  const types = parts.flatMap((part) => part.type ?? []);
+  if (parts[0]?.type !== undefined || types.includes('string') || schema.not) return schema;
+  // A model often gives a body as JSON text. Only a schema that refuses that text has it read as JSON.
+  return { ...schema, not: { type: 'string', pattern: JSON_TEXT } };
 }
 
 /** Binary data is a file only here: the same schema may serve a JSON body too. */
 function withFiles(draft: RequestDraft, written: Json | undefined, depth: number): JsonObject {
-  const { properties, items, allOf, anyOf, oneOf, ...rest } = inline(draft.document, written);
+  const whole = tryResolve(draft.document, written);
+  const { properties, items, allOf, anyOf, oneOf, ...rest } = joinParts(draft.document, whole) ?? whole;
   if (isBinary(rest)) return { ...FILE, ...(asText(rest.description) && { description: asText(rest.description) }) };
   if (depth >= MAX_DEPTH) return draft.schemas.convert(written);
-  const schema = draft.schemas.convert(rest);
+  const offered = Object.entries(objectAt(properties)).filter(([, field]) => !isReadOnly(draft.document, field));
+  const required = listOf<string>(rest.required).filter(
+    (name) => !isReadOnly(draft.document, objectAt(properties)[name]),
+  );
+  const schema = draft.schemas.convert({ ...rest, required });
   const branches = (list: Json | undefined): Json[] =>
     listOf<Json>(list).map((each) => withFiles(draft, each, depth + 4));
   if (allOf) schema.allOf = branches(allOf);
   if (anyOf ?? oneOf) schema.anyOf = branches(anyOf ?? oneOf);
   if (items) schema.items = withFiles(draft, items, MAX_DEPTH);
   if (!properties) return schema;
-  const fields = Object.entries(objectAt(properties)).map(([name, field]) => [
-    name,
-    withFiles(draft, field, Math.max(depth + 1, 6)),
-  ]);
+  const fields = offered.map(([name, field]) => [name, withFiles(draft, field, Math.max(depth + 1, 6))]);
   return { ...schema, properties: Object.fromEntries(fields) as JsonObject };
-}
-
-function inline(document: ApiDocument, written: Json | undefined): JsonObject {
-  const schema = objectAt(written);
-  return objectAt(lookUp(document, asText(schema.$ref)) ?? schema);
 }
 
 function isBinary({ type, format, contentMediaType, contentEncoding }: JsonObject): boolean {

@@ -1,14 +1,21 @@
 import type { Json, JsonObject } from '../../core/json.js';
 import type { Place } from '../../kinds/http/template/template.js';
 import { put } from '../../schema/values.js';
-import type { ApiDocument } from './document.js';
+import { type ApiDocument, asText } from './document.js';
 import { SchemaWriter } from './schemas.js';
+
+const SIGNS = new Map(
+  Object.entries({ '<': 'lt', '<=': 'lte', '>': 'gt', '>=': 'gte', '!': 'not', '!=': 'not', '~': 'like' }),
+);
 
 /** The input fields and the request of one operation, as they are gathered. */
 export class RequestDraft {
   readonly document: ApiDocument;
   readonly schemas: SchemaWriter;
   readonly http: JsonObject = {};
+  readonly secrets = new Set<string>();
+  /** Where its access token comes from, as the document has it. */
+  tokenUrl: string | undefined;
   readonly #properties: JsonObject = {};
   readonly #required: string[] = [];
 
@@ -21,13 +28,23 @@ export class RequestDraft {
   addField(wanted: string, place: string, schema: JsonObject, required: boolean): string {
     let name =
       wanted
-        .replace(/[^\w.-]+/g, '_')
+        .replace(/[<>!]=?|~/g, (sign) => `_${SIGNS.get(sign)}_`)
+        .replace(/_*[^\w.-]+_*/g, '_')
         .replace(/^_+|_+$/g, '')
         .slice(0, 50) || place;
     while (Object.hasOwn(this.#properties, name)) name += `_${place}`;
+    const origin =
+      wanted === 'body' && place === 'request' ? 'The request body.' : `The ${place} parameter "${wanted}".`;
+    if (name !== wanted) schema.description = `${origin} ${asText(schema.description)}`.trim();
     put(this.#properties, name, schema);
     if (required) this.#required.push(name);
     return `\${input.${/^[A-Za-z]\w*$/.test(name) && name !== 'let' && name !== 'in' ? name : `"${name}"`}}`;
+  }
+
+  /** Gives the expression that reads it. */
+  addSecret(name: string): string {
+    this.secrets.add(name);
+    return `\${secrets.${name}}`;
   }
 
   set(place: Place, name: string, value: Json): void {

@@ -1,12 +1,25 @@
 import { isObject, type Json, type JsonObject } from '../../core/json.js';
-import { asserts, inPlace, isSchema, KEYWORDS, listOf } from '../../schema/keywords.js';
-import { isContainer, TYPE_TESTS } from '../../schema/values.js';
+import { cached } from '../../core/maps.js';
+import { asserts, isSchema, KEYWORDS, listOf } from '../../schema/keywords.js';
+import { isContainer } from '../../schema/values.js';
+import { isReadOnly, joinParts, partsOf } from './compose.js';
 import { type ApiDocument, asText, describeDeadEnd, lookUp, objectAt } from './document.js';
+import { allowDigits, isRounded } from './integers.js';
+import { translatePattern } from './patterns.js';
+import { cutLoops, forOutput, numberIn, orNull, typesIn } from './schema-edits.js';
 
 const NOTES = new Set(['title', 'description', 'deprecated']);
-/** All that is kept of a reply's schema, so that a server which strays from its document does not fail a call that worked. */
+/** All that is kept of a reply's schema, which tells callers what to expect and binds no server. */
 const OF_OUTPUT = new Set('type properties additionalProperties items allOf anyOf oneOf $ref description'.split(' '));
 const MAX_NESTING = 50;
+/** JSON Schema's formats demand a time zone, which many APIs do not want. */
+const TIMES = new Map([
+  [
+    'date-time',
+    { pattern: String.raw`^\d{4}-\d\d-\d\d([Tt ]\d\d:\d\d.*)?$`, note: 'A date-time, such as 2025-01-31T09:30:00Z.' },
+  ],
+  ['time', { pattern: String.raw`^\d\d:\d\d`, note: 'A time, such as 09:30:00.' }],
+]);
 
 /** Turns the schemas of one skill's input, or of its output, into JSON Schema 2020-12 that stands alone. */
 export class SchemaWriter {
@@ -14,9 +27,13 @@ export class SchemaWriter {
   readonly #use: 'input' | 'output';
   readonly #reach: number;
   readonly #warnings: Set<string>;
-  readonly #defs = new Map<string, { name: string; target: Json; hops: number }>();
+  readonly #defs = new Map<string, { name: string; target: Json; hops: number; patch: boolean }>();
+  /** The schemas that `joinParts` made, and the keys of those that it was given. */
+  readonly #joined = new Set<Json>();
+  readonly #joinKeys = new Map<Json, string>();
   readonly #names = new Set<string>();
   #hops = 0;
+  #patch = false;
 
   /** What lies more than `reach` references away accepts anything. */
   constructor(document: ApiDocument, use: 'input' | 'output', reach: number, warnings: Set<string>) {
@@ -26,9 +43,17 @@ export class SchemaWriter {
     this.#warnings = warnings;
   }
 
+  /** In a merge patch every field is optional, and null removes it. */
+  convertPatch(written: Json | undefined): JsonObject {
+    return this.#as(true, () => this.convert(written));
+  }
+
   convert(written: Json | undefined, depth = 0): JsonObject {
     if (written === false && this.#use === 'input') return { not: {} };
     if (!isObject(written) || depth > MAX_NESTING) return {};
+    const joined =
+      this.#use === 'input' && !this.#joined.has(written as JsonObject) && this.#join(written as JsonObject);
+    if (joined) return joined;
     // Before 3.1, the keywords beside a reference have no effect.
     const onlyRef = typeof written.$ref === 'string' && this.#document.version !== '3.1';
     const schema: JsonObject = {};
@@ -51,9 +76,9 @@ export class SchemaWriter {
   /** Adds all that `root` refers to. */
   finish(root: JsonObject): JsonObject {
     const defs: JsonObject = {};
-    for (const { name, target, hops } of this.#defs.values()) {
+    for (const { name, target, hops, patch } of this.#defs.values()) {
       this.#hops = hops;
-      defs[name] = this.convert(target);
+      defs[name] = this.#as(patch, () => this.convert(target));
     }
     if (this.#defs.size === 0) return root;
     const whole = { ...root, $defs: defs };
@@ -61,8 +86,34 @@ export class SchemaWriter {
     return whole;
   }
 
+  #as(patch: boolean, convert: () => JsonObject): JsonObject {
+    const before = this.#patch;
+    this.#patch = patch;
+    const schema = convert();
+    this.#patch = before;
+    return schema;
+  }
+
+  /** The joined schema goes under `$defs`, since one of its fields may hold it again. */
+  #join(written: JsonObject): JsonObject | undefined {
+    const whole = joinParts(this.#document, written);
+    if (!whole) return undefined;
+    for (const part of partsOf(this.#document, whole, true)) this.#joined.add(part);
+    const key = cached(this.#joinKeys, written, () => `joined ${this.#joinKeys.size}`);
+    return { $ref: this.#define(key, 'Joined', whole, this.#hops) };
+  }
+
   #keyword(keyword: string, value: Json, depth: number): Json | undefined {
-    const inner = (each: Json): Json => this.convert(each, depth);
+    const inner = (each: Json): Json => {
+      // A patch replaces a list whole.
+      const schema = this.#as(this.#patch && !/items|contains/i.test(keyword), () => this.convert(each, depth));
+      return this.#patch && /^(p|patternP|additionalP)roperties$/.test(keyword) ? orNull(schema) : schema;
+    };
+    if (keyword === 'properties' && this.#use === 'input') {
+      const fields = Object.entries(objectAt(value)).filter(([, field]) => !isReadOnly(this.#document, field));
+      return Object.fromEntries(fields.map(([name, field]) => [name, inner(field)]));
+    }
+    if (keyword === 'required' && this.#patch) return undefined;
     if (keyword === '$ref') return typeof value === 'string' ? this.#refer(value) : undefined;
     if (keyword === 'type') return typesIn(value);
     if (keyword === 'title' || keyword === 'description') return asText(value) || undefined;
@@ -80,7 +131,7 @@ export class SchemaWriter {
         );
       case 'number':
       case 'count':
-        return typeof value === 'number' ? value : undefined;
+        return numberIn(value);
       case 'text':
         return keyword === '$dynamicRef' || value === 'file' ? undefined : this.#text(keyword, value);
       default:
@@ -90,27 +141,26 @@ export class SchemaWriter {
 
   #text(keyword: string, value: Json): string | undefined {
     if (typeof value !== 'string') return undefined;
-    try {
-      if (keyword === 'pattern') RegExp(value);
-      return value;
-    } catch {
-      this.#warnings.add('A pattern that JavaScript cannot read was left out.');
-      return undefined;
-    }
+    const text = keyword === 'pattern' ? translatePattern(value) : value;
+    if (text === undefined) this.#warnings.add('A pattern that JavaScript cannot read was left out.');
+    return text;
   }
 
   #refer(ref: string): string | undefined {
-    let def = this.#defs.get(ref);
-    if (!def) {
-      const target = lookUp(this.#document, ref);
-      if (!isSchema(target)) this.#warnings.add(`${describeDeadEnd(ref)} Any value is accepted there.`);
-      if (!isSchema(target) || this.#hops >= this.#reach) return undefined;
-      let name = ref.slice(ref.lastIndexOf('/') + 1).replace(/[^\w.-]|^_/g, '-');
-      if (this.#names.has(name)) name += `.${this.#names.size}`;
-      this.#names.add(name);
-      this.#defs.set(ref, (def = { name, target, hops: this.#hops + 1 }));
-    }
-    return `#/$defs/${def.name}`;
+    const target = lookUp(this.#document, ref);
+    if (!isSchema(target)) this.#warnings.add(`${describeDeadEnd(this.#document, ref)} Any value is accepted there.`);
+    if (!isSchema(target) || (this.#hops >= this.#reach && !this.#defs.has(`${this.#patch} ${ref}`))) return undefined;
+    const name = ref.slice(ref.lastIndexOf('/') + 1).replace(/\.(ya?ml|json)$/, '');
+    return this.#define(ref, name.replace(/[^\w.-]|^_/g, '-'), target, this.#hops + 1);
+  }
+
+  #define(key: string, wanted: string, target: Json, hops: number): string {
+    const { name } = cached(this.#defs, `${this.#patch} ${key}`, () => {
+      const free = this.#names.has(wanted) ? `${wanted}.${this.#names.size}` : wanted;
+      this.#names.add(free);
+      return { name: free, target, hops, patch: this.#patch };
+    });
+    return `#/$defs/${name}`;
   }
 
   #forInput(schema: JsonObject, written: JsonObject): JsonObject {
@@ -118,7 +168,7 @@ export class SchemaWriter {
       ['exclusiveMinimum', 'minimum'],
       ['exclusiveMaximum', 'maximum'],
     ] as const) {
-      if (written[flag] !== true || schema[bound] === undefined) continue;
+      if ((written[flag] !== true && written[flag] !== 'true') || schema[bound] === undefined) continue;
       schema[flag] = schema[bound];
       delete schema[bound];
     }
@@ -126,67 +176,23 @@ export class SchemaWriter {
       const fields = objectAt(written.properties);
       schema.required = listOf<Json>(schema.required)
         .map(asText)
-        .filter((name) => !this.#isReadOnly(fields[name]));
+        .filter((name) => !isReadOnly(this.#document, fields[name]));
     }
     // YAML reads choices such as 1 and true as a number and a boolean, not as strings.
     if (schema.type === 'string' && Array.isArray(schema.enum)) {
       schema.enum = schema.enum.map((choice) => (choice === null || isContainer(choice) ? choice : String(choice)));
     }
+    const time = TIMES.get(asText(schema.format));
+    if (time) {
+      delete schema.format;
+      schema.pattern ??= time.pattern;
+      schema.description = `${asText(schema.description)} ${time.note}`.trim();
+    }
     // A default that was filled in would overwrite, in an update, what the caller never named.
     if (written.default != null && !isRounded(written.default)) {
       schema.description = `${asText(schema.description)} (Default: ${JSON.stringify(written.default)})`.trim();
     }
+    allowDigits(schema);
     return written.nullable === true || written['x-nullable'] === true ? orNull(schema) : schema;
   }
-
-  #isReadOnly(field: Json | undefined): boolean {
-    const { readOnly, $ref } = objectAt(field);
-    return (readOnly ?? objectAt(lookUp(this.#document, asText($ref))).readOnly) === true;
-  }
-}
-
-function forOutput(schema: JsonObject, written: JsonObject): JsonObject {
-  // These two narrow what their neighbours apply to.
-  if (written.prefixItems) delete schema.items;
-  if (written.patternProperties) delete schema.additionalProperties;
-  if (schema.type === undefined) return schema;
-  const types = [schema.type].flat();
-  const wide = /int64/.test(asText(written.format)) && (types.includes('integer') || types.includes('number'));
-  return { ...schema, type: [...new Set([...types, ...(wide ? ['string'] : []), 'null'])] };
-}
-
-function orNull(schema: JsonObject): JsonObject {
-  if (['$ref', 'allOf', 'anyOf', 'const'].some((keyword) => keyword in schema)) {
-    const { description, ...rest } = schema;
-    return { ...(description && { description }), anyOf: [rest, { type: 'null' }] };
-  }
-  if (schema.type) schema.type = [...new Set([schema.type, 'null'].flat())];
-  if (schema.enum) schema.enum = [...new Set([...listOf<Json>(schema.enum), null])];
-  return schema;
-}
-
-function typesIn(written: Json): Json | undefined {
-  const types = [written].flat().map((type) => (type === null ? 'null' : asText(type).toLowerCase()));
-  if (types.length === 0 || !types.every((type) => Object.hasOwn(TYPE_TESTS, type))) return undefined;
-  return types.length === 1 ? types[0] : types;
-}
-
-function isRounded(value: Json): boolean {
-  return typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER;
-}
-
-/** A parent that lists its children, which in turn extend it, would be checked for ever. */
-function cutLoops(root: JsonObject, defs: JsonObject[]): void {
-  const states = new Map<JsonObject, 'open' | 'done'>();
-  const visit = (schema: JsonObject): void => {
-    if (states.has(schema)) return;
-    states.set(schema, 'open');
-    for (const next of inPlace(schema, root)) {
-      if (typeof next === 'boolean') continue;
-      if (states.get(next) === 'open') delete schema.$ref;
-      else visit(next);
-    }
-    states.set(schema, 'done');
-  };
-  defs.forEach(visit);
 }

@@ -13,6 +13,8 @@ export interface ManifestKind {
   /** What its manifests have as `kind`, where that is not its name. Listings and stored digests rely on the value. */
   readonly listedAs?: string;
   readonly traits: Traits;
+  /** The traits that only some of its skills have. */
+  traitsOf?(manifest: Manifest): Traits | undefined;
   /** How skill.yaml declares it. */
   readonly yaml?: YamlForm;
   /** For the kind that SKILL.md alone declares. */

@@ -2,6 +2,7 @@ import type { Call } from '../../core/call.js';
 import { cancelled, SkillError } from '../../core/errors.js';
 import type { Skill } from '../../core/skill.js';
 import { timedOut } from '../../sandbox/process/failures.js';
+import type { Mask } from '../../secrets/mask/mask.js';
 
 /** The timeouts of one attempt, and the only way to abort it. */
 export class Attempt {
@@ -10,7 +11,10 @@ export class Attempt {
   /** The host and port last asked. Messages name no more of a URL, which may hold a credential. */
   host = '';
   redirects = 0;
+  /** Hides the access token that was fetched for it, which the skill's secrets do not cover. */
+  tokenMask: Mask | undefined;
   failure: SkillError | undefined;
+  aborted = false;
   readonly #stops: (() => void)[] = [];
   readonly #deadline: NodeJS.Timeout;
   readonly #silence: NodeJS.Timeout | undefined;
@@ -41,6 +45,7 @@ export class Attempt {
   }
 
   abort(failure: SkillError): void {
+    this.aborted = true;
     this.failure ??= failure;
     for (const stop of this.#stops.splice(0)) stop();
   }

@@ -2,9 +2,10 @@ import { randomUUID } from 'node:crypto';
 import type { Readable } from 'node:stream';
 import type { Caller } from '../../core/caller.js';
 import { SkillError } from '../../core/errors.js';
-import { isObject, type Json, textOf } from '../../core/json.js';
+import { isObject, type Json } from '../../core/json.js';
 import type { Files } from '../../files/files.js';
 import { isContainer } from '../../schema/values.js';
+import { exactJson, exactText } from './template/digits.js';
 import { joinPairs } from './template/request.js';
 import { writePairs } from './template/styles.js';
 import type { HttpTemplate } from './template/template.js';
@@ -31,7 +32,7 @@ export async function writeBody(
   const { kind, value: written } = http.body ?? {};
   const value = filled === undefined && isObject(written) ? {} : filled;
   if (value === undefined) return undefined;
-  if (kind === 'json') return ofText(JSON.stringify(value), 'application/json');
+  if (kind === 'json') return ofText(exactJson(value), 'application/json');
   if (value === null) return undefined;
   if (kind === 'body') return contentOf(value, uploads);
   if (!isObject(value)) throw new SkillError('INVALID_INPUT', 'The body is a form, so it must be an object of fields.');
@@ -69,13 +70,13 @@ async function writeMultipart(fields: [string, Json][], { encoding }: HttpTempla
 }
 
 async function contentOf(value: Json, { files, caller, refs }: Uploads): Promise<Body & { name?: string }> {
-  if (isContainer(value)) return ofText(JSON.stringify(value), 'application/json');
-  if (typeof value !== 'string' || !refs.has(value)) return ofText(textOf(value));
+  if (isContainer(value)) return ofText(exactJson(value), 'application/json');
+  if (typeof value !== 'string' || !refs.has(value)) return ofText(exactText(value));
   const { name, type, size } = await files.describe(caller, value);
   return { name, type, size, chunks: [() => files.read(caller, value)] };
 }
 
-function ofText(text: string, type = 'text/plain; charset=utf-8'): Body {
+export function ofText(text: string, type = 'text/plain; charset=utf-8'): Body {
   const bytes = Buffer.from(text);
   return { type, size: bytes.length, chunks: [bytes] };
 }

@@ -38,6 +38,7 @@ export function checkExpressions(http: HttpTemplate, given: WrittenHttp, manifes
     if (mayBe(check(given[key], request, key), 'object')) continue;
     refuse(key, `"${key}" must be a map of fields.`, 'Write one "name: value" on each line.');
   }
+  check(given.oauth, { config, secrets }, 'oauth');
   check(given.output, { body: ANY, status: NUMBER, headers: ANY, input, config }, 'output');
   return findings.map((found) => ({ ...found, fix: fixFor(found) }));
 }

@@ -19,6 +19,7 @@ import {
   METHODS,
   type Parameter,
   type Place,
+  RARE_METHODS,
   STYLES,
   type Styling,
 } from './template/template.js';
@@ -34,7 +35,7 @@ export function checkHttp(manifest: Manifest, written: JsonObject, context: Kind
   const report: Report = (path, message, fix, severity = 'error') =>
     void findings.push({ severity, path: ['http', ...path], message, fix });
   const given = httpSchema.parse(written.http, { jitless: true });
-  const method = METHODS.find((known) => known === (given.method ?? 'GET').toUpperCase());
+  const method = [...METHODS, ...RARE_METHODS].find((known) => known === (given.method ?? 'GET').toUpperCase());
   if (!method) report(['method'], `${quote(given.method ?? '')} is not a method.`, `Use one of ${METHODS.join(', ')}.`);
   const parameters = (place: Place): Parameter[] => readParameters(given[place] ?? {}, place, context, report);
   const http: HttpTemplate = {
@@ -44,8 +45,10 @@ export function checkHttp(manifest: Manifest, written: JsonObject, context: Kind
     headers: parameters('headers'),
     cookies: parameters('cookies'),
     ...(given.basic_auth !== undefined && { basicAuth: given.basic_auth }),
+    ...(given.oauth && { oauth: given.oauth }),
     ...readBody(given, context, report),
     reply: given.reply ?? 'auto',
+    ...(given.loose_output && { looseOutput: true }),
     ...(given.output != null && {
       output: asTyped(
         given.output as Json,
@@ -58,9 +61,13 @@ export function checkHttp(manifest: Manifest, written: JsonObject, context: Kind
     report([http.body.kind], `A ${http.method} request has no body.`, 'Set "method", or use "query".');
   }
   checkHeaders(http, report);
+  if (http.oauth && (http.basicAuth !== undefined || http.headers.some(({ name }) => /^authorization$/i.test(name)))) {
+    report(['oauth'], '"oauth" sets the Authorization header, and so does another key.', 'Keep one.');
+  }
   if (http.base) checkBase(http.base, manifest, report);
   if (sound) findings.push(...checkExpressions(http, given, manifest));
-  const side_effect = typeof written.side_effect === 'boolean' ? written.side_effect : !isReading(http.method);
+  const side_effect =
+    typeof written.side_effect === 'boolean' ? written.side_effect : !isReading(http.method) && http.method !== 'QUERY';
   return { http, side_effect };
 }
 
@@ -92,8 +99,8 @@ function readParameters(given: JsonObject, place: Place, { yaml }: KindContext, 
   return Object.entries(given).map(([name, written]) => {
     const long = isObject(written);
     const { value = null, ...options } = long ? (written as JsonObject) : { value: written };
-    if (value === null || Object.keys(options).some((key) => key !== 'style' && key !== 'explode')) {
-      const fix = 'Give a value, or a map of "value", "style" and "explode".';
+    if (value === null || Object.keys(options).some((key) => !['style', 'explode', 'allow_reserved'].includes(key))) {
+      const fix = 'Give a value, or a map of "value", "style", "explode" and "allow_reserved".';
       report([place, name], `${quote(name)} is not a parameter as it stands.`, fix);
     }
     // A version such as 1.10, or a code such as 007, is sent as it was typed.
@@ -105,15 +112,27 @@ function readParameters(given: JsonObject, place: Place, { yaml }: KindContext, 
   });
 }
 
-function readStyling(given: { style?: Json; explode?: Json }, place: Place, path: KeyPath, report: Report): Styling {
+function readStyling(
+  given: { style?: Json; explode?: Json; allow_reserved?: Json },
+  place: Place,
+  path: KeyPath,
+  report: Report,
+): Styling {
   const known = STYLES[place];
-  const { style: named = known[0], explode } = given;
+  const { style: named = known[0], explode, allow_reserved: reserved = false } = given;
   const style = known.find((each) => typeof named === 'string' && foldName(each) === foldName(named.trim()));
   if (!style) report([...path, 'style'], 'This is not a style for this place.', `Use one of ${known.join(', ')}.`);
   if (explode !== undefined && typeof explode !== 'boolean') {
     report([...path, 'explode'], '"explode" must be true or false.');
   }
-  return { style: style ?? known[0], explode: typeof explode === 'boolean' ? explode : style === 'form' };
+  if (typeof reserved !== 'boolean' || (reserved && place !== 'path' && place !== 'query')) {
+    report([...path, 'allow_reserved'], '"allow_reserved" is true or false, and belongs in a path, a query or a form.');
+  }
+  return {
+    style: style ?? known[0],
+    explode: typeof explode === 'boolean' ? explode : style === 'form' || style === 'cookie',
+    ...(reserved === true && { allowReserved: true }),
+  };
 }
 
 function readBody(given: WrittenHttp, { yaml }: KindContext, report: Report): Pick<HttpTemplate, 'body' | 'encoding'> {

@@ -1,13 +1,14 @@
 import type { IncomingMessage } from 'node:http';
 import { type Outcome, outcomeOf } from '../../core/attempt.js';
 import type { Call } from '../../core/call.js';
-import { cancelled } from '../../core/errors.js';
-import type { Json, JsonObject } from '../../core/json.js';
+import { cancelled, SkillError } from '../../core/errors.js';
+import { type Json, type JsonObject, textOf } from '../../core/json.js';
 import type { Skill } from '../../core/skill.js';
 import { findFilePlaces } from '../../files/file-places.js';
 import { Evaluator, type Template } from '../../schema/expressions/evaluator.js';
 import { Shape } from '../../schema/shape.js';
 import type { KindRunner, RunnerContext } from '../kind.js';
+import { type AccessToken, AccessTokens, type Client } from './access-tokens.js';
 import { Attempt } from './attempt.js';
 import { writeBody } from './body.js';
 import { Connections } from './connections.js';
@@ -15,9 +16,11 @@ import { connectionFailure, statusFailure } from './failures.js';
 import { isRedirect, redirected } from './redirect.js';
 import { readExcerpt, readReply } from './reply.js';
 import { type Outgoing, send } from './send.js';
+import { MARKED } from './template/digits.js';
 import { compileHead, type RequestHead, type Scope } from './template/request.js';
 import type { HttpTemplate } from './template/template.js';
 import { compileBody, type FillBody } from './template/text-body.js';
+import { markWideIntegers, takesWideIntegers } from './wide-integers.js';
 
 export type HttpOptions = Pick<RunnerContext, 'settings' | 'files' | 'mockNetwork'>;
 
@@ -25,14 +28,18 @@ interface Prepared {
   http: HttpTemplate;
   head: (scope: Scope) => RequestHead;
   body: FillBody;
+  client: Template | undefined;
   output: Template | undefined;
   /** Set where the input can hold files. */
   inputShape: Shape | undefined;
+  /** Set where the input can hold integers as strings. */
+  wideShape: Shape | undefined;
 }
 
 export class HttpClient implements KindRunner {
   readonly #parts: HttpOptions;
   readonly #connections: Connections;
+  readonly #tokens: AccessTokens;
   readonly #evaluator = new Evaluator();
   readonly #prepared = new WeakMap<Skill, Prepared>();
   readonly #running = new Set<Attempt>();
@@ -41,6 +48,7 @@ export class HttpClient implements KindRunner {
   constructor(parts: HttpOptions) {
     this.#parts = parts;
     this.#connections = new Connections(parts.mockNetwork);
+    this.#tokens = new AccessTokens(this.#connections);
   }
 
   run(skill: Skill, call: Call): Promise<Outcome> {
@@ -51,22 +59,29 @@ export class HttpClient implements KindRunner {
     if (call.cancellation.reason || this.#closed) throw cancelled();
     const prepared = this.#prepare(skill);
     const scope = unsealed(scopeOf(skill, call), prepared, call);
+    const marked = prepared.wideShape ? markWideIntegers(prepared.wideShape, scope.input) : scope.input;
+    if (marked !== scope.input) Object.assign(scope, { [MARKED]: { input: marked } });
     const request = await this.#build(prepared, scope, call);
     if (call.cancellation.reason || this.#closed) throw cancelled();
     const attempt = new Attempt(skill, call);
     this.#running.add(attempt);
     try {
-      const reply = await this.#follow(request, attempt);
+      const reply = await (prepared.client
+        ? this.#followWithToken(request, clientOf(prepared.client, scopeOf(skill, call), call), attempt)
+        : this.#follow(request, attempt));
       const body = await readReply(reply, prepared.http, attempt, this.#parts);
-      if (!prepared.output) return body;
+      const hidden = (value: Json): Json => attempt.tokenMask?.json(value) ?? value;
+      if (!prepared.output) return hidden(body);
       const { 'set-cookie': _cookies, ...headers } = reply.headers as JsonObject;
-      return prepared.output({
-        body,
-        status: reply.statusCode ?? 0,
-        headers,
-        input: scope.input,
-        config: scope.config,
-      });
+      return hidden(
+        prepared.output({
+          body,
+          status: reply.statusCode ?? 0,
+          headers,
+          input: scope.input,
+          config: scope.config,
+        }),
+      );
     } catch (error) {
       const failure = attempt.failure ?? connectionFailure(attempt, error);
       attempt.abort(failure);
@@ -92,8 +107,10 @@ export class HttpClient implements KindRunner {
       http,
       head: compileHead(http, this.#evaluator),
       body: compileBody(http.body, this.#evaluator),
+      client: http.oauth && this.#evaluator.compile(http.oauth as JsonObject),
       output: http.output === undefined ? undefined : this.#evaluator.compile(http.output),
       inputShape: JSON.stringify(input_schema).includes('"format":"file"') ? Shape.of(input_schema) : undefined,
+      wideShape: takesWideIntegers(input_schema) ? Shape.of(input_schema) : undefined,
     };
     this.#prepared.set(skill, prepared);
     return prepared;
@@ -106,6 +123,23 @@ export class HttpClient implements KindRunner {
     const refs = new Set(inputShape ? [...findFilePlaces(inputShape, scope.input)].map(({ value }) => value) : []);
     const filled = body(scope, request.headers.get('content-type'));
     return { ...request, body: await writeBody(http, filled, { files: this.#parts.files, caller, refs }) };
+  }
+
+  /** A token may be revoked before its time. A 401 had no effect, so the request is sent once more with a new one. */
+  async #followWithToken(request: Outgoing, client: Client, attempt: Attempt): Promise<IncomingMessage> {
+    for (let refused: AccessToken | undefined; ; ) {
+      const token = await this.#tokens.get(client, attempt, refused);
+      attempt.tokenMask = token.mask;
+      request.headers.set('authorization', `Bearer ${token.value}`);
+      try {
+        return await this.#follow(request, attempt);
+      } catch (error) {
+        const unauthorized = error instanceof SkillError && error.details.status === 401 && attempt.redirects === 0;
+        if (refused || !unauthorized || attempt.aborted) throw error;
+        attempt.failure = undefined;
+        refused = token;
+      }
+    }
   }
 
   /** Gives the reply that succeeded. */
@@ -122,6 +156,18 @@ export class HttpClient implements KindRunner {
       request = redirected(request, reply, attempt);
     }
   }
+}
+
+/** Sealed credentials go by the host of the token's URL, not by that of the API. */
+function clientOf(template: Template, scope: Scope, { attempt }: Call): Client {
+  const fill = (secrets: JsonObject): Client => {
+    const fields = Object.entries(template({ ...scope, secrets }) as JsonObject);
+    return Object.fromEntries(fields.map(([key, value]) => [key, textOf(value ?? '')])) as Client;
+  };
+  const client = fill(scope.secrets);
+  const seal = attempt.secrets?.seal;
+  if (!seal || !URL.canParse(client.token_url)) return client;
+  return { ...fill({ ...scope.secrets, ...seal.valuesFor(new URL(client.token_url)) }), token_url: client.token_url };
 }
 
 /** `caller` lets a request name its user, which the input could not be trusted to do. */

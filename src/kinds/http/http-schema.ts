@@ -11,6 +11,7 @@ export const httpSchema = z.strictObject({
   headers: parameters,
   cookies: parameters,
   basic_auth: text.optional().describe('Write user:password, as in "${config.user}:${secrets.PASSWORD}".'),
+  oauth: z.strictObject({ token_url: text, client_id: text, client_secret: text, scope: text.optional() }).optional(),
   json: z.unknown().optional(),
   form: z.unknown().optional(),
   multipart: z.unknown().optional(),
@@ -18,11 +19,17 @@ export const httpSchema = z.strictObject({
   encoding: z
     .record(
       z.string(),
-      z.strictObject({ style: text.optional(), explode: z.boolean().optional(), content_type: text.optional() }),
+      z.strictObject({
+        style: text.optional(),
+        explode: z.boolean().optional(),
+        allow_reserved: z.boolean().optional(),
+        content_type: text.optional(),
+      }),
     )
     .optional(),
   reply: z.enum(['auto', 'json', 'text', 'file']).optional(),
   output: z.unknown().optional(),
+  loose_output: z.boolean().optional(),
 });
 
 export type WrittenHttp = z.output<typeof httpSchema>;

@@ -12,6 +12,7 @@ declare module '../../core/manifest.js' {
 export const http: Kind<'http'> = {
   name: 'http',
   traits: { takesSecrets: true, usesNetwork: true, retried: true },
+  traitsOf: (manifest) => (manifest.http?.looseOutput ? { looseOutput: true } : undefined),
   yaml: {
     key: 'http',
     loadSchema: async () => (await import('./http-schema.js')).httpSchema,

@@ -12,7 +12,11 @@ export function isRedirect({ statusCode = 0, headers }: IncomingMessage): boolea
 }
 
 /** The request that a redirect asks for. Its host is checked as any other is, when it connects. */
-export function redirected(request: Outgoing, reply: IncomingMessage, { call, host, redirects }: Attempt): Outgoing {
+export function redirected(
+  request: Outgoing,
+  reply: IncomingMessage,
+  { call, host, redirects, tokenMask }: Attempt,
+): Outgoing {
   const {
     statusCode: status = 0,
     headers: { location = '' },
@@ -37,7 +41,7 @@ export function redirected(request: Outgoing, reply: IncomingMessage, { call, ho
   if (url.origin === request.url.origin) return next;
   if (next.body) throw refuse(`would send the body to another origin, ${url.origin}`);
   // Many servers copy the query into a redirect, key and all.
-  if (call.attempt.secrets && call.attempt.secrets.mask(url.href) !== url.href)
+  if ([call.attempt.secrets?.mask(url.href), tokenMask?.text(url.href)].some((masked) => masked && masked !== url.href))
     throw refuse('would send a secret to another origin');
   return { ...next, headers: new Map([...next.headers].filter(([name]) => name === 'accept')) };
 }

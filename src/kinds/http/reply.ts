@@ -3,6 +3,7 @@ import { unescape } from 'node:querystring';
 import { pipeline, type Readable, type Transform } from 'node:stream';
 import { MIMEType } from 'node:util';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
+import { TextDecoder } from '@exodus/bytes/encoding.js';
 import type { Settings } from '../../config/settings.js';
 import { SkillError } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
@@ -40,28 +41,33 @@ export async function readReply(
     return empty;
   }
   const type = typeOf(reply);
-  const form = http.reply === 'auto' ? type && formOf(type.essence) : http.reply;
-  if (form === 'file') {
-    const labels = { name: nameOf(reply), type: type?.essence };
-    return { ...(await files.store(attempt.call.caller, labels, decompress(reply, attempt))) };
-  }
+  const labelled = type && formOf(type.essence);
+  // A loose skill expects JSON under a careless label, but not in an image.
+  const isMedia = http.looseOutput && labelled === 'file' && type?.essence !== 'application/octet-stream';
+  const form = http.reply === 'auto' || (http.reply === 'json' && isMedia) ? labelled : http.reply;
+  const asFile = async (content: Buffer | AsyncIterable<Buffer>): Promise<Json> => ({
+    ...(await files.store(attempt.call.caller, { name: nameOf(reply), type: type?.essence }, content)),
+  });
+  if (form === 'file') return asFile(decompress(reply, attempt));
   const limit = settings().limits.output_bytes;
   const bytes = await readWithinBudget(limit, decompress(reply, attempt), attempt);
   if (bytes.length > limit) throw outputTooLarge(attempt.skill, limit);
-  let text: string;
-  try {
-    text = new TextDecoder(type?.params.get('charset') ?? 'utf-8', { fatal: true }).decode(bytes);
-  } catch {
-    throw unreadable(attempt, 'is not text in the charset that it names, or in UTF-8. "reply: file" takes it as it is');
-  }
+  const text = decode(bytes, type, true);
+  if (text === undefined) return asFile(bytes);
   if (form === 'text') return text || empty;
   const maxValues = maxValuesIn(limit);
   const scanned = text.length > maxValues && /^\s*[[{]/.test(text) ? scanJson(text, maxValues) : { text, values: 0 };
   if (scanned.values > maxValues) throw tooManyValues('output', maxValues);
   try {
-    return text.trim() === '' ? empty : parseExactJson(scanned.text);
+    if (text.trim() === '') return empty;
+    const value = parseExactJson(scanned.text);
+    // Plain text such as the version 1.10 is no number.
+    const altered = http.looseOutput && labelled !== 'json' && typeof value === 'number' && `${value}` !== text.trim();
+    return altered ? text : value;
   } catch {
-    if (form === undefined) return text;
+    // Fields that `output` read from plain text would all be null.
+    const needsJson = !http.looseOutput && (http.reply === 'json' || http.output !== undefined);
+    if (form === undefined || !needsJson) return text;
     throw unreadable(attempt, 'is not valid JSON. "reply: text" takes it as it is');
   }
 }
@@ -70,17 +76,14 @@ export async function readReply(
 export async function readExcerpt(reply: IncomingMessage, attempt: Attempt): Promise<string> {
   const bytes = await readWithinBudget(EXCERPT_BYTES, decompress(reply, attempt), attempt).catch(() => Buffer.alloc(0));
   if (formOf(typeOf(reply)?.essence ?? 'text/plain') === 'file') return '';
-  const text = bytes.toString();
+  const decoded = decode(bytes, typeOf(reply), false) ?? '';
+  const text = attempt.tokenMask?.text(decoded) ?? decoded;
   return clip((attempt.call.attempt.secrets?.mask(text) ?? text).replace(/[\s\p{Cc}]+/gu, ' ').trim(), EXCERPT_CHARS);
 }
 
-async function* decompress(reply: IncomingMessage, attempt: Attempt): AsyncGenerator<Buffer> {
-  const encoding = reply.headers['content-encoding']?.toLowerCase() || 'identity';
-  const decoder = DECODERS.get(encoding)?.();
-  if (!decoder && encoding !== 'identity') {
-    reply.destroy();
-    throw unreadable(attempt, 'is compressed in a way that was not asked for');
-  }
+export async function* decompress(reply: IncomingMessage, attempt: Attempt): AsyncGenerator<Buffer> {
+  // Some servers name a charset here. What is compressed in an unknown way is no text, and becomes a file.
+  const decoder = DECODERS.get(reply.headers['content-encoding']?.toLowerCase() ?? '')?.();
   const source: Readable = decoder ? pipeline(reply, decoder, () => {}) : reply;
   for await (const chunk of source) {
     if (attempt.failure) throw attempt.failure;
@@ -89,6 +92,15 @@ async function* decompress(reply: IncomingMessage, attempt: Attempt): AsyncGener
   }
   // A reply with no stated length ends when its connection closes, so it looks complete even if we closed it.
   if (attempt.failure) throw attempt.failure;
+}
+
+/** Undefined where the bytes are not text in the declared charset. Node 20's own decoder misreads windows-1252. */
+function decode(bytes: Buffer, type: MIMEType | undefined, fatal: boolean): string | undefined {
+  try {
+    return new TextDecoder(type?.params.get('charset') ?? 'utf-8', { fatal }).decode(bytes);
+  } catch {
+    return undefined;
+  }
 }
 
 function typeOf({ headers }: IncomingMessage): MIMEType | undefined {

@@ -8,6 +8,8 @@ import { portOf } from './template/url.js';
 
 export interface Outgoing extends RequestHead {
   body?: Body | undefined;
+  /** It only prepares for the skill's own request, so the call has not begun with it. */
+  preliminary?: true;
 }
 
 const DEFAULT_HEADERS = {
@@ -19,7 +21,7 @@ const DEFAULT_HEADERS = {
 
 /** Makes one request, and gives its reply as soon as the headers have come. */
 export function send(
-  { method, url, headers, body }: Outgoing,
+  { method, url, headers, body, preliminary }: Outgoing,
   agent: Agent,
   attempt: Attempt,
 ): Promise<IncomingMessage> {
@@ -46,7 +48,7 @@ export function send(
       reply.once('close', () => outgoing.writableFinished || outgoing.destroy());
       resolve(reply);
     });
-    outgoing.once('socket', () => void write(outgoing, body, attempt).catch(reject));
+    outgoing.once('socket', () => void write(outgoing, { body, preliminary }, attempt).catch(reject));
     attempt.onAbort(() => {
       reject(attempt.failure);
       outgoing.destroy();
@@ -55,11 +57,15 @@ export function send(
 }
 
 /** Node holds the headers back until the first write, so nothing has left before this. */
-async function write(outgoing: ClientRequest, body: Body | undefined, attempt: Attempt): Promise<void> {
+async function write(
+  outgoing: ClientRequest,
+  { body, preliminary }: Pick<Outgoing, 'body' | 'preliminary'>,
+  attempt: Attempt,
+): Promise<void> {
   const { call } = attempt;
-  if (attempt.redirects === 0 && call.beforeBegin && !attempt.failure) await call.beforeBegin();
+  if (!preliminary && !call.attempt.began && call.beforeBegin && !attempt.failure) await call.beforeBegin();
   if (attempt.failure || outgoing.destroyed) return;
-  call.attempt.begin();
+  if (!preliminary) call.attempt.begin();
   attempt.touch();
   if (!body) return void outgoing.end();
   await pipeline(async function* () {

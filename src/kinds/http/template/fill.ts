@@ -2,9 +2,10 @@ import { isObject, type Json, type JsonObject } from '../../../core/json.js';
 import type { Evaluator } from '../../../schema/expressions/evaluator.js';
 import { type Expression, parseText, soleHole } from '../../../schema/expressions/expression.js';
 import { isContainer } from '../../../schema/values.js';
+import { MARKED, type MarkedScope } from './digits.js';
 
 /** Gives undefined for a value that is missing, as against a null that was given. */
-export type Fill = (scope: JsonObject) => Json | undefined;
+export type Fill = (scope: MarkedScope) => Json | undefined;
 
 /** A workflow's template would turn a missing field into null, which in an update erases it. */
 export function compileFill(written: Json, evaluator: Evaluator): Fill {
@@ -22,7 +23,10 @@ export function compileFill(written: Json, evaluator: Evaluator): Fill {
   if (typeof written !== 'string') return () => written;
   const template = evaluator.compile(written);
   const sole = soleHole(parseText(written));
-  return (scope) => template(scope) ?? (sole && follow(sole.expression, scope) === null ? null : undefined);
+  return (scope) => {
+    const marked = sole && scope[MARKED] && (follow(sole.expression, scope[MARKED]) as Json | undefined);
+    return marked ?? template(scope) ?? (sole && follow(sole.expression, scope) === null ? null : undefined);
+  };
 }
 
 /** What a plain path such as `input.a.b` leads to. */

@@ -3,7 +3,7 @@ import { type Json, type JsonObject, textOf } from '../../../core/json.js';
 import type { Evaluator } from '../../../schema/expressions/evaluator.js';
 import { show } from '../../../schema/values.js';
 import { compileFill, type Fill } from './fill.js';
-import { encode, escapeCharacter, writePairs, writeText } from './styles.js';
+import { encode, escapeCharacter, RESERVED_IN_PATH, restore, writePairs, writeText } from './styles.js';
 import type { HttpTemplate, Parameter } from './template.js';
 import { parseBase } from './url.js';
 
@@ -94,12 +94,12 @@ function writeSegment(parts: (string | Compiled)[], scope: Scope): string {
       const value = part.fill(scope) ?? '';
       const text = value === '' ? '' : writeText(part.name, value, part);
       if (text === '') throw blame(part, `${part.name} is part of the URL's path, so it cannot be missing or empty.`);
-      return text;
+      return part.allowReserved ? restore(text, RESERVED_IN_PATH) : text;
     })
     .join('');
   const filled = parts.find((part) => typeof part !== 'string');
   // Some servers decode a slash before they resolve the dots.
-  if (filled && /(^|%2f|%5c)(\.|%2e){1,2}($|%2f|%5c|%3b|;)/i.test(segment)) {
+  if (filled && /(^|\/|%2f|%5c)(\.|%2e){1,2}($|\/|%2f|%5c|%3b|;)/i.test(segment)) {
     throw blame(
       filled,
       `${filled.name} is part of the URL's path, so it cannot be "." or "..", or hold one as a step.`,
@@ -116,6 +116,6 @@ function blame({ value }: Parameter, message: string): SkillError {
   return /\binput\b/.test(textOf(value)) ? new SkillError('INVALID_INPUT', message) : misconfigured(message);
 }
 
-function misconfigured(message: string): SkillError {
+export function misconfigured(message: string): SkillError {
   return new SkillError('SKILL_UNAVAILABLE', `${message} The operator must correct the skill's config or secrets.`);
 }

@@ -1,13 +1,19 @@
 import { SkillError } from '../../../core/errors.js';
-import { type Json, textOf } from '../../../core/json.js';
+import type { Json } from '../../../core/json.js';
 import { isContainer } from '../../../schema/values.js';
+import { exactJson, exactText } from './digits.js';
 import type { Style, Styling } from './template.js';
 
 const DELIMITERS: Partial<Record<Style, string>> = { spaceDelimited: '%20', pipeDelimited: '%7C', tabDelimited: '%09' };
 
+// None of these can end the value, or change its meaning, where it stands.
+export const RESERVED_IN_PATH = /[:/@!$&'()*+,;=]/;
+const RESERVED_IN_QUERY = /[:/?@!$'()*,=[\]]/;
+const IN_COOKIE = /[!-:<-~]/;
+
 /** A value as one piece of a path or as a header. */
 export function writeText(name: string, value: Json, { style, explode }: Styling, escape = encode): string {
-  if (style === 'json') return escape(JSON.stringify(value));
+  if (style === 'json') return escape(exactJson(value));
   const items = itemsOf(value, explode, escape);
   if (style === 'label') return `.${items.join(explode ? '.' : ',')}`;
   if (style !== 'matrix') return items.join(',');
@@ -17,8 +23,23 @@ export function writeText(name: string, value: Json, { style, explode }: Styling
 }
 
 /** A value as the encoded names and values of a query, a form or cookies. */
-export function writePairs(name: string, value: Json, { style, explode }: Styling): [string, string][] {
-  if (style === 'json') return [[encode(name), encode(JSON.stringify(value))]];
+export function writePairs(name: string, value: Json, styling: Styling): [string, string][] {
+  const pairs = encodedPairs(name, value, styling);
+  const kept = styling.style === 'cookie' ? IN_COOKIE : styling.allowReserved && RESERVED_IN_QUERY;
+  return kept ? pairs.map(([key, text]) => [key, restore(text, kept)]) : pairs;
+}
+
+/** Undoes the encoding of the characters that `kept` matches. */
+export function restore(encoded: string, kept: RegExp): string {
+  return encoded.replace(/%([2-7][\dA-F])/g, (escape, hex: string, at: number) => {
+    const char = String.fromCharCode(Number.parseInt(hex, 16));
+    const isEscape = char === '%' && /^[\da-f]{2}$/i.test(encoded.slice(at + 3, at + 5));
+    return isEscape || kept.test(char) ? char : escape;
+  });
+}
+
+function encodedPairs(name: string, value: Json, { style, explode }: Styling): [string, string][] {
+  if (style === 'json') return [[encode(name), encode(exactJson(value))]];
   if (style === 'deepObject') return deepPairs(name, value);
   if (explode && isContainer(value) && !Array.isArray(value)) {
     return Object.entries(value).flatMap(([key, inner]) => repeated(key, inner));
@@ -43,11 +64,11 @@ export function escapeCharacter(char: string): string {
 }
 
 function itemsOf(value: Json, explode: boolean, escape: (text: string) => string): string[] {
-  if (!isContainer(value)) return [escape(textOf(value))];
-  if (Array.isArray(value)) return value.filter((item) => item !== null).map((item) => escape(textOf(item)));
+  if (!isContainer(value)) return [escape(exactText(value))];
+  if (Array.isArray(value)) return value.filter((item) => item !== null).map((item) => escape(exactText(item)));
   return Object.entries(value)
     .filter(([, inner]) => inner !== null)
-    .map(([key, inner]) => `${escape(key)}${explode ? '=' : ','}${escape(textOf(inner))}`);
+    .map(([key, inner]) => `${escape(key)}${explode ? '=' : ','}${escape(exactText(inner))}`);
 }
 
 function repeated(name: string, value: Json): [string, string][] {
