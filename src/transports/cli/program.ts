@@ -8,6 +8,7 @@ import { addChat } from './commands/chat.js';
 import { addCheck } from './commands/check.js';
 import { addCluster } from './commands/cluster.js';
 import { addCompletion } from './commands/completion.js';
+import { addConnect } from './commands/connect.js';
 import { addDev } from './commands/dev.js';
 import { addDoctor } from './commands/doctor.js';
 import { addDrafts } from './commands/drafts.js';
@@ -39,7 +40,7 @@ import { printable } from './printable.js';
 const COMMANDS: Record<string, (string | ((program: Command) => void))[]> = {
   'Use skills:': [addRun, 'list', addShow, 'search', addEval, addAgent, addFiles, 'data', 'servers'],
   'Write them:': [addScaffold, addDev, addTest, addImport, addDrafts, addPackages],
-  'Serve them:': [addServe, addMcp, addChat],
+  'Serve them:': [addServe, addMcp, addConnect, addChat],
   'Run a cluster:': [addWorker, addCluster, addMigrate],
   'Find faults:': [addCheck, addDoctor, 'calls', addSettle, addHealth, addEvents, 'events'],
   'Control access:': [addToken, 'token', 'audit', addSecrets, 'secret', 'approvals', addApprove, 'reject', addAssign],

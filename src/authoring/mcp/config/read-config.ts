@@ -22,13 +22,7 @@ export interface ClientConfig {
 
 /** Reads the config file of Claude Desktop, Claude Code, Cursor, VS Code, Codex or Gemini CLI. */
 export function readConfig(file: string, project: string): ClientConfig {
-  let text: string;
-  try {
-    text = new TextDecoder().decode(readBounded(file, MAX_BYTES, 'the limit'));
-  } catch (error) {
-    throw invalidInput(`${file} cannot be read: ${messageOf(error)}.`);
-  }
-  if (text.includes('\0')) throw invalidInput(`${file} is not in UTF-8. Save it as UTF-8.`);
+  const text = new TextDecoder().decode(readClientFile(file));
   const isToml = /\.toml$/i.test(file) || /^[ \t]*\[mcp_servers\b/m.test(text);
   const root = fieldsOf(isToml ? readToml(file, text) : readJson(file, text));
   const folder = dirname(file);
@@ -51,16 +45,27 @@ export function readConfig(file: string, project: string): ClientConfig {
   };
 }
 
+export function readClientFile(file: string): Buffer {
+  let bytes: Buffer;
+  try {
+    bytes = readBounded(file, MAX_BYTES, 'the limit');
+  } catch (error) {
+    throw invalidInput(`${file} cannot be read: ${messageOf(error)}.`);
+  }
+  if (bytes.includes(0)) throw invalidInput(`${file} is not in UTF-8. Save it as UTF-8.`);
+  return bytes;
+}
+
 export function fieldsOf(value: unknown): Record<string, unknown> {
   return isObject(value) ? value : {};
 }
 
 /** No message quotes the file, which holds credentials. */
-function readJson(file: string, text: string): unknown {
+export function readJson(file: string, text: string): unknown {
   const errors: ParseError[] = [];
   let value: unknown;
   try {
-    const tree = parseTree(text, errors, { allowTrailingComma: true });
+    const tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
     value = tree && getNodeValue(tree);
   } catch {
     throw invalidInput(`${file} nests too deeply.`);
@@ -74,7 +79,7 @@ function readJson(file: string, text: string): unknown {
   throw invalidInput(`${file} is not valid JSON at line ${line}: ${cause}.`);
 }
 
-function readToml(file: string, text: string): unknown {
+export function readToml(file: string, text: string): unknown {
   try {
     return parseToml(text);
   } catch (error) {
