@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { makeProject, writeFiles } from '../support/project.js';
@@ -14,6 +14,7 @@ const toldIn = ({ output, error }) => error ?? JSON.parse(output.text.split('').
 test("a config file's servers are imported one by one, with their credentials in the store", async () => {
   const code = makeProject(SERVER, { start: '#!/bin/sh\nexec node "$(dirname "$0")/server.cjs" "$@"\n' });
   chmodSync(join(code, 'start'), 0o755);
+  symlinkSync(join(makeProject({ tool: '' }), 'tool'), join(code, 'linked'));
   const notes = join(makeProject(), 'notes');
   mkdirSync(notes);
   const url = 'postgresql://app:hunter2hunter2@db.example.test/shop';
@@ -25,6 +26,7 @@ test("a config file's servers are imported one by one, with their credentials in
       env: { API_KEY: '${FROM_SHELL}', NOTES_DIR: notes },
     },
     boxed: { command: 'docker', args: ['run', 'an/image'] },
+    linked: { command: `${code}/linked` },
     own: { command: `${code}/start`, args: ['--token=a-token-of-mine'] },
   };
   const dir = makeProject({ '.mcp.json': JSON.stringify({ mcpServers }), 'skillyard.yaml': '# Ours.\nskills:\n' });
@@ -41,6 +43,7 @@ test("a config file's servers are imported one by one, with their credentials in
   expect(report.others).toMatchObject([
     { name: 'broken', status: 'failed' },
     { name: 'boxed', status: 'left out' },
+    { name: 'linked', reason: expect.stringContaining('programs: { places') },
   ]);
   expect(report.skills.map(({ id }) => id)).toEqual(['my-notes-tell', 'own-tell']);
   expect(writtenText(dir) + JSON.stringify(report)).not.toMatch(/hunter2|from-the-shell|of-mine/);

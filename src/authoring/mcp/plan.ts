@@ -1,7 +1,8 @@
-import { existsSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { existsSync, realpathSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { invalidInput } from '../../core/errors.js';
-import { pathFrom } from '../../sandbox/folders/protected-paths.js';
+import { type Project, pathFrom } from '../../sandbox/folders/protected-paths.js';
+import { isInside, resolveLinks } from '../../sandbox/folders/real-paths.js';
 import { readFolder } from './command-line.js';
 import { Credentials } from './credentials.js';
 import { hostsIn, hostsNamedBy } from './hosts.js';
@@ -85,7 +86,7 @@ async function planLocal(plan: Plan, folders: Folders, job: Import): Promise<voi
   }
   const named = [...folders.granted.values()];
   const paths = findPaths(server);
-  const script = await planCode(plan, paths, folders, project.dir);
+  const script = await planCode(plan, paths, folders, project);
 
   const wished = [
     ...paths.filter((each) => each.isSure && each !== script).map(({ path }) => path),
@@ -112,11 +113,16 @@ async function planLocal(plan: Plan, folders: Folders, job: Import): Promise<voi
 }
 
 /** Naming a program or a script is consent to its being read. Gives the script's place among the arguments. */
-async function planCode(plan: Plan, paths: Mention[], folders: Folders, dir: string): Promise<Mention | undefined> {
+async function planCode(
+  plan: Plan,
+  paths: Mention[],
+  folders: Folders,
+  project: Project,
+): Promise<Mention | undefined> {
   const { source, base } = plan.server;
   if (!('exec' in source)) return undefined;
   const grant = async (file: string): Promise<string> => {
-    const { path, copy } = await grantCode(file, folders, join(dir, COPIES, plan.prefix));
+    const { path, copy } = await grantCode(file, folders, join(project.dir, COPIES, plan.prefix));
     plan.copy ??= copy;
     return path;
   };
@@ -125,11 +131,26 @@ async function planCode(plan: Plan, paths: Mention[], folders: Folders, dir: str
   if (!source.exec.includes('/') || SYSTEM_PATH.test(program) || basename(program) === 'node') {
     source.exec = basename(source.exec);
     plan.programs.unshift(source.exec);
-  } else source.exec = folders.spell(await grant(program)) as string;
+  } else {
+    source.exec = folders.spell(await grant(program)) as string;
+    if (!plan.copy) checkLinkTarget(program, folders, project);
+  }
   const script = paths.find(({ path }) => SCRIPT.test(path));
   if (script && !existsSync(script.path)) throw invalidInput(`There is no file ${script.path}.`);
   if (script) script.path = await grant(script.path);
   return script;
+}
+
+/** A virtualenv's Python is a link, often to one that pyenv or uv keeps in the user's home. */
+function checkLinkTarget(program: string, folders: Folders, { dir, settings }: Project): void {
+  const real = realpathSync(program);
+  const places = settings().programs.places.map((place) => resolveLinks(pathFrom(dir, place)).real);
+  const granted = [...folders.granted.values()].map(({ path }) => resolveLinks(path).real);
+  if (SYSTEM_PATH.test(real) || [...places, ...granted].some((place) => isInside(real, place))) return;
+  const place = dirname(real).replace(/\/bin$/, '');
+  throw invalidInput(
+    `${program} leads to ${real}, where skills may run nothing. If that folder holds no secret, add it to skillyard.yaml: programs: { places: [${JSON.stringify(place)}] }.`,
+  );
 }
 
 /** The folder, or reading it where no skill may write there. Otherwise a note says why there is none. */
