@@ -1,9 +1,12 @@
 import type { ZodType } from 'zod';
+import type { Builder } from '../../build/builder.js';
+import type { Settings } from '../../config/settings.js';
 import type { Finding } from '../../config/yaml/finding.js';
 import type { YamlFile } from '../../config/yaml/read-yaml.js';
 import type { JsonObject } from '../../core/json.js';
 import type { Manifest } from '../../core/manifest.js';
 import type { Problem } from '../../core/problem.js';
+import type { Skill } from '../../core/skill.js';
 import type { Traits } from '../../core/traits.js';
 import type { Places } from './places.js';
 
@@ -19,6 +22,8 @@ export interface ManifestKind {
   readonly yaml?: YamlForm;
   /** For the kind that SKILL.md alone declares. */
   checkManual?(bytes: Uint8Array, around: Surroundings): Promise<CheckedManifest>;
+  /** For `check`: what this machine lacks for these skills of the kind. */
+  checkNeeds?(skills: Skill[], context: NeedsContext): Promise<Problem[]>;
   /** For a kind whose manifest spells out the calls that it makes. */
   readonly steps?: {
     list(manifest: Manifest): { label: string; skill: string }[];
@@ -44,6 +49,14 @@ export interface KindContext {
   /** The manifest's schemas are fit to compile. */
   sound: boolean;
   findings: Finding[];
+}
+
+export interface NeedsContext {
+  dir: string;
+  settings: () => Settings;
+  builder: Pick<Builder, 'buildPackages'>;
+  /** Every skill of the project. */
+  all: Skill[];
 }
 
 export interface Surroundings {

@@ -1,5 +1,6 @@
 import { availableParallelism } from 'node:os';
 import type { Audit } from '../../auth/audit.js';
+import type { Settings } from '../../config/settings.js';
 import type { Caller } from '../../core/caller.js';
 import { messageOf } from '../../core/errors.js';
 import type { Problem } from '../../core/problem.js';
@@ -12,6 +13,8 @@ import { findBrokenPromises, rememberContracts } from './contracts.js';
 import type { Releases } from './releases.js';
 
 export interface CheckOptions {
+  dir: string;
+  settings: () => Settings;
   audit: Audit;
   catalog: Catalog;
   directory: SkillResolver;
@@ -50,6 +53,7 @@ export async function checkSkills(
     ...(named ? [] : await parts.projectProblems()),
     ...gone,
     ...found.flat(),
+    ...(await checkNeeds(entries, parts)),
     ...(await parts.problemsOfAll(skillsOf(entries))),
   ];
   return { checked: entries.length, problems };
@@ -68,6 +72,19 @@ async function checkEntry(
     problems.push({ severity: 'error', file: entry.folder, message: failure });
   }
   return [...problems, ...(await findBrokenPromises(db, skill)), ...(await problemsOfEach(skill, caller))];
+}
+
+async function checkNeeds(
+  entries: readonly CatalogEntry[],
+  { dir, settings, catalog }: CheckOptions,
+): Promise<Problem[]> {
+  const context = { dir, settings, builder: catalog.builder, all: skillsOf(catalog.entries()) };
+  const problems: Problem[] = [];
+  for (const kind of new Set(entries.map((entry) => entry.kind))) {
+    const skills = skillsOf(entries.filter((entry) => entry.kind === kind));
+    problems.push(...((await kind?.checkNeeds?.(skills, context)) ?? []));
+  }
+  return problems;
 }
 
 function skillsOf(entries: readonly CatalogEntry[]): Skill[] {

@@ -5,6 +5,7 @@ export const instructions: Kind = {
   name: 'instructions',
   traits: { manualOnly: true, instant: true },
   checkManual: async (...args) => (await import('./check-instructions.js')).checkInstructions(...args),
+  checkNeeds: async (...args) => (await import('../shell/check-needs.js')).checkNeeds(...args),
   rights: {},
   loadRunner: async (context) => (await import('./instructions-runner.js')).createInstructionsRunner(context),
 };

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import type { NeedsContext } from '../../catalog/manifest/manifest-kind.js';
 import { messageOf } from '../../core/errors.js';
 import { MANIFEST, MANUAL } from '../../core/layout.js';
 import { pauser } from '../../core/pauser.js';
@@ -9,14 +10,11 @@ import { findProgram } from '../../sandbox/programs/find-program.js';
 import { programSettings } from '../../sandbox/programs/program-settings.js';
 import { askPython, findPython } from '../../sandbox/python/find-python.js';
 import { shellFor } from '../instructions/scripts.js';
-import type { RunnerContext } from '../kind.js';
 import type { ShellSection } from './check-shell.js';
 import { type Installed, Packages, wantedBy } from './packages.js';
 import { needsOf } from './script-needs.js';
 import { SkillFiles } from './skill-files.js';
 import { programsOf } from './tools.js';
-
-type Context = Pick<RunnerContext, 'dir' | 'settings' | 'catalog' | 'folders' | 'openPrograms'>;
 
 const STANDARD_MODULES = 'import json, sys; print(json.dumps([*sys.stdlib_module_names, "pip"]))';
 /** A shell has these wherever there is a Python. */
@@ -38,10 +36,10 @@ const PACKAGE_OF = new Map(
   }),
 );
 
-/** Whether the shells among `skills` can start, and what the others' scripts lack. `all` are the project's skills. */
-export async function checkNeeds(skills: Skill[], all: Skill[], context: Context): Promise<Problem[]> {
+/** The programs and packages that shells, and the scripts of instruction skills, need and cannot get. */
+export async function checkNeeds(skills: Skill[], context: NeedsContext): Promise<Problem[]> {
   const checker = new NeedsChecker(context);
-  const shells = all.filter(({ traits }) => traits.runsCommands);
+  const shells = context.all.filter(({ traits }) => traits.runsCommands);
   const pause = pauser(SLICE_MS);
   const problems: Problem[] = [];
   for (const skill of skills) {
@@ -53,24 +51,18 @@ export async function checkNeeds(skills: Skill[], all: Skill[], context: Context
 }
 
 class NeedsChecker {
-  readonly #context: Context;
+  readonly #context: NeedsContext;
   readonly #packages: Packages;
   #standardModules: Promise<string[] | undefined> | undefined;
 
-  constructor(context: Context) {
+  constructor(context: NeedsContext) {
     this.#context = context;
-    this.#packages = new Packages(context.catalog.builder);
+    this.#packages = new Packages(context.builder);
   }
 
   async ofShell(shell: Skill): Promise<Problem[]> {
-    const { folders, openPrograms } = this.#context;
-    const causes = await folders
-      .whileTrying(shell, async () => {
-        const programs = await openPrograms();
-        for (const name of shell.manifest.programs ?? []) programs.find(name);
-      })
-      .then(async () => (await this.#installFor(shell)).failures)
-      .catch((error: unknown) => [messageOf(error)]);
+    const missing = (shell.manifest.programs ?? []).flatMap((name) => this.#whyMissing(name) ?? []);
+    const causes = [...missing, ...(await this.#installFor(shell)).failures];
     return causes.map((message) => ({ severity: 'error', file: `${shell.folder}/${MANIFEST}`, message }));
   }
 
@@ -94,7 +86,7 @@ class NeedsChecker {
 
     const ready = installed.flatMap(programsOf).map(([name]) => name);
     const programs = [...needs.programs].filter((name) =>
-      WITH_PYTHON.test(name) ? !standard : !ready.includes(name) && !this.#hasProgram(name),
+      WITH_PYTHON.test(name) ? !standard : !ready.includes(name) && this.#whyMissing(name) !== undefined,
     );
     const modules = installed.flatMap(({ sitePackages }) => (sitePackages ? readdirSync(sitePackages) : []));
     const known = new Set([...(standard ?? []), ...modules.map((name) => name.split('.')[0])]);
@@ -120,11 +112,12 @@ class NeedsChecker {
     return this.#packages.install(wantedBy(manifest.shell as ShellSection));
   }
 
-  #hasProgram(name: string): boolean {
+  #whyMissing(program: string): string | undefined {
     try {
-      return findProgram(name, programSettings(this.#context.settings(), this.#context.dir)) !== '';
-    } catch {
-      return false;
+      findProgram(program, programSettings(this.#context.settings(), this.#context.dir));
+      return undefined;
+    } catch (error) {
+      return messageOf(error);
     }
   }
 }

@@ -16,6 +16,7 @@ export const shell: Kind<'shell'> = {
     loadSchema: async () => (await import('./check-shell.js')).shellSchema,
     check: async (...args) => (await import('./check-shell.js')).checkShell(...args),
   },
+  checkNeeds: async (...args) => (await import('./check-needs.js')).checkNeeds(...args),
   rights: {
     shell: { review: ['shell', ({ shell: section }) => (section ? describe(section) : [])], process: false },
   },
