@@ -32,7 +32,8 @@ class OneConnection extends Agent {
   #socket: Duplex | undefined;
 
   constructor(socket: Duplex) {
-    super({ keepAlive: true, maxSockets: 1 });
+    // What a mock network gives in place of a socket cannot be kept.
+    super({ keepAlive: socket instanceof Socket, maxSockets: 1 });
     this.#socket = socket;
   }
 
@@ -43,12 +44,6 @@ class OneConnection extends Agent {
     done?.(new Error('The connection has closed.'), undefined as never);
     return undefined;
   }
-
-  override keepSocketAlive(): boolean {
-    return true;
-  }
-
-  override reuseSocket(): void {}
 }
 
 /**
