@@ -9,7 +9,7 @@ test('the exports and the methods of a yard change only by decision', async () =
   const { yard } = await startYard(skill('echo', ECHO, { description: 'Repeats its input.' }));
   const names = (object) => Object.keys(object).sort().join(' ');
   expect(names(yard)).toBe(
-    'aiSdkTools approvals ask call calls check close files health langChainTools list off on ownSecrets releases runTools search secrets show submit tools',
+    'aiSdkTools approvals ask call calls check close data files health langChainTools list off on ownSecrets releases runTools search secrets servers show submit tools',
   );
   expect(names(yard.calls)).toBe('cancel get list settle');
   expect(names(yard.files)).toBe('describe read store');

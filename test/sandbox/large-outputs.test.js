@@ -19,5 +19,5 @@ test("a large output takes its caller's room until the call ends, and the wait f
   const caller = { id: 'ann', roles: [], door: 'http', unrestricted: true };
   expect((await call('objects', {}, { caller })).output).toHaveLength(50_000);
   const [[owner, bytes]] = spy.mock.calls;
-  expect([owner, bytes > 50_000 * 64, spy.mock.contexts[0].held]).toEqual(['ann', true, 0]);
+  expect([owner, bytes > 50_000 * 64, spy.mock.contexts[0].heldBy(owner)]).toEqual(['ann', true, 0]);
 });

@@ -100,7 +100,7 @@ test('under `as`, every method ends as its route does for the same user', async 
   const server = await serve(dir);
   const { yard } = await openYard(dir);
   const required = { outcome: 'failed', percent: 0, value: VALUE, skill: 'echo' };
-  const subjects = { id: 'echo', call_id: 'none', name: 'API_KEY' };
+  const subjects = { id: 'echo', skill: 'echo', call_id: 'none', name: 'API_KEY' };
   for (const as of [MEMBER, APPROVER, { id: 'nobody', roles: [] }]) {
     const token = await server.tokenFor(as.id, as.roles);
     for (const { method, route, who, input = {} } of OPERATIONS.filter((entry) => entry.method)) {

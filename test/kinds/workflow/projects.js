@@ -15,7 +15,10 @@ export function workflow(id, steps, manifest = {}) {
 export function exampleProject(folders, mock, ids) {
   const { skills } = parse(readFileSync(join(ROOT, 'examples/skillyard.yaml'), 'utf8'));
   for (const [id, entry] of Object.entries(skills)) {
-    if (!ids.includes(id)) delete skills[id];
+    if (!ids.includes(id)) {
+      delete skills[id];
+      continue;
+    }
     entry.allowed_hosts = [mock.host];
     entry.config['base_url' in entry.config ? 'base_url' : 'api_base_url'] = `${mock.url}/${id}`;
   }
