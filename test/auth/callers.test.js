@@ -24,6 +24,8 @@ async function callCount({ runtime }) {
   return (await runtime.calls.list(OPERATOR, {})).items.length;
 }
 
+const INITIALISED = { 'mcp-protocol-version': '2025-11-25' };
+
 test('a token from the CLI works at once, and its revocation there ends its streams in a running server', async () => {
   const server = await serve(makeProject(skill('echo', ECHO), settings()));
   const { dir, send, open, runtime } = server;
@@ -40,11 +42,14 @@ test('a token from the CLI works at once, and its revocation there ends its stre
 
   const other = await server.tokenFor('user2', ['user']);
   const listen = modernMcp('subscriptions/listen', { notifications: { toolsListChanged: true } });
-  const streams = [await open(token, 'GET', '/mcp'), await open(token, 'POST', '/mcp', ...listen)];
+  const streams = [
+    await open(token, 'GET', '/mcp', undefined, INITIALISED),
+    await open(token, 'POST', '/mcp', ...listen),
+  ];
   // The door tells a listening stream by this header, so none may open without it.
   const unnamed = await open(token, 'POST', '/mcp', listen[0], { 'mcp-protocol-version': '2026-07-28' });
   expect(unnamed.status).toBe(400);
-  const kept = await open(other, 'GET', '/mcp');
+  const kept = await open(other, 'GET', '/mcp', undefined, INITIALISED);
   expect(streams.map(({ headers }) => headers.get('content-type'))).toEqual(Array(2).fill('text/event-stream'));
   const endings = Promise.allSettled(streams.map((stream) => stream.text()));
 
@@ -160,7 +165,7 @@ test("a provider's JWT is a caller only when all of it checks out", async () => 
   expect(provider.requests - asked).toBeLessThan(5);
 
   const expiring = await provider.sign({ exp: Math.floor(Date.now() / 1000) + 2 });
-  await server.open(expiring, 'GET', '/mcp').then((stream) => stream.text().catch(() => {}));
+  await server.open(expiring, 'GET', '/mcp', undefined, INITIALISED).then((stream) => stream.text().catch(() => {}));
   await expectRefused(server, expiring, 'expired');
 
   writeFiles(server.dir, settings({ access: { oidc: { ...oidc, audience: 'another' } } }));

@@ -23,6 +23,15 @@ const JSON_TYPE = /^application\/json(?:; ?charset=utf-8)?$/i;
 /** A name that the `Mcp-Name` header carries as it is. */
 const BARE_NAME = /^[\w.@^~-]+$/;
 
+const NO_SSE = JSON.stringify({
+  jsonrpc: '2.0',
+  id: null,
+  error: {
+    code: -32000,
+    message: "This server does not speak HTTP+SSE. Set the client's transport to Streamable HTTP.",
+  },
+});
+
 /** MCP over HTTP. */
 export class McpEndpoint {
   readonly #runtime: Runtime;
@@ -80,8 +89,12 @@ export class McpEndpoint {
   }
 
   /** The stream on which a legacy client hears that the list has changed. */
-  #listen({ response, cancellation }: McpExchange): void {
+  #listen({ request: { headers }, response, cancellation }: McpExchange): void {
     if (cancellation.reason) return;
+    // An HTTP+SSE client opens the stream before it has initialised, and would wait for ever for an `endpoint` event.
+    if (!headers[SESSION_HEADER] && !headers['mcp-protocol-version']) {
+      return void response.writeHead(405, { allow: 'POST', 'content-type': 'application/json' }).end(NO_SSE);
+    }
     this.#refuseIfClosed();
     if (this.#streams.size >= MAX_STREAMS) {
       throw new SkillError('OVERLOADED', `${MAX_STREAMS} MCP clients are listening already. Try again later.`);

@@ -55,9 +55,8 @@ export async function moveToFile(
   let attachments = 0;
   for (const block of reply.content) {
     if (block.type === 'text') content.push({ ...block, text: excerpt(block.text, EXCERPT_CHARS, where) });
-    else if (block.type === 'resource_link') content.push(block);
     // The others are in the whole, like every string of the output.
-    else if (++attachments <= MAX_ATTACHMENTS) {
+    else if (block.type !== 'resource_link' && ++attachments <= MAX_ATTACHMENTS) {
       const file = isLarge(block) ? await keep(scope, `${name}-${attachments}`, ...contentOf(block)) : undefined;
       if (file === undefined) content.push(block);
       else if (typeof file !== 'string') refs.push(file.ref);
@@ -68,7 +67,7 @@ export async function moveToFile(
   const _meta = { ...reply._meta, 'skillyard/truncated': truncated };
   // The attachments that were small one by one may be too many together.
   const fitting = isTooLarge(scope, { content, _meta: { room: ' '.repeat(MAX_SHORTENED_BYTES) } })
-    ? content.filter(({ type }) => type === 'text' || type === 'resource_link')
+    ? content.filter(({ type }) => type === 'text')
     : content;
   if (!result.ok) {
     const { message, details } = result.error;

@@ -1,13 +1,12 @@
 import type { Tool } from '@modelcontextprotocol/server';
-import { isObject, type JsonObject } from '../../core/json.js';
 import type { Skill } from '../../core/skill.js';
-import { advertisedInputSchema } from '../../schema/advertise.js';
 import { hasFileFields, withFileAdvice } from './file-input.js';
 import { LINK_TOOL } from './link-tool.js';
 import { INVALID_PARAMS } from './protocol.js';
 import { pageOf } from './reply-size.js';
 import type { Scope } from './scope.js';
 import { SEARCH_TOOLS } from './search-tools.js';
+import { toolInputSchema, toolOutputSchema } from './tool-schemas.js';
 
 /** Large, because some clients never ask for a second page. */
 const PAGE_SIZE = 2000;
@@ -56,25 +55,14 @@ export function needsLegacyWrapper(outputSchema: Record<string, unknown> | undef
 function describeTool(scope: Scope, skill: Skill): Tool {
   const { id, manifest, allowedHosts } = skill;
   const hasEffects = scope.runtime.skills.hasEffects(skill);
+  const outputSchema = toolOutputSchema(skill);
   const title = manifest.name === undefined ? {} : { title: manifest.name };
   return {
     name: id,
     ...title,
     description: withFileAdvice(scope, manifest.description, manifest.input_schema),
-    inputSchema: advertisedInputSchema(manifest.input_schema) as Tool['inputSchema'],
-    // A client refuses a result that strays from the schema.
-    ...(manifest.output_schema &&
-      !skill.traits.looseOutput && { outputSchema: withObjectProperties(manifest.output_schema) }),
+    inputSchema: toolInputSchema(manifest.input_schema) as Tool['inputSchema'],
+    ...(outputSchema && { outputSchema }),
     annotations: { ...title, readOnlyHint: !hasEffects, openWorldHint: allowedHosts.length > 0 },
   };
-}
-
-/** The legacy revisions want an object for each property, and a strict client drops the whole list over one `true`. */
-function withObjectProperties(schema: JsonObject): JsonObject {
-  if (!isObject(schema.properties)) return schema;
-  const properties = Object.entries(schema.properties).map(([name, property]) => {
-    if (typeof property !== 'boolean') return [name, property];
-    return [name, property ? {} : { not: {} }];
-  });
-  return { ...schema, properties: Object.fromEntries(properties) };
 }

@@ -15,7 +15,6 @@ const MAX_SAVED_FILES = 1000;
 /** A model provider refuses a whole conversation over an image of another type. */
 const IMAGE_TYPES = new Set(['image/png', 'image/jpeg', 'image/gif', 'image/webp']);
 const AUDIO_SINCE = '2025-03-26';
-const LINKS_SINCE = '2025-06-18';
 const BASE64 = /^[A-Za-z\d+/]+={0,2}$/;
 
 /** Null for a schema that declares no media. */
@@ -74,8 +73,8 @@ export async function fileBlocks(scope: Scope, output: Json, revision: string): 
         room -= file.size;
         const bytes = await buffer(await runtime.files.read(caller, ref));
         blocks.push({ type, mimeType: essenceOf(file.type), data: bytes.toString('base64') });
-      } else if (revision >= LINKS_SINCE) {
-        blocks.push(linkTo(file));
+      } else {
+        blocks.push(mention(file));
       }
     } catch (error) {
       // The call has succeeded, and the reference is in its text, whatever has become of the file.
@@ -114,8 +113,9 @@ function playableAs(mediaType: string, revision: string): 'image' | 'audio' | un
   return essence.startsWith('audio/') && revision >= AUDIO_SINCE ? 'audio' : undefined;
 }
 
-function linkTo({ ref, name, type, size }: FileInfo): ContentBlock {
-  return { type: 'resource_link', uri: ref, name, mimeType: type, size };
+/** Not a `resource_link`: LangChain hands its address to the model's provider as a URL to fetch. */
+function mention({ ref, name, type, size }: FileInfo): ContentBlock {
+  return { type: 'text', text: `${ref} is the file ${JSON.stringify(name)} (${type}, ${size} bytes).` };
 }
 
 function refsIn(value: Json, found: Set<string>, limit: number): Set<string> {

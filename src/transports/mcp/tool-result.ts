@@ -9,6 +9,7 @@ import { extractMedia, fileBlocks } from './media.js';
 import { MODERN_REVISION } from './protocol.js';
 import type { Scope } from './scope.js';
 import { USE_THE_OTHER_TOOL } from './search-tools.js';
+import { NOTES, toolOutputSchema } from './tool-schemas.js';
 
 /** A call's result as MCP carries it. `listed` is the version whose schema the client was shown. */
 export function toolResult(
@@ -19,8 +20,9 @@ export function toolResult(
 ): CallToolResult | Promise<CallToolResult> {
   const schema = listed?.manifest.output_schema;
   const wraps = result.ok && revision !== MODERN_REVISION && (!isObject(result.output) || needsLegacyWrapper(schema));
+  const show = (reply: CallToolResult): CallToolResult => showAllToModel(reply, listed);
   const fit = (reply: CallToolResult): CallToolResult | Promise<CallToolResult> =>
-    isTooLarge(scope, reply) ? moveToFile(scope, reply, result, { revision, schema, wraps }) : reply;
+    isTooLarge(scope, reply) ? moveToFile(scope, reply, result, { revision, schema, wraps }).then(show) : show(reply);
   if (!result.ok) return fit(failedResult(result.error, metaOf(result)));
   const { output, degraded, version } = result;
   const ran =
@@ -38,6 +40,22 @@ export function toolResult(
   };
   if (!text.includes('skillyard-file:')) return fit(plain);
   return fileBlocks(scope, output, revision).then((blocks) => fit({ ...plain, content: plain.content.concat(blocks) }));
+}
+
+/**
+ * Codex and Claude Code show their model only `structuredContent` where there is any. So it repeats the text blocks that
+ * follow the output, and gives way to what it cannot hold, such as an image.
+ */
+function showAllToModel(reply: CallToolResult, listed: Skill | undefined): CallToolResult {
+  if (reply.content.length === 1 || reply.structuredContent === undefined) return reply;
+  const { structuredContent: output, ...rest } = reply;
+  const added = reply.content.slice(1);
+  const notes = added.flatMap((block) => (block.type === 'text' ? [block.text] : []));
+  const promised = listed !== undefined && toolOutputSchema(listed) !== undefined;
+  if (!promised && (notes.length < added.length || !isObject(output))) {
+    return { ...rest, _meta: { ...reply._meta, 'skillyard/output': output } };
+  }
+  return isObject(output) && notes.length > 0 ? { ...reply, structuredContent: { ...output, [NOTES]: notes } } : reply;
 }
 
 export function failedResult(error: ErrorBody, meta: Record<string, unknown> = {}): CallToolResult {

@@ -59,7 +59,7 @@ test('shutdown ends listening streams and idle connections, and lets every answe
   const [longAnswer] = await unread;
 
   const idle = connect(new URL(url).port, '127.0.0.1').resume();
-  const legacyStream = await fetch(`${url}/mcp`, { headers: HEADERS });
+  const legacyStream = await fetch(`${url}/mcp`, { headers: { ...HEADERS, 'mcp-protocol-version': '2025-11-25' } });
   const subscription = await (await connectTo(`${url}/mcp`, MODERN)).listen({ toolsListChanged: true });
   const rest = once(begin(url + CALL, { input: { name: 'rest' } }), 'response');
   const direct = post(url, toolCall(1, 'gated', { name: 'direct' }));

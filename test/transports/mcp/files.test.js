@@ -54,8 +54,8 @@ test('--folder takes paths inside it and data: URIs, and saves beside what is th
   ])
     expect(textOf(await upper([path])), path).toMatch(/^INVALID_INPUT: files\[0\]: .* is not a readable file in/);
 
-  const { structuredContent } = await upper(['data:text/csv;base64,YS\nxi', 'DATA:;name=%E5%91%A8.md,周 %41 5%']);
-  expect(structuredContent).toMatchObject([
+  const { _meta } = await upper(['data:text/csv;base64,YS\nxi', 'DATA:;name=%E5%91%A8.md,周 %41 5%']);
+  expect(_meta['skillyard/output']).toMatchObject([
     { name: expect.stringMatching(/^file-\w{8}\.csv$/), type: 'text/csv', text: 'a,b' },
     { name: '周.md', type: 'text/markdown', text: '周 A 5%' },
   ]);
@@ -78,7 +78,7 @@ test('over HTTP, a link serves one upload or one download for whoever asked', as
   expect(textOf(await link(other, { download: up.ref }))).toMatch(/^NOT_FOUND/);
 
   const result = await ann.callTool({ name: 'upper', arguments: { files: [up.ref] } });
-  expect(result.structuredContent).toMatchObject([{ name: 'a.csv', type: 'text/csv' }]);
+  expect(result._meta['skillyard/output']).toMatchObject([{ name: 'a.csv', type: 'text/csv' }]);
   const [down] = /http:\S+/.exec(textOf(result));
   expect((await fetch(down, { method: 'PUT', body: 'x' })).status).toBe(404);
   expect((await fetch(down, { method: 'HEAD' })).status).toBe(200);

@@ -53,7 +53,7 @@ test.each([LEGACY, MODERN])(
     const strict = await call('strict', { size: 11e6 });
     expect([strict.isError, strict.content[0].text]).toEqual([true, expect.stringContaining('The call succeeded')]);
     expect((await call('picture')).content).toContainEqual(
-      expect.objectContaining({ type: 'resource_link', mimeType: 'image/png', size: 4_500_000 }),
+      expect.objectContaining({ type: 'text', text: expect.stringContaining('(image/png, 4500000 bytes)') }),
     );
     expect(await call('loud')).toMatchObject({
       isError: true,

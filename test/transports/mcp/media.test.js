@@ -29,8 +29,9 @@ test('only the output schema makes a string into an image, a sound or a resource
   const output = { pictures: ['AAAA\nBBBB', 'not base64!'], sound: 'CCCC', drawing: 'DDDD', table: 'a,b' };
   for (const era of [LEGACY, MODERN]) {
     const client = await connectTo(`${url}/mcp`, era);
-    const { content, structuredContent } = await client.callTool({ name: 'declared', arguments: output });
-    expect(structuredContent).toEqual(output);
+    const { content, structuredContent, _meta } = await client.callTool({ name: 'declared', arguments: output });
+    expect(structuredContent).toBeUndefined();
+    expect(_meta['skillyard/output']).toEqual(output);
     expect(JSON.parse(content[0].text).pictures).toEqual(['[attachment 1: image/png]', 'not base64!']);
     expect(content.slice(1)).toMatchObject([
       { type: 'image', mimeType: 'image/png', data: 'AAAABBBB' },
@@ -59,11 +60,15 @@ test('files come inline or as links, to their owner alone', async () => {
     { name: 'huge.bin', type: 'application/octet-stream', size: 7_000_000 },
   ];
   const client = await connectTo(`${url}/mcp`, MODERN);
-  const { content, structuredContent: refs } = await client.callTool({ name: 'make', arguments: { wanted } });
+  const { content, _meta } = await client.callTool({ name: 'make', arguments: { wanted } });
+  const refs = _meta['skillyard/output'];
   expect(content.slice(1), content[0].text).toMatchObject([
     { type: 'image', data: 'YWFh' },
     { type: 'audio', data: 'YWFh' },
-    ...[2, 3, 4].map((at) => ({ type: 'resource_link', uri: refs[at], name: wanted[at].name, size: wanted[at].size })),
+    ...[2, 3, 4].map((at) => ({
+      type: 'text',
+      text: `${refs[at]} is the file "${wanted[at].name}" (${wanted[at].type}, ${wanted[at].size} bytes).`,
+    })),
     { type: 'text', text: expect.stringMatching(/"huge.bin": http:.*\/v1\/file-links\//) },
   ]);
   const read = async (reader, uri) => (await reader.readResource({ uri })).contents[0];
@@ -76,5 +81,9 @@ test('files come inline or as links, to their owner alone', async () => {
   expect((await stranger.callTool({ name: 'echo', arguments: { refs } })).content).toHaveLength(1);
 
   const oldest = await post(url, toolCall(1, 'echo', { refs }), { 'mcp-protocol-version': '2024-11-05' });
-  expect(oldest.messages[0].result.content.map(({ type }) => type)).toEqual(['text', 'image', 'text']);
+  expect(oldest.messages[0].result.content.map(({ type }) => type)).toEqual([
+    'text',
+    'image',
+    ...Array(5).fill('text'),
+  ]);
 });

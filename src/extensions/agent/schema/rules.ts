@@ -19,18 +19,18 @@ const OPENAI_STRICT_KEEPS = 'enum minimum maximum pattern minItems maxItems'.spl
 const GEMINI_KEEPS = 'minimum maximum minLength maxLength pattern minItems maxItems'.split(' ');
 const LOOKAROUND_OR_BACKREFERENCE = /\(\?<?[=!]|\\[1-9kbB]/;
 
-export const OPENAI: SchemaRules = { keeps: () => true, recursion: true };
+export const OPENAI: SchemaRules = { keeps: (keyword, value) => !hasUnicodeClass(keyword, value), recursion: true };
 
 export const OPENAI_STRICT: SchemaRules = {
   keeps: (keyword, value) =>
     keyword === 'format'
       ? STRICT_FORMATS.includes(value as string)
-      : OPENAI_STRICT_KEEPS.includes(keyword) && !isHardPattern(keyword, value),
+      : OPENAI_STRICT_KEEPS.includes(keyword) && !isHardPattern(keyword, value) && !hasUnicodeClass(keyword, value),
   recursion: true,
   strict: 'all-required',
 };
 
-export const ANTHROPIC: SchemaRules = { ...OPENAI, names: /^[\w.-]{1,64}$/ };
+export const ANTHROPIC: SchemaRules = { ...OPENAI, keeps: () => true, names: /^[\w.-]{1,64}$/ };
 
 export const ANTHROPIC_STRICT: SchemaRules = {
   ...ANTHROPIC,
@@ -52,6 +52,11 @@ export const GEMINI: SchemaRules = {
       : GEMINI_KEEPS.includes(keyword),
   recursion: false,
 };
+
+/** OpenAI is reported to refuse a whole request over `\p{L}`. */
+function hasUnicodeClass(keyword: string, value: Json): boolean {
+  return keyword === 'pattern' && /\\p\{/i.test(value as string);
+}
 
 function isHardPattern(keyword: string, value: Json): boolean {
   return keyword === 'pattern' && LOOKAROUND_OR_BACKREFERENCE.test(value as string);
