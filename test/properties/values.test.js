@@ -41,10 +41,10 @@ const { json } = fc.letrec((tie) => ({
     fc.oneof(text, fraction, fc.boolean(), fc.constant(null)).map((value) => JSON.stringify(value)),
     text.map((value) => JSON.stringify(value)),
     integer.map(String),
-    fc.array(tie('json'), { maxLength: 3 }).map((items) => `[${items}]`),
+    fc.array(tie('json'), { maxLength: 3 }).map((items) => `[${items.join()}]`),
     fc
       .uniqueArray(fc.tuple(text, tie('json')), { maxLength: 3, selector: ([key]) => key })
-      .map((fields) => `{${fields.map(([key, value]) => `${JSON.stringify(key)}:${value}`)}}`),
+      .map((fields) => `{${fields.map(([key, value]) => `${JSON.stringify(key)}:${value}`).join()}}`),
   ),
 }));
 
@@ -138,7 +138,17 @@ test('any JSON value passes unchanged through each kind of skill, or is refused 
     fc.asyncProperty(json, async (value) => {
       for (const id of ['direct', 'flow', imported, 'tool']) await passesOrIsRefused(id, value);
     }),
-    { ...runs(50), examples: [['null'], [BIG], [`[${ODD.map((each) => JSON.stringify(each))}]`]] },
+    { ...runs(50), examples: [['null'], [BIG], [JSON.stringify(ODD)]] },
   );
   expect(Math.min(ends.passed, ends.refused)).toBeGreaterThan(10);
+
+  // A caller gives a 64-bit integer as text, and the API gets a number with those digits.
+  await fc.assert(
+    fc.asyncProperty(fc.bigInt(2n ** 53n, 2n ** 63n - 1n).map(String), async (id) => {
+      const result = await yard.call(imported, { body: { value: id, id } });
+      expect(result).toMatchObject({ output: { value: id, id } });
+      expect(received.splice(0).map(exact)).toEqual([exact(`{"value":"${id}","id":${id}}`)]);
+    }),
+    runs(10),
+  );
 });
