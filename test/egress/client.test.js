@@ -105,7 +105,7 @@ test.for([
   [
     'embeddings',
     { data: [{ embedding: [2] }] },
-    (url) => new Endpoint(url, {}).embed(['a'], 30_000),
+    (url) => new Endpoint(url, { batch_size: 32 }).embed(['a'], 30_000),
     [Float32Array.of(1)],
   ],
   [
