@@ -47,7 +47,10 @@ test('the command line and HTTP manage secrets, and give no value back', async (
   const read = async (send, more) => told((await send('POST', '/v1/skills/tell/call', { input: {}, ...more })).body);
 
   const stored = await cli(['set', 'KEY', '--skill', 'tell'], '\ufeff hidden-of-skill \r\n');
-  expect(stored.stdout).toBe('Stored KEY. Granted KEY to tell in skills/tell, which may reach api.example.com.\n');
+  expect(stored.stdout).toBe(
+    'Stored KEY. Granted KEY to tell in skills/tell, which may reach api.example.com.\n' +
+      'To keep the value out of the skill, seal it with "skillyard secret grant KEY --skill tell --host api.example.com".\n',
+  );
   expect(await read(user1)).toEqual({ KEY: 'hidden-of-skill' });
   const inArguments = await cli(['set', 'KEY', 'hidden-in-arguments']);
   expect(inArguments).toMatchObject({ status: 2, stderr: expect.stringContaining('stdin') });
