@@ -61,8 +61,10 @@ async function openClient(dir) {
       ([name, bytes]) => `data:application/octet-stream;name=${name};base64,${Buffer.from(bytes).toString('base64')}`,
     );
     const result = await call(shell, { skill, command: /```sh\n(.*)\n/.exec(text)[1], files: uris });
-    expect(result.structuredContent, JSON.stringify(result.content)).toMatchObject({ exit_code: 0, files: [{}] });
-    const [{ path, ref }] = result.structuredContent.files;
+    // A result with an image has no structured content.
+    const output = result.structuredContent ?? result._meta['skillyard/output'];
+    expect(output, JSON.stringify(result.content)).toMatchObject({ exit_code: 0, files: [{}] });
+    const [{ path, ref }] = output.files;
     const { contents } = await client.readResource({ uri: ref });
     return { path, bytes: Buffer.from(contents[0].blob, 'base64'), content: result.content };
   };
