@@ -5,7 +5,9 @@ import { startRoundRobin } from './any-node-proxy.js';
 import { startCluster } from './support/cluster.js';
 
 test("a caller's calls reach its one process from every node, until that node stops", async () => {
-  const cluster = await startCluster({ files: notebookFiles(), settings: NOTEBOOK_SETTINGS });
+  // A side effect would go on after its caller has only disconnected.
+  const files = notebookFiles((tool) => ({ side_effect: tool !== 'hang' }));
+  const cluster = await startCluster({ files, settings: NOTEBOOK_SETTINGS });
   const [a, b, first] = await Promise.all([cluster.serve(), cluster.serve(), cluster.worker()]);
   const proxy = await startRoundRobin([a, b]);
   const clients = [];

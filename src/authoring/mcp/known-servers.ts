@@ -16,7 +16,8 @@ const PLAYWRIGHT = {
   PLAYWRIGHT_MCP_ISOLATED: 'true',
   // Chromium cannot set up its own sandbox inside ours.
   PLAYWRIGHT_MCP_SANDBOX: 'false',
-  CHROME_EXTRA_FLAGS: '--no-zygote',
+  // Its zygote and its GPU process need /proc.
+  CHROME_EXTRA_FLAGS: '--no-zygote --disable-gpu --in-process-gpu',
   ...(CHROMIUM && { PLAYWRIGHT_MCP_EXECUTABLE_PATH: CHROMIUM }),
 };
 
