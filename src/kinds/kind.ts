@@ -26,6 +26,8 @@ import type { KeyRights } from './key-rights.js';
 export interface Kind<Section extends keyof KindSections = never> extends ManifestKind {
   /** Its rows in the table of permissions. */
   readonly rights: Record<Section, KeyRights>;
+  /** Removes what has expired. A server calls it every hour with its skills of this kind, if it has any. */
+  tidy?(skills: Skill[], context: Pick<RunnerContext, 'folders'>): Promise<void>;
   /** Called once, by the first call to a skill of this kind. */
   loadRunner(context: RunnerContext): Promise<KindRunner>;
 }

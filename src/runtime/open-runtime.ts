@@ -17,6 +17,7 @@ import { createCodeRunner } from '../kinds/code/code-runner.js';
 import { Documents } from '../kinds/instructions/documents.js';
 import { Servers } from '../kinds/mcp/servers.js';
 import { createRunners } from '../kinds/runners.js';
+import { keepTidying } from '../kinds/tidy.js';
 import { Approvals } from '../pipeline/approvals.js';
 import { Calls } from '../pipeline/calls.js';
 import { endRevokedCalls } from '../pipeline/revoked-calls.js';
@@ -126,6 +127,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     const skills = new Set(catalog.entries().flatMap(({ skill }) => skill ?? []));
     for (const keeper of [code, runners]) keeper.retain(skills);
   });
+  if (longLived) defer(keepTidying(catalog, { folders }));
   const callLog = new CallLog(db, settings, log);
   const storedTimes = EXTENSIONS.flatMap((extension) => extension.storedTimes ?? []);
   const pruning = keepPruning(db, settings, log, storedTimes);

@@ -11,6 +11,8 @@ import { openPipe } from './posix.js';
  */
 const LOOP =
   'PATH=$PATH_START:$PATH:$PATH_END; unset PATH_START PATH_END; ' +
+  // Without this variable, pnpm and others keep their locks in /tmp.
+  'export XDG_RUNTIME_DIR=$TMPDIR; ' +
   `while IFS= read -r -d '' -u 3 BASH_TEXT; do (cd "$WORKSPACE" 2>/dev/null || { chmod u+rwx "$WORKSPACE" && ` +
   'cd "$WORKSPACE"; } || exit; eval "$BASH_TEXT") 3>&-; echo $? >&3; done';
 const CHUNK_BYTES = 64 * 1024;

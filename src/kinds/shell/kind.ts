@@ -20,6 +20,7 @@ export const shell: Kind<'shell'> = {
   rights: {
     shell: { review: ['shell', ({ shell: section }) => (section ? describe(section) : [])], process: false },
   },
+  tidy: async (shells, { folders }) => (await import('./expiry.js')).expireWorkspaces(shells, folders.data),
   loadRunner: async (context) => new (await import('./shell-runner.js')).ShellRunner(context),
 };
 

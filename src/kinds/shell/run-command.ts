@@ -26,7 +26,7 @@ export async function runCommand(session: Session, call: Call, maxOutputBytes: n
   const { command, timeout_ms: asked = Infinity } = call.input as ShellInput;
   const timeoutMs = Math.min(asked, shell.manifest.timeout_ms);
   const [stdout, stderr] = [new Output(join(workspace.root, 'stdout')), new Output(join(workspace.root, 'stderr'))];
-  const links = new SkillLinks(workspace.work);
+  const links = new SkillLinks(workspace.work, command);
   let [latest, stopped, timedOut] = [stdout, false, false];
   const stop = (note: string): void => {
     if (!stopped) notes.push(note);
@@ -114,10 +114,14 @@ function explain({ bash, options }: Session, { exit_code, stdout, stderr }: Ran,
     );
   if (folders.list.some(({ access }) => access === 'remove'))
     notes.push('Your workspaces are full (files.data_bytes). Until they hold less, commands can only read and delete.');
+  // A later command of the same call often hides the failure from the exit code.
+  if (`${stdout}\n${stderr}`.split('\n').some((line) => line.includes('/tmp/') && DENIED.test(line)))
+    notes.push('Commands can write only in the workspace, $HOME and $TMPDIR. Use $TMPDIR in place of /tmp.');
   if (exit_code === 0) return notes;
   notes.push(...installed.flatMap(({ failures }) => failures.map((why) => `Some packages are missing. ${why}`)));
-  if (DENIED.test(stderr) && stderr.includes('/tmp/'))
-    notes.push('Commands can write only in the workspace, $HOME and $TMPDIR. Use $TMPDIR in place of /tmp.');
-  if (DENIED.test(stderr) && files) notes.push("The skill's own files and folders are read-only.");
+  if (DENIED.test(stderr) && files)
+    notes.push(
+      "The skill's own files are read-only. To add files to one of its folders, first mkdir that in a call without skill.",
+    );
   return notes;
 }

@@ -167,7 +167,7 @@ function environmentOf(
   copy: string | undefined,
   granted: readonly ProcessFolder[],
 ): Record<string, string> {
-  const { first, last } = writeTools(view, installed);
+  const { first, last } = writeTools(view, installed, copy !== undefined);
   const [virtualenv, npmPrefix] = [join(home, '.venv'), join(home, '.npm-global')];
   const list = (...paths: (string | undefined)[]): string => paths.filter(Boolean).join(':');
   return {

@@ -11,6 +11,7 @@ import { type FolderSet, measureData } from '../../sandbox/folders/folder-set.js
 import { unlessCancelled } from '../../sandbox/pool/unless-cancelled.js';
 import type { KindRunner, RunnerContext } from '../kind.js';
 import type { ShellSection } from './check-shell.js';
+import { expireWorkspaces, keepMsOf } from './expiry.js';
 import { Packages, wantedBy } from './packages.js';
 import { runCommand } from './run-command.js';
 import type { ShellInput } from './schemas.js';
@@ -19,7 +20,7 @@ import { Sessions, type Turn } from './sessions.js';
 import { openPython, type ShellPython } from './shell-python.js';
 import { shows } from './shown-skills.js';
 import { SkillFiles } from './skill-files.js';
-import { expireWorkspaces, Workspace } from './workspace.js';
+import { Workspace } from './workspace.js';
 import { listFiles, placeFiles, returnFiles } from './workspace-files.js';
 
 const DEFAULT_WORKSPACE = 'default';
@@ -31,8 +32,8 @@ export class ShellRunner implements KindRunner {
   readonly #context: RunnerContext;
   readonly #sessions = new Sessions();
   readonly #packages: Packages;
-  /** By shell. */
-  readonly #sweeps = new Map<string, { timer: NodeJS.Timeout; keepMs: number }>();
+  /** When each shell's workspaces were last looked through. */
+  readonly #sweptAt = new Map<string, number>();
   #python: Promise<ShellPython | undefined> | undefined;
   #closed = false;
 
@@ -47,7 +48,6 @@ export class ShellRunner implements KindRunner {
 
   close(): void {
     this.#closed = true;
-    for (const { timer } of this.#sweeps.values()) clearInterval(timer);
     this.#sessions.close();
   }
 
@@ -65,12 +65,11 @@ export class ShellRunner implements KindRunner {
       const isCurrent = known?.shell === shell && known.folders.isCurrent();
       const folders = isCurrent ? known.folders : await this.#context.folders.open(shell, caller);
       const place = isCurrent ? known.workspace : Workspace.named(folders.paths.data as string, name);
-      const keepMs = (shell.manifest.shell as ShellSection).expire_hours * HOUR_MS;
       const unlock = await place
-        .lock(call, keepMs)
+        .lock(call, keepMsOf(shell))
         .catch((error: unknown) => Promise.reject(unavailable(shell, error)));
       try {
-        this.#keepSweeping(shell.id, folders, keepMs);
+        this.#sweepIfDue(shell);
         if (!turn.session?.serves(shell, folders, files, call.attempt.secrets))
           await this.#start(turn, call, { shell, folders, workspace: place, files });
         return await this.#runIn(turn.session as Session, call);
@@ -162,15 +161,11 @@ export class ShellRunner implements KindRunner {
     return { ...ran, files: made, ...(notes.length > 0 && { notes }) };
   }
 
-  /** From a shell's first call on, the workspaces of callers who never come back expire too. */
-  #keepSweeping(id: string, folders: FolderSet, keepMs: number): void {
-    const known = this.#sweeps.get(id);
-    if (known?.keepMs === keepMs || this.#closed) return;
-    clearInterval(known?.timer);
-    // What cannot be removed now is tried again at the next sweep.
-    const sweep = (): void => void expireWorkspaces(folders.paths.data as string, keepMs).catch(() => {});
-    this.#sweeps.set(id, { timer: setInterval(sweep, Math.max(Math.min(keepMs, HOUR_MS), 1000)).unref(), keepMs });
-    sweep();
+  /** For a project that runs no server, which would do this by the clock. */
+  #sweepIfDue(shell: Skill): void {
+    if (performance.now() - (this.#sweptAt.get(shell.id) ?? -Infinity) < HOUR_MS) return;
+    this.#sweptAt.set(shell.id, performance.now());
+    void expireWorkspaces([shell], this.#context.folders.data);
   }
 }
 

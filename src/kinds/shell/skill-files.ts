@@ -23,6 +23,7 @@ const LIMITS = { files: 5000, bytes: 256 * 1024 * 1024 };
 export const COPY_FOLDER = 'read-only-skills';
 const SCRIPT_IN_TEXT = /(?:\b(?:python3?|node|bash|sh) |(?<![\w.])\.\/)(\w[\w.-]*\.\w+)/g;
 const FOLDERS_IN_TEXT = /(?<![\w/~$}.-])(?:\.\/)?((?:\.?\w[\w.-]*\/)+)/g;
+const CHANGE_OF_FOLDER = /\b(?:cd|pushd) +["']?(?:\.\/)?([^\s"';&|)]+)/g;
 const MAX_ALIASES = 64;
 
 /**
@@ -100,11 +101,14 @@ export class SkillLinks {
   /** The skill's files that the workspace's own hide. */
   readonly hidden: string[] = [];
   readonly #work: string;
+  readonly #entered: string[];
   readonly #links: string[] = [];
   readonly #folders: string[] = [];
 
-  constructor(work: string) {
+  /** A folder that `command` enters is a real one, so that it can write there and `..` leads back to the workspace. */
+  constructor(work: string, command: string) {
     this.#work = work;
+    this.#entered = Array.from(command.matchAll(CHANGE_OF_FOLDER), ([, path]) => `${path}/`).slice(0, MAX_ALIASES);
   }
 
   add(copy: string, aliases: SkillFiles['aliases']): void {
@@ -127,6 +131,8 @@ export class SkillLinks {
   #link(source: string, path: string): void {
     const target = join(this.#work, path);
     removeSkillLink(target);
+    if (this.#entered.some((each) => each.startsWith(`${path}/`)) && lstatSync(source).isDirectory())
+      this.#makeFolder(path);
     const there = lstatSync(target, { throwIfNoEntry: false });
     if (!there) {
       symlinkSync(source, target);

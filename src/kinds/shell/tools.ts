@@ -14,17 +14,31 @@ const FALLBACKS = {
 /** Without a sign of a project, npm would look for one above the workspace. */
 const NPM = `[ -e "$WORKSPACE/package.json" ] || case $1 in i | install | add) mkdir -p "$WORKSPACE/node_modules" ;; esac
 PATH=\${PATH#*"\${0%/*}:"} exec npm "$@"`;
+/** A skill's folder is a link, and `cp -r` would copy just that link, which leads nowhere after the command. */
+const CP = `PATH=\${PATH#*"\${0%/*}:"}
+follow= ended=
+for each; do
+  [ "$each" = -- ] && ended=1
+  [ -L "$each" ] && case $(readlink -- "$each") in "$SKILL_DIR" | "$SKILL_DIR"/*) follow=-H ;; esac
+done
+[ "$ended" ] && exec cp $follow "$@"
+exec cp "$@" $follow`;
 /** The ready packages come after those of the workspace, so that a command can install another version. */
 const PATH_FILE =
   'import os, site; list(map(site.addsitedir, filter(None, os.environ.get("READY_PACKAGES", "").split(":"))))';
 
 /** Fills `folder` with the programs of the ready packages. Gives the folders that start and end the `PATH`. */
-export function writeTools(folder: string, installed: readonly Installed[]): { first: string[]; last: string } {
+export function writeTools(
+  folder: string,
+  installed: readonly Installed[],
+  showsSkill: boolean,
+): { first: string[]; last: string } {
   const [ready, wrappers, last] = [join(folder, 'bin'), join(folder, 'wrappers'), join(folder, 'fallbacks')];
   for (const each of [ready, wrappers, last]) mkdirSync(each);
   for (const name of ['pip', 'pip3']) writeScript(join(ready, name), 'exec python -m pip "$@"');
   for (const [name, text] of Object.entries(FALLBACKS)) writeScript(join(last, name), text);
   writeScript(join(wrappers, 'npm'), NPM);
+  if (showsSkill) writeScript(join(wrappers, 'cp'), CP);
   for (const [name, path] of installed.flatMap(programsOf)) {
     const target = join(ready, name);
     if (existsSync(target) || !existsSync(path)) continue;

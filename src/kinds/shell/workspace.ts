@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { closeSync, existsSync, fstatSync, futimesSync, mkdirSync, openSync, readdirSync, renameSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Call } from '../../core/call.js';
 import { cancelled, SkillError } from '../../core/errors.js';
@@ -63,6 +63,7 @@ export class Workspace {
 
   /** Empties it if it has gone unused for that long. The lock file stays, since another process may be waiting on it. */
   async expire(keepMs: number): Promise<void> {
+    if (!existsSync(join(this.root, LOCK_FILE))) return;
     const descriptor = openSync(join(this.root, LOCK_FILE), 'a');
     try {
       if (tryLock(descriptor)) await this.#expire(descriptor, keepMs);
@@ -77,18 +78,6 @@ export class Workspace {
     for (const folder of [this.home, this.work].filter((each) => existsSync(each)))
       renameSync(folder, join(this.root, EXPIRED + randomUUID()));
     for (const name of readdirSync(this.root)) if (name !== LOCK_FILE) await removeUntrusted(join(this.root, name));
-  }
-}
-
-/** Empties the expired workspaces of every caller of a shell. `dataFolder` is that of any one of them. */
-export async function expireWorkspaces(dataFolder: string, keepMs: number): Promise<void> {
-  const owner = dirname(dataFolder);
-  const owners = dirname(owner);
-  for (const name of readdirSync(owners)) {
-    const folder = join(owners, name, dataFolder.slice(owner.length));
-    const roots = existsSync(folder) ? readdirSync(folder).map((each) => join(folder, each)) : [];
-    for (const root of roots) if (existsSync(join(root, LOCK_FILE))) await new Workspace(root).expire(keepMs);
-    await sleep(0, undefined, { ref: false });
   }
 }
 

@@ -125,6 +125,12 @@ export class DataStore {
     }
   }
 
+  /** The folder of each owner. Rejects as `check` does. */
+  async foldersOf(name: string): Promise<string[]> {
+    await this.check(name);
+    return this.#ownersOf(name).map(({ folder }) => join(folder, FILES));
+  }
+
   #root(): string {
     return requireDataRoot(this.#options, this.#options.clustered);
   }

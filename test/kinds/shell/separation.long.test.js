@@ -5,6 +5,7 @@ import { dirname, join } from 'node:path';
 import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { Cancellation } from '../../../src/core/cancellation.js';
+import { openRuntime } from '../../../src/runtime/open-runtime.js';
 import { skill } from '../../support/project.js';
 import { hasPrograms, manualSkill, sharedProject, shellSkill, user } from './fixtures.js';
 
@@ -172,5 +173,14 @@ describe.skipIf(!hasPrograms)('what a shell keeps apart', () => {
     const { output } = await restarted.call({ skill: 'shell', input: { command: 'ls' }, caller: staff('kim') });
     expect(output.stdout).toBe('new\n');
     await vi.waitFor(() => expect(existsSync(abandoned)).toBe(false), { timeout: 20_000 });
+  });
+
+  test('a server whose shell nobody calls removes the expired workspaces, and no other', async () => {
+    const [old, fresh] = [await pathOf(staff('max')), await pathOf(staff('max'), { workspace: 'a' })];
+    utimesSync(join(dirname(old), 'lock'), 0, 0);
+    const server = await openRuntime({ dir: project.dir, log() {}, longLived: true });
+    onTestFinished(() => server.close());
+    await vi.waitFor(() => expect(existsSync(old)).toBe(false), { timeout: 20_000 });
+    expect(existsSync(fresh)).toBe(true);
   });
 });

@@ -70,6 +70,37 @@ describe.skipIf(!hasPrograms)('a shell', () => {
     expect((await run(bob, 'ls -A')).stdout).toBe('again.txt\nin 一.txt\nout.txt\n');
   });
 
+  test("lets a command write in a skill's folder that it enters, and gives those files back", async () => {
+    const cat = user('cat');
+    const files = [await project.upload(cat, 'in.txt', 'hello')];
+    const made = await run(cat, 'cd scripts/ && cp ../in.txt out.txt && ls', { skill: 'upper', files });
+    expect(made).toMatchObject({ exit_code: 0, stdout: 'out.txt\nupper.sh\n', files: [{ path: 'scripts/out.txt' }] });
+    const fromRoot = await run(cat, 'cd tools/upper && scripts/upper.sh ../../in.txt o', { skill: 'upper' });
+    expect(await project.read(cat, fromRoot.files[0].ref)).toBe('HELLOThe end\n');
+    expect((await run(cat, 'cd assets; echo x >> footer.txt', { skill: 'upper' })).exit_code).toBe(1);
+    const left = await run(cat, 'find . -mindepth 1 | sort | xargs');
+    expect(left.stdout).toBe('./in.txt ./scripts ./scripts/out.txt ./tools ./tools/upper ./tools/upper/o\n');
+  });
+
+  test("makes a copy of a skill's folder real files, which last", async () => {
+    const dan = user('dan');
+    const command = 'cp -r assets a && cp -a assets b && cp -r -- assets c && ln -s a l && cp -r l m';
+    const { files } = await run(dan, command, { skill: 'upper' });
+    expect(files.map(({ path }) => path).sort()).toEqual(['a/footer.txt', 'b/footer.txt', 'c/footer.txt']);
+    expect((await run(dan, 'echo more >> a/footer.txt; cat a/footer.txt; readlink m')).stdout).toBe(
+      'The end\nmore\na\n',
+    );
+  });
+
+  test('gives programs a folder for their locks, and explains a refused /tmp whatever the exit code', async () => {
+    const { stdout, notes } = await run(
+      ann,
+      'mkdir "${XDG_RUNTIME_DIR:?}/locks" && echo made; touch /tmp/skillyard-$$; true',
+    );
+    expect(stdout).toBe('made\n');
+    expect(notes.join()).toContain('Use $TMPDIR');
+  });
+
   test("keeps the workspace's own folder of a name that the skill has too", async () => {
     const bob = user('bob');
     await run(bob, 'mkdir scripts assets; echo mine > scripts/own; echo Mine > assets/footer.txt');
