@@ -14,12 +14,17 @@ const FALLBACKS = {
 /** Without a sign of a project, npm would look for one above the workspace. */
 const NPM = `[ -e "$WORKSPACE/package.json" ] || case $1 in i | install | add) mkdir -p "$WORKSPACE/node_modules" ;; esac
 PATH=\${PATH#*"\${0%/*}:"} exec npm "$@"`;
-/** A skill's folder is a link, and `cp -r` would copy just that link, which leads nowhere after the command. */
+/** A skill's folder is a link or holds links. `cp -r` would copy just those, which lead nowhere after the command. */
 const CP = `PATH=\${PATH#*"\${0%/*}:"}
-follow= ended=
+follow= ended= left=$#
 for each; do
+  left=$((left - 1))
   [ "$each" = -- ] && ended=1
-  [ -L "$each" ] && case $(readlink -- "$each") in "$SKILL_DIR" | "$SKILL_DIR"/*) follow=-H ;; esac
+  if [ -L "$each" ]; then
+    case $(readlink -- "$each") in "$SKILL_DIR" | "$SKILL_DIR"/*) follow=\${follow:--H} ;; esac
+  elif [ $left -gt 0 ] && [ -d "$each" ]; then
+    readlink -- "$each"/* | grep -qF "$SKILL_DIR/" && follow=-L
+  fi
 done
 [ "$ended" ] && exec cp $follow "$@"
 exec cp "$@" $follow`;

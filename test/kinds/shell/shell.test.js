@@ -90,6 +90,8 @@ describe.skipIf(!hasPrograms)('a shell', () => {
     expect((await run(dan, 'echo more >> a/footer.txt; cat a/footer.txt; readlink m')).stdout).toBe(
       'The end\nmore\na\n',
     );
+    const entered = await run(dan, 'cd assets && cp -r . ../d', { skill: 'upper' });
+    expect(entered.files.map(({ path }) => path)).toEqual(['d/footer.txt']);
   });
 
   test('gives programs a folder for their locks, and explains a refused /tmp whatever the exit code', async () => {
