@@ -57,6 +57,26 @@ test('a value in which every character is escaped is found', async () => {
     expect(await through(new Scrubber([pair]), chunks)).toBe(`(${pair.placeholder})`);
 });
 
+test.each(VALUES)('an echo of %s in a web page becomes the placeholder, wherever it is cut', async (value) => {
+  const pair = pairOf(value);
+  const scrubber = new Scrubber([pair]);
+  const pages = [
+    value.replace(/\W/g, (each) => `&#${each.charCodeAt(0)};`),
+    value.replace(/./g, (each) => `&#x${each.charCodeAt(0).toString(16).toUpperCase()};`),
+    value.replace(/[&/+]/g, (each) => ({ '&': '&amp;', '/': '&sol;', '+': '&#43;' })[each]),
+  ];
+  for (const chunks of pages.flatMap((page) => splits(`(${page})`)))
+    expect(await through(scrubber, chunks)).toBe(`(${pair.placeholder})`);
+});
+
+test('an echo in UTF-16 becomes the placeholder, in both byte orders', async () => {
+  const pair = pairOf(VALUES[0]);
+  const little = (text) => Buffer.from(`(${text})`, 'utf16le');
+  for (const spell of [little, (text) => little(text).swap16()])
+    for (const chunks of splits(spell(pair.value)))
+      expect(await through(new Scrubber([pair]), chunks)).toBe(spell(pair.placeholder).toString());
+});
+
 test('a long run of values, or one that overlaps itself, gives none away', async () => {
   const cut = (text, size) => text.match(new RegExp(`.{1,${size}}`, 'gs')).map((part) => Buffer.from(part));
   const [pair, periodic] = [pairOf(VALUES[0]), pairOf('abababab')];

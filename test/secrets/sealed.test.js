@@ -115,6 +115,55 @@ test('code holds a placeholder, and only the sealed host gets the value', async 
   expect(api.seen.at(-1)).toMatchObject(carrying('the-value-of-one-user'));
 });
 
+test('ranges of a reply give the right bytes, and no piece of the value', async () => {
+  const fileWith = (key) => `${'0123456789'.repeat(500)}${key}${'abcdefghij'.repeat(500)}`;
+  const serving =
+    (file, more = {}, fixed = '') =>
+    ({ headers }, response) => {
+      const [, first, last] = /^bytes=(\d*)-(\d*)/.exec(fixed || headers.range) ?? [];
+      if (first === undefined) return response.end(file);
+      const from = first ? Number(first) : Math.max(file.length - Number(last), 0);
+      const part = Buffer.from(file).subarray(from, first && last ? Number(last) + 1 : undefined);
+      const range = `bytes ${from}-${from + part.length - 1}/${file.length}`;
+      response.writeHead(206, { 'content-range': range, ...more }).end(part);
+    };
+  const api = await startApi({
+    '/file': serving(fileWith(VALUE)),
+    '/escaped': serving(fileWith(encodeURIComponent(VALUE))),
+    '/packed': serving(gzipSync(VALUE), { 'content-encoding': 'gzip' }),
+    '/narrow': serving(fileWith(VALUE), {}, 'bytes=5000-5020'),
+    '/rows': ({ headers }, response) => response.writeHead(206, { 'content-range': '0-1/9' }).end(headers.range),
+  });
+  const { runtime, call } = await startProject(needing('probe', [api.host]));
+  await (await runtime.secrets.ofProject()).set(OPERATOR, 'KEY', VALUE, 'probe', { host: [api.host] });
+  const code = `const reply = await fetch(input.url, { headers: { range: input.range }, method: input.method });
+    return [reply.status, reply.headers.get('content-range'), await reply.text()];`;
+  const get = async (path, range, method) => {
+    const result = await call('probe', { code, url: api.url + path, range, method });
+    return result.ok ? result.output : result.error.message;
+  };
+  const file = fileWith((await call('probe', { code: 'return key' })).output);
+  const { length } = file;
+  for (const [range, from, to] of /** @type {const} */ ([
+    ['4990-5019', 4990, 5019],
+    ['5020-5040', 5020, 5040],
+    ['0-0', 0, 0],
+    ['5015-', 5015, length - 1],
+    ['-5010', length - 5010, length - 1],
+    ['9000-99999', 9000, length - 1],
+  ]))
+    expect(await get('/file', `bytes=${range}`)).toEqual([
+      206,
+      `bytes ${from}-${to}/${length}`,
+      file.slice(from, to + 1),
+    ]);
+  expect(await get('/file', `bytes=${length}-`)).toEqual([416, `bytes */${length}`, '']);
+  expect(await get('/file', 'bytes=5000-5019,5020-5040')).toEqual([200, null, file]);
+  expect(await get('/rows', '0-1')).toEqual([206, '0-1/9', '0-1']);
+  for (const [path, method] of [['/escaped'], ['/packed'], ['/narrow'], ['/file', 'POST']])
+    expect(String(await get(path, 'bytes=5000-5020', method))).toContain('Ask for the whole file');
+});
+
 test('an http skill or a remote server sends the value only to its sealed host, and never in the clear', async () => {
   const [api, other] = [await startApi(), await startApi()];
   const asking = (

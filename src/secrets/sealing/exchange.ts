@@ -1,10 +1,12 @@
 import { type Agent, type IncomingMessage, request, type ServerResponse } from 'node:http';
 import { pipeline, type Transform } from 'node:stream';
 import zlib from 'node:zlib';
+import { ByteRange, inPlace, slicing } from './byte-range.js';
 import type { Filler } from './filler.js';
 import { rewriting } from './rewriter.js';
 import type { Scrubber } from './scrubber.js';
 import type { Pair } from './spellings.js';
+import { WHY, type Why } from './why.js';
 
 /** A body of a stated length up to this is rewritten whole, and keeps an exact length. A longer one is streamed. */
 const WHOLE_BYTES = 256 * 1024;
@@ -13,6 +15,9 @@ export const MAX_HEADER_BYTES = 128 * 1024;
 const NOT_SENT =
   /^(?:host|connection|keep-alive|proxy-.*|te|trailer|upgrade|http2-settings|expect|accept-encoding|content-length|transfer-encoding)$/i;
 const NOT_RETURNED = /^(?:connection|trailer|upgrade|alt-svc|content-encoding|content-length|transfer-encoding)$/i;
+/** Azure's storage has a name of its own. */
+const RANGE = /^(?:x-ms-)?range$/i;
+const OF_WIDER_RANGE = /^content-(?:range|md5|digest)$/i;
 /** Servers end an empty or a flushed body without the format's last bytes, and clients accept that. */
 const LENIENT = { finishFlush: zlib.constants.Z_SYNC_FLUSH };
 const DECODERS = new Map<string, (() => Transform) | undefined>([
@@ -35,8 +40,8 @@ export interface Exchange {
   scrubber: Scrubber;
   onReply(status: number): void;
   /** The reply cannot be searched for the value. */
-  onUnreadable(): void;
-  onBroken(): void;
+  onUnreadable(why: Why): void;
+  onBroken(why?: Why): void;
 }
 
 /** Sends one request on with the values in it, and returns its reply without them. It follows no redirect. */
@@ -58,11 +63,18 @@ export function forward(exchange: Exchange): void {
 }
 
 function send(exchange: Exchange, framing: string[]): ReturnType<typeof request> {
-  const { incoming, agent, authority, filler } = exchange;
+  const { incoming, agent, authority, filler, scrubber } = exchange;
   const headers = ['Host', authority, 'Accept-Encoding', 'identity', ...framing];
   const { rawHeaders: raw, method, url = '/' } = incoming;
-  for (let at = 0; at < raw.length; at += 2)
-    if (!NOT_SENT.test(raw[at] as string)) headers.push(raw[at] as string, filler.header(raw[at + 1] as string));
+  let range: ByteRange | undefined;
+  for (let at = 0; at < raw.length; at += 2) {
+    const [name, text] = [raw[at] as string, raw[at + 1] as string];
+    if (method === 'GET' && RANGE.test(name) && /^bytes/i.test(text)) {
+      // Several ranges are not sent. A server may ignore them too, so clients expect the whole file.
+      range = ByteRange.parse(text, scrubber.window);
+      if (range) headers.push(name, range.widened);
+    } else if (!NOT_SENT.test(name)) headers.push(name, filler.header(text));
+  }
   const options = {
     agent,
     method,
@@ -74,7 +86,7 @@ function send(exchange: Exchange, framing: string[]): ReturnType<typeof request>
   return (
     request(options, (reply) => {
       answered = true;
-      guarded(exchange, () => giveBack(reply, exchange));
+      guarded(exchange, () => giveBack(reply, exchange, range));
     })
       // A server may answer an upload early and close. Its reply then tells whether it came whole.
       .on('error', () => answered || exchange.onBroken())
@@ -82,7 +94,7 @@ function send(exchange: Exchange, framing: string[]): ReturnType<typeof request>
   );
 }
 
-function giveBack(reply: IncomingMessage, exchange: Exchange): void {
+function giveBack(reply: IncomingMessage, exchange: Exchange, range: ByteRange | undefined): void {
   const { incoming, response, scrubber } = exchange;
   const { statusCode: status = 502, statusMessage = '', rawHeaders: raw } = reply;
   const {
@@ -107,7 +119,16 @@ function giveBack(reply: IncomingMessage, exchange: Exchange): void {
     .split(/[ ,]+/)
     .filter((coding) => coding && coding !== 'identity');
   const decoders = codings.reverse().flatMap((coding) => DECODERS.get(coding) ?? []);
-  if (decoders.length < codings.length || codings.length > MAX_CODINGS) return exchange.onUnreadable();
+  if (decoders.length < codings.length || codings.length > MAX_CODINGS) return exchange.onUnreadable(WHY.coding);
+  if (status === 206 && isInBytes(reply)) {
+    const slice = codings.length === 0 ? range?.sliceOf(reply.headers['content-range'] ?? '') : undefined;
+    if (!slice) return exchange.onUnreadable(WHY.partial);
+    const others = headers.filter((_, at) => !OF_WIDER_RANGE.test(headers[at - (at % 2)] as string));
+    const framing = ['Content-Range', slice.contentRange, 'Content-Length', String(slice.length)];
+    response.writeHead(slice.length > 0 ? 206 : 416, [...others, ...framing]);
+    const searching = rewriting(inPlace(scrubber, () => exchange.onBroken(WHY.partial)));
+    return void pipeline([reply, searching, slicing(slice), response], (error) => error && exchange.onBroken());
+  }
   if (codings.length === 0 && Number(length) <= WHOLE_BYTES)
     return readWhole(reply, exchange, (text) => {
       const scrubbed = scrubber.rewrite(text);
@@ -118,6 +139,13 @@ function giveBack(reply: IncomingMessage, exchange: Exchange): void {
   pipeline([reply, ...decoders.map((create) => create()), rewriting(scrubber), response], (error) => {
     if (error) exchange.onBroken();
   });
+}
+
+/** Some APIs answer 206 for a page of whole rows, which cuts no value. */
+function isInBytes({ headers }: IncomingMessage): boolean {
+  return (
+    /^bytes/i.test(headers['content-range'] ?? '') || /^multipart\/byteranges/i.test(headers['content-type'] ?? '')
+  );
 }
 
 function readWhole(message: IncomingMessage, exchange: Exchange, use: (text: string) => void): void {

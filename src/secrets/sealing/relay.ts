@@ -131,8 +131,8 @@ export class Relay {
       onReply: (status) => {
         for (const secret of secrets) secret.noteRequest(filler.used.has(secret), status);
       },
-      onUnreadable: () => this.#refuse(response, 502, WHY.coding),
-      onBroken: () => this.#break(),
+      onUnreadable: (why) => this.#refuse(response, 502, why),
+      onBroken: (why) => this.#break(why),
     });
   }
 

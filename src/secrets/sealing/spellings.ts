@@ -36,10 +36,17 @@ export function spellingsOf({ value, placeholder }: Pair): Spelling[] {
   const [from, to] = [Buffer.from(value), Buffer.from(placeholder)];
   return [
     ...[...texts, ...texts.map(bytesOf)].map((text) => ({ from: text, to: placeholder })),
+    { from: inUtf16(value), to: inUtf16(placeholder) },
     { from: from.toString('hex'), to: to.toString('hex') },
     { from: from.toString('hex').toUpperCase(), to: to.toString('hex').toUpperCase() },
     ...[0, 1, 2].flatMap((offset) => [inBase64(from, to, offset, 'base64url'), inBase64(from, to, offset, 'base64')]),
   ];
+}
+
+/** Without its last zero byte, a text of Latin letters reads the same in both byte orders. */
+function inUtf16(text: string): string {
+  const bytes = Buffer.from(text, 'utf16le').toString('latin1');
+  return bytes.endsWith('\0') ? bytes.slice(0, -1) : bytes;
 }
 
 function inBase64(value: Buffer, placeholder: Buffer, offset: number, encoding: keyof typeof ALPHABETS): Spelling {

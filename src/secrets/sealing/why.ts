@@ -13,6 +13,8 @@ export const WHY = {
     `The request to ${port} was plain HTTP, which would show the value to the network. Use https, or name that port in --host.`,
   otherHost: () => 'The request named another host than it was connected to, so it was not sent.',
   coding: () => 'The reply is compressed in a way that Skillyard cannot search for the value, so it was withheld.',
+  partial: () =>
+    'The reply is a part of a file that Skillyard cannot search for the value, so it was withheld. Ask for the whole file.',
   pinned: () =>
     `Skillyard answers in that host's place, and the program accepts only its own list of certificates. Have it read SSL_CERT_FILE, or ${UNSEAL}.`,
   unverified: (code: string) => (port: string) =>
