@@ -42,6 +42,8 @@ export interface CallRequest {
   invokerSecrets?: readonly GrantedSecrets[] | undefined;
   /** Refuses with `FORBIDDEN` a skill that may change anything, by itself, by its fallback or by its events. */
   readOnly?: boolean | undefined;
+  /** The ids of the tools that a model was held to. A script that it wrote may call no others. */
+  offered?: readonly string[] | undefined;
   lineage?: Lineage | undefined;
 }
 
@@ -103,6 +105,7 @@ export interface AcceptedRequest {
   /** `queued` while an async call is being accepted, and `job` when its turn has come. */
   readonly mode: 'direct' | 'queued' | 'job';
   readonly readOnly: boolean;
+  readonly offered: readonly string[] | undefined;
   readonly lineage: Lineage | undefined;
   /** The input as it was sent, before any version's repairs and defaults. */
   readonly sent: unknown;

@@ -43,6 +43,7 @@ export function createCall(
     startedAt,
     mode,
     readOnly: request.readOnly ?? false,
+    offered: request.offered,
     lineage: request.lineage,
     approved: undefined,
     attempt: new Attempt(),

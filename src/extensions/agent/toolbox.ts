@@ -7,6 +7,7 @@ import { holdsMark, MARK, wasMasked } from '../../core/masked.js';
 import { nearest } from '../../core/nearest.js';
 import type { CallResult } from '../../core/result.js';
 import type { Skill } from '../../core/skill.js';
+import { runsScripts } from '../../kinds/script/reach.js';
 import { isScriptable, signatureOf } from '../../kinds/script/signature.js';
 import { compileInput } from '../../schema/input.js';
 import { show } from '../../schema/values.js';
@@ -16,11 +17,14 @@ import { LongResults, READER } from './long-results.js';
 import { RESULT_CHARS } from './result-chars.js';
 import { createRestorer } from './schema/restore.js';
 
-/** Which tools a model gets. The same choice decides which of its calls may run. */
-export interface Offer {
+/** Which skills a model gets. The same choice decides which of its calls may run, those in its scripts included. */
+interface Choice {
   tags?: readonly string[] | undefined;
   /** Only these ids, such as the hits of a search. */
   skills?: readonly string[] | undefined;
+}
+
+export interface Offer extends Choice {
   /** Adds the tool that reads on in a shortened result. */
   resultReader?: boolean | undefined;
   maxResultChars?: number | undefined;
@@ -52,9 +56,11 @@ export class Toolbox {
   readonly #project: AgentOptions;
   readonly #caller: Caller;
   readonly #offer: Offer;
+  readonly #forScripts: Choice;
   readonly #runners: Skill[];
 
-  constructor(project: AgentOptions, caller: Caller, offer: Offer) {
+  /** `forScripts` is the operator's choice, where `offer` is only a shortlist of it. */
+  constructor(project: AgentOptions, caller: Caller, offer: Offer, forScripts: Choice = offer) {
     const { maxResultChars = RESULT_CHARS.usual, resultReader = false } = offer;
     if (!Number.isInteger(maxResultChars) || maxResultChars < RESULT_CHARS.least) {
       throw new SkillError('INVALID_INPUT', `A result's length must be a whole number, ${RESULT_CHARS.least} or more.`);
@@ -62,6 +68,7 @@ export class Toolbox {
     this.#project = project;
     this.#caller = caller;
     this.#offer = offer;
+    this.#forScripts = forScripts;
     this.skills = this.#offered();
     this.#runners = this.skills.filter(({ traits }) => traits.callerCode);
     this.longResults = new LongResults(project.files, caller, maxResultChars, resultReader);
@@ -123,7 +130,10 @@ export class Toolbox {
   }
 
   call(skill: Skill, input: unknown, setting: CallSetting): Promise<CallResult> {
-    return this.#project.call({ ...setting, skill: skill.id, input, caller: this.#caller });
+    const choice = this.#forScripts;
+    const narrows = runsScripts(skill) && (choice.tags || choice.skills);
+    const offered = narrows ? this.#offered(choice).map(({ id }) => id) : undefined;
+    return this.#project.call({ ...setting, skill: skill.id, input, caller: this.#caller, offered });
   }
 
   async tell(result: CallResult): Promise<ToolAnswer> {
@@ -143,8 +153,7 @@ export class Toolbox {
     return skill !== undefined && this.#project.directory.hasEffects(skill);
   }
 
-  #offered(): Skill[] {
-    const { tags, skills: ids } = this.#offer;
+  #offered({ tags, skills: ids }: Choice = this.#offer): Skill[] {
     const callable = this.#project.directory.callable(this.#caller, tags);
     if (!ids) return callable;
     const byId = new Map(callable.map((skill) => [skill.id, skill]));

@@ -27,6 +27,7 @@ export interface Job {
   lineage?: Lineage | undefined;
   traceparent?: string | undefined;
   readOnly: boolean;
+  offered?: readonly string[] | undefined;
   /** The real input, where the row's is masked. */
   sealed?: string | undefined;
 }
@@ -37,10 +38,11 @@ export function jobColumns(
   range: string | undefined,
   inputJson: string,
 ): Record<string, SqlValue> {
-  const { caller, priority, sessionId, lineage, traceparent, readOnly, invokerSecrets } = call;
+  const { caller, priority, sessionId, lineage, traceparent, readOnly, offered, invokerSecrets } = call;
   const sealed = invokerSecrets && sealInput(key, call, JSON.parse(inputJson) as Json);
+  const job: Job = { caller, priority, sessionId, lineage, traceparent, readOnly, offered, range, sealed };
   return {
-    job: JSON.stringify({ caller, priority, sessionId, lineage, traceparent, readOnly, range, sealed } satisfies Job),
+    job: JSON.stringify(job),
     job_rank: call.startedAt - priority * MS_PER_PRIORITY_POINT,
     input: storedInput({ invokerSecrets, inputJson }),
   };

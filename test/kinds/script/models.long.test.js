@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { calling, saying, startModel, toolCall } from '../../extensions/agent/fixtures.js';
 import { runCli } from '../../support/cli.js';
 import { ECHO, makeProject, skill } from '../../support/project.js';
@@ -51,6 +51,44 @@ test('ask offers the script skill beside its shortlist, and the model reads only
   expect(await yard.ask('the weather in a city')).toMatchObject({ status: 'answered' });
   expect(model.requests[0].tools.map((tool) => tool.function.name)).toEqual(['forecast', 'read']);
   expect(JSON.parse(model.requests[1].messages.at(-1).content).result).toBe(4);
+});
+
+test('a script reaches only the tools that its model was held to, also after a pause', async () => {
+  const model = await startModel();
+  const chosen = { tags: ['weather'], group: 'weather' };
+  const { yard } = await startYard(
+    SKILLS,
+    skill('gauge', ECHO, { side_effect: false, ...chosen }),
+    skill('siren', ECHO, { approval_required: true, ...chosen }),
+    scriptSkill('run', chosen),
+    { 'skillyard.yaml': `llm: { base_url: '${model.url}', model: m, shortlist: 1 }` },
+  );
+  const code = "return Promise.all(['gauge', 'warn'].map((id) => skills[id]({}).then(() => 'ok', (e) => e.code)))";
+  const runTools = async (code, offer) =>
+    (await yard.runTools([toolCall('run', { code })], { format: 'openai', ...offer }))[0].content;
+  for (const [offer, result] of [
+    [{}, ['ok', 'ok']],
+    [{ tags: ['weather'] }, ['ok', 'FORBIDDEN']],
+    [{ skills: ['run', 'warn'] }, ['FORBIDDEN', 'ok']],
+  ])
+    expect(JSON.parse(await runTools(code, offer)).result).toEqual(result);
+  for (const [options, warn] of [
+    [{}, 'ok'],
+    [{ tags: ['weather'] }, 'FORBIDDEN'],
+    [{ group: 'weather' }, 'FORBIDDEN'],
+  ]) {
+    model.play(calling(toolCall('run', { code })), saying('Done.'));
+    const { calls } = await yard.ask('gauge the weather, or run a script', { ...Object(options), confirm: () => true });
+    expect(calls[0].result).toMatchObject({ output: { result: ['ok', warn] } });
+  }
+
+  const paused = await runTools(`await skills.siren({}); ${code}`, { tags: ['weather'] });
+  const [, id, approval] = /call (\S+) will have its result.*skillyard approve ([^"]+)/s.exec(paused);
+  await yard.approvals.approve(approval);
+  await vi.waitFor(
+    async () => expect(JSON.stringify(await yard.calls.get(id))).toContain('["ok","FORBIDDEN"]'),
+    30_000,
+  );
 });
 
 test('a script gets the JSON that an imported tool returns as text', async () => {

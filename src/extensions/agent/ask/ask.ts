@@ -1,6 +1,7 @@
 import { isAdmin, requireIdentity } from '../../../auth/permissions.js';
 import { type Caller, localModel, operator, ownerOf } from '../../../core/caller.js';
 import { SkillError } from '../../../core/errors.js';
+import type { Skill } from '../../../core/skill.js';
 import { MAX_LIMIT } from '../../../search/search.js';
 import type { AgentOptions } from '../agent.js';
 import { Toolbox } from '../toolbox.js';
@@ -45,10 +46,16 @@ async function answer(project: AgentOptions, caller: Caller, text: string, optio
       `The step limit must be a whole number from 1 to ${max_steps} (llm.max_steps).`,
     );
   }
-  const skills = await chooseSkills(project, caller, text, { ...options, limit: shortlist });
+  const group = options.group?.trim().toLowerCase();
+  const candidates = project.directory
+    .callable(caller, options.tags)
+    .filter(({ manifest }) => !group || manifest.group?.toLowerCase() === group);
+  const skills = await chooseSkills(project, caller, text, candidates, { ...options, limit: shortlist });
   options.onEvent?.({ type: 'shortlist', skills });
   if (skills.length === 0) return { status: 'no_skills', calls: [], pending: [], steps: 0 };
-  const toolbox = new Toolbox(project, caller, { skills, resultReader: true, maxResultChars: result_chars });
+  const offer = { skills, resultReader: true, maxResultChars: result_chars };
+  const forScripts = group ? { skills: candidates.map(({ id }) => id) } : { tags: options.tags };
+  const toolbox = new Toolbox(project, caller, offer, forScripts);
   return new Conversation(project, toolbox, options).hold(text, maxSteps);
 }
 
@@ -56,12 +63,9 @@ async function chooseSkills(
   project: AgentOptions,
   caller: Caller,
   text: string,
+  candidates: readonly Skill[],
   { tags, group, limit }: AskOptions & { limit: number },
 ): Promise<string[]> {
-  const wanted = group?.trim().toLowerCase();
-  const candidates = project.directory
-    .callable(caller, tags)
-    .filter(({ manifest }) => !wanted || manifest.group?.toLowerCase() === wanted);
   // A local model works for the operator, so a circuit that is open for the operator counts for the model too.
   const askers = ownerOf(caller) === ownerOf(localModel(caller.door)) ? [caller, operator(caller.door)] : [caller];
   const healthy = new Set(

@@ -32,9 +32,9 @@ export interface Answer {
 /** The input goes as it was sent, since a fallback has its own repairs and defaults. */
 export function envelopeOf(key: ProjectKey, call: Call, skill: Skill, from: string, deadline: number): Envelope {
   const { id, traceId, startedAt, caller, idempotencyKey, priority, sessionId, traceparent } = call;
-  const { toolCallId, readOnly, lineage } = call;
+  const { toolCallId, readOnly, offered, lineage } = call;
   const input: unknown = call.sent === call.input ? call.input : plain(call.sent);
-  const options = { idempotencyKey, priority, sessionId, traceparent, toolCallId, readOnly, lineage };
+  const options = { idempotencyKey, priority, sessionId, traceparent, toolCallId, readOnly, offered, lineage };
   const sealed = sealInput(key, call, input as Json);
   const request = { skill: `${skill.id}@${skill.version}`, input: sealed ? {} : input, caller, ...options };
   const wants = {

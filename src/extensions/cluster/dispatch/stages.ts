@@ -92,6 +92,7 @@ function asNestedCall({ executor }: NodeContext, { id, version, manifest }: Skil
   return async (call) => {
     const { caller, input, priority, sessionId, cancellation, onProgress, onLog, readOnly, traceId, traceparent } =
       call;
+    const { offered, onElicit } = call;
     await beginAttempt(call);
     const parents = [...(call.lineage?.chain ?? []), call.skillId];
     const lineage = {
@@ -102,7 +103,7 @@ function asNestedCall({ executor }: NodeContext, { id, version, manifest }: Skil
       eventHops: call.lineage?.eventHops ?? 0,
       approval: call.lineage?.approval,
     };
-    const options = { priority, sessionId, cancellation, onProgress, onLog, readOnly, onElicit: call.onElicit };
+    const options = { priority, sessionId, cancellation, onProgress, onLog, readOnly, offered, onElicit };
     const request = { skill: `${id}@${version}`, input, caller, invokerSecrets: call.invokerSecrets, ...options };
     const result = await executor().call({ ...request, lineage: { ...lineage, standsIn: true } });
     call.attempts = result.attempts;

@@ -114,6 +114,10 @@ function find({ project: { directory }, services, call, skill: runner }: ScriptR
   try {
     directory.authorise(call.caller, parseRef(ref).id);
     const skill = services.resolve(call, ref);
+    if (call.offered && !call.offered.includes(skill.id)) {
+      const message = `"${skill.id}" is not among the tools that you were given, so a script cannot call it either.`;
+      return new SkillError('FORBIDDEN', message, { details: { cause: 'not_offered' } });
+    }
     return refusalOf(runner, skill, directory) ?? skill;
   } catch (error) {
     return asSkillError(error);
