@@ -161,7 +161,7 @@ test('ranges of a reply give the right bytes, and no piece of the value', async 
   expect(await get('/file', 'bytes=5000-5019,5020-5040')).toEqual([200, null, file]);
   expect(await get('/rows', '0-1')).toEqual([206, '0-1/9', '0-1']);
   for (const [path, method] of [['/escaped'], ['/packed'], ['/narrow'], ['/file', 'POST']])
-    expect(String(await get(path, 'bytes=5000-5020', method))).toContain('Ask for the whole file');
+    expect(JSON.stringify(await get(path, 'bytes=5000-5020', method))).toContain('Ask for the whole file');
 });
 
 test('an http skill or a remote server sends the value only to its sealed host, and never in the clear', async () => {
