@@ -106,4 +106,31 @@ test('a script gets the JSON that an imported tool returns as text', async () =>
   expect(await yard.call('run', { code })).toMatchObject({
     output: { result: [{ text: '[1, 2]', data: [1, 2] }, { text: 'plain' }] },
   });
+  const longId = `return (await skills.say({ say: '{"id": 1234567890123456789}' })).data.id`;
+  expect(await yard.call('run', { code: longId })).toMatchObject({ output: { result: '1234567890123456789' } });
+});
+
+test('parallel writes to a local server that loads, changes and saves its data are all kept', async () => {
+  const server = `let saved = [];
+  require('readline').createInterface({ input: process.stdin }).on('line', (line) => {
+    const { id, method, params } = JSON.parse(line);
+    const answer = (result) => console.log(JSON.stringify({ jsonrpc: '2.0', id, result }));
+    if (method === 'initialize')
+      answer({ protocolVersion: '${LEGACY}', capabilities: { tools: {} }, serverInfo: { name: 'a', version: '1' } });
+    else if (method === 'tools/call') {
+      const rows = [...saved, params.arguments.row];
+      setTimeout(() => answer({ content: [{ type: 'text', text: JSON.stringify((saved = rows)) }] }), 100);
+    } else if (id !== undefined) answer({});
+  });`;
+  const tool = (id) => ({
+    [`skills/${id}/skill.yaml`]: JSON.stringify({
+      id,
+      description: 'Saves a row.',
+      mcp: { exec: 'node', args: ['-e', server], tool: id },
+    }),
+  });
+  const { yard } = await startYard(scriptSkill('run'), tool('add'), tool('put'));
+  const code = `const all = await Promise.all([1, 2, 3, 4].map((row) => skills[row % 2 ? 'add' : 'put']({ row })));
+    return all[3].data`;
+  expect(await yard.call('run', { code })).toMatchObject({ output: { result: [1, 2, 3, 4] } });
 });

@@ -5,7 +5,8 @@ import { holdsMark, maskedValue, wasMasked } from '../../../core/masked.js';
 import type { CallResult } from '../../../core/result.js';
 import type { Skill } from '../../../core/skill.js';
 import { parseRef } from '../../../core/skill-ref.js';
-import { maxValuesIn, parseJson } from '../../../schema/parse-json.js';
+import { maxValuesIn, scanJson } from '../../../schema/parse-json.js';
+import { parseExactJson } from '../../http/template/exact-json.js';
 import { invokeStep, type KeyHolder, keyHolder } from '../../workflow/run/invoke-step.js';
 import { refusalOf } from '../reach.js';
 import type { Entry } from './script-journal.js';
@@ -89,17 +90,26 @@ async function invoke(
   }
   if (cancellation.reason) return undefined;
   const skill = declaring(run, ref);
-  return invokeStep(
-    { project, services, call, skill, control: { mayStart: () => !cancellation.reason } },
-    {
-      name,
-      target: { ref, effect: entry.effect === true, keyed: entry.keyed === true },
-      input,
-      cancellation,
-      giveUpAt: control.deadline,
-      outstanding: holder !== undefined,
-    },
-  );
+  const step = (): Promise<CallResult | undefined> =>
+    invokeStep(
+      { project, services, call, skill, control: { mayStart: () => !cancellation.reason } },
+      {
+        name,
+        target: { ref, effect: entry.effect === true, keyed: entry.keyed === true },
+        input,
+        cancellation,
+        giveUpAt: control.deadline,
+        outstanding: holder !== undefined,
+      },
+    );
+  const server = entry.effect && (found ?? project.directory.find(call.caller, ref))?.manifest.mcp?.server;
+  if (!server || 'url' in server) return step();
+  // Local servers often load, change and save one file with no lock, so parallel writes would erase each other.
+  const key = JSON.stringify(server);
+  const inTurn = (): ReturnType<typeof step> | undefined => (cancellation.reason ? undefined : step());
+  const written = Promise.resolve(run.lastWrites.get(key)).then(inTurn, inTurn);
+  run.lastWrites.set(key, written);
+  return written;
 }
 
 /** The script skill, as if its manifest named this one dependency. */
@@ -128,8 +138,10 @@ function find({ project: { directory }, services, call, skill: runner }: ScriptR
 function withTextParsed({ project, call }: ScriptRun, id: string, output: Json): Json {
   if (!isObject(output) || typeof output.text !== 'string' || output.data !== undefined) return output;
   if (!project.directory.find(call.caller, id)?.manifest.mcp) return output;
+  const maxValues = maxValuesIn(project.settings().limits.output_bytes);
+  const { text, values } = scanJson(output.text, maxValues);
   try {
-    return { ...output, data: parseJson(output.text, maxValuesIn(project.settings().limits.output_bytes)) as Json };
+    return values > maxValues ? output : { ...output, data: parseExactJson(text) };
   } catch {
     return output;
   }

@@ -17,6 +17,8 @@ export interface ScriptRun {
   journal: ScriptJournal;
   /** By the name that is called, since copying a manifest costs a good part of a call. */
   invokers: Map<string, Skill>;
+  /** By local MCP server: the latest call with side effects, for which the next one waits. */
+  lastWrites: Map<string, Promise<unknown>>;
   /** What the latest start has printed. */
   logs: string[];
 }

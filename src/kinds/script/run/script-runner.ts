@@ -73,7 +73,18 @@ export class ScriptRunner implements KindRunner {
       (error: unknown) => Promise.reject(interruptedRun(call, asSkillError(error), 'script')),
     );
     const control = new RunControl(call, skill.manifest.timeout_ms, resumable ? journal : undefined, 'script');
-    return { project, services, skill, call, source, control, journal, invokers: new Map(), logs: [] };
+    return {
+      project,
+      services,
+      skill,
+      call,
+      source,
+      control,
+      journal,
+      invokers: new Map(),
+      lastWrites: new Map(),
+      logs: [],
+    };
   }
 
   async #run(run: ScriptRun, guest: GuestProcess): Promise<Outcome> {
