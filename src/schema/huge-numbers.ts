@@ -36,7 +36,19 @@ export function findInexactIntegers(shape: Shape, value: Json, use: 'input' | 'o
 function isQuantity(shapes: Shape[], value: number, use: 'input' | 'output'): boolean {
   const types = shapes.flatMap(({ possible }) => possible.flatMap((schema) => typesOf(schema) ?? []));
   if (use === 'output') return types.includes('number') || !types.includes('integer');
-  const round = significantDigits(String(value)).length <= 9;
-  const vast = Math.abs(value) > 2 ** 64;
-  return types.includes('number') ? round || vast : !types.includes('integer') && round && vast;
+  if (types.includes('number')) return looksLikeQuantity(value);
+  return !types.includes('integer') && isRound(value) && isVast(value);
+}
+
+/** Whether a field of the type `number` takes this value beyond 2^53. */
+export function looksLikeQuantity(value: number): boolean {
+  return isVast(value) || isRound(value);
+}
+
+function isRound(value: number): boolean {
+  return significantDigits(String(value)).length <= 9;
+}
+
+function isVast(value: number): boolean {
+  return Math.abs(value) > 2 ** 64;
 }

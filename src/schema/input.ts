@@ -11,6 +11,7 @@ import { maxValuesIn, parseJson } from './parse-json.js';
 import { PlainCopy, tooManyBytes } from './plain-json.js';
 import type { Repaired } from './repair.js';
 import { Copied, createPreparer } from './prepare.js';
+import { exposeRounding } from './rounded-integers.js';
 import { Shape } from './shape.js';
 import { formatPath, show } from './values.js';
 
@@ -109,7 +110,7 @@ function addUndeclared(shape: Shape, value: JsonObject, faults: Fault[]): void {
 function parse(text: string, limits: ValueLimits): unknown {
   if (exceeds(text, limits)) throw tooManyBytes(limits);
   try {
-    return parseJson(text.trim() || '{}', maxValuesIn(limits.input_bytes));
+    return parseJson(exposeRounding(text.trim()) || '{}', maxValuesIn(limits.input_bytes));
   } catch (error) {
     if (error instanceof SkillError) throw error;
     const where = /position \d+/.exec(messageOf(error));

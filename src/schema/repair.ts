@@ -5,6 +5,7 @@ import { MAX_FAULTS } from './faults.js';
 import type { Path } from './keywords.js';
 import { maxValuesIn, parseJson } from './parse-json.js';
 import { PlainCopy, type SizeLimits } from './plain-json.js';
+import { exposeRounding } from './rounded-integers.js';
 import type { Shape, Union } from './shape.js';
 import { canonical, isContainer, show, significantDigits } from './values.js';
 
@@ -67,7 +68,7 @@ export class Repairer {
     if (!/^\s*[[{]/.test(text)) return undefined;
     let parsed: Json;
     try {
-      parsed = parseJson(text, maxValuesIn(this.#limits.input_bytes)) as Json;
+      parsed = parseJson(exposeRounding(text), maxValuesIn(this.#limits.input_bytes)) as Json;
     } catch (error) {
       if (!(error instanceof SyntaxError)) throw error;
       return undefined;

@@ -20,7 +20,7 @@ test('large replies of an http skill wait for room and arrive whole, and too man
       id,
       description: 'Gets a large reply.',
       network_policy: { allowed_hosts: [host] },
-      http: { method: 'GET', url: `http://${host}/${id}` },
+      http: { method: 'GET', url: `http://${host}/${id}`, reply: 'json' },
     }),
   }));
   // With this heap, a caller has room for one such reply at a time.

@@ -220,6 +220,8 @@ test('reads replies, and is honest about failures', async () => {
     { 'skillyard.yaml': 'limits: { output_bytes: 100000 }' },
     ask('read', 'GET', { required_secrets: ['KEY'] }),
     ask('write', 'POST'),
+    httpSkill('wrapped', host, { url: `${url}/\${input.what}`, output: { body: '${body}' } }),
+    httpSkill('picked', host, { url: `${url}/\${input.what}`, output: { items: '${body.items}' } }),
     ask('hasty', 'POST', { timeout_ms: 300 }),
     ask('quiet', 'GET', { network_policy: { allowed_hosts: [host], timeout_ms: 100 } }),
     httpSkill('down', closed.host, { method: 'POST', url: closed.url }, policy),
@@ -230,7 +232,11 @@ test('reads replies, and is honest about failures', async () => {
   expect((await read('gzip')).output).toEqual({ id: '9007199254740993' });
   expect((await read('br')).output).toBe('é');
   expect((await read('204')).output).toEqual({});
-  expect((await read('bomb')).error.code).toBe('TOO_LARGE');
+  const { output: large } = await read('bomb');
+  expect(large).toMatchObject({ type: 'text/plain', size: 5_000_000 });
+  expect(Buffer.concat(await (await runtime.files.read(OPERATOR, large.ref)).toArray()).length).toBe(5_000_000);
+  expect((await call('wrapped', { what: 'bomb' })).output.body.size).toBe(5_000_000);
+  expect((await call('picked', { what: 'bomb' })).error.code).toBe('TOO_LARGE');
   expect((await read('broken')).output).toBe(replies.broken[1]);
   const { output: file } = await read('pdf');
   expect(file).toMatchObject({ name: 'a.pdf', type: 'application/pdf', size: 2 });

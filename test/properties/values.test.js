@@ -31,6 +31,8 @@ const text = fc.oneof(fc.constantFrom(...ODD), fc.string({ unit: 'binary', maxLe
 const integer = fc.oneof(
   fc.constantFrom(BigInt(BIG), 2n ** 53n - 1n, 2n ** 53n, 2n ** 53n + 1n, 10n ** 18n + 1n),
   fc.bigInt(-(2n ** 64n), 2n ** 64n),
+  fc.bigInt(-(10n ** 40n), 10n ** 40n),
+  fc.integer({ min: 17, max: 40 }).map((power) => 10n ** BigInt(power) + 1n),
   fc.integer(),
 );
 const fraction = fc.double({ min: -1e15, max: 1e15, noNaN: true });
@@ -138,7 +140,7 @@ test('any JSON value passes unchanged through each kind of skill, or is refused 
     fc.asyncProperty(json, async (value) => {
       for (const id of ['direct', 'flow', imported, 'tool']) await passesOrIsRefused(id, value);
     }),
-    { ...runs(50), examples: [['null'], [BIG], [JSON.stringify(ODD)]] },
+    { ...runs(50), examples: [['null'], [BIG], ['100000000000000000000001'], [JSON.stringify(ODD)]] },
   );
   expect(Math.min(ends.passed, ends.refused)).toBeGreaterThan(10);
 

@@ -172,9 +172,13 @@ describe('what callers pass', () => {
       [integer, 1e30],
       [integer, '9007199254740993'],
       [array({}), '[9007199254740993]'],
+      [array({}), '["a\\"", -100000000000000000000001]'],
+      [array(number), '[1000000000000000001]'],
     ]) {
       expect(() => field(schema, value)).toThrow('send it as a string');
     }
+    const kept = '["100000000000000000000001", 100000000000000000000000, 0.100000000000000000000001]';
+    expect(field(array({}), kept).value.a).toEqual(JSON.parse(kept));
     for (const value of [6.02e23, 1e18, 2 ** 53 - 1, Math.PI * 1e30]) expect(field(number, value).value.a).toBe(value);
   });
 });

@@ -50,14 +50,22 @@ export async function readReply(
   });
   if (form === 'file') return asFile(decompress(reply, attempt));
   const limit = settings().limits.output_bytes;
-  const bytes = await readWithinBudget(limit, decompress(reply, attempt), attempt);
-  if (bytes.length > limit) throw outputTooLarge(attempt.skill, limit);
+  const source = decompress(reply, attempt);
+  // With no `return`, a reader that stops at the limit leaves the rest to be read.
+  const bytes = await readWithinBudget(limit, { [Symbol.asyncIterator]: () => ({ next: () => source.next() }) }, attempt);
+  if (bytes.length > limit) {
+    if (takesFile(http, attempt)) return asFile(joined(bytes, source));
+    throw outputTooLarge(attempt.skill, limit);
+  }
   const text = decode(bytes, type, true);
   if (text === undefined) return asFile(bytes);
   if (form === 'text') return text || empty;
   const maxValues = maxValuesIn(limit);
   const scanned = text.length > maxValues && /^\s*[[{]/.test(text) ? scanJson(text, maxValues) : { text, values: 0 };
-  if (scanned.values > maxValues) throw tooManyValues('output', maxValues);
+  if (scanned.values > maxValues) {
+    if (takesFile(http, attempt)) return asFile(bytes);
+    throw tooManyValues('output', maxValues);
+  }
   try {
     if (text.trim() === '') return empty;
     const value = parseExactJson(scanned.text);
@@ -70,6 +78,17 @@ export async function readReply(
     if (form === undefined || !needsJson) return text;
     throw unreadable(attempt, 'is not valid JSON. "reply: text" takes it as it is');
   }
+}
+
+/** Whether a file can stand for the body. It cannot where the skill promises a form, or `output` reads into the body. */
+function takesFile({ looseOutput, reply, output }: HttpTemplate, { skill }: Attempt): boolean {
+  if (!looseOutput && (reply !== 'auto' || skill.manifest.output_schema)) return false;
+  return !/\bbody\b/.test(JSON.stringify(output ?? null).replace(/"body":|"\$\{body\}"/g, ''));
+}
+
+async function* joined(start: Buffer, rest: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  yield start;
+  yield* rest;
 }
 
 /** The start of a failure's text, on one line. It is empty where there is none to be had. */

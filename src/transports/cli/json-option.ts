@@ -2,6 +2,7 @@ import { createReadStream } from 'node:fs';
 import { messageOf, SkillError } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
 import { parseJson } from '../../schema/parse-json.js';
+import { exposeRounding } from '../../schema/rounded-integers.js';
 import { UsageError } from './usage.js';
 
 /** Reads an option's value: JSON text, `@FILE`, or `-` for stdin. Gives undefined for a blank value. */
@@ -14,7 +15,7 @@ export async function readJsonOption(flag: string, value: string, maxBytes: numb
   // A failed export or pipe leaves nothing, and the skill must not then run on its defaults.
   if (text === '') throw new UsageError(`${source} is empty. If that is meant, leave out ${flag}.`);
   try {
-    return parseJson(text) as Json;
+    return parseJson(flag === '--input' ? exposeRounding(text) : text) as Json;
   } catch (error) {
     const fix = inline ? ' Put JSON in single quotes, or name a file as @FILE.' : '';
     throw new UsageError(`${source} is not valid JSON: ${messageOf(error)}.${fix}`);

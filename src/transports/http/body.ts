@@ -1,3 +1,4 @@
+import { MIMEType } from 'node:util';
 import type { Settings } from '../../config/settings.js';
 import { asSkillError, messageOf, SkillError } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
@@ -5,6 +6,8 @@ import { FREE_BYTES } from '../../core/large-values/byte-budget.js';
 import { maxMessageBytes, parseMessage, tooLargeMessage } from '../mcp/message.js';
 import { watchPace } from './pace.js';
 import type { Visit } from './route.js';
+
+const OTHER_CHARSET = /;\s*charset=(?!"?utf-?8)/i;
 
 interface OwnLimit {
   bytes: number;
@@ -67,8 +70,10 @@ export function readBytes(visit: Visit, own?: OwnLimit): Promise<Buffer> {
 /** Gives what `notJson` makes of a body that is not JSON. A large one holds its room until the request is answered. */
 export async function readMessage(visit: Visit, notJson: (error: unknown, bytes: Buffer) => unknown): Promise<unknown> {
   const { runtime, transfer, cancellation } = visit;
-  const bytes = await readBytes(visit);
+  const type = visit.request.headers['content-type'] ?? '';
+  let bytes = await readBytes(visit);
   try {
+    if (OTHER_CHARSET.test(type)) bytes = await toUtf8(bytes, type);
     if (bytes.length <= FREE_BYTES) return parseMessage(bytes);
     const owner = transfer.ownerIn(visit);
     const { message, release } = await transfer.budgets.messages.parse(bytes, owner, cancellation, runtime.settings);
@@ -80,6 +85,13 @@ export async function readMessage(visit: Visit, notJson: (error: unknown, bytes:
   }
 }
 
+/** Node 20's own decoder misreads windows-1252. The library's tables are loaded only for such a request. */
+async function toUtf8(bytes: Buffer, type: string): Promise<Buffer> {
+  const { TextDecoder } = await import('@exodus/bytes/encoding.js');
+  const charset = new MIMEType(type).params.get('charset') ?? 'utf-8';
+  return Buffer.from(new TextDecoder(charset, { fatal: true }).decode(bytes));
+}
+
 /** No body at all is an empty object. */
 export async function readObject(visit: Visit): Promise<Record<string, unknown>> {
   const body = await readMessage(visit, emptyOrRefused);
@@ -89,7 +101,7 @@ export async function readObject(visit: Visit): Promise<Record<string, unknown>>
 
 function emptyOrRefused(error: unknown, bytes: Buffer): object {
   if (bytes.length === 0) return {};
-  throw new SkillError('INVALID_INPUT', `The body must be JSON in UTF-8: ${messageOf(error)}`);
+  throw new SkillError('INVALID_INPUT', `The body must be JSON in UTF-8, or in its declared charset: ${messageOf(error)}`);
 }
 
 function tooLarge(settings: Settings, own: OwnLimit | undefined): SkillError {

@@ -4,6 +4,7 @@ import { FREE_BYTES } from '../../core/large-values/byte-budget.js';
 import type { Steps } from '../../core/large-values/steps.js';
 import { parseInSteps } from '../../schema/parse-in-steps.js';
 import { parseJson, scanInSteps } from '../../schema/parse-json.js';
+import { exposeRounding } from '../../schema/rounded-integers.js';
 
 /** Room for what surrounds the input in a request. */
 const ENVELOPE_BYTES = 64 * 1024;
@@ -23,14 +24,26 @@ export function tooLargeMessage({ limits }: Settings): string {
 
 /** Throws on bytes that are not UTF-8, so that no skill acts on garbled text. */
 export function parseMessage(bytes: Uint8Array): unknown {
-  return mendMessage(parseJson(UTF8.decode(bytes)), Infinity);
+  const text = UTF8.decode(bytes);
+  const exposed = exposeRounding(text);
+  const message = parseJson(exposed);
+  return mendMessage(exposed === text || holdsInput(message) ? message : parseJson(text), Infinity);
 }
 
 /** As `parseMessage`. `isShallow` spares a scan for depth. */
 export function* parseMessageInSteps(bytes: Uint8Array, isShallow: boolean, maxValues: number): Steps<unknown> {
-  const text = UTF8.decode(bytes);
+  const whole = UTF8.decode(bytes);
   yield;
-  return mendMessage(yield* parseInSteps(isShallow ? text : (yield* scanInSteps(text, Infinity)).text), maxValues);
+  const text = isShallow ? whole : (yield* scanInSteps(whole, Infinity)).text;
+  const exposed = exposeRounding(text);
+  yield;
+  const message = yield* parseInSteps(exposed);
+  return mendMessage(exposed === text || holdsInput(message) ? message : yield* parseInSteps(text), maxValues);
+}
+
+/** Only an input is validated, so no other message may keep what `exposeRounding` put in it. */
+function holdsInput(message: unknown): boolean {
+  return [message].flat().some((part) => isObject(part) && (part.method === 'tools/call' || 'input' in part));
 }
 
 function mendMessage(message: unknown, maxValues: number): unknown {
@@ -56,7 +69,7 @@ function mendArguments(message: unknown, maxValues: number): void {
 
 function parseText(text: string, maxValues: number): unknown {
   try {
-    return parseJson(text.trim() || '{}', Math.floor(maxValues));
+    return parseJson(exposeRounding(text.trim()) || '{}', Math.floor(maxValues));
   } catch (error) {
     if (!(error instanceof SyntaxError)) throw error;
     return text;

@@ -168,3 +168,9 @@ test('aliases and nulls are undone at every depth, and only where the export mad
     bag: { max_age: null },
   });
 });
+
+test.each([false, true])('OpenAI is given no pattern with a Unicode class (strict: %s)', (strict) => {
+  const fields = { name: { ...text, pattern: '^\\p{L}+$' }, code: { ...text, pattern: '^\\d+$' } };
+  const { name, code } = parameters(strict, object(fields, ['name', 'code'])).properties;
+  expect([name.pattern, code.pattern]).toEqual([undefined, '^\\d+$']);
+});

@@ -67,13 +67,22 @@ test('a call answers its result under a fitting status', async () => {
   }
   expect((await call('about%')).status).toBe(400);
 
-  const raw = async (bytes) => {
-    const init = { method: 'POST', headers: { authorization: `bearer  ${ADMIN_TOKEN}` }, body: bytes };
+  const raw = async (bytes, headers) => {
+    const init = { method: 'POST', headers: { authorization: `bearer  ${ADMIN_TOKEN}`, ...headers }, body: bytes };
     return (await fetch(`${url}/v1/skills/about/call`, init)).json();
   };
   expect((await raw('\uFEFF{"input": {"a": 1}}\r\n')).output.input).toEqual({ a: 1 });
   expect((await raw('{"input": ')).error.message).toMatch(/must be JSON/);
   expect((await raw(Buffer.from('{"input": {"a": "é"}}', 'latin1'))).error.message).toMatch(/UTF-8/);
+  const inCharset = (name, bytes) => raw(bytes, { 'content-type': `application/json; charset=${name}` });
+  const price = Buffer.from('{"input": {"a": "\x805"}}', 'latin1');
+  expect((await inCharset('windows-1252', price)).output.input).toEqual({ a: '€5' });
+  expect((await inCharset('"UTF-16LE"', Buffer.from('{"input": {"a": "é"}}', 'utf16le'))).output.input.a).toBe('é');
+  expect((await inCharset('unheard-of', price)).error.message).toMatch(/charset/);
+  for (const padding of ['', ' '.repeat(2_000_000)]) {
+    const { error } = await raw(`{"input": {"a": 100000000000000000000001}}${padding}`);
+    expect(error.message).toMatch(/\ba\b.*send it as a string/);
+  }
 });
 
 test('calls can be submitted, followed, cancelled and settled', async () => {

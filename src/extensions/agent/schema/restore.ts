@@ -1,6 +1,7 @@
 import { isObject, type Json, type JsonObject } from '../../../core/json.js';
 import { inPlace, isSchema, itemsOf, mapOf, reachable, type Schema } from '../../../schema/keywords.js';
 import { parseJson } from '../../../schema/parse-json.js';
+import { exposeRounding } from '../../../schema/rounded-integers.js';
 import { Shape } from '../../../schema/shape.js';
 import { aliasesOf } from './aliases.js';
 
@@ -50,7 +51,7 @@ export function createRestorer(schema: JsonObject): (written: unknown, maxDepth:
 export function parseArguments(written: unknown): JsonObject | undefined {
   if (typeof written !== 'string') return undefined;
   try {
-    const value = parseJson(written) as Json;
+    const value = parseJson(exposeRounding(written)) as Json;
     return isObject(value) ? value : undefined;
   } catch {
     return undefined;
