@@ -15,9 +15,9 @@ const object = (properties, more) => ({ type: 'object', properties, ...more });
 const post = (operationId, schema, type) => ({ post: { operationId, requestBody: content(schema, type) } });
 
 /** Imports a document, and opens its skills against a mock. */
-async function openApi(document, { answer } = {}) {
+async function openApi(document, { answer, files = {} } = {}) {
   const { url, seen } = await startRecorder(answer);
-  const dir = makeProject();
+  const dir = makeProject(files);
   const file = join(dir, 'api.json');
   writeFileSync(file, JSON.stringify({ openapi: '3.0.3', info: { title: 'Shop' }, ...document }));
   const report = await importOpenapi(dir, file, { baseUrl: url });
@@ -237,4 +237,39 @@ test('sends each kind of credential, and renews a token', async () => {
     code: 'SKILL_EXECUTION_FAILED',
     message: expect.stringContaining('invalid_client'),
   });
+});
+
+test('a PATCH sends the null that was given, and none for a value that a workflow lacks', async () => {
+  const task = object(
+    { name: STRING, due: STRING, note: STRING, owner: ref('Owner'), tag: STRING },
+    { required: ['name'] },
+  );
+  const body = {
+    name: 'a',
+    due: '${input.due}',
+    note: 'Due ${input.note}',
+    owner: { id: '${input.ids[0]}', team: null },
+    tag: '${input.tag}',
+  };
+  const flow = {
+    id: 'shop-flow',
+    description: 'Updates a task.',
+    input_schema: object({ due: {}, note: STRING, ids: { type: 'array' }, tag: STRING }),
+    steps: [{ id: 'update', skill: 'shop-update', input: { body } }],
+  };
+  const { sent, refused } = await openApi(
+    {
+      paths: { '/task': { patch: post('update', task).post } },
+      components: { schemas: { Owner: object({ id: STRING, team: STRING }) } },
+    },
+    { files: { 'skills/shop-flow/skill.yaml': JSON.stringify(flow) } },
+  );
+  const cleared = { name: 'a', due: null, owner: { id: null } };
+  expect(JSON.parse((await sent('update', { body: cleared })).body)).toEqual(cleared);
+  await refused('update', { body: { due: null } });
+  await refused('update', { body: { name: null } });
+  expect((await sent('flow', { tag: 'b' })).body).toBe('{"name":"a","owner":{"team":null},"tag":"b"}');
+  expect((await sent('flow', { due: null, ids: [null] })).body).toBe(
+    '{"name":"a","due":null,"owner":{"id":null,"team":null}}',
+  );
 });

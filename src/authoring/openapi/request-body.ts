@@ -36,7 +36,7 @@ export function addBody(
   }
   const { schema: written, encoding } = resolve(document, media);
   const kind = kindOf(type, tryResolve(document, written));
-  const schema = schemaOf(draft, kind, type, written);
+  const schema = schemaOf(draft, kind, type, written, operation.method);
   if (asText(body.description)) schema.description = asText(body.description);
   const needsFields = listOf(tryResolve(document, written).required).length > 0;
   http[kind] = draft.addField(
@@ -77,18 +77,30 @@ function kindOf(type: string, schema: JsonObject): 'json' | 'form' | 'multipart'
     : 'body';
 }
 
-function schemaOf(draft: RequestDraft, kind: string, type: string, written: Json | undefined): JsonObject {
+function schemaOf(
+  draft: RequestDraft,
+  kind: string,
+  type: string,
+  written: Json | undefined,
+  method: string,
+): JsonObject {
   if (kind === 'multipart') return withFiles(draft, written, 0);
   // Generators call JSON binary where the server reads it as a stream.
-  if (kind === 'json' && isBinary(tryResolve(draft.document, written))) return jsonSchemaOf(draft, type, {});
-  if (kind === 'json') return jsonSchemaOf(draft, type, written);
+  if (kind === 'json' && isBinary(tryResolve(draft.document, written))) return jsonSchemaOf(draft, type, {}, method);
+  if (kind === 'json') return jsonSchemaOf(draft, type, written, method);
   if (kind !== 'body') return draft.schemas.convert(written);
   if (formOf(type) === 'file' || isBinary(tryResolve(draft.document, written))) return { ...FILE };
   return { type: 'string', description: `The body, as ${type}.` };
 }
 
-function jsonSchemaOf({ document, schemas }: RequestDraft, type: string, written: Json | undefined): JsonObject {
-  const schema = essenceOf(type) === MERGE_PATCH ? schemas.convertPatch(written) : schemas.convert(written);
+function jsonSchemaOf(
+  { document, schemas }: RequestDraft,
+  type: string,
+  written: Json | undefined,
+  method: string,
+): JsonObject {
+  const merges = essenceOf(type) === MERGE_PATCH;
+  const schema = merges || method === 'PATCH' ? schemas.convertPatch(written, merges) : schemas.convert(written);
   const parts = partsOf(document, written, true);
   const types = parts.flatMap((part) => part.type ?? []);
   if (parts[0]?.type !== undefined || types.includes('string') || schema.not) return schema;

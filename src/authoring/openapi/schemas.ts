@@ -34,6 +34,7 @@ export class SchemaWriter {
   readonly #names = new Set<string>();
   #hops = 0;
   #patch = false;
+  #merges = false;
 
   /** What lies more than `reach` references away accepts anything. */
   constructor(document: ApiDocument, use: 'input' | 'output', reach: number, warnings: Set<string>) {
@@ -43,8 +44,9 @@ export class SchemaWriter {
     this.#warnings = warnings;
   }
 
-  /** In a merge patch every field is optional, and null removes it. */
-  convertPatch(written: Json | undefined): JsonObject {
+  /** In a patch, null clears an optional field. In a merge patch, every field is optional. */
+  convertPatch(written: Json | undefined, merges: boolean): JsonObject {
+    this.#merges = merges;
     return this.#as(true, () => this.convert(written));
   }
 
@@ -60,7 +62,7 @@ export class SchemaWriter {
     for (const [keyword, value] of Object.entries(written as JsonObject)) {
       const wanted = this.#use === 'output' ? OF_OUTPUT.has(keyword) : asserts(keyword) || NOTES.has(keyword);
       if (!wanted || (onlyRef && keyword !== '$ref' && !NOTES.has(keyword))) continue;
-      const converted = this.#keyword(keyword, value, depth + 1);
+      const converted = this.#keyword(keyword, value, depth + 1, written as JsonObject);
       if (converted !== undefined) schema[keyword] = converted;
     }
     if (schema.oneOf) {
@@ -103,17 +105,20 @@ export class SchemaWriter {
     return { $ref: this.#define(key, 'Joined', whole, this.#hops) };
   }
 
-  #keyword(keyword: string, value: Json, depth: number): Json | undefined {
-    const inner = (each: Json): Json => {
+  #keyword(keyword: string, value: Json, depth: number, parent: JsonObject): Json | undefined {
+    const inner = (each: Json, name?: string): Json => {
       // A patch replaces a list whole.
       const schema = this.#as(this.#patch && !/items|contains/i.test(keyword), () => this.convert(each, depth));
-      return this.#patch && /^(p|patternP|additionalP)roperties$/.test(keyword) ? orNull(schema) : schema;
+      const isRequired = !this.#merges && listOf<Json | undefined>(parent.required).includes(name);
+      return this.#patch && !isRequired && /^(p|patternP|additionalP)roperties$/.test(keyword)
+        ? orNull(schema)
+        : schema;
     };
     if (keyword === 'properties' && this.#use === 'input') {
       const fields = Object.entries(objectAt(value)).filter(([, field]) => !isReadOnly(this.#document, field));
-      return Object.fromEntries(fields.map(([name, field]) => [name, inner(field)]));
+      return Object.fromEntries(fields.map(([name, field]) => [name, inner(field, name)]));
     }
-    if (keyword === 'required' && this.#patch) return undefined;
+    if (keyword === 'required' && this.#patch && this.#merges) return undefined;
     if (keyword === '$ref') return typeof value === 'string' ? this.#refer(value) : undefined;
     if (keyword === 'type') return typesIn(value);
     if (keyword === 'title' || keyword === 'description') return asText(value) || undefined;
@@ -124,7 +129,7 @@ export class SchemaWriter {
         if (typeof value === 'boolean') return this.#use === 'input' ? value : undefined;
         return isObject(value) ? inner(value) : undefined;
       case 'list':
-        return listOf(value).length > 0 ? listOf<Json>(value).map(inner) : undefined;
+        return listOf(value).length > 0 ? listOf<Json>(value).map((each) => inner(each)) : undefined;
       case 'map':
         return Object.fromEntries(
           Object.entries(objectAt(value)).map(([name, each]) => [name, Array.isArray(each) ? each : inner(each)]),

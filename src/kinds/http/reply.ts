@@ -52,7 +52,11 @@ export async function readReply(
   const limit = settings().limits.output_bytes;
   const source = decompress(reply, attempt);
   // With no `return`, a reader that stops at the limit leaves the rest to be read.
-  const bytes = await readWithinBudget(limit, { [Symbol.asyncIterator]: () => ({ next: () => source.next() }) }, attempt);
+  const bytes = await readWithinBudget(
+    limit,
+    { [Symbol.asyncIterator]: () => ({ next: () => source.next() }) },
+    attempt,
+  );
   if (bytes.length > limit) {
     if (takesFile(http, attempt)) return asFile(joined(bytes, source));
     throw outputTooLarge(attempt.skill, limit);

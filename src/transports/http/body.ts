@@ -101,7 +101,10 @@ export async function readObject(visit: Visit): Promise<Record<string, unknown>>
 
 function emptyOrRefused(error: unknown, bytes: Buffer): object {
   if (bytes.length === 0) return {};
-  throw new SkillError('INVALID_INPUT', `The body must be JSON in UTF-8, or in its declared charset: ${messageOf(error)}`);
+  throw new SkillError(
+    'INVALID_INPUT',
+    `The body must be JSON in UTF-8, or in its declared charset: ${messageOf(error)}`,
+  );
 }
 
 function tooLarge(settings: Settings, own: OwnLimit | undefined): SkillError {

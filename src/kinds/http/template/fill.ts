@@ -1,6 +1,7 @@
-import { isObject, type Json, type JsonObject } from '../../../core/json.js';
+import type { Json, JsonObject } from '../../../core/json.js';
 import type { Evaluator } from '../../../schema/expressions/evaluator.js';
-import { type Expression, parseText, soleHole } from '../../../schema/expressions/expression.js';
+import { parseText, soleHole } from '../../../schema/expressions/expression.js';
+import { follow } from '../../../schema/expressions/paths.js';
 import { isContainer } from '../../../schema/values.js';
 import { MARKED, type MarkedScope } from './digits.js';
 
@@ -27,10 +28,4 @@ export function compileFill(written: Json, evaluator: Evaluator): Fill {
     const marked = sole && scope[MARKED] && (follow(sole.expression, scope[MARKED]) as Json | undefined);
     return marked ?? template(scope) ?? (sole && follow(sole.expression, scope) === null ? null : undefined);
   };
-}
-
-/** What a plain path such as `input.a.b` leads to. */
-function follow(node: Expression, value: unknown): unknown {
-  if (node.type === 'Subexpression') return follow(node.right, follow(node.left, value));
-  return node.type === 'Field' && isObject(value) && Object.hasOwn(value, node.name) ? value[node.name] : undefined;
 }

@@ -2,6 +2,7 @@ import { Cancellation } from '../../../core/cancellation.js';
 import { SkillError } from '../../../core/errors.js';
 import type { Json } from '../../../core/json.js';
 import type { CallResult } from '../../../core/result.js';
+import type { Shape } from '../../../schema/shape.js';
 import { dependencyFailure } from '../../dependency-failure.js';
 import { invokeStep, keyHolder } from './invoke-step.js';
 import { type FailedOutcome, type Outcome, ownFailure, UNDO_PREFIX } from './outcome.js';
@@ -14,6 +15,8 @@ export interface StepCall {
   input: () => Json;
   /** How the scalars of the input were typed. */
   typed: Json | undefined;
+  /** Takes from the input the nulls that stand for a missing value. */
+  omitMissing: (input: Json, shape: Shape) => Json;
   timeoutMs?: number | undefined;
   /** Told of a failure before it is recorded. */
   onFailure?: (outcome: FailedOutcome) => void;
@@ -57,11 +60,10 @@ async function attempt(run: RunContext, stepCall: StepCall, outstanding: boolean
   const undoing = name.startsWith(UNDO_PREFIX);
   let input: Json;
   try {
-    input = compiled.convert(
-      stepCall.input(),
-      project.directory.find(call.caller, target.ref)?.manifest.input_schema,
-      stepCall.typed,
-    );
+    const manifest = project.directory.find(call.caller, target.ref)?.manifest;
+    input = stepCall.input();
+    if (manifest?.http) input = stepCall.omitMissing(input, compiled.shapeOf(manifest.input_schema));
+    input = compiled.convert(input, manifest?.input_schema, stepCall.typed);
   } catch (error) {
     return ownFailure(error);
   }

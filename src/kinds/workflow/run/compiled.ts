@@ -1,9 +1,11 @@
 import type { Json, JsonObject } from '../../../core/json.js';
+import { cached } from '../../../core/maps.js';
 import { typedPartsOf } from '../../../schema/as-typed.js';
 import { Evaluator, type Template } from '../../../schema/expressions/evaluator.js';
 import { Shape } from '../../../schema/shape.js';
 import { convert } from '../check/convert.js';
 import { type Action, orderSteps, type Step, type Workflow } from '../workflow.js';
+import { compileOmitMissing, type OmitMissing } from './missing.js';
 
 export interface CompiledStep {
   step: Step;
@@ -14,6 +16,8 @@ export interface CompiledStep {
   /** Each gives the outline of an input that `convert` takes. */
   typed: Template | undefined;
   undoTyped: Template | undefined;
+  omit: OmitMissing;
+  undoOmit: OmitMissing;
 }
 
 export interface CompiledWorkflow {
@@ -47,6 +51,8 @@ export class Compiled {
         undoInput: ifWritten(step.compensate?.input),
         typed: typedOf(step, step),
         undoTyped: typedOf(step, step.compensate),
+        omit: compileOmitMissing(step.input),
+        undoOmit: compileOmitMissing(step.compensate?.input ?? null),
       })),
       output: evaluator.compile(workflow.output),
     };
@@ -54,10 +60,13 @@ export class Compiled {
     return compiled;
   }
 
+  shapeOf(schema: JsonObject): Shape {
+    return cached(this.#shapes, schema, () => Shape.of(schema));
+  }
+
   convert(value: Json, schema: JsonObject | undefined, typed?: Json): Json {
     if (!schema) return typed === undefined ? value : typedPartsOf(value, typed, Shape.of(true));
-    let shape = this.#shapes.get(schema);
-    if (!shape) this.#shapes.set(schema, (shape = Shape.of(schema)));
+    const shape = this.shapeOf(schema);
     try {
       return convert(typed === undefined ? value : typedPartsOf(value, typed, shape), shape);
     } finally {

@@ -106,7 +106,7 @@ export class Forward {
   }
 
   async #call(
-    { step, input, typed }: CompiledStep,
+    { step, input, typed, omit }: CompiledStep,
     scope: JsonObject,
     index: number | undefined,
   ): Promise<Json | undefined> {
@@ -116,6 +116,7 @@ export class Forward {
       target: this.#target(step),
       input: () => this.masked.evaluate(input, scope),
       typed: typed?.(scope),
+      omitMissing: (value, shape) => omit(value, shape, scope),
       timeoutMs: step.timeout_ms,
       onFailure: (failed) => this.#failed(step, name, failed),
     });

@@ -22,7 +22,7 @@ export interface Undoing {
  */
 export async function undo(run: RunContext, steps: CompiledStep[], forward: Forward): Promise<Undoing> {
   const undoing: Undoing = { undone: [], remaining: [] };
-  for (const { step, undoInput, undoTyped } of steps.toReversed()) {
+  for (const { step, undoInput, undoTyped, undoOmit } of steps.toReversed()) {
     const effects = (forward.effects.get(step) ?? []).toSorted((a, b) => Number(b.scope.index) - Number(a.scope.index));
     if (!step.compensate || !undoInput || undoing.obstacle) {
       for (const { name } of effects) undoing.remaining.push(name);
@@ -31,15 +31,13 @@ export async function undo(run: RunContext, steps: CompiledStep[], forward: Forw
     const target = run.plan.targets[step.compensate.skill] as Target;
     await runConcurrently(effects.length, concurrencyOf(step, target), async (index) => {
       const { name, scope, output } = effects[index] as Effect;
+      const undoScope = { ...scope, steps: { ...(scope.steps as JsonObject), [step.id]: output } };
       const outcome = await callStep(run, {
         name: UNDO_PREFIX + name,
         target,
         typed: undoTyped?.(scope),
-        input: () =>
-          forward.masked.evaluate(undoInput, {
-            ...scope,
-            steps: { ...(scope.steps as JsonObject), [step.id]: output },
-          }),
+        input: () => forward.masked.evaluate(undoInput, undoScope),
+        omitMissing: (value, shape) => undoOmit(value, shape, undoScope),
       });
       (outcome && !outcome.error ? undoing.undone : undoing.remaining).push(name);
       if (outcome?.error) undoing.obstacle ??= { name, error: outcome.error };
