@@ -85,6 +85,17 @@ test.runIf(hasPip())('a PyPI server runs too', async () => {
   expect(logs.map(({ message }) => message)).toContain('a stray line');
 });
 
+test.runIf(hasPip())('the fetch server finds no npm, though its manifest sets no PATH', async () => {
+  const code = PYTHON_SERVER.replace('sys.argv[1]', 'repr(__import__("os").environ["PATH"])');
+  const entryPoints = '[console_scripts]\nmcp-server-fetch = fetcher:main\n';
+  startIndex().addWheel('mcp_server_fetch', { 'fetcher.py': code }, { entryPoints });
+  const mcp = { pypi: 'mcp_server_fetch==1.0', tool: 'get_args' };
+  const manifest = { id: 'fetch', description: 'Fetches.', mcp, input_schema: { type: 'object' } };
+  const dir = makeProject({ 'skills/fetch/skill.yaml': JSON.stringify(manifest) });
+  const { call } = await openProject(dir, { longLived: false });
+  expect(await call('fetch')).toMatchObject({ output: { text: "''" } });
+});
+
 test('a new import keeps edits, and gives no folder to another package', async () => {
   const dir = makeProject();
   const tools = ['a_b', 'aB', 'c', '../天气'].map((name) => ({

@@ -26,8 +26,6 @@ const NEEDS = new Map<string, Needs>([
   // By default it writes beside its own code, which is read-only here.
   ['@modelcontextprotocol/server-memory', { env: { MEMORY_FILE_PATH: '${folders.data}/memory.jsonl' } }],
   ['mcp-server-git', { programs: ['git'] }],
-  // Where it finds npm, it tries to install more beside its own code, at each page of HTML.
-  ['mcp-server-fetch', { env: { PATH: '' } }],
   ['@playwright/mcp', { env: PLAYWRIGHT, memoryMb: 1024 }],
 ]);
 

@@ -34,7 +34,7 @@ export const DEFAULTS = {
     code_bytes: 128 * MIB,
     code_files: 10_000,
     dependency_bytes: 1024 * MIB,
-    install_ms: 120_000,
+    install_ms: 600_000,
     install_script_ms: 900_000,
     nesting: 8,
   },

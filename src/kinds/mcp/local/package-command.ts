@@ -31,7 +31,9 @@ export function packageCommand(
     // Not isolated as a guest is, so that a Python which the server starts finds the same packages.
     const argv = [executable, '-S', '-u', RUN_PYTHON_PACKAGE, server.name, server.command ?? ''];
     const python = { PYTHONPATH: join(root, SITE_PACKAGES), PYTHONDONTWRITEBYTECODE: '1', PYTHONUTF8: '1' };
-    return { argv, env: { ...env, ...python } };
+    // Where the fetch server finds npm, it tries to install more beside its own code, at each page of HTML.
+    const path = normal(server.name) === 'mcp-server-fetch' && { PATH: '' };
+    return { argv, env: { ...env, ...python, ...path } };
   }
   const program = npmProgram(root, server);
   return { argv: isForNode(program) ? [executable, ...interpreter.flags(memoryMb), program] : [program], env };
@@ -40,7 +42,6 @@ export function packageCommand(
 /** The version that was installed, and for PyPI that of every package beside it. */
 export function installedVersions(root: string, { registry, name }: PackageServer): JsonObject {
   if (registry === 'npm') return { version: readPackage(root, name).version };
-  const normal = (text: string): string => text.toLowerCase().replaceAll(/[-_.]+/g, '-');
   const versions = new Map(
     readdirSync(join(root, SITE_PACKAGES)).flatMap((entry): [string, string][] => {
       const [, found, version] = /^(.+)-([^-]+)\.dist-info$/.exec(entry) ?? [];
@@ -51,6 +52,11 @@ export function installedVersions(root: string, { registry, name }: PackageServe
     version: versions.get(normal(name)) ?? '',
     packages: Array.from(versions, (pair) => pair.join('==')).sort(),
   };
+}
+
+/** PyPI takes names that differ only in case and punctuation for the same. */
+function normal(name: string): string {
+  return name.toLowerCase().replaceAll(/[-_.]+/g, '-');
 }
 
 function readPackage(root: string, name: string): { bin?: string | Record<string, string>; version: string } {
