@@ -15,9 +15,10 @@ import { CallExecutor } from '../pipeline/call-executor.js';
 import { type Dispatcher, LOCAL_ROUTING, type LocalCalls } from '../pipeline/dispatcher.js';
 import { createHostServices } from '../pipeline/host-services.js';
 import { Journal } from '../pipeline/journal/journal.js';
-import { LOCAL_LIMITS } from '../pipeline/limits/limits.js';
+import { localLimits } from '../pipeline/limits/limits.js';
 import { LogFollowers } from '../pipeline/log-followers.js';
 import { createPath, type PathOptions } from '../pipeline/path.js';
+import { type CountRead, limitReadRate } from '../pipeline/stages/rate-limit.js';
 import type { HostServices } from '../pipeline/runner-services.js';
 import { type StoredTime, watchClock } from '../store/future-times.js';
 import type { Lease } from '../store/lease.js';
@@ -52,6 +53,7 @@ export interface OpenedCalls {
   dispatcher: Dispatcher | undefined;
   services: HostServices;
   metrics: Metrics;
+  countRead: CountRead;
   circuitIsOpen: (skill: Skill, caller?: Caller) => boolean;
   drain: () => Promise<void>;
 }
@@ -67,6 +69,7 @@ export function openCalls(parts: OpenCallsOptions): OpenedCalls {
   const runningCalls = (): Call[] => [...executor.running].filter(({ away }) => !away);
   const metrics = new Metrics({ ...parts, circuitIsOpen, runningCalls });
   const dispatcher = parts.createDispatcher?.({ journal, executor: () => executor, worker: () => worker });
+  const limits = dispatcher?.limits ?? localLimits();
   const call: CallExecutor['call'] = (request, refusal) => executor.call(request, refusal);
   const services = createHostServices({ ...parts, outbox, journal, call });
   const executor: CallExecutor = new CallExecutor({
@@ -75,7 +78,7 @@ export function openCalls(parts: OpenCallsOptions): OpenedCalls {
       journal,
       outbox,
       breakers,
-      limits: dispatcher?.limits ?? LOCAL_LIMITS,
+      limits,
       routing: dispatcher ?? LOCAL_ROUTING,
     }),
     journal,
@@ -121,6 +124,7 @@ export function openCalls(parts: OpenCallsOptions): OpenedCalls {
     worker,
     dispatcher,
     services,
+    countRead: limitReadRate(settings, limits),
     metrics,
     circuitIsOpen,
     async drain() {

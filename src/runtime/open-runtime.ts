@@ -235,7 +235,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     secrets,
     files,
     data: folders.data,
-    servers: new Servers({ ...parts, secrets, runners, flushLog }),
+    servers: new Servers({ ...parts, secrets, runners, flushLog, countRead: calls.countRead }),
     search,
     documents,
     graphs: new Graphs(parts),

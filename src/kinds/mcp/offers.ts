@@ -11,6 +11,7 @@ import type { ImportedServer, ServersOptions } from './servers.js';
 const LIST_PATIENCE_MS = 15_000;
 const MAX_PAGES = 100;
 const MAX_ENTRIES = 10_000;
+const RESTARTED = { _meta: { 'skillyard/degraded': { reason: 'server_restarted' } } };
 
 /** By the key of its entries in the result: each list's method, and the capability that promises it. */
 const LISTS = {
@@ -61,22 +62,29 @@ export class Offers {
       .sort((a, b) => b.prefix.length - a.prefix.length);
     if (!server) return undefined;
     const params = { name: name.slice(server.prefix.length + 1), ...(input !== undefined && { arguments: input }) };
-    const { description, messages } = await this.#ask(server, visitor, 'prompts/get', params);
+    const { description, messages, restarted } = await this.#ask(server, visitor, 'prompts/get', params);
     const prefixed = objectsIn(messages).map((message) => ({
       ...message,
       content: withPrefix(server, message.content),
     }));
-    return { ...(typeof description === 'string' && { description }), messages: prefixed };
+    return {
+      ...(typeof description === 'string' && { description }),
+      messages: prefixed,
+      ...(restarted === true && RESTARTED),
+    };
   }
 
   /** Undefined where the URI is under no server's prefix. */
   async readResource(servers: ImportedServer[], visitor: Visitor, uri: string): Promise<JsonObject | undefined> {
     const server = servers.find((each) => uri.startsWith(schemeOf(each)));
     if (!server) return undefined;
-    const { contents } = await this.#ask(server, visitor, 'resources/read', {
+    const { contents, restarted } = await this.#ask(server, visitor, 'resources/read', {
       uri: uri.slice(schemeOf(server).length),
     });
-    return { contents: objectsIn(contents).map((part) => withPrefix(server, part)) };
+    return {
+      contents: objectsIn(contents).map((part) => withPrefix(server, part)),
+      ...(restarted === true && RESTARTED),
+    };
   }
 
   async #listOne(server: ImportedServer, visitor: Visitor, key: keyof typeof LISTS): Promise<JsonObject[]> {
@@ -97,18 +105,21 @@ export class Offers {
       .map((entry) => withPrefix(server, entry) as JsonObject);
   }
 
-  async #ask({ tools }: ImportedServer, visitor: Visitor, method: string, params: JsonObject): Promise<JsonObject> {
-    const { runners, secrets } = this.#options;
-    const skill = tools.find(({ manifest }) => !manifest.approval_required) as Skill;
+  async #ask(server: ImportedServer, visitor: Visitor, method: string, params: JsonObject): Promise<JsonObject> {
+    const { runners, secrets, countRead } = this.#options;
+    const [skill] = server.tools;
+    const isList = method.endsWith('/list');
+    if (!isList) await countRead(visitor.caller, server);
     // A list is no use of a secret that counts toward `uses_per_hour`, as a retry is none.
-    const use = { caller: visitor.caller, sessionId: undefined, attempts: method.endsWith('/list') ? 1 : 0 };
+    const use = { caller: visitor.caller, sessionId: undefined, attempts: isList ? 1 : 0 };
     const granted =
       skill.manifest.required_secrets.length > 0 ? (await secrets.forAttempt(skill, use as Call)).granted : undefined;
     const runner = (await runners.load(mcp.name)) as McpRunner;
     try {
       const reply = await runner.ask(skill, { ...visitor, secrets: granted }, method, JSON.stringify(params));
-      this.#capabilities.set(tools[0], reply.capabilities);
-      return (granted?.maskJson(reply.result) ?? reply.result) as JsonObject;
+      this.#capabilities.set(skill, reply.capabilities);
+      const result = (granted?.maskJson(reply.result) ?? reply.result) as JsonObject;
+      return { ...result, restarted: reply.restarted };
     } catch (thrown) {
       const error = asSkillError(thrown);
       throw granted?.maskError(error) ?? error;

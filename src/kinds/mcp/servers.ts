@@ -1,8 +1,11 @@
+import { posix } from 'node:path';
 import type { SkillResolver } from '../../catalog/skill-resolver.js';
 import { type Caller, operator } from '../../core/caller.js';
+import { SKILLS } from '../../core/layout.js';
 import type { Log } from '../../core/log.js';
 import { groupBy } from '../../core/maps.js';
 import type { Skill } from '../../core/skill.js';
+import type { CountRead } from '../../pipeline/stages/rate-limit.js';
 import { dataNameOf } from '../../sandbox/folders/data-name.js';
 import type { Secrets } from '../../secrets/secrets.js';
 import type { Database } from '../../store/database.js';
@@ -17,6 +20,8 @@ export interface ImportedServer {
   /** What its sessions and its data are kept under. */
   name: string;
   tools: [Skill, ...Skill[]];
+  /** One of its tools needs approval, is switched off or is broken, so no caller may simply call them all. */
+  restricted: boolean;
 }
 
 export interface ServersOptions {
@@ -27,6 +32,7 @@ export interface ServersOptions {
   db: Database;
   lease: Lease;
   log: Log;
+  countRead: CountRead;
   flushLog: () => Promise<void>;
 }
 
@@ -43,14 +49,12 @@ export class Servers {
 
   /**
    * The servers whose prompts and resources the caller may have. Those may show what any tool would, so it must be
-   * allowed all of a server's tools, and one of them without approval.
+   * able to call all of a server's tools, without approval.
    */
   openTo(caller: Caller): ImportedServer[] {
     const { directory } = this.#options;
     return this.#servers().filter(
-      ({ tools }) =>
-        tools.some(({ manifest }) => !manifest.approval_required) &&
-        tools.every((tool) => directory.find(caller, tool.id) === tool),
+      ({ tools, restricted }) => !restricted && tools.every((tool) => directory.find(caller, tool.id) === tool),
     );
   }
 
@@ -64,10 +68,23 @@ export class Servers {
 
   #servers(): ImportedServer[] {
     if (this.#all) return this.#all;
-    const tools = this.#options.directory.callable(operator('library')).filter(({ manifest }) => manifest.mcp?.tool);
+    const { directory } = this.#options;
+    const admin = operator('library');
+    const tools = directory.callable(admin).filter(({ manifest }) => manifest.mcp?.tool);
+    if (tools.length === 0) return (this.#all = []);
+    const withheld = directory
+      .list(admin)
+      .filter(({ current, status }) => current && (status === 'disabled' || status === 'broken'))
+      .map(({ id, folder }) => ({ parent: posix.dirname(folder), skill: directory.find(admin, id) }));
     return (this.#all = Array.from(groupBy(tools, dataNameOf), ([name, own]) => {
-      const [{ id, manifest }] = own as ImportedServer['tools'];
-      return { prefix: manifest.group ?? id, name, tools: own as ImportedServer['tools'] };
+      const [{ id, folder, manifest }] = own as ImportedServer['tools'];
+      const restricted =
+        own.some((tool) => tool.manifest.approval_required) ||
+        // Only its folder tells whose tool a broken manifest is.
+        withheld.some(({ parent, skill }) =>
+          skill ? dataNameOf(skill) === name : parent !== SKILLS && parent === posix.dirname(folder),
+        );
+      return { prefix: manifest.group ?? id, name, tools: own as ImportedServer['tools'], restricted };
     }));
   }
 }

@@ -10,8 +10,12 @@ export interface Limits {
   breaker(skill: Skill): Breaker;
 }
 
-export const LOCAL_LIMITS: Limits = {
-  limiter: () => new LocalLimiter(),
-  semaphore: ({ id }, limit) => new LocalSemaphore(id, limit),
-  breaker: (skill) => new LocalBreaker(skill),
-};
+export function localLimits(): Limits {
+  // A caller has one allowance, whatever it asks for.
+  const callers = new LocalLimiter();
+  return {
+    limiter: (scope) => (scope === 'caller' ? callers : new LocalLimiter()),
+    semaphore: ({ id }, limit) => new LocalSemaphore(id, limit),
+    breaker: (skill) => new LocalBreaker(skill),
+  };
+}

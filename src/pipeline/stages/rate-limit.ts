@@ -1,8 +1,8 @@
 import type { Settings } from '../../config/settings.js';
-import type { Call } from '../../core/call.js';
-import { ownerOf } from '../../core/caller.js';
+import { type Caller, ownerOf } from '../../core/caller.js';
 import { SkillError } from '../../core/errors.js';
 import type { Skill } from '../../core/skill.js';
+import type { Limiter } from '../limits/limiter.js';
 import type { Limits } from '../limits/limits.js';
 import type { Stage } from '../stage.js';
 
@@ -26,17 +26,34 @@ export function limitSkillRate({ id, version, manifest }: Skill, limits: Limits)
 
 export function limitCallerRate(settings: () => Settings, limits: Limits): Stage {
   const limiter = limits.limiter('caller');
-  async function count({ caller }: Call, limit: number): Promise<void> {
-    // An anonymous caller picks its own session, so a new one must not give it a new allowance.
-    const retryAfterMs = await limiter.count(caller.anonymous ? caller.id : ownerOf(caller), limit);
-    if (retryAfterMs > 0) throw rateLimited(limit, OF_CALLER, retryAfterMs);
-  }
   return (next) => (call) => {
     const limit = settings().limits.caller_calls_per_minute;
     // Nested calls do not count against the caller's own limit.
     if (limit === undefined || call.mode === 'job' || call.lineage) return next(call);
-    return count(call, limit).then(() => next(call));
+    return countCaller(limiter, call.caller, limit).then(() => next(call));
   };
+}
+
+/** Counts a read of an MCP server's prompt or resource, which is no call, and throws if it is one too many. */
+export type CountRead = (caller: Caller, server: { name: string; prefix: string; tools: Skill[] }) => Promise<void>;
+
+export function limitReadRate(settings: () => Settings, limits: Limits): CountRead {
+  const [callers, servers] = [limits.limiter('caller'), limits.limiter('skill')];
+  return async (caller, { name, prefix, tools }) => {
+    const ofCaller = settings().limits.caller_calls_per_minute;
+    if (ofCaller !== undefined) await countCaller(callers, caller, ofCaller);
+    // A read may do the work of any tool, so the strictest limit holds.
+    const limit = Math.min(...tools.map(({ manifest }) => manifest.limits.calls_per_minute ?? Infinity));
+    const retryAfterMs = limit === Infinity ? 0 : await servers.count(name, limit);
+    const rule = { subject: `The prompts and resources of "${prefix}" take`, setting: 'limits.calls_per_minute' };
+    if (retryAfterMs > 0) throw rateLimited(limit, rule, retryAfterMs);
+  };
+}
+
+async function countCaller(limiter: Limiter, caller: Caller, limit: number): Promise<void> {
+  // An anonymous caller picks its own session, so a new one must not give it a new allowance.
+  const retryAfterMs = await limiter.count(caller.anonymous ? caller.id : ownerOf(caller), limit);
+  if (retryAfterMs > 0) throw rateLimited(limit, OF_CALLER, retryAfterMs);
 }
 
 function rateLimited(limit: number, { subject, setting }: Rule, retryAfterMs: number): SkillError {

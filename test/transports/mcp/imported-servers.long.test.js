@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { notebook } from '../../kinds/mcp/notebook.js';
-import { startServer } from '../../support/cli.js';
+import { runCli, startServer } from '../../support/cli.js';
 import { makeProject } from '../../support/project.js';
 import { connect, connectTo, createToken, LEGACY, MODERN } from './fixtures.js';
 
@@ -65,4 +65,43 @@ test.each([LEGACY, MODERN])('over stdio too, on %s', async (era) => {
   const client = answerAs(await connect(makeProject(notebook()), 'stdio', era, ELICITS), 'me');
   expect(await textOf(client, 'notes-greet')).toBe('me:First me:Last');
   expect((await client.listPrompts()).prompts).toHaveLength(1);
+});
+
+const URI = 'notes+note://count';
+
+test('a tool that needs approval, is switched off or is broken closes the prompts and resources', async () => {
+  const switchedOff = makeProject(notebook());
+  expect((await runCli(switchedOff, ['disable', 'notes-peek'])).status).toBe(0);
+  const peekWith = (keys) => makeProject(notebook({}, (tool) => (tool === 'peek' ? keys : {})));
+  const dirs = [switchedOff, peekWith({ approval_required: true }), peekWith({ timeout_ms: 'soon' })];
+  for (const dir of dirs) {
+    const client = await connect(dir, 'stdio', LEGACY);
+    await expect(client.readResource({ uri: URI })).rejects.toThrow(/not found/i);
+    expect(await textOf(client, 'notes-add')).toBe('1');
+  }
+});
+
+test("reads count toward the caller's rate limit, and the strictest of the tools", async () => {
+  const limits = (tool) => (tool === 'peek' ? { limits: { calls_per_minute: 1 } } : {});
+  const dir = makeProject(notebook({ limits: { caller_calls_per_minute: 3 } }, limits));
+  const client = await connect(dir, 'stdio', LEGACY);
+  const read = () => client.readResource({ uri: URI });
+  await textOf(client, 'notes-add');
+  expect((await read()).contents[0].text).toBe('1');
+  await expect(client.getPrompt({ name: 'notes-sum_up' })).rejects.toThrow(/RATE_LIMITED.*limits.calls_per_minute/);
+  await expect(read()).rejects.toThrow(/RATE_LIMITED.*caller_calls_per_minute/);
+});
+
+test('a resource from a server that was started again says so, and so does the next call', async () => {
+  const client = await connect(makeProject(notebook()), 'stdio', LEGACY);
+  const read = () => client.readResource({ uri: URI });
+  const add = () => client.callTool({ name: 'notes-add', arguments: {} });
+  const reasons = async (...asks) => {
+    const found = [];
+    for (const ask of asks) found.push((await ask())._meta?.['skillyard/degraded']?.reason);
+    return found;
+  };
+  expect(await reasons(read, add)).toEqual([undefined, undefined]);
+  await client.callTool({ name: 'notes-crash', arguments: {} });
+  expect(await reasons(read, add, read)).toEqual(['server_restarted', 'server_restarted', undefined]);
 });

@@ -97,7 +97,7 @@ export class OwnSession implements Session {
       const isList = method.endsWith('/list');
       if (isList && !capabilities.includes(method.split('/', 1)[0] as string))
         return { result: {}, restarted, capabilities };
-      const untold = method === 'tools/call' && !connection.stateless && this.#arrive(owner);
+      const untold = !isList && !connection.stateless && this.#arrive(owner);
       if (untold) restarted = await untold;
       const asking = connection.request(method, paramsJson, {
         ...exchange,
@@ -108,7 +108,8 @@ export class OwnSession implements Session {
       });
       const result = await (isList ? asking.catch(noneIfUnknown) : asking);
       if (result.isError) throw new RpcError(undefined, wordsOf(result) || 'The tool failed, and did not say why.');
-      if (untold) this.#untold.set(owner, false);
+      // A model may never see a prompt's or a resource's notice, so the next call has it too.
+      if (untold && (method === 'tools/call' || !restarted)) this.#untold.set(owner, false);
       return { result, restarted, capabilities };
     };
     return this.use(ask, () => (restarted ? RESTARTED : ''));
