@@ -1,10 +1,11 @@
 import { posix } from 'node:path';
 import type { Files } from '../../build/source.js';
 import type { WrittenExample } from '../../catalog/manifest/example-schema.js';
-import type { JsonObject } from '../../core/json.js';
+import { isObject, type JsonObject, type Json } from '../../core/json.js';
 import { MANIFEST, SKILLS } from '../../core/layout.js';
 import type { Manifest } from '../../core/manifest.js';
 import { parseRef, semver } from '../../core/skill-ref.js';
+import { typedChild } from '../../core/typed-text.js';
 import { Allowlist } from '../../egress/allowlist.js';
 import { kindOf } from '../../kinds/kinds.js';
 import { STAND_IN_HOST } from './network/canned-network.js';
@@ -49,7 +50,7 @@ export function fixtureFor(
       ((fixture.granted ??= {})[manifest.id] ??= {})[name] =
         source === undefined ? new Map() : filesUnder(files, source);
     }
-    const rewritten = asWritten || !text ? text : asFile(underTest(each, example));
+    const rewritten = asWritten || !text ? text : asTypedFile(underTest(each, example), each);
     fixture.folders.set(folder, rewritten ? new Map(files).set(MANIFEST, rewritten) : files);
     for (const ref of neededBy(manifest)) {
       const { id, range = '*' } = parseRef(ref);
@@ -79,6 +80,20 @@ export function filesUnder(files: Files, folder: string): Files {
 
 export function asFile(manifest: object): Buffer {
   return Buffer.from(JSON.stringify(manifest));
+}
+
+/** As `asFile`, but the keys that a test leaves alone keep their spelling, so that `3.10` does not turn into 3.1. */
+function asTypedFile(manifest: object, { written, typed }: Subject): Buffer {
+  const kept = Object.entries(manifest).filter(([key, value]) => value === written[key]);
+  return Buffer.from(spell(manifest, Object.fromEntries(kept.map(([key]) => [key, typedChild(typed, key)]))));
+}
+
+function spell(value: unknown, typed: Json): string {
+  if (typed === null || typeof value === 'string') return JSON.stringify(value);
+  if (Array.isArray(value)) return `[${value.map((item, at) => spell(item, typedChild(typed, at))).join(', ')}]`;
+  if (!isObject(value)) return typeof typed === 'string' ? typed : JSON.stringify(value);
+  const fields = Object.entries(value).filter(([, inner]) => inner !== undefined);
+  return `{${fields.map(([key, inner]) => `${JSON.stringify(key)}: ${spell(inner, typedChild(typed, key))}`).join(', ')}}`;
 }
 
 /** Leaves out what would make a test wait, or let one case decide the next. */

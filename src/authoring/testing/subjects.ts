@@ -14,7 +14,7 @@ import { checkShape } from '../../config/yaml/check-shape.js';
 import { type KeyPath, problemIn } from '../../config/yaml/finding.js';
 import { readYaml } from '../../config/yaml/read-yaml.js';
 import { SkillError } from '../../core/errors.js';
-import type { JsonObject } from '../../core/json.js';
+import type { Json, JsonObject } from '../../core/json.js';
 import { MANIFEST, SKILLS } from '../../core/layout.js';
 import type { Manifest } from '../../core/manifest.js';
 import { formatProblem, type Problem } from '../../core/problem.js';
@@ -42,6 +42,8 @@ export interface Subject {
   /** The bytes of skill.yaml, its keys, and its examples in full. A SKILL.md alone has none. */
   text: Buffer | undefined;
   written: JsonObject;
+  /** From `YamlFile.typedAt`. */
+  typed: Json;
   examples: WrittenExample[];
   lineOf(path: KeyPath): number | undefined;
   files: Files;
@@ -86,19 +88,22 @@ export class Subjects {
     const { files } = await readSource(dir, folder, limits);
     const subject = { folder: placedAt, manifest, files };
     if (kindOf(manifest).traits.manualOnly)
-      return { ...subject, text: undefined, written: {}, examples: [], lineOf: () => undefined };
+      return { ...subject, text: undefined, written: {}, typed: null, examples: [], lineOf: () => undefined };
     const text = readBounded(join(dir, folder, MANIFEST), limits.manifest_bytes, 'limits.manifest_bytes');
     const yaml = readYaml(MANIFEST, text);
     const keys = Object.fromEntries(Object.entries(yaml.value ?? {}).filter(([key]) => !key.startsWith('x-')));
     // This mends the values in place, as it does when the skill is served.
     checkShape((await manifestSchema(KINDS)).loose(), keys, yaml);
     const { examples = [], ...written } = keys;
+    const cans = manifest.dependencies.length > 0 || manifest.fallback_skill_id !== undefined;
+    const others = cans ? (await this.all()).found.flatMap((each) => each.read.manifest ?? []) : [];
     const lineOf = (path: KeyPath): number => yaml.lineOf(path);
     return {
       ...subject,
       text,
       written,
-      examples: exampleSchema.array().parse(typedExamples(examples, manifest, yaml)),
+      typed: yaml.typedAt([]),
+      examples: exampleSchema.array().parse(typedExamples(examples, manifest, yaml, others)),
       lineOf,
     };
   }
