@@ -13,6 +13,7 @@ import { ECHO, makeProject, skill } from './support/project.js';
 import { until } from './support/until.js';
 
 const MIB = 2 ** 20;
+const LISTENER = { 'mcp-protocol-version': '2025-11-25' };
 const CAPPED = { env: { NODE_OPTIONS: '--max-old-space-size=192' } };
 const PURE = { side_effect: false, retry_policy: { max_attempts: 1 }, circuit_breaker: { min_calls: 1000 } };
 /** All other limits have their defaults. These would take long to reach. */
@@ -245,8 +246,8 @@ const REQUESTS = [
     'MCP listeners',
     async (to) => {
       const open = [];
-      while (open.length < 1024) open.push(...(await Promise.all(times(128, () => to.listen('/mcp')))));
-      return to.get('/mcp').finally(() => open.forEach((request) => request.destroy()));
+      while (open.length < 1024) open.push(...(await Promise.all(times(128, () => to.listen('/mcp', LISTENER)))));
+      return to.get('/mcp', LISTENER).finally(() => open.forEach((request) => request.destroy()));
     },
     /OVERLOADED.*1024 MCP clients/,
   ],
@@ -359,9 +360,9 @@ function clientOf(url) {
   const post = (path, body, headers) => send('POST', path, headers, (request) => request.end(body));
   return {
     post,
-    get: (path) => send('GET', path, {}, (request) => request.end()),
+    get: (path, headers = {}) => send('GET', path, headers, (request) => request.end()),
     /** Gives the request, still open. */
-    listen: (path) => once(open('GET', path).end(), 'response').then(([{ req }]) => req),
+    listen: (path, headers) => once(open('GET', path, headers).end(), 'response').then(([{ req }]) => req),
     call: (id, input = '{}') => post(`/v1/skills/${id}/call`, `{"input":${input}}`),
     /** Sends no byte of the body, so only a refusal that reads none can come. */
     declare: (path, bytes, headers) =>
