@@ -23,22 +23,22 @@ export interface SkillGraph {
 
 /** The dependency graph of skills, with each reference resolved as a call by this caller would be. */
 export class Graphs {
-  readonly #parts: { catalog: Catalog; directory: SkillResolver };
+  readonly #parts: { catalog: Catalog; resolver: SkillResolver };
 
-  constructor(parts: { catalog: Catalog; directory: SkillResolver }) {
+  constructor(parts: { catalog: Catalog; resolver: SkillResolver }) {
     this.#parts = parts;
   }
 
   /** What the caller may not see is left out, with all that lies behind it. Throws `SKILL_NOT_FOUND`. */
   of(caller: Caller, ref: string): SkillGraph {
-    const skill = nodeOf(this.#parts.directory.entry(caller, parseRef(ref)));
+    const skill = nodeOf(this.#parts.resolver.entry(caller, parseRef(ref)));
     const edges = this.#edges(caller);
     return { skill, needs: follow(skill, edges, 'from', 'to'), needed_by: follow(skill, edges, 'to', 'from') };
   }
 
   #edges(caller: Caller): Edge[] {
-    const { catalog, directory } = this.#parts;
-    const listed = new Map(directory.list(caller).map((listing) => [listing.folder, listing]));
+    const { catalog, resolver } = this.#parts;
+    const listed = new Map(resolver.list(caller).map((listing) => [listing.folder, listing]));
     const ids = new Set(Array.from(listed.values(), ({ id }) => id));
     const entries = catalog.entries().filter(({ folder }) => listed.has(folder));
     const skills = entries.flatMap(({ skill }) => skill ?? []);
@@ -56,7 +56,7 @@ export class Graphs {
       });
       const calling = (ref: string | undefined, kind: Edge['kind'], label?: string): Edge[] => {
         // A name that is not found costs a search for near ones.
-        const other = ref !== undefined && ids.has(parseRef(ref).id) ? directory.find(caller, ref) : undefined;
+        const other = ref !== undefined && ids.has(parseRef(ref).id) ? resolver.find(caller, ref) : undefined;
         return other ? [edge(other, kind, label)] : [];
       };
       // Only the current version is started by events.

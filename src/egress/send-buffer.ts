@@ -11,7 +11,7 @@ const MAX_UNREAD_BYTES = 192 * 1024 * 1024;
  * Bounds what waits in the host for a guest that sends but never reads. Windows alone do not: refusals have none, and
  * an acknowledgement can be sent blind. A ping's token can only be learnt by reading up to it.
  */
-export class Backlog {
+export class SendBuffer {
   readonly #notify: Notify<HostNetworkMessages>;
   readonly #pings: string[] = [];
   #bytesSincePing = 0;

@@ -7,7 +7,7 @@ import { readGuestMessage } from './guest-message.js';
 import type { MockNetwork } from './mock-network.js';
 import { codeOf, denied, describeFailure, NetworkError } from './network-error.js';
 import type { Resolver } from './resolver.js';
-import { Backlog } from './send-buffer.js';
+import { SendBuffer } from './send-buffer.js';
 import { streamPair } from './stream-pair.js';
 
 const MAX_CONNECTIONS = 256;
@@ -35,7 +35,7 @@ export interface Tunnel {
 /** The host's end of one process's network. */
 export function createTunnel(options: TunnelOptions): Tunnel {
   const connections = new Map<number, Connection>();
-  const backlog = new Backlog((method, params) => options.notify(method, params));
+  const sendBuffer = new SendBuffer((method, params) => options.notify(method, params));
   let resolver: Promise<Resolver> | undefined;
   let lookups = 0;
   let lastId = -1;
@@ -44,7 +44,7 @@ export function createTunnel(options: TunnelOptions): Tunnel {
   const notify: Notify<HostNetworkMessages> = (method, params) => {
     if (closed) return;
     options.notify(method, params);
-    backlog.onSent(params);
+    sendBuffer.onSent(params);
   };
 
   /** Runs what a guest asked for if a call is live, and reports a refusal. */
@@ -116,8 +116,8 @@ export function createTunnel(options: TunnelOptions): Tunnel {
   return {
     receive(method, params) {
       if (closed) return;
-      if (method === 'net.pong' && isObject(params)) return backlog.onPong(params.token);
-      backlog.assertBounded();
+      if (method === 'net.pong' && isObject(params)) return sendBuffer.onPong(params.token);
+      sendBuffer.assertBounded();
       const message = readGuestMessage(method, params);
       const { id } = message;
       // A pool often acts for a live call in the async context of one that has ended, so that names no call at all.

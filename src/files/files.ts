@@ -27,7 +27,7 @@ interface FileDeps {
   longLived: boolean;
   log: Log;
   audit: Audit;
-  directory: SkillResolver;
+  resolver: SkillResolver;
   settings: () => Settings;
 }
 
@@ -95,9 +95,9 @@ export class Files {
 
   /** Guards uploads outside a call, since an identity provider may sign in people who have no role here. */
   async upload(...[caller, labels, source]: Parameters<Files['store']>): Promise<FileInfo> {
-    const { directory, audit } = this.#deps;
+    const { resolver, audit } = this.#deps;
     requireIdentity(caller, 'use files');
-    if (directory.mayCallAny(caller)) return this.store(caller, labels, source);
+    if (resolver.mayCallAny(caller)) return this.store(caller, labels, source);
     audit.note({ actor: caller, action: 'upload.refused', subject: 'files' });
     const message = "Your roles allow no skill, so you cannot upload files. Ask the server's operator for a role.";
     throw new SkillError('FORBIDDEN', message);

@@ -50,7 +50,7 @@ export interface RunnerContext {
   db: Database;
   lease: Lease;
   catalog: Pick<Catalog, 'builder'>;
-  directory: SkillResolver;
+  resolver: SkillResolver;
   files: Files;
   folders: SkillFolders;
   mockNetwork: MockNetwork | undefined;

@@ -9,7 +9,7 @@ import { parseRef, semver } from '../core/skill-ref.js';
 
 export interface ScopeOptions {
   catalog: Catalog;
-  directory: SkillResolver;
+  resolver: SkillResolver;
   releases: Releases;
 }
 
@@ -88,10 +88,10 @@ function routesFrom(root: Skill, caller: Caller, parts: ScopeOptions, { pinned }
   return routes;
 }
 
-function servingRoutes(name: string, caller: Caller, { directory, releases }: ScopeOptions): Route[] {
+function servingRoutes(name: string, caller: Caller, { resolver, releases }: ScopeOptions): Route[] {
   const { id, range } = parseRef(name);
   const canary = range === undefined ? releases.get(id)?.rollout?.candidate.skill : undefined;
-  return [directory.find(caller, name), canary].flatMap((skill): Route[] => (skill ? [[name, skill]] : []));
+  return [resolver.find(caller, name), canary].flatMap((skill): Route[] => (skill ? [[name, skill]] : []));
 }
 
 function pinnedRoutes(name: string, { catalog }: ScopeOptions): Route[] {

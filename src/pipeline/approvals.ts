@@ -36,7 +36,7 @@ interface ApprovalsOptions {
   settings: () => Settings;
   audit: Audit;
   catalog: Catalog;
-  directory: SkillResolver;
+  resolver: SkillResolver;
   releases: Releases;
 }
 

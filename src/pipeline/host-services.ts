@@ -11,7 +11,7 @@ import type { Journal } from './journal/journal.js';
 import type { HostServices } from './runner-services.js';
 
 export interface HostServiceOptions {
-  directory: SkillResolver;
+  resolver: SkillResolver;
   access: Access;
   outbox: EventOutbox;
   journal: Journal;
@@ -21,7 +21,7 @@ export interface HostServiceOptions {
 
 /** What running skills may ask of the host. Each holds a skill to what its manifest declares. */
 export function createHostServices({
-  directory,
+  resolver,
   access,
   outbox,
   journal,
@@ -61,14 +61,14 @@ export function createHostServices({
       if (!result.ok) call.attempt.dependencyFailed = true;
       return result;
     },
-    resolve: (call, dependency) => directory.resolve(call.caller, parseRef(dependency), call.sessionId),
+    resolve: (call, dependency) => resolver.resolve(call.caller, parseRef(dependency), call.sessionId),
     makeResumable: (call) => journal.makeResumable(call, { started: true }),
     emit: (call, from, event, data) => outbox.stage(call, from, event, data),
     token: (call, from, audience) => access.signToken(call, from, audience),
   };
 
   function claimsTooLittle({ caller }: Call, dependency: string | undefined): boolean {
-    return dependency !== undefined && directory.find(caller, dependency)?.manifest.side_effect === true;
+    return dependency !== undefined && resolver.find(caller, dependency)?.manifest.side_effect === true;
   }
 }
 

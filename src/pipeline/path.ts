@@ -48,7 +48,7 @@ export interface PathOptions {
   settings: () => Settings;
   audit: Audit;
   catalog: Catalog;
-  directory: SkillResolver;
+  resolver: SkillResolver;
   releases: Releases;
   journal: Journal;
   outbox: EventOutbox;
@@ -73,7 +73,7 @@ interface SkillPaths {
 
 /** The one path that every call takes. `CallExecutor` wraps it, to record each call and commit its key. */
 export function createPath(parts: PathOptions): Handler {
-  const { directory, journal, settings, log, tracing, limits, routing } = parts;
+  const { resolver, journal, settings, log, tracing, limits, routing } = parts;
   const semaphores = new Map<string, Semaphore>();
   const prepared = new WeakMap<Skill, SkillPaths>();
   const warm = (skill: Skill): void => {
@@ -106,7 +106,7 @@ export function createPath(parts: PathOptions): Handler {
       routing.dispatch(skill),
       claimKey(journal, parts.db),
       approval(skill, parts),
-      fallback(skill, { directory, settings, pathOf: (other) => pathOf(other).asFallback }),
+      fallback(skill, { resolver, settings, pathOf: (other) => pathOf(other).asFallback }),
     ];
     const breaker = limits.breaker(skill);
     parts.breakers.set(skill, breaker);
@@ -136,9 +136,9 @@ export function createPath(parts: PathOptions): Handler {
       guardResumption(parts.releases),
       routing.awaitCatalog,
       checkOptions(settings),
-      authorise(directory),
+      authorise(resolver),
       routing.atOrigin(replayKnownKey(journal)),
-      resolveVersion(directory),
+      resolveVersion(resolver),
       routing.atOrigin(limitCallerRate(settings, limits)),
     ],
     // A resumed run has passed the checks once, and must not fail those of a manifest that was edited since.

@@ -37,7 +37,7 @@ interface OpenProject {
   audit: Audit;
   catalog: Catalog;
   releases: Releases;
-  directory: SkillResolver;
+  resolver: SkillResolver;
   /** Undefined in a cluster that has no `cluster.files`. */
   fileStore: FileStore | undefined;
   clustered: boolean;
@@ -126,10 +126,10 @@ export async function openProject(
     defer(() => audit.close());
     const releases = new Releases(catalog, releasesDb, revisions, log);
     await releases.open();
-    const directory = new SkillResolver({ catalog, releases, settings, audit });
+    const resolver = new SkillResolver({ catalog, releases, settings, audit });
     const fileStore = cluster ? cluster.fileStore : new DiskStore(stateDir);
     const ofCluster = { clustered: cluster !== undefined, shared: cluster?.shared, blobs, mirror };
-    return { ...basics, ...ofCluster, lease, key, audit, catalog, releases, directory, fileStore };
+    return { ...basics, ...ofCluster, lease, key, audit, catalog, releases, resolver, fileStore };
   }
 
   return { stateDir, settings, settingsFile, cluster, openParts };

@@ -97,7 +97,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   if (longLived || (options.expectsCall && opensQuietly({ stateDir, mode }))) code.prestart();
 
   const parts = await project.openParts();
-  const { db, catalog, directory, releases } = parts;
+  const { db, catalog, resolver, releases } = parts;
   const databaseLoss = cluster ? undefined : watchDatabase(stateDir);
 
   // Tests and reviews of a skill are no part of the operator's traffic.
@@ -243,15 +243,15 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     deadLetters: new DeadLetters(parts),
     deriveKey: (purpose) => parts.key.derive(purpose),
     skills: {
-      list: (caller, tags) => catalog.verify().then(() => directory.list(caller, tags)),
+      list: (caller, tags) => catalog.verify().then(() => resolver.list(caller, tags)),
       async show(caller, ref) {
         await catalog.verify();
-        const shown = directory.show(caller, ref);
+        const shown = resolver.show(caller, ref);
         return { ...shown, ...(await secrets.sealsOf(shown)), ...documents.texts(caller, ref) };
       },
-      callable: (caller, tags) => directory.callable(caller, tags),
-      find: (caller, ref) => directory.find(caller, ref),
-      hasEffects: (skill) => directory.hasEffects(skill),
+      callable: (caller, tags) => resolver.callable(caller, tags),
+      find: (caller, ref) => resolver.find(caller, ref),
+      hasEffects: (skill) => resolver.hasEffects(skill),
       onChange: (listener) => releases.onChange(listener),
       check: (caller, ref) => checkSkills(caller, ref, { ...parts, ...checks }),
     },

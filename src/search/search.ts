@@ -67,7 +67,7 @@ export class Search {
   async find(caller: Caller, text: string, options: SearchOptions = {}): Promise<SearchHit[]> {
     checkRequest(text, options);
     if (this.#closed) throw new SkillError('SKILL_UNAVAILABLE', 'The project is closed. Open it again to search.');
-    const { directory, longLived, healthOf } = this.#deps;
+    const { resolver, longLived, healthOf } = this.#deps;
     const scope = { caller, tags: options.tags, group: options.group?.trim().toLowerCase() };
     const index =
       this.#evaluating.get(caller) ??
@@ -79,18 +79,18 @@ export class Search {
       description: skill.manifest.description,
       version: skill.version,
       tags: [...skill.manifest.tags],
-      side_effect: directory.hasEffects(skill),
+      side_effect: resolver.hasEffects(skill),
     }));
   }
 
   /** Scores search, and `ask` if given, on a JSONL file or else on the skills' example requests. */
   async evaluate(caller: Caller, { file, ask }: EvalOptions = {}): Promise<Evaluation> {
-    const { audit, directory, settings } = this.#deps;
+    const { audit, resolver, settings } = this.#deps;
     audit.requireAdmin(caller, 'evaluate search');
     const { casesOfExamples, casesOfFile } = await import('./eval-cases.js');
     const { DEPTH, scoreAsk, scoreSearch } = await import('./evaluate.js');
     const model = localModel(caller.door);
-    const skills = directory.callable(model);
+    const skills = resolver.callable(model);
     const cases = file === undefined ? casesOfExamples(skills) : casesOfFile(file, skills);
     const index = await this.#openIndex({ examples: file !== undefined, patient: true });
     this.#evaluating.set(model, index);

@@ -51,7 +51,7 @@ export interface IndexDeps extends VectorDeps {
   longLived: boolean;
   settings: () => Settings;
   releases: Releases;
-  directory: SkillResolver;
+  resolver: SkillResolver;
 }
 
 /** The current version of every skill, by words and by meaning. It follows the catalog and the settings. */
@@ -123,7 +123,7 @@ export class SkillIndex {
     const known = this.#scopes.get(key);
     if (known) return known;
     const found: Candidates = { skills: [], slots: [] };
-    for (const skill of this.#deps.directory.callable(scope.caller, scope.tags)) {
+    for (const skill of this.#deps.resolver.callable(scope.caller, scope.tags)) {
       const entry = this.#entries.get(skill.id);
       if (!entry || (scope.group && skill.manifest.group?.toLowerCase() !== scope.group)) continue;
       found.skills.push(skill);

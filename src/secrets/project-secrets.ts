@@ -111,11 +111,11 @@ export class ProjectSecrets {
 
   /** A bare id or a pattern covers every version, and works for a skill that is gone. */
   async revoke(caller: Caller, name: string, ref: string): Promise<void> {
-    const { audit, db, directory } = this.#deps;
+    const { audit, db, resolver } = this.#deps;
     audit.requireAdmin(caller, 'revoke a secret');
     checkName(name);
     const { id, range } = parseRef(ref);
-    const folder = range === undefined ? undefined : directory.entry(caller, { id, range }).folder;
+    const folder = range === undefined ? undefined : resolver.entry(caller, { id, range }).folder;
     const ids = isPattern(id) ? skillsAmong(await readGrants(db), name, id) : [id];
     await this.#commit(
       ids.flatMap((skill) => [
@@ -173,12 +173,12 @@ export class ProjectSecrets {
 
   /** A pattern stands for the skills that match it now, so a skill added later gets no grant. */
   async #skillsFor(caller: Caller, name: string, refs: string | string[]): Promise<Skill[]> {
-    const { catalog, directory } = this.#deps;
+    const { catalog, resolver } = this.#deps;
     await catalog.verify();
     if (Array.isArray(refs) || !isPattern(refs)) return [refs].flat().map((ref) => this.#skillFor(caller, name, ref));
     const skills = [...new Set(catalog.entries().map(({ id }) => id))]
       .filter((id) => fits(refs, id))
-      .flatMap((id) => directory.find(caller, id) ?? [])
+      .flatMap((id) => resolver.find(caller, id) ?? [])
       .filter(({ manifest }) => manifest.required_secrets.includes(name));
     if (skills.length > 0) return skills;
     throw new SkillError('INVALID_INPUT', `No skill that matches "${refs}" has ${name} among its required_secrets.`);
@@ -186,7 +186,7 @@ export class ProjectSecrets {
 
   /** An id without a version means only the current one, so a version added later gets no grant. */
   #skillFor(caller: Caller, name: string, ref: string): Skill {
-    const { id, skill, folder } = this.#deps.directory.entry(caller, parseRef(ref));
+    const { id, skill, folder } = this.#deps.resolver.entry(caller, parseRef(ref));
     if (!skill) throw new SkillError('SKILL_UNAVAILABLE', `"${id}" is broken. "skillyard check ${id}" says why.`);
     const declared = skill.manifest.required_secrets;
     if (declared.includes(name)) return skill;

@@ -24,7 +24,7 @@ export interface SecretsDeps {
   audit: Audit;
   catalog: Catalog;
   releases: Releases;
-  directory: SkillResolver;
+  resolver: SkillResolver;
   clustered: boolean;
 }
 

@@ -83,13 +83,13 @@ export class UserSecrets {
   }
 
   async #slotToFill(caller: Caller, name: string, sessionId: string | undefined): Promise<Slot> {
-    const { catalog, directory, db } = this.#deps;
+    const { catalog, resolver, db } = this.#deps;
     const slot = slotOf(caller, name, sessionId);
     const isWanted = catalog
       .entries()
       .some(
         ({ id, version, skill }) =>
-          skill?.manifest.required_secrets.includes(name) && directory.find(caller, `${id}@${version}`),
+          skill?.manifest.required_secrets.includes(name) && resolver.find(caller, `${id}@${version}`),
       );
     if (!isWanted) {
       const message = `No skill that you may call has ${name} among its required_secrets. Letter case counts.`;

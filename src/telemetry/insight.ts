@@ -19,7 +19,7 @@ const SCORES_LAST_MS = 10_000;
 
 export interface InsightOptions extends AlertOptions {
   longLived: boolean;
-  directory: SkillResolver;
+  resolver: SkillResolver;
   logs: LogTap;
   flushLog: () => Promise<void>;
   /** Only a server sends alerts. */
@@ -74,7 +74,7 @@ export class Insight {
   async overview(caller: Caller, range: Range = '24h'): Promise<Overview> {
     requireIdentity(caller, 'see the overview');
     const { overviewOf } = await import('./health/charts.js');
-    const visible = new Set(this.#options.directory.list(caller).map(({ id }) => id));
+    const visible = new Set(this.#options.resolver.list(caller).map(({ id }) => id));
     return overviewOf(await this.#source(caller, range), range, (id) => visible.has(id));
   }
 
@@ -121,7 +121,7 @@ export class Insight {
   async #healthOfAll(caller: Caller): Promise<HealthList> {
     const { healthOfAll, subjectsOf } = await import('./health/health.js');
     const source = await this.#source(caller, '7d');
-    return { ...source.basis, items: await healthOfAll(source, subjectsOf(this.#options.directory, caller)) };
+    return { ...source.basis, items: await healthOfAll(source, subjectsOf(this.#options.resolver, caller)) };
   }
 
   async #score(): Promise<Map<string, number | null>> {
@@ -131,11 +131,11 @@ export class Insight {
 
   async #subject(caller: Caller, ref: string): Promise<Subject> {
     requireIdentity(caller, "see a skill's figures");
-    const { catalog, directory } = this.#options;
+    const { catalog, resolver } = this.#options;
     await catalog.verify();
-    const { id } = directory.entry(caller, parseRef(ref));
+    const { id } = resolver.entry(caller, parseRef(ref));
     const { subjectsOf } = await import('./health/health.js');
-    const subject = subjectsOf(directory, caller).get(id);
+    const subject = subjectsOf(resolver, caller).get(id);
     if (!subject) throw new SkillError('SKILL_NOT_FOUND', `The skill "${id}" has just been removed.`);
     return subject;
   }

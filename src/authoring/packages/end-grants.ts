@@ -1,7 +1,7 @@
 import type { Caller } from '../../core/caller.js';
 import { isWithin, type OpenProject } from './present-skills.js';
 
-export interface Grant {
+export interface RemainingGrant {
   name: string;
   skill: string;
   folder: string;
@@ -15,14 +15,14 @@ export async function endingGrants<Removal extends { folder: string }>(
   project: OpenProject,
   caller: Caller,
   remove: () => Promise<Removal>,
-): Promise<Removal & { left: Grant[] }> {
+): Promise<Removal & { left: RemainingGrant[] }> {
   const secrets = await project.secrets.ofProject();
   const grants = (await secrets.list(caller)).flatMap(({ name, grants }) =>
     grants.map((grant) => ({ name, ...grant })),
   );
   const listings = await project.skills.list(caller);
   const removal = await remove();
-  const left: Grant[] = [];
+  const left: RemainingGrant[] = [];
   for (const grant of grants.filter(({ folder }) => isWithin(folder, removal.folder))) {
     const version = listings.find((one) => one.id === grant.skill && one.folder === grant.folder)?.version;
     const alone = grants.every((one) => one === grant || one.name !== grant.name || one.skill !== grant.skill);

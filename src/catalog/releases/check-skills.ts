@@ -17,7 +17,7 @@ export interface CheckOptions {
   settings: () => Settings;
   audit: Audit;
   catalog: Catalog;
-  directory: SkillResolver;
+  resolver: SkillResolver;
   releases: Releases;
   db: Database;
   projectProblems: () => Promise<Problem[]>;
@@ -32,10 +32,10 @@ export async function checkSkills(
   name: string | undefined,
   parts: CheckOptions,
 ): Promise<{ checked: number; problems: Problem[] }> {
-  const { audit, catalog, directory, db } = parts;
+  const { audit, catalog, resolver, db } = parts;
   audit.requireAdmin(caller, 'check skills');
   const ref = name === undefined ? undefined : parseRef(name);
-  const named = ref && directory.entry(caller, ref);
+  const named = ref && resolver.entry(caller, ref);
   const entries = !named ? catalog.entries() : ref.range ? [named] : catalog.versionsOf(ref.id);
   await rememberContracts(db, skillsOf(catalog.entries()));
 

@@ -27,16 +27,16 @@ export class ReleaseCommands {
   readonly #audit: Audit;
   readonly #db: Database;
   readonly #flushLog: () => Promise<void>;
-  readonly #directory: SkillResolver;
+  readonly #resolver: SkillResolver;
   readonly #revisions: Revisions;
 
-  constructor({ directory, releases, revisions, audit, db, flushLog, tryLoad, lackingSecrets }: ReleaseOptions) {
-    this.#setUp = { directory, releases, lackingSecrets };
+  constructor({ resolver, releases, revisions, audit, db, flushLog, tryLoad, lackingSecrets }: ReleaseOptions) {
+    this.#setUp = { resolver, releases, lackingSecrets };
     this.#tryLoad = tryLoad;
     this.#db = db;
     this.#flushLog = flushLog;
     this.#audit = audit;
-    this.#directory = directory;
+    this.#resolver = resolver;
     this.#revisions = revisions;
   }
 
@@ -63,7 +63,7 @@ export class ReleaseCommands {
   ): Promise<{ id: string; version: string | undefined }> {
     this.#audit.requireAdmin(caller, 'enable, disable or deprecate a skill');
     const ref = parseRef(text);
-    const entry = this.#directory.entry(caller, ref);
+    const entry = this.#resolver.entry(caller, ref);
     const version = ref.range === undefined ? undefined : this.#exactVersion(text, entry.version);
     const statements: Statement[] = [];
     // Deprecating must never switch a disabled version back on.
@@ -72,7 +72,7 @@ export class ReleaseCommands {
     } else if (!version) {
       const sql = "UPDATE switches SET state = 'deprecated', note = ? WHERE skill = ? AND state <> 'disabled'";
       statements.push({ sql, params: [note ?? null, ref.id] });
-    } else if (this.#directory.show(caller, text).status === 'disabled') {
+    } else if (this.#resolver.show(caller, text).status === 'disabled') {
       throw new SkillError('INVALID_INPUT', `${text} is disabled. Enable it before you deprecate it.`);
     }
     if (version || state !== 'enabled') {
@@ -97,7 +97,7 @@ export class ReleaseCommands {
       throw new SkillError('INVALID_INPUT', `percent must be a number from 0 to 100, not ${JSON.stringify(percent)}.`);
     }
     const { id } = parseRef(text);
-    const { current, rollout } = this.#directory.authorise(caller, id);
+    const { current, rollout } = this.#resolver.authorise(caller, id);
     const row = firstRelease(id, current.version, current.folder);
     if (percent > 0) {
       const candidate = await this.#servable(caller, text);
@@ -136,8 +136,8 @@ export class ReleaseCommands {
   /** Traffic is sent only to a version that is switched on and loads. */
   async #servable(caller: Caller, text: string): Promise<Skill> {
     const ref = parseRef(text);
-    this.#exactVersion(text, this.#directory.entry(caller, ref).version);
-    const skill = this.#directory.resolve(caller, ref, undefined);
+    this.#exactVersion(text, this.#resolver.entry(caller, ref).version);
+    const skill = this.#resolver.resolve(caller, ref, undefined);
     await this.#tryLoad(skill);
     return skill;
   }

@@ -6,7 +6,7 @@ import type { SkillResolver } from '../skill-resolver.js';
 import type { Releases } from './releases.js';
 
 export interface SetUpOptions {
-  directory: SkillResolver;
+  resolver: SkillResolver;
   releases: Releases;
   /** One for each secret that the operator has yet to provide. */
   lackingSecrets: (skill: Skill) => Promise<Problem[]>;
@@ -25,7 +25,7 @@ export async function requireSetUp(parts: SetUpOptions, next: Skill): Promise<vo
 
 /** What the skill, and all that it may invoke, lack. Each comes with its fix. */
 async function lacksOf(
-  { directory, releases, lackingSecrets }: SetUpOptions,
+  { resolver, releases, lackingSecrets }: SetUpOptions,
   skill: Skill,
 ): Promise<Map<string, string>> {
   const lacks = new Map<string, string>();
@@ -33,7 +33,7 @@ async function lacksOf(
   for (const each of reached) {
     for (const { message, fix = '' } of await lackingSecrets(each)) lacks.set(`"${each.id}": ${message}`, fix);
     for (const ref of each.manifest.dependencies) {
-      const dependency = directory.find(operator('library'), ref);
+      const dependency = resolver.find(operator('library'), ref);
       if (dependency && !releases.isDisabled(dependency)) reached.add(dependency);
       else
         lacks.set(`"${each.id}" needs ${ref}, which is missing, broken or switched off.`, 'Mend or enable it first.');

@@ -23,7 +23,7 @@ export interface AgentOptions {
   dir: string;
   settings: () => AgentSettings;
   catalog: Catalog;
-  directory: SkillResolver;
+  resolver: SkillResolver;
   llm: Llm;
   search: Search;
   files: Files;

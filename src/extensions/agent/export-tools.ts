@@ -36,7 +36,7 @@ export function exportTools(project: AgentOptions, caller: Caller, options: Expo
     return { tools: format === 'prompt' ? '' : [], warnings: [...warnings, 'There is no skill to offer.'] };
   }
   if (format === 'prompt') {
-    const hasEffects = (skill: Skill): boolean => project.directory.hasEffects(skill);
+    const hasEffects = (skill: Skill): boolean => project.resolver.hasEffects(skill);
     return { tools: writePrompt(toolbox.skills, hasEffects, (skill) => toolbox.describe(skill)), warnings };
   }
   const dialect = DIALECTS[format];

@@ -86,7 +86,7 @@ export class Toolbox {
   /** A tool's declaration says nothing of its output, which a model must know to write a script. */
   describe(skill: Skill): string {
     const { description } = skill.manifest;
-    if (!isScriptable(skill, this.#runners, this.#project.directory)) return description;
+    if (!isScriptable(skill, this.#runners, this.#project.resolver)) return description;
     return `${description}\nIn a script: ${signatureOf(skill, { input: false, comments: false })}`;
   }
 
@@ -107,7 +107,7 @@ export class Toolbox {
       throw new SkillError('SKILL_NOT_FOUND', `There is no tool ${show(name)}. ${advice}`);
     }
     if (cutOff) throw new SkillError('INVALID_INPUT', 'The call was cut off, so nothing ran. Send it again, whole.');
-    if ((this.toldMasked || this.toldMaskedBefore) && this.#project.directory.hasEffects(skill) && holdsMark(input)) {
+    if ((this.toldMasked || this.toldMaskedBefore) && this.#project.resolver.hasEffects(skill) && holdsMark(input)) {
       const message = `Nothing ran: ${MARK} stands for a value that was masked in an earlier result, and is not that value.`;
       throw new SkillError('INVALID_INPUT', message);
     }
@@ -149,12 +149,12 @@ export class Toolbox {
 
   /** Whether the call must not overlap others. */
   hasEffects({ name }: ToolCall): boolean {
-    const skill = this.#project.directory.find(this.#caller, name);
-    return skill !== undefined && this.#project.directory.hasEffects(skill);
+    const skill = this.#project.resolver.find(this.#caller, name);
+    return skill !== undefined && this.#project.resolver.hasEffects(skill);
   }
 
   #offered({ tags, skills: ids }: Choice = this.#offer): Skill[] {
-    const callable = this.#project.directory.callable(this.#caller, tags);
+    const callable = this.#project.resolver.callable(this.#caller, tags);
     if (!ids) return callable;
     const byId = new Map(callable.map((skill) => [skill.id, skill]));
     return [...new Set(ids)].flatMap((id) => byId.get(id) ?? []);

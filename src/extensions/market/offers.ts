@@ -35,9 +35,9 @@ export class Offers {
   }
 
   async #find(caller: Caller, ref: string): Promise<SummaryRow> {
-    const { db, directory } = this.#options;
+    const { db, resolver } = this.#options;
     requireRight(this.#options, caller, 'install');
-    const skill = directory.find(caller, ref);
+    const skill = resolver.find(caller, ref);
     const sql = `${SUMMARIES} WHERE status = 'released' AND skill = ? AND version = ?`;
     const [row] = skill ? await db.read<SummaryRow>(sql, [skill.id, skill.version]) : [];
     if (row && this.#isOffered(caller, row)) return row;
@@ -47,7 +47,7 @@ export class Offers {
   }
 
   #isOffered(caller: Caller, row: SummaryRow): boolean {
-    const skill = this.#options.directory.find(caller, `${row.skill}@${row.version}`);
+    const skill = this.#options.resolver.find(caller, `${row.skill}@${row.version}`);
     return skill?.folder === folderOf(row) && !this.#options.releases.isDisabled(skill);
   }
 

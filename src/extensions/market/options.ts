@@ -25,7 +25,7 @@ export interface MarketOptions extends QueueStore {
   audit: Audit;
   catalog: Catalog;
   releases: Releases;
-  directory: SkillResolver;
+  resolver: SkillResolver;
   blobs: BlobStore | undefined;
   mirror: Mirror | undefined;
   commands: ProjectView['releases'];

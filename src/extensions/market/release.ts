@@ -120,7 +120,7 @@ async function withFolderKnown(
   const isKnown = (): boolean => catalog.versionsOf(row.skill).some(({ folder }) => folder === folderOf(row));
   const deadline = Date.now() + (longLived ? NOTICE_MS : 0);
   while (!isKnown() && Date.now() < deadline) await delay(LOOK_EVERY_MS, undefined, { signal });
-  if (isKnown()) return work({ releases: options.commands, skills: options.directory });
+  if (isKnown()) return work({ releases: options.commands, skills: options.resolver });
   const fresh = await options.openRuntime({ dir, log, longLived: false });
   await work(fresh).finally(() => fresh.close());
 }

@@ -95,13 +95,13 @@ export async function compare(
 
 /** Empty for a new skill, and undefined for one that the caller may not call. */
 export function earlierFiles(
-  { releases, directory, catalog, settings }: MarketOptions,
+  { releases, resolver, catalog, settings }: MarketOptions,
   caller: Caller,
   row: Row,
 ): Files | undefined {
   const current = releases.get(row.skill)?.current;
   if (!current) return new Map();
-  if (!isAdmin(caller) && !directory.find(caller, row.skill)) return undefined;
+  if (!isAdmin(caller) && !resolver.find(caller, row.skill)) return undefined;
   try {
     return readFolder(catalog.pathOf(current.folder), settings().limits).files;
   } catch {

@@ -117,11 +117,11 @@ export class Uploads {
   }
 
   async #store(caller: Caller, statement: Statement, received: Received): Promise<string> {
-    const { audit, lease, settings, directory } = this.#options;
+    const { audit, lease, settings, resolver } = this.#options;
     const { manifest, files, digest } = received;
     const { id: skill, version, kind, description } = manifest;
     // Of a skill that the caller may not see, only the reviewer is told.
-    if (directory.find(caller, `${skill}@${version}`))
+    if (resolver.find(caller, `${skill}@${version}`))
       throw invalidInput(`${skill}@${version} is here already, and a version never changes. Raise the version.`);
     const owner = statement.owner ?? manifest.owner;
     if (owner === undefined)

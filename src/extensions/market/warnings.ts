@@ -57,7 +57,7 @@ function* ofCurrent({ releases }: MarketOptions, { row, next, history }: Subject
   if (rollout) yield `It ends the rollout of ${rollout.candidate.version}.`;
 }
 
-function* ofId({ settings, catalog, directory }: MarketOptions, { caller, row, next }: Subject): Generator<string> {
+function* ofId({ settings, catalog, resolver }: MarketOptions, { caller, row, next }: Subject): Generator<string> {
   const { skills, roles } = settings();
   const { config, allowed_hosts: hosts, trigger_role: role } = skills[row.skill] ?? {};
   if (config) yield `It gets the operator's config for this id: ${named(Object.keys(config))}.`;
@@ -70,7 +70,7 @@ function* ofId({ settings, catalog, directory }: MarketOptions, { caller, row, n
     const { dependencies = [], fallback_skill_id: fallback } = skill?.manifest ?? {};
     return id !== row.skill && (fallback === row.skill || dependencies.some((ref) => parseRef(ref).id === row.skill));
   });
-  const names = new Set(callers.map(({ id }) => (directory.find(caller, id) ? id : 'skills that you may not call')));
+  const names = new Set(callers.map(({ id }) => (resolver.find(caller, id) ? id : 'skills that you may not call')));
   if (names.size > 0) yield `It gets the calls that these make to this id: ${named([...names])}.`;
 }
 

@@ -29,16 +29,16 @@ export interface DocumentQuery {
 
 /** The SKILL.md of each skill that a caller may call, and the files that go with it. */
 export class Documents {
-  readonly #parts: { dir: string; directory: SkillResolver; releases: Releases };
+  readonly #parts: { dir: string; resolver: SkillResolver; releases: Releases };
   readonly #described = new WeakMap<Skill, { stamp: string; document: SkillDocument }>();
 
-  constructor(parts: { dir: string; directory: SkillResolver; releases: Releases }) {
+  constructor(parts: { dir: string; resolver: SkillResolver; releases: Releases }) {
     this.#parts = parts;
   }
 
   /** By id. A page reads no folder beyond its last. */
   async list(caller: Caller, { tags, after = '', limit = Infinity }: DocumentQuery = {}): Promise<SkillDocument[]> {
-    const skills = this.#parts.directory.callable(caller, tags).filter(({ id }) => id > after);
+    const skills = this.#parts.resolver.callable(caller, tags).filter(({ id }) => id > after);
     const documents: SkillDocument[] = [];
     for (const [at, skill] of skills.sort((a, b) => (a.id < b.id ? -1 : 1)).entries()) {
       if (documents.length === limit) break;
@@ -64,7 +64,7 @@ export class Documents {
 
   /** What its author wrote about any version that the caller may see. */
   texts(caller: Caller, ref: string): Pick<SkillDetail, 'manual' | 'readme'> {
-    const skill = this.#parts.directory.find(caller, ref);
+    const skill = this.#parts.resolver.find(caller, ref);
     if (!skill) return {};
     const root = rootOf(this.#parts.dir, skill);
     const manual = manualOf(root);
@@ -76,9 +76,9 @@ export class Documents {
   }
 
   #find(caller: Caller, id: string): Skill | undefined {
-    const { directory, releases } = this.#parts;
+    const { resolver, releases } = this.#parts;
     const current = releases.get(id)?.current;
-    return current && !current.broken && !releases.isDisabled(current) ? directory.find(caller, id) : undefined;
+    return current && !current.broken && !releases.isDisabled(current) ? resolver.find(caller, id) : undefined;
   }
 
   async #describe(skill: Skill): Promise<SkillDocument | undefined> {

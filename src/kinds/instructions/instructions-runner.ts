@@ -13,11 +13,11 @@ import { howToRun } from './scripts.js';
 import { splitManual } from './split-manual.js';
 
 /** Gives a skill's SKILL.md, or the bundled file that the input names. Nothing is run. */
-export function createInstructionsRunner({ dir, settings, directory }: RunnerContext): Runner {
+export function createInstructionsRunner({ dir, settings, resolver }: RunnerContext): Runner {
   async function run(skill: Skill, call: Call): Promise<JsonObject> {
     await beginAttempt(call);
     const asked = (call.input as { file?: string }).file?.trim();
-    const output = read(dir, skill, asked, () => directory.callable(call.caller));
+    const output = read(dir, skill, asked, () => resolver.callable(call.caller));
     const limit = settings().limits.output_bytes;
     if (Buffer.byteLength(JSON.stringify(output)) <= limit) return output;
     throw new SkillError('TOO_LARGE', `The file takes more than ${limit} bytes as a result (limits.output_bytes).`, {

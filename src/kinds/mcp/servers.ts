@@ -25,7 +25,7 @@ export interface ImportedServer {
 }
 
 export interface ServersOptions {
-  directory: SkillResolver;
+  resolver: SkillResolver;
   releases: { onChange(listener: () => void): unknown };
   secrets: Secrets;
   runners: Runners;
@@ -52,9 +52,9 @@ export class Servers {
    * able to call all of a server's tools, without approval.
    */
   openTo(caller: Caller): ImportedServer[] {
-    const { directory } = this.#options;
+    const { resolver } = this.#options;
     return this.#servers().filter(
-      ({ tools, restricted }) => !restricted && tools.every((tool) => directory.find(caller, tool.id) === tool),
+      ({ tools, restricted }) => !restricted && tools.every((tool) => resolver.find(caller, tool.id) === tool),
     );
   }
 
@@ -68,14 +68,14 @@ export class Servers {
 
   #servers(): ImportedServer[] {
     if (this.#all) return this.#all;
-    const { directory } = this.#options;
+    const { resolver } = this.#options;
     const admin = operator('library');
-    const tools = directory.callable(admin).filter(({ manifest }) => manifest.mcp?.tool);
+    const tools = resolver.callable(admin).filter(({ manifest }) => manifest.mcp?.tool);
     if (tools.length === 0) return (this.#all = []);
-    const withheld = directory
+    const withheld = resolver
       .list(admin)
       .filter(({ current, status }) => current && (status === 'disabled' || status === 'broken'))
-      .map(({ id, folder }) => ({ parent: posix.dirname(folder), skill: directory.find(admin, id) }));
+      .map(({ id, folder }) => ({ parent: posix.dirname(folder), skill: resolver.find(admin, id) }));
     return (this.#all = Array.from(groupBy(tools, dataNameOf), ([name, own]) => {
       const [{ id, folder, manifest }] = own as ImportedServer['tools'];
       const restricted =

@@ -81,13 +81,13 @@ export class ShellRunner implements KindRunner {
 
   /** A skill that the caller may not see is refused as one that does not exist. */
   #filesOf(shell: Skill, caller: Caller, name: string): SkillFiles {
-    const { directory, dir } = this.#context;
+    const { resolver, dir } = this.#context;
     const ref = parseRef(name);
     let skill: Skill;
     try {
-      directory.authorise(caller, ref.id);
-      skill = directory.find(caller, name) ?? directory.resolve(caller, ref, undefined);
-      directory.resolve(caller, { ...ref, range: skill.version }, undefined);
+      resolver.authorise(caller, ref.id);
+      skill = resolver.find(caller, name) ?? resolver.resolve(caller, ref, undefined);
+      resolver.resolve(caller, { ...ref, range: skill.version }, undefined);
     } catch (cause) {
       throw new SkillError('INVALID_INPUT', `skill: ${messageOf(cause)}`, { cause });
     }

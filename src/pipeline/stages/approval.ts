@@ -20,7 +20,7 @@ import type { Stage } from '../stage.js';
 /** Parks a call until a person approves it. The approval holds for that input, and for all that the call may run as it then stood. */
 export function approval(
   skill: Skill,
-  parts: { db: Database; settings: () => Settings; catalog: Catalog; directory: SkillResolver; releases: Releases } & {
+  parts: { db: Database; settings: () => Settings; catalog: Catalog; resolver: SkillResolver; releases: Releases } & {
     journal: Journal;
   },
 ): Stage {

@@ -12,14 +12,14 @@ import { type Handler, Repeat, type Stage } from '../stage.js';
 import { mayHaveTakenEffect } from './judge-effects.js';
 
 export interface FallbackOptions {
-  directory: SkillResolver;
+  resolver: SkillResolver;
   settings: () => Settings;
   /** The other skill's path, without a fallback of its own. */
   pathOf: (skill: Skill) => Handler;
 }
 
 /** Lets another skill answer when this one has failed with no effect. */
-export function fallback(skill: Skill, { directory, settings, pathOf }: FallbackOptions): Stage {
+export function fallback(skill: Skill, { resolver, settings, pathOf }: FallbackOptions): Stage {
   const { fallback_skill_id: name, output_schema } = skill.manifest;
   if (name === undefined) return (next) => next;
   const ref = parseRef(name);
@@ -43,7 +43,7 @@ export function fallback(skill: Skill, { directory, settings, pathOf }: Fallback
       return await next(call);
     } catch (error) {
       if (!(error instanceof SkillError) || !mayFallBack(error, call)) throw error;
-      const other = directory.find(call.caller, name);
+      const other = resolver.find(call.caller, name);
       // An approval is for one skill, so a fallback cannot have one.
       if (!other || other.id === skill.id || other.manifest.approval_required || call.approved) throw error;
       const { attempts, input, inputJson } = call;
@@ -52,7 +52,7 @@ export function fallback(skill: Skill, { directory, settings, pathOf }: Fallback
       // A fallback with a schema of its own has its own defaults, and might refuse this skill's.
       if (other.manifest.input_schema.properties) call.input = call.sent;
       try {
-        return await standIn(call, directory.resolve(call.caller, ref, call.sessionId), error);
+        return await standIn(call, resolver.resolve(call.caller, ref, call.sessionId), error);
       } catch (second) {
         throw second instanceof Repeat || call.attempt.effectPossible
           ? second

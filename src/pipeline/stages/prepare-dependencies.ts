@@ -11,7 +11,7 @@ const WARM_EVERY_MS = 1000;
 /** Refuses, before anything runs, a caller who may not call all that the skill may invoke. Warms those skills too. */
 export function prepareDependencies(
   skill: Skill,
-  { directory, audit, warm }: { directory: SkillResolver; audit: Audit } & { warm: (skill: Skill) => void },
+  { resolver, audit, warm }: { resolver: SkillResolver; audit: Audit } & { warm: (skill: Skill) => void },
 ): Stage {
   if (skill.manifest.dependencies.length === 0) return (next) => next;
   let warmedAt = 0;
@@ -26,9 +26,9 @@ export function prepareDependencies(
   };
 
   function find(ref: string, { caller }: Call): Skill {
-    const dependency = directory.find(caller, ref);
+    const dependency = resolver.find(caller, ref);
     if (dependency) return dependency;
-    if (directory.list(caller).some(({ id }) => id === parseRef(ref).id)) {
+    if (resolver.list(caller).some(({ id }) => id === parseRef(ref).id)) {
       throw new SkillError('SKILL_UNAVAILABLE', `"${skill.id}" needs ${ref}, which does not load. Nothing ran.`);
     }
     audit.note({ actor: caller, action: 'call.refused', subject: skill.id, detail: { dependency: ref } });

@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto';
 import { packageFile } from '../../core/package-file.js';
-import type { Grant, LaunchPlan } from '../launcher/plan.js';
+import type { PathGrant, LaunchPlan } from '../launcher/plan.js';
 import type { Architecture } from '../launcher/syscall-numbers.js';
 import type { ProcessFolder } from '../sandbox.js';
 import type { Confinement, Interpreter } from './confinement.js';
@@ -67,12 +67,12 @@ export function linuxConfinement(interpreter: Interpreter, architecture: Archite
   };
 }
 
-export function grants(kind: Grant['kind'], paths: string[]): Grant[] {
+export function grants(kind: PathGrant['kind'], paths: string[]): PathGrant[] {
   return paths.map((path) => ({ path, kind }));
 }
 
 /** `writing` is the kind of grant for a folder to write in. */
-export function folderGrants(folders: readonly ProcessFolder[], writing: 'scratch' | 'workspace'): Grant[] {
+export function folderGrants(folders: readonly ProcessFolder[], writing: 'scratch' | 'workspace'): PathGrant[] {
   const kinds = { read: 'folder', write: writing, remove: 'removal' } as const;
   return folders.map(({ path, access }) => ({ path, kind: kinds[access], exact: true }));
 }

@@ -1,6 +1,6 @@
 import { closeSync, openSync, readlinkSync } from 'node:fs';
 import { syscall, words } from './kernel.js';
-import type { Grant } from './plan.js';
+import type { PathGrant } from './plan.js';
 
 const EXECUTE = 1;
 const WRITE_FILE = 2;
@@ -32,7 +32,7 @@ const RULE_PATH_BENEATH = 1;
 const O_PATH = 0o10000000;
 
 /** Denies this thread, and what it executes, everything that this kernel's Landlock can deny, but for the grants. */
-export function applyLandlock(required: Grant[], optional: Grant[], abi = landlockAbi()): void {
+export function applyLandlock(required: PathGrant[], optional: PathGrant[], abi = landlockAbi()): void {
   const handled = handledRights(abi);
   const ruleset = syscall('landlock_create_ruleset', handled, handled.length, 0);
   const known = handled.readUInt32LE(0);
@@ -78,7 +78,7 @@ function handledRights(abi: number): Buffer {
   return words(2 ** fileRightCount - 1, tcpBindAndConnect, abstractSocketsAndSignals);
 }
 
-function addRule(ruleset: number, { path, kind, exact }: Grant, knownRights: number): void {
+function addRule(ruleset: number, { path, kind, exact }: PathGrant, knownRights: number): void {
   const descriptor = openSync(path, O_PATH);
   if (exact && readlinkSync(`/proc/self/fd/${descriptor}`) !== path)
     throw new Error('a granted folder was replaced by a link after it was checked');

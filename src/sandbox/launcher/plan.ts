@@ -2,9 +2,9 @@
 export interface LaunchPlan {
   hostPid: number;
   /** The launch fails if one of these cannot be reached. */
-  required: Grant[];
+  required: PathGrant[];
   /** Left out where they cannot be reached. */
-  optional: Grant[];
+  optional: PathGrant[];
   openFiles: number;
   /** The largest file that it may write, where it may write any. */
   fileBytes?: number | undefined;
@@ -22,7 +22,7 @@ export interface LaunchPlan {
   env: Record<string, string>;
 }
 
-export interface Grant {
+export interface PathGrant {
   path: string;
   kind: 'file' | 'program' | 'folder' | 'listing' | 'scratch' | 'programs' | 'device' | 'workspace' | 'removal';
   /** The path was checked as a real path, so the launch fails if it has come to lead elsewhere. */

@@ -3,7 +3,7 @@ import { grants, MAX_OPEN_FILES } from '../confine/linux.js';
 import { pinStatFile } from '../confine/process-usage.js';
 import { compileFilter } from '../confine/seccomp-filter.js';
 import { landlockAbi } from '../launcher/landlock.js';
-import type { Grant, LaunchPlan } from '../launcher/plan.js';
+import type { PathGrant, LaunchPlan } from '../launcher/plan.js';
 import type { Architecture } from '../launcher/syscall-numbers.js';
 import { type DiskLimit, watchDisk } from './disk-usage.js';
 import type { ProcessLimits } from './messages.js';
@@ -26,9 +26,9 @@ export interface TreeLaunch extends SystemAccess, Pick<SupervisedLaunch, 'stdio'
   /** Folders that it may write to, and whose contents are not its alone to count. */
   writable?: string[];
   /** Whatever else it needs, such as a guest's script and snapshot, or a folder to read. */
-  grants?: Grant[];
+  grants?: PathGrant[];
   /** Those that are passed over where the path is missing. */
-  optionalGrants?: Grant[];
+  optionalGrants?: PathGrant[];
   /** The size that one file may reach, where that is more than the largest limit. */
   fileBytes?: number | undefined;
   limits: ProcessLimits;

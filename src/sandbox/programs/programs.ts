@@ -9,7 +9,7 @@ import { openResolver } from '../../egress/open-resolver.js';
 import type { Interpreter } from '../confine/confinement.js';
 import { grants } from '../confine/linux.js';
 import { PrivateFolders } from '../confine/private-folders.js';
-import type { Grant } from '../launcher/plan.js';
+import type { PathGrant } from '../launcher/plan.js';
 import { trustedAuthorities } from '../python/python-interpreter.js';
 import type { ConfinedProcess, Guest, LaunchOptions, ProgramSettings } from '../sandbox.js';
 import type { DiskLimit } from './disk-usage.js';
@@ -66,7 +66,7 @@ export interface ProgramOptions {
   write?: string[];
   /** Folders to write to, each with its quota. */
   measured?: DiskLimit[];
-  grants?: Grant[];
+  grants?: PathGrant[];
   /** The size that one file may reach, where that is more than the largest quota. */
   fileBytes?: number | undefined;
   /** It may run this interpreter wherever it is installed, as it always may the host's Node. */
@@ -197,7 +197,7 @@ export class Programs {
   }
 }
 
-function grantsOf({ executable, libraries, files, folders, listings = [] }: Interpreter): Grant[] {
+function grantsOf({ executable, libraries, files, folders, listings = [] }: Interpreter): PathGrant[] {
   return [
     ...grants('program', [executable, ...libraries]),
     ...grants('file', files),

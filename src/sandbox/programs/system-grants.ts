@@ -2,7 +2,7 @@ import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { systemBundle } from '../confine/host-trust.js';
 import { grants, SYSTEM_FILES } from '../confine/linux.js';
-import type { Grant } from '../launcher/plan.js';
+import type { PathGrant } from '../launcher/plan.js';
 
 /** Not `src`, where images keep their application, nor `etc` and `var`. */
 const PREFIX_FOLDERS = ['bin', 'sbin', 'lib', 'lib32', 'lib64', 'libexec', 'share', 'include'];
@@ -36,7 +36,7 @@ export interface SystemAccess {
 }
 
 /** What programs read and run of the machine. Each grant is optional, since machines differ. */
-export function systemGrants(access: SystemAccess): Grant[] {
+export function systemGrants(access: SystemAccess): PathGrant[] {
   const versioned = readdirSync('/etc').filter((name) => VERSIONED_SETTINGS.test(name));
   const settings = [...PUBLIC_SETTINGS, ...versioned.map((name) => join('/etc', name)), ...PUBLIC_STATE];
   // Folders of certificates often hold private keys too, so only the bundle is granted.
@@ -97,6 +97,6 @@ function realPaths(paths: readonly string[]): string[] {
   return [...new Set(paths.filter((path) => existsSync(path)).map((path) => realpathSync.native(path)))];
 }
 
-function grantByType(path: string, ifFolder: Grant['kind'], ifFile: Grant['kind']): Grant {
+function grantByType(path: string, ifFolder: PathGrant['kind'], ifFile: PathGrant['kind']): PathGrant {
   return { path, kind: statSync(path).isDirectory() ? ifFolder : ifFile };
 }

@@ -19,12 +19,12 @@ export interface Subject {
 }
 
 /** Each skill that the caller may see, by its current version, or else the newest that the caller may call. */
-export function subjectsOf(directory: SkillResolver, caller: Caller): Map<string, Subject> {
+export function subjectsOf(resolver: SkillResolver, caller: Caller): Map<string, Subject> {
   const subjects = new Map<string, Subject>();
-  for (const listing of directory.list(caller)) {
+  for (const listing of resolver.list(caller)) {
     const { id, version, current } = listing;
     if (subjects.get(id)?.listing.current) continue;
-    subjects.set(id, { listing, manifest: directory.find(caller, current ? id : `${id}@${version}`)?.manifest });
+    subjects.set(id, { listing, manifest: resolver.find(caller, current ? id : `${id}@${version}`)?.manifest });
   }
   return subjects;
 }

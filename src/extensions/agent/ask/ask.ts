@@ -27,7 +27,7 @@ export function ask(project: AgentOptions, caller: Caller, text: string, options
 
 async function answer(project: AgentOptions, caller: Caller, text: string, options: AskOptions): Promise<AskResult> {
   requireIdentity(caller, 'ask the model');
-  if (!isAdmin(caller) && !project.directory.mayCallAny(caller)) {
+  if (!isAdmin(caller) && !project.resolver.mayCallAny(caller)) {
     throw new SkillError(
       'FORBIDDEN',
       'Your roles allow no skill, so there is nothing to ask for. Ask an admin for a role.',
@@ -47,7 +47,7 @@ async function answer(project: AgentOptions, caller: Caller, text: string, optio
     );
   }
   const group = options.group?.trim().toLowerCase();
-  const candidates = project.directory
+  const candidates = project.resolver
     .callable(caller, options.tags)
     .filter(({ manifest }) => !group || manifest.group?.toLowerCase() === group);
   const skills = await chooseSkills(project, caller, text, candidates, { ...options, limit: shortlist });

@@ -127,7 +127,7 @@ export class Conversation {
     if (dryRun) return { ok: false, text: 'Not run, because another call was invalid. Send it again with that one.' };
 
     const { skill, call } = plan;
-    const hasEffects = this.#project.directory.hasEffects(skill);
+    const hasEffects = this.#project.resolver.hasEffects(skill);
     const key = canonical({ ...call });
     if (hasEffects) {
       if (this.#repeats(key)) {

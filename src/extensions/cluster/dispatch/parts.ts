@@ -22,7 +22,7 @@ export interface DispatchOptions extends LocalCalls {
   lease: Lease;
   log: Log;
   settings: () => Settings;
-  directory: SkillResolver;
+  resolver: SkillResolver;
   releases: Releases;
   mirror: Mirror | undefined;
   catalog: Catalog;

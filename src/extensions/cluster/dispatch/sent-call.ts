@@ -51,7 +51,7 @@ export class SentCall {
     this.#node = node;
     this.#skill = skill;
     this.#pool = poolOf(skill);
-    this.#guarded = call.idempotencyKey !== undefined || node.directory.hasEffects(skill);
+    this.#guarded = call.idempotencyKey !== undefined || node.resolver.hasEffects(skill);
   }
 
   /** Rejects only where the call has no row on another node, and never will. */

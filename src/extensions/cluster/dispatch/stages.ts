@@ -17,9 +17,9 @@ import type { StoredCalls } from './stored-calls.js';
 const CATALOG_WAIT_MS = 10_000;
 const CATALOG_POLL_MS = 50;
 
-export function awaitCatalog({ directory, placement }: NodeContext): Stage {
+export function awaitCatalog({ resolver, placement }: NodeContext): Stage {
   const isKnown = ({ caller, skillId, versionRange, received }: Call): boolean => {
-    const skill = directory.find(caller, versionRange === undefined ? skillId : `${skillId}@${versionRange}`);
+    const skill = resolver.find(caller, versionRange === undefined ? skillId : `${skillId}@${versionRange}`);
     return skill !== undefined && (!received || placement.allows(skill));
   };
   return (next) => {

@@ -113,10 +113,10 @@ export class StoredCalls implements JobRouter {
 
   #open({ id, skill: skillId, job }: Row): { call: StoredCall; skill: Skill | undefined } {
     const { caller, range, priority, sessionId } = JSON.parse(job) as Job;
-    const { directory, releases } = this.#node;
-    const named = directory.find(caller, range === undefined ? skillId : `${skillId}@${range}`);
+    const { resolver, releases } = this.#node;
+    const named = resolver.find(caller, range === undefined ? skillId : `${skillId}@${range}`);
     // Resolves the version as the pipeline will. During a rollout that may give a version of another pool.
-    const drawn = named && range === undefined ? directory.canary(caller, skillId, sessionId ?? id)?.skill : undefined;
+    const drawn = named && range === undefined ? resolver.canary(caller, skillId, sessionId ?? id)?.skill : undefined;
     return { call: { id, skill: skillId, priority }, skill: drawn ?? named ?? releases.get(skillId)?.current.skill };
   }
 

@@ -13,9 +13,9 @@ import type { Entry } from './script-journal.js';
 import type { ScriptRun } from './script-run.js';
 
 /** The id that a name stands for: `findOrders` is `find-orders`. A name that fits no skill, or several, fails as unknown. */
-export function refOf({ project: { directory }, call }: ScriptRun, name: string): string {
-  if (directory.find(call.caller, name)) return name;
-  const [only, rival] = directory.callable(call.caller).filter(({ id }) => camelCase(id) === name);
+export function refOf({ project: { resolver }, call }: ScriptRun, name: string): string {
+  if (resolver.find(call.caller, name)) return name;
+  const [only, rival] = resolver.callable(call.caller).filter(({ id }) => camelCase(id) === name);
   return only && !rival ? only.id : name;
 }
 
@@ -80,8 +80,8 @@ async function invoke(
     return services.invoke(call, run.skill, { skill: ref, input, cancellation, step: name, refusal: found });
   if (found) {
     // During a rollout the call would draw its version again, and might get another than was checked.
-    if (found !== project.directory.find(call.caller, ref)) ref = `${found.id}@${found.version}`;
-    entry.effect = project.directory.hasEffects(found);
+    if (found !== project.resolver.find(call.caller, ref)) ref = `${found.id}@${found.version}`;
+    entry.effect = project.resolver.hasEffects(found);
     entry.keyed = entry.effect || (journal.isDurable && found.manifest.approval_required);
     if (entry.keyed) {
       journal.note(entry);
@@ -102,7 +102,7 @@ async function invoke(
         outstanding: holder !== undefined,
       },
     );
-  const server = entry.effect && (found ?? project.directory.find(call.caller, ref))?.manifest.mcp?.server;
+  const server = entry.effect && (found ?? project.resolver.find(call.caller, ref))?.manifest.mcp?.server;
   if (!server || 'url' in server) return step();
   // Local servers often load, change and save one file with no lock, so parallel writes would erase each other.
   const key = JSON.stringify(server);
@@ -120,15 +120,15 @@ function declaring({ skill, invokers }: ScriptRun, ref: string): Skill {
 }
 
 /** The skill that would answer, or why the script may not call it. */
-function find({ project: { directory }, services, call, skill: runner }: ScriptRun, ref: string): Skill | SkillError {
+function find({ project: { resolver }, services, call, skill: runner }: ScriptRun, ref: string): Skill | SkillError {
   try {
-    directory.authorise(call.caller, parseRef(ref).id);
+    resolver.authorise(call.caller, parseRef(ref).id);
     const skill = services.resolve(call, ref);
     if (call.offered && !call.offered.includes(skill.id)) {
       const message = `"${skill.id}" is not among the tools that you were given, so a script cannot call it either.`;
       return new SkillError('FORBIDDEN', message, { details: { cause: 'not_offered' } });
     }
-    return refusalOf(runner, skill, directory) ?? skill;
+    return refusalOf(runner, skill, resolver) ?? skill;
   } catch (error) {
     return asSkillError(error);
   }
@@ -137,7 +137,7 @@ function find({ project: { directory }, services, call, skill: runner }: ScriptR
 /** Many MCP servers send JSON as text. */
 function withTextParsed({ project, call }: ScriptRun, id: string, output: Json): Json {
   if (!isObject(output) || typeof output.text !== 'string' || output.data !== undefined) return output;
-  if (!project.directory.find(call.caller, id)?.manifest.mcp) return output;
+  if (!project.resolver.find(call.caller, id)?.manifest.mcp) return output;
   const maxValues = maxValuesIn(project.settings().limits.output_bytes);
   const { text, values } = scanJson(output.text, maxValues);
   try {

@@ -36,8 +36,8 @@ export class OpenCalls {
   cancelReads(): void {
     const { project, call } = this.#run;
     this.#queued = this.#queued.filter(({ entry }) => {
-      const skill = project.directory.find(call.caller, entry.skill ?? '');
-      return entry.keyed || (skill && project.directory.hasEffects(skill));
+      const skill = project.resolver.find(call.caller, entry.skill ?? '');
+      return entry.keyed || (skill && project.resolver.hasEffects(skill));
     });
     for (const [entry, cancellation] of this.#running) if (!entry.keyed) cancellation.cancel('cancelled');
   }

@@ -60,7 +60,7 @@ async function attempt(run: RunContext, stepCall: StepCall, outstanding: boolean
   const undoing = name.startsWith(UNDO_PREFIX);
   let input: Json;
   try {
-    const manifest = project.directory.find(call.caller, target.ref)?.manifest;
+    const manifest = project.resolver.find(call.caller, target.ref)?.manifest;
     input = stepCall.input();
     if (manifest?.http) input = stepCall.omitMissing(input, compiled.shapeOf(manifest.input_schema));
     input = compiled.convert(input, manifest?.input_schema, stepCall.typed);

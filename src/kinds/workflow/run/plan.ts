@@ -26,18 +26,18 @@ export interface Plan {
 }
 
 export interface PlanOptions {
-  directory: SkillResolver;
+  resolver: SkillResolver;
   resolve: (ref: string) => Skill;
   resumable: boolean;
 }
 
-export function makePlan({ id, version, manifest }: Skill, { directory, resolve, resumable }: PlanOptions): Plan {
+export function makePlan({ id, version, manifest }: Skill, { resolver, resolve, resumable }: PlanOptions): Plan {
   const workflow = manifest.workflow as Workflow;
   const targets = new Map<string, Target>();
   const add = (ref: string, indispensable: boolean): void => {
     try {
       const skill = resolve(ref);
-      const effect = directory.hasEffects(skill);
+      const effect = resolver.hasEffects(skill);
       targets.set(ref, {
         ref: manifest.side_effect ? `${skill.id}@${skill.version}` : ref,
         effect,

@@ -9,7 +9,7 @@ import type { RunJournal } from './run-journal.js';
 
 /** What one start of a run works with. */
 export interface RunContext {
-  project: Pick<RunnerContext, 'db' | 'directory' | 'settings'>;
+  project: Pick<RunnerContext, 'db' | 'resolver' | 'settings'>;
   services: HostServices;
   compiled: Compiled;
   /** The workflow, declaring the plan's targets as its dependencies. */

@@ -42,9 +42,8 @@ export class WorkflowRuns implements Runner {
     if (call.beforeBegin && !(resumable && call.resumed)) await call.beforeBegin();
     call.attempt.begin();
     const services = this.#services;
-    const { directory } = this.#project;
-    const newPlan = (): Plan =>
-      makePlan(skill, { directory, resumable, resolve: (ref) => services.resolve(call, ref) });
+    const { resolver } = this.#project;
+    const newPlan = (): Plan => makePlan(skill, { resolver, resumable, resolve: (ref) => services.resolve(call, ref) });
     const journalled = resumable && (skill.manifest.side_effect || call.resumed);
     const journal = journalled ? await this.#openJournal(call, newPlan) : undefined;
     const plan = journal?.plan ?? newPlan();

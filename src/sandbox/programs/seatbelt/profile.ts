@@ -1,6 +1,6 @@
 // No part of this has been run on macOS. The probe decides whether it holds.
 import { Profile, realPaths, SYSTEM_FILES, SYSTEM_FOLDERS } from '../../confine/seatbelt.js';
-import type { Grant } from '../../launcher/plan.js';
+import type { PathGrant } from '../../launcher/plan.js';
 import type { TreeLaunch } from '../launch-tree.js';
 import { runnablePaths } from '../system-grants.js';
 
@@ -12,7 +12,7 @@ const DEVICES = ['/dev/null', '/dev/zero'];
 /** The command that starts a tree, which can connect only to the proxy on this port and to sockets in its own folders. */
 export function seatbeltCommand(launch: TreeLaunch, proxyPort: number): string[] {
   const { scratch, measured = [], writable = [], grants = [], optionalGrants = [] } = launch;
-  const granted = (...kinds: Grant['kind'][]): string[] =>
+  const granted = (...kinds: PathGrant['kind'][]): string[] =>
     realPaths([...grants, ...optionalGrants].filter(({ kind }) => kinds.includes(kind)).map(({ path }) => path));
   const own = [
     ...realPaths([...[scratch, ...measured].map(({ folder }) => folder), ...writable]),

@@ -19,7 +19,7 @@ export interface CommandsOptions {
   longLived: boolean;
   log: Log;
   releases: Releases;
-  directory: SkillResolver;
+  resolver: SkillResolver;
 }
 
 const OPERATOR = operator('library');
@@ -87,7 +87,7 @@ export class CommandSet {
   #problemsOf(definition: Definition): Problem[] {
     const { skill: ref, path, locate } = definition;
     try {
-      const { skill } = this.#options.directory.entry(OPERATOR, parseRef(ref));
+      const { skill } = this.#options.resolver.entry(OPERATOR, parseRef(ref));
       if (skill) return this.#fit(definition, skill).problems;
       const fix = 'Mend the skill first.';
       return [locate({ path: [...path, 'skill_id'], message: `The skill ${quote(ref)} does not load.`, fix })];
@@ -97,7 +97,7 @@ export class CommandSet {
   }
 
   #commandFor(caller: Caller, definition: Definition): Command | undefined {
-    const skill = this.#options.directory.find(caller, definition.skill);
+    const skill = this.#options.resolver.find(caller, definition.skill);
     // Without a manifest, nothing says who may call it.
     if (!skill && !isAdmin(caller)) return undefined;
     const fit = skill && this.#fit(definition, skill);
