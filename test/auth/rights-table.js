@@ -45,7 +45,7 @@ export const ROUTE_RULES = {
   describeApi: { outcomes: everyone(200) },
   showCaller: { outcomes: everyone(200) },
   sendMcpMessage: { outcomes: everyone(200), body: { jsonrpc: '2.0', id: 1, method: 'ping' } },
-  listenToMcp: { outcomes: everyone(200), stream: true },
+  listenToMcp: { outcomes: everyone(200), stream: true, headers: { 'mcp-protocol-version': '2025-11-25' } },
 
   callSkill: { outcomes: echoers, subject: 'echo' },
   showSkill: { outcomes: { ...everyone(404), admin: 200 }, subject: 'payroll', lists: true },

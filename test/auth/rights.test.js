@@ -37,7 +37,7 @@ test('every route and MCP method gives each kind of caller what its rule says', 
   for (const [operation, rule] of Object.entries(ROUTE_RULES)) {
     const { method, path } = ROUTES.find((route) => route.operation === operation);
     const target = `${path.replace(/\{\w+\}/, rule.subject)}?${rule.query ?? ''}`;
-    await walk(operation, rule, [method, target, ...(rule.body ? [rule.body] : [])], (status) => status);
+    await walk(operation, rule, [method, target, rule.body, rule.headers], (status) => status);
   }
   for (const [method, rules] of Object.entries(MCP_RULES)) {
     for (const rule of rules) {
@@ -102,7 +102,8 @@ async function openScene() {
   const newSubjects = async (request) => {
     let text = JSON.stringify(request).replaceAll('{file}', file.ref);
     if (text.includes('{call}')) text = text.replaceAll('{call}', await newCall());
-    return JSON.parse(text);
+    // JSON writes an absent body as null.
+    return JSON.parse(text).map((part) => part ?? undefined);
   };
   return { runtime, kinds, newSubjects };
 }
