@@ -219,6 +219,7 @@ const REQUESTS = [
     /TOO_LARGE.*output_bytes/,
   ],
   ["an HTTP skill's reply", (to) => to.call('fetch'), /TOO_LARGE.*output_bytes/],
+  ['a reply that becomes a file', (to) => to.call('download'), /TOO_LARGE.*caller_bytes/],
   ['one attempt', (to) => to.call('spin'), /TIMEOUT.*timeout_ms/],
   ['a file', (to) => to.declare('/v1/files?name=a', 2 ** 31 + 1), /TOO_LARGE.*max_bytes/],
   ['the name of a file', (to) => to.post(`/v1/files?name=${'n'.repeat(256)}`, 'x'), /INVALID_INPUT.*255/],
@@ -331,7 +332,11 @@ function limitsProject(mock) {
       ...takes({ list: { type: 'array' } }),
       steps: [{ id: 's', skill: 'large', for_each: '${input.list}' }],
     }),
-    manifest('fetch', { http: { url: `${mock.url}/bomb` }, network_policy: { allowed_hosts: [mock.host] } }),
+    manifest('fetch', {
+      http: { url: `${mock.url}/bomb`, reply: 'text' },
+      network_policy: { allowed_hosts: [mock.host] },
+    }),
+    manifest('download', { http: { url: `${mock.url}/bomb` }, network_policy: { allowed_hosts: [mock.host] } }),
     manifest('square', {
       ...takes({ list: { type: 'array' } }),
       steps: [{ id: 's', skill: 'echo', input: { a: '${let $all = input.list in input.list[*].[$all[*].[@]]}' } }],
