@@ -59,8 +59,10 @@ const TABLE: Record<ManifestKey, KeyRights> = {
     ],
     process: ({ manifest }) => manifest.limits.memory_mb,
   },
-  // The snapshot, which already divides processes, depends on it.
-  install_scripts: { review: ['install_scripts', ({ install_scripts = [] }) => install_scripts], process: false },
+  install_scripts: {
+    review: ['install_scripts', ({ install_scripts = [] }) => install_scripts],
+    process: ({ manifest }) => manifest.install_scripts?.toSorted(),
+  },
   programs: {
     review: ['programs', ({ programs = [] }) => programs],
     process: ({ manifest }) => manifest.programs?.toSorted(),

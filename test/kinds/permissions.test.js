@@ -33,6 +33,7 @@ test.each([
   { required_secrets: ['KEY'] },
   { filesystem: { scratch: true } },
   { isolation: 'shared' },
+  { install_scripts: ['better-sqlite3'] },
   { limits: { memory_mb: 256 } },
 ])('%j shows in a review, and takes a process of its own', async (keys) => {
   const [plain, changed] = await Promise.all([toolWith({}), toolWith(keys)]);
