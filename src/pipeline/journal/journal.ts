@@ -15,7 +15,7 @@ import { Repeat } from '../stage.js';
 import { EffectLog } from './effect-log.js';
 import { keptResult } from './kept-result.js';
 import { OrphanResults } from './orphan-results.js';
-import { findOrphan, findTwin, mayBeResent, orphanDigest } from './orphans.js';
+import { findEndedTwin, findOrphan, findTwin, mayBeResent, orphanDigest } from './orphans.js';
 import { endRow, jobColumns } from './rows.js';
 import { sentJson } from './sent-json.js';
 import { inputAhead } from './unsettled.js';
@@ -107,6 +107,7 @@ export class Journal {
       this.#insert(call, { effect: 1, input: this.#inputOfEffect(call), sent_digest: digest }),
       findOrphan(call),
       ...(digest === null ? [] : [findTwin(call, digest)]),
+      ...(digest !== null && call.received ? [findEndedTwin(call, digest, Date.now() - TWIN_GRACE_MS)] : []),
     ]);
     // A queue has delivered this call before.
     if (!rows) throw await this.#repeatOf(call);

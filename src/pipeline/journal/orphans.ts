@@ -9,6 +9,9 @@ import { digestInput } from './digest-input.js';
 export const LIVE_ORPHAN =
   "caller = ? AND skill = ? AND orphan_digest IS NOT NULL AND (status <> 'done' OR orphan_until > ?)";
 
+/** How many of a caller's calls are searched for a twin that has just ended. */
+const LATEST_CALLS = 64;
+
 /** Only a call from a transport can lose its connection, and a resend with a key is recognised by that key. */
 export function mayBeResent({ mode, idempotencyKey, lineage }: Call): boolean {
   return mode === 'direct' && idempotencyKey === undefined && lineage === undefined;
@@ -16,10 +19,21 @@ export function mayBeResent({ mode, idempotencyKey, lineage }: Call): boolean {
 
 /** Returns a row with `twin` if an identical call is under way on any node. */
 export function findTwin({ id, caller, skillId }: Call, digest: string): Statement {
+  // `|| ''` keeps the database on the index of running calls. The others would lead it through the caller's whole log.
   return {
-    sql: `SELECT id AS twin FROM calls WHERE status = 'running' AND caller = ? AND skill = ? AND sent_digest = ?
-      AND idempotency_key IS NULL AND id <> ? LIMIT 1`,
+    sql: `SELECT id AS twin FROM calls WHERE status = 'running' AND caller || '' = ? AND skill || '' = ?
+      AND sent_digest = ? AND idempotency_key IS NULL AND id <> ? LIMIT 1`,
     params: [ownerOf(caller), skillId, digest, id],
+  };
+}
+
+/** The same for one that ended after `since`: its worker can finish before its server has stored a lost connection. */
+export function findEndedTwin({ caller, skillId }: Call, digest: string, since: number): Statement {
+  return {
+    sql: `SELECT id AS twin FROM (SELECT id, skill, sent_digest, idempotency_key, started_at + duration_ms AS ended_at
+        FROM calls WHERE caller = ? ORDER BY id DESC LIMIT ${LATEST_CALLS}) AS latest
+      WHERE skill = ? AND sent_digest = ? AND idempotency_key IS NULL AND ended_at > ? LIMIT 1`,
+    params: [ownerOf(caller), skillId, digest, since],
   };
 }
 
