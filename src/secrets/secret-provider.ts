@@ -20,6 +20,9 @@ const CACHED_MASK_SIZE = 500_000;
 const WITHHELD: ReadonlySet<Reason> = new Set(['not_granted', 'grant_lapsed', 'invalid_value', 'use_limit']);
 const USERS_TO_MEND: ReadonlySet<Reason> = new Set(['invalid_value', 'disconnected']);
 
+/** Who uses a skill's secrets. A use with earlier `attempts` does not count toward `uses_per_hour`. */
+export type SecretUse = Pick<Call, 'caller' | 'sessionId' | 'attempts'>;
+
 export interface Provision {
   granted: GrantedSecrets;
   mask: Mask;
@@ -45,7 +48,7 @@ export class SecretProvider {
     this.#lookup = new Lookup(deps);
   }
 
-  async forAttempt(skill: Skill, call: Call): Promise<Provision> {
+  async forAttempt(skill: Skill, call: SecretUse): Promise<Provision> {
     const { caller, sessionId } = call;
     const { found, lacks } = await this.#lookup.find(skill, caller.anonymous ? '' : ownerOf(caller), sessionId);
     if (lacks.length > 0)
@@ -85,7 +88,7 @@ export class SecretProvider {
     return left;
   }
 
-  async #count(skill: Skill, call: Call, found: Found[]): Promise<void> {
+  async #count(skill: Skill, call: SecretUse, found: Found[]): Promise<void> {
     const allowances = found.flatMap(({ owner, skill: level, name }) => {
       const limit = ruleOf(this.#deps.settings(), name).uses_per_hour;
       return limit === undefined ? [] : [{ owner, skill: level, name, limit }];
@@ -98,7 +101,7 @@ export class SecretProvider {
     throw this.#refuse(skill, call, [{ name, why: new Unavailable('use_limit', message) }], 'overload', retryAfterMs);
   }
 
-  #refuse(skill: Skill, call: Call, lacks: Lack[], fault: Fault, retryAfterMs?: number): SkillError {
+  #refuse(skill: Skill, call: SecretUse, lacks: Lack[], fault: Fault, retryAfterMs?: number): SkillError {
     const secrets = lacks.map(({ name, why }) => ({ name, reason: why.reason }));
     for (const { name, reason } of secrets.filter((secret) => WITHHELD.has(secret.reason))) {
       const detail = { skill: skill.id, reason };

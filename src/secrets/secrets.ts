@@ -4,7 +4,7 @@ import type { Catalog } from '../catalog/catalog.js';
 import type { Releases } from '../catalog/releases/releases.js';
 import type { SkillResolver } from '../catalog/skill-resolver.js';
 import type { Settings } from '../config/settings.js';
-import type { Call, GrantedSecrets } from '../core/call.js';
+import type { GrantedSecrets } from '../core/call.js';
 import type { SkillDetail } from '../core/listing.js';
 import type { Log } from '../core/log.js';
 import type { Problem } from '../core/problem.js';
@@ -12,7 +12,7 @@ import type { Skill } from '../core/skill.js';
 import type { Database } from '../store/database.js';
 import type { OpenSecrets } from './open-secrets.js';
 import type { ProjectSecrets } from './project-secrets.js';
-import type { Provision } from './secret-provider.js';
+import type { Provision, SecretUse } from './secret-provider.js';
 import type { UserSecrets } from './user-secrets.js';
 
 export interface SecretsDeps {
@@ -46,7 +46,7 @@ export class Secrets {
   }
 
   /** Rejects with `SECRET_MISSING` unless the skill can have all that it declares. */
-  async forAttempt(skill: Skill, call: Call): Promise<Provision> {
+  async forAttempt(skill: Skill, call: SecretUse): Promise<Provision> {
     return (await this.#open()).provider.forAttempt(skill, call);
   }
 

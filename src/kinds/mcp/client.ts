@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { cancelled, SkillError } from '../../core/errors.js';
-import { isObject, type Json, type JsonObject } from '../../core/json.js';
+import { isObject, type Json, type JsonObject, objectOf } from '../../core/json.js';
 import { VERSION } from '../../core/version.js';
 import { parseExactJson } from '../http/template/exact-json.js';
 import {
@@ -213,8 +213,4 @@ function withMembers(json: string, members: string): string {
 
 function aborted(signal: AbortSignal): Promise<unknown> {
   return new Promise((resolve) => signal.addEventListener('abort', resolve, { once: true }));
-}
-
-function objectOf(value: Json | undefined): JsonObject {
-  return isObject(value) ? (value as JsonObject) : {};
 }

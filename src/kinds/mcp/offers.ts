@@ -113,7 +113,7 @@ export class Offers {
     // A list is no use of a secret that counts toward `uses_per_hour`, as a retry is none.
     const use = { caller: visitor.caller, sessionId: undefined, attempts: isList ? 1 : 0 };
     const granted =
-      skill.manifest.required_secrets.length > 0 ? (await secrets.forAttempt(skill, use as Call)).granted : undefined;
+      skill.manifest.required_secrets.length > 0 ? (await secrets.forAttempt(skill, use)).granted : undefined;
     const runner = (await runners.load(mcp.name)) as McpRunner;
     try {
       const reply = await runner.ask(skill, { ...visitor, secrets: granted }, method, JSON.stringify(params));

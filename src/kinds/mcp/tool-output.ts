@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Call } from '../../core/call.js';
 import { messageOf, SkillError } from '../../core/errors.js';
-import { isObject, type Json, type JsonObject } from '../../core/json.js';
+import { type Json, type JsonObject, objectOf } from '../../core/json.js';
 import type { Files } from '../../files/files.js';
 import { parseJson } from '../../schema/parse-json.js';
 
@@ -50,10 +50,6 @@ export async function toolOutput(result: Json, files: Files, call: Call): Promis
     ...(refs.length > 0 && { files: refs }),
     ...(links.length > 0 && { links }),
   };
-}
-
-function objectOf(value: Json | undefined): JsonObject {
-  return isObject(value) ? (value as JsonObject) : {};
 }
 
 function repeats(text: string, data: Json): boolean {
