@@ -18,6 +18,13 @@ export class ApiError extends Error {
   }
 }
 
+/** A request to change something got no answer, so the change may have been made. */
+export class LostReply extends ApiError {
+  constructor(message = t('No reply came, so this may or may not have happened. Check before you try again.')) {
+    super(message);
+  }
+}
+
 export function keepToken(token: string | undefined): void {
   if (token === undefined) sessionStorage.removeItem(TOKEN_KEY);
   else sessionStorage.setItem(TOKEN_KEY, token);
@@ -40,11 +47,12 @@ export async function get<Answer>(target: string, signal?: AbortSignal): Promise
 
 /** A file goes as its own bytes, and anything else as JSON. */
 export async function post<Answer>(target: string, body: object = {}): Promise<Answer> {
-  return read(await send(target, { method: 'POST', body: body instanceof Blob ? body : JSON.stringify(body) }));
+  const sent = body instanceof Blob ? body : JSON.stringify(body);
+  return read(await send(target, { method: 'POST', body: sent }), 'change');
 }
 
 export async function remove(target: string): Promise<void> {
-  await read(await send(target, { method: 'DELETE' }));
+  await read(await send(target, { method: 'DELETE' }), 'change');
 }
 
 /** Calls a skill, and hands over each batch of lines as it arrives. */
@@ -61,14 +69,14 @@ export async function stream(
       .clone()
       .json()
       .catch(() => undefined)) as CallResult | undefined;
-    return failure?.call_id ? failure : read(response);
+    return failure?.call_id ? failure : read(response, 'change');
   }
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = '';
   for (;;) {
     const { value } = await reader.read().catch(() => ({ value: undefined }));
     if (value === undefined)
-      throw new ApiError(t('The connection ended before the result. The call may have run: look under Calls.'));
+      throw new LostReply(t('The connection ended before the result. The call may have run: look under Calls.'));
     const texts = value.split('\n');
     texts[0] = rest + texts[0];
     rest = texts.pop() ?? '';
@@ -85,6 +93,7 @@ async function send(target: string, init: RequestInit): Promise<Response> {
   const headers = new Headers(typeof init.body === 'string' ? { 'content-type': 'application/json' } : {});
   if (token !== null) headers.set('authorization', `Bearer ${token}`);
   const response = await fetch(target, { ...init, headers }).catch(() => {
+    if (init.method) throw new LostReply();
     throw new ApiError(t('The server does not answer. Check that it is running.'));
   });
   if (response.status === 401 && token !== null && token === sessionStorage.getItem(TOKEN_KEY)) {
@@ -94,9 +103,11 @@ async function send(target: string, init: RequestInit): Promise<Response> {
   return response;
 }
 
-async function read<Answer>(response: Response): Promise<Answer> {
+async function read<Answer>(response: Response, purpose?: 'change'): Promise<Answer> {
   const body = (await response.json().catch(() => undefined)) as { error?: ErrorBody } | undefined;
   if (response.ok && body) return body as Answer;
+  // A body that broke off, or a proxy's own error page, says nothing of what the server did.
+  if (purpose === 'change' && !body?.error && (response.ok || response.status >= 500)) throw new LostReply();
   const message =
     body?.error?.message ??
     t('The server gave an unreadable answer, with status {status}.', { status: response.status });

@@ -1,6 +1,8 @@
 import type { VNode } from 'preact';
 import { useEffect, useReducer, useState } from 'preact/hooks';
 import { type ApiError, keepToken, TOKEN_REFUSED } from './api.js';
+import { guardDoubleClicks } from './double-clicks.js';
+import { discardDrafts } from './drafts.js';
 import { SignIn } from './pages/sign-in.js';
 import { Shell } from './shell.js';
 import { Loading } from './ui/states.js';
@@ -14,6 +16,7 @@ export function App(): VNode {
   const [session, setSession] = useState<Session>();
   const [, redraw] = useReducer<number, void>((round) => round + 1, 0);
 
+  useEffect(guardDoubleClicks, []);
   useEffect(() => {
     const onRefused = (): void =>
       setSession({ reason: new Error(t('The token has expired or was revoked. Sign in again.')) });
@@ -32,6 +35,7 @@ export function App(): VNode {
   }
   const signOut = (): void => {
     keepToken(undefined);
+    discardDrafts();
     setSession({});
   };
   return (

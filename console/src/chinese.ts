@@ -35,6 +35,10 @@ export const CHINESE = {
   Time: '时间',
   'The connection ended before the result. The call may have run: look under Calls.':
     '连接在返回结果前中断。调用可能已执行，请到“调用”页查看。',
+  'No reply came, so this may or may not have happened. Check before you try again.':
+    '没有收到回复，此操作可能已生效，也可能没有。请先确认再重试。',
+  'No reply came, and the server shows no such change so far. You can try again.':
+    '没有收到回复，服务器上目前也没有这项变更。可以重试。',
   'The server does not answer. Check that it is running.': '服务器没有响应，请确认它正在运行。',
   'The server gave an unreadable answer, with status {status}.': '服务器的响应无法解析，状态码 {status}。',
   '{field} is not valid: {cause}': '{field} 无效：{cause}',

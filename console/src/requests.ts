@@ -1,6 +1,11 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Page } from '../../src/core/call-record.js';
-import { get } from './api.js';
+import { get, LostReply } from './api.js';
+import { DOUBLE_CLICK_MS } from './double-clicks.js';
+import { t } from './words.js';
+
+/** Fired on the window, so that whatever is on the page loads again and shows what is now true. */
+const REPLY_LOST = 'skillyard:reply-lost';
 
 export interface Loaded<Data> {
   data: Data | undefined;
@@ -11,9 +16,12 @@ export interface Loaded<Data> {
 export interface Action {
   busy: boolean;
   error: Error | undefined;
-  /** Does nothing while an earlier run is under way. */
-  run: (work: () => Promise<unknown>) => void;
+  /** Does nothing while an earlier run is under way, or on the second half of a double click. */
+  run: (work: () => Promise<unknown>, happened?: Happened) => void;
 }
+
+/** Asks the server whether an action whose reply was lost took effect. */
+export type Happened = () => Promise<boolean>;
 
 /** Gets `target`, again every `everyMs` while the tab shows. A reload keeps the last answer until the next is there. */
 export function useGet<Data>(target: string | undefined, everyMs?: number): Loaded<Data> {
@@ -36,20 +44,40 @@ export function useAllPages<Item>(target: string): Loaded<Item[]> {
 
 export function useAction(): Action {
   const [state, setState] = useState<{ busy: boolean; error?: Error }>({ busy: false });
-  const running = useRef(false);
+  const guard = useRef({ running: false, quietUntil: 0 }).current;
+  useEffect(() => {
+    // Someone who has changed a field means the next press.
+    const allow = (): void => void (guard.quietUntil = 0);
+    addEventListener('input', allow, true);
+    return () => removeEventListener('input', allow, true);
+  }, []);
+
   const finish = (error?: Error): void => {
-    running.current = false;
+    guard.running = false;
+    // A refusal changed nothing, so trying again at once is harmless.
+    if (error && !(error instanceof LostReply)) guard.quietUntil = 0;
     setState({ busy: false, error });
   };
-  const run = (work: () => Promise<unknown>): void => {
-    if (running.current) return;
-    running.current = true;
+  const run: Action['run'] = (work, happened) => {
+    if (guard.running || performance.now() < guard.quietUntil) return;
+    guard.running = true;
+    guard.quietUntil = performance.now() + DOUBLE_CLICK_MS;
     setState({ busy: true });
     Promise.resolve()
       .then(work)
+      .catch((error: Error) => findOut(error, happened))
       .then(() => finish(), finish);
   };
   return { busy: state.busy, error: state.error, run };
+}
+
+/** Resolves if only the reply was lost, and the action is known to have happened. */
+async function findOut(error: Error, happened: Happened | undefined): Promise<void> {
+  if (!(error instanceof LostReply)) throw error;
+  const answer = await happened?.().catch(() => undefined);
+  dispatchEvent(new Event(REPLY_LOST));
+  if (answer === undefined) throw error;
+  if (!answer) throw new LostReply(t('No reply came, and the server shows no such change so far. You can try again.'));
 }
 
 function useLoad<Data>(
@@ -75,7 +103,9 @@ function useLoad<Data>(
       (error: Error) => settle({ error }),
     );
     const timer = everyMs && setInterval(() => pending || document.hidden || reload(), everyMs);
+    addEventListener(REPLY_LOST, reload);
     return () => {
+      removeEventListener(REPLY_LOST, reload);
       controller.abort();
       clearInterval(timer);
     };

@@ -80,16 +80,41 @@ export function sees(within, text) {
   return within.getByText(text).filter({ visible: true }).first().waitFor();
 }
 
+/** The next request that matches reaches the server and is carried out, but the browser gets no reply. */
+export function loseReply(page, url) {
+  const lose = async (route) => {
+    await route.fetch();
+    await route.abort('connectionreset');
+  };
+  return page.route(url, lose, { times: 1 });
+}
+
+/** Two clicks on one spot, as far apart as a slow double click. */
+export async function doubleClick(button) {
+  await button.hover();
+  const { mouse } = button.page();
+  for (const pause of [200, 0]) {
+    await Promise.all([mouse.down(), mouse.up(), new Promise((resolve) => setTimeout(resolve, pause))]);
+  }
+}
+
 function watch(page, url) {
   const faults = [];
   page.on('pageerror', (error) => faults.push(error.message));
   page.on('dialog', (dialog) => faults.push(`A script opened a dialog: ${dialog.message()}`));
   page.on('request', (request) => {
-    if (!request.url().startsWith(`${url}/`)) faults.push(`A request left the server: ${request.url()}`);
+    if (
+      !request
+        .url()
+        .replace(/^blob:/, '')
+        .startsWith(`${url}/`)
+    )
+      faults.push(`A request left the server: ${request.url()}`);
   });
   // The browser reports a violation of the policy here, as it does an answer such as 401.
   page.on('console', (message) => {
-    if (message.type() === 'error' && !/status of \d{3}/.test(message.text())) faults.push(message.text());
+    if (message.type() === 'error' && !/status of \d{3}|ERR_CONNECTION_RESET/.test(message.text()))
+      faults.push(message.text());
   });
   return faults;
 }

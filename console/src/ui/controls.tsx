@@ -97,6 +97,8 @@ interface AskProps {
   disabled?: boolean;
   children?: ComponentChildren;
   act: (form: FormData) => Promise<unknown>;
+  /** Asks the server whether the action took effect, if its reply is lost. */
+  happened?: (form: FormData) => Promise<boolean>;
 }
 
 /** A button that opens a dialog, which stays open with the server's message if the action fails. */
@@ -119,26 +121,45 @@ interface DialogProps extends Omit<AskProps, 'act'> {
   onClose: () => void;
 }
 
-export function Dialog({ label, title, tone, children, act, closeLabel, onClose }: DialogProps): VNode {
+export function Dialog({ label, title, tone, children, act, happened, closeLabel, onClose }: DialogProps): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
   const action = useAction();
   const titleId = useId();
   useEffect(() => dialog.current?.showModal(), []);
+  const submit = (form: FormData): void => {
+    if (!act) return;
+    const close = (): void => dialog.current?.close();
+    const check = async (): Promise<boolean> => {
+      const done = Boolean(await happened?.(form));
+      if (done) close();
+      return done;
+    };
+    action.run(() => act(form).then(close), happened && check);
+  };
+  // Closing would not stop the action, and would hide how it ends.
+  const holdOpen = (event: Event): void => {
+    if (action.busy) event.preventDefault();
+  };
   return (
-    <dialog ref={dialog} aria-labelledby={titleId} onClose={onClose}>
+    <dialog
+      ref={dialog}
+      aria-labelledby={titleId}
+      onClose={onClose}
+      onCancel={holdOpen}
+      onKeyDown={(event) => event.key === 'Escape' && holdOpen(event)}
+    >
       <form
         class="stack"
         onSubmit={(event) => {
           event.preventDefault();
-          const form = new FormData(event.currentTarget);
-          if (act) action.run(() => act(form).then(() => dialog.current?.close()));
+          submit(new FormData(event.currentTarget));
         }}
       >
         <h2 id={titleId}>{title}</h2>
         {children}
         <Failure error={action.error} />
         <div class="row end">
-          <button type="button" onClick={() => dialog.current?.close()}>
+          <button type="button" disabled={action.busy} onClick={() => dialog.current?.close()}>
             {closeLabel ?? t('Cancel')}
           </button>
           {act && (

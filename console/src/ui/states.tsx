@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import type { Problem } from '../../../src/core/problem.js';
-import { ApiError } from '../api.js';
+import { ApiError, LostReply } from '../api.js';
 import type { Loaded } from '../requests.js';
 import { t } from '../words.js';
 import { Icon } from './icon.js';
@@ -43,7 +43,7 @@ export function Empty({ title, children }: { title: string; children?: Component
 export function Failure({ error, onRetry }: { error: Error | undefined; onRetry?: () => void }): VNode | null {
   if (!error) return null;
   return (
-    <div class="notice bad spread" role="alert">
+    <div class={`notice ${error instanceof LostReply ? 'warn' : 'bad'} spread`} role="alert">
       <span>
         {error instanceof ApiError && error.code && <code>{error.code} </code>}
         {error.message}
