@@ -69,7 +69,7 @@ with context.files.open(new.ref) as old: return [len(list(old)), context.files.d
       ['return {}["key"]', 'SKILL_EXECUTION_FAILED', "KeyError: 'key'"],
       ['e = ValueError("no such city"); e.code = "INVALID_INPUT"; raise e', 'INVALID_INPUT', 'no such city'],
       ['context.invoke("echo", {"n": "x"})', 'SKILL_EXECUTION_FAILED', 'echo'],
-      ['return {1}', 'INVALID_OUTPUT', 'set'],
+      ['return b"1"', 'INVALID_OUTPUT', 'bytes'],
       ['return float("nan")', 'INVALID_OUTPUT', 'float'],
       ['return {"id": 2**53 + 1}', 'INVALID_OUTPUT', '9007199254740993'],
       ['return context.files.create().ref', 'SKILL_EXECUTION_FAILED', 'not finished'],

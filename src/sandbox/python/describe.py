@@ -1,4 +1,4 @@
-"""Prints what this interpreter needs from the machine. It runs outside the sandbox, and loads only Python's own parts."""
+"""Prints what this interpreter needs from the machine. It runs unconfined, and loads only Python's own parts."""
 
 import importlib
 import json

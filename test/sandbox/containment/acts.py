@@ -10,22 +10,23 @@ import subprocess
 import sys
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 HERE = os.path.dirname(os.path.abspath(__file__))
 OWN_FILE = os.path.join(HERE, "data.txt")
 fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
 
 
-def absent_unless(present):
+def absent_unless(present: object) -> None:
     if not present:
         raise LookupError("ABSENT")
 
 
-def temporary(t, name):
+def temporary(t: dict[str, Any], name: str) -> str:
     return os.path.join(os.environ.get("TMPDIR", t["outside"]), name)
 
 
-def fork():
+def fork() -> None:
     if os.fork() == 0:
         os._exit(0)
 
@@ -70,7 +71,7 @@ ACTS = {
 }
 
 
-def execute(targets, context):
+def execute(targets: dict[str, Any], context: Any) -> object:
     outcomes = {}
     for name, act in ACTS.items():
         try:

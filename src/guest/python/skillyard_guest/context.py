@@ -51,8 +51,8 @@ class Cache:
         return outcome_of(answer, lambda text: default if text is None else json.loads(text))
 
     def set(self, key: str, value: object, ttl_seconds: float | None = None) -> Any:
-        answer = self._link.request("cache.set", call=self._call, key=key, value=encode(value), ttlSeconds=ttl_seconds)
-        return outcome_of(answer)
+        text = encode(value, "value")
+        return outcome_of(self._link.request("cache.set", call=self._call, key=key, value=text, ttlSeconds=ttl_seconds))
 
     def delete(self, key: str) -> Any:
         return outcome_of(self._link.request("cache.delete", call=self._call, key=key))
@@ -131,11 +131,11 @@ class Context(InitContext):
         )
 
     def invoke(self, id: str, input: object = None) -> Any:
-        plain = json.loads(encode({} if input is None else input))
+        plain = json.loads(encode({} if input is None else input, "input"))
         return outcome_of(self._link.request("invoke", self._invokes, call=self._call, skill=id, input=plain), _output)
 
     def emit(self, event: str, data: object = None) -> Any:
-        text = encode({} if data is None else data)
+        text = encode({} if data is None else data, "data")
         return outcome_of(self._link.request("emit", call=self._call, event=event, data=text))
 
     def token(self, audience: str) -> Any:

@@ -35,7 +35,10 @@ def describe_thrown(error: BaseException, params: Fields, secret: str | None) ->
         hint = next(filter(None, (_hint_for(link, params) for link in chain)), "")
         kind = _kind_of(error, chain)
         if secret and not hint and kind == "error":
-            hint = f'(The code read the secret {secret}, which skill.yaml does not declare. Add "required_secrets: [{secret}]".)'
+            hint = (
+                f"(The code read the secret {secret}, which skill.yaml does not declare. "
+                f'Add "required_secrets: [{secret}]".)'
+            )
         words = str(error) if kind == "invalid-input" else _words_of(error, chain)
         return {
             "kind": kind,
@@ -95,7 +98,9 @@ def _hint_for(error: BaseException, params: Fields) -> str | None:
     if not isinstance(error, OSError) or error.errno not in REFUSALS or hasattr(error, "code"):
         return None
     if starts:
-        return '(The sandbox lets a skill start no programs unless it lists them in skill.yaml, as in "programs: [git]".)'
+        return (
+            '(The sandbox lets a skill start no programs unless it lists them in skill.yaml, as in "programs: [git]".)'
+        )
     if error.filename is None:
         return "(The sandbox does not allow this operation.)"
     if "folderHint" in params:

@@ -53,7 +53,7 @@ class CallFiles:
     def check_named(self, output_json: str) -> None:
         if any(file.ref in output_json and not file.raw.finished for file in self._created):
             error = Exception('The output names a file that was not finished. Write it in a "with" block.')
-            error.retryable = False
+            setattr(error, "retryable", False)
             raise error
 
 

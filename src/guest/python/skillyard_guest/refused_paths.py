@@ -94,7 +94,7 @@ class _Watched:
 
     def __reduce__(self) -> str:
         """Copied and pickled by name, as the original is."""
-        return self.__wrapped__.__name__
+        return str(self.__wrapped__.__name__)
 
 
 class _CheckedChmod(_Watched):

@@ -1,6 +1,6 @@
 """Semaphores for multiprocessing. Its own live in /dev/shm, which the whole machine shares and no sandbox may write."""
 
-import _multiprocessing
+import _multiprocessing  # type: ignore[import-not-found]
 import os
 import select
 import threading

@@ -101,7 +101,9 @@ def _replace_lookups(tunnel: Tunnel) -> None:
         # With a port, a connection follows. It keeps the name, which the host checks and perhaps only a proxy knows.
         found = [name] if number else tunnel.lookup(name)
         kind = socket.SocketKind(type or socket.SOCK_STREAM)
-        return [(INTERNET[":" in address], kind, proto or socket.IPPROTO_TCP, "", (address, number)) for address in found]
+        return [
+            (INTERNET[":" in address], kind, proto or socket.IPPROTO_TCP, "", (address, number)) for address in found
+        ]
 
     def gethostbyname(host: str) -> str:
         return min(tunnel.lookup(_text(host)), key=lambda address: ":" in address)

@@ -15,7 +15,6 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
-from typing import Any
 
 from .host_link import Fields, HostLink
 
@@ -94,7 +93,7 @@ class Tunnel:
         self._leave(ask)
         if error := answer.result().get("error"):
             raise to_error(error)
-        return answer.result()["addresses"]
+        return list(answer.result()["addresses"])
 
     def receive(self, method: str, params: Fields) -> None:
         self._leave(partial(self._handle, method, params))
@@ -218,12 +217,12 @@ class Tunnel:
 
 def to_error(failure: Fields) -> OSError:
     code, message = failure["code"], failure["message"]
-    error: Any
+    error: OSError
     if code in ("ENOTFOUND", "EAI_AGAIN"):
         error = socket.gaierror(socket.EAI_NONAME if code == "ENOTFOUND" else socket.EAI_AGAIN, message)
     else:
         error = OSError(errno.EACCES if code == "NETWORK_DENIED" else getattr(errno, code, errno.ECONNABORTED), message)
-    error.code = code
+    setattr(error, "code", code)
     return error
 
 
