@@ -8,7 +8,7 @@ import { brotliCompressSync, gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
 import { Cancellation } from '../../src/core/cancellation.js';
-import { parseExactJson } from '../../src/kinds/http/template/exact-json.js';
+import { parseExactJson } from '../../src/schema/exact-json.js';
 import { writePairs, writeText } from '../../src/kinds/http/template/styles.js';
 import { checkManifest } from '../../src/kinds/kinds.js';
 import { makeProject } from '../support/project.js';

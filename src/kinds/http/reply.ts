@@ -13,7 +13,7 @@ import { maxValuesIn, scanJson, tooManyValues } from '../../schema/parse-json.js
 import { clip } from '../../schema/values.js';
 import type { Attempt } from './attempt.js';
 import { readWithinBudget } from './read-large.js';
-import { parseExactJson } from './template/exact-json.js';
+import { parseExactJson } from '../../schema/exact-json.js';
 import { formOf } from './template/media-type.js';
 import type { HttpTemplate } from './template/template.js';
 

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { cancelled, SkillError } from '../../core/errors.js';
 import { isObject, type Json, type JsonObject, objectOf } from '../../core/json.js';
 import { VERSION } from '../../core/version.js';
-import { parseExactJson } from '../http/template/exact-json.js';
+import { parseExactJson } from '../../schema/exact-json.js';
 import {
   type Channel,
   type Connection,

@@ -6,7 +6,7 @@ import type { CallResult } from '../../../core/result.js';
 import type { Skill } from '../../../core/skill.js';
 import { parseRef } from '../../../core/skill-ref.js';
 import { maxValuesIn, scanJson } from '../../../schema/parse-json.js';
-import { parseExactJson } from '../../http/template/exact-json.js';
+import { parseExactJson } from '../../../schema/exact-json.js';
 import { invokeStep, type KeyHolder, keyHolder } from '../../workflow/run/invoke-step.js';
 import { refusalOf } from '../reach.js';
 import type { Entry } from './script-journal.js';

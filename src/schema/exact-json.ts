@@ -1,4 +1,4 @@
-import type { Json } from '../../../core/json.js';
+import type { Json } from '../core/json.js';
 
 /** As `JSON.parse`, but a number that it would turn into another integer, or into none, becomes a string. */
 export function parseExactJson(text: string): Json {
