@@ -1,4 +1,6 @@
-import { HANDSHAKE, STATELESS, stdioEcho } from '../harness/mcp.js';
+import { Client } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { echoWork, HANDSHAKE, STATELESS, stdioEcho } from '../harness/mcp.js';
 import { compareUnderLoad } from '../harness/measure.js';
 import { peer } from '../harness/peers.js';
 import { ECHO_SKILLS, ECHOES } from '../harness/skills.js';
@@ -8,6 +10,31 @@ const CALLERS = 32;
 
 export default async function mcpStdio(bench) {
   const ours = [CLI, 'mcp', '--dir', bench.project(ECHO_SKILLS)];
+  for (const [, compare] of bench.chosen({ pipe: overPipe, client: withOfficialClient })) await compare(bench, ours);
+}
+
+async function withOfficialClient(bench, ours) {
+  const contenders = [];
+  for (const args of [ours, [peer('sdk-stdio')]]) {
+    const client = new Client({ name: 'bench', version: '1.0.0' });
+    await client.connect(new StdioClientTransport({ command: process.execPath, args, stderr: 'ignore' }));
+    bench.defer(() => client.close());
+    await client.listTools();
+    const work = echoWork();
+    let calls = 0;
+    const call = async () => {
+      const input = work.input(++calls);
+      work.check((await client.callTool({ name: 'echo', arguments: input })).content[0].text, input);
+    };
+    contenders.push({ callers: Array(CALLERS).fill(call) });
+  }
+  const plan = bench.size({ warmUpMs: 3000, rounds: 7, roundMs: 400 }, { warmUpMs: 100, rounds: 1, roundMs: 100 });
+  const [{ rate }, sdk] = await compareUnderLoad(contenders, plan);
+  const what = `calls at ${CALLERS} callers of the official client`;
+  bench.report({ what, value: rate, unit: '/s', peer: { name: 'SDK', value: sdk.rate }, atLeast: 1 });
+}
+
+async function overPipe(bench, ours) {
   const [echo, defaultEcho] = ECHOES;
   const servers = [
     { name: `SDK, ${HANDSHAKE}`, side: 'sdk', args: [peer('sdk-stdio')], revision: HANDSHAKE },

@@ -12,10 +12,19 @@ const KILL_AFTER_MS = 10_000;
 export class Bench {
   rows = [];
   #quick;
+  #parts;
   #cleanUps = [];
 
-  constructor({ quick }) {
+  constructor({ quick, parts = [] }) {
     this.#quick = quick;
+    this.#parts = parts;
+  }
+
+  /** Those of a benchmark's named parts that were asked for, as in `real-work:rows,group`. By default all are. */
+  chosen(parts) {
+    const unknown = this.#parts.find((name) => !(name in parts));
+    if (unknown) throw new Error(`There is no part "${unknown}". Parts: ${Object.keys(parts).join(', ')}`);
+    return Object.entries(parts).filter(([name]) => this.#parts.length === 0 || this.#parts.includes(name));
   }
 
   /** Chooses between the size for a real run and the one for --quick. */

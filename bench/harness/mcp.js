@@ -40,11 +40,16 @@ export async function stdioEcho(started, { revision, tool }) {
     resultOf(await within(send(INITIALIZE), 'the handshake'), INITIALIZE.id);
     void send(INITIALIZED);
   }
-  return echoCalls(revision, tool)(send);
+  return toolCalls(revision, tool, echoWork())(send);
 }
 
 /** Gives one such function for each caller, each on a connection of its own. */
-export async function httpEchoes(bench, { url, headers, revision, tool, callers, read }) {
+export function httpEchoes(bench, { read, ...options }) {
+  return httpCallers(bench, { ...options, work: echoWork(read) });
+}
+
+/** The same for any tool. `work` makes the input of the call with a given number, and checks the text of its result. */
+export async function httpCallers(bench, { url, headers, revision, tool, callers, work }) {
   const connect = () => {
     const connection = connectHttp(url, { accept: 'application/json, text/event-stream', ...headers });
     bench.defer(connection.close);
@@ -54,7 +59,7 @@ export async function httpEchoes(bench, { url, headers, revision, tool, callers,
     revision === HANDSHAKE
       ? await shakeHands(connect())
       : headerLines({ 'mcp-protocol-version': revision, 'mcp-method': 'tools/call', 'mcp-name': tool });
-  const over = echoCalls(revision, tool, read);
+  const over = toolCalls(revision, tool, work);
   return Array.from({ length: callers }, () => {
     const connection = connect();
     return over(async (message) => messageOf(await connection.send('POST', '/mcp', message, callHeaders)));
@@ -70,20 +75,20 @@ async function shakeHands(connection) {
   return headers;
 }
 
-/** Callers of one session share the ids. Every call has a text of its own, so that no cache can answer it. */
-function echoCalls(revision, name, read = JSON.parse) {
+/** Every call has a text of its own, so that no cache can answer it. */
+export function echoWork(read = JSON.parse) {
+  return { input: (id) => ({ text: `call ${id}` }), check: (text, input) => checkEcho(read(text), input.text) };
+}
+
+/** Callers of one session share the ids. */
+function toolCalls(revision, name, work) {
   const _meta = revision === STATELESS ? ENVELOPE : undefined;
   let lastId = 0;
   return (send) => async () => {
     const id = ++lastId;
-    const text = `call ${id}`;
-    const reply = await send({
-      jsonrpc: '2.0',
-      id,
-      method: 'tools/call',
-      params: { name, arguments: { text }, _meta },
-    });
-    checkEcho(read(resultOf(reply, id).content[0].text), text);
+    const input = work.input(id);
+    const reply = await send({ jsonrpc: '2.0', id, method: 'tools/call', params: { name, arguments: input, _meta } });
+    work.check(resultOf(reply, id).content[0].text, input);
   };
 }
 

@@ -1,5 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 
+const MS_IN_TICK = 10;
+
 /** Megabytes that the process shares with no other. */
 export function privateMb(pid) {
   return sumMb(`/proc/${pid}/smaps_rollup`, /^Private_(?:Clean|Dirty): +(\d+) kB/gm);
@@ -17,6 +19,18 @@ export function sandboxPids(hostPid) {
     const [, name, state, parent] = /\((.*)\) (\S) (\d+)/s.exec(statOf(pid)) ?? [];
     return Number(parent) === hostPid && state !== 'Z' && name !== 'esbuild';
   });
+}
+
+/** The CPU time in milliseconds that a process and all its descendants have used, the ended ones too. */
+export function treeCpuMs(rootPid) {
+  const pids = readdirSync('/proc').filter((name) => /^\d+$/.test(name));
+  const processes = pids.map((pid) => {
+    const fields = statOf(pid).replace(/.*\) /s, '').split(' ').map(Number);
+    return { pid: Number(pid), parent: fields[1], ticks: fields[11] + fields[12] + fields[13] + fields[14] };
+  });
+  const ticksOf = ({ pid, ticks }) =>
+    processes.filter(({ parent }) => parent === pid).reduce((sum, child) => sum + ticksOf(child), ticks);
+  return ticksOf(processes.find(({ pid }) => pid === rootPid)) * MS_IN_TICK;
 }
 
 function statOf(pid) {

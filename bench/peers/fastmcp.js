@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { FastMCP } from 'fastmcp';
 import { z } from 'zod';
+import { FUNCTIONS } from '../work/functions.js';
 
 const quiet = () => {};
 const server = new FastMCP({
@@ -10,13 +11,18 @@ const server = new FastMCP({
   logger: { debug: quiet, info: quiet, log: quiet, warn: quiet, error: console.error },
   ping: { enabled: false },
   roots: { enabled: false },
+  ...(process.argv[3] === 'keys' && {
+    authenticate: async ({ headers }) => ({ secrets: { API_KEY: headers['x-api-key'] } }),
+  }),
 });
-server.addTool({
-  name: 'echo',
-  description: 'Repeats its input.',
-  parameters: z.object({ text: z.string() }),
-  execute: async ({ text }) => JSON.stringify({ text }),
-});
+for (const [name, { input, execute }] of Object.entries(FUNCTIONS)) {
+  server.addTool({
+    name,
+    description: `Does the work "${name}".`,
+    parameters: z.fromJSONSchema(input),
+    execute: async (values, { session }) => JSON.stringify(await execute(values, { secrets: session?.secrets ?? {} })),
+  });
+}
 
 if (process.argv[2] === 'stdio') {
   await server.start({ transportType: 'stdio' });
