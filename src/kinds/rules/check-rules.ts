@@ -14,6 +14,7 @@ import type { Path, SchemaProblem } from '../../schema/keywords.js';
 import { Shape } from '../../schema/shape.js';
 import { formatPath } from '../../schema/values.js';
 import { readCondition } from './condition.js';
+import { findDeadRules } from './dead-rules.js';
 import type { RuleTable } from './rule-table.js';
 
 const MAX_RULES = 2000;
@@ -64,11 +65,7 @@ function checkTable(
   }));
   if (table.length === 0)
     found.push({ severity: 'error', path: base, message: 'There are no rules.', fix: 'Add one.' });
-  const always = table.findIndex(({ when }) => Object.keys(when).length === 0);
-  if (rules.match === 'first' && always !== -1 && always < table.length - 1 && found.length === 0) {
-    const message = 'This rule has no condition, so the ones after it never apply.';
-    found.push({ severity: 'warning', path: [...base, always], message, fix: 'Give it a "when", or put it last.' });
-  }
+  if (!found.some(isError)) found.push(...findDeadRules({ ...rules, table }, input, base));
   const outputs = table.map(({ output }, at): [Path, Json] => [[...base, at, 'output'], output]);
   if (rules.default !== undefined) outputs.push([['rules', 'default'], rules.default]);
   found.push(...checkOutputs(outputs, rules.match, whole));
