@@ -6,7 +6,7 @@ import type { Call } from '../../core/call.js';
 import { cancelled, SkillError } from '../../core/errors.js';
 import { removeUntrusted } from '../../sandbox/confine/file-tree.js';
 import { digestOf } from '../../store/digest.js';
-import { tryLock } from './posix.js';
+import { tryLock } from '../../store/flock.js';
 
 const LOCK_FILE = 'lock';
 const EXPIRED = 'expired-';
