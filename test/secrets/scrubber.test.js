@@ -50,6 +50,54 @@ test.each(VALUES)('an echo of %s becomes the placeholder, wherever it is cut', a
   }
 });
 
+const wrap = (text, width, lineBreak) => text.match(new RegExp(`.{1,${width}}`, 'g')).join(lineBreak);
+
+test.each(VALUES)(
+  'an echo of %s that is broken into lines becomes the placeholder, in the same lines',
+  async (value) => {
+    const pair = pairOf(value);
+    const scrubber = new Scrubber([pair]);
+    for (const [width, lineBreak, encoding] of [
+      [76, '\r\n', 'base64'],
+      [64, '\n', 'base64'],
+      [64, '\\n', 'base64'],
+      [64, '\\\\r\\\\n', 'base64'],
+      [64, '&#13;\n', 'base64'],
+      [64, '%0D%0A', 'base64'],
+      [20, '\n    ', 'base64url'],
+      [60, '\n', 'hex'],
+    ])
+      for (let before = 15; before < 60; before++) {
+        const [echo, wanted] = [value, pair.placeholder].map((text) =>
+          wrap(inBase64('.'.repeat(before), '.....', encoding)(text), width, lineBreak),
+        );
+        expect(scrubber.rewrite(echo)).toBe(wanted);
+        for (const chunks of before % 9 === 2 ? splits(echo) : splits(echo).slice(-1)) {
+          const got = await through(scrubber, chunks);
+          // A Base64 character that went out before the value began cannot be mended.
+          const wrong = [...wanted].flatMap((character, at) => (got[at] === character ? [] : [at]));
+          expect(got).toHaveLength(wanted.length);
+          expect(wrong.length, `${echo} as ${got}`).toBeLessThan(2);
+        }
+      }
+  },
+);
+
+test('Base64 in lines is found where its own characters are escaped too', async () => {
+  const pair = pairOf(VALUES[1]);
+  const lines = wrap(btoa(`${'.'.repeat(40)}${pair.value}..`), 64, '\n');
+  expect(lines).toMatch(/[+/]/);
+  for (const chunks of splits(encodeURIComponent(lines)))
+    expect(atob(decodeURIComponent(await through(new Scrubber([pair]), chunks)))).toContain(pair.placeholder.slice(1));
+});
+
+test('a line that only ends as a spelling starts is not held back', () => {
+  const scrubber = new Scrubber([pairOf(VALUES[0])]);
+  const start = btoa(VALUES[0])[0];
+  for (const line of [`a log lin${start}\n`, `data: ${'A'.repeat(64)}${start}\n\n`])
+    expect(scrubber.settled(line)).toBe(line.length);
+});
+
 test('a value in which every character is escaped is found', async () => {
   const pair = pairOf(VALUES[0]);
   const escaped = (mark) => pair.value.replace(/./g, (each) => mark + each.charCodeAt(0).toString(16));

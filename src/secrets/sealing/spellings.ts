@@ -8,6 +8,8 @@ export interface Pair {
 export interface Spelling {
   from: string;
   to: string;
+  /** Encoders may break it into lines. */
+  wraps?: true;
   /** In Base64, the characters on either side hold some bits of the value. These give the placeholder's instead. */
   edges?: [before: Edge, after: Edge];
 }
@@ -37,8 +39,8 @@ export function spellingsOf({ value, placeholder }: Pair): Spelling[] {
   return [
     ...[...texts, ...texts.map(bytesOf)].map((text) => ({ from: text, to: placeholder })),
     { from: inUtf16(value), to: inUtf16(placeholder) },
-    { from: from.toString('hex'), to: to.toString('hex') },
-    { from: from.toString('hex').toUpperCase(), to: to.toString('hex').toUpperCase() },
+    { from: from.toString('hex'), to: to.toString('hex'), wraps: true },
+    { from: from.toString('hex').toUpperCase(), to: to.toString('hex').toUpperCase(), wraps: true },
     ...[0, 1, 2].flatMap((offset) => [inBase64(from, to, offset, 'base64url'), inBase64(from, to, offset, 'base64')]),
   ];
 }
@@ -61,5 +63,5 @@ function inBase64(value: Buffer, placeholder: Buffer, offset: number, encoding: 
     return (character) =>
       character && alphabet.includes(character) ? alphabet.charAt(alphabet.indexOf(character) ^ change) : character;
   };
-  return { from: from.slice(start, end), to: to.slice(start, end), edges: [edge(start - 1), edge(end)] };
+  return { from: from.slice(start, end), to: to.slice(start, end), wraps: true, edges: [edge(start - 1), edge(end)] };
 }
