@@ -55,15 +55,29 @@ export async function remove(target: string): Promise<void> {
   await read(await send(target, { method: 'DELETE' }), 'change');
 }
 
+export async function describeFile(ref: string): Promise<{ name: string; bytes: number }> {
+  const { status, ok, headers } = await send(path`v1/files/${ref}`, { method: 'HEAD' });
+  if (!ok) throw new ApiError(String(status), status === 404 ? 'NOT_FOUND' : undefined);
+  return { name: fileNameIn(headers), bytes: Number(headers.get('content-length')) };
+}
+
+/** It is given no media type of its own, so that the browser can save it but never run it as a page of this server. */
+export async function readFile(ref: string): Promise<File> {
+  const response = await send(path`v1/files/${ref}`, {});
+  if (!response.ok) return read(response);
+  return new File([await response.blob()], fileNameIn(response.headers), { type: 'application/octet-stream' });
+}
+
 /** Calls a skill, and hands over each batch of lines as it arrives. */
 export async function stream(
   ref: string,
-  input: unknown,
+  { input, key }: { input: unknown; key?: string },
   signal: AbortSignal,
   onLines: (lines: StreamLine[]) => void,
 ): Promise<CallResult> {
   const body = JSON.stringify({ input });
-  const response = await send(path`v1/skills/${ref}/stream`, { method: 'POST', body, signal });
+  const headers = key === undefined ? undefined : { 'idempotency-key': key };
+  const response = await send(path`v1/skills/${ref}/stream`, { method: 'POST', body, headers, signal });
   if (!response.ok || !response.body) {
     const failure = (await response
       .clone()
@@ -90,10 +104,11 @@ export async function stream(
 /** Targets are relative, so the console also works under a proxy's path prefix. */
 async function send(target: string, init: RequestInit): Promise<Response> {
   const token = sessionStorage.getItem(TOKEN_KEY);
-  const headers = new Headers(typeof init.body === 'string' ? { 'content-type': 'application/json' } : {});
+  const headers = new Headers(init.headers);
+  if (typeof init.body === 'string') headers.set('content-type', 'application/json');
   if (token !== null) headers.set('authorization', `Bearer ${token}`);
   const response = await fetch(target, { ...init, headers }).catch(() => {
-    if (init.method) throw new LostReply();
+    if (init.method && init.method !== 'HEAD') throw new LostReply();
     throw new ApiError(t('The server does not answer. Check that it is running.'));
   });
   if (response.status === 401 && token !== null && token === sessionStorage.getItem(TOKEN_KEY)) {
@@ -101,6 +116,10 @@ async function send(target: string, init: RequestInit): Promise<Response> {
     dispatchEvent(new Event(TOKEN_REFUSED));
   }
   return response;
+}
+
+function fileNameIn(headers: Headers): string {
+  return decodeURIComponent(headers.get('content-disposition')?.split("filename*=UTF-8''")[1] ?? 'file');
 }
 
 async function read<Answer>(response: Response, purpose?: 'change'): Promise<Answer> {

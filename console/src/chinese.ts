@@ -204,6 +204,37 @@ export const CHINESE = {
   "Only admins see a call's logs.": '只有管理员能查看调用的运行日志。',
   'No lines yet': '暂无日志',
   'It logged nothing.': '没有产生日志。',
+  '{field}: the comma can be read in two ways. Write {joined} or {decimal}.':
+    '{field}：逗号有两种理解，请写成 {joined} 或 {decimal}。',
+  '{field} must be a whole number, such as 1500.': '{field} 必须是整数，例如 1500。',
+  '{field} must be a number, such as 1500 or 2.5.': '{field} 必须是数字，例如 1500 或 2.5。',
+  '{field} is too large for a number, and would be rounded.': '{field} 的数值过大，会被舍入。',
+  'The upload broke off.': '上传中断。',
+  'Leave it out': '不使用',
+  'It has expired, or it is not yours.': '文件已过期，或不属于你。',
+  Download: '下载',
+  'Choose a file to put its reference at the cursor.': '选择文件后，其引用会插入到光标处。',
+  file: '文件',
+  files: '多个文件',
+  File: '文件',
+  Clear: '清空',
+  'Add to {name}': '向 {name} 添加一项',
+  'It shows here once the input is whole and valid.': '输入完整且有效后会显示在这里。',
+  'From any machine, with your token in the variable SKILLYARD_TOKEN:':
+    '在任意机器上运行，令牌放在环境变量 SKILLYARD_TOKEN 中：',
+  "As the operator, on the server's machine, in the folder where Skillyard is installed:":
+    '以运维者身份，在服务器上安装了 Skillyard 的目录中运行：',
+  'Nothing ran, because a file is not uploaded yet. Wait for it or leave it out, then press Run.':
+    '有文件尚未上传完成，因此没有运行。请等待上传完成或不使用该文件，再点击“运行”。',
+  'The outcome of your last run has not come. It may have taken effect.': '尚未收到上次运行的结果，它可能已经生效。',
+  'Get its outcome': '获取结果',
+  'Forget this run': '不再跟踪这次运行',
+  'This sends it again with the same key, so it runs only if it has not yet. So does Run with the same input, until you forget this run.':
+    '这会用同一个幂等键重新发送，只有尚未执行时才会执行。在你不再跟踪之前，用相同输入点击“运行”也是如此。',
+  'This is the outcome of the run that you had started. Nothing ran twice.':
+    '这是你此前发起的那次运行的结果，没有重复执行。',
+  'It waits for approval, and then runs by itself. Nobody may approve their own call, so ask an admin or another approver.':
+    '调用正在等待审批，批准后会自动执行。任何人都不能批准自己的调用，请联系管理员或其他审批人。',
 
   // Versions
   Current: '当前',

@@ -1,4 +1,5 @@
 import { exactJson } from './exact-text.js';
+import { splitAtFileRefs } from './file-refs.js';
 
 /** One word for a POSIX shell. */
 export function quote(word: string): string {
@@ -15,6 +16,11 @@ export function curlLine(base: string, ref: string, input: unknown, needsToken: 
   ].join(' \\\n  ');
 }
 
-export function cliLine(ref: string, input: unknown): string {
-  return `skillyard run ${quote(ref)} --input ${quote(exactJson(input))}`;
+/** The operator cannot pass another caller's file to a skill, so the line makes its own copy of each. */
+export function cliLine(dir: string, ref: string, input: unknown): string {
+  const project = `--dir ${quote(dir)}`;
+  const json = splitAtFileRefs(exactJson(input))
+    .map((part, at) => (at % 2 === 0 ? quote(part) : `"$(npx skillyard files copy ${part} ${project})"`))
+    .join('');
+  return `npx skillyard run ${quote(ref)} ${project} --input ${json}`;
 }

@@ -7,23 +7,24 @@ export type Draft<Value> = [value: Value, set: (next: Value | ((last: Value) => 
 
 /**
  * Like `useState`, but the value outlasts navigation, a reload and a new sign-in by the same user in this tab.
- * It is stored as JSON, in the clear: never give it a secret. `discard` goes back to `initial`.
+ * It is stored as JSON, in the clear: a value that may hold a secret needs `stored: false`, and then lasts only as
+ * long as its component. `discard` goes back to `initial`.
  */
-export function useDraft<Value>(name: string, initial: Value | (() => Value)): Draft<Value> {
+export function useDraft<Value>(name: string, initial: Value | (() => Value), { stored = true } = {}): Draft<Value> {
   const { id, tenant } = useViewer();
   const key = PREFIX + JSON.stringify([tenant, id, name]);
   const [, redraw] = useReducer<number, void>((round) => round + 1, 0);
   const fresh = (): Value => (initial instanceof Function ? initial() : initial);
   const held = useMemo(() => {
-    const stored = sessionStorage.getItem(key);
-    return { value: stored === null ? fresh() : (JSON.parse(stored) as Value) };
+    const json = stored ? sessionStorage.getItem(key) : null;
+    return { value: json === null ? fresh() : (JSON.parse(json) as Value) };
   }, [key]);
 
   return [
     held.value,
     (next) => {
       held.value = next instanceof Function ? next(held.value) : next;
-      store(key, held.value);
+      store(key, stored ? held.value : undefined);
       redraw();
     },
     () => {

@@ -128,7 +128,7 @@ describe.skipIf(!CAN_BROWSE)('the console in Chromium', () => {
       'Authorization: Bearer a-token',
     ]);
     expect(JSON.parse(curl.at(-1))).toEqual({ input });
-    expect(await wordsOf(await copied('CLI'))).toEqual(['skillyard', 'run', 'greet', '--input', JSON.stringify(input)]);
+    expect(await page.getByRole('figure', { name: 'CLI' }).count()).toBe(0);
 
     await press(page, 'JSON');
     await page.getByLabel('Input as JSON').fill('{"text": "hi", "txet": 1}');

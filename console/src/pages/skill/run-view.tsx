@@ -8,6 +8,7 @@ import { Outcome } from '../../ui/badges.js';
 import { JsonBlock } from '../../ui/code.js';
 import { Card } from '../../ui/layout.js';
 import { Empty, Failure } from '../../ui/states.js';
+import { StoredFiles } from '../../ui/stored-file.js';
 import { useViewer } from '../../viewer.js';
 import { t } from '../../words.js';
 import type { LiveCall } from './live-call.js';
@@ -34,8 +35,9 @@ export function RunView({ call, id }: { call: LiveCall; id: string }): VNode {
             )}
           </label>
         )}
-        {result && <Result result={result} />}
-        {!busy && !error && !result && (
+        {result && <Result result={result} resent={call.resent} />}
+        {!busy && <OpenRun call={call} />}
+        {!busy && !error && !result && !call.open && (
           <Empty title={t('Nothing has run yet')}>{t('Fill in the input and press Run.')}</Empty>
         )}
       </Card>
@@ -45,7 +47,31 @@ export function RunView({ call, id }: { call: LiveCall; id: string }): VNode {
   );
 }
 
-function Result({ result }: { result: CallResult }): VNode {
+function OpenRun({ call: { open, result, start, forgetOpen } }: { call: LiveCall }): VNode | null {
+  if (!open) return null;
+  return (
+    <>
+      {!result && (
+        <p class="notice warn">{t('The outcome of your last run has not come. It may have taken effect.')}</p>
+      )}
+      <div class="row">
+        <button type="button" onClick={() => start(open.input)}>
+          {t('Get its outcome')}
+        </button>
+        <button type="button" class="quiet" onClick={forgetOpen}>
+          {t('Forget this run')}
+        </button>
+      </div>
+      <small>
+        {t(
+          'This sends it again with the same key, so it runs only if it has not yet. So does Run with the same input, until you forget this run.',
+        )}
+      </small>
+    </>
+  );
+}
+
+function Result({ result, resent }: { result: CallResult; resent: boolean | undefined }): VNode {
   const { anonymous } = useViewer();
   const error = result.ok ? undefined : result.error;
   const degraded = result.ok ? result.degraded : undefined;
@@ -59,7 +85,7 @@ function Result({ result }: { result: CallResult }): VNode {
             status: waiting ? 'waiting' : 'done',
             error_code: error?.code,
             degraded: degraded && true,
-            replayed: result.replayed,
+            replayed: resent ? undefined : result.replayed,
           }}
         />
         <span class="muted grow">
@@ -73,13 +99,26 @@ function Result({ result }: { result: CallResult }): VNode {
         </span>
         {!anonymous && <a href={link(['calls', callId])}>{t('Open the trace')}</a>}
       </div>
-      {error && <p class={`notice ${waiting ? 'warn' : 'bad'}`}>{error.message}</p>}
+      {resent && result.replayed && !waiting && (
+        <p class="notice">{t('This is the outcome of the run that you had started. Nothing ran twice.')}</p>
+      )}
+      {waiting && error.code === 'APPROVAL_REQUIRED' && (
+        <p class="notice warn">
+          {t(
+            'It waits for approval, and then runs by itself. Nobody may approve their own call, so ask an admin or another approver.',
+          )}
+        </p>
+      )}
+      {error && (!waiting || error.code !== 'APPROVAL_REQUIRED' || 'same_as_unsettled' in error.details) && (
+        <p class={`notice ${waiting ? 'warn' : 'bad'}`}>{error.message}</p>
+      )}
       {degraded && <p class="notice warn mono">{exactJson(degraded)}</p>}
       {result.repairs?.map(({ path, message }) => (
         <p key={path} class="notice">
           <code>{path}</code> {message}
         </p>
       ))}
+      {result.ok && <StoredFiles value={result.output} />}
       {result.ok && <JsonBlock value={result.output} label={t('Output')} />}
     </>
   );

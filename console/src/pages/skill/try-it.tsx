@@ -2,49 +2,64 @@ import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import type { Json } from '../../../../src/core/json.js';
 import type { SkillDetail } from '../../../../src/core/listing.js';
-import { cliLine, curlLine } from '../../command-lines.js';
+import { useDraft } from '../../drafts.js';
 import { exactJson } from '../../exact-text.js';
 import { parseJson } from '../../parse-json.js';
-import { Code } from '../../ui/code.js';
 import { Segments } from '../../ui/controls.js';
 import { Card } from '../../ui/layout.js';
 import { Failure } from '../../ui/states.js';
-import { useViewer } from '../../viewer.js';
 import { t } from '../../words.js';
-import { type Drafts, type FormField, fieldsOf, toDrafts, toInput } from './form-fields.js';
+import { type FormField, formOf, holdsSecret } from './form-fields.js';
+import { changeAt, FieldError, type Typed, toInput, toTyped } from './form-values.js';
 import { useLiveCall } from './live-call.js';
 import { RunView } from './run-view.js';
-import { SchemaForm } from './schema-form.js';
+import { type FormState, JsonFilePicker, SchemaForm } from './schema-form.js';
+import { TerminalLines } from './terminal-lines.js';
+import { useUploads } from './uploads.js';
 
-type Editor = { drafts: Drafts } | { json: string };
+type Editor = { typed: Typed } | { json: string };
 
 export function TryIt({ skill, reference }: { skill: SkillDetail; reference: string }): VNode {
-  const { anonymous } = useViewer();
-  const fields = useMemo(() => fieldsOf(skill.input_schema ?? {}), [skill]);
-  const [editor, setEditor] = useState<Editor>(fields.length > 0 ? { drafts: {} } : { json: '{}' });
+  const schema = skill.input_schema ?? {};
+  const [root, stored] = useMemo(() => [formOf(schema), !holdsSecret(schema)] as const, [skill]);
+  const hasForm = root.control === 'group';
+  const blank: Editor = hasForm ? { typed: {} } : { json: '{}' };
+  const [kept, setEditor, clear] = useDraft<Editor>(`try:${reference}`, blank, { stored });
+  const editor = hasForm || 'json' in kept ? kept : blank;
   const [complaint, setComplaint] = useState<Error>();
-  const call = useLiveCall(reference);
-  const { input, error } = read(editor, fields);
+  const uploads = useUploads();
+  const call = useLiveCall(reference, { keyed: Boolean(skill.side_effect || skill.approval_required), stored });
+  const lacksFile = uploads.open.length > 0;
+  const input = lacksFile
+    ? new Error(t('Nothing ran, because a file is not uploaded yet. Wait for it or leave it out, then press Run.'))
+    : read(editor, root);
 
   const edit = (change: (last: Editor) => Editor): void => {
     setComplaint(undefined);
     setEditor(change);
   };
+  const editJson = (json: string): void => edit(() => ({ json }));
   /** Stays with JSON where the form would lose something. */
   const show = (value: Json, mode: 'form' | 'json'): boolean => {
-    const drafts = mode === 'form' && fields.length > 0 ? toDrafts(fields, value) : undefined;
-    edit(() => (drafts ? { drafts } : { json: exactJson(value, 2) }));
-    return drafts !== undefined;
+    const typed = mode === 'form' && hasForm ? toTyped(root, value) : undefined;
+    edit(() => (typed ? { typed } : { json: exactJson(value, 2) }));
+    return typed !== undefined;
   };
   const switchTo = (mode: 'form' | 'json'): void => {
-    if (input === undefined) setComplaint(error);
+    if (input instanceof Error) setComplaint(input);
     else if (!show(input, mode) && mode === 'form')
       setComplaint(new Error(t('The form cannot hold this input exactly, so it stays as JSON.')));
   };
   const submit = (event: Event): void => {
     event.preventDefault();
-    setComplaint(error);
-    if (input !== undefined) call.start(input);
+    setComplaint(input instanceof Error ? input : undefined);
+    if (!(input instanceof Error)) call.start(input);
+  };
+  const form: FormState = {
+    uploads,
+    problem: complaint instanceof FieldError ? complaint : undefined,
+    onChange: (path, change) =>
+      edit((last) => ('typed' in last ? { typed: changeAt(last.typed, path, change) } : last)),
   };
 
   return (
@@ -53,7 +68,7 @@ export function TryIt({ skill, reference }: { skill: SkillDetail; reference: str
         <Card
           title={t('Input')}
           actions={
-            fields.length > 0 && (
+            hasForm && (
               <Segments<'form' | 'json'>
                 label={t('Editor')}
                 value={'json' in editor ? 'json' : 'form'}
@@ -74,6 +89,7 @@ export function TryIt({ skill, reference }: { skill: SkillDetail; reference: str
                   type="button"
                   class="small"
                   title={example.request}
+                  disabled={lacksFile}
                   onClick={() => show(example.input, 'form')}
                 >
                   {t('Example {n}', { n: at + 1 })}
@@ -87,23 +103,20 @@ export function TryIt({ skill, reference }: { skill: SkillDetail; reference: str
             onKeyDown={(event) => event.key === 'Enter' && (event.ctrlKey || event.metaKey) && submit(event)}
           >
             {'json' in editor ? (
-              <textarea
-                class="mono tall"
-                aria-label={t('Input as JSON')}
-                spellcheck={false}
-                value={editor.json}
-                onInput={({ currentTarget: { value } }) => edit(() => ({ json: value }))}
-              />
+              <div class="field">
+                <textarea
+                  class="mono tall"
+                  aria-label={t('Input as JSON')}
+                  spellcheck={false}
+                  value={editor.json}
+                  onInput={({ currentTarget }) => editJson(currentTarget.value)}
+                />
+                {root.holdsFile && <JsonFilePicker field={t('File')} uploads={uploads} onText={editJson} />}
+              </div>
             ) : (
-              <SchemaForm
-                fields={fields}
-                drafts={editor.drafts}
-                onDraft={(key, text) =>
-                  edit((last) => ('drafts' in last ? { drafts: { ...last.drafts, [key]: text } } : last))
-                }
-              />
+              <SchemaForm field={root} path={[]} typed={editor.typed} form={form} />
             )}
-            <Failure error={complaint} />
+            {!form.problem && <Failure error={complaint} />}
             {skill.side_effect && (
               <p class="notice warn">{t('This is a real call, and this skill may change things.')}</p>
             )}
@@ -117,31 +130,32 @@ export function TryIt({ skill, reference }: { skill: SkillDetail; reference: str
                   {t('Stop')}
                 </button>
               )}
+              <span class="grow" />
+              <button
+                type="button"
+                class="quiet"
+                disabled={lacksFile}
+                onClick={() => {
+                  setComplaint(undefined);
+                  clear();
+                }}
+              >
+                {t('Clear')}
+              </button>
             </div>
           </form>
         </Card>
-        <Card title={t('The same call from a terminal')}>
-          {input === undefined ? (
-            <p class="muted">{error?.message}</p>
-          ) : (
-            <>
-              <Code label="curl" text={curlLine(document.baseURI, reference, input, !anonymous)} />
-              <Code label="CLI" text={cliLine(reference, input)} />
-            </>
-          )}
-        </Card>
+        <TerminalLines id={skill.id} reference={reference} input={input} />
       </div>
       <RunView call={call} id={skill.id} />
     </div>
   );
 }
 
-function read(editor: Editor, fields: FormField[]): { input?: Json; error?: Error } {
+function read(editor: Editor, root: FormField): Json | Error {
   try {
-    return {
-      input: 'json' in editor ? parseJson(editor.json.trim() || '{}', t('Input')) : toInput(fields, editor.drafts),
-    };
+    return 'json' in editor ? parseJson(editor.json.trim() || '{}', t('Input')) : (toInput(root, editor.typed) ?? {});
   } catch (error) {
-    return { error: error as Error };
+    return error as Error;
   }
 }

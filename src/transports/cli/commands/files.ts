@@ -17,7 +17,7 @@ interface Whose {
 const TENANT = ['--tenant <name>', "that caller's tenant"] as const;
 
 export function addFiles(program: Command): void {
-  const files = program.command('files').description('list stored files; put, get or delete one');
+  const files = program.command('files').description('list stored files; put, get, copy or delete one');
   files
     .command('list', { isDefault: true })
     .description('list your files')
@@ -38,6 +38,13 @@ export function addFiles(program: Command): void {
     .argument('<ref>')
     .option('--out <path>', 'to this new file instead')
     .action(action(get));
+  files
+    .command('copy')
+    .description("store any caller's file again as your own, and print the new reference")
+    .argument('<ref>')
+    .option('--user <id>', "as this caller's instead")
+    .option(...TENANT)
+    .action(action(copy));
   files.command('delete').description('delete a stored file').argument('<ref>').action(action(remove));
 }
 
@@ -74,6 +81,16 @@ async function get(invocation: Invocation, ref: string, { out }: { out?: string 
     await save(content, out);
     invocation.terminal.result(info, () => `Saved ${info.name} (${info.size} bytes) as ${out}`);
   });
+}
+
+async function copy(invocation: Invocation, ref: string, whose: Whose): Promise<void> {
+  const info = await invocation.withRuntime(async (runtime) => {
+    const receiver = actingFor(invocation, whose);
+    const owner = await ownerOf(invocation, runtime, ref);
+    const { name, type, size } = await runtime.files.describe(owner, ref);
+    return runtime.files.store(receiver, { name, type, size }, await runtime.files.read(owner, ref));
+  });
+  invocation.terminal.result(info, () => info.ref);
 }
 
 async function remove(invocation: Invocation, ref: string): Promise<void> {

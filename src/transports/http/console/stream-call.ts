@@ -7,7 +7,7 @@ const MAX_UNSENT_BYTES = 1024 * 1024;
 
 /** A call that fails before anything is streamed is answered as on the plain route, with its own status. */
 export async function streamCall(exchange: Exchange): Promise<Reply | void> {
-  const { runtime, caller, subject, body, cancellation, response } = exchange;
+  const { runtime, caller, subject, body, cancellation, request, response } = exchange;
   const start = performance.now();
   let dropped = 0;
 
@@ -33,6 +33,7 @@ export async function streamCall(exchange: Exchange): Promise<Reply | void> {
     skill: subject,
     input: body.input ?? {},
     caller,
+    idempotencyKey: request.headers['idempotency-key'] as string | undefined,
     cancellation,
     onProgress: (progress) => offer({ progress }),
     onLog: ({ level, message, skill, data }) =>

@@ -34,10 +34,11 @@ export const CONSOLE_ROUTES: Route[] = [
     operation: 'showCatalog',
     summary: 'List every version of every skill at once, with its name, owner, group and kind',
     query: { id: { type: 'string', description: 'Keeps the versions of this skill.' } },
-    answers: { 200: object({ items: listOf(CATALOG_ENTRY) }) },
+    answers: { 200: object({ items: listOf(CATALOG_ENTRY) }, { dir: text }) },
     async handle({ runtime, caller, query }) {
       const { catalogOf } = await import('../console/catalog.js');
-      return ok({ items: await catalogOf(runtime, caller, query.id as string | undefined) });
+      const items = await catalogOf(runtime, caller, query.id as string | undefined);
+      return ok({ items });
     },
   },
   {
@@ -45,6 +46,7 @@ export const CONSOLE_ROUTES: Route[] = [
     path: '/v1/skills/{id}/stream',
     operation: 'streamCall',
     summary: 'Call a skill, and get its progress, its result and, for an admin, its logs as lines of JSON',
+    headers: { 'Idempotency-Key': { type: 'string', description: 'A repeat with this key gets the first result.' } },
     body: { input: { description: "An object that fits the skill's input schema." } },
     unknownKeyHint: 'The skill\'s arguments go inside "input", as in {"input": {"text": "hi"}}.',
     answers: { 200: 'bytes' },
