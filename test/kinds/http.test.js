@@ -132,7 +132,7 @@ test('sends what the manifest describes, and no more than that', async () => {
     post('json', { json: { a: '${input.a}', b: '${input.b}', c: { d: '${input.d}' }, e: null } }),
     post('form', { form: '${input}', encoding: { ids: { explode: false } } }),
     post('parts', { multipart: { note: '${input.note}', file: '${input.file}' } }, withFile),
-    post('whose', { json: { id: '${caller.id}', tenant: '${caller.tenant}' } }),
+    post('whose', { json: { id: '${caller.id}', tenant: '${caller.tenant || `null`}' } }),
     post('raw', { body: '${input.file}' }, withFile),
   );
   await grant(runtime, 'get');

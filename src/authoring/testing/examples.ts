@@ -10,7 +10,7 @@ import { differences, shown } from './compare.js';
 import { Script } from './network/script.js';
 import type { TestCase } from './report.js';
 import type { Subject } from './subjects.js';
-import { CALLER, type Outcome, type Session } from './test-project.js';
+import { type Outcome, type Session } from './test-project.js';
 
 const MAX_DIFFERENCES = 5;
 
@@ -38,7 +38,7 @@ export async function callWith(
     if (content)
       refs.set(
         value,
-        (await session.runtime.files.store(CALLER, { name: posix.basename(value.slice(1)) }, content)).ref,
+        (await session.runtime.files.store(session.caller, { name: posix.basename(value.slice(1)) }, content)).ref,
       );
   }
   const sent: unknown = JSON.parse(JSON.stringify(input), (_, value: unknown) => refs.get(value) ?? value);

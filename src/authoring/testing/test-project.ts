@@ -11,6 +11,7 @@ import type { CallResult } from '../../core/result.js';
 import type { Authority } from '../../egress/authority.js';
 import type { MockNetwork } from '../../egress/mock-network.js';
 import type { Files as CallerFiles } from '../../files/files.js';
+import { needsTenant } from '../../kinds/http/template/tenant.js';
 import { removeUntrusted } from '../../sandbox/confine/file-tree.js';
 import type { Secrets } from '../../secrets/secrets.js';
 import { databasePath } from '../../store/open-database.js';
@@ -38,6 +39,7 @@ export type OpenRuntime = (options: {
 }) => Promise<TestRuntime>;
 
 export interface Session {
+  caller: Caller;
   runtime: TestRuntime;
   /** Makes one call, with the network following `script`. */
   call(request: Pick<CallRequest, 'skill' | 'input' | 'cancellation'>, script: Script): Promise<Outcome>;
@@ -56,6 +58,7 @@ export interface SessionOptions extends Pick<WrittenExample, 'config' | 'secrets
 export const CALLER = operator('cli');
 
 const CALL_LIMIT_MS = 120_000;
+const TENANT = 'test-tenant';
 const GRANTED = 'granted';
 const KEPT_LOG_LINES = 30;
 
@@ -100,6 +103,8 @@ export class TestProject {
       if (logs.push(entry.message) > KEPT_LOG_LINES) logs.shift();
     };
     const runtime = await this.#openRuntime({ dir: this.#dir, log, longLived: false, mockNetwork: this.#network });
+    const sendsTenant = fixture.real.some(({ http }) => http && needsTenant(http));
+    const caller = sendsTenant ? { ...CALLER, tenant: TENANT } : CALLER;
     const call: Session['call'] = async (request, script) => {
       this.#signal?.throwIfAborted();
       this.#network.script = script;
@@ -108,7 +113,7 @@ export class TestProject {
       const cancel = (): void => cancellation.cancel('cancelled');
       const timer = setTimeout(cancel, CALL_LIMIT_MS);
       this.#signal?.addEventListener('abort', cancel);
-      const result = await runtime.call({ ...request, caller: CALLER, cancellation });
+      const result = await runtime.call({ ...request, caller, cancellation });
       clearTimeout(timer);
       this.#signal?.removeEventListener('abort', cancel);
       this.#signal?.throwIfAborted();
@@ -116,7 +121,7 @@ export class TestProject {
     };
     try {
       await grantSecrets(runtime, fixture, options.secrets ?? {});
-      return await work({ runtime, call });
+      return await work({ caller, runtime, call });
     } finally {
       await runtime.close();
       this.#network.close();

@@ -19,6 +19,7 @@ import { type Outgoing, send } from './send.js';
 import { MARKED } from './template/digits.js';
 import { compileHead, type RequestHead, type Scope } from './template/request.js';
 import type { HttpTemplate } from './template/template.js';
+import { needsTenant, noTenant } from './template/tenant.js';
 import { compileBody, type FillBody } from './template/text-body.js';
 import { markWideIntegers, takesWideIntegers } from './wide-integers.js';
 
@@ -28,6 +29,7 @@ interface Prepared {
   http: HttpTemplate;
   head: (scope: Scope) => RequestHead;
   body: FillBody;
+  needsTenant: boolean;
   client: Template | undefined;
   output: Template | undefined;
   /** Set where the input can hold files. */
@@ -58,6 +60,8 @@ export class HttpClient implements KindRunner {
   async #run(skill: Skill, call: Call): Promise<Json> {
     if (call.cancellation.reason || this.#closed) throw cancelled();
     const prepared = this.#prepare(skill);
+    // Without the tenant that filters it, an API may answer with the data of all.
+    if (prepared.needsTenant && !call.caller.tenant) throw noTenant(skill.id);
     const scope = unsealed(scopeOf(skill, call), prepared, call);
     const marked = prepared.wideShape ? markWideIntegers(prepared.wideShape, scope.input) : scope.input;
     if (marked !== scope.input) Object.assign(scope, { [MARKED]: { input: marked } });
@@ -107,6 +111,7 @@ export class HttpClient implements KindRunner {
       http,
       head: compileHead(http, this.#evaluator),
       body: compileBody(http.body, this.#evaluator),
+      needsTenant: needsTenant(http),
       client: http.oauth && this.#evaluator.compile(http.oauth as JsonObject),
       output: http.output === undefined ? undefined : this.#evaluator.compile(http.output),
       inputShape: JSON.stringify(input_schema).includes('"format":"file"') ? Shape.of(input_schema) : undefined,
