@@ -6,9 +6,10 @@ import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { TextDecoder } from '@exodus/bytes/encoding.js';
 import type { Settings } from '../../config/settings.js';
 import { SkillError } from '../../core/errors.js';
-import type { Json } from '../../core/json.js';
+import type { Json, JsonObject } from '../../core/json.js';
 import type { Files } from '../../files/files.js';
 import { outputTooLarge } from '../../sandbox/process/failures.js';
+import { markOversized } from '../../schema/expressions/oversized.js';
 import { maxValuesIn, scanJson, tooManyValues } from '../../schema/parse-json.js';
 import { clip } from '../../schema/values.js';
 import type { Attempt } from './attempt.js';
@@ -45,7 +46,7 @@ export async function readReply(
   // A loose skill expects JSON under a careless label, but not in an image.
   const isMedia = http.looseOutput && labelled === 'file' && type?.essence !== 'application/octet-stream';
   const form = http.reply === 'auto' || (http.reply === 'json' && isMedia) ? labelled : http.reply;
-  const asFile = async (content: Buffer | AsyncIterable<Buffer>): Promise<Json> => ({
+  const asFile = async (content: Buffer | AsyncIterable<Buffer>): Promise<JsonObject> => ({
     ...(await files.store(attempt.call.caller, { name: nameOf(reply), type: type?.essence }, content)),
   });
   if (form === 'file') return asFile(decompress(reply, attempt));
@@ -58,7 +59,7 @@ export async function readReply(
     attempt,
   );
   if (bytes.length > limit) {
-    if (takesFile(http, attempt)) return asFile(joined(bytes, source));
+    if (takesFile(http, attempt)) return markOversized(await asFile(joined(bytes, source)));
     throw outputTooLarge(attempt.skill, limit);
   }
   const text = decode(bytes, type, true);
@@ -67,7 +68,7 @@ export async function readReply(
   const maxValues = maxValuesIn(limit);
   const scanned = text.length > maxValues && /^\s*[[{]/.test(text) ? scanJson(text, maxValues) : { text, values: 0 };
   if (scanned.values > maxValues) {
-    if (takesFile(http, attempt)) return asFile(bytes);
+    if (takesFile(http, attempt)) return markOversized(await asFile(bytes));
     throw tooManyValues('output', maxValues);
   }
   try {

@@ -3,6 +3,7 @@ import { isObject, type Json, type JsonObject, textOf } from '../../core/json.js
 import { isContainer, put } from '../values.js';
 import { type Expression, type Hole, jmespath, parseText, quoteHole, soleHole } from './expression.js';
 import { compareMixed, refuseInexact } from './numbers.js';
+import { refuseOversized } from './oversized.js';
 
 /** Gives a written value with its expressions filled in. Throws `SkillError`. */
 export type Template = (scope: JsonObject) => Json;
@@ -16,6 +17,7 @@ const UNITS_PER_OPERATION = 4;
 const UNITS_PER_EXACT_COMPARISON = 40;
 /** Functions that look at no more than the top of an array or object. */
 const CHEAP = new Set(['length', 'not_null', 'to_array', 'type']);
+const LIST_READERS = new Set(['IndexExpression', 'Projection', 'FilterProjection', 'ValueProjection']);
 
 /** Evaluates expressions in the host process, where they cannot be killed, so all their work counts toward a limit. */
 export class Evaluator {
@@ -42,6 +44,12 @@ export class Evaluator {
     };
   }
 
+  /** For a part of an expression that has been worked out before. Its value is not weighed, so it must not be sent on. */
+  evaluate(expression: Expression, scope: JsonObject): Json {
+    this.#left = BUDGET;
+    return this.#evaluate({ source: '…', expression }, scope, () => {});
+  }
+
   #compile(written: Json): Template {
     if (Array.isArray(written)) {
       const items = written.map((item) => this.#compile(item));
@@ -58,19 +66,26 @@ export class Evaluator {
     if (typeof written !== 'string') return () => written;
     const pieces = parseText(written);
     const sole = soleHole(pieces);
-    if (sole) return (scope) => this.#evaluate(sole, scope);
+    const weigh = (value: Json): void => this.#weigh(value);
+    if (sole) return (scope) => this.#evaluate(sole, scope, weigh);
+    const checkText = (value: Json): void => {
+      refuseOversized(value);
+      weigh(value);
+    };
     return (scope) => {
-      const values = pieces.map((piece) => (typeof piece === 'string' ? piece : this.#evaluate(piece, scope)));
+      const values = pieces.map((piece) =>
+        typeof piece === 'string' ? piece : this.#evaluate(piece, scope, checkText),
+      );
       // Fail on a missing value: text such as "account-" would look like a real result.
       if (values.includes(null)) return null;
       return values.map(textOf).join('');
     };
   }
 
-  #evaluate({ source, expression }: Hole, scope: JsonObject): Json {
+  #evaluate({ source, expression }: Hole, scope: JsonObject, check: (value: Json) => void): Json {
     try {
       const value = this.#interpreter.search(expression, scope);
-      this.#weigh(value);
+      check(value);
       return value;
     } catch (error) {
       this.#variables = new Map();
@@ -78,7 +93,9 @@ export class Evaluator {
       if (this.#left >= 0) {
         const cause = messageOf(error).replace(/^not-a-number(: undefined)?$/, 'arithmetic needs numbers');
         const message = `${quoteHole(source)} failed: ${cause.replace(/\.?$/, '.')}`;
-        throw new SkillError('SKILL_EXECUTION_FAILED', message, { retryable: false });
+        throw new SkillError(error instanceof SkillError ? error.code : 'SKILL_EXECUTION_FAILED', message, {
+          retryable: false,
+        });
       }
       const message = `${quoteHole(source)} is too costly for an expression. Move that work into a skill.`;
       throw new SkillError('TOO_LARGE', message);
@@ -93,6 +110,7 @@ export class Evaluator {
     this.#parent = parent;
     if (typeof value === 'number' && !Number.isFinite(value)) throw new Error('the result is not a finite number');
     if (node.type === 'Arithmetic' || (node.type === 'Function' && node.name === 'to_number')) refuseInexact(value);
+    if (parent && isObject(value) && isReadInto(node, parent)) refuseOversized(value);
     if (parent?.type === 'Comparator') this.#weighCompared(value, parent);
     else if (parent?.type === 'Flatten' && Array.isArray(value))
       for (const item of value) this.#spend(UNITS_PER_OPERATION * (Array.isArray(item) ? item.length + 1 : 1));
@@ -102,8 +120,11 @@ export class Evaluator {
 
   #apply(node: Expression, current: Json): Json | undefined {
     // The library would find inherited members, such as `constructor`.
-    if (node.type === 'Field')
-      return isObject(current) && Object.hasOwn(current, node.name) ? current[node.name] : null;
+    if (node.type === 'Field') {
+      if (isObject(current) && Object.hasOwn(current, node.name)) return current[node.name];
+      refuseOversized(current);
+      return null;
+    }
     if (node.type === 'Variable') return this.#variables.get(node.name);
     if (node.type === 'Function') return this.#call(node.name, node.children, current);
     if (node.type === 'Comparator') return this.#compare(node, current);
@@ -203,6 +224,12 @@ function sliceCost({ start, stop }: { start: number | null; stop: number | null 
 function isTested(node: Expression, parent: Expression): boolean {
   if (parent.type === 'Ternary' || parent.type === 'FilterProjection') return parent.condition === node;
   return ['NotExpression', 'OrExpression', 'AndExpression', 'ValueProjection'].includes(parent.type);
+}
+
+function isReadInto(node: Expression, parent: Expression): boolean {
+  if (parent.type === 'Function') return parent.name !== 'not_null';
+  if (parent.type === 'Flatten') return true;
+  return LIST_READERS.has(parent.type) && 'left' in parent && parent.left === node;
 }
 
 /** How much a function may allocate beyond the size of its arguments. It is charged before the function runs. */

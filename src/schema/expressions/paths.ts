@@ -1,13 +1,7 @@
 import { isObject } from '../../core/json.js';
 import type { Expression } from './expression.js';
 
-/** Whether it is a plain path, such as `input.rows[0].due`. */
-export function isPath(node: Expression): boolean {
-  if (node.type === 'Subexpression' || node.type === 'IndexExpression') return isPath(node.left) && isPath(node.right);
-  return node.type === 'Field' || node.type === 'Index';
-}
-
-/** What a plain path leads to. Unlike an evaluator, it tells a missing value from a null. */
+/** What a path such as `input.rows[0].due` leads to. Unlike an evaluator, it tells a missing value from a null. */
 export function follow(node: Expression, value: unknown): unknown {
   if (node.type === 'Subexpression' || node.type === 'IndexExpression')
     return follow(node.right, follow(node.left, value));

@@ -62,7 +62,7 @@ async function attempt(run: RunContext, stepCall: StepCall, outstanding: boolean
   try {
     const manifest = project.resolver.find(call.caller, target.ref)?.manifest;
     input = stepCall.input();
-    if (manifest?.http) input = stepCall.omitMissing(input, compiled.shapeOf(manifest.input_schema));
+    if (manifest) input = stepCall.omitMissing(input, compiled.shapeOf(manifest.input_schema));
     input = compiled.convert(input, manifest?.input_schema, stepCall.typed);
   } catch (error) {
     return ownFailure(error);

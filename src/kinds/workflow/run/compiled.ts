@@ -51,8 +51,8 @@ export class Compiled {
         undoInput: ifWritten(step.compensate?.input),
         typed: typedOf(step, step),
         undoTyped: typedOf(step, step.compensate),
-        omit: compileOmitMissing(step.input),
-        undoOmit: compileOmitMissing(step.compensate?.input ?? null),
+        omit: compileOmitMissing(step.input, evaluator),
+        undoOmit: compileOmitMissing(step.compensate?.input ?? null, evaluator),
       })),
       output: evaluator.compile(workflow.output),
     };
