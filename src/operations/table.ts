@@ -1,5 +1,6 @@
 import { AGENT_OPERATIONS } from '../extensions/agent/operations.js';
 import { MARKET_OPERATIONS } from '../extensions/market/operations.js';
+import { TABLE_OPERATIONS } from '../extensions/market/table-operations.js';
 import { ACCESS_OPERATIONS } from './access.js';
 import { CALL_OPERATIONS } from './calls.js';
 import { DATA_OPERATIONS } from './data.js';
@@ -22,6 +23,7 @@ const TABLE = [
   ...INSIGHT_OPERATIONS,
   ...AGENT_OPERATIONS,
   ...MARKET_OPERATIONS,
+  ...TABLE_OPERATIONS,
 ] as const;
 
 export const OPERATIONS: readonly RuntimeOperation[] = TABLE;

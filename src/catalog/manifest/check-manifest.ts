@@ -22,15 +22,23 @@ import { typedExamples } from './typed-examples.js';
 const MAX_SALVAGED_EVENTS = 200;
 const MAX_PORTABLE_ID = 48;
 
-/** `packageProblem` says why package.json gave no version, where it could not be read. */
-export async function checkYaml(
+export async function checkYaml(...given: Parameters<typeof inspectYaml>): Promise<CheckedManifest> {
+  const { paths: _, ...checked } = await inspectYaml(...given);
+  return checked;
+}
+
+/**
+ * `paths` has the key of each problem, in their order.
+ * `packageProblem` says why package.json gave no version, where it could not be read.
+ */
+export async function inspectYaml(
   kinds: readonly ManifestKind[],
   bytes: Uint8Array,
   packageVersion?: string,
   packageProblem?: Problem,
-): Promise<CheckedManifest> {
+): Promise<CheckedManifest & { paths: KeyPath[] }> {
   const yaml = readYaml(MANIFEST, bytes);
-  if (!yaml.value) return { remains: salvage(bytes), lines: {}, problems: yaml.problems };
+  if (!yaml.value) return { remains: salvage(bytes), lines: {}, problems: yaml.problems, paths: [] };
   const { requires_streaming: streaming, ...keys } = yaml.value;
   const written = Object.fromEntries(Object.entries(keys).filter(([key]) => !key.startsWith('x-')));
   if (written.triggers) written.triggers = spellOutTriggers(written.triggers);
@@ -47,18 +55,26 @@ export async function checkYaml(
     findings.push(...idlePolicies(manifest, written), ...checkIdLength(manifest.id));
   }
   const problems = [...yaml.problems, ...findings.map((found) => problemIn(MANIFEST, found, yaml.lineOf(found.path)))];
+  const paths = [...yaml.problems.map(() => []), ...findings.map(({ path }) => path)];
   // Guessing 0.0.0 would move traffic between versions. With a version of its own, only the code is at fault.
   if (version === undefined && packageProblem) problems.push(packageProblem);
   const lines = data ? Object.fromEntries(Object.keys(written).map((key) => [key, yaml.lineOf([key])])) : {};
   if (manifest && !problems.some(isError)) {
     const kind = kindIn(kinds, manifest);
-    return { manifest, lines, places: placesIn(written, manifest, kind.steps ? keysOf(kind) : [], yaml), problems };
+    return {
+      manifest,
+      lines,
+      places: placesIn(written, manifest, kind.steps ? keysOf(kind) : [], yaml),
+      problems,
+      paths,
+    };
   }
   const description = typeof written.description === 'string' ? written.description : undefined;
   return {
     remains: { id: skillId.safeParse(written.id).data, version, description, events: salvageEvents(bytes) },
     lines,
     problems,
+    paths,
   };
 }
 

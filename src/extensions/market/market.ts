@@ -1,6 +1,7 @@
 import { type Repeating, repeat } from '../../store/repeat.js';
 import type { MarketOptions } from './options.js';
 import type { Submissions } from './submissions.js';
+import type { TableEditing } from './table-editing.js';
 
 const RESUME_MS = 2000;
 
@@ -22,6 +23,11 @@ export class Market {
     return (this.#submissions ??= import('./submissions.js').then(
       ({ Submissions }) => new Submissions(this.#options, this.#closing.signal),
     ));
+  }
+
+  async tables(): Promise<TableEditing> {
+    const { TableEditing } = await import('./table-editing.js');
+    return new TableEditing(this.#options, await this.open());
   }
 
   async close(): Promise<void> {

@@ -66,13 +66,8 @@ export class Uploads {
   /** `given` is a rules skill's manifest, as an object or as YAML text. */
   manifest(caller: Caller, statement: Statement, given: unknown): Promise<string> {
     return this.#admit(caller, statement, async () => {
-      const { limits, market } = this.#options.settings();
-      if (typeof given !== 'string' && !isObject(given))
-        throw invalidInput('"manifest" must be an object, or YAML text.');
-      const text = Buffer.from(textOf(given));
-      const most = Math.min(limits.manifest_bytes, market.max_bytes);
-      if (text.length > most)
-        throw new SkillError('TOO_LARGE', `The manifest has more than ${most} bytes. Shorten it.`);
+      const { limits } = this.#options.settings();
+      const text = manifestBytes(this.#options, given);
       const { value } = readYaml(MANIFEST, text);
       if (value && value.rules === undefined)
         throw invalidInput('Only a skill with "rules" can be submitted as a manifest. Pack any other, and upload it.');
@@ -178,6 +173,15 @@ export class Uploads {
     await this.#packages.removeOrphans();
     return row.id;
   }
+}
+
+export function manifestBytes({ settings }: MarketOptions, given: unknown): Buffer {
+  const { limits, market } = settings();
+  if (typeof given !== 'string' && !isObject(given)) throw invalidInput('"manifest" must be an object, or YAML text.');
+  const text = Buffer.from(textOf(given));
+  const most = Math.min(limits.manifest_bytes, market.max_bytes);
+  if (text.length > most) throw new SkillError('TOO_LARGE', `The manifest has more than ${most} bytes. Shorten it.`);
+  return text;
 }
 
 export function checkText(name: keyof typeof MAX_CHARS, given: string | undefined): string {
