@@ -473,9 +473,26 @@ export const CHINESE = {
   '{name} takes a number such as 12.5, not "{text}".': '{name} 应为数字（如 12.5），而不是“{text}”。',
   '{name} takes true or false, not "{text}".': '{name} 应为 true 或 false，而不是“{text}”。',
 
+  // Releases and search
+  'Best match first': '最匹配的在前',
+  'Unused by you': '你未使用',
+  'Only your own calls are counted here.': '此处只统计你自己的调用。',
+  'Your own calls in 24 hours: {calls}, {failed} failed': '24 小时内你自己的调用：{calls} 次，失败 {failed} 次',
+  'It is not set up': '尚未配置完成',
+  'This ends the canary of {version}, which has {percent}% of calls.':
+    '这会结束 {version} 的灰度，它目前承接 {percent}% 的调用。',
+  'There is no value for {names}, so its calls will fail even with a grant.':
+    '{names} 还没有值，即使授权，调用也会失败。',
+  'Released, but it gets no share of the calls now.': '已发布，但目前不承接调用。',
+  'Released as a canary. It now gets {n}% of calls.': '已灰度发布，目前承接 {n}% 的调用。',
+  'Released. It is the current version, and gets {n}% of calls beside a canary.':
+    '已发布。它是当前版本，与灰度版本并行，承接 {n}% 的调用。',
+  'Your roles do not allow this skill. Ask an operator for one that does.': '你的角色不能调用此技能，请联系运维人员。',
+  'You may not read the files of {version}, so these are not compared with them.':
+    '你无权查看 {version} 的文件，因此未作对比。',
+
   // Reviewing
   'Its tests are running in the sandbox.': '正在沙箱中运行测试。',
-  'Released as a canary, to {n}% of calls.': '已灰度发布，承接 {n}% 的调用。',
   'Released to all.': '已全量发布。',
   'Open the skill': '查看技能',
   'You cannot release it now': '你现在不能发布它',

@@ -1,9 +1,19 @@
+import type { ReleaseEffects } from '../catalog/releases/release-commands.js';
+import type { Printout } from '../core/printout.js';
+import { listOf, number, object, text } from '../schema/builders.js';
 import { operation } from './operation.js';
 
 const SWITCHES = { admin: 'enable, disable or deprecate a skill' };
 const NOTE = { note: { type: 'string', placeholder: 'text', description: 'Why, or what to use instead.' } } as const;
 const ANY_VERSION = 'id for every version, or id@version for one';
 const ONE_VERSION = 'the version, as echo@1.2.0';
+const DRY_RUN = {
+  dry_run: { type: 'boolean', description: 'Changes nothing, but gives the same refusal or warnings.' },
+} as const;
+const EFFECTS = object(
+  { ok: { const: true } },
+  { warnings: listOf(text), ends_rollout: object({ version: text, percent: number }) },
+);
 
 export const RELEASE_OPERATIONS = [
   operation({
@@ -69,20 +79,26 @@ export const RELEASE_OPERATIONS = [
         description: 'It is the share, from 0 to 100; 0 ends the rollout.',
       },
       allow_major: { type: 'boolean', description: 'Allows a rollout across major versions.' },
+      ...DRY_RUN,
     },
     route: 'POST /v1/skills/{id}/rollout',
+    answer: EFFECTS,
     method: 'releases.rollout',
-    run: ({ releases }, caller, { id, percent, allow_major }) =>
-      releases.rollout(caller, id, { percent, allowMajor: allow_major === true }),
+    run: async ({ releases }, caller, { id, percent, allow_major, dry_run }) => ({
+      ok: true as const,
+      ...(await releases.rollout(caller, id, { percent, allowMajor: allow_major === true, dryRun: dry_run === true })),
+    }),
     command: {
       usage: 'rollout <id@version>',
       argumentHelp: ONE_VERSION,
-      print: (_, { id, percent }) => ({
-        json: { ok: true, skill: id, percent },
-        text:
-          percent === 0
-            ? `Ended the rollout of ${id}.`
+      print: (effects, { id, percent, dry_run }) => ({
+        json: { ...effects, skill: id, percent },
+        text: dry_run
+          ? `Nothing was changed. ${id} would get ${percent}% of the calls that name no version.`
+          : percent === 0
+            ? `Ended the rollout of ${effects.ends_rollout ? id.split('@')[0] : id}.`
             : `${id} now gets ${percent}% of the calls that name no version.`,
+        notes: notesOn(effects),
       }),
     },
   }),
@@ -90,13 +106,29 @@ export const RELEASE_OPERATIONS = [
     name: 'promoteSkill',
     summary: 'Make a version the current one',
     who: { admin: 'promote a version' },
+    input: DRY_RUN,
     route: 'POST /v1/skills/{id}/promote',
+    answer: EFFECTS,
     method: 'releases.promote',
-    run: ({ releases }, caller, { id }) => releases.promote(caller, id),
+    run: async ({ releases }, caller, { id, dry_run }) => ({
+      ok: true as const,
+      ...(await releases.promote(caller, id, { dryRun: dry_run === true })),
+    }),
     command: {
       usage: 'promote <id@version>',
       argumentHelp: ONE_VERSION,
-      print: (_, { id }) => ({ json: { ok: true, skill: id }, text: `${id} is now the current version.` }),
+      print: (effects, { id, dry_run }) => ({
+        json: { ...effects, skill: id },
+        text: dry_run
+          ? `Nothing was changed. ${id} would become the current version.`
+          : `${id} is now the current version.`,
+        notes: notesOn(effects),
+      }),
     },
   }),
 ] as const;
+
+function notesOn({ warnings = [], ends_rollout: ended }: ReleaseEffects): Printout['notes'] {
+  const ending = ended ? [`This ends the rollout of ${ended.version}, at ${ended.percent}% of the calls.`] : [];
+  return [...warnings, ...ending].map((message) => ({ level: 'warn', message }));
+}

@@ -78,11 +78,24 @@ export const SKILL_OPERATIONS = [
       },
       tags: TAGS,
       group: { type: 'string', placeholder: 'name', description: 'Keeps the skills of this group.' },
+      owner: { type: 'string', placeholder: 'name', description: 'Keeps the skills of this owner.' },
+      status: {
+        type: 'string',
+        enum: ['ready', 'deprecated', 'unused'],
+        description: 'Keeps the skills with this status, or those with no calls in 7 days.',
+      },
     },
     route: 'GET /v1/search',
     answer: object({ items: listOf(HIT) }),
     method: 'search',
-    run: ({ search }, caller, { q, ...filters }) => search.find(caller, q, filters),
+    async run({ search, skills, insight }, caller, { q, status, ...filters }) {
+      if (!status) return search.find(caller, q, filters);
+      const kept =
+        status === 'unused'
+          ? (await insight.health(caller)).items.filter(({ unused }) => unused)
+          : (await skills.list(caller)).filter((skill) => skill.current && skill.status === status);
+      return search.find(caller, q, { ...filters, among: kept.map(({ id }) => id) });
+    },
     command: {
       usage: 'search <text...>',
       argumentHelp: 'what is to be done, in plain words',

@@ -190,6 +190,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     tracing,
     call,
     circuitIsOpen,
+    secrets,
     commands: releaseCommands,
     recovers: recovers && !options.worker,
     openRuntime,

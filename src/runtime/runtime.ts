@@ -1,5 +1,6 @@
 import type { Access } from '../auth/access.js';
 import type { Graphs } from '../catalog/graph.js';
+import type { ReleaseCommands } from '../catalog/releases/release-commands.js';
 import type { CallRequest, CallWatcher } from '../core/call.js';
 import type { CallQuery, CallRecord, Page, PendingApproval, RecentCaller, Settlement } from '../core/call-record.js';
 import type { Caller } from '../core/caller.js';
@@ -113,8 +114,8 @@ export interface Runtime extends ExtensionApis {
     /** Returns who called it in the last 7 days. */
     deprecate(caller: Caller, ref: string, note?: string): Promise<RecentCaller[]>;
     /** 0 percent ends the rollout. */
-    rollout(caller: Caller, ref: string, options: { percent: number; allowMajor?: boolean }): Promise<void>;
-    promote(caller: Caller, ref: string): Promise<void>;
+    rollout: ReleaseCommands['rollout'];
+    promote: ReleaseCommands['promote'];
   };
   /** Why calls cannot be served just now. Empty when they can. */
   obstacles(): Promise<string[]>;

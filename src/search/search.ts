@@ -23,6 +23,9 @@ export interface SearchOptions {
   /** Keeps skills with any of these. */
   tags?: readonly string[];
   group?: string;
+  owner?: string;
+  /** Keeps the skills with these ids. */
+  among?: readonly string[];
 }
 
 export interface SearchHit {
@@ -68,7 +71,8 @@ export class Search {
     checkRequest(text, options);
     if (this.#closed) throw new SkillError('SKILL_UNAVAILABLE', 'The project is closed. Open it again to search.');
     const { resolver, longLived, healthOf } = this.#deps;
-    const scope = { caller, tags: options.tags, group: options.group?.trim().toLowerCase() };
+    const [group, owner] = [options.group, options.owner].map((name) => name?.trim().toLowerCase());
+    const scope = { caller, tags: options.tags, group, owner, among: options.among };
     const index =
       this.#evaluating.get(caller) ??
       (await (this.#index ??= this.#openIndex({ examples: true, patient: !longLived, healthOf })));
@@ -128,7 +132,10 @@ export class Search {
   }
 }
 
-function checkRequest(text: unknown, { limit = DEFAULT_LIMIT, tags = [], group = '' }: SearchOptions): void {
+function checkRequest(
+  text: unknown,
+  { limit = DEFAULT_LIMIT, tags = [], group = '', owner = '' }: SearchOptions,
+): void {
   const refuse = (message: string): never => {
     throw new SkillError('INVALID_INPUT', message);
   };
@@ -140,6 +147,7 @@ function checkRequest(text: unknown, { limit = DEFAULT_LIMIT, tags = [], group =
     refuse(`The tags must be a list of at most ${MAX_LIMIT} strings.`);
   }
   if (typeof group !== 'string') refuse('The group must be a string.');
+  if (typeof owner !== 'string') refuse('The owner must be a string.');
 }
 
 function bounded(text: string): string {

@@ -34,6 +34,9 @@ export interface Scope {
   tags: readonly string[] | undefined;
   /** In lower case. */
   group: string | undefined;
+  /** In lower case. */
+  owner: string | undefined;
+  among: readonly string[] | undefined;
 }
 
 interface Candidates {
@@ -123,9 +126,12 @@ export class SkillIndex {
     const known = this.#scopes.get(key);
     if (known) return known;
     const found: Candidates = { skills: [], slots: [] };
+    const among = scope.among && new Set(scope.among);
     for (const skill of this.#deps.resolver.callable(scope.caller, scope.tags)) {
       const entry = this.#entries.get(skill.id);
-      if (!entry || (scope.group && skill.manifest.group?.toLowerCase() !== scope.group)) continue;
+      if (!entry || (among && !among.has(skill.id))) continue;
+      if (scope.group && skill.manifest.group?.toLowerCase() !== scope.group) continue;
+      if (scope.owner && skill.manifest.owner?.toLowerCase() !== scope.owner) continue;
       found.skills.push(skill);
       found.slots.push(entry.slot);
     }

@@ -62,6 +62,23 @@ export class Lookup {
     return { found: outcomes.filter((each) => 'value' in each), lacks: outcomes.filter((each) => 'why' in each) };
   }
 
+  /** What the skill would still lack if it were granted all that it declares. */
+  async withoutValue(skill: Skill): Promise<Lack[]> {
+    const names = skill.manifest.required_secrets;
+    const rows = await this.#deps.store.candidates({ owner: '', session: '', skill: skill.id }, names);
+    const lacks: Lack[] = [];
+    for (const name of names) {
+      const row = rows.find((candidate) => candidate.name === name);
+      try {
+        this.#checkValue(await this.#narrowest(name, skill, row));
+      } catch (why) {
+        if (!(why instanceof Unavailable)) throw why;
+        lacks.push({ name, why });
+      }
+    }
+    return lacks;
+  }
+
   #checkGrant(name: string, skill: Skill, grants: Grant[], row: StoredSecret | undefined): Grant {
     const given = grants.filter((grant) => grant.name === name);
     const grant = given.find(({ folder }) => folder === skill.folder) ?? given[0];

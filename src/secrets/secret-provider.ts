@@ -73,6 +73,10 @@ export class SecretProvider {
     }));
   }
 
+  async withoutValue(skill: Skill): Promise<string[]> {
+    return (await this.#forOperator(await this.#lookup.withoutValue(skill))).map(({ name }) => name);
+  }
+
   /** Leaves out what a user must mend: a value of their own, or the lack of one where users bring theirs. */
   async #forOperator(lacks: Lack[]): Promise<Lack[]> {
     const { db, settings } = this.#deps;

@@ -73,6 +73,12 @@ export class Secrets {
     return (await this.#open()).provider.problemsOf(skill);
   }
 
+  /** For a review: the names that a grant alone would not provide. */
+  async withoutValue(skill: Skill): Promise<string[]> {
+    if (skill.manifest.required_secrets.length === 0) return [];
+    return (await this.#open()).provider.withoutValue(skill);
+  }
+
   async close(): Promise<void> {
     await (await this.#opening)?.renewal.settle();
   }

@@ -26,6 +26,7 @@ import { folders } from './migrations/019-folders.js';
 import { fileLinks } from './migrations/020-file-links.js';
 import { serverSessions } from './migrations/021-server-sessions.js';
 import { seals } from './migrations/022-seals.js';
+import { comparisons } from './migrations/023-comparisons.js';
 
 /** A migration's place in this list is its number. A released one never changes. */
 export const migrationsFor = (settings: UpgradeSettings): string[][] => [
@@ -54,6 +55,7 @@ export const migrationsFor = (settings: UpgradeSettings): string[][] => [
   fileLinks,
   serverSessions,
   seals,
+  comparisons,
 ];
 
 export const MIGRATIONS = migrationsFor(undefined);

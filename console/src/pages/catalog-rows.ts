@@ -54,6 +54,12 @@ export function searchRows(rows: Row[], text: string): Row[] {
     .sort((a, b) => Number(b.id === wanted) - Number(a.id === wanted));
 }
 
+/** The literal matches, and then the other rows that ranked search found, best first. */
+export function withRanked(literal: Row[], rows: Row[], hits: { id: string }[] = []): Row[] {
+  const byId = new Map(rows.map((row) => [row.id, row]));
+  return [...new Set([...literal, ...hits.flatMap(({ id }) => byId.get(id) ?? [])])];
+}
+
 export function sortRows(rows: Row[], order: string | undefined): Row[] {
   const byName = (a: Row, b: Row): number => (a.id < b.id ? -1 : 1);
   const byUse = (a: Row, b: Row): number => (b.health?.week.calls ?? 0) - (a.health?.week.calls ?? 0) || byName(a, b);

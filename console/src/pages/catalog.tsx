@@ -2,8 +2,9 @@ import type { VNode } from 'preact';
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type { SkillHealth } from '../../../src/telemetry/insight-shapes.js';
 import type { CatalogEntry } from '../../../src/transports/http/console/wire.js';
-import { path } from '../api.js';
+import { withQuery } from '../api.js';
 import { count, duration } from '../format.js';
+import { useKeptFilters } from '../list-filters.js';
 import { link, setQuery } from '../place.js';
 import { useGet } from '../requests.js';
 import { Score, SkillStatus, statusNames } from '../ui/badges.js';
@@ -14,12 +15,14 @@ import { Await, Empty, Failure, Loading } from '../ui/states.js';
 import { type Column, Table } from '../ui/table.js';
 import { useViewer } from '../viewer.js';
 import { t } from '../words.js';
-import { facet, filterRows, type Row, rowsOf, searchRows, sortRows } from './catalog-rows.js';
+import { facet, filterRows, type Row, rowsOf, searchRows, sortRows, withRanked } from './catalog-rows.js';
 
 const TYPING_PAUSE_MS = 250;
+const RANKED = 50;
 
 export function Catalog({ query }: { query: Record<string, string> }): VNode {
   const { admin, anonymous } = useViewer();
+  useKeptFilters('skills', query);
   const catalog = useGet<{ items: CatalogEntry[] }>('v1/catalog', 60_000);
   const health = useGet<{ items: SkillHealth[] }>(anonymous ? undefined : 'v1/health', 60_000);
   // Waiting for the scores keeps rows from jumping under the pointer.
@@ -55,7 +58,8 @@ export function Catalog({ query }: { query: Record<string, string> }): VNode {
 }
 
 function Browser({ rows, query }: { rows: Row[]; query: Record<string, string> }): VNode {
-  const { anonymous } = useViewer();
+  const { admin, anonymous } = useViewer();
+  const unused = admin ? t('Unused') : t('Unused by you');
   const settled = query.q ?? '';
   const [text, setText] = useState(settled);
   const typed = useRef(settled);
@@ -63,11 +67,11 @@ function Browser({ rows, query }: { rows: Row[]; query: Record<string, string> }
   useEffect(() => {
     if (settled !== typed.current) setText(settled);
   }, [settled]);
+  const settle = (): void => {
+    typed.current = text;
+    if (text !== settled) setQuery({ q: text });
+  };
   useEffect(() => {
-    const settle = (): void => {
-      typed.current = text;
-      if (text !== settled) setQuery({ q: text });
-    };
     const timer = setTimeout(settle, TYPING_PAUSE_MS);
     return () => clearTimeout(timer);
   }, [text]);
@@ -81,15 +85,13 @@ function Browser({ rows, query }: { rows: Row[]; query: Record<string, string> }
     [rows],
   );
   const filtered = useMemo(() => sortRows(filterRows(rows, query), query.sort), [rows, query]);
-  const exact = searchRows(filtered, text);
-  // A request in plain words rarely matches to the letter, so the server's ranked search takes over.
-  const loosely = exact.length === 0 && text.trim() !== '';
-  const hits = useGet<{ items: { id: string }[] }>(
-    loosely && settled.trim() ? path`v1/search?limit=50&q=${settled}` : undefined,
-  );
-  const shown = loosely
-    ? (hits.data?.items.flatMap(({ id }) => filtered.find((row) => row.id === id) ?? []) ?? [])
-    : exact;
+  const searching = text.trim() !== '';
+  const target = searchTarget(query);
+  const hits = useGet<{ items: { id: string }[] }>(target);
+  const ranked = text === settled ? hits.data?.items : undefined;
+  const found = withRanked(searchRows(filtered, text), filtered, ranked);
+  const shown = query.sort && searching ? sortRows(found, query.sort) : found;
+  const waiting = searching && (text !== settled || (target !== undefined && !hits.data && !hits.error));
 
   return (
     <>
@@ -101,6 +103,8 @@ function Browser({ rows, query }: { rows: Row[]; query: Record<string, string> }
           placeholder={t('Search skills')}
           value={text}
           onInput={({ currentTarget }) => setText(currentTarget.value)}
+          // A click on a row may come before the pause is over, and Back must still find the text.
+          onBlur={settle}
         />
         <ChoiceFilter name="group" label={t('Any group')} query={query} choices={facets.group} />
         <ChoiceFilter name="tag" label={t('Any tag')} query={query} choices={facets.tag} />
@@ -109,19 +113,19 @@ function Browser({ rows, query }: { rows: Row[]; query: Record<string, string> }
           name="status"
           label={t('Any status')}
           query={query}
-          choices={Object.entries({ ...statusNames(), ...(!anonymous && { unused: t('Unused') }) })}
+          choices={Object.entries({ ...statusNames(), ...(!anonymous && { unused }) })}
         />
       </div>
       <div class="spread">
         {' '}
-        <small role="status">
+        <small role="status" aria-busy={waiting}>
           {t('{shown} of {n} skills', { shown: count(shown.length), n: count(rows.length) })}
-          {loosely && shown.length > 0 && ` · ${t('closest matches first')}`}
+          {searching && anonymous && shown.length > 1 && ` · ${t('closest matches first')}`}
         </small>
         {!anonymous && (
           <ChoiceFilter
             name="sort"
-            label={t('Healthiest first')}
+            label={searching ? t('Best match first') : t('Healthiest first')}
             query={query}
             choices={Object.entries({ worst: t('Least healthy first'), use: t('Most used first'), name: t('By name') })}
           />
@@ -131,9 +135,9 @@ function Browser({ rows, query }: { rows: Row[]; query: Record<string, string> }
       <Table
         rows={shown}
         rowKey={({ id }) => id}
-        columns={columns(!anonymous)}
+        columns={columns(!anonymous, unused)}
         empty={
-          loosely && !hits.data && !hits.error ? (
+          waiting ? (
             <Loading />
           ) : (
             <Empty title={t('No skill matches')}>
@@ -146,17 +150,24 @@ function Browser({ rows, query }: { rows: Row[]; query: Record<string, string> }
   );
 }
 
-function columns(scored: boolean): (Column<Row> | false)[] {
+/** The server filters before it keeps the best. It ranks only skills that can be called. */
+function searchTarget({ q = '', group, tag, owner, status }: Record<string, string>): string | undefined {
+  if (q.trim() === '' || status === 'broken' || status === 'disabled') return undefined;
+  return withQuery('v1/search', { q, group, tags: tag, owner, status, limit: RANKED });
+}
+
+function columns(scored: boolean, unused: string): (Column<Row> | false)[] {
   return [
     {
       title: t('Skill'),
       class: 'wide',
-      cell: ({ id, version, status, canary, description }) => (
+      cell: ({ id, name, version, status, canary, description }) => (
         <>
           <span class="row tight">
             <a class="name" href={link(['skills', id])}>
               {id}
             </a>
+            {name && name !== id && <span>{name}</span>}
             <span class="muted">{version}</span>
             {status !== 'ready' && <SkillStatus status={status} />}
             {canary && <Badge tone="info">{t('Canary {n}%', { n: canary })}</Badge>}
@@ -170,7 +181,7 @@ function columns(scored: boolean): (Column<Row> | false)[] {
     scored && {
       title: t('Calls, 7 days'),
       class: 'extra number',
-      cell: ({ health }) => (health?.unused ? <Badge>{t('Unused')}</Badge> : health && count(health.week.calls)),
+      cell: ({ health }) => (health?.unused ? <Badge>{unused}</Badge> : health && count(health.week.calls)),
     },
     scored && { title: 'P95', class: 'extra number', cell: ({ health }) => duration(health?.week.p95_ms) },
     scored && { title: t('Health'), class: 'number', cell: ({ health }) => <Score score={health?.score} /> },

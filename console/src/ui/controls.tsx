@@ -1,5 +1,5 @@
-import type { ComponentChildren, VNode } from 'preact';
-import { useEffect, useId, useRef, useState } from 'preact/hooks';
+import { type ComponentChildren, createContext, type VNode } from 'preact';
+import { useContext, useEffect, useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { setQuery } from '../place.js';
 import { useAction } from '../requests.js';
 import { t } from '../words.js';
@@ -121,9 +121,18 @@ interface DialogProps extends Omit<AskProps, 'act'> {
   onClose: () => void;
 }
 
+const HoldConfirm = createContext<(held: boolean) => void>(() => {});
+
+/** Keeps the dialog around the caller from being confirmed, while it loads what the user must read first. */
+export function useHoldConfirm(held: boolean): void {
+  const hold = useContext(HoldConfirm);
+  useLayoutEffect(() => hold(held), [held]);
+}
+
 export function Dialog({ label, title, tone, children, act, happened, closeLabel, onClose }: DialogProps): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
   const action = useAction();
+  const [held, hold] = useState(false);
   const titleId = useId();
   useEffect(() => dialog.current?.showModal(), []);
   const submit = (form: FormData): void => {
@@ -156,14 +165,19 @@ export function Dialog({ label, title, tone, children, act, happened, closeLabel
         }}
       >
         <h2 id={titleId}>{title}</h2>
-        {children}
+        <HoldConfirm.Provider value={hold}>{children}</HoldConfirm.Provider>
         <Failure error={action.error} />
         <div class="row end">
           <button type="button" disabled={action.busy} onClick={() => dialog.current?.close()}>
             {closeLabel ?? t('Cancel')}
           </button>
           {act && (
-            <button type="submit" class={tone === 'danger' ? 'danger solid' : 'primary'} aria-busy={action.busy}>
+            <button
+              type="submit"
+              disabled={held}
+              class={tone === 'danger' ? 'danger solid' : 'primary'}
+              aria-busy={action.busy}
+            >
               {label}
             </button>
           )}

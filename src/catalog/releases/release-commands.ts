@@ -10,7 +10,7 @@ import type { SkillResolver } from '../skill-resolver.js';
 import { recentCallers } from './recent-callers.js';
 import { firstRelease, RELEASES_TOPIC, type SwitchRow, setRelease } from './release-rows.js';
 import { majorOf } from './releases.js';
-import { requireSetUp, type SetUpOptions } from './set-up.js';
+import { requireSetUp, type SetUpOptions, setUpWarnings } from './set-up.js';
 
 export interface ReleaseOptions extends SetUpOptions {
   audit: Audit;
@@ -18,6 +18,20 @@ export interface ReleaseOptions extends SetUpOptions {
   revisions: Revisions;
   flushLog: () => Promise<void>;
   tryLoad: (skill: Skill) => Promise<void>;
+}
+
+/** What a rollout or a promotion brings about, beyond what was asked for. */
+export interface ReleaseEffects {
+  /** What the version, or a skill that it calls, lacks. */
+  warnings?: string[];
+  /** Another version's rollout, which this ends. */
+  ends_rollout?: { version: string; percent: number };
+}
+
+interface RolloutOptions {
+  percent: number;
+  allowMajor?: boolean;
+  dryRun?: boolean;
 }
 
 /** What an operator does to versions. Each change reaches every process of the project. */
@@ -90,17 +104,17 @@ export class ReleaseCommands {
     return { id: ref.id, version };
   }
 
-  async rollout(caller: Caller, text: string, options: { percent: number; allowMajor?: boolean }): Promise<void> {
+  async rollout(caller: Caller, text: string, options: RolloutOptions): Promise<ReleaseEffects> {
     this.#audit.requireAdmin(caller, 'roll out a version');
-    const { percent, allowMajor } = options;
+    const { percent, allowMajor, dryRun } = options;
     if (!(typeof percent === 'number' && percent >= 0 && percent <= 100)) {
       throw new SkillError('INVALID_INPUT', `percent must be a number from 0 to 100, not ${JSON.stringify(percent)}.`);
     }
     const { id } = parseRef(text);
     const { current, rollout } = this.#resolver.authorise(caller, id);
     const row = firstRelease(id, current.version, current.folder);
-    if (percent > 0) {
-      const candidate = await this.#servable(caller, text);
+    const candidate = percent > 0 ? await this.#servable(caller, text) : undefined;
+    if (candidate) {
       if (candidate.version === current.version) {
         throw new SkillError('INVALID_INPUT', `${text} is the current version already. Name the one to roll out.`);
       }
@@ -114,19 +128,33 @@ export class ReleaseCommands {
       const since = rollout?.candidate.version === candidate.version ? rollout.since : Date.now();
       Object.assign(row, { candidate: candidate.version, percent, rollout_since: since });
     }
-    await this.#commit({ actor: caller, action: 'skill.rolled_out', subject: text, detail: { percent } }, [
-      setRelease(row),
-    ]);
+    const effects = await this.#effectsOf(text, candidate);
+    const event = { actor: caller, action: 'skill.rolled_out', subject: text, detail: { percent } };
+    if (!dryRun) await this.#commit(event, [setRelease(row)]);
+    return effects;
   }
 
-  async promote(caller: Caller, text: string): Promise<void> {
+  async promote(caller: Caller, text: string, { dryRun }: { dryRun?: boolean } = {}): Promise<ReleaseEffects> {
     this.#audit.requireAdmin(caller, 'promote a version');
     const skill = await this.#servable(caller, text);
     await requireSetUp(this.#setUp, skill);
     const { id, version, folder } = skill;
-    await this.#commit({ actor: caller, action: 'skill.promoted', subject: text }, [
-      setRelease(firstRelease(id, version, folder)),
-    ]);
+    const effects = await this.#effectsOf(text, skill);
+    const event = { actor: caller, action: 'skill.promoted', subject: text };
+    if (!dryRun) await this.#commit(event, [setRelease(firstRelease(id, version, folder))]);
+    return effects;
+  }
+
+  /** `next` is the version that is to get traffic, if any is. */
+  async #effectsOf(text: string, next: Skill | undefined): Promise<ReleaseEffects> {
+    const { id, range } = parseRef(text);
+    const warnings = next ? await setUpWarnings(this.#setUp, next) : [];
+    const rollout = this.#setUp.releases.get(id)?.rollout;
+    const ended = rollout && { version: rollout.candidate.version, percent: rollout.percent };
+    return {
+      ...(warnings.length > 0 && { warnings }),
+      ...(ended && ended.version !== range && { ends_rollout: ended }),
+    };
   }
 
   async #commit(event: AuditEvent, statements: Statement[]): Promise<void> {

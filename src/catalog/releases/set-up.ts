@@ -23,6 +23,11 @@ export async function requireSetUp(parts: SetUpOptions, next: Skill): Promise<vo
   throw new SkillError('INVALID_INPUT', `${next.id}@${next.version} is not set up. ${lines.join('\n')}`);
 }
 
+/** All that would make calls to this version fail, each with its fix. */
+export async function setUpWarnings(parts: SetUpOptions, skill: Skill): Promise<string[]> {
+  return Array.from(await lacksOf(parts, skill), ([lack, fix]) => `${lack} ${fix}`);
+}
+
 /** What the skill, and all that it may invoke, lack. Each comes with its fix. */
 async function lacksOf(
   { resolver, releases, lackingSecrets }: SetUpOptions,

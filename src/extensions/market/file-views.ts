@@ -10,10 +10,8 @@ export function listFiles(earlier: Files, next: Files): SubmittedFile[] {
   return sortedPaths(new Map([...earlier, ...next])).map((path) => describe(path, earlier.get(path), next.get(path)));
 }
 
-export function viewFile(path: string, earlier: Buffer | undefined, next: Buffer | undefined): FileView {
-  const file = describe(path, earlier, next);
-  const text = textOf(path, next);
-  const before = file.change === 'same' ? undefined : textOf(path, earlier);
+export function viewFile(file: SubmittedFile, before: string | undefined, next: Buffer | undefined): FileView {
+  const text = textOf(file.path, next);
   const diff = text !== undefined && before !== undefined && diffOf(before, text);
   return {
     ...file,

@@ -47,7 +47,7 @@ export const MARKET_OPERATIONS = [
   }),
   operation({
     name: 'showSubmission',
-    summary: 'Show a submission with its report and files, and to a reviewer what it would change',
+    summary: 'Show a submission with its report, its files and what it changes',
     who,
     route: 'GET /v1/market/submissions/{id}',
     answer: DETAIL,

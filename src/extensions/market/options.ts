@@ -5,6 +5,7 @@ import type { ReleaseCommands } from '../../catalog/releases/release-commands.js
 import type { Releases } from '../../catalog/releases/releases.js';
 import type { SkillResolver } from '../../catalog/skill-resolver.js';
 import type { Log } from '../../core/log.js';
+import type { Secrets } from '../../secrets/secrets.js';
 import type { QueueStore } from '../../store/leased-queue.js';
 import type { BlobStore, Mirror } from '../../store/mirror.js';
 import type { Revisions } from '../../store/revisions.js';
@@ -26,6 +27,7 @@ export interface MarketOptions extends QueueStore {
   catalog: Catalog;
   releases: Releases;
   resolver: SkillResolver;
+  secrets: Pick<Secrets, 'withoutValue'>;
   blobs: BlobStore | undefined;
   mirror: Mirror | undefined;
   commands: ProjectView['releases'];

@@ -21,10 +21,8 @@ import { folderOf, type Row, SUMMARIES, type SummaryRow } from './rows.js';
 import type { ReleaseReview } from './submission.js';
 import { warningsAbout } from './warnings.js';
 
-export interface Comparison {
+export interface Assessment {
   review: ReleaseReview;
-  /** Those of the current version. */
-  earlier: Files;
   /** How many versions of the skill the marketplace had released. */
   released: number;
 }
@@ -51,33 +49,28 @@ export function prospectOf({ settings }: MarketOptions, row: Row): Skill {
 }
 
 /** Undefined where the id belongs to a skill that the reviewer may not call, and so may neither read nor replace. */
-export async function compare(
+export async function assess(
   options: MarketOptions,
   caller: Caller,
   row: Row,
   files: Files,
-): Promise<Comparison | undefined> {
-  const { db, releases, settings } = options;
+): Promise<Assessment | undefined> {
+  const { db, releases, resolver, secrets } = options;
   await options.mirror?.catchUp();
   const history = await db.read<SummaryRow>(`${SUMMARIES} WHERE skill = ? AND status IN ('releasing', 'released')`, [
     row.skill,
   ]);
   const grants = await readGrants(db, row.skill);
-  const earlier = earlierFiles(options, caller, row);
-  if (!earlier) return undefined;
-  const current = releases.get(row.skill)?.current;
+  const { current, rollout } = releases.get(row.skill) ?? {};
+  if (current && !isAdmin(caller) && !resolver.find(caller, row.skill)) return undefined;
+  const earlier = currentFiles(options, row);
   const serving = current?.skill;
   const next = prospectOf(options, row);
-  const { roles } = settings();
-  const rolesOf = (skill: Skill | undefined): string[] =>
-    Object.keys(roles).filter((name) => skill && rulesAdmit({ roles }, [name], 'allow', { id: skill.id, skill }));
   const owner = serving?.manifest.owner;
   const shown = {
     folder: next.folder,
     ...(current && { current: { version: current.version, folder: current.folder, ...(owner && { owner }) } }),
-    permissions: diffPermissions(serving?.manifest, next.manifest),
-    roles: diffValues('roles', rolesOf(serving), rolesOf(next)),
-    libraries: diffValues('libraries', librariesOf(earlier, ['']), librariesOf(files, [''])),
+    ...rightsChanged(options, row, earlier, files),
     secrets: next.manifest.required_secrets.map((name) => ({
       name,
       granted_now: grants.some((grant) => grant.name === name && serving && !lapseOf(grant, serving)),
@@ -90,18 +83,41 @@ export async function compare(
     blockers.push('You submitted it, so someone else must approve it.');
   if (!isAdmin(caller) && shown.secrets.some(({ granted_now }) => granted_now))
     blockers.push('It needs secrets that the current version holds, which only an admin may grant to it.');
-  return { review: { basis, ...shown, blockers }, earlier, released: history.length };
+  // These are no part of the basis, so that storing a value or changing a share calls for no second review.
+  const valueless = await secrets.withoutValue(next);
+  const review = {
+    basis,
+    ...shown,
+    secrets: shown.secrets.map((secret) => ({ ...secret, has_value: !valueless.includes(secret.name) })),
+    ...(rollout && { ends_rollout: { version: rollout.candidate.version, percent: rollout.percent } }),
+    blockers,
+  };
+  return { review, released: history.length };
 }
 
-/** Empty for a new skill, and undefined for one that the caller may not call. */
-export function earlierFiles(
-  { releases, resolver, catalog, settings }: MarketOptions,
-  caller: Caller,
+/** Against the current version, whose files are `earlier`. */
+export function rightsChanged(
+  options: MarketOptions,
   row: Row,
-): Files | undefined {
+  earlier: Files,
+  files: Files,
+): Pick<ReleaseReview, 'permissions' | 'roles' | 'libraries'> {
+  const serving = options.releases.get(row.skill)?.current.skill;
+  const next = prospectOf(options, row);
+  const { roles } = options.settings();
+  const rolesOf = (skill: Skill | undefined): string[] =>
+    Object.keys(roles).filter((name) => skill && rulesAdmit({ roles }, [name], 'allow', { id: skill.id, skill }));
+  return {
+    permissions: diffPermissions(serving?.manifest, next.manifest),
+    roles: diffValues('roles', rolesOf(serving), rolesOf(next)),
+    libraries: diffValues('libraries', librariesOf(earlier, ['']), librariesOf(files, [''])),
+  };
+}
+
+/** Empty for a new skill. */
+export function currentFiles({ releases, catalog, settings }: MarketOptions, row: Row): Files {
   const current = releases.get(row.skill)?.current;
   if (!current) return new Map();
-  if (!isAdmin(caller) && !resolver.find(caller, row.skill)) return undefined;
   try {
     return readFolder(catalog.pathOf(current.folder), settings().limits).files;
   } catch {

@@ -7,6 +7,8 @@ import { kindOf } from '../../kinds/kinds.js';
 import type { SqlValue, Statement } from '../../store/database.js';
 import type { Approval, Status, Submission } from './submission.js';
 
+export const OPEN: Status[] = ['checking', 'in_review'];
+
 export interface SummaryRow {
   id: string;
   status: Status;
@@ -29,12 +31,14 @@ export interface SummaryRow {
   approval: string | null;
 }
 
-/** The last three are JSON. */
+/** The last four are JSON. */
 export interface Row extends SummaryRow {
   starts: number;
   manifest: string;
   files: string;
   report: string | null;
+  /** How it differed from the current version when it was decided. */
+  comparison: string | null;
 }
 
 export interface StoredApproval extends Approval {

@@ -31,10 +31,18 @@ const review = object(
     ...each(text, 'basis folder'),
     permissions: listOf(change),
     ...each(change, 'roles libraries'),
-    secrets: listOf(object({ name: text, granted_now: flag })),
+    secrets: listOf(object({ name: text, ...each(flag, 'granted_now has_value') })),
     ...each(texts, 'warnings blockers'),
   },
-  { current: object(each(text, 'version folder'), { owner: text }) },
+  {
+    current: object(each(text, 'version folder'), { owner: text }),
+    ends_rollout: object({ version: text, percent: number }),
+  },
+);
+
+const changes = object(
+  { files_compared: flag, permissions: listOf(change) },
+  { against: text, ...each(change, 'roles libraries') },
 );
 
 export const RIGHTS = object({ ...each(flag, 'may_submit may_review may_install'), max_bytes: number });
@@ -45,15 +53,19 @@ export const SUBMISSION = object(
     ...each(text, 'id skill version kind description purpose owner digest submitter submitted_at'),
     latency_goal_ms: number,
   },
-  { ...each(text, 'signer tenant decided_by decided_at reason'), canary_percent: number },
+  {
+    ...each(text, 'signer tenant decided_by decided_at reason'),
+    canary_percent: number,
+    traffic: object({ percent: number, current: flag }),
+  },
 );
 
 export const DETAIL = {
   allOf: [
     SUBMISSION,
     object(
-      { files: listOf(object(file)), may: object(each(flag, 'approve reject withdraw grant_secrets')) },
-      { report, review },
+      { files: listOf(object(file)), may: object(each(flag, 'approve reject withdraw grant_secrets call')) },
+      { report, review, changes, blockers: texts },
     ),
   ],
 };

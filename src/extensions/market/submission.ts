@@ -44,6 +44,8 @@ export interface Submission {
   reason?: string;
   /** The share that it was released to, if not to all. */
   canary_percent?: number;
+  /** Once it is released: its share of the calls now, and whether it is the current version. */
+  traffic?: { percent: number; current: boolean };
 }
 
 export interface QualityReport {
@@ -62,7 +64,7 @@ export interface QualityReport {
 export interface SubmittedFile {
   path: string;
   bytes: number;
-  /** Against the current version for a reviewer. For anyone else, `added`. */
+  /** Against the earlier version, for a caller who may read that. For anyone else, `added`. */
   change: 'added' | 'changed' | 'removed' | 'same';
 }
 
@@ -72,6 +74,19 @@ export interface FileView extends SubmittedFile {
   earlier_text?: string;
   /** The hunks of a unified diff, for a changed text that is not too unlike the earlier one. */
   diff?: string;
+}
+
+/** How it differs from the current version or, once it is decided, from the version that was current then. */
+export interface Changes {
+  /** Absent for a new skill. */
+  against?: string;
+  /** Whether the caller may read the earlier version's files, so that `files` are compared with them. */
+  files_compared: boolean;
+  permissions: PermissionChange[];
+  /** For a reviewer. */
+  roles?: PermissionChange;
+  /** Only with `files_compared`. */
+  libraries?: PermissionChange;
 }
 
 /** What releasing it would change in the project as it is now. */
@@ -85,8 +100,10 @@ export interface ReleaseReview {
   /** The roles that may call it. Admins always may. */
   roles: PermissionChange;
   libraries: PermissionChange;
-  /** Each secret that it asks for, and whether the current version holds a grant of it. */
-  secrets: { name: string; granted_now: boolean }[];
+  /** Each secret that it asks for, whether the current version holds a grant of it, and whether a grant would give it a value. */
+  secrets: { name: string; granted_now: boolean; has_value: boolean }[];
+  /** The rollout that its release would end. */
+  ends_rollout?: { version: string; percent: number };
   /** What it takes over, and whatever else deserves a second look. */
   warnings: string[];
   /** Why this caller cannot release it now. */
@@ -98,7 +115,11 @@ export interface SubmissionDetail extends Submission {
   files: SubmittedFile[];
   /** For a reviewer, while it is in review. */
   review?: ReleaseReview;
-  may: { approve: boolean; reject: boolean; withdraw: boolean; grant_secrets: boolean };
+  changes?: Changes;
+  /** Why a reviewer cannot approve it, while it is in review. */
+  blockers?: string[];
+  /** `call` says whether the caller's roles allow the released version. */
+  may: { approve: boolean; reject: boolean; withdraw: boolean; grant_secrets: boolean; call: boolean };
 }
 
 export interface Approval {

@@ -5,15 +5,16 @@ import { type Caller, describeOwner, ownerOf, possibleOwners } from '../../core/
 import { invalidInput, SkillError } from '../../core/errors.js';
 import type { Statement as Sql } from '../../store/database.js';
 import { readPage } from '../../store/read-page.js';
-import { listFiles, viewFile } from './file-views.js';
+import { compare, toStored } from './comparison.js';
 import { type Bytes, checkText, Uploads } from './uploads.js';
 import { Offers } from './offers.js';
 import { PackageStorage } from './package-storage.js';
 import type { MarketOptions } from './options.js';
-import { compare, earlierFiles } from './review.js';
+import { assess } from './review.js';
 import { hasRight, refusal, requireRight } from './rights.js';
-import { eventOf, move, type Row, SUMMARIES, type SummaryRow, summaryOf } from './rows.js';
+import { eventOf, move, OPEN, type Row, SUMMARIES, type SummaryRow, summaryOf } from './rows.js';
 import type * as Shape from './submission.js';
+import { detailOf, fileOf, NEEDS_ANOTHER_REVIEWER, summaryFor } from './views.js';
 import { SubmissionWorker } from './worker.js';
 
 export interface SubmissionQuery {
@@ -21,8 +22,6 @@ export interface SubmissionQuery {
   limit?: number | undefined;
   cursor?: string | undefined;
 }
-
-const OPEN: Shape.Status[] = ['checking', 'in_review'];
 
 /** What people do with submissions. */
 export class Submissions {
@@ -62,35 +61,15 @@ export class Submissions {
     requireIdentity(caller, 'use the marketplace');
     const submitter = hasRight(this.#options, caller, 'review') ? undefined : ownerOf(caller);
     const query = { select: SUMMARIES, where: { 'status = ?': status, 'submitter = ?': submitter }, limit, cursor };
-    return readPage(this.#options.db, query, (row: SummaryRow) => this.#summary(caller, row));
+    return readPage(this.#options.db, query, (row: SummaryRow) => summaryFor(this.#options, caller, row));
   }
 
   async get(caller: Caller, id: string): Promise<Shape.SubmissionDetail> {
-    const row = await this.#row(caller, id);
-    const reviews = this.#reviews(caller, row);
-    const files = reviews ? await this.#packages.files(row) : undefined;
-    const compared = files && (await compare(this.#options, caller, row, files));
-    const approve = compared?.review.blockers.length === 0;
-    return {
-      ...this.#summary(caller, row),
-      ...(row.report && { report: JSON.parse(row.report) as Shape.QualityReport }),
-      files: files && compared ? listFiles(compared.earlier, files) : (JSON.parse(row.files) as Shape.SubmittedFile[]),
-      ...(compared && { review: compared.review }),
-      may: {
-        approve,
-        reject: OPEN.includes(row.status) && hasRight(this.#options, caller, 'review'),
-        withdraw: OPEN.includes(row.status) && row.submitter === ownerOf(caller),
-        grant_secrets: approve && isAdmin(caller),
-      },
-    };
+    return detailOf(this.#options, this.#packages, caller, await this.#row(caller, id));
   }
 
   async file(caller: Caller, id: string, path: string): Promise<Shape.FileView> {
-    const row = await this.#row(caller, id);
-    const next = (await this.#packages.files(row)).get(path);
-    const earlier = this.#reviews(caller, row) ? earlierFiles(this.#options, caller, row)?.get(path) : undefined;
-    if (next ?? earlier) return viewFile(path, earlier, next);
-    throw new SkillError('NOT_FOUND', 'The submission has no such file. Take a path from its list of files.');
+    return fileOf(this.#options, this.#packages, caller, await this.#row(caller, id), path);
   }
 
   async download(caller: Caller, id: string): Promise<Buffer> {
@@ -104,7 +83,14 @@ export class Submissions {
     const released = await this.#judge(caller, row, approval);
     const { basis, canary_percent = null, grant_secrets = false } = approval;
     const stored = JSON.stringify({ ...approval, door: caller.door });
-    const values = { ...decision(caller), status: 'releasing', approval: stored, owner: lease.owner } as const;
+    const comparison = await this.#comparisonToKeep(row);
+    const values = {
+      ...decision(caller),
+      status: 'releasing',
+      approval: stored,
+      comparison,
+      owner: lease.owner,
+    } as const;
     // Another version that was approved since the comparison would make it stale.
     const sql = "(SELECT count(*) FROM submissions WHERE skill = ? AND status IN ('releasing', 'released')) = ?";
     await this.#commit([
@@ -120,7 +106,7 @@ export class Submissions {
     ]);
     await this.worker.release(id);
     const after = await this.#row(caller, id);
-    if (after.status !== 'in_review') return summaryOf(after);
+    if (after.status !== 'in_review') return summaryFor(this.#options, caller, after);
     throw new SkillError('SKILL_UNAVAILABLE', `The release was undone, and it is in review again. ${after.reason}`);
   }
 
@@ -144,9 +130,9 @@ export class Submissions {
       throw invalidInput(`Only a submission in review can be approved, and this one's status is ${row.status}.`);
     if (approval.digest !== row.digest) throw refuse('That is not the digest of this submission. Review it again.');
     if (approval.grant_secrets && !isAdmin(caller)) throw refuse('Only an admin may grant secrets.');
-    const compared = await compare(this.#options, caller, row, await this.#packages.files(row));
-    if (!compared) throw refuse('It needs a reviewer who may call the skill that has this id now.');
-    const { blockers, basis, secrets } = compared.review;
+    const assessed = await assess(this.#options, caller, row, await this.#packages.files(row));
+    if (!assessed) throw refuse(NEEDS_ANOTHER_REVIEWER);
+    const { blockers, basis, secrets } = assessed.review;
     if (blockers.length > 0) throw refuse(blockers.join(' '));
     if (approval.basis !== basis)
       throw refuse('The project has changed since that review, or the basis is wrong. Review it again.');
@@ -156,7 +142,7 @@ export class Submissions {
         `Its calls would fail without ${held.join(', ')}. Pass --grant-secrets (grant_secrets over HTTP).`,
       );
     this.#checkCanary(row, approval);
-    return compared.released;
+    return assessed.released;
   }
 
   #checkCanary(row: Row, { canary_percent: percent, allow_major }: Shape.Approval): void {
@@ -181,7 +167,7 @@ export class Submissions {
     if (!OPEN.includes(row.status)) throw invalidInput(`It is no longer open: its status is ${row.status}.`);
     const event = eventOf(row, status, caller, reason ? { reason } : {});
     await this.#commit([
-      move(row.id, OPEN, { ...decision(caller), status, reason }),
+      move(row.id, OPEN, { ...decision(caller), status, reason, comparison: await this.#comparisonToKeep(row) }),
       this.#options.audit.statement(event),
     ]);
     this.worker.stopCheck(row.id);
@@ -205,13 +191,10 @@ export class Submissions {
     );
   }
 
-  #reviews(caller: Caller, { status }: SummaryRow): boolean {
-    return status === 'in_review' && hasRight(this.#options, caller, 'review');
-  }
-
-  /** Why a release was undone may tell of the project's settings, which are no business of a submitter's. */
-  #summary(caller: Caller, row: SummaryRow): Shape.Submission {
-    return summaryOf(row.status === 'rejected' || this.#reviews(caller, row) ? row : { ...row, reason: null });
+  /** A package that cannot be read must not stand in the way of its rejection. */
+  async #comparisonToKeep(row: Row): Promise<string | null> {
+    const files = await this.#packages.files(row).catch(() => undefined);
+    return files ? toStored(compare(this.#options, row, files)) : null;
   }
 }
 

@@ -141,7 +141,7 @@ test('tests get no secret, skill or network of the project, and a takeover is sh
   expect(report).toMatchObject({ ok: true, coverage: { covered: expect.any(Number) } });
   const { review, files, may } = await lead.show(id);
   expect(review.permissions).toContainEqual({ name: 'hosts', added: [service.host], removed: [], kept: [] });
-  expect(review.secrets).toEqual([{ name: 'CRM_KEY', granted_now: true }]);
+  expect(review.secrets).toEqual([{ name: 'CRM_KEY', granted_now: true, has_value: true }]);
   expect(review.warnings.join('\n')).toMatch(/takes over the id "crm" from skills\/crm[^]*CRM_KEY[^]*not text.*a\.bin/);
   expect(files.map(({ change }) => change)).toEqual(['added', 'changed', 'removed', 'changed']);
   expect((await lead.get(`/submissions/${id}/file?path=index.js`)).body).toMatchObject({

@@ -18,8 +18,10 @@ async function startDescribedServer(...fileSets) {
       new RegExp(`^${key.replace(/\{\w+\}/, '[^/]+')}(\\?|$)`).test(path),
     );
     const { responses } = paths[template][method.toLowerCase()];
-    const { $ref } = (responses[reply.status] ?? responses.default).content['application/json'].schema;
-    expect(ajv.validate(`api${$ref}`, reply.body), `${path}: ${ajv.errorsText()}`).toBe(true);
+    const { schema } = (responses[reply.status] ?? responses.default).content['application/json'];
+    expect(ajv.validate(schema.$ref ? `api${schema.$ref}` : schema, reply.body), `${path}: ${ajv.errorsText()}`).toBe(
+      true,
+    );
     return reply;
   };
   return { url: server.url, request };

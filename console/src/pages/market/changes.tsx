@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
-import type { ReleaseReview } from '../../../../src/extensions/market/submission.js';
+import type { Changes as Differences } from '../../../../src/extensions/market/submission.js';
 import { Card, Facts } from '../../ui/layout.js';
 import { type Phrase, t } from '../../words.js';
 
-type Change = ReleaseReview['roles'];
+type Change = Differences['permissions'][number];
 
 const TITLES: Record<string, Phrase> = {
   roles: 'Roles',
@@ -32,15 +32,15 @@ const TITLES: Record<string, Phrase> = {
 /** Shown even where there are none, since a reviewer looks for them. */
 const ALWAYS = ['roles', 'hosts', 'secrets'];
 
-export function Changes({ review: { current, roles, permissions, libraries } }: { review: ReleaseReview }): VNode {
-  const all = [roles, ...permissions, libraries];
+export function Changes({ changes: { against, roles, permissions, libraries } }: { changes: Differences }): VNode {
+  const all = [roles ?? [], permissions, libraries ?? []].flat();
   const leads = ({ name, added, removed }: Change): boolean =>
     ALWAYS.includes(name) || added.length + removed.length > 0;
   const unchanged = all.filter((change) => !leads(change) && change.kept.length > 0);
   return (
     <Card
       title={t('Change in permissions')}
-      actions={<small>{current ? t('Against {version}', { version: current.version }) : t('A new skill')}</small>}
+      actions={<small>{against ? t('Against {version}', { version: against }) : t('A new skill')}</small>}
     >
       <Facts facts={all.filter(leads).map(factOf)} />
       {unchanged.length > 0 && (

@@ -1,9 +1,15 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Approval, ReleaseReview, SubmissionDetail } from '../../../../src/extensions/market/submission.js';
-import { path, post } from '../../api.js';
+import type {
+  Approval,
+  ReleaseReview,
+  Status,
+  SubmissionDetail,
+} from '../../../../src/extensions/market/submission.js';
+import { get, path, post } from '../../api.js';
 import { Ask, Field, textOf } from '../../ui/controls.js';
 import { t } from '../../words.js';
+import { EndsRollout } from '../skill/release-effects.js';
 
 export function Decision({ submission, onDecided }: { submission: SubmissionDetail; onDecided: () => void }): VNode {
   const { id, digest, may, review } = submission;
@@ -18,6 +24,8 @@ export function Decision({ submission, onDecided }: { submission: SubmissionDeta
       ...(form.has('major') && { allow_major: true }),
       ...(form.has('secrets') && { grant_secrets: true }),
     } satisfies Approval);
+  const isNow = (status: Status) => async (): Promise<boolean> =>
+    (await get<SubmissionDetail>(path`v1/market/submissions/${id}`)).status === status;
   return (
     <>
       {submission.status === 'in_review' && (
@@ -26,7 +34,12 @@ export function Decision({ submission, onDecided }: { submission: SubmissionDeta
         </button>
       )}
       {may.withdraw && (
-        <Ask label={t('Withdraw')} title={t('Withdraw {skill}?', { skill })} act={() => decide('withdraw')} />
+        <Ask
+          label={t('Withdraw')}
+          title={t('Withdraw {skill}?', { skill })}
+          act={() => decide('withdraw')}
+          happened={isNow('withdrawn')}
+        />
       )}
       {may.reject && !may.withdraw && (
         <Ask
@@ -34,6 +47,7 @@ export function Decision({ submission, onDecided }: { submission: SubmissionDeta
           tone="danger"
           title={t('Reject {skill}?', { skill })}
           act={(form) => decide('reject', { reason: textOf(form, 'reason') })}
+          happened={isNow('rejected')}
         >
           <Field label={t('Reason')} hint={t('The submitter is told this.')}>
             <textarea name="reason" maxLength={2000} required />
@@ -46,6 +60,7 @@ export function Decision({ submission, onDecided }: { submission: SubmissionDeta
           tone="primary"
           title={t('Release {skill}', { skill })}
           act={(form) => approve(form, review)}
+          happened={isNow('released')}
         >
           <ReleaseOptions submission={submission} review={review} />
         </Ask>
@@ -56,12 +71,14 @@ export function Decision({ submission, onDecided }: { submission: SubmissionDeta
 
 function ReleaseOptions({
   submission: { version, may },
-  review: { current, secrets },
+  review: { current, secrets, ends_rollout },
 }: {
   submission: SubmissionDetail;
   review: ReleaseReview;
 }): VNode {
   const [canary, setCanary] = useState(false);
+  const [granting, setGranting] = useState(false);
+  const valueless = secrets.filter(({ has_value }) => !has_value).map(({ name }) => name);
   return (
     <>
       <label class="row">
@@ -87,13 +104,27 @@ function ReleaseOptions({
       )}
       {secrets.length > 0 && may.grant_secrets && (
         <label class="row">
-          <input type="checkbox" name="secrets" required={secrets.some(({ granted_now }) => granted_now)} />
+          <input
+            type="checkbox"
+            name="secrets"
+            required={secrets.some(({ granted_now }) => granted_now)}
+            checked={granting}
+            onChange={({ currentTarget }) => setGranting(currentTarget.checked)}
+          />
           {t('Grant it {names}', { names: secrets.map(({ name }) => name).join(', ') })}
         </label>
       )}
-      {secrets.length > 0 && !may.grant_secrets && (
+      {secrets.length > 0 && !granting && (
         <p class="notice warn">{t('Its calls will fail until an admin grants its secrets.')}</p>
       )}
+      {valueless.length > 0 && (
+        <p class="notice warn">
+          {t('There is no value for {names}, so its calls will fail even with a grant.', {
+            names: valueless.join(', '),
+          })}
+        </p>
+      )}
+      <EndsRollout rollout={ends_rollout} />
     </>
   );
 }

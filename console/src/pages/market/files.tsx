@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { FileView, SubmittedFile } from '../../../../src/extensions/market/submission.js';
+import type { Changes, FileView, SubmittedFile } from '../../../../src/extensions/market/submission.js';
 import { path as encoded } from '../../api.js';
 import { revealUnseen } from '../../exact-text.js';
 import { count, size } from '../../format.js';
@@ -19,7 +19,7 @@ const CHANGES: Record<SubmittedFile['change'], [Phrase, Tone]> = {
 const LINES_AT_ONCE = 2000;
 const MARKS: Record<string, string> = { '+': 'good', '-': 'bad', '@': 'info' };
 
-export function Files({ id, files }: { id: string; files: SubmittedFile[] }): VNode {
+export function Files({ id, files, changes }: { id: string; files: SubmittedFile[]; changes?: Changes }): VNode {
   const order = Object.keys(CHANGES);
   const carried = ({ path }: SubmittedFile): number => Number(path.includes('node_modules/'));
   const sorted = files.toSorted((a, b) => carried(a) - carried(b) || order.indexOf(a.change) - order.indexOf(b.change));
@@ -27,12 +27,19 @@ export function Files({ id, files }: { id: string; files: SubmittedFile[] }): VN
   const view = useGet<FileView>(chosen && encoded`v1/market/submissions/${id}/file?path=${chosen}`);
   return (
     <Card title={t('Files')}>
+      {changes?.against && !changes.files_compared && (
+        <p class="notice">
+          {t('You may not read the files of {version}, so these are not compared with them.', {
+            version: changes.against,
+          })}
+        </p>
+      )}
       <div class="files">
         <div class="file-list">
           {sorted.map(({ path, change }) => (
             <button key={path} type="button" aria-pressed={path === chosen} onClick={() => setChosen(path)}>
               <code>{revealUnseen(path)}</code>
-              <Badge tone={CHANGES[change][1]}>{t(CHANGES[change][0])}</Badge>
+              {changes?.files_compared && <Badge tone={CHANGES[change][1]}>{t(CHANGES[change][0])}</Badge>}
             </button>
           ))}
         </div>

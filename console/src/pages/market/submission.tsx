@@ -1,12 +1,14 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { SubmissionDetail } from '../../../../src/extensions/market/submission.js';
+import type { Status, SubmissionDetail } from '../../../../src/extensions/market/submission.js';
 import { path } from '../../api.js';
 import { duration, moment } from '../../format.js';
+import { useListLink } from '../../list-filters.js';
 import { link } from '../../place.js';
 import { useGet } from '../../requests.js';
 import { kindName } from '../../ui/badges.js';
 import { Badge, Card, Facts, Heading } from '../../ui/layout.js';
+import { Notes } from '../../ui/notes.js';
 import { Await } from '../../ui/states.js';
 import { t } from '../../words.js';
 import { Changes } from './changes.js';
@@ -15,21 +17,24 @@ import { Files } from './files.js';
 import { Report } from './report.js';
 import { SubmissionStatus } from './status.js';
 
+/** A review is never refreshed unasked: an approval must name the one that was read. */
+const REFRESH_MS: Partial<Record<Status, number>> = { checking: 1000, releasing: 1000, released: 10_000 };
+
 export function SubmissionPage({ id }: { id: string }): VNode {
   const [everyMs, setEveryMs] = useState<number>();
+  const list = useListLink('market');
   const loaded = useGet<SubmissionDetail>(path`v1/market/submissions/${id}`, everyMs);
   const status = loaded.data?.status;
-  // A review is never refreshed unasked: an approval must name the one that was read.
-  useEffect(() => setEveryMs(status === 'checking' || status === 'releasing' ? 1000 : undefined), [status]);
+  useEffect(() => setEveryMs(status && REFRESH_MS[status]), [status]);
 
   return (
     <Await of={loaded}>
       {(submission) => {
-        const { skill, version, review, report, reason, canary_percent } = submission;
+        const { skill, version, review, report, reason, changes } = submission;
         return (
           <>
             <Heading
-              back={[t('Marketplace'), link(['market'])]}
+              back={[t('Marketplace'), list]}
               title={
                 <>
                   {skill} <Badge>{version}</Badge> <SubmissionStatus status={submission.status} />
@@ -44,25 +49,18 @@ export function SubmissionPage({ id }: { id: string }): VNode {
                 <span class="spinner" /> {t('Its tests are running in the sandbox.')}
               </p>
             )}
-            {status === 'released' && (
-              <p class="notice good" role="status">
-                {canary_percent
-                  ? t('Released as a canary, to {n}% of calls.', { n: canary_percent })
-                  : t('Released to all.')}{' '}
-                <a href={link(['skills', skill, 'versions'])}>{t('Open the skill')}</a>
-              </p>
-            )}
+            <Released submission={submission} />
             {reason && <p class="notice bad">{reason}</p>}
-            <Notes tone="bad" title={t('You cannot release it now')} notes={review?.blockers} />
+            <Notes tone="bad" title={t('You cannot release it now')} notes={submission.blockers} />
             <Notes tone="warn" title={t('Look twice')} notes={review?.warnings} />
-            <div class={review ? 'halves' : 'stack'}>
+            <div class={changes ? 'halves' : 'stack'}>
               <Card title={t('Details')}>
                 <Statement submission={submission} />
               </Card>
-              {review && <Changes review={review} />}
+              {changes && <Changes changes={changes} />}
             </div>
             {report && <Report report={report} />}
-            <Files key={review?.basis} id={id} files={submission.files} />
+            <Files key={review?.basis ?? changes?.against} id={id} files={submission.files} changes={changes} />
           </>
         );
       }}
@@ -70,17 +68,24 @@ export function SubmissionPage({ id }: { id: string }): VNode {
   );
 }
 
-function Notes({ tone, title, notes = [] }: { tone: string; title: string; notes?: string[] }): VNode | null {
-  if (notes.length === 0) return null;
+function Released({ submission: { skill, traffic, may } }: { submission: SubmissionDetail }): VNode | null {
+  if (!traffic) return null;
+  const { percent: n, current } = traffic;
   return (
-    <div class={`notice ${tone}`}>
-      <strong>{title}</strong>
-      <ul lang="en">
-        {notes.map((note) => (
-          <li key={note}>{note}</li>
-        ))}
-      </ul>
-    </div>
+    <p class={n > 0 ? 'notice good' : 'notice'} role="status">
+      {n === 0
+        ? t('Released, but it gets no share of the calls now.')
+        : !current
+          ? t('Released as a canary. It now gets {n}% of calls.', { n })
+          : n < 100
+            ? t('Released. It is the current version, and gets {n}% of calls beside a canary.', { n })
+            : t('Released to all.')}{' '}
+      {may.call ? (
+        <a href={link(['skills', skill, 'versions'])}>{t('Open the skill')}</a>
+      ) : (
+        t('Your roles do not allow this skill. Ask an operator for one that does.')
+      )}
+    </p>
   );
 }
 

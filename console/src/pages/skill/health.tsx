@@ -9,14 +9,17 @@ import { healthTone, Score } from '../../ui/badges.js';
 import { Badge, Card, Facts, When } from '../../ui/layout.js';
 import { Await, Empty } from '../../ui/states.js';
 import { RangePicker, rangeOf, Traffic } from '../../ui/traffic.js';
+import { useViewer } from '../../viewer.js';
 import { t } from '../../words.js';
 
 export function HealthTab({ skill, query }: { skill: SkillDetail; query: Record<string, string> }): VNode {
+  const { admin } = useViewer();
   const range = rangeOf(query);
   const health = useGet<SkillHealth>(path`v1/skills/${skill.id}/health`, 15_000);
   const stats = useGet<SkillStats>(path`v1/skills/${skill.id}/stats?range=${range}`, 15_000);
   return (
     <>
+      {!admin && <p class="notice">{t('Only your own calls are counted here.')}</p>}
       <Await of={health}>{(found) => <Verdict health={found} goalMs={skill.latency_goal_ms} />}</Await>
       <div class="row end">
         <RangePicker range={range} />

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { SkillDetail } from '../../../../src/core/listing.js';
 import { path } from '../../api.js';
+import { useListLink } from '../../list-filters.js';
 import { link } from '../../place.js';
 import { useGet } from '../../requests.js';
 import { SkillStatus } from '../../ui/badges.js';
@@ -23,6 +24,7 @@ interface Props {
 
 export function SkillPage({ reference, tab, query }: Props): VNode {
   const { anonymous } = useViewer();
+  const list = useListLink('skills');
   const loaded = useGet<SkillDetail>(path`v1/skills/${reference}`);
   return (
     <Await of={loaded}>
@@ -40,7 +42,7 @@ export function SkillPage({ reference, tab, query }: Props): VNode {
         return (
           <>
             <Heading
-              back={[t('Skills'), link(['skills'])]}
+              back={[t('Skills'), list]}
               title={
                 <>
                   {skill.name ?? skill.id} <Badge>{skill.version}</Badge> <SkillStatus status={skill.status} />

@@ -3,7 +3,7 @@ import { useState } from 'preact/hooks';
 import type { RecentCaller } from '../../../../src/core/call-record.js';
 import type { SkillStats } from '../../../../src/telemetry/insight-shapes.js';
 import type { CatalogEntry } from '../../../../src/transports/http/console/wire.js';
-import { path, post } from '../../api.js';
+import { get, path, post } from '../../api.js';
 import { count } from '../../format.js';
 import { link } from '../../place.js';
 import { useGet } from '../../requests.js';
@@ -14,6 +14,7 @@ import { Await } from '../../ui/states.js';
 import { useViewer } from '../../viewer.js';
 import { t } from '../../words.js';
 import { canaryShare, serves } from '../catalog-rows.js';
+import { Effects } from './release-effects.js';
 
 type Change = (verb: string, body?: object) => Promise<void>;
 
@@ -71,10 +72,15 @@ export function Versions({ id, onChange }: { id: string; onChange: () => void })
                     </span>
                     {stats.data && (
                       <small>
-                        {t('24 hours: {calls} calls, {failed} failed', {
-                          calls: count(used?.calls ?? 0),
-                          failed: count(used?.failed ?? 0),
-                        })}
+                        {t(
+                          stats.data.scope === 'own'
+                            ? 'Your own calls in 24 hours: {calls}, {failed} failed'
+                            : '24 hours: {calls} calls, {failed} failed',
+                          {
+                            calls: count(used?.calls ?? 0),
+                            failed: count(used?.failed ?? 0),
+                          },
+                        )}
                       </small>
                     )}
                   </div>
@@ -101,6 +107,10 @@ export function Versions({ id, onChange }: { id: string; onChange: () => void })
 function Controls({ entry, otherMajor, change }: { entry: CatalogEntry; otherMajor: boolean; change: Change }): VNode {
   const { id, version, current, status, rollout_percent } = entry;
   const skill = `${id}@${version}`;
+  const isNow = async (holds: (now: CatalogEntry) => boolean): Promise<boolean> => {
+    const { items } = await get<{ items: CatalogEntry[] }>(path`v1/catalog?id=${id}`);
+    return items.some((now) => now.version === version && holds(now));
+  };
   const withNote = (verb: string) => (form: FormData) => change(verb, { note: textOf(form, 'note') || undefined });
   const note = (
     <Field label={t('Note')} hint={t('Why, and what to use in its place.')}>
@@ -117,6 +127,7 @@ function Controls({ entry, otherMajor, change }: { entry: CatalogEntry; otherMaj
             act={(form) =>
               change('rollout', { percent: Number(textOf(form, 'percent')), allow_major: form.has('major') })
             }
+            happened={(form) => isNow(({ rollout_percent: now = 0 }) => now === Number(textOf(form, 'percent')))}
           >
             <Field
               label={t('Percent')}
@@ -137,14 +148,17 @@ function Controls({ entry, otherMajor, change }: { entry: CatalogEntry; otherMaj
                 <input type="checkbox" name="major" /> {t('Allow another major version, which may break callers')}
               </label>
             )}
+            <Effects skill={skill} verb="rollout" />
           </Ask>
           <Ask
             label={t('Promote')}
             tone="primary"
             title={t('Send all traffic to {skill}?', { skill })}
             act={() => change('promote')}
+            happened={() => isNow((now) => now.current)}
           >
             {otherMajor && <p class="notice warn">{t('It is another major version, which may break callers.')}</p>}
+            <Effects skill={skill} verb="promote" />
           </Ask>
         </>
       )}

@@ -140,8 +140,6 @@ async function show({ terminal, command }: Invocation, market: MarketLink, id: s
   const { describeSubmission } = await import('../describe-submission.js');
   terminal.result(detail, () => describeSubmission(detail));
   const { review, may, digest } = detail;
-  if (!review && may.reject && detail.status === 'in_review')
-    terminal.note('It needs a reviewer who may call the skill that has this id now.');
   if (!review || !may.approve) return;
   const { url, dir } = command.optsWithGlobals<{ url?: string; dir?: string }>();
   const grant = review.secrets.some(({ granted_now }) => granted_now) && '--grant-secrets';
