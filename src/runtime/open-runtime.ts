@@ -221,6 +221,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   const callDesk = new Calls({ ...parts, callLog, worker });
   access.tokens.endCalls = (...revoked) => endRevokedCalls({ db: parts.db, calls: callDesk }, ...revoked);
   return {
+    dir: parts.dir,
     get settings(): ProjectSettings {
       return settings();
     },

@@ -49,6 +49,8 @@ export interface RuntimeOptions {
  * `call` and `submit` never reject; the rest throw `SkillError`.
  */
 export interface Runtime extends ExtensionApis {
+  /** The project's folder, as an absolute path. */
+  readonly dir: string;
   /** The last good settings. */
   readonly settings: ProjectSettings;
   readonly log: Log;

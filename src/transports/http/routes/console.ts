@@ -1,3 +1,4 @@
+import { isAdmin } from '../../../auth/permissions.js';
 import { ok } from '../reply.js';
 import type { PublicExchange, Route } from '../route.js';
 import { flag, listOf, object, text } from '../../../schema/builders.js';
@@ -38,7 +39,7 @@ export const CONSOLE_ROUTES: Route[] = [
     async handle({ runtime, caller, query }) {
       const { catalogOf } = await import('../console/catalog.js');
       const items = await catalogOf(runtime, caller, query.id as string | undefined);
-      return ok({ items });
+      return ok({ items, ...(isAdmin(caller) && { dir: runtime.dir }) });
     },
   },
   {
