@@ -1,6 +1,7 @@
 import { text } from 'node:stream/consumers';
 import { createLocalJWKSet, jwtVerify } from 'jose';
 import { expect, test, vi } from 'vitest';
+import { rules } from '../extensions/market/support.js';
 import { teller, told } from '../secrets/support.js';
 import { startLedger } from '../support/ledger.js';
 import { startMock } from '../support/mock-server.js';
@@ -122,6 +123,35 @@ test('callers, secrets, limits, releases and figures are the same on every node'
   expect([found.items[0].id, foundAgain.items[0].id]).toEqual(['scarce', 'scarce']);
   const script = async () => (await fetch(`${proxy.url}/`)).headers.get('etag');
   expect(await proxy.onEach(script)).toEqual(Array(2).fill(await script()));
+
+  // A release through the console's routes, with each request going to the other server.
+  const made = await cluster.run(['token', 'create', '--user', 'author', '--role', 'admin', '--json']);
+  const author = JSON.parse(made.stdout).token;
+  const release = async (version, more) => {
+    const manifest = rules('carrier', version);
+    const { id } = await proxy.ask('POST', '/v1/market/submissions', { manifest, purpose: 'A test.' }, author);
+    const path = `/v1/market/submissions/${id}`;
+    await eventually(async () => expect((await ask('GET', path)).status).toBe('in_review'));
+    const { digest, review } = await ask('GET', path);
+    expect(await ask('POST', `${path}/approve`, { digest, basis: review.basis, ...more })).toMatchObject({
+      status: 'released',
+    });
+    return path;
+  };
+  const onBoth = (path, expected) =>
+    eventually(async () => expect(await proxy.onEach(() => ask('GET', path))).toMatchObject([expected, expected]));
+  await onBoth(await release('1.0.0'), { traffic: { percent: 100, current: true } });
+  const second = await release('1.1.0', { canary_percent: 10 });
+  await onBoth(second, { traffic: { percent: 10, current: false } });
+  await onBoth('/v1/catalog?id=carrier', { items: [{ current: true }, { rollout_percent: 10 }] });
+  expect(await ask('POST', '/v1/skills/carrier@1.0.0/promote', { dry_run: true })).toEqual({
+    ok: true,
+    ends_rollout: { version: '1.1.0', percent: 10 },
+  });
+  expect(await ask('POST', '/v1/skills/carrier@1.1.0/promote', {})).toEqual({ ok: true });
+  await onBoth(second, { traffic: { percent: 100, current: true }, changes: { against: '1.0.0' } });
+  await onBoth(`${second}/file?path=skill.yaml`, { diff: expect.stringContaining('-version: 1.0.0') });
+  expect(await callEach('carrier')).toMatchObject(Array(2).fill({ output: { version: '1.1.0' } }));
 
   // Without Redis the cache fails, and that is not held against the skill.
   await cluster.redis.stop();
