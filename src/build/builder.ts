@@ -18,7 +18,8 @@ import { BuildCache } from './build-cache.js';
 import { BuildFailure } from './build-failure.js';
 import type { Compiled } from './compile.js';
 import { PACKAGE } from './package-file.js';
-import { type Files, findEntry, readSource } from './source.js';
+import type { Gathered, SharedCode } from './shared/shared-code.js';
+import { type Files, readSource, withEntry } from './source.js';
 import { type Dependencies, translate } from './translate.js';
 
 export interface BuilderOptions {
@@ -31,9 +32,11 @@ export interface BuilderOptions {
   /** What stands in for the project's folder, for this skill. */
   placeOf(folder: string): string;
   mirror: Pick<Mirror, 'agreeOnLock'> | undefined;
+  /** Without it, no skill takes anything from outside its folder. */
+  shared?: SharedCode | undefined;
 }
 
-export interface Source {
+export interface Source extends Pick<Gathered, 'origins' | 'outside'> {
   digest: string;
   sourceDigest: string;
   files: Files;
@@ -86,11 +89,11 @@ export class Builder {
 
   async read(folder: string, manifest: Manifest | undefined): Promise<Source> {
     const server = manifest?.mcp?.server;
-    const { files, entry, warnings } = server
+    const read = server
       ? { ...(await import('./server-files.js')).serverFiles(server), warnings: [] }
       : await this.#readOwn(folder, manifest?.entry);
-    const usesPython = entry.endsWith('.py') || server?.registry === 'pypi';
-    return this.#sourceOf({ files, entry, warnings, installScripts: manifest?.install_scripts }, usesPython);
+    const usesPython = read.entry.endsWith('.py') || server?.registry === 'pypi';
+    return this.#sourceOf({ ...read, installScripts: manifest?.install_scripts }, usesPython);
   }
 
   /** A snapshot with no code, of the packages that a requirements.txt or package.json lists. It is held until the close. */
@@ -101,7 +104,7 @@ export class Builder {
   }
 
   async #sourceOf(read: Omit<Source, 'digest' | 'sourceDigest'>, usesPython: boolean): Promise<Source> {
-    const { files, entry, warnings, installScripts } = read;
+    const { files, entry, installScripts } = read;
     // `engines` and optional dependencies make the outcome depend on the machine.
     const machine = files.has(PACKAGE) ? `${process.version} ${process.platform} ${process.arch}` : '';
     const python = usesPython ? await this.#findPython(entry) : undefined;
@@ -114,7 +117,7 @@ export class Builder {
       sourceDigest,
       ...(installScripts ? [JSON.stringify(installScripts)] : []),
     ]);
-    return { digest, sourceDigest, files, entry, python, installScripts, warnings };
+    return { ...read, digest, sourceDigest, python };
   }
 
   /** The problems that building would meet, short of installing. */
@@ -173,7 +176,8 @@ export class Builder {
       folder,
       this.#options.settings().limits,
     );
-    return { files, warnings, entry: findEntry(stated, (name) => files.has(name)) };
+    const gathered = (await this.#options.shared?.gather(folder, files, stated)) ?? { files, warnings: [] };
+    return { ...gathered, ...withEntry(gathered.files, stated), warnings: [...warnings, ...gathered.warnings] };
   }
 
   async #findPython(file: string): Promise<Python> {

@@ -3,7 +3,9 @@ import { posix } from 'node:path';
 import { isError, problemIn, quote } from '../config/yaml/finding.js';
 import type { Problem } from '../core/problem.js';
 import { BuildFailure } from './build-failure.js';
+import { SHARED } from './entry.js';
 import { dependenciesOf, PACKAGE, packageFileOf } from './package-file.js';
+import { RELATIVE, resolveOwn } from './resolve-own.js';
 import { type Files, SCRIPT } from './source.js';
 import { jsonAsModule, type Module, redirectImports, transpile } from './transpile.js';
 
@@ -15,9 +17,6 @@ export interface Compiled {
 
 type Import = Module['imports'][number];
 
-const RELATIVE = /^\.\.?(\/|$)/;
-const EXTENSIONS = ['.ts', '.js', '.mts', '.mjs', '.cts', '.cjs', '.json'];
-
 /**
  * Makes the files that the entry reaches loadable by plain Node. Nothing is bundled, so `__dirname` and computed
  * imports keep working: a file that Node would misread gets a sibling, such as `util.ts.mjs`, and imports lead there.
@@ -25,13 +24,13 @@ const EXTENSIONS = ['.ts', '.js', '.mts', '.mjs', '.cts', '.cjs', '.json'];
 export async function compile(source: Files, entry: string): Promise<Compiled> {
   const modules = new Map<string, Module>();
   const problems: Problem[] = [];
-  const tsconfig = textOf(source, 'tsconfig.json');
   const reached = new Set([entry]);
   for (const file of reached) {
-    const module = await transpile(file, textOf(source, file), tsconfig);
+    const tsconfig = posix.join(file.startsWith(`${SHARED}/`) ? posix.dirname(file) : '', 'tsconfig.json');
+    const module = await transpile(file, textOf(source, file), textOf(source, tsconfig));
     modules.set(file, module);
     for (const imported of module.imports) {
-      const target = resolveImport(source, file, imported.path);
+      const target = resolveOwn(source, file, imported.path);
       if (target === undefined) problems.push(...explainUnresolved(source, file, imported));
       else if (SCRIPT.test(target)) reached.add(target);
     }
@@ -47,7 +46,7 @@ export async function compile(source: Files, entry: string): Promise<Compiled> {
   for (const [file, module] of modules) {
     const redirects = new Map<string, string>();
     for (const { path, kind } of module.imports) {
-      const target = resolveImport(source, file, path);
+      const target = resolveOwn(source, file, path);
       if (target === undefined) continue;
       let output = outputOf(target);
       if (kind === 'import-statement' && target.endsWith('.json')) {
@@ -81,21 +80,6 @@ function textOf(source: Files, file: string): string {
   return new TextDecoder().decode(source.get(file));
 }
 
-function resolveImport(source: Files, from: string, specifier: string): string | undefined {
-  if (!RELATIVE.test(specifier)) return undefined;
-  const path = posix.join(posix.dirname(from), specifier);
-  const typed = path.replace(/\.([cm]?)js$/, '.$1ts');
-  // Beside TypeScript, a .js file of the same name is most likely stale compiler output.
-  const fromTypeScript = from.endsWith('ts');
-  const extensions = fromTypeScript ? EXTENSIONS : ['.js', '.json', ...EXTENSIONS];
-  const main = packageFileOf(source, posix.join(path, PACKAGE)).main;
-  const stems = [path, ...(typeof main === 'string' ? [posix.join(path, main)] : []), posix.join(path, 'index')];
-  return [
-    ...(fromTypeScript ? [typed, path] : [path, typed]),
-    ...stems.flatMap((stem) => [stem, ...extensions.map((ending) => stem + ending)]),
-  ].find((candidate) => source.has(candidate));
-}
-
 function isFoundByRequire(from: string, specifier: string, target: string): boolean {
   const path = posix.join(posix.dirname(from), specifier);
   return [`${path}.js`, `${path}.json`, posix.join(path, 'index.js')].includes(target);
@@ -124,7 +108,7 @@ function explainUnresolved(source: Files, file: string, { path, kind }: Import):
     return report(
       true,
       `${quote(path)} is outside the skill's folder.`,
-      'Copy it in, or publish it as an npm package.',
+      'Copy it in, or publish it as an npm package. Only a skill that was written in the project can share its code, by a relative path.',
     );
   }
   if (relative) {

@@ -9,7 +9,7 @@ import type { Manifest } from '../core/manifest.js';
 import { formatProblem, type Problem } from '../core/problem.js';
 import type { SkillCode, Snapshot } from '../core/skill.js';
 import { BuildFailure } from './build-failure.js';
-import type { Builder, Built } from './builder.js';
+import type { Builder, Built, Source } from './builder.js';
 import { findEntry } from './source.js';
 
 export interface CodeServices {
@@ -42,6 +42,7 @@ export class FolderCode implements SkillCode {
   /** Newest first. */
   #candidates: Candidate[] = [];
   #buildProblems: Problem[] = [];
+  #origins: Source['origins'];
   #edits = 0;
   #builtAt = -1;
   #checkedAt = -1;
@@ -138,6 +139,7 @@ export class FolderCode implements SkillCode {
     try {
       const source = await builder.read(this.#folder, this.#manifest);
       this.digest = source.digest;
+      this.#origins = source.origins;
       problems = [...source.warnings, ...(await builder.check(source))];
     } catch (error) {
       problems = asFailure(error).problems;
@@ -177,6 +179,7 @@ export class FolderCode implements SkillCode {
     try {
       const source = await builder.read(this.#folder, this.#manifest);
       this.digest = source.digest;
+      this.#origins = source.origins;
       const built = await builder.build(source, () => this.#forget(source.digest));
       if (this.#discarded) built.retire();
       onDisk = this.#adopt({ ...built, contract });
@@ -222,7 +225,8 @@ export class FolderCode implements SkillCode {
 
   /** The files of an MCP server's snapshot are made from the manifest. */
   #place(problem: Problem): Problem {
-    if (!this.#manifest?.mcp) return { ...problem, file: posix.join(this.#folder, problem.file) };
+    const file = this.#origins?.[problem.file] ?? problem.file;
+    if (!this.#manifest?.mcp) return { ...problem, file: posix.join(this.#folder, file) };
     return { ...problem, file: posix.join(this.#folder, MANIFEST), line: undefined };
   }
 

@@ -15,6 +15,14 @@ import {
 } from '../core/layout.js';
 import type { Problem } from '../core/problem.js';
 import { BuildFailure } from './build-failure.js';
+import {
+  entryModule,
+  leavesFolder,
+  pythonEntryModule,
+  SHARED_ENTRY,
+  SHARED_PYTHON_ENTRY,
+  splitEntry,
+} from './entry.js';
 
 /** Contents by path, relative to the skill's folder. */
 export type Files = Map<string, Buffer>;
@@ -74,6 +82,20 @@ export async function readSource(
   return { files, warnings };
 }
 
+/** The file to load. Where `stated` names an export, that is a module which is added for it. Throws as `findEntry` does. */
+export function withEntry(files: Files, stated: string | undefined): { files: Files; entry: string } {
+  const { file, exported } = stated === undefined ? {} : splitEntry(stated);
+  const isPython = file?.endsWith('.py');
+  const standIn = isPython ? SHARED_PYTHON_ENTRY : SHARED_ENTRY;
+  if (file && leavesFolder(file) && files.has(standIn)) return { files, entry: standIn };
+  const entry = findEntry(file, (name) => files.has(name));
+  if (exported === undefined) return { files, entry };
+  const { dir, base, name } = posix.parse(entry);
+  const added = posix.join(dir, posix.basename(standIn));
+  const module = isPython ? pythonEntryModule(name, exported) : entryModule(`./${base}`, entry, exported);
+  return { files: new Map(files).set(added, module), entry: added };
+}
+
 /** Throws a `BuildFailure` where there is no entry that can run. */
 export function findEntry(stated: string | undefined, exists: (name: string) => boolean): string {
   const entry = stated === undefined ? DEFAULT_ENTRIES.find(exists) : posix.normalize(stated.replaceAll('\\', '/'));
@@ -85,7 +107,9 @@ export function findEntry(stated: string | undefined, exists: (name: string) => 
     );
   }
   if (!exists(entry)) {
-    const fix = "Name a file inside the skill's folder; dotfiles and node_modules are left out.";
+    const fix = leavesFolder(entry)
+      ? "Name a file inside the skill's folder. Only a skill that was written in the project can share its code."
+      : "Name a file inside the skill's folder; dotfiles and node_modules are left out.";
     throw BuildFailure.of(MANIFEST, `The entry ${quote(entry)} is not among the skill's files.`, fix);
   }
   if (SCRIPT.test(entry) || entry.endsWith('.py')) return entry;

@@ -1,6 +1,7 @@
 import { join, resolve } from 'node:path';
 import { BackgroundBuilds } from '../build/background-builds.js';
 import { Builder } from '../build/builder.js';
+import { SharedCode } from '../build/shared/shared-code.js';
 import { ProblemLog } from '../config/problem-log.js';
 import type { SettingsFile } from '../config/settings-file.js';
 import { messageOf } from '../core/errors.js';
@@ -30,6 +31,8 @@ export interface CatalogOptions {
   settings: SettingsFile;
   log: Log;
   watch: boolean;
+  /** Lets the skills that were written in the project import its other code. Never for a copy that is being judged. */
+  sharesCode?: boolean | undefined;
   /** In a cluster, it is read in place of the project's own folders. */
   mirror?: Mirror | undefined;
 }
@@ -67,6 +70,7 @@ class FolderCatalog implements Catalog {
   readonly #options: CatalogOptions;
   readonly #services: EntryServices;
   readonly #manifests: DiskCache<ReadManifest>;
+  readonly #shared: SharedCode | undefined;
   readonly #listeners: Listeners;
   readonly #problemLog: ProblemLog;
   readonly #watcher: FolderWatcher | undefined;
@@ -93,7 +97,26 @@ class FolderCatalog implements Catalog {
     const cacheDir = join(stateDir, mirror ? 'cache/cluster' : 'cache');
     this.#manifests = new DiskCache(join(cacheDir, 'manifests.json'), build);
     const placeOf = (folder: string): string => this.#placeOf(folder, this.#places);
-    const builder = new Builder({ dir, stateDir, cacheDir, build, settings: () => settings.current, placeOf, mirror });
+    // A cluster's folders came with what they share.
+    if (options.sharesCode && !mirror) {
+      this.#shared = new SharedCode({
+        dir,
+        limits: () => settings.current.limits,
+        cache: new DiskCache(join(cacheDir, 'shared.json'), build),
+        onChange: watch ? (folders) => this.#enqueue(folders, true) : undefined,
+      });
+    }
+    const shared = this.#shared;
+    const builder = new Builder({
+      dir,
+      stateDir,
+      cacheDir,
+      build,
+      settings: () => settings.current,
+      placeOf,
+      mirror,
+      shared,
+    });
     this.#services = {
       kinds,
       settings,
@@ -169,6 +192,7 @@ class FolderCatalog implements Catalog {
     this.#background?.close();
     await this.#updating;
     this.#watcher?.close();
+    this.#shared?.close();
     this.#save();
     await this.#services.builder.close();
   }
@@ -295,6 +319,7 @@ class FolderCatalog implements Catalog {
   #save(): void {
     clearTimeout(this.#saveTimer);
     this.#saveTimer = undefined;
+    this.#shared?.save();
     this.#manifests.save(() => Array.from(this.#byFolder.values(), ({ read }) => read.digest));
     this.#services.builder.verdicts.save(() => Array.from(this.#byFolder.values(), ({ code }) => code.digest));
   }

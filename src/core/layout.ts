@@ -4,6 +4,10 @@ import { isAbsolute, relative, sep } from 'node:path';
 export const SKILLS = 'skills';
 export const MANIFEST = 'skill.yaml';
 export const MANUAL = 'SKILL.md';
+export const PACKAGES_LOCKFILE = 'skillyard-lock.json';
+/** Lies in a folder that was installed or generated, and goes along when that is moved, copied or committed. */
+export const FOREIGN_MARK = '.skillyard-foreign';
+export const FOREIGN_MARK_TEXT = 'This skill was not written here, so it can import nothing from outside its folder.\n';
 /** How many folders below `skills/` a package may be installed, a link is followed, and a skill.yaml may lie in another skill. */
 export const MAX_DEPTH = 3;
 /** How many folders below `skills/` a skill may lie. */

@@ -103,6 +103,8 @@ export async function openProject(
       settings: settingsFile,
       log,
       watch: longLived,
+      // A test's project holds copies, of skills from anywhere.
+      sharesCode: !mockNetwork,
       mirror,
     });
     defer(() => catalog.close());

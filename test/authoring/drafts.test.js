@@ -72,7 +72,9 @@ test('generate sends failures back, and gives a draft that a person accepts', as
   ]);
   expect(state()).toEqual(before);
   expect(git('diff', '--name-only', 'HEAD', 'skill/shout').split('\n')).toEqual(
-    ['.skill.d.ts', 'README.md', 'index.js', 'skill.yaml'].map((name) => `app/skills/shout/${name}`),
+    ['.skill.d.ts', '.skillyard-foreign', 'README.md', 'index.js', 'skill.yaml'].map(
+      (name) => `app/skills/shout/${name}`,
+    ),
   );
   expect(await findSkills(dir)).toEqual([]);
 
@@ -120,7 +122,7 @@ test('a branch can be the first commit, and never replaces one', () => {
   const files = { 'skill.yaml': Buffer.from('id: a'), '.env': Buffer.from('A=1'), '.skill.d.ts': Buffer.from('') };
   const draft = { id: 'a', files, request: 'r', model: 'm', permissions: [] };
   const { commit } = commitToBranch(dir, draft);
-  expect(git('ls-tree', '--name-only', 'skill/a:skills/a')).toBe('.skill.d.ts\nskill.yaml');
+  expect(git('ls-tree', '--name-only', 'skill/a:skills/a')).toBe('.skill.d.ts\n.skillyard-foreign\nskill.yaml');
   expect(git('show', 'skill/a:skills/a/skill.yaml')).toBe('id: a');
   expect(() => commitToBranch(dir, { ...draft, request: 'again' })).toThrow('already exists');
   expect(git('rev-parse', 'skill/a')).toBe(commit);

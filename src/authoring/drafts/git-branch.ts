@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { SkillError } from '../../core/errors.js';
-import { isLeftOut, SKILLS } from '../../core/layout.js';
+import { FOREIGN_MARK, FOREIGN_MARK_TEXT, isLeftOut, SKILLS } from '../../core/layout.js';
 import { TYPES_FILE } from '../scaffold/skill-types.js';
 import type { Draft } from './draft-store.js';
 
@@ -34,9 +34,9 @@ export function commitToBranch(dir: string, draft: Draft): { branch: string; com
   const env = { GIT_INDEX_FILE: join(scratch, 'index') };
   try {
     git(top, ['read-tree', head || '--empty'], { env });
-    for (const [name, input] of Object.entries(files)) {
+    for (const [name, input] of Object.entries({ ...files, [FOREIGN_MARK]: FOREIGN_MARK_TEXT })) {
       // Whoever edited the draft may have left a .env in it, and no ignore rule applies here.
-      if (name !== TYPES_FILE && name.split('/').some(isLeftOut)) continue;
+      if (![TYPES_FILE, FOREIGN_MARK].includes(name) && name.split('/').some(isLeftOut)) continue;
       const blob = git(top, ['hash-object', '-w', '--stdin'], { input });
       git(top, ['update-index', '--add', '--cacheinfo', '100644', blob, `${folder}/${name}`], { env });
     }

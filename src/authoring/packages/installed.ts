@@ -5,7 +5,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Files } from '../../build/source.js';
 import type { Limits } from '../../config/settings.js';
 import { messageOf, SkillError } from '../../core/errors.js';
-import { isLeftOut, SKILLS } from '../../core/layout.js';
+import { FOREIGN_MARK, FOREIGN_MARK_TEXT, isLeftOut, SKILLS } from '../../core/layout.js';
 import { openStateFolder } from '../../store/state-folder.js';
 import { TYPES_FILE } from '../scaffold/skill-types.js';
 import { digestOfFiles } from './contents.js';
@@ -36,7 +36,7 @@ export interface Change {
 }
 
 /** Made by tools, and made again when missing. */
-const DISPOSABLE = ['node_modules', '__pycache__', '.DS_Store', TYPES_FILE];
+const DISPOSABLE = ['node_modules', '__pycache__', '.DS_Store', TYPES_FILE, FOREIGN_MARK];
 const STALE_TURN_MS = 30_000;
 
 export function inspect({ dir, limits }: Project, folder: string, locked: LockEntry | undefined): FolderState {
@@ -72,7 +72,8 @@ export async function apply(project: Project, change: Change): Promise<string | 
   try {
     mkdirSync(staging, { recursive: true });
     try {
-      if (change.next?.files) writeFolder(join(staging, 'new'), change.next.files);
+      const files = change.next?.files;
+      if (files) writeFolder(join(staging, 'new'), new Map(files).set(FOREIGN_MARK, Buffer.from(FOREIGN_MARK_TEXT)));
       return await inTurn(project.dir, () => swap(project, change, staging));
     } finally {
       rmSync(staging, { recursive: true, force: true });

@@ -6,12 +6,12 @@ import { readBounded } from '../../config/read-bounded.js';
 import { nameOf } from '../../config/yaml/finding.js';
 import { messageOf, SkillError } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
-import { depthOf, isLeftOut, MAX_DEPTH, SKILLS } from '../../core/layout.js';
+import { depthOf, isLeftOut, MAX_DEPTH, PACKAGES_LOCKFILE, SKILLS } from '../../core/layout.js';
 import { staysInside } from './contents.js';
 import { refuseNewerFormat } from './format-version.js';
 import { SIGNER } from './signature.js';
 
-export const LOCKFILE = 'skillyard-lock.json';
+export const LOCKFILE = PACKAGES_LOCKFILE;
 
 const FORMAT = 1;
 const MAX_BYTES = 16 * 1024 * 1024;

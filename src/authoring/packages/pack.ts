@@ -1,9 +1,12 @@
 import type { KeyObject } from 'node:crypto';
 import { lstatSync, readdirSync, writeFileSync } from 'node:fs';
-import { basename, join, resolve } from 'node:path';
+import { basename, join, relative, resolve, sep } from 'node:path';
 import { BuildFailure } from '../../build/build-failure.js';
 import { LOCKFILE } from '../../build/dependency-plan.js';
+import { PACKAGE } from '../../build/package-file.js';
+import { SharedCode } from '../../build/shared/shared-code.js';
 import type { Files } from '../../build/source.js';
+import { gatherFolder } from '../../catalog/gather-folder.js';
 import type { Limits } from '../../config/settings.js';
 import { messageOf, SkillError } from '../../core/errors.js';
 import { writeWhole } from '../../core/write-whole.js';
@@ -22,6 +25,8 @@ export interface PackOptions {
   /** Both are absolute. With no `out`, the archive is named for the skill, in the working directory. */
   folder: string;
   out: string | undefined;
+  /** The project that it lies in. With it, the code that the skill shares goes along. */
+  projectDir?: string | undefined;
   key?: KeyObject | undefined;
   limits: Limits;
   note: (message: string) => void;
@@ -47,13 +52,14 @@ export interface PackReport {
 
 export async function pack(options: PackOptions): Promise<PackReport> {
   const { folder, key, limits } = options;
-  const { files, leftOut } = readFolder(folder, limits);
+  const { files: own, leftOut } = readFolder(folder, limits);
   // Earlier packages that were saved in the skill's own folder.
-  for (const [path, content] of files) {
+  for (const [path, content] of own) {
     if (!(await isPackage(content))) continue;
-    files.delete(path);
+    own.delete(path);
     leftOut.push(path);
   }
+  const files = await withSharedCode(own, options);
   let folderBytes = leftOut.reduce((sum, path) => sum + sizeOf(join(folder, path)), 0) + sizeOfFiles(files);
   const skills = await examine(files, basename(folder), limits);
   const { name, version, roots } = identify(skills);
@@ -71,7 +77,7 @@ export async function pack(options: PackOptions): Promise<PackReport> {
   }
   const dependencies = new Set<string>();
   for (const [root, source] of sources) {
-    const carried = await carry(root, source, options);
+    const carried = await carry(root, source, options, source.get(PACKAGE) === own.get(root + PACKAGE));
     for (const [path, content] of carried?.files ?? []) files.set(root + path, content);
     for (const spec of carried?.specs ?? []) dependencies.add(spec);
     if (!leftOut.includes(`${root}node_modules`)) folderBytes += carried?.unpackedBytes ?? 0;
@@ -99,11 +105,31 @@ export async function pack(options: PackOptions): Promise<PackReport> {
   };
 }
 
-async function carry(root: string, source: Files, { folder, limits, note }: PackOptions): ReturnType<typeof carryNpm> {
+async function withSharedCode(own: Files, { folder, projectDir: dir, limits }: PackOptions): Promise<Files> {
+  if (dir === undefined) return new Map(own);
+  const shared = new SharedCode({ dir, limits: () => limits });
+  try {
+    return (await gatherFolder(shared, relative(dir, folder).replaceAll(sep, '/'), own)).files;
+  } catch (error) {
+    throw error instanceof BuildFailure ? failureOf('The skill is broken.', error.problems) : error;
+  }
+}
+
+/** `isOwn`: the package.json is the skill's, and was not written from the workspace's. */
+async function carry(
+  root: string,
+  source: Files,
+  { folder, limits, note }: PackOptions,
+  isOwn: boolean,
+): ReturnType<typeof carryNpm> {
   const carried = await carryNpm(source, limits).catch((error: unknown) => {
     throw error instanceof BuildFailure ? failureOf('The dependencies cannot be packed.', error.problems) : error;
   });
   if (!carried?.resolved) return carried;
+  if (!isOwn) {
+    note('No lockfile of the workspace covers its packages, so the next package may have other versions.');
+    return carried;
+  }
   // Without it, tomorrow's package would have other versions than today's.
   const lockfile = join(folder, root, LOCKFILE);
   try {

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { compile } from '../../build/compile.js';
-import { type Files, findEntry, SCRIPT } from '../../build/source.js';
+import { SHARED_ENTRY } from '../../build/entry.js';
+import { type Files, SCRIPT, withEntry } from '../../build/source.js';
 import type { LogEntry } from '../../core/log.js';
 import { kindOf } from '../../kinds/kinds.js';
 import { instrument } from './instrument.js';
@@ -26,12 +27,15 @@ export class Counters {
   /** The skill's code must be known to compile. */
   static async add({ manifest, files }: Subject): Promise<Counters> {
     const counters = new Counters(files);
-    const entry = kindOf(manifest).traits.ownCode ? findEntry(manifest.entry, (name) => files.has(name)) : '';
+    if (!kindOf(manifest).traits.ownCode) return counters;
+    const { files: all, entry } = withEntry(files, manifest.entry);
     if (!SCRIPT.test(entry)) return counters;
     // Compiling renews just the scripts that the entry reaches. Any other may be data, and must stay as it is.
-    const compiled = (await compile(files, entry)).files;
-    for (const [file, bytes] of files)
-      if (SCRIPT.test(file) && compiled.get(file) !== bytes && bytes.length <= MAX_FILE_BYTES) counters.#count(file);
+    const compiled = (await compile(all, entry)).files;
+    for (const [file, bytes] of files) {
+      if (file === SHARED_ENTRY || bytes.length > MAX_FILE_BYTES) continue;
+      if (SCRIPT.test(file) && compiled.get(file) !== bytes) counters.#count(file);
+    }
     return counters;
   }
 

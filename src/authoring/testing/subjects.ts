@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { BuildFailure } from '../../build/build-failure.js';
+import { SharedCode } from '../../build/shared/shared-code.js';
 import { type Files, readSource } from '../../build/source.js';
 import { discover, type SkillFolder } from '../../catalog/discover.js';
 import { exampleSchema, type WrittenExample } from '../../catalog/manifest/example-schema.js';
@@ -21,6 +22,7 @@ import { formatProblem, type Problem } from '../../core/problem.js';
 import { KINDS, kindOf } from '../../kinds/kinds.js';
 import { DiskCache } from '../../store/disk-cache.js';
 import { placesOf } from '../../sandbox/programs/program-settings.js';
+import { testFilesIn } from './test-files.js';
 
 const SETTINGS = 'skillyard.yaml';
 
@@ -53,11 +55,14 @@ export interface Subject {
 export class Subjects {
   readonly settings: TestSettings;
   readonly #projectDir: string | undefined;
+  readonly #shared: SharedCode | undefined;
   #all: Promise<{ found: Found[]; problems: Problem[] }> | undefined;
 
   constructor(projectDir: string | undefined, settings = readSettings(projectDir)) {
     this.#projectDir = projectDir;
     this.settings = settings;
+    this.#shared =
+      projectDir === undefined ? undefined : new SharedCode({ dir: projectDir, limits: () => settings.limits });
   }
 
   get inProject(): boolean {
@@ -85,7 +90,10 @@ export class Subjects {
     const { manifest } = read;
     if (!manifest) throw new BuildFailure(read.problems);
     const { limits } = this.settings;
-    const { files } = await readSource(dir, folder, limits);
+    const { files: own } = await readSource(dir, folder, limits);
+    // A draft or a submission lies elsewhere, and gets none of the project's code.
+    const shared = dir === this.#projectDir && kindOf(manifest).traits.ownCode ? this.#shared : undefined;
+    const files = (await shared?.gather(folder, own, manifest.entry, testFilesIn(own)))?.files ?? own;
     const subject = { folder: placedAt, manifest, files };
     if (kindOf(manifest).traits.manualOnly)
       return { ...subject, text: undefined, written: {}, typed: null, examples: [], lineOf: () => undefined };

@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import * as z from 'zod';
+import { SHARED } from '../../build/entry.js';
 import { type Files, SCRIPT } from '../../build/source.js';
 import { MANIFEST } from '../../core/layout.js';
 import type { Counters } from './coverage.js';
@@ -35,7 +36,7 @@ export async function runTestFiles(project: TestProject, subject: Subject, count
   const cases: TestCase[] = [];
   let files: Files | undefined;
   for (const [file, bytes] of subject.files) {
-    if (file === subject.manifest.entry) continue;
+    if (file === subject.manifest.entry || file.startsWith(`${SHARED}/`)) continue;
     if (PYTHON_TEST.test(file)) cases.push(skipped(file, 'Python test files are not run.'));
     if (!TEST_FILE.test(file)) continue;
     const runner = OTHER_RUNNER.exec(bytes.toString())?.[1];
@@ -53,6 +54,13 @@ export async function runTestFiles(project: TestProject, subject: Subject, count
     cases.push(...casesOf(file, outcome, script));
   }
   return cases;
+}
+
+/** Those that are run, and whose imports are therefore needed. */
+export function testFilesIn(files: Files): string[] {
+  const runs = (file: string, bytes: Buffer): boolean =>
+    PYTHON_TEST.test(file) || (TEST_FILE.test(file) && !OTHER_RUNNER.test(bytes.toString()));
+  return [...files].flatMap(([file, bytes]) => (runs(file, bytes) ? [file] : []));
 }
 
 async function withTestKit(own: Files): Promise<Files> {

@@ -1,6 +1,7 @@
 import { readdirSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { posix } from 'node:path';
 import { pastLimit, refusal, type SizeLimits } from '../../../authoring/packages/contents.js';
+import type { Files } from '../../../build/source.js';
 import { readBounded } from '../../../config/read-bounded.js';
 import { isLeftOut, isVirtualenv, MANIFEST, MANUAL, targetWithin } from '../../../core/layout.js';
 import { digestOf } from '../../../store/digest.js';
@@ -27,23 +28,31 @@ export class FolderReader {
   /** With `cacheFile`, the digest of a folder that has not changed is known without reading its files. */
   constructor(limits: () => SizeLimits, cacheFile?: string) {
     this.#limits = limits;
-    this.#digests = cacheFile === undefined ? undefined : new DiskCache(cacheFile, 'archive');
+    this.#digests = cacheFile === undefined ? undefined : new DiskCache(cacheFile, 'archive with shared code');
   }
 
   read(root: string): FolderArchive {
     return this.#packFolder(list(root, this.#limits()));
   }
 
-  digest(root: string): string {
-    const files = list(root, this.#limits());
-    const marks = files.map(({ path, stats }) => [path, stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs]);
-    const stamp = digestOf([root, JSON.stringify(marks)]);
-    this.#stamps.set(root, stamp);
-    const known = this.#digests?.get(stamp);
+  /** As `digest`, of the files that `complete` makes of the folder's. Where that looks outside it, nothing is cached. */
+  async digestWith(
+    root: string,
+    complete: (own: Files) => Promise<{ files: Files; looksOutside: boolean }>,
+  ): Promise<string> {
+    const { files, known, keep } = this.#look(root);
     if (known) return known;
-    const settled = files.every(({ stats }) => Date.now() - stats.ctimeMs > SETTLED_MS);
+    const completed = await complete(this.#contentsOf(files));
+    const { digest } = packFolder(completed.files, this.#limits());
+    if (!completed.looksOutside) keep(digest);
+    return digest;
+  }
+
+  digest(root: string): string {
+    const { files, known, keep } = this.#look(root);
+    if (known) return known;
     const { digest } = this.#packFolder(files);
-    if (settled) this.#digests?.set(stamp, digest);
+    keep(digest);
     return digest;
   }
 
@@ -51,10 +60,23 @@ export class FolderReader {
     this.#digests?.save(() => this.#stamps.values());
   }
 
+  #look(root: string): { files: Listed[]; known: string | undefined; keep: (digest: string) => void } {
+    const files = list(root, this.#limits());
+    const marks = files.map(({ path, stats }) => [path, stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs]);
+    const stamp = digestOf([root, JSON.stringify(marks)]);
+    this.#stamps.set(root, stamp);
+    const settled = files.every(({ stats }) => Date.now() - stats.ctimeMs > SETTLED_MS);
+    const keep = (digest: string): void => (settled ? this.#digests?.set(stamp, digest) : undefined);
+    return { files, known: this.#digests?.get(stamp), keep };
+  }
+
   #packFolder(files: Listed[]): FolderArchive {
-    const limits = this.#limits();
-    const read = (real: string): Buffer => readBounded(real, limits.code_bytes, 'limits.code_bytes');
-    return packFolder(new Map(files.map(({ path, real }) => [path, read(real)])), limits);
+    return packFolder(this.#contentsOf(files), this.#limits());
+  }
+
+  #contentsOf(files: Listed[]): Files {
+    const { code_bytes: maxBytes } = this.#limits();
+    return new Map(files.map(({ path, real }) => [path, readBounded(real, maxBytes, 'limits.code_bytes')]));
   }
 }
 

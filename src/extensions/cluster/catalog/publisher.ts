@@ -54,7 +54,8 @@ export class Publisher {
     this.#options = options;
     this.#table = table;
     this.#isServer = isServer;
-    this.#local = new LocalSkills(options.dir, () => options.settings().limits, options.stateDir);
+    const onChange = options.longLived ? this.#notice : undefined;
+    this.#local = new LocalSkills(options.dir, () => options.settings().limits, options.stateDir, onChange);
   }
 
   async open(): Promise<void> {
@@ -65,11 +66,7 @@ export class Publisher {
       log,
       scopeOf: (folder, name) =>
         this.#skillAround(folder) ?? (!name || marksFolder(name) ? folder : `${folder}/${name}`),
-      onChange: (scopes) => {
-        const note = (): void => scopes.forEach((scope) => this.#pending.add(scope));
-        if (this.#isServer) note();
-        else setTimeout(note, DEFER_MS).unref();
-      },
+      onChange: this.#notice,
     });
     await this.#publishPending();
     const options = { what: 'publish skills to the cluster', everyMs: ROUND_MS, log };
@@ -80,7 +77,14 @@ export class Publisher {
     this.#rounds?.stop();
     await this.#round.catch(() => {});
     this.#watcher?.close();
+    this.#local.close();
   }
+
+  readonly #notice = (scopes: Set<string>): void => {
+    const note = (): void => scopes.forEach((scope) => this.#pending.add(scope));
+    if (this.#isServer) note();
+    else setTimeout(note, DEFER_MS).unref();
+  };
 
   async #publishPending(): Promise<void> {
     if (this.#pending.size === 0) return;

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { Command } from 'commander';
 import type { Draft, DraftStore } from '../../../authoring/drafts/draft-store.js';
 import { SkillError } from '../../../core/errors.js';
+import { FOREIGN_MARK, FOREIGN_MARK_TEXT } from '../../../core/layout.js';
 import { listed } from '../../../core/printout.js';
 import { action, type Invocation } from '../invocation.js';
 import { counted } from '../layout.js';
@@ -130,7 +131,7 @@ async function accept(
     return invocation.markFailed();
   }
   const { addSkills } = await import('../../../authoring/scaffold/add-skills.js');
-  const [added] = await addSkills(dir, [draft.files]);
+  const [added] = await addSkills(dir, [{ ...draft.files, [FOREIGN_MARK]: FOREIGN_MARK_TEXT }]);
   store.remove(id);
   terminal.result(added, () => `Accepted as ${added?.folder}.`);
 }

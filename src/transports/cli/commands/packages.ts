@@ -63,6 +63,7 @@ async function pack(invocation: Invocation, ref: string, options: { out?: string
   const packing = await import('../../../authoring/packages/pack.js');
   const report = await packing.pack({
     folder: join(dir, skill.folder),
+    projectDir: dir,
     out,
     key,
     limits,
