@@ -10,7 +10,8 @@ import type { SealTrust } from './seal.js';
 // Notifications named `net.*` go both ways, and belong to the network tunnel.
 
 // The host asks three things of a guest. A failure is an error whose `data` is a `Thrown`.
-//   load     takes `LoadParams`, imports the code, runs `onInit`, and gives null
+//   load     takes `LoadParams`, imports the code, runs `onInit`, and gives `Declared`.
+//            With `schemasOnly`, it runs no hook and gives `Exported`
 //   call     takes `CallParams`, and gives `{ output, ms }`
 //   destroy  runs `onDestroy`, and gives null
 
@@ -83,6 +84,34 @@ export interface LoadParams {
   heapBytes: number;
   outputBytes: number;
   frameBytes: number;
+  /** The schemas that skill.yaml has. */
+  statedSchemas: Side[];
+  schemasOnly: boolean;
+}
+
+export type Side = 'input' | 'output';
+
+/** Stands in a schema from code where a type has no JSON form. Its value names the type. */
+export type INEXPRESSIBLE = 'x-skillyard-inexpressible';
+
+/** What the loaded code says of itself. */
+export interface Declared {
+  sides: Side[];
+  needsApproval?: boolean;
+}
+
+export interface Exported extends Declared {
+  input?: Json;
+  output?: Json;
+  description?: string;
+  /** The code's own schema runs on the input, and fills in its defaults. */
+  parsesInput: boolean;
+}
+
+/** One objection of the author's own schema. */
+export interface Issue {
+  path: (string | number)[];
+  message: string;
 }
 
 export type CallFacts = Pick<
@@ -103,6 +132,8 @@ export interface CallParams {
 export interface Thrown {
   kind: 'error' | 'invalid-input' | 'invalid-output' | 'too-large' | 'network-denied' | 'out-of-memory';
   message: string;
+  /** With `invalid-input` or `invalid-output`, where the author's schema refused the value. */
+  issues?: Issue[] | undefined;
   /** With paths relative to the skill. */
   stack?: string;
   retryable?: boolean;

@@ -1,5 +1,6 @@
 import type { JsonObject } from './json.js';
 import type { FolderAccess, Manifest } from './manifest.js';
+import type { Exported } from './messages.js';
 import type { Problem } from './problem.js';
 import type { Traits } from './traits.js';
 
@@ -15,6 +16,8 @@ export interface Skill {
   readonly traits: Traits;
   /** The top-level keys that the author wrote, as against defaults. */
   readonly stated: readonly string[];
+  /** Present where its code was read for schemas. Those that it has are in the manifest. */
+  readonly fromCode?: FromCode | undefined;
   /** The operator's values, validated, with defaults filled in. */
   readonly config: JsonObject;
   /** The operator's list where there is one, else the manifest's. */
@@ -26,6 +29,8 @@ export interface Skill {
   /** In a cluster: what stands in for the project's folder. */
   readonly placeOf?: (folder: string) => string;
 }
+
+export type FromCode = Pick<Exported, 'sides' | 'needsApproval' | 'parsesInput'>;
 
 export type GrantedFolder = {
   /** As the operator wrote it. */

@@ -1,7 +1,8 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { join } from 'node:path';
 import type { SkillContext } from '../core/context.js';
 import type { LogLevel } from '../core/log.js';
-import type { CallParams, HostNotifications, LoadParams, Thrown } from '../core/messages.js';
+import type { CallParams, Declared, HostNotifications, LoadParams, Thrown } from '../core/messages.js';
 import { createContext, createInitContext, RunningCall, type Surroundings } from './context.js';
 import { describeThrown, relativeTo, type Wording } from './describe-thrown.js';
 import { encodeOutput } from './encode-output.js';
@@ -9,6 +10,8 @@ import { watchHeap } from './heap-watch.js';
 import type { HostLink } from './host-link.js';
 import { loadSkill, type SkillModule } from './load-skill.js';
 import { trustHost } from './network/trust-host.js';
+import { Refusal } from './schemas/author-schemas.js';
+import { exportSchemas } from './schemas/to-json-schema.js';
 import { SecretReads } from './secret-reads.js';
 
 /** Taken before the skill's code loads, which may replace it. */
@@ -40,7 +43,7 @@ export class Guest {
     if (method === 'call' && this.#loaded) this.#start(this.#loaded, id, params as CallParams);
     else if (method === 'abort') this.#abort(params as HostNotifications['abort']);
     else if (method === 'load') this.#answer(id, () => this.#load(params as LoadParams));
-    else if (method === 'destroy') this.#answer(id, async () => this.#loaded?.skill.onDestroy?.());
+    else if (method === 'destroy') this.#answer(id, () => this.#destroy());
   }
 
   /** The running call that the current code belongs to. A pooled client may outlive the call that created it. */
@@ -62,12 +65,12 @@ export class Guest {
 
   #answer(id: number, work: () => Promise<unknown>): void {
     work().then(
-      () => this.#link.reply(id, 'null'),
+      (result) => this.#link.reply(id, JSON.stringify(result ?? null)),
       (error: unknown) => this.#link.fail(id, describeThrown(error, this.#wording, this.#initReads?.undeclared)),
     );
   }
 
-  async #load(params: LoadParams): Promise<void> {
+  async #load(params: LoadParams): Promise<Declared> {
     this.#wording = params;
     this.#initReads = new SecretReads(params.initSecrets, params.secrets);
     if (params.scratch) process.env[process.platform === 'win32' ? 'TEMP' : 'TMPDIR'] = params.scratch;
@@ -75,11 +78,19 @@ export class Guest {
     this.#link.frameBytes = params.frameBytes;
     process.chdir(params.root);
     const skill = await loadSkill(params.root, params.entry);
+    const sides = (['input', 'output'] as const).filter((side) => skill.schemas[side] !== undefined);
+    const declared = { sides, needsApproval: skill.needsApproval };
+    if (params.schemasOnly) return exportSchemas(skill, declared, join(params.root, params.entry));
     // A logger that is kept from onInit still names the call that uses it.
     await skill.onInit?.(createInitContext(this.#surroundings(params, undefined), this.#initReads));
     const sampleHeap = watchHeap(params.heapBytes, (share) => this.#link.notify('heap', { share }));
     sampleHeap(performance.now());
     this.#loaded = { skill, params, sampleHeap };
+    return declared;
+  }
+
+  async #destroy(): Promise<void> {
+    await this.#loaded?.skill.onDestroy?.();
   }
 
   #surroundings(params: LoadParams, call: number | undefined): Surroundings {
@@ -112,17 +123,22 @@ export class Guest {
     const startedAt = performance.now();
     sampleHeap(startedAt);
     let outcome: string | Thrown;
-    let validated = false;
+    let stage: 'parse' | 'validate' | 'execute' = 'parse';
     try {
+      if (skill.parseInput) input = await skill.parseInput(input);
+      stage = 'validate';
       if (skill.validateInput && (await skill.validateInput(input, context)) === false) {
         throw new Error('validateInput refused the input.');
       }
-      validated = true;
-      outcome = encodeOutput(await skill.execute(input, context), params.outputBytes);
+      stage = 'execute';
+      const output: unknown = await skill.execute(input, context);
+      outcome = encodeOutput(skill.parseOutput ? await skill.parseOutput(output) : output, params.outputBytes);
       if (call.files && typeof outcome === 'string') await call.files.finish(outcome);
     } catch (error) {
       outcome = describeThrown(error, this.#wording, call.reads?.undeclared ?? this.#initReads?.undeclared);
-      if (!validated && outcome.kind === 'error' && !outcome.dependency) outcome.kind = 'invalid-input';
+      if (error instanceof Refusal) outcome = { kind: `invalid-${error.side}`, message: '', issues: error.issues };
+      else if (stage === 'parse') outcome.noEffect = true;
+      else if (stage === 'validate' && outcome.kind === 'error' && !outcome.dependency) outcome.kind = 'invalid-input';
     }
     this.#running.delete(id);
     call.ended = true;

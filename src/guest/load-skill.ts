@@ -2,12 +2,21 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { InitContext, SkillContext } from '../core/context.js';
+import type { Side } from '../core/messages.js';
+import { asAiTool } from './schemas/ai-tool.js';
+import { findSchema, isFields, type Parse, parserOf } from './schemas/author-schemas.js';
 
 export interface SkillModule {
   execute(input: unknown, context: SkillContext): unknown;
   validateInput?: (input: unknown, context: SkillContext) => unknown;
   onInit?: (context: InitContext) => unknown;
   onDestroy?: () => unknown;
+  schemas: Record<Side, unknown>;
+  parseInput: Parse | undefined;
+  parseOutput: Parse | undefined;
+  /** The object that has `execute`, where it has a schema too, as a tool of the AI SDK does. */
+  tool: Exports | undefined;
+  needsApproval: boolean;
 }
 
 type Exports = Record<string, unknown>;
@@ -33,11 +42,19 @@ export async function loadSkill(root: string, entry: string): Promise<SkillModul
   if (!execute) {
     throw new Error(
       `${entry} exports no function to run. Write "export default async function execute(input, context) {…}", ` +
-        'or assign that function to module.exports.',
+        'or assign that function to module.exports. Of several tools, name one in skill.yaml, as in "entry: tools.ts#weather".',
     );
   }
+  const schemas = { input: findSchema(holders, 'input'), output: findSchema(holders, 'output') };
+  const owner = holders.filter(isFields).find((holder) => typeof holder.execute === 'function');
+  const tool = findSchema([owner], 'input') === undefined ? undefined : owner;
   return {
-    execute,
+    execute: tool ? asAiTool(execute) : execute,
+    schemas,
+    parseInput: parserOf(schemas.input, 'input'),
+    parseOutput: parserOf(schemas.output, 'output'),
+    tool,
+    needsApproval: Boolean(owner?.needsApproval),
     validateInput: findHook(holders, 'validateInput'),
     onInit: findHook(holders, 'onInit'),
     onDestroy: findHook(holders, 'onDestroy'),

@@ -57,9 +57,10 @@ function withinLimit(json: string, limits: ValueLimits): string {
 /** The first half of `compileInput`. */
 export function compileInputCheck(
   schema: JsonObject,
+  fillsDefaults = true,
 ): (input: unknown, limits: ValueLimits) => Omit<ValidInput, 'json'> {
   const shape = Shape.of(schema);
-  const prepare = createPreparer(shape);
+  const prepare = createPreparer(shape, fillsDefaults);
   const closed = refusesUndeclared(shape);
   return (input, limits) => {
     try {

@@ -30,7 +30,7 @@ export class Copied {
 }
 
 /** Copies, repairs, fills and validates. Call `shape.validator.forget()` afterwards. */
-export function createPreparer(shape: Shape): (given: unknown, limits: SizeLimits) => Prepared {
+export function createPreparer(shape: Shape, fillsDefaults = true): (given: unknown, limits: SizeLimits) => Prepared {
   const plans = new Map<Shape, Plan>();
   return (given, limits) => {
     let copy = given instanceof Copied ? given.copy : new PlainCopy(limits);
@@ -47,7 +47,7 @@ export function createPreparer(shape: Shape): (given: unknown, limits: SizeLimit
     }
     const inexact = copy.hasHugeNumber ? findInexactIntegers(shape, value) : [];
     if (inexact.length > 0) return { value, repaired, faults: inexact };
-    const filled = new Defaults(plans, limits, steps).fill(shape, value);
+    const filled = fillsDefaults ? new Defaults(plans, limits, steps).fill(shape, value) : value;
     if (filled !== value && shape.accepts(filled)) return { value: filled, repaired, faults: [] };
     return { value, repaired, faults: valid ? [] : explain(shape, filled) };
   };

@@ -44,6 +44,8 @@ export interface CodeRunnerOptions {
 export interface CodeRunner extends Runner {
   /** Builds the skill and loads it in a sandbox, leaving no process. Rejects with `SKILL_UNAVAILABLE`. */
   tryLoad(skill: Skill, secrets?: GrantedSecrets): Promise<void>;
+  /** Imports a snapshot in a process with no network, secrets, cache or folders. Gives the guest's unchecked `Exported`. */
+  readSchemas(skill: Skill, snapshot: Snapshot): Promise<unknown>;
   /** Starts a process for a skill that is about to be called, if it has none and there is room. Its first caller gets it. */
   warm(skill: Skill, secrets?: GrantedSecrets): void;
   /** Starts one process now, before the skill is known. */
@@ -65,6 +67,7 @@ class PooledRunner implements CodeRunner {
   readonly #keys = new WeakMap<Pool, string>();
   readonly #retiring = new Set<Pool>();
   readonly #moves = new WeakMap<Call, number>();
+  readonly #reading = new Set<SkillProcess>();
   #budget: Promise<ProcessBudget> | undefined;
   #closed: Promise<void> | undefined;
 
@@ -91,6 +94,30 @@ class PooledRunner implements CodeRunner {
 
   async #tryLoad(skill: Skill, secrets?: GrantedSecrets, folders?: FolderSet): Promise<void> {
     const [snapshot, budget] = await this.#prepare(skill);
+    await this.#inOwnProcess(this.#assign(skill, snapshot, secrets, folders), budget, async (process) => {
+      await process.load();
+      await process.destroy();
+    });
+  }
+
+  async readSchemas(skill: Skill, snapshot: Snapshot): Promise<unknown> {
+    const offline = { ...skill, allowedHosts: [], config: {} };
+    const [, budget] = await this.#prepare(offline);
+    const serveCache = (): Promise<never> => Promise.reject(new Error('There is no cache while schemas are read.'));
+    const assignment = { ...this.#assign(offline, snapshot, undefined), serveCache };
+    return this.#inOwnProcess(assignment, budget, (process) => {
+      this.#reading.add(process);
+      return process.readSchemas().finally(() => this.#reading.delete(process));
+    });
+  }
+
+  /** `work` must end the process. */
+  async #inOwnProcess<Value>(
+    assignment: Assignment,
+    budget: ProcessBudget,
+    work: (process: SkillProcess) => Promise<Value>,
+  ): Promise<Value> {
+    const { skill, snapshot, secrets, folders } = assignment;
     const unpin = snapshot.pin();
     const claimant: BudgetedPool = { skillId: skill.id, members: [], wake() {} };
     try {
@@ -98,12 +125,11 @@ class PooledRunner implements CodeRunner {
       let grant;
       while (!this.#closed && !(grant = budget.take(claimant, options))) await delay(GROWTH_TICK_MS);
       if (!grant) throw cancelled();
-      const process = new SkillProcess(grant.guest, this.#assign(skill, snapshot, secrets, folders), {
+      const process = new SkillProcess(grant.guest, assignment, {
         onLeave() {},
         rerun: (_, failure) => Promise.reject(failure),
       });
-      await process.load();
-      await process.destroy();
+      return await work(process);
     } catch (error) {
       throw asSkillError(error);
     } finally {
@@ -150,6 +176,7 @@ class PooledRunner implements CodeRunner {
     const serving = [...this.#pools.values()].flatMap((pools) => [...pools.values()]);
     for (const pool of [...serving, ...this.#retiring]) pool.close();
     this.#pools.clear();
+    for (const { guest } of this.#reading) guest.kill();
     const budget = await this.#budget?.catch(() => undefined);
     await budget?.close();
   }

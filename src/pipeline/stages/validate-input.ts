@@ -7,7 +7,8 @@ import { compileInputCheck, copyInTurns, inputJson, inputJsonInTurns } from '../
 import type { Stage } from '../stage.js';
 
 export function validateInput(skill: Skill, settings: () => Settings): Stage {
-  const check = compileInputCheck(skill.manifest.input_schema);
+  // The author's schema may compute a default, or tell a field that was left out from one that was given.
+  const check = compileInputCheck(skill.manifest.input_schema, !skill.fromCode?.parsesInput);
   return (next) => {
     const writeInTurns = async (call: Call, value: JsonObject): ReturnType<typeof next> => {
       call.inputJson = await inputJsonInTurns(value, settings().limits);

@@ -1,6 +1,8 @@
 import type { ChildProcess } from 'node:child_process';
 import { isObject } from '../../core/json.js';
-import type { Thrown } from '../../core/messages.js';
+import type { Issue, Thrown } from '../../core/messages.js';
+import { MAX_FAULTS } from '../../schema/faults.js';
+import { clip } from '../../schema/values.js';
 import type { ChannelViolation } from '../channel/frame-decoder.js';
 import type { Redactor } from './redactor.js';
 
@@ -64,7 +66,7 @@ export function deathByViolation({ tooLarge, message }: ChannelViolation): Death
 
 /** Takes from the guest's account of an error only what has the right type and size. */
 export function readThrown(value: unknown, redactor: Redactor): Thrown {
-  const { kind, message, stack, retryable, noEffect, interrupted, dependency } = isObject(value)
+  const { kind, message, stack, retryable, noEffect, interrupted, dependency, issues } = isObject(value)
     ? value
     : ({} as Record<string, unknown>);
   return {
@@ -75,5 +77,13 @@ export function readThrown(value: unknown, redactor: Redactor): Thrown {
     noEffect: noEffect === true,
     interrupted: interrupted === true,
     dependency: typeof dependency === 'string' ? dependency : undefined,
+    issues: Array.isArray(issues) ? issues.slice(0, MAX_FAULTS + 1).map((one) => readIssue(one, redactor)) : undefined,
   };
+}
+
+function readIssue(value: unknown, redactor: Redactor): Issue {
+  const { path, message } = isObject(value) ? value : ({} as Record<string, unknown>);
+  const textOf = (text: unknown): string => (typeof text === 'string' ? clip(redactor.shorten(text), 500) : '');
+  const steps: unknown[] = Array.isArray(path) ? path.slice(0, 32) : [];
+  return { path: steps.map((step) => (typeof step === 'number' ? step : textOf(step))), message: textOf(message) };
 }

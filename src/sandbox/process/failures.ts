@@ -1,8 +1,9 @@
 import { SharedProcessLost } from '../../core/call.js';
 import { SkillError } from '../../core/errors.js';
-import type { Thrown } from '../../core/messages.js';
+import type { Issue, Thrown } from '../../core/messages.js';
 import type { Problem } from '../../core/problem.js';
 import type { Skill, Snapshot } from '../../core/skill.js';
+import { invalid } from '../../schema/faults.js';
 import type { Death } from './death.js';
 
 const OWN_FILE_IN_STACK = /(?:^|[\s(])(?!node_modules\/)(\w[^\s():]{0,255}\.[cm]?[jt]sx?):(\d+)/;
@@ -33,7 +34,8 @@ export function startFailure(skill: Skill, cause: string): SkillError {
 
 /** `lost`: a request of this call left, and no whole reply came. */
 export function thrownFailure(skill: Skill, thrown: Thrown, refusedHost: string | undefined, lost = false): SkillError {
-  const { kind, message, retryable, noEffect } = thrown;
+  const { kind, message, retryable, noEffect, issues } = thrown;
+  if (issues && (kind === 'invalid-input' || kind === 'invalid-output')) return refusalBySchema(kind, issues);
   if (kind === 'invalid-input') return new SkillError('INVALID_INPUT', message, { noEffect: true });
   if (kind === 'invalid-output') {
     return new SkillError('INVALID_OUTPUT', `"${skill.id}" returned what JSON cannot hold: ${sentence(message)}`);
@@ -51,6 +53,13 @@ export function thrownFailure(skill: Skill, thrown: Thrown, refusedHost: string 
     noEffect,
     ...(lost && { details: { connection: 'lost' } }),
   });
+}
+
+function refusalBySchema(kind: 'invalid-input' | 'invalid-output', issues: Issue[]): SkillError {
+  const faults = issues.map(({ path, message }) => ({ path, message: `is refused: ${message.replace(/\.$/, '')}` }));
+  if (kind === 'invalid-output') return invalid('output', faults);
+  const { code, message, details } = invalid('input', faults);
+  return new SkillError(code, message, { details, noEffect: true });
 }
 
 export function outputTooLarge(skill: Skill, maxBytes: number): SkillError {

@@ -13,6 +13,7 @@ import { ChannelViolation } from '../channel/frame-decoder.js';
 import type { FolderSet } from '../folders/folder-set.js';
 import { type AttemptServices, OPEN_INVOKES } from './attempt.js';
 import { Attempts } from './attempts.js';
+import { checkDeclared, statedSchemas } from './declared.js';
 import { crashed, type Death, ENDED_BY_HOST, readThrown } from './death.js';
 import { describeDeath, LoadFailure, refusalNote, startFailure } from './failures.js';
 import { type GuestProcess, NO_CALLER, type Tenant } from './guest-process.js';
@@ -61,6 +62,8 @@ export class SkillProcess implements Tenant {
   #tunnel: ReturnType<typeof createTunnel> | undefined;
   /** The open `load` or `destroy` request. */
   #hook: { id: number; settle(thrown: Thrown | undefined): void } | undefined;
+  /** The guest's reply to the last of those. */
+  #hookResult: unknown;
 
   constructor(guest: GuestProcess, assignment: Assignment, owner: ProcessOwner) {
     const { skill, log, settings, secrets, attend } = assignment;
@@ -94,19 +97,29 @@ export class SkillProcess implements Tenant {
     void guest.ended.then((death) => this.#onDeath(death));
   }
 
+  /** Imports the code, runs no hook, and ends the process. Gives what the guest said, unchecked. Rejects as `load` does. */
+  async readSchemas(): Promise<unknown> {
+    await this.load(true);
+    this.guest.kill();
+    await this.guest.ended;
+    return this.#hookResult;
+  }
+
   /** Rejects with `SKILL_UNAVAILABLE`, and then the process is gone. */
-  async load(): Promise<void> {
+  async load(schemasOnly = false): Promise<void> {
     const { skill, snapshot } = this.#assignment;
     const { guest } = this;
     try {
-      const params = await this.#admit();
+      const params = { ...(await this.#admit()), schemasOnly };
       const timeoutMs = Math.max(skill.manifest.timeout_ms, MIN_LOAD_TIMEOUT_MS);
-      const thrown = await this.#runHook('load', params, timeoutMs, 'its imports and onInit');
+      const thrown = await this.#runHook('load', params, timeoutMs, `its imports${schemasOnly ? '' : ' and onInit'}`);
       if (thrown) {
         if (thrown.stack) this.#output.write('error', thrown.stack);
         const message = thrown.message + refusalNote(skill, this.attempts.refusedHost);
         throw new LoadFailure(skill, snapshot, { ...thrown, message });
       }
+      if (schemasOnly) return;
+      checkDeclared(skill, snapshot, this.#hookResult);
       await this.sweeper?.markLoaded();
     } catch (error) {
       guest.kill();
@@ -159,8 +172,9 @@ export class SkillProcess implements Tenant {
   }
 
   onReply(id: number, result: unknown, error: Fields | undefined, bytes: number): void {
-    if (id === this.#hook?.id) this.#hook.settle(error && readThrown(error.data, this.guest.redactor));
-    else this.attempts.onReply(id, result, error, bytes);
+    if (id !== this.#hook?.id) return this.attempts.onReply(id, result, error, bytes);
+    this.#hookResult = result;
+    this.#hook.settle(error && readThrown(error.data, this.guest.redactor));
   }
 
   ownerOf(replyId: number | undefined): Owner {
@@ -175,7 +189,7 @@ export class SkillProcess implements Tenant {
     this.#output.onText(level, text, this.attempts.lone);
   }
 
-  async #admit(): Promise<LoadParams> {
+  async #admit(): Promise<Omit<LoadParams, 'schemasOnly'>> {
     const { skill, snapshot, secrets } = this.#assignment;
     if (!(await this.guest.booted)) {
       const { what, stack } = await this.guest.ended;
@@ -212,6 +226,7 @@ export class SkillProcess implements Tenant {
       heapBytes: memory_mb * 1024 * 1024,
       outputBytes: this.#outputBytes,
       frameBytes,
+      statedSchemas: statedSchemas(skill),
     };
   }
 

@@ -26,6 +26,7 @@ from .load_skill import enter_snapshot, load_skill
 from .printing import Capture, Logger
 from .programs import MAY_START_PROGRAMS, allow_programs
 from .refused_paths import RefusedPaths
+from .schemas import Refusal, Schemas
 from .sockets import install_sockets
 from .trust_host import trust_host
 from .tunnel import Tunnel
@@ -95,7 +96,7 @@ class Guest:
         elif method == "load":
             self._start(number, self._answer(number, partial(self._load, params)))
         elif method == "destroy":
-            self._start(number, self._answer(number, partial(self._hook, "on_destroy")))
+            self._start(number, self._answer(number, self._destroy))
 
     def _start(self, number: int, work: Work, own_thread: bool = False) -> None:
         if self._is_async:
@@ -114,7 +115,7 @@ class Guest:
             self._loop.call_soon(task.cancel)
         self._link.notify("aborted", call=params["call"])
 
-    async def _load(self, params: Fields) -> None:
+    async def _load(self, params: Fields) -> Fields:
         self._params = params
         self._references = References(params["refPrefix"])
         self._link.frame_bytes = params["frameBytes"]
@@ -127,11 +128,18 @@ class Guest:
         sys.stdout, sys.stderr = self._captures
         logger = Logger(partial(self._print, None))
         self._skill = load_skill(params["root"], params["entry"])
+        self._schemas = Schemas(self._skill, params["statedSchemas"])
+        if params["schemasOnly"]:
+            return self._schemas.exported()
         self._init_context = InitContext(self._link, params, logger)
         await self._hook("on_init", self._init_context)
         if inspect.iscoroutinefunction(self._skill.execute):
             self._is_async = True
             self._jobs.put(self._loop.run_forever)
+        return self._schemas.declared()
+
+    async def _destroy(self) -> None:
+        await self._hook("on_destroy")
 
     async def _hook(self, name: str, *arguments: object) -> Any:
         hook = getattr(self._skill, name, None)
@@ -143,14 +151,14 @@ class Guest:
         with self._loop_lock:
             return self._loop.run_until_complete(result)
 
-    async def _answer(self, number: int, work: Callable[[], Work]) -> None:
+    async def _answer(self, number: int, work: Callable[[], Coroutine[Any, Any, object]]) -> None:
         try:
-            await work()
+            result = to_bytes(encode(await work()))
         except BaseException as error:
             self._link.fail(number, self._describe(error))
         else:
             self._finish_lines()
-            self._link.reply(number, b"null")
+            self._link.reply(number, result)
 
     async def _call(self, number: int, params: Fields, context: Context) -> None:
         if params["confirm"]:
@@ -161,16 +169,22 @@ class Guest:
             return self._link.notify("declined", call=number)
         self._call_of_task.set(number)
         started_at = time.monotonic()
-        validated = False
+        stage = "parse"
         outcome: bytes | Fields
         try:
-            if await self._hook("validate_input", params["input"], context) is False:
+            value = self._schemas.parse_input(params["input"])
+            stage = "validate"
+            if await self._hook("validate_input", value, context) is False:
                 raise Exception("validate_input refused the input.")
-            validated = True
-            outcome = self._encode(await self._hook("execute", params["input"], context), context)
+            stage = "execute"
+            outcome = self._encode(self._schemas.parse_output(await self._hook("execute", value, context)), context)
+        except Refusal as refusal:
+            outcome = refusal.thrown
         except BaseException as error:
             outcome = self._describe(error, context)
-            if not validated and outcome["kind"] == "error" and not outcome.get("dependency"):
+            if stage == "parse":
+                outcome["noEffect"] = True
+            elif stage == "validate" and outcome["kind"] == "error" and not outcome.get("dependency"):
                 outcome["kind"] = "invalid-input"
         self._finish_lines()
         del self._running[number]

@@ -1,0 +1,25 @@
+import { isObject } from '../../core/json.js';
+import type { Side } from '../../core/messages.js';
+import type { Skill, Snapshot } from '../../core/skill.js';
+import { LoadFailure } from './failures.js';
+
+const SIDES: Side[] = ['input', 'output'];
+
+export function statedSchemas({ stated }: Skill): Side[] {
+  return SIDES.filter((side) => stated.includes(`${side}_schema`));
+}
+
+/** The catalog tells by a skill's text whether to read its schemas. What the text hid must not be ignored. */
+export function checkDeclared(skill: Skill, snapshot: Snapshot, declared: unknown): void {
+  if (!isObject(declared) || !Array.isArray(declared.sides)) return;
+  const refuse = (message: string): never => {
+    throw new LoadFailure(skill, snapshot, { message });
+  };
+  for (const side of SIDES) {
+    if (!declared.sides.includes(side)) continue;
+    if (skill.stated.includes(`${side}_schema`))
+      refuse(`it has an ${side} schema, and so has skill.yaml. Remove one of the two`);
+  }
+  if (declared.needsApproval === true && !skill.fromCode && !skill.manifest.approval_required)
+    refuse('it sets needsApproval. Add "approval_required: true" to skill.yaml');
+}
