@@ -21,7 +21,7 @@ import { Submit } from './submit.js';
 export function Market({ rights, place: { parts, query } }: { rights: MarketRights; place: Place }): VNode {
   const { may_submit, may_review, may_install } = rights;
   const [, page] = parts;
-  if (page === 'submit' && may_submit) return <Submit maxBytes={rights.max_bytes} />;
+  if (page === 'submit' && may_submit) return <Submit maxBytes={rights.max_bytes} query={query} />;
   if (page !== undefined && page !== 'releases') return <SubmissionPage id={page} />;
   const seesSubmissions = may_submit || may_review;
   const releases = page === 'releases' || !seesSubmissions;

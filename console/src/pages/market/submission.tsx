@@ -15,6 +15,7 @@ import { Changes } from './changes.js';
 import { Decision } from './decision.js';
 import { Files } from './files.js';
 import { Report } from './report.js';
+import { EditRules } from './rules/edit.js';
 import { SubmissionStatus } from './status.js';
 
 /** A review is never refreshed unasked: an approval must name the one that was read. */
@@ -40,7 +41,12 @@ export function SubmissionPage({ id }: { id: string }): VNode {
                   {skill} <Badge>{version}</Badge> <SubmissionStatus status={submission.status} />
                 </>
               }
-              actions={<Decision submission={submission} onDecided={loaded.reload} />}
+              actions={
+                <>
+                  <EditRules kind={submission.kind} from={{ submission: id }} />
+                  <Decision submission={submission} onDecided={loaded.reload} />
+                </>
+              }
             >
               {submission.description}
             </Heading>

@@ -9,6 +9,7 @@ import { Badge, Heading, Tabs } from '../../ui/layout.js';
 import { Await, Problems } from '../../ui/states.js';
 import { useViewer } from '../../viewer.js';
 import { t } from '../../words.js';
+import { EditRules } from '../market/rules/edit.js';
 import { About } from './about.js';
 import { Graph } from './graph.js';
 import { HealthTab } from './health.js';
@@ -51,9 +52,12 @@ export function SkillPage({ reference, tab, query }: Props): VNode {
               }
               actions={
                 !anonymous && (
-                  <a class="button" href={link(['calls'], { skill: skill.id })}>
-                    {t('Its calls')}
-                  </a>
+                  <>
+                    <EditRules kind={skill.kind} from={{ skill: `${skill.id}@${skill.version}` }} />
+                    <a class="button" href={link(['calls'], { skill: skill.id })}>
+                      {t('Its calls')}
+                    </a>
+                  </>
                 )
               }
             >
