@@ -12,12 +12,12 @@ export function peakResidentMb(pid) {
   return sumMb(`/proc/${pid}/status`, /^VmHWM:\s+(\d+) kB/gm);
 }
 
-/** The live children of a host, but for its bundler. */
+/** The live children of a host, but for its bundler and its fork server. */
 export function sandboxPids(hostPid) {
   const pids = readdirSync('/proc').filter((name) => /^\d+$/.test(name));
   return pids.map(Number).filter((pid) => {
     const [, name, state, parent] = /\((.*)\) (\S) (\d+)/s.exec(statOf(pid)) ?? [];
-    return Number(parent) === hostPid && state !== 'Z' && name !== 'esbuild';
+    return Number(parent) === hostPid && state !== 'Z' && !['esbuild', 'skillyard-fork'].includes(name);
   });
 }
 

@@ -1,5 +1,5 @@
-import type { ChildProcess } from 'node:child_process';
 import type { Duplex } from 'node:stream';
+import type { Child } from './launcher/child.js';
 import type { Seal } from '../core/seal.js';
 import type { Snapshot } from '../core/skill.js';
 import type { Interpreter } from './confine/confinement.js';
@@ -78,7 +78,7 @@ export interface TreeListener {
 
 export interface ConfinedProcess {
   /** Its stdout and stderr are pipes. */
-  readonly child: ChildProcess;
+  readonly child: Child;
   /** Descriptor 3 of the guest. */
   readonly channel: Duplex;
   /** The folder that it may write to, if it has one. */

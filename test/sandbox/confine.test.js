@@ -27,6 +27,7 @@ import { PrivateFolders } from '../../src/sandbox/confine/private-folders.js';
 import { runProbe } from '../../src/sandbox/confine/probe.js';
 import { ProcessSandbox } from '../../src/sandbox/confine/process-sandbox.js';
 import { syscallNumber } from '../../src/sandbox/launcher/syscall-numbers.js';
+import { LAUNCHER } from '../../src/sandbox/launcher/start.js';
 import { makeProject } from '../support/project.js';
 
 const SCRIPT = fileURLToPath(new URL('confine/evaluating-guest.cjs', import.meta.url));
@@ -59,7 +60,7 @@ onLinux('a confined process', () => {
     onTestFinished(() => closeSync(descriptor));
     const run = (confinement) => {
       const folder = join(dir, 'guest');
-      const { argv, env } = confinement.command({ script: join(folder, 'main.cjs'), folder, memoryMb: 64 });
+      const { argv, env } = commandOf(confinement, folder);
       return spawnSync(argv[0], argv.slice(1), {
         env,
         stdio: [...Array(4).fill('pipe'), ...Array(36).fill('ignore'), descriptor],
@@ -72,11 +73,7 @@ onLinux('a confined process', () => {
 
   test('never starts when its host has already gone', () => {
     const folder = makeProject({ 'main.cjs': 'console.log("ran")' });
-    const { argv, env } = chooseConfinement('kernel', libraries).command({
-      script: join(folder, 'main.cjs'),
-      folder,
-      memoryMb: 64,
-    });
+    const { argv, env } = commandOf(chooseConfinement('kernel', libraries), folder);
     // Under a shell, the launcher's parent is not the host that the plan names: just what an orphan sees.
     const { stdout, stderr } = spawnSync('/bin/sh', ['-c', '"$@"; exit', 'sh', ...argv], { env, encoding: 'utf8' });
 
@@ -200,6 +197,12 @@ onLinux('native code in a skill', () => {
     expect(logs).toEqual([{ level: 'warn', message: expect.stringContaining(excess) }]);
   });
 });
+
+/** What runs `main.cjs` in `folder`, for a test that spawns it in its own way. */
+function commandOf(confinement, folder) {
+  const { plan, ...command } = confinement.command({ script: join(folder, 'main.cjs'), folder, memoryMb: 64 });
+  return plan ? { argv: [process.execPath, LAUNCHER], env: { SKILLYARD_PLAN: JSON.stringify(plan) } } : command;
+}
 
 describe('the probe', () => {
   test('sees every breach where nothing confines', async () => {

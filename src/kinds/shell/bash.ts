@@ -43,7 +43,7 @@ export class Bash {
     this.#control.on('data', (line: Buffer) => this.#onStatus?.(Number(line.toString()))).on('error', () => {});
     this.#control.unref();
     child.unref();
-    child.once('exit', (code, signal) => {
+    child.once('exit', (code: number | null, signal: NodeJS.Signals | null) => {
       this.#ending = true;
       this.#onStatus?.(code ?? 128 + constants.signals[signal ?? 'SIGKILL']);
     });

@@ -1,7 +1,9 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { dirname } from 'node:path';
 import type { Duplex } from 'node:stream';
 import type { Snapshot } from '../../core/skill.js';
+import type { Child, Stdio } from '../launcher/child.js';
+import { startLauncher } from '../launcher/start.js';
 import type { ConfinedProcess } from '../sandbox.js';
 import type { Confinement, Launch } from './confinement.js';
 import { giveCode } from './give-code.js';
@@ -16,7 +18,7 @@ const SLACK_MB = 64;
 const MAX_THREADS = 256;
 
 export class ConfinedChild implements ConfinedProcess {
-  readonly child: ChildProcess;
+  readonly child: Child;
   readonly channel: Duplex;
   overflow: string | undefined;
   heldBytes: number | undefined;
@@ -33,16 +35,7 @@ export class ConfinedChild implements ConfinedProcess {
   #capBytes: number | undefined;
 
   constructor(confinement: Confinement, launch: Launch) {
-    const { argv, env } = confinement.command(launch);
-    this.child = spawn(argv[0] as string, argv.slice(1), {
-      // Above the private folder lies the project's package.json, which Node 26 would try to read as it boots.
-      cwd: dirname(launch.script),
-      env,
-      stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
-      // A session of its own has no terminal to read, and misses the Ctrl-C that is meant for the host.
-      detached: process.platform !== 'win32',
-      windowsHide: true,
-    });
+    this.child = startChild(confinement, launch);
     const { pid } = this.child;
     const unpin = pid === undefined ? undefined : pinStatFile(pid);
     this.#exited = new Promise((resolve) => {
@@ -136,4 +129,16 @@ export class ConfinedChild implements ConfinedProcess {
     this.heldBytes = usage?.heldBytes;
     return usage;
   }
+}
+
+function startChild(confinement: Confinement, launch: Launch): Child {
+  const command = confinement.command(launch);
+  // Above the private folder lies the project's package.json, which Node 26 would try to read as it boots.
+  const cwd = dirname(launch.script);
+  const stdio: Stdio = ['ignore', 'pipe', 'pipe', 'pipe'];
+  if ('plan' in command) return startLauncher(command.plan, cwd, stdio);
+  const [program = '', ...args] = command.argv;
+  // A session of its own has no terminal to read, and misses the Ctrl-C that is meant for the host.
+  const detached = process.platform !== 'win32';
+  return spawn(program, args, { cwd, env: command.env, stdio, detached, windowsHide: true });
 }

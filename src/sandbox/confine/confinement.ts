@@ -1,3 +1,4 @@
+import type { LaunchPlan } from '../launcher/plan.js';
 import type { ProcessFolder } from '../sandbox.js';
 
 /** A program that runs skills, and all that it needs from the machine. It says nothing of how it is confined. */
@@ -36,7 +37,8 @@ export interface Command {
 
 /** One system's way of confining an interpreter. */
 export interface Confinement {
-  command(launch: Launch): Command;
+  /** A program to spawn, or a plan for the launcher. */
+  command(launch: Launch): Command | { plan: LaunchPlan };
   /** Whether the system ends a process when its host is killed. */
   readonly endsWithHost: boolean;
   /** Loads the means to cap a running process's memory, where the system has one. It returns the cap that was set. */

@@ -1,4 +1,5 @@
 import type { Snapshot } from '../../core/skill.js';
+import { stopForkServer } from '../launcher/start.js';
 import type { Programs } from '../programs/programs.js';
 import type { ConfinedProcess, GuestLauncher, LaunchOptions, Sandbox } from '../sandbox.js';
 import type { Interpreter } from './confinement.js';
@@ -60,5 +61,6 @@ export class Interpreters implements Sandbox {
     await Promise.allSettled(this.#opening.values());
     await (await this.#openingPrograms?.catch(() => undefined))?.close();
     await Promise.all([this.#node, ...this.#pythons.values()].map((launcher) => launcher.close()));
+    await stopForkServer();
   }
 }

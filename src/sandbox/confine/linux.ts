@@ -1,5 +1,4 @@
 import { randomInt } from 'node:crypto';
-import { packageFile } from '../../core/package-file.js';
 import type { PathGrant, LaunchPlan } from '../launcher/plan.js';
 import type { Architecture } from '../launcher/syscall-numbers.js';
 import type { ProcessFolder } from '../sandbox.js';
@@ -7,10 +6,6 @@ import type { Confinement, Interpreter } from './confinement.js';
 import { withoutExtraCertificates } from './host-trust.js';
 import { compileFilter } from './seccomp-filter.js';
 import { folderRules, scratchRules, seccompRules, socketPairRules } from './seccomp-rules.js';
-
-export const LAUNCHER = packageFile('dist/launcher/main.cjs');
-
-export const LAUNCHER_ARGV = [process.execPath, '--v8-pool-size=1', LAUNCHER];
 
 export const MAX_OPEN_FILES = 1024;
 
@@ -58,7 +53,7 @@ export function linuxConfinement(interpreter: Interpreter, architecture: Archite
         argv: [executable, ...interpreter.flags(memoryMb), script],
         env: offline ? offlineEnv : env,
       };
-      return { argv: [...LAUNCHER_ARGV, JSON.stringify(plan)], env: offlineEnv };
+      return { plan };
     },
     async loadMemoryCap() {
       const { lowerLimit, RLIMIT } = await import('../launcher/kernel.js');

@@ -4,7 +4,7 @@ import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { release, version } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { SandboxChoice } from './choose-confinement.js';
-import { LAUNCHER } from './linux.js';
+import { LAUNCHER } from '../launcher/start.js';
 
 /** Node's sandbox, that of the Python at this path, or that of programs. */
 type Subject = SandboxChoice & { python?: string; programs?: boolean };

@@ -1,9 +1,10 @@
 // Confines itself, then becomes the interpreter. Each step binds only the calling thread, and `execve` ends the others.
 import { readdirSync, writeFileSync, writeSync } from 'node:fs';
 import { handOverListener, prepareFirstProcess } from '../programs/launcher-steps.js';
+import { forkOnRequest } from './fork-server.js';
 import { addressOf, dropCapabilities, lowerLimit, RLIMIT, startedPrivileged, syscall, words } from './kernel.js';
 import { applyLandlock } from './landlock.js';
-import type { Filter, LaunchPlan } from './plan.js';
+import { type Filter, FORK_SERVER, type LaunchPlan } from './plan.js';
 
 const PR_SET_PDEATHSIG = 1;
 const PR_SET_SECCOMP = 22;
@@ -15,7 +16,11 @@ const FD_CLOEXEC = 1;
 const CHANNEL_DESCRIPTOR = 3;
 
 try {
-  const plan = JSON.parse(process.argv[2] ?? process.env.SKILLYARD_PLAN ?? '') as LaunchPlan;
+  const plan =
+    process.argv[2] === FORK_SERVER.argument
+      ? forkOnRequest()
+      : (JSON.parse(process.env.SKILLYARD_PLAN ?? '') as LaunchPlan);
+  if (plan.cwd !== undefined) process.chdir(plan.cwd);
   dropPrivileges();
   dieWithHost(plan.hostPid);
   forbidCoreDumps();
@@ -71,7 +76,8 @@ function applyDescriptorRules(openFiles: number, kept: number): void {
 
 function applySeccomp({ program, pidOffsets }: Filter, handover: number | undefined): void {
   const instructions = Buffer.from(program, 'base64');
-  for (const offset of pidOffsets) instructions.writeUInt32LE(process.pid, offset);
+  // After a fork, `process.pid` is the server's.
+  for (const offset of pidOffsets) instructions.writeUInt32LE(syscall('getpid'), offset);
   // One buffer holds the header and what it points to, so that neither is collected before the call.
   const block = Buffer.concat([words(0, 0), instructions]);
   words(instructions.length / 8, addressOf(block) + 16n).copy(block);

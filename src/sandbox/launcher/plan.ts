@@ -1,6 +1,11 @@
+/** How the launcher is started as a fork server, the descriptor that requests come on, and its name in `ps`. */
+export const FORK_SERVER = { argument: '--fork-server', socket: 3, name: 'skillyard-fork' } as const;
+
 /** What the host asks of the launcher. The host works out all that it can, since the launcher runs for every process. */
 export interface LaunchPlan {
   hostPid: number;
+  /** For a launcher that was forked, and so starts in the server's folder. */
+  cwd?: string;
   /** The launch fails if one of these cannot be reached. */
   required: PathGrant[];
   /** Left out where they cannot be reached. */

@@ -118,6 +118,7 @@ const NUMBERS = {
   lstat: [6],
   madvise: [28, 233],
   membarrier: [324, 283],
+  memfd_create: [319, 279],
   mincore: [27, 232],
   mkdir: [83],
   mkdirat: [258, 34],

@@ -1,4 +1,4 @@
-import type { ChildProcess } from 'node:child_process';
+import type { Child } from '../launcher/child.js';
 import { isObject } from '../../core/json.js';
 import type { Issue, Thrown } from '../../core/messages.js';
 import { MAX_FAULTS } from '../../schema/faults.js';
@@ -38,7 +38,7 @@ export function speaksOfMemory(stderr: string): boolean {
 }
 
 /** For a process that ended without notice. */
-export function deathByExit({ exitCode: status, signalCode: signal, killed }: ChildProcess, stderr: string): Death {
+export function deathByExit({ exitCode: status, signalCode: signal, killed }: Child, stderr: string): Death {
   // Only the sandbox's own resource monitor kills without giving a reason.
   if (killed) return { code: 'PROCESS_OOM', what: 'held more memory or threads than it may' };
   if (signal && signal !== 'SIGKILL' && speaksOfMemory(stderr)) return OUT_OF_MEMORY;

@@ -7,8 +7,10 @@ const MSG_CMSG_CLOEXEC = 0x40000000;
 const F_GETFL = 3;
 const F_SETFL = 4;
 
-/** Offsets in one block that holds a `msghdr`, its `iovec`, its `cmsghdr` with a descriptor, and one byte of data. */
-const AT = { vector: 56, control: 72, descriptor: 88, data: 96 };
+const MOST_DESCRIPTORS = 16;
+
+/** Offsets in one block that holds a `msghdr`, its `iovec`, one byte of data, and its `cmsghdr` with the descriptors. */
+const AT = { vector: 56, data: 72, control: 80, descriptors: 96 };
 
 export function socketPair(type: number): [number, number] {
   const pair = ints(0, 0);
@@ -28,23 +30,24 @@ export function setStatusFlags(descriptor: number, flags: number): void {
   syscall('fcntl', descriptor, F_SETFL, flags);
 }
 
-export function sendDescriptor(socket: number, descriptor: number): void {
-  syscall('sendmsg', socket, descriptorMessage(descriptor), 0);
+export function sendDescriptors(socket: number, descriptors: number[]): void {
+  syscall('sendmsg', socket, descriptorMessage(descriptors), 0);
 }
 
-/** Undefined if the other end closed without sending one. */
-export function receiveDescriptor(socket: number): number | undefined {
-  const message = descriptorMessage(-1);
-  syscall('recvmsg', socket, message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-  const descriptor = message.readInt32LE(AT.descriptor);
-  return descriptor < 0 ? undefined : descriptor;
+/** Empty if the other end closed without sending any. */
+export function receiveDescriptors(socket: number, { wait = false } = {}): number[] {
+  const places = Array.from({ length: MOST_DESCRIPTORS }, () => -1);
+  const message = descriptorMessage(places);
+  syscall('recvmsg', socket, message, (wait ? 0 : MSG_DONTWAIT) | MSG_CMSG_CLOEXEC);
+  return places.map((_, index) => message.readInt32LE(AT.descriptors + index * 4)).filter((each) => each >= 0);
 }
 
-function descriptorMessage(descriptor: number): Buffer {
-  const block = Buffer.alloc(AT.data + 1);
+function descriptorMessage(descriptors: number[]): Buffer {
+  const block = Buffer.alloc(AT.descriptors + Math.ceil(descriptors.length / 2) * 8);
   const address = (offset: number): bigint => addressOf(block) + BigInt(offset);
-  words(0, 0, address(AT.vector), 1, address(AT.control), AT.data - AT.control, 0).copy(block);
+  words(0, 0, address(AT.vector), 1, address(AT.control), block.length - AT.control, 0).copy(block);
   words(address(AT.data), 1).copy(block, AT.vector);
-  ints(AT.descriptor + 4 - AT.control, 0, LEVEL.SOCKET, SCM_RIGHTS, descriptor).copy(block, AT.control);
+  const length = AT.descriptors - AT.control + descriptors.length * 4;
+  ints(length, 0, LEVEL.SOCKET, SCM_RIGHTS, ...descriptors).copy(block, AT.control);
   return block;
 }

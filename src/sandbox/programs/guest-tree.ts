@@ -1,6 +1,6 @@
-import type { ChildProcess } from 'node:child_process';
 import { dirname } from 'node:path';
 import type { Duplex } from 'node:stream';
+import type { Child } from '../launcher/child.js';
 import type { Snapshot } from '../../core/skill.js';
 import { giveCode } from '../confine/give-code.js';
 import { folderGrants } from '../confine/linux.js';
@@ -14,7 +14,7 @@ const LEFT_OUT = /^(HOME|PATH|SSL_CERT_FILE|REQUESTS_CA_BUNDLE|NODE_EXTRA_CA_CER
 
 /** A guest that may start programs. It is the first process of a tree, and connects as they do, with no tunnel. */
 export class GuestTree implements ConfinedProcess {
-  readonly child: ChildProcess;
+  readonly child: Child;
   readonly channel: Duplex;
   readonly scratch: string;
   readonly tree: ProgramTree;

@@ -2,7 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { syscall, words } from '../launcher/kernel.js';
-import { sendDescriptor } from './descriptors.js';
+import { sendDescriptors } from './descriptors.js';
 
 const PR_SET_CHILD_SUBREAPER = 36;
 const SECCOMP_SET_MODE_FILTER = 1;
@@ -22,7 +22,7 @@ export function prepareFirstProcess(): void {
 
 /** Installs a filter, sends its listener to the supervisor, and waits until that has it. */
 export function handOverListener(filter: Buffer, socket: number): void {
-  sendDescriptor(socket, installWithListener(filter));
+  sendDescriptors(socket, [installWithListener(filter)]);
   if (syscall('read', socket, Buffer.alloc(1), 1) !== 1) throw new Error('the supervisor has ended');
 }
 

@@ -1,4 +1,4 @@
-import type { ChildProcess } from 'node:child_process';
+import type { Child } from '../launcher/child.js';
 import type { Death } from '../process/death.js';
 import type { TreeLaunch } from './launch-tree.js';
 import type { Supervised } from './supervised.js';
@@ -37,7 +37,7 @@ export class Refusals {
 /** A program and all that it starts. */
 export class ProgramTree {
   /** The first process. The others end when it does. */
-  readonly child: ChildProcess;
+  readonly child: Child;
   /** A real path. The folder is removed once the tree has ended. */
   readonly scratch: string;
   /** Its `HOME` and `TMPDIR`: a short path to the scratch folder. */

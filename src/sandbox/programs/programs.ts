@@ -1,4 +1,3 @@
-import type { StdioNull, StdioPipe } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -9,6 +8,7 @@ import { openResolver } from '../../egress/open-resolver.js';
 import type { Interpreter } from '../confine/confinement.js';
 import { grants } from '../confine/linux.js';
 import { PrivateFolders } from '../confine/private-folders.js';
+import type { Stdio } from '../launcher/child.js';
 import type { PathGrant } from '../launcher/plan.js';
 import { trustedAuthorities } from '../python/python-interpreter.js';
 import type { ConfinedProcess, Guest, LaunchOptions, ProgramSettings } from '../sandbox.js';
@@ -46,7 +46,7 @@ export interface ProgramOptions {
   /** The scratch folder, unless given. */
   cwd?: string | undefined;
   /** No input, and pipes for the output, unless given. */
-  stdio?: (StdioPipe | StdioNull | number)[];
+  stdio?: Stdio;
   /** Its scratch folder, from `folders.create`, where the path must be known beforehand. It is removed as any other. */
   scratch?: string;
   /** `limits.memory_mb`. */

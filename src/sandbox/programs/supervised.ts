@@ -1,4 +1,4 @@
-import type { ChildProcess } from 'node:child_process';
+import type { Child } from '../launcher/child.js';
 import { armKillSwitch } from './kill-switch.js';
 import type { Limit, Order, Report } from './messages.js';
 import { NetworkGate, type NetworkOptions } from './network-gate.js';
@@ -6,7 +6,7 @@ import { NetworkGate, type NetworkOptions } from './network-gate.js';
 /** The host's hold on one supervised process and all that it starts. */
 export class Supervised {
   /** The first process. The others end when it does. */
-  readonly child: ChildProcess;
+  readonly child: Child;
   /** Resolves once no process is left, so that nothing writes to its folders any more. */
   readonly ended: Promise<void>;
   /** Why the sandbox ended it, if it did, as a sentence. */
@@ -23,11 +23,16 @@ export class Supervised {
   readonly #awaitingOthers: (() => void)[] = [];
   #onReleased = (): void => {};
 
-  constructor(child: ChildProcess, network: NetworkOptions, post: (order: Order) => void) {
+  constructor(child: Child, network: NetworkOptions, post: (order: Order) => void) {
     this.child = child;
     this.#post = post;
     this.#gate = new NetworkGate(network);
-    this.#kill = armKillSwitch(child.pid as number);
+    const killGroup = armKillSwitch(child.pid as number);
+    this.#kill = () => {
+      // A launcher that was just forked may not have its group yet.
+      if (child.exitCode === null && child.signalCode === null) process.kill(child.pid as number, 'SIGKILL');
+      killGroup();
+    };
     const released = new Promise<void>((resolve) => (this.#onReleased = resolve));
     this.ended = new Promise((resolve) => child.once('exit', resolve)).then(async () => {
       this.#kill();

@@ -1,10 +1,10 @@
-import { type ChildProcess, spawn, type StdioNull, type StdioPipe } from 'node:child_process';
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import { packageFile } from '../../core/package-file.js';
-import { LAUNCHER_ARGV } from '../confine/linux.js';
+import type { Child, Stdio } from '../launcher/child.js';
 import { syscall, words } from '../launcher/kernel.js';
 import type { LaunchPlan } from '../launcher/plan.js';
+import { startLauncher } from '../launcher/start.js';
 import { close, socketPair } from './descriptors.js';
 import type { FromThread, ProcessLimits, ToThread } from './messages.js';
 import type { NetworkOptions } from './network-gate.js';
@@ -18,7 +18,7 @@ export interface SupervisedLaunch {
   plan: LaunchPlan;
   cwd: string;
   /** The standard streams, and any further descriptors that the program gets, none of which may be ignored. */
-  stdio: (StdioPipe | StdioNull | number)[];
+  stdio: Stdio;
   network: NetworkOptions;
   /** Real paths of the folders in which modes, times and Unix sockets work. */
   ownFolders?: string[];
@@ -44,16 +44,9 @@ export class Supervisor {
     const thread = (this.#thread ??= this.#startThread());
     const id = ++this.#lastId;
     const [handover, launcherEnd] = socketPair(SOCK.STREAM);
-    let child: ChildProcess | undefined;
+    let child: Child | undefined;
     try {
-      const [command, ...args] = LAUNCHER_ARGV;
-      // The program's variables stay inside the plan, since the launcher is a Node with the host's rights. They may
-      // hold secrets, so the plan is no argument, which every user of the machine could read.
-      const env = {
-        LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH,
-        SKILLYARD_PLAN: JSON.stringify({ ...plan, handover: stdio.length }),
-      };
-      child = spawn(command as string, args, { cwd, env, stdio: [...stdio, launcherEnd], detached: true });
+      child = startLauncher({ ...plan, handover: stdio.length }, cwd, [...stdio, launcherEnd]);
       const { pid } = child.on('error', () => {});
       if (pid === undefined) throw new Error(`${cwd} is missing, or the host has too many processes or open files`);
       const supervised = new Supervised(child, network, (message) => post(thread, { ...message, id }));

@@ -87,6 +87,6 @@ async function start(id, options, send) {
 /** The profile of a skill without programs, with the supervisor's sockets alone added. */
 async function defaultPlan(script, folder) {
   const confinement = linuxConfinement(nodeInterpreter(await findNodeLibraries()), process.arch);
-  const plan = JSON.parse(confinement.command({ script, folder, memoryMb: 128 }).argv.at(-1));
+  const { plan } = confinement.command({ script, folder, memoryMb: 128 });
   return { ...plan, filter: compileFilter([...socketRules(), ...seccompRules(plan.execKey)], process.arch) };
 }

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { constants } from 'node:os';
 import { syscall } from '../../launcher/kernel.js';
-import { close, receiveDescriptor } from '../descriptors.js';
+import { close, receiveDescriptors } from '../descriptors.js';
 import { activityOf, membersOf, newestProcess, signal } from '../members.js';
 import type { Excess, Question, Report, Sandboxed } from '../messages.js';
 import { fileCalls } from './file-calls.js';
@@ -100,7 +100,7 @@ export class WatchedSandbox {
     const handover = this.#listener.descriptor;
     let listener: number | undefined;
     try {
-      listener = receiveDescriptor(handover);
+      [listener] = receiveDescriptors(handover);
       if (listener !== undefined) syscall('write', handover, Buffer.from([1]), 1);
     } catch {
       // The launcher has ended, or will once this socket closes.
