@@ -108,6 +108,7 @@ export function makeSkill(files, { id = 'tested', config = {}, hosts = [], limit
     folder: `skills/${id}`,
     config,
     traits: codeKind.traits,
+    stated: [],
     allowedHosts: hosts,
     code,
     manifest: {
