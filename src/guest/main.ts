@@ -1,3 +1,4 @@
+import type { LoadParams } from '../core/messages.js';
 import { Guest } from './guest.js';
 import { answerOsQuestions } from './harmless-os.js';
 import { HostLink } from './host-link.js';
@@ -5,21 +6,24 @@ import { installNetwork } from './network/install.js';
 import { capturePrinting, type Print } from './printing.js';
 import { MAY_START_PROGRAMS } from './programs.js';
 import { finishBoot } from './quick-boot.js';
+import { RefusedGlob } from './refused-glob.js';
 import { reportRefusedPaths } from './refused-paths.js';
 import { Script } from './script/script.js';
 
 const link: HostLink = new HostLink((method, params, id) => {
   if (method === 'load' || method === 'script.run') finishBoot();
+  if (method === 'load') glob.load(params as LoadParams);
   if (method.startsWith('net.')) network?.receive(method, params);
   else if (method.startsWith('script.')) script.receive(method, params);
   else guest.receive(method, params, id);
 });
 const guest = new Guest(link);
+const glob = new RefusedGlob();
 const script = new Script(link);
 
 const print: Print = (level, text) => guest.print(guest.currentCall(), level, text);
 capturePrinting(print);
-reportRefusedPaths(print);
+reportRefusedPaths(print, glob);
 answerOsQuestions();
 // The connections of a guest that may start programs go through the kernel, as theirs do.
 const network = MAY_START_PROGRAMS

@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import { resolve } from 'node:path';
 import type { Print } from './printing.js';
-
-type Operation = (...args: unknown[]) => unknown;
+import type { RefusedGlob } from './refused-glob.js';
+import { type Operation, wrap } from './wrap.js';
 
 const MAX_PATHS = 32;
 const OTHERS = 0o077;
@@ -13,15 +13,17 @@ const REFUSALS = new Set<unknown>(['EACCES', 'EPERM']);
 const SYSTEM_PATH = /^\/(proc|sys|dev|etc|usr|s?bin|lib\w*|System|Library)(\/|$)/;
 
 /** Logs each path that the sandbox refuses, since code that catches the error may take a folder for empty. */
-export function reportRefusedPaths(print: Print): void {
+export function reportRefusedPaths(print: Print, glob: RefusedGlob): void {
   const reported = new Set<string>();
   const report = (error: unknown): void => {
     const { code, path, dest, stack = '' } = Object(error) as NodeJS.ErrnoException & { dest?: string };
     if (!REFUSALS.has(code) || typeof path !== 'string') return;
     const paths = dest === undefined ? resolve(path) : `${resolve(path)} or ${resolve(dest)}`;
+    const routine = SYSTEM_PATH.test(paths) && isFromPackage(stack);
+    if (!routine) glob.onRefusal(paths, error);
     if (reported.has(paths) || reported.size >= MAX_PATHS) return;
     reported.add(paths);
-    const level = SYSTEM_PATH.test(paths) && isFromPackage(stack) ? 'debug' : 'warn';
+    const level = routine ? 'debug' : 'warn';
     print(level, `The sandbox refused ${paths}. A skill asks for a folder under "filesystem" in skill.yaml.`);
   };
   const checkMode = (path: unknown, mode: unknown): void => {
@@ -64,12 +66,6 @@ export function reportRefusedPaths(print: Print): void {
     await original(path, mode);
     checkMode(path, mode);
   });
-}
-
-function wrap(module: object, name: string, call: (original: Operation, args: unknown[]) => unknown): void {
-  const operations = module as Record<string, Operation>;
-  // A proxy keeps the function's name and properties.
-  operations[name] = new Proxy(operations[name] as Operation, { apply: (original, _, args) => call(original, args) });
 }
 
 function isFromPackage(stack: string): boolean {
