@@ -295,6 +295,31 @@ export const CHINESE = {
   'Called by': '上级调用',
   'Waits for': '正在等待',
   'Call id': '调用 ID',
+  'Any error code': '全部错误码',
+  'Any failure': '任何失败',
+  'To be settled': '待确认结果',
+  'Settled by a person': '已人工确认',
+  'Settled: took effect': '人工确认：已生效',
+  'Settled: no effect': '人工确认：未生效',
+  'A change that it has begun may still take effect.': '已经开始的变更仍可能生效。',
+  'It was told to stop, and ends once what it has begun is finished or settled.':
+    '已要求停止。已开始的部分结束或经人工确认后，它才会结束。',
+  'The log does not keep the input, unless the operator sets call_log.payloads.':
+    '除非开启 call_log.payloads，调用日志不保存输入。',
+  'Output schema': '输出结构',
+  'Its outcome was unknown. On {time}, {who} recorded that it took effect, and gave the result.':
+    '其结果原本未知。{who} 于 {time} 确认它已生效，并填写了结果。',
+  'Its outcome was unknown. On {time}, {who} recorded that it had no effect.':
+    '其结果原本未知。{who} 于 {time} 确认它未生效。',
+  'It had no key': '没有幂等键',
+  'Its input was not stored.': '其输入未被保存。',
+  'There is no output schema, so any output fits.': '没有输出结构，任何输出均可。',
+  'Its input is too long to list, or was not stored.': '其输入过长而未列出，或未被保存。',
+  'A workflow or script counts as one call. Calls that skills made, and that these figures leave out: {n}':
+    '一个工作流或脚本计为一次调用。由技能发起、未计入这些数字的调用：{n} 次',
+  'From day': '开始日期',
+  'To day': '结束日期',
+  'No message is kept for these.': '这些错误没有保存消息。',
   'Trace id': '链路 ID',
 
   // Approvals

@@ -12,6 +12,7 @@ import { Overview } from './pages/overview.js';
 import { Secrets } from './pages/secrets.js';
 import { SkillPage } from './pages/skill/skill.js';
 import { Tokens } from './pages/tokens.js';
+import { useUnsettled } from './pages/unknown-outcomes.js';
 import { link, type Place, usePlace } from './place.js';
 import { useGet } from './requests.js';
 import { Icon, type IconName } from './ui/icon.js';
@@ -31,7 +32,7 @@ interface Section {
 export function Shell({ switches, onSignOut }: { switches: VNode; onSignOut: () => void }): VNode {
   const viewer = useViewer();
   const place = usePlace();
-  const sections = useSections();
+  const sections = useSections(place);
   const [menuOpen, setMenuOpen] = useState(false);
   const main = useRef<HTMLElement>(null);
   const [name, subject] = place.parts;
@@ -105,12 +106,13 @@ export function Shell({ switches, onSignOut }: { switches: VNode; onSignOut: () 
   );
 }
 
-function useSections(): Section[] {
+function useSections({ parts: [shown] }: Place): Section[] {
   const { admin, anonymous } = useViewer();
   const known = !anonymous;
   const approvals = useGet<{ items: PendingApproval[] }>(known ? 'v1/approvals' : undefined, 15_000);
   const market = useGet<MarketRights>(known ? 'v1/market' : undefined);
-  const waiting = approvals.data?.items.length ?? 0;
+  const unsettled = useUnsettled(admin, shown === 'approvals');
+  const waiting = (approvals.data?.items.length ?? 0) + (unsettled.data?.items.length ?? 0);
   const sections: Section[] = [
     { name: 'overview', title: t('Overview'), open: known, page: ({ query }) => <Overview query={query} /> },
     {
@@ -133,7 +135,7 @@ function useSections(): Section[] {
       // Nothing but the list itself tells that a role may approve.
       listed: admin || waiting > 0,
       waiting,
-      page: () => <Approvals approvals={approvals} />,
+      page: () => <Approvals approvals={approvals} unsettled={unsettled} />,
     },
     {
       name: 'market',

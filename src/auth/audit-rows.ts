@@ -5,7 +5,8 @@ import { DAY_MS } from '../core/durations.js';
 import { firstIdAt } from '../core/ids.js';
 import type { JsonObject } from '../core/json.js';
 import type { Database, Statement } from '../store/database.js';
-import { ownerFilter, readPage } from '../store/read-page.js';
+import { readPage } from '../store/read-page.js';
+import { type AuditQuery, textTest, timeTests } from './audit-query.js';
 
 export interface AuditEntry {
   id: string;
@@ -13,6 +14,9 @@ export interface AuditEntry {
   actor: string;
   tenant?: string;
   door: string;
+  /** The id of the API token that the actor came with. */
+  token?: string;
+  token_label?: string;
   action: string;
   subject: string;
   /** How often the same refusal came within a minute. */
@@ -20,23 +24,18 @@ export interface AuditEntry {
   detail?: JsonObject;
 }
 
-export interface AuditQuery {
-  actor?: string | undefined;
-  tenant?: string | undefined;
-  /** One action, or the part before its dot. */
-  action?: string | undefined;
-  subject?: string | undefined;
-  limit?: number | undefined;
-  cursor?: string | undefined;
-}
-
-export interface AuditRow extends Omit<AuditEntry, 'at' | 'detail' | 'tenant'> {
+export interface AuditRow extends Omit<AuditEntry, 'at' | 'detail' | 'tenant' | 'token' | 'token_label'> {
   at: number;
+  token: string | null;
   detail: string | null;
   refusal: 0 | 1;
 }
 
-const COLUMNS = ['id', 'at', 'actor', 'door', 'action', 'subject', 'detail', 'refusal', 'times'] as const;
+export interface ReadRow extends AuditRow {
+  token_label: string | null;
+}
+
+const COLUMNS = ['id', 'at', 'actor', 'door', 'token', 'action', 'subject', 'detail', 'refusal', 'times'] as const;
 const WRITE = `INSERT INTO audit (${COLUMNS.join(', ')}) VALUES (${COLUMNS.map(() => '?').join(', ')})
   ON CONFLICT (id) DO UPDATE SET times = excluded.times`;
 
@@ -45,14 +44,13 @@ export function writeRows(rows: AuditRow[]): Statement {
 }
 
 export async function readAudit(db: Database, query: AuditQuery): Promise<Page<AuditEntry>> {
-  const { actor, subject, cursor, limit = 100 } = query;
-  const action = query.action?.trim().toLowerCase();
-  const where = {
-    ...ownerFilter('actor', actor || undefined, query.tenant),
-    'subject = ?': subject || undefined,
-    ...(action && { [`substr(action || '.', 1, ${action.length + 1}) = ?`]: `${action}.` }),
-  };
-  return readPage(db, { select: 'SELECT * FROM audit', where, limit, cursor }, toEntry);
+  const { cursor, limit = 100 } = query;
+  const select = 'SELECT *, (SELECT label FROM tokens WHERE tokens.id = audit.token) AS token_label FROM audit';
+  return readPage<ReadRow, AuditEntry>(
+    db,
+    { select, where: timeTests(query), keep: textTest(query), limit, cursor },
+    toEntry,
+  );
 }
 
 /** Only refusals have a count limit, so that no flood of them can push a change out of the log. */
@@ -64,8 +62,9 @@ export async function pruneAudit(db: Database, { retention_days, max_refusals }:
   ]);
 }
 
-function toEntry({ id, at, actor, door, action, subject, times, detail }: AuditRow): AuditEntry {
+function toEntry({ id, at, actor, door, token, token_label, action, subject, times, detail }: ReadRow): AuditEntry {
   const { id: name, ...tenant } = nameOf(actor);
-  const entry = { id, at: new Date(at).toISOString(), actor: name, ...tenant, door, action, subject, times };
+  const used = { ...(token && { token }), ...(token_label && { token_label }) };
+  const entry = { id, at: new Date(at).toISOString(), actor: name, ...tenant, door, ...used, action, subject, times };
   return detail === null ? entry : { ...entry, detail: JSON.parse(detail) as JsonObject };
 }

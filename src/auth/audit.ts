@@ -7,11 +7,12 @@ import type { JsonObject } from '../core/json.js';
 import type { Log } from '../core/log.js';
 import type { Database, Statement } from '../store/database.js';
 import { type Repeating, repeat } from '../store/repeat.js';
-import { type AuditEntry, type AuditQuery, type AuditRow, pruneAudit, readAudit, writeRows } from './audit-rows.js';
+import type { AuditQuery } from './audit-query.js';
+import { type AuditEntry, type AuditRow, pruneAudit, readAudit, writeRows } from './audit-rows.js';
 import { isAdmin, requireAdmin } from './permissions.js';
 
 export interface AuditEvent {
-  actor: Pick<Caller, 'id' | 'tenant' | 'door'>;
+  actor: Pick<Caller, 'id' | 'tenant' | 'door' | 'tokenId'>;
   /** Subject first, then what happened: `token.created`, `call.refused`. */
   action: string;
   subject: string;
@@ -133,6 +134,7 @@ export class Audit {
       at,
       actor: actorOf({ actor }),
       door: actor.door,
+      token: actor.tokenId ?? null,
       action,
       subject: clip(subject),
       detail: json && json.length > MAX_DETAIL ? JSON.stringify({ shortened: json.slice(0, MAX_DETAIL) }) : json,
@@ -177,7 +179,10 @@ function actorOf({ actor: { id, tenant } }: Pick<AuditEvent, 'actor'>): string {
 }
 
 function keyOf({ actor, action, subject, detail }: AuditEvent): string {
-  return JSON.stringify([actorOf({ actor }), actor.door, action, clip(subject), detail]).slice(0, MAX_DETAIL);
+  return JSON.stringify([actorOf({ actor }), actor.door, actor.tokenId, action, clip(subject), detail]).slice(
+    0,
+    MAX_DETAIL,
+  );
 }
 
 /** Postgres stores no NUL. */

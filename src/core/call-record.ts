@@ -1,6 +1,6 @@
 import { type Caller, type Door, nameOf } from './caller.js';
 import type { ErrorCode } from './errors.js';
-import type { Json } from './json.js';
+import type { Json, JsonObject } from './json.js';
 import type { CallResult } from './result.js';
 import type { Verdict } from './verdict.js';
 
@@ -12,6 +12,8 @@ export interface CallRecord {
   trace_id: string;
   /** The call that invoked this one. */
   parent_id?: string;
+  /** The workflow step that made it, or its number among a script's calls. */
+  step?: string;
   skill: string;
   version?: string;
   caller: string;
@@ -24,6 +26,8 @@ export interface CallRecord {
   waits_for?: string;
   /** It has not ended, and can be cancelled by its id. */
   cancellable?: true;
+  /** It was cancelled, and has yet to end. */
+  cancel_requested?: true;
   /** ISO 8601. */
   started_at: string;
   ok?: boolean;
@@ -42,6 +46,10 @@ export interface CallRecord {
   input?: Json;
   /** Shown while the outcome is unknown. */
   idempotency_key?: string;
+  /** What the output of a settlement must fit. An admin gets it with one call, while the outcome is unknown. */
+  output_schema?: JsonObject;
+  /** Its outcome was unknown, and is what a person recorded. */
+  settled?: { by: string; tenant?: string; at: string; outcome: Settlement['outcome'] };
 }
 
 export interface CallQuery {
@@ -51,6 +59,7 @@ export interface CallQuery {
   tenant?: string | undefined;
   status?: string | undefined;
   code?: string | undefined;
+  outcome?: string | undefined;
   limit?: number | undefined;
   cursor?: string | undefined;
 }

@@ -53,7 +53,7 @@ export interface Lineage {
   traceId: string;
   /** The span that made the call or emitted its event. */
   traceparent?: string | undefined;
-  /** The workflow step that made it. */
+  /** The workflow step that made it, or its number among a script's calls. */
   step?: string | undefined;
   /** It is the fallback of the call that made it, and so has none of its own. */
   standsIn?: true;

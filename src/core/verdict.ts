@@ -1,5 +1,5 @@
 import type { ErrorCode } from './errors.js';
-import { isObject, type JsonObject } from './json.js';
+import { isObject, type Json, type JsonObject } from './json.js';
 import type { CallResult, Success } from './result.js';
 
 /**
@@ -74,10 +74,19 @@ export function verdictOf(result: CallResult): Verdict {
 export function coveredFailureOf({ degraded, fallback_cause }: Success): CoveredFailure | undefined {
   if (fallback_cause) return { ...fallback_cause, fault: faultOf(fallback_cause) };
   if (degraded?.reason !== 'fallback') return undefined;
-  // A workflow names the step that a fallback answered.
-  const [first] = Array.isArray(degraded.steps) ? degraded.steps : [degraded];
-  const code = isObject(first) ? (first.cause as ErrorCode | undefined) : undefined;
-  return { code, message: undefined, fault: code ? FAULT_BY_CODE[code] : 'skill' };
+  // A workflow names the step that a fallback answered, which may be a workflow in turn.
+  let note: JsonObject = degraded;
+  let step: Json | undefined;
+  while (Array.isArray(note.steps) && isObject(note.steps[0])) {
+    note = note.steps[0];
+    step ??= note.step;
+  }
+  const code = note.cause as ErrorCode | undefined;
+  const named = typeof step === 'string' && typeof note.skill === 'string';
+  const message = named
+    ? `Step "${step as string}" failed, and its fallback "${note.skill as string}" answered.`
+    : undefined;
+  return { code, message, fault: code ? FAULT_BY_CODE[code] : 'skill' };
 }
 
 export function storedVerdict({ verdict, error_code, error_message, degraded }: VerdictColumns): Verdict {

@@ -41,7 +41,7 @@ const QUEUED_CALLS: QueueTable = {
   pending: "status = 'queued'",
   free: '1 = 1',
   order: ['job_rank', 'id'],
-  onClaim: "status = 'running'",
+  onClaim: "status = 'running', by_worker = 1",
   columns: `id, skill, caller, trace_id, started_at, idempotency_key, input, job, job_rank, cancel_requested, run_started,
     CASE WHEN approved_by IS NOT NULL THEN approval_digest END AS approved`,
   largeInputs: true,

@@ -27,6 +27,10 @@ export const CALL_OPERATIONS = [
       tenant: { type: 'string', placeholder: 'name', description: 'With a caller: only in this tenant.' },
       status: { type: 'string', description: 'Only those queued, waiting, running or done.' },
       code: { type: 'string', description: 'Only calls that failed with this error code.' },
+      outcome: {
+        type: 'string',
+        description: 'Only those that succeeded, failed, or are degraded, unsettled or settled.',
+      },
       ...PAGING,
     },
     route: 'GET /v1/calls',
@@ -37,9 +41,9 @@ export const CALL_OPERATIONS = [
     command: {
       usage: 'calls',
       help: 'list recent calls; show, cancel or settle one',
-      print: (page, { code }) =>
+      print: (page, { code, outcome }) =>
         listed(page, {
-          ...(code?.toUpperCase() === 'OUTCOME_UNKNOWN'
+          ...(code?.toUpperCase() === 'OUTCOME_UNKNOWN' || outcome?.toLowerCase() === 'unsettled'
             ? { header: [...HEADER, 'KEY', 'INPUT'], row: rowToSettle }
             : { header: HEADER, row }),
           none: 'No calls found.',
@@ -177,7 +181,9 @@ function row(call: CallRecord): string[] {
     callerOf(call),
     call.door,
     call.duration_ms?.toFixed(1) ?? '',
-    [outcome, call.degraded && 'degraded', call.replayed && 'replayed'].filter(Boolean).join(', '),
+    [outcome, call.degraded && 'degraded', call.replayed && 'replayed', call.settled && `settled by ${call.settled.by}`]
+      .filter(Boolean)
+      .join(', '),
   ];
 }
 

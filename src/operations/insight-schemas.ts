@@ -42,7 +42,7 @@ const versions = listOf(object({ version: text, calls: integer, failed: integer,
 export const STATS = object({ id: text, ...SERIES, versions, top_errors }, PARTIAL);
 
 const heat_map = listOf(object({ id: text, calls: listOf(integer), failed: listOf(integer) }));
-export const OVERVIEW = object({ ...SERIES, heat_map, failing_skills: integer }, PARTIAL);
+export const OVERVIEW = object({ ...SERIES, heat_map, failing_skills: integer, nested_calls: integer }, PARTIAL);
 
 export const CALL_TREE = object({
   items: listOf({ allOf: [reference('Call'), object({ depth: integer, offset_ms: number })] }),

@@ -7,6 +7,7 @@ import type { Settings } from '../config/settings.js';
 import { type CallRecord, callerFields, isOwnCall, type PendingApproval } from '../core/call-record.js';
 import { type Caller, ownerOf } from '../core/caller.js';
 import { SkillError } from '../core/errors.js';
+import type { Json, JsonObject } from '../core/json.js';
 import type { Skill } from '../core/skill.js';
 import type { Database, Statement } from '../store/database.js';
 import type { Lease } from '../store/lease.js';
@@ -20,6 +21,9 @@ const PENDING = `SELECT ${ROW_IDENTITY}, caller, input, approval_until FROM call
 const MAX_LISTED = 1000;
 /** A list ends once its inputs have reached this length. */
 const MAX_LISTED_CHARS = 32 * 1024 * 1024;
+const MAX_REASON_CHARS = 500;
+/** With the reason, it fits an audit entry's detail. */
+const MAX_AUDITED_CHARS = 1000;
 
 interface PendingRow extends RowIdentity {
   version: string;
@@ -88,7 +92,7 @@ export class Approvals {
   /** Its own caller may withdraw a call. */
   async reject(caller: Caller, callId: string, reason?: string): Promise<CallRecord> {
     const row = await this.#pending(caller, callId);
-    const because = reason ? `: ${reason.slice(0, 500)}` : '.';
+    const because = reason ? `: ${reason.slice(0, MAX_REASON_CHARS)}` : '.';
     const refusal = new SkillError('FORBIDDEN', `Nothing ran, because ${caller.id} rejected this call${because}`, {
       details: { cause: 'rejected' },
     });
@@ -96,7 +100,7 @@ export class Approvals {
       actor: caller,
       action: 'call.rejected',
       subject: callId,
-      detail: { skill: row.skill, ...callerFields(row.caller) },
+      detail: { ...auditedCall(row), ...(reason && { reason: reason.slice(0, MAX_REASON_CHARS) }) },
     };
     return this.#decide(caller, row, [
       { ...denyRow(row, refusal), required: true },
@@ -126,7 +130,7 @@ export class Approvals {
       actor: caller,
       action: 'call.approved',
       subject: row.id,
-      detail: { skill: row.skill, ...callerFields(row.caller) },
+      detail: auditedCall(row),
     };
     return this.#decide(caller, row, [
       { sql, params: [ownerOf(caller), row.id, Date.now()], required: true },
@@ -179,6 +183,15 @@ export class Approvals {
       ...(unsettled && { same_as_unsettled: unsettled }),
     };
   }
+}
+
+/** What was decided on. The row's input is masked already. */
+function auditedCall({ skill, version, caller, input }: PendingRow): JsonObject {
+  const shown: JsonObject =
+    input.length <= MAX_AUDITED_CHARS
+      ? { input: JSON.parse(input) as Json }
+      : { input_start: input.slice(0, MAX_AUDITED_CHARS), input_characters: input.length };
+  return { skill, version, ...callerFields(caller), ...shown };
 }
 
 /** An approver sees how the call ended but not its output, which may hold the caller's private data. */

@@ -5,7 +5,7 @@ import type { Settings } from '../config/settings.js';
 import { type CallQuery, type CallRecord, isOwnCall, type Page, type Settlement } from '../core/call-record.js';
 import { type Caller, ownerOf } from '../core/caller.js';
 import { messageOf, SkillError } from '../core/errors.js';
-import type { Json } from '../core/json.js';
+import type { Json, JsonObject } from '../core/json.js';
 import type { Log } from '../core/log.js';
 import type { CallResult, Failure } from '../core/result.js';
 import { compileOutput } from '../schema/output.js';
@@ -62,13 +62,17 @@ export class Calls {
       );
     }
     if (record.result && isOwnCall(caller, record)) await this.#noteDelivered(callId);
-    return record;
+    const unsettled = record.status === 'done' && record.error_code === 'OUTCOME_UNKNOWN' && !record.replayed;
+    const output_schema = unsettled && isAdmin(caller) && this.#outputSchemaOf(record);
+    return output_schema ? { ...record, output_schema } : record;
   }
 
   async cancel(caller: Caller, callId: string, cause?: SkillError): Promise<CallRecord> {
     const { db, worker } = this.#parts;
     const record = await this.get(caller, callId);
     if (record.status === 'done') return record;
+    // With a cause, the request is stored all the same, and ends a workflow that later stops to wait.
+    if (!record.cancellable && !record.cancel_requested && !cause) throw notAsync(callId);
     const result = resultOf(record, cause ?? new SkillError('CANCELLED', 'The call was cancelled before it began.'));
     const ask = 'UPDATE calls SET cancel_requested = 1 WHERE id = ? AND job IS NOT NULL RETURNING id';
     const stored = await db.write(
@@ -79,11 +83,7 @@ export class Calls {
       ],
       { sync: true },
     );
-    if (!stored)
-      throw new SkillError(
-        'INVALID_INPUT',
-        `Call ${callId} is not async. Only its caller can cancel it, where it was made.`,
-      );
+    if (!stored) throw notAsync(callId);
     worker.cancel(callId);
     await worker.runNow(callId);
     return this.get(caller, callId);
@@ -114,12 +114,21 @@ export class Calls {
     const settled = await db.write(
       [
         { ...endRow(id, this.#ending(result), unknown), required: true },
-        { sql: 'UPDATE calls SET owner = NULL WHERE id = ?', params: [id] },
+        {
+          sql: 'UPDATE calls SET owner = NULL, settled_by = ?, settled_at = ? WHERE id = ?',
+          params: [ownerOf(caller), Date.now(), id],
+        },
         audit.statement({
           actor: caller,
           action: 'call.settled',
           subject: id,
-          detail: { outcome: settlement.outcome },
+          detail: {
+            outcome: settlement.outcome,
+            skill: record.skill,
+            caller: record.caller,
+            ...(record.tenant && { tenant: record.tenant }),
+            ...(record.idempotency_key && { idempotency_key: record.idempotency_key }),
+          },
         }),
       ],
       { sync: true },
@@ -138,11 +147,14 @@ export class Calls {
     await Promise.allSettled([recoverCalls(db, lease), expireApprovals(db)]);
   }
 
-  #checkOutput({ skill, version }: CallRecord, output: Json): void {
-    const { catalog, settings } = this.#parts;
-    const schema = catalog.versionsOf(skill).find((entry) => entry.version === version)?.skill?.manifest.output_schema;
+  #outputSchemaOf({ skill, version }: CallRecord): JsonObject | undefined {
+    return this.#parts.catalog.versionsOf(skill).find((entry) => entry.version === version)?.skill?.manifest
+      .output_schema;
+  }
+
+  #checkOutput(record: CallRecord, output: Json): void {
     try {
-      compileOutput(schema)(output, settings().limits);
+      compileOutput(this.#outputSchemaOf(record))(output, this.#parts.settings().limits);
     } catch (error) {
       throw new SkillError(
         'INVALID_INPUT',
@@ -162,6 +174,13 @@ export class Calls {
   #ending(result: CallResult): Ending {
     return { result, keepResult: true, keepInput: this.#parts.settings().call_log.payloads, binding: result.ok };
   }
+}
+
+function notAsync(callId: string): SkillError {
+  return new SkillError(
+    'INVALID_INPUT',
+    `Call ${callId} is not async. Only its caller can cancel it, where it was made.`,
+  );
 }
 
 function resultOf(record: CallRecord, error: SkillError): Failure {

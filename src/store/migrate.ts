@@ -27,6 +27,7 @@ import { fileLinks } from './migrations/020-file-links.js';
 import { serverSessions } from './migrations/021-server-sessions.js';
 import { seals } from './migrations/022-seals.js';
 import { comparisons } from './migrations/023-comparisons.js';
+import { callFacts } from './migrations/024-call-facts.js';
 
 /** A migration's place in this list is its number. A released one never changes. */
 export const migrationsFor = (settings: UpgradeSettings): string[][] => [
@@ -56,6 +57,7 @@ export const migrationsFor = (settings: UpgradeSettings): string[][] => [
   serverSessions,
   seals,
   comparisons,
+  callFacts,
 ];
 
 export const MIGRATIONS = migrationsFor(undefined);

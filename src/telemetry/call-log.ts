@@ -44,6 +44,7 @@ const COLUMNS = [
   'input',
   'result',
   ...OUTCOME_COLUMNS,
+  'step',
   'effect',
 ];
 const VERDICT_AT = COLUMNS.indexOf('verdict');
@@ -103,6 +104,7 @@ export class CallLog {
       input,
       resultJson,
       ...outcomeValues(result),
+      stepOf(call),
       call.journal.effect ? 1 : 0,
     ]);
     this.#noteEffect(call.journal.effect);
@@ -178,6 +180,11 @@ export class CallLog {
   }
 }
 
+/** Null for a call that no skill made, as with an event's. Empty for one that a skill made outside any step. */
+export function stepOf({ lineage }: Call): string | null {
+  return lineage?.chain.length ? (lineage.step ?? '') : null;
+}
+
 export function outcomeValues(result: CallResult): SqlValue[] {
   const { version = null, attempts, duration_ms } = result;
   const replayed = result.replayed ? 1 : 0;
@@ -238,7 +245,7 @@ function insertions(rows: SqlValue[][]): Statement[] {
 
 /** In the order of `COLUMNS`. */
 function outcomeIn(row: SqlValue[]): Outcome {
-  const [verdict, cause_code, cause_fault] = row.slice(VERDICT_AT);
+  const [verdict, cause_code, cause_fault, step] = row.slice(VERDICT_AT);
   const [id, , , skill, , , started_at, , , version, , duration_ms, error_code, error_message, degraded, replayed] =
     row;
   return {
@@ -254,5 +261,6 @@ function outcomeIn(row: SqlValue[]): Outcome {
     verdict,
     cause_code,
     cause_fault,
+    step,
   } as Outcome;
 }

@@ -8,9 +8,19 @@ import { ownerFilter, readPage } from '../store/read-page.js';
 
 const STATUSES: CallStatus[] = ['queued', 'waiting', 'running', 'done'];
 const DEFAULT_PAGE = 50;
+const OUTCOME_TESTS: Record<string, string> = {
+  succeeded: "status = 'done' AND error_code IS NULL AND degraded IS NULL",
+  failed: "status = 'done' AND error_code IS NOT NULL",
+  degraded: 'degraded IS NOT NULL',
+  unsettled: UNSETTLED,
+  settled: 'settled_at IS NOT NULL',
+};
+/** A workflow that runs for a waiting caller is stored like an async call, but no worker has it. */
+const CANCELLABLE = "job IS NOT NULL AND (status <> 'running' OR by_worker = 1)";
 
 const LISTED = `id, trace_id, parent_id, waits_for, skill, version, caller, door, status, started_at, attempts, duration_ms, error_code,
-  error_message, degraded, replayed, verdict, cause_code, cause_fault, CASE WHEN job IS NULL THEN 0 ELSE 1 END AS is_job,
+  error_message, degraded, replayed, verdict, cause_code, cause_fault, step, settled_by, settled_at, cancel_requested,
+  CASE WHEN ${CANCELLABLE} THEN 1 ELSE 0 END AS cancellable,
   CASE WHEN ${UNSETTLED} THEN idempotency_key END AS idempotency_key`;
 /** A page of 1,000 calls holds at most 16 MiB of input. */
 const MAX_LISTED_INPUT_BYTES = 16 * 1024;
@@ -30,7 +40,11 @@ interface CallRow extends VerdictColumns {
   attempts: number;
   duration_ms: number | null;
   replayed: number;
-  is_job: number;
+  step: string | null;
+  settled_by: string | null;
+  settled_at: number | null;
+  cancellable: number;
+  cancel_requested: number;
   idempotency_key: string | null;
   input?: string | null;
   result?: string | null;
@@ -39,7 +53,9 @@ interface CallRow extends VerdictColumns {
 /** With `owner`, only that one's calls, whatever caller the query names. */
 export async function listCalls(db: Database, query: CallQuery, owner?: Owner): Promise<Page<CallRecord>> {
   const { skill, caller, tenant, cursor, limit = DEFAULT_PAGE } = query;
+  const outcome = oneOf('outcome', query.outcome, Object.keys(OUTCOME_TESTS));
   const where = {
+    ...(outcome && { [OUTCOME_TESTS[outcome] as string]: true as const }),
     'skill = ?': skill,
     ...(owner === undefined ? ownerFilter('caller', caller, tenant) : { 'caller = ?': owner }),
     'status = ?': oneOf('status', query.status, STATUSES),
@@ -66,11 +82,27 @@ function oneOf(name: string, value: string | undefined, choices: readonly string
   throw new SkillError('INVALID_INPUT', `${name} must be one of ${choices.join(', ')}, not ${JSON.stringify(value)}.`);
 }
 
+function cancellation(row: CallRow): Pick<CallRecord, 'cancellable' | 'cancel_requested'> {
+  if (row.cancellable !== 1) return {};
+  return row.cancel_requested === 1 ? { cancel_requested: true } : { cancellable: true };
+}
+
+function settlement({ settled_at, error_code }: CallRow, owner: string): NonNullable<CallRecord['settled']> {
+  const { id: by, ...tenant } = nameOf(owner);
+  return {
+    by,
+    ...tenant,
+    at: new Date(Number(settled_at)).toISOString(),
+    outcome: error_code ? 'failed' : 'succeeded',
+  };
+}
+
 function toRecord(row: CallRow): CallRecord {
   return {
     call_id: row.id,
     trace_id: row.trace_id,
     ...(row.parent_id !== null && { parent_id: row.parent_id }),
+    ...(row.step && { step: row.step }),
     skill: row.skill,
     ...(row.version !== null && { version: row.version }),
     ...callerFields(row.caller),
@@ -78,7 +110,7 @@ function toRecord(row: CallRow): CallRecord {
     door: row.door,
     status: row.status,
     ...(row.status === 'waiting' && row.waits_for && { waits_for: row.waits_for }),
-    ...(row.status !== 'done' && row.is_job === 1 && { cancellable: true }),
+    ...(row.status !== 'done' && cancellation(row)),
     started_at: new Date(row.started_at).toISOString(),
     ...(row.status === 'done' && { ok: row.error_code === null, verdict: storedVerdict(row) }),
     ...(row.cause_code !== null && { cause_code: row.cause_code }),
@@ -89,6 +121,7 @@ function toRecord(row: CallRow): CallRecord {
     ...(row.degraded !== null && { degraded: true }),
     ...(row.replayed === 1 && { replayed: true }),
     ...(row.idempotency_key !== null && { idempotency_key: row.idempotency_key }),
+    ...(row.settled_by !== null && { settled: settlement(row, row.settled_by) }),
     ...(row.input && { input: JSON.parse(row.input) }),
     ...(row.status === 'done' && row.result && { result: JSON.parse(row.result) }),
   };

@@ -32,7 +32,7 @@ export type DocumentationGap = 'description' | 'examples' | 'input_descriptions'
 export interface ErrorGroup {
   /** `FALLBACK` is a failure that another skill covered. */
   code: ErrorCode | 'FALLBACK';
-  /** With ids, numbers and quoted values folded. May be empty. */
+  /** With ids, numbers and quoted values folded, but not the names of steps and skills. May be empty. */
   message: string;
   count: number;
   last_at: string;
@@ -95,7 +95,10 @@ export interface SkillStats extends Series {
   top_errors: ErrorGroup[];
 }
 
+/** A workflow or a script is one call in its totals and points. The heat map counts every call of a skill. */
 export interface Overview extends Series {
+  /** The calls that workflows, scripts and other skills made. */
+  nested_calls: number;
   /** The 20 skills with most failures. Each array has one number for each of `points`. */
   heat_map: { id: string; calls: number[]; failed: number[] }[];
   /** How many skills had a failure, shown or not. */

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { workflow } from '../kinds/workflow/projects.js';
 import { startLedger } from '../support/ledger.js';
-import { skill } from '../support/project.js';
+import { ECHO, skill } from '../support/project.js';
 import { OPERATOR, openProject } from '../support/runtime.js';
 import { until } from '../support/until.js';
 
@@ -57,5 +57,69 @@ export function featureSuite(makeDir) {
     expect((await other.insight.healthOf(OPERATOR, 'order')).week).toMatchObject({ calls: 8, succeeded: 8 });
     await Promise.all([one.close(), other.close()]);
     expect(['keyed', 'step', 'async', 'event', 'approved'].map(booked)).toEqual([3, 1, 8, 8, 1]);
+  });
+
+  test('the call log knows steps and settlements, and the audit log is searched by part and by time', async () => {
+    const files = {
+      ...skill('stall', 'module.exports = () => new Promise(() => {});', {
+        timeout_ms: 50,
+        output_schema: { type: 'object' },
+      }),
+      ...skill('book', ECHO),
+      ...skill('refund', ECHO, { approval_required: true }),
+      ...workflow('flow', [{ id: 'seat', skill: 'book' }]),
+    };
+    const { runtime, call } = await openProject(await makeDir(files, SETTINGS), { recovers: true });
+    const { calls, insight, approvals, access } = runtime;
+    const admin = { id: 'Équipe_1', tenant: 'north', roles: ['admin'], door: 'http', tokenId: 'tok_1' };
+    const listed = async (outcome) => (await calls.list(OPERATOR, { outcome })).items.map((each) => each.skill);
+
+    const flow = await call('flow');
+    const { call_id } = await call('stall', { cents: 5 });
+    await until(async () => (await listed('unsettled')).length === 1 && (await listed('succeeded')).length === 2);
+    expect((await insight.tree(OPERATOR, flow.call_id)).items.map(({ step }) => step)).toEqual([undefined, 'seat']);
+    expect(await insight.overview(OPERATOR)).toMatchObject({ totals: { calls: 2, failed: 1 }, nested_calls: 1 });
+    expect(await calls.get(OPERATOR, call_id)).toMatchObject({
+      input: { cents: 5 },
+      output_schema: { type: 'object' },
+    });
+    expect([await listed(' Failed'), await listed('degraded')]).toEqual([['stall'], []]);
+    const { settled } = await calls.settle(admin, call_id, { outcome: 'succeeded', output: {} });
+    expect(settled).toMatchObject({ by: 'Équipe_1', tenant: 'north', outcome: 'succeeded' });
+    expect([await listed('settled'), await listed('unsettled'), await listed('failed')]).toEqual([['stall'], [], []]);
+    await expect(listed('bad')).rejects.toThrow('outcome must be one of');
+
+    await approvals.reject(admin, (await call('refund', { note: '"'.repeat(2000) })).call_id, 'Too much');
+    // More entries than one read takes lie before those that are looked for.
+    await times(1000, (at) =>
+      access.audit.note({ actor: { id: `guest${at}`, door: 'http' }, action: 'upload.refused', subject: 'files' }),
+    );
+    const found = async (query) => (await access.audit.list(OPERATOR, query)).items;
+    const both = await found({ actor: ' éQUIPE_' });
+    expect(both).toMatchObject([
+      { token: 'tok_1', detail: { skill: 'refund', reason: 'Too much', input_characters: 4011 } },
+      { action: 'call.settled', detail: { skill: 'stall', outcome: 'succeeded' } },
+    ]);
+    const [last, first] = both;
+    for (const query of [
+      { actor: '"Équipe_1"' },
+      { tenant: 'north' },
+      { token: 'TOK_1', since: first.at },
+      { action: 'CALL', until: last.at.slice(0, 10) },
+    ])
+      expect(await found(query)).toEqual(both);
+    for (const query of [
+      { actor: '"Équipe"' },
+      { actor: 'north' },
+      { actor: '%' },
+      { actor: '_quipe' },
+      { until: '2020-01-01' },
+      { since: '2999-01-01T00:00+08:00' },
+    ])
+      expect(await found(query)).toEqual([]);
+    const page = await access.audit.list(OPERATOR, { action: 'call', limit: 1 });
+    expect([...page.items, ...(await found({ action: 'call', cursor: page.next_cursor }))]).toEqual(both);
+    for (const since of ['2026-02-30', '2026-13-01', '01/02/2026', '2026-01-02T10:00'])
+      await expect(found({ since })).rejects.toThrow('since must be a day');
   });
 }

@@ -92,5 +92,9 @@ test.each([
   [`cannot open "payroll": ${'long '.repeat(40)}`, `cannot open <text>: ${'long '.repeat(36)}…`],
   [`can't mail user1@example.com about "Q3 pay"; it's late`, "can't mail <email> about <text>; it's late"],
   ['GET https://api.example.com/u/user1?k=v\nfailed', 'GET https://api.example.com/… failed'],
+  [
+    'Step "mail2[14]" failed. Its call to "send-v2" failed: no "Ada"',
+    'Step "mail2" failed. Its call to "send-v2" failed: no <text>',
+  ],
   ['订单12345不存在', '订单<n>不存在'],
 ])('folds %j', (message, cause) => expect(foldMessage(message)).toBe(cause));

@@ -31,7 +31,7 @@ export async function logHistory(dir, items) {
         traceId: 't',
         skillId: skill,
         startedAt,
-        lineage: { parentId: parent },
+        lineage: { parentId: parent, chain: parent ? ['outer'] : [] },
         journal: {},
       };
       const outcome = code ? { ok: false, error: { code, message, details } } : { ok: true };

@@ -2,21 +2,25 @@ import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { CallRecord, PendingApproval } from '../../../src/core/call-record.js';
 import { path, post } from '../api.js';
-import { exactJson } from '../exact-text.js';
 import { callerName } from '../format.js';
 import { link } from '../place.js';
-import { type Loaded, useAllPages } from '../requests.js';
+import type { Loaded } from '../requests.js';
 import { Outcome } from '../ui/badges.js';
 import { JsonBlock } from '../ui/code.js';
 import { Ask, Field, textOf } from '../ui/controls.js';
 import { Card, Facts, Heading, When } from '../ui/layout.js';
 import { Await, Empty } from '../ui/states.js';
-import { Table } from '../ui/table.js';
 import { useViewer } from '../viewer.js';
 import { t } from '../words.js';
-import { Settle } from './settle.js';
+import { UnknownOutcomes, type Unsettled } from './unknown-outcomes.js';
 
-export function Approvals({ approvals }: { approvals: Loaded<{ items: PendingApproval[] }> }): VNode {
+export function Approvals({
+  approvals,
+  unsettled,
+}: {
+  approvals: Loaded<{ items: PendingApproval[] }>;
+  unsettled: Unsettled;
+}): VNode {
   const { admin } = useViewer();
   const [decided, setDecided] = useState<CallRecord>();
   useEffect(() => approvals.reload(), [decided]);
@@ -40,7 +44,7 @@ export function Approvals({ approvals }: { approvals: Loaded<{ items: PendingApp
           )
         }
       </Await>
-      {admin && <UnknownOutcomes key={decided?.call_id} />}
+      {admin && <UnknownOutcomes key={decided?.call_id} calls={unsettled} />}
     </>
   );
 }
@@ -100,55 +104,5 @@ function Pending({ pending, onDecided }: { pending: PendingApproval; onDecided: 
         <JsonBlock value={input} label={t('Input')} />
       </div>
     </Card>
-  );
-}
-
-function UnknownOutcomes(): VNode {
-  const calls = useAllPages<CallRecord>('v1/calls?code=OUTCOME_UNKNOWN&status=done&limit=1000');
-  return (
-    <>
-      <div class="heading later">
-        <div>
-          <h2>{t('Unknown outcomes')}</h2>
-          <p>
-            {t(
-              'These were cut short after they may have changed something. Check the other system, then say what happened.',
-            )}
-          </p>
-        </div>
-      </div>
-      <Await of={calls}>
-        {(all) => (
-          <Table
-            rows={all.filter((call) => !call.replayed)}
-            rowKey={(call) => call.call_id}
-            empty={<Empty title={t('Nothing to settle')} />}
-            columns={[
-              {
-                title: t('Skill'),
-                class: 'wide',
-                cell: (call) => (
-                  <>
-                    <a class="name" href={link(['calls', call.call_id])}>
-                      {call.skill}
-                    </a>
-                    {call.input !== undefined && <small class="clip mono">{exactJson(call.input)}</small>}
-                    {call.idempotency_key && (
-                      <small class="clip">
-                        {t('Idempotency key')}: <code>{call.idempotency_key}</code>
-                      </small>
-                    )}
-                    <small class="clip">{call.error_message}</small>
-                  </>
-                ),
-              },
-              { title: t('Caller'), class: 'extra', cell: (call) => callerName(call) },
-              { title: t('Started'), class: 'extra muted', cell: (call) => <When at={call.started_at} /> },
-              { title: t('Settle'), class: 'actions', cell: (call) => <Settle call={call} onSettled={calls.reload} /> },
-            ]}
-          />
-        )}
-      </Await>
-    </>
   );
 }

@@ -7,14 +7,14 @@ import { callerName, duration, moment } from '../format.js';
 import { link } from '../place.js';
 import { useGet } from '../requests.js';
 import { Outcome } from '../ui/badges.js';
-import { JsonBlock } from '../ui/code.js';
 import { Ask } from '../ui/controls.js';
 import { Card, Facts, Heading } from '../ui/layout.js';
 import { Await } from '../ui/states.js';
 import { useViewer } from '../viewer.js';
 import { t } from '../words.js';
+import { Payload } from './payload.js';
 import { Settle } from './settle.js';
-import { Waterfall } from './waterfall.js';
+import { stepName, Waterfall } from './waterfall.js';
 
 export function CallPage({ id }: { id: string }): VNode {
   const { admin } = useViewer();
@@ -22,7 +22,10 @@ export function CallPage({ id }: { id: string }): VNode {
   const loaded = useGet<CallRecord>(path`v1/calls/${id}`, everyMs);
   const tree = useGet<CallTree>(path`v1/calls/${id}/tree`, everyMs);
   const status = loaded.data?.status;
-  useEffect(() => setEveryMs(status === undefined || status === 'done' ? undefined : 2000), [status]);
+  const unknown = loaded.data?.error_code === 'OUTCOME_UNKNOWN' && !loaded.data.replayed;
+  // Someone else may settle it meanwhile.
+  const mayChange = unknown || (status !== undefined && status !== 'done');
+  useEffect(() => setEveryMs(mayChange ? 2000 : undefined), [mayChange]);
   const reload = (): void => {
     loaded.reload();
     tree.reload();
@@ -41,21 +44,25 @@ export function CallPage({ id }: { id: string }): VNode {
             }
             actions={
               <>
-                {admin && call.error_code === 'OUTCOME_UNKNOWN' && !call.replayed && (
-                  <Settle call={call} onSettled={reload} />
-                )}
+                {admin && unknown && <Settle call={call} onSettled={reload} />}
                 {call.cancellable && (
                   <Ask
                     label={t('Stop the call')}
                     tone="danger"
                     title={t('Stop this call of {skill}?', { skill: call.skill })}
                     act={() => post(path`v1/calls/${id}/cancel`).then(reload)}
-                  />
+                  >
+                    {call.status === 'running' && <p>{t('A change that it has begun may still take effect.')}</p>}
+                  </Ask>
                 )}
               </>
             }
           />
-          {call.error_message && (
+          {call.settled && <Settled settled={call.settled} />}
+          {call.cancel_requested && (
+            <p class="notice">{t('It was told to stop, and ends once what it has begun is finished or settled.')}</p>
+          )}
+          {call.error_message && !call.settled && (
             <p class={`notice ${call.status === 'done' && !call.ok ? 'bad' : 'warn'}`}>{call.error_message}</p>
           )}
           <Card title={t('Waterfall')}>
@@ -70,9 +77,14 @@ export function CallPage({ id }: { id: string }): VNode {
               {call.result && (
                 <Payload title={t('Result')} value={call.result.ok ? call.result.output : call.result.error} />
               )}
-              {call.input === undefined && !call.result && (
-                <p class="muted">{t('The log does not keep these, unless the operator sets call_log.payloads.')}</p>
+              {call.input === undefined && (
+                <p class="muted">
+                  {call.result
+                    ? t('The log does not keep the input, unless the operator sets call_log.payloads.')
+                    : t('The log does not keep these, unless the operator sets call_log.payloads.')}
+                </p>
               )}
+              {call.output_schema && <Payload title={t('Output schema')} value={call.output_schema} />}
             </Card>
           </div>
         </>
@@ -81,13 +93,14 @@ export function CallPage({ id }: { id: string }): VNode {
   );
 }
 
-/** Often only one of the two is kept, and its JSON does not say which. */
-function Payload({ title, value }: { title: string; value: unknown }): VNode {
+function Settled({ settled: { by, tenant, at, outcome } }: { settled: NonNullable<CallRecord['settled']> }): VNode {
+  const values = { who: callerName({ caller: by, tenant }), time: moment(at) };
   return (
-    <div>
-      <small aria-hidden="true">{title}</small>
-      <JsonBlock value={value} label={title} />
-    </div>
+    <p class="notice">
+      {outcome === 'succeeded'
+        ? t('Its outcome was unknown. On {time}, {who} recorded that it took effect, and gave the result.', values)
+        : t('Its outcome was unknown. On {time}, {who} recorded that it had no effect.', values)}
+    </p>
   );
 }
 
@@ -111,6 +124,7 @@ function Details({ call }: { call: CallRecord }): VNode {
         [t('Duration'), duration(call.duration_ms)],
         [t('Attempts'), call.attempts],
         [t('Called by'), callLink(call.parent_id)],
+        [t('Step'), call.step && stepName(call.step)],
         [t('Waits for'), callLink(call.waits_for)],
         [t('Idempotency key'), call.idempotency_key && <code>{call.idempotency_key}</code>],
         [t('Call id'), <code>{call.call_id}</code>],

@@ -13,8 +13,8 @@ import { t } from '../words.js';
 
 export function Calls({ query }: { query: Record<string, string> }): VNode {
   const { admin } = useViewer();
-  const { skill, caller, status, code, cursor } = query;
-  const filtered = Boolean(skill || caller || status || code);
+  const { skill, caller, status, outcome, code, cursor } = query;
+  const filtered = Boolean(skill || caller || status || outcome || code);
   return (
     <>
       <Heading title={t('Calls')}>{admin ? t('Every call, newest first.') : t('Your calls, newest first.')}</Heading>
@@ -23,15 +23,27 @@ export function Calls({ query }: { query: Record<string, string> }): VNode {
         {admin && <TextFilter name="caller" label={t('Caller')} query={query} />}
         <ChoiceFilter name="status" label={t('Any status')} query={query} choices={Object.entries(callStatusNames())} />
         <ChoiceFilter
-          name="code"
+          name="outcome"
           label={t('Any outcome')}
+          query={query}
+          choices={[
+            ['succeeded', t('Succeeded')],
+            ['failed', t('Any failure')],
+            ['degraded', t('Degraded')],
+            ['unsettled', t('To be settled')],
+            ['settled', t('Settled by a person')],
+          ]}
+        />
+        <ChoiceFilter
+          name="code"
+          label={t('Any error code')}
           query={query}
           choices={ERROR_CODES.map((name) => [name, name])}
         />
       </div>
       <PagedTable<CallRecord>
         target="v1/calls"
-        query={{ skill, caller, status, code, cursor }}
+        query={{ skill, caller, status, outcome, code, cursor }}
         rowKey={(call) => call.call_id}
         empty={
           filtered ? (

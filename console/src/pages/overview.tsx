@@ -25,6 +25,14 @@ export function Overview({ query }: { query: Record<string, string> }): VNode {
         {(figures) => (
           <>
             <Traffic series={figures} />
+            {figures.nested_calls > 0 && (
+              <small>
+                {t(
+                  'A workflow or script counts as one call. Calls that skills made, and that these figures leave out: {n}',
+                  { n: count(figures.nested_calls) },
+                )}
+              </small>
+            )}
             <div class="main-aside">
               <Card title={t('Errors by skill')} actions={figures.heat_map.length > 0 && <HeatScale />}>
                 <HeatMap figures={figures} />

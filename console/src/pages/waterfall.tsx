@@ -6,6 +6,13 @@ import { Outcome } from '../ui/badges.js';
 import { Badge } from '../ui/layout.js';
 import { t } from '../words.js';
 
+const MOST_INDENTS = 6;
+
+/** A script's calls have numbers. */
+export function stepName(step: string): string {
+  return /^\d+$/.test(step) ? `#${step}` : step;
+}
+
 export function Waterfall({ tree: { items, duration_ms, truncated } }: { tree: CallTree }): VNode {
   const whole = Math.max(duration_ms, 0.001);
   const share = (ms: number): string => `${Math.max(0, Math.min(100, (ms / whole) * 100))}%`;
@@ -18,13 +25,21 @@ export function Waterfall({ tree: { items, duration_ms, truncated } }: { tree: C
       </div>
       <ol>
         {items.map((call) => {
-          const tone = call.status !== 'done' ? 'info' : call.error_code ? 'bad' : call.degraded ? 'warn' : 'accent';
+          const tone =
+            call.status !== 'done'
+              ? 'info'
+              : call.error_code
+                ? 'bad'
+                : call.degraded || call.settled
+                  ? 'warn'
+                  : 'accent';
           return (
             <li key={call.call_id}>
               <a href={link(['calls', call.call_id])} title={call.error_message}>
-                <span class="row tight" style={{ paddingLeft: `${call.depth}rem` }}>
+                <span class="row tight label" style={{ paddingLeft: `${Math.min(call.depth, MOST_INDENTS)}rem` }}>
+                  {call.depth > 0 && call.step && <code class="chip">{stepName(call.step)}</code>}
                   <span class="name">{call.skill}</span>
-                  {tone !== 'accent' && <Outcome call={call} />}
+                  {(tone !== 'accent' || call.settled || call.replayed) && <Outcome call={call} />}
                   {call.attempts > 1 && <Badge tone="warn">{t('{n} attempts', { n: call.attempts })}</Badge>}
                 </span>
                 <span class="track" title={t('Starts at {time}', { time: duration(call.offset_ms) })}>

@@ -32,15 +32,21 @@ export function SkillStatus({ status }: Pick<SkillListing, 'status'>): VNode {
 export function Outcome({
   call,
 }: {
-  call: Pick<CallRecord, 'status' | 'verdict' | 'error_code' | 'cause_code' | 'degraded' | 'replayed'>;
+  call: Pick<CallRecord, 'status' | 'verdict' | 'error_code' | 'cause_code' | 'degraded' | 'replayed' | 'settled'>;
 }): VNode {
   if (call.status !== 'done') return <Badge tone="info">{callStatusNames()[call.status]}</Badge>;
+  if (call.settled)
+    return (
+      <Badge tone="info">
+        {call.settled.outcome === 'succeeded' ? t('Settled: took effect') : t('Settled: no effect')}
+      </Badge>
+    );
   if (call.error_code) return <Badge tone={failureTone(call)}>{call.error_code}</Badge>;
   if (call.degraded)
     return (
       <Badge tone="warn">
         {t('Degraded')}
-        {call.cause_code && `: ${call.cause_code}`}
+        {call.cause_code && <span class="extra">: {call.cause_code}</span>}
       </Badge>
     );
   return <Badge tone="good">{call.replayed ? t('Replayed') : t('Succeeded')}</Badge>;

@@ -4,14 +4,16 @@ import type { CallResult } from '../../core/result.js';
 import { IndexedSet } from '../../core/indexed-set.js';
 import type { Database, SqlValue, Statement } from '../../store/database.js';
 import { type Lease, OWNER_IS_GONE } from '../../store/lease.js';
-import { type CallLog, OUTCOME_COLUMNS, outcomeValues } from '../../telemetry/call-log.js';
+import { type CallLog, OUTCOME_COLUMNS, outcomeValues, stepOf } from '../../telemetry/call-log.js';
 import { findOrphan } from './orphans.js';
 
 const GATHER_MS = 1;
 const CHECKPOINT_MS = 100;
 
-const INSERT_RUNNING = `INSERT INTO calls (status, effect, owner, id, trace_id, parent_id, skill, version, caller, door, started_at, input)
-  VALUES ('running', 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`;
+const INSERT_RUNNING = `INSERT INTO calls (status, effect, owner, id, trace_id, parent_id, skill, version, caller, door, started_at, input, step)
+  VALUES ('running', 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`;
+/** An entry that database format 14 left ends before this. */
+const STEP_AT = 9;
 const END_RUNNING = `UPDATE calls SET status = 'done', ${OUTCOME_COLUMNS.map((column) => `${column} = ?`).join(', ')}
   WHERE id = ? AND status = 'running'`;
 const ERASE_INPUT = `UPDATE calls SET input = NULL WHERE id = ? AND status = 'done' AND coalesce(error_code, '') <> 'OUTCOME_UNKNOWN'`;
@@ -71,6 +73,7 @@ export class EffectLog {
       caller.door,
       startedAt,
       input,
+      stepOf(call),
     ];
     const effect: OpenEffect = { call, row, owner: this.#lease.owner, batch: this.#lastBatch + 1, place: -1 };
     const gathering = (this.#gathering ??= startGathering());
@@ -180,7 +183,7 @@ export async function replayEffects(db: Database, lease: Lease): Promise<void> {
     batches.flatMap(({ owner, number, entries }) => {
       const [begun, ended, keepsInputs = true] = JSON.parse(entries) as Entries;
       return [
-        { sql: INSERT_RUNNING, each: begun.map((row) => [owner, ...row]) },
+        { sql: INSERT_RUNNING, each: begun.map((row) => [owner, ...row.slice(0, STEP_AT), row[STEP_AT] ?? null]) },
         { sql: END_RUNNING, each: ended.map(withAllColumns) },
         { sql: ERASE_INPUT, each: keepsInputs ? [] : ended.map((values) => values.slice(-1)) },
         { sql: TRIM, params: [owner, number] },

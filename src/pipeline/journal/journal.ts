@@ -8,7 +8,7 @@ import { storedInput, storedResult } from '../../core/invoker-secrets.js';
 import type { CallResult, Failure } from '../../core/result.js';
 import type { Database, SqlValue, Statement } from '../../store/database.js';
 import type { Lease } from '../../store/lease.js';
-import type { CallLog } from '../../telemetry/call-log.js';
+import { type CallLog, stepOf } from '../../telemetry/call-log.js';
 import { outcomeUnknown } from '../outcome-unknown.js';
 import { pause } from '../pause.js';
 import { Repeat } from '../stage.js';
@@ -209,6 +209,7 @@ export class Journal {
       id: call.id,
       trace_id: call.traceId,
       parent_id: call.lineage?.parentId ?? null,
+      step: stepOf(call),
       skill: call.skillId,
       version: call.skill?.version ?? null,
       caller: ownerOf(call.caller),

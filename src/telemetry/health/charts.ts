@@ -34,7 +34,8 @@ export async function overviewOf(
   const now = Date.now();
   const window = windowOf(range, now);
   const totals = await source.byStep(window, ALL_SKILLS);
-  const failing = Object.entries(sumOf(totals).failing ?? {})
+  const sum = sumOf(totals);
+  const failing = Object.entries(sum.failing ?? {})
     .map(([key, failed]) => ({ id: key.slice(1), failed }))
     .filter(({ id, failed }) => failed > 0 && maySee(id))
     .sort((a, b) => b.failed - a.failed);
@@ -43,7 +44,12 @@ export async function overviewOf(
     return { id, calls: steps.map(({ calls }) => calls), failed: steps.map(({ failed }) => failed) };
   });
   const heat_map = await Promise.all(rows);
-  return { ...seriesOf(source, range, now, totals), heat_map, failing_skills: failing.length };
+  return {
+    ...seriesOf(source, range, now, totals),
+    heat_map,
+    failing_skills: failing.length,
+    nested_calls: sum.nested ?? 0,
+  };
 }
 
 function seriesOf({ basis }: RollupSource, range: Range, now: number, steps: Rollup[]): Series {

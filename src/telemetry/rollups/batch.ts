@@ -1,10 +1,13 @@
 import { MINUTE_MS } from '../../core/durations.js';
 import type { ErrorCode } from '../../core/errors.js';
 import type { Statement } from '../../store/database.js';
-import { addRollup, countCall, type Outcome, type Rollup, rollupIn } from './rollup.js';
+import { addRollup, addToTotal, countCall, type Outcome, type Rollup, rollupIn } from './rollup.js';
 
 /** Stands for all skills together, and for calls that named none. */
 export const ALL_SKILLS = '';
+
+/** Before a skill's id, for the calls that other skills made to it. No id starts so. */
+const NESTED = '>';
 
 export type Cell = [start: number, skill: string, rollup: Rollup];
 
@@ -24,7 +27,11 @@ export class Batch {
   count(call: Outcome, weight: 1 | -1 = 1): void {
     // Callers can make up any number of names.
     const named = call.version !== null || call.error_code === 'SKILL_UNAVAILABLE';
-    countCall(this.at(startOf(call.started_at, MINUTE_MS), named ? call.skill : ALL_SKILLS), call, weight);
+    countCall(
+      this.at(startOf(call.started_at, MINUTE_MS), cellKey(call, named ? call.skill : ALL_SKILLS)),
+      call,
+      weight,
+    );
   }
 
   add(cells: Cell[]): void {
@@ -47,6 +54,18 @@ export class Batch {
   statement(id: string): Statement {
     return { sql: 'INSERT INTO tally_batches (id, cells) VALUES (?, ?)', params: [id, JSON.stringify(this.cells())] };
   }
+}
+
+function cellKey({ step }: Outcome, skill: string): string {
+  return typeof step === 'string' ? NESTED + skill : skill;
+}
+
+/** Adds a cell to its skill's rollup and to that of all skills, at one step of time. */
+export function addToStep(steps: Batch, [start, key, rollup]: Cell): void {
+  const nested = key.startsWith(NESTED);
+  const skill = nested ? key.slice(NESTED.length) : key;
+  addToTotal(steps.at(start, ALL_SKILLS), skill, rollup, nested);
+  if (skill !== ALL_SKILLS) addRollup(steps.at(start, skill), rollup);
 }
 
 export function startOf(time: number, resolutionMs: number): number {

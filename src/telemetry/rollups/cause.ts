@@ -5,6 +5,9 @@ const CAUSE_CHARS = 200;
 /** The first form is a key of JSON, which stays. It is matched so that its closing quote opens nothing. */
 const QUOTED = /(?<=[{,] ?)("[a-z_]{1,30}"):|(?<![\p{L}\d])(["'`])(?:\\.|[^"'`\\])*\2(?![\p{L}\d])|“[^“”]*”/giu;
 
+/** Skillyard's own messages name a step or a skill so. Those names tell causes apart. */
+const NAMED = /((?<=\b(?:[Ss]tep|[Ii]ts call to|[Ii]ts fallback) )"[\w.:@^~-]{1,80}(?:\[\d+\])?")/;
+
 const FOLDS: [RegExp, string][] = [
   [/(?<![\w.+-])[\w.+-]+@[a-z][\w-]*\.[\w.-]*\w/gi, '<email>'],
   [/(https?:\/\/[^\s/]+\/)\S+/g, '$1…'],
@@ -19,9 +22,17 @@ const FOLDS: [RegExp, string][] = [
 
 /** An error message without the parts that differ from call to call. */
 export function foldMessage(message: string): string {
-  const unquoted = message.replace(QUOTED, (whole, key: string | undefined) => (key ? whole : '<text>'));
-  const folded = FOLDS.reduce((text, [pattern, mark]) => text.replace(pattern, mark), unquoted);
+  const folded = message
+    .split(NAMED)
+    // The items of one `for_each` step share a cause.
+    .map((part, at) => (at % 2 === 1 ? part.replace(/\[\d+\]/, '') : foldValues(part)))
+    .join('');
   return clip(folded, CAUSE_CHARS)
     .replace(/\p{Cs}|\p{Cc}/gu, '')
     .trim();
+}
+
+function foldValues(part: string): string {
+  const unquoted = part.replace(QUOTED, (whole, key: string | undefined) => (key ? whole : '<text>'));
+  return FOLDS.reduce((text, [pattern, mark]) => text.replace(pattern, mark), unquoted);
 }

@@ -1,8 +1,8 @@
 import type { Database, SqlValue, Statement } from '../../store/database.js';
 import { UNCOUNTED } from '../../store/migrations/009-insight.js';
-import { ALL_SKILLS, Batch, type Cell, mayBeRevised, startOf } from './batch.js';
+import { addToStep, Batch, type Cell, mayBeRevised, startOf } from './batch.js';
 import { RESOLUTIONS } from './resolutions.js';
-import { addRollup, addToTotal, OUTCOME, type Outcome, type Rollup, trimCauses } from './rollup.js';
+import { addRollup, OUTCOME, type Outcome, type Rollup, trimCauses } from './rollup.js';
 
 // One turn stays small, so that the writes which calls wait for get theirs in between.
 const TURN_ROWS = 1000;
@@ -85,9 +85,7 @@ async function sums(db: Database, minutes: Cell[]): Promise<Statement[]> {
     const steps = new Batch();
     for (const [minute, skill, rollup] of minutes) {
       const start = startOf(minute, ms);
-      if (start < now - keepMs) continue;
-      addToTotal(steps.at(start, ALL_SKILLS), skill, rollup);
-      if (skill !== ALL_SKILLS) addRollup(steps.at(start, skill), rollup);
+      if (start >= now - keepMs) addToStep(steps, [start, skill, rollup]);
     }
     for (const [start, rollups] of steps.byStart) {
       for (const stored of await readStored(db, ms, start, [...rollups.keys()]))

@@ -9,10 +9,12 @@ export interface Outcome extends VerdictColumns {
   version: string | null;
   duration_ms: number | null;
   replayed: number;
+  /** A text for a call that a skill made. Outcomes that were counted before the column was there lack it. */
+  step?: string | null;
 }
 
 export const OUTCOME =
-  'id, skill, started_at, version, duration_ms, error_code, error_message, degraded, replayed, verdict, cause_code, cause_fault';
+  'id, skill, started_at, version, duration_ms, error_code, error_message, degraded, replayed, verdict, cause_code, cause_fault, step';
 
 /** What some calls came to. It is plain JSON, and two of them add up. */
 export interface Rollup {
@@ -28,6 +30,8 @@ export interface Rollup {
   causes: Record<string, Cause>;
   /** In a rollup of all skills: failures, keyed by `@SKILL`. It spares the overview reading each skill's own. */
   failing?: Record<string, number>;
+  /** In a rollup of all skills: the calls that skills made, which its other figures leave out. */
+  nested?: number;
 }
 
 type Cause = [count: number, lastAt: number, callId: string];
@@ -67,8 +71,9 @@ export function countCall(rollup: Rollup, call: Outcome, weight: 1 | -1 = 1): vo
 }
 
 /** Adds one skill's rollup to that of all skills, which has neither versions nor causes. */
-export function addToTotal(total: Rollup, skill: string, part: Rollup): void {
-  addFigures(total, part);
+export function addToTotal(total: Rollup, skill: string, part: Rollup, nested: boolean): void {
+  if (nested) total.nested = (total.nested ?? 0) + part.calls;
+  else addFigures(total, part);
   addFailing(total, `@${skill}`, part.failed);
 }
 
@@ -77,6 +82,7 @@ export function addRollup(sum: Rollup, part: Rollup): void {
   for (const [version, [calls, failed]] of Object.entries(part.versions)) addVersion(sum, version, calls, failed);
   for (const [key, cause] of Object.entries(part.causes)) addCause(sum, key, cause);
   for (const [key, failed] of Object.entries(part.failing ?? {})) addFailing(sum, key, failed);
+  if (part.nested) sum.nested = (sum.nested ?? 0) + part.nested;
 }
 
 /** Bounds a rollup for storage: the rarest causes, and any taken back from among those, are kept by their code alone. */

@@ -2,18 +2,9 @@ import { type Owner } from '../../core/caller.js';
 import { firstIdAt } from '../../core/ids.js';
 import type { Database } from '../../store/database.js';
 import type { Basis } from '../insight-shapes.js';
-import { ALL_SKILLS, Batch, startOf } from './batch.js';
+import { ALL_SKILLS, addToStep, Batch, startOf } from './batch.js';
 import { coverOf, stepsOf, type Window } from './resolutions.js';
-import {
-  addRollup,
-  addToTotal,
-  countCall,
-  emptyRollup,
-  OUTCOME,
-  type Outcome,
-  type Rollup,
-  rollupIn,
-} from './rollup.js';
+import { addRollup, countCall, emptyRollup, OUTCOME, type Outcome, type Rollup, rollupIn } from './rollup.js';
 
 const PAGE_ROWS = 2000;
 const MAX_OWN_CALLS = 20_000;
@@ -75,14 +66,11 @@ export async function callerRollups(db: Database, owner: Owner, since: number): 
       return sums;
     },
     async byStep(window, skill) {
-      const batch = new Batch();
-      for (const call of within(window)) countCall(batch.at(startOf(call.started_at, window.stepMs), call.skill), call);
-      if (skill !== ALL_SKILLS) return stepsOf(window).map((start) => batch.at(start, skill));
-      return stepsOf(window).map((start) => {
-        const total = emptyRollup();
-        for (const [id, rollup] of batch.byStart.get(start) ?? []) addToTotal(total, id, rollup);
-        return total;
-      });
+      const [minutes, steps] = [new Batch(), new Batch()];
+      for (const call of within(window)) if (skill === ALL_SKILLS || call.skill === skill) minutes.count(call);
+      for (const [minute, key, rollup] of minutes.cells())
+        addToStep(steps, [startOf(minute, window.stepMs), key, rollup]);
+      return stepsOf(window).map((start) => steps.at(start, skill));
     },
   };
 }

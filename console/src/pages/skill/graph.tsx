@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Edge, SkillGraph } from '../../../../src/catalog/graph.js';
 import { path } from '../../api.js';
 import { link } from '../../place.js';
@@ -11,6 +12,8 @@ import { t } from '../../words.js';
 const BOX = { width: 190, height: 46 };
 const STEP = { x: 260, y: 62 };
 const MARGIN = 24;
+/** The room for arrows beside boxes that are stacked. */
+const GUTTER = 72;
 /** On each side. The table has the rest. */
 const MOST_EDGES_DRAWN = 30;
 
@@ -56,11 +59,22 @@ export function Graph({ reference }: { reference: string }): VNode {
 function Drawing({ graph }: { graph: SkillGraph }): VNode {
   const needs = graph.needs.slice(0, MOST_EDGES_DRAWN);
   const neededBy = graph.needed_by.slice(0, MOST_EDGES_DRAWN);
-  const spots = arrange(graph.skill, needs, neededBy);
-  const width = Math.max(...Array.from(spots.values(), ({ x }) => x)) + BOX.width + MARGIN * 2;
+  const frame = useRef<HTMLDivElement>(null);
+  const [room, setRoom] = useState(Infinity);
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(() => setRoom(frame.current?.clientWidth ?? Infinity));
+    observer.observe(frame.current as Element);
+    return () => observer.disconnect();
+  }, []);
+  const columns = arrange(graph.skill, needs, neededBy);
+  const wanted = Math.max(...Array.from(columns.values(), ({ x }) => x)) + BOX.width + MARGIN * 2;
+  const stacked = wanted > room;
+  const spots = stacked ? stack(columns) : columns;
+  const width = stacked ? Math.min(room, GUTTER + BOX.width * 2) : wanted;
+  const box = stacked ? { ...BOX, width: width - GUTTER } : BOX;
   const height = Math.max(...Array.from(spots.values(), ({ y }) => y)) + BOX.height + MARGIN;
   return (
-    <div class="graph">
+    <div class="graph" ref={frame}>
       <svg width={width} height={height}>
         <marker id="arrow" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="6" markerHeight="6" orient="auto">
           <path d="M0 0l8 4-8 4z" />
@@ -70,13 +84,13 @@ function Drawing({ graph }: { graph: SkillGraph }): VNode {
             key={keyOf(edge)}
             class={`edge ${edge.kind}`}
             marker-end="url(#arrow)"
-            d={curve(spots.get(edge.from) as Spot, spots.get(edge.to) as Spot)}
+            d={(stacked ? arc : curve)(spots.get(edge.from) as Spot, spots.get(edge.to) as Spot)}
           />
         ))}
         {Array.from(spots, ([node, { x, y }]) => {
           const [id = '', version] = node.split('@');
           return (
-            <foreignObject key={node} x={x} y={y} {...BOX}>
+            <foreignObject key={node} x={x} y={y} {...box}>
               <a
                 href={link(['skills', node, 'graph'])}
                 title={node}
@@ -115,6 +129,18 @@ function arrange(skill: string, needs: Edge[], neededBy: Edge[]): Map<string, Sp
       ),
     ),
   );
+}
+
+/** One box below another, in the order of the columns, for a screen that those do not fit. */
+function stack(columns: Map<string, Spot>): Map<string, Spot> {
+  const ordered = [...columns].sort(([, a], [, b]) => a.x - b.x || a.y - b.y);
+  return new Map(ordered.map(([node], row) => [node, { x: GUTTER, y: row * STEP.y }]));
+}
+
+function arc(from: Spot, to: Spot): string {
+  const [y1, y2] = [from.y + BOX.height * 0.7, to.y + BOX.height * 0.3];
+  const bend = Math.max(-12, GUTTER - 24 - Math.abs(y2 - y1) / 4);
+  return `M${GUTTER} ${y1}C${bend} ${y1} ${bend} ${y2} ${GUTTER} ${y2}`;
 }
 
 function curve(from: Spot, to: Spot): string {

@@ -84,7 +84,7 @@ function TopErrors({ errors }: { errors: ErrorGroup[] }): VNode {
       {errors.map((error) => (
         <li key={`${error.code} ${error.message}`}>
           <span>
-            {error.message}
+            {error.message || <span class="muted">{t('No message is kept for these.')}</span>}
             <small>
               <code>{error.code}</code> ·{' '}
               <a href={link(['calls', error.call_id])}>
