@@ -85,6 +85,9 @@ describe.skipIf(!CAN_BROWSE)('releases and search in Chromium', () => {
     await sees(member, 'Your own calls in 24 hours: 0, 0 failed');
     await goTo(member, 'skills/fx/health');
     await sees(member, 'Only your own calls are counted here.');
+    await goTo(member, 'overview');
+    await sees(member, 'Needs attention');
+    await sees(member, 'Only your own calls are counted here.');
   });
 
   test('a release warns of a secret with no grant or no value', async () => {

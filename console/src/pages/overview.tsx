@@ -24,6 +24,7 @@ export function Overview({ query }: { query: Record<string, string> }): VNode {
       <Await of={overview}>
         {(figures) => (
           <>
+            {figures.scope === 'own' && <p class="notice">{t('Only your own calls are counted here.')}</p>}
             <Traffic series={figures} />
             {figures.nested_calls > 0 && (
               <small>

@@ -6,6 +6,7 @@ import {
   type Submission,
 } from '../../../../src/extensions/market/submission.js';
 import { quote } from '../../command-lines.js';
+import { useKeptFilters } from '../../list-filters.js';
 import { link, type Place } from '../../place.js';
 import { useAllPages } from '../../requests.js';
 import { Code } from '../../ui/code.js';
@@ -54,6 +55,7 @@ export function Market({ rights, place: { parts, query } }: { rights: MarketRigh
 
 function Submissions({ query }: { query: Record<string, string> }): VNode {
   const { status, cursor } = query;
+  useKeptFilters('market', query);
   return (
     <>
       <div class="filters">
