@@ -54,7 +54,10 @@ export interface Built {
 }
 
 /** Lies beside a snapshot's files. */
-type Label = Pick<Compiled, 'entry' | 'warnings'>;
+interface Label extends Pick<Compiled, 'entry' | 'warnings'> {
+  /** The key of the installation that it uses, where it holds no links to that. */
+  installation?: string | undefined;
+}
 
 const FIND_AGAIN_MS = 4000;
 const PROGRAM_STARTS = ['#!', '\x7fELF'];
@@ -142,19 +145,33 @@ export class Builder {
     if (!existsSync(this.#options.stateDir)) openStateFolder(this.#options.dir);
     const release = cache.hold(digest);
     try {
-      const { entry, warnings } = this.#labelOf(digest) ?? (await this.#publish(source));
+      const { entry, warnings, installation } = this.#labelOf(digest) ?? (await this.#publish(source));
+      const holdPackages = (): (() => void) => (installation ? this.#installations.hold(installation) : () => {});
+      const releasePackages = holdPackages();
+      const packages = installation && join(this.#installations.pathOf(installation), 'node_modules');
       const retire = (): void => {
         release();
+        releasePackages();
         cache.retire(digest);
       };
       const path = join(cache.pathOf(digest), 'files');
       const pin = (): (() => void) => {
-        if (existsSync(join(path, entry))) return cache.hold(digest);
-        onLost();
-        return () => {};
+        const isWhole = existsSync(join(path, entry)) && (!packages || existsSync(packages));
+        const holds = isWhole ? [cache.hold(digest), holdPackages()] : [];
+        if (!isWhole) onLost();
+        return () => holds.forEach((unpin) => unpin());
       };
       return {
-        snapshot: { digest, sourceDigest, path, entry, python: source.python?.executable, pin },
+        snapshot: {
+          digest,
+          sourceDigest,
+          path,
+          entry,
+          packages,
+          origins: source.origins,
+          python: source.python?.executable,
+          pin,
+        },
         warnings,
         retire,
       };
@@ -194,7 +211,8 @@ export class Builder {
     try {
       const path = this.#snapshots.pathOf(digest);
       const label = JSON.parse(readFileSync(join(path, 'label.json'), 'utf8')) as Label;
-      return existsSync(join(path, 'files', label.entry)) ? label : undefined;
+      const installed = !label.installation || existsSync(this.#installations.pathOf(label.installation));
+      return installed && existsSync(join(path, 'files', label.entry)) ? label : undefined;
     } catch {
       return undefined;
     }
@@ -214,7 +232,10 @@ export class Builder {
         for (const [name, content] of files) await writeFile(join(root, name), content, { mode: modeOf(content) });
         if (plan) warnings.push(...(await this.#addDependencies(plan, root)));
         if (plan?.inspect) this.verdicts.set(digest, warnings);
-        await writeFile(join(draft, 'label.json'), JSON.stringify({ entry, warnings }));
+        await writeFile(
+          join(draft, 'label.json'),
+          JSON.stringify({ entry, warnings, installation: plan?.common ? plan.key : undefined }),
+        );
       });
     });
     const label = this.#labelOf(digest);
@@ -235,9 +256,11 @@ export class Builder {
           this.#inTurn(() => cache.publish(plan.key, (draft) => plan.install(draft, options))),
         );
       }
-      await mkdir(join(root, plan.folder));
-      // Hard links cost no space, and outlive the installation that they came from.
-      await linkTree(join(cache.pathOf(plan.key), plan.folder), join(root, plan.folder), () => true);
+      if (!plan.common) {
+        await mkdir(join(root, plan.folder));
+        // Hard links cost no space, and outlive the installation that they came from.
+        await linkTree(join(cache.pathOf(plan.key), plan.folder), join(root, plan.folder), () => true);
+      }
       return (await plan.inspect?.(cache.pathOf(plan.key))) ?? [];
     } finally {
       release();

@@ -6,7 +6,8 @@ import type { Compiled } from './compile.js';
 import type { DependencyPlan } from './dependency-plan.js';
 import type { InstallOptions } from './install-limits.js';
 import type { ScriptProject } from './install-scripts.js';
-import { PACKAGE } from './package-file.js';
+import { GATHERED } from './entry.js';
+import { PACKAGE, packageFileOf } from './package-file.js';
 import { type Files, SCRIPT } from './source.js';
 
 /** The packages that some code needs. */
@@ -15,6 +16,8 @@ export interface Dependencies {
   key: string;
   /** Where they lie, in an installation and in a snapshot. */
   folder: string;
+  /** They come from a workspace, whose many skills are spared a tree of links each. */
+  common?: boolean;
   install(draft: string, options: InstallOptions & ScriptProject): Promise<void>;
   /** The warnings that need a lockfile, where only the installation has one. */
   inspect?(installation: string): Promise<Problem[]>;
@@ -45,7 +48,7 @@ export async function translate(source: {
   return {
     ...compiled,
     warnings: [...warnings, ...ofScripts, ...compiled.warnings],
-    plan: plan && planPackages(plan, installScripts),
+    plan: plan && { ...planPackages(plan, installScripts), common: packageFileOf(files, PACKAGE)[GATHERED] === true },
   };
 }
 

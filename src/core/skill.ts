@@ -41,12 +41,16 @@ export type GrantedFolder = {
 /** An immutable copy of a skill's code, ready to run. */
 export interface Snapshot {
   readonly digest: string;
-  /** Of the skill's own files alone, so the same on every machine and under every version of Skillyard. */
+  /** Of the skill's files and the code that it shares alone, so the same on every machine and under every version of Skillyard. */
   readonly sourceDigest: string;
   /** Absolute. It holds only folders and plain files, and for Node a `package.json` among them. */
   readonly path: string;
   /** The file to import, relative to `path`. */
   readonly entry: string;
+  /** Where each file that was taken from the workspace really lies, relative to the skill's folder. */
+  readonly origins?: Readonly<Record<string, string>> | undefined;
+  /** A `node_modules` that many snapshots have in common. It is linked in only when a process starts. */
+  readonly packages?: string | undefined;
   /** The interpreter that Python code was built for. */
   readonly python?: string | undefined;
   /** Keeps the snapshot from being collected until the returned function is called. */

@@ -79,7 +79,7 @@ test('an export of the workspace is a skill, which follows edits to its helper',
   const [before, alone] = [await snapshotOf('price'), await snapshotOf('alone')];
   expect(readdirSync(before.path, { recursive: true }).join()).not.toMatch(/unused|types|dist/);
   await call('price', { n: -1 });
-  expect(logs.map(({ message }) => message).join()).toContain('packages/shared/src/money.ts:3');
+  expect(logs.map(({ message }) => message).join()).toContain('(../../../packages/shared/src/money.ts:3');
 
   rmSync(join(root, 'packages/shared/src'), { recursive: true });
   writeFiles(root, { 'packages/shared/src/money.ts': 'export const times = (a, b) => a + b;' });

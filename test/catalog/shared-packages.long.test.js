@@ -1,9 +1,9 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { runCli } from '../support/cli.js';
 import { makeProject, skill } from '../support/project.js';
-import { openProject } from '../support/runtime.js';
+import { OPERATOR, openProject } from '../support/runtime.js';
 import { startRegistry } from './registry.js';
 
 const json = JSON.stringify;
@@ -62,6 +62,15 @@ test.each(Object.keys(LOCKS))('installs once what is imported, as %s locked it',
   const { call, dir } = await openProject(makeProject(WORKSPACE, LOCKS[manager]), { longLived: false });
   for (const id of ['one', 'two']) expect(await call(id)).toMatchObject({ output: ['2.0.0', '1.0.0', '1.0.0'] });
   expect(readdirSync(join(dir, '.skillyard/dependencies')).filter((name) => !name.startsWith('.'))).toHaveLength(1);
+  expect(readdirSync(join(dir, '.skillyard/snapshots'), { recursive: true }).join()).not.toContain('node_modules');
+});
+
+test('installs again when the installation is deleted under a server', async () => {
+  await startRegistry(PACKAGES);
+  const { call, dir, runtime } = await openProject(makeProject(WORKSPACE, LOCKS.npm));
+  for (const id of ['one', 'two']) await runtime.skills.find(OPERATOR, id).code.prepare();
+  rmSync(join(dir, '.skillyard/dependencies'), { recursive: true });
+  expect(await call('one')).toMatchObject({ output: ['2.0.0', '1.0.0', '1.0.0'] });
 });
 
 test('a package carries them, and a stale lockfile is named', async () => {

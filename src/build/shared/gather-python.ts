@@ -5,6 +5,7 @@ import { MANIFEST } from '../../core/layout.js';
 import { leavesFolder, pythonEntryModule, SHARED_PYTHON_ENTRY, splitEntry } from '../entry.js';
 import { REQUIREMENTS } from '../requirements.js';
 import { admit, Refusal } from './boundary.js';
+import { isInside } from './disk.js';
 import type { Gathering } from './gathering.js';
 import { pythonImports, STANDARD_LIBRARY } from './python-imports.js';
 
@@ -32,7 +33,12 @@ export class PythonGatherer {
       const [, path, extras = ''] = LOCAL_LINE.exec(line) ?? [];
       if (path === undefined) continue;
       lines[at] = '';
-      await this.#addLocal(resolve(place.skill, path.replaceAll('\\', '/')), extras).catch((error: unknown) =>
+      // pip would start from wherever it is run, which is the skill's folder or the project's.
+      const [near = '', far = ''] = [place.skill, place.project].map((from) =>
+        resolve(from, path.replaceAll('\\', '/')),
+      );
+      const isFar = !place.disk.stat(near) && isInside(place.disk.root, far) && place.disk.stat(far);
+      await this.#addLocal(isFar ? far : near, extras).catch((error: unknown) =>
         this.#into.refuse(error, `The path ${quote(path)}`, REQUIREMENTS, at + 1),
       );
     }

@@ -1,3 +1,5 @@
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { messageOf, SkillError } from '../../core/errors.js';
 import type { Snapshot } from '../../core/skill.js';
 import { linkTree } from './file-tree.js';
@@ -13,6 +15,10 @@ export async function giveCode(
   try {
     await prepare?.();
     if (snapshot.path) await linkTree(snapshot.path, folder, running);
+    if (snapshot.packages && running()) {
+      mkdirSync(join(folder, 'node_modules'));
+      await linkTree(snapshot.packages, join(folder, 'node_modules'), running);
+    }
     if (!running()) throw new Error('it has ended');
     return folder;
   } catch (cause) {

@@ -1,5 +1,7 @@
+import { posix } from 'node:path';
 import { SharedProcessLost } from '../../core/call.js';
 import { SkillError } from '../../core/errors.js';
+import { MANIFEST } from '../../core/layout.js';
 import type { Issue, Thrown } from '../../core/messages.js';
 import type { Problem } from '../../core/problem.js';
 import type { Skill, Snapshot } from '../../core/skill.js';
@@ -16,13 +18,16 @@ export class LoadFailure extends SkillError {
 
   constructor(skill: Skill, snapshot: Snapshot, { message, stack }: Pick<Thrown, 'message' | 'stack'>) {
     const [, file, line] = (snapshot.python ? OWN_FILE_IN_TRACEBACK : OWN_FILE_IN_STACK).exec(stack ?? '') ?? [];
+    const name = file ?? snapshot.entry;
+    // Such a module is generated from the manifest's `entry`.
+    const isEntryKey = /(^|\/)skillyard(-entry\.mjs|_entry\.py)$/.test(name);
     const problem: Problem = {
       severity: 'error',
-      file: `${skill.folder}/${file ?? snapshot.entry}`,
-      ...(line && { line: Number(line) }),
+      file: posix.join(skill.folder, isEntryKey ? MANIFEST : (snapshot.origins?.[name] ?? name)),
+      ...(line && !isEntryKey && { line: Number(line) }),
       message: `The code does not load: ${sentence(message)}`,
     };
-    const where = line ? ` (${problem.file}:${line})` : '';
+    const where = problem.line ? ` (${problem.file}:${problem.line})` : '';
     super('SKILL_UNAVAILABLE', `"${skill.id}" does not load${where}: ${sentence(message)}`);
     this.problem = problem;
   }

@@ -2,6 +2,8 @@ import type { Call, Progress } from '../../core/call.js';
 import type { Log, LogLevel } from '../../core/log.js';
 import type { Fields } from '../channel/channel.js';
 import { ChannelViolation } from '../channel/frame-decoder.js';
+import type { Snapshot } from '../../core/skill.js';
+import { withRealFiles } from './real-files.js';
 import type { Death } from './death.js';
 import type { Redactor } from './redactor.js';
 
@@ -28,9 +30,17 @@ export class SkillOutput {
   readonly #onFlood: (death: Death) => void;
   readonly #logged = new Allowance(MIB, MIB / 8);
   readonly #received = new Allowance(FLOOD_BYTES, MIB);
+  readonly #origins: Snapshot['origins'];
   #warnedAt = -Infinity;
 
-  constructor(skillId: string, log: Log, redactor: Redactor, onFlood: (death: Death) => void) {
+  constructor(
+    skillId: string,
+    log: Log,
+    redactor: Redactor,
+    onFlood: (death: Death) => void,
+    origins?: Snapshot['origins'],
+  ) {
+    this.#origins = origins;
     this.#skillId = skillId;
     this.#log = log;
     this.#redactor = redactor;
@@ -87,7 +97,8 @@ export class SkillOutput {
 
   /** For Skillyard's own lines about this process, which are never dropped. */
   write(level: LogLevel, text: string, call?: Call): void {
-    const message = call?.invokerSecrets?.reduce((masked, secrets) => secrets.mask(masked), text) ?? text;
+    const masked = call?.invokerSecrets?.reduce((so, secrets) => secrets.mask(so), text) ?? text;
+    const message = withRealFiles(masked, this.#origins);
     this.#log({ level, message, skill: this.#skillId, ...(call && { call_id: call.id, trace_id: call.traceId }) });
   }
 

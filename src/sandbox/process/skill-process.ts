@@ -71,7 +71,13 @@ export class SkillProcess implements Tenant {
     this.guest = guest;
     this.#assignment = assignment;
     this.#outputBytes = settings().limits.output_bytes;
-    this.#output = new SkillOutput(skill.id, log, guest.redactor, (death) => guest.kill(death));
+    this.#output = new SkillOutput(
+      skill.id,
+      log,
+      guest.redactor,
+      (death) => guest.kill(death),
+      assignment.snapshot.origins,
+    );
     this.memory = new MemoryGauge(() => guest.confined.memoryShare());
     const { scratch, tree } = guest.confined;
     if (scratch && skill.manifest.isolation === 'shared')

@@ -114,6 +114,7 @@ async function packageOf(invocation: Invocation, source: string, sign: string | 
     return inScratch(async (scratch) => {
       const packed = await pack({
         folder,
+        projectDir: dir,
         out: join(scratch, 'package.tgz'),
         key,
         limits,
