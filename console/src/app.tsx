@@ -3,7 +3,9 @@ import { useEffect, useReducer, useState } from 'preact/hooks';
 import { type ApiError, keepToken, TOKEN_REFUSED } from './api.js';
 import { guardDoubleClicks } from './double-clicks.js';
 import { discardDrafts } from './drafts.js';
+import { returnAt } from './pages/account-return.js';
 import { SignIn } from './pages/sign-in.js';
+import { usePlace } from './place.js';
 import { Shell } from './shell.js';
 import { Loading } from './ui/states.js';
 import { Switches } from './ui/switches.js';
@@ -15,6 +17,7 @@ type Session = { viewer: Viewer } | { reason?: Error };
 export function App(): VNode {
   const [session, setSession] = useState<Session>();
   const [, redraw] = useReducer<number, void>((round) => round + 1, 0);
+  const place = usePlace();
 
   useEffect(guardDoubleClicks, []);
   useEffect(() => {
@@ -30,8 +33,9 @@ export function App(): VNode {
 
   if (!session) return <Loading />;
   const switches = <Switches onChange={() => redraw()} />;
-  if (!('viewer' in session)) {
-    return <SignIn reason={session.reason} switches={switches} onSignedIn={(viewer) => setSession({ viewer })} />;
+  if (!('viewer' in session) || (session.viewer.anonymous && returnAt(place))) {
+    const reason = 'reason' in session ? session.reason : undefined;
+    return <SignIn reason={reason} switches={switches} onSignedIn={(viewer) => setSession({ viewer })} />;
   }
   const signOut = (): void => {
     keepToken(undefined);

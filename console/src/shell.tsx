@@ -10,6 +10,7 @@ import { Catalog } from './pages/catalog.js';
 import { Market } from './pages/market/market.js';
 import { Overview } from './pages/overview.js';
 import { Secrets } from './pages/secrets.js';
+import { Servers } from './pages/servers.js';
 import { SkillPage } from './pages/skill/skill.js';
 import { Tokens } from './pages/tokens.js';
 import { useUnsettled } from './pages/unknown-outcomes.js';
@@ -112,6 +113,7 @@ function useSections({ parts: [shown] }: Place): Section[] {
   const approvals = useGet<{ items: PendingApproval[] }>(known ? 'v1/approvals' : undefined, 15_000);
   const market = useGet<MarketRights>(known ? 'v1/market' : undefined);
   const unsettled = useUnsettled(admin, shown === 'approvals');
+  const servers = useGet<{ items: unknown[] }>(known ? 'v1/servers' : undefined);
   const waiting = (approvals.data?.items.length ?? 0) + (unsettled.data?.items.length ?? 0);
   const sections: Section[] = [
     { name: 'overview', title: t('Overview'), open: known, page: ({ query }) => <Overview query={query} /> },
@@ -144,7 +146,14 @@ function useSections({ parts: [shown] }: Place): Section[] {
       listed: admin || Boolean(market.data?.may_submit || market.data?.may_review || market.data?.may_install),
       page: (place) => <Await of={market}>{(rights) => <Market rights={rights} place={place} />}</Await>,
     },
-    { name: 'secrets', title: t('Secrets'), open: known, page: () => <Secrets /> },
+    {
+      name: 'servers',
+      title: t('MCP servers'),
+      open: known,
+      listed: Boolean(servers.data?.items.length),
+      page: () => <Servers />,
+    },
+    { name: 'secrets', title: t('Secrets'), open: known, page: (place) => <Secrets place={place} /> },
     { name: 'tokens', title: t('Tokens'), open: admin, page: () => <Tokens /> },
     { name: 'audit', title: t('Audit log'), open: admin, page: ({ query }) => <Audit query={query} /> },
   ];

@@ -69,9 +69,10 @@ export class Access {
     const digest = hash('sha256', token);
     if (digest !== this.#adminDigest && token.startsWith(TOKEN_PREFIX)) this.#requireDatabase();
     const known = digest === this.#adminDigest ? ADMIN : this.#remembered.get(digest);
-    if (known && known.goodUntil > Date.now()) return callerOf(known, door);
+    const now = Date.now();
+    if (known && known.goodUntil > now) return this.#admit(known, door, now);
     return this.#identify(token, digest).then(
-      (identity) => callerOf(identity, door),
+      (identity) => this.#admit(identity, door, now),
       (error: unknown) => {
         if (error instanceof TokenRefused) {
           const actor = { id: error.user ?? 'anonymous', door };
@@ -95,6 +96,11 @@ export class Access {
   /** The JSON Web Key Set that verifies what `signToken` gives. */
   async publicKeys(): Promise<{ keys: object[] }> {
     return { keys: [(await this.#signer()).publicKey] };
+  }
+
+  #admit(identity: Identity, door: Door, now: number): Caller {
+    if (identity.tokenId) this.tokens.noteUse(identity.tokenId, now);
+    return callerOf(identity, door);
   }
 
   /** Nobody can revoke a token in a database that is lost. */

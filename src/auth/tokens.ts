@@ -11,6 +11,7 @@ import { requireKnownRoles } from './permissions.js';
 export const TOKEN_PREFIX = 'sky_';
 /** The revision of this topic rises with each revocation. */
 export const TOKENS_TOPIC = 'tokens';
+const RECORD_USE_EVERY_MS = 60_000;
 
 export interface TokenRequest {
   user: string;
@@ -28,6 +29,8 @@ export interface TokenRecord {
   status: 'active' | 'expired' | 'revoked';
   created_at: string;
   expires_at?: string;
+  /** It may be up to a minute before the true last use. */
+  last_used_at?: string;
   tenant?: string;
   label?: string;
 }
@@ -54,6 +57,7 @@ interface TokenRow {
   created_at: number;
   expires_at: number | null;
   revoked_at: number | null;
+  last_used_at: number | null;
 }
 
 export interface TokenDeps {
@@ -66,6 +70,9 @@ export interface TokenDeps {
 /** The project's API tokens. Only their digests are stored. */
 export class Tokens {
   readonly #deps: TokenDeps;
+  /** By id, when this process last recorded a token's use. */
+  readonly #recordedAt = new Map<string, number>();
+  #recording: Promise<unknown> | undefined;
   /** Set once the project can run calls, which needs the tokens first. */
   endCalls: EndCalls | undefined;
 
@@ -94,6 +101,7 @@ export class Tokens {
   /** Oldest first. */
   async list(caller: Caller): Promise<TokenRecord[]> {
     this.#deps.audit.requireAdmin(caller, 'list tokens');
+    await this.#recording;
     return (await this.#deps.db.read<TokenRow>('SELECT * FROM tokens ORDER BY created_at, id')).map(toRecord);
   }
 
@@ -122,6 +130,14 @@ export class Tokens {
     const { id, user, roles, tenant, status } = toRecord(row);
     if (status === 'active') return { id: user, roles, tenant, tokenId: id, goodUntil: row.expires_at ?? Infinity };
     throw new TokenRefused(status, `The token ${id} is ${status}. Ask the server's operator for a new one.`, user);
+  }
+
+  /** Writes at most once a minute for each token, and the request neither waits for that nor fails with it. */
+  noteUse(id: string, now: number): void {
+    if (now - (this.#recordedAt.get(id) ?? 0) < RECORD_USE_EVERY_MS) return;
+    this.#recordedAt.set(id, now);
+    const sql = 'UPDATE tokens SET last_used_at = ? WHERE id = ? AND coalesce(last_used_at, 0) < ?';
+    this.#recording = this.#deps.db.write([{ sql, params: [now, id, now] }]).catch(() => {});
   }
 
   #mint(actor: Caller, id: string, request: TokenRequest): { token: string; statements: Statement[] } {
@@ -169,6 +185,7 @@ function toRecord(row: TokenRow): TokenRecord {
     status: row.revoked_at !== null ? 'revoked' : expired ? 'expired' : 'active',
     created_at: new Date(row.created_at).toISOString(),
     ...(row.expires_at !== null && { expires_at: new Date(row.expires_at).toISOString() }),
+    ...(row.last_used_at !== null && { last_used_at: new Date(row.last_used_at).toISOString() }),
     ...(row.tenant !== null && { tenant: row.tenant }),
     ...(row.label !== null && { label: row.label }),
   };

@@ -13,7 +13,7 @@ const TOKEN = {
   roles: listOf(text),
   status: { enum: ['active', 'expired', 'revoked'] },
 };
-const TOKEN_EXTRAS = texts('expires_at tenant label');
+const TOKEN_EXTRAS = texts('expires_at last_used_at tenant label');
 const AUDIT_ENTRY = object(
   { ...texts('id at actor door action subject'), times: integer },
   { tenant: text, detail: { type: 'object' } },
@@ -41,13 +41,14 @@ export const ACCESS_OPERATIONS = [
       usage: 'token list',
       print: (tokens) =>
         listed(tokens, {
-          header: ['ID', 'USER', 'ROLES', 'STATUS', 'EXPIRES', 'LABEL'],
-          row: ({ id, user, roles, status, expires_at, label }) => [
+          header: ['ID', 'USER', 'ROLES', 'STATUS', 'EXPIRES', 'LAST USED', 'LABEL'],
+          row: ({ id, user, roles, status, expires_at, last_used_at, label }) => [
             id,
             user,
             roles.join(','),
             status,
             expires_at ?? 'never',
+            last_used_at ?? '-',
             label ?? '',
           ],
           none: 'There are no tokens.',

@@ -2,6 +2,7 @@ import { listOf, object, text } from '../schema/builders.js';
 import type { Grant } from '../secrets/grants.js';
 import { machineGains } from '../secrets/machine-rights.js';
 import type { SecretListing } from '../secrets/project-secrets.js';
+import type { Remark } from '../secrets/remarks.js';
 import { proposeSealing } from '../secrets/sealing/propose.js';
 import { operation } from './operation.js';
 
@@ -18,6 +19,7 @@ const SEALING = {
 } as const;
 const SESSION = { type: 'string', description: 'Narrows the value to the calls of one session.' } as const;
 const LIST = object({ items: listOf(object({ name: text })) });
+const USERS_NAMED = 3;
 const OWN = { identified: 'keep secrets of your own' };
 const BY_NAME = { argumentHelp: 'as in required_secrets', refusesRepeats: true } as const;
 
@@ -35,7 +37,7 @@ export const SECRET_OPERATIONS = [
       print: (listings) =>
         listings.length === 0
           ? { text: 'There are no secrets. "skillyard secret set NAME --skill ID" stores one.' }
-          : { rows: [['NAME', 'VALUES', 'GRANTED TO'], ...listings.map(rowOf)] },
+          : { rows: [['NAME', 'VALUES', 'GRANTED TO', 'USERS'], ...listings.map(rowOf)] },
     },
   }),
   operation({
@@ -45,10 +47,11 @@ export const SECRET_OPERATIONS = [
     input: { value: VALUE, skill: SKILL, ...SEALING },
     route: 'POST /v1/secrets/{name}',
     method: 'secrets.set',
-    run: async ({ secrets }, caller, { name, value, skill, host, unsealed }) => ({
-      ok: true as const,
-      ...shown(await (await secrets.ofProject()).set(caller, name, value, skill, { host, unsealed }), skill),
-    }),
+    async run({ secrets }, caller, { name, value, skill, host, unsealed }) {
+      const project = await secrets.ofProject();
+      const grants = await project.set(caller, name, value, skill, { host, unsealed });
+      return { ok: true as const, ...shown(grants, skill, await project.remarks(caller, name, skill)) };
+    },
   }),
   operation({
     name: 'grantSecret',
@@ -99,6 +102,7 @@ export const SECRET_OPERATIONS = [
     who: { admin: 'delete a secret of the project, a skill or another user' },
     input: {
       skill: { ...SKILL, description: "Deletes this skill's value and grant instead." },
+      keep_grant: { type: 'boolean', description: "Leaves that skill its grant, so that it gets the project's value." },
       user: { type: 'string', placeholder: 'id', description: "Deletes this user's values instead." },
       tenant: { type: 'string', placeholder: 'name', description: "That user's tenant." },
     },
@@ -106,7 +110,7 @@ export const SECRET_OPERATIONS = [
     method: 'secrets.delete',
     async run({ secrets }, caller, input) {
       const of = { skill: stated(input, 'skill'), user: stated(input, 'user'), tenant: stated(input, 'tenant') };
-      await (await secrets.ofProject()).delete(caller, input.name, of);
+      await (await secrets.ofProject()).delete(caller, input.name, of, { keepGrant: input.keep_grant });
     },
     command: {
       usage: 'secret delete <name>',
@@ -147,6 +151,14 @@ export const SECRET_OPERATIONS = [
       (await secrets.ofUsers()).delete(caller, input.name, stated(input, 'session_id')),
   }),
   operation({
+    name: 'listAccounts',
+    summary: 'List the OAuth accounts that your skills ask for, and whether each is connected',
+    who: OWN,
+    route: 'GET /v1/me/accounts',
+    answer: object({ items: listOf(object({ name: text, provider: text, state: text })) }),
+    run: async ({ secrets }, caller) => (await secrets.ofUsers()).accounts(caller),
+  }),
+  operation({
     name: 'connectAccount',
     summary: "Get the link that connects your account at a secret's OAuth provider",
     who: OWN,
@@ -170,10 +182,11 @@ interface Granted {
   grant: Grant | undefined;
   /** For a pattern: all that it gave, of which `grant` is the first. */
   grants?: Grant[];
+  remarks?: Remark[];
 }
 
-export function shown(grants: Grant[], ref: string | undefined): Granted {
-  return { grant: grants[0], ...(ref?.includes('*') && { grants }) };
+export function shown(grants: Grant[], ref: string | undefined, remarks: Remark[] = []): Granted {
+  return { grant: grants[0], ...(ref?.includes('*') && { grants }), ...(remarks.length > 0 && { remarks }) };
 }
 
 /** With `ref`, it proposes to seal what could be. */
@@ -193,14 +206,16 @@ function describeGrant({ name, skill, folder, hosts, dependencies, machine, seal
   return `Granted ${name} to ${skill} in ${folder}, which may reach ${hosts.join(', ') || 'no host'}${invokes}${uses}.${seal}`;
 }
 
-function rowOf({ name, values, users, grants }: SecretListing): string[] {
+function rowOf({ name, values, users, user_values, grants }: SecretListing): string[] {
   const levels = values.map(({ skill = 'project', source }) => `${skill} (${source})`);
   if (users > 0) levels.push(users === 1 ? '1 user' : `${users} users`);
+  const named = user_values.slice(0, USERS_NAMED).map(({ user, tenant }) => (tenant ? `${user} (${tenant})` : user));
+  if (users > USERS_NAMED) named.push('…');
   const skills = grants.map(
     ({ skill, folder, lapsed, sealed }) =>
       `${skill} in ${folder}${sealed ? ` (sealed to ${sealed.join(' and ')})` : ''}${lapsed ? ` (lapsed: ${lapsed})` : ''}`,
   );
-  return [name, levels.join(', ') || 'none', skills.join(', ') || 'none'];
+  return [name, levels.join(', ') || 'none', skills.join(', ') || 'none', named.join(', ')];
 }
 
 /** An empty value must not count as absent here, or a script's unset variable would delete a wider level's value. */

@@ -1,5 +1,5 @@
 import { matches } from '../auth/role-rules.js';
-import { type Caller, describeOwner, ownerOf, unassigned } from '../core/caller.js';
+import { type Caller, describeOwner, nameOf, ownerOf, unassigned } from '../core/caller.js';
 import { SkillError } from '../core/errors.js';
 import type { JsonObject } from '../core/json.js';
 import { parseRef } from '../core/skill-ref.js';
@@ -7,9 +7,10 @@ import type { Skill } from '../core/skill.js';
 import type { Statement } from '../store/database.js';
 import { dropGrants, type Grant, grantFor, lapseOf, readGrants, saveGrant } from './grants.js';
 import type { OpenSecretsDeps } from './lookup.js';
+import { type Remark, remarksOn } from './remarks.js';
 import { whyUnsealable } from './sealing/placeholder.js';
 import { dropUnusedSeal, type Sealing, saveSeal, sealFor } from './sealing/seals.js';
-import { IS_LIVE } from './store.js';
+import { IS_LIVE, type StoredSecret } from './store.js';
 import { checkName, ruleOf, sourceOf } from './value.js';
 
 /** All that is known of one name, but its values. */
@@ -19,6 +20,8 @@ export interface SecretListing {
   values: { skill?: string; source: string; updated_at?: string }[];
   /** How many users have a value of their own. */
   users: number;
+  /** One for each of those users, whatever sessions they have values for. */
+  user_values: { user: string; tenant?: string; source: 'store' | 'oauth'; updated_at: string }[];
   grants: (Omit<Grant, 'name'> & { lapsed?: string })[];
 }
 
@@ -36,7 +39,7 @@ export class ProjectSecrets {
     await catalog.verify();
     const listings = new Map<string, SecretListing>();
     const entry = (name: string): SecretListing => {
-      if (!listings.has(name)) listings.set(name, { name, values: [], users: 0, grants: [] });
+      if (!listings.has(name)) listings.set(name, { name, values: [], users: 0, user_values: [], grants: [] });
       return listings.get(name) as SecretListing;
     };
     for (const [name, { from, from_by_skill = {} }] of Object.entries(settings().secrets.names)) {
@@ -47,9 +50,13 @@ export class ProjectSecrets {
       const updated = new Date(updated_at).toISOString();
       entry(name).values.push({ ...(skill && { skill }), source: 'store', updated_at: updated });
     }
-    const sql = `SELECT name, COUNT(DISTINCT owner) AS users FROM secrets WHERE owner <> '' AND ${IS_LIVE} GROUP BY name`;
-    for (const { name, users } of await db.read<{ name: string; users: number }>(sql, [Date.now()])) {
-      entry(name).users = users;
+    const sql = `SELECT name, owner, min(kind) AS kind, max(updated_at) AS updated_at FROM secrets
+      WHERE owner <> '' AND ${IS_LIVE} GROUP BY name, owner ORDER BY owner`;
+    for (const { name, owner, kind, updated_at } of await db.read<StoredSecret>(sql, [Date.now()])) {
+      const { id: user, ...tenant } = nameOf(owner);
+      const source = kind === 'oauth' ? 'oauth' : 'store';
+      entry(name).user_values.push({ user, ...tenant, source, updated_at: new Date(updated_at).toISOString() });
+      entry(name).users++;
     }
     for (const grant of await readGrants(db)) {
       const { name, ...shown } = grant;
@@ -96,6 +103,12 @@ export class ProjectSecrets {
     return grants;
   }
 
+  /** What to tell an admin who has just set a value, for the project or for the skills of `ref`. */
+  async remarks(caller: Caller, name: string, ref: string | undefined): Promise<Remark[]> {
+    this.#deps.audit.requireAdmin(caller, 'list secrets');
+    return remarksOn(this.#deps, name, ref !== undefined);
+  }
+
   async grant(caller: Caller, name: string, ref: string | string[], sealing: Sealing = {}): Promise<Grant[]> {
     this.#deps.audit.requireAdmin(caller, 'grant a secret');
     checkName(name);
@@ -127,11 +140,12 @@ export class ProjectSecrets {
     );
   }
 
-  /** A skill loses its grant with its value, or it would silently go on with the project's. */
+  /** Without `keepGrant` a skill loses its grant with its value, or it would silently go on with the project's. */
   async delete(
     caller: Caller,
     name: string,
     of: { skill?: string | undefined; user?: string | undefined; tenant?: string | undefined },
+    { keepGrant = false }: { keepGrant?: boolean | undefined } = {},
   ): Promise<void> {
     const { audit, store } = this.#deps;
     audit.requireAdmin(caller, 'delete a secret of the project, a skill or another user');
@@ -143,6 +157,7 @@ export class ProjectSecrets {
     if (user === '' || (of.skill !== undefined && (!skill || user))) {
       throw new SkillError('INVALID_INPUT', 'Name one skill or one user, or neither for the value of the project.');
     }
+    if (keepGrant && !skill) throw new SkillError('INVALID_INPUT', 'Only a skill has a grant to keep. Add --skill.');
     const levels = isPattern(skill) ? skillsAmong(await store.ownedBy(''), name, skill) : [skill];
     const sql = 'DELETE FROM secrets WHERE owner IN (?, ?) AND name = ? RETURNING name';
     const owner = ownerOf({ id: user ?? '', tenant });
@@ -151,9 +166,10 @@ export class ProjectSecrets {
         user
           ? { sql, params: [owner, tenant ? owner : unassigned(user), name], required: true }
           : store.remove({ owner: '', session: '', skill: level, name }),
-        ...(level ? [dropGrants(name, level), dropUnusedSeal(name, level)] : []),
+        ...(level && !keepGrant ? [dropGrants(name, level), dropUnusedSeal(name, level)] : []),
         this.#audited(caller, 'deleted', name, {
           ...(level && { skill: level }),
+          ...(keepGrant && { kept_grant: true }),
           ...(user && { user }),
           ...(tenant && { user_tenant: tenant }),
         }),

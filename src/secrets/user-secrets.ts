@@ -1,8 +1,11 @@
 import { requireIdentity } from '../auth/permissions.js';
 import { type Caller, nameOf, ownerOf } from '../core/caller.js';
 import { SkillError } from '../core/errors.js';
+import { nearest } from '../core/nearest.js';
+import type { Skill } from '../core/skill.js';
 import type { Statement } from '../store/database.js';
 import type { OpenSecretsDeps } from './lookup.js';
+import { type Account, accountsOf } from './oauth/accounts.js';
 import { Flows } from './oauth/flows.js';
 import type { Tokens } from './oauth/provider.js';
 import type { Kind, Slot } from './store.js';
@@ -17,6 +20,8 @@ export interface OwnSecret {
   source: 'store' | 'oauth';
   updated_at: string;
   expires_at?: string;
+  /** A connection that must be made again. */
+  ended?: true;
 }
 
 /** What a caller does with values of its own. Nothing here gives a value back. */
@@ -30,14 +35,20 @@ export class UserSecrets {
   }
 
   async list(caller: Caller): Promise<OwnSecret[]> {
-    const rows = await this.#deps.store.ownedBy(keeperOf(caller));
-    return rows.map(({ name, session, kind, updated_at, expires_at }) => ({
-      name,
-      ...(session && { session_id: session }),
-      source: kind === 'oauth' ? 'oauth' : 'store',
-      updated_at: new Date(updated_at).toISOString(),
-      ...(expires_at !== null && { expires_at: new Date(expires_at).toISOString() }),
+    const { store, renewal } = this.#deps;
+    return (await store.ownedBy(keeperOf(caller))).map((row) => ({
+      name: row.name,
+      ...(row.session && { session_id: row.session }),
+      source: row.kind === 'oauth' ? 'oauth' : 'store',
+      updated_at: new Date(row.updated_at).toISOString(),
+      ...(row.expires_at !== null && { expires_at: new Date(row.expires_at).toISOString() }),
+      ...(row.kind === 'oauth' && renewal.hasEnded(row) && { ended: true }),
     }));
+  }
+
+  /** The OAuth accounts that the caller's skills ask for, connected or not. */
+  async accounts(caller: Caller): Promise<Account[]> {
+    return accountsOf(this.#deps, keeperOf(caller), this.#askersFor(caller));
   }
 
   async set(caller: Caller, name: string, value: unknown, sessionId?: string): Promise<void> {
@@ -82,18 +93,24 @@ export class UserSecrets {
     return row?.kind === 'oauth' ? renewal.accessToken(row).catch(() => undefined) : row && store.open(row);
   }
 
-  async #slotToFill(caller: Caller, name: string, sessionId: string | undefined): Promise<Slot> {
-    const { catalog, resolver, db } = this.#deps;
-    const slot = slotOf(caller, name, sessionId);
-    const isWanted = catalog
+  /** The versions that the caller may call, and that declare a secret. */
+  #askersFor(caller: Caller): Skill[] {
+    const { catalog, resolver } = this.#deps;
+    return catalog
       .entries()
-      .some(
-        ({ id, version, skill }) =>
-          skill?.manifest.required_secrets.includes(name) && resolver.find(caller, `${id}@${version}`),
+      .flatMap(({ id, version, skill }) =>
+        skill?.manifest.required_secrets.length && resolver.find(caller, `${id}@${version}`) ? skill : [],
       );
-    if (!isWanted) {
-      const message = `No skill that you may call has ${name} among its required_secrets. Letter case counts.`;
-      throw new SkillError('NOT_FOUND', message);
+  }
+
+  async #slotToFill(caller: Caller, name: string, sessionId: string | undefined): Promise<Slot> {
+    const { db } = this.#deps;
+    const slot = slotOf(caller, name, sessionId);
+    const wanted = new Set(this.#askersFor(caller).flatMap(({ manifest }) => manifest.required_secrets));
+    if (!wanted.has(name)) {
+      const [near] = nearest(name, wanted);
+      const hint = near ? `Did you mean ${near}?` : 'Letter case counts.';
+      throw new SkillError('NOT_FOUND', `No skill that you may call has ${name} among its required_secrets. ${hint}`);
     }
     const sql = `SELECT COUNT(*) AS others FROM secrets WHERE owner = ? AND expires_at > ? AND NOT (name = ? AND session = ?)`;
     const [row] = await db.read<{ others: number }>(sql, [slot.owner, Date.now(), name, slot.session]);

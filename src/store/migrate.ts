@@ -28,6 +28,7 @@ import { serverSessions } from './migrations/021-server-sessions.js';
 import { seals } from './migrations/022-seals.js';
 import { comparisons } from './migrations/023-comparisons.js';
 import { callFacts } from './migrations/024-call-facts.js';
+import { lastSeen } from './migrations/025-last-seen.js';
 
 /** A migration's place in this list is its number. A released one never changes. */
 export const migrationsFor = (settings: UpgradeSettings): string[][] => [
@@ -58,6 +59,7 @@ export const migrationsFor = (settings: UpgradeSettings): string[][] => [
   seals,
   comparisons,
   callFacts,
+  lastSeen,
 ];
 
 export const MIGRATIONS = migrationsFor(undefined);

@@ -82,7 +82,8 @@ export const ROUTE_RULES = {
   downloadByLink: { outcomes: open(404), subject: 'no-such-link' },
   deleteFile: { outcomes: only([]), subject: '{file}' },
 
-  listServers: { outcomes: admins() },
+  listServers: { outcomes: identified(200) },
+  compareServer: { outcomes: admins(404), subject: 'none' },
   listData: { outcomes: admins() },
   deleteData: { outcomes: admins(400), subject: 'spare' },
   keepData: { outcomes: admins(404), subject: 'spare' },
@@ -96,6 +97,7 @@ export const ROUTE_RULES = {
   // Only a secret that a skill of the caller's asks for.
   setOwnSecret: { outcomes: only(['member', 'admin']), subject: 'API_KEY', body: SECRET },
   deleteOwnSecret: { outcomes: identified(404), subject: 'OTHER_KEY' },
+  listAccounts: { outcomes: identified(200) },
   connectAccount: { outcomes: identified(404), subject: 'API_KEY' },
   confirmAccount: { outcomes: identified(400), subject: 'API_KEY', body: { code: 'unknown' } },
 };

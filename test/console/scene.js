@@ -35,11 +35,11 @@ export async function openScene(files, users) {
     runtime,
     tokens,
     url: server.url,
-    /** A tab of that user's, signed in by keyboard. Its test fails on any script error, policy violation or outside request. */
-    async visit(user, place, options) {
+    /** A tab of that user's, signed in by keyboard. Its test fails on any script error, policy violation or request to others than `provider`. */
+    async visit(user, place, { provider, ...options } = {}) {
       const context = await browser.newContext({ locale: 'en-GB', ...options });
       const page = await context.newPage();
-      const faults = watch(page, server.url);
+      const faults = watch(page, [server.url, provider ?? server.url]);
       onTestFinished(async () => {
         await context.close();
         expect(faults).toEqual([]);
@@ -98,17 +98,13 @@ export async function doubleClick(button) {
   }
 }
 
-function watch(page, url) {
+function watch(page, origins) {
   const faults = [];
   page.on('pageerror', (error) => faults.push(error.message));
   page.on('dialog', (dialog) => faults.push(`A script opened a dialog: ${dialog.message()}`));
   page.on('request', (request) => {
-    if (
-      !request
-        .url()
-        .replace(/^blob:/, '')
-        .startsWith(`${url}/`)
-    )
+    const url = request.url().replace(/^blob:/, '');
+    if (!origins.some((origin) => url.startsWith(`${origin}/`)))
       faults.push(`A request left the server: ${request.url()}`);
   });
   // The browser reports a violation of the policy here, as it does an answer such as 401.

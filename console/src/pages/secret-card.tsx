@@ -3,12 +3,15 @@ import type { SkillDetail } from '../../../src/core/listing.js';
 import type { SecretListing } from '../../../src/secrets/project-secrets.js';
 import type { CatalogEntry } from '../../../src/transports/http/console/wire.js';
 import { path, post, remove, withQuery } from '../api.js';
+import { callerName } from '../format.js';
 import { link } from '../place.js';
 import { useGet } from '../requests.js';
 import { Ask, Field, textOf } from '../ui/controls.js';
 import { Badge, Card, Facts, Names, When } from '../ui/layout.js';
 import { Await } from '../ui/states.js';
+import { Table } from '../ui/table.js';
 import { t } from '../words.js';
+import { UseProjectValue } from './secret-remarks.js';
 
 interface Props {
   secret: SecretListing;
@@ -17,7 +20,7 @@ interface Props {
   onChange: () => void;
 }
 
-export function SecretCard({ secret: { name, values, grants, users }, askers, onChange }: Props): VNode {
+export function SecretCard({ secret: { name, values, grants, users, user_values }, askers, onChange }: Props): VNode {
   const change = (verb: string, skill: string, host?: string[]): Promise<void> =>
     post(path`v1/secrets/${name}/${verb}`, { skill, host }).then(onChange);
   const revoke = (ref: string, warning?: string): VNode => (
@@ -30,30 +33,35 @@ export function SecretCard({ secret: { name, values, grants, users }, askers, on
       {warning && <p class="notice warn">{warning}</p>}
     </Ask>
   );
+  const ofProject = values.some(({ skill }) => !skill);
   const strays = grants.filter((grant) => !askers.some(({ folder }) => folder === grant.folder));
   return (
     <Card
       title={<code>{name}</code>}
-      actions={users > 0 && <Badge>{t('Users with their own value: {n}', { n: users })}</Badge>}
+      actions={askers.length === 0 && <Badge tone="warn">{t('No skill declares it')}</Badge>}
     >
       <div class="halves">
-        <ul class="lines" aria-label={t('Values')}>
+        <ul class="lines wrapping" aria-label={t('Values')}>
           {values.length === 0 && <li class="muted">{t('No value is stored.')}</li>}
           {values.map(({ skill, source, updated_at }) => (
             <li key={`${skill} ${source}`}>
               <span>
                 {skill ? t('Value for {skill}', { skill }) : t('Value of the project')}{' '}
                 <span class="muted">· {updated_at ? <When at={updated_at} /> : source}</span>
+                {skill && ofProject && <small>{t("It is used in place of the project's.")}</small>}
               </span>
               {source === 'store' && (
-                <Ask
-                  label={t('Delete')}
-                  tone="danger"
-                  title={t('Delete this value of {name}?', { name })}
-                  act={() => remove(withQuery(path`v1/secrets/${name}`, { skill })).then(onChange)}
-                >
-                  <p>{t('Calls that need it will fail. This cannot be undone.')}</p>
-                </Ask>
+                <div class="row">
+                  {skill && ofProject && <UseProjectValue name={name} skill={skill} onDone={onChange} />}
+                  <Ask
+                    label={t('Delete')}
+                    tone="danger"
+                    title={t('Delete this value of {name}?', { name })}
+                    act={() => remove(withQuery(path`v1/secrets/${name}`, { skill })).then(onChange)}
+                  >
+                    <p>{t('Calls that need it will fail. This cannot be undone.')}</p>
+                  </Ask>
+                </div>
               )}
             </li>
           ))}
@@ -102,7 +110,53 @@ export function SecretCard({ secret: { name, values, grants, users }, askers, on
           ))}
         </ul>
       </div>
+      {users > 0 && (
+        <details>
+          <summary>{t('Users with their own value: {n}', { n: users })}</summary>
+          <UserValues name={name} values={user_values} onChange={onChange} />
+        </details>
+      )}
     </Card>
+  );
+}
+
+function UserValues(props: { name: string; values: SecretListing['user_values']; onChange: () => void }): VNode {
+  const { name, values, onChange } = props;
+  return (
+    <Table
+      rows={values}
+      rowKey={({ user, tenant }) => JSON.stringify([user, tenant])}
+      columns={[
+        {
+          title: t('User'),
+          class: 'wide',
+          cell: ({ user, tenant, source }) => (
+            <>
+              {callerName({ caller: user, tenant })} {source === 'oauth' && <Badge>OAuth</Badge>}
+            </>
+          ),
+        },
+        { title: t('Updated'), class: 'extra muted', cell: ({ updated_at }) => <When at={updated_at} /> },
+        {
+          title: t('Actions'),
+          class: 'actions',
+          cell: ({ user, tenant }) => (
+            <Ask
+              label={t('Remove')}
+              tone="danger"
+              title={t('Remove the {name} of {user}?', { name, user: callerName({ caller: user, tenant }) })}
+              act={() => remove(withQuery(path`v1/secrets/${name}`, { user, tenant })).then(onChange)}
+            >
+              <p>
+                {t(
+                  "Their calls then use the skill's or the project's value, or fail if there is none. This cannot be undone.",
+                )}
+              </p>
+            </Ask>
+          ),
+        },
+      ]}
+    />
   );
 }
 

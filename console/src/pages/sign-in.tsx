@@ -1,12 +1,14 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import { keepToken } from '../api.js';
+import { usePlace } from '../place.js';
 import { useAction } from '../requests.js';
 import { Code } from '../ui/code.js';
 import { Field, textOf } from '../ui/controls.js';
 import { Failure } from '../ui/states.js';
 import { fetchViewer, type Viewer } from '../viewer.js';
 import { t } from '../words.js';
+import { returnAt, ReturnBeforeSignIn } from './account-return.js';
 
 interface Props {
   reason: Error | undefined;
@@ -16,6 +18,7 @@ interface Props {
 
 export function SignIn({ reason, switches, onSignedIn }: Props): VNode {
   const action = useAction();
+  const back = returnAt(usePlace());
   const field = useRef<HTMLInputElement>(null);
   useEffect(() => field.current?.focus(), []);
 
@@ -45,6 +48,7 @@ export function SignIn({ reason, switches, onSignedIn }: Props): VNode {
           <img src="console/icon.svg" alt="" />
           Skillyard
         </h1>
+        {back && <ReturnBeforeSignIn back={back} />}
         <Field label={t('Token')} hint={t('Kept in this tab only, until you close it or sign out.')}>
           <input ref={field} name="token" type="password" autocomplete="off" required />
         </Field>

@@ -1,4 +1,4 @@
-import type { VNode } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { TokenRecord as Token, TokenCalls } from '../../../src/auth/tokens.js';
 import { path, post } from '../api.js';
@@ -44,10 +44,13 @@ export function Tokens(): VNode {
               {
                 title: t('User'),
                 class: 'wide',
-                cell: ({ user, id, label }) => (
+                cell: (token) => (
                   <>
-                    <strong>{user}</strong>
-                    <small class="clip">{[label, id].filter(Boolean).join(' · ')}</small>
+                    <strong>{token.user}</strong>
+                    <small class="clip">{[token.label, token.id].filter(Boolean).join(' · ')}</small>
+                    <small class="compact">
+                      {t('Last used')}: {lastUse(token)}
+                    </small>
                   </>
                 ),
               },
@@ -55,6 +58,11 @@ export function Tokens(): VNode {
               {
                 title: t('Status'),
                 cell: ({ status }) => <Badge tone={status === 'active' ? 'good' : 'plain'}>{names[status]}</Badge>,
+              },
+              {
+                title: t('Last used'),
+                class: 'extra muted',
+                cell: lastUse,
               },
               { title: t('Created'), class: 'extra muted', cell: ({ created_at }) => <When at={created_at} /> },
               {
@@ -122,6 +130,10 @@ function CallLinks({ title, ids }: { title: string; ids: string[] }): VNode | nu
       </ul>
     </section>
   );
+}
+
+function lastUse({ last_used_at }: Token): ComponentChildren {
+  return last_used_at ? <When at={last_used_at} /> : t('No record');
 }
 
 function activeThenNewest(a: Token, b: Token): number {

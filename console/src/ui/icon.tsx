@@ -6,6 +6,7 @@ const PATHS = {
   calls: 'M4 6h9M8 12h9M12 18h8',
   approvals: 'M12 3l8 3v6c0 4-3 7.5-8 9-5-1.5-8-5-8-9V6zM9 12l2 2 4-4',
   market: 'M12 3l8 4.5v9L12 21l-8-4.5v-9zM4 7.5l8 4.5 8-4.5M12 12v9',
+  servers: 'M4 5h16v6H4zM4 13h16v6H4zM8 8h.01M8 16h.01',
   secrets: 'M5 11h14v9H5zM8 11V8a4 4 0 018 0v3',
   tokens: 'M11 12a4 4 0 10-8 0 4 4 0 008 0h10v4M17 12v3',
   audit: 'M6 3h9l4 4v14H6zM10 12h5M10 16h5',

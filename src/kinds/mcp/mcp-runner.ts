@@ -9,7 +9,8 @@ import type { Skill } from '../../core/skill.js';
 import { unlessCancelled } from '../../sandbox/pool/unless-cancelled.js';
 import { timedOut } from '../../sandbox/process/failures.js';
 import type { KindRunner, RunnerContext } from '../kind.js';
-import { compareTool } from './compare-tool.js';
+import { changeOf, compareTool } from './compare-tool.js';
+import { saveComparison } from './comparisons.js';
 import type { Connection } from './connection.js';
 import { listServer } from './listing.js';
 import { installedVersions } from './local/package-command.js';
@@ -95,6 +96,7 @@ export class McpRunner implements KindRunner {
     if (isRemote && !required_secrets.every((name) => secrets?.values[name])) return [];
     // A local server that does not start is reported by `tryLoad`.
     const listed = await this.#try(skill, secrets).catch((error: unknown) => (isRemote ? messageOf(error) : undefined));
+    if (Array.isArray(listed)) await saveComparison(this.#context.db, skill, changeOf(skill, listed));
     return listed === undefined
       ? []
       : compareTool(skill, typeof listed === 'string' ? (secrets?.mask(listed) ?? listed) : listed);

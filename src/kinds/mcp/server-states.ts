@@ -1,38 +1,91 @@
-import { nameOf } from '../../core/caller.js';
+import { isAdmin } from '../../auth/permissions.js';
+import { type Caller, nameOf, ownerOf } from '../../core/caller.js';
 import type { ErrorCode } from '../../core/errors.js';
 import { groupBy } from '../../core/maps.js';
 import { formatPackage, type McpServer } from '../../core/mcp-tool.js';
+import type { Skill } from '../../core/skill.js';
+import type { Account } from '../../secrets/oauth/accounts.js';
+import { readComparisons, type ToolChange } from './comparisons.js';
 import type { ImportedServer, ServersOptions } from './servers.js';
-import { SessionStore } from './sessions/session-store.js';
+import { type SessionRow, SessionStore } from './sessions/session-store.js';
 
 /** The failures that mean that a server did not start, or did not last. */
 const DOWN = new Set<unknown>(['SKILL_UNAVAILABLE', 'SECRET_MISSING', 'PROCESS_CRASHED', 'PROCESS_OOM']);
+/** How `Endpoint` words a failure of the connection. The call log keeps no details to tell it by. */
+const UNREACHABLE = /^(Skillyard could not connect|The connection) to |^\S+ answered (401|5\d\d) /;
+const UNAUTHORIZED = /(^|: )\S+ answered 401 /;
 
+/** A server as one caller sees it. Anyone but an admin sees only their own tools, sessions and calls. */
 export interface ServerState {
   prefix: string;
-  source: string;
+  /** For an admin, like the `mcp` key of a manifest. */
+  source?: string;
   tools: number;
-  /** `failed`: it does not run, and its last call found it unable to. */
-  state: 'running' | 'stopped' | 'failed';
+  skills: string[];
+  /**
+   * `failed`: it does not run, and its last call found it unable to.
+   * `needs_sign_in`: the caller's `account` is not connected, has ended, or was refused by the server.
+   */
+  state: 'running' | 'stopped' | 'failed' | 'needs_sign_in';
   error?: string;
+  /** The secret that holds each user's OAuth token. */
+  account?: string;
   /** Its processes, or connections if it is remote, on every node. One that callers share has no user. */
   sessions: { user?: string; tenant?: string; started_at: string }[];
+  /** The tools that differed from their import at the last comparison. */
+  changed_tools: { skill: string; change: ToolChange }[];
+  compared_at?: string;
 }
 
-export async function statesOf(servers: ImportedServer[], options: ServersOptions): Promise<ServerState[]> {
+interface LastCall {
+  started_at: number;
+  error_code: ErrorCode | null;
+  error_message: string | null;
+}
+
+export async function statesOf(
+  servers: ImportedServer[],
+  caller: Caller,
+  options: ServersOptions,
+): Promise<ServerState[]> {
+  if (servers.length === 0) return [];
   await options.flushLog();
-  const live = groupBy(await new SessionStore(options).live(), ({ server }) => server);
+  const owner = ownerOf(caller);
+  const visible = (await new SessionStore(options).live()).filter(
+    (session) => isAdmin(caller) || ['', owner].includes(session.caller),
+  );
+  const live = groupBy(visible, ({ server }) => server);
+  const accounts = await (await options.secrets.ofUsers()).accounts(caller);
+
   const stateOf = async ({ prefix, name, tools }: ImportedServer): Promise<ServerState> => {
-    const sessions = (live.get(name) ?? []).map(({ caller, started_at }) => {
-      const { id, tenant } = nameOf(caller);
-      return { ...(id && { user: id }), ...(tenant && { tenant }), started_at: new Date(started_at).toISOString() };
-    });
-    const error = sessions.length > 0 ? undefined : await lastFailure(tools, options);
-    const state = sessions.length > 0 ? 'running' : error === undefined ? 'stopped' : 'failed';
-    const source = sourceOf(tools[0].manifest.mcp?.server as McpServer);
-    return { prefix, source, tools: tools.length, state, ...(error !== undefined && { error }), sessions };
+    const server = tools[0].manifest.mcp?.server as McpServer;
+    const sessions = (live.get(name) ?? []).map(shownSession);
+    const account = accounts.find((each) => tools[0].manifest.required_secrets.includes(each.name));
+    const [own, comparisons] = await Promise.all([lastCall(tools, options, owner), readComparisons(options.db, tools)]);
+    const last = isAdmin(caller) ? await lastCall(tools, options) : own;
+    const signIn = account && needsSignIn(account, own);
+    // A remote server's session outlives the server, so it proves nothing.
+    const error = signIn || (sessions.length > 0 && !('url' in server)) ? undefined : failureOf(last, server, account);
+    const comparedAt = Math.max(0, ...comparisons.map(({ compared_at }) => compared_at));
+    return {
+      prefix,
+      ...(isAdmin(caller) && { source: sourceOf(server) }),
+      tools: tools.length,
+      skills: tools.map(({ id }) => id),
+      state: signIn ? 'needs_sign_in' : error !== undefined ? 'failed' : sessions.length > 0 ? 'running' : 'stopped',
+      ...(error !== undefined && { error }),
+      ...(account && { account: account.name }),
+      sessions,
+      changed_tools: comparisons.flatMap(({ skill, difference }) => (difference ? { skill, change: difference } : [])),
+      ...(comparedAt > 0 && { compared_at: new Date(comparedAt).toISOString() }),
+    };
   };
   return Promise.all(servers.map(stateOf));
+}
+
+function shownSession({ caller, started_at }: SessionRow): ServerState['sessions'][number] {
+  const { id, tenant } = nameOf(caller);
+  return { ...(id && { user: id }), ...(tenant && { tenant }), started_at: new Date(started_at).toISOString() };
 }
 
 function sourceOf(server: McpServer): string {
@@ -40,10 +93,21 @@ function sourceOf(server: McpServer): string {
   return 'url' in server ? server.url.replace(/[?#].*/, '') : `exec:${server.exec}`;
 }
 
-async function lastFailure(tools: ImportedServer['tools'], { db }: ServersOptions): Promise<string | undefined> {
-  const sql = `SELECT error_code, error_message FROM calls
-    WHERE id = (SELECT max(id) FROM calls WHERE skill IN (${tools.map(() => '?').join()}))`;
-  const ids = tools.map(({ id }) => id);
-  const [last] = await db.read<{ error_code: ErrorCode | null; error_message: string | null }>(sql, ids);
-  return DOWN.has(last?.error_code) ? (last?.error_message ?? '') : undefined;
+function needsSignIn({ state, connected_at = '', has_value }: Account, own: LastCall | undefined): boolean {
+  if (state !== 'connected') return !has_value;
+  return UNAUTHORIZED.test(own?.error_message ?? '') && (own?.started_at ?? 0) >= Date.parse(connected_at);
+}
+
+function failureOf(last: LastCall | undefined, server: McpServer, account: Account | undefined): string | undefined {
+  const message = last?.error_message ?? '';
+  // One user's lack of an account says nothing about the server.
+  if (account && (UNAUTHORIZED.test(message) || message.includes(`/${account.name}/connect`))) return undefined;
+  return DOWN.has(last?.error_code) || ('url' in server && UNREACHABLE.test(message)) ? message : undefined;
+}
+
+async function lastCall(tools: Skill[], { db }: ServersOptions, owner?: string): Promise<LastCall | undefined> {
+  const whose = owner === undefined ? [] : [owner];
+  const sql = `SELECT started_at, error_code, error_message FROM calls WHERE id =
+    (SELECT max(id) FROM calls WHERE skill IN (${tools.map(() => '?').join()})${whose.length > 0 ? ' AND caller = ?' : ''})`;
+  return (await db.read<LastCall>(sql, [...tools.map(({ id }) => id), ...whose]))[0];
 }

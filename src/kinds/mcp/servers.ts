@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import type { SkillResolver } from '../../catalog/skill-resolver.js';
-import { type Caller, operator } from '../../core/caller.js';
+import { type Caller, operator, ownerOf } from '../../core/caller.js';
+import { SkillError } from '../../core/errors.js';
 import { SKILLS } from '../../core/layout.js';
 import type { Log } from '../../core/log.js';
 import { groupBy } from '../../core/maps.js';
@@ -62,8 +63,38 @@ export class Servers {
     return (this.#offers ??= import('./offers.js').then(({ Offers }) => new Offers(this.#options)));
   }
 
-  async states(): Promise<ServerState[]> {
-    return (await import('./server-states.js')).statesOf(this.#servers(), this.#options);
+  /** The servers of which the caller may call a tool. */
+  async states(caller: Caller): Promise<ServerState[]> {
+    const { resolver } = this.#options;
+    const visible = this.#servers().flatMap((server): ImportedServer[] => {
+      const [first, ...rest] = server.tools.filter(({ id }) => resolver.find(caller, id));
+      return first ? [{ ...server, tools: [first, ...rest] }] : [];
+    });
+    return (await import('./server-states.js')).statesOf(visible, caller, this.#options);
+  }
+
+  /** Asks a server for its tools, with the admin's own account, and records which differ from their import. */
+  async compare(admin: Caller, prefix: string): Promise<ServerState> {
+    const { runners, secrets } = this.#options;
+    const tools = this.#servers().flatMap((server) => (server.prefix === prefix ? server.tools : []));
+    if (tools.length === 0)
+      throw new SkillError('NOT_FOUND', 'There is no such MCP server. "skillyard servers" lists them.');
+    const began = Date.now();
+    let why: string | undefined;
+    for (const tool of tools) {
+      const granted = await secrets.withoutCaller(tool, ownerOf(admin));
+      const lacking = tool.manifest.required_secrets.find((name) => !granted?.values[name]);
+      if (lacking) {
+        why ??= `"${tool.id}" cannot have the secret ${lacking}. Grant it and set it, or connect your account.`;
+        continue;
+      }
+      await runners.tryLoad(tool, granted);
+      const [problem] = await runners.problemsOf(tool, granted);
+      why ??= problem?.message;
+    }
+    const state = (await this.states(admin)).find((each) => each.prefix === prefix);
+    if (state && Date.parse(state.compared_at ?? '') >= began) return state;
+    throw new SkillError('SKILL_UNAVAILABLE', why ?? 'The server listed no tools. Try again.');
   }
 
   #servers(): ImportedServer[] {

@@ -1,7 +1,9 @@
 import { hash, randomBytes } from 'node:crypto';
 import type { Settings } from '../../config/settings.js';
 import type { OAuthProvider } from '../../config/settings/sections/secrets.js';
+import { describeOwner } from '../../core/caller.js';
 import { messageOf, SkillError } from '../../core/errors.js';
+import type { Log } from '../../core/log.js';
 import type { Database } from '../../store/database.js';
 import type { Sealed, Slot, Store } from '../store.js';
 import { ruleOf } from '../value.js';
@@ -11,8 +13,12 @@ const FLOW_MS = 600_000;
 
 type FlowRow = Omit<Sealed, 'skill' | 'kind'>;
 
+/** Why a provider's redirect connected nothing. It is the `cause` in the error's details. */
+export type FlowFailure = 'expired' | 'declined' | 'refused' | 'other_provider' | 'no_token';
+
 interface FlowDeps {
   db: Database;
+  log: Log;
   settings: () => Settings;
 }
 
@@ -53,16 +59,26 @@ export class Flows {
     error?: string;
     iss?: string;
   }): Promise<{ name: string; code: string }> {
-    const { db } = this.#deps;
+    const { db, log } = this.#deps;
     const spend = 'UPDATE oauth_flows SET state = NULL WHERE state = ? AND expires_at > ? RETURNING *';
     const params = [hash('sha256', query.state ?? ''), Date.now()];
     const row = (await db.write<FlowRow>([{ sql: spend, params }]))?.[0];
-    if (!row) throw notConnected('This link is unknown, has been used or has expired.');
-    if (!query.code) throw notConnected(`The provider gave no access (${errorCode(query.error)}).`);
+    if (!row) throw notConnected('This link is unknown, has been used or has expired.', { cause: 'expired' });
+    const { name } = row;
+    const failure = (cause: FlowFailure, message: string): SkillError => {
+      // A browser is told only the cause, and these are the operator's to mend.
+      if (cause !== 'declined')
+        log({ level: 'warn', message: `Cannot connect ${name} for ${describeOwner(row.owner)}: ${message}` });
+      return notConnected(message, { cause, name });
+    };
+    if (!query.code) {
+      const cause = query.error === 'access_denied' ? 'declined' : 'refused';
+      throw failure(cause, `The provider gave no access (${errorCode(query.error)}).`);
+    }
 
     const slot = { ...row, skill: '' };
     const provider = this.#provider(row.name);
-    if (isFromAnother(provider, query.iss)) throw notConnected('The answer came from another provider.');
+    if (isFromAnother(provider, query.iss)) throw failure('other_provider', 'The answer came from another provider.');
     const grant = {
       grant_type: 'authorization_code',
       code: query.code,
@@ -72,7 +88,7 @@ export class Flows {
     const tokens = await withClientSecret(provider, this.#store)
       .then((client) => requestTokens(client, grant))
       .catch((error: unknown) => {
-        throw notConnected(messageOf(error));
+        throw failure('no_token', messageOf(error));
       });
     const code = randomBytes(8).toString('hex');
     const sql = 'UPDATE oauth_flows SET sealed = ?, confirmation = ? WHERE owner = ? AND name = ? AND sealed = ?';
@@ -100,6 +116,6 @@ export class Flows {
   }
 }
 
-function notConnected(cause: string): SkillError {
-  return new SkillError('INVALID_INPUT', `${cause} Nothing was connected; start again to get a new link.`);
+function notConnected(why: string, details: { cause?: FlowFailure; name?: string } = {}): SkillError {
+  return new SkillError('INVALID_INPUT', `${why} Nothing was connected; start again to get a new link.`, { details });
 }

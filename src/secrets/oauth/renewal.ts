@@ -46,6 +46,17 @@ export class Renewal {
     throw new Unavailable('source_failed', "Its provider did not renew your token. Skillyard's log says why.");
   }
 
+  /** Whether only connecting again can give a token. */
+  hasEnded(row: Sealed): boolean {
+    try {
+      const { refresh, expiresAt = Infinity } = this.#open(row);
+      return Date.now() >= expiresAt && !(refresh && ruleOf(this.#deps.settings(), row.name).oauth);
+    } catch (error) {
+      if (error instanceof Unavailable) return true;
+      throw error;
+    }
+  }
+
   /** A token that the provider has replaced must reach the database. */
   async settle(): Promise<void> {
     await Promise.allSettled(this.#running.values());

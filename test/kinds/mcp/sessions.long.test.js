@@ -19,7 +19,7 @@ test('each caller has one process for all tools, and is told when it was lost', 
   expect(first.map(({ degraded }) => degraded)).toEqual([undefined, undefined, undefined]);
   expect((await call('notes-peek')).output.data.count).toBe(3);
   expect((await call('notes-add', {}, as('operator', 'acme'))).output.text).toBe('1');
-  expect(await runtime.servers.states()).toMatchObject([
+  expect(await runtime.servers.states(OPERATOR)).toMatchObject([
     { prefix: 'notes', tools: 9, state: 'running', sessions: [{ user: 'operator' }, { tenant: 'acme' }] },
   ]);
 
@@ -37,7 +37,7 @@ test('each caller has one process for all tools, and is told when it was lost', 
     dir,
     notebookFiles(() => ({ limits: { memory_mb: 256 } })),
   );
-  await vi.waitFor(async () => expect((await runtime.servers.states())[0].state).toBe('stopped'), SLOW);
+  await vi.waitFor(async () => expect((await runtime.servers.states(OPERATOR))[0].state).toBe('stopped'), SLOW);
   await vi.waitFor(() => expect(runtime.skills.find(OPERATOR, 'notes-add').manifest.limits.memory_mb).toBe(256), SLOW);
   await expectRestart();
   await runtime.close();
@@ -49,7 +49,7 @@ test('a server lasts for 30 idle minutes, and the idlest gives way at the limit'
   const { call, runtime } = await openProject(makeProject(notebook({ limits: { processes: 2 } })), {
     longLived: false,
   });
-  const usersOf = async () => (await runtime.servers.states())[0].sessions.map(({ user }) => user);
+  const usersOf = async () => (await runtime.servers.states(OPERATOR))[0].sessions.map(({ user }) => user);
   for (const user of ['ann', 'bob', 'ann', 'cy']) await call('notes-add', {}, as(user));
   expect(await usersOf()).toEqual(['ann', 'cy']);
 
@@ -122,7 +122,7 @@ test('a server that does not start says why, and a listing never speaks of an un
     code: 'SKILL_UNAVAILABLE',
     message: expect.stringMatching(/status 2.*no licence/),
   });
-  expect(await runtime.servers.states()).toMatchObject([
+  expect(await runtime.servers.states(OPERATOR)).toMatchObject([
     { state: 'failed', error: expect.stringContaining('no licence') },
   ]);
   const { error } = await call('silent');

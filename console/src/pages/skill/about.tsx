@@ -10,7 +10,9 @@ import { Badge, Card, Facts, Names } from '../../ui/layout.js';
 import { Markdown } from '../../ui/markdown.js';
 import { Empty } from '../../ui/states.js';
 import { t } from '../../words.js';
+import { ServerOf } from '../servers.js';
 import { type FormField, fieldsOf } from './form-fields.js';
+import { Permissions } from './permissions.js';
 
 export function About({ skill }: { skill: SkillDetail }): VNode {
   const { readme, manual, input_schema, output_schema, examples = [] } = skill;
@@ -18,6 +20,7 @@ export function About({ skill }: { skill: SkillDetail }): VNode {
     <div class="main-aside">
       <div class="stack">
         {!skill.kind && <Empty title={t('Its manifest does not load')} />}
+        {skill.kind === 'code' && <ServerOf id={skill.id} />}
         {readme && (
           <Card title="README.md">
             <Markdown text={readme} />
@@ -55,41 +58,6 @@ export function About({ skill }: { skill: SkillDetail }): VNode {
         </Card>
       </div>
     </div>
-  );
-}
-
-function Permissions({ skill }: { skill: SkillDetail }): VNode {
-  const { side_effect, network_policy, required_secrets = [], dependencies = [], emits = [], limits } = skill;
-  const { programs = [], filesystem, folder_paths, isolation } = skill;
-  const folders = Object.entries(filesystem?.folders ?? {}).map(([name, access]) =>
-    `${name}: ${access === 'write' ? t('read and write') : t('read')} ${folder_paths?.[name] ?? ''}`.trim(),
-  );
-  const seals = Object.entries(skill.sealed_secrets ?? {}).map(([name, hosts]) => `${name}: ${hosts.join(', ')}`);
-  const shared = isolation === 'shared' ? t('Shared by all callers') : t('Apart for each caller');
-  return (
-    <Card title={t('Permissions')}>
-      <Facts
-        facts={[
-          [
-            t('Effects'),
-            <Badge tone={side_effect ? 'warn' : 'good'}>{side_effect ? t('May change things') : t('Read only')}</Badge>,
-          ],
-          [t('Hosts'), <Names names={network_policy?.allowed_hosts ?? []} none={t('No network')} />],
-          [t('Secrets'), <Names names={required_secrets} none={t('None')} />],
-          [t('Sealed to'), seals.length > 0 && <Names names={seals} none="" />],
-          [t('May call'), <Names names={dependencies} none={t('None')} />],
-          [t('Emits'), emits.length > 0 && <Names names={emits} none="" />],
-          [t('Files'), skill.filesystem?.scratch ? t('Its own, and a scratch folder') : t('Reads its own')],
-          [t('Folders'), folders.length > 0 && <Names names={folders} none="" />],
-          [t('Lasting data'), filesystem?.data && shared],
-          [t('Programs'), programs.length > 0 && <Names names={programs} none="" />],
-          [t('Processes'), isolation && shared],
-          [t('Memory'), skill.kind === 'code' && `${limits?.memory_mb} MB`],
-          [t('Approval'), skill.approval_required && t('A person approves each call')],
-          [t('Anonymous'), skill.auth_required && t('Refused')],
-        ]}
-      />
-    </Card>
   );
 }
 

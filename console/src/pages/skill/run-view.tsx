@@ -11,6 +11,7 @@ import { Empty, Failure } from '../../ui/states.js';
 import { StoredFiles } from '../../ui/stored-file.js';
 import { useViewer } from '../../viewer.js';
 import { t } from '../../words.js';
+import { MissingAccounts } from '../accounts.js';
 import type { LiveCall } from './live-call.js';
 
 export function RunView({ call, id }: { call: LiveCall; id: string }): VNode {
@@ -112,6 +113,7 @@ function Result({ result, resent }: { result: CallResult; resent: boolean | unde
       {error && (!waiting || error.code !== 'APPROVAL_REQUIRED' || 'same_as_unsettled' in error.details) && (
         <p class={`notice ${waiting ? 'warn' : 'bad'}`}>{error.message}</p>
       )}
+      <MissingAccounts error={error} />
       {degraded && <p class="notice warn mono">{exactJson(degraded)}</p>}
       {result.repairs?.map(({ path, message }) => (
         <p key={path} class="notice">

@@ -32,13 +32,21 @@ async function set(
     throw new UsageError('Give the value on stdin. Other users and your shell history can see an argument.');
   }
   const value = await (process.stdin.isTTY ? askUnseen() : readPiped());
-  const granted = await invocation.withRuntime(async ({ secrets }) =>
-    (await secrets.ofProject()).set(invocation.caller, name, value, skill, { host, unsealed }),
-  );
-  invocation.terminal.result({ ok: true, name, ...shown(granted, skill) }, () =>
+  const { granted, remarks } = await invocation.withRuntime(async ({ secrets }) => {
+    const project = await secrets.ofProject();
+    return {
+      granted: await project.set(invocation.caller, name, value, skill, { host, unsealed }),
+      remarks: await project.remarks(invocation.caller, name, skill),
+    };
+  });
+  const next =
+    remarks[0]?.kind === 'undeclared' ? '' : ` "skillyard secret grant ${name} --skill ID" gives it to a skill.`;
+  const stored =
     granted.length > 0
       ? `Stored ${name}. ${describeGrants(granted, whyUnsealable(value.trim()) ? undefined : skill)}`
-      : `Stored ${name} for the project. "skillyard secret grant ${name} --skill ID" gives it to a skill.`,
+      : `Stored ${name} for the project.${next}`;
+  invocation.terminal.result({ ok: true, name, ...shown(granted, skill, remarks) }, () =>
+    [stored, ...remarks.map(({ message }) => message)].join('\n'),
   );
 }
 

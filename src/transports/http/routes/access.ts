@@ -1,7 +1,7 @@
-import { SkillError } from '../../../core/errors.js';
+import { asSkillError, SkillError } from '../../../core/errors.js';
 import { METADATA_PATH, publicOrigin } from '../challenge.js';
 import { ok } from '../reply.js';
-import type { Route } from '../route.js';
+import type { Reply, Route } from '../route.js';
 import { listOf, object, text } from '../../../schema/builders.js';
 
 /** What identity and OAuth providers, and their clients, ask for without a token. */
@@ -19,9 +19,11 @@ export const ACCESS_ROUTES: Route[] = [
       error: { type: 'string', description: 'Why the provider gave no code.' },
       iss: { type: 'string', description: 'The provider that answers.' },
     },
-    answers: { 200: object({ name: text, code: text, message: text }) },
-    async handle({ runtime, query }) {
-      const { name, code } = await (await runtime.secrets.ofUsers()).callback(query);
+    answers: { 200: object({ name: text, code: text, message: text }), 303: object({ location: text }) },
+    async handle({ runtime, request, query }) {
+      const receiving = (await runtime.secrets.ofUsers()).callback(query);
+      if (request.headers.accept?.includes('text/html')) return toConsole(receiving);
+      const { name, code } = await receiving;
       const message = `To finish, send this code with your own token to POST /v1/me/secrets/${name}/confirm. Give it to nobody: whoever made the link could use it to act with your account.`;
       return ok({ name, code, message });
     },
@@ -38,6 +40,23 @@ export const ACCESS_ROUTES: Route[] = [
   metadataRoute('', 'describeApiProtection'),
   metadataRoute('/mcp', 'describeMcpProtection'),
 ];
+
+/**
+ * The console confirms with its user's token. The outcome goes after the `#`, which reaches no server or log, and the
+ * address is relative, so that it holds under a proxy's path prefix.
+ */
+async function toConsole(receiving: Promise<{ name: string; code: string }>): Promise<Reply> {
+  const outcome = await receiving.then(
+    ({ name, code }) => ({ account: name, code }),
+    (error: unknown) => {
+      const { cause, name = '' } = asSkillError(error).details as { cause?: string; name?: string };
+      if (cause === undefined) throw error;
+      return { account: name, failure: cause };
+    },
+  );
+  const location = `../../#/secrets?${new URLSearchParams(outcome).toString()}`;
+  return { status: 303, body: { location }, headers: { location } };
+}
 
 function metadataRoute(resource: string, operation: string): Route {
   return {
