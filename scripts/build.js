@@ -71,7 +71,7 @@ writeCodeCache(resolve('dist/bin/program.js'));
 const methodNames = JSON.stringify(OPERATIONS.flatMap(({ method }) => method ?? []));
 writeFileSync('dist/transports/library/method-names.js', `export const METHOD_NAMES = ${methodNames};\n`);
 
-for (const folder of ['guest', 'sandbox']) {
+for (const folder of ['authoring', 'guest', 'sandbox']) {
   cpSync(`src/${folder}/python`, `dist/${folder}/python`, {
     recursive: true,
     filter: (path) => !/\.ts$|__pycache__/.test(path),

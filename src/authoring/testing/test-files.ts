@@ -4,17 +4,25 @@ import { build } from 'esbuild';
 import * as z from 'zod';
 import { SHARED } from '../../build/entry.js';
 import { type Files, SCRIPT } from '../../build/source.js';
+import type { JsonObject } from '../../core/json.js';
 import { MANIFEST } from '../../core/layout.js';
 import type { Counters } from './coverage.js';
 import { caseOf } from './examples.js';
 import { asFile, type Fixture } from './fixture.js';
 import { Script } from './network/script.js';
+import { CONFTEST, PYTHON_TEST, pythonRun } from './python-tests.js';
 import type { TestCase } from './report.js';
 import type { Subject } from './subjects.js';
 import type { Outcome, TestProject } from './test-project.js';
 
+/** The code of a skill that runs one test file, and the input to call it with. */
+export interface TestRun {
+  files: Files;
+  entry: string;
+  input: JsonObject;
+}
+
 const TEST_FILE = /^test(\/[^/]+)?(?<!\.d)\.[cm]?[jt]s$|\.test\.[cm]?[jt]s$/;
-const PYTHON_TEST = /(^|\/)(test(_[^/]*)?|[^/]*_test)\.py$/;
 const OTHER_RUNNER = /\b(?:from|require\(|import\(?)\s*['"](vitest|@jest\/globals|mocha|ava)['"]/;
 const TESTING_IMPORT = /(\b(?:from|require\(|import\(?)\s*)['"]skillyard\/testing['"]/g;
 const [ENTRY, RUNNER, TESTING] = ['skillyard-entry.mjs', 'skillyard-runner.mjs', 'skillyard-testing.cjs'];
@@ -35,23 +43,24 @@ const ranTests = z.array(
 export async function runTestFiles(project: TestProject, subject: Subject, counters: Counters): Promise<TestCase[]> {
   const cases: TestCase[] = [];
   let files: Files | undefined;
-  for (const [file, bytes] of subject.files) {
-    if (file === subject.manifest.entry || file.startsWith(`${SHARED}/`)) continue;
-    if (PYTHON_TEST.test(file)) cases.push(skipped(file, 'Python test files are not run.'));
-    if (!TEST_FILE.test(file)) continue;
-    const runner = OTHER_RUNNER.exec(bytes.toString())?.[1];
-    if (runner) {
-      cases.push(skipped(file, `It is written for ${runner}. Only node:test runs here.`));
-      continue;
-    }
-    files ??= await withTestKit(counters.files);
+  const runFile = async (file: string, run: TestRun): Promise<void> => {
     const script = new Script({}, subject.files);
-    const outcome = await project.session(
-      fixtureFor(file, subject, files),
-      { intercept: counters.intercept },
-      (session) => session.call({ skill: subject.manifest.id, input: {} }, script),
+    const outcome = await project.session(fixtureFor(run, subject), { intercept: counters.intercept }, (session) =>
+      session.call({ skill: subject.manifest.id, input: run.input }, script),
     );
     cases.push(...casesOf(file, outcome, script));
+  };
+  for (const [file, bytes] of subject.files) {
+    if (file === subject.manifest.entry || file.startsWith(`${SHARED}/`)) continue;
+    if (PYTHON_TEST.test(file)) {
+      const run = pythonRun(file, subject);
+      if (typeof run === 'string') cases.push({ name: file, kind: 'file', ok: false, message: run, duration_ms: 0 });
+      else await runFile(file, run);
+    } else if (TEST_FILE.test(file)) {
+      const runner = OTHER_RUNNER.exec(bytes.toString())?.[1];
+      if (runner) cases.push(skipped(file, `It is written for ${runner}. Only node:test runs here.`));
+      else await runFile(file, scriptRun(file, (files ??= await withTestKit(counters.files))));
+    }
   }
   return cases;
 }
@@ -59,8 +68,15 @@ export async function runTestFiles(project: TestProject, subject: Subject, count
 /** Those that are run, and whose imports are therefore needed. */
 export function testFilesIn(files: Files): string[] {
   const runs = (file: string, bytes: Buffer): boolean =>
-    PYTHON_TEST.test(file) || (TEST_FILE.test(file) && !OTHER_RUNNER.test(bytes.toString()));
+    PYTHON_TEST.test(file) || CONFTEST.test(file) || (TEST_FILE.test(file) && !OTHER_RUNNER.test(bytes.toString()));
   return [...files].flatMap(([file, bytes]) => (runs(file, bytes) ? [file] : []));
+}
+
+function scriptRun(file: string, files: Files): TestRun {
+  const code = `import { runTests } from './${RUNNER}';
+export default () => runTests(() => import(${JSON.stringify(`./${file}`)}));
+`;
+  return { files: new Map(files).set(ENTRY, Buffer.from(code)), entry: ENTRY, input: {} };
 }
 
 async function withTestKit(own: Files): Promise<Files> {
@@ -81,7 +97,7 @@ async function bundle(module: string, format: 'esm' | 'cjs'): Promise<Buffer> {
   return Buffer.from(outputFiles[0]?.contents ?? []);
 }
 
-function fixtureFor(file: string, { folder, manifest }: Subject, files: Files): Fixture {
+function fixtureFor({ files, entry }: TestRun, { folder, manifest }: Subject): Fixture {
   const { id, version, description, network_policy, filesystem, limits } = manifest;
   const host = {
     id,
@@ -91,16 +107,13 @@ function fixtureFor(file: string, { folder, manifest }: Subject, files: Files): 
     // Tests make their own folders for the mock context.
     filesystem: { scratch: [filesystem.scratch, filesystem.data, filesystem.folders].some(Boolean) },
     programs: manifest.programs,
-    entry: ENTRY,
+    entry,
     side_effect: false,
     timeout_ms: TIMEOUT_MS,
     retry_policy: { max_attempts: 1 },
     limits: { memory_mb: Math.min(limits.memory_mb + RUNNER_MB, 65_536), calls_per_process: 1 },
   };
-  const entry = `import { runTests } from './${RUNNER}';
-export default () => runTests(() => import(${JSON.stringify(`./${file}`)}));
-`;
-  const all = new Map(files).set(MANIFEST, asFile(host)).set(ENTRY, Buffer.from(entry));
+  const all = new Map(files).set(MANIFEST, asFile(host));
   return { folders: new Map([[folder, all]]), real: [] };
 }
 
