@@ -169,7 +169,8 @@ describe.skipIf(!CAN_BROWSE)('the rule table editor', () => {
     for (const rule of [amounts, countries]) await sees(rule, 'Is this one value, or several?');
     await press(amounts, 'Split into 1500 | 9999');
     await press(countries, 'Split into KP | IR | SY');
-    await press(amounts, 'Add another');
+    await isFocused(countries.getByRole('textbox', { name: 'Value 3' }));
+    await amounts.getByRole('textbox', { name: 'Value 2' }).press('Enter');
     await page.keyboard.type('5,000');
     await press(amounts, 'Keep as one: 5000');
     await press(countries, 'Add another');

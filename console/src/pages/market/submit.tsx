@@ -24,6 +24,9 @@ import { readStatement, StatementForm, type TypedStatement } from './statement-f
 
 type Way = 'upload' | 'rules' | 'yaml';
 
+/** Past this, the form is slow to draw, so a table opens as YAML. */
+const MAX_RULES_IN_FORM = 100;
+
 interface Typed extends TypedStatement {
   way: Way;
   rules: Draft;
@@ -189,9 +192,11 @@ function Summary({ remarks, onShow }: { remarks: Remark[]; onShow: () => void })
 
 function typedOf(from: EditableTable | undefined): Typed {
   const goal = from?.latency_goal_ms ?? from?.manifest?.latency_goal_ms;
+  const draft = from?.manifest && draftOf(from.manifest);
+  const suitsForm = draft && draft.rules.length <= MAX_RULES_IN_FORM;
   return {
-    way: from ? (from.manifest ? 'rules' : 'yaml') : 'upload',
-    rules: from?.manifest ? draftOf(from.manifest) : emptyDraft(),
+    way: from ? (suitsForm ? 'rules' : 'yaml') : 'upload',
+    rules: draft ?? emptyDraft(),
     yaml: from?.text ?? '',
     purpose: from?.purpose ?? '',
     owner: from?.owner ?? '',

@@ -2,7 +2,7 @@ import { useEffect, useRef, useState } from 'preact/hooks';
 import type { JsonObject } from '../../../../../src/core/json.js';
 import type { TableCheck } from '../../../../../src/extensions/market/editable-table.js';
 import type { SubmissionDetail } from '../../../../../src/extensions/market/submission.js';
-import { get, path, post } from '../../../api.js';
+import { ApiError, get, LostReply, path, post } from '../../../api.js';
 import { t } from '../../../words.js';
 import type { Remark, WrittenTable } from './write-manifest.js';
 
@@ -19,7 +19,7 @@ export function useCheck(table: Table | undefined): { remarks: Remark[]; now: ()
   const latest = useRef(table);
   latest.current = table;
   const now = async (): Promise<Remark[]> => {
-    const found = table ? remarksOf(await post('v1/market/checks', { manifest: manifestOf(table) }), table) : [];
+    const found = table ? remarksOf(await askServer(table), table) : [];
     if (latest.current === table) setRemarks(found);
     return found;
   };
@@ -56,6 +56,13 @@ export function failuresOf({ report }: SubmissionDetail, table: WrittenTable): R
     }),
     ...problems.map(({ message, fix = '' }) => ({ place: 'table', message: `${message} ${fix}` })),
   ].map((remark) => ({ ...remark, severity: 'error' }));
+}
+
+/** A check changes nothing, so a lost reply leaves nothing in doubt. */
+function askServer(table: Table): Promise<TableCheck> {
+  return post<TableCheck>('v1/market/checks', { manifest: manifestOf(table) }).catch((error: unknown) => {
+    throw error instanceof LostReply ? new ApiError(t('The server does not answer. Check that it is running.')) : error;
+  });
 }
 
 function remarksOf({ problems, out_of_reach }: TableCheck, table: Table): Remark[] {

@@ -82,6 +82,11 @@ export function ValueList(props: {
     const replaces = value.trim() === '' || (selectionStart === 0 && selectionEnd === value.length);
     put(replaces ? at : at + 1, Number(replaces), added);
   };
+  const addOnEnter = (event: KeyboardEvent, at: number): void => {
+    if (event.key !== 'Enter' || event.isComposing || !(event.target instanceof HTMLInputElement)) return;
+    event.preventDefault();
+    put(at + 1, 0, [newItem()]);
+  };
 
   return (
     <div class="value-list">
@@ -90,7 +95,12 @@ export function ValueList(props: {
         const parts = choicesOf(column) ? undefined : partsOf(item, numeric);
         const whole = numeric ? asOneNumber(item.text) : item.text;
         return (
-          <div key={item.key} data-key={item.key} class={parts ? 'unsure' : undefined}>
+          <div
+            key={item.key}
+            data-key={item.key}
+            class={parts ? 'unsure' : undefined}
+            onKeyDown={(event) => addOnEnter(event, at)}
+          >
             <Value
               column={column}
               place={item.key}

@@ -101,7 +101,7 @@ export class WrittenTable {
   #rules(): Json {
     const { kept, rules, outputs, otherwise } = this.#draft;
     const fallback = this.#part('default', ['rules', 'default'], () =>
-      this.#values(otherwise, outputs, 'default', ['rules', 'default'], isBlank(otherwise)),
+      this.#values(otherwise, outputs, 'default', ['rules', 'default'], isBlank(otherwise, outputs)),
     );
     const isShort = Array.isArray(kept.rules) && fallback === undefined;
     const table = rules.map((rule, at) => this.#rule(rule, isShort ? ['rules', at] : ['rules', 'table', at]));
@@ -122,7 +122,7 @@ export class WrittenTable {
     const { inputs, outputs } = this.#draft;
     // An example of a refusal may leave out what is required, and has no output.
     const given = kept?.error === undefined ? inputs : inputs.map((column) => ({ ...column, required: false }));
-    const unstated = kept !== undefined && kept.output === undefined && isBlank(output);
+    const unstated = kept !== undefined && kept.output === undefined && isBlank(output, outputs);
     const expected = matchesAll(this.#draft) ? [] : outputs;
     return this.#part(key, path, () =>
       defined({
@@ -233,8 +233,8 @@ export class WrittenTable {
   }
 }
 
-function isBlank({ cells, json = '' }: Values): boolean {
-  return [json, ...Object.values(cells)].every((text) => !text.trim());
+function isBlank({ cells, json = '' }: Values, columns: Column[]): boolean {
+  return [json, ...columns.map(({ key }) => cells[key] ?? '')].every((text) => !text.trim());
 }
 
 function isBounds(value: Json | undefined): value is JsonObject {
