@@ -47,6 +47,12 @@ export function featureSuite(makeDir) {
     expect(await until(async () => (await call(1, 'keyed')).output)).toEqual({ length: 12 });
     const firsts = await Promise.all([one, other].map(({ access }) => access.tokens.createFirstAdmin()));
     expect(firsts.filter(Boolean)).toHaveLength(1);
+    await one.access.authenticate(firsts.find(Boolean), 'http');
+    await until(async () => (await other.access.tokens.list(OPERATOR))[0].last_used_at);
+    await (await one.secrets.ofUsers()).set({ ...user, roles: ['admin'], tenant: 'east' }, 'SHOP_KEY', 'of-one-user');
+    const secrets = await other.secrets.ofProject();
+    expect(await secrets.list(OPERATOR)).toMatchObject([{ user_values: [{ user: 'user1', tenant: 'east' }] }]);
+    expect(await secrets.remarks(OPERATOR, 'SHOP_KEY')).toMatchObject([{ skill: 'keyed' }, { users: 1 }]);
     await one.releases.disable(OPERATOR, 'keyed');
     await until(async () => (await call(1, 'keyed')).error?.code === 'SKILL_UNAVAILABLE');
 
