@@ -16,7 +16,7 @@ const TOKEN = {
 const TOKEN_EXTRAS = texts('expires_at last_used_at tenant label');
 const AUDIT_ENTRY = object(
   { ...texts('id at actor door action subject'), times: integer },
-  { tenant: text, detail: { type: 'object' } },
+  { ...texts('tenant token token_label'), detail: { type: 'object' } },
 );
 
 /** No operation makes a token: a model that held an admin's could make a second identity to approve its own calls. */
@@ -81,14 +81,25 @@ export const ACCESS_OPERATIONS = [
     summary: 'Show who changed, approved or was refused what',
     who: { admin: 'read the audit log' },
     input: {
-      actor: { type: 'string', placeholder: 'id', description: 'Only what this caller did.' },
-      tenant: { type: 'string', placeholder: 'name', description: 'With an actor: only in this tenant.' },
-      action: {
+      actor: {
         type: 'string',
-        placeholder: 'name',
-        description: 'One action, such as token.revoked, or a family, such as token.',
+        placeholder: 'text',
+        description: "Part of a caller's id, in any letter case. In double quotes, a filter's text must match exactly.",
       },
-      subject: { type: 'string', placeholder: 'id', description: 'Only entries about this skill, call or token.' },
+      tenant: { type: 'string', placeholder: 'name', description: 'Only what callers in this tenant did.' },
+      action: { type: 'string', placeholder: 'text', description: 'Part of an action, such as token or revoked.' },
+      subject: {
+        type: 'string',
+        placeholder: 'text',
+        description: 'Part of the skill, call or token that an entry is about.',
+      },
+      token: { type: 'string', placeholder: 'text', description: 'Part of the id or label of the token that acted.' },
+      since: {
+        type: 'string',
+        placeholder: 'time',
+        description: 'From this day in UTC, or this time: 2026-03-31T09:00Z.',
+      },
+      until: { type: 'string', placeholder: 'time', description: 'Up to and including this day or time.' },
       ...PAGING,
     },
     route: 'GET /v1/audit',
@@ -98,11 +109,12 @@ export const ACCESS_OPERATIONS = [
       usage: 'audit',
       print: (page) =>
         listed(page, {
-          header: ['AT', 'ACTOR', 'DOOR', 'ACTION', 'SUBJECT', 'TIMES', 'DETAIL'],
-          row: ({ at, actor, tenant, door, action, subject, times, detail }) => [
+          header: ['AT', 'ACTOR', 'DOOR', 'TOKEN', 'ACTION', 'SUBJECT', 'TIMES', 'DETAIL'],
+          row: ({ at, actor, tenant, door, token, action, subject, times, detail }) => [
             at,
             describeOwner(ownerOf({ id: actor, tenant })),
             door,
+            token ?? '',
             action,
             subject,
             String(times),
