@@ -18,6 +18,7 @@ Fields = dict[str, Any]
 
 ROOT = os.path.dirname(os.path.abspath(__file__))
 MAX_MESSAGE = 4000
+NO_SCRATCH = 'A test has a temporary folder only if the skill does. Add "filesystem: { scratch: true }".'
 SKIPPED = "The test is skipped."
 
 
@@ -32,6 +33,8 @@ def execute(input: Fields, context: object) -> list[Fields]:
 def _case(name: str, status: str, message: str | None = None, seconds: float = 0) -> Fields:
     case = {"name": name[:MAX_MESSAGE], "status": status, "ms": seconds * 1000}
     if message is not None:
+        if "No usable temporary directory" in message:
+            message += f"\n{NO_SCRATCH}"
         case["message"] = message.replace(f"{ROOT}/", "").strip()[-MAX_MESSAGE:]
     return case
 

@@ -33,7 +33,9 @@ class Schemas:
             "output": getattr(skill, "output_schema", None) or (not stated and _annotated_model(skill, "return")),
         }
         self._found = {side: schema for side, schema in found.items() if schema}
-        self._adapters = {side: _adapter(side, each) for side, each in self._found.items() if not isinstance(each, dict)}
+        self._adapters = {
+            side: _adapter(side, each) for side, each in self._found.items() if not isinstance(each, dict)
+        }
 
     def declared(self) -> Fields:
         return {"sides": list(self._found)}
