@@ -90,11 +90,11 @@ export class Builder {
     setMaxListeners(0, this.#closing.signal);
   }
 
-  async read(folder: string, manifest: Manifest | undefined): Promise<Source> {
+  async read(folder: string, manifest: Manifest | undefined, place = this.#options.placeOf(folder)): Promise<Source> {
     const server = manifest?.mcp?.server;
     const read = server
       ? { ...(await import('./server-files.js')).serverFiles(server), warnings: [] }
-      : await this.#readOwn(folder, manifest?.entry);
+      : await this.#readOwn(place, folder, manifest?.entry);
     const usesPython = read.entry.endsWith('.py') || server?.registry === 'pypi';
     return this.#sourceOf({ ...read, installScripts: manifest?.install_scripts }, usesPython);
   }
@@ -187,12 +187,12 @@ export class Builder {
     await Promise.all([this.#snapshots.close(), this.#installations.close()]);
   }
 
-  async #readOwn(folder: string, stated: string | undefined): Promise<Omit<Source, 'digest' | 'sourceDigest'>> {
-    const { files, warnings } = await readSource(
-      this.#options.placeOf(folder),
-      folder,
-      this.#options.settings().limits,
-    );
+  async #readOwn(
+    place: string,
+    folder: string,
+    stated: string | undefined,
+  ): Promise<Omit<Source, 'digest' | 'sourceDigest'>> {
+    const { files, warnings } = await readSource(place, folder, this.#options.settings().limits);
     const gathered = (await this.#options.shared?.gather(folder, files, stated)) ?? { files, warnings: [] };
     return { ...gathered, ...withEntry(gathered.files, stated), warnings: [...warnings, ...gathered.warnings] };
   }

@@ -16,6 +16,8 @@ export interface CodeServices {
   builder: Builder;
   /** The problems of this folder's code have changed. */
   onChange(folder: string): void;
+  /** The snapshot with this digest serves now. */
+  onServe?(folder: string, digest: string): void;
 }
 
 interface Candidate extends Built {
@@ -231,6 +233,8 @@ export class FolderCode implements SkillCode {
   }
 
   #announce(): void {
+    const serving = this.#builtAt === this.#edits && !this.#discarded && this.#serving;
+    if (serving) this.#services.onServe?.(this.#folder, serving.snapshot.digest);
     const state = JSON.stringify([this.failed, this.problems]);
     if (state === this.#announced || this.#discarded) return;
     this.#announced = state;

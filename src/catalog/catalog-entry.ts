@@ -26,6 +26,8 @@ export interface CatalogEntry {
   readonly events?: string[];
   readonly problems: Problem[];
   readonly broken: boolean;
+  /** The schemas in its code are being read, and it has no `skill` until then. */
+  readonly pending?: boolean;
 }
 
 export interface EntryServices extends CodeServices, Pick<Skill, 'placeOf'> {
@@ -46,6 +48,8 @@ export class Entry implements CatalogEntry {
   relations: Problem[] = [];
   /** What was last worked out from its steps, if it has any. */
   derived: { basis: string; skill: Skill; problems: Problem[] } | undefined;
+  /** Takes the place of `skill` while the schemas in its code are unread. It serves only to read them. */
+  unreadSkill: Skill | undefined;
   #skill: Skill | undefined;
   #problems: Problem[] = [];
 
@@ -110,12 +114,16 @@ export class Entry implements CatalogEntry {
     return [...problems.filter(isError), ...problems.filter((problem) => !isError(problem))];
   }
 
+  get pending(): boolean {
+    return this.unreadSkill !== undefined && this.read.unread === 'pending';
+  }
+
   get broken(): boolean {
     return !this.skill || this.code.failed;
   }
 
   async #configure({ settings, placeOf }: EntryServices, previous: Skill | undefined): Promise<void> {
-    const { manifest, defaults, lines } = this.read;
+    const { manifest, defaults, lines, fromCode, unread } = this.read;
     if (!manifest || !defaults || !this.kind) return;
     const { id, version, folder } = this;
     const { name: kind, traits } = this.kind;
@@ -139,13 +147,15 @@ export class Entry implements CatalogEntry {
       kind,
       traits: { ...traits, ...this.kind.traitsOf?.(manifest) },
       stated,
+      ...(fromCode && { fromCode }),
       config,
       allowedHosts,
       ...(folders && { folders }),
       code,
       ...(placeOf && { placeOf }),
     };
-    this.#skill = previous?.code === code && isDeepStrictEqual(skill, previous) ? previous : skill;
+    if (unread) this.unreadSkill = skill;
+    else this.#skill = previous?.code === code && isDeepStrictEqual(skill, previous) ? previous : skill;
   }
 }
 

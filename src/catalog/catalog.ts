@@ -14,6 +14,8 @@ import { digestOfBuild } from '../store/digest.js';
 import { DiskCache } from '../store/disk-cache.js';
 import type { Mirror } from '../store/mirror.js';
 import { type CatalogEntry, Entry, type EntryServices } from './catalog-entry.js';
+import { CodeSchemas, type ReadSchemas } from './code-schemas/code-schemas.js';
+import { Readings } from './code-schemas/readings.js';
 import { type Discovery, discover, type Enclosure, marksFolder, type SkillFolder } from './discover.js';
 import { type ReadFolder, renameNamesakes } from './distinct-ids.js';
 import { type EntryIndex, indexEntries, settingsForNoSkill } from './entry-index.js';
@@ -35,6 +37,10 @@ export interface CatalogOptions {
   sharesCode?: boolean | undefined;
   /** In a cluster, it is read in place of the project's own folders. */
   mirror?: Mirror | undefined;
+  /** Without it, a skill whose schemas are in its code and not in the cache stays pending. */
+  readSchemas?: ReadSchemas;
+  /** Under test no call waits for approval, so a tool's `needsApproval` is no error. */
+  skipsApproval?: boolean;
 }
 
 export interface Catalog {
@@ -48,8 +54,12 @@ export interface Catalog {
   readonly builder: Pick<Builder, 'buildPackages'>;
   /** Those that belong to no one skill. */
   readonly problems: Problem[];
-  /** Checks every skill's code without installing its dependencies. */
-  verify(): Promise<void>;
+  /** Waits for the schemas in code: those that a call to one skill needs, or else all. Undefined if they are known. */
+  whenRead(id?: string): Promise<void> | undefined;
+  /** As `whenRead` for all, but it also tries again those that failed. */
+  readAgain(): Promise<void> | undefined;
+  /** Checks every skill's code. It installs only the dependencies of code whose schemas are unread. */
+  verify(id?: string): Promise<void>;
   /** Fires when an entry came, went or changed, or its problems did. Returns the function that unsubscribes. */
   onChange(listener: () => void): () => void;
   close(): Promise<void>;
@@ -71,6 +81,8 @@ class FolderCatalog implements Catalog {
   readonly #services: EntryServices;
   readonly #manifests: DiskCache<ReadManifest>;
   readonly #shared: SharedCode | undefined;
+  readonly #schemas: CodeSchemas;
+  readonly #readings: Readings;
   readonly #listeners: Listeners;
   readonly #problemLog: ProblemLog;
   readonly #watcher: FolderWatcher | undefined;
@@ -122,8 +134,17 @@ class FolderCatalog implements Catalog {
       settings,
       builder,
       onChange: (folder) => this.#codeChanged(folder),
+      onServe: (folder, digest) => this.#followSnapshot(folder, digest),
       ...(mirror && { placeOf }),
     };
+    this.#schemas = new CodeSchemas({ cacheDir, build, builder, watch, skipsApproval: options.skipsApproval ?? false });
+    this.#readings = new Readings({
+      schemas: this.#schemas,
+      readSchemas: options.readSchemas,
+      watch,
+      versionsOf: (id) => this.#index.get(id) ?? [],
+      replace: (entry, read) => this.#inTurn(() => this.#replace(entry, read)),
+    });
     mirror?.follow(() => {
       this.#enqueue(new Set(), true);
       return this.#updating;
@@ -169,7 +190,16 @@ class FolderCatalog implements Catalog {
     return join(this.#placeOf(folder, this.#places), folder);
   }
 
-  async verify(): Promise<void> {
+  whenRead(id?: string): Promise<void> | undefined {
+    return id === undefined ? this.#readings.forAll(false) : this.#readings.forSkill(id);
+  }
+
+  readAgain(): Promise<void> | undefined {
+    return this.#readings.forAll(true);
+  }
+
+  async verify(id?: string): Promise<void> {
+    await this.whenRead(id);
     const entries = this.#byFolder.values();
     const pause = pauser(SLICE_MS);
     const work = async (): Promise<void> => {
@@ -189,6 +219,7 @@ class FolderCatalog implements Catalog {
   async close(): Promise<void> {
     this.#closed = true;
     this.#unsubscribe();
+    this.#readings.close();
     this.#background?.close();
     await this.#updating;
     this.#watcher?.close();
@@ -198,11 +229,38 @@ class FolderCatalog implements Catalog {
   }
 
   #enqueue(scopes: Set<string>, edited: boolean): void {
-    this.#updating = this.#updating
-      .then(() => (this.#closed ? undefined : this.#update(scopes, edited)))
+    void this.#inTurn(() => this.#update(scopes, edited));
+  }
+
+  #inTurn(change: () => Promise<void>): Promise<void> {
+    return (this.#updating = this.#updating
+      .then(() => (this.#closed ? undefined : change()))
       .catch((error: unknown) =>
         this.#options.log({ level: 'error', message: `A reload failed: ${messageOf(error)}` }),
-      );
+      ));
+  }
+
+  async #replace(entry: Entry, read: ReadManifest): Promise<void> {
+    const { folder } = entry;
+    const source = this.#folders.get(folder)?.source;
+    if (!source || this.#byFolder.get(folder) !== entry) return;
+    this.#byFolder.set(folder, await Entry.create(folder, { ...read }, entry, this.#services));
+    this.#folders.set(folder, { source, read: (this.#byFolder.get(folder) as Entry).read });
+    this.#reindex();
+    this.#announce();
+  }
+
+  /** The schemas are those of the snapshot that serves, which changes when an edit fails to load or recovers. */
+  #followSnapshot(folder: string, digest: string): void {
+    const entry = this.#byFolder.get(folder);
+    const base = this.#schemas.baseOf(folder);
+    if (!base || !entry?.read.snapshot || entry.read.snapshot === digest) return;
+    void this.#inTurn(() => this.#replace(entry, { ...base, unread: 'pending' }));
+  }
+
+  #reindex(): void {
+    this.#index = indexEntries(this.#byFolder.values());
+    this.#readings.follow(this.#byFolder.values());
   }
 
   /** Reads the scopes again, then swaps in all that changed at once. */
@@ -225,9 +283,11 @@ class FolderCatalog implements Catalog {
     const pause = pauser(SLICE_MS);
     const folders = new Map([...this.#folders].filter(([folder]) => !inScope(folder)));
     const noticedProblems = found.flatMap(({ problems }) => problems);
+    this.#schemas.beginPass();
     for (const source of found.flatMap(({ skills }) => skills)) {
       const { folder } = source;
-      const read = await readManifest(source, { ...reading, dir: this.#placeOf(folder, places) });
+      const options = { ...reading, dir: this.#placeOf(folder, places) };
+      const read = await this.#schemas.complete(source, await readManifest(source, options), options);
       if (source.nested && !read.manifest) noticedProblems.push(...asSampleWarnings(folder, read));
       else folders.set(folder, { source, read });
       await pause();
@@ -262,13 +322,13 @@ class FolderCatalog implements Catalog {
       this.#byFolder.set(folder, entry);
       if (!entry.read.manifest || !entry.kind?.traits.sandboxed) continue;
       // Also when only the settings changed: renewing the watchers drops the events that they had not delivered.
-      entry.code.invalidate(entry.read.manifest, source.children);
+      entry.code.invalidate(this.#schemas.baseOf(folder)?.manifest ?? entry.read.manifest, source.children);
       this.#background?.add(entry.code, edited);
     }
     const strays = [...this.#strays.filter(({ file }) => !inScope(file)), ...noticedProblems];
     changed ||= JSON.stringify(strays) !== JSON.stringify(this.#strays);
     this.#strays = strays;
-    if (changed) this.#index = indexEntries(this.#byFolder.values());
+    if (changed) this.#reindex();
     if (changed || !edited) this.#announce();
   }
 
@@ -321,6 +381,7 @@ class FolderCatalog implements Catalog {
     this.#saveTimer = undefined;
     this.#shared?.save();
     this.#manifests.save(() => Array.from(this.#byFolder.values(), ({ read }) => read.digest));
+    this.#schemas.save(() => [...this.#byFolder.values()]);
     this.#services.builder.verdicts.save(() => Array.from(this.#byFolder.values(), ({ code }) => code.digest));
   }
 }

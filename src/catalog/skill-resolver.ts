@@ -33,6 +33,11 @@ export class SkillResolver {
     this.#audit = audit;
   }
 
+  /** Waits for the schemas in code: of the skill that `ref` names, or of all. Undefined if they are known. */
+  whenRead(ref?: string): Promise<void> | undefined {
+    return this.#catalog.whenRead(ref?.includes('@') ? parseRef(ref).id : ref);
+  }
+
   /** Throws unless the caller may call some version of the skill. A refusal goes to the audit log. */
   authorise(caller: Caller, id: string): Release {
     const release = this.#releases.get(id);
@@ -226,7 +231,8 @@ function seesInside(caller: Caller): boolean {
   return isAdmin(caller) || (caller.unrestricted === true && !caller.anonymous);
 }
 
-function problemsFor(caller: Caller, { problems, broken, folder }: CatalogEntry): Problem[] {
+function problemsFor(caller: Caller, { problems, broken, folder, pending }: CatalogEntry): Problem[] {
+  if (pending) return [{ severity: 'error', file: folder, message: 'The schemas in its code are still being read.' }];
   if (seesInside(caller)) return problems;
   const message = 'It has an error, which an admin can see with "skillyard check".';
   return broken ? [{ severity: 'error', file: folder, message }] : [];

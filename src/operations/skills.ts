@@ -58,7 +58,8 @@ export const SKILL_OPERATIONS = [
     input: { format: { type: 'string', enum: ['text', 'mermaid'], description: 'Adds a drawing in this format.' } },
     route: 'GET /v1/skills/{id}/graph',
     answer: object({ skill: text, needs: EDGES, needed_by: EDGES }, { drawing: text }),
-    async run({ graphs }, caller, { id, format }) {
+    async run({ graphs, skills }, caller, { id, format }) {
+      await skills.whenRead();
       const graph = graphs.of(caller, id);
       if (!format) return graph;
       const { asMermaid, asText } = await import('../catalog/relations/draw-graph.js');

@@ -20,6 +20,7 @@ import { chain, type Handler } from './stage.js';
 import { admit } from './stages/admit.js';
 import { approval } from './stages/approval.js';
 import { authorise } from './stages/authorise.js';
+import { awaitSchemas } from './stages/await-schemas.js';
 import { awaitTwins } from './stages/await-twins.js';
 import { breakCircuit } from './stages/breaker.js';
 import { checkApprovalScope } from './stages/check-approval-scope.js';
@@ -135,6 +136,7 @@ export function createPath(parts: PathOptions): Handler {
     [
       guardResumption(parts.releases),
       routing.awaitCatalog,
+      awaitSchemas(resolver),
       checkOptions(settings),
       authorise(resolver),
       routing.atOrigin(replayKnownKey(journal)),

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { Audit } from '../auth/audit.js';
 import { ProjectKey } from '../auth/project-key.js';
 import { type Catalog, openCatalog } from '../catalog/catalog.js';
+import type { ReadSchemas } from '../catalog/code-schemas/code-schemas.js';
 import { Releases } from '../catalog/releases/releases.js';
 import { SkillResolver } from '../catalog/skill-resolver.js';
 import type { SettingsFile } from '../config/settings-file.js';
@@ -54,7 +55,7 @@ interface ProjectFiles {
   cluster: SharedStore | undefined;
   settingsFile: SettingsFile;
   /** Waits for the catalog and the store. */
-  openParts(): Promise<OpenProject>;
+  openParts(readSchemas: ReadSchemas): Promise<OpenProject>;
 }
 
 /** Opens a project in two steps, so that a sandbox process can boot during the second. */
@@ -95,7 +96,7 @@ export async function openProject(
   const openedDb = openingDb.catch(() => undefined);
   defer(() => openedDb);
 
-  async function readCatalog(mirror?: Mirror): Promise<Catalog> {
+  async function readCatalog(readSchemas: ReadSchemas, mirror?: Mirror): Promise<Catalog> {
     const catalog = await openCatalog({
       dir,
       stateDir,
@@ -106,14 +107,16 @@ export async function openProject(
       // A test's project holds copies, of skills from anywhere.
       sharesCode: !mockNetwork,
       mirror,
+      readSchemas,
+      skipsApproval: mockNetwork !== undefined,
     });
     defer(() => catalog.close());
     return catalog;
   }
 
-  async function openParts(): Promise<OpenProject> {
+  async function openParts(readSchemas: ReadSchemas): Promise<OpenProject> {
     // A single machine reads its folders while its database starts.
-    const own = cluster && !localSkills ? undefined : await readCatalog();
+    const own = cluster && !localSkills ? undefined : await readCatalog(readSchemas);
     const db = await openingDb;
     if (longLived && !cluster) defer(await holdProject(dir));
     const revisions = new Revisions(db, log);
@@ -121,7 +124,7 @@ export async function openProject(
     const basics = { dir, stateDir, longLived, log, settings, db, revisions };
     const role = localSkills ? 'author' : recovers && !worker ? 'server' : 'reader';
     const { mirror, blobs, releasesDb = db } = (await cluster?.joinCatalog(basics, role, defer)) ?? {};
-    const catalog = own ?? (await readCatalog(mirror));
+    const catalog = own ?? (await readCatalog(readSchemas, mirror));
     const lease = new Lease(db, log);
     defer(() => lease.release());
     const audit = new Audit({ db, settings, log });

@@ -96,7 +96,7 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
   defer(() => code.close());
   if (longLived || (options.expectsCall && opensQuietly({ stateDir, mode }))) code.prestart();
 
-  const parts = await project.openParts();
+  const parts = await project.openParts((skill, snapshot) => code.readSchemas(skill, snapshot));
   const { db, catalog, resolver, releases } = parts;
   const databaseLoss = cluster ? undefined : watchDatabase(stateDir);
 
@@ -247,10 +247,11 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     skills: {
       list: (caller, tags) => catalog.verify().then(() => resolver.list(caller, tags)),
       async show(caller, ref) {
-        await catalog.verify();
+        await catalog.verify(parseRef(ref).id);
         const shown = resolver.show(caller, ref);
         return { ...shown, ...(await secrets.sealsOf(shown)), ...documents.texts(caller, ref) };
       },
+      whenRead: (ref) => resolver.whenRead(ref),
       callable: (caller, tags) => resolver.callable(caller, tags),
       find: (caller, ref) => resolver.find(caller, ref),
       hasEffects: (skill) => resolver.hasEffects(skill),

@@ -90,6 +90,8 @@ export interface Runtime extends ExtensionApis {
     /** Every folder that the caller may see, broken ones included, by id and version. */
     list(caller: Caller, tags?: readonly string[]): Promise<SkillListing[]>;
     show(caller: Caller, ref: string): Promise<SkillDetail>;
+    /** `callable` and `find` leave out a skill until the schemas in its code are read. Undefined if none is awaited. */
+    whenRead(ref?: string): Promise<void> | undefined;
     /** The current version of each skill that the caller may call, by id. `tags` keeps those with any of them. */
     callable(caller: Caller, tags?: readonly string[]): Skill[];
     /** The version that `ref` names, if the caller may call it. */

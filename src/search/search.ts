@@ -71,6 +71,7 @@ export class Search {
     checkRequest(text, options);
     if (this.#closed) throw new SkillError('SKILL_UNAVAILABLE', 'The project is closed. Open it again to search.');
     const { resolver, longLived, healthOf } = this.#deps;
+    await resolver.whenRead();
     const [group, owner] = [options.group, options.owner].map((name) => name?.trim().toLowerCase());
     const scope = { caller, tags: options.tags, group, owner, among: options.among };
     const index =
@@ -93,6 +94,7 @@ export class Search {
     audit.requireAdmin(caller, 'evaluate search');
     const { casesOfExamples, casesOfFile } = await import('./eval-cases.js');
     const { DEPTH, scoreAsk, scoreSearch } = await import('./evaluate.js');
+    await resolver.whenRead();
     const model = localModel(caller.door);
     const skills = resolver.callable(model);
     const cases = file === undefined ? casesOfExamples(skills) : casesOfFile(file, skills);

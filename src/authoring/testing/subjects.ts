@@ -47,6 +47,8 @@ export interface Subject {
   /** From `YamlFile.typedAt`. */
   typed: Json;
   examples: WrittenExample[];
+  /** Its examples as another manifest's schemas mean them. */
+  examplesFor?(manifest: Manifest): WrittenExample[];
   lineOf(path: KeyPath): number | undefined;
   files: Files;
 }
@@ -82,7 +84,8 @@ export class Subjects {
       cache: new DiskCache<ReadManifest>('', ''),
       maxBytes: this.settings.limits.manifest_bytes,
     };
-    return { dir, folder, read: await readManifest({ folder, children }, options) };
+    const read = await readManifest({ folder, children }, options);
+    return { dir, folder, read: read.undescribed ?? read };
   }
 
   /** Throws a `BuildFailure`, with files relative to the skill. */
@@ -106,12 +109,15 @@ export class Subjects {
     const cans = manifest.dependencies.length > 0 || manifest.fallback_skill_id !== undefined;
     const others = cans ? (await this.all()).found.flatMap((each) => each.read.manifest ?? []) : [];
     const lineOf = (path: KeyPath): number => yaml.lineOf(path);
+    const examplesFor = (by: Manifest): WrittenExample[] =>
+      exampleSchema.array().parse(typedExamples(examples, by, yaml, others));
     return {
       ...subject,
       text,
       written,
       typed: yaml.typedAt([]),
-      examples: exampleSchema.array().parse(typedExamples(examples, manifest, yaml, others)),
+      examples: examplesFor(manifest),
+      examplesFor,
       lineOf,
     };
   }

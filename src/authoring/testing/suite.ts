@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { LACKS_APPROVAL } from '../../catalog/code-schemas/merge.js';
 import type { WrittenExample } from '../../catalog/manifest/example-schema.js';
 import { isError, problemIn } from '../../config/yaml/finding.js';
 import { MANIFEST } from '../../core/layout.js';
@@ -64,10 +65,19 @@ export async function runSuite(project: TestProject, scope: TestScope, strict: b
 
 /** Warnings are left to `check`, since some are about skills that are not in the test project. */
 async function loadProblems(project: TestProject, scope: TestScope): Promise<Problem[]> {
-  const listed = await project.session({ ...fixtureFor(scope, {}, true), real: [] }, {}, ({ runtime }) =>
-    runtime.skills.list(CALLER),
-  );
-  return listed.flatMap(({ problems = [] }) => problems.filter(isError));
+  return project.session({ ...fixtureFor(scope, {}, true), real: [] }, {}, async ({ runtime: { skills } }) => {
+    const errors = (await skills.list(CALLER)).flatMap(({ problems = [] }) => problems.filter(isError));
+    for (const each of [scope.subject, ...(scope.others ?? [])]) {
+      const skill = skills.find(CALLER, `${each.manifest.id}@${each.manifest.version}`);
+      if (!skill?.fromCode) continue;
+      // Only now are the schemas in its code known, which the tests are derived from.
+      each.manifest = skill.manifest;
+      each.examples = each.examplesFor?.(skill.manifest) ?? each.examples;
+      if (skill.fromCode.needsApproval && !skill.manifest.approval_required)
+        errors.push(problemIn(`${each.folder}/${MANIFEST}`, LACKS_APPROVAL));
+    }
+    return errors;
+  });
 }
 
 function withoutFaults(example: WrittenExample): WrittenExample {

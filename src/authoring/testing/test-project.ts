@@ -8,6 +8,7 @@ import { SKILLS } from '../../core/layout.js';
 import type { SkillListing } from '../../core/listing.js';
 import type { Log, LogEntry } from '../../core/log.js';
 import type { CallResult } from '../../core/result.js';
+import type { Skill } from '../../core/skill.js';
 import type { Authority } from '../../egress/authority.js';
 import type { MockNetwork } from '../../egress/mock-network.js';
 import type { Files as CallerFiles } from '../../files/files.js';
@@ -26,7 +27,10 @@ export interface TestRuntime {
   call(request: CallRequest): Promise<CallResult>;
   readonly secrets: Secrets;
   readonly files: CallerFiles;
-  readonly skills: { list(caller: Caller): Promise<SkillListing[]> };
+  readonly skills: {
+    list(caller: Caller): Promise<SkillListing[]>;
+    find(caller: Caller, ref: string): Skill | undefined;
+  };
   close(): Promise<void>;
 }
 

@@ -6,10 +6,12 @@ import { readYaml, type YamlFile } from '../../config/yaml/read-yaml.js';
 import type { JsonObject } from '../../core/json.js';
 import { MANIFEST } from '../../core/layout.js';
 import type { Manifest } from '../../core/manifest.js';
+import type { Exported } from '../../core/messages.js';
 import type { Problem } from '../../core/problem.js';
 import { asTyped } from '../../schema/as-typed.js';
 import { checkSchema } from '../../schema/check.js';
 import { Shape } from '../../schema/shape.js';
+import { mergeExported } from '../code-schemas/merge.js';
 import { checkFolderNames } from './check-folder-names.js';
 import { checkKind } from './check-kind.js';
 import { checkTriggers, spellOutTriggers } from './check-triggers.js';
@@ -36,13 +38,16 @@ export async function inspectYaml(
   bytes: Uint8Array,
   packageVersion?: string,
   packageProblem?: Problem,
+  code?: { exported: Exported; entry: string },
 ): Promise<CheckedManifest & { paths: KeyPath[] }> {
   const yaml = readYaml(MANIFEST, bytes);
   if (!yaml.value) return { remains: salvage(bytes), lines: {}, problems: yaml.problems, paths: [] };
   const { requires_streaming: streaming, ...keys } = yaml.value;
   const written = Object.fromEntries(Object.entries(keys).filter(([key]) => !key.startsWith('x-')));
   if (written.triggers) written.triggers = spellOutTriggers(written.triggers);
+  if (code?.exported.description?.trim()) written.description ??= code.exported.description;
   const { data, findings } = checkShape(await manifestSchema(kinds), written, yaml);
+  if (code && data) findings.push(...mergeExported(code.exported, data, written));
   if (streaming !== undefined) findings.push({ ...NO_STREAMING, severity: streaming ? 'error' : 'warning' });
   const version = chooseVersion(yaml, packageVersion, findings);
   const manifest = data && complete(data, version ?? '0.0.0', findings, yaml);
@@ -54,7 +59,10 @@ export async function inspectYaml(
     manifest.triggers = await checkTriggers(data.triggers, sound ? manifest.input_schema : undefined, findings);
     findings.push(...idlePolicies(manifest, written), ...checkIdLength(manifest.id));
   }
-  const problems = [...yaml.problems, ...findings.map((found) => problemIn(MANIFEST, found, yaml.lineOf(found.path)))];
+  const inCode = ({ path: [key = ''] }: Finding): boolean => /^(in|out)put_schema$/.test(`${key}`) && !(key in written);
+  const place = (found: Finding): Problem =>
+    code && inCode(found) ? problemIn(code.entry, found) : problemIn(MANIFEST, found, yaml.lineOf(found.path));
+  const problems = [...yaml.problems, ...findings.map(place)];
   const paths = [...yaml.problems.map(() => []), ...findings.map(({ path }) => path)];
   // Guessing 0.0.0 would move traffic between versions. With a version of its own, only the code is at fault.
   if (version === undefined && packageProblem) problems.push(packageProblem);

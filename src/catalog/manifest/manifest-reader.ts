@@ -7,11 +7,13 @@ import { messageOf } from '../../core/errors.js';
 import type { Json, JsonObject } from '../../core/json.js';
 import { DEFAULT_ENTRIES, MANIFEST, MANUAL, targetWithin } from '../../core/layout.js';
 import type { Manifest } from '../../core/manifest.js';
+import type { Exported } from '../../core/messages.js';
 import type { Problem } from '../../core/problem.js';
+import type { FromCode } from '../../core/skill.js';
 import { digestOf } from '../../store/digest.js';
 import type { DiskCache } from '../../store/disk-cache.js';
 import { isMisnamedYaml, type SkillFolder } from '../discover.js';
-import type { CheckedManifest, ManifestKind } from './manifest-kind.js';
+import { type CheckedManifest, kindIn, type ManifestKind } from './manifest-kind.js';
 
 export interface ResolvedConfig {
   config: JsonObject;
@@ -23,7 +25,16 @@ export interface ReadManifest extends CheckedManifest {
   digest?: string;
   /** The config when the operator gives none. It is kept here so that a start needs no validator. */
   defaults?: ResolvedConfig;
+  /** Where all that it lacks is a description, which its code may give: the manifest with a placeholder. */
+  undescribed?: ReadManifest;
+  /** The schemas in its code are missing from `manifest`. The cause of an interruption may pass by itself. */
+  unread?: 'pending' | 'failed' | 'interrupted';
+  /** The digest of the snapshot that its code's schemas were read from. */
+  snapshot?: string;
+  fromCode?: FromCode;
 }
+
+const PLACEHOLDER: Exported = { sides: [], description: 'Its code describes it.', parsesInput: false };
 
 export interface ReadOptions {
   dir: string;
@@ -34,24 +45,50 @@ export interface ReadOptions {
 
 /** Never rejects. It loads the parser and the checks only for text that the cache does not know. */
 export async function readManifest({ folder, children }: SkillFolder, options: ReadOptions): Promise<ReadManifest> {
-  const { dir, kinds, cache, maxBytes } = options;
-  const file = children.find(({ name }) => name === MANIFEST);
-  if (!file) return readManual({ folder, children }, options);
+  const { kinds, cache } = options;
+  if (!children.some(({ name }) => name === MANIFEST)) return readManual({ folder, children }, options);
   try {
-    const root = `${dir}/${folder}`;
-    const bytes = readOwn(root, file, maxBytes);
-    const { version: packageVersion, problem } = readPackageVersion(root, children, maxBytes);
-    const digest = digestOf([bytes, packageVersion ?? '', problem?.message ?? '']);
+    const { digest, check } = openYaml({ folder, children }, options);
     const known = cache.get(digest);
     if (known) return known;
-    const { checkYaml } = await import('./check-manifest.js');
-    const checked = await checkYaml(kinds, bytes, packageVersion, problem);
-    const read = { ...checked, digest, defaults: checked.manifest && (await resolveConfigOf(checked.manifest, {})) };
+    const read = await check();
+    const other = read.manifest || read.remains?.description !== undefined ? undefined : await check(PLACEHOLDER);
+    if (other?.manifest && kindIn(kinds, other.manifest).traits.ownCode) read.undescribed = other;
     cache.set(digest, read);
     return read;
   } catch (error) {
     return unreadable(MANIFEST, error);
   }
+}
+
+/** As `readManifest`, with what the code in the file `entry` exports. */
+export async function readWithExported(
+  source: SkillFolder,
+  options: ReadOptions,
+  exported: Exported,
+  entry: string,
+): Promise<ReadManifest> {
+  try {
+    return await openYaml(source, options).check(exported, entry.replace(/(\.[cm]?[jt]s)\.[cm]js$/, '$1'));
+  } catch (error) {
+    return unreadable(MANIFEST, error);
+  }
+}
+
+function openYaml(
+  { folder, children }: SkillFolder,
+  { dir, kinds, maxBytes }: ReadOptions,
+): { digest: string; check: (exported?: Exported, entry?: string) => Promise<ReadManifest> } {
+  const root = `${dir}/${folder}`;
+  const bytes = readOwn(root, children.find(({ name }) => name === MANIFEST) as Dirent, maxBytes);
+  const { version: packageVersion, problem } = readPackageVersion(root, children, maxBytes);
+  const digest = digestOf([bytes, packageVersion ?? '', problem?.message ?? '']);
+  const check = async (exported?: Exported, entry = MANIFEST): Promise<ReadManifest> => {
+    const { checkYaml } = await import('./check-manifest.js');
+    const checked = await checkYaml(kinds, bytes, packageVersion, problem, exported && { exported, entry });
+    return { ...checked, digest, defaults: checked.manifest && (await resolveConfigOf(checked.manifest, {})) };
+  };
+  return { digest, check };
 }
 
 /** For a nested SKILL.md that does not load. Skills about writing skills carry such files as samples. */

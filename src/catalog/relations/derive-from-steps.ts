@@ -20,7 +20,7 @@ export function deriveFromSteps(
     const inherits = written.traits.inheritsEffects && !stated.includes('side_effect');
     const side_effect = inherits ? hasEffects(entry) : manifest.side_effect;
     const reached = manifest.dependencies.map((ref) =>
-      dependencies.reachedBy(ref).map((other) => [other.read.digest, hasEffects(other)]),
+      dependencies.reachedBy(ref).map((other) => [other.read.digest, other.read.snapshot, hasEffects(other)]),
     );
     const basis = JSON.stringify([side_effect, reached]);
     if (entry.derived?.basis === basis) return [];

@@ -35,6 +35,7 @@ export async function checkSkills(
   const { audit, catalog, resolver, db } = parts;
   audit.requireAdmin(caller, 'check skills');
   const ref = name === undefined ? undefined : parseRef(name);
+  await (ref ? catalog.whenRead(ref.id) : catalog.readAgain());
   const named = ref && resolver.entry(caller, ref);
   const entries = !named ? catalog.entries() : ref.range ? [named] : catalog.versionsOf(ref.id);
   await rememberContracts(db, skillsOf(catalog.entries()));

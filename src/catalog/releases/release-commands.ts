@@ -164,6 +164,7 @@ export class ReleaseCommands {
   /** Traffic is sent only to a version that is switched on and loads. */
   async #servable(caller: Caller, text: string): Promise<Skill> {
     const ref = parseRef(text);
+    await this.#resolver.whenRead(text);
     this.#exactVersion(text, this.#resolver.entry(caller, ref).version);
     const skill = this.#resolver.resolve(caller, ref, undefined);
     await this.#tryLoad(skill);

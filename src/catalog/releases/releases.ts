@@ -125,7 +125,7 @@ function chooseCurrent(
   if (recorded) return recorded;
   if (row) return standIn(versions, row);
   if (versions.length === 1) return versions[0] as CatalogEntry;
-  const readable = versions.filter(({ skill }) => skill);
+  const readable = versions.filter(({ skill, pending }) => skill ?? pending);
   const stable = readable.filter(({ version }) => !semver().prerelease(version));
   const choices = [stable, readable, versions].find((list) => list.length > 0) as readonly CatalogEntry[];
   const lowestMajor = majorOf(choices[0] as CatalogEntry);

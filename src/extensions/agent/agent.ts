@@ -76,13 +76,13 @@ export class Agent {
 
   async ask(caller: Caller, text: string, options: AskOptions = {}): Promise<AskResult> {
     this.#checkRoles(caller);
-    const { ask } = await import('./ask/ask.js');
+    const [{ ask }] = await Promise.all([import('./ask/ask.js'), this.#project.resolver.whenRead()]);
     return ask(this.#project, caller, text, options);
   }
 
   async #toolbox(caller: Caller, offer: Offer): Promise<Toolbox> {
     this.#checkRoles(caller);
-    const { Toolbox } = await import('./toolbox.js');
+    const [{ Toolbox }] = await Promise.all([import('./toolbox.js'), this.#project.resolver.whenRead()]);
     return new Toolbox(this.#project, caller, offer);
   }
 

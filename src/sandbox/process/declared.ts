@@ -17,8 +17,13 @@ export function checkDeclared(skill: Skill, snapshot: Snapshot, declared: unknow
   };
   for (const side of SIDES) {
     if (!declared.sides.includes(side)) continue;
+    const name = snapshot.python ? `${side}_schema` : `${side}Schema`;
     if (skill.stated.includes(`${side}_schema`))
       refuse(`it has an ${side} schema, and so has skill.yaml. Remove one of the two`);
+    // While an edit is being read, the last snapshot's reading stands, and the guest runs the new schema.
+    if (skill.fromCode) continue;
+    const line = snapshot.python ? `${name} = Model` : `export const ${name} = tool.${name}`;
+    refuse(`it has an ${side} schema that its text does not show. Name it in the entry, as in "${line}"`);
   }
   if (declared.needsApproval === true && !skill.fromCode && !skill.manifest.approval_required)
     refuse('it sets needsApproval. Add "approval_required: true" to skill.yaml');

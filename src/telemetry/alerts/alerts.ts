@@ -85,9 +85,9 @@ export class Alerts {
     const ended = new Set(told.map(({ subject }) => subject));
     const findings = new Map<string, Finding>();
 
-    for (const { id, folder, skill, broken, problems } of catalog.entries()) {
+    for (const { id, folder, skill, broken, pending, problems } of catalog.entries()) {
       if (skill) this.#owners.set(id, skill.manifest.owner);
-      if (!broken || ended.delete(`skill_broken ${folder}`)) continue;
+      if (!broken || ended.delete(`skill_broken ${folder}`) || pending) continue;
       const cause = problems.find(({ severity }) => severity === 'error')?.message ?? '';
       const message = `${folder} does not load. ${cause}`.trim();
       const finding: Finding = { kind: 'skill_broken', skill: id, message };

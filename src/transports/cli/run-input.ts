@@ -25,6 +25,7 @@ export async function readRunInput(
   runtime: Runtime,
   { ref, json, words }: RunArguments,
 ): Promise<Json> {
+  await runtime.skills.whenRead(ref);
   // An unknown or broken skill has no fields, and the call says what is wrong with it.
   const manifest = runtime.skills.find(invocation.caller, ref)?.manifest;
   const fields = fieldsOf(manifest?.input_schema ?? {});

@@ -54,6 +54,8 @@ async function serveTool(scope: Scope, call: ToolCall, traceparent: string | und
     if ('content' in target) return target;
     const meta = metaOf(call);
     const client = era === 'modern' ? modernClient(meta) : link.legacyClient();
+    const reading = runtime.skills.whenRead(target.skill);
+    if (reading) await reading;
     const skill = runtime.skills.find(caller, target.skill);
     const request = requestOf(scope, call, client, target);
     request.traceparent = traceparent;

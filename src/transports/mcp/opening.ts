@@ -19,6 +19,7 @@ export function answerOpening(scope: Scope, { id, method, params, era }: PlainRe
   if (method === 'server/discover') {
     return answer(id, era, { supportedVersions: [MODERN_REVISION], capabilities, ...UNCACHED });
   }
+  if (scope.runtime.skills.whenRead()) return undefined;
   const list = listTools(scope);
   if (era === 'modern') return answer(id, era, { ...list, ...UNCACHED });
   return list.tools.some(({ outputSchema }) => needsLegacyWrapper(outputSchema)) ? undefined : answer(id, era, list);

@@ -58,7 +58,10 @@ export function createSdkServer(scope: Scope, era: Era, link: Link, cancellation
     server.registerCapabilities({ prompts });
     offerServers(server, scope, cancellationOf);
   }
-  server.setRequestHandler('tools/list', ({ params }) => listTools(scope, params?.cursor));
+  server.setRequestHandler('tools/list', async ({ params }) => {
+    await scope.runtime.skills.whenRead();
+    return listTools(scope, params?.cursor);
+  });
   server.setRequestHandler('tools/call', async ({ params }, { mcpReq }) => {
     const call: ToolCall = {
       params: { ...params, _meta: { ...params._meta, ...mcpReq.envelope } },

@@ -15,7 +15,10 @@ export function addShow(program: Command): void {
 async function show(invocation: Invocation, ref: string, { graph }: { graph?: true | string }): Promise<void> {
   const { caller, terminal } = invocation;
   if (graph) {
-    const found = await invocation.withRuntime(async (runtime) => runtime.graphs.of(caller, ref));
+    const found = await invocation.withRuntime(async ({ skills, graphs }) => {
+      await skills.whenRead();
+      return graphs.of(caller, ref);
+    });
     const { asMermaid, asText } = await import('../../../catalog/relations/draw-graph.js');
     return terminal.result(found, () => (graph === 'mermaid' ? asMermaid(found) : asText(found)));
   }
