@@ -324,7 +324,6 @@ export const CHINESE = {
   Approvals: '审批',
   'Calls that wait for a person. Each runs once, with exactly the input shown.':
     '等待人工审批的调用。批准后只执行一次，输入与此处所示完全一致。',
-  'The call of {skill} is decided.': '对 {skill} 的调用已处理。',
   'Open the call': '查看调用',
   'Nothing waits for your approval': '没有待你审批的调用',
   Reject: '驳回',
@@ -332,7 +331,6 @@ export const CHINESE = {
   'The caller is told this.': '调用方会看到此内容。',
   'Approve and run': '批准并执行',
   'Run {skill} for {caller}?': '为 {caller} 执行 {skill}？',
-  'You. Someone else must approve it.': '你本人，须由他人批准。',
   Requested: '申请时间',
   Expires: '过期时间',
   'Unknown outcomes': '结果未知的调用',
@@ -351,6 +349,27 @@ export const CHINESE = {
     '符合该技能输出结构的 JSON，重复调用会得到它。',
   'The call may then be made again. If it did take effect, that would happen twice.':
     '确认后可以再次调用。如果其实已生效，就会重复执行。',
+  'You may approve a call only if one of your roles ({roles}) has its skill under "approve" in skillyard.yaml.':
+    '只有当你的某个角色（{roles}）在 skillyard.yaml 的 approve 中列出了该技能，你才能批准对它的调用。',
+  'Your call of {skill} waits. Nobody may approve their own call.':
+    '你对 {skill} 的调用正在等待。任何人都不能批准自己的调用。',
+  'It runs at once. An approval cannot be taken back.': '批准后立即执行，且无法撤回。',
+  'This is your own call, so someone else must approve it. You may reject it.':
+    '这是你自己的调用，须由他人批准。你可以驳回它。',
+  'You rejected the call of {skill}. Nothing ran.': '你已驳回对 {skill} 的调用，没有执行任何操作。',
+  'No reply came. The call of {skill} no longer waits, so your decision probably arrived. Its caller and admins can see how it ended.':
+    '没有收到回复。对 {skill} 的调用已不在等待中，你的决定很可能已送达。调用方和管理员可以查看其结果。',
+  'You approved the call of {skill}. It has not ended yet.': '你已批准对 {skill} 的调用，它尚未结束。',
+  'You approved the call of {skill}, and it ran.': '你已批准对 {skill} 的调用，它已执行。',
+  'You approved the call of {skill}. It was cut short, and may have taken effect.':
+    '你已批准对 {skill} 的调用。它中途中断，可能已经生效。',
+  'Nothing ran: {skill}, or a skill that it uses, has changed since approval was asked for. Its caller must call again.':
+    '没有执行：申请审批后，{skill} 或它使用的技能已变更。调用方需要重新调用。',
+  'The call of {skill} stopped at a skill that this approval does not cover.':
+    '对 {skill} 的调用在本次审批未涵盖的技能处停止。',
+  'You approved the call of {skill}, but it could not begin. Nothing ran.':
+    '你已批准对 {skill} 的调用，但它未能开始，没有执行任何操作。',
+  'You approved the call of {skill}, and it failed.': '你已批准对 {skill} 的调用，但执行失败。',
 
   // Secrets
   Secrets: '密钥',

@@ -341,7 +341,7 @@ describe.skipIf(!CAN_BROWSE)('the console in Chromium', () => {
     const [waiting, unknown] = [await call('refund', { to: 'a\u202eb' }), await call('payroll')];
     const record = ({ call_id }) => scene.runtime.calls.get(OPERATOR, call_id);
     const page = await scene.visit('platform-team', 'approvals');
-    await sees(page, '"to": "a\\u202eb"');
+    await sees(page.locator('.input-fields'), '"a\\u202eb"');
     await confirm(page, 'Approve and run');
     expect((await record(waiting)).result.output).toEqual({ to: 'a\u202eb' });
     await confirm(page, 'It took effect', (dialog) => dialog.getByLabel('Output').fill('{"paid": true}'));

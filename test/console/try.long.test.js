@@ -3,9 +3,9 @@ import { readFileSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { ECHO, ROOT, skill } from '../support/project.js';
+import { ECHO, ROOT, skill, writeFiles } from '../support/project.js';
 import { OPERATOR } from '../support/runtime.js';
-import { CAN_BROWSE, doubleClick, goTo, loseReply, openScene, press, sees } from './scene.js';
+import { CAN_BROWSE, confirm, doubleClick, goTo, loseReply, openScene, press, sees } from './scene.js';
 
 const FILE = { type: 'string', format: 'file' };
 const object = (properties, required = []) => ({ type: 'object', properties, required });
@@ -57,12 +57,13 @@ const FILES = {
   ...skill('refund', HELD, { approval_required: true }),
   ...skill('edited', ECHO, { approval_required: true }),
 };
-const USERS = { root: ['admin'], clerk: ['member'], other: ['member'], lead: ['lead'], deputy: ['lead'] };
+const USERS = { root: ['admin'], clerk: ['member'], other: ['member'], lead: ['lead'] };
 
 describe.skipIf(!CAN_BROWSE)('trying and approving calls in Chromium', () => {
   let scene;
   beforeAll(async () => void (scene = await openScene(FILES, USERS)));
   afterAll(() => scene?.close());
+  const ask = (id, input = {}) => scene.runtime.call({ skill: id, input, caller: OPERATOR });
   const transfers = async () =>
     (await scene.runtime.calls.list(OPERATOR, { skill: 'transfer' })).items.filter((call) => !call.replayed).length;
 
@@ -188,6 +189,65 @@ describe.skipIf(!CAN_BROWSE)('trying and approving calls in Chromium', () => {
     expect(await memo()).toBe('half done');
     await press(page, 'Sign out');
     expect(await page.evaluate(() => sessionStorage.length)).toBe(0);
+  });
+
+  test('an approval shows every field, and cannot be cancelled while its call runs', async () => {
+    const { ref } = await scene.runtime.files.store(OPERATOR, { name: 'hold' }, Buffer.from('x'));
+    await ask('refund', { order: { essay: 'word '.repeat(5000), payee: 'the last field' }, until: ref });
+    const page = await scene.visit('lead', 'approvals', { viewport: { width: 360, height: 700 } });
+    await press(page, 'Approve and run');
+    const dialog = page.getByRole('dialog');
+    const { y, height } = await dialog.getByText('the last field').boundingBox();
+    expect(y + height).toBeLessThan(700);
+    await press(dialog, 'Approve and run');
+    await dialog.getByRole('button', { name: 'Cancel', disabled: true }).waitFor();
+    await page.keyboard.press('Escape');
+    await page.keyboard.press('Escape');
+    expect(await dialog.isVisible()).toBe(true);
+    await scene.runtime.files.remove(OPERATOR, ref);
+    await sees(page, 'You approved the call of refund, and it ran.');
+  });
+
+  test('an approver learns what came of a lost reply, a rejection and an edit', async () => {
+    const page = await scene.visit('lead', 'approvals');
+    const lose = async (tab) => {
+      await ask('refund', { to: String(tab === page) });
+      await tab.reload();
+      await loseReply(tab, '**/approve');
+      await confirm(tab, 'Approve and run');
+      return tab;
+    };
+    await sees(await lose(await scene.visit('root', 'approvals')), 'You approved the call of refund, and it ran.');
+    await sees(await lose(page), 'no longer waits, so your decision probably arrived');
+
+    await ask('refund', { to: 'rejected' });
+    await page.reload();
+    await confirm(page, 'Reject');
+    await sees(page, 'You rejected the call of refund. Nothing ran.');
+    expect(await page.locator('main .bad').count()).toBe(0);
+
+    await ask('edited');
+    writeFiles(scene.dir, skill('edited', ECHO, { approval_required: true, description: 'Now it differs.' }));
+    const description = () => scene.runtime.skills.find(OPERATOR, 'edited')?.manifest.description;
+    await expect.poll(description, { timeout: 20_000 }).toBe('Now it differs.');
+    await page.reload();
+    await confirm(page, 'Approve and run');
+    await sees(page, 'Nothing ran: edited, or a skill that it uses, has changed');
+  });
+
+  test('a caller is told why they may not approve, and gets the outcome once someone has', async () => {
+    const page = await scene.visit('clerk', 'skills/refund/try');
+    await press(page, 'Run');
+    await sees(page, 'Nobody may approve their own call');
+    await goTo(page, 'approvals');
+    await sees(page, 'one of your roles (member)');
+    await sees(page, 'Your call of refund waits.');
+    const [{ call_id }] = await scene.runtime.approvals.list(OPERATOR);
+    await scene.runtime.approvals.approve(OPERATOR, call_id);
+    await page.goBack();
+    await press(page, 'Get its outcome');
+    await sees(page, 'Succeeded');
+    expect(await scene.runtime.approvals.list(OPERATOR)).toEqual([]);
   });
 });
 
