@@ -43,6 +43,7 @@ test.runIf(PYTHON)("the standard library's values arrive whole, or are refused w
     ['[10**5000]', 'output[0] is an integer, which would be rounded'],
     ['{"a": {(1, 2): 3}}', 'output.a has the tuple (1, 2) as a key (make the key a string)'],
     ['{Colour.RED: 1, "red": 2}', 'two keys that both become "red"'],
+    ['[{1: "a", "1": "b"}]', 'output[0] has two keys that both become "1"'],
     ['{"a": loop}', 'output.a[0] contains itself'],
     ['map(str, [1])', 'put it in list()'],
   ])

@@ -9,6 +9,8 @@ from .plain import is_missing, to_plain
 MAX_SAFE_INTEGER = 2**53 - 1
 MAX_KEY_SHOWN = 60
 LONG_NUMBER = re.compile(r"[:,\[]-?\d{16}")
+# The encoder writes 1 and "1" as the same key, and a reader would keep only one of them.
+CONVERTED_KEY = re.compile(r',"(?:-?\d[\d.e+-]*|true|false|null)":')
 ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=to_plain)
 
 
@@ -30,6 +32,8 @@ def encode(value: object, name: str = "output") -> str:
         text = ENCODER.encode(value)
         if LONG_NUMBER.search(text) or text[-1].isdigit():
             json.loads(text, parse_int=lambda digits: _check_integer(int(digits)))
+        if CONVERTED_KEY.search(text):
+            json.loads(text, object_pairs_hook=_check_distinct)
         return text
     except (TypeError, ValueError, _Refusal):
         # The encoder offers no hook for keys or floats, and does not say where it stopped.
@@ -99,6 +103,11 @@ def _convert(value: object) -> object:
         return to_plain(value)
     except (TypeError, ValueError) as error:
         raise _Refusal(f"is {error}") from None
+
+
+def _check_distinct(fields: list[tuple[str, object]]) -> None:
+    if len(dict(fields)) < len(fields):
+        raise ValueError("a key repeats")
 
 
 def _check_integer(value: int) -> int:
