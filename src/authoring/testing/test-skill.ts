@@ -5,6 +5,7 @@ import { BuildFailure } from '../../build/build-failure.js';
 import { isError, problemIn } from '../../config/yaml/finding.js';
 import { SkillError } from '../../core/errors.js';
 import { MANIFEST, MANUAL, SKILLS } from '../../core/layout.js';
+import type { Manifest } from '../../core/manifest.js';
 import { nearest } from '../../core/nearest.js';
 import type { Problem } from '../../core/problem.js';
 import { parseRef, semver } from '../../core/skill-ref.js';
@@ -19,6 +20,8 @@ import { type OpenRuntime, TestProject } from './test-project.js';
 interface TestOptions {
   openRuntime: OpenRuntime;
   strict?: boolean | undefined;
+  /** Gets the manifest of a skill that has schemas in its code, once they are in it. */
+  onSchemas?: ((manifest: Manifest) => void) | undefined;
   /** Stops the run, which then rejects and leaves nothing behind. */
   signal?: AbortSignal | undefined;
 }
@@ -94,7 +97,7 @@ async function testOne(
   subjects: Subjects,
   found: Found,
   folder: string,
-  { strict = false }: TestOptions,
+  { strict = false, onSchemas }: TestOptions,
 ): Promise<SkillReport> {
   const problems: Problem[] = [];
   const load = (each: Found, at: string): Promise<Subject | undefined> =>
@@ -118,6 +121,7 @@ async function testOne(
     subject && problems.length === 0
       ? await runSuite(project, { subject, others: subjects.inProject ? reached.slice(1) : undefined }, strict)
       : { problems, cases: [] };
+  if (subject && subject.manifest !== found.read.manifest) onSchemas?.(subject.manifest);
   const ok = !findings.problems.some(isError) && findings.cases.every((each) => each.ok);
   return { ...identityOf(found), folder, ok, ...findings };
 }

@@ -16,7 +16,7 @@ const MAX_LISTED = 200;
 const MAX_CHARS = 2000;
 const MAX_LOG_LINES = 10;
 
-/** Tests the files in a project that has nothing of this one's but its limits. */
+/** Tests the files in a project that has nothing of this one's but its limits. Adds to `row` what only the code says. */
 export async function testFiles(
   options: MarketOptions,
   row: Row,
@@ -33,7 +33,12 @@ export async function testFiles(
     await writeFile(join(projectDir, 'skillyard.yaml'), JSON.stringify({ sandbox: 'kernel', limits }));
     writeFolder(skillDir, files);
     writeFolder(join(projectDir, SKILLS), placeholdersFor(JSON.parse(row.manifest) as Manifest));
-    const tested = await testSkillFolder({ skillDir, projectDir, signal, openRuntime: options.openRuntime });
+    const onSchemas = ({ description, input_schema, output_schema }: Manifest): void => {
+      const submitted = JSON.parse(row.manifest) as Manifest;
+      row.manifest = JSON.stringify({ ...submitted, description, input_schema, output_schema });
+      row.description = description;
+    };
+    const tested = await testSkillFolder({ skillDir, projectDir, signal, openRuntime: options.openRuntime, onSchemas });
     return reportOf(tested, Number(row.latency_goal_ms));
   } finally {
     await removeWork(options, row);

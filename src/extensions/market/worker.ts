@@ -87,7 +87,13 @@ export class SubmissionWorker {
     const report = await this.#test(row, stop);
     if (this.#closing.aborted && !report.ok) return;
     const { ok, passed, failed } = report;
-    const values = { status: ok ? 'in_review' : 'failed', report: JSON.stringify(report) } as const;
+    const { manifest, description } = row;
+    const values = {
+      status: ok ? 'in_review' : 'failed',
+      report: JSON.stringify(report),
+      manifest,
+      description,
+    } as const;
     await db.write([
       move(id, ['checking'], values, { sql: 'owner = ?', params: [lease.owner] }),
       audit.statement(eventOf(row, 'checked', { ...nameOf(row.submitter), door: row.door }, { ok, passed, failed })),

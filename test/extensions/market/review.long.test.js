@@ -205,3 +205,20 @@ test('bad and excess submissions are refused, and endless tests are stopped', as
   expect((await user2.submit(typed)).status).toBe(202);
   expect(await user2.submit(typed)).toMatchObject(refused(429, 'max_per_day'));
 });
+
+test('a review compares the schemas that are in the code', async () => {
+  const code = (required) =>
+    `export default { description: 'Counts.', inputSchema: { type: 'object', properties: { n: { type: 'integer' } }, required: ${required} }, execute: () => 1 };`;
+  const manifest = { id: 'count', owner: 'tools', group: 'tools', examples: [{ input: { n: 1 }, output: 1 }] };
+  const current = {
+    'skills/count/skill.yaml': JSON.stringify({ ...manifest, version: '1.0.0' }),
+    'skills/count/index.js': code('[]'),
+  };
+  const { user1, lead } = await startMarket(marketProject({}, current));
+  const upload = await packageOf({ ...manifest, version: '1.1.0' }, { 'index.js': code("['n']") });
+  const { id, status } = await user1.checked(await user1.upload(upload));
+  expect(status).toBe('in_review');
+  const { description, review } = await lead.show(id);
+  expect(description).toBe('Counts.');
+  expect(review.warnings.join()).toMatch(/A breaking change: .*required/);
+});
