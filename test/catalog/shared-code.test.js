@@ -90,6 +90,24 @@ test('an export of the workspace is a skill, which follows edits to its helper',
   expect(await snapshotOf('alone')).toBe(alone);
 });
 
+test('a second start reads no skill again for the schema that it shares', async () => {
+  const schema = `{ '~standard': { version: 1, vendor: 'a', validate: (value) => ({ value }), jsonSchema: { input: () => ({ type: 'object' }) } } }`;
+  const dir = makeProject(manifest('a', { entry: '../../lib/a.js#a' }), {
+    'lib/a.js': `export const a = { inputSchema: ${schema}, execute: () => 1 };`,
+  });
+  // Files that have only just changed are not trusted to show a second change.
+  const written = Date.now();
+  await until(() => Date.now() > written + 50);
+  const first = await openProject(dir, { longLived: false });
+  expect(await first.call('a')).toMatchObject({ output: 1 });
+  await first.runtime.close();
+  const gathering = vi.spyOn(SharedCode.prototype, 'gather');
+  onTestFinished(() => gathering.mockRestore());
+  const { runtime } = await openProject(dir, { longLived: false });
+  expect(runtime.skills.find(OPERATOR, 'a')).toBeDefined();
+  expect(gathering).not.toHaveBeenCalled();
+});
+
 test('an edit concerns only the skills that use the file, and a missing file is awaited', async () => {
   const dir = makeProject({ 'lib/a.js': '', 'lib/b.js': '' });
   const told = [];

@@ -146,7 +146,10 @@ export class CodeSchemas {
 
   save(entries: () => { folder: string; read: ReadManifest }[]): void {
     this.#byFolder.save(() => entries().map(({ folder }) => folder));
-    this.#stamper.groups.save(() => entries().map(({ folder }) => this.#byFolder.get(folder)?.stamps.outside));
+    // Stamps that were taken for a reading which has not ended are in use too.
+    const groupsOf = ({ folder }: { folder: string }): (string | undefined)[] =>
+      [this.#byFolder.get(folder), this.#subjects.get(folder)?.seen].map((one) => one?.stamps?.outside);
+    this.#stamper.groups.save(() => entries().flatMap(groupsOf));
     this.#bySnapshot.save(() => entries().map(({ read }) => read.snapshot));
   }
 
