@@ -1,3 +1,5 @@
+// First, so that Node's own modules load from their precompiled form.
+import './quick-boot.js';
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { join } from 'node:path';
 import type { SkillContext } from '../core/context.js';
@@ -83,7 +85,11 @@ export class Guest {
     if (params.schemasOnly) return exportSchemas(skill, declared, join(params.root, params.entry));
     // A logger that is kept from onInit still names the call that uses it.
     await skill.onInit?.(createInitContext(this.#surroundings(params, undefined), this.#initReads));
-    const sampleHeap = watchHeap(params.heapBytes, (share) => this.#link.notify('heap', { share }));
+    const sampleHeap = watchHeap(
+      params.heapBytes,
+      (share) => this.#link.notify('heap', { share }),
+      () => this.#running.size === 0,
+    );
     sampleHeap(performance.now());
     this.#loaded = { skill, params, sampleHeap };
     return declared;

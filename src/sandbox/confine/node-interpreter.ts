@@ -17,6 +17,8 @@ const OWN_MANIFEST = packageFile('package.json');
 const PRELOADS =
   Number.parseInt(process.versions.node, 10) > 22 ? [packageFile('dist/sandbox/confine/small-workers.cjs')] : [];
 
+const MAX_SEMI_SPACE_MB = 32;
+
 const LOCALE_VARIABLE = /^(TZ|LANG|LANGUAGE|LC_(ALL|COLLATE|CTYPE|MESSAGES|MONETARY|NUMERIC|TIME))$/;
 
 /** The parts of the C runtime that a skill's native addon may link to although Node does not. */
@@ -47,13 +49,20 @@ export function nodeInterpreter(libraries: string[], bundles?: Record<string, st
     },
     flags: (memoryMb) => [
       `--max-old-space-size=${memoryMb}`,
-      // Under load the young generation grows to three times this, which would be most of a small skill's memory.
-      '--max-semi-space-size=1',
+      `--max-semi-space-size=${semiSpaceMb(memoryMb)}`,
       '--v8-pool-size=1',
       ...PRELOADS.map((path) => `--require=${path}`),
       ...trust.flags,
     ],
   };
+}
+
+/**
+ * The young generation starts small, and V8 grows it to twice this only where many objects outlive a collection.
+ * It comes out of the allowance beside the heap, hence the cap. V8 wants a power of two.
+ */
+function semiSpaceMb(memoryMb: number): number {
+  return Math.min(MAX_SEMI_SPACE_MB, 2 ** Math.floor(Math.log2(Math.max(1, memoryMb / 4))));
 }
 
 /** Asks a fresh Node what it has loaded. The host's own list would add its addons, and whatever it was preloaded with. */
