@@ -1,5 +1,4 @@
 import { expect, test, vi } from 'vitest';
-import { Growth } from '../../src/sandbox/pool/growth.js';
 import { FOREVER, makeSkill, SCRIPTED, startRunner, WAIT } from '../kinds/harness.js';
 
 const times = (count, make) => Promise.all(Array.from({ length: count }, (_, index) => make(index)));
@@ -35,17 +34,6 @@ test('slow calls each get a process', async () => {
   void times(5, () => run(skill, HOLD));
   await vi.waitUntil(() => printed('holding').length === 5, WAIT);
   expect(new Set(printed('holding').map(({ call_id }) => call_id)).size).toBe(5);
-});
-
-test('quick calls get a process for each core, however many wait', () => {
-  const growth = new Growth(4);
-  let serving = 1;
-  for (let tick = 0; tick < 100; tick++) {
-    // Now and then a tick passes in which the machine ran something else.
-    if (tick % 5 < 3) for (let call = 0; call < 20; call++) growth.record(0);
-    serving += growth.tick({ waitingCalls: 500, wanted: 500, serving, starting: 0 });
-  }
-  expect(serving).toBe(4);
 });
 
 test('one skill never takes every process, and the cap holds', async () => {

@@ -42,13 +42,16 @@ export class CallQueues {
     return queue;
   }
 
-  /** Assigns the free slots of these processes to waiting calls. */
-  dispatch(members: readonly PooledProcess[]): void {
+  /** Assigns the free slots of these processes to waiting calls. Direct calls get only the first `width` that serve. */
+  dispatch(members: readonly PooledProcess[], width: number): void {
     let drained: PooledProcess | undefined;
     for (const { depth, alone, queue } of this.#queues) {
+      let unused = depth === 0 && !alone ? width : Infinity;
       for (const member of members) {
-        if (queue.size === 0) break;
-        if (!member.serving || (member === drained && !alone)) continue;
+        if (queue.size === 0 || unused === 0) break;
+        if (!member.serving || member.minDepth > depth) continue;
+        unused--;
+        if (member === drained && !alone) continue;
         while (member.hasRoom(alone, depth) && queue.grant(member)) member.reserve(alone);
       }
       // Let one process drain. Otherwise steady traffic would starve the calls that need a process to themselves.

@@ -43,6 +43,8 @@ export function findShortage(
   minDepth: number,
   { cap, pools, processes, ahead }: Usage,
 ): Shortage | undefined {
+  // Far from the cap no bound can apply, and the processes need not be walked.
+  if (processes + ahead.length < Math.floor(cap / 2)) return undefined;
   const over = (bound: Bound, among: PooledProcess[], needed: number): Shortage | undefined =>
     needed > 0 ? { bound, among, needed } : undefined;
   const members = pools.flatMap((pool) => pool.members);

@@ -7,11 +7,11 @@ import type { Snapshot } from '../../core/skill.js';
 import { WaitQueue } from '../../core/wait-queue.js';
 import { LoadFailure, startFailure } from '../process/failures.js';
 import type { Assignment } from '../process/skill-process.js';
-import { GROWTH_TICK_MS, Growth } from './growth.js';
 import { CallQueues } from './call-queues.js';
 import { PooledProcess } from './pooled-process.js';
 import { launchOptionsOf, type ProcessBudget } from './process-budget.js';
 import type { BudgetedPool } from './capacity.js';
+import { Sizing } from './sizing.js';
 import { unlessCancelled } from './unless-cancelled.js';
 
 const RESTARTS = { firstMs: 500, maxMs: 10_000 };
@@ -33,8 +33,7 @@ export class Pool implements BudgetedPool {
   readonly skillId: string;
   readonly #options: PoolOptions;
   readonly #queues: CallQueues;
-  readonly #growth = new Growth();
-  #ticker: NodeJS.Timeout | undefined;
+  readonly #sizing: Sizing;
   #unpin: (() => void) | undefined;
   #retiring = false;
   /** After a failed start, no process is started until `until`. With `rerun`, the calls that met it start over. */
@@ -44,6 +43,16 @@ export class Pool implements BudgetedPool {
     this.#options = options;
     this.skillId = options.skill.id;
     this.#queues = new CallQueues(() => new WaitQueue(this.skillId, () => options.budget.describeShortage(this)));
+    this.#sizing = new Sizing({
+      members: this.members,
+      queues: this.#queues,
+      slots: options.skill.manifest.limits.calls_per_process,
+      wake: () => {
+        this.wake();
+        return this.#starvedDepth === undefined;
+      },
+      start: (depth) => this.#start(depth),
+    });
   }
 
   get snapshot(): Snapshot {
@@ -61,16 +70,11 @@ export class Pool implements BudgetedPool {
   }
 
   run(call: Call): Promise<Json> {
-    if (this.#waiting === 0) {
-      // Take the first process with room, so that later ones go idle and end when fewer are enough.
-      for (const member of this.members) {
-        if (!member.serving || !member.hasRoom(call.attempt.alone, depthOf(call))) continue;
-        member.reserve(call.attempt.alone);
-        const mustPrepare = call.beforeBegin || member.process.sweeper?.isReadyFor(call.caller) === false;
-        return mustPrepare ? this.#runReserved(member, call) : member.run(call);
-      }
-    }
-    return this.#runAfterWait(call);
+    const member = this.#waiting === 0 ? this.#findRoom(call) : undefined;
+    if (!member) return this.#runAfterWait(call);
+    member.reserve(call.attempt.alone);
+    const mustPrepare = call.beforeBegin || member.process.sweeper?.isReadyFor(call.caller) === false;
+    return mustPrepare ? this.#runReserved(member, call) : member.run(call);
   }
 
   /** Starts a process if the pool has none, unless another process would have to end to make room. */
@@ -113,6 +117,22 @@ export class Pool implements BudgetedPool {
   /** The depth of the first waiting calls that no process is going to take. */
   get #starvedDepth(): number | undefined {
     return this.#queues.busy.find(({ depth }) => !this.members.some((member) => member.willTake(depth)))?.depth;
+  }
+
+  /** The first process with room, so that it stays hot, and later ones go idle and end when fewer are enough. */
+  #findRoom(call: Call): PooledProcess | undefined {
+    const depth = depthOf(call);
+    let place = 0;
+    for (const member of this.members) {
+      if (!member.serving || member.minDepth > depth) continue;
+      if (depth === 0 && place >= this.#sizing.width) break;
+      if (member.hasRoom(call.attempt.alone, depth)) {
+        this.#sizing.onTaken(place);
+        return member;
+      }
+      place++;
+    }
+    return undefined;
   }
 
   async #runAfterWait(call: Call): Promise<Json> {
@@ -165,7 +185,7 @@ export class Pool implements BudgetedPool {
     const first = this.#waiting === 0 && !this.members.some(({ serving }) => serving);
     const member = first ? this.members.find((each) => each.starting && each.hasRoom(alone, depth)) : undefined;
     if (!member) {
-      this.#ticker ??= setInterval(() => this.#tick(), GROWTH_TICK_MS);
+      this.#sizing.watch();
       const place = this.#queues.queueOf(depth, alone).wait(call, this.#options.settings().limits.queue);
       if (alone || depth > 0) this.wake();
       return place;
@@ -181,30 +201,10 @@ export class Pool implements BudgetedPool {
   }
 
   #dispatch(): void {
-    this.#queues.dispatch(this.members);
+    this.#queues.dispatch(this.members, this.#sizing.width);
     if (this.#waiting > 0) return;
-    this.#growth.rest();
+    this.#sizing.growth.rest();
     if (this.#retiring) for (const member of this.members) member.retire();
-  }
-
-  #tick(): void {
-    this.wake();
-    const queues = this.#queues.busy;
-    const [first] = queues;
-    if (!first) {
-      clearInterval(this.#ticker);
-      this.#ticker = undefined;
-      return;
-    }
-    if (this.#starvedDepth !== undefined) return;
-    const slots = this.#options.skill.manifest.limits.calls_per_process;
-    let more = this.#growth.tick({
-      waitingCalls: this.#waiting,
-      wanted: queues.reduce((sum, { alone, queue }) => sum + Math.ceil(queue.size / (alone ? 1 : slots)), 0),
-      serving: this.members.filter(({ serving }) => serving).length,
-      starting: this.members.filter(({ starting }) => starting).length,
-    });
-    while (more-- > 0 && this.#start(first.depth));
   }
 
   #start(depth: number): boolean {
@@ -219,7 +219,7 @@ export class Pool implements BudgetedPool {
     if (!allocation) return false;
     this.#unpin ??= snapshot.pin();
     const onLeave = (ms: number): void => {
-      this.#growth.record(ms);
+      this.#sizing.growth.record(ms);
       if (this.#waiting > 0) this.#dispatch();
     };
     const member = new PooledProcess(allocation, this.#options, { rerun, onLeave });

@@ -76,6 +76,12 @@ export class Attempts {
     return this.#held.size;
   }
 
+  /** For how long its oldest call has run. */
+  get oldestMs(): number {
+    const oldest = this.#held.values().next().value;
+    return oldest ? performance.now() - oldest.deadline + this.#options.skill.manifest.timeout_ms : 0;
+  }
+
   get blocked(): boolean {
     return this.#watch.blocked;
   }

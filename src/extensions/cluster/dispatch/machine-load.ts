@@ -1,8 +1,5 @@
-import { readFileSync } from 'node:fs';
-import { availableParallelism, cpus, freemem, totalmem } from 'node:os';
-import { dirname, join } from 'node:path';
-
-const CGROUP_ROOT = '/sys/fs/cgroup';
+import { cpus, freemem, totalmem } from 'node:os';
+import { cpuQuotas, ownCgroups, readCgroup, usableCores } from '../../../config/cpu-quota.js';
 
 export interface LoadReading {
   /** From 0 to 1, since the last reading. */
@@ -21,15 +18,12 @@ export class MachineLoad {
 
   /** `cgroups` are the folders of this process's cgroup and of those above it. */
   constructor(cgroups = ownCgroups()) {
-    this.#quotas = cgroups.flatMap((dir) => {
-      const [quota = Number.NaN, period = Number.NaN] = read(dir, 'cpu.max').split(' ').map(Number);
-      return quota / period > 0 ? { dir, cores: quota / period } : [];
-    });
+    this.#quotas = cpuQuotas(cgroups);
     this.#memories = cgroups.flatMap((dir) => {
-      const bytes = Number(read(dir, 'memory.max'));
+      const bytes = Number(readCgroup(dir, 'memory.max'));
       return bytes > 0 ? { dir, bytes } : [];
     });
-    this.cores = Math.ceil(Math.min(availableParallelism(), ...this.#quotas.map(({ cores }) => cores)));
+    this.cores = usableCores(cgroups);
     this.#last = this.#cpuTimes();
   }
 
@@ -39,7 +33,8 @@ export class MachineLoad {
     const shares = now.map(({ used, total }, at) => (used - (last[at]?.used ?? 0)) / (total - (last[at]?.total ?? 0)));
     // The kernel gives back cached files before it kills anything.
     const free = this.#memories.map(
-      ({ dir, bytes }) => bytes - Number(read(dir, 'memory.current')) + field(dir, 'memory.stat', 'inactive_file'),
+      ({ dir, bytes }) =>
+        bytes - Number(readCgroup(dir, 'memory.current')) + field(dir, 'memory.stat', 'inactive_file'),
     );
     return {
       cpuBusy: Math.max(0, ...shares.filter(Number.isFinite)),
@@ -63,22 +58,6 @@ export class MachineLoad {
   }
 }
 
-function ownCgroups(): string[] {
-  const own = /^0::(.*)$/m.exec(read('/proc/self', 'cgroup'))?.[1];
-  const dirs: string[] = [];
-  for (let dir = join(CGROUP_ROOT, own ?? ''); dir.startsWith(CGROUP_ROOT); dir = dirname(dir)) dirs.push(dir);
-  return dirs;
-}
-
 function field(dir: string, file: string, name: string): number {
-  return Number(new RegExp(`^${name} (\\d+)$`, 'm').exec(read(dir, file))?.[1] ?? 0);
-}
-
-/** Empty where the system has no such file. */
-function read(dir: string, file: string): string {
-  try {
-    return readFileSync(join(dir, file), 'utf8');
-  } catch {
-    return '';
-  }
+  return Number(new RegExp(`^${name} (\\d+)$`, 'm').exec(readCgroup(dir, file))?.[1] ?? 0);
 }
