@@ -1,10 +1,13 @@
 import { constants, type PerformanceEntry, PerformanceObserver, performance } from 'node:perf_hooks';
+import { getHeapSpaceStatistics } from 'node:v8';
 import { setEngineFlag } from './engine-flags.js';
 
 /** Of time in which the process was busy. */
 const WINDOW_MS = 100;
 const COSTLY_SHARE = 0.15;
 const USUAL_FACTOR = 2;
+/** A process reaches this just by loading modules, and a changed flag would cost it Node's precompiled ones. */
+const SMALL_BYTES = 4 * 1024 * 1024;
 
 /**
  * Lets the young generation grow only while collecting it is a real part of the work. V8 alone grows it whenever
@@ -29,7 +32,8 @@ export class YoungGrowth {
       if (detail.kind === constants.NODE_PERFORMANCE_GC_MINOR) this.#collectingMs += duration;
     }
     const windowMs = busyMs() - this.#windowStart;
-    if (windowMs >= WINDOW_MS) this.#startWindow(this.#collectingMs / windowMs >= COSTLY_SHARE);
+    if (windowMs < WINDOW_MS) return;
+    this.#startWindow(this.#collectingMs / windowMs >= COSTLY_SHARE || youngBytes() <= SMALL_BYTES);
   }
 
   #startWindow(allowed: boolean): void {
@@ -42,4 +46,8 @@ export class YoungGrowth {
 
 function busyMs(): number {
   return performance.eventLoopUtilization().active;
+}
+
+function youngBytes(): number {
+  return getHeapSpaceStatistics().find((space) => space.space_name === 'new_space')?.space_size ?? 0;
 }
