@@ -59,7 +59,7 @@ export const CALL_OPERATIONS = [
     answer: 'Call',
     method: 'calls.get',
     run: ({ calls }, caller, { call_id }) => calls.get(caller, call_id),
-    command: { usage: 'calls show <call-id>' },
+    command: { usage: 'calls show <call-id>', argumentHelp: "the call's id" },
   }),
   operation({
     name: 'cancelCall',
@@ -69,7 +69,7 @@ export const CALL_OPERATIONS = [
     answer: 'Call',
     method: 'calls.cancel',
     run: ({ calls }, caller, { call_id }) => calls.cancel(caller, call_id),
-    command: { usage: 'calls cancel <call-id>' },
+    command: { usage: 'calls cancel <call-id>', argumentHelp: "the call's id" },
   }),
   operation({
     name: 'settleCall',
@@ -127,7 +127,7 @@ export const CALL_OPERATIONS = [
     answer: 'Call',
     method: 'approvals.reject',
     run: ({ approvals }, caller, { call_id, reason }) => approvals.reject(caller, call_id, reason),
-    command: { usage: 'reject <call-id>', print: () => ({ text: 'Rejected.' }) },
+    command: { usage: 'reject <call-id>', argumentHelp: "the call's id", print: () => ({ text: 'Rejected.' }) },
   }),
   operation({
     name: 'listDeadLetters',
@@ -154,7 +154,11 @@ export const CALL_OPERATIONS = [
     who: { admin: 'retry or discard a dead letter' },
     route: 'POST /v1/dead-letters/{id}/retry',
     run: ({ deadLetters }, caller, { id }) => deadLetters.retry(caller, id),
-    command: { usage: 'events retry <id>', print: () => ({ text: 'Queued for "skillyard serve" to deliver.' }) },
+    command: {
+      usage: 'events retry <id>',
+      argumentHelp: "the dead letter's id",
+      print: () => ({ text: 'Queued for "skillyard serve" to deliver.' }),
+    },
   }),
   operation({
     name: 'discardDeadLetter',
@@ -162,7 +166,11 @@ export const CALL_OPERATIONS = [
     who: { admin: 'retry or discard a dead letter' },
     route: 'DELETE /v1/dead-letters/{id}',
     run: ({ deadLetters }, caller, { id }) => deadLetters.discard(caller, id),
-    command: { usage: 'events discard <id>', print: () => ({ text: 'Discarded.' }) },
+    command: {
+      usage: 'events discard <id>',
+      argumentHelp: "the dead letter's id",
+      print: () => ({ text: 'Discarded.' }),
+    },
   }),
 ] as const;
 

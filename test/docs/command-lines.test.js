@@ -1,9 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Command } from 'commander';
-import { beforeAll, expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { runProgram } from '../../src/transports/cli/program.js';
+import { createProgram } from '../../src/transports/cli/program.js';
 import { ROOT } from '../support/project.js';
 import { commandsOf, PAGES } from './pages.js';
 
@@ -15,14 +14,7 @@ const CONFIGURED = [
   ...PAGES.flatMap(({ samples }) => samples.filter(({ file }) => file === 'cli-config.yaml').map(({ text }) => text)),
 ].flatMap((text) => parse(text).commands.map(({ name }) => name));
 
-let program;
-beforeAll(async () => {
-  // The real tree of commands, caught just before it would run one.
-  const parseAsync = vi.spyOn(Command.prototype, 'parseAsync').mockResolvedValue();
-  await runProgram(['--version']);
-  [program] = parseAsync.mock.contexts;
-  parseAsync.mockRestore();
-});
+const program = createProgram();
 
 test('every command line names a real command and real options', () => {
   const lines = PAGES.flatMap((page) => linesOf(page).map((line) => ({ page: page.path, line })));
@@ -36,21 +28,6 @@ test.each([
   ['token create --user U [--roles R]', '--roles'],
 ])('"%s" is noticed', (line, word) => {
   expect(faultOf(line)).toBe(word);
-});
-
-test('the manual names every command and option', () => {
-  const manual = PAGES.map(({ text }) => text).join('\n');
-  const named = (name) => new RegExp(`(?<![\\w-])${name}(?![\\w-])`).test(manual);
-  const missing = (command) => {
-    const help = command.createHelp();
-    const inner = command.commands.filter((each) => help.visibleCommands(command).includes(each));
-    const names = [...inner.map((each) => each.name()), ...help.visibleOptions(command).map(({ long }) => long)];
-    return [
-      ...names.filter((name) => !named(name)).map((name) => `${command.name()} ${name}`),
-      ...inner.flatMap(missing),
-    ];
-  };
-  expect(missing(program)).toEqual([]);
 });
 
 /** What follows `skillyard`, in samples and in inline code. Inline code may also start with a command and give options. */

@@ -13,6 +13,12 @@ function deadLinks({ path, links }) {
   });
 }
 
+function pagesLinkedFrom(path) {
+  return pageAt(path)
+    .links.map((link) => join(dirname(path), link.split('#')[0]))
+    .filter(pageAt);
+}
+
 test('every relative link and anchor resolves', () => {
   expect(PAGES.flatMap((page) => deadLinks(page).map((link) => `${page.path}: ${link}`))).toEqual([]);
 });
@@ -22,8 +28,10 @@ test('a missing page or heading is noticed', () => {
   expect(deadLinks(page)).toEqual(['clj.md', 'cli.md#cals']);
 });
 
-test.each(['README.md', 'README.zh-CN.md'])('%s links to every page of the manual', (path) => {
-  const linked = pageAt(path).links.map((link) => link.split('#')[0]);
+test.each(['README.md', 'README.zh-CN.md'])('%s, or a page that it links, links every page of the manual', (path) => {
+  const direct = pagesLinkedFrom(path);
+  // Neither README may lean on the other.
+  const linked = [...direct, ...direct.filter((page) => !page.startsWith('README')).flatMap(pagesLinkedFrom)];
   const manual = PAGES.map((page) => page.path).filter((page) => page.startsWith('docs/'));
   expect(manual.filter((page) => !linked.includes(page))).toEqual([]);
 });

@@ -1,13 +1,14 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { marked } from 'marked';
+import { anchorOf } from '../../scripts/reference/markdown.js';
 import { ROOT } from '../support/project.js';
 
 /** The first line of a sample that is a file, such as `# skills/greet/skill.yaml` or `// app.mjs`. */
 const FILE_LINE = /^(?:#|\/\/) ([\w./-]+\.\w+)\n/;
 
 const markdownIn = (folder) =>
-  readdirSync(join(ROOT, folder))
+  readdirSync(join(ROOT, folder), { recursive: folder === 'docs' })
     .filter((name) => name.endsWith('.md'))
     .map((name) => join(folder, name));
 
@@ -36,14 +37,6 @@ function readSample({ lang = '', text }) {
   const [language, mark] = lang.split(' ');
   const file = FILE_LINE.exec(text)?.[1] ?? (mark?.includes('.') ? mark : undefined);
   return { language, mark, file, text, title: text.split('\n')[0] };
-}
-
-/** As GitHub makes them. */
-function anchorOf(heading) {
-  return heading
-    .toLowerCase()
-    .replace(/[^\p{L}\p{N} _-]/gu, '')
-    .replaceAll(' ', '-');
 }
 
 export function isRun({ language, mark }) {

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
-import { manifestSchema } from '../../catalog/manifest/manifest-schema.js';
+import { describedManifestSchema } from '../../catalog/manifest/manifest-schema.js';
 import type { JsonObject } from '../../core/json.js';
 import { KINDS } from '../../kinds/kinds.js';
 import { mapOf } from '../../schema/keywords.js';
@@ -38,7 +38,7 @@ export async function editorSchemasFor(settings: z.ZodType): Promise<EditorSchem
 }
 
 async function skillSchema(): Promise<JsonObject> {
-  const schema = toEditorSchema(await manifestSchema(KINDS), 'skill.yaml');
+  const schema = toEditorSchema(await describedManifestSchema(KINDS), 'skill.yaml');
   const keys = mapOf<JsonObject>(schema.properties);
   // The short forms that are spelt out before zod sees a manifest.
   const trigger = { anyOf: [{ type: 'string' }, keys.triggers?.items ?? {}] };
@@ -65,7 +65,12 @@ export function toEditorSchema(schema: z.ZodType, title: string, adjust?: (node:
     target: 'draft-7',
     io: 'input',
     unrepresentable: 'any',
-    override: ({ jsonSchema }) => adjust?.(jsonSchema as JsonObject),
+    override({ jsonSchema }) {
+      // These are no keywords of JSON Schema.
+      delete jsonSchema.fix;
+      delete jsonSchema.defaultInWords;
+      adjust?.(jsonSchema as JsonObject);
+    },
   });
   return { ...(converted as JsonObject), title, patternProperties: { '^x-': {} } };
 }

@@ -16,7 +16,8 @@ export async function checkKind(
   const { findings } = context;
   const known = kinds.filter((each): each is YamlKind => each.yaml !== undefined);
   const [declared, rival] = known.filter(({ yaml }) => yaml.key in written).sort((a, b) => (a.name < b.name ? 1 : -1));
-  const { name, listedAs, traits, yaml } = declared ?? (known.find((each) => each.yaml.isDefault) as YamlKind);
+  const kind = declared ?? (known.find((each) => each.yaml.isDefault) as YamlKind);
+  const { name, listedAs, traits, yaml } = kind;
   if (rival) {
     const message = `A skill has "${yaml.key}" or "${rival.yaml.key}", not both.`;
     findings.push({ path: [rival.yaml.key], message, fix: 'Remove one.' });
@@ -27,13 +28,18 @@ export async function checkKind(
         findings.push({ path: [key], message: `"${key}" belongs to a skill with "${other.key}".`, fix });
     }
   }
-  const unused = unusedKeys(traits, manifest);
-  findings.push(...idleKeys(Object.keys(unused), written, yaml.key));
+  const unused = unusedKeys(traits, manifest.network_policy);
+  findings.push(...idleKeys(ignoredKeys(kind), written, yaml.key));
   return { ...unused, kind: listedAs ?? name, ...(await yaml.check(manifest, written, context)) };
 }
 
+/** The common keys that get a warning in a skill of this kind. */
+export function ignoredKeys({ traits, yaml }: ManifestKind): string[] {
+  return [...Object.keys(unusedKeys(traits, { allowed_hosts: [], timeout_ms: 0 })), ...(yaml?.ignores ?? [])];
+}
+
 /** The keys that need a trait which the kind lacks, each with the value that grants nothing. */
-function unusedKeys(traits: Traits, { network_policy }: Manifest): Partial<Manifest> {
+function unusedKeys(traits: Traits, network_policy: Manifest['network_policy']): Partial<Manifest> {
   return {
     ...(!traits.ownCode && { dependencies: [], emits: [], cache: 'caller' }),
     ...(!traits.takesSecrets && { required_secrets: [] }),

@@ -38,6 +38,10 @@ export interface YamlForm {
   readonly isDefault?: true;
   /** The shape of `key`. Without it, `check` gets the value unchecked. */
   loadSchema?(): Promise<ZodType>;
+  /** For editors and the reference: the shape of its keys that `check` gets unchecked. */
+  describeKeys?(): Promise<Record<string, ZodType>>;
+  /** Common keys that do nothing in this kind, beside those that need a trait which it lacks. */
+  readonly ignores?: readonly string[];
   /** Further keys that only this kind takes, each with the fix for writing it in another. */
   readonly otherKeys?: Record<string, string>;
   /** Adds its findings to the context, and gives the keys that it sets in the manifest. */

@@ -79,7 +79,7 @@ function explain(root: z.ZodType, issue: Issue): Finding[] {
     return issue.keys.slice(0, MAX_FINDINGS).map((key) => explainUnknown(root, path, key));
   }
   const name = `"${nameOf(path)}"`;
-  const about = schemaAt(root, path)?.description;
+  const about = schemaAt(root, path)?.meta()?.fix;
   if (issue.input === undefined)
     return [{ path, message: `${name} is missing.`, fix: `Add it. ${about ?? ''}`.trim() }];
   return [

@@ -3,6 +3,16 @@ import type { JsonObject } from '../../core/json.js';
 import { checkHostPattern } from '../host-pattern.js';
 import type { Finding, KeyPath } from './finding.js';
 
+// A key's `description` is what editors and the reference show.
+declare module 'zod' {
+  interface GlobalMeta {
+    /** What a message about a wrong or missing value offers. */
+    fix?: string;
+    /** For the reference, where the default is not in the schema or depends on the machine. */
+    defaultInWords?: string;
+  }
+}
+
 export const text = z.string().trim().min(1);
 export const count = z.int().min(1);
 /** Node's timers fire at once when given more. */

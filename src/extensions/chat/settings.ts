@@ -14,12 +14,16 @@ import { teamsSchema } from './platforms/teams/settings.js';
 const chatKeys = {
   chat: z
     .strictObject({
-      slack: slackSchema.optional(),
-      teams: teamsSchema.optional(),
-      feishu: feishuSchema.optional(),
-      dingtalk: dingtalkSchema.optional(),
+      slack: slackSchema.optional().describe('Connects a Slack app. It needs `signing_secret` or `app_token`.'),
+      teams: teamsSchema.optional().describe('Connects an outgoing webhook of Microsoft Teams.'),
+      feishu: feishuSchema.optional().describe('Connects a Feishu or Lark app.'),
+      dingtalk: dingtalkSchema.optional().describe('Connects a DingTalk robot.'),
     })
-    .optional(),
+    .optional()
+    .describe(
+      'The chat platforms from which people can call skills. Their credentials are needed only by `skillyard ' +
+        'serve` and `skillyard dev`.',
+    ),
 };
 
 export type PlatformSettings = Required<NonNullable<z.output<typeof chatKeys.chat>>>;

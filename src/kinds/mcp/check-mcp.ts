@@ -1,5 +1,4 @@
 import { readRequirements } from '../../build/requirements.js';
-import { idleKeys } from '../../catalog/manifest/idle-keys.js';
 import type { KindContext } from '../../catalog/manifest/manifest-kind.js';
 import { quote } from '../../config/yaml/finding.js';
 import type { JsonObject } from '../../core/json.js';
@@ -25,7 +24,6 @@ export function checkMcp(manifest: Manifest, written: JsonObject, { findings }: 
   const report: Report = (path, message, fix, severity) =>
     findings.push({ path: ['mcp', ...path], message, ...(fix && { fix }), ...(severity && { severity }) });
   const server = readServer(given, manifest, report);
-  findings.push(...idleKeys(['config_schema'], written, 'mcp'));
   // `cache` does nothing here, but the digests of stored approvals cover it as written.
   return {
     cache: manifest.cache,

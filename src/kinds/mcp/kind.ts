@@ -15,6 +15,7 @@ export const mcp: Kind<'mcp'> = {
   },
   yaml: {
     key: 'mcp',
+    ignores: ['config_schema'],
     loadSchema: async () => (await import('./mcp-schema.js')).mcpSchema,
     check: async (...args) => (await import('./check-mcp.js')).checkMcp(...args),
   },

@@ -24,19 +24,45 @@ const anyJson = z.custom<Json>((value) => value !== undefined);
 const rows = z
   .array(
     z.strictObject({
-      name: text.optional(),
-      when: jsonObject.default({}).describe('Give each field a condition, such as { amount: { minimum: 100 } }.'),
-      output: anyJson.describe('Give what the skill returns when this rule matches.'),
+      name: text.optional().describe('Names the rule for those who read the table.'),
+      when: jsonObject.default({}).meta({
+        description:
+          'Maps fields of the input to conditions, all of which must hold. It sees the input after repairs ' +
+          'and defaults. A rule without it always matches.',
+        fix: 'Give each field a condition, such as { amount: { minimum: 100 } }.',
+      }),
+      output: anyJson.meta({
+        description: 'What the skill returns when this rule matches.',
+        fix: 'Give what the skill returns when this rule matches.',
+      }),
     }),
   )
   .max(MAX_RULES)
-  .describe(`Write a list of up to ${MAX_RULES} rules, each with "when" and "output".`);
+  .meta({ fix: `Write a list of up to ${MAX_RULES} rules, each with "when" and "output".` });
 const shortForm = z.object({ rules: rows });
 const longForm = z.object({
   rules: z
-    .strictObject({ match: z.enum(['first', 'all']).default('first'), table: rows, default: anyJson.optional() })
-    .describe('Write a list of rules, or "match", "table" and "default".'),
+    .strictObject({
+      match: z
+        .enum(['first', 'all'])
+        .default('first')
+        .describe(
+          '`first` returns the output of the first rule that matches. `all` returns a list of ' +
+            'the outputs of every rule that matches, in order.',
+        ),
+      table: rows.describe('The rules, in the order in which ' + 'they are tried.'),
+      default: anyJson
+        .optional()
+        .describe('The output when no ' + 'rule matches. With ' + '`match: all`, it is ' + "the list's only item."),
+    })
+    .meta({ fix: 'Write a list of rules, or "match", "table" and "default".' }),
 });
+
+export const rulesKeys = {
+  rules: z
+    .union([rows, longForm.shape.rules])
+    .describe('Makes the skill answer from a decision table. A plain list of rules is short for `table` alone.'),
+};
 
 export function checkRules(manifest: Manifest, written: JsonObject, context: KindContext): Partial<Manifest> {
   if (written.side_effect) context.findings.push(...idleKeys(['side_effect'], written, 'rules'));

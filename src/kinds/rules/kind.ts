@@ -12,7 +12,11 @@ declare module '../../core/manifest.js' {
 export const rules: Kind<'rules'> = {
   name: 'rules',
   traits: { instant: true },
-  yaml: { key: 'rules', check: async (...args) => (await import('./check-rules.js')).checkRules(...args) },
+  yaml: {
+    key: 'rules',
+    describeKeys: async () => (await import('./check-rules.js')).rulesKeys,
+    check: async (...args) => (await import('./check-rules.js')).checkRules(...args),
+  },
   rights: { rules: NO_RIGHTS },
   loadRunner: async () => (await import('./rules-runner.js')).createRulesRunner(),
 };

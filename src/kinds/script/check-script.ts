@@ -1,6 +1,4 @@
 import * as z from 'zod';
-import { idleKeys } from '../../catalog/manifest/idle-keys.js';
-import type { KindContext } from '../../catalog/manifest/manifest-kind.js';
 import { rule } from '../../config/settings/sections/access.js';
 import type { JsonObject } from '../../core/json.js';
 import type { Manifest } from '../../core/manifest.js';
@@ -9,10 +7,26 @@ const MAX_CODE_CHARS = 100_000;
 
 export const scriptSchema = z
   .strictObject({
-    skills: z.array(rule).min(1).describe("List the skills that a script may call, as in ['*'] or ['tag:crm']."),
-    max_calls: z.int().min(1).max(100_000).default(2000).describe('Give a number of calls, up to 100000.'),
+    skills: z
+      .array(rule)
+      .min(1)
+      .meta({
+        description:
+          'The skills that a script may call. Each item is an id, a pattern with `*`, `tag:NAME` or ' +
+          '`group:NAME`, as in a role.',
+        fix: "List the skills that a script may call, as in ['*'] or ['tag:crm'].",
+      }),
+    max_calls: z
+      .int()
+      .min(1)
+      .max(100_000)
+      .default(2000)
+      .meta({ description: 'How many calls one script may make.', fix: 'Give a number of calls, up to 100000.' }),
   })
-  .describe("Write script: { skills: ['*'] }.");
+  .meta({
+    description: 'Makes the skill run a script that its caller writes, which calls other skills.',
+    fix: "Write script: { skills: ['*'] }.",
+  });
 
 /** All that a model is taught. Each word here is paid for in every conversation. */
 const HOW_TO_WRITE =
@@ -39,7 +53,6 @@ const OUTPUT_SCHEMA = {
   required: ['result', 'logs', 'calls'],
 };
 
-export function checkScript(_manifest: Manifest, written: JsonObject, { findings }: KindContext): Partial<Manifest> {
-  findings.push(...idleKeys(['input_schema', 'output_schema'], written, 'script'));
+export function checkScript(_manifest: Manifest, written: JsonObject): Partial<Manifest> {
   return { script: scriptSchema.parse(written.script), input_schema: INPUT_SCHEMA, output_schema: OUTPUT_SCHEMA };
 }

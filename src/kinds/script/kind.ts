@@ -18,8 +18,9 @@ export const script: Kind<'script'> = {
   traits: { callerCode: true, resumable: true },
   yaml: {
     key: 'script',
+    ignores: ['input_schema', 'output_schema'],
     loadSchema: async () => (await import('./check-script.js')).scriptSchema,
-    check: async (...args) => (await import('./check-script.js')).checkScript(...args),
+    check: async (manifest, written) => (await import('./check-script.js')).checkScript(manifest, written),
   },
   rights: { script: { review: ['script_skills', (manifest) => manifest.script?.skills ?? []], process: false } },
   loadRunner: async (context) => new (await import('./run/script-runner.js')).ScriptRunner(context),

@@ -1,6 +1,5 @@
 import * as z from 'zod';
 import { readRequirements } from '../../build/requirements.js';
-import { idleKeys } from '../../catalog/manifest/idle-keys.js';
 import type { KindContext } from '../../catalog/manifest/manifest-kind.js';
 import { rule } from '../../config/settings/sections/access.js';
 import { text } from '../../config/yaml/fields.js';
@@ -17,28 +16,36 @@ export const shellSchema = z
     skills: z
       .array(rule)
       .default(['*'])
-      .describe("List the skills whose files it shows, as in ['*'] or ['tag:office']."),
-    pip: z
-      .array(text.refine(isRequirement, 'a package from the index'))
-      .default([])
-      .describe('List Python packages, as in [pypdf, pillow==11.0.0].'),
+      .meta({
+        description:
+          'The skills whose files the shell shows, by rules as in a role. A caller gets only those that it may ' +
+          'also call.',
+        fix: "List the skills whose files it shows, as in ['*'] or ['tag:office'].",
+      }),
+    pip: z.array(text.refine(isRequirement, 'a package from the index')).default([]).meta({
+      description: 'Python packages that are ready in the shell without any network.',
+      fix: 'List Python packages, as in [pypdf, pillow==11.0.0].',
+    }),
     npm: z
       .array(text.refine((spec) => parsePackage('npm', spec) !== undefined, 'a package from the registry'))
       .default([])
-      .describe('List npm packages, as in [docx, marked@15.0.0].'),
-    expire_hours: z
-      .number()
-      .gt(0)
-      .max(87_600)
-      .default(720)
-      .describe('Give the hours after which an unused workspace is deleted, such as 720.'),
+      .meta({
+        description: 'npm packages that are ready in the shell without any network.',
+        fix: 'List npm packages, as in [docx, marked@15.0.0].',
+      }),
+    expire_hours: z.number().gt(0).max(87_600).default(720).meta({
+      description: 'How long a workspace is kept after its last use.',
+      fix: 'Give the hours after which an unused workspace is deleted, such as 720.',
+    }),
   })
-  .describe("Write shell: { skills: ['*'] }.");
+  .meta({
+    description: "Makes the skill run its caller's commands in bash, in a workspace that lasts.",
+    fix: "Write shell: { skills: ['*'] }.",
+  });
 
 export type ShellSection = z.output<typeof shellSchema>;
 
 export function checkShell(manifest: Manifest, written: JsonObject, { findings }: KindContext): Partial<Manifest> {
-  findings.push(...idleKeys(['input_schema', 'output_schema', 'config_schema'], written, 'shell'));
   if (manifest.isolation === 'shared') {
     const fix = 'Remove "isolation". To share files, give the shell a folder under filesystem.folders.';
     findings.push({ path: ['isolation'], message: 'A workspace always belongs to one caller.', fix });

@@ -13,6 +13,7 @@ export const shell: Kind<'shell'> = {
   traits: { callerCode: true, runsCommands: true, takesSecrets: true, usesNetwork: true },
   yaml: {
     key: 'shell',
+    ignores: ['input_schema', 'output_schema', 'config_schema'],
     loadSchema: async () => (await import('./check-shell.js')).shellSchema,
     check: async (...args) => (await import('./check-shell.js')).checkShell(...args),
   },

@@ -15,6 +15,7 @@ export const workflow: Kind<'workflow'> = {
   yaml: {
     key: 'steps',
     otherKeys: { output: 'To describe what the skill returns, write "output_schema".' },
+    describeKeys: async () => (await import('./steps-schema.js')).workflowKeys,
     async check(_manifest, { steps, output, side_effect }, context) {
       const { findings, ...read } = (await import('./check/read-workflow.js')).readWorkflow({ steps, output });
       context.findings.push(...findings);

@@ -38,7 +38,7 @@ import { printable } from './printable.js';
  * Each function is loaded at every start, so it imports heavy parts only when run.
  */
 const COMMANDS: Record<string, (string | ((program: Command) => void))[]> = {
-  'Use skills:': [addRun, 'list', addShow, 'search', addEval, addAgent, addFiles, 'data', 'servers'],
+  'Use skills:': [addRun, 'list', addShow, 'search', addEval, addAgent, addFiles, addData, 'data', 'servers'],
   'Write them:': [addScaffold, addDev, addTest, addImport, addDrafts, addPackages],
   'Serve them:': [addServe, addMcp, addConnect, addChat],
   'Run a cluster:': [addWorker, addCluster, addMigrate],
@@ -53,8 +53,8 @@ const SETS_UP_ALONE = new Map<string | undefined, (program: Command) => void>([
   ['mcp', addMcp],
 ]);
 
-/** Runs one command line, and gives its exit status. */
-export async function runProgram(args: string[]): Promise<number> {
+/** The built-in commands, or only the one that `first` names where that is set up alone. */
+export function createProgram(first?: string): Command {
   const program = new Command('skillyard')
     .description('Runs the skills of LLM agents in a kernel sandbox.')
     .version(VERSION, '-V, --version', 'print the version')
@@ -63,9 +63,14 @@ export async function runProgram(args: string[]): Promise<number> {
     .configureOutput({ outputError: (text, write) => write(printable(text)) })
     .showHelpAfterError('Add --help to see how it is used.')
     .exitOverride();
-  (SETS_UP_ALONE.get(args[0]) ?? addAll)(program);
+  (SETS_UP_ALONE.get(first) ?? addAll)(program);
   addCommonOptions(program);
+  return program;
+}
 
+/** Runs one command line, and gives its exit status. */
+export async function runProgram(args: string[]): Promise<number> {
+  const program = createProgram(args[0]);
   try {
     await program.parseAsync(await withConfigured(program, args), { from: 'user' });
     return Number(process.exitCode ?? EXIT.done);
@@ -98,6 +103,10 @@ async function withConfigured(program: Command, args: string[]): Promise<string[
   if (builtIn || args[0] === '-V' || args[0] === '--version') return args;
   const { addConfigured } = await import('./configured/add-configured.js');
   return addConfigured(program, args, line);
+}
+
+function addData(program: Command): void {
+  program.command('data').description("list, delete or keep the contents of skills' data folders");
 }
 
 function addEvents(program: Command): void {

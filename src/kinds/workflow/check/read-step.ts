@@ -8,15 +8,15 @@ import type { Step, WorkflowFinding } from '../workflow.js';
 type Path = WorkflowFinding['path'];
 type Rule = [test: (value: unknown) => boolean, expected: string];
 
-const MAX_CONCURRENCY = 256;
+export const MAX_CONCURRENCY = 256;
 const FLAG: Rule = [(value) => typeof value === 'boolean', 'true or false'];
 
-const ACTION_KEYS: Record<string, Rule> = {
+const ACTION_KEYS = {
   skill: [isSkillRef, 'the id of a skill, or id@range'],
   input: [(value) => isObject(value) || isExpression(value), 'a map of fields, or one ${…} that gives an object'],
-};
+} satisfies Record<string, Rule>;
 
-const STEP_KEYS: Record<string, Rule> = {
+const STEP_KEYS = {
   id: [
     (value) => typeof value === 'string' && /^(?!__proto__$)[A-Za-z_]\w{0,63}$/.test(value),
     'at most 64 letters, digits and _, with no digit first, so that steps.ID can name it',
@@ -30,7 +30,9 @@ const STEP_KEYS: Record<string, Rule> = {
   optional: FLAG,
   timeout_ms: wholeNumber(2_000_000_000),
   compensate: [isObject, 'a map with "skill" and "input"'],
-};
+} satisfies Record<string, Rule>;
+
+export type StepKey = keyof typeof STEP_KEYS;
 
 /** Checks the keys of one step. Its `needs` are as yet only those under `after`. */
 export function readStep(written: unknown, path: Path, findings: WorkflowFinding[]): Step | undefined {

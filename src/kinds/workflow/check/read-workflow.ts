@@ -15,7 +15,7 @@ export interface ReadWorkflow {
   findings: WorkflowFinding[];
 }
 
-const MAX_STEPS = 500;
+export const MAX_STEPS = 500;
 
 /** Checks all of a workflow that can be checked without the manifests of its steps. */
 export function readWorkflow(written: { steps: unknown; output: unknown }): ReadWorkflow {

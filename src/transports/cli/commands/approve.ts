@@ -10,7 +10,7 @@ export function addApprove(program: Command): void {
   program
     .command('approve')
     .description("show a waiting call's input, ask, and run it (needs a terminal)")
-    .argument('<call-id>')
+    .argument('<call-id>', "the call's id")
     .action(action(approve));
 }
 

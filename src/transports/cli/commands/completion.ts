@@ -6,7 +6,7 @@ export function addCompletion(program: Command): void {
   program
     .command('completion')
     .description('print the script that makes a shell complete commands')
-    .addArgument(new Argument('<shell>').choices(['bash', 'zsh', 'fish']))
+    .addArgument(new Argument('<shell>', 'the shell that you use').choices(['bash', 'zsh', 'fish']))
     .action(
       action(async ({ terminal }, shell: Shell) => {
         const { SCRIPTS } = await import('../completion/scripts.js');

@@ -21,7 +21,7 @@ export function addConnect(program: Command): void {
   program
     .command('connect')
     .description("add this project to an MCP client's config file")
-    .addArgument(new Argument('<client>').choices(Object.keys(CLIENTS)))
+    .addArgument(new Argument('<client>', 'the MCP client').choices(Object.keys(CLIENTS)))
     .option('--name <name>', "the server's name in the client", 'skillyard')
     .option('--global', "edit the user's file, not the project's")
     .addOption(new Option('--file <path>', 'edit this file').conflicts('global'))

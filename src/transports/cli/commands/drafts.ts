@@ -23,19 +23,23 @@ export function addDrafts(program: Command): void {
     .action(action(generate));
   const drafts = program.command('drafts').description('list, show, accept and discard generated skills');
   drafts.command('list', { isDefault: true }).description('list the drafts').action(action(list));
-  drafts.command('show').description("print a draft's permissions and files").argument('<id>').action(action(show));
+  drafts
+    .command('show')
+    .description("print a draft's permissions and files")
+    .argument('<id>', "the draft's id")
+    .action(action(show));
   drafts
     .command('accept')
     .description('test a draft again, and move it to skills/')
-    .argument('<id>')
+    .argument('<id>', "the draft's id")
     .option('--yes', 'do not ask')
     .option('--branch', 'commit it to the new git branch skill/ID instead')
     .action(action(accept));
-  drafts.command('discard').description('delete a draft').argument('<id>').action(action(discard));
+  drafts.command('discard').description('delete a draft').argument('<id>', "the draft's id").action(action(discard));
   program
     .command('suggest-schema')
     .description('propose tighter schemas from recorded calls, as a diff')
-    .argument('<id>')
+    .argument('<id>', "the skill's id")
     .option('--write', 'apply the diff to skill.yaml')
     .action(action(suggestSchema));
 }

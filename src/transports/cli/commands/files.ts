@@ -35,17 +35,21 @@ export function addFiles(program: Command): void {
   files
     .command('get')
     .description('write a stored file to stdout')
-    .argument('<ref>')
+    .argument('<ref>', "the file's reference")
     .option('--out <path>', 'to this new file instead')
     .action(action(get));
   files
     .command('copy')
     .description("store any caller's file again as your own, and print the new reference")
-    .argument('<ref>')
+    .argument('<ref>', "the file's reference")
     .option('--user <id>', "as this caller's instead")
     .option(...TENANT)
     .action(action(copy));
-  files.command('delete').description('delete a stored file').argument('<ref>').action(action(remove));
+  files
+    .command('delete')
+    .description('delete a stored file')
+    .argument('<ref>', "the file's reference")
+    .action(action(remove));
 }
 
 async function list(invocation: Invocation, whose: Whose): Promise<void> {

@@ -29,6 +29,12 @@ interface ApproveOptions {
 
 const POLL_MS = 300;
 
+const ARGUMENT_HELP: Record<string, string> = {
+  'id-or-package': "a skill's id, or the path of a package",
+  submission: "the submission's id",
+  path: "the file's path within the skill",
+};
+
 export function addMarket(program: Command): void {
   subcommand(program, 'publish <id-or-package>', 'submit a skill to a marketplace, and wait for its tests', publish)
     .requiredOption('--purpose <text>', 'what it is for')
@@ -69,8 +75,9 @@ function subcommand<Args extends unknown[]>(
   summary: string,
   handler: Handler<Args>,
 ): Command {
-  return parent
-    .command(usage)
+  const command = parent.command(usage);
+  for (const argument of command.registeredArguments) argument.description = ARGUMENT_HELP[argument.name()] ?? '';
+  return command
     .description(summary)
     .option('--url <url>', "the marketplace's server (default: SKILLYARD_MARKET_URL, else this project)")
     .action(

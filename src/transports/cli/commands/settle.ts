@@ -16,7 +16,7 @@ export function addSettle(program: Command): void {
   commandNamed(program, 'calls')
     .command('settle')
     .description('record what became of a call of unknown outcome')
-    .argument('<call-id>')
+    .argument('<call-id>', "the call's id")
     .option('--succeeded', 'it took effect')
     .option('--output <json>', 'the output that a repeat of its key gets: JSON, @FILE, or - for stdin')
     .addOption(new Option('--failed', 'it took no effect').conflicts(['succeeded', 'output']))

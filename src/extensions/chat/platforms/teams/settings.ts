@@ -14,8 +14,14 @@ export const teamsSchema = z.strictObject({
   default_role,
   ask,
   // Teams waits 5 s, and takes no reply after that.
-  quick_ms: milliseconds.max(4500).default(3500),
-  replies: z.literal('public').default('public').describe('An outgoing webhook can answer only the whole channel.'),
+  quick_ms: milliseconds
+    .max(4500)
+    .default(3500)
+    .describe('How long the reply waits for a result. Teams gives up after 5 seconds.'),
+  replies: z.literal('public').default('public').meta({
+    description: 'An outgoing webhook can answer only the whole channel.',
+    fix: 'An outgoing webhook can answer only the whole channel.',
+  }),
   security_token: z
     .union([text, z.array(text).min(1)], 'a token or a list of them')
     .check(({ value, issues }) => {
@@ -23,7 +29,12 @@ export const teamsSchema = z.strictObject({
       if ([value].flat().every((token) => z.base64().safeParse(token).success)) return;
       issues.push({ code: 'custom', message: 'base64', input: '(not shown)' });
     })
-    .describe('Give the token that Teams showed when the webhook was made, or a list with one for each team.'),
+    .meta({
+      description:
+        'The token that Teams showed when the webhook was made, or a list with one for each team. Whoever ' +
+        'holds one, such as the person who made the webhook, can speak as anyone under `users`.',
+      fix: 'Give the token that Teams showed when the webhook was made, or a list with one for each team.',
+    }),
 });
 
 export type TeamsSettings = z.output<typeof teamsSchema>;
