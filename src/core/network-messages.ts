@@ -8,6 +8,9 @@ export const CHUNK_BYTES = 65_536;
 /** How many `net.data` may await their `net.ack`, for each connection and direction. */
 export const WINDOW_CHUNKS = 8;
 
+/** Where a guest receives the sockets that the host hands over, each with one byte. */
+export const HANDOVER_DESCRIPTOR = 4;
+
 export interface NetworkFailure {
   /** `NETWORK_DENIED`, or a system code such as `ECONNREFUSED`. */
   code: string;
@@ -24,14 +27,20 @@ export interface GuestNetworkMessages {
   'net.end': { id: number };
   /** Data that was already sent is still delivered. */
   'net.close': { id: number };
+  /** On a socket that was handed over: the guest has written to it, for this call. */
+  'net.sent': { id: number; call?: number | undefined };
+  /** The first data since `net.sent` has come. */
+  'net.heard': { id: number };
+  /** Its far side has ended, or it has failed with `code`. Answered by `net.end` or `net.closed`. */
+  'net.ended': { id: number; code?: string };
   /** Answered by `net.resolved`. */
   'net.lookup': { id: number; host: string; call?: number | undefined };
   'net.pong': { token: string };
 }
 
 export interface HostNetworkMessages {
-  /** Has no address when only a proxy knows it. */
-  'net.connected': { id: number; address?: string | undefined };
+  /** Has no address when only a proxy knows it. `direct`: its socket was handed over, so no `net.data` follows. */
+  'net.connected': { id: number; address?: string | undefined; direct?: true };
   'net.data': { id: number; data: string };
   'net.ack': { id: number };
   'net.end': { id: number };

@@ -1,6 +1,7 @@
 import { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { CHUNK_BYTES, type HostNetworkMessages, type Notify, WINDOW_CHUNKS } from '../core/network-messages.js';
+import type { Handover, HeldSocket } from './handover.js';
 import { describeFailure, NetworkError } from './network-error.js';
 
 /** `sent`: a call wrote to a connection. `cut`: the connection then ended, failed or fell silent, with no reply. */
@@ -22,14 +23,19 @@ export interface ConnectionOptions {
 interface Opened {
   socket: Duplex;
   address: string | undefined;
+  /** Set if the guest may have the socket itself. */
+  handover?: Handover | undefined;
 }
 
-/** The host's end of one connection. Methods throw when the guest breaks the protocol. */
+/** The host's end of one connection, which it carries or has handed over. Methods throw when the guest breaks the protocol. */
 export class Connection {
   readonly #options: ConnectionOptions;
   readonly #dialing = new AbortController();
   #timer: NodeJS.Timeout | undefined;
   #socket: Duplex | undefined;
+  /** In place of `#socket`, once that is handed over. */
+  #held: HeldSocket | undefined;
+  #heldTimer: NodeJS.Timeout | undefined;
   /** The call that used the connection last. */
   #call: number | undefined;
   #unacknowledged = 0;
@@ -51,27 +57,25 @@ export class Connection {
       this.#fail(error, 'connect'),
     );
     if (!dialed) return;
-    const { socket, address } = dialed;
+    const { socket, address, handover } = dialed;
     if (this.#dialing.signal.aborted) return void socket.destroy();
-    this.#socket = socket;
-    if (socket instanceof Socket) socket.unref().setNoDelay(true).setKeepAlive(true, 30_000);
+    if (socket instanceof Socket) {
+      socket.unref().setNoDelay(true).setKeepAlive(true, 30_000);
+      this.#held = handover?.give(socket);
+    }
     this.#noteTraffic();
+    if (this.#held) return notify('net.connected', { id, address, direct: true });
+    this.#socket = socket;
     notify('net.connected', { id, address });
     socket.on('error', (error) => this.#fail(error, 'read'));
-    socket.on('end', () => {
-      if (!this.#guestEnded) this.#noteCut();
-      notify('net.end', { id });
-    });
+    socket.on('end', () => this.#onFarEnd());
     socket.on('data', (data: Buffer) => this.#forward(socket, data));
   }
 
   write(data: Buffer, call: number | undefined): void {
     const socket = this.#writable();
     if (++this.#unwritten > WINDOW_CHUNKS) throw new Error('net.data went past the window.');
-    this.#call = call;
-    this.#awaitsReply = true;
-    this.#options.onRequest('sent', call);
-    this.#noteTraffic();
+    this.#onSent(call);
     socket.write(data, (error) => {
       this.#unwritten--;
       if (error || socket.destroyed) return;
@@ -86,8 +90,25 @@ export class Connection {
     this.#socket?.resume();
   }
 
+  noteSent(call: number | undefined): void {
+    this.#assertHeld();
+    this.#onSent(call);
+  }
+
+  noteHeard(): void {
+    this.#assertHeld();
+    this.#awaitsReply = false;
+  }
+
+  noteEnded(code: string | undefined): void {
+    this.#assertHeld();
+    if (code === undefined) this.#onFarEnd();
+    else this.#fail({ code }, 'read');
+  }
+
   end(): void {
-    this.#writable().end();
+    if (this.#held) this.#held.end();
+    else this.#writable().end();
     this.#guestEnded = true;
     this.#noteTraffic();
   }
@@ -104,8 +125,10 @@ export class Connection {
   destroy(): void {
     this.#guestLeft = true;
     clearTimeout(this.#timer);
+    clearTimeout(this.#heldTimer);
     clearImmediate(this.#recheck);
-    if (this.#socket) this.#socket.destroy();
+    if (this.#held) this.#held.close();
+    else if (this.#socket) this.#socket.destroy();
     else this.#dialing.abort();
     this.#options.onGone();
   }
@@ -114,6 +137,22 @@ export class Connection {
     if (!this.#socket || this.#guestEnded || this.#guestLeft)
       throw new Error('The connection is not open for writing.');
     return this.#socket;
+  }
+
+  #assertHeld(): void {
+    if (!this.#held) throw new Error('The connection was not handed over.');
+  }
+
+  #onSent(call: number | undefined): void {
+    this.#call = call;
+    this.#awaitsReply = true;
+    this.#options.onRequest('sent', call);
+    this.#noteTraffic();
+  }
+
+  #onFarEnd(): void {
+    if (!this.#guestEnded) this.#noteCut();
+    this.#options.notify('net.end', { id: this.#options.id });
   }
 
   #forward(socket: Duplex, data: Buffer): void {
@@ -127,12 +166,17 @@ export class Connection {
 
   #startTimer(): void {
     if (this.#guestLeft) return;
+    this.#timer = this.#checkIn(this.#options.timeoutMs);
+  }
+
+  #checkIn(ms: number): NodeJS.Timeout {
     // After a stall of the host, timers fire before the traffic that came meanwhile is read.
     const recheck = (): void => void (this.#recheck = setImmediate(() => this.#onTimeout()));
-    this.#timer = setTimeout(recheck, this.#options.timeoutMs).unref();
+    return setTimeout(recheck, ms).unref();
   }
 
   #noteTraffic(): void {
+    clearTimeout(this.#heldTimer);
     clearImmediate(this.#recheck);
     this.#timer?.refresh();
   }
@@ -146,7 +190,10 @@ export class Connection {
     const timedOut = (what: string): NetworkError =>
       new NetworkError('ETIMEDOUT', `${target} ${what} ${timeoutMs} ms (network_policy.timeout_ms).`);
     if (this.#guestLeft) return this.destroy();
-    if (!this.#socket) return this.#fail(timedOut('could not be reached within'), 'connect');
+    if (!this.#socket && !this.#held) return this.#fail(timedOut('could not be reached within'), 'connect');
+    // Only the kernel has seen all the traffic of a socket that was handed over.
+    const leftMs = this.#held?.msUntilSilent(timeoutMs) ?? 0;
+    if (leftMs > 0) return void (this.#heldTimer = this.#checkIn(leftMs));
     // Silence is the far side's fault only if the guest is ready to read and a call still waits. Traffic rearms the timer.
     if (this.#unacknowledged >= WINDOW_CHUNKS || !this.#options.isLive(this.#call)) return;
     this.#fail(timedOut('was silent for'), 'read', true);

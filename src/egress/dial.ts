@@ -12,6 +12,8 @@ const MAX_ADDRESSES = 8;
 export interface Dialed {
   socket: Socket;
   address: string | undefined;
+  /** The socket leads straight to that address, and to no proxy. */
+  direct?: true;
 }
 
 /** Checks the name, resolves it, checks the addresses, and connects to one of those very addresses. */
@@ -27,7 +29,10 @@ export async function dial(resolver: Resolver, asked: string, port: number, sign
   });
   signal.throwIfAborted();
   const proxy = chooseProxy(process.env, { host, port, addresses });
-  if (!proxy) return firstToConnect(addresses, signal, (address, stop) => connectDirectly(address, port, stop));
+  if (!proxy) {
+    const dialed = await firstToConnect(addresses, signal, (address, stop) => connectDirectly(address, port, stop));
+    return { ...dialed, direct: true };
+  }
 
   if (addresses.length > 0) {
     try {

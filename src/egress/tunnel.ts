@@ -4,6 +4,7 @@ import type { HostNetworkMessages, Notify } from '../core/network-messages.js';
 import type { Seal } from '../core/seal.js';
 import { Connection, type RequestEvent } from './connection.js';
 import { readGuestMessage } from './guest-message.js';
+import type { Handover } from './handover.js';
 import type { MockNetwork } from './mock-network.js';
 import { codeOf, denied, describeFailure, NetworkError } from './network-error.js';
 import type { Resolver } from './resolver.js';
@@ -19,6 +20,8 @@ export interface TunnelOptions {
   timeoutMs: number;
   mockNetwork?: MockNetwork | undefined;
   seal?: Seal | undefined;
+  /** Where the guest can take sockets. The tunnel then carries only mocked, proxied and sealed connections. */
+  openHandover?: (() => Promise<Handover>) | undefined;
   notify(method: string, params: unknown): void;
   /** For `undefined`: whether the process has any work in hand. */
   isLive(call: number | undefined): boolean;
@@ -37,6 +40,7 @@ export function createTunnel(options: TunnelOptions): Tunnel {
   const connections = new Map<number, Connection>();
   const sendBuffer = new SendBuffer((method, params) => options.notify(method, params));
   let resolver: Promise<Resolver> | undefined;
+  let handover: Promise<Handover> | undefined;
   let lookups = 0;
   let lastId = -1;
   let closed = false;
@@ -86,12 +90,12 @@ export function createTunnel(options: TunnelOptions): Tunnel {
       decide(target, call, async (names) => {
         const { mockNetwork, seal } = options;
         const listed = names.target(host, port).host;
-        const { dial } = await import('./dial.js');
+        const [{ dial }, taker] = await Promise.all([import('./dial.js'), (handover ??= options.openHandover?.())]);
         onDialing();
         const dialed = mockNetwork
           ? { socket: await mockNetwork.connect(listed, port), address: undefined }
           : await dial(names, listed, port, signal);
-        if (!seal?.claims(listed, port)) return dialed;
+        if (!seal?.claims(listed, port)) return { ...dialed, handover: 'direct' in dialed ? taker : undefined };
         const [socket, near] = streamPair();
         seal.relay(near, dialed.socket, { host: listed, port, caFile: mockNetwork?.caFile });
         return { socket, address: dialed.address };
@@ -134,6 +138,9 @@ export function createTunnel(options: TunnelOptions): Tunnel {
       if (message.method === 'net.data') connection?.write(message.data, call);
       else if (message.method === 'net.ack') connection?.acknowledge();
       else if (message.method === 'net.end') connection?.end();
+      else if (message.method === 'net.sent') connection?.noteSent(call);
+      else if (message.method === 'net.heard') connection?.noteHeard();
+      else if (message.method === 'net.ended') connection?.noteEnded(message.code);
       else connection?.leave();
     },
     close() {

@@ -8,6 +8,7 @@ const CHANNEL_FD = 3;
 /** Well below the number of open requests that the host treats as a flood. */
 const MAX_OPEN_REQUESTS = 32;
 const FULL_CHANNEL_PAUSE_MS = 0.1;
+const SOON_MS = 20;
 
 interface Message {
   id?: number;
@@ -32,6 +33,8 @@ export class HostLink {
   #lastId = 0;
   #partial = '';
   #unsent = '';
+  #unhurried = '';
+  #soon: NodeJS.Timeout | undefined;
 
   constructor(receive: Receive) {
     this.#receive = receive;
@@ -49,6 +52,15 @@ export class HostLink {
 
   send(method: string, params: unknown): void {
     this.#write(JSON.stringify({ jsonrpc: '2.0', method, params }));
+  }
+
+  /** Leaves ahead of the next message, or after a moment, which saves a write and a wake of the host. */
+  sendSoon(method: string, params: unknown): void {
+    this.#unhurried += `${JSON.stringify({ jsonrpc: '2.0', method, params })}\n`;
+    this.#soon ??= setTimeout(() => {
+      this.#soon = undefined;
+      this.#flush();
+    }, SOON_MS);
   }
 
   /** For requests that the host answers quickly. Only a few are open at once, and the others queue here. */
@@ -111,8 +123,8 @@ export class HostLink {
   }
 
   #flush(): void {
-    const bytes = Buffer.from(this.#unsent);
-    this.#unsent = '';
+    const bytes = Buffer.from(this.#unhurried + this.#unsent);
+    this.#unsent = this.#unhurried = '';
     for (let offset = 0; offset < bytes.length; ) {
       try {
         offset += writeSync(CHANNEL_FD, bytes, offset);

@@ -30,6 +30,7 @@ const network = MAY_START_PROGRAMS
   ? undefined
   : installNetwork({
       notify: (method, params) => link.send(method, params),
+      notifySoon: (method, params) => link.sendSoon(method, params),
       currentCall: () => guest.currentCall(),
     });
 process.setSourceMapsEnabled(true);

@@ -2,6 +2,7 @@ import type { Duplex } from 'node:stream';
 import type { Child } from './launcher/child.js';
 import type { Seal } from '../core/seal.js';
 import type { Snapshot } from '../core/skill.js';
+import type { Handover } from '../egress/handover.js';
 import type { Interpreter } from './confine/confinement.js';
 import type { ProgramTree } from './programs/program-tree.js';
 import type { Programs } from './programs/programs.js';
@@ -16,6 +17,8 @@ export interface LaunchOptions {
   folders?: readonly ProcessFolder[] | undefined;
   /** It will make no connection, so it need not load certificates. */
   offline?: boolean;
+  /** Where the system allows, the host hands it the sockets that it has connected, and carries none of their bytes. */
+  takesSockets?: boolean;
   /** The Python to start in place of Node. */
   python?: string | undefined;
   /** It may start programs, which reach these hosts as it does. `openPrograms` must have resolved. */
@@ -81,6 +84,10 @@ export interface ConfinedProcess {
   readonly child: Child;
   /** Descriptor 3 of the guest. */
   readonly channel: Duplex;
+  /** It was launched to take sockets. */
+  readonly takesSockets?: boolean | undefined;
+  /** For a guest that takes sockets, where the system allows. */
+  readonly openHandover?: (() => Promise<Handover>) | undefined;
   /** The folder that it may write to, if it has one. */
   readonly scratch?: string | undefined;
   /** For a guest that may start programs. */

@@ -3,6 +3,8 @@ import type { GuestNetworkMessages, NetworkFailure, Notify } from '../../core/ne
 /** How the guest's network speaks to the host. */
 export interface HostLink {
   notify: Notify<GuestNetworkMessages>;
+  /** For what the host needs to know only before the guest's next message. */
+  notifySoon: Notify<GuestNetworkMessages>;
   currentCall(): number | undefined;
   nextId(): number;
 }

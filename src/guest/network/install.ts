@@ -6,6 +6,7 @@ import { refuseUnsupported } from './unsupported.js';
 
 export interface NetworkOptions {
   notify(method: string, params: unknown): void;
+  notifySoon(method: string, params: unknown): void;
   currentCall(): number | undefined;
 }
 
@@ -14,6 +15,7 @@ export function installNetwork(options: NetworkOptions): { receive(method: strin
   let lastId = 0;
   const host = {
     notify: ((method, params) => options.notify(method, params)) satisfies Notify<GuestNetworkMessages>,
+    notifySoon: ((method, params) => options.notifySoon(method, params)) satisfies Notify<GuestNetworkMessages>,
     currentCall: () => options.currentCall(),
     nextId: () => ++lastId,
   };

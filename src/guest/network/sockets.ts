@@ -1,5 +1,6 @@
 import { Socket } from 'node:net';
 import type { HostNetworkMessages } from '../../core/network-messages.js';
+import { receiveSockets, type TcpHandle } from './handover.js';
 import { type HostLink, MAX_HOST_LENGTH, toError } from './host-link.js';
 import { findJsStream, type JsStreamClass, replaceHandle } from './js-stream.js';
 import { ignoreUncaughtTimeouts, surviveTimeout } from './survive-timeout.js';
@@ -17,6 +18,7 @@ export function tunnelSockets(host: HostLink): (method: string, params: { id: nu
   const open = new Map<number, { handle: TunnelHandle; port: number }>();
   const handles = new WeakMap<Socket, TunnelHandle>();
   let JsStream: JsStreamClass | undefined;
+  let nextSocket: ReturnType<typeof receiveSockets> | undefined;
 
   Socket.prototype.connect = function connect(this: Socket, ...args: unknown[]): Socket {
     const { options, listener } = readArguments(args);
@@ -46,9 +48,9 @@ export function tunnelSockets(host: HostLink): (method: string, params: { id: nu
     return setConnecting(this, true);
   };
 
-  return (method, params) => {
+  function receive(method: string, params: { id: number }, tcp?: TcpHandle): void {
     const found = open.get(params.id);
-    if (!found) return;
+    if (!found || found.handle.failed) return tcp?.close();
     const { handle, port } = found;
     const { socket } = handle;
     if (method === 'net.data')
@@ -57,7 +59,7 @@ export function tunnelSockets(host: HostLink): (method: string, params: { id: nu
     else if (method === 'net.end') handle.onIncoming('end');
     else if (method === 'net.connected') {
       setConnecting(socket, false);
-      handle.onConnected((params as HostNetworkMessages['net.connected']).address, port);
+      handle.onConnected((params as HostNetworkMessages['net.connected']).address, port, tcp);
       handle.inContext(() => {
         socket.emit('connect');
         socket.emit('ready');
@@ -69,6 +71,14 @@ export function tunnelSockets(host: HostLink): (method: string, params: { id: nu
       if (silent) surviveTimeout(socket, failure);
       handle.inContext(() => handle.onFailure(failure));
     }
+  }
+
+  return (method, params) => {
+    if (!(params as HostNetworkMessages['net.connected']).direct) return receive(method, params);
+    (nextSocket ??= receiveSockets())((tcp) => {
+      if (tcp) receive(method, params, tcp);
+      else host.notify('net.ended', { id: params.id, code: 'EMFILE' });
+    });
   };
 }
 

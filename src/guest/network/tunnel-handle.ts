@@ -2,12 +2,15 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Socket } from 'node:net';
 import { constants } from 'node:os';
 import type * as Messages from '../../core/network-messages.js';
+import { DirectSocket } from './direct-socket.js';
+import type { TcpHandle } from './handover.js';
 import type { HostLink } from './host-link.js';
 import type { JsStream } from './js-stream.js';
 
 // The guest imports no values from the host; the types keep these equal to the host's.
 const CHUNK_BYTES: typeof Messages.CHUNK_BYTES = 65_536;
 const WINDOW_CHUNKS: typeof Messages.WINDOW_CHUNKS = 8;
+const NOTHING = Buffer.alloc(0);
 
 interface Outgoing {
   /** Left out for the end of the stream. */
@@ -15,7 +18,7 @@ interface Outgoing {
   finish: (status: number) => void;
 }
 
-/** The guest's end of one connection: it does for a socket what a TCP handle would. */
+/** The guest's end of one connection: it does for a socket what a TCP handle would, through the host or a socket of its own. */
 export class TunnelHandle {
   readonly socket: Socket;
   /** Runs a function in the async context of the code that connected, as a real socket's events do. */
@@ -27,6 +30,8 @@ export class TunnelHandle {
   readonly #stream: JsStream;
   readonly #incoming: (Buffer | 'end' | Error)[] = [];
   readonly #outgoing: Outgoing[] = [];
+  #direct: DirectSocket | undefined;
+  #writing = false;
   #credit = 0;
   #reading = false;
   #failure: Error | undefined;
@@ -43,7 +48,7 @@ export class TunnelHandle {
       onreadstart: () => this.#setReading(true),
       onreadstop: () => this.#setReading(false),
       onwrite: (request: object, buffers: Buffer[]) =>
-        this.#enqueue({ data: Buffer.concat(buffers), finish: (status) => stream.finishWrite(request, status) }),
+        this.#enqueue({ data: join(buffers), finish: (status) => stream.finishWrite(request, status) }),
       onshutdown: (request: object) => this.#enqueue({ finish: (status) => stream.finishShutdown(request, status) }),
       close: (done?: () => void) => {
         onClose();
@@ -52,7 +57,13 @@ export class TunnelHandle {
     });
   }
 
-  onConnected(address: string | undefined, port: number): void {
+  get failed(): boolean {
+    return this.#failure !== undefined;
+  }
+
+  onConnected(address: string | undefined, port: number, tcp?: TcpHandle): void {
+    if (tcp) this.#direct = new DirectSocket(this.#id, tcp, this.#host, (data) => this.#stream.readBuffer(data));
+    this.#direct?.setReading(this.#reading);
     const family = address?.includes(':') ? 'IPv6' : 'IPv4';
     const answer = (facts: object) => (out: object) => Object.assign(out, facts) && 0;
     Object.assign(this.#stream, {
@@ -82,6 +93,7 @@ export class TunnelHandle {
 
   #setReading(reading: boolean): number {
     this.#reading = reading;
+    this.#direct?.setReading(reading);
     if (reading && this.#incoming.length > 0) setImmediate(() => this.#deliver());
     return 0;
   }
@@ -108,8 +120,9 @@ export class TunnelHandle {
   }
 
   #send(): void {
-    for (let item = this.#outgoing[0]; item && this.#credit > 0; item = this.#outgoing[0]) {
+    for (let item = this.#outgoing[0]; item && this.#credit > 0 && !this.#writing; item = this.#outgoing[0]) {
       if (!item.data) this.#host.notify('net.end', { id: this.#id });
+      else if (item.data.length > 0 && this.#direct) return this.#writeDirectly(this.#direct, item, item.data);
       else if (item.data.length > 0) {
         this.#credit--;
         this.#host.notify('net.data', {
@@ -126,11 +139,26 @@ export class TunnelHandle {
     }
   }
 
+  #writeDirectly(direct: DirectSocket, item: Outgoing, data: Buffer): void {
+    this.#writing = true;
+    item.data = NOTHING;
+    direct.write(data, this.call, () => {
+      this.#writing = false;
+      this.#send();
+    });
+  }
+
   #close(done: (() => void) | undefined): void {
     if (!this.#closed) this.#host.notify('net.close', { id: this.#id });
     this.#closed = true;
+    this.#direct?.close();
     this.#incoming.length = 0;
     for (const { finish } of this.#outgoing.splice(0)) setImmediate(finish, -constants.errno.ECANCELED);
     if (done) setImmediate(done);
   }
+}
+
+/** Node has copied these already. */
+function join(buffers: Buffer[]): Buffer {
+  return buffers.length === 1 ? (buffers[0] as Buffer) : Buffer.concat(buffers);
 }

@@ -160,6 +160,10 @@ class PooledRunner implements CodeRunner {
   }
 
   retain(skills: ReadonlySet<Skill>): void {
+    this.#budget?.then(
+      (budget) => budget.expect(skills),
+      () => {},
+    );
     for (const [skill, pools] of this.#pools) {
       for (const [key, pool] of pools) {
         const replaced = skill.code.ready !== undefined && skill.code.ready !== pool.snapshot;

@@ -1,7 +1,10 @@
 import { spawn } from 'node:child_process';
+import type { Socket } from 'node:net';
 import { dirname } from 'node:path';
 import type { Duplex } from 'node:stream';
+import { HANDOVER_DESCRIPTOR } from '../../core/network-messages.js';
 import type { Snapshot } from '../../core/skill.js';
+import type { Handover } from '../../egress/handover.js';
 import type { Child, Stdio } from '../launcher/child.js';
 import { startLauncher } from '../launcher/start.js';
 import type { ConfinedProcess } from '../sandbox.js';
@@ -20,6 +23,8 @@ const MAX_THREADS = 256;
 export class ConfinedChild implements ConfinedProcess {
   readonly child: Child;
   readonly channel: Duplex;
+  readonly takesSockets: boolean | undefined;
+  readonly openHandover: (() => Promise<Handover>) | undefined;
   overflow: string | undefined;
   heldBytes: number | undefined;
   readonly #scratch: Launch['scratch'];
@@ -49,6 +54,10 @@ export class ConfinedChild implements ConfinedProcess {
     // Node leaves out the streams when it could not make their pipes.
     if (!this.child.stdio) throw new Error('the host has too many open files');
     this.channel = this.child.stdio[3] as Duplex;
+    this.takesSockets = launch.takesSockets;
+    // A guest that ends before it has taken a socket resets this pipe.
+    const pipe = (this.child.stdio[HANDOVER_DESCRIPTOR] as Socket | undefined)?.on('error', () => {});
+    this.openHandover = pipe && (async () => (await import('./handover.js')).openHandover(pipe));
     this.#folder = launch.folder;
     this.#scratch = launch.scratch;
     this.#allowanceBytes = (launch.memoryMb + OFF_HEAP_MB) * MIB;
@@ -136,7 +145,7 @@ function startChild(confinement: Confinement, launch: Launch): Child {
   // Above the private folder lies the project's package.json, which Node 26 would try to read as it boots.
   const cwd = dirname(launch.script);
   const stdio: Stdio = ['ignore', 'pipe', 'pipe', 'pipe'];
-  if ('plan' in command) return startLauncher(command.plan, cwd, stdio);
+  if ('plan' in command) return startLauncher(command.plan, cwd, launch.takesSockets ? [...stdio, 'pipe'] : stdio);
   const [program = '', ...args] = command.argv;
   // A session of its own has no terminal to read, and misses the Ctrl-C that is meant for the host.
   const detached = process.platform !== 'win32';

@@ -27,6 +27,7 @@ export interface Launch {
   scratch?: { folder: string; bytes: number } | undefined;
   folders?: readonly ProcessFolder[] | undefined;
   offline?: boolean | undefined;
+  takesSockets?: boolean | undefined;
 }
 
 export interface Command {

@@ -1,8 +1,10 @@
 import { randomInt } from 'node:crypto';
+import { HANDOVER_DESCRIPTOR } from '../../core/network-messages.js';
 import type { PathGrant, LaunchPlan } from '../launcher/plan.js';
 import type { Architecture } from '../launcher/syscall-numbers.js';
 import type { ProcessFolder } from '../sandbox.js';
 import type { Confinement, Interpreter } from './confinement.js';
+import { handoverRules } from './handover-rules.js';
 import { withoutExtraCertificates } from './host-trust.js';
 import { compileFilter } from './seccomp-filter.js';
 import { folderRules, scratchRules, seccompRules, socketPairRules } from './seccomp-rules.js';
@@ -32,10 +34,11 @@ export function linuxConfinement(interpreter: Interpreter, architecture: Archite
 
   return {
     endsWithHost: true,
-    command({ script, folder, memoryMb, scratch, folders = [], offline }) {
+    command({ script, folder, memoryMb, scratch, folders = [], offline, takesSockets }) {
       const changed = folders.filter(({ access }) => access !== 'read');
       const sizes = [...changed.map(({ fileBytes }) => fileBytes), ...(scratch ? [scratch.bytes] : [])];
       const writeRules = [...(changed.length > 0 ? folderRules() : []), ...(sizes.length > 0 ? scratchRules() : [])];
+      const added = [...(takesSockets ? handoverRules(interpreter.socketPairs === true) : []), ...writeRules];
       const plan: LaunchPlan = {
         hostPid: process.pid,
         required: [
@@ -48,7 +51,8 @@ export function linuxConfinement(interpreter: Interpreter, architecture: Archite
         optional,
         openFiles: MAX_OPEN_FILES,
         fileBytes: sizes.length > 0 ? Math.max(...sizes) : undefined,
-        filter: writeRules.length > 0 ? compileFilter([...writeRules, ...rules], architecture) : filter,
+        filter: added.length > 0 ? compileFilter([...added, ...rules], architecture) : filter,
+        descriptors: takesSockets ? HANDOVER_DESCRIPTOR + 1 : undefined,
         execKey,
         argv: [executable, ...interpreter.flags(memoryMb), script],
         env: offline ? offlineEnv : env,

@@ -30,7 +30,7 @@ export class ProcessSandbox implements Launcher {
     this.#folders = new PrivateFolders(options.stateDir);
   }
 
-  launch({ memoryMb, scratchBytes, folders: granted, offline }: LaunchOptions): ConfinedProcess {
+  launch({ memoryMb, scratchBytes, folders: granted, offline, takesSockets }: LaunchOptions): ConfinedProcess {
     const { confinement, script } = this.#options;
     const folders: string[] = [];
     try {
@@ -42,7 +42,8 @@ export class ProcessSandbox implements Launcher {
           ? undefined
           : { folder: this.#folders.create({ scratch: true }), bytes: scratchBytes };
       if (scratch) folders.push(scratch.folder);
-      const confined = new ConfinedChild(confinement, { script, folder, memoryMb, scratch, folders: granted, offline });
+      const launch = { script, folder, memoryMb, scratch, folders: granted, offline, takesSockets };
+      const confined = new ConfinedChild(confinement, launch);
       this.#children.set(confined, this.#attend(confined, folders));
       return confined;
     } catch (cause) {

@@ -25,7 +25,7 @@ try {
   dieWithHost(plan.hostPid);
   forbidCoreDumps();
   if (plan.tree) prepareFirstProcess();
-  applyDescriptorRules(plan.openFiles, plan.handover ?? CHANNEL_DESCRIPTOR + 1);
+  applyDescriptorRules(plan.openFiles, plan.handover ?? plan.descriptors ?? CHANNEL_DESCRIPTOR + 1);
   if (plan.fileBytes !== undefined) lowerLimit(0, RLIMIT.fileSize, plan.fileBytes);
   applyLandlock(plan.required, plan.optional, plan.landlockAbi);
   applySeccomp(plan.filter, plan.handover);

@@ -20,6 +20,8 @@ export interface LaunchPlan {
   landlockAbi?: number;
   /** The socket on which the filter's listener goes to the supervisor. The program keeps the descriptors below it. */
   handover?: number;
+  /** How many descriptors the program keeps otherwise, if more than the standard three and its channel. */
+  descriptors?: number | undefined;
   /** The program may start others. */
   tree?: boolean;
   /** The program's path comes first. */

@@ -10,10 +10,8 @@ import type { LaunchOptions, Sandbox } from '../sandbox.js';
 import { ChurnWarning } from './churn.js';
 import type { Allocation, PooledProcess } from './pooled-process.js';
 import { type ProcessRequest, type BudgetedPool, findShortage, type Shortage } from './capacity.js';
+import { compareSpares, fitsSpare, SPARE_MEMORY_MB, takesSockets, wantedSpares } from './spares.js';
 
-/** The default of `limits.memory_mb`. A heap limit is fixed at boot, so spares fit only such skills. */
-const SPARE_MEMORY_MB = 128;
-const SPARES = 2;
 /** Spares are replaced only after this quiet time, so that their boot does not slow calls or a growing pool. */
 const REFILL_DELAY_MS = 200;
 /** More boots at once would only delay each other, until some ran out of time. */
@@ -32,6 +30,7 @@ export function launchOptionsOf(
     scratchBytes: manifest.filesystem.scratch ? files.scratch_bytes : undefined,
     folders: folders?.list,
     offline: allowedHosts.length === 0,
+    takesSockets: takesSockets(allowedHosts),
     python,
     programs: manifest.programs && { allowedHosts, connectTimeoutMs: manifest.network_policy.timeout_ms, seal },
   };
@@ -59,6 +58,7 @@ export class ProcessBudget {
     return bytes;
   };
   readonly #stopTracking = processMemory.track(this.#heldBytes);
+  #wantedSpares = wantedSpares([]);
   #booting = 0;
   #keepSpares: boolean;
   #refill: NodeJS.Timeout | undefined;
@@ -90,9 +90,7 @@ export class ProcessBudget {
       this.#starving.set(requester, { minDepth: 0, heldBy: 'share' });
       return undefined;
     }
-    const fitsSpare =
-      options.memoryMb === SPARE_MEMORY_MB && options.scratchBytes === undefined && !options.python && !options.folders;
-    const spares = fitsSpare ? [...this.#spares].filter(({ dying }) => !dying) : [];
+    const spares = [...this.#spares].filter((spare) => fitsSpare(options, spare, this.#keepSpares));
     let minDepth = 0;
     let shortage = this.#findShortage(requester, minDepth, spares.length);
     if (shortage && shortage.bound !== 'cap' && starving && depth > 0)
@@ -135,10 +133,20 @@ export class ProcessBudget {
     this.#starving.delete(requester);
   }
 
-  addSpare(): void {
+  /** Keeps the kinds of spare that these skills can use. */
+  expect(skills: Iterable<Skill>): void {
+    const before = this.#wantedSpares;
+    this.#wantedSpares = wantedSpares(skills);
+    if (!this.#keepSpares || before.join() === this.#wantedSpares.join()) return;
+    // The first call may come at once.
+    if (this.#wantedSpares.includes(true) && !before.includes(true)) this.addSpare(true);
+    this.#refillSoon();
+  }
+
+  addSpare(withSockets = false): void {
     if (this.#starving.size > 0 || this.#holders.size >= this.#cap()) return;
     try {
-      this.#spares.add(this.#launch({ memoryMb: SPARE_MEMORY_MB }));
+      this.#spares.add(this.#launch({ memoryMb: SPARE_MEMORY_MB, takesSockets: withSockets }));
     } catch {
       // The call that needs a process meets the same fault, and reports it.
     }
@@ -240,7 +248,9 @@ export class ProcessBudget {
     clearTimeout(this.#refill);
     this.#refill = setTimeout(() => {
       this.#refill = undefined;
-      for (let missing = SPARES - this.#spares.size; missing > 0; missing--) this.addSpare();
+      const { missing, unwanted } = compareSpares(this.#wantedSpares, this.#spares);
+      for (const spare of unwanted) spare.kill();
+      for (const withSockets of missing) this.addSpare(withSockets);
     }, REFILL_DELAY_MS).unref();
   }
 }

@@ -266,6 +266,7 @@ export class SkillProcess implements Tenant {
       timeoutMs: skill.manifest.network_policy.timeout_ms,
       mockNetwork: this.#assignment.mockNetwork,
       seal: this.#assignment.secrets?.seal,
+      openHandover: this.guest.confined.openHandover,
       notify: (method, params) => this.guest.channel.notify(method, params),
       isLive: (call) => this.#isLive(call),
       onRequest: (event, call) => this.attempts.onRequest(event, call),

@@ -30,8 +30,8 @@ export function setStatusFlags(descriptor: number, flags: number): void {
   syscall('fcntl', descriptor, F_SETFL, flags);
 }
 
-export function sendDescriptors(socket: number, descriptors: number[]): void {
-  syscall('sendmsg', socket, descriptorMessage(descriptors), 0);
+export function sendDescriptors(socket: number, descriptors: number[], flags = 0): void {
+  syscall('sendmsg', socket, descriptorMessage(descriptors), flags);
 }
 
 /** Empty if the other end closed without sending any. */

@@ -1,6 +1,7 @@
-"""Carries connections through the host, by the messages of src/core/network-messages.ts.
+"""Has the host make connections, by the messages of src/core/network-messages.ts.
 
-The code holds one end of a socket pair, so that `ssl` and event loops have a real descriptor. A thread pumps the other.
+The code holds one end of a socket pair, so that `ssl` and event loops have a real descriptor. A thread pumps the other,
+to the host or to a socket that the host has handed over.
 """
 
 import base64
@@ -16,6 +17,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
 
+from .direct_socket import DirectSocket, receive_socket
 from .host_link import Fields, HostLink
 
 WhichCall = Callable[[], int | None]
@@ -35,6 +37,7 @@ class Connection:
         self.peer: tuple[str, int] | None = None
         self.connected: Future[str | None] = Future()
         self.connected.set_running_or_notify_cancel()
+        self.direct: DirectSocket | None = None
         self.credit = 0
         # None stands for the end of the stream.
         self.incoming: deque[memoryview | None] = deque()
@@ -119,6 +122,8 @@ class Tunnel:
         if method == "net.resolved":
             return self._lookups.pop(params["id"]).set_result(params)
         connection = self._by_id.get(params["id"])
+        if params.get("direct") and not self._take_socket(connection):
+            return
         if not connection:
             return
         if method == "net.connected":
@@ -138,6 +143,17 @@ class Tunnel:
             if not connection.connected.done():
                 connection.connected.set_exception(to_error(params["error"]))
 
+    def _take_socket(self, connection: Connection | None) -> bool:
+        descriptor = receive_socket()
+        if connection and descriptor is not None:
+            connection.direct = DirectSocket(descriptor, partial(self._link.notify, id=connection.id))
+            return True
+        if connection:
+            self._link.notify("net.ended", id=connection.id, code="EMFILE")
+        elif descriptor is not None:
+            os.close(descriptor)
+        return False
+
     def _pump(self) -> None:
         try:
             while True:
@@ -148,18 +164,24 @@ class Tunnel:
     def _turn(self) -> None:
         poll = select.poll()
         poll.register(self._bell, select.POLLIN)
-        watched: dict[int, Connection] = {}
+        watched: dict[int, Callable[[int], None]] = {}
         for connection in list(self._by_key.values()):
-            reads = connection.credit > 0 and not connection.sent_end and not connection.failed
             if connection.failed and not connection.incoming:
                 self._close(connection)
-            # One that hung up with data still to send waits for credit.
-            elif reads or not connection.hung_up:
-                watched[connection.end.fileno()] = connection
+                continue
+            direct = connection.direct
+            if direct and not connection.failed and (wanted := direct.events(not connection.incoming)):
+                watched[direct.descriptor] = partial(self._serve_direct, connection, direct, wanted)
+                poll.register(direct.descriptor, wanted)
+            has_room = not direct.unsent if direct else connection.credit > 0
+            reads = has_room and not connection.sent_end and not connection.failed
+            # One that hung up with data still to send waits for room.
+            if reads or not connection.hung_up:
+                watched[connection.end.fileno()] = partial(self._serve, connection)
                 poll.register(connection.end, select.POLLIN * reads | select.POLLOUT * bool(connection.incoming))
         for descriptor, events in poll.poll():
             if descriptor in watched:
-                self._serve(watched[descriptor], events)
+                watched[descriptor](events)
             else:
                 os.read(self._bell, CHUNK_BYTES)
         while not self._chores.empty():
@@ -170,19 +192,31 @@ class Tunnel:
             connection.hung_up = True
         if events & select.POLLIN:
             self._send(connection)
-        if events & select.POLLOUT:
+        if events & select.POLLOUT and connection.incoming:
             self._deliver(connection)
         if connection.hung_up and (connection.sent_end or connection.failed or not connection.connected.done()):
             self._close(connection)
+
+    def _serve_direct(self, connection: Connection, direct: DirectSocket, wanted: int, _events: int) -> None:
+        # It may have been closed earlier in this turn.
+        if connection.key not in self._by_key:
+            return
+        if wanted & select.POLLIN and (data := direct.read()):
+            connection.incoming.append(memoryview(data))
+            self._deliver(connection)
+        if wanted & select.POLLOUT:
+            direct.flush()
 
     def _send(self, connection: Connection) -> None:
         try:
             data = os.read(connection.end.fileno(), CHUNK_BYTES)
         except ConnectionError:
             data = b""
-        if data:
+        # The pump cannot tell who wrote. With no call named, a pooled connection would time out while it idles.
+        if data and connection.direct:
+            connection.direct.write(data, self._newest_call())
+        elif data:
             connection.credit -= 1
-            # The pump cannot tell who wrote. With no call named, a pooled connection would time out while it idles.
             text = base64.b64encode(data).decode()
             self._link.notify("net.data", id=connection.id, data=text, call=self._newest_call())
         else:
@@ -204,12 +238,14 @@ class Tunnel:
             data = data[:0]
         if data:
             connection.incoming.appendleft(data)
-        else:
+        elif not connection.direct:
             self._link.notify("net.ack", id=connection.id)
 
     def _close(self, connection: Connection) -> None:
         del self._by_key[connection.key]
         connection.end.close()
+        if connection.direct:
+            os.close(connection.direct.descriptor)
         if connection.id is not None:
             del self._by_id[connection.id]
             self._link.notify("net.close", id=connection.id)
