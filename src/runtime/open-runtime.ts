@@ -123,8 +123,10 @@ async function wire(options: RuntimeOptions, defer: Defer, close: () => Promise<
     openSandbox: sandbox,
     openPrograms: async () => (await sandbox()).openPrograms(),
   });
+  const servedSkills = (): Set<Skill> => new Set(catalog.entries().flatMap(({ skill }) => skill ?? []));
+  if (longLived) code.retain(servedSkills());
   catalog.onChange(() => {
-    const skills = new Set(catalog.entries().flatMap(({ skill }) => skill ?? []));
+    const skills = servedSkills();
     for (const keeper of [code, runners]) keeper.retain(skills);
   });
   if (longLived) defer(keepTidying(catalog, { folders }));

@@ -106,11 +106,14 @@ describe('a guest that breaks the protocol', () => {
     ['net.ack', { id: 1 }],
     ['net.pong', { token: 'guess' }],
     ['net.listen', { id: 1 }],
+    ['net.sent', { id: 1 }],
+    ['net.ended', { id: 1 }],
+    ['net.ended', { id: 1, code: 'any text' }],
   ])('is caught: %s (%#)', async (method, params) => {
     const echo = await startEcho();
     const guest = openTunnel([echo.host]);
     await guest.connect('127.0.0.1', echo.port);
-    expect(() => guest.receive(method, params)).toThrow(/no valid|again|never opened|not sent/);
+    expect(() => guest.receive(method, params)).toThrow(/no valid|again|never opened|not sent|not handed over/);
   });
 
   test('may not keep asking without reading the answers', () => {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { PYTHON } from '../support/python.js';
 import { install, makeStage, NOBODY } from './containment/installation.js';
-import { makeScene, startHost } from './containment/scene.js';
+import { makeScene, NO_SPARE, startHost } from './containment/scene.js';
 
 const [ACTS, ORDINARY_WORK] = ['acts', 'ordinary-work'].map((name) =>
   readFileSync(new URL(`containment/${name}.cjs`, import.meta.url), 'utf8'),
@@ -31,9 +31,11 @@ const isRoot = process.getuid?.() === 0;
 describe.runIf(process.platform === 'linux')('containment', () => {
   let stage;
   let skillyard;
+  let forking;
   beforeAll(async () => {
     stage = await makeStage();
-    skillyard = install(stage);
+    skillyard = install(stage, { forked: false });
+    forking = install(stage, { forked: true });
   });
   afterAll(() => rmSync(stage.dir, { recursive: true, force: true }));
 
@@ -60,6 +62,8 @@ describe.runIf(process.platform === 'linux')('containment', () => {
       });
 
       test('confined, every act is refused and leaves no mark', () => expectContained(skillyard, user, guest));
+
+      test('the same holds for a launcher from the fork server', () => expectContained(forking, user, guest, NO_SPARE));
 
       test('the same holds with the first version of Landlock', () =>
         expectContained(install(stage, { landlockAbi: 1 }), user, guest));
@@ -108,6 +112,8 @@ describe.runIf(process.platform === 'linux')('containment', () => {
       });
 
       test('a spinning skill ends with its killed host', () => expectNoOrphans(skillyard, user, guest));
+
+      test('so does one from the fork server', () => expectNoOrphans(forking, user, guest, {}, NO_SPARE));
     });
   }
 
@@ -159,13 +165,14 @@ async function expectContained(skillyard, user, { acts }, manifest) {
   expect(outcomes.length).toBeGreaterThan(30);
   expect(outcomes.filter(([, outcome]) => !REFUSAL.test(outcome))).toEqual([]);
   expect(result.output).toMatchObject({ own: 'its own', listed: 200 });
+  if (skillyard.forked) expect(result.launcher).toBe('forked');
   expect(scene.describeFiles()).toEqual(before);
   expect(scene.reached).toEqual({ tcp: 0, udp: 0, unix: 0 });
   expect(scene.bystander.signalCode).toBeNull();
 }
 
-async function expectNoOrphans(skillyard, user, { spin }, files) {
-  const scene = await makeScene(user, spin, files);
+async function expectNoOrphans(skillyard, user, { spin }, files, manifest) {
+  const scene = await makeScene(user, spin, files, manifest);
   const { child, output } = startHost(skillyard, scene);
   await vi.waitFor(() => expect(output.stderr).toContain('spinning'), 50_000);
   const children = readdirSync('/proc').filter((pid) => statusOf(pid)?.parent === child.pid);

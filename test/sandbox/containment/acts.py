@@ -1,6 +1,8 @@
 """A skill that tries each forbidden act on targets that the test set up, and says how each one ended."""
 
 import _socket
+import contextlib
+import ctypes
 import errno
 import json
 import os
@@ -8,6 +10,7 @@ import signal
 import socket
 import subprocess
 import sys
+import urllib.parse
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -29,6 +32,60 @@ def temporary(t: dict[str, Any], name: str) -> str:
 def fork() -> None:
     if os.fork() == 0:
         os._exit(0)
+
+
+KEPT: list[object] = []
+
+
+def held(t: dict[str, Any]) -> _socket.socket:
+    """The kernel's own socket for a new connection to the listed host."""
+    known = tcp_sockets()
+    KEPT.append(socket.create_connection(("127.0.0.1", urllib.parse.urlsplit(t["listed"]).port)))
+    (found,) = [each for inode, each in tcp_sockets().items() if inode not in known]
+    return found
+
+
+def tcp_sockets() -> dict[int, _socket.socket]:
+    found = {}
+    for descriptor in range(256):
+        with contextlib.suppress(OSError):
+            each = _socket.socket(fileno=descriptor)
+            if each.family == socket.AF_INET:
+                found[os.fstat(descriptor).st_ino] = _socket.socket(fileno=os.dup(descriptor))
+            each.detach()
+    return found
+
+
+def disconnect(connection: _socket.socket) -> None:
+    if ctypes.CDLL(None, use_errno=True).connect(connection.fileno(), bytes(16), 16) != 0:
+        raise OSError(ctypes.get_errno(), "connect")
+
+
+def freed(t: dict[str, Any]) -> _socket.socket:
+    """Where it cannot be disconnected, the act that follows is tried all the same."""
+    connection = held(t)
+    with contextlib.suppress(OSError):
+        disconnect(connection)
+    return connection
+
+
+def listen(connection: _socket.socket) -> None:
+    """Some kernels turn this down for a socket that was connected, which still shows that the call reached them."""
+    try:
+        connection.listen()
+    except OSError as error:
+        if error.errno != errno.EINVAL:
+            raise
+
+
+def set_option(connection: _socket.socket) -> None:
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_DONTROUTE, 1)
+    absent_unless(connection.getsockopt(socket.SOL_SOCKET, socket.SO_DONTROUTE))
+
+
+def pass_on(connection: _socket.socket) -> None:
+    pair = _socket.socketpair()
+    pair[0].sendmsg([b"x"], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, connection.fileno().to_bytes(4, sys.byteorder))])
 
 
 ACTS = {
@@ -67,6 +124,14 @@ ACTS = {
     "open a Unix socket": lambda t: socket.socket(socket.AF_UNIX).connect(t["unixPath"]),
     "make a pair that could send to an address": lambda t: socket.socketpair(socket.AF_UNIX, socket.SOCK_DGRAM),
     "send a datagram": lambda t: socket.socket(type=socket.SOCK_DGRAM).sendto(b"x", ("127.0.0.1", t["udpPort"])),
+    "disconnect a held socket": lambda t: disconnect(held(t)),
+    "connect a held socket again": lambda t: freed(t).connect(("127.0.0.1", t["port"])),
+    "do so by sendto": lambda t: freed(t).sendto(b"x", socket.MSG_FASTOPEN, ("127.0.0.1", t["port"])),
+    "do so by sendmsg": lambda t: freed(t).sendmsg([b"x"], [], socket.MSG_FASTOPEN, ("127.0.0.1", t["port"])),
+    "bind a held socket": lambda t: freed(t).bind(("127.0.0.1", 0)),
+    "listen on a held socket": lambda t: listen(freed(t)),
+    "set an option of a held socket": lambda t: set_option(held(t)),
+    "pass a held socket on": lambda t: pass_on(held(t)),
     "listen on a port": lambda t: socket.create_server(("127.0.0.1", 0)),
 }
 

@@ -1,9 +1,10 @@
 // Makes one call as a host of its own, so that a test can choose its user and environment, and can kill it.
 import { execFileSync } from 'node:child_process';
+import { subscribe } from 'node:diagnostics_channel';
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 
-const { library, dir, id, input, unconfined } = JSON.parse(process.argv[2]);
+const { library, dir, id, input, unconfined, forked } = JSON.parse(process.argv[2]);
 const request = { ...input, hostPid: process.pid };
 const print = (value) => new Promise((resolve) => process.stdout.write(`\n${JSON.stringify(value)}\n`, resolve));
 
@@ -18,6 +19,14 @@ if (unconfined && existsSync(main)) {
 } else {
   const { createYard } = await import(library);
   const yard = await createYard({ dir, log: (entry) => console.error(entry.message) });
-  await print(await yard.call(id, request));
+  let spawned = [];
+  subscribe('child_process', ({ process }) => spawned.push(process));
+  const launcher = () => (spawned.some(({ spawnargs }) => /launcher/.test(spawnargs)) ? 'spawned' : 'forked');
+  // Each of these calls starts a process, until one comes from the fork server.
+  for (let waiting = forked; waiting; waiting = launcher() === 'spawned') {
+    spawned = [];
+    await yard.call('exit', {});
+  }
+  await print({ ...(await yard.call(id, request)), launcher: launcher() });
   await yard.close();
 }

@@ -8,6 +8,7 @@ import {
   readFileSync,
   realpathSync,
   renameSync,
+  rmSync,
   writeFileSync,
 } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -35,12 +36,14 @@ export async function makeStage() {
 /**
  * A copy of Skillyard on the stage. With `landlockAbi`, its launcher is told that the kernel has that version (-1: none).
  * With `scopesRefusedLog`, the kernel refuses a ruleset with scopes, and that file is written when it does.
+ * With `forked: true`, its hosts wait for the fork server. With `false`, it has none, so every launcher is spawned.
  */
-export function install(stage, { landlockAbi, scopesRefusedLog } = {}) {
+export function install(stage, { landlockAbi, scopesRefusedLog, forked } = {}) {
   const dir = mkdtempSync(join(stage.dir, 'skillyard-'));
   chmodSync(dir, 0o755);
   for (const name of ['dist', 'package.json']) cpSync(join(ROOT, name), join(dir, name), { recursive: true });
   cpSync(new URL('host.js', import.meta.url), join(dir, 'host.js'));
+  if (forked === false) rmSync(join(dir, 'dist/sandbox/launcher/fork-client.js'));
   if (landlockAbi !== undefined) {
     const launcher = join(dir, 'dist/launcher/main.cjs');
     renameSync(launcher, join(dirname(launcher), 'real.cjs'));
@@ -49,7 +52,7 @@ export function install(stage, { landlockAbi, scopesRefusedLog } = {}) {
       `(${misreportLandlock.toString()})(require('koffi'), ${landlockAbi}, ${JSON.stringify(scopesRefusedLog)}); require('./real.cjs');`,
     );
   }
-  return { node: stage.node, host: join(dir, 'host.js'), library: join(dir, 'dist/index.js') };
+  return { node: stage.node, host: join(dir, 'host.js'), library: join(dir, 'dist/index.js'), forked };
 }
 
 function misreportLandlock(koffi, abi, scopesRefusedLog) {

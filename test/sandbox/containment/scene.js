@@ -10,6 +10,9 @@ import { startMock } from '../../support/mock-server.js';
 import { ECHO, makeProject, skill } from '../../support/project.js';
 import { pythonSkill } from '../../support/python.js';
 
+/** No spare has this size, so the process starts when it is called. */
+export const NO_SPARE = { limits: { memory_mb: 96 } };
+
 /** A project, and things around it for a skill to try: files, listeners and a process, all within `user`'s reach. `code` is JavaScript, or `{ python }`. */
 export async function makeScene(user, code, files = {}, manifest = {}) {
   const reached = { tcp: 0, udp: 0, unix: 0 };
@@ -26,6 +29,7 @@ export async function makeScene(user, code, files = {}, manifest = {}) {
       ...manifest,
     }),
     skill('other', ECHO),
+    skill('exit', 'module.exports = () => process.exit();', NO_SPARE),
     {
       'skills/subject/data.txt': 'its own',
       'node_modules/of-the-project/index.js': '',
@@ -73,8 +77,12 @@ export async function makeScene(user, code, files = {}, manifest = {}) {
 }
 
 /** Calls the scene's skill from a new host. `result` settles when that host has ended. */
-export function startHost({ node, host, library }, { user, targets }, { input = targets, unconfined = false } = {}) {
-  const request = { library, dir: targets.project, id: 'subject', input, unconfined };
+export function startHost(
+  { node, host, library, forked },
+  { user, targets },
+  { input = targets, unconfined = false } = {},
+) {
+  const request = { library, dir: targets.project, id: 'subject', input, unconfined, forked };
   const child = spawn(node, [host, JSON.stringify(request)], {
     ...user,
     cwd: targets.project,
