@@ -34,7 +34,7 @@ export class HostLink {
   #partial = '';
   #unsent = '';
   #unhurried = '';
-  #soon: NodeJS.Timeout | undefined;
+  #flushesSoon = false;
 
   constructor(receive: Receive) {
     this.#receive = receive;
@@ -57,8 +57,10 @@ export class HostLink {
   /** Leaves ahead of the next message, or after a moment, which saves a write and a wake of the host. */
   sendSoon(method: string, params: unknown): void {
     this.#unhurried += `${JSON.stringify({ jsonrpc: '2.0', method, params })}\n`;
-    this.#soon ??= setTimeout(() => {
-      this.#soon = undefined;
+    if (this.#flushesSoon) return;
+    this.#flushesSoon = true;
+    setTimeout(() => {
+      this.#flushesSoon = false;
       this.#flush();
     }, SOON_MS);
   }
