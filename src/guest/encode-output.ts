@@ -48,7 +48,9 @@ function findLoss(value: unknown): string | undefined {
     const kind = opaqueKind(value);
     if (kind) return ` is ${/^[aeio]/i.test(kind) ? 'an' : 'a'} ${kind}`;
   }
-  for (const key of Object.keys(value)) {
+  // V8 reads properties quickest in this loop, where it also removes the test for own keys.
+  for (const key in value) {
+    if (!Object.prototype.hasOwnProperty.call(value, key)) continue;
     const loss = findLoss((value as Record<string, unknown>)[key]);
     if (loss) return `.${key}${loss}`;
   }

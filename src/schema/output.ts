@@ -27,5 +27,8 @@ export function compileOutput(schema: JsonObject | undefined): (output: Json, li
 
 function holdsHugeNumber(value: Json): boolean {
   if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER;
-  return isContainer(value) && Object.values(value).some(holdsHugeNumber);
+  if (!isContainer(value)) return false;
+  if (Array.isArray(value)) return value.some(holdsHugeNumber);
+  for (const key in value) if (holdsHugeNumber(value[key] as Json)) return true;
+  return false;
 }

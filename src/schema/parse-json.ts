@@ -7,7 +7,7 @@ export const HIGHEST_DEPTH = 1000;
 /** The depth limit, plus the levels of the message that wraps a value. */
 const CUT_DEPTH = HIGHEST_DEPTH + 100;
 /** A shorter text is cheap to parse, however it nests. */
-const LONG_TEXT = 1024 * 1024;
+export const LONG_TEXT = 1024 * 1024;
 /** Tiny values cost far more memory and time than their bytes, so each counts as at least this many. */
 export const BYTES_PER_VALUE = 8;
 const LEAST_MAX_VALUES = 2 * 1024 * 1024;

@@ -18,8 +18,14 @@ export function isContainer(value: unknown): value is Json[] | JsonObject {
 export function nestsDeeper(value: Json | undefined, levels: number): boolean {
   if (!isContainer(value)) return false;
   if (levels === 0) return true;
-  if (Array.isArray(value)) return value.some((item) => nestsDeeper(item, levels - 1));
-  for (const key in value) if (nestsDeeper(value[key], levels - 1)) return true;
+  if (Array.isArray(value)) {
+    for (const item of value) if (isContainer(item) && nestsDeeper(item, levels - 1)) return true;
+    return false;
+  }
+  for (const key in value) {
+    const item = value[key];
+    if (isContainer(item) && nestsDeeper(item, levels - 1)) return true;
+  }
   return false;
 }
 

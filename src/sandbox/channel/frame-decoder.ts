@@ -62,7 +62,7 @@ export class FrameDecoder {
   #keep(chunk: Buffer, start: number, end: number): Buffer {
     const needed = this.#partialBytes + end - start;
     if (!this.#partial || needed > this.#partial.length) {
-      const larger = Buffer.allocUnsafe(Math.min(needed * 4, this.maxBytes));
+      const larger = Buffer.allocUnsafe(Math.min(needed * 2, this.maxBytes));
       this.#partial?.copy(larger, 0, 0, this.#partialBytes);
       this.#partial = larger;
     }

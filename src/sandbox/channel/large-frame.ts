@@ -4,11 +4,17 @@ import { ByteBudget, partOfHeap, type Release } from '../../core/large-values/by
 import { atOnce, inTurns, type Steps } from '../../core/large-values/steps.js';
 import { firstTurn, LARGE_BYTES } from '../../core/large-values/turns.js';
 import { parseInSteps } from '../../schema/parse-in-steps.js';
-import { BYTES_PER_VALUE, scanInSteps } from '../../schema/parse-json.js';
+import { BYTES_PER_VALUE, LONG_TEXT, scanInSteps } from '../../schema/parse-json.js';
 import { notJson, tooManyValuesInFrame } from './frame-decoder.js';
 
 /** What an empty list or object takes on the heap. */
 const BYTES_PER_CONTAINER = 64;
+/** The most that each byte of JSON adds to the heap. */
+const HEAP_BYTES = Uint8Array.from({ length: 256 }, (_, code) => {
+  const character = String.fromCharCode(code);
+  if (character === ',') return 1 + BYTES_PER_VALUE;
+  return '[{'.includes(character) ? 1 + BYTES_PER_VALUE + BYTES_PER_CONTAINER : 1;
+});
 const REPLY_ID = /^\{"jsonrpc":"2\.0","id":(\d+),"result"/;
 
 // Of the whole process, as its heap is.
@@ -62,6 +68,7 @@ export class LargeFrame {
   /** Gives about how much of the heap the value will take. JSON's punctuation is ASCII, so this needs no decoding. */
   *#measure(): Steps<number> {
     const { length } = this.bytes;
+    if (length < LONG_TEXT) return mostHeapBytes(this.bytes);
     const { text, values, containers } = yield* scanInSteps(this.bytes.toString('latin1'), this.#maxValues);
     if (values > this.#maxValues) throw tooManyValuesInFrame(this.#maxValues);
     this.#isShallow = text.length === length;
@@ -72,9 +79,17 @@ export class LargeFrame {
     const text = this.bytes.toString();
     yield;
     try {
+      if (this.bytes.length < LONG_TEXT) return JSON.parse(text);
       return yield* parseInSteps(this.#isShallow ? text : (yield* scanInSteps(text, Infinity)).text);
     } catch {
       throw notJson();
     }
   }
+}
+
+/** Counts the punctuation in strings too, which is quicker than telling where they end. */
+function mostHeapBytes(json: Buffer): number {
+  let sum = 0;
+  for (let at = 0; at < json.length; at++) sum += HEAP_BYTES[json[at] as number] as number;
+  return sum;
 }

@@ -1,5 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import type { KeepAlive, KeptAlive } from './keep-alive.js';
+import { messageJson } from './message-json.js';
 import { offHeap } from './message.js';
 
 /** One HTTP response: plain JSON when the answer comes alone and soon, and otherwise a stream of events. */
@@ -28,7 +29,7 @@ export class HttpReply implements KeptAlive {
     const response = this.#response;
     if (response.writableEnded || response.destroyed) return;
     if (answer && !response.headersSent) {
-      const body = offHeap(JSON.stringify(answer));
+      const body = offHeap(messageJson(answer));
       response.writeHead(200, { 'content-type': 'application/json', 'content-length': Buffer.byteLength(body) });
       response.end(body);
     } else {
@@ -56,5 +57,5 @@ export class HttpReply implements KeptAlive {
 }
 
 function event(message: object): string {
-  return `event: message\ndata: ${JSON.stringify(message)}\n\n`;
+  return `event: message\ndata: ${messageJson(message)}\n\n`;
 }

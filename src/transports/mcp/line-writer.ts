@@ -1,4 +1,5 @@
 import type { Writable } from 'node:stream';
+import { messageJson } from './message-json.js';
 import { offHeap } from './message.js';
 import { INTERNAL_ERROR, type RequestId, refusal } from './protocol.js';
 import { MAX_LINE_BYTES } from './reply-size.js';
@@ -35,8 +36,8 @@ export class LineWriter {
 }
 
 /** The last guard against a line that would make the client close the connection. Tools' results and lists are cut to size before. */
-function lineOf(message: { id?: RequestId; method?: string }): string {
-  const json = JSON.stringify(message);
+function lineOf(message: { id?: RequestId; method?: string; result?: object }): string {
+  const json = messageJson(message);
   if (json.length * 3 <= MAX_LINE_BYTES || Buffer.byteLength(json) <= MAX_LINE_BYTES) return `${json}\n`;
   const text = `TOO_LARGE: This message has ${Buffer.byteLength(json)} bytes, more than a client reads over stdio. To get a large file of a skill, call the skill with "file".`;
   const standIn =

@@ -6,6 +6,7 @@ import type { Skill } from '../../core/skill.js';
 import { isTooLarge, moveToFile } from './large-result.js';
 import { needsLegacyWrapper } from './list-tools.js';
 import { extractMedia, fileBlocks } from './media.js';
+import { reuseText } from './message-json.js';
 import { MODERN_REVISION } from './protocol.js';
 import type { Scope } from './scope.js';
 import { USE_THE_OTHER_TOOL } from './search-tools.js';
@@ -38,6 +39,7 @@ export function toolResult(
     structuredContent: wraps ? { result: output } : output,
     _meta: metaOf(result),
   };
+  if (!media && !degraded) reuseText(plain, text, { isText: typeof output === 'string', wraps });
   if (!text.includes('skillyard-file:')) return fit(plain);
   return fileBlocks(scope, output, revision).then((blocks) => fit({ ...plain, content: plain.content.concat(blocks) }));
 }

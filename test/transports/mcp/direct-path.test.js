@@ -19,6 +19,7 @@ const SKILLS = {
   }),
 };
 
+const LONG = 'é\n"'.repeat(300);
 const CLIENT = { name: 'test', version: '1' };
 const reserved = (name, value) => ({ [`io.modelcontextprotocol/${name}`]: value });
 
@@ -48,6 +49,7 @@ function calls(era) {
   return [
     base,
     ...[null, 0, false, '', 'é\n"', [], [{}], {}, { result: 1 }].map((value) => withParams({ arguments: { value } })),
+    ...[LONG, [LONG], { LONG }].map((value) => withParams({ arguments: { value } })),
     ...[undefined, null, [], '{}', { constructor: 1 }].map((input) => withParams({ arguments: input })),
     ...['typed', 'give@0.0.0', 'nobody', '', '=?base64?Z2l2ZQ==?=', 5, undefined].map((name) => withParams({ name })),
     ...['FindSkills', 'DescribeSkill'].map((name) => withParams({ name, arguments: { id: 'give' } })),
