@@ -1,3 +1,5 @@
+import { setImmediate as nextImmediate } from 'node:timers/promises';
+import { cached } from '../core/maps.js';
 import type { Skill } from '../core/skill.js';
 import { type Grant, lapseOf, readGrants } from './grants.js';
 import type { Renewal } from './oauth/renewal.js';
@@ -29,17 +31,34 @@ export interface Lack {
   own?: boolean;
 }
 
+export interface Findings {
+  readonly found: readonly Found[];
+  readonly lacks: readonly Lack[];
+}
+
 /** Finds a skill's secrets. It reads the database each time, so a change in any process holds from the next call on. */
 export class Lookup {
   readonly #deps: OpenSecretsDeps;
   readonly #sources: Sources;
+  /** The lookups that have not begun to read, by skill and then by owner and session. */
+  readonly #due = new WeakMap<Skill, Map<string, Promise<Findings>>>();
 
   constructor(deps: OpenSecretsDeps) {
     this.#deps = deps;
     this.#sources = new Sources(deps);
   }
 
-  async find(skill: Skill, owner = '', session = ''): Promise<{ found: Found[]; lacks: Lack[] }> {
+  /** Those who ask the same in one turn of the event loop share a lookup, which begins after the last has asked. */
+  find(skill: Skill, owner = '', session = ''): Promise<Findings> {
+    const due = cached(this.#due, skill, () => new Map<string, Promise<Findings>>());
+    return cached(due, JSON.stringify([owner, session]), async (key) => {
+      await nextImmediate();
+      due.delete(key);
+      return this.#find(skill, owner, session);
+    });
+  }
+
+  async #find(skill: Skill, owner: string, session: string): Promise<Findings> {
     const { db, store } = this.#deps;
     const names = skill.manifest.required_secrets;
     const [grants, rows] = await Promise.all([

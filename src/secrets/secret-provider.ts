@@ -78,7 +78,7 @@ export class SecretProvider {
   }
 
   /** Leaves out what a user must mend: a value of their own, or the lack of one where users bring theirs. */
-  async #forOperator(lacks: Lack[]): Promise<Lack[]> {
+  async #forOperator(lacks: readonly Lack[]): Promise<Lack[]> {
     const { db, settings } = this.#deps;
     const leftToUsers = async (name: string): Promise<boolean> =>
       ruleOf(settings(), name).oauth !== undefined ||
@@ -92,7 +92,7 @@ export class SecretProvider {
     return left;
   }
 
-  async #count(skill: Skill, call: SecretUse, found: Found[]): Promise<void> {
+  async #count(skill: Skill, call: SecretUse, found: readonly Found[]): Promise<void> {
     const allowances = found.flatMap(({ owner, skill: level, name }) => {
       const limit = ruleOf(this.#deps.settings(), name).uses_per_hour;
       return limit === undefined ? [] : [{ owner, skill: level, name, limit }];
@@ -105,7 +105,7 @@ export class SecretProvider {
     throw this.#refuse(skill, call, [{ name, why: new Unavailable('use_limit', message) }], 'overload', retryAfterMs);
   }
 
-  #refuse(skill: Skill, call: SecretUse, lacks: Lack[], fault: Fault, retryAfterMs?: number): SkillError {
+  #refuse(skill: Skill, call: SecretUse, lacks: readonly Lack[], fault: Fault, retryAfterMs?: number): SkillError {
     const secrets = lacks.map(({ name, why }) => ({ name, reason: why.reason }));
     for (const { name, reason } of secrets.filter((secret) => WITHHELD.has(secret.reason))) {
       const detail = { skill: skill.id, reason };
@@ -130,7 +130,7 @@ export class SecretProvider {
     return sealer;
   }
 
-  async #provide(skill: Skill, found: Found[]): Promise<Provision> {
+  async #provide(skill: Skill, found: readonly Found[]): Promise<Provision> {
     const sealer = found.some(({ sealed }) => sealed) ? await this.#openSealer(skill) : undefined;
     const identity = hash('sha256', JSON.stringify([this.#salt, found]));
     const known = this.#provisions.get(identity);
@@ -154,7 +154,7 @@ export class SecretProvider {
   }
 }
 
-function byName(found: Found[], seal: SealedSecrets | undefined): Record<string, string> {
+function byName(found: readonly Found[], seal: SealedSecrets | undefined): Record<string, string> {
   return Object.fromEntries(
     found.map(({ name, value, sealed }) => [name, sealed ? (seal?.placeholders[name] as string) : value]),
   );

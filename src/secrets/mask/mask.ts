@@ -10,9 +10,13 @@ import { formsOf } from './forms.js';
 /** Hides some secrets wherever they occur, in time that is linear in the text. */
 export class Mask {
   readonly #finder: Finder;
+  /** Some secret could be part of a number. Otherwise numbers need not be written out. */
+  readonly #inNumbers: boolean;
 
   constructor(secrets: readonly string[]) {
-    this.#finder = new Finder(secrets.flatMap(formsOf));
+    const forms = secrets.flatMap(formsOf);
+    this.#finder = new Finder(forms);
+    this.#inNumbers = forms.some((form) => /^[\d.e+-]+$/.test(form));
   }
 
   get size(): number {
@@ -32,15 +36,7 @@ export class Mask {
 
   /** Gives `value` itself when it holds no secret. */
   json(value: Json): Json {
-    if (typeof value === 'string' || typeof value === 'number') {
-      const text = String(value);
-      const hidden = this.text(text);
-      return hidden === text ? value : hidden;
-    }
-    if (!isContainer(value)) return value;
-    if (!Array.isArray(value)) return this.#object(value);
-    const items = value.map((item) => this.json(item));
-    return items.every((item, index) => item === value[index]) ? value : items;
+    return this.#holdsSecret(value) ? this.#hide(value) : value;
   }
 
   /** Changes it in place, so that it keeps its class and flags. */
@@ -53,13 +49,35 @@ export class Mask {
     return Object.assign(error, { message, details, stack: `${error.name}: ${message}`, cause: undefined });
   }
 
+  /** Most values hold none, and this tells so without copying them. */
+  #holdsSecret(value: Json): boolean {
+    if (typeof value === 'string') return this.text(value) !== value;
+    if (typeof value === 'number') return this.#inNumbers && this.#holdsSecret(String(value));
+    if (!isContainer(value)) return false;
+    if (Array.isArray(value)) return value.some((item) => this.#holdsSecret(item));
+    for (const key in value) if (this.#holdsSecret(key) || this.#holdsSecret(value[key] as Json)) return true;
+    return false;
+  }
+
+  #hide(value: Json): Json {
+    if (typeof value === 'string' || typeof value === 'number') {
+      const text = String(value);
+      const hidden = this.text(text);
+      return hidden === text ? value : hidden;
+    }
+    if (!isContainer(value)) return value;
+    if (!Array.isArray(value)) return this.#object(value);
+    const items = value.map((item) => this.#hide(item));
+    return items.every((item, index) => item === value[index]) ? value : items;
+  }
+
   #object(object: JsonObject): JsonObject {
     const masked = new Map<string, Json>();
     let changed = false;
     let clashes = 1;
     for (const [key, value] of Object.entries(object)) {
       const hidden = this.text(key);
-      const item = this.json(value);
+      const item = this.#hide(value);
       changed ||= hidden !== key || item !== value;
       let name = hidden;
       while (masked.has(name)) name = `${hidden} ${++clashes}`;
