@@ -24,6 +24,8 @@ export class Attempt {
   waitUntil = 0;
   /** Gives back the room in memory that its large output holds, once that is refused or the call has ended. */
   outputRoom: Release | undefined;
+  /** Its output is handled in turns. */
+  largeOutput = false;
   /** It must have a process to itself. */
   alone: boolean;
   #began = false;

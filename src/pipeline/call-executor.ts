@@ -2,6 +2,7 @@ import { type Call, type CallRequest, type CallWatcher, Suspended } from '../cor
 import { ownerOf } from '../core/caller.js';
 import { asSkillError, type ErrorCode, SkillError } from '../core/errors.js';
 import { IdSource } from '../core/ids.js';
+import { LARGE_BYTES, noteSmallCall } from '../core/large-values/turns.js';
 import type { Log } from '../core/log.js';
 import type { CallResult, Failure, Success } from '../core/result.js';
 import { IndexedSet } from '../core/indexed-set.js';
@@ -114,6 +115,7 @@ export class CallExecutor {
       else result = this.#failure(call, error, elapsedMs(start));
       if (error instanceof Suspended && call.journal.resumable) suspension = error;
     }
+    if (call.inputJson.length < LARGE_BYTES && !call.attempt.largeOutput) noteSmallCall(start + result.duration_ms);
     const recording = this.#record(call, result, suspension);
     if (recording && (await recording) === false && result.ok && this.#hasDeliveries(call, result))
       result = this.#failure(call, eventsNotStored(call), elapsedMs(start));

@@ -1,5 +1,5 @@
-// Work on a large value blocks the event loop, so it is done in steps, one at a time, with a pause for other calls after
-// each. A process has one event loop, and so one queue.
+// Work on a large value blocks the event loop, so it is done in steps, one at a time. The loop turns after each, and
+// while small calls are being made it pauses for them too. A process has one event loop, and so one queue.
 
 /** JSON smaller than this is handled at once, without queueing. */
 export const LARGE_BYTES = 256 * 1024;
@@ -7,10 +7,18 @@ export const LARGE_BYTES = 256 * 1024;
 const CHARS_PER_VALUE = 16;
 const MAX_DEPTH = 64;
 const MAX_PAUSE_MS = 60;
+/** How long after a small call more of them are expected. */
+const EXPECT_SMALL_MS = 5000;
 
 const continuing: (() => void)[] = [];
 const starting: (() => void)[] = [];
 let busy = false;
+let pausesUntil = 0;
+
+/** For a call that took no turns. `now` is on the clock of `performance.now()`. */
+export function noteSmallCall(now: number): void {
+  pausesUntil = now + EXPECT_SMALL_MS;
+}
 
 /** For the first step on a value, which brings it onto the heap. The turn lasts until the caller next waits for I/O. */
 export function firstTurn(): Promise<void> {
@@ -57,7 +65,7 @@ function giveTurn(): void {
   // Node runs the promise jobs that `step` sets off before the next immediate.
   setImmediate(() => {
     const pauseMs = Math.min((performance.now() - start) / 2, MAX_PAUSE_MS);
-    if (pauseMs < 2) setImmediate(giveTurn);
+    if (pauseMs < 2 || start > pausesUntil) setImmediate(giveTurn);
     else setTimeout(giveTurn, pauseMs);
   });
   step();

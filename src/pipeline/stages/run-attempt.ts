@@ -26,10 +26,10 @@ export function runAttempt(skill: Skill, runner: Runner, settings: () => Setting
     try {
       // The runner of a resumed workflow has put back the skill as it was when the run began.
       const check = call.resumed ? compileOutput(call.skill?.manifest.output_schema) : checkOutput;
-      const large = isLarge(output);
-      if (large) await nextTurn();
+      attempt.largeOutput = isLarge(output);
+      if (attempt.largeOutput) await nextTurn();
       check(output, settings().limits);
-      if (large) await nextTurn();
+      if (attempt.largeOutput) await nextTurn();
       return output;
     } catch (thrown) {
       attempt.outputRoom?.();
