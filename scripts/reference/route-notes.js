@@ -36,6 +36,7 @@ const MAY_CALL = 'A caller whose roles allow the skill.';
 const OWNS_FILE = 'The caller whose file it is.';
 const APPROVER = 'It must be an admin, or have a role whose `approve` covers the skill.';
 const SEES_SUBMISSION = 'It must be the submitter, an admin, or have a role in `market.review`.';
+const OWN_FIGURES = 'Anyone but an admin sees only the skills that it may call, with the figures of its own calls.';
 const market = (right) => `It must be an admin, or have a role in \`market.${right}\`.`;
 
 /** By operation: who may use a hand-written route, or what an operation asks beyond its `who`. */
@@ -53,20 +54,25 @@ export const RIGHTS = {
   deleteFile: OWNS_FILE,
   scrapeMetrics: 'An admin, or a caller with the role that `telemetry.metrics_role` names.',
   receiveChatMessage: "The request must carry the platform's signature.",
+  listHealth: OWN_FIGURES,
+  showSkillHealth: OWN_FIGURES,
+  showSkillStats: OWN_FIGURES,
+  showOverview: OWN_FIGURES,
   listApprovals: 'It sees the calls that it may approve.',
-  approveCall: APPROVER,
-  rejectCall: APPROVER,
+  approveCall: `${APPROVER} It cannot approve its own call.`,
+  rejectCall: `${APPROVER} A caller may also reject its own call.`,
   submitPackage: `A caller with a token. ${market('submit')}`,
   submitManifest: market('submit'),
   checkTable: market('submit'),
-  showSkillTable: market('submit'),
-  showSubmittedTable: market('submit'),
+  showSkillTable: `${market('submit')} It must also be allowed to read that skill's rules.`,
+  showSubmittedTable: `${market('submit')} It must also be allowed to see the submission.`,
   listSubmissions: 'It sees only its own, unless it is an admin or has a role in `market.review`.',
   showSubmission: SEES_SUBMISSION,
   showSubmittedFile: SEES_SUBMISSION,
   downloadSubmission: `A caller with a token. ${SEES_SUBMISSION}`,
   approveSubmission: market('review'),
   rejectSubmission: market('review'),
+  withdrawSubmission: 'It must be the submitter.',
   listOffers: market('install'),
   showOffer: market('install'),
   downloadOffer: `A caller with a token. ${market('install')}`,

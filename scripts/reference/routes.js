@@ -20,6 +20,7 @@ export function routesPage() {
       'Every caller sees only the skills that its roles allow.',
     'A body is JSON, whatever `Content-Type` says, in UTF-8 unless it declares another `charset`. An unknown key in a body or ' +
       'query is refused, and a list in a query is separated by commas. Any route may answer with [an error](errors.md).',
+    'In an answer, `?` marks a field that may be absent. Where an answer has `next_cursor`, pass it as `cursor` to get the next page.',
     groups.map(({ heading }) => `- [${heading}](#${anchorOf(heading)})`).join('\n'),
     groups.map(({ heading, within }) => [
       `## ${heading}`,
@@ -89,7 +90,7 @@ function routeSection({ name, summary, who, fields, takesBytes, answers, command
 
 function fieldRow({ place, name, type, enum: choices, required, description }) {
   const shown = choices ? listed(choices.map(code), 'or') : (TYPES[type] ?? 'JSON');
-  return [place, code(name), shown, `${plain(description)}${required ? ' It is required.' : ''}`];
+  return [place, `${code(name)}${required ? ' (required)' : ''}`, shown, plain(description)];
 }
 
 /** Names the top-level fields, with `?` after those that may be absent. */

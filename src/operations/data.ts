@@ -28,7 +28,7 @@ export const DATA_OPERATIONS = [
   }),
   operation({
     name: 'deleteData',
-    summary: "Delete a skill's data, for one user or for all",
+    summary: "Delete a skill's data, for one user or for all, and end the processes that use it",
     who: { admin: "delete a skill's data" },
     input: {
       user: { type: 'string', placeholder: 'id', description: "Deletes this user's data." },

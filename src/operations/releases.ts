@@ -5,7 +5,7 @@ import { operation } from './operation.js';
 
 const SWITCHES = { admin: 'enable, disable or deprecate a skill' };
 const NOTE = { note: { type: 'string', placeholder: 'text', description: 'Why, or what to use instead.' } } as const;
-const ANY_VERSION = 'id for every version, or id@version for one';
+const ANY_VERSION = 'give id for every version, or id@version for one';
 const ONE_VERSION = 'the version, as echo@1.2.0';
 const DRY_RUN = {
   dry_run: { type: 'boolean', description: 'Changes nothing, but gives the same refusal or warnings.' },

@@ -62,7 +62,7 @@ const cannedCall = z.strictObject({
     description: 'The id of the dependency, or of the fallback, that this answer replaces.',
     fix: 'Give the id of a dependency, or of the fallback.',
   }),
-  input: jsonObject.optional().describe('The answer is given only to a call with this input.'),
+  input: jsonObject.optional().describe('The answer is given only to a call whose input holds these fields.'),
   output: json.optional().describe('The output that the call gives.'),
   error: z
     .string()

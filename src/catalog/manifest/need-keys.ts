@@ -40,9 +40,11 @@ const trigger = z.strictObject({
     defaultInWords: 'UTC',
     fix: 'Name a zone such as Europe/Paris.',
   }),
-  input: jsonObject
-    .optional()
-    .meta({ description: 'The input of each scheduled call.', fix: 'Give the input of the scheduled call.' }),
+  input: jsonObject.optional().meta({
+    description: 'The input of each scheduled call.',
+    defaultInWords: '`{}`',
+    fix: 'Give the input of the scheduled call.',
+  }),
 });
 
 /** What a skill asks of the project and the machine. The order matters, as `commonSchema` says. */

@@ -24,7 +24,12 @@ const clusterKeys = {
         .boolean()
         .default(true)
         .describe('With `true`, servers run the skills that name no pool while the default pool has no worker.'),
-      files: objectStore.optional().describe("The S3-compatible store that holds the cluster's stored files."),
+      files: objectStore
+        .optional()
+        .describe(
+          "The S3-compatible store that holds the cluster's stored files. Without it, " +
+            'every file operation gets `STORE_UNAVAILABLE`.',
+        ),
     })
     .optional()
     .describe(

@@ -37,7 +37,12 @@ const step = z.object({
     .union([text, z.array(text)])
     .optional()
     .describe('The ids of steps to wait for, beyond those that this step refers to.'),
-  parallel: z.boolean().default(false).describe('With `true`, the step is freed from its written place in the order.'),
+  parallel: z
+    .boolean()
+    .default(false)
+    .describe(
+      'Steps with side effects keep their written order among themselves. `true` frees this step from that order.',
+    ),
   optional: z
     .boolean()
     .default(false)

@@ -44,7 +44,7 @@ export const callKeys = {
       role: text.optional().meta({
         description:
           'The role under which events and schedules run skills. `skills.ID.trigger_role` replaces it for ' +
-          'one skill.',
+          'one skill. With neither, triggers run nothing.',
         fix: 'Name one of the roles in this file.',
       }),
       max_deliveries: count

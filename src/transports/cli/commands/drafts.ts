@@ -18,7 +18,7 @@ export function addDrafts(program: Command): void {
     .description('have the configured model write a skill, as a draft')
     .argument('<text...>', 'what the skill should do')
     .option('--id <id>', "the skill's id (default: the model's choice)")
-    .option('--rounds <number>', 'how often the model may try', numberOption, 4)
+    .option('--rounds <number>', `how often the model may try, up to ${MAX_ROUNDS}`, numberOption, 4)
     .option('--branch', 'commit a draft that passes to the new git branch skill/ID')
     .action(action(generate));
   const drafts = program.command('drafts').description('list, show, accept and discard generated skills');
@@ -32,7 +32,7 @@ export function addDrafts(program: Command): void {
     .command('accept')
     .description('test a draft again, and move it to skills/')
     .argument('<id>', "the draft's id")
-    .option('--yes', 'do not ask')
+    .option('--yes', 'do not ask; needed with no terminal')
     .option('--branch', 'commit it to the new git branch skill/ID instead')
     .action(action(accept));
   drafts.command('discard').description('delete a draft').argument('<id>', "the draft's id").action(action(discard));

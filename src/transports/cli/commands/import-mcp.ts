@@ -17,11 +17,15 @@ export function addImportMcp(parent: Command): void {
     .option('--scratch', 'give it a temporary folder, as ${folders.scratch}')
     .option('--program <names>', 'programs of this machine that it needs', listOption)
     .option('--memory <mb>', 'the memory that it may hold (default: 128)', numberOption)
-    .option('--secret <names>', 'secrets that it gets as environment variables, or as its bearer token', listOption)
-    .option('--env <NAME=value>', 'an environment variable', collect)
+    .option(
+      '--secret <names>',
+      'secrets that it gets as environment variables (NAME or VARIABLE=NAME), or as its bearer token',
+      listOption,
+    )
+    .option('--env <NAME=value>', "an environment variable; the server gets none of this machine's", collect)
     .option('--header <header>', 'a header for a remote server, as "Name: value"', collect)
     .option('--plain <names>', 'variables, headers and options that only look like credentials', listOption)
-    .option('--oauth', 'sign in to a remote server, even with no terminal')
+    .option('--oauth', 'sign in to a remote server, even with no terminal or where it lists its tools to anyone')
     .option('--client-id <id>', 'an OAuth client that you have registered')
     .option('--client-secret <name>', "the stored secret that holds that client's secret")
     .option('--redirect-url <url>', "this project's public address, followed by /v1/oauth/callback")
@@ -29,7 +33,7 @@ export function addImportMcp(parent: Command): void {
     .option('--with <requirement>', "pin a Python server's dependency, as in httpx==0.27.2", collect)
     .option('--server <names>', 'only these servers of the config file', listOption)
     .option('--tool <names>', 'only these tools', listOption)
-    .option('--prefix <name>', "starts each skill's id (default: from the server's name)")
+    .option('--prefix <name>', "starts each skill's id, and is their group (default: from the server's name)")
     .option('--dry-run', 'show what would be written')
     .showHelpAfterError(
       "Write: import mcp npm:NAME (or pypi:NAME, exec:PROGRAM, a URL or a file), and the server's own arguments after --. Add --help for more.",

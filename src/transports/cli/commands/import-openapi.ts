@@ -11,8 +11,8 @@ export function addImportOpenapi(parent: Command): void {
     .argument('<file>', 'OpenAPI 2.0, 3.0 or 3.1, as JSON or YAML')
     .option('--base-url <url>', "the API's address (default: the document's server)")
     .option('--tag <tags>', 'only the operations with one of these tags', listOption)
-    .option('--operation <names>', 'only these, by operationId or as "GET /path"', listOption)
-    .option('--prefix <name>', "starts each skill's id (default: from the title)")
+    .option('--operation <names>', 'only these, by operationId, by skill id or as "GET /path"', listOption)
+    .option('--prefix <name>', "starts each skill's id, and names the folder (default: from the title)")
     .option('--bearer <secret>', "send this secret as a bearer token, in place of the document's schemes")
     .option('--dry-run', 'show what would be written')
     .action(action(run));

@@ -45,28 +45,31 @@ export function addMarket(program: Command): void {
   subcommand(market, 'list', 'list submissions, newest first', list).addOption(
     new Option('--status <status>', 'only those with this status').choices(STATUSES),
   );
-  subcommand(market, 'show <submission>', 'show its report, its files and what it would change', show);
-  subcommand(market, 'file <submission> <path>', 'print one of its files', file).option(
+  subcommand(market, 'show <submission>', "show a submission's report, its files and what it would change", show);
+  subcommand(market, 'file <submission> <path>', 'print one file of a submission', file).option(
     '--diff',
     'print what changed since the current version',
   );
   subcommand(market, 'approve <submission>', "approve another person's submission, and release it", approve)
-    .requiredOption('--digest <digest>', 'from "market show"')
-    .requiredOption('--basis <basis>', 'from "market show"')
+    .requiredOption('--digest <digest>', 'the digest that "market show" printed')
+    .requiredOption('--basis <basis>', 'the basis that "market show" printed')
     .option('--canary <percent>', 'give it only this share of the calls', numberOption)
     .option('--allow-major', 'allow a canary of another major version')
     .option('--grant-secrets', 'grant it the secrets that it asks for (admins only)');
   subcommand(
     market,
     'reject <submission>',
-    'reject it',
+    'reject a submission',
     async (invocation, link, id: string, { reason }: { reason: string }) =>
       tell(invocation, await link.reject(id, reason)),
   ).requiredOption('--reason <text>', 'what its submitter is told');
-  subcommand(market, 'withdraw <submission>', 'withdraw one of yours', async (invocation, link, id: string) =>
-    tell(invocation, await link.withdraw(id)),
+  subcommand(
+    market,
+    'withdraw <submission>',
+    'withdraw one of your submissions',
+    async (invocation, link, id: string) => tell(invocation, await link.withdraw(id)),
   );
-  subcommand(market, 'releases', 'list what you can install from it', releases);
+  subcommand(market, 'releases', 'list what you can install from the marketplace', releases);
 }
 
 function subcommand<Args extends unknown[]>(

@@ -18,7 +18,7 @@ export function addPackages(program: Command): void {
   program
     .command('pack')
     .description('make one archive of a skill and its production dependencies')
-    .argument('<id>', 'id or id@version')
+    .argument('<id>', 'the skill, as id or id@version')
     .option('--out <file>', 'the archive (default: ID-VERSION.tgz)')
     .option('--sign <key-file>', 'sign it with this Ed25519 key')
     .action(action(pack));
@@ -32,10 +32,10 @@ export function addPackages(program: Command): void {
     .description('install or update a skill, or restore those in skillyard-lock.json')
     .argument('[source]', 'a package, a folder, a git URL, or with --from an id')
     .option('--from <url>', 'a marketplace; its token goes in SKILLYARD_MARKET_TOKEN')
-    .option('-y, --yes', 'agree to the permissions without being asked')
-    .option('--ref <ref>', 'a git branch, tag or commit')
+    .option('-y, --yes', 'agree to the permissions without being asked; needed with --json or no terminal')
+    .option('--ref <ref>', 'a git branch, tag or commit (default: the default branch)')
     .option('--path <folder>', "the skill's folder within the source")
-    .option('--as <folder>', 'where under skills/ it goes (default: its id)')
+    .option('--as <folder>', 'where under skills/ it goes (default: where it is already, else its id)')
     .option('--signer <key>', 'demand this signer, or "none"; accepts a change of signer')
     .option('--force', FORCE)
     .action(

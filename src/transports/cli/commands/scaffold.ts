@@ -20,7 +20,7 @@ const TEMPLATES: Template[] = ['ts', 'js', 'python', 'workflow', 'http', 'script
 const LONG_NAMES: Record<string, Template> = { typescript: 'ts', javascript: 'js', py: 'python' };
 
 export function addScaffold(program: Command): void {
-  const template = (): Option => new Option('--template <kind>', `${TEMPLATES.join(', ')} (default: ts)`);
+  const template = (): Option => new Option('--template <kind>', `one of ${TEMPLATES.join(', ')} (default: ts)`);
   program
     .command('init')
     .description('make this folder a project')

@@ -54,8 +54,8 @@ export const AGENT_ROUTES: Route[] = [
       tags: { description: 'A list: keeps skills with any of these tags.' },
       group: { type: 'string', description: 'Keeps the skills of this group.' },
       dry_run: { type: 'boolean', description: 'Give the chosen skills and inputs, and run nothing.' },
-      allow_side_effects: { description: 'true, or a list of the skills whose side effects may run.' },
-      max_steps: { type: 'integer', description: 'How many times the model may be asked.' },
+      allow_side_effects: { description: 'Either true, or a list of the skills whose side effects may run.' },
+      max_steps: { type: 'integer', description: 'How many times the model may be asked, up to `llm.max_steps`.' },
       session_id: SESSION,
     },
     answers: {

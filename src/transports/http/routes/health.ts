@@ -16,7 +16,7 @@ export const HEALTH_ROUTES: Route[] = [
     method: 'GET',
     path: '/readyz',
     operation: 'checkReady',
-    summary: 'Tell whether calls can be served',
+    summary: 'Tell whether calls can be served, or answer 503 with the reasons in `error.details.obstacles`',
     probe: true,
     answers: { 200: 'Done' },
     async handle({ runtime }) {

@@ -9,13 +9,23 @@ export const SKILL_ROUTES: Route[] = [
     operation: 'callSkill',
     summary: 'Call a skill',
     headers: {
-      'Idempotency-Key': { type: 'string', description: 'A repeat with this key gets the first result.' },
+      'Idempotency-Key': {
+        type: 'string',
+        description: 'A repeat with this key gets the first result, marked `replayed`.',
+      },
       traceparent: { type: 'string', description: 'A W3C trace to continue.' },
     },
     body: {
-      input: { description: "An object that fits the skill's input schema." },
-      priority: { type: 'number', description: '0 to 100; higher goes first.' },
-      async: { type: 'boolean', description: 'Answer 202 with a call id as soon as the call is stored.' },
+      input: { description: "An object that fits the skill's input schema. The default is `{}`." },
+      priority: {
+        type: 'number',
+        description: "The call's place in the queue, from 0 to 100. A higher one goes first.",
+      },
+      async: {
+        type: 'boolean',
+        description:
+          'Answer 202 with a call id as soon as the call is stored. Poll the `Location` until `status` is `done`.',
+      },
       session_id: { type: 'string', description: 'Groups calls of one conversation.' },
     },
     unknownKeyHint:
