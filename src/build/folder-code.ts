@@ -9,8 +9,9 @@ import type { Manifest } from '../core/manifest.js';
 import { formatProblem, type Problem } from '../core/problem.js';
 import type { SkillCode, Snapshot } from '../core/skill.js';
 import { BuildFailure } from './build-failure.js';
-import type { Builder, Built, Source } from './builder.js';
+import type { Builder, Built } from './builder.js';
 import { findEntry } from './source.js';
+import type { Source } from './source-reader.js';
 
 export interface CodeServices {
   builder: Builder;

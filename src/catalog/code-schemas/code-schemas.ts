@@ -1,7 +1,8 @@
 import { join, posix } from 'node:path';
-import type { Builder, Source } from '../../build/builder.js';
+import type { Builder } from '../../build/builder.js';
 import { splitEntry } from '../../build/entry.js';
 import type { FolderCode } from '../../build/folder-code.js';
+import type { Source } from '../../build/source-reader.js';
 import { readBounded } from '../../config/read-bounded.js';
 import { isError, problemIn } from '../../config/yaml/finding.js';
 import { messageOf } from '../../core/errors.js';
