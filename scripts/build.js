@@ -1,10 +1,10 @@
 // Runs after `tsc`, and makes the parts of dist/ that it does not.
 import { createHash } from 'node:crypto';
-import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { relative, resolve } from 'node:path';
+import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { relative } from 'node:path';
 import { build, transform } from 'esbuild';
 import { OPERATIONS } from '../dist/operations/table.js';
-import { writeCodeCache } from '../dist/transports/cli/code-cache.js';
+import { writeCodeCache } from './code-cache.js';
 import { buildVendor, vendorStaysApart } from './vendor.js';
 
 const ONE_FILE = {
@@ -64,8 +64,7 @@ await Promise.all([
   import('../console/build.js'),
 ]);
 
-for (const name of readdirSync('dist/bin')) if (name.endsWith('.cache')) rmSync(`dist/bin/${name}`);
-writeCodeCache(resolve('dist/bin/program.js'));
+writeFileSync('dist/bin/program.js', asAscii(readFileSync('dist/bin/program.js', 'utf8')));
 
 // The library needs only these names to open a yard, and loads the table when one is called.
 const methodNames = JSON.stringify(OPERATIONS.flatMap(({ method }) => method ?? []));
@@ -86,3 +85,13 @@ for (const folder of ['build', 'catalog', 'config', 'core', 'kinds', 'schema'].m
   }
 }
 writeFileSync('dist/build-id', hash.digest('hex').slice(0, 32));
+
+// This runs the command, so it comes last.
+writeCodeCache();
+
+/** esbuild escapes strings, but not regular expressions. One other character would double the text's size in memory. */
+function asAscii(code) {
+  const raw = /String\.raw`[^`]*\P{ASCII}/u.exec(code);
+  if (raw) throw new Error(`An escape would change this raw text. Write it in ASCII: ${raw[0]}`);
+  return code.replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}

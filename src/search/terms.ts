@@ -2,7 +2,7 @@ import { stem } from 'porter2';
 import { STOP_WORDS } from './stop-words.js';
 
 /** Scripts that put no spaces between words, or join particles to them. */
-const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー\p{sc=Hangul}\p{sc=Thai}`;
+const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\u30fc\p{sc=Hangul}\p{sc=Thai}`;
 const RUN = new RegExp(String.raw`([${UNSPACED}]+)|(?:(?![${UNSPACED}])[\p{L}\p{M}\p{N}])+`, 'gu');
 const CONTRACTION = /(?<=[a-z])(?:n['’]t|['’](?:s|m|d|re|ve|ll))\b/gi;
 const CAMEL_JOINT = /(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
