@@ -204,6 +204,22 @@ test('an http skill or a remote server sends the value only to its sealed host, 
   });
 });
 
+test("an HTTP skill's basic_auth may be one sealed secret that holds the user and the password", async () => {
+  const api = await startApi();
+  const { runtime, call } = await startProject({
+    'skills/a/skill.yaml': JSON.stringify({
+      id: 'a',
+      description: 'Asks a host.',
+      required_secrets: ['KEY'],
+      network_policy: { allowed_hosts: [api.host] },
+      http: { method: 'GET', url: api.url, basic_auth: '${secrets.KEY}' },
+    }),
+  });
+  await (await runtime.secrets.ofProject()).set(OPERATOR, 'KEY', `me:${VALUE}`, 'a', { host: [api.host] });
+  expect(await call('a')).toMatchObject({ ok: true });
+  expect(api.seen[0].headers.authorization).toBe(`Basic ${btoa(`me:${VALUE}`)}`);
+});
+
 test('a seal lasts until it is ended, and what cannot be sealed is refused', async () => {
   const { runtime } = await startProject(needing('pay', ['*.example.com']), skill('echo', ECHO), {
     'skills/sh/skill.yaml': 'id: sh\ndescription: Runs commands.\nshell: {}\nrequired_secrets: [KEY]',

@@ -17,7 +17,7 @@ import { isRedirect, redirected } from './redirect.js';
 import { readExcerpt, readReply } from './reply.js';
 import { type Outgoing, send } from './send.js';
 import { MARKED } from './template/digits.js';
-import { compileHead, type RequestHead, type Scope } from './template/request.js';
+import { compileHead, compileUrl, type RequestHead, type Scope } from './template/request.js';
 import type { HttpTemplate } from './template/template.js';
 import { needsTenant, noTenant } from './template/tenant.js';
 import { compileBody, type FillBody } from './template/text-body.js';
@@ -27,7 +27,8 @@ export type HttpOptions = Pick<RunnerContext, 'settings' | 'files' | 'mockNetwor
 
 interface Prepared {
   http: HttpTemplate;
-  head: (scope: Scope) => RequestHead;
+  url: (scope: Scope) => URL;
+  head: (url: URL, scope: Scope) => RequestHead;
   body: FillBody;
   needsTenant: boolean;
   client: Template | undefined;
@@ -109,6 +110,7 @@ export class HttpClient implements KindRunner {
     const http = skill.manifest.http as HttpTemplate;
     prepared = {
       http,
+      url: compileUrl(http, this.#evaluator),
       head: compileHead(http, this.#evaluator),
       body: compileBody(http.body, this.#evaluator),
       needsTenant: needsTenant(http),
@@ -121,8 +123,8 @@ export class HttpClient implements KindRunner {
     return prepared;
   }
 
-  async #build({ http, head, body, inputShape }: Prepared, scope: Scope, { caller }: Call): Promise<Outgoing> {
-    const request = head(scope);
+  async #build({ http, url, head, body, inputShape }: Prepared, scope: Scope, { caller }: Call): Promise<Outgoing> {
+    const request = head(url(scope), scope);
     if (!http.body) return request;
     // Text that merely looks like a reference stays text.
     const refs = new Set(inputShape ? [...findFilePlaces(inputShape, scope.input)].map(({ value }) => value) : []);
@@ -181,7 +183,7 @@ function scopeOf({ config }: Skill, { input, attempt: { secrets }, caller: { id,
 }
 
 /** A sealed secret's placeholder gives way to its value only in a request to one of its hosts. */
-function unsealed(scope: Scope, { head }: Prepared, { attempt: { secrets } }: Call): Scope {
+function unsealed(scope: Scope, { url }: Prepared, { attempt: { secrets } }: Call): Scope {
   if (!secrets?.seal) return scope;
-  return { ...scope, secrets: { ...secrets.values, ...secrets.seal.valuesFor(head(scope).url) } };
+  return { ...scope, secrets: { ...secrets.values, ...secrets.seal.valuesFor(url(scope)) } };
 }

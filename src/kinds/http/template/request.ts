@@ -25,12 +25,11 @@ type Compiled = Parameter & { fill: Fill };
 export const HEADER_VALUE = /^[\t -~]*$/;
 
 /** The function that it gives throws `SkillError`, and quotes no value, since one may be a secret. */
-export function compileHead(http: HttpTemplate, evaluator: Evaluator): (scope: Scope) => RequestHead {
-  const compile = (parameter: Parameter): Compiled => ({ ...parameter, fill: compileFill(parameter.value, evaluator) });
+export function compileUrl(http: HttpTemplate, evaluator: Evaluator): (scope: Scope) => URL {
+  const compile = (parameter: Parameter): Compiled => compileParameter(parameter, evaluator);
   const base = compileFill(http.base, evaluator);
   const segments = http.segments.map((parts) => parts.map((part) => (typeof part === 'string' ? part : compile(part))));
-  const [query, headers, cookies] = [http.query.map(compile), http.headers.map(compile), http.cookies.map(compile)];
-  const basicAuth = compileFill(http.basicAuth ?? null, evaluator);
+  const query = http.query.map(compile);
   return (scope) => {
     const url = parseBase(textOf(base({ config: scope.config, secrets: scope.secrets }) ?? ''));
     if (typeof url === 'string') throw misconfigured(`The start of the URL, ${http.base}, ${url}.`);
@@ -41,6 +40,16 @@ export function compileHead(http: HttpTemplate, evaluator: Evaluator): (scope: S
     }
     const fixed = [url.search.slice(1), http.search].filter(Boolean);
     url.search = [...fixed, ...fillPairs(query, scope, [...new URLSearchParams(fixed.join('&')).keys()])].join('&');
+    return url;
+  };
+}
+
+/** The function that it gives throws as that of `compileUrl` does. */
+export function compileHead(http: HttpTemplate, evaluator: Evaluator): (url: URL, scope: Scope) => RequestHead {
+  const headers = http.headers.map((parameter) => compileParameter(parameter, evaluator));
+  const cookies = http.cookies.map((parameter) => compileParameter(parameter, evaluator));
+  const basicAuth = compileFill(http.basicAuth ?? null, evaluator);
+  return (url, scope) => {
     const written = fillHeaders(headers, scope);
     const jar = fillPairs(cookies, scope, []);
     if (jar.length > 0) written.set('cookie', [written.get('cookie') ?? [], jar].flat().join('; '));
@@ -51,6 +60,10 @@ export function compileHead(http: HttpTemplate, evaluator: Evaluator): (scope: S
     }
     return { method: http.method, url, headers: written };
   };
+}
+
+function compileParameter(parameter: Parameter, evaluator: Evaluator): Compiled {
+  return { ...parameter, fill: compileFill(parameter.value, evaluator) };
 }
 
 /** `taken` holds the names of all the parameters, which the keys of an exploded object must not pass for. */
