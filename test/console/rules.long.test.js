@@ -200,7 +200,21 @@ describe.skipIf(!CAN_BROWSE)('the rule table editor', () => {
       await isFocused(page.getByLabel(`Move Rule ${number} up`));
     }
     expect(await group(page, 'Rule 1').getByLabel('Value').inputValue()).toBe('7000');
-    await page.getByText('never applies').first().waitFor({ state: 'hidden' });
+    await page.getByText('goes to rule 1 first').first().waitFor({ state: 'hidden' });
+
+    // Rows that are not drawn again must neither undo an edit elsewhere nor miss a renamed field.
+    await page.getByLabel('Group').fill('finance');
+    await group(page, 'Rule 2').getByLabel('Value').fill('2000');
+    await group(page, 'Rule 3').getByLabel('Value').fill('DE');
+    await group(page, 'Output 1').getByLabel('Name').fill('stop');
+    const values = [1, 2, 3].map((at) => group(page, `Rule ${at}`).getByLabel('Value').inputValue());
+    expect(await Promise.all([...values, page.getByLabel('Group').inputValue()])).toEqual([
+      '7000',
+      '2000',
+      'DE',
+      'finance',
+    ]);
+    await group(page, 'Rule 3').getByLabel('Then stop').waitFor();
   });
 
   test('errors show together at their fields, and a table out of reach is warned of', async () => {

@@ -66,6 +66,8 @@ function SubmitForm({ name, from, maxBytes }: { name: string; from?: EditableTab
   const own = [...(written?.errors ?? []), ...unstated];
   // Errors wait for the first try, so that a form does not start out red.
   const shown = [...own, ...check.remarks, ...failed].filter((remark) => stops > 0 || !isError(remark));
+  // Each control reads this, so a new map would draw them all at every key.
+  const byPlace = useMemo(() => groupBy(shown, ({ place }) => place), [JSON.stringify(shown)]);
   const stop = (): void => setStops((last) => last + 1);
 
   const submit = async (): Promise<void> => {
@@ -121,7 +123,7 @@ function SubmitForm({ name, from, maxBytes }: { name: string; from?: EditableTab
           action.run(submit);
         }}
       >
-        <RemarksContext.Provider value={groupBy(shown, ({ place }) => place)}>
+        <RemarksContext.Provider value={byPlace}>
           <div>
             <Segments<Way>
               label={t('How to submit')}

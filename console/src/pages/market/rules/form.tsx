@@ -62,6 +62,7 @@ function Fields({ draft, set }: Props): VNode {
           least={1}
           items={draft[side]}
           make={newColumn}
+          reads={[]}
           onItems={(items) => set({ [side]: items })}
           draw={(column, patch) => <ColumnFields column={column} patch={patch} />}
         />
@@ -85,6 +86,7 @@ function Rules({ draft, set }: Props): VNode {
         add={t('Add a rule')}
         least={1}
         movable
+        reads={[inputs, outputs]}
         items={draft.rules}
         make={() => newRule(inputs[0])}
         onItems={(rules) => set({ rules })}
@@ -95,6 +97,7 @@ function Rules({ draft, set }: Props): VNode {
               add={t('Add a condition')}
               least={0}
               items={conditions}
+              reads={[inputs]}
               make={() => newCondition(inputs[0])}
               onItems={(changed) => patch({ conditions: changed })}
               draw={(condition, change) => <ConditionFields condition={condition} inputs={inputs} patch={change} />}
@@ -141,6 +144,7 @@ function Examples({ draft, set }: Props): VNode {
         least={0}
         items={draft.examples}
         make={newExample}
+        reads={[draft.inputs, draft.outputs, matchesAll(draft)]}
         onItems={(examples) => set({ examples })}
         draw={({ key, input, output, kept }, patch) => (
           <div class="stack">

@@ -3,7 +3,7 @@ import type { JsonObject } from '../../../../../src/core/json.js';
 import { t } from '../../../words.js';
 import { Choice, Text, type TextProps } from './controls.js';
 import { type Column, choicesOf, type Item, isNumeric, newItem, type Values } from './draft.js';
-import { useFocusAfterChange } from './list.js';
+import { Remove, useFocusAfterChange } from './list.js';
 import { asOneNumber, partsOf, tidyNumber } from './typed-values.js';
 
 const MAX_PREVIEWED = 6;
@@ -110,16 +110,7 @@ export function ValueList(props: {
               onValue={(text) => onItems(items.with(at, { key: item.key, text }))}
               onPaste={(event) => paste(event, at)}
             />
-            {items.length > 1 && (
-              <button
-                type="button"
-                class="small"
-                aria-label={t('Remove {name}', { name })}
-                onClick={() => onItems(items.toSpliced(at, 1))}
-              >
-                ✕
-              </button>
-            )}
+            {items.length > 1 && <Remove name={name} onClick={() => onItems(items.toSpliced(at, 1))} />}
             {parts && (
               <div class="row">
                 {parts.length > 0 && (
