@@ -106,7 +106,10 @@ export class SecretProvider {
   }
 
   #refuse(skill: Skill, call: SecretUse, lacks: readonly Lack[], fault: Fault, retryAfterMs?: number): SkillError {
-    const secrets = lacks.map(({ name, why }) => ({ name, reason: why.reason }));
+    const secrets = lacks.map(({ name, why: { reason } }) => {
+      const connect = ['no_value', 'disconnected'].includes(reason) && ruleOf(this.#deps.settings(), name).oauth;
+      return { name, reason, ...(connect && { connect: true }) };
+    });
     for (const { name, reason } of secrets.filter((secret) => WITHHELD.has(secret.reason))) {
       const detail = { skill: skill.id, reason };
       this.#deps.audit.note({ actor: call.caller, action: 'secret.withheld', subject: name, detail });

@@ -29,6 +29,7 @@ import { seals } from './migrations/022-seals.js';
 import { comparisons } from './migrations/023-comparisons.js';
 import { callFacts } from './migrations/024-call-facts.js';
 import { lastSeen } from './migrations/025-last-seen.js';
+import { errorReasons } from './migrations/026-error-reasons.js';
 
 /** A migration's place in this list is its number. A released one never changes. */
 export const migrationsFor = (settings: UpgradeSettings): string[][] => [
@@ -60,6 +61,7 @@ export const migrationsFor = (settings: UpgradeSettings): string[][] => [
   comparisons,
   callFacts,
   lastSeen,
+  errorReasons,
 ];
 
 export const MIGRATIONS = migrationsFor(undefined);

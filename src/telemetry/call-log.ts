@@ -8,6 +8,7 @@ import type { Log } from '../core/log.js';
 import type { CallResult } from '../core/result.js';
 import { coveredFailureOf, verdictOf } from '../core/verdict.js';
 import type { Database, SqlValue, Statement } from '../store/database.js';
+import { reasonOf } from './error-reason.js';
 import { Batch, mayBeRevised } from './rollups/batch.js';
 import type { Outcome } from './rollups/rollup.js';
 
@@ -31,6 +32,7 @@ export const OUTCOME_COLUMNS = [
   'verdict',
   'cause_code',
   'cause_fault',
+  'error_reason',
 ];
 
 const COLUMNS = [
@@ -191,7 +193,8 @@ export function outcomeValues(result: CallResult): SqlValue[] {
   const verdict = verdictOf(result);
   if (!result.ok) {
     const { error } = result;
-    return [version, attempts, duration_ms, error.code, loggedMessage(error), null, replayed, verdict, null, null];
+    const message = loggedMessage(error);
+    return [version, attempts, duration_ms, error.code, message, null, replayed, verdict, null, null, reasonOf(error)];
   }
   const cause = coveredFailureOf(result);
   const message = cause ? loggedMessage(cause) : null;
@@ -207,6 +210,7 @@ export function outcomeValues(result: CallResult): SqlValue[] {
     verdict,
     cause?.code ?? null,
     cause?.fault ?? null,
+    null,
   ];
 }
 
@@ -245,7 +249,7 @@ function insertions(rows: SqlValue[][]): Statement[] {
 
 /** In the order of `COLUMNS`. */
 function outcomeIn(row: SqlValue[]): Outcome {
-  const [verdict, cause_code, cause_fault, step] = row.slice(VERDICT_AT);
+  const [verdict, cause_code, cause_fault, , step] = row.slice(VERDICT_AT);
   const [id, , , skill, , , started_at, , , version, , duration_ms, error_code, error_message, degraded, replayed] =
     row;
   return {

@@ -25,7 +25,10 @@ export async function startService() {
     const result = {
       initialize: { protocolVersion: params?.protocolVersion, capabilities: { tools: {} } },
       'tools/list': { tools: service.tools },
-      'tools/call': { content: [{ type: 'text', text: 'No meetings' }] },
+      'tools/call': {
+        content: [{ type: 'text', text: service.toolError ?? 'No meetings' }],
+        isError: Boolean(service.toolError),
+      },
     }[method];
     if (id === undefined) return [202];
     return [200, { jsonrpc: '2.0', id, ...(result ? { result } : { error: { code: -32601, message: 'Unknown' } }) }];
@@ -38,6 +41,7 @@ export async function startService() {
       response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(json));
     if (pathname === '/authorize') response.writeHead(200, { 'content-type': 'text/html' }).end(consent(searchParams));
     else if (pathname === '/token') answer(...token(new URLSearchParams(body)));
+    else if (service.down) answer(503);
     else if (request.method !== 'POST') answer(405);
     else if (service.tokens.has(request.headers.authorization)) answer(...mcp(JSON.parse(body)));
     else answer(401);

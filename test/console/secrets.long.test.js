@@ -34,6 +34,12 @@ const filesFor = ({ url, host }) => ({
   'docs/a.md': '',
   'out/a.md': '',
   ...teller('mail', ['MAIL_ACCOUNT'], OFFICE),
+  'skills/digest/skill.yaml': JSON.stringify({
+    id: 'digest',
+    description: 'Reads the mail.',
+    group: 'office',
+    steps: [{ id: 'read', skill: 'mail' }],
+  }),
   ...teller('pay', ['PAY_KEY'], OFFICE),
   ...skill('report', ECHO, {
     programs: ['sort'],
@@ -136,8 +142,8 @@ describe.skipIf(!CAN_BROWSE)('accounts, secrets, tokens and servers in Chromium'
     await sees(mailRow(page), /^Connected$/);
   });
 
-  test('a result that lacks an account offers to connect it, and leads back', async () => {
-    const page = await visit('bob', 'skills/mail/try');
+  test('a workflow whose step lacks an account offers to connect it, and leads back', async () => {
+    const page = await visit('bob', 'skills/digest/try');
     await press(page, 'Run');
     await sees(page, `This needs your account at ${service.host}`);
     await press(page, 'Connect');
@@ -180,6 +186,16 @@ describe.skipIf(!CAN_BROWSE)('accounts, secrets, tokens and servers in Chromium'
     await sees(card(root, 'diary'), 'Tools changed');
     await page.reload();
     await sees(page, 'now describes diary-agenda differently');
+
+    const stateAfter = async (change) => {
+      Object.assign(service, change);
+      await call('diary-agenda', 'root');
+      return (await scene.runtime.servers.states(callerOf('root'))).find(({ prefix }) => prefix === 'diary').state;
+    };
+    const quoting = `${service.host} answered 401 Unauthorized`;
+    expect(await stateAfter({ tools: [AGENDA], toolError: quoting })).toBe('running');
+    expect(await stateAfter({ down: true })).toBe('failed');
+    expect(await stateAfter({ down: false, toolError: undefined })).toBe('running');
   });
 
   test("setting a secret says where it has no effect, and an admin removes a user's own", async () => {

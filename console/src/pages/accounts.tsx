@@ -87,15 +87,17 @@ export function Accounts({ accounts, onChange }: { accounts: Account[]; onChange
   );
 }
 
-/** Offers to connect each account for whose lack a call failed. A workflow's error does not name its step's secrets. */
+/** Offers to connect each account for whose lack a call failed. */
 export function MissingAccounts({ error }: { error: ErrorBody | undefined }): VNode {
   const { anonymous } = useViewer();
-  const mayLack = !anonymous && error?.message.includes('/connect');
+  const secrets = error?.code === 'SECRET_MISSING' ? error.details.secrets : undefined;
+  const lacking = ((secrets ?? []) as { name: string; connect?: true }[]).filter(({ connect }) => connect);
+  const mayLack = !anonymous && lacking.length > 0;
   const accounts = useGet<{ items: Account[] }>(mayLack ? 'v1/me/accounts' : undefined).data?.items ?? [];
   return (
     <>
       {accounts
-        .filter(({ name, state }) => state !== 'connected' && error?.message.includes(`/${name}/connect`))
+        .filter(({ name, state }) => state !== 'connected' && lacking.some((secret) => secret.name === name))
         .map(({ name, provider, state }) => (
           <div key={name} class="notice warn spread">
             <span>

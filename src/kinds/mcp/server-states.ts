@@ -5,15 +5,13 @@ import { groupBy } from '../../core/maps.js';
 import { formatPackage, type McpServer } from '../../core/mcp-tool.js';
 import type { Skill } from '../../core/skill.js';
 import type { Account } from '../../secrets/oauth/accounts.js';
+import type { ErrorReason } from '../../telemetry/error-reason.js';
 import { readComparisons, type ToolChange } from './comparisons.js';
 import type { ImportedServer, ServersOptions } from './servers.js';
 import { type SessionRow, SessionStore } from './sessions/session-store.js';
 
 /** The failures that mean that a server did not start, or did not last. */
 const DOWN = new Set<unknown>(['SKILL_UNAVAILABLE', 'SECRET_MISSING', 'PROCESS_CRASHED', 'PROCESS_OOM']);
-/** How `Endpoint` words a failure of the connection. The call log keeps no details to tell it by. */
-const UNREACHABLE = /^(Skillyard could not connect|The connection) to |^\S+ answered (401|5\d\d) /;
-const UNAUTHORIZED = /(^|: )\S+ answered 401 /;
 
 /** A server as one caller sees it. Anyone but an admin sees only their own tools, sessions and calls. */
 export interface ServerState {
@@ -41,6 +39,7 @@ interface LastCall {
   started_at: number;
   error_code: ErrorCode | null;
   error_message: string | null;
+  error_reason: ErrorReason | null;
 }
 
 export async function statesOf(
@@ -95,19 +94,19 @@ function sourceOf(server: McpServer): string {
 
 function needsSignIn({ state, connected_at = '', has_value }: Account, own: LastCall | undefined): boolean {
   if (state !== 'connected') return !has_value;
-  return UNAUTHORIZED.test(own?.error_message ?? '') && (own?.started_at ?? 0) >= Date.parse(connected_at);
+  return own?.error_reason === 'unauthorized' && own.started_at >= Date.parse(connected_at);
 }
 
 function failureOf(last: LastCall | undefined, server: McpServer, account: Account | undefined): string | undefined {
-  const message = last?.error_message ?? '';
+  const reason = last?.error_reason;
   // One user's lack of an account says nothing about the server.
-  if (account && (UNAUTHORIZED.test(message) || message.includes(`/${account.name}/connect`))) return undefined;
-  return DOWN.has(last?.error_code) || ('url' in server && UNREACHABLE.test(message)) ? message : undefined;
+  if (account && (reason === 'unauthorized' || reason === 'no_account')) return undefined;
+  return DOWN.has(last?.error_code) || ('url' in server && reason) ? (last?.error_message ?? '') : undefined;
 }
 
 async function lastCall(tools: Skill[], { db }: ServersOptions, owner?: string): Promise<LastCall | undefined> {
   const whose = owner === undefined ? [] : [owner];
-  const sql = `SELECT started_at, error_code, error_message FROM calls WHERE id =
+  const sql = `SELECT started_at, error_code, error_message, error_reason FROM calls WHERE id =
     (SELECT max(id) FROM calls WHERE skill IN (${tools.map(() => '?').join()})${whose.length > 0 ? ' AND caller = ?' : ''})`;
   return (await db.read<LastCall>(sql, [...tools.map(({ id }) => id), ...whose]))[0];
 }

@@ -108,7 +108,7 @@ export class Endpoint {
     const cause = error instanceof NetworkError ? error.message : `${code}.`;
     return new SkillError('SKILL_EXECUTION_FAILED', `Skillyard could not connect to ${host}: ${cause}`, {
       noEffect: true,
-      details: { cause: code },
+      details: { cause: code, connection: 'failed' },
     });
   }
 }
