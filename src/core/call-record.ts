@@ -93,7 +93,12 @@ export interface PendingApproval {
   expires_at: string;
   /** An earlier call by this caller, with the same input, that may have taken effect and is not settled. */
   same_as_unsettled?: string;
+  /** The skill, or one that it uses, has changed since the call asked. While that is so, approving it runs nothing. */
+  changed?: true;
 }
+
+export const CHANGED_WARNING =
+  'This skill, or one that it uses, has changed since the call asked for approval, so approving it would run nothing.';
 
 /** Whether a call with this ending waits for a person to record whether it took effect. */
 export function needsSettling(result: CallResult): boolean {

@@ -1,4 +1,4 @@
-import { type CallRecord, repeatWarning, type Settlement } from '../core/call-record.js';
+import { type CallRecord, CHANGED_WARNING, repeatWarning, type Settlement } from '../core/call-record.js';
 import { CURSOR, PAGING } from '../core/operation.js';
 import { listed } from '../core/printout.js';
 import { integer, listOf, object, pageOf, texts } from '../schema/builders.js';
@@ -8,7 +8,7 @@ const LISTED_INPUT_CHARS = 200;
 const HEADER = ['CALL', 'STARTED', 'SKILL', 'CALLER', 'DOOR', 'MS', 'OUTCOME'];
 const PENDING = object(
   { ...texts('call_id skill version description caller requested_at expires_at'), input: {} },
-  texts('tenant same_as_unsettled'),
+  { ...texts('tenant same_as_unsettled'), changed: { type: 'boolean' } },
 );
 const DEAD_LETTER = object({
   ...texts('id source skill created_at call_id error_code error_message'),
@@ -105,9 +105,20 @@ export const CALL_OPERATIONS = [
           header: ['CALL', 'SKILL', 'CALLER', 'EXPIRES', 'INPUT'],
           row: (call) => [call.call_id, versionOf(call), callerOf(call), call.expires_at, JSON.stringify(call.input)],
           none: 'No call waits for approval.',
-          notes: pending.flatMap((call) => (call.same_as_unsettled ? `${call.call_id}: ${repeatWarning(call)}` : [])),
+          notes: pending.flatMap((call) => [
+            ...(call.same_as_unsettled ? [`${call.call_id}: ${repeatWarning(call)}`] : []),
+            ...(call.changed ? [`${call.call_id}: ${CHANGED_WARNING}`] : []),
+          ]),
         }),
     },
+  }),
+  operation({
+    name: 'showDecidedCall',
+    summary: 'Show how a call that you approved or rejected stands now',
+    who: { identified: 'look up a call' },
+    route: 'GET /v1/approvals/{call_id}',
+    answer: 'Call',
+    run: ({ approvals }, caller, { call_id }) => approvals.decided(caller, call_id),
   }),
   operation({
     name: 'approveCall',

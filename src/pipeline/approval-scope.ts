@@ -40,6 +40,12 @@ export async function findChanged(
   return undefined;
 }
 
+/** Whether an approval that was asked for under `stored` would still let `root` run. */
+export async function stillHolds(stored: string, root: Skill, caller: Caller, parts: ScopeOptions): Promise<boolean> {
+  const scope = parseScope(stored);
+  return scope ? !(await findChanged(scope, root, caller, parts)) : holdsWithoutScope(stored, root);
+}
+
 export async function covers(scope: ApprovalScope, name: string, skill: Skill): Promise<boolean> {
   const digests = scope[Object.hasOwn(scope, name) ? name : exactName(skill)];
   return digests?.includes(await digestOf(skill)) ?? false;

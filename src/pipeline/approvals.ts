@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Audit } from '../auth/audit.js';
 import { isAdmin, mayApprove, requireIdentity } from '../auth/permissions.js';
 import type { Catalog } from '../catalog/catalog.js';
@@ -12,23 +13,30 @@ import type { Skill } from '../core/skill.js';
 import type { Database, Statement } from '../store/database.js';
 import type { Lease } from '../store/lease.js';
 import { findCall } from '../telemetry/call-queries.js';
-import { REQUEUE_WAITING, ROW_IDENTITY, type RowIdentity } from './journal/rows.js';
+import { stillHolds } from './approval-scope.js';
+import { type Job, REQUEUE_WAITING, ROW_IDENTITY, type RowIdentity } from './journal/rows.js';
 import { findUnsettled } from './journal/unsettled.js';
 import { waitForCall } from './journal/wait-for-call.js';
 import { AWAITS_APPROVAL, denyRow, expireApprovals } from './journal/waiting.js';
 
-const PENDING = `SELECT ${ROW_IDENTITY}, caller, input, approval_until FROM calls WHERE ${AWAITS_APPROVAL}`;
+const PENDING = `SELECT ${ROW_IDENTITY}, caller, input, job, approval_digest, approval_until FROM calls WHERE ${AWAITS_APPROVAL}`;
 const MAX_LISTED = 1000;
 /** A list ends once its inputs have reached this length. */
 const MAX_LISTED_CHARS = 32 * 1024 * 1024;
 const MAX_REASON_CHARS = 500;
 /** With the reason, it fits an audit entry's detail. */
 const MAX_AUDITED_CHARS = 1000;
+/** To tell whether code has changed takes its build, which may install packages. A list does not wait for that. */
+const COMPARE_MS = 2000;
+const DECIDED_BY = `SELECT id FROM calls WHERE id = ? AND (approved_by = ?
+  OR EXISTS (SELECT 1 FROM audit WHERE action = 'call.rejected' AND subject = calls.id AND actor = ?))`;
 
 interface PendingRow extends RowIdentity {
   version: string;
   caller: string;
   input: string;
+  job: string;
+  approval_digest: string;
   approval_until: number;
 }
 
@@ -61,19 +69,31 @@ export class Approvals {
     await expireApprovals(db);
     const sql = `SELECT id, skill, version FROM calls WHERE ${AWAITS_APPROVAL} ORDER BY id`;
     const listed: PendingApproval[] = [];
+    const tooLate = sleep(COMPARE_MS, false, { ref: false });
     let chars = 0;
     for (const waiting of await db.read<SkillVersion & { id: string }>(sql)) {
       if (listed.length >= MAX_LISTED || chars >= MAX_LISTED_CHARS) break;
       const row = this.#mayDecide(caller, waiting) && (await this.#read(waiting.id));
       if (!row) continue;
-      listed.push(await this.#describe(row));
+      listed.push(await this.#describe(row, tooLate));
       chars += row.input.length;
     }
     return listed;
   }
 
   async get(caller: Caller, callId: string): Promise<PendingApproval> {
-    return this.#describe(await this.#pending(caller, callId));
+    return this.#describe(await this.#pending(caller, callId), sleep(COMPARE_MS, false, { ref: false }));
+  }
+
+  /** For whoever approved or rejected the call, and may have no other right to look it up. */
+  async decided(caller: Caller, callId: string): Promise<CallRecord> {
+    requireIdentity(caller, 'look up a call');
+    const { db } = this.#parts;
+    const owner = ownerOf(caller);
+    const [row] = await db.read(DECIDED_BY, [callId, owner, owner]);
+    const record = row ? await findCall(db, callId) : undefined;
+    if (record) return shownTo(caller, record);
+    throw new SkillError('NOT_FOUND', `You have approved or rejected no call ${JSON.stringify(callId.slice(0, 64))}.`);
   }
 
   async approve(caller: Caller, callId: string): Promise<CallRecord> {
@@ -169,7 +189,14 @@ export class Approvals {
     return this.#parts.catalog.versionsOf(skill).find((entry) => entry.version === version)?.skill;
   }
 
-  async #describe(row: PendingRow): Promise<PendingApproval> {
+  async #hasChanged(row: PendingRow): Promise<boolean> {
+    const skill = this.#skillOf(row);
+    const { caller } = JSON.parse(row.job) as Job;
+    return !skill || !(await stillHolds(row.approval_digest, skill, caller, this.#parts));
+  }
+
+  async #describe(row: PendingRow, tooLate: Promise<boolean>): Promise<PendingApproval> {
+    const changed = await Promise.race([this.#hasChanged(row), tooLate]);
     const unsettled = await findUnsettled(this.#parts.db, row);
     return {
       call_id: row.id,
@@ -181,6 +208,7 @@ export class Approvals {
       requested_at: new Date(row.started_at).toISOString(),
       expires_at: new Date(row.approval_until).toISOString(),
       ...(unsettled && { same_as_unsettled: unsettled }),
+      ...(changed && { changed }),
     };
   }
 }

@@ -72,6 +72,8 @@ export interface Runtime extends ExtensionApis {
     /** Runs the call, once, and gives its record when it has ended. */
     approve(caller: Caller, callId: string): Promise<CallRecord>;
     reject(caller: Caller, callId: string, reason?: string): Promise<CallRecord>;
+    /** The record, as it is now, of a call that this caller approved or rejected. */
+    decided(caller: Caller, callId: string): Promise<CallRecord>;
     /** For the person at the caller's own MCP client. Refused unless `approvals.elicitation` is on. */
     answerElicitation(caller: Caller, callId: string, approved: boolean): Promise<CallRecord>;
   };

@@ -61,6 +61,7 @@ export const ROUTE_RULES = {
   cancelCall: { outcomes: only(['admin']), subject: '{call}' },
   settleCall: { outcomes: admins(400), subject: '{call}', body: { outcome: 'failed' } },
   listApprovals: { outcomes: identified(200), showsCallTo: ['approver', 'admin'] },
+  showDecidedCall: { outcomes: only([]), subject: '{call}' },
   approveCall: { outcomes: only(['approver', 'admin']), subject: '{call}' },
   rejectCall: { outcomes: only(['approver', 'admin']), subject: '{call}' },
 

@@ -27,7 +27,10 @@ const HELD = `module.exports = async (input, { files }) => {
 };`;
 
 const FILES = {
-  'skillyard.yaml': stringify({ roles: { member: { allow: ['*'] }, lead: { allow: [], approve: ['*'] } } }),
+  'skillyard.yaml': stringify({
+    roles: { member: { allow: ['*'] }, lead: { allow: [], approve: ['*'] } },
+    call_log: { payloads: true },
+  }),
   ...skill('bind', BIND, {
     side_effect: false,
     input_schema: {
@@ -82,17 +85,23 @@ describe.skipIf(!CAN_BROWSE)('trying and approving calls in Chromium', () => {
     const texts = ["a'1.txt", 'c.txt', 'art.txt', 'scan.txt'].map((name) => `${name}=in ${name}`);
     expect(await outputOf(page)).toMatchObject({ texts, note });
 
-    const [download] = await Promise.all([page.waitForEvent('download'), press(page, 'Download')]);
-    expect(download.suggestedFilename()).toBe('书 1.html');
-    expect(readFileSync(await download.path(), 'utf8')).toBe(texts.join('|'));
+    const download = async () => {
+      const [saved] = await Promise.all([page.waitForEvent('download'), press(page, 'Download')]);
+      return [saved.suggestedFilename(), readFileSync(await saved.path(), 'utf8')];
+    };
+    expect(await download()).toEqual(['书 1.html', texts.join('|')]);
 
     const paste = async (name) => {
       const line = await page.getByRole('figure', { name }).locator('pre').textContent();
       const env = { ...process.env, SKILLYARD_TOKEN: scene.tokens.root, no_proxy: '*', npm_config_offline: 'true' };
       return JSON.parse((await promisify(exec)(line, { cwd: ROOT, env })).stdout);
     };
-    expect((await paste('curl')).output).toMatchObject({ texts, note });
-    expect(await paste('CLI')).toMatchObject({ texts, note });
+    const pasted = await Promise.all([paste('curl'), paste('CLI')]);
+    expect(pasted).toMatchObject([{ output: { texts, note } }, { texts, note }]);
+
+    await page.getByRole('link', { name: 'Open the trace' }).click();
+    await sees(page, 'Waterfall');
+    expect(await download()).toEqual(['书 1.html', texts.join('|')]);
 
     const headers = { authorization: `Bearer ${scene.tokens.clerk}` };
     expect(await (await fetch(`${scene.url}/v1/catalog`, { headers })).text()).not.toContain(scene.dir);
@@ -210,27 +219,43 @@ describe.skipIf(!CAN_BROWSE)('trying and approving calls in Chromium', () => {
 
   test('an approver learns what came of a lost reply, a rejection and an edit', async () => {
     const page = await scene.visit('lead', 'approvals');
-    const lose = async (tab) => {
-      await ask('refund', { to: String(tab === page) });
-      await tab.reload();
-      await loseReply(tab, '**/approve');
-      await confirm(tab, 'Approve and run');
-      return tab;
+    const waiting = async (to) => {
+      const { call_id } = await ask('refund', { to });
+      await page.reload();
+      return call_id;
     };
-    await sees(await lose(await scene.visit('root', 'approvals')), 'You approved the call of refund, and it ran.');
-    await sees(await lose(page), 'no longer waits, so your decision probably arrived');
+    const approved = await waiting('approved');
+    await loseReply(page, '**/approve');
+    await confirm(page, 'Approve and run');
+    await sees(page, 'You approved the call of refund, and it ran.');
+    const lookUp = async (user) => {
+      const headers = { authorization: `Bearer ${scene.tokens[user]}` };
+      return (await fetch(`${scene.url}/v1/approvals/${approved}`, { headers })).json();
+    };
+    expect(await lookUp('lead')).not.toHaveProperty('result');
+    expect((await lookUp('other')).error.code).toBe('NOT_FOUND');
 
-    await ask('refund', { to: 'rejected' });
-    await page.reload();
+    await waiting('rejected');
+    await loseReply(page, '**/reject');
     await confirm(page, 'Reject');
     await sees(page, 'You rejected the call of refund. Nothing ran.');
     expect(await page.locator('main .bad').count()).toBe(0);
 
+    const overtaken = await waiting('overtaken');
+    await loseReply(page, '**/approve');
+    await confirm(page, 'Approve and run', async (dialog) => {
+      await dialog.waitFor();
+      await scene.runtime.approvals.reject(OPERATOR, overtaken);
+    });
+    await sees(page, 'Your decision did not count');
+
     await ask('edited');
+    const changed = async () => (await scene.runtime.approvals.list(OPERATOR))[0].changed;
+    expect(await changed()).toBeUndefined();
     writeFiles(scene.dir, skill('edited', ECHO, { approval_required: true, description: 'Now it differs.' }));
-    const description = () => scene.runtime.skills.find(OPERATOR, 'edited')?.manifest.description;
-    await expect.poll(description, { timeout: 20_000 }).toBe('Now it differs.');
+    await expect.poll(changed, { timeout: 20_000 }).toBe(true);
     await page.reload();
+    await sees(page, 'approving it would run nothing');
     await confirm(page, 'Approve and run');
     await sees(page, 'Nothing ran: edited, or a skill that it uses, has changed');
   });

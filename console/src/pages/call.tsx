@@ -10,6 +10,7 @@ import { Outcome } from '../ui/badges.js';
 import { Ask } from '../ui/controls.js';
 import { Card, Facts, Heading } from '../ui/layout.js';
 import { Await } from '../ui/states.js';
+import { StoredFiles } from '../ui/stored-file.js';
 import { useViewer } from '../viewer.js';
 import { t } from '../words.js';
 import { Payload } from './payload.js';
@@ -17,7 +18,7 @@ import { Settle } from './settle.js';
 import { stepName, Waterfall } from './waterfall.js';
 
 export function CallPage({ id }: { id: string }): VNode {
-  const { admin } = useViewer();
+  const { admin, id: user, tenant } = useViewer();
   const [everyMs, setEveryMs] = useState<number>();
   const loaded = useGet<CallRecord>(path`v1/calls/${id}`, everyMs);
   const tree = useGet<CallTree>(path`v1/calls/${id}/tree`, everyMs);
@@ -76,6 +77,9 @@ export function CallPage({ id }: { id: string }): VNode {
               {call.input !== undefined && <Payload title={t('Input')} value={call.input} />}
               {call.result && (
                 <Payload title={t('Result')} value={call.result.ok ? call.result.output : call.result.error} />
+              )}
+              {call.result?.ok && call.caller === user && call.tenant === tenant && (
+                <StoredFiles value={call.result.output} />
               )}
               {call.input === undefined && (
                 <p class="muted">

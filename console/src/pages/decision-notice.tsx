@@ -11,19 +11,19 @@ import { t } from '../words.js';
 
 const FOLLOW_MS = 2000;
 
-/** `unknown` is for a call that no longer waits, where the reply to the decision was lost. */
+/** `neither` is for a decision whose reply was lost, on a call that stopped waiting without it. */
 export type Decision = { pending: PendingApproval } & (
   | { made: 'approved'; call: CallRecord }
-  | { made: 'rejected' | 'unknown'; call?: undefined }
+  | { made: 'rejected' | 'neither'; call?: undefined }
 );
 
-/** Says what came of a decision, and for an admin follows an approved call until it ends. */
+/** Says what came of a decision, and follows an approved call until it ends. */
 export function DecisionNotice({ decision }: { decision: Decision }): VNode {
   const { admin } = useViewer();
   const { call_id, skill } = decision.pending;
   const [call, setCall] = useState(decision.call);
   const latest = useGet<CallRecord>(
-    admin && call && call.status !== 'done' ? path`v1/calls/${call_id}` : undefined,
+    call && call.status !== 'done' ? path`v1/approvals/${call_id}` : undefined,
     FOLLOW_MS,
   );
   useEffect(() => latest.data && setCall(latest.data), [latest.data]);
@@ -47,10 +47,7 @@ function ofOther(made: Decision['made'], skill: string): [Tone, string] {
     ? ['info', t('You rejected the call of {skill}. Nothing ran.', { skill })]
     : [
         'warn',
-        t(
-          'No reply came. The call of {skill} no longer waits, so your decision probably arrived. Its caller and admins can see how it ended.',
-          { skill },
-        ),
+        t('Your decision did not count: someone else decided on the call of {skill}, or it ended first.', { skill }),
       ];
 }
 

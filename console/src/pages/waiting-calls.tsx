@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { CallRecord, Page, PendingApproval } from '../../../src/core/call-record.js';
-import { get, path, post } from '../api.js';
+import { type ApiError, get, path, post } from '../api.js';
 import { callerName } from '../format.js';
 import { link } from '../place.js';
 import { type Loaded, useGet } from '../requests.js';
@@ -12,6 +12,8 @@ import { Await, Empty } from '../ui/states.js';
 import { useViewer } from '../viewer.js';
 import { t } from '../words.js';
 import { type Decision, DecisionNotice } from './decision-notice.js';
+
+type Verb = 'approve' | 'reject';
 
 interface Props {
   approvals: Loaded<{ items: PendingApproval[] }>;
@@ -100,27 +102,22 @@ function Pending({ pending, onBegin, onEnd }: PendingProps): VNode {
   const caller = callerName(pending);
   const viewer = useViewer();
   const own = viewer.id === pending.caller && viewer.tenant === pending.tenant;
-  const warning = pending.same_as_unsettled && (
-    <p class="notice warn">
-      {t('An identical call, {id}, may already have taken effect, and nobody has settled it.', {
-        id: pending.same_as_unsettled,
-      })}
-    </p>
-  );
+  const warning = <Warnings pending={pending} />;
 
-  const decide = async (verb: 'approve' | 'reject', body?: object): Promise<void> => {
-    onBegin();
-    const call = await post<CallRecord>(path`v1/calls/${call_id}/${verb}`, body);
+  const end = (verb: Verb, call: CallRecord): void =>
     onEnd(verb === 'approve' ? { pending, made: 'approved', call } : { pending, made: 'rejected' });
+  const decide = async (verb: Verb, body?: object): Promise<void> => {
+    onBegin();
+    end(verb, await post<CallRecord>(path`v1/calls/${call_id}/${verb}`, body));
   };
-  const happened = async (verb: 'approve' | 'reject'): Promise<boolean> => {
+  const happened = async (verb: Verb): Promise<boolean> => {
     const { items } = await get<{ items: PendingApproval[] }>('v1/approvals');
     if (items.some((other) => other.call_id === call_id)) return false;
-    // Only admins may look up another caller's call.
-    const call = viewer.admin ? await get<CallRecord>(path`v1/calls/${call_id}`) : undefined;
-    const rejected = call?.result?.ok === false && call.result.error.details.cause === 'rejected';
-    if (call && verb === 'approve' && !rejected) onEnd({ pending, made: 'approved', call });
-    else onEnd({ pending, made: verb === 'reject' && rejected ? 'rejected' : 'unknown' });
+    const call = await get<CallRecord>(path`v1/approvals/${call_id}`).catch((error: ApiError) =>
+      error.code === 'NOT_FOUND' ? undefined : Promise.reject(error),
+    );
+    if (call) end(verb, call);
+    else onEnd({ pending, made: 'neither' });
     return true;
   };
 
@@ -169,5 +166,24 @@ function Pending({ pending, onBegin, onEnd }: PendingProps): VNode {
         <InputFields value={input} />
       </div>
     </Card>
+  );
+}
+
+function Warnings({ pending: { changed, same_as_unsettled: id } }: { pending: PendingApproval }): VNode {
+  return (
+    <>
+      {changed && (
+        <p class="notice warn">
+          {t(
+            'This skill, or one that it uses, has changed since the call was made, so approving it would run nothing. Its caller must call again.',
+          )}
+        </p>
+      )}
+      {id && (
+        <p class="notice warn">
+          {t('An identical call, {id}, may already have taken effect, and nobody has settled it.', { id })}
+        </p>
+      )}
+    </>
   );
 }

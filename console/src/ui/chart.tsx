@@ -17,12 +17,14 @@ interface Props {
   /** Bars overlap, so the largest trace comes first. */
   traces: Trace[];
   format: (value: number) => string;
+  /** What it says when it has nothing to draw. */
+  empty?: string;
 }
 
 const HEIGHT = 100;
 
 /** The pointer or the arrow keys pick a point, whose values the legend then shows. */
-export function Chart({ label, kind, times, traces, format }: Props): VNode {
+export function Chart({ label, kind, times, traces, format, empty }: Props): VNode {
   const [picked, setPicked] = useState<number>();
   const highest = Math.max(0, ...traces.flatMap(({ values }) => values.map((value) => value ?? 0)));
   const top = roundUp(highest);
@@ -65,7 +67,7 @@ export function Chart({ label, kind, times, traces, format }: Props): VNode {
             pick((picked ?? times.length) + (key === 'ArrowLeft' ? -1 : 1));
         }}
       >
-        {highest === 0 && <span class="muted">{t('No calls in this time')}</span>}
+        {highest === 0 && <span class="muted">{empty ?? t('No calls in this time')}</span>}
         <svg viewBox={`0 0 ${times.length} ${HEIGHT}`} preserveAspectRatio="none" aria-hidden="true">
           <path class="grid" d={[0, HEIGHT / 2, HEIGHT].map((level) => `M0 ${level}H${times.length}`).join('')} />
           {picked !== undefined && <rect class="picked" x={picked} width={1} height={HEIGHT} />}

@@ -86,6 +86,7 @@ export function Traffic({ series: { totals, points, step_ms, scope, partial_sinc
             kind="curves"
             times={times}
             format={duration}
+            empty={t('No successful calls in this time')}
             traces={[
               { name: 'P95', color: 'info', values: points.map(({ p95_ms }) => p95_ms) },
               { name: t('Median'), color: 'accent', values: points.map(({ p50_ms }) => p50_ms) },

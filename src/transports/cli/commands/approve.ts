@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { type PendingApproval, repeatWarning } from '../../../core/call-record.js';
+import { CHANGED_WARNING, type PendingApproval, repeatWarning } from '../../../core/call-record.js';
 import { showInput } from '../../../pipeline/show-input.js';
 import { action, type Invocation } from '../invocation.js';
 import { printable } from '../printable.js';
@@ -44,5 +44,6 @@ function confirm(pending: PendingApproval): Promise<boolean> {
     printable(`${caller} asks to call ${skill}@${version}: ${description}\n\n${showInput(input)}\n\n`),
   );
   if (pending.same_as_unsettled) process.stderr.write(`${repeatWarning(pending)}\n\n`);
+  if (pending.changed) process.stderr.write(`${CHANGED_WARNING}\n\n`);
   return agrees('Approve and run it?');
 }
