@@ -1,3 +1,5 @@
+// First, so that Node's own modules load in their precompiled form.
+import './quick-boot.js';
 import type { LoadParams } from '../core/messages.js';
 import { Guest } from './guest.js';
 import { answerOsQuestions } from './harmless-os.js';

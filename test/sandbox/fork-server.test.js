@@ -81,6 +81,8 @@ describe.runIf(process.platform === 'linux')('the fork server', () => {
 
     expect(await forked.evaluate('6 * 7')).toBe(42);
     expect(await (await start()).evaluate('6 * 7')).toBe(42);
+    // Another server takes its place.
+    expect(await (await startForked()).evaluate('6 * 7')).toBe(42);
   });
 });
 

@@ -33,7 +33,13 @@ export class ForkClient {
     });
     close(theirs);
     this.#ended = new Promise((resolve) => this.#server.on('error', resolve).once('exit', resolve));
+    void this.#ended.then(() => this.#stop());
     this.#server.unref();
+  }
+
+  /** Whether the server worked once and is gone, so that a new one is worth starting. */
+  get lost(): boolean {
+    return this.#ready && this.#socket === undefined;
   }
 
   /** Undefined if the server cannot take the request, so that the launcher must be spawned. */

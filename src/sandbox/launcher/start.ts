@@ -22,6 +22,7 @@ let idle: NodeJS.Timeout | undefined;
  */
 export function startLauncher(plan: LaunchPlan, cwd: string, stdio: Stdio): Child {
   (idle ??= setTimeout(() => void stopForkServer(), SERVER_IDLE_MS).unref()).refresh();
+  if (forks?.lost) [starts, forks] = [0, undefined];
   // Only the main thread hears SIGCHLD.
   if (++starts === STARTS_BEFORE_SERVER && isMainThread) opening = openForkServer();
   return forks?.fork({ ...plan, cwd }, stdio) ?? spawnLauncher(plan, cwd, stdio);

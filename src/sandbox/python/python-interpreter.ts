@@ -32,8 +32,13 @@ export function findPythonNeeds(executable: string): Promise<PythonNeeds> {
   return askPython(executable, ['-S', '-B', DESCRIBE]);
 }
 
-/** `authorities` is a file with what `trustedAuthorities` gave. */
-export function pythonInterpreter(executable: string, needs: PythonNeeds, authorities: string): Interpreter {
+/** `authorities` is a file with what `trustedAuthorities` gave. `bytecode` may come later, in a folder that guests read. */
+export function pythonInterpreter(
+  executable: string,
+  needs: PythonNeeds,
+  authorities: string,
+  bytecode?: string,
+): Interpreter {
   const { folders, libraries } = needs;
   // Python often lives in a home folder, with the user's own packages inside its library. So each part is granted alone.
   const parts = folders.flatMap((folder) =>
@@ -54,6 +59,7 @@ export function pythonInterpreter(executable: string, needs: PythonNeeds, author
     files: [...files, ...parts.filter(({ isFolder }) => !isFolder).map(({ path }) => path)].filter(isFile),
     folders: [
       dirname(PYTHON_GUEST),
+      ...(bytecode ? [dirname(bytecode)] : []),
       '/usr/share/zoneinfo',
       ...FONT_FOLDERS,
       ...parts.filter(({ isFolder }) => isFolder).map(({ path }) => path),
@@ -73,7 +79,7 @@ export function pythonInterpreter(executable: string, needs: PythonNeeds, author
       OPENBLAS_NUM_THREADS: '1',
       OMP_NUM_THREADS: '1',
     },
-    flags: () => ['-I', '-S', '-B', '-u', '-X', 'utf8'],
+    flags: () => ['-I', '-S', '-B', '-u', '-X', 'utf8', ...(bytecode ? ['-X', `skillyard_bytecode=${bytecode}`] : [])],
   };
 }
 

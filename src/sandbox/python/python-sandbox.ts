@@ -12,6 +12,7 @@ import { ProcessSandbox } from '../confine/process-sandbox.js';
 import { forgetProof, recallProof, rememberProof } from '../confine/remembered-proof.js';
 import type { GuestLauncher } from '../sandbox.js';
 import { findPython, PYTHON_FIX } from './find-python.js';
+import { compileGuestSoon } from './guest-bytecode.js';
 import {
   findPythonNeeds,
   PYTHON_GUEST,
@@ -30,11 +31,12 @@ export async function openPythonSandbox(choice: SandboxChoice, executable: strin
   const subject = { stateDir, mode, python: executable };
   const folders = new PrivateFolders(stateDir);
   try {
-    const authorities = join(folders.create(), 'authorities.pem');
+    const readable = folders.create();
+    const [authorities, bytecode] = [join(readable, 'authorities.pem'), join(readable, 'guest.bytecode')];
     writeFileSync(authorities, trustedAuthorities(caFile));
     const known = recallProof<PythonNeeds>(subject);
     const needs = known ?? (await findPythonNeeds(executable));
-    const interpreter = pythonInterpreter(executable, needs, authorities);
+    const interpreter = pythonInterpreter(executable, needs, authorities, bytecode);
     const confinement = confine(mode, interpreter);
     if (!known) {
       await prove(stateDir, confinement);
@@ -42,10 +44,11 @@ export async function openPythonSandbox(choice: SandboxChoice, executable: strin
       await rememberProof(subject, needs).catch(() => {});
     }
     const sandbox = new ProcessSandbox({ stateDir, confinement, script: PYTHON_GUEST, log });
+    const stopCompiling = compileGuestSoon(executable, bytecode);
     return {
       guest: { interpreter, script: PYTHON_GUEST },
       launch: (options) => sandbox.launch(options),
-      close: () => sandbox.close().then(() => folders.close()),
+      close: () => Promise.all([sandbox.close(), stopCompiling()]).then(() => folders.close()),
     };
   } catch (error) {
     await folders.close();
