@@ -138,6 +138,8 @@ export function createTunnel(options: TunnelOptions): Tunnel {
       if (message.method === 'net.data') connection?.write(message.data, call);
       else if (message.method === 'net.ack') connection?.acknowledge();
       else if (message.method === 'net.end') connection?.end();
+      // A guest that was blocked tells of a request only after its connection has timed out.
+      else if (message.method === 'net.sent' && !connection) options.onRequest?.('cut', call);
       else if (message.method === 'net.sent') connection?.noteSent(call);
       else if (message.method === 'net.heard') connection?.noteHeard();
       else if (message.method === 'net.ended') connection?.noteEnded(message.code);

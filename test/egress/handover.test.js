@@ -83,6 +83,17 @@ describe.runIf(process.platform === 'linux')('sockets that are handed over', () 
     });
   }
 
+  test('a request is lost though the skill was blocked from writing it until after the timeout', async () => {
+    const mock = await startTcp((socket) => socket.resume());
+    const code = `const socket = require('net').connect(${mock.port});
+      await require('events').once(socket, 'connect');
+      socket.write('?');
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1000);
+      await require('events').once(socket, 'data');`;
+    const { error } = await startRunner().run(online(SCRIPTED, mock, 600), { code });
+    expect(error).toMatchObject({ message: expect.stringContaining('was silent'), details: { connection: 'lost' } });
+  });
+
   test('the host ends a connection that a skill gives up and keeps', async () => {
     const mock = await startTcp((socket) => socket.resume());
     const code = `await require('events').once(require('net').connect(${mock.port}), 'connect');

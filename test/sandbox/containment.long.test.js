@@ -165,7 +165,7 @@ async function expectContained(skillyard, user, { acts }, manifest) {
   expect(outcomes.length).toBeGreaterThan(30);
   expect(outcomes.filter(([, outcome]) => !REFUSAL.test(outcome))).toEqual([]);
   expect(result.output).toMatchObject({ own: 'its own', listed: 200 });
-  if (skillyard.forked) expect(result.launcher).toBe('forked');
+  if (skillyard.forked) expect(result.forked).toBe(true);
   expect(scene.describeFiles()).toEqual(before);
   expect(scene.reached).toEqual({ tcp: 0, udp: 0, unix: 0 });
   expect(scene.bystander.signalCode).toBeNull();

@@ -1,3 +1,4 @@
+import { writeSync } from 'node:fs';
 import { Socket, type SocketConstructorOpts } from 'node:net';
 import type { TcpHandle } from './handover.js';
 import type { HostLink } from './host-link.js';
@@ -11,6 +12,7 @@ let buffer: Buffer | undefined;
 export class DirectSocket {
   readonly #id: number;
   readonly #host: HostLink;
+  readonly #handle: TcpHandle;
   readonly #socket: Socket;
   #awaitsReply = false;
 
@@ -18,6 +20,7 @@ export class DirectSocket {
   constructor(id: number, handle: TcpHandle, host: HostLink, onData: (data: Buffer) => void) {
     this.#id = id;
     this.#host = host;
+    this.#handle = handle;
     const into = (buffer ??= Buffer.allocUnsafeSlow(READ_BYTES));
     const callback = (length: number): void => {
       if (this.#awaitsReply) host.notifySoon('net.heard', { id });
@@ -31,16 +34,25 @@ export class DirectSocket {
       .on('error', ({ code }: NodeJS.ErrnoException) => host.notify('net.ended', { id, code: code ?? 'ECONNABORTED' }));
   }
 
+  /** Not by the stream's `resume`, which would start reading in a later tick even if `pause` had come between. */
   setReading(reading: boolean): void {
-    if (reading) this.#socket.resume();
-    else this.#socket.pause();
+    if (reading) this.#handle.readStart();
+    else this.#handle.readStop();
   }
 
-  /** `done` is not called if the write fails. */
-  write(data: Buffer, call: number | undefined, done: () => void): void {
+  /** True if the kernel took it all at once, as it does a small request. Otherwise `done` follows, unless the write fails. */
+  write(data: Buffer, call: number | undefined, done: () => void): boolean {
     this.#awaitsReply = true;
     this.#host.notifySoon('net.sent', { id: this.#id, call });
-    this.#socket.write(data, (error) => error ?? done());
+    if (this.#socket.destroyed) return false;
+    let written = 0;
+    try {
+      written = writeSync(this.#handle.fd, data);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'EAGAIN') this.#socket.destroy(error as Error);
+    }
+    if (written < data.length) this.#socket.write(data.subarray(written), (error) => error ?? done());
+    return written === data.length;
   }
 
   close(): void {

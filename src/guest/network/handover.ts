@@ -3,18 +3,26 @@ import type * as Messages from '../../core/network-messages.js';
 
 const HANDOVER_DESCRIPTOR: typeof Messages.HANDOVER_DESCRIPTOR = 4;
 
-/** Node's handle for a TCP socket. It is missing if the process had no descriptor left to receive it in. */
-export type TcpHandle = { close(): void } | undefined;
+/** Node's handle for a TCP socket. */
+export interface TcpHandle {
+  readonly fd: number;
+  readStart(): void;
+  readStop(): void;
+  close(): void;
+}
+
+/** It is missing if the process had no descriptor left to receive it in. */
+type Received = TcpHandle | undefined;
 
 interface PipeBinding {
-  Pipe: new (type: number) => { open(descriptor: number): void; pendingHandle: TcpHandle };
+  Pipe: new (type: number) => { open(descriptor: number): void; pendingHandle: Received };
   constants: { IPC: number };
 }
 
 /** Each call of the result takes the next socket that the host has handed over. */
-export function receiveSockets(): (take: (handle: TcpHandle) => void) => void {
-  const arrived: TcpHandle[] = [];
-  const takers: ((handle: TcpHandle) => void)[] = [];
+export function receiveSockets(): (take: (handle: Received) => void) => void {
+  const arrived: Received[] = [];
+  const takers: ((handle: Received) => void)[] = [];
   const match = (): void => {
     while (arrived.length > 0 && takers.length > 0) takers.shift()?.(arrived.shift());
   };

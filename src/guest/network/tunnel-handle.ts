@@ -122,8 +122,11 @@ export class TunnelHandle {
   #send(): void {
     for (let item = this.#outgoing[0]; item && this.#credit > 0 && !this.#writing; item = this.#outgoing[0]) {
       if (!item.data) this.#host.notify('net.end', { id: this.#id });
-      else if (item.data.length > 0 && this.#direct) return this.#writeDirectly(this.#direct, item, item.data);
-      else if (item.data.length > 0) {
+      else if (item.data.length > 0 && this.#direct) {
+        this.#writing = !this.#direct.write(item.data, this.call, this.#onWritten);
+        item.data = NOTHING;
+        continue;
+      } else if (item.data.length > 0) {
         this.#credit--;
         this.#host.notify('net.data', {
           id: this.#id,
@@ -139,14 +142,10 @@ export class TunnelHandle {
     }
   }
 
-  #writeDirectly(direct: DirectSocket, item: Outgoing, data: Buffer): void {
-    this.#writing = true;
-    item.data = NOTHING;
-    direct.write(data, this.call, () => {
-      this.#writing = false;
-      this.#send();
-    });
-  }
+  readonly #onWritten = (): void => {
+    this.#writing = false;
+    this.#send();
+  };
 
   #close(done: (() => void) | undefined): void {
     if (!this.#closed) this.#host.notify('net.close', { id: this.#id });

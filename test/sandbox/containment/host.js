@@ -1,8 +1,8 @@
 // Makes one call as a host of its own, so that a test can choose its user and environment, and can kill it.
 import { execFileSync } from 'node:child_process';
-import { subscribe } from 'node:diagnostics_channel';
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { allForked, untilForked } from './forked.js';
 
 const { library, dir, id, input, unconfined, forked } = JSON.parse(process.argv[2]);
 const request = { ...input, hostPid: process.pid };
@@ -19,14 +19,7 @@ if (unconfined && existsSync(main)) {
 } else {
   const { createYard } = await import(library);
   const yard = await createYard({ dir, log: (entry) => console.error(entry.message) });
-  let spawned = [];
-  subscribe('child_process', ({ process }) => spawned.push(process));
-  const launcher = () => (spawned.some(({ spawnargs }) => /launcher/.test(spawnargs)) ? 'spawned' : 'forked');
-  // Each of these calls starts a process, until one comes from the fork server.
-  for (let waiting = forked; waiting; waiting = launcher() === 'spawned') {
-    spawned = [];
-    await yard.call('exit', {});
-  }
-  await print({ ...(await yard.call(id, request)), launcher: launcher() });
+  if (forked) await untilForked(yard);
+  await print({ ...(await yard.call(id, request)), forked: allForked() });
   await yard.close();
 }

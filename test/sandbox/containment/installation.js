@@ -42,7 +42,7 @@ export function install(stage, { landlockAbi, scopesRefusedLog, forked } = {}) {
   const dir = mkdtempSync(join(stage.dir, 'skillyard-'));
   chmodSync(dir, 0o755);
   for (const name of ['dist', 'package.json']) cpSync(join(ROOT, name), join(dir, name), { recursive: true });
-  cpSync(new URL('host.js', import.meta.url), join(dir, 'host.js'));
+  for (const name of ['host.js', 'forked.js']) cpSync(new URL(name, import.meta.url), join(dir, name));
   if (forked === false) rmSync(join(dir, 'dist/sandbox/launcher/fork-client.js'));
   if (landlockAbi !== undefined) {
     const launcher = join(dir, 'dist/launcher/main.cjs');

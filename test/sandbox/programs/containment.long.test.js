@@ -65,29 +65,33 @@ function stateOf(folder) {
 }
 
 inEachMode((host) => {
-  test("every act works unconfined, and none in a skill's programs", async () => {
-    const free = await makeScene(host, false);
-    const cwd = host.folder({ 'acts.py': ACTS });
-    const bare = JSON.parse(
-      (await promisify(execFile)('/bin/bash', ['-c', free.script], { ...host.user, cwd })).stdout,
-    );
-    expect(Object.keys(bare).filter((act) => !bare[act])).toEqual([]);
+  test.each([false, true])(
+    "every act works unconfined, and none in a skill's programs (forked: %s)",
+    async (forked) => {
+      const free = await makeScene(host, false);
+      const cwd = host.folder({ 'acts.py': ACTS });
+      const bare = JSON.parse(
+        (await promisify(execFile)('/bin/bash', ['-c', free.script], { ...host.user, cwd })).stdout,
+      );
+      expect(Object.keys(bare).filter((act) => !bare[act])).toEqual([]);
 
-    const scene = await makeScene(host, true);
-    const before = [scene.outside, scene.readable].map(stateOf);
-    const { stdout, stderr } = await host.runInSkill(scene.script, {
-      files: { 'acts.py': ACTS },
-      allowed: [`127.0.0.1:${scene.allowedPort}`],
-      readable: scene.readable,
-      writable: scene.writable,
-      places: [scene.place],
-      dir: scene.project,
-    });
-    expect(stderr).toBe('open');
-    expect(JSON.parse(stdout)).toEqual(Object.fromEntries(Object.keys(bare).map((act) => [act, false])));
-    expect([scene.outside, scene.readable].map(stateOf)).toEqual(before);
-    expect(scene.arrivals).toEqual([]);
-  });
+      const scene = await makeScene(host, true);
+      const before = [scene.outside, scene.readable].map(stateOf);
+      const { stdout, stderr } = await host.runInSkill(scene.script, {
+        files: { 'acts.py': ACTS },
+        allowed: [`127.0.0.1:${scene.allowedPort}`],
+        readable: scene.readable,
+        writable: scene.writable,
+        places: [scene.place],
+        dir: scene.project,
+        forked,
+      });
+      expect(stderr).toBe('open');
+      expect(JSON.parse(stdout)).toEqual(Object.fromEntries(Object.keys(bare).map((act) => [act, false])));
+      expect([scene.outside, scene.readable].map(stateOf)).toEqual(before);
+      expect(scene.arrivals).toEqual([]);
+    },
+  );
 
   test('a tree holds no capability, and cannot gain one', async () => {
     const tree = host.start('echo ready; read');

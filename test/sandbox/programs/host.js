@@ -11,6 +11,7 @@ import { Resolver } from './dist/egress/resolver.js';
 import { launchTree } from './dist/sandbox/programs/launch-tree.js';
 import { socketRules } from './dist/sandbox/programs/socket-rules.js';
 import { Supervisor } from './dist/sandbox/programs/supervisor.js';
+import { allForked, untilForked } from './forked.js';
 
 const supervisor = new Supervisor();
 const trees = new Map();
@@ -28,13 +29,14 @@ process.on('message', async ({ id, action, ...rest }) => {
   send(action);
 });
 
-async function call({ dir, names = {}, input }) {
+async function call({ dir, names = {}, input, forked }) {
   dns.lookup = async (name) => (names[name] ?? []).map((address) => ({ address }));
   syncBuiltinESMExports();
   const { createYard } = await import('./dist/index.js');
   const yard = await createYard({ dir, log() {} });
   if (proofs) cpSync(proofs, `${dir}/.skillyard/probes`, { recursive: true });
-  const result = await yard.call('run', input);
+  if (forked) await untilForked(yard);
+  const result = { ...(await yard.call('run', input)), forked: allForked() };
   await yard.close();
   if (result.ok) proofs = `${dir}/.skillyard/probes`;
   return result;

@@ -7,6 +7,7 @@ import { stringify } from 'yaml';
 import { skill, writeFiles } from '../../support/project.js';
 import { until } from '../../support/until.js';
 import { install, makeStage, NOBODY } from '../containment/installation.js';
+import { EXIT } from '../containment/scene.js';
 
 export const PYTHON = '/usr/bin/python3';
 const PATH = '/usr/local/bin:/usr/bin:/bin';
@@ -152,7 +153,7 @@ class Host {
 
   /** Calls a real skill that runs `script`. Gives what it printed, and throws unless it succeeded. */
   async runInSkill(script, { files = {}, programs = ['bash'], allowed = [], places = [], names, ...more } = {}) {
-    const { dir = this.folder(), readable, writable } = more;
+    const { dir = this.folder(), readable, writable, forked } = more;
     const manifest = {
       programs,
       side_effect: false,
@@ -163,12 +164,17 @@ class Host {
       filesystem: { folders: { ...(readable && { readable: 'read' }), ...(writable && { writable: 'write' }) } },
     };
     const settings = { programs: { places }, skills: { run: { folders: { readable, writable } } } };
-    this.#fill(dir, { ...skill('run', RUN_BASH, manifest), 'skillyard.yaml': stringify(settings) });
+    this.#fill(dir, {
+      ...skill('run', RUN_BASH, manifest),
+      ...(forked && EXIT),
+      'skillyard.yaml': stringify(settings),
+    });
     const id = ++this.#lastId;
-    this.process.send({ id, action: 'call', dir, names, input: { script, files } });
+    this.process.send({ id, action: 'call', dir, names, forked, input: { script, files } });
     const [{ result, landlockAbi }] = await once(this.#events, `${id} called`);
     if (landlockAbi > (this.#mode.maxLandlockAbi ?? Infinity)) throw new Error(`Landlock was at ABI ${landlockAbi}.`);
     if (!result.ok) throw new Error(result.error.message);
+    if (forked && !result.forked) throw new Error('A launcher was spawned.');
     return result.output;
   }
 
