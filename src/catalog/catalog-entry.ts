@@ -61,7 +61,7 @@ export class Entry implements CatalogEntry {
     services: EntryServices,
   ): Promise<Entry> {
     const entry = new Entry(folder, read, previous, services);
-    entry.#problems = read.problems.map((problem) => ({ ...problem, file: `${folder}/${problem.file}` }));
+    entry.#problems = read.problems.map((problem) => ({ ...problem, file: placed(folder, problem.file) }));
     entry.checkSteps = await entry.kind?.steps?.loadCheck();
     await entry.#configure(services, previous && previous.#skill);
     const same = previous?.read === read && previous.#skill === entry.#skill;
@@ -157,6 +157,11 @@ export class Entry implements CatalogEntry {
     if (unread) this.unreadSkill = skill;
     else this.#skill = previous?.code === code && isDeepStrictEqual(skill, previous) ? previous : skill;
   }
+}
+
+/** Shared code is named by its path from the project. */
+function placed(folder: string, file: string): string {
+  return file.startsWith('../') ? posix.join(folder, file) : `${folder}/${file}`;
 }
 
 function mayHaveCode(kind: ManifestKind | undefined): boolean {

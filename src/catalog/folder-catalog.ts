@@ -76,7 +76,14 @@ export class FolderCatalog implements Catalog {
       onServe: (folder, digest) => this.#followSnapshot(folder, digest),
       ...(mirror && { placeOf }),
     });
-    this.#schemas = new CodeSchemas({ cacheDir, build, builder, watch, skipsApproval: options.skipsApproval ?? false });
+    this.#schemas = new CodeSchemas({
+      cacheDir,
+      build,
+      builder,
+      shared,
+      watch,
+      skipsApproval: options.skipsApproval ?? false,
+    });
     this.#reader = new FolderReader({
       ...options,
       cache: new DiskCache(join(cacheDir, 'manifests.json'), build),

@@ -61,6 +61,10 @@ export class SkillResolver {
       throw new SkillError('SKILL_UNAVAILABLE', message, { details: { cause: 'disabled' } });
     }
     if (skill) return skill;
+    if (entry.pending) {
+      const message = `The schemas in the code of "${ref.id}" are still being read. Try again shortly.`;
+      throw new SkillError('SKILL_UNAVAILABLE', message, { details: { cause: 'broken', problems: [] } });
+    }
     const problems = problemsFor(caller, entry)
       .filter(({ severity }) => severity === 'error')
       .map(formatProblem);
@@ -192,7 +196,7 @@ export class SkillResolver {
     return {
       id,
       version,
-      status: entry.broken ? 'broken' : switched?.state === 'disabled' ? 'disabled' : switched ? 'deprecated' : 'ready',
+      status: statusOf(entry, switched?.state),
       description,
       current,
       tags: skill?.manifest.tags ?? [],
@@ -231,8 +235,15 @@ function seesInside(caller: Caller): boolean {
   return isAdmin(caller) || (caller.unrestricted === true && !caller.anonymous);
 }
 
+function statusOf({ pending, broken }: CatalogEntry, switched: string | undefined): SkillListing['status'] {
+  if (broken && !pending) return 'broken';
+  if (switched === 'disabled') return 'disabled';
+  if (pending) return 'loading';
+  return switched ? 'deprecated' : 'ready';
+}
+
 function problemsFor(caller: Caller, { problems, broken, folder, pending }: CatalogEntry): Problem[] {
-  if (pending) return [{ severity: 'error', file: folder, message: 'The schemas in its code are still being read.' }];
+  if (pending) return [];
   if (seesInside(caller)) return problems;
   const message = 'It has an error, which an admin can see with "skillyard check".';
   return broken ? [{ severity: 'error', file: folder, message }] : [];

@@ -6,7 +6,8 @@ export interface SkillListing {
   /** The folder's name when the manifest is too broken to give an id. */
   id: string;
   version: string;
-  status: 'ready' | 'broken' | 'disabled' | 'deprecated';
+  /** It is `loading` until the schemas in its code are read. */
+  status: 'ready' | 'loading' | 'broken' | 'disabled' | 'deprecated';
   description: string;
   /** Whether a bare id means this version. */
   current: boolean;

@@ -1,7 +1,14 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { buildSync } from 'esbuild';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { parse } from 'yaml';
+import { withDescription } from '../../src/authoring/packages/with-description.js';
+import { BackgroundBuilds } from '../../src/build/background-builds.js';
 import { signInEntry, signInFiles } from '../../src/catalog/code-schemas/signs.js';
+import { runCli } from '../support/cli.js';
 import { makeProject, ROOT, skill, writeFiles } from '../support/project.js';
+import { OPERATOR, openProject } from '../support/runtime.js';
 import { openYard } from '../support/yard.js';
 import { open, until } from './open.js';
 
@@ -105,8 +112,81 @@ test('a skill that never loads holds up no call to another, and is not offered',
     ),
   );
   expect((await yard.call('fine', { a: 1 })).output).toEqual({ a: 1 });
-  expect((await yard.list()).map(({ status }) => status)).toEqual(['broken', 'ready']);
+  expect((await yard.list()).map(({ status, problems }) => problems ?? status)).toEqual(['loading', 'ready']);
 });
+
+const TOOL = (max, more = '') => ({
+  'lib/tool.js': `export const tool = { description: 'Counts "things".', execute: ({ n }) => n, ${more}
+    inputSchema: { type: 'object', properties: { n: { type: 'integer', maximum: ${max} } } } };`,
+});
+const COUNT = { 'skills/count/skill.yaml': '\ufeff# Mine.\r\nid: count\r\nentry: ../../lib/tool.js#tool\r\n' };
+
+test('a server that starts from the cache sees an edit to shared code before it has built anything', async () => {
+  const dir = makeProject(TOOL(5), COUNT);
+  // Files that have only just changed are not trusted to show a second change.
+  const written = Date.now();
+  await until(() => expect(Date.now()).toBeGreaterThan(written + 50));
+  expect(await runCli(dir, ['run', 'count', '--n', '5'])).toMatchObject({ status: 0 });
+  // As on a server with so many skills that this one's turn is far off.
+  const building = vi.spyOn(BackgroundBuilds.prototype, 'add').mockImplementation(() => {});
+  onTestFinished(() => building.mockRestore());
+  const { call, runtime } = await openProject(dir);
+  const maximum = () => runtime.skills.find(OPERATOR, 'count')?.manifest.input_schema.properties.n.maximum;
+  expect(maximum()).toBe(5);
+  writeFiles(dir, TOOL(2));
+  await until(() => expect(maximum()).toBe(2));
+  expect((await call('count', { n: 5 })).error.code).toBe('INVALID_INPUT');
+});
+
+test('a tool that has begun to need approval does not run on an earlier reading', async () => {
+  const dir = makeProject(TOOL(5), COUNT);
+  const written = Date.now();
+  await until(() => expect(Date.now()).toBeGreaterThan(written + 50));
+  expect(await runCli(dir, ['list'])).toMatchObject({ status: 0 });
+  const { call } = await openProject(dir, { longLived: false });
+  writeFiles(dir, TOOL(5, 'needsApproval: true,'));
+  expect((await call('count', { n: 1 })).error?.message).toContain('approval_required: true');
+});
+
+test('a function that the entry names has the schemas of its file, and a tool keeps its own', async () => {
+  const schema = (name) => JSON.stringify({ type: 'object', required: [name] });
+  const named = (id, entry) => ({ [`skills/${id}/skill.yaml`]: `id: ${id}\ndescription: A.\nentry: ../../${entry}\n` });
+  const dir = makeProject(named('js', 'a.js#run'), named('tool', 'a.js#tool'), named('py', 'a.py#run'), {
+    'a.js': `export const inputSchema = ${schema('a')}; export const run = () => 1;
+      export const tool = { inputSchema: ${schema('b')}, execute: () => 1 };`,
+    'a.py': `input_schema = ${schema('a')}\ndef run(input, context):\n    return 1\n`,
+  });
+  const { call } = await openProject(dir, { longLived: false });
+  for (const [id, field] of Object.entries({ js: 'a', tool: 'b', py: 'a' })) {
+    expect((await call(id, {})).error?.code, id).toBe('INVALID_INPUT');
+    expect(await call(id, { [field]: 1 })).toMatchObject({ output: 1 });
+  }
+});
+
+test('types, pack and the review of install have what comes from code', async () => {
+  const dir = makeProject(TOOL(5), COUNT);
+  expect(await runCli(dir, ['types'])).toMatchObject({ status: 0 });
+  expect(await runCli(dir, ['types', 'count'])).toMatchObject({ status: 0 });
+  expect(readFileSync(join(dir, 'skills/count/.skill.d.ts'), 'utf8')).toContain('n?: number');
+  const out = join(dir, 'count.tgz');
+  expect(await runCli(dir, ['pack', 'count', '--out', out])).toMatchObject({ status: 0 });
+  const installed = await runCli(makeProject(skill('other', RUN)), ['install', out, '--yes']);
+  expect(installed.stdout + installed.stderr).toMatch(/description +Counts "things"\./);
+
+  writeFiles(dir, TOOL(5, 'needsApproval: true,'));
+  const refused = await runCli(dir, ['pack', 'count', '--out', out]);
+  expect(refused).toMatchObject({ status: 1, stderr: expect.stringContaining('approval_required: true') });
+});
+
+test.each(['id: a\ncode: 007', '---\n  id: a\n  code: 007\n...\n', '# {\n{ "id": "a", "code": 007 }'])(
+  'a description is added to %j',
+  (text) => {
+    const added = withDescription(Buffer.from(text), 'One: "two"\n# three').toString();
+    expect(parse(added)).toEqual({ ...parse(text), description: 'One: "two"\n# three' });
+    expect(added).toContain('007');
+    expect(withDescription(Buffer.from(added), 'Other').toString()).toBe(added);
+  },
+);
 
 test.each([
   [false, 'index.js', 'module.exports = async ({ tool }) => ({ inputSchema: tool.inputSchema });'],

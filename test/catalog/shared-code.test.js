@@ -201,10 +201,26 @@ test('a skill from elsewhere takes nothing from outside its folder', async () =>
   cpSync(join(dir, 'skills/a'), join(dir, 'submitted/a'), { recursive: true });
   const report = await testSkillFolder({ skillDir: join(dir, 'submitted/a'), projectDir: dir, openRuntime });
   expect(report.problems[0].message).toMatch(/outside the skill's folder/);
+  writeFiles(dir, under('download', { 'skill.yaml': 'id: b\ndescription: B.\n', 'index.js': code.replace('../', '') }));
+  const beside = await testSkillFolder({ skillDir: join(dir, 'download'), projectDir: dir, openRuntime });
+  expect(beside.problems[0]?.message).toMatch(/outside the skill's folder/);
   for (const lock of [json({ packages: { 'skills/A': {} } }), '<<<<<<< HEAD']) {
     writeFiles(dir, { 'skillyard-lock.json': lock });
     expect(await gather(dir, code)).toEqual([]);
   }
+});
+
+test("a skill from elsewhere has no say in what the project's imports mean", async () => {
+  const dir = makeProject({
+    'package.json': json({ workspaces: ['skills/*', 'tools/*'] }),
+    'skills/theirs/package.json': json({ name: 'money', dependencies: { left: 'npm:other@1.0.0' } }),
+    'skills/theirs/.skillyard-foreign': '',
+    'tools/money/package.json': json({ name: 'money' }),
+    'tools/money/index.js': '',
+    'lib.js': 'import "left";',
+  });
+  expect(await gather(dir, 'import "money"')).toEqual(['_shared/tools/money/index.js']);
+  expect(await gather(dir, 'import "../../lib.js"')).toMatch(/"left" is neither a declared package/);
 });
 
 test('takes only the Python modules that are imported, and builds nothing', async () => {

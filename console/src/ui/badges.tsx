@@ -6,7 +6,13 @@ import { t } from '../words.js';
 import { Badge, type Tone } from './layout.js';
 
 export function statusNames(): Record<SkillListing['status'], string> {
-  return { ready: t('Ready'), broken: t('Broken'), disabled: t('Disabled'), deprecated: t('Deprecated') };
+  return {
+    ready: t('Ready'),
+    loading: t('Loading…'),
+    broken: t('Broken'),
+    disabled: t('Disabled'),
+    deprecated: t('Deprecated'),
+  };
 }
 
 export function callStatusNames(): Record<CallRecord['status'], string> {
@@ -25,7 +31,7 @@ export function kindName(kind: Manifest['kind']): string {
 }
 
 export function SkillStatus({ status }: Pick<SkillListing, 'status'>): VNode {
-  const tones = { ready: 'good', broken: 'bad', disabled: 'plain', deprecated: 'warn' } as const;
+  const tones = { ready: 'good', loading: 'plain', broken: 'bad', disabled: 'plain', deprecated: 'warn' } as const;
   return <Badge tone={tones[status]}>{statusNames()[status]}</Badge>;
 }
 

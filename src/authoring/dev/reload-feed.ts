@@ -50,6 +50,11 @@ export class ReloadFeed {
     this.#seen = seen;
     for (const listing of listings) {
       const old = before?.get(listing.folder);
+      // Its reload is reported once its schemas are read.
+      if (listing.status === 'loading') {
+        if (old) seen.set(listing.folder, old);
+        continue;
+      }
       const skill = stale ? this.#skills.find(refOf(listing)) : old?.skill;
       const now = { listing, skill, digest: skill?.code.ready?.digest ?? old?.digest, warnings: old?.warnings ?? [] };
       seen.set(listing.folder, now);

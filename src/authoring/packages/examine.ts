@@ -17,6 +17,8 @@ export interface PackagedSkill {
   /** Within the package: empty, or ending in a slash. */
   prefix: string;
   manifest: Manifest;
+  /** Its code may hold schemas or its description, which `manifest` lacks. */
+  unread?: boolean;
 }
 
 /**
@@ -51,7 +53,8 @@ export function examine(
       for (const { folder, read, kind, code } of catalog.entries() as Entry[]) {
         if (kind?.traits.sandboxed) await code.verify();
         problems.push(...read.problems.map((one) => ({ ...one, file: `${folder}/${one.file}` })), ...code.problems);
-        if (read.manifest) skills.push({ prefix: `${folder}/`.slice(root.length), manifest: read.manifest });
+        const prefix = `${folder}/`.slice(root.length);
+        if (read.manifest) skills.push({ prefix, manifest: read.manifest, ...(read.unread && { unread: true }) });
       }
       const errors = problems.filter(isError).map((one) => ({ ...one, file: one.file.slice(root.length) }));
       const fatal = errors.filter(({ file }) => !onBrokenManual || !/(^|\/)skill\.md$/i.test(file));

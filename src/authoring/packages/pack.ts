@@ -8,7 +8,10 @@ import { SharedCode } from '../../build/shared/shared-code.js';
 import type { Files } from '../../build/source.js';
 import { gatherFolder } from '../../catalog/gather-folder.js';
 import type { Limits } from '../../config/settings.js';
+import { isError } from '../../config/yaml/finding.js';
 import { messageOf, SkillError } from '../../core/errors.js';
+import { MANIFEST } from '../../core/layout.js';
+import type { SkillDetail } from '../../core/listing.js';
 import { writeWhole } from '../../core/write-whole.js';
 import { isPackage, writePackage } from './archive.js';
 import { carryNpm, isReplaced } from './carry-npm.js';
@@ -20,6 +23,7 @@ import { notCarriedBy } from './libraries.js';
 import { readFolder } from './read-folder.js';
 import { signerOf } from './signature.js';
 import { readArchive } from './sources.js';
+import { withDescription } from './with-description.js';
 
 export interface PackOptions {
   /** Both are absolute. With no `out`, the archive is named for the skill, in the working directory. */
@@ -27,6 +31,8 @@ export interface PackOptions {
   out: string | undefined;
   /** The project that it lies in. With it, the code that the skill shares goes along. */
   projectDir?: string | undefined;
+  /** The skill as its project shows it, with what the sandbox has read from its code. */
+  shown?: SkillDetail | undefined;
   key?: KeyObject | undefined;
   limits: Limits;
   note: (message: string) => void;
@@ -62,6 +68,7 @@ export async function pack(options: PackOptions): Promise<PackReport> {
   const files = await withSharedCode(own, options);
   let folderBytes = leftOut.reduce((sum, path) => sum + sizeOf(join(folder, path)), 0) + sizeOfFiles(files);
   const skills = await examine(files, basename(folder), limits);
+  if (options.shown && skills.some(({ prefix, unread }) => prefix === '' && unread)) addFromCode(files, options.shown);
   const { name, version, roots } = identify(skills);
   const out = options.out ?? resolve(`${[name, version].filter(Boolean).join('-')}.tgz`);
   await guardOutput(out, limits);
@@ -113,6 +120,14 @@ async function withSharedCode(own: Files, { folder, projectDir: dir, limits }: P
   } catch (error) {
     throw error instanceof BuildFailure ? failureOf('The skill is broken.', error.problems) : error;
   }
+}
+
+/** The review of `install` runs no code, so the description must be in the manifest. */
+function addFromCode(files: Files, { problems = [], description, input_schema }: SkillDetail): void {
+  // The settings belong to the project that installs it.
+  const errors = problems.filter((problem) => isError(problem) && problem.file !== 'skillyard.yaml');
+  if (errors.length > 0) throw failureOf('The skill is broken.', errors);
+  if (input_schema) files.set(MANIFEST, withDescription(files.get(MANIFEST) as Buffer, description));
 }
 
 /** `isOwn`: the package.json is the skill's, and was not written from the workspace's. */

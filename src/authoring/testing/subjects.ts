@@ -94,8 +94,9 @@ export class Subjects {
     if (!manifest) throw new BuildFailure(read.problems);
     const { limits } = this.settings;
     const { files: own } = await readSource(dir, folder, limits);
-    // A draft or a submission lies elsewhere, and gets none of the project's code.
-    const shared = dir === this.#projectDir && kindOf(manifest).traits.ownCode ? this.#shared : undefined;
+    // A draft, a submission or a download lies elsewhere, and gets none of the project's code.
+    const isOwn = dir === this.#projectDir && folder.startsWith(`${SKILLS}/`);
+    const shared = isOwn && kindOf(manifest).traits.ownCode ? this.#shared : undefined;
     const files = (await shared?.gather(folder, own, manifest.entry, testFilesIn(own)))?.files ?? own;
     const subject = { folder: placedAt, manifest, files };
     if (kindOf(manifest).traits.manualOnly)

@@ -14,6 +14,7 @@ interface Remembered {
 /** What all readers of one workspace have in common. */
 export interface DiskState {
   root: string;
+  project: string;
   remembered: Map<string, Remembered>;
   /** Called before a path is first looked at, so that a watcher misses nothing. */
   onLook(path: string): void;
@@ -36,6 +37,10 @@ export class Disk {
 
   get root(): string {
     return this.#state.root;
+  }
+
+  get project(): string {
+    return this.#state.project;
   }
 
   /** Works a value out once, until the workspace changes. A failure is remembered too. */
@@ -92,6 +97,11 @@ export class Disk {
     });
   }
 
+  /** Rests on a path that is not read. */
+  watch(path: string): void {
+    this.#look(path);
+  }
+
   /** The files that were read, the paths that were missing and the folders that were listed. */
   basis(): string[] {
     this.#basis ??= [...new Set([...this.#found, ...[...this.#parts].flatMap((part) => part.basis())])];
@@ -110,7 +120,7 @@ export class Disk {
 
   /** The folders above count too, since any of them may be replaced. */
   #look(path: string): void {
-    if (!isInside(this.root, path) || path === this.root || this.#paths.has(path)) return;
+    if (this.#paths.has(path) || !isInside(this.root, path) || path === this.root) return;
     this.#look(path.endsWith(sep) ? path.slice(0, -1) : dirname(path));
     this.#paths.add(path);
     this.#state.onLook(path);

@@ -6,6 +6,7 @@ import { isLeftOut } from '../../core/layout.js';
 import { PACKAGE, parsePackageFile } from '../package-file.js';
 import { Refusal } from './boundary.js';
 import type { Disk } from './disk.js';
+import { foreignOrigin } from './origin.js';
 
 const MAX_DEPTH = 8;
 
@@ -21,7 +22,9 @@ export function membersOf(disk: Disk): Map<string, string> {
     const members = new Map<string, string>();
     for (const folder of expandAll(patterns.filter((one) => !one.startsWith('!')))) {
       const name = excluded.has(folder) ? undefined : nameIn(disk, folder);
-      if (name !== undefined && !members.has(name)) members.set(name, folder);
+      // A pattern such as skills/* must not let a stranger's package.json say what the project's imports mean.
+      if (name !== undefined && !members.has(name) && !foreignOrigin(disk, disk.project, folder))
+        members.set(name, folder);
     }
     return members;
   });

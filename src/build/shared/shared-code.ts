@@ -52,6 +52,8 @@ export class SharedCode {
   readonly #readers = new Map<string, Disk>();
   readonly #computed = new Map<string, Promise<unknown>>();
   readonly #changed = new Set<string>();
+  /** The skills that are served from the cache and not gathered yet, and one reader for all that they rest on. */
+  #ungathered: { folders: Set<string>; disk: Disk } | undefined;
   #opened: Opened | undefined;
   #timer: NodeJS.Timeout | undefined;
   #closed = false;
@@ -64,6 +66,7 @@ export class SharedCode {
   async gather(folder: string, own: Files, stated: string | undefined, more: string[] = []): Promise<Gathered> {
     const entry = stated ?? DEFAULT_ENTRIES.find((name) => own.has(name));
     this.#readers.delete(folder);
+    this.#ungathered?.folders.delete(folder);
     if (entry === undefined || !mayShare(own, entry, () => this.#open().inWorkspace))
       return { files: own, warnings: [] };
     const { project, state } = this.#open();
@@ -87,6 +90,14 @@ export class SharedCode {
     if (into.problems.some(isError)) throw new BuildFailure(into.problems);
     const origins = Object.keys(into.origins).length > 0 ? into.origins : undefined;
     return { ...alone, files: into.files, origins, warnings: into.problems };
+  }
+
+  /** Until the folder is gathered, an edit to any of these paths concerns it. They are from an earlier `outside`. */
+  watch(folder: string, paths: readonly string[]): void {
+    if (!this.#options.onChange) return;
+    this.#ungathered ??= { folders: new Set(), disk: new Disk(this.#open().state) };
+    if (!this.#readers.has(folder)) this.#ungathered.folders.add(folder);
+    for (const path of paths) this.#ungathered.disk.watch(path);
   }
 
   /** Whether anything outside the folder had a say in what was last gathered for it. */
@@ -128,7 +139,8 @@ export class SharedCode {
     const watcher =
       this.#options.onChange && !this.#closed ? new PathWatcher((path) => this.#noticed(path)) : undefined;
     const root = findRoot(project);
-    const state = { root: root ?? project, remembered: new Map(), onLook: (path: string) => watcher?.add(path) };
+    const onLook = (path: string): void => watcher?.add(path);
+    const state = { root: root ?? project, project, remembered: new Map(), onLook };
     this.#opened = { project, inWorkspace: root !== undefined, state, watcher };
     return this.#opened;
   }
@@ -139,9 +151,15 @@ export class SharedCode {
     this.#timer ??= setTimeout(() => {
       const verdicts = new Map<Disk, boolean>();
       const concerned = [...this.#readers].filter(([, disk]) => disk.restsOn(this.#changed, verdicts));
+      const folders = new Set(concerned.map(([folder]) => folder));
+      if (this.#ungathered?.disk.restsOn(this.#changed, verdicts)) {
+        for (const folder of this.#ungathered.folders) folders.add(folder);
+        // Their reload watches anew those that the edit did not concern.
+        this.#ungathered = undefined;
+      }
       this.#timer = undefined;
       this.#changed.clear();
-      if (concerned.length > 0) this.#options.onChange?.(new Set(concerned.map(([folder]) => folder)));
+      if (folders.size > 0) this.#options.onChange?.(folders);
     }, QUIET_MS).unref();
   }
 }

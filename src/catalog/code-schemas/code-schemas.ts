@@ -2,12 +2,10 @@ import { join, posix } from 'node:path';
 import type { Builder } from '../../build/builder.js';
 import { splitEntry } from '../../build/entry.js';
 import type { FolderCode } from '../../build/folder-code.js';
+import type { SharedCode } from '../../build/shared/shared-code.js';
 import type { Source } from '../../build/source-reader.js';
-import { readBounded } from '../../config/read-bounded.js';
 import { isError, problemIn } from '../../config/yaml/finding.js';
 import { messageOf } from '../../core/errors.js';
-import { DEFAULT_ENTRIES } from '../../core/layout.js';
-import type { Manifest } from '../../core/manifest.js';
 import type { Exported } from '../../core/messages.js';
 import type { Problem } from '../../core/problem.js';
 import type { Skill, Snapshot } from '../../core/skill.js';
@@ -16,7 +14,7 @@ import { DiskCache } from '../../store/disk-cache.js';
 import type { SkillFolder } from '../discover.js';
 import { kindIn } from '../manifest/manifest-kind.js';
 import { type ReadManifest, type ReadOptions, readWithExported } from '../manifest/manifest-reader.js';
-import { signInEntry, signInFiles } from './signs.js';
+import { signInFiles, signInFolder } from './signs.js';
 import { Stamper, type Stamps } from './stamps.js';
 
 /** Imports a snapshot in the sandbox, and gives what the guest says of it. */
@@ -26,6 +24,7 @@ export interface CodeSchemasOptions {
   cacheDir: string;
   build: string;
   builder: Pick<Builder, 'read'>;
+  shared: Pick<SharedCode, 'watch'> | undefined;
   watch: boolean;
   /** Under test no call waits for approval, so none is asked for. */
   skipsApproval: boolean;
@@ -49,7 +48,6 @@ interface Subject {
   seen?: { digest: string; stamps: Stamps | undefined };
 }
 
-const MAX_ENTRY_BYTES = 1024 * 1024;
 /** A reading that failed after this long may have failed only because the machine was busy. */
 const SLOW_MS = 5000;
 
@@ -83,6 +81,9 @@ export class CodeSchemas {
     const root = `${options.dir}/${folder}`;
     const subject: Subject = { source, options, base };
     const known = this.#byFolder.get(folder);
+    // Watched first and compared then, so that no edit falls between the two.
+    const outside = known?.stamps.outside && this.#stamper.groups.get(known.stamps.outside);
+    if (outside) this.#options.shared?.watch(folder, outside.paths);
     const holds = known !== undefined && known.yaml === base.digest && this.#stamper.holds(root, known.stamps);
     // A server reads a broken skill's files all the same, to learn which shared files to watch.
     if (holds && !(this.#options.watch && known.read?.problems.some(isError))) {
@@ -90,9 +91,8 @@ export class CodeSchemas {
       return known.read ?? read;
     }
 
-    const entry = manifest.entry ?? DEFAULT_ENTRIES.find((name) => children.some((child) => child.name === name));
-    const sign = entry === undefined ? undefined : signAt(root, entry);
-    if (!sign || (sign === 'possible' && 'input_schema' in base.lines)) return read;
+    const sign = signInFolder(root, children, base);
+    if (!sign) return read;
     const readAt = Date.now();
     // Its problem shows when it is built.
     const files = await this.#options.builder.read(folder, manifest, options.dir).catch(() => undefined);
@@ -167,15 +167,6 @@ export class CodeSchemas {
   #remember({ source, base, seen }: Subject, snapshot: string, read: ReadManifest): void {
     if (seen?.stamps && seen.digest === snapshot)
       this.#byFolder.set(source.folder, { yaml: base.digest, stamps: seen.stamps, read });
-  }
-}
-
-function signAt(root: string, entry: NonNullable<Manifest['entry']>): ReturnType<typeof signInEntry> {
-  try {
-    return signInEntry(entry, readBounded(`${root}/${entry}`, MAX_ENTRY_BYTES, 'the limit').toString());
-  } catch {
-    // The builder knows more ways to name an entry.
-    return 'possible';
   }
 }
 

@@ -1,9 +1,14 @@
 import type { Files } from '../../build/source.js';
+import { readBounded } from '../../config/read-bounded.js';
+import { DEFAULT_ENTRIES } from '../../core/layout.js';
+import type { SkillFolder } from '../discover.js';
+import type { ReadManifest } from '../manifest/manifest-reader.js';
 
 // Whether code may export a schema, told from its text so that other skills need no process to be listed.
 // A false sign costs one process. A missed schema is caught when the skill loads, and never ignored.
 // Repetitions are bounded, since the text may come from a stranger's package.
 
+const MAX_ENTRY_BYTES = 1024 * 1024;
 const SCRIPT = /\.[cm]?[jt]s$/;
 const TEST = /(^|\/)(tests?\/|test_)|[._](test|spec)\.\w+$/;
 const COMMENT_LINES = /^[ \t]*(\/\/|\/?\*|#).*$/gm;
@@ -28,7 +33,23 @@ const PY_SIGNATURE =
 const PY_PLAIN_TYPES = /\b(typing|dict|list|tuple|str|int|float|bool|object|None|Any|Dict|List|Mapping|Optional)\b/g;
 
 /** `named` if the entry exports a schema by its name, and `possible` if what it exports may bring one. */
-export function signInEntry(entry: string, text: string): 'named' | 'possible' | undefined {
+type Sign = 'named' | 'possible' | undefined;
+
+/** For the skill in `root`, whose skill.yaml alone gives `base`. It reads only the entry. */
+export function signInFolder(root: string, children: SkillFolder['children'], base: ReadManifest): Sign {
+  const entry = base.manifest?.entry ?? DEFAULT_ENTRIES.find((name) => children.some((child) => child.name === name));
+  if (entry === undefined) return undefined;
+  let sign: Sign;
+  try {
+    sign = signInEntry(entry, readBounded(`${root}/${entry}`, MAX_ENTRY_BYTES, 'the limit').toString());
+  } catch {
+    // The builder knows more ways to name an entry.
+    sign = 'possible';
+  }
+  return sign === 'possible' && 'input_schema' in base.lines ? undefined : sign;
+}
+
+export function signInEntry(entry: string, text: string): Sign {
   const python = entry.endsWith('.py');
   if (NAMES_SCHEMA.test(text) && (python ? PY_EXPORTS : JS_EXPORTS).test(codeOf(text))) return 'named';
   if (!python) return JS_EXPORTS_VALUE.test(text) ? 'possible' : undefined;

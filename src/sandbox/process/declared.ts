@@ -25,6 +25,7 @@ export function checkDeclared(skill: Skill, snapshot: Snapshot, declared: unknow
     const line = snapshot.python ? `${name} = Model` : `export const ${name} = tool.${name}`;
     refuse(`it has an ${side} schema that its text does not show. Name it in the entry, as in "${line}"`);
   }
-  if (declared.needsApproval === true && !skill.fromCode && !skill.manifest.approval_required)
+  // Not even while an edit is being read may a tool run that has begun to ask for approval.
+  if (declared.needsApproval === true && !skill.fromCode?.needsApproval && !skill.manifest.approval_required)
     refuse('it sets needsApproval. Add "approval_required: true" to skill.yaml');
 }

@@ -119,7 +119,7 @@ async function queueFamilies({ shared, catalog }: MetricsOptions): Promise<strin
 
 function hostFamilies({ catalog }: MetricsOptions): string[] {
   const entries = catalog.entries();
-  const broken = entries.filter((entry) => entry.broken).length;
+  const broken = entries.filter((entry) => entry.broken && !entry.pending).length;
   const { user, system } = process.cpuUsage();
   return [
     family('skillyard_skills', 'gauge', 'Skill folders.', [

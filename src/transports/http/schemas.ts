@@ -50,7 +50,7 @@ export const SCHEMAS = {
     {
       id: text,
       version: text,
-      status: { enum: ['ready', 'broken', 'disabled', 'deprecated'] },
+      status: { enum: ['ready', 'loading', 'broken', 'disabled', 'deprecated'] },
       description: text,
       current: flag,
       tags: listOf(text),

@@ -120,11 +120,13 @@ async function packageOf(invocation: Invocation, source: string, sign: string | 
   const { pack } = await import('../../../authoring/packages/pack.js');
   const key = sign === undefined ? undefined : readSigningKey(sign);
   return invocation.withOwnSkills(async ({ skills, settings: { limits } }) => {
-    const folder = join(dir, (await skills.show(caller, source)).folder);
+    const shown = await skills.show(caller, source);
+    const folder = join(dir, shown.folder);
     return inScratch(async (scratch) => {
       const packed = await pack({
         folder,
         projectDir: dir,
+        shown,
         out: join(scratch, 'package.tgz'),
         key,
         limits,

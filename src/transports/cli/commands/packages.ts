@@ -64,6 +64,7 @@ async function pack(invocation: Invocation, ref: string, options: { out?: string
   const report = await packing.pack({
     folder: join(dir, skill.folder),
     projectDir: dir,
+    shown: skill,
     out,
     key,
     limits,

@@ -112,10 +112,16 @@ async function chooseTemplate(invocation: Invocation, { template }: NewOptions):
   return chosen;
 }
 
-async function types({ dir, terminal }: Invocation, id: string | undefined): Promise<void> {
+async function types(invocation: Invocation, id: string | undefined): Promise<void> {
+  const { caller, dir, terminal } = invocation;
   const { loadEditorSchemas } = await import('../../../runtime/editor-schemas.js');
   const { renewTypes } = await import('../../../authoring/scaffold/renew-types.js');
-  const written = await renewTypes(dir, id, await loadEditorSchemas());
+  const written = await renewTypes(dir, id, await loadEditorSchemas(), (refs) =>
+    invocation.withOwnSkills(async ({ skills }) => {
+      for (const ref of refs) await skills.whenRead(ref);
+      return refs.map((ref) => skills.find(caller, ref));
+    }),
+  );
   terminal.result({ written }, () => written.map((file) => `Wrote ${file}`).join('\n') || 'All is up to date.');
 }
 
