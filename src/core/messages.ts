@@ -47,7 +47,7 @@ export interface GuestNotifications {
   ready: Record<string, never>;
   /** Answers `confirm`, before any of the skill's code sees the call. */
   began: { call: number };
-  /** Follows `began` when the call came past its `beginBy`. None of the skill's code has seen it, and no reply follows. */
+  /** The call was past its `beginBy`, or was aborted while queued. None of the skill's code has seen it, and no reply follows. */
   declined: { call: number };
   /** Answers `abort`, which shows that the guest's event loop is not blocked. */
   aborted: { call: number };
@@ -123,7 +123,9 @@ export interface CallParams {
   facts: CallFacts;
   /** Asks for `began`. */
   confirm: boolean;
-  /** With `confirm`: past this time, in milliseconds of `process.hrtime`, the host may have given the call to another process. */
+  /** It was sent while another call ran, and begins only after all earlier ones have been answered or declined. */
+  queued?: boolean;
+  /** With `confirm` or `queued`: past this time, in milliseconds of `process.hrtime`, the host may have given the call to another process. */
   beginBy?: number | null;
   input: Json;
 }

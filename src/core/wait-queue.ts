@@ -12,6 +12,7 @@ const POINTS_PER_TURN = 25;
 const ROUND_CALLERS = 64;
 
 interface Waiter<Grant> {
+  ticket: Ticket;
   owner: Owner;
   priority: number;
   rank: number;
@@ -21,7 +22,7 @@ interface Waiter<Grant> {
 }
 
 /** Calls that wait for their turn at one skill. Callers take turns, and priority and age order the rest. */
-export class WaitQueue<Grant> {
+export class WaitQueue<Grant, Waiting extends Ticket = Ticket> {
   readonly #skill: string;
   readonly #describeShortage: (() => string | undefined) | undefined;
   /** Each caller's calls, by rank. None is empty. */
@@ -40,19 +41,24 @@ export class WaitQueue<Grant> {
     return this.#size;
   }
 
-  /** Rejects with `OVERLOADED` or `CANCELLED`. A full queue drops the last call of the caller with the most calls. */
-  wait({ caller, priority, attempt, cancellation }: Ticket, capacity: number): Promise<Grant> {
+  /**
+   * Rejects with `OVERLOADED` or `CANCELLED`. A full queue drops the last call of the caller with the most calls.
+   * A call that has waited before gets its place back with `since`.
+   */
+  wait(ticket: Waiting, capacity: number, since = performance.now()): Promise<Grant> {
+    const { caller, priority, attempt, cancellation } = ticket;
     return new Promise((resolve, reject) => {
-      const since = performance.now();
       const onCancel = (): void =>
         waiter.reject(new SkillError('CANCELLED', 'The call was cancelled before it began.'));
-      const timer = setTimeout(() => this.#refuse(waiter, 'limits.queue_timeout_ms'), attempt.waitUntil - since);
+      const leftMs = attempt.waitUntil - performance.now();
+      const timer = setTimeout(() => this.#refuse(waiter, 'limits.queue_timeout_ms'), leftMs);
       const leave = (): void => {
         clearTimeout(timer);
         cancellation.off(onCancel);
         this.#remove(waiter);
       };
       const waiter: Waiter<Grant> = {
+        ticket,
         owner: ownerOf(caller),
         priority,
         rank: since - priority * MS_PER_PRIORITY_POINT,
@@ -73,12 +79,13 @@ export class WaitQueue<Grant> {
     });
   }
 
-  /** Hands `grant` to the call that is next in turn. Returns false when none waits. */
-  grant(grant: Grant): boolean {
+  /** Hands `grant` to the call that is next in turn. Returns false when none waits, or `suits` refuses that call. */
+  grant(grant: Grant, suits?: (ticket: Waiting) => boolean): boolean {
     if (this.#size === 0) return false;
     let next = this.#turns.size < ROUND_CALLERS ? this.#findNext() : undefined;
     if (!next) this.#turns.clear();
     next ??= this.#findNext() as Waiter<Grant>;
+    if (suits && !suits(next.ticket as Waiting)) return false;
     this.#turns.set(next.owner, (this.#turns.get(next.owner) ?? 0) + 1);
     next.resolve(grant);
     return true;

@@ -12,6 +12,7 @@ import { watchHeap } from './heap-watch.js';
 import type { HostLink } from './host-link.js';
 import { loadSkill, type SkillModule } from './load-skill.js';
 import { trustHost } from './network/trust-host.js';
+import { NextCalls } from './next-calls.js';
 import { Refusal } from './schemas/author-schemas.js';
 import { exportSchemas } from './schemas/to-json-schema.js';
 import { SecretReads } from './secret-reads.js';
@@ -31,6 +32,11 @@ export class Guest {
   readonly #running = new Map<number, RunningCall>();
   /** Used only where calls overlap, since it slows every promise of the process. */
   readonly #callOfTask = new AsyncLocalStorage<number>();
+  readonly #next = new NextCalls<CallParams>({
+    isIdle: () => this.#running.size === 0,
+    start: (id, params) => this.#start(this.#loaded as Loaded, id, params),
+    decline: (id) => this.#link.notify('declined', { call: id }),
+  });
   #loaded: Loaded | undefined;
   #wording: Wording = { root: '', textLength: 8192 };
   #initReads: SecretReads | undefined;
@@ -42,7 +48,7 @@ export class Guest {
   }
 
   receive(method: string, params: unknown, id: number): void {
-    if (method === 'call' && this.#loaded) this.#start(this.#loaded, id, params as CallParams);
+    if (method === 'call' && this.#loaded) this.#accept(this.#loaded, id, params as CallParams);
     else if (method === 'abort') this.#abort(params as HostNotifications['abort']);
     else if (method === 'load') this.#answer(id, () => this.#load(params as LoadParams));
     else if (method === 'destroy') this.#answer(id, () => this.#destroy());
@@ -108,6 +114,11 @@ export class Guest {
     };
   }
 
+  #accept(loaded: Loaded, id: number, params: CallParams): void {
+    if (params.queued) this.#next.add(id, params);
+    else this.#start(loaded, id, params);
+  }
+
   #start(loaded: Loaded, id: number, { facts, confirm, beginBy, input }: CallParams): void {
     if (confirm) this.#link.notify('began', { call: id });
     if (beginBy && Number(monotonicNs() / 1_000_000n) >= beginBy) return this.#link.notify('declined', { call: id });
@@ -151,12 +162,21 @@ export class Guest {
     call.files?.close();
     const now = performance.now();
     sampleHeap(now);
-    if (typeof outcome !== 'string') return this.#link.fail(id, outcome);
-    this.#link.reply(id, `{"output":${outcome},"ms":${Math.floor(now - startedAt)}}`, this.#running.size > 0);
+    if (typeof outcome === 'string') {
+      const ms = Math.floor((now - startedAt) * 100) / 100;
+      this.#link.reply(id, `{"output":${outcome},"ms":${ms}}`, this.#running.size > 0);
+    } else {
+      if (outcome.kind === 'out-of-memory') this.#next.halt();
+      this.#link.fail(id, outcome);
+    }
+    this.#next.advance();
   }
 
   #abort({ call, timedOut }: HostNotifications['abort']): void {
-    this.#running.get(call)?.abort(timedOut);
+    const running = this.#running.get(call);
+    // A call that is stopped may take its process with it, so those behind it go elsewhere.
+    this.#next.decline(running ? undefined : call);
+    running?.abort(timedOut);
     this.#link.notify('aborted', { call });
   }
 }

@@ -1,13 +1,15 @@
+import type { Call } from '../../core/call.js';
 import type { SkillError } from '../../core/errors.js';
 import type { WaitQueue } from '../../core/wait-queue.js';
-import type { PooledProcess } from './pooled-process.js';
+import { AHEAD_MS, mayGoAhead } from '../process/next-calls.js';
+import { type PooledProcess, SOON_MS } from './pooled-process.js';
 
 export interface CallQueue {
   /** How deeply its calls are nested. */
   readonly depth: number;
   /** Its calls need a process to themselves. */
   readonly alone: boolean;
-  readonly queue: WaitQueue<PooledProcess>;
+  readonly queue: WaitQueue<PooledProcess, Call>;
 }
 
 /**
@@ -15,10 +17,10 @@ export interface CallQueue {
  * alone, since they have had one turn already.
  */
 export class CallQueues {
-  readonly #createQueue: () => WaitQueue<PooledProcess>;
+  readonly #createQueue: () => WaitQueue<PooledProcess, Call>;
   readonly #queues: CallQueue[] = [];
 
-  constructor(createQueue: () => WaitQueue<PooledProcess>) {
+  constructor(createQueue: () => WaitQueue<PooledProcess, Call>) {
     this.#createQueue = createQueue;
   }
 
@@ -33,7 +35,7 @@ export class CallQueues {
     return this.#queues.filter(({ queue }) => queue.size > 0);
   }
 
-  queueOf(depth: number, alone: boolean): WaitQueue<PooledProcess> {
+  queueOf(depth: number, alone: boolean): WaitQueue<PooledProcess, Call> {
     const known = this.#queues.find((each) => each.depth === depth && each.alone === alone);
     if (known) return known.queue;
     const queue = this.#createQueue();
@@ -45,15 +47,22 @@ export class CallQueues {
   /** Assigns the free slots of these processes to waiting calls. Direct calls get only the first `width` that serve. */
   dispatch(members: readonly PooledProcess[], width: number): void {
     let drained: PooledProcess | undefined;
+    let othersWait = false;
     for (const { depth, alone, queue } of this.#queues) {
-      let unused = depth === 0 && !alone ? width : Infinity;
-      for (const member of members) {
-        if (queue.size === 0 || unused === 0) break;
-        if (!member.serving || member.minDepth > depth) continue;
-        unused--;
-        if (member === drained && !alone) continue;
-        while (member.hasRoom(alone, depth) && queue.grant(member)) member.reserve(alone);
+      const direct = depth === 0 && !alone;
+      // Idle processes come before any real wait behind another call.
+      for (const aheadMs of direct && !othersWait ? [SOON_MS, AHEAD_MS] : [0]) {
+        let unused = direct ? width : Infinity;
+        for (const member of members) {
+          if (queue.size === 0 || unused === 0) break;
+          if (!member.serving || member.minDepth > depth) continue;
+          unused--;
+          if (member === drained && !alone) continue;
+          while (member.hasRoom(alone, depth) && queue.grant(member)) member.reserve(alone);
+          while (member.hasRoomAhead(aheadMs) && queue.grant(member, mayGoAhead)) member.reserve(false);
+        }
       }
+      othersWait ||= queue.size > 0;
       // Let one process drain. Otherwise steady traffic would starve the calls that need a process to themselves.
       if (alone && queue.size > 0)
         drained ??= members.findLast(({ serving, minDepth }) => serving && minDepth <= depth);

@@ -6,9 +6,10 @@ import type { Json } from '../../core/json.js';
 import type { Snapshot } from '../../core/skill.js';
 import { WaitQueue } from '../../core/wait-queue.js';
 import { LoadFailure, startFailure } from '../process/failures.js';
+import { AHEAD_MS, mayGoAhead, wasTakenBack } from '../process/next-calls.js';
 import type { Assignment } from '../process/skill-process.js';
 import { CallQueues } from './call-queues.js';
-import { PooledProcess } from './pooled-process.js';
+import { PooledProcess, SOON_MS } from './pooled-process.js';
 import { launchOptionsOf, type ProcessBudget } from './process-budget.js';
 import type { BudgetedPool } from './capacity.js';
 import { Sizing } from './sizing.js';
@@ -70,7 +71,7 @@ export class Pool implements BudgetedPool {
   }
 
   run(call: Call): Promise<Json> {
-    const member = this.#waiting === 0 ? this.#findRoom(call) : undefined;
+    const member = this.#waiting === 0 ? (this.#findRoom(call, SOON_MS) ?? this.#findRoom(call, AHEAD_MS)) : undefined;
     if (!member) return this.#runAfterWait(call);
     member.reserve(call.attempt.alone);
     const mustPrepare = call.beforeBegin || member.process.sweeper?.isReadyFor(call.caller) === false;
@@ -120,14 +121,15 @@ export class Pool implements BudgetedPool {
   }
 
   /** The first process with room, so that it stays hot, and later ones go idle and end when fewer are enough. */
-  #findRoom(call: Call): PooledProcess | undefined {
+  #findRoom(call: Call, aheadMs: number): PooledProcess | undefined {
     const depth = depthOf(call);
     let place = 0;
     for (const member of this.members) {
       if (!member.serving || member.minDepth > depth) continue;
       if (depth === 0 && place >= this.#sizing.width) break;
-      if (member.hasRoom(call.attempt.alone, depth)) {
-        this.#sizing.onTaken(place);
+      const ahead = depth === 0 && member.hasRoomAhead(aheadMs) && mayGoAhead(call);
+      if (ahead || member.hasRoom(call.attempt.alone, depth)) {
+        this.#sizing.onTaken(place, aheadMs > SOON_MS);
         return member;
       }
       place++;
@@ -147,7 +149,7 @@ export class Pool implements BudgetedPool {
   }
 
   async #runReserved(member: PooledProcess, call: Call): Promise<Json> {
-    const mayRun = (): boolean => !call.cancellation.reason && !member.process.guest.dying;
+    const mayRun = (): boolean => !call.cancellation.reason && member.mayRun;
     const giveBack = (): void => {
       member.release();
       this.wake();
@@ -167,7 +169,12 @@ export class Pool implements BudgetedPool {
         throw error;
       });
     }
-    if (mayRun()) return member.run(call);
+    if (mayRun()) {
+      const result = member.run(call);
+      // Now that it runs a call, it may take the next ones too.
+      if (this.#waiting > 0 && member.hasRoomAhead(AHEAD_MS)) this.#dispatch();
+      return result;
+    }
     giveBack();
     return this.#options.rerun(call, startFailure(this.#options.skill, 'its processes end before they take a call'));
   }
@@ -186,7 +193,9 @@ export class Pool implements BudgetedPool {
     const member = first ? this.members.find((each) => each.starting && each.hasRoom(alone, depth)) : undefined;
     if (!member) {
       this.#sizing.watch();
-      const place = this.#queues.queueOf(depth, alone).wait(call, this.#options.settings().limits.queue);
+      const { queue_timeout_ms } = this.#options.skill.manifest.limits;
+      const since = wasTakenBack(call) ? call.attempt.waitUntil - queue_timeout_ms : undefined;
+      const place = this.#queues.queueOf(depth, alone).wait(call, this.#options.settings().limits.queue, since);
       if (alone || depth > 0) this.wake();
       return place;
     }
@@ -203,7 +212,7 @@ export class Pool implements BudgetedPool {
   #dispatch(): void {
     this.#queues.dispatch(this.members, this.#sizing.width);
     if (this.#waiting > 0) return;
-    this.#sizing.growth.rest();
+    if (!this.members.some(({ backlog }) => backlog > 0)) this.#sizing.growth.rest();
     if (this.#retiring) for (const member of this.members) member.retire();
   }
 

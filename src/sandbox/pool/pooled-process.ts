@@ -1,7 +1,13 @@
 import type { Call } from '../../core/call.js';
 import type { Json } from '../../core/json.js';
 import type { GuestProcess } from '../process/guest-process.js';
+import { AHEAD_MS } from '../process/next-calls.js';
 import { type Assignment, type ProcessOwner, SkillProcess } from '../process/skill-process.js';
+
+/** A call that would begin sooner than this stays with a hot process, since to wake another takes as long. */
+export const SOON_MS = 0.5;
+/** A call that has timed out must have no successor in its process. Those give up long before this. */
+const LEAST_TIMEOUT_MS = 1000;
 
 export interface Allocation {
   guest: GuestProcess;
@@ -15,6 +21,8 @@ export class PooledProcess {
   /** It takes only calls nested at least this deep. Above 0, it was started to keep nested calls from deadlocking. */
   readonly minDepth: number;
   readonly #assignment: Assignment;
+  /** It runs one call at a time, and needs nothing from the host between two. */
+  readonly #queuesCalls: boolean;
   /** Slots reserved for calls that have not been sent yet. */
   #reserved = 0;
   #exclusive = false;
@@ -31,12 +39,27 @@ export class PooledProcess {
         owner.onLeave(ms);
       },
     });
+    const { limits, timeout_ms } = assignment.skill.manifest;
+    const isPlainNode = !assignment.snapshot.python && !guest.confined.tree && !this.process.sweeper;
+    this.#queuesCalls = isPlainNode && limits.calls_per_process === 1 && timeout_ms >= LEAST_TIMEOUT_MS;
     this.loaded = this.process.load().then(() => this.#handleIdle());
     void guest.ended.then(() => clearTimeout(this.#idleTimer));
   }
 
   get load(): number {
-    return this.process.attempts.size + this.#reserved;
+    const { size, next } = this.process.attempts;
+    return size + next.size + this.#reserved;
+  }
+
+  /** How many of the calls that it holds would begin sooner in another process. */
+  get backlog(): number {
+    const { next } = this.process.attempts;
+    return next.fits(next.size, SOON_MS) ? 0 : next.size;
+  }
+
+  /** Whether a call that has a slot can still be sent. None may be queued behind a call that was told to stop. */
+  get mayRun(): boolean {
+    return !this.process.guest.dying && !(this.#queuesCalls && this.process.attempts.stopping > 0);
   }
 
   get idleSince(): number {
@@ -73,6 +96,14 @@ export class PooledProcess {
     if (load === 0) return true;
     if (alone || this.#exclusive) return false;
     return load < this.process.memory.limit(this.#assignment.skill.manifest.limits.calls_per_process);
+  }
+
+  /** Whether it can be handed a call to run after those that it holds, which is likely to begin within `ms`. */
+  hasRoomAhead(ms: number): boolean {
+    const { attempts, memory } = this.process;
+    if (!this.#queuesCalls || attempts.size === 0 || !attempts.next.fits(this.load, ms)) return false;
+    // A process that is short of memory must become idle, to be checked for a leak.
+    return memory.limit(2) === 2 && attempts.oldestMs < AHEAD_MS;
   }
 
   /** Follow with `run` or `release`. */

@@ -46,9 +46,9 @@ export class Sizing {
     this.#ticker = setInterval(() => this.#tick(meter, host), GROWTH_TICK_MS);
   }
 
-  /** A call went straight to the process at this place among those that serve. */
-  onTaken(place: number): void {
-    if (place >= CORES) this.watch();
+  /** A call went straight to the process at this place among those that serve, where it may have to wait. */
+  onTaken(place: number, waits: boolean): void {
+    if (waits || place >= CORES) this.watch();
   }
 
   #tick(meter: ActivityMeter, host: HostLoad): void {
@@ -57,13 +57,14 @@ export class Sizing {
     const { busy } = queues;
     const all = members.filter(({ serving }) => serving);
     const used = busy.some(({ depth }) => depth > 0) ? all : this.#withinWidth(all);
-    if (busy.length === 0 && used.filter(({ load }) => load > 0).length <= CORES) return this.#stop();
+    const backlog = used.reduce((sum, member) => sum + member.backlog, 0);
+    if (busy.length + backlog === 0 && used.filter(({ load }) => load > 0).length <= CORES) return this.#stop();
     host.update();
     if (!served || this.#pauseTicks-- > 0) return;
     const change = this.growth.tick({
       ...meter.read(used.flatMap(({ process }) => process.guest.confined.child.pid ?? [])),
-      waitingCalls: queues.size,
-      wanted: busy.reduce((sum, { alone, queue }) => sum + Math.ceil(queue.size / (alone ? 1 : slots)), 0),
+      waitingCalls: queues.size + backlog,
+      wanted: busy.reduce((sum, { alone, queue }) => sum + Math.ceil(queue.size / (alone ? 1 : slots)), backlog),
       serving: used.length,
       occupied: used.filter(({ process }) => process.attempts.oldestMs >= PATIENCE_MS.least).length,
       starting: members.filter(({ starting }) => starting).length,

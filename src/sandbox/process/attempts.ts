@@ -11,6 +11,7 @@ import { BlockWatch, beginByOf, noteMove } from './block-watch.js';
 import { crashed, type Death, OUT_OF_MEMORY, readThrown, withoutWords } from './death.js';
 import { deathFailure } from './failures.js';
 import { encodeCall, type HeldCall, type Stop } from './held-call.js';
+import { NextCalls } from './next-calls.js';
 import type { SkillOutput } from './skill-output.js';
 import { SpinWait } from './spin-wait.js';
 import { finishedFirst, Stopper, type StopperOptions } from './stopper.js';
@@ -42,6 +43,8 @@ export class Attempts {
   refusedHost: string | undefined;
   /** For a process that may start programs, which holds one call at a time. */
   readonly traffic: TreeTraffic | undefined;
+  /** Those that wait in the process for their turn. They count as held only once it has come. */
+  readonly next: NextCalls;
   readonly #options: AttemptsOptions;
   #held = new Map<number, HeldCall>();
   /** The last call overlapped with another, so the next probably will too, and their writes can be batched. */
@@ -54,17 +57,29 @@ export class Attempts {
     attempts: () => [...this.#held.values()],
     bytesRead: () => this.#options.guest.bytesRead,
     ping: () => this.#options.guest.channel.notify('abort', PING),
-    onLate: (held) => this.#move(held),
+    onLate: (held) => {
+      // Those behind it had less time to begin.
+      this.next.takeBack(() => true);
+      this.#move(held);
+    },
     onStuck: () => this.#freeBystanders(),
   });
   readonly #stopper: Stopper;
   #leftAt = -Infinity;
+  #closing = false;
 
   constructor(options: AttemptsOptions) {
     this.#options = options;
     const { confined, redactor } = options.guest;
     this.traffic = confined.tree && new TreeTraffic(confined.tree, redactor);
     this.#stopper = new Stopper(options, () => this.#held);
+    this.next = new NextCalls(options.guest, ({ call, resolve }) => {
+      // It keeps its deadline in the queue, and with that its place.
+      const { waitUntil } = call.attempt;
+      call.attempt.restart(0);
+      call.attempt.waitUntil = waitUntil;
+      resolve(options.rerun(call, deathFailure(options.skill, BLOCKED, undefined, false)));
+    });
   }
 
   /** Calls that were told to stop and still may run. The process takes no new ones meanwhile. */
@@ -89,6 +104,11 @@ export class Attempts {
   /** The only call, if there is just one and no other caller's work can be left in the process. */
   get lone(): Call | undefined {
     return this.#held.size === 1 && !this.#mixed ? this.#held.values().next().value?.call : undefined;
+  }
+
+  /** The call that wrote what comes on descriptor 1 or 2 now. Those are read in no order with the answers. */
+  get writer(): Call | undefined {
+    return this.#held.values().next().value?.queued ? undefined : this.lone;
   }
 
   get waitsOnNested(): boolean {
@@ -127,18 +147,20 @@ export class Attempts {
     }
     return new Promise((resolve, reject) => {
       const first = this.#held.size === 0;
+      const queued = !first && skill.manifest.limits.calls_per_process === 1;
       const confirm = first
         ? now - this.idleSince > CONFIRM_AFTER_IDLE_MS
-        : skill.manifest.side_effect || now - this.#leftAt > CONFIRM_AFTER_IDLE_MS;
-      const beginBy = confirm ? beginByOf(call, first) : undefined;
+        : !queued && (skill.manifest.side_effect || now - this.#leftAt > CONFIRM_AFTER_IDLE_MS);
+      const beginBy = confirm ? beginByOf(call, first) : queued ? this.next.beginBy : undefined;
       const held: HeldCall = {
-        id: guest.channel.request('call', encodeCall(call, confirm, beginBy), !first || this.#overlapped),
+        id: guest.channel.request('call', encodeCall(call, confirm, queued, beginBy), !first || this.#overlapped),
         call,
         deadline: now + skill.manifest.timeout_ms,
         resolve,
         reject,
-        onCancel: () => this.#stopper.stop(held, false),
+        onCancel: () => (this.#held.has(held.id) ? this.#stopper.stop(held, false) : this.next.withdraw(held)),
         unconfirmed: confirm,
+        queued,
         beginBy,
         refusedHost: undefined,
         request: undefined,
@@ -147,8 +169,9 @@ export class Attempts {
       };
       call.attempt.begin();
       call.cancellation.on(held.onCancel);
-      this.#held.set(held.id, held);
       this.#overlapped = !first;
+      if (queued) return this.next.add(held);
+      this.#held.set(held.id, held);
       if (confirm || !first) this.#watch.start();
       if (first) {
         this.refusedHost = undefined;
@@ -160,6 +183,8 @@ export class Attempts {
   }
 
   cancelAll(): void {
+    this.#closing = true;
+    this.next.withdrawAll();
     for (const held of this.#held.values()) this.#stopper.stop(held, false);
   }
 
@@ -183,7 +208,8 @@ export class Attempts {
   onDeclined(id: unknown): void {
     this.#watch.hear();
     const held = this.#held.get(id as number);
-    if (held?.beginBy !== undefined && !held.services) this.#move(held);
+    if (!held) this.next.takeBack((next) => next.id === id);
+    else if (held.beginBy !== undefined && !held.services) this.#move(held);
   }
 
   onAborted(id: unknown): void {
@@ -217,9 +243,11 @@ export class Attempts {
   /** Answers every call that the process still held when it ended. */
   onDeath(death: Death): void {
     const { guest } = this.#options;
-    this.#stopper.close();
+    // The answers that let them begin may be among what was not read.
+    while (guest.garbled && this.next.size > 0) this.#advance();
     const attempts = [...this.#held.values()];
     this.#held.clear();
+    this.#stopper.close();
     const neverBegan = ({ id, unconfirmed, services }: HeldCall): boolean =>
       !guest.garbled && !services && (unconfirmed || id > guest.lastCall || id === guest.channel.unreadRequest);
     const told = this.#mixed ? withoutWords(death) : death;
@@ -234,6 +262,18 @@ export class Attempts {
       else if (stop) this.#stopper.answer(held, stop, shared && !stop.heard);
       else fail(held, failure);
     }
+    this.next.takeBack(() => true);
+  }
+
+  /** The guest has answered a call, so it may have begun the next. */
+  #advance(): void {
+    const held = this.next.shift();
+    if (!held) return;
+    held.deadline = performance.now() + this.#options.skill.manifest.timeout_ms;
+    this.#held.set(held.id, held);
+    this.refusedHost = undefined;
+    this.#stopper.watchDeadlines();
+    if (held.call.cancellation.reason || this.#closing) this.#stopper.stop(held, false);
   }
 
   #rerun({ call, resolve }: HeldCall, failure: SkillError): void {
@@ -245,8 +285,9 @@ export class Attempts {
     const { skill, guest } = this.#options;
     // Work that an earlier call left behind is blocking it.
     if (this.blocked && this.#held.size === 1) guest.kill(BLOCKED);
-    this.#release(held, skill.manifest.timeout_ms);
+    this.#release(held, held.queued ? 0 : skill.manifest.timeout_ms);
     if (held.stop?.answered) return;
+    if (held.queued) return this.next.giveUp(held);
     noteMove(held.call);
     this.#rerun(held, deathFailure(skill, BLOCKED, undefined, false));
   }
@@ -261,7 +302,10 @@ export class Attempts {
   #onStopped(held: HeldCall, stop: Stop): void {
     const { side_effect, timeout_ms } = this.#options.skill.manifest;
     // Programs that the call started end only with the process.
-    if (side_effect || this.traffic) return this.#stopper.abandon(stop);
+    if (side_effect || this.traffic) {
+      this.#advance();
+      return this.#stopper.abandon(stop);
+    }
     this.#stopper.answer(held, stop, false);
     this.#release(held, timeout_ms);
   }
@@ -270,6 +314,8 @@ export class Attempts {
     this.#held.delete(held.id);
     this.#leftAt = performance.now();
     held.call.cancellation.off(held.onCancel);
+    this.next.record(ms);
+    this.#advance();
     this.#stopper.onLeft(held);
     if (this.#held.size === 0) {
       // Once a map is in V8's old generation, its short-lived entries survive minor collections. A new map avoids that.

@@ -16,7 +16,7 @@ const moves = new WeakMap<Call, number>();
 export interface Watched {
   attempts(): HeldCall[];
   /** How much the host has read from the guest. NaN while reading is paused. */
-  bytesRead(): number;
+  bytesRead: () => number;
   ping(): void;
   /** The guest has not begun this call, and never will. */
   onLate(attempt: HeldCall): void;
@@ -56,9 +56,7 @@ export class BlockWatch {
   start(): void {
     this.#timer ??= setInterval(() => {
       if (this.#watched.attempts().length === 0) return this.#stop();
-      const [now, read] = [monotonicMs(), this.#watched.bytesRead()];
-      // Only a turn of the event loop that reads nothing shows that all that was written before `now` has been read.
-      setImmediate(() => this.#watched.bytesRead() === read && this.#look(now));
+      afterAllIsRead(this.#watched.bytesRead, (now) => this.#look(now));
     }, LOOK_EVERY_MS).unref();
   }
 
@@ -90,7 +88,13 @@ export class BlockWatch {
   }
 }
 
+/** Calls `then` with the present time, if one turn of the event loop shows that all that was written before is read. */
+export function afterAllIsRead(bytesRead: () => number, then: (now: number) => void): void {
+  const [now, read] = [monotonicMs(), bytesRead()];
+  setImmediate(() => bytesRead() === read && then(now));
+}
+
 /** Unlike `performance.now()`, it is the same in every process. Unlike `Date.now()`, it is never set back. */
-function monotonicMs(): number {
+export function monotonicMs(): number {
   return Number(process.hrtime.bigint() / 1_000_000n);
 }

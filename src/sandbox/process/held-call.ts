@@ -15,6 +15,8 @@ export interface HeldCall {
   readonly onCancel: () => void;
   /** The guest was asked to say when it begins the call, and has not. */
   unconfirmed: boolean;
+  /** It was sent while the process ran another call, to begin after it. */
+  readonly queued: boolean;
   readonly beginBy: number | undefined;
   refusedHost: string | undefined;
   /** The worst that is known of the requests that it has made. */
@@ -36,8 +38,8 @@ export interface Stop {
 }
 
 /** `CallParams` as JSON text. The input is text already, and is not encoded again. */
-export function encodeCall(call: Call, confirm: boolean, beginBy: number | undefined): string {
-  return `{"facts":${JSON.stringify(factsOf(call))},"confirm":${confirm},"beginBy":${beginBy ?? null},"input":${call.inputJson}}`;
+export function encodeCall(call: Call, confirm: boolean, queued: boolean, beginBy: number | undefined): string {
+  return `{"facts":${JSON.stringify(factsOf(call))},"confirm":${confirm},"queued":${queued},"beginBy":${beginBy ?? null},"input":${call.inputJson}}`;
 }
 
 function factsOf({ id, traceId, caller, sessionId, idempotencyKey, attempts }: Call): CallFacts {

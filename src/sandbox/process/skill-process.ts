@@ -192,7 +192,8 @@ export class SkillProcess implements Tenant {
   }
 
   onOutput(level: LogLevel, text: string): void {
-    this.#output.onText(level, text, this.attempts.lone);
+    this.#output.onText(level, text, this.attempts.writer);
+    this.attempts.next.forbid();
   }
 
   async #admit(): Promise<Omit<LoadParams, 'schemasOnly'>> {
