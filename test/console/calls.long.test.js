@@ -114,7 +114,7 @@ describe.skipIf(!CAN_BROWSE)('calls and the audit log in Chromium', () => {
   });
 
   test('a timed-out payment appears by itself with its evidence, and says afterwards who settled it', async () => {
-    const page = await scene.visit('platform-team', 'approvals');
+    const page = await scene.visit('platform-team', 'approvals', { hurried: true });
     await sees(page, 'Nothing to settle');
     const keyed = await call('pay', { invoice: 'A-17' }, { idempotencyKey: 'pay-a17' });
     const unkeyed = await call('pay', { invoice: 'B-18' });

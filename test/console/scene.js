@@ -36,8 +36,9 @@ export async function openScene(files, users) {
     tokens,
     url: server.url,
     /** A tab of that user's, signed in by keyboard. Its test fails on any script error, policy violation or request to others than `provider`. */
-    async visit(user, place, { provider, ...options } = {}) {
-      const context = await browser.newContext({ locale: 'en-GB', ...options });
+    async visit(user, place, { provider, hurried, ...options } = {}) {
+      const context = await browser.newContext({ locale: 'en-GB', reducedMotion: 'reduce', ...options });
+      if (hurried) await context.addInitScript(hurryRefreshes);
       const page = await context.newPage();
       const faults = watch(page, [server.url, provider ?? server.url]);
       onTestFinished(async () => {
@@ -96,6 +97,12 @@ export async function doubleClick(button) {
   for (const pause of [200, 0]) {
     await Promise.all([mouse.down(), mouse.up(), new Promise((resolve) => setTimeout(resolve, pause))]);
   }
+}
+
+/** For a test that waits for a page to refresh itself. It runs in the browser. */
+function hurryRefreshes() {
+  const { setInterval } = window;
+  window.setInterval = (work, ms) => setInterval(work, ms / 10);
 }
 
 function watch(page, origins) {

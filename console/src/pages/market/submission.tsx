@@ -19,7 +19,7 @@ import { EditRules } from './rules/edit.js';
 import { SubmissionStatus } from './status.js';
 
 /** A review is never refreshed unasked: an approval must name the one that was read. */
-const REFRESH_MS: Partial<Record<Status, number>> = { checking: 1000, releasing: 1000, released: 10_000 };
+const REFRESH_MS: Partial<Record<Status, number>> = { checking: 400, releasing: 400, released: 10_000 };
 
 export function SubmissionPage({ id }: { id: string }): VNode {
   const [everyMs, setEveryMs] = useState<number>();
