@@ -101,8 +101,8 @@ export async function doubleClick(button) {
 
 /** For a test that waits for a page to refresh itself. It runs in the browser. */
 function hurryRefreshes() {
-  const { setInterval } = window;
-  window.setInterval = (work, ms) => setInterval(work, ms / 10);
+  const repeat = window.setInterval.bind(window);
+  window.setInterval = (work, ms) => repeat(work, ms / 10);
 }
 
 function watch(page, origins) {
