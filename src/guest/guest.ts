@@ -1,5 +1,3 @@
-// First, so that Node's own modules load from their precompiled form.
-import './quick-boot.js';
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { join } from 'node:path';
 import type { SkillContext } from '../core/context.js';
