@@ -56,7 +56,7 @@ export class LineReader {
 
   #add(part: Buffer): void {
     if (this.#edges) {
-      this.#edges.end = this.#edges.end.slice(-EDGE_BYTES) + part.subarray(-EDGE_BYTES).toString('latin1');
+      this.#edges.end = (this.#edges.end + part.subarray(-EDGE_BYTES).toString('latin1')).slice(-EDGE_BYTES);
       return;
     }
     this.#parts.push(part);

@@ -26,9 +26,10 @@ export function readQuery(message: Buffer): Query | undefined {
   const labels: string[] = [];
   let offset = HEADER_BYTES;
   for (let length = message[offset++]; length !== 0; length = message[offset++]) {
-    if (length === undefined || length > MAX_LABEL_BYTES || offset > HEADER_BYTES + MAX_NAME_BYTES) return undefined;
+    if (length === undefined || length > MAX_LABEL_BYTES) return undefined;
     labels.push(message.toString('latin1', offset, offset + length));
     offset += length;
+    if (offset >= HEADER_BYTES + MAX_NAME_BYTES) return undefined;
   }
   if (offset + 4 > message.length) return undefined;
   const type = message.readUInt16BE(offset);

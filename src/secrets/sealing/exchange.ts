@@ -1,4 +1,4 @@
-import { type Agent, type IncomingMessage, request, type ServerResponse } from 'node:http';
+import { type Agent, type IncomingMessage, type OutgoingMessage, request, type ServerResponse } from 'node:http';
 import { pipeline, type Transform } from 'node:stream';
 import zlib from 'node:zlib';
 import { ByteRange, inPlace, slicing } from './byte-range.js';
@@ -58,7 +58,7 @@ export function forward(exchange: Exchange): void {
   const framing =
     length !== undefined && body.keepsLength ? ['Content-Length', length] : ['Transfer-Encoding', 'chunked'];
   const outgoing = send(exchange, framing);
-  if (coding !== undefined) outgoing.flushHeaders();
+  if (coding !== undefined) sendHead(outgoing);
   incoming.pipe(rewriting(body)).pipe(outgoing);
 }
 
@@ -134,11 +134,15 @@ function giveBack(reply: IncomingMessage, exchange: Exchange, range: ByteRange |
       const scrubbed = scrubber.rewrite(text);
       begin(String(scrubbed.length)).end(scrubbed, 'latin1');
     });
-  // As bytes, since `flushHeaders` would write a header's upper half as UTF-8.
-  begin().write('', 'latin1');
+  sendHead(begin());
   pipeline([reply, ...decoders.map((create) => create()), rewriting(scrubber), response], (error) => {
     if (error) exchange.onBroken();
   });
+}
+
+/** As bytes, since `flushHeaders` would write a header's upper half as UTF-8. */
+function sendHead(message: OutgoingMessage): void {
+  message.write('', 'latin1');
 }
 
 /** Some APIs answer 206 for a page of whole rows, which cuts no value. */
