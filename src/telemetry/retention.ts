@@ -1,5 +1,5 @@
 import type { Settings } from '../config/settings.js';
-import { DAY_MS } from '../core/durations.js';
+import { DAY_MS, HOUR_MS } from '../core/durations.js';
 import { firstIdAt } from '../core/ids.js';
 import type { Log } from '../core/log.js';
 import type { Database } from '../store/database.js';
@@ -23,7 +23,9 @@ export function keepPruning(
     const [last] = await db.read<{ at: number }>("SELECT at FROM chores WHERE name = 'prune'");
     if (last && Math.abs(now - last.at) < PRUNE_EVERY_MS) return;
     const sql = "INSERT INTO chores (name, at) VALUES ('prune', ?) ON CONFLICT (name) DO UPDATE SET at = excluded.at";
-    await db.write([{ sql, params: [now] }]);
+    // A count of a secret's uses says nothing after its hour, and its user may never come back.
+    const pastUses = { sql: 'DELETE FROM secret_uses WHERE since <= ?', params: [now - HOUR_MS] };
+    await db.write([{ sql, params: [now] }, pastUses]);
     await rewindFutureTimes(db, storedTimes);
     // A project that no long-lived process opens has its rollups kept here.
     await (await import('./rollups/roll-up.js')).rollUp(db, mayGoOn);

@@ -1,7 +1,17 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { link, rm, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { nameOf, type Owner } from '../../core/caller.js';
 import { SkillError } from '../../core/errors.js';
 import type { Database, Statement } from '../../store/database.js';
@@ -129,6 +139,17 @@ export class DataStore {
   async foldersOf(name: string): Promise<string[]> {
     await this.check(name);
     return this.#ownersOf(name).map(({ folder }) => join(folder, FILES));
+  }
+
+  /** Leaves no trace of an owner whose folder, as `foldersOf` gives it, holds nothing. */
+  removeIfEmpty(folder: string): void {
+    try {
+      rmdirSync(folder);
+      rmSync(join(dirname(folder), OWNER_FILE), { force: true });
+      rmdirSync(dirname(folder));
+    } catch {
+      // It is still in use.
+    }
   }
 
   #root(): string {

@@ -172,7 +172,9 @@ describe.skipIf(!hasPrograms)('what a shell keeps apart', () => {
     onTestFinished(() => restarted.close());
     const { output } = await restarted.call({ skill: 'shell', input: { command: 'ls' }, caller: staff('kim') });
     expect(output.stdout).toBe('new\n');
-    await vi.waitFor(() => expect(existsSync(abandoned)).toBe(false), { timeout: 20_000 });
+    // The caller's whole data folder goes with its last workspace.
+    await vi.waitFor(() => expect(existsSync(join(abandoned, '../../..'))).toBe(false), { timeout: 20_000 });
+    expect((await run(staff('lee'), 'ls; echo back')).stdout).toBe('back\n');
   });
 
   test('a server whose shell nobody calls removes the expired workspaces, and no other', async () => {
@@ -180,7 +182,7 @@ describe.skipIf(!hasPrograms)('what a shell keeps apart', () => {
     utimesSync(join(dirname(old), 'lock'), 0, 0);
     const server = await openRuntime({ dir: project.dir, log() {}, longLived: true });
     onTestFinished(() => server.close());
-    await vi.waitFor(() => expect(existsSync(old)).toBe(false), { timeout: 20_000 });
+    await vi.waitFor(() => expect(existsSync(dirname(old))).toBe(false), { timeout: 20_000 });
     expect(existsSync(fresh)).toBe(true);
   });
 });
