@@ -65,9 +65,8 @@ export function matchesHost(pattern: HostPattern, host: string, port: number | u
 export function canonicalHost(text: string): string | undefined {
   const bare = /^\[(.*:.*)\]$/.exec(text)?.[1] ?? text;
   if (bare.length > 4 * MAX_NAME_LENGTH || /[\s/\\@?#%[\]]/.test(bare)) return undefined;
-  const url = `http://${formatHost(bare)}`;
-  if (!URL.canParse(url)) return undefined;
-  const host = new URL(url).hostname.replace(/\.$/, '');
+  const host = URL.parse(`http://${formatHost(bare)}`)?.hostname.replace(/\.$/, '');
+  if (host === undefined) return undefined;
   if (!host.startsWith('[')) return host.length <= MAX_NAME_LENGTH && NAME.test(host) ? host : undefined;
   const mapped = /^\[::ffff:(\w+):(\w+)\]$/.exec(host);
   return mapped ? canonicalHost(`0x${mapped[1]}${mapped[2]?.padStart(4, '0')}`) : host.slice(1, -1);
@@ -90,7 +89,7 @@ function objectToUrl(entry: string): Objection {
     return { message: 'A range of addresses cannot be allowed.', fix: 'List each address, or a name.' };
   }
   const url = entry.includes('://') ? entry : `http://${entry}`;
-  const host = URL.canParse(url) ? new URL(url).host : '';
+  const host = URL.parse(url)?.host ?? '';
   return {
     message: 'An allowed host is not a URL: it has no scheme, user or path.',
     fix: host ? `Write ${host}.` : FORMS,

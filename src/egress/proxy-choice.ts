@@ -22,7 +22,7 @@ export function chooseProxy(env: NodeJS.ProcessEnv, destination: Destination): U
 
   const written = read(env, variable);
   const text = written.includes('://') ? written : `http://${written}`;
-  if (/^https?:/i.test(text) && URL.canParse(text)) return new URL(text);
+  if (/^https?:/i.test(text) && URL.parse(text) !== null) return new URL(text);
   throw new NetworkError('EPROXY', `Skillyard's ${variable} must be an http:// or https:// URL.`);
 }
 

@@ -38,7 +38,7 @@ export function describeFormat(format: string): string {
 
 function textTest(format: string): TextTest | undefined {
   // The library's `url` takes exponential time and refuses private addresses; its `byte` overflows the stack.
-  if (format === 'url') return (text) => /^[a-z][a-z\d+.-]*:\/\//i.test(text) && URL.canParse(text);
+  if (format === 'url') return (text) => /^[a-z][a-z\d+.-]*:\/\//i.test(text) && URL.parse(text) !== null;
   if (format === 'byte') return (text) => text.length % 4 === 0 && !/[^A-Za-z\d+/]/.test(text.replace(/==?$/, ''));
   if (format === 'uri' || format === 'uri-reference') {
     const test = libraryTest(format);

@@ -110,8 +110,7 @@ function prefixOf({ source, args }: Wanted): string {
     parts.map((part) => asPrefix(telling(part).filter((word) => !VAGUE.has(word)))).find(isPrefix);
   if ('url' in source)
     return (
-      firstOf(URL.canParse(source.url) ? new URL(source.url).hostname.split('.').slice(0, -1).reverse() : []) ??
-      'remote'
+      firstOf(URL.parse(source.url) ? new URL(source.url).hostname.split('.').slice(0, -1).reverse() : []) ?? 'remote'
     );
   const script = args.find((word, at) => /\.[a-z]{2,3}$/.test(word) || args[at - 1] === '-m') ?? source.exec;
   const folders = dirname(script).split('/').reverse();

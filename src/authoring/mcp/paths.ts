@@ -63,7 +63,7 @@ export interface Mention {
 /** Finds the paths in `args` and `env`, which `replace` changes in place. */
 export function findPaths({ args, env, base }: Wanted): Mention[] {
   const find = (label: string, text: string, replace: Mention['replace']): Mention[] => {
-    const isUrl = text.startsWith('file:///') && URL.canParse(text);
+    const isUrl = text.startsWith('file:///') && URL.parse(text) !== null;
     const written = isUrl ? fileURLToPath(text) : text;
     if (!written || /^-|\$\{|:\/\/|[\n\0]/.test(written) || written.length > 1000) return [];
     const path = pathFrom(base, written);

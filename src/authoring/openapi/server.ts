@@ -32,7 +32,7 @@ export function serverOf(document: ApiDocument, operation: Operation, given: URL
 
 /** A token endpoint on the document's own server moves with `--base-url`. */
 export function tokenServerOf(tokenUrl: string, server: Server): Address {
-  const own = URL.canParse(server.written) && new URL(server.written).origin;
+  const own = URL.parse(server.written) !== null && new URL(server.written).origin;
   const stated = new URL(tokenUrl, `${server.url}/`);
   const { origin } = new URL(server.url);
   const url = parseBase(stated.origin === own ? origin + stated.pathname + stated.search : stated.href);

@@ -88,7 +88,7 @@ function* findingsIn(example: WrittenExample, { subject, others = [] }: TestScop
 }
 
 function objectionTo({ url, json, body, file, fault, status }: CannedReply): Omit<Finding, 'path'> | undefined {
-  if (!/^https?:\/\//i.test(url) || !URL.canParse(url))
+  if (!/^https?:\/\//i.test(url) || !URL.parse(url))
     return { message: `${quote(url)} is not a whole URL.`, fix: 'Start it with http:// or https://.' };
   if ([json, body, file, fault].filter((given) => given !== undefined).length > 1 || (fault && status))
     return { message: 'A reply has one of "json", "body" and "file", or else a "fault".', fix: 'Remove the others.' };

@@ -10,7 +10,7 @@ const llmKeys = {
   llm: z
     .strictObject({
       base_url: text
-        .refine((address) => /^https?:\/\//i.test(address) && URL.canParse(address), 'an http or https URL')
+        .refine((address) => /^https?:\/\//i.test(address) && URL.parse(address) !== null, 'an http or https URL')
         .meta({
           description: 'The address of the endpoint, such as `http://127.0.0.1:8080/v1`.',
           fix: 'Write it as http://127.0.0.1:8080/v1.',

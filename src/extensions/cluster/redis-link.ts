@@ -130,7 +130,7 @@ function endWhenSilent(client: Redis): NodeJS.Timeout {
 }
 
 function parseUrl(text: string): URL {
-  const url = URL.canParse(text.trim()) ? new URL(text.trim()) : undefined;
+  const url = URL.parse(text.trim()) ?? undefined;
   if (url?.hostname && /^rediss?:$/.test(url.protocol) && /^\/?\d*$/.test(url.pathname) && !url.hash) return url;
   // The text is not repeated, since it may hold a password.
   const message =

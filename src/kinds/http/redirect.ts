@@ -27,7 +27,7 @@ export function redirected(
       details: { status },
     });
   if (redirects >= MAX_REDIRECTS) throw refuse(`follows ${MAX_REDIRECTS} others, which is the limit`);
-  const url = parseBase(URL.canParse(location, request.url.href) ? new URL(location, request.url).href : '');
+  const url = parseBase(URL.parse(location, request.url.href)?.href ?? '');
   if (typeof url === 'string') throw refuse(url);
   if (request.url.protocol === 'https:' && url.protocol === 'http:') throw refuse('leads from https to http');
   if (status < 303 && !isReading(request.method)) {

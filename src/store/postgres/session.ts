@@ -125,7 +125,7 @@ export class Session {
 
 function checked(url: string): string {
   // Read as it stands, such a URL has part of its password for a host or a name, which errors would quote.
-  if (!URL.canParse(url.replace('@/', '@localhost/')) || /^[^/]*\/\/[^/?#]*[/?#][^=]*@/.test(url))
+  if (!URL.parse(url.replace('@/', '@localhost/')) || /^[^/]*\/\/[^/?#]*[/?#][^=]*@/.test(url))
     throw new Error('its URL is not valid; in a password, write / ? # and @ as %2F %3F %23 and %40');
   return url;
 }

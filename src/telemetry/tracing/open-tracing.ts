@@ -15,7 +15,7 @@ export async function openTracing(options: SpanSourceOptions & TracingOptions): 
     options.log({ level: 'warn', message: `No traces are sent: ${reason}` });
   };
   if (exporters && !exporters.includes('otlp')) return withoutTraces('OTEL_TRACES_EXPORTER must include "otlp".');
-  if (endpoint !== undefined && !(/^https?:\/\//.test(endpoint) && URL.canParse(endpoint)))
+  if (endpoint !== undefined && !(/^https?:\/\//.test(endpoint) && URL.parse(endpoint) !== null))
     return withoutTraces('the OTLP endpoint must be a URL such as http://localhost:4318.');
   const protocol =
     wordIn('OTEL_EXPORTER_OTLP_TRACES_PROTOCOL') ?? wordIn('OTEL_EXPORTER_OTLP_PROTOCOL') ?? 'http/protobuf';

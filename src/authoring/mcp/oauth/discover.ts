@@ -26,7 +26,7 @@ export async function discoverProvider(server: URL): Promise<Discovered | undefi
   );
   const resource = typeof about?.resource === 'string' ? about.resource : server.origin + pathOf(server);
   // Otherwise a server could have the user sign in for another one, and be sent that token.
-  const covered = URL.canParse(resource) ? new URL(resource) : undefined;
+  const covered = URL.parse(resource) ?? undefined;
   if (covered?.origin !== server.origin || !`${pathOf(server)}/`.startsWith(`${pathOf(covered)}/`))
     throw invalidInput(`${server.host} asks for a token that is meant for another server.`);
 

@@ -111,8 +111,8 @@ export const accessKeys = {
           'they may list and call, and cannot be `admin`.',
       ),
       public_url: text
-        .refine((url) => /^https?:\/\/[^/?#@]+\/?$/i.test(url) && URL.canParse(url), 'a URL without a path')
-        .overwrite((url) => (URL.canParse(url) ? new URL(url).origin : url))
+        .refine((url) => /^https?:\/\/[^/?#@]+\/?$/i.test(url) && URL.parse(url) !== null, 'a URL without a path')
+        .overwrite((url) => URL.parse(url)?.origin ?? url)
         .optional()
         .meta({
           description:

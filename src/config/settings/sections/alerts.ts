@@ -46,7 +46,7 @@ export const alertKeys = {
 };
 
 function isWebhookUrl(address: string): boolean {
-  if (!/^https?:\/\//i.test(address) || !URL.canParse(address)) return false;
+  if (!/^https?:\/\//i.test(address) || !URL.parse(address)) return false;
   const { username, password } = new URL(address);
   return username === '' && password === '';
 }

@@ -10,7 +10,7 @@ const source = text.regex(
   /^(env: *\w+|vault:[^#]+#.+|(aws|alibaba):[^#]+(#.+)?)$/i,
   'the place of a value (env:VARIABLE, vault:PATH#FIELD, aws:ID or alibaba:NAME)',
 );
-const url = text.refine((given) => /^https?:\/\//i.test(given) && URL.canParse(given), 'an http or https URL');
+const url = text.refine((given) => /^https?:\/\//i.test(given) && URL.parse(given) !== null, 'an http or https URL');
 const secureUrl = text.refine(isProtectedUrl, 'an https URL, or an http one on this machine');
 
 const oauth = z.strictObject({

@@ -32,7 +32,7 @@ const TIMEOUT_MS = 10_000;
 const MAX_REPLY_BYTES = 256 * 1024;
 
 export function isPlatformUrl(address: string, { hosts, baseUrl }: PlatformHosts): boolean {
-  if (!URL.canParse(address)) return false;
+  if (!URL.parse(address)) return false;
   const { origin, protocol, host, username, password } = new URL(address);
   if (username !== '' || password !== '' || !/^https?:$/.test(protocol)) return false;
   return (
@@ -42,7 +42,7 @@ export function isPlatformUrl(address: string, { hosts, baseUrl }: PlatformHosts
 
 /** No platform promises the names of its socket servers, so any name under its `domains` counts. */
 export function isPlatformSocket(address: string, domains: readonly string[], baseUrl: string | undefined): boolean {
-  if (!/^wss?:/.test(address) || !URL.canParse(address)) return false;
+  if (!/^wss?:/.test(address) || !URL.parse(address)) return false;
   const { hostname } = new URL(address);
   const hosts = domains.some((domain) => hostname.endsWith(`.${domain}`)) ? [hostname] : [];
   return isPlatformUrl(address.replace(/^ws/, 'http'), { hosts, baseUrl });

@@ -51,5 +51,5 @@ function secret(isValid: (given: string) => boolean, message: string): z.ZodStri
 }
 
 function isOrigin(given: string): boolean {
-  return /^https?:\/\/[^/?#@\\]+\/?$/i.test(given) && URL.canParse(given);
+  return /^https?:\/\/[^/?#@\\]+\/?$/i.test(given) && URL.parse(given) !== null;
 }

@@ -32,7 +32,7 @@ export function splitUrl(url: string): SplitUrl {
 
 /** Says what is wrong without repeating the text, which may hold a password. */
 export function parseBase(text: string): URL | string {
-  if (!/^\s*https?:\/\/[^/]/i.test(text) || !URL.canParse(text))
+  if (!/^\s*https?:\/\/[^/]/i.test(text) || !URL.parse(text))
     return 'is not a URL that starts with https:// or http://';
   const url = new URL(text);
   if (/[{}]/.test(url.host)) return 'has a placeholder in its host';

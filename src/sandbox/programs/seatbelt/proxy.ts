@@ -76,8 +76,8 @@ export class TreeProxy {
     const [method, address = '', version] = requestLine.split(' ');
     const tunnels = method === 'CONNECT';
     const text = tunnels ? `http://${address}` : address;
-    if (!text.startsWith('http://') || !URL.canParse(text)) return refuse(socket, '400 Bad Request');
-    const url = new URL(text);
+    const url = text.startsWith('http://') && URL.parse(text);
+    if (!url) return refuse(socket, '400 Bad Request');
     if (!tunnels) {
       // One request a connection, since the next could be for another host.
       const kept = headers.filter((line) => !/^(proxy-[\w-]+|connection):/i.test(line));

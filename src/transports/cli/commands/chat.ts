@@ -53,7 +53,7 @@ async function printManifest(invocation: Invocation, { url, socket, single, name
 }
 
 function requestUrlOption(text: string): string {
-  if (!/^https:\/\/[^?#@]+$/i.test(text.trim()) || !URL.canParse(text)) {
+  if (!/^https:\/\/[^?#@]+$/i.test(text.trim()) || !URL.parse(text)) {
     throw new InvalidArgumentError('Slack needs an https address with no query, such as https://skills.example.com.');
   }
   return `${new URL(text).href.replace(/(?:\/chat\/slack)?\/*$/, '')}/chat/slack`;

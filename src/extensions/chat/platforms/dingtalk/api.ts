@@ -81,7 +81,7 @@ export class DingtalkApi {
     const subscriptions = [{ type: 'CALLBACK', topic: MESSAGE_TOPIC }];
     const reply = await this.#request('/v1.0/gateway/connections/open', { clientId, clientSecret, subscriptions });
     const { endpoint, ticket } = reply.json;
-    if (typeof endpoint !== 'string' || typeof ticket !== 'string' || !URL.canParse(endpoint)) {
+    if (typeof endpoint !== 'string' || typeof ticket !== 'string' || !URL.parse(endpoint)) {
       throw new Error(`DingTalk opened no stream (${codeOf(reply)}): check client_id and client_secret.`);
     }
     const address = new URL(endpoint);
