@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { setTimeout as delay } from 'node:timers/promises';
 import { HANDSHAKE } from '../harness/mcp.js';
 
@@ -13,6 +14,10 @@ export class Client {
     this.#token = token;
   }
 
+  as(token) {
+    return new Client(this.#url, token);
+  }
+
   send(method, path, body, { headers, signal = AbortSignal.timeout(PATIENCE_MS) } = {}) {
     const common = { authorization: `Bearer ${this.#token}`, 'content-type': 'application/json' };
     return fetch(this.#url + path, { method, body, signal, headers: { ...common, ...headers } });
@@ -24,6 +29,18 @@ export class Client {
 
   call(id, input, { body, ...options } = {}) {
     return this.json('POST', `/v1/skills/${id}/call`, { input, ...body }, options);
+  }
+
+  async output(id, input, options) {
+    const result = await this.call(id, input, options);
+    assert.ok(result.ok, JSON.stringify(result));
+    return result.output;
+  }
+
+  async fails(id, input, code) {
+    const result = await this.call(id, input);
+    assert.equal(result.error?.code, code, JSON.stringify(result));
+    return result;
   }
 
   async mcp(method, params) {

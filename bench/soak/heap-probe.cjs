@@ -1,6 +1,8 @@
 // Preloaded into the server. Resident memory follows the collector's moods; what a collection leaves shows a small leak.
 if (require('node:worker_threads').isMainThread) {
   process.on('SIGUSR2', () => {
+    // The second frees what the first one's finalisers let go.
+    globalThis.gc();
     globalThis.gc();
     const { heapUsed, external } = process.memoryUsage();
     // Compiled code comes and goes for a long while, as functions turn hot or cold.

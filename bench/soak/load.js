@@ -17,11 +17,7 @@ export function activities(client, dir) {
     const result = await client.call(id, { text }, options);
     assert.equal(result.output?.text, text, JSON.stringify(result));
   };
-  const fails = async (id, text, code) => {
-    const result = await client.call(id, { text });
-    assert.equal(result.error?.code, code, JSON.stringify(result));
-    return result;
-  };
+  const fails = (id, text, code) => client.fails(id, { text }, code);
   const overMcp = async (name, text) => {
     const reply = await client.mcp('tools/call', { name, arguments: { text } });
     assert.equal(reply.result?.content[0].text, JSON.stringify({ text }), JSON.stringify(reply));
@@ -36,9 +32,9 @@ export function activities(client, dir) {
   const keyed = (key) => echoes('effect', key, { headers: { 'idempotency-key': key } });
 
   return {
-    http: [10, (text) => echoes('echo', text, { body: { session_id: text } })],
+    http: [5, (text) => echoes('echo', text, { body: { session_id: text } })],
     'http, side effect': [3, (text) => echoes('effect', text)],
-    mcp: [8, (text) => overMcp('echo', text)],
+    mcp: [4, (text) => overMcp('echo', text)],
     'mcp, side effect': [2, (text) => overMcp('effect', text)],
     nested: [2, (text) => echoes('nested', text)],
     cache: [4, (text) => echoes('cached', text)],
@@ -77,8 +73,17 @@ export function activities(client, dir) {
     'unknown skill': [1, (text) => fails(text, text, 'SKILL_NOT_FOUND')],
     throw: [1, (text) => fails('throws', text, 'SKILL_EXECUTION_FAILED')],
     crash: [0.1, (text) => fails('crashes', text, 'PROCESS_CRASHED'), 1],
-    'crash, side effect': [0.05, (text) => fails('crashes-midway', text, 'OUTCOME_UNKNOWN'), 1],
-    'out of memory': [0.05, (text) => fails('hoards', text, 'PROCESS_OOM'), 1],
+    'crash, side effect': [
+      0.05,
+      async (text) => {
+        // Such a call is kept until a person says what became of it.
+        const { call_id } = await fails('crashes-midway', text, 'OUTCOME_UNKNOWN');
+        const settled = await client.send('POST', `/v1/calls/${call_id}/settle`, '{"outcome":"failed"}');
+        assert.equal(settled.status, 200, await settled.text());
+      },
+      1,
+    ],
+    'out of memory': [0.03, (text) => fails('hoards', text, 'PROCESS_OOM'), 1],
     'timeout, spinning': [0.05, (text) => fails('spins', text, 'TIMEOUT'), 1],
     'timeout, waiting': [0.1, (text) => fails('hangs', text, 'TIMEOUT'), 1],
     'caller leaves': [
@@ -86,9 +91,9 @@ export function activities(client, dir) {
       (text) =>
         assert.rejects(client.call('hangs', { text }, { signal: AbortSignal.timeout(100) }), { name: 'TimeoutError' }),
     ],
-    edit: [0.4, (text, turn) => publish('edited', text, turn)],
+    edit: [0.15, (text, turn) => publish('edited', text, turn)],
     'broken edit': [
-      0.1,
+      0.05,
       async (text, turn) => {
         await publish('mended', text, turn);
         writeFiles(dir, { 'skills/mended/index.js': `throw new Error('${text}');` });
@@ -100,7 +105,7 @@ export function activities(client, dir) {
       1,
     ],
     'add and remove': [
-      0.3,
+      0.2,
       async (text, turn) => {
         const id = `passing-${turn}`;
         await publish(id, text, turn);

@@ -1,28 +1,37 @@
 import { randomBytes } from 'node:crypto';
-import { once, setMaxListeners } from 'node:events';
-import { createServer } from 'node:http';
+import { setMaxListeners } from 'node:events';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { Bench } from '../harness/bench.js';
 import { listeningUrl } from '../harness/http.js';
+import { treeCpuMs } from '../harness/proc.js';
 import { CLI } from '../harness/skillyard.js';
+import { callerActivities } from './callers.js';
 import { Client } from './client.js';
+import { kindActivities, kindFiles } from './kinds.js';
 import { activities, startLoad } from './load.js';
-import { projectFiles, RETENTION } from './project.js';
-import { cpuSeconds, sample } from './sample.js';
+import { secretOf, startMock } from './mock.js';
+import { Family } from './processes.js';
+import { projectFiles } from './project.js';
+import { sample } from './sample.js';
 import { HEADER, judge, RULE, rowOf } from './verdict.js';
 
-const PROBE = fileURLToPath(new URL('heap-probe.cjs', import.meta.url));
+const PRELOADS = ['heap-probe.cjs', 'clock.cjs'].flatMap((name) => [
+  '--require',
+  fileURLToPath(new URL(name, import.meta.url)),
+]);
 const SAMPLE_MS = 5000;
-const ROWS = 10;
-/** Pruning runs once a minute, and each third must see it twice. */
-const LEAST_MINUTES = 6;
-const KEPT = ['new key', 'async', 'crash, side effect'];
+const ROWS = 12;
+const LEAST_MINUTES = 3;
+/** What passes on the server's clock in each third. The longest that it keeps anything, whatever the settings, is 90 days. */
+const DAYS_IN_THIRD = 120;
+/** Files and workspaces last this many leaps of the clock, so that none expires while its caller still needs it. */
+const LEAPS_KEPT = 4;
 
 const { values } = parseArgs({
-  options: { minutes: { type: 'string', default: '20' }, seed: { type: 'string', default: '1' } },
+  options: { minutes: { type: 'string', default: '12' }, seed: { type: 'string', default: '1' } },
 });
 if (!(Number(values.minutes) >= LEAST_MINUTES) || process.platform !== 'linux') {
   console.error(`Usage, on Linux: npm run soak -- [--minutes N] [--seed TEXT]. N is at least ${LEAST_MINUTES}.`);
@@ -43,46 +52,50 @@ try {
 }
 
 async function soak(minutes, seed) {
-  const dir = bench.project(projectFiles(await startMock()));
+  const count = Math.round((minutes * 60_000) / SAMPLE_MS);
+  const leapHours = Math.ceil((3 * DAYS_IN_THIRD * 24) / count);
+  const mock = await startMock(bench);
+  const options = { mockHost: mock.host, expireHours: LEAPS_KEPT * leapHours };
+  const [dir, temporaryDir] = [bench.project(projectFiles(options), kindFiles(options)), bench.project()];
   const token = randomBytes(24).toString('hex');
-  const server = bench.start(['--expose-gc', '--require', PROBE, CLI, 'serve', '--port', '0', '--dir', dir], {
+  const server = bench.start(['--expose-gc', ...PRELOADS, CLI, 'serve', '--port', '0', '--dir', dir], {
     SKILLYARD_ADMIN_TOKEN: token,
+    SOAK_LEAP_MS: String(leapHours * 3_600_000),
+    TMPDIR: temporaryDir,
   });
+  const { pid } = server.child;
   const client = new Client(await listeningUrl(server), token);
-  console.log(
-    `${minutes} minutes, seed ${seed}. Retention is shortened to ${JSON.stringify(RETENTION)}.\n${RULE}\n\n${HEADER}`,
-  );
+  await client.json('POST', '/v1/secrets/KEY', { value: secretOf('project'), skill: 'sealed', host: [mock.host] });
+  console.log(`${minutes} minutes, seed ${seed}. The server's clock leaps ${leapHours} hours at each sample.`);
+  console.log(`${RULE}\n\n${HEADER}`);
 
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
   bench.defer(() => stopping.abort());
-  const { tally, ended } = startLoad(activities(client, dir), { seed, signal: stopping.signal });
+  const all = { ...activities(client, dir), ...kindActivities(client, pid), ...callerActivities(client, mock) };
+  const { tally, ended } = startLoad(all, { seed, signal: stopping.signal });
   const died = server.ended.then((error) => Promise.reject(error));
-  const read = async () => ({
-    ...(await sample(server.child, join(dir, '.skillyard'))),
-    kept: KEPT.reduce((sum, name) => sum + tally[name].done, 0),
-  });
-  const samples = await Promise.race([watch(minutes, read, stopping.signal), died]);
+  const family = new Family(pid);
+  const read = () => sample(server.child, family, join(dir, '.skillyard'), temporaryDir);
+  const samples = await Promise.race([watch(count, read, stopping.signal), died]);
   stopping.abort();
   await ended;
 
   const { lines, growing } = judge(samples);
   const counts = Object.entries(tally);
   console.log(`\n${lines.join('\n')}\n\n${counts.map(([name, { done }]) => `${done} ${name}`).join('; ')}.`);
-  console.log(
-    `The server and its ended children used ${(cpuSeconds(server.child.pid) / minutes / 60).toFixed(2)} of a core.`,
-  );
+  console.log(`The server and its descendants used ${(treeCpuMs(pid) / minutes / 60_000).toFixed(2)} of a core.`);
   return [
-    ...growing.map((title) => `${title} still grows`),
+    ...growing.map((title) => `Still growing: ${title}`),
     ...counts.flatMap(([name, { done, wrong, firstError }]) => {
       if (wrong > 0) return [`${name}: ${wrong} wrong, the first: ${firstError}`];
       return done > 0 ? [] : [`${name} never ran`];
     }),
+    ...(await survivorsOf(server, family)).map(({ name, pid }) => `${name} (${pid}) outlived the server`),
   ];
 }
 
-async function watch(minutes, read, signal) {
-  const count = Math.round((minutes * 60_000) / SAMPLE_MS);
+async function watch(count, read, signal) {
   const began = Date.now();
   const samples = [];
   while (samples.length < count) {
@@ -94,10 +107,9 @@ async function watch(minutes, read, signal) {
   return samples;
 }
 
-/** Answers each request with its body. */
-async function startMock() {
-  const mock = createServer((request, response) => request.pipe(response)).listen(0, '127.0.0.1');
-  await once(mock, 'listening');
-  bench.defer(() => mock.close().closeAllConnections());
-  return `127.0.0.1:${mock.address().port}`;
+async function survivorsOf(server, family) {
+  family.members();
+  await server.stop();
+  await delay(SAMPLE_MS);
+  return family.members().filter(({ isZombie }) => !isZombie);
 }

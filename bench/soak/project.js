@@ -1,22 +1,50 @@
 import { stringify } from 'yaml';
 import { settings, skill } from '../harness/skills.js';
+import { AUDIENCE } from './mock.js';
 
-/** Far below the defaults, so that every store fills and is pruned within the first minutes. */
-export const RETENTION = {
-  call_log: { max_calls: 2000 },
-  files: { expire_hours: 0.02 },
-  limits: { processes: 16, idle_ms: 10_000, cache_bytes: 262_144 },
-};
+/** Far below the defaults, so that every store fills and is pruned within the first third. */
+function soakSettings({ mockHost, expireHours }) {
+  const folders = { folders: { code: 'server' } };
+  return {
+    call_log: { max_calls: 1000 },
+    audit: { retention_days: 30 },
+    files: { expire_hours: expireHours },
+    secrets: { session_ms: expireHours * 3_600_000, names: { KEY: { uses_per_hour: 100 } } },
+    telemetry: { metrics_skills: 50 },
+    limits: { processes: 20, idle_ms: 10_000, cache_bytes: 65_536 },
+    roles: { visitor: { allow: ['common', 'sealed', 'shell', 'server'] } },
+    access: {
+      oidc: {
+        issuer: `http://${mockHost}`,
+        jwks_url: `http://${mockHost}/keys`,
+        audience: AUDIENCE,
+        default_role: 'visitor',
+      },
+    },
+    skills: { server: folders, 'server-faulty': folders },
+  };
+}
 
 /** An open breaker would keep the faults from happening. */
-const FAULTY = { retry_policy: { max_attempts: 1 }, circuit_breaker: { min_calls: 10_000 } };
+export const FAULTY = { retry_policy: { max_attempts: 1 }, circuit_breaker: { min_calls: 10_000 } };
 
-export function projectFiles(mockHost) {
+export function projectFiles(options) {
+  const { mockHost } = options;
   const file = { type: 'object', properties: { file: { type: 'string', format: 'file' } } };
   return {
-    ...settings(RETENTION),
+    ...settings(soakSettings(options)),
     ...skill('echo'),
     ...skill('effect', { manifest: { side_effect: true } }),
+    ...skill('common', { manifest: { side_effect: true, isolation: 'shared' } }),
+    ...coded(
+      'sealed',
+      `const key = context.secrets.KEY;
+       const request = { method: 'POST', body: input.text, headers: { authorization: key } };
+       const reply = await fetch('http://${mockHost}' + input.path, request).catch(() => {});
+       if (!reply) return { failed: true };
+       return { backwards: [key, await reply.text()].map((text) => [...text].reverse().join('')) };`,
+      { required_secrets: ['KEY'], network_policy: { allowed_hosts: [mockHost] } },
+    ),
     ...coded('nested', `return context.invoke('echo', input);`, { dependencies: ['echo'] }),
     ...coded('cached', `await context.cache.set(input.text, 'x'.repeat(500), 3600); return input;`),
     ...coded(
@@ -54,7 +82,7 @@ export function editionOf(id, edition) {
   });
 }
 
-function coded(id, body, manifest = {}) {
+export function coded(id, body, manifest = {}) {
   return {
     [`skills/${id}/index.js`]: `module.exports = async (input, context) => { ${body} };\n`,
     [`skills/${id}/skill.yaml`]: stringify({ id, description: `The ${id} skill.`, side_effect: false, ...manifest }),

@@ -1,46 +1,74 @@
 import { once } from 'node:events';
-import { lstatSync, readdirSync, readFileSync } from 'node:fs';
+import { lstatSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { DatabaseSync } from '@photostructure/sqlite';
+import { read } from './processes.js';
 
 const MB = 2 ** 20;
 const DATABASE = 'skillyard.db';
-const TICKS_A_SECOND = 100;
+const FORK_SERVER = 'skillyard-fork';
 
-/** One reading of the server and its state folder. Linux only. */
-export async function sample(child, stateDir) {
-  const proc = `/proc/${child.pid}`;
+/** One reading of the server, its processes and its folders. Linux only. */
+export async function sample(child, family, stateDir, temporaryDir) {
   const printed = once(child.stdout, 'data');
   child.kill('SIGUSR2');
   const live = Number(/live (\d+)/.exec(await printed)[1]);
-  const database = lstatSync(join(stateDir, DATABASE)).size;
-  const { bytes, entries } = weigh(stateDir);
+  const members = family.members();
+  const forkServers = members.filter(({ name, parent }) => name === FORK_SERVER && parent === child.pid);
+  const files = [...filesIn(stateDir), ...filesIn(temporaryDir)].filter(({ name }) => !name.startsWith(DATABASE));
+  const inData = files.filter(({ folder }) => folder.startsWith(join(stateDir, 'data')));
   return {
     live: live / MB,
-    resident: /^VmRSS:\s+(\d+)/m.exec(readFileSync(`${proc}/status`, 'utf8'))[1] / 1024,
-    descriptors: readdirSync(`${proc}/fd`).length,
-    // Zombies count: a child that is never reaped is a leak too.
-    children: readFileSync(`${proc}/task/${child.pid}/children`, 'utf8').match(/\d+/g)?.length ?? 0,
-    database: database / MB,
-    disk: bytes / MB,
-    entries,
+    resident: residentMb(child),
+    descriptors: descriptorsOf(child),
+    threads: members.find(({ pid }) => pid === child.pid).threads,
+    processes: members.length - 1,
+    allThreads: sum(members, ({ threads }) => threads),
+    zombies: members.filter(({ isZombie }) => isZombie).length,
+    forkResident: sum(forkServers, residentMb),
+    forkDescriptors: sum(forkServers, descriptorsOf),
+    workspaces: inData.filter(({ name }) => name === 'lock').length,
+    owners: inData.filter(({ name }) => name === 'owner.json').length,
+    entries: files.length,
+    disk: sum(files, ({ size }) => size) / MB,
+    ...readDatabase(join(stateDir, DATABASE)),
   };
 }
 
-/** Of the server and the children that it has reaped. */
-export function cpuSeconds(pid) {
-  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ');
-  return fields.slice(11, 15).reduce((sum, ticks) => sum + ticks / TICKS_A_SECOND, 0);
+/** Its size, that of its write-ahead log, and as `rows NAME` the rows of each table. */
+function readDatabase(file) {
+  const db = new DatabaseSync(file, { readOnly: true, timeout: 5000 });
+  try {
+    const tables = db.prepare("SELECT name FROM sqlite_schema WHERE type = 'table'").all();
+    const rowsOf = (name) => db.prepare(`SELECT count(*) AS count FROM "${name}"`).get().count;
+    return {
+      database: lstatSync(file).size / MB,
+      log: lstatSync(`${file}-wal`).size / MB,
+      ...Object.fromEntries(tables.map(({ name }) => [`rows ${name}`, rowsOf(name)])),
+    };
+  } finally {
+    db.close();
+  }
 }
 
-function weigh(folder, total = { bytes: 0, entries: 0 }) {
+function sum(items, figure) {
+  return items.reduce((total, item) => total + figure(item), 0);
+}
+
+function residentMb({ pid }) {
+  return (/^VmRSS:\s+(\d+)/m.exec(read(pid, 'status'))?.[1] ?? 0) / 1024;
+}
+
+function descriptorsOf({ pid }) {
+  return namesIn(`/proc/${pid}/fd`).length;
+}
+
+function* filesIn(folder) {
   for (const name of namesIn(folder)) {
-    const stats = name === DATABASE ? undefined : lstatSync(join(folder, name), { throwIfNoEntry: false });
-    if (!stats) continue;
-    total.entries++;
-    total.bytes += stats.size;
-    if (stats.isDirectory()) weigh(join(folder, name), total);
+    const stats = lstatSync(join(folder, name), { throwIfNoEntry: false });
+    if (stats) yield { folder, name, size: stats.size };
+    if (stats?.isDirectory()) yield* filesIn(join(folder, name));
   }
-  return total;
 }
 
 function namesIn(folder) {

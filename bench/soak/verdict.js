@@ -1,46 +1,56 @@
-/** A key, an async result and an unknown outcome stay for days, whatever the settings say. Each may take this much. */
-const KEPT_CALL_MB = 1 / 1024;
-
-const GAUGES = [
-  { key: 'live', title: 'live MB', slack: 1.5, digits: 1 },
-  { key: 'resident', title: 'resident MB', slack: 16, digits: 0 },
-  { key: 'descriptors', title: 'descriptors', slack: 12, digits: 0 },
-  { key: 'children', title: 'children', slack: 2, digits: 0 },
-  { key: 'database', title: 'database MB', slack: 0.5, digits: 2, forKept: KEPT_CALL_MB },
-  { key: 'disk', title: 'other disk MB', slack: 1, digits: 2 },
-  { key: 'entries', title: 'disk entries', slack: 50, digits: 0 },
-];
+/** A figure may grow by `slack`, and by `share` of itself. What leaks from the start grows by about four fifths. */
+const GAUGES = {
+  live: { title: 'live data, MB', slack: 1, digits: 1 },
+  resident: { title: 'resident memory, MB', slack: 16 },
+  descriptors: { title: 'descriptors', slack: 20 },
+  threads: { title: 'threads', slack: 1 },
+  processes: { title: 'descendants', slack: 5 },
+  allThreads: { title: 'threads, with descendants', slack: 40 },
+  zombies: { title: 'zombies', slack: 0 },
+  forkResident: { title: "fork server's memory, MB", slack: 4 },
+  forkDescriptors: { title: "fork server's descriptors", slack: 4 },
+  workspaces: { title: 'workspaces', slack: 4 },
+  owners: { title: "callers' data folders", slack: 4 },
+  entries: { title: 'files and folders', slack: 20, share: 0.1 },
+  disk: { title: 'their size, MB', slack: 0.2, share: 0.1, digits: 2 },
+  database: { title: 'database, MB', slack: 0.05, share: 0.1, digits: 2 },
+  log: { title: 'write-ahead log, MB', slack: 1, digits: 2 },
+};
+const TABLE = { slack: 6, share: 0.25 };
+const IN_PROGRESS = ['live', 'resident', 'descriptors', 'processes', 'entries', 'database'];
 
 export const RULE = `The first third warms up. A figure has levelled off if its lower quartile over the last third is no more than the allowed
-growth above its lower quartile over the middle third. Live memory is data, not compiled code, after a collection. The database is also
-allowed 1 KiB for each new key, async call and unknown outcome, since those are kept for days under any settings.`;
+growth above its lower quartile over the middle third. Live data is the server's, without compiled code, after a collection.`;
 
-export const HEADER = line('minute', ({ title }) => title);
+export const HEADER = ['minute', ...IN_PROGRESS.map((key) => GAUGES[key].title)].join('  ');
 
-export function rowOf(label, figures) {
-  return line(label, ({ key, digits }) => figures[key].toFixed(digits));
+export function rowOf(minute, figures) {
+  const cell = (key) => figures[key].toFixed(GAUGES[key].digits).padStart(GAUGES[key].title.length);
+  return [minute.padEnd(6), ...IN_PROGRESS.map(cell)].join('  ');
 }
 
-/** Gives the closing lines of the table, and the figures that still grow. */
+/** Gives the closing table, and the figures that still grow. Tables that stayed empty are left out. */
 export function judge(samples) {
   const third = Math.floor(samples.length / 3);
-  const middle = quartiles(samples.slice(-2 * third, -third));
-  const last = quartiles(samples.slice(-third));
-  const byGauge = (figure) => Object.fromEntries(GAUGES.map((gauge) => [gauge.key, figure(gauge)]));
-  const growth = byGauge(({ key }) => last[key] - middle[key]);
-  const allowed = byGauge(({ slack, forKept = 0 }) => slack + forKept * (last.kept - middle.kept));
+  const figures = Object.keys(samples.at(-1))
+    .filter((key) => key in GAUGES || samples.some((each) => each[key] > 0))
+    .map((key) => {
+      const { title = key, slack, share = 0, digits } = GAUGES[key] ?? TABLE;
+      const [middle, last] = [samples.slice(-2 * third, -third), samples.slice(-third)].map((part) =>
+        floorOf(part, key),
+      );
+      const allowed = slack + share * middle;
+      const cells = [middle, last, last - middle, allowed].map((value) => value.toFixed(digits));
+      return { title, cells, grows: !(last - middle <= allowed) };
+    });
+  const line = ({ title, cells }) => title.padEnd(28) + cells.map((cell) => cell.padStart(9)).join('');
   return {
-    lines: [rowOf('middle', middle), rowOf('last', last), rowOf('growth', growth), rowOf('allowed', allowed)],
-    growing: GAUGES.filter(({ key }) => !(growth[key] <= allowed[key])).map(({ title }) => title),
+    lines: [{ title: '', cells: ['middle', 'last', 'growth', 'allowed'] }, ...figures].map(line),
+    growing: figures.filter(({ grows }) => grows).map(({ title }) => title),
   };
 }
 
-/** A leak raises the floor, while passing work only raises the peaks. */
-function quartiles(samples) {
-  const quartile = (key) => samples.map((each) => each[key]).sort((a, b) => a - b)[samples.length >> 2];
-  return Object.fromEntries(Object.keys(samples[0]).map((key) => [key, quartile(key)]));
-}
-
-function line(label, cell) {
-  return [label.padEnd(7), ...GAUGES.map((gauge) => cell(gauge).padStart(gauge.title.length))].join('  ');
+/** The lower quartile. A leak raises the floor, while passing work only raises the peaks. */
+function floorOf(samples, key) {
+  return samples.map((each) => each[key]).sort((a, b) => a - b)[samples.length >> 2];
 }
