@@ -30,6 +30,7 @@ import { comparisons } from './migrations/023-comparisons.js';
 import { callFacts } from './migrations/024-call-facts.js';
 import { lastSeen } from './migrations/025-last-seen.js';
 import { errorReasons } from './migrations/026-error-reasons.js';
+import { removedSkills } from './migrations/027-removed-skills.js';
 
 /** A migration's place in this list is its number. A released one never changes. */
 export const migrationsFor = (settings: UpgradeSettings): string[][] => [
@@ -62,6 +63,7 @@ export const migrationsFor = (settings: UpgradeSettings): string[][] => [
   callFacts,
   lastSeen,
   errorReasons,
+  removedSkills,
 ];
 
 export const MIGRATIONS = migrationsFor(undefined);

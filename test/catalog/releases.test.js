@@ -1,7 +1,8 @@
 import { renameSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { judgeCanary } from '../../src/catalog/releases/canary-verdict.js';
+import { DAY_MS } from '../../src/core/durations.js';
 import { runCli } from '../support/cli.js';
 import { makeProject, skill, writeFiles } from '../support/project.js';
 import { seededRandom } from '../support/random.js';
@@ -39,6 +40,25 @@ test('a version added beside the current one waits for promote, across restarts'
   expect(await served(second.call)).toBe('1.0.0');
   expect((await runCli(first.dir, ['promote', 'tool@1.1.0'])).status).toBe(0);
   await until(async () => (await served(second.call)) === '1.1.0');
+});
+
+test('the current version of a removed skill is remembered for 30 days from its last removal', async () => {
+  const { dir, runtime } = await startProject(version('1.0.0'));
+  await runtime.close();
+  writeFiles(dir, version('1.1.0'));
+  onTestFinished(() => vi.useRealTimers());
+  const servedAfter = async (days) => {
+    vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + days * DAY_MS, shouldAdvanceTime: true });
+    const project = await openProject(dir);
+    return served(project.call).finally(() => project.runtime.close());
+  };
+  const awayFor = async (days) => {
+    renameSync(join(dir, 'skills'), join(dir, 'away'));
+    for (const wait of [0, days]) expect(await servedAfter(wait)).toBe('SKILL_NOT_FOUND');
+    renameSync(join(dir, 'away'), join(dir, 'skills'));
+    return servedAfter(0);
+  };
+  expect([await awayFor(29), await awayFor(29), await awayFor(31)]).toEqual(['1.0.0', '1.0.0', '1.1.0']);
 });
 
 test('an edit in place serves at once, and a broken one sends no traffic elsewhere', async () => {

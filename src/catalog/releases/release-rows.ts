@@ -12,6 +12,8 @@ export interface ReleaseRow {
   rollout_since: number | null;
   /** Why the last rollout was rolled back. */
   note: string | null;
+  /** Since when no folder has held any version. */
+  missing_since: number | null;
 }
 
 export interface SwitchRow {
@@ -23,7 +25,16 @@ export interface SwitchRow {
 }
 
 export function firstRelease(skill: string, version: string, folder: string): ReleaseRow {
-  return { skill, version, folder, candidate: null, percent: null, rollout_since: null, note: null };
+  return {
+    skill,
+    version,
+    folder,
+    candidate: null,
+    percent: null,
+    rollout_since: null,
+    note: null,
+    missing_since: null,
+  };
 }
 
 export function setRelease(row: ReleaseRow): Statement {

@@ -6,6 +6,7 @@ import type { Database } from '../../store/database.js';
 import type { Revisions } from '../../store/revisions.js';
 import type { Catalog, CatalogEntry } from '../catalog.js';
 import { firstRelease, followFolders, RELEASES_TOPIC, type ReleaseRow, type SwitchRow } from './release-rows.js';
+import { followRemovals } from './removed-skills.js';
 
 export interface Release {
   current: CatalogEntry;
@@ -101,8 +102,10 @@ export class Releases {
           : undefined;
       this.#byId.set(id, { current, rollout, note: row?.note ?? undefined });
     }
-    if (moved.length > 0) {
-      this.#db.write([followFolders(moved)]).catch((error: unknown) => {
+    const statements = followRemovals(this.#rows, this.#byId);
+    if (moved.length > 0) statements.push(followFolders(moved));
+    if (statements.length > 0) {
+      this.#db.write(statements).catch((error: unknown) => {
         this.#log({ level: 'warn', message: `Cannot record which versions are current: ${messageOf(error)}` });
       });
     }
