@@ -21,7 +21,7 @@ export function callerActivities(client, mock) {
         const ask = (path) => own.output('sealed', { text: user, path }, { body: session });
         assert.deepEqual(await ask('/reset'), { failed: true });
         // Backwards, so that the masking of outputs cannot hide a value that reached the code.
-        const [key, reply] = (await ask('/private')).backwards.map((text) => [...text].reverse().join(''));
+        const [key, reply] = (await ask('/private')).backwards.map((text) => text.split('').reverse().join(''));
         assert.equal(reply, `accepted ${key}`);
         assert.notEqual(key, secretOf(user));
       }),

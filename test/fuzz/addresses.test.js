@@ -10,7 +10,7 @@ import { formatTest } from '../../src/schema/formats.js';
 import { runs } from '../properties/runs.js';
 import { joined, latin1, sometimesMutated } from './inputs.js';
 
-const TOKENS = [...'.:[]@/\\#?%*- \t\n。．：ß①\u00ad\u200d', '::', '..', '0x', 'xn--', '%2e', '::ffff:'];
+const TOKENS = [...Array.from('.:[]@/\\#?%*- \t\n。．：ß①\u00ad\u200d'), '::', '..', '0x', 'xn--', '%2e', '::ffff:'];
 const MAPPED = '00000000000000000000ffff';
 
 /** Hex digits that start as one of `starts` does, and are often zero or all ones after it, where ranges end. */
@@ -49,7 +49,7 @@ test('a sockaddr is read as the kernel would read it, or not at all', () => {
     fc.property(sockaddr, (bytes) => {
       const [hex, endpoint] = [bytes.toString('hex'), decodeEndpoint(bytes)];
       const isV4 = hex.startsWith('0200') && bytes.length >= 16;
-      if (!isV4 && !(hex.startsWith('0a00') && bytes.length >= 24)) return void expect(endpoint).toBeUndefined();
+      if (!isV4 && !(hex.startsWith('0a00') && bytes.length >= 24)) return expect(endpoint).toBeUndefined();
       const raw = isV4 ? hex.slice(8, 16) : hex.slice(16, 48).replace(new RegExp(`^${MAPPED}`), '');
       expect(systemForm(endpoint.address)).toBe(systemForm(raw.length === 8 ? dotted(raw) : grouped(raw)));
       expect(endpoint.port).toBe(Number.parseInt(hex.slice(4, 8), 16));
@@ -139,8 +139,7 @@ test('an allowed host is refused with a fix, or allows what it names and no look
   fc.assert(
     fc.property(sometimesMutated(pattern, TOKENS), (text) => {
       const checked = checkHostPattern(text);
-      if (!checked.pattern)
-        return void expect(checked).toEqual({ message: expect.any(String), fix: expect.any(String) });
+      if (!checked.pattern) return expect(checked).toEqual({ message: expect.any(String), fix: expect.any(String) });
       expect(checkHostPattern(checked.pattern)).toEqual(checked);
       const allowlist = new Allowlist([text]);
       const parts = splitPort(checked.pattern.replace('*', 'sub'));

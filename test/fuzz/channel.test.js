@@ -75,7 +75,8 @@ function eventOf(text) {
 
 /** With `abrupt`, the chunks come although the channel has paused, and the guest ends straight after them. */
 async function hear(chunks, abrupt) {
-  const [heard, parsing] = [[], []];
+  const heard = [];
+  const parsing = [];
   const stream = new PassThrough();
   const channel = new Channel(stream, {
     onNotification: (method, params) => heard.push(['notification', method, params]),
@@ -87,11 +88,11 @@ async function hear(chunks, abrupt) {
   });
   for (const chunk of chunks) {
     stream.emit('data', chunk);
-    parsing.push(channel.resumed);
+    if (channel.resumed) parsing.push(channel.resumed);
     if (!abrupt) await channel.resumed;
   }
   stream.emit('end');
-  await Promise.all(parsing);
+  for (const done of parsing) await done;
   await turns();
   expect(stream.isPaused()).toBe(false);
   return heard;
@@ -120,7 +121,9 @@ test('large frames, which are parsed in steps, give what small ones would and ke
   const lines = fc.tuple(message, largeLine, line, fc.oneof(line, largeLine));
   const sizes = fc.array(fc.integer({ min: 1000, max: FREE_BYTES }), { minLength: 1 });
   await fc.assert(
-    fc.asyncProperty(lines, sizes, fc.boolean(), async (...given) => void (await check(...given))),
+    fc.asyncProperty(lines, sizes, fc.boolean(), async (...given) => {
+      await check(...given);
+    }),
     runs(15),
   );
 });

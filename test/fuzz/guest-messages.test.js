@@ -25,13 +25,29 @@ test('whatever a guest says, its call ends with an answer or a plain failure, an
   const [own, text] = [oneOf('THIS_CALL'), usually(fc.string())];
   const thrown = fc.record({
     kind: oneOf('error', 'invalid-input', 'network-denied', 'too-large', 'dependency', 'out-of-memory'),
-    ...{ message: text, stack: text, dependency: text, retryable: junk },
+    message: text,
+    stack: text,
+    dependency: text,
+    retryable: junk,
     issues: usually(fc.array(usually(fc.record({ path: usually(fc.array(junk)), message: text })), { maxLength: 2 })),
   });
   const params = fc.record({
-    ...{ call: own, level: oneOf('info'), done: oneOf(1), share: oneOf(0.1), stream: oneOf(1), ttlSeconds: oneOf(1) },
-    ...{ message: text, key: text, value: text, ref: text, data: text, event: text, audience: text },
-    ...{ skill: oneOf('other'), input: junk, thrown: usually(thrown) },
+    call: own,
+    level: oneOf('info'),
+    done: oneOf(1),
+    share: oneOf(0.1),
+    stream: oneOf(1),
+    ttlSeconds: oneOf(1),
+    message: text,
+    key: text,
+    value: text,
+    ref: text,
+    data: text,
+    event: text,
+    audience: text,
+    skill: oneOf('other'),
+    input: junk,
+    thrown: usually(thrown),
   });
   const files = ['describe', 'open', 'read', 'create', 'write', 'finish', 'close'].map((name) => `file.${name}`);
   const requests = ['cache.get', 'cache.set', 'cache.delete', 'invoke', 'emit', 'token', 'constructor', ...files];
@@ -59,13 +75,22 @@ test('whatever a guest says, its call ends with an answer or a plain failure, an
 
 test('the tunnel connects only to an allowed host, refuses bad messages by name, and leaves nothing open', async () => {
   const rarely = (arbitrary) => usually(arbitrary, 60);
-  const host = fc.oneof(fc.constant('allowed.test'), sometimesMutated(fc.constant('allowed.test'), [...'.@:/[%*\0']));
+  const host = fc.oneof(
+    fc.constant('allowed.test'),
+    sometimesMutated(fc.constant('allowed.test'), Array.from('.@:/[%*\0')),
+  );
   const message = fc.record({
-    method: fc.constantFrom(...'connect connect data data end close ack sent heard ended lookup pong'.split(' ')),
+    method: fc.constantFrom(
+      ...Array.from('connect connect data data end close ack sent heard ended lookup pong').split(' '),
+    ),
     back: fc.nat(1),
     params: fc.record({
-      ...{ host: rarely(host), port: rarely(fc.constantFrom(443, 443, 80)), call: rarely(fc.nat(2)), token: junk },
-      ...{ data: rarely(fc.base64String()), code: rarely(fc.constant('EPIPE')) },
+      host: rarely(host),
+      port: rarely(fc.constantFrom(443, 443, 80)),
+      call: rarely(fc.nat(2)),
+      token: junk,
+      data: rarely(fc.base64String()),
+      code: rarely(fc.constant('EPIPE')),
     }),
     pause: fc.nat(2),
   });

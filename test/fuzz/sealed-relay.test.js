@@ -12,20 +12,19 @@ import { noise, pair, reveals, spell, spelling } from './sealed-values.js';
 
 const TARGET = { host: 'api.example.com', port: 8080 };
 const AUTHORITY = 'api.example.com:8080';
-const TOKENS = [
-  ...['\r\n', '\n', '\r', ' ', '\t', ':', '\0', '\x7f', '\xff', '0', '-1', 'f'.repeat(17), '\r\n\r\n'],
-  ...[
-    'Host: other.example',
-    'Content-Length: 3',
-    'Transfer-Encoding: chunked',
-    'Content-Encoding: gzip',
-    'Content-Range: bytes 0-9/10',
-    'Range: bytes=1-2',
-    'Expect: 100-continue',
-    'Connection: upgrade\r\nUpgrade: h2c',
-    'Trailer: X-Key',
-  ].map((header) => `\r\n${header}\r\n`),
+const BREAKS = ['\r\n', '\n', '\r', ' ', '\t', ':', '\0', '\x7f', '\xff', '0', '-1', 'f'.repeat(17), '\r\n\r\n'];
+const HEADERS = [
+  'Host: other.example',
+  'Content-Length: 3',
+  'Transfer-Encoding: chunked',
+  'Content-Encoding: gzip',
+  'Content-Range: bytes 0-9/10',
+  'Range: bytes=1-2',
+  'Expect: 100-continue',
+  'Connection: upgrade\r\nUpgrade: h2c',
+  'Trailer: X-Key',
 ];
+const TOKENS = [...BREAKS, ...HEADERS.map((header) => `\r\n${header}\r\n`)];
 const CODINGS = { identity: (bytes) => bytes, gzip: gzipSync, deflate: deflateSync, br: brotliCompressSync };
 const GET = `GET / HTTP/1.1\r\nHost: ${AUTHORITY}\r\nConnection: close\r\n\r\n`;
 const sealed = pair.map(({ value }) => new SealedSecret(Buffer.alloc(32), 'KEY', value, [AUTHORITY]));

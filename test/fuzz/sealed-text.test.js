@@ -96,7 +96,7 @@ test('a range gives bytes that were asked for, and only those that have their ma
   const file = Buffer.from(Array.from({ length: 100 }, (_, at) => at));
   const edge = fc.oneof(fc.nat(120), fc.constant(''));
   const header = sometimesMutated(joined(fc.constant('bytes='), edge, fc.constant('-'), edge), [
-    ...',- 0',
+    ...Array.from(',- 0'),
     '9'.repeat(16),
   ]);
   const served = fc.tuple(fc.oneof(fc.constant(0), fc.nat(99)), fc.oneof(fc.constant(99), fc.nat(99)));

@@ -12,7 +12,7 @@ export const pair = fc
 
 /** Text that looks like the start of an escape, a line break or a value. */
 export const noise = from(
-  [...'%\\&#;=+/ \n\r"aZ09', '%2', '%25', '\\u00', '\\n', '&#', '&amp;', '\r\n', 'K7', 'é'],
+  [...Array.from('%\\&#;=+/ \n\r"aZ09'), '%2', '%25', '\\u00', '\\n', '&#', '&amp;', '\r\n', 'K7', 'é'],
   {},
 );
 

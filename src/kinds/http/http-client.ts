@@ -173,7 +173,7 @@ function clientOf(template: Template, scope: Scope, { attempt }: Call): Client {
   };
   const client = fill(scope.secrets);
   const seal = attempt.secrets?.seal;
-  if (!seal || !URL.canParse(client.token_url)) return client;
+  if (!seal || !URL.parse(client.token_url)) return client;
   return { ...fill({ ...scope.secrets, ...seal.valuesFor(new URL(client.token_url)) }), token_url: client.token_url };
 }
 

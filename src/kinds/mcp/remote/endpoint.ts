@@ -49,7 +49,7 @@ export class Endpoint {
 
   /** An address that the server gives. Another origin would get the credentials. */
   resolve(reference: string, base: URL = this.url): URL {
-    const url = URL.canParse(reference, base.href) ? new URL(reference, base) : undefined;
+    const url = URL.parse(reference, base.href);
     if (url?.origin === this.url.origin) return url;
     const message = `${this.url.host} points to another origin, ${url?.origin}. If you trust that, import it instead.`;
     throw new SkillError('SKILL_UNAVAILABLE', message, { noEffect: true });
