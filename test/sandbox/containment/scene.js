@@ -12,7 +12,7 @@ import { pythonSkill } from '../../support/python.js';
 
 /** No spare has this size, so the process starts when it is called. */
 export const NO_SPARE = { limits: { memory_mb: 96 } };
-export const EXIT = skill('exit', 'module.exports = () => process.exit();', NO_SPARE);
+export const EXIT = skill('exit', 'module.exports = () => setTimeout(process.exit) && process.pid;', NO_SPARE);
 
 /** A project, and things around it for a skill to try: files, listeners and a process, all within `user`'s reach. `code` is JavaScript, or `{ python }`. */
 export async function makeScene(user, code, files = {}, manifest = {}) {
