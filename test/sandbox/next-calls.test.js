@@ -10,7 +10,7 @@ module.exports = async ({ n, code }, context) => {
   if (n !== undefined) console.log('effect', n, context.callId);
   if (running++ > 0) throw new Error('calls overlap');
   try {
-    await (code && new AsyncFunction('block', code)(block));
+    await (code && new AsyncFunction('block', 'require', code)(block, require));
   } finally {
     running--;
   }
@@ -100,6 +100,18 @@ test.each([
   const calls = await line([{ n: 0 }, { n: 1, code }, { n: 2 }, { n: 3 }]);
   expect(await resultsOf(calls)).toMatchObject([OK, { code: failure }, OK, OK]);
   expect(effects()).toEqual([0, 1, 2, 3]);
+});
+
+test('what goes straight to a descriptor is never logged for the wrong call, and ends the handing ahead', async () => {
+  const { line, begin, printed } = start();
+  const calls = await line([0, 1, 2, 3].map((n) => ({ code: `require('fs').writeSync(1, 'raw ${n}\\n')` })));
+  await resultsOf(calls);
+  await vi.waitUntil(() => printed('raw').length === 4, WAIT);
+  for (const [n, { call }] of calls.entries()) expect([call.id, undefined]).toContain(printed(`raw ${n}`)[0].call_id);
+  for (let call = 0; call < 60; call++) await begin({}).result;
+  const later = [begin({}), begin({})];
+  expect(later.map(({ call }) => call.attempt.began)).toEqual([true, false]);
+  expect(await resultsOf(later)).toEqual([OK, OK]);
 });
 
 test('a call that was handed ahead has its whole timeout', async () => {

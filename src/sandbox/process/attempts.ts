@@ -1,12 +1,11 @@
 import type { Call } from '../../core/call.js';
-import { type Owner, ownerOf } from '../../core/caller.js';
 import type { SkillError } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
-import type { RequestEvent } from '../../egress/connection.js';
 import type { Fields } from '../channel/channel.js';
 import { ChannelViolation } from '../channel/frame-decoder.js';
 import { answer, fail } from './answer.js';
 import type { AttemptServices } from './attempt.js';
+import { Attribution } from './attribution.js';
 import { BlockWatch, beginByOf, noteMove } from './block-watch.js';
 import { crashed, type Death, OUT_OF_MEMORY, readThrown, withoutWords } from './death.js';
 import { deathFailure } from './failures.js';
@@ -39,8 +38,10 @@ export interface AttemptsOptions extends StopperOptions {
 /** The calls that one process holds: sends them, and answers each exactly once. */
 export class Attempts {
   idleSince = performance.now();
-  /** The last host refused to this process, for when the call that asked is not known. */
-  refusedHost: string | undefined;
+  readonly attribution: Attribution = new Attribution(
+    () => this.#held,
+    () => this.next.size > 0,
+  );
   /** For a process that may start programs, which holds one call at a time. */
   readonly traffic: TreeTraffic | undefined;
   /** Those that wait in the process for their turn. They count as held only once it has come. */
@@ -49,9 +50,6 @@ export class Attempts {
   #held = new Map<number, HeldCall>();
   /** The last call overlapped with another, so the next probably will too, and their writes can be batched. */
   #overlapped = false;
-  #firstOwner: Owner | undefined;
-  /** The process has served several callers, so output that names no call may belong to any of them. */
-  #mixed = false;
   readonly #spinWait = new SpinWait();
   readonly #watch = new BlockWatch({
     attempts: () => [...this.#held.values()],
@@ -101,16 +99,6 @@ export class Attempts {
     return this.#watch.blocked;
   }
 
-  /** The only call, if there is just one and no other caller's work can be left in the process. */
-  get lone(): Call | undefined {
-    return this.#held.size === 1 && !this.#mixed ? this.#held.values().next().value?.call : undefined;
-  }
-
-  /** The call that wrote what comes on descriptor 1 or 2 now. Those are read in no order with the answers. */
-  get writer(): Call | undefined {
-    return this.#held.values().next().value?.queued ? undefined : this.lone;
-  }
-
   get waitsOnNested(): boolean {
     for (const { services } of this.#held.values()) if (services?.waiting) return true;
     return false;
@@ -128,23 +116,13 @@ export class Attempts {
     return held?.stop?.abandoned ? undefined : held?.call;
   }
 
-  /** The caller of the call with this id, or else of the oldest. */
-  ownerOf(id: number | undefined): Owner | undefined {
-    const held = this.#held.get(id as number) ?? this.#held.values().next().value;
-    return held && ownerOf(held.call.caller);
-  }
-
   extendDeadlines(ms: number): void {
     for (const held of this.#held.values()) held.deadline += ms;
   }
 
   start(call: Call, now: number): Promise<Json> {
     const { skill, guest } = this.#options;
-    if (skill.manifest.isolation === 'shared' && !this.#mixed) {
-      const owner = ownerOf(call.caller);
-      this.#mixed = owner !== (this.#firstOwner ??= owner);
-      if (this.#mixed) this.refusedHost = undefined;
-    }
+    if (skill.manifest.isolation === 'shared') this.attribution.onSharedCall(call);
     return new Promise((resolve, reject) => {
       const first = this.#held.size === 0;
       const queued = !first && skill.manifest.limits.calls_per_process === 1;
@@ -174,7 +152,7 @@ export class Attempts {
       this.#held.set(held.id, held);
       if (confirm || !first) this.#watch.start();
       if (first) {
-        this.refusedHost = undefined;
+        this.attribution.refusedHost = undefined;
         this.traffic?.reset();
         this.#spinWait.begin(now);
       }
@@ -186,18 +164,6 @@ export class Attempts {
     this.#closing = true;
     this.next.withdrawAll();
     for (const held of this.#held.values()) this.#stopper.stop(held, false);
-  }
-
-  onRefused(host: string, id: number | undefined): void {
-    const held = id === undefined ? undefined : this.#held.get(id);
-    if (held) held.refusedHost = host;
-    else if (!this.#mixed) this.refusedHost = host;
-  }
-
-  /** A pooled connection may name no call, and any that is held may then be its user. */
-  onRequest(event: RequestEvent, id: number | undefined): void {
-    for (const held of id === undefined ? this.#held.values() : [this.#held.get(id)])
-      if (held && held.request !== 'cut') held.request = event;
   }
 
   onBegan(id: unknown): void {
@@ -236,7 +202,7 @@ export class Attempts {
     }
     // Only a call that the pipeline still runs will give its room back.
     if (!thrown && held.call.place !== -1) held.call.attempt.outputRoom = guest.channel.keepRoom();
-    const reply = { result, thrown, bytes, refusedHost: this.refusedHost, traffic: this.traffic };
+    const reply = { result, thrown, bytes, refusedHost: this.attribution.refusedHost, traffic: this.traffic };
     this.#release(held, answer(held, skill, reply, this.#options));
   }
 
@@ -250,14 +216,14 @@ export class Attempts {
     this.#stopper.close();
     const neverBegan = ({ id, unconfirmed, services }: HeldCall): boolean =>
       !guest.garbled && !services && (unconfirmed || id > guest.lastCall || id === guest.channel.unreadRequest);
-    const told = this.#mixed ? withoutWords(death) : death;
+    const told = this.attribution.mixed ? withoutWords(death) : death;
     const shared = attempts.filter((held) => !neverBegan(held)).length > 1;
     for (const held of attempts) {
       const { call, stop } = held;
       call.cancellation.off(held.onCancel);
       clearTimeout(stop?.grace);
       if (stop?.answered) continue;
-      const failure = deathFailure(this.#options.skill, told, held.refusedHost ?? this.refusedHost, shared);
+      const failure = deathFailure(this.#options.skill, told, held.refusedHost ?? this.attribution.refusedHost, shared);
       if (neverBegan(held)) this.#rerun(held, failure);
       else if (stop) this.#stopper.answer(held, stop, shared && !stop.heard);
       else fail(held, failure);
@@ -271,7 +237,7 @@ export class Attempts {
     if (!held) return;
     held.deadline = performance.now() + this.#options.skill.manifest.timeout_ms;
     this.#held.set(held.id, held);
-    this.refusedHost = undefined;
+    this.attribution.refusedHost = undefined;
     this.#stopper.watchDeadlines();
     if (held.call.cancellation.reason || this.#closing) this.#stopper.stop(held, false);
   }

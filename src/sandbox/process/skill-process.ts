@@ -94,7 +94,7 @@ export class SkillProcess implements Tenant {
     if (tree) {
       guest.confined.listener = {
         isLive: () => this.#isLive(undefined),
-        onRefused: (target) => this.attempts.onRefused(guest.redactor.mask(target), undefined),
+        onRefused: (target) => this.attempts.attribution.onRefused(guest.redactor.mask(target), undefined),
         onConnect: (byGuest) => this.attempts.traffic?.onConnect(byGuest),
       };
     }
@@ -121,7 +121,7 @@ export class SkillProcess implements Tenant {
       const thrown = await this.#runHook('load', params, timeoutMs, `its imports${schemasOnly ? '' : ' and onInit'}`);
       if (thrown) {
         if (thrown.stack) this.#output.write('error', thrown.stack);
-        const message = thrown.message + refusalNote(skill, this.attempts.refusedHost);
+        const message = thrown.message + refusalNote(skill, this.attempts.attribution.refusedHost);
         throw new LoadFailure(skill, snapshot, { ...thrown, message });
       }
       if (schemasOnly) return;
@@ -184,7 +184,7 @@ export class SkillProcess implements Tenant {
   }
 
   ownerOf(replyId: number | undefined): Owner {
-    return this.attempts.ownerOf(replyId) ?? NO_CALLER;
+    return this.attempts.attribution.ownerOf(replyId) ?? NO_CALLER;
   }
 
   onWaited(ms: number): void {
@@ -192,7 +192,7 @@ export class SkillProcess implements Tenant {
   }
 
   onOutput(level: LogLevel, text: string): void {
-    this.#output.onText(level, text, this.attempts.writer);
+    this.#output.onText(level, text, this.attempts.attribution.writer);
     this.attempts.next.forbid();
   }
 
@@ -270,8 +270,8 @@ export class SkillProcess implements Tenant {
       openHandover: this.guest.confined.openHandover,
       notify: (method, params) => this.guest.channel.notify(method, params),
       isLive: (call) => this.#isLive(call),
-      onRequest: (event, call) => this.attempts.onRequest(event, call),
-      onRefused: (host, call) => this.attempts.onRefused(this.guest.redactor.mask(host), call),
+      onRequest: (event, call) => this.attempts.attribution.onRequest(event, call),
+      onRefused: (host, call) => this.attempts.attribution.onRefused(this.guest.redactor.mask(host), call),
     });
   }
 
@@ -280,7 +280,7 @@ export class SkillProcess implements Tenant {
     this.#output.flush();
     if (this.phase === 'serving' && death !== ENDED_BY_HOST) {
       const words = `The process ${describeDeath(this.#assignment.skill, death)}`;
-      this.#output.write('error', death.stack ? `${words}\n${death.stack}` : words, this.attempts.lone);
+      this.#output.write('error', death.stack ? `${words}\n${death.stack}` : words, this.attempts.attribution.lone);
     }
     this.attempts.onDeath(death);
   }
