@@ -81,7 +81,7 @@ describe('names the line, the cause and the fix', () => {
     [`${HEAD}limits:\n  memory: 5`, 4, /"limits.memory".*"memory_mb"/],
     [`${HEAD}allowed_hosts: [a.example]`, 3, /Indent it under "network_policy"/],
     [`${HEAD}pool: big GPU`, 3, /"pool".*lowercase letters/],
-    [`${HEAD}requires_streaming: true`, 3, /format: file.*docs\/files.md/],
+    [`${HEAD}requires_streaming: true`, 3, /format: file.*docs\/topics\/files-and-folders.md/],
     [`${HEAD}dependencies:\n  - b\n  - b@newest`, 5, /not a version or a range/],
     [`${HEAD}dependencies: ['@scope/pkg']`, 3, /package.json/],
     [`${HEAD}emits: [order placed]`, 3, /order.placed/],

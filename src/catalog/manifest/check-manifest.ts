@@ -166,7 +166,7 @@ export function toVersion(typed: string): string | undefined {
 const NO_STREAMING: Finding = {
   path: ['requires_streaming'],
   message: '"requires_streaming" is not a key: large data travels as a file, which is always streamed.',
-  fix: 'Remove it, mark the field with "format: file", and use context.files. See docs/files.md.',
+  fix: 'Remove it, mark the field with "format: file", and use context.files. See docs/topics/files-and-folders.md.',
 };
 
 function chooseVersion(yaml: YamlFile, packageVersion: string | undefined, findings: Finding[]): string | undefined {
