@@ -49,7 +49,10 @@ test('a sockaddr is read as the kernel would read it, or not at all', () => {
     fc.property(sockaddr, (bytes) => {
       const [hex, endpoint] = [bytes.toString('hex'), decodeEndpoint(bytes)];
       const isV4 = hex.startsWith('0200') && bytes.length >= 16;
-      if (!isV4 && !(hex.startsWith('0a00') && bytes.length >= 24)) return expect(endpoint).toBeUndefined();
+      if (!isV4 && !(hex.startsWith('0a00') && bytes.length >= 24)) {
+        expect(endpoint).toBeUndefined();
+        return;
+      }
       const raw = isV4 ? hex.slice(8, 16) : hex.slice(16, 48).replace(new RegExp(`^${MAPPED}`), '');
       expect(systemForm(endpoint.address)).toBe(systemForm(raw.length === 8 ? dotted(raw) : grouped(raw)));
       expect(endpoint.port).toBe(Number.parseInt(hex.slice(4, 8), 16));
@@ -139,7 +142,10 @@ test('an allowed host is refused with a fix, or allows what it names and no look
   fc.assert(
     fc.property(sometimesMutated(pattern, TOKENS), (text) => {
       const checked = checkHostPattern(text);
-      if (!checked.pattern) return expect(checked).toEqual({ message: expect.any(String), fix: expect.any(String) });
+      if (!checked.pattern) {
+        expect(checked).toEqual({ message: expect.any(String), fix: expect.any(String) });
+        return;
+      }
       expect(checkHostPattern(checked.pattern)).toEqual(checked);
       const allowlist = new Allowlist([text]);
       const parts = splitPort(checked.pattern.replace('*', 'sub'));

@@ -47,7 +47,10 @@ test('a query is read as the standard says, and its answer fits a datagram', () 
     fc.property(query, fc.integer({ min: 0, max: 12 }), (message, count) => {
       const [read, question] = [readQuery(message), questionOf(message)];
       outcomes.add(read?.wantsAddress);
-      if (!question) return expect(read).toBeUndefined();
+      if (!question) {
+        expect(read).toBeUndefined();
+        return;
+      }
       const { labels, type, end } = question;
       expect(read).toMatchObject({ name: labels.join('.').toLowerCase(), wantsAddress: type === A || type === AAAA });
       const numbers = Array.from({ length: count }, (_, at) => at);

@@ -80,9 +80,7 @@ test('the tunnel connects only to an allowed host, refuses bad messages by name,
     sometimesMutated(fc.constant('allowed.test'), Array.from('.@:/[%*\0')),
   );
   const message = fc.record({
-    method: fc.constantFrom(
-      ...Array.from('connect connect data data end close ack sent heard ended lookup pong').split(' '),
-    ),
+    method: fc.constantFrom(...'connect connect data data end close ack sent heard ended lookup pong'.split(' ')),
     back: fc.nat(1),
     params: fc.record({
       host: rarely(host),

@@ -52,7 +52,10 @@ test("a proxy's reply to CONNECT gives a tunnel with every later byte, or EPROXY
   await fc.assert(
     fc.asyncProperty(mutated(joined(status.map(head), payload), TOKENS), chunkSizes, async (reply, sizes) => {
       const given = await ask(reply, sizes);
-      if (typeof given !== 'string') return expect(given).toEqual({ code: 'EPROXY' });
+      if (typeof given !== 'string') {
+        expect(given).toEqual({ code: 'EPROXY' });
+        return;
+      }
       expect(reply).toMatch(/\/\d\.\d +2\d\d/);
       expect(reply.endsWith(`\n${given}`)).toBe(true);
     }),
