@@ -15,6 +15,7 @@ import type { ProjectKey } from './project-key.js';
 import { TOKEN_PREFIX, TOKENS_TOPIC, type TokenDeps, Tokens } from './tokens.js';
 
 const MAX_REMEMBERED = 10_000;
+const FORGET_EVERY_MS = 10_000;
 /** As soon as a revocation is heard of. */
 const LOSS_CHECK_MS = 250;
 const ADMIN: Identity = { id: 'admin', roles: ['admin'], goodUntil: Infinity };
@@ -37,6 +38,7 @@ export class Access {
   readonly #databaseLoss: (() => string | undefined) | undefined;
   #loss: string | undefined;
   #nextLossCheck = 0;
+  #nextForgetting = 0;
   #following: Promise<void> | undefined;
   #oidc: OidcSettings | undefined;
   #verifier: Promise<OidcVerifier> | undefined;
@@ -118,9 +120,17 @@ export class Access {
     if (isOurs) await this.#followRevocations();
     const remembered = this.#remembered;
     const identity = await (isOurs ? this.tokens.identify(digest) : this.#verify(token));
+    this.#forgetExpired();
     if (remembered.size >= MAX_REMEMBERED) remembered.delete(remembered.keys().next().value as string);
     remembered.set(digest, identity);
     return identity;
+  }
+
+  #forgetExpired(): void {
+    if (performance.now() < this.#nextForgetting) return;
+    this.#nextForgetting = performance.now() + FORGET_EVERY_MS;
+    const now = Date.now();
+    for (const [digest, { goodUntil }] of this.#remembered) if (goodUntil <= now) this.#remembered.delete(digest);
   }
 
   async #verify(token: string): Promise<Identity> {

@@ -2,6 +2,7 @@ import { hash, randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import type { Call, GrantedSecrets } from '../core/call.js';
 import { ownerOf } from '../core/caller.js';
+import { HOUR_MS } from '../core/durations.js';
 import { SkillError } from '../core/errors.js';
 import { MANIFEST } from '../core/layout.js';
 import type { Problem } from '../core/problem.js';
@@ -36,6 +37,11 @@ export class SecretProvider {
   readonly #salt: string;
   readonly #provisions = new LRUCache<string, Provision>({
     maxSize: CACHED_MASK_SIZE,
+    // The values of users who have left need not stay in memory. Their age goes by the clock that they expire by.
+    ttl: HOUR_MS,
+    ttlResolution: 0,
+    updateAgeOnGet: true,
+    perf: Date,
     // A seal's finder is about as large as the mask's.
     sizeCalculation: ({ mask, granted }) => Math.min(mask.size * (granted.seal ? 2 : 1), CACHED_MASK_SIZE),
   });
@@ -152,6 +158,7 @@ export class SecretProvider {
       maskJson: (value) => mask.json(value),
       maskError: (error) => mask.error(error),
     };
+    this.#provisions.purgeStale();
     this.#provisions.set(identity, { granted, mask });
     return { granted, mask };
   }
