@@ -24,8 +24,11 @@ test('every relative link and anchor resolves', () => {
 });
 
 test('a missing page or heading is noticed', () => {
-  const page = readPage('docs/new.md', '[a](cli.md) [b](clj.md) [c](cli.md#calls) [d](cli.md#cals)');
-  expect(deadLinks(page)).toEqual(['clj.md', 'cli.md#cals']);
+  const page = readPage(
+    'docs/new.md',
+    '[a](topics/mcp.md) [b](mcq.md) [c](topics/mcp.md#calls) [d](topics/mcp.md#cals)',
+  );
+  expect(deadLinks(page)).toEqual(['mcq.md', 'topics/mcp.md#cals']);
 });
 
 test.each(['README.md', 'README.zh-CN.md'])('%s, or a page that it links, links every page of the manual', (path) => {
