@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { readdirSync, readlinkSync } from 'node:fs';
+import { connect } from 'node:net';
 import { describe, expect, test, vi } from 'vitest';
 import { makeSkill, SCRIPTED, startRunner, WAIT } from '../kinds/harness.js';
 import { skill as skillFiles } from '../support/project.js';
@@ -92,6 +93,26 @@ describe.runIf(process.platform === 'linux')('sockets that are handed over', () 
       await require('events').once(socket, 'data');`;
     const { error } = await startRunner().run(online(SCRIPTED, mock, 600), { code });
     expect(error).toMatchObject({ message: expect.stringContaining('was silent'), details: { connection: 'lost' } });
+  });
+
+  test('what the kernel sends again to a far side that has vanished is no traffic', async () => {
+    const { addressOf, syscall, words } = await import('../../src/sandbox/launcher/kernel.js');
+    const { openHandover } = await import('../../src/sandbox/confine/handover.js');
+    const { close, socketPair } = await import('../../src/sandbox/programs/descriptors.js');
+    const mock = await startTcp(() => {});
+    const socket = connect(mock.port, '127.0.0.1');
+    await vi.waitUntil(() => mock.sockets.length === 1 && !socket.connecting, WAIT);
+    // SO_ATTACH_FILTER, with one instruction that drops every packet for the mock's socket.
+    const dropAll = Buffer.concat([words(6), Buffer.alloc(8192)]);
+    syscall('setsockopt', mock.sockets[0]._handle.fd, 1, 26, words(1, addressOf(dropAll)), 16);
+    await new Promise((done) => socket.write('?', done));
+    const pair = socketPair(1);
+    const held = openHandover({ _handle: { fd: pair[0] } }).give(socket);
+    await new Promise((done) => setTimeout(done, 1000));
+    const answers = [held.msUntilSilent(900), held.msUntilSilent(900)];
+    held.close();
+    pair.forEach(close);
+    expect(answers).toContain(0);
   });
 
   test('the host ends a connection that a skill gives up and keeps', async () => {

@@ -12,7 +12,7 @@ const SHUT_RDWR = 2;
 const SO_SNDBUF = 7;
 const TCP_INFO = 11;
 /** Offsets in the kernel's `struct tcp_info`. */
-const INFO = { msSinceSent: 44, msSinceReceived: 52, roundTripMicroseconds: 68, size: 72 };
+const INFO = { resends: 2, msSinceSent: 44, msSinceReceived: 52, msSinceAck: 56, roundTripMicroseconds: 68, size: 72 };
 /** Room for a few dozen sockets that the guest has yet to take. The kernel counts those against the host's user. */
 const QUEUE_BYTES = 16 * 1024;
 const ANSWER_MS = 20;
@@ -53,7 +53,9 @@ class SocketCopy implements HeldSocket {
     const [unread, info] = [ints(0), Buffer.alloc(INFO.size)];
     syscall('ioctl', this.#descriptor, FIONREAD, unread);
     syscall('getsockopt', this.#descriptor, LEVEL.TCP, TCP_INFO, info, ints(INFO.size));
-    const silentMs = Math.min(info.readUInt32LE(INFO.msSinceSent), info.readUInt32LE(INFO.msSinceReceived));
+    // The kernel also counts as sent what it repeats to a far side that no longer answers.
+    const msSinceSent = info.readUInt32LE(info.readUInt8(INFO.resends) > 0 ? INFO.msSinceAck : INFO.msSinceSent);
+    const silentMs = Math.min(msSinceSent, info.readUInt32LE(INFO.msSinceReceived));
     // Silence is the far side's fault only if the guest has read all that came.
     const leftMs = unread.readInt32LE() > 0 ? timeoutMs : Math.max(0, timeoutMs - silentMs);
     this.#seemedSilent = leftMs === 0 && !this.#seemedSilent;
