@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
 import { FOREVER, makeSkill, startRunner, WAIT } from '../kinds/harness.js';
 
@@ -100,6 +101,21 @@ test.each([
   const calls = await line([{ n: 0 }, { n: 1, code }, { n: 2 }, { n: 3 }]);
   expect(await resultsOf(calls)).toMatchObject([OK, { code: failure }, OK, OK]);
   expect(effects()).toEqual([0, 1, 2, 3]);
+});
+
+test('a write to a process that has died loses none of its answers, so no call runs twice', async () => {
+  const { line, effects, alive } = start();
+  const calls = await line([{ n: 0 }, { n: 1, code: "process.kill(process.pid, 'SIGKILL')" }, { n: 2 }]);
+  const [{ pid }] = alive();
+  await new Promise(setImmediate);
+  // The host reads nothing meanwhile. On a busy machine the guest may decline the call, and live.
+  const isDead = () =>
+    process.platform === 'linux' && /\) Z (\S+ ){16}1 /.test(readFileSync(`/proc/${pid}/stat`, 'latin1'));
+  for (let waits = 0; waits < 200 && !isDead(); waits++)
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+  calls[2].call.cancellation.cancel('cancelled');
+  expect(await resultsOf(calls)).toMatchObject([OK, { code: 'PROCESS_CRASHED' }, { code: 'CANCELLED' }]);
+  expect(effects()).toEqual([0, 1]);
 });
 
 test('what goes straight to a descriptor is never logged for the wrong call, and ends the handing ahead', async () => {

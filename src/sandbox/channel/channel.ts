@@ -6,6 +6,7 @@ import type { Release } from '../../core/large-values/byte-budget.js';
 import { maxValuesIn } from '../../schema/parse-json.js';
 import { ChannelViolation, FrameDecoder } from './frame-decoder.js';
 import { LargeFrame } from './large-frame.js';
+import { divertWriteErrors } from './write-errors.js';
 
 /** Enough for the largest cache value, however it is escaped. */
 export const MIN_FRAME_BYTES = 4 * 1024 * 1024;
@@ -51,10 +52,13 @@ export class Channel {
     this.#stream = stream;
     this.#listener = listener;
     stream.on('data', (chunk: Buffer) => this.#receive(chunk));
-    for (const event of ['end', 'error', 'close']) stream.on(event, () => this.#readDeferred());
-    stream.on('error', ({ code }: NodeJS.ErrnoException) => {
-      // This is how the kernel says that the peer went away without reading everything.
-      if (code === 'EPIPE' || code === 'ECONNRESET') this.#leftUnread = true;
+    for (const event of ['end', 'close']) stream.on(event, () => this.#readDeferred());
+    // A call runs elsewhere if the guest's last messages show that it never began, so none of those may be lost.
+    divertWriteErrors(stream, (error) => this.#noteError(error));
+    stream.on('error', (error) => {
+      this.#noteError(error);
+      for (let chunk; (chunk = stream.read() as Buffer | null); ) this.#receive(chunk);
+      this.#readDeferred();
     });
   }
 
@@ -107,6 +111,11 @@ export class Channel {
     if (this.#stream.writable) this.#stream.write(this.#unsent, onSent);
     else this.#leftUnread = true;
     this.#unsent = '';
+  }
+
+  #noteError({ code }: NodeJS.ErrnoException): void {
+    // This is how the kernel says that the peer went away without reading everything.
+    if (code === 'EPIPE' || code === 'ECONNRESET') this.#leftUnread = true;
   }
 
   #receive(chunk: Buffer): void {
