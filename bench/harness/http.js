@@ -3,6 +3,8 @@ import { within } from './measure.js';
 
 /** All connections read into this, and take their text out at once. */
 const READ_BUFFER = Buffer.allocUnsafeSlow(64 * 1024);
+/** Node closes a connection that was idle for five seconds, and a request that is sent just then is lost. */
+const IDLE_MS = 4000;
 
 /** Waits for a server to print where it listens. */
 export function listeningUrl({ child, ended }) {
@@ -27,6 +29,7 @@ export function connectHttp(url, commonHeaders = {}) {
   const common = headerLines({ host, 'content-type': 'application/json', ...commonHeaders });
   let socket;
   let waiting;
+  let usedAt = 0;
 
   const open = () => {
     let received = '';
@@ -44,8 +47,11 @@ export function connectHttp(url, commonHeaders = {}) {
 
   return {
     send(method, path, json, headers = '') {
-      // Servers close a connection that was idle for some seconds.
-      if (!socket?.writable) socket = open();
+      if (!socket?.writable || performance.now() - usedAt > IDLE_MS) {
+        socket?.destroy();
+        socket = open();
+      }
+      usedAt = performance.now();
       const body = json === undefined ? '' : JSON.stringify(json);
       socket.write(`${method} ${path} HTTP/1.1\r\n${common}${headers}content-length: ${body.length}\r\n\r\n${body}`);
       return new Promise((resolve, reject) => (waiting = { resolve, reject }));
