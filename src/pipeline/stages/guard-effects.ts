@@ -1,6 +1,7 @@
 import { Cancellation, type CancelReason } from '../../core/cancellation.js';
 import type { Skill } from '../../core/skill.js';
 import type { Journal } from '../journal/journal.js';
+import { mayBeResent } from '../journal/orphans.js';
 import type { Stage } from '../stage.js';
 
 /** No side effect begins before the store knows of it, and a lost connection never cuts one short. */
@@ -34,9 +35,18 @@ export function guardEffects(skill: Skill, journal: Journal): Stage {
       }
       return await next(call);
     } finally {
+      if (mayBeResent(call) && call.attempt.began) await pollConnections();
       outer.off(onCancel);
       call.beforeBegin = undefined;
       if (!inner.reason && !outer.reason) call.cancellation = outer;
     }
   };
+}
+
+/**
+ * The event loop may read a process's answer before it reads the earlier loss of the caller's connection. The result
+ * would then go to nobody, and a resend would run again. The second immediate comes after one whole poll.
+ */
+function pollConnections(): Promise<void> {
+  return new Promise((resolve) => setImmediate(setImmediate, resolve));
 }
