@@ -17,6 +17,7 @@ export const GROUPS = {
 export const PATH_PARTS = {
   skills: "A skill's id, which may choose a version: `echo`, `echo@1.2.0` or `echo@%5E1` (that is, `echo@^1`).",
   calls: 'The `call_id` of a call.',
+  approvals: 'The `call_id` of a call that needed approval.',
   'dead-letters': 'The id of a dead letter.',
   tokens: 'The id of a token, which is not the token itself.',
   secrets: 'The name of a secret.',

@@ -34,7 +34,7 @@ export async function logHistory(dir, items) {
         lineage: { parentId: parent, chain: parent ? ['outer'] : [] },
         journal: {},
       };
-      const outcome = code ? { ok: false, error: { code, message, details } } : { ok: true };
+      const outcome = code ? { ok: false, error: { code, message, details: details ?? {} } } : { ok: true };
       const result = { version: '0.0.0', attempts: 1, duration_ms: ms, ...outcome, ...rest };
       log.add({ ...call, caller: { id: caller, door: 'library' } }, result);
     }
