@@ -1,14 +1,10 @@
-import { once } from 'node:events';
-import { createServer } from 'node:net';
-import { dirname, join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { dirname } from 'node:path';
 import { HANDSHAKE, httpEchoes, STATELESS } from '../harness/mcp.js';
 import { compareUnderLoad } from '../harness/measure.js';
-import { peer } from '../harness/peers.js';
+import { peer, startProxy } from '../harness/peers.js';
 import { headersForRole, startServer } from '../harness/skillyard.js';
 
 const CALLERS = 32;
-const START_TRIES = 300;
 /** As an import writes it: with side effects, so that every call is recorded before it runs. */
 const MANIFEST = {
   id: 'echo',
@@ -22,7 +18,7 @@ const MANIFEST = {
 export default async function gateway(bench) {
   const server = peer('sdk-stdio');
   const code = dirname(dirname(server));
-  const proxy = await startProxy(bench, join(code, 'node_modules/mcp-proxy/dist/bin/mcp-proxy.mjs'), server);
+  const proxy = await startProxy(bench, server);
   const dir = bench.project({
     'skills/echo/skill.yaml': JSON.stringify(MANIFEST),
     'skillyard.yaml': JSON.stringify({
@@ -48,21 +44,4 @@ export default async function gateway(bench) {
   const beside = { name: `mcp-proxy, ${fastest.name}`, value: fastest.rate };
   for (const { name, rate } of results)
     bench.report({ what: `calls at ${CALLERS} callers, ${name}`, value: rate, unit: '/s', peer: beside, atLeast: 2 });
-}
-
-/** It cannot be asked for a free port. It is faster without the store of events that it keeps by default. */
-async function startProxy(bench, program, server) {
-  const holder = createServer().listen(0, '127.0.0.1');
-  await once(holder, 'listening');
-  const { port } = holder.address();
-  await once(holder.close(), 'close');
-  const options = ['--host', '127.0.0.1', '--port', String(port), '--no-eventStore'];
-  const { child } = bench.start([program, ...options, '--', process.execPath, server]);
-  child.stdout.resume();
-  const url = `http://127.0.0.1:${port}`;
-  for (let tries = 0; tries < START_TRIES; tries++) {
-    if (await fetch(`${url}/ping`).catch(() => false)) return url;
-    await sleep(100);
-  }
-  throw new Error('mcp-proxy did not start');
 }

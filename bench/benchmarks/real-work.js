@@ -1,45 +1,16 @@
-import { strictEqual } from 'node:assert';
 import { setTimeout as delay } from 'node:timers/promises';
-import { connectHttp, listeningUrl } from '../harness/http.js';
-import { echoWork, HANDSHAKE, httpCallers } from '../harness/mcp.js';
+import { listeningUrl } from '../harness/http.js';
+import { HANDSHAKE, httpCallers } from '../harness/mcp.js';
 import { load, median } from '../harness/measure.js';
 import { peer } from '../harness/peers.js';
 import { treeCpuMs } from '../harness/proc.js';
 import { settings } from '../harness/skills.js';
-import { headersForRole, startServer } from '../harness/skillyard.js';
+import { headersForRole, post, startServer } from '../harness/skillyard.js';
+import { download, echo, group, keyOf, rows, wrapper } from '../work/calls.js';
 import { FUNCTIONS } from '../work/functions.js';
 
 const TEAM = 'team';
 const READ_ONLY = { side_effect: false };
-
-const download = (count) => ({
-  tool: 'download',
-  input: (_, api) => ({ url: `${api}/bytes?count=${count}` }),
-  check: (text) => strictEqual(JSON.parse(text).bytes, count),
-});
-const wrapper = (ms) => ({
-  tool: 'wrapper',
-  input: (id, api) => ({ url: `${api}/weather?ms=${ms}`, city: `City ${id}` }),
-  check(text, { city }, user) {
-    const output = JSON.parse(text);
-    strictEqual(`${output.city} ${output.user} ${output.warmest}`, `${city} ${user} 26`);
-  },
-});
-const group = (count) => ({
-  tool: 'group',
-  input: (seed) => ({ rows: count, seed }),
-  check: (text) =>
-    strictEqual(
-      JSON.parse(text).reduce((sum, { sales }) => sum + sales, 0),
-      count,
-    ),
-});
-const rows = (count) => ({
-  tool: 'rows',
-  input: (first) => ({ rows: count, first }),
-  check: (text, { first }) => strictEqual(JSON.parse(text).rows.at(-1).id, first + count - 1),
-});
-const echo = { tool: 'echo', ...echoWork() };
 
 /** Where no manifest is given, the skill has the default one: it may have side effects. */
 const PARTS = {
@@ -140,15 +111,4 @@ async function startFastmcp(bench, { tool, users }) {
 
 function namesOf(users) {
   return users ? Array.from({ length: users }, (_, index) => `user-${index}`) : [TEAM];
-}
-
-/** The API tells whose key it got, which each reply is checked against. */
-function keyOf(name) {
-  return `${name}.key-value`;
-}
-
-async function post(url, headers, path, body) {
-  const connection = connectHttp(url, headers);
-  const reply = await connection.send('POST', path, body).finally(connection.close);
-  if (!JSON.parse(reply.body).ok) throw new Error(`${path} failed: ${reply.body}`);
 }

@@ -51,9 +51,9 @@ export class Bench {
     return dir;
   }
 
-  /** Starts Node. `ended` gives an error that carries the end of its stderr, for whoever still waits on it. */
-  start(args, env = {}) {
-    const child = spawn(process.execPath, args, { env: childEnv(env) });
+  /** Starts Node, or another program. `ended` gives an error that carries the end of its stderr, for whoever still waits on it. */
+  start(args, env = {}, program = process.execPath) {
+    const child = spawn(program, args, { env: childEnv(env) });
     let stderr = '';
     child.stderr.setEncoding('utf8').on('data', (text) => (stderr = (stderr + text).slice(-2000)));
     child.stdout.setEncoding('utf8');

@@ -33,6 +33,21 @@ export async function stdioSession(started) {
   return request;
 }
 
+/** The same over HTTP. Each call of the function that this gives opens one more connection in the session. */
+export async function httpSession(bench, { url, headers }) {
+  const connect = () => connectMcp(bench, url, headers);
+  const sessionHeaders = await shakeHands(connect());
+  let lastId = 0;
+  return () => {
+    const connection = connect();
+    return async (method, params) => {
+      const id = ++lastId;
+      const reply = await connection.send('POST', '/mcp', { jsonrpc: '2.0', id, method, params }, sessionHeaders);
+      return resultOf(messageOf(reply), id);
+    };
+  };
+}
+
 /** Gives a function that makes one checked echo call to a started server, over its stdio. */
 export async function stdioEcho(started, { revision, tool }) {
   const send = connectPipe(started);
@@ -50,11 +65,7 @@ export function httpEchoes(bench, { read, ...options }) {
 
 /** The same for any tool. `work` makes the input of the call with a given number, and checks the text of its result. */
 export async function httpCallers(bench, { url, headers, revision, tool, callers, work }) {
-  const connect = () => {
-    const connection = connectHttp(url, { accept: 'application/json, text/event-stream', ...headers });
-    bench.defer(connection.close);
-    return connection;
-  };
+  const connect = () => connectMcp(bench, url, headers);
   const callHeaders =
     revision === HANDSHAKE
       ? await shakeHands(connect())
@@ -64,6 +75,12 @@ export async function httpCallers(bench, { url, headers, revision, tool, callers
     const connection = connect();
     return over(async (message) => messageOf(await connection.send('POST', '/mcp', message, callHeaders)));
   });
+}
+
+function connectMcp(bench, url, headers) {
+  const connection = connectHttp(url, { accept: 'application/json, text/event-stream', ...headers });
+  bench.defer(connection.close);
+  return connection;
 }
 
 async function shakeHands(connection) {

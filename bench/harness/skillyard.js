@@ -49,6 +49,12 @@ export async function headersForRole(dir, role, user = 'bench') {
   return { authorization: `Bearer ${stdout.trim()}` };
 }
 
+export async function post(url, headers, path, body) {
+  const connection = connectHttp(url, headers);
+  const reply = await connection.send('POST', path, body).finally(connection.close);
+  if (!JSON.parse(reply.body).ok) throw new Error(`${path} failed: ${reply.body}`);
+}
+
 export function checkEcho(output, text) {
   if (output?.text !== text) throw new Error(`Sent "${text}", but got ${JSON.stringify(output)}`);
   return output;

@@ -1,8 +1,11 @@
 // The far side of `real-work`: /bytes?count=N sends that many, and /weather?ms=N&city=C answers after that long.
+// With &days=N, its forecast is that long.
 import { randomBytes } from 'node:crypto';
 import { createServer } from 'node:http';
 
-const DAYS = Array.from({ length: 7 }, (_, day) => ({ day, high: 20 + day, low: 10, sky: 'partly cloudy' }));
+const forecast = (length) =>
+  Array.from({ length }, (_, day) => ({ day, high: 20 + day, low: 10, sky: 'partly cloudy' }));
+const DAYS = forecast(7);
 let bytes = Buffer.alloc(0);
 
 const server = createServer(({ url, headers }, response) => {
@@ -15,7 +18,7 @@ const server = createServer(({ url, headers }, response) => {
   const body = JSON.stringify({
     city: searchParams.get('city'),
     user: headers.authorization?.split('.')[0],
-    days: DAYS,
+    days: searchParams.has('days') ? forecast(Number(searchParams.get('days'))) : DAYS,
   });
   const answer = () => response.setHeader('content-type', 'application/json').end(body);
   const ms = Number(searchParams.get('ms'));

@@ -4,6 +4,10 @@ import { FastMCP } from 'fastmcp';
 import { z } from 'zod';
 import { FUNCTIONS } from '../work/functions.js';
 
+/** With TOOLS=N in the environment, it serves that many copies of one function in place of each function once. */
+const copies = (length) => Array.from({ length }, (_, index) => [`skill-${index}`, FUNCTIONS.relay]);
+const TOOLS = process.env.TOOLS ? Object.fromEntries(copies(Number(process.env.TOOLS))) : FUNCTIONS;
+
 const quiet = () => {};
 const server = new FastMCP({
   name: 'echo',
@@ -15,12 +19,13 @@ const server = new FastMCP({
     authenticate: async ({ headers }) => ({ secrets: { API_KEY: headers['x-api-key'] } }),
   }),
 });
-for (const [name, { input, execute }] of Object.entries(FUNCTIONS)) {
+for (const [name, { input, execute }] of Object.entries(TOOLS)) {
   server.addTool({
     name,
     description: `Does the work "${name}".`,
     parameters: z.fromJSONSchema(input),
-    execute: async (values, { session }) => JSON.stringify(await execute(values, { secrets: session?.secrets ?? {} })),
+    execute: async (values, { session }) =>
+      JSON.stringify(await execute(values, { secrets: session?.secrets ?? process.env })),
   });
 }
 

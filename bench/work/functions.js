@@ -1,4 +1,4 @@
-// The functions that `real-work` gives to both servers. Each is copied into a skill as text, so it stands alone.
+// The functions that benchmarks give to both servers. Each is copied into a skill as text, so it stands alone.
 
 const object = (properties) => ({ type: 'object', properties, required: Object.keys(properties) });
 const text = { type: 'string' };
@@ -24,6 +24,15 @@ export const FUNCTIONS = {
       if (!reply.ok) throw new Error(`The API answered ${reply.status}.`);
       const { user, days, ...place } = await reply.json();
       return { city: place.city, user, warmest: Math.max(...days.map(({ high }) => high)) };
+    },
+  },
+  relay: {
+    input: object({ url: text, city: text, days: count }),
+    execute: async ({ url, city, days }, { secrets }) => {
+      const headers = { authorization: secrets.API_KEY };
+      const reply = await fetch(`${url}?${new URLSearchParams({ city, days })}`, { headers });
+      if (!reply.ok) throw new Error(`The API answered ${reply.status}.`);
+      return reply.json();
     },
   },
   group: {
