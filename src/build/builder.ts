@@ -10,7 +10,7 @@ import { openStateFolder } from '../store/state-folder.js';
 import { BuildCache } from './build-cache.js';
 import { BuildFailure } from './build-failure.js';
 import type { Compiled } from './compile.js';
-import { Installations, type InstallationsOptions } from './installations.js';
+import { INSTALLATIONS, Installations, type InstallationsOptions } from './installations.js';
 import { SharedWork } from './shared-work.js';
 import { type Source, type SourceOptions, SourceReader } from './source-reader.js';
 import { translate } from './translate.js';
@@ -56,7 +56,7 @@ export class Builder {
     // What this machine resolved by itself, as for `check`, must not stand in for what a cluster agreed on.
     const cacheRoot = options.mirror ? join(options.stateDir, 'cluster') : options.stateDir;
     this.#snapshots = new BuildCache(join(cacheRoot, 'snapshots'), 7 * DAY_MS);
-    this.#installations = new Installations(join(cacheRoot, 'dependencies'), options, this.#closing.signal);
+    this.#installations = new Installations(join(cacheRoot, INSTALLATIONS), options, this.#closing.signal);
     this.#sources = new SourceReader(options);
   }
 

@@ -11,6 +11,11 @@ import { BuildCache } from './build-cache.js';
 import { SharedWork } from './shared-work.js';
 import type { Dependencies } from './translate.js';
 
+/** Their folder in a project's state. */
+export const INSTALLATIONS = 'dependencies';
+/** Each npm is a large process. */
+const AT_ONCE = 2;
+
 export interface InstallationsOptions {
   dir: string;
   stateDir: string;
@@ -23,8 +28,7 @@ export class Installations extends BuildCache {
   readonly #options: InstallationsOptions;
   readonly #signal: AbortSignal;
   readonly #installing = new SharedWork();
-  /** At most two installations run at once, since each npm is a large process. */
-  readonly #lanes = [Promise.resolve(), Promise.resolve()];
+  readonly #running = new Set<Promise<void>>();
 
   constructor(folder: string, options: InstallationsOptions, signal: AbortSignal) {
     super(folder, 30 * DAY_MS);
@@ -57,9 +61,10 @@ export class Installations extends BuildCache {
     }
   }
 
-  #inTurn(work: () => Promise<void>): Promise<void> {
-    const turn = (this.#lanes.shift() ?? Promise.resolve()).then(work);
-    this.#lanes.push(turn.catch(() => {}));
+  async #inTurn(work: () => Promise<void>): Promise<void> {
+    while (this.#running.size >= AT_ONCE) await Promise.race(this.#running).catch(() => {});
+    const turn = work().finally(() => this.#running.delete(turn));
+    this.#running.add(turn);
     return turn;
   }
 }

@@ -1,4 +1,4 @@
-import { appendFileSync, readFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { expect, test, vi } from 'vitest';
@@ -23,10 +23,11 @@ def main():
 `;
 
 test('the tools of an npm server become skills that share a process where their rights are the same', async () => {
-  await startRegistry([{ name: 'shop-mcp', version: '1.2.3', bin: 'index.js', code: SERVER }]);
+  const { requests } = await startRegistry([{ name: 'shop-mcp', version: '1.2.3', bin: 'index.js', code: SERVER }]);
   const dir = makeProject();
   const imported = await runCli(dir, ['import', 'mcp', 'npm:shop-mcp', '--secret', 'KEY=SHOP_KEY', '--json']);
   expect(JSON.parse(imported.stdout)).toMatchObject({ package: 'shop-mcp@1.2.3', skipped: [] });
+  requests.length = 0;
   const pathOf = (id) => `skills/shop/${id}/skill.yaml`;
   const who = readFileSync(join(dir, pathOf('shop-who-am-i')), 'utf8');
   const copy = (id, more = '') => ({ [pathOf(id)]: who.replace('shop-who-am-i', id) + more });
@@ -46,6 +47,8 @@ test('the tools of an npm server become skills that share a process where their 
 
   const { output } = await call('shop-who-am-i');
   expect(output).toEqual({ data: { pid: expect.any(Number), args: [], keyLength: 14 } });
+  // It runs from what the import installed.
+  expect(requests).toEqual([]);
   expect((await call('twin')).output).toEqual(output);
   expect((await call('online')).output.data.pid).not.toBe(output.data.pid);
   expect((await call('keyed')).output.data.keyLength).toBe(11);
@@ -80,6 +83,8 @@ test.runIf(hasPip())('a PyPI server runs too', async () => {
   });
   expect((await importFrom(dir, ['pypi:clock', '--with', 'tick<2', '--', 'utc'])).package).toBe('clock==1.0');
   expect(readFileSync(join(dir, 'skills/clock/clock-get-args/skill.yaml'), 'utf8')).toContain('with: [ tick==1.0 ]');
+  // It runs from what the import installed.
+  rmSync(index.dir, { recursive: true });
   const { call, logs } = await openProject(dir, { longLived: false });
   expect((await call('clock-get-args')).output).toEqual({ text: 'utc' });
   expect(logs.map(({ message }) => message)).toContain('a stray line');

@@ -23,7 +23,6 @@ export async function importServer(wanted: Wanted, prefix: string, job: Import):
   const plan = await planServer(wanted, prefix, job);
   await checkKeys(keysOf(plan));
   const { listing, account } = await list(plan, job).catch((error: unknown) => Promise.reject(explained(error, plan)));
-  pin(plan, listing);
 
   const keys = keysOf(plan);
   const { files, ...drafts } = await draftSkills(job, plan, listing.tools, keys);
@@ -91,15 +90,6 @@ async function list(plan: Plan, job: Import): Promise<{ listing: Listing; accoun
 
 function isUnauthorized(error: unknown): boolean {
   return error instanceof SkillError && error.details.status === 401;
-}
-
-/** Every machine then installs what this one did. */
-function pin({ server }: Plan, { version, packages }: Listing): void {
-  if (!('registry' in server.source)) return;
-  const { name } = server.source;
-  server.source.version = version;
-  const normal = (text: string): string => text.toLowerCase().replace(/[-_.]+/g, '-');
-  if (packages) server.with = packages.filter((each) => normal(each.split('==')[0] ?? '') !== normal(name)).sort();
 }
 
 /** The keys that all manifests of the server share. */

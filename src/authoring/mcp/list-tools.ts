@@ -10,6 +10,7 @@ import { SECRET_IN_ENV } from '../../core/mcp-tool.js';
 import { openStateFolder } from '../../store/state-folder.js';
 import { literally } from './edit-settings.js';
 import type { Import } from './import-host.js';
+import { keepInstallation } from './keep-installation.js';
 import { copyCode } from './own-code.js';
 import type { Plan } from './plan.js';
 
@@ -25,9 +26,12 @@ const ID = 'server';
 /** Many servers do not start without a key, so they get this until the real one is granted. */
 const PLACEHOLDER = 'placeholder';
 
-/** Asks a server for its tools, in the sandbox of a project that exists only for this. `keys` are those of its manifest. */
+/**
+ * Asks a server for its tools, in the sandbox of a project that exists only for this, and pins the plan to the versions
+ * that were installed. `keys` are those of its manifest.
+ */
 export async function listTools(
-  { project, host }: Import,
+  { project, host, options }: Import,
   plan: Plan,
   keys: JsonObject,
   values: Map<string, string>,
@@ -63,7 +67,14 @@ export async function listTools(
     writeFileSync(join(trial, 'skillyard.yaml'), stringify(settings));
     writeFileSync(join(trial, SKILLS, ID, MANIFEST), stringify(manifest));
     const result = await host.callIn(trial, ID, values);
-    if (result.ok) return result.output as unknown as Listing;
+    if (result.ok) {
+      const listing = result.output as unknown as Listing;
+      pin(plan, listing);
+      const { source, with: more = [] } = plan.server;
+      if ('registry' in source && !options.dryRun)
+        await keepInstallation(trial, project.dir, { ...source, with: more, args: [], env: {} });
+      return listing;
+    }
     const cause = result.error.message
       .replaceAll(/The skill in \S+ cannot run\. |"server" does not load: |skills\/server\/\S+ /g, '')
       .replaceAll(`"${ID}"`, `"${plan.prefix}"`);
@@ -73,4 +84,13 @@ export async function listTools(
   } finally {
     await Promise.all([trial, standIns].map((folder) => rm(folder, { recursive: true, force: true, maxRetries: 3 })));
   }
+}
+
+/** Every machine then installs what this one did. */
+function pin({ server }: Plan, { version, packages }: Listing): void {
+  if (!('registry' in server.source)) return;
+  const { name } = server.source;
+  server.source.version = version;
+  const normal = (text: string): string => text.toLowerCase().replace(/[-_.]+/g, '-');
+  if (packages) server.with = packages.filter((each) => normal(each.split('==')[0] ?? '') !== normal(name)).sort();
 }
