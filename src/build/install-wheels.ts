@@ -1,12 +1,10 @@
-import { execFile } from 'node:child_process';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
-import { endWithHost } from '../sandbox/confine/reaper.js';
 import type { Python } from '../sandbox/python/find-python.js';
 import { BuildFailure } from './build-failure.js';
 import { checkSize, cutOff, type InstallOptions } from './install-limits.js';
 import { REQUIREMENTS } from './requirements.js';
+import { type InstallerError, runInstaller } from './run-installer.js';
 
 const NO_PIP = 97;
 
@@ -59,31 +57,17 @@ export async function installWheels(
   const args = ['-I', '-c', GUARDED_PIP, 'install', ...FLAGS, '--target', target, '--requirement', REQUIREMENTS];
   const { limits, signal } = options;
   const env = { ...process.env, PIP_REQUIRE_VIRTUALENV: '0' };
-  const run = (command: string): Promise<unknown> => {
-    const running = promisify(execFile)(command, args, {
-      cwd: folder,
-      env,
-      signal,
-      timeout: limits.install_ms,
-      killSignal: 'SIGKILL',
-    });
-    endWithHost(running.child);
-    return running;
-  };
+  const allowance = { leftMs: limits.install_ms };
+  const run = (command: string): Promise<string> =>
+    runInstaller(command, args, { cwd: folder, env, allowance, signal });
   await run(python.launcher)
     // A virtualenv may lack the pip that the Python behind it has.
-    .catch((error: PipError) => (error.code === NO_PIP ? run(python.executable) : Promise.reject(error)))
-    .catch((error: PipError) => Promise.reject(explain(error, python, options)));
+    .catch((error: InstallerError) => (error.code === NO_PIP ? run(python.executable) : Promise.reject(error)))
+    .catch((error: InstallerError) => Promise.reject(explain(error, python, options)));
   await checkSize(target, REQUIREMENTS, options);
 }
 
-interface PipError extends Error {
-  code?: number | string;
-  killed?: boolean;
-  stderr?: string;
-}
-
-function explain({ code, killed, stderr = '' }: PipError, python: Python, options: InstallOptions): BuildFailure {
+function explain({ code, killed, stderr }: InstallerError, python: Python, options: InstallOptions): BuildFailure {
   const failure = (message: string, fix: string): BuildFailure => BuildFailure.of(REQUIREMENTS, message, fix, true);
   if (killed || options.signal.aborted) return cutOff(REQUIREMENTS, options);
   if (code === NO_PIP)

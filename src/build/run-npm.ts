@@ -1,11 +1,10 @@
-import { type ExecFileException, execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { endWithHost } from '../sandbox/confine/reaper.js';
 import { BuildFailure } from './build-failure.js';
 import { LOCKFILE } from './dependency-plan.js';
 import { cutOff, type InstallOptions } from './install-limits.js';
 import { PACKAGE } from './package-file.js';
+import { type Allowance, type InstallerError, runInstaller } from './run-installer.js';
 
 const FLAGS = [
   '--ignore-scripts',
@@ -25,23 +24,13 @@ const FLAGS = [
 ];
 
 /** Gives what npm printed, or rejects with a `BuildFailure`. No package's code runs. */
-export function runNpm(args: string[], folder: string, deadline: number, options: InstallOptions): Promise<string> {
+export function runNpm(args: string[], folder: string, allowance: Allowance, options: InstallOptions): Promise<string> {
   const { signal } = options;
   const script = findNpm();
   const all = [...(script ? [script] : []), ...args, ...FLAGS, `--prefix=${folder}`, `--git=${join(folder, 'no-git')}`];
-  const bounds = { cwd: folder, timeout: Math.max(deadline - Date.now(), 1), killSignal: 'SIGKILL' } as const;
-  return new Promise((resolve, reject) => {
-    const child = execFile(script ? process.execPath : 'npm', all, bounds, (error, stdout, stderr) => {
-      signal.removeEventListener('abort', stop);
-      if (error) reject(explain(error, stderr, options));
-      else resolve(stdout);
-    });
-    endWithHost(child);
-    // With `execFile`'s own `signal`, this would end while npm may still be writing to the folder.
-    const stop = (): void => void child.kill('SIGKILL');
-    if (signal.aborted) stop();
-    else signal.addEventListener('abort', stop);
-  });
+  return runInstaller(script ? process.execPath : 'npm', all, { cwd: folder, allowance, signal }).catch(
+    (error: InstallerError) => Promise.reject(explain(error, options)),
+  );
 }
 
 /** The script of the npm that came with this Node. It goes first, since editors start servers with a bare PATH. */
@@ -51,7 +40,7 @@ export function findNpm(): string | undefined {
     .find((path) => existsSync(path));
 }
 
-function explain({ code, killed }: ExecFileException, stderr: string, options: InstallOptions): BuildFailure {
+function explain({ code, killed, stderr }: InstallerError, options: InstallOptions): BuildFailure {
   if (code === 'ENOENT') {
     return BuildFailure.of(
       PACKAGE,

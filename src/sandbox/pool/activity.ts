@@ -59,6 +59,11 @@ export class ActivityMeter {
   }
 }
 
+/** How long the process's main thread has been ready to run, with no core free. Undefined where that cannot be read. */
+export function msWaitedForCore(pid: number): number | undefined {
+  return takeSample(pid)?.readyMs;
+}
+
 function takeSample(pid: number, last?: Sample): Sample | undefined {
   const stat = readProc(pid, 'stat');
   if (stat === undefined) return undefined;
