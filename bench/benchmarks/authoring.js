@@ -50,10 +50,10 @@ async function check(bench) {
 }
 
 async function pack(bench) {
-  for (const [what, dependencies] of [
-    ['a small skill', {}],
-    ['a skill with express', { express: NPM_PACKAGES.express }],
-  ]) {
+  for (const [what, dependencies] of Object.entries({
+    'a small skill': {},
+    'a skill with express': { express: NPM_PACKAGES.express },
+  })) {
     const description = { name: 'packed', version: '1.0.0', dependencies, bundleDependencies: true };
     const files = { ...skill('packed'), 'skills/packed/package.json': JSON.stringify(description) };
     const [dir, folder] = [bench.project(files), join(bench.project(files), 'skills/packed')];
@@ -112,10 +112,7 @@ async function compareInstalls(bench, tool, packages, { files, install, target }
   const all = Object.keys(packages);
   // This fills the download cache for both sides.
   await alone(all);
-  for (const [what, names] of [
-    ['one skill', all.slice(0, 1)],
-    ['five skills at once', all],
-  ]) {
+  for (const [what, names] of Object.entries({ 'one skill': all.slice(0, 1), 'five skills at once': all })) {
     const value = await timeCheck(project(names), names.length);
     const peer = { name: `${tool} install`, value: await alone(names) };
     bench.report({ what: `installing with ${tool}, ${what}`, value, unit: 'ms', peer });
