@@ -1,4 +1,4 @@
-# A cluster on one machine. docs/operations.md says how to start it.
+# A cluster on one machine. docs/guides/run-a-cluster.md says how to start it.
 name: skillyard
 
 x-node: &node

@@ -11,7 +11,7 @@ import { startPostgres } from './support/postgres.js';
 
 const run = promisify(execFile);
 
-test('a dump and the key bring a cluster back on another Postgres, by the steps of docs/operations.md', async () => {
+test('a dump and the key bring a cluster back on another Postgres, by the steps of docs/topics/operations.md', async () => {
   const ledger = await startLedger();
   const files = { ...ledger.skill('pay'), ...ledger.skill('later', { pool: 'night' }), ...teller('tell', ['API_KEY']) };
   const settings = { cluster: { run_without_workers: true } };
