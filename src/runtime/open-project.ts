@@ -84,7 +84,8 @@ export async function openProject(
 
   const backend = mockNetwork ? undefined : backendOf(settings());
   if (worker && !backend) {
-    const message = 'A worker runs the calls of a cluster, and skillyard.yaml has no "cluster:". See docs/cluster.md.';
+    const message =
+      'A worker runs the calls of a cluster, and skillyard.yaml has no "cluster:". See docs/guides/run-a-cluster.md.';
     throw new SkillError('INVALID_INPUT', message);
   }
   if (backend) void sqlite.close();

@@ -1,7 +1,7 @@
 # What Skillyard does not pass in the official MCP conformance suite, and why.
 # An entry is a whole scenario, or `scenario:check`. A warning counts as a failure, and a stale entry fails the test.
 
-- reason: Skillyard offers no prompts, and so nothing to complete. Instructions travel by the Skills extension.
+- reason: The only prompts are those of imported servers, and this project imports none. Instructions travel by the Skills extension.
   both:
     - completion-complete
     - prompts-list

@@ -8,7 +8,7 @@ export function addImportOpenapi(parent: Command): void {
   parent
     .command('openapi')
     .description('write an HTTP skill for each operation of an OpenAPI document')
-    .argument('<file>', 'OpenAPI 2.0, 3.0 or 3.1, as JSON or YAML')
+    .argument('<file>', 'OpenAPI 2.0 or 3.0 to 3.2, as JSON or YAML')
     .option('--base-url <url>', "the API's address (default: the document's server)")
     .option('--tag <tags>', 'only the operations with one of these tags', listOption)
     .option('--operation <names>', 'only these, by operationId, by skill id or as "GET /path"', listOption)
