@@ -84,6 +84,31 @@ describe.runIf(process.platform === 'linux')('sockets that are handed over', () 
     });
   }
 
+  describe.runIf(PYTHON)('a server that breaks off an upload from Python', () => {
+    async function upload(serve, times) {
+      const mock = await startTcp(serve);
+      const code = `import contextlib, socket
+replies = []
+for _ in range(${times}):
+    with socket.create_connection(("localhost", ${mock.port})) as connection:
+        with contextlib.suppress(ConnectionError):
+            while True:
+                connection.sendall(bytes(1_000_000))
+        replies.append(connection.recv(2).decode())
+return replies`;
+      const result = await startRunner().run(online(GUESTS.Python.files, mock), { code });
+      expect(result).toEqual({ output: Array(times).fill('no') });
+    }
+
+    test('has its reply read', () =>
+      upload((socket) => {
+        socket.on('data', () => socket.bytesRead > 500_000 && socket.write('no', () => socket.destroy()));
+      }, 30));
+
+    test('ends the write, though its reply is too large to be delivered meanwhile', () =>
+      upload((socket) => socket.write('no'.repeat(150_000), () => setTimeout(() => socket.destroy(), 200)), 1));
+  });
+
   test('a request is lost though the skill was blocked from writing it until after the timeout', async () => {
     const mock = await startTcp((socket) => socket.resume());
     const code = `const socket = require('net').connect(${mock.port});

@@ -1,5 +1,6 @@
 """A socket that the host has handed over. It tells the host what that would have seen, had it carried the bytes."""
 
+import contextlib
 import errno
 import functools
 import os
@@ -22,10 +23,11 @@ def receive_socket() -> int | None:
 
 
 class DirectSocket:
-    def __init__(self, descriptor: int, notify: Callable[..., None]) -> None:
+    def __init__(self, descriptor: int, notify: Callable[..., None], on_data: Callable[[memoryview], None]) -> None:
         self.descriptor = descriptor
         self.unsent = memoryview(b"")
         self._notify = notify
+        self._on_data = on_data
         self._awaits_reply = False
         self._ended = False
         self._failed = False
@@ -35,20 +37,16 @@ class DirectSocket:
             return 0
         return select.POLLIN * (has_room and not self._ended) | select.POLLOUT * bool(self.unsent)
 
-    def read(self) -> bytes:
+    def read(self) -> None:
         """Only the host knows whether it cut the connection, so the skill hears of an end through the host."""
         try:
             data = os.read(self.descriptor, READ_BYTES)
         except OSError as error:
-            self._fail(error)
-            return b""
-        if not data:
-            self._ended = True
-            self._notify("net.ended")
-        elif self._awaits_reply:
-            self._awaits_reply = False
-            self._notify("net.heard")
-        return data
+            return self._fail(error)
+        if data:
+            return self._receive(data)
+        self._ended = True
+        self._notify("net.ended")
 
     def write(self, data: bytes, call: int | None) -> None:
         self._awaits_reply = True
@@ -59,8 +57,20 @@ class DirectSocket:
     def flush(self) -> None:
         try:
             self.unsent = self.unsent[os.write(self.descriptor, self.unsent) :]
+        except BlockingIOError:
+            pass
         except OSError as error:
+            # A server that refuses an upload often says why before it hangs up.
+            with contextlib.suppress(OSError):
+                while data := os.read(self.descriptor, READ_BYTES):
+                    self._receive(data)
             self._fail(error)
+
+    def _receive(self, data: bytes) -> None:
+        if self._awaits_reply:
+            self._awaits_reply = False
+            self._notify("net.heard")
+        self._on_data(memoryview(data))
 
     def _fail(self, error: OSError) -> None:
         if not isinstance(error, BlockingIOError):

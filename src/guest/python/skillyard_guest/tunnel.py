@@ -5,6 +5,7 @@ to the host or to a socket that the host has handed over.
 """
 
 import base64
+import contextlib
 import errno
 import itertools
 import os
@@ -142,11 +143,16 @@ class Tunnel:
                 del self._failures[next(iter(self._failures))]
             if not connection.connected.done():
                 connection.connected.set_exception(to_error(params["error"]))
+            elif connection.incoming:
+                # Code that is blocked in a write would never come to read the rest.
+                with contextlib.suppress(OSError):
+                    connection.end.shutdown(socket.SHUT_RD)
 
     def _take_socket(self, connection: Connection | None) -> bool:
         descriptor = receive_socket()
         if connection and descriptor is not None:
-            connection.direct = DirectSocket(descriptor, partial(self._link.notify, id=connection.id))
+            notify = partial(self._link.notify, id=connection.id)
+            connection.direct = DirectSocket(descriptor, notify, connection.incoming.append)
             return True
         if connection:
             self._link.notify("net.ended", id=connection.id, code="EMFILE")
@@ -201,9 +207,10 @@ class Tunnel:
         # It may have been closed earlier in this turn.
         if connection.key not in self._by_key:
             return
-        if wanted & select.POLLIN and (data := direct.read()):
-            connection.incoming.append(memoryview(data))
-            self._deliver(connection)
+        if wanted & select.POLLIN:
+            direct.read()
+            if connection.incoming:
+                self._deliver(connection)
         if wanted & select.POLLOUT:
             direct.flush()
 
