@@ -1,3 +1,4 @@
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
@@ -69,6 +70,20 @@ describe.runIf(process.platform === 'linux')('the fork server', () => {
     ]);
     expect(printed).toBe('last words\n');
     expect(killed.child.kill('SIGKILL')).toBe(false);
+  });
+
+  test("leaves a program's own children and listeners alone, and notices an end without its listener", async (context) => {
+    const { startForked } = await openSandbox(context);
+    const [first, second] = [await startForked(), await startForked()];
+    const heard = once(process, 'SIGCHLD');
+    const ends = [spawn('sh', ['-c', 'exit 3']), first.child].map((child) => once(child, 'exit'));
+    first.send('process.exit(4)');
+    expect((await Promise.all(ends)).map(([code]) => code)).toEqual([3, 4]);
+    await heard;
+
+    process.removeAllListeners('SIGCHLD');
+    second.send('process.exit(5)');
+    await vi.waitUntil(() => second.child.exitCode === 5, { timeout: 10_000 });
   });
 
   test('takes no process with it when it dies, and processes still start', async (context) => {

@@ -5,7 +5,7 @@ import type { Child } from './child.js';
 import { ints, syscall } from './kernel.js';
 
 const WNOHANG = 1;
-const LONGEST_DELAY_MS = 2 ** 31 - 1;
+const LOOK_EVERY_MS = 1000;
 
 /** Node reaps only the children that it spawned, so these are reaped here. */
 const reapers = new Set<() => void>();
@@ -24,8 +24,8 @@ export class ForkedChild extends EventEmitter implements Child {
   exitCode: number | null = null;
   signalCode: NodeJS.Signals | null = null;
   killed = false;
-  /** A signal listener does not keep Node running. */
-  readonly #keepAlive = setInterval(() => {}, LONGEST_DELAY_MS);
+  /** A signal listener does not keep Node running, and the program that uses the library may remove it. */
+  readonly #keepAlive = setInterval(() => this.#reap(), LOOK_EVERY_MS);
   readonly #sockets: (Socket | null)[];
   /** The exit, and each stream that the child writes to. */
   #closesNeeded = 1;
