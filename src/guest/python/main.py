@@ -32,7 +32,7 @@ gc.disable()
 package = os.path.join(FOLDER, "skillyard_guest")
 sys.path_importer_cache[package] = FileFinder(package, (Loader, [".py"]))
 sys.path.insert(0, FOLDER)
-from skillyard_guest.guest import Guest
+from skillyard_guest.guest import Guest  # noqa: E402
 
 del sys.path[0]
 gc.freeze()
