@@ -1,9 +1,13 @@
 import type { Json } from '../core/json.js';
 
+/** Sixteen digits. V8 skips through a text many times faster where a pattern's start is spelled out, and stands alone. */
+const LONG_DIGITS = /\d\d\d\d\d\d\d\d\d{8}/;
+const LONG_EXPONENT = /\d[eE]\+?\d{3}/;
+
 /** As `JSON.parse`, but a number that it would turn into another integer, or into none, becomes a string. */
 export function parseExactJson(text: string): Json {
   const value = JSON.parse(text) as Json;
-  if (!/\d{16}|\d[eE]\+?\d{3}/.test(text)) return value;
+  if (!LONG_DIGITS.test(text) && !LONG_EXPONENT.test(text)) return value;
   const pieces: string[] = [];
   let from = 0;
   let inString = false;
