@@ -12,6 +12,7 @@ import { HttpSessions, SESSION_HEADER, withSession } from './http-sessions.js';
 import { KeepAlive } from './keep-alive.js';
 import { OpenRequests } from './open-requests.js';
 import { mirroredSchema } from './param-headers.js';
+import { answerOpening } from './opening.js';
 import { cancelledId, type PlainRequest, readPlainRequest, requestIdOf } from './plain-request.js';
 import { answer, LEGACY_REVISIONS, LIST_CHANGED, MODERN_REVISION, type RequestId } from './protocol.js';
 import type { McpExchange } from './scope.js';
@@ -57,6 +58,9 @@ export class McpEndpoint {
     if (method === 'GET' && isLegacy(headers) && accepts(headers, 'text/event-stream')) return this.#listen(exchange);
     const request = readPlainRequest(exchange.message);
     if (request?.method === 'tools/call' && headersAgree(exchange, request)) return this.#call(exchange, request);
+    const list =
+      request?.method === 'tools/list' && headersAgree(exchange, request) && answerOpening(exchange.scope, request);
+    if (list) return new HttpReply(exchange.response, this.#keepAlive).end(list);
     if (this.#sessions.questions.receive(ownerOf(exchange.scope.caller), exchange.message)) {
       return void exchange.response.writeHead(202).end();
     }
@@ -159,9 +163,9 @@ function headersAgree({ scope, request: { headers } }: McpExchange, { era, metho
   if (!JSON_TYPE.test(headers['content-type'] ?? '')) return false;
   if (!accepts(headers, 'application/json') || !accepts(headers, 'text/event-stream')) return false;
   if (era === 'legacy') return isLegacy(headers);
+  if (headers['mcp-protocol-version'] !== MODERN_REVISION || headers['mcp-method'] !== method) return false;
+  if (method === 'tools/list') return headers['mcp-name'] === undefined;
   return (
-    headers['mcp-protocol-version'] === MODERN_REVISION &&
-    headers['mcp-method'] === method &&
     headers['mcp-name'] === params.name &&
     BARE_NAME.test(String(params.name)) &&
     !mirroredSchema(scope, String(params.name))

@@ -2,6 +2,7 @@ import type { Tool } from '@modelcontextprotocol/server';
 import type { Skill } from '../../core/skill.js';
 import { hasFileFields, withFileAdvice } from './file-input.js';
 import { LINK_TOOL } from './link-tool.js';
+import { toolJson } from './message-json.js';
 import { INVALID_PARAMS } from './protocol.js';
 import { pageOf } from './reply-size.js';
 import type { Scope } from './scope.js';
@@ -13,6 +14,9 @@ const PAGE_SIZE = 2000;
 export const CURSOR_PREFIX = 'after:';
 /** Past this many tools, models choose worse and some clients drop the rest. */
 const MAX_LISTED_BY_AUTO = 40;
+
+/** Each skill's tool as it was last listed. While it stays the same, its JSON is written only once. */
+const LISTED = new WeakMap<Skill, Tool>();
 
 /** A cursor names the last id seen, so that a change between two pages skips and repeats nothing. */
 export function lastSeen(cursor: string | undefined): string {
@@ -43,7 +47,8 @@ function listSkillTools(scope: Scope, cursor: string | undefined): { tools: Tool
     return { tools: [...SEARCH_TOOLS, ...general.map((skill) => describeTool(scope, skill))] };
   }
   const skills = visible.filter(({ id }) => id > after).sort((a, b) => (a.id < b.id ? -1 : 1));
-  const tools = pageOf(skills.slice(0, PAGE_SIZE).map((skill) => describeTool(scope, skill)));
+  const described = skills.slice(0, PAGE_SIZE).map((skill) => describeTool(scope, skill));
+  const tools = pageOf(described, (tool) => Buffer.byteLength(toolJson(tool)));
   return skills.length > tools.length ? { tools, nextCursor: `${CURSOR_PREFIX}${tools.at(-1)?.name}` } : { tools };
 }
 
@@ -54,15 +59,30 @@ export function needsLegacyWrapper(outputSchema: Record<string, unknown> | undef
 
 function describeTool(scope: Scope, skill: Skill): Tool {
   const { id, manifest, allowedHosts } = skill;
-  const hasEffects = scope.runtime.skills.hasEffects(skill);
+  // These may depend on the connection, on other skills, or on schemas that are read from the code later.
+  const description = withFileAdvice(scope, manifest.description, manifest.input_schema);
+  const readOnlyHint = !scope.runtime.skills.hasEffects(skill);
+  const openWorldHint = allowedHosts.length > 0;
+  const inputSchema = toolInputSchema(manifest.input_schema) as Tool['inputSchema'];
   const outputSchema = toolOutputSchema(skill);
+  const last = LISTED.get(skill);
+  if (
+    last?.description === description &&
+    last.inputSchema === inputSchema &&
+    last.outputSchema === outputSchema &&
+    last.annotations?.readOnlyHint === readOnlyHint &&
+    last.annotations.openWorldHint === openWorldHint
+  )
+    return last;
   const title = manifest.name === undefined ? {} : { title: manifest.name };
-  return {
+  const tool = Object.freeze({
     name: id,
     ...title,
-    description: withFileAdvice(scope, manifest.description, manifest.input_schema),
-    inputSchema: toolInputSchema(manifest.input_schema) as Tool['inputSchema'],
+    description,
+    inputSchema,
     ...(outputSchema && { outputSchema }),
-    annotations: { ...title, readOnlyHint: !hasEffects, openWorldHint: allowedHosts.length > 0 },
-  };
+    annotations: { ...title, readOnlyHint, openWorldHint },
+  });
+  LISTED.set(skill, tool);
+  return tool;
 }

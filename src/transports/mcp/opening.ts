@@ -1,4 +1,5 @@
 import { listTools, needsLegacyWrapper } from './list-tools.js';
+import { reuseToolTexts } from './message-json.js';
 import type { PlainRequest } from './plain-request.js';
 import { answer, capabilitiesOf, MODERN_REVISION, SERVER_INFO } from './protocol.js';
 import type { Scope } from './scope.js';
@@ -21,6 +22,7 @@ export function answerOpening(scope: Scope, { id, method, params, era }: PlainRe
   }
   if (scope.runtime.skills.whenRead()) return undefined;
   const list = listTools(scope);
+  reuseToolTexts(list.tools);
   if (era === 'modern') return answer(id, era, { ...list, ...UNCACHED });
   return list.tools.some(({ outputSchema }) => needsLegacyWrapper(outputSchema)) ? undefined : answer(id, era, list);
 }

@@ -8,8 +8,8 @@ export function bytesOf(value: unknown): number {
 }
 
 /** As many of the first items as fit in one result, and at least one. */
-export function pageOf<Item>(items: Item[]): Item[] {
+export function pageOf<Item>(items: Item[], sizeOf: (item: Item) => number = bytesOf): Item[] {
   let room = MAX_RESULT_BYTES;
-  const end = items.findIndex((item) => (room -= bytesOf(item) + 1) < 0);
+  const end = items.findIndex((item) => (room -= sizeOf(item) + 1) < 0);
   return end === -1 ? items : items.slice(0, Math.max(end, 1));
 }

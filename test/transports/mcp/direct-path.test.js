@@ -72,6 +72,10 @@ function calls(era) {
   ];
 }
 
+function list(era) {
+  return { jsonrpc: '2.0', id: 1, method: 'tools/list', params: era === MODERN ? { _meta: ENVELOPE } : {} };
+}
+
 function comparable(value) {
   return JSON.parse(JSON.stringify(value, (key, part) => (key === 'skillyard/call-id' ? typeof part : part)));
 }
@@ -93,7 +97,10 @@ test('over HTTP the direct path answers as the SDK does', async () => {
     ...[undefined, 'typed', '=?base64?Z2l2ZQ==?='].map((name) => ({ 'mcp-name': name })),
   ];
   for (const era of [LEGACY, MODERN]) {
-    const cases = [...calls(era).map((call) => [call]), ...headers.map((changed) => [calls(era)[0], changed])];
+    const cases = [
+      ...calls(era).map((call) => [call]),
+      ...[{}, ...headers].flatMap((changed) => [calls(era)[0], list(era)].map((message) => [message, changed])),
+    ];
     for (const [call, changed] of cases) {
       const [direct, sdk] = await Promise.all([call, viaSdk(call)].map((message) => post(url, message, changed)));
       const label = JSON.stringify([call, changed]);
@@ -102,7 +109,8 @@ test('over HTTP the direct path answers as the SDK does', async () => {
     }
   }
   // The SDK streams every legacy answer, so plain JSON shows that the direct path is in use.
-  expect((await post(url, calls(LEGACY)[0])).headers.get('content-type')).toBe('application/json');
+  for (const message of [calls(LEGACY)[0], list(LEGACY)])
+    expect((await post(url, message)).headers.get('content-type')).toBe('application/json');
   expect(await post(url, '{"cut')).toMatchObject({ status: 400, messages: [{ error: { code: -32700 } }] });
 });
 
