@@ -41,7 +41,7 @@ const step = z.object({
     .boolean()
     .default(false)
     .describe(
-      'Steps with side effects keep their written order among themselves. `true` frees this step from that order.',
+      'Steps with side effects keep their written order, and a step without them keeps its place between them. `true` lets this step, of either kind, start without waiting for that order.',
     ),
   optional: z
     .boolean()
