@@ -3,6 +3,7 @@ import type { Command } from 'commander';
 import { operator } from '../../core/caller.js';
 import { asSkillError } from '../../core/errors.js';
 import type { Runtime, RuntimeOptions } from '../../runtime/runtime.js';
+import { projectHere } from './project-folder.js';
 import { Terminal } from './terminal.js';
 import { UsageError } from './usage.js';
 
@@ -14,14 +15,19 @@ type OpenOptions = Omit<RuntimeOptions, 'dir' | 'log'>;
 export class Invocation {
   readonly caller = operator('cli');
   readonly command: Command;
-  readonly dir: string;
   readonly terminal: Terminal;
+  #dir: string | undefined;
 
   constructor(command: Command) {
     const { dir, json, verbose } = command.optsWithGlobals<{ dir?: string; json?: true; verbose?: true }>();
     this.command = command;
-    this.dir = resolve(dir ?? '.');
+    this.#dir = dir === undefined ? undefined : resolve(dir);
     this.terminal = new Terminal({ json: json ?? false, verbose: verbose ?? process.env.SKILLYARD_DEBUG === '1' });
+  }
+
+  /** Found when first needed, so that a command that uses no project runs anywhere. */
+  get dir(): string {
+    return (this.#dir ??= projectHere());
   }
 
   /** Opens the project for as long as `work` takes. */

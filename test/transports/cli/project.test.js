@@ -1,6 +1,9 @@
+import { spawnSync } from 'node:child_process';
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { runCli } from '../../support/cli.js';
-import { ECHO, makeProject, skill } from '../../support/project.js';
+import { CLI, ECHO, makeProject, skill } from '../../support/project.js';
 
 const SKILLS = {
   ...skill('echo', ECHO, { side_effect: false, tags: ['text'] }),
@@ -34,6 +37,17 @@ test('list shows broken skills with their problems, and narrows by tag', async (
 test('--dir works before the command too', async () => {
   const { stdout } = await runCli(makeProject(), ['--dir', makeProject(SKILLS), 'show', 'echo']);
   expect(stdout).toMatch(/^id: echo\n.*^side_effect: false$/ms);
+});
+
+test("a command in a skill's folder names the project, and leaves nothing there", () => {
+  const dir = makeProject({ ...SKILLS, 'skillyard.yaml': '' });
+  const cwd = join(dir, 'skills/echo');
+  const before = readdirSync(cwd);
+  const runThere = (...args) => spawnSync(process.execPath, [CLI, ...args], { cwd, encoding: 'utf8' });
+  for (const args of [['run', 'echo'], ['test'], ['new', 'other']])
+    expect(runThere(...args)).toMatchObject({ status: 2, stderr: expect.stringContaining(`the skills of ${dir}.`) });
+  expect(readdirSync(cwd)).toEqual(before);
+  expect(runThere('show', 'echo', '--dir', '../..').status).toBe(0);
 });
 
 test('check fails for an error, and passes for a sound skill', async () => {
