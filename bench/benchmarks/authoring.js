@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { compareTrials, timed } from '../harness/measure.js';
+import { childEnv, compareTrials, runNode, timed } from '../harness/measure.js';
 import { skill, skillIds } from '../harness/skills.js';
 import { CLI } from '../harness/skillyard.js';
 
@@ -19,7 +19,7 @@ const PIP_INSTALL = [
   '-r',
   'requirements.txt',
 ];
-const NPM_PACKAGES = { express: '5.1.0', ajv: '8.17.1', 'date-fns': '2.30.0', yaml: '2.8.1', ms: '2.1.3' };
+const NPM_PACKAGES = { express: '5.1.0', ajv: '8.17.1', lodash: '4.17.21', yaml: '2.8.1', ms: '2.1.3' };
 const PYPI_PACKAGES = { httpx: '0.28.1', jinja2: '3.1.6', requests: '2.32.5', click: '8.1.8', idna: '3.10' };
 
 /** The commands of an author, each beside the plain tool that does the least of its work. Download caches are warm. */
@@ -34,14 +34,14 @@ async function check(bench) {
     const dir = bench.project(...files);
     const sample = ids.slice(0, 10);
     const loadEach = async () => {
-      const load = (id) => run(process.execPath, [`skills/${id}/index.js`], dir);
+      const load = (id) => runNode([join(dir, 'skills', id, 'index.js')]);
       const ms = await timed(async () => {
         for (const id of sample) await load(id);
       });
       return (ms * count) / sample.length;
     };
-    const first = () => timeCheck(bench.project(...files), count);
-    const trials = [first, () => timeCheck(dir, count), loadEach];
+    const first = () => timeCheck(bench.project(...files), count, childEnv());
+    const trials = [first, () => timeCheck(dir, count, childEnv()), loadEach];
     const [cold, warm, nodes] = await compareTrials(trials, count > 10 ? 1 : bench.size(3, 1));
     const peer = { name: 'a Node for each, in turn', value: nodes };
     bench.report({ what: `check of ${count} skills, the first time`, value: cold, unit: 'ms', peer });
@@ -67,7 +67,7 @@ async function pack(bench) {
     };
     const ours = timePack(process.execPath, (out) => [CLI, 'pack', 'packed', '--out', `${out}/packed-1.0.0.tgz`], dir);
     const theirs = timePack('npm', (out) => ['pack', '--silent', '--pack-destination', out], folder);
-    const [value, npmPack] = await compareTrials([ours, theirs], bench.size(3, 1));
+    const [value, npmPack] = await compareTrials([ours, theirs], 1);
     bench.report({ what: `pack of ${what}`, value, unit: 'ms', peer: { name: 'npm pack', value: npmPack } });
   }
 }
@@ -119,14 +119,14 @@ async function compareInstalls(bench, tool, packages, { files, install, target }
   }
 }
 
-function timeCheck(dir, count) {
+function timeCheck(dir, count, env) {
   return timed(async () => {
-    const { stdout } = await run(process.execPath, [CLI, 'check'], dir);
+    const { stdout } = await run(process.execPath, [CLI, 'check'], dir, env);
     strictEqual(Number(/(\d+) skills?/.exec(stdout)?.[1]), count, stdout);
   });
 }
 
-/** With the whole environment, since a registry may need its certificates. */
-function run(program, args, cwd) {
-  return promisify(execFile)(program, args, { cwd });
+/** By default with the whole environment, since a registry may need its certificates. */
+function run(program, args, cwd, env) {
+  return promisify(execFile)(program, args, { cwd, env });
 }

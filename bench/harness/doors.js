@@ -43,7 +43,7 @@ export function callersOf(door, count, { tool, input, check }) {
  * beside the first peer. A contender is `{ door, callers }`. A peer has a `name` too, and one of ours may have a `label`.
  */
 export async function compareDoors(bench, what, ours, peers) {
-  const plan = bench.size({ warmUpMs: 900, rounds: 3, roundMs: 250 }, { warmUpMs: 200, rounds: 1, roundMs: 200 });
+  const plan = bench.size({ warmUpMs: 750, rounds: 3, roundMs: 250 }, { warmUpMs: 200, rounds: 1, roundMs: 200 });
   const results = await compareUnderLoad([...ours, ...peers], plan);
   const theirs = results.splice(ours.length);
   for (const { door, label, rate } of results) {
