@@ -25,7 +25,7 @@ const MEANINGS = {
   PROCESS_CRASHED: `The skill's process ended during the call. ${CUT_SHORT}`,
   CANCELLED: `The call was cancelled. ${CUT_SHORT}`,
   OUTCOME_UNKNOWN:
-    'A timeout, a lack of memory, a crash or a cancellation stopped a side effect that was under way. A person finds out what happened, and records it with `skillyard calls settle`.',
+    'A timeout, a lack of memory, a crash, a cancellation or a cut request stopped a side effect that was under way. A person finds out what happened, and records it with `skillyard calls settle`.',
   CIRCUIT_OPEN: `So many recent calls failed that the skill's circuit breaker is open. ${WAIT}`,
   OVERLOADED: `A queue is full, or the call waited too long for its turn. ${WAIT}`,
   RATE_LIMITED: `There were too many calls in a short time. ${WAIT} An HTTP skill also gives this code when its server answers so.`,

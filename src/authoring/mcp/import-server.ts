@@ -134,7 +134,10 @@ async function checkKeys(keys: JsonObject): Promise<void> {
 function explained(error: unknown, { declined, server }: Plan): unknown {
   const lacks = declined.length > 0 ? [`It may need ${declined.join(' ')}, which --yes accepts.`] : [];
   if (!(error instanceof SkillError)) return error;
-  return new SkillError(error.code, [messageOf(error), ...server.notes, ...lacks].join(' '), {
+  const hints = [...server.notes, ...lacks];
+  // The message may end with the server's own last words, which need not end a sentence.
+  const message = hints.length > 0 ? messageOf(error).replace(/(?<![.!?])$/, '.') : messageOf(error);
+  return new SkillError(error.code, [message, ...hints].join(' '), {
     details: error.details,
   });
 }

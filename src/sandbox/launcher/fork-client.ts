@@ -110,5 +110,11 @@ export class ForkClient {
 }
 
 function identity(): string {
-  return [process.getuid?.(), process.geteuid?.(), process.getgid?.(), process.getgroups?.()].join();
+  return [
+    process.getuid?.(),
+    process.geteuid?.(),
+    process.getgid?.(),
+    process.getegid?.(),
+    process.getgroups?.(),
+  ].join();
 }
