@@ -33,9 +33,14 @@ export function connectHttp(url, commonHeaders = {}) {
 
   const open = () => {
     let received = '';
+    let needed = 0;
     const callback = (length) => {
-      const reply = readReply((received += READ_BUFFER.toString('latin1', 0, length)));
-      if (!reply) return;
+      received += READ_BUFFER.toString('latin1', 0, length);
+      // Reading a long reply at each of its chunks would cost more than serving it.
+      if (received.length < needed) return;
+      const reply = readReply(received);
+      needed = typeof reply === 'number' ? reply : 0;
+      if (typeof reply === 'number') return;
       received = '';
       waiting.resolve(reply);
     };
@@ -64,22 +69,22 @@ export function headerLines(headers) {
   return Object.entries(headers).reduce((lines, [name, value]) => `${lines}${name}: ${value}\r\n`, '');
 }
 
-/** Gives undefined until the reply is whole. */
+/** Until the reply is whole, gives the least length at which it may be. */
 function readReply(text) {
   const headEnd = text.indexOf('\r\n\r\n');
-  if (headEnd === -1) return undefined;
+  if (headEnd === -1) return 0;
   const head = text.slice(0, headEnd);
-  const rest = text.slice(headEnd + 4);
   const length = /^content-length: *(\d+)/im.exec(head)?.[1];
-  if (length !== undefined) return rest.length < Number(length) ? undefined : { head, body: rest };
-  if (!rest.endsWith('0\r\n\r\n')) return undefined;
-  let body = '';
-  for (let at = 0; at < rest.length; ) {
-    const start = rest.indexOf('\r\n', at) + 2;
-    const size = Number.parseInt(rest.slice(at, start), 16);
-    if (size === 0) return { head, body };
-    body += rest.slice(start, start + size);
+  let at = headEnd + 4;
+  if (length !== undefined)
+    return text.length < at + Number(length) ? at + Number(length) : { head, body: text.slice(at) };
+  for (let body = ''; at < text.length; ) {
+    const start = text.indexOf('\r\n', at) + 2;
+    if (start === 1) return 0;
+    const size = Number.parseInt(text.slice(at, start), 16);
     at = start + size + 2;
+    if (size === 0 && at <= text.length) return { head, body };
+    body += text.slice(start, start + size);
   }
-  return undefined;
+  return at;
 }
