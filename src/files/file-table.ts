@@ -51,14 +51,19 @@ export class FileTable {
     await this.#db.write([{ sql, params: [id, owner, name, type, Date.now() + UNFINISHED_MS] }]);
   }
 
-  /** Sets room aside for an unfinished file, in one step with the check. Gives the quota that has none, if any. */
-  async reserve(id: string, owner: string, bytes: number, quotas: FileLimits): Promise<Quota | undefined> {
+  /**
+   * Sets room aside for an unfinished file, in one step with the check. Gives the quota that has none, if any. A file
+   * that has expired stays so, since a sweep may already be erasing it.
+   */
+  async reserve(id: string, owner: string, bytes: number, quotas: FileLimits): Promise<Quota | 'expired' | undefined> {
     const now = Date.now();
     const sql = `UPDATE files SET charge = ?, expires_at = ?
-      WHERE id = ? AND (${CHARGED}) <= ? AND (${CHARGED} AND owner = ?) <= ? RETURNING id`;
+      WHERE id = ? AND expires_at > ? AND (${CHARGED}) <= ? AND (${CHARGED} AND owner = ?) <= ? RETURNING id`;
     const [forAll, forOwner] = [quotas.total_bytes - bytes, quotas.caller_bytes - bytes];
-    const params = [bytes, now + UNFINISHED_MS, id, now, id, forAll, now, id, owner, forOwner];
+    const params = [bytes, now + UNFINISHED_MS, id, now, now, id, forAll, now, id, owner, forOwner];
     if (await this.#db.write([{ sql, params, required: true }])) return undefined;
+    const live = await this.#db.read('SELECT id FROM files WHERE id = ? AND expires_at > ?', [id, now]);
+    if (live.length === 0) return 'expired';
     const [own] = await this.#db.read<{ bytes: number }>(`${CHARGED} AND owner = ?`, [now, id, owner]);
     return Number(own?.bytes) > forOwner ? 'caller_bytes' : 'total_bytes';
   }

@@ -9,6 +9,7 @@ import { type FileTable, infoOf, type Quota } from './file-table.js';
 /** The least that a file counts towards a quota, so that quotas also limit the number of files. */
 const MIN_CHARGE = 64 * 1024;
 const MAX_STEP = 64 * 1024 * 1024;
+const TOO_SLOW = 'it took too long to arrive';
 
 export interface NewFileOptions {
   id: string;
@@ -40,6 +41,7 @@ export class NewFile {
     let bytes = needed + Math.min(this.#size, MAX_STEP);
     let full = await table.reserve(id, owner, bytes, limits);
     if (full && bytes > needed) full = await table.reserve(id, owner, (bytes = needed), limits);
+    if (full === 'expired') cannotStore(TOO_SLOW);
     if (full) throw tooLarge(full, limits);
     this.#reserved = bytes;
   }
@@ -56,7 +58,7 @@ export class NewFile {
     await writer.finish();
     const expiresAt = Math.round(Date.now() + limits.expire_hours * HOUR_MS);
     const row = await table.finish(id, this.#size, Math.max(this.#size, MIN_CHARGE), expiresAt);
-    return row ? infoOf(row) : cannotStore('it took too long to arrive');
+    return row ? infoOf(row) : cannotStore(TOO_SLOW);
   }
 
   /** Works on a finished file too. Never rejects: what cannot go now goes when it expires. */

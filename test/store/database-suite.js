@@ -98,6 +98,19 @@ export function databaseSuite(makeStore) {
     await expect(open()).rejects.toThrow('Upgrade Skillyard');
   });
 
+  test('an unfinished file that a sweep has picked cannot come back to life', async () => {
+    const [db] = await connect(1);
+    const table = new FileTable(db);
+    const reserve = () => table.reserve('slow', 'a', 10, { caller_bytes: 50, total_bytes: 1000 });
+    await table.begin({ id: 'slow', owner: 'a', name: 'f', type: 't' });
+    await db.write([{ sql: 'UPDATE files SET expires_at = ?', params: [Date.now() - 1] }]);
+    expect(await table.expired(10)).toEqual(['slow']);
+    expect(await reserve()).toBe('expired');
+    expect(await table.finish('slow', 10, 10, 2 ** 52)).toBeUndefined();
+    await table.delete(['slow']);
+    expect(await reserve()).toBe('expired');
+  });
+
   test('writers at once keep to quotas', async () => {
     const dbs = await connect(4);
     const tables = range(40).map((at) => new FileTable(dbs[at % 4]));
