@@ -65,7 +65,7 @@ export function kindFiles({ expireHours }) {
 }
 
 /** As `activities`, for those skills. `pid` is the server's. */
-export function kindActivities(client, pid) {
+export function kindActivities(client, pid, leaps) {
   const text = async (id, input) => (await client.output(id, input)).text;
   const inTurn =
     (...acts) =>
@@ -96,11 +96,11 @@ export function kindActivities(client, pid) {
     'python, fault': [0.1, inTurn(hangs('python-faulty'), crashes('python-faulty')), 1],
     shell: [
       0.5,
-      async (text) => {
+      leaps.between(async (text) => {
         const { stdout, files } = await client.output('shell', { command: `echo ${text} | tee note.txt` });
         assert.equal(stdout, `${text}\n`);
         assert.equal(await (await client.send('GET', `/v1/files/${files[0].ref}`)).text(), stdout);
-      },
+      }),
       1,
     ],
     'shell, fault': [

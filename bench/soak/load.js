@@ -12,7 +12,7 @@ const AT_ONCE = 4;
 const KEYS = 50;
 
 /** What callers and authors do: `[times a second, act, most at once]`. An act throws unless it gets the answer that it should. */
-export function activities(client, dir) {
+export function activities(client, dir, leaps) {
   const echoes = async (id, text, options) => {
     const result = await client.call(id, { text }, options);
     assert.equal(result.output?.text, text, JSON.stringify(result));
@@ -54,13 +54,13 @@ export function activities(client, dir) {
     ],
     files: [
       0.5,
-      async (text) => {
+      leaps.between(async (text) => {
         const content = text.padEnd(8192);
         const { ref } = await (await client.send('POST', '/v1/files?name=a.txt', content)).json();
         const result = await client.call('copy', { file: ref });
         assert.ok(result.ok, JSON.stringify(result));
         assert.equal(await (await client.send('GET', `/v1/files/${result.output.file}`)).text(), content);
-      },
+      }),
     ],
     'list, search, scrape': [
       0.2,

@@ -11,6 +11,7 @@ import { CLI } from '../harness/skillyard.js';
 import { callerActivities } from './callers.js';
 import { Client } from './client.js';
 import { kindActivities, kindFiles } from './kinds.js';
+import { Leaps } from './leaps.js';
 import { activities, startLoad } from './load.js';
 import { secretOf, startMock } from './mock.js';
 import { Family } from './processes.js';
@@ -27,7 +28,7 @@ const ROWS = 12;
 const LEAST_MINUTES = 3;
 /** What passes on the server's clock in each third. The longest that it keeps anything, whatever the settings, is 90 days. */
 const DAYS_IN_THIRD = 120;
-/** Files and workspaces last this many leaps of the clock, so that none expires while its caller still needs it. */
+/** Files, workspaces and sessions' secrets last this many leaps of the clock. */
 const LEAPS_KEPT = 4;
 
 const { values } = parseArgs({
@@ -64,7 +65,8 @@ async function soak(minutes, seed) {
     TMPDIR: temporaryDir,
   });
   const { pid } = server.child;
-  const client = new Client(await listeningUrl(server), token);
+  const url = await listeningUrl(server);
+  const client = new Client(url, token);
   await client.json('POST', '/v1/secrets/KEY', { value: secretOf('project'), skill: 'sealed', host: [mock.host] });
   console.log(`${minutes} minutes, seed ${seed}. The server's clock leaps ${leapHours} hours at each sample.`);
   console.log(`${RULE}\n\n${HEADER}`);
@@ -72,11 +74,17 @@ async function soak(minutes, seed) {
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
   bench.defer(() => stopping.abort());
-  const all = { ...activities(client, dir), ...kindActivities(client, pid), ...callerActivities(client, mock) };
+  const leaps = new Leaps();
+  const all = {
+    ...activities(client, dir, leaps),
+    ...kindActivities(client, pid, leaps),
+    ...callerActivities(client, mock, leaps),
+  };
   const { tally, ended } = startLoad(all, { seed, signal: stopping.signal });
   const died = server.ended.then((error) => Promise.reject(error));
   const family = new Family(pid);
-  const read = () => sample(server.child, family, join(dir, '.skillyard'), temporaryDir);
+  const places = { port: Number(new URL(url).port), stateDir: join(dir, '.skillyard'), temporaryDir };
+  const read = () => leaps.run(() => sample(server.child, family, places));
   const samples = await Promise.race([watch(count, read, stopping.signal), died]);
   stopping.abort();
   await ended;

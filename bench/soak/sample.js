@@ -7,20 +7,26 @@ import { read } from './processes.js';
 const MB = 2 ** 20;
 const DATABASE = 'skillyard.db';
 const FORK_SERVER = 'skillyard-fork';
+/** What the server holds for a typical child: its streams, its files in /proc, and a filter's listener. */
+const DESCRIPTORS_PER_CHILD = 10;
+const ESTABLISHED = '01';
 
 /** One reading of the server, its processes and its folders. Linux only. */
-export async function sample(child, family, stateDir, temporaryDir) {
+export async function sample(child, family, { port, stateDir, temporaryDir }) {
   const printed = once(child.stdout, 'data');
   child.kill('SIGUSR2');
   const live = Number(/live (\d+)/.exec(await printed)[1]);
   const members = family.members();
-  const forkServers = members.filter(({ name, parent }) => name === FORK_SERVER && parent === child.pid);
+  const children = members.filter(({ parent }) => parent === child.pid);
+  // Children and connections come and go by the dozen. A descriptor that outlasts its child or its caller still counts.
+  const descriptors = descriptorsOf(child) - DESCRIPTORS_PER_CHILD * children.length - connectionsTo(child, port);
+  const forkServers = children.filter(({ name }) => name === FORK_SERVER);
   const files = [...filesIn(stateDir), ...filesIn(temporaryDir)].filter(({ name }) => !name.startsWith(DATABASE));
   const inData = files.filter(({ folder }) => folder.startsWith(join(stateDir, 'data')));
   return {
     live: live / MB,
     resident: residentMb(child),
-    descriptors: descriptorsOf(child),
+    descriptors,
     threads: members.find(({ pid }) => pid === child.pid).threads,
     processes: members.length - 1,
     allThreads: sum(members, ({ threads }) => threads),
@@ -61,6 +67,15 @@ function residentMb({ pid }) {
 
 function descriptorsOf({ pid }) {
   return namesIn(`/proc/${pid}/fd`).length;
+}
+
+/** Those that are open at both ends. */
+function connectionsTo({ pid }, port) {
+  const sockets = read(pid, 'net/tcp')
+    .split('\n')
+    .map((line) => line.trim().split(/\s+/));
+  return sockets.filter(([, local, , state]) => state === ESTABLISHED && parseInt(local.split(':')[1], 16) === port)
+    .length;
 }
 
 function* filesIn(folder) {

@@ -2,7 +2,7 @@
 const GAUGES = {
   live: { title: 'live data, MB', slack: 1, digits: 1 },
   resident: { title: 'resident memory, MB', slack: 16 },
-  descriptors: { title: 'descriptors', slack: 20 },
+  descriptors: { title: 'other descriptors', slack: 20 },
   threads: { title: 'threads', slack: 1 },
   processes: { title: 'descendants', slack: 5 },
   allThreads: { title: 'threads, with descendants', slack: 40 },
@@ -20,7 +20,8 @@ const TABLE = { slack: 6, share: 0.25 };
 const IN_PROGRESS = ['live', 'resident', 'descriptors', 'processes', 'entries', 'database'];
 
 export const RULE = `The first third warms up. A figure has levelled off if its lower quartile over the last third is no more than the allowed
-growth above its lower quartile over the middle third. Live data is the server's, without compiled code, after a collection.`;
+growth above its lower quartile over the middle third. Live data is the server's, without compiled code, after a collection.
+Other descriptors are the server's, less what its live children and its callers' open connections account for.`;
 
 export const HEADER = ['minute', ...IN_PROGRESS.map((key) => GAUGES[key].title)].join('  ');
 
