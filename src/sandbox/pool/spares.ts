@@ -5,12 +5,12 @@ import type { LaunchOptions } from '../sandbox.js';
 /** The default of `limits.memory_mb`. A heap limit is fixed at boot, so spares fit only such skills. */
 export const SPARE_MEMORY_MB = 128;
 
-/** So is the filter, and that of a skill without hosts must let it receive no socket. */
+/** The seccomp filter is fixed at boot too, and only a skill with hosts may receive sockets. So spares come in two kinds. */
 export function takesSockets(allowedHosts: readonly string[]): boolean {
   return process.platform === 'linux' && allowedHosts.length > 0;
 }
 
-/** For each spare to keep, whether it takes sockets. */
+/** For each of the two spares, whether it takes sockets. A project with both kinds of skill gets one of each. */
 export function wantedSpares(skills: Iterable<Skill>): boolean[] {
   const kinds = [...skills]
     .filter(({ manifest }) => manifest.kind === 'code' && !manifest.programs)
