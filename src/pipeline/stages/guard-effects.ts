@@ -35,7 +35,8 @@ export function guardEffects(skill: Skill, journal: Journal): Stage {
       }
       return await next(call);
     } finally {
-      if (mayBeResent(call) && call.attempt.began) await pollConnections();
+      // A resumable skill has journalled its last effect since, and its journal is removed on the next turn.
+      if (!kind.resumable && mayBeResent(call) && call.attempt.began) await pollConnections();
       outer.off(onCancel);
       call.beforeBegin = undefined;
       if (!inner.reason && !outer.reason) call.cancellation = outer;
