@@ -5,7 +5,7 @@ import { load, median } from '../harness/measure.js';
 import { peer } from '../harness/peers.js';
 import { treeCpuMs } from '../harness/proc.js';
 import { settings } from '../harness/skills.js';
-import { headersForRole, post, startServer } from '../harness/skillyard.js';
+import { headersForUsers, post, startServer } from '../harness/skillyard.js';
 import { download, echo, group, keyOf, rows, wrapper } from '../work/calls.js';
 import { FUNCTIONS } from '../work/functions.js';
 
@@ -67,12 +67,13 @@ async function measure(bench, sides, { roundMs = 1000 }) {
 
 /** With `users`, each caller has an equal share of them, and makes each of its calls as the next one. */
 async function connect(bench, { url, users }, { tool, callers, input, check }, api) {
-  const ofUsers = [];
-  for (const { headers, name } of users) {
+  const open = ({ headers, name }) => {
     const work = { input: (id) => input(id, api), check: (text, sent) => check(text, sent, name) };
     const count = users.length > 1 ? 1 : callers;
-    ofUsers.push(...(await httpCallers(bench, { url, headers, revision: HANDSHAKE, tool, callers: count, work })));
-  }
+    return httpCallers(bench, { url, headers, revision: HANDSHAKE, tool, callers: count, work });
+  };
+  // All at once, since fastmcp takes a second over each handshake.
+  const ofUsers = (await Promise.all(users.map(open))).flat();
   return Array.from({ length: callers }, (_, caller) => {
     const own = ofUsers.filter((_call, index) => index % callers === caller);
     let turn = 0;
@@ -93,8 +94,8 @@ async function startSkillyard(bench, { tool, manifest, users }, api) {
       ...(tool === 'wrapper' && { required_secrets: ['API_KEY'] }),
     }),
   });
-  const callers = [];
-  for (const name of namesOf(users)) callers.push({ name, headers: await headersForRole(dir, 'caller', name) });
+  const names = namesOf(users);
+  const callers = (await headersForUsers(dir, 'caller', names)).map((headers, at) => ({ name: names[at], headers }));
   const server = await startServer(bench, dir);
   if (tool === 'wrapper')
     await post(server.url, server.headers, '/v1/secrets/API_KEY', { value: keyOf(TEAM), skill: tool });

@@ -1,7 +1,5 @@
-import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
 import { connectHttp, listeningUrl } from './http.js';
 
 export const CLI = fileURLToPath(new URL('../../dist/bin/skillyard.cjs', import.meta.url));
@@ -44,9 +42,17 @@ export async function startServer(bench, dir, nodeArgs = []) {
 
 /** The headers of a caller that has one role of the project's settings, and is no admin. */
 export async function headersForRole(dir, role, user = 'bench') {
-  const args = [CLI, 'token', 'create', '--user', user, '--role', role, '--dir', dir];
-  const { stdout } = await promisify(execFile)(process.execPath, args);
-  return { authorization: `Bearer ${stdout.trim()}` };
+  return (await headersForUsers(dir, role, [user]))[0];
+}
+
+/** The same for many. Only the command line offers tokens, and a start of it for each would outlast the benchmark. */
+export async function headersForUsers(dir, role, users) {
+  const { openRuntime } = await import('../../dist/runtime/open-runtime.js');
+  const { operator } = await import('../../dist/core/caller.js');
+  const runtime = await openRuntime({ dir, log: () => {}, longLived: false });
+  const creations = users.map((user) => runtime.access.tokens.create(operator('cli'), { user, roles: [role] }));
+  const made = await Promise.all(creations).finally(() => runtime.close());
+  return made.map(({ token }) => ({ authorization: `Bearer ${token}` }));
 }
 
 export async function post(url, headers, path, body) {
