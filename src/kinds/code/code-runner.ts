@@ -1,9 +1,8 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import type { Settings } from '../../config/settings.js';
 import { type Outcome, outcomeOf, type Runner } from '../../core/attempt.js';
 import type { Call, GrantedSecrets } from '../../core/call.js';
 import { type Caller, ownerOf } from '../../core/caller.js';
-import { asSkillError, cancelled, messageOf, SkillError } from '../../core/errors.js';
+import { cancelled, messageOf, SkillError } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
 import type { Log } from '../../core/log.js';
 import type { Skill, Snapshot } from '../../core/skill.js';
@@ -12,16 +11,15 @@ import type { Files } from '../../files/files.js';
 import type { HostServices } from '../../pipeline/runner-services.js';
 import type { FolderSet } from '../../sandbox/folders/folder-set.js';
 import type { SkillFolders } from '../../sandbox/folders/skill-folders.js';
-import { GROWTH_TICK_MS } from '../../sandbox/pool/growth.js';
 import { Pool } from '../../sandbox/pool/pool.js';
-import { launchOptionsOf, ProcessBudget } from '../../sandbox/pool/process-budget.js';
-import type { BudgetedPool } from '../../sandbox/pool/capacity.js';
+import { ProcessBudget } from '../../sandbox/pool/process-budget.js';
 import { unlessCancelled } from '../../sandbox/pool/unless-cancelled.js';
-import { type Assignment, SkillProcess } from '../../sandbox/process/skill-process.js';
+import type { Assignment, SkillProcess } from '../../sandbox/process/skill-process.js';
 import type { Sandbox } from '../../sandbox/sandbox.js';
 import type { Cache } from '../../store/cache.js';
 import { createAttemptServices } from './attempt-services.js';
 import { createCacheService } from './cache-service.js';
+import { inOwnProcess } from './own-process.js';
 
 /** How often one call may be moved from a process that never began it. */
 const MAX_MOVES = 5;
@@ -70,6 +68,7 @@ class PooledRunner implements CodeRunner {
   readonly #reading = new Set<SkillProcess>();
   #budget: Promise<ProcessBudget> | undefined;
   #closed: Promise<void> | undefined;
+  readonly #isClosed = (): boolean => this.#closed !== undefined;
 
   constructor(options: CodeRunnerOptions) {
     this.#options = options;
@@ -94,7 +93,7 @@ class PooledRunner implements CodeRunner {
 
   async #tryLoad(skill: Skill, secrets?: GrantedSecrets, folders?: FolderSet): Promise<void> {
     const [snapshot, budget] = await this.#prepare(skill);
-    await this.#inOwnProcess(this.#assign(skill, snapshot, secrets, folders), budget, async (process) => {
+    await inOwnProcess(this.#assign(skill, snapshot, secrets, folders), budget, this.#isClosed, async (process) => {
       await process.load();
       await process.destroy();
     });
@@ -105,37 +104,10 @@ class PooledRunner implements CodeRunner {
     const [, budget] = await this.#prepare(offline);
     const serveCache = (): Promise<never> => Promise.reject(new Error('There is no cache while schemas are read.'));
     const assignment = { ...this.#assign(offline, snapshot, undefined), serveCache };
-    return this.#inOwnProcess(assignment, budget, (process) => {
+    return inOwnProcess(assignment, budget, this.#isClosed, (process) => {
       this.#reading.add(process);
       return process.readSchemas().finally(() => this.#reading.delete(process));
     });
-  }
-
-  /** `work` must end the process. */
-  async #inOwnProcess<Value>(
-    assignment: Assignment,
-    budget: ProcessBudget,
-    work: (process: SkillProcess) => Promise<Value>,
-  ): Promise<Value> {
-    const { skill, snapshot, secrets, folders } = assignment;
-    const unpin = snapshot.pin();
-    const claimant: BudgetedPool = { skillId: skill.id, members: [], wake() {} };
-    try {
-      const options = launchOptionsOf(skill, snapshot, this.#options.settings(), folders, secrets?.seal);
-      let grant;
-      while (!this.#closed && !(grant = budget.take(claimant, options))) await delay(GROWTH_TICK_MS);
-      if (!grant) throw cancelled();
-      const process = new SkillProcess(grant.guest, assignment, {
-        onLeave() {},
-        rerun: (_, failure) => Promise.reject(failure),
-      });
-      return await work(process);
-    } catch (error) {
-      throw asSkillError(error);
-    } finally {
-      budget.withdraw(claimant);
-      unpin();
-    }
   }
 
   warm(skill: Skill, secrets?: GrantedSecrets): void {
