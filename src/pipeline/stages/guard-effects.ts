@@ -35,7 +35,8 @@ export function guardEffects(skill: Skill, journal: Journal): Stage {
       }
       return await next(call);
     } finally {
-      // A resumable skill has journalled its last effect since, and its journal is removed on the next turn.
+      // A workflow or script has already polled, while it journalled its last effect. It must not wait here, because its
+      // journal is removed on the next turn, and only if the call has ended by then.
       if (!kind.resumable && mayBeResent(call) && call.attempt.began) await pollConnections();
       outer.off(onCancel);
       call.beforeBegin = undefined;

@@ -24,7 +24,7 @@ export class ForkedChild extends EventEmitter implements Child {
   exitCode: number | null = null;
   signalCode: NodeJS.Signals | null = null;
   killed = false;
-  /** A signal listener does not keep Node running, and the program that uses the library may remove it. */
+  /** Keeps Node running, which a signal listener does not. It also reaps, in case the library's user removes that listener. */
   readonly #keepAlive = setInterval(() => this.#reap(), LOOK_EVERY_MS);
   readonly #sockets: (Socket | null)[];
   /** The exit, and each stream that the child writes to. */
