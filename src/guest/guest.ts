@@ -162,7 +162,7 @@ export class Guest {
     sampleHeap(now);
     if (typeof outcome === 'string') {
       const ms = Math.floor((now - startedAt) * 100) / 100;
-      this.#link.reply(id, `{"output":${outcome},"ms":${ms}}`, this.#running.size > 0);
+      this.#link.reply(id, `{"ms":${ms},"output":${outcome}}`, this.#running.size > 0);
     } else {
       if (outcome.kind === 'out-of-memory') this.#next.halt();
       this.#link.fail(id, outcome);

@@ -1,11 +1,14 @@
 // Work on a large value blocks the event loop, so it is done in steps, one at a time. The loop turns after each, and
 // while small calls are being made it pauses for them too. A process has one event loop, and so one queue.
+import { knownJson } from './known-json.js';
 
 /** JSON smaller than this is handled at once, without queueing. */
 export const LARGE_BYTES = 256 * 1024;
 /** About what a value costs to handle, in characters of text. */
 const CHARS_PER_VALUE = 16;
 const MAX_DEPTH = 64;
+/** An output lies no deeper than this in a reply. */
+const OUTPUT_DEPTH = 2;
 const MAX_PAUSE_MS = 60;
 /** How long after a small call more of them are expected. */
 const EXPECT_SMALL_MS = 5000;
@@ -40,6 +43,8 @@ export function roomAfter(value: unknown, room: number, depth = 0): number {
   let left = room - CHARS_PER_VALUE;
   if (typeof value === 'string') return left - value.length;
   if (typeof value !== 'object' || value === null || depth === MAX_DEPTH) return left;
+  const known = depth <= OUTPUT_DEPTH ? knownJson(value) : undefined;
+  if (known !== undefined) return left - known.length;
   if (Array.isArray(value)) {
     for (let index = 0; index < value.length && left >= 0; index++) left = roomAfter(value[index], left, depth + 1);
     return left;

@@ -16,8 +16,10 @@ export type JsStreamClass = new () => JsStream;
 
 /** Node does not export the class, but makes one whenever TLS runs over a plain stream. */
 export function findJsStream(): JsStreamClass {
-  const { TLSSocket } = require('node:tls') as typeof import('node:tls');
-  const sample = new TLSSocket(new PassThrough() as unknown as Socket);
+  const { createSecureContext, TLSSocket } = require('node:tls') as typeof import('node:tls');
+  // The default context would parse every root certificate, which takes almost as long as starting Node.
+  const secureContext = createSecureContext({ ca: [] });
+  const sample = new TLSSocket(new PassThrough() as unknown as Socket, { secureContext });
   const found = (sample as unknown as { _handle: { _parent: object } })._handle._parent.constructor;
   sample.destroy();
   return found as JsStreamClass;

@@ -1,5 +1,6 @@
 import { FREE_BYTES } from '../../core/large-values/byte-budget.js';
 import { maxValuesIn, parseJson } from '../../schema/parse-json.js';
+import { textToParse } from './output-frame.js';
 
 const NEWLINE = 0x0a;
 const OPEN_BRACE = 0x7b;
@@ -72,8 +73,9 @@ export class FrameDecoder {
 }
 
 function parse(text: string, maxValues: number): Record<string, unknown> {
+  const { json, toFrame } = textToParse(text);
   try {
-    return parseJson(text, maxValues) as Record<string, unknown>;
+    return toFrame(parseJson(json, maxValues));
   } catch (error) {
     throw error instanceof SyntaxError ? notJson() : tooManyValuesInFrame(maxValues);
   }

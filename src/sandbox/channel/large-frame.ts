@@ -6,6 +6,7 @@ import { firstTurn, LARGE_BYTES } from '../../core/large-values/turns.js';
 import { parseInSteps } from '../../schema/parse-in-steps.js';
 import { BYTES_PER_VALUE, LONG_TEXT, scanInSteps } from '../../schema/parse-json.js';
 import { notJson, tooManyValuesInFrame } from './frame-decoder.js';
+import { textToParse } from './output-frame.js';
 
 /** What an empty list or object takes on the heap. */
 const BYTES_PER_CONTAINER = 64;
@@ -76,11 +77,11 @@ export class LargeFrame {
   }
 
   *#parse(): Steps<unknown> {
-    const text = this.bytes.toString();
+    const { json, toFrame } = textToParse(this.bytes.toString());
     yield;
     try {
-      if (this.bytes.length < LONG_TEXT) return JSON.parse(text);
-      return yield* parseInSteps(this.#isShallow ? text : (yield* scanInSteps(text, Infinity)).text);
+      if (this.bytes.length < LONG_TEXT) return toFrame(JSON.parse(json));
+      return toFrame(yield* parseInSteps(this.#isShallow ? json : (yield* scanInSteps(json, Infinity)).text));
     } catch {
       throw notJson();
     }

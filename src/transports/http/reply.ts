@@ -1,5 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import type { ErrorBody, ErrorCode } from '../../core/errors.js';
+import { isObject } from '../../core/json.js';
+import { knownJson } from '../../core/large-values/known-json.js';
 import { stringifyInSlices } from '../../core/large-values/slices.js';
 import { offHeap } from '../mcp/message.js';
 import type { Reply } from './route.js';
@@ -49,11 +51,22 @@ export function failed(body: { ok: false; error: ErrorBody }): Reply {
 
 /** The JSON of a large body, written without stalling other calls. */
 export async function encodeInTurns({ body }: Reply): Promise<Buffer> {
-  return Buffer.concat((await stringifyInSlices(body)).map((piece) => Buffer.from(piece)));
+  const known = aroundKnownOutput(body);
+  const pieces = known === undefined ? await stringifyInSlices(body) : [known];
+  return Buffer.concat(pieces.map((piece) => Buffer.from(piece)));
+}
+
+/** The JSON of a call's result, if that of its output is known. */
+function aroundKnownOutput(body: unknown): string | undefined {
+  if (!isObject(body) || body.ok !== true) return undefined;
+  const output = knownJson(body.output);
+  if (output === undefined) return undefined;
+  const rest = JSON.stringify({ ...body, output: undefined });
+  return `${rest.slice(0, -1)},"output":${output}}`;
 }
 
 export function send(response: ServerResponse, { status, body, headers }: Reply, encoded?: Buffer): void {
-  const text = encoded ?? offHeap(JSON.stringify(body));
+  const text = encoded ?? offHeap(aroundKnownOutput(body) ?? JSON.stringify(body));
   response.writeHead(status, {
     'content-type': 'application/json',
     'content-length': Buffer.byteLength(text),

@@ -1,7 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import type { KeepAlive, KeptAlive } from './keep-alive.js';
-import { messageJson } from './message-json.js';
-import { offHeap } from './message.js';
+import { encodeMessage } from './message-json.js';
 
 /** One HTTP response: plain JSON when the answer comes alone and soon, and otherwise a stream of events. */
 export class HttpReply implements KeptAlive {
@@ -29,17 +28,17 @@ export class HttpReply implements KeptAlive {
     const response = this.#response;
     if (response.writableEnded || response.destroyed) return;
     if (answer && !response.headersSent) {
-      const body = offHeap(messageJson(answer));
+      const body = encodeMessage(answer);
       response.writeHead(200, { 'content-type': 'application/json', 'content-length': Buffer.byteLength(body) });
       response.end(body);
     } else {
       this.#startStream();
-      response.end(answer && offHeap(event(answer)));
+      response.end(answer && event(answer));
     }
   }
 
   /** Notifications are dropped for a client that has stopped reading, so that they do not pile up in memory. */
-  #write(text: string): void {
+  #write(text: string | Buffer): void {
     const response = this.#response;
     if (response.writableEnded || response.destroyed || response.writableNeedDrain) return;
     this.#startStream();
@@ -56,6 +55,6 @@ export class HttpReply implements KeptAlive {
   }
 }
 
-function event(message: object): string {
-  return `event: message\ndata: ${messageJson(message)}\n\n`;
+function event(message: object): string | Buffer {
+  return encodeMessage(message, 'event: message\ndata: ', '\n\n');
 }

@@ -8,7 +8,7 @@ import { extensionOf } from '../../files/media-types.js';
 import { Shape } from '../../schema/shape.js';
 import { excerpt, shorten } from './excerpt.js';
 import { fileBlocks } from './media.js';
-import { resultJson } from './message-json.js';
+import { isLongerThan } from './message-json.js';
 import { bytesOf } from './reply-size.js';
 import type { Scope } from './scope.js';
 
@@ -33,7 +33,7 @@ const CUTS = [
 const MAX_SHORTENED_BYTES = 1024 * 1024;
 
 export function isTooLarge({ maxResultBytes }: Scope, reply: CallToolResult): boolean {
-  return maxResultBytes !== undefined && isLarge(reply) && Buffer.byteLength(resultJson(reply)) > maxResultBytes;
+  return maxResultBytes !== undefined && isLarge(reply) && isLongerThan(reply, maxResultBytes);
 }
 
 /** Keeps the whole of an output or error as a file, and gives a reply that the client can read. */

@@ -1,6 +1,5 @@
 import type { Writable } from 'node:stream';
-import { messageJson } from './message-json.js';
-import { offHeap } from './message.js';
+import { encodeMessage } from './message-json.js';
 import { INTERNAL_ERROR, type RequestId, refusal } from './protocol.js';
 import { MAX_LINE_BYTES } from './reply-size.js';
 
@@ -18,8 +17,13 @@ export class LineWriter {
   }
 
   write(message: object): void {
+    const line = lineOf(message);
+    if (typeof line !== 'string') {
+      this.#flush();
+      return void this.#output.write(line);
+    }
     if (this.#pending === '') process.nextTick(this.#flush);
-    this.#pending += lineOf(message);
+    this.#pending += line;
     if (this.#pending.length >= this.#output.writableHighWaterMark) this.#flush();
   }
 
@@ -30,16 +34,16 @@ export class LineWriter {
   }
 
   readonly #flush = (): void => {
-    if (this.#pending !== '') this.#output.write(offHeap(this.#pending));
+    if (this.#pending !== '') this.#output.write(this.#pending);
     this.#pending = '';
   };
 }
 
 /** The last guard against a line that would make the client close the connection. Tools' results and lists are cut to size before. */
-function lineOf(message: { id?: RequestId; method?: string; result?: object }): string {
-  const json = messageJson(message);
-  if (json.length * 3 <= MAX_LINE_BYTES || Buffer.byteLength(json) <= MAX_LINE_BYTES) return `${json}\n`;
-  const text = `TOO_LARGE: This message has ${Buffer.byteLength(json)} bytes, more than a client reads over stdio. To get a large file of a skill, call the skill with "file".`;
+function lineOf(message: { id?: RequestId; method?: string; result?: object }): string | Buffer {
+  const line = encodeMessage(message, '', '\n');
+  if (typeof line === 'string' || line.length <= MAX_LINE_BYTES) return line;
+  const text = `TOO_LARGE: This message has ${line.length} bytes, more than a client reads over stdio. To get a large file of a skill, call the skill with "file".`;
   const standIn =
     message.method === undefined
       ? refusal(message.id, INTERNAL_ERROR, text)

@@ -1,10 +1,16 @@
 // A tool's result holds its output twice, as text and as `structuredContent`. The text is the output's JSON already, so
-// it serves for both. The host wrote that text from the checked value: a guest's own bytes never reach a reply.
+// it serves for both.
 import type { CallToolResult, TextContent, Tool } from '@modelcontextprotocol/server';
 import { cached } from '../../core/maps.js';
+import { offHeap } from './message.js';
+import { bytesOf } from './reply-size.js';
 
 /** A shorter text costs less to write again than to look up. */
 const MIN_REUSED_CHARS = 512;
+/** More than the punctuation and names around a result's two copies take. */
+const AROUND_BYTES = 128;
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
 
 interface OutputForm {
   /** The output is a string, and so its text is not JSON. */
@@ -34,25 +40,54 @@ export function reuseToolTexts(tools: Tool[]): void {
   toolLists.add(tools);
 }
 
-/** As `JSON.stringify`, for a JSON-RPC message. */
-export function messageJson(message: { result?: object }): string {
+/** The JSON of a JSON-RPC message, between `before` and `after`. What is long comes as bytes. */
+export function encodeMessage(message: { result?: object }, before = '', after = ''): string | Buffer {
   const { tools } = (message.result ?? {}) as { tools?: Tool[] };
-  if (tools && toolLists.has(tools)) return listJson(message, tools);
-  if (!message.result || !forms.has(message.result)) return JSON.stringify(message);
+  if (tools && toolLists.has(tools)) return offHeap(before + listJson(message, tools) + after);
+  const form = message.result && forms.get(message.result);
+  if (!form) return offHeap(before + JSON.stringify(message) + after);
   const { result, ...envelope } = message;
-  return `${JSON.stringify(envelope).slice(0, -1)},"result":${resultJson(result as CallToolResult)}}`;
+  const { content, structuredContent: _output, ...rest } = result as CallToolResult;
+  const { text } = content[0] as TextContent;
+  const head = `${before}${JSON.stringify(envelope).slice(0, -1)},"result":{"content":[{"type":"text","text":`;
+  const middle = `}],"structuredContent":${form.wraps ? '{"result":' : ''}`;
+  const tail = `${form.wraps ? '}' : ''},${JSON.stringify(rest).slice(1)}}${after}`;
+  if (!form.isText) return withJsonTwice(head, text, middle, tail);
+  const quoted = JSON.stringify(text);
+  return offHeap(head + quoted + middle + quoted + tail);
 }
 
-/** As `JSON.stringify`, for a tool's result. */
-export function resultJson(result: CallToolResult): string {
+/** Whether a message that holds only this result takes more bytes than this. */
+export function isLongerThan(result: CallToolResult, maxBytes: number): boolean {
   const form = forms.get(result);
-  if (!form) return JSON.stringify(result);
-  const { content, structuredContent: _output, ...rest } = result;
-  const { text } = content[0] as TextContent;
-  const quoted = JSON.stringify(text);
-  const output = form.isText ? quoted : text;
-  const structured = form.wraps ? `{"result":${output}}` : output;
-  return `{"content":[{"type":"text","text":${quoted}}],"structuredContent":${structured},${JSON.stringify(rest).slice(1)}`;
+  if (form?.isText === false) {
+    const { content, structuredContent: _output, ...rest } = result;
+    // At worst, escapes double the first of the two copies.
+    if (Buffer.byteLength((content[0] as TextContent).text) * 3 + bytesOf(rest) + AROUND_BYTES <= maxBytes) return false;
+  }
+  return Buffer.byteLength(encodeMessage({ result })) > maxBytes;
+}
+
+/** Writes `json` as a string, and then as it is. On Node 20, `JSON.stringify` takes twice as long to quote it. */
+function withJsonTwice(head: string, json: string, middle: string, tail: string): Buffer {
+  const source = Buffer.from(json);
+  const bytes = Buffer.allocUnsafe(source.length * 3 + Buffer.byteLength(`${head}""${middle}${tail}`));
+  let at = bytes.write(`${head}"`);
+  at = copyEscaped(source, bytes, at);
+  at += bytes.write(`"${middle}`, at);
+  at += source.copy(bytes, at);
+  return bytes.subarray(0, at + bytes.write(tail, at));
+}
+
+/** Compact JSON has no control characters, so only these two need an escape. Gives the end of what it wrote. */
+function copyEscaped(source: Buffer, target: Buffer, start: number): number {
+  let at = start;
+  for (let index = 0; index < source.length; index++) {
+    const code = source[index] as number;
+    if (code === QUOTE || code === BACKSLASH) target[at++] = BACKSLASH;
+    target[at++] = code;
+  }
+  return at;
 }
 
 function listJson({ result, ...envelope }: { result?: object }, tools: Tool[]): string {
