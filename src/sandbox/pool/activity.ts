@@ -64,6 +64,11 @@ export function msWaitedForCore(pid: number): number | undefined {
   return takeSample(pid)?.readyMs;
 }
 
+/** The CPU time of all its threads. Undefined where that cannot be read. */
+export function cpuMsOf(pid: number): number | undefined {
+  return takeSample(pid)?.cpuMs;
+}
+
 function takeSample(pid: number, last?: Sample): Sample | undefined {
   const stat = readProc(pid, 'stat');
   if (stat === undefined) return undefined;

@@ -6,10 +6,11 @@ import type { Json } from '../../core/json.js';
 import type { Snapshot } from '../../core/skill.js';
 import { WaitQueue } from '../../core/wait-queue.js';
 import { LoadFailure, startFailure } from '../process/failures.js';
-import { AHEAD_MS, mayGoAhead, wasTakenBack } from '../process/next-calls.js';
+import { AHEAD_MS, wasTakenBack } from '../process/next-calls.js';
 import type { Assignment } from '../process/skill-process.js';
 import { CallQueues } from './call-queues.js';
-import { PooledProcess, SOON_MS } from './pooled-process.js';
+import { depthOf, findRoom } from './placement.js';
+import { PooledProcess } from './pooled-process.js';
 import { launchOptionsOf, type ProcessBudget } from './process-budget.js';
 import type { BudgetedPool } from './capacity.js';
 import { Sizing } from './sizing.js';
@@ -53,6 +54,7 @@ export class Pool implements BudgetedPool {
         return this.#starvedDepth === undefined;
       },
       start: (depth) => this.#start(depth),
+      hasRoom: () => options.budget.hasRoom(this),
     });
   }
 
@@ -71,7 +73,7 @@ export class Pool implements BudgetedPool {
   }
 
   run(call: Call): Promise<Json> {
-    const member = this.#waiting === 0 ? (this.#findRoom(call, SOON_MS) ?? this.#findRoom(call, AHEAD_MS)) : undefined;
+    const member = this.#waiting === 0 ? findRoom(this.members, this.#sizing, call) : undefined;
     if (!member) return this.#runAfterWait(call);
     member.reserve(call.attempt.alone);
     const mustPrepare = call.beforeBegin || member.process.sweeper?.isReadyFor(call.caller) === false;
@@ -118,23 +120,6 @@ export class Pool implements BudgetedPool {
   /** The depth of the first waiting calls that no process is going to take. */
   get #starvedDepth(): number | undefined {
     return this.#queues.busy.find(({ depth }) => !this.members.some((member) => member.willTake(depth)))?.depth;
-  }
-
-  /** The first process with room, so that it stays hot, and later ones go idle and end when fewer are enough. */
-  #findRoom(call: Call, aheadMs: number): PooledProcess | undefined {
-    const depth = depthOf(call);
-    let place = 0;
-    for (const member of this.members) {
-      if (!member.serving || member.minDepth > depth) continue;
-      if (depth === 0 && place >= this.#sizing.width) break;
-      const ahead = depth === 0 && member.hasRoomAhead(aheadMs) && mayGoAhead(call);
-      if (ahead || member.hasRoom(call.attempt.alone, depth)) {
-        this.#sizing.onTaken(place, aheadMs > SOON_MS);
-        return member;
-      }
-      place++;
-    }
-    return undefined;
   }
 
   async #runAfterWait(call: Call): Promise<Json> {
@@ -279,8 +264,4 @@ export class Pool implements BudgetedPool {
     this.#backoff.rerun = ownFault && skill.code.reportFailed(snapshot, error.problem);
     this.#queues.rejectAll(error);
   }
-}
-
-function depthOf({ lineage }: Call): number {
-  return lineage?.chain.length ?? 0;
 }

@@ -3,6 +3,7 @@ import type { Json } from '../../core/json.js';
 import type { GuestProcess } from '../process/guest-process.js';
 import { AHEAD_MS } from '../process/next-calls.js';
 import { type Assignment, type ProcessOwner, SkillProcess } from '../process/skill-process.js';
+import { ComputeGauge } from './compute-gauge.js';
 
 /** A call that would begin sooner than this stays with a hot process, since to wake another takes as long. */
 export const SOON_MS = 0.5;
@@ -20,6 +21,8 @@ export class PooledProcess {
   readonly loaded: Promise<void>;
   /** It takes only calls nested at least this deep. Above 0, it was started to keep nested calls from deadlocking. */
   readonly minDepth: number;
+  /** For a process whose calls overlap. */
+  readonly compute: ComputeGauge | undefined;
   readonly #assignment: Assignment;
   /** It runs one call at a time, and needs nothing from the host between two. */
   readonly #queuesCalls: boolean;
@@ -35,11 +38,13 @@ export class PooledProcess {
     this.process = new SkillProcess(guest, assignment, {
       rerun: (call, failure) => owner.rerun(call, failure),
       onLeave: (ms) => {
+        this.compute?.record(performance.now());
         this.#handleIdle();
         owner.onLeave(ms);
       },
     });
     const { limits, timeout_ms } = assignment.skill.manifest;
+    this.compute = limits.calls_per_process > 1 ? new ComputeGauge(guest.confined.child.pid) : undefined;
     const isPlainNode = !assignment.snapshot.python && !guest.confined.tree && !this.process.sweeper;
     this.#queuesCalls = isPlainNode && limits.calls_per_process === 1 && timeout_ms >= LEAST_TIMEOUT_MS;
     this.loaded = this.process.load().then(() => this.#handleIdle());

@@ -20,6 +20,8 @@ export interface SizedPool {
   wake(): boolean;
   /** Returns false if there is no room for another process now. */
   start(depth: number): boolean;
+  /** Whether it could have another process without one having to end. */
+  hasRoom(): boolean;
 }
 
 /** Measures a pool while it is busy, and applies what `Growth` decides. */
@@ -49,6 +51,13 @@ export class Sizing {
   /** A call went straight to the process at this place among those that serve, where it may have to wait. */
   onTaken(place: number, waits: boolean): void {
     if (waits || place >= CORES) this.watch();
+  }
+
+  /** A call went to a process that is busy computing for others. Such a pool gets a process for each core. */
+  onCrowded(): void {
+    const { members } = this.#pool;
+    if (members.length < CORES && members.every(({ serving }) => serving) && this.#pool.hasRoom())
+      this.#pool.start(0);
   }
 
   #tick(meter: ActivityMeter, host: HostLoad): void {
