@@ -9,6 +9,8 @@ const CHANNEL_FD = 3;
 const MAX_OPEN_REQUESTS = 32;
 const FULL_CHANNEL_PAUSE_MS = 0.1;
 const SOON_MS = 20;
+/** A larger or older batch of replies would only keep the host idle. */
+const BATCH = { characters: 16 * 1024, ms: 0.25 };
 
 interface Message {
   id?: number;
@@ -33,6 +35,7 @@ export class HostLink {
   #lastId = 0;
   #partial = '';
   #unsent = '';
+  #batchedAt = 0;
   #unhurried = '';
   #flushesSoon = false;
 
@@ -92,8 +95,12 @@ export class HostLink {
   /** With `more`, the reply is batched with the others of this tick. */
   reply(id: number, resultJson: string, more = false): void {
     const frame = `{"jsonrpc":"2.0","id":${id},"result":${resultJson}}`;
-    if (!more) return this.#write(frame);
-    if (this.#unsent === '') process.nextTick(() => this.#flush());
+    if (!more || frame.length > BATCH.characters) return this.#write(frame);
+    const now = performance.now();
+    if (this.#unsent === '') {
+      this.#batchedAt = now;
+      process.nextTick(() => this.#flush());
+    } else if (now - this.#batchedAt > BATCH.ms) return this.#write(frame);
     this.#unsent += `${frame}\n`;
   }
 

@@ -1,6 +1,7 @@
-import { setImmediate as nextImmediate } from 'node:timers/promises';
+import type { Settings } from '../config/settings.js';
 import { cached } from '../core/maps.js';
 import type { Skill } from '../core/skill.js';
+import { SECRETS_REUSE_MS } from '../store/reused-reads.js';
 import { type Grant, lapseOf, readGrants } from './grants.js';
 import type { Renewal } from './oauth/renewal.js';
 import { whyUnsealable } from './sealing/placeholder.js';
@@ -36,26 +37,34 @@ export interface Findings {
   readonly lacks: readonly Lack[];
 }
 
-/** Finds a skill's secrets. It reads the database each time, so a change in any process holds from the next call on. */
+interface Recent {
+  findings: Promise<Findings>;
+  until: number;
+  settings: Settings;
+}
+
+/** Finds a skill's secrets. A change in any process holds from the next call on. */
 export class Lookup {
   readonly #deps: OpenSecretsDeps;
   readonly #sources: Sources;
-  /** The lookups that have not begun to read, by skill and then by owner and session. */
-  readonly #due = new WeakMap<Skill, Map<string, Promise<Findings>>>();
+  /** By skill, and then by owner and session. */
+  readonly #recent = new WeakMap<Skill, Map<string, Recent>>();
 
   constructor(deps: OpenSecretsDeps) {
     this.#deps = deps;
     this.#sources = new Sources(deps);
   }
 
-  /** Those who ask the same in one turn of the event loop share a lookup, which begins after the last has asked. */
+  /** Those who ask the same within moments share a lookup. */
   find(skill: Skill, owner = '', session = ''): Promise<Findings> {
-    const due = cached(this.#due, skill, () => new Map<string, Promise<Findings>>());
-    return cached(due, JSON.stringify([owner, session]), async (key) => {
-      await nextImmediate();
-      due.delete(key);
-      return this.#find(skill, owner, session);
-    });
+    const recent = cached(this.#recent, skill, () => new Map<string, Recent>());
+    const [key, now, settings] = [JSON.stringify([owner, session]), performance.now(), this.#deps.settings()];
+    const known = recent.get(key);
+    if (known && now < known.until && known.settings === settings) return known.findings;
+    const entry = { findings: this.#find(skill, owner, session), until: now + SECRETS_REUSE_MS, settings };
+    recent.set(key, entry);
+    setTimeout(() => recent.get(key) === entry && recent.delete(key), SECRETS_REUSE_MS).unref();
+    return entry.findings;
   }
 
   async #find(skill: Skill, owner: string, session: string): Promise<Findings> {

@@ -5,6 +5,7 @@ import { ownerOf } from '../core/caller.js';
 import { HOUR_MS } from '../core/durations.js';
 import { SkillError } from '../core/errors.js';
 import { MANIFEST } from '../core/layout.js';
+import { cached } from '../core/maps.js';
 import type { Problem } from '../core/problem.js';
 import type { Skill } from '../core/skill.js';
 import type { Fault } from '../core/verdict.js';
@@ -45,6 +46,8 @@ export class SecretProvider {
     // A seal's finder is about as large as the mask's.
     sizeCalculation: ({ mask, granted }) => Math.min(mask.size * (granted.seal ? 2 : 1), CACHED_MASK_SIZE),
   });
+  /** Calls that shared a lookup have the same list. */
+  readonly #identities = new WeakMap<readonly Found[], string>();
   #sealer: Promise<Sealer> | undefined;
 
   constructor(deps: OpenSecretsDeps) {
@@ -141,7 +144,7 @@ export class SecretProvider {
 
   async #provide(skill: Skill, found: readonly Found[]): Promise<Provision> {
     const sealer = found.some(({ sealed }) => sealed) ? await this.#openSealer(skill) : undefined;
-    const identity = hash('sha256', JSON.stringify([this.#salt, found]));
+    const identity = cached(this.#identities, found, () => hash('sha256', JSON.stringify([this.#salt, found])));
     const known = this.#provisions.get(identity);
     if (known) return known;
     const mask = new Mask(found.map(({ value }) => value));

@@ -5,6 +5,7 @@ import type { Log } from '../core/log.js';
 import type { Database } from './database.js';
 import { migrate, type UpgradeSettings } from './migrate.js';
 import { isProjectHeld } from './project-lock.js';
+import { outwaitingReuse } from './reused-reads.js';
 import { DatabaseFile, lossAtStart, noteMade, RESTORE_ADVICE } from './sqlite/database-file.js';
 import { SqliteDatabase } from './sqlite/sqlite.js';
 
@@ -25,13 +26,13 @@ export async function openDatabase(
     await db.close();
     throw new SkillError('STORE_UNAVAILABLE', describeLoss(loss), { retryable: false });
   }
-  await migrated(db, settings);
+  const opened = await migrated(db, settings);
   try {
     noteMade(path);
   } catch {
     // On a full disk, the next start notes it.
   }
-  return db;
+  return opened;
 }
 
 async function lossUnderOthers(stateDir: string): Promise<string | undefined> {
@@ -63,7 +64,7 @@ export async function openPostgres(url: string, log: Log, settings?: UpgradeSett
 export async function migrated(db: Database, settings?: UpgradeSettings): Promise<Database> {
   try {
     await migrate(db, settings);
-    return db;
+    return outwaitingReuse(db);
   } catch (error) {
     await db.close();
     throw error;

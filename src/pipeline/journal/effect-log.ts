@@ -7,7 +7,8 @@ import { type Lease, OWNER_IS_GONE } from '../../store/lease.js';
 import { type CallLog, OUTCOME_COLUMNS, outcomeValues, stepOf } from '../../telemetry/call-log.js';
 import { findOrphan } from './orphans.js';
 
-const GATHER_MS = 1;
+/** A commit costs as much as a quick call. Busy calls wait for others to share it, for a small part of their own time. */
+const GATHER = { leastMs: 1, mostMs: 4, share: 0.25 };
 const CHECKPOINT_MS = 100;
 
 const INSERT_RUNNING = `INSERT INTO calls (status, effect, owner, id, trace_id, parent_id, skill, version, caller, door, started_at, input, step)
@@ -47,8 +48,8 @@ export class EffectLog {
   #ended: SqlValue[][] = [];
   #lastBatch = 0;
   #lastWritten = 0;
-  /** How many calls of the last batch have not ended. */
-  #ahead = 0;
+  /** How long the call that ended last took. */
+  #callMs = 0;
   #due = false;
   #gatherTimer: NodeJS.Timeout | undefined;
   #checkpointTimer: NodeJS.Timeout | undefined;
@@ -87,7 +88,7 @@ export class EffectLog {
   /** For a call that has begun here, whether or not it has got a row since. */
   end(effect: OpenEffect, result: CallResult): void {
     this.#open.delete(effect);
-    if (effect.batch === this.#lastBatch) this.#ahead--;
+    this.#callMs = result.duration_ms;
     if (effect.call.journal.hasRow) return;
     this.#ended.push([...outcomeValues(result), effect.call.id]);
     this.#schedule();
@@ -106,11 +107,12 @@ export class EffectLog {
     if (this.#lastBatch > 0) this.#checkpoint(this.#lastBatch);
   }
 
-  /** While the last batch's calls still keep the processes busy, more can gather at no cost in time. */
+  /** While earlier calls still keep the processes busy, more can gather at no cost in time. */
   #schedule(): void {
     const gathered = this.#gathering?.effects.length ?? 0;
-    if (gathered === 0 || gathered < this.#ahead) {
-      this.#gatherTimer ??= setTimeout(this.#write, GATHER_MS);
+    if (gathered === 0 || gathered < this.#open.size - gathered) {
+      const ms = Math.min(Math.max(Math.floor(this.#callMs * GATHER.share), GATHER.leastMs), GATHER.mostMs);
+      this.#gatherTimer ??= setTimeout(this.#write, ms);
     } else if (!this.#due) {
       this.#due = true;
       setImmediate(this.#write);
@@ -126,7 +128,6 @@ export class EffectLog {
     this.#due = false;
     if (effects.length + this.#ended.length === 0) return;
     this.#ended = [];
-    this.#ahead = effects.length;
     const sql = 'INSERT INTO effect_batches (owner, number, entries) VALUES (?, ?, ?)';
     const batch = ++this.#lastBatch;
     const insert = { sql, params: [this.#lease.owner, batch, JSON.stringify(entries)] };

@@ -45,10 +45,18 @@ export function guardEffects(skill: Skill, journal: Journal): Stage {
   };
 }
 
+/** Shared by the calls that ask before its poll begins. */
+let nextPoll: Promise<void> | undefined;
+
 /**
  * The event loop may read a process's answer before it reads the earlier loss of the caller's connection. The result
  * would then go to nobody, and a resend would run again. The second immediate comes after one whole poll.
  */
 function pollConnections(): Promise<void> {
-  return new Promise((resolve) => setImmediate(setImmediate, resolve));
+  return (nextPoll ??= new Promise((resolve) =>
+    setImmediate(() => {
+      nextPoll = undefined;
+      setImmediate(resolve);
+    }),
+  ));
 }
