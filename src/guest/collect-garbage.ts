@@ -5,9 +5,7 @@ let collect: NodeJS.GCFunction | undefined;
 
 /** Quick, since it visits only the young objects that are alive. */
 export function collectYoung(): void {
-  // Only a context that is made under the flag has `gc`, so the skill's own does not.
-  collect ??= withEngineFlag('--expose-gc', '--no-expose-gc', () => runInNewContext('gc') as NodeJS.GCFunction);
-  collect({ type: 'minor' });
+  collector()({ type: 'minor' });
 }
 
 /** Collects everything and returns the free pages to the system. On Node 20, `gc` keeps the young generation's. */
@@ -24,6 +22,13 @@ export function shrinkHeap(done: () => void): void {
       }),
     );
   } catch {
-    // The weak sandbox refuses the inspector, and some builds lack it. V8 then shrinks the heap in its own time.
+    // The weak sandbox refuses the inspector, and some builds lack it. 
+    collector()();
+    done();
   }
+}
+
+/** Only a context that is made under the flag has `gc`, so the skill's own does not. */
+function collector(): NodeJS.GCFunction {
+  return (collect ??= withEngineFlag('--expose-gc', '--no-expose-gc', () => runInNewContext('gc') as NodeJS.GCFunction));
 }

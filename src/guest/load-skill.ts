@@ -28,7 +28,7 @@ export async function loadSkill(root: string, entry: string): Promise<SkillModul
   // To import CommonJS, Node would first start a second loader and scan the whole file for the names of its exports.
   const namespace = isPlainlyCommonJs(root, entry)
     ? { default: require(path) as unknown }
-    : ((await import(pathToFileURL(path).href)) as Exports);
+    : await loadModule(path);
   const outer = namespace.default as Exports | undefined;
   // CommonJS that was compiled from a module has its default export one level down.
   const main: unknown = outer?.default ?? outer;
@@ -59,6 +59,18 @@ export async function loadSkill(root: string, entry: string): Promise<SkillModul
     onInit: findHook(holders, 'onInit'),
     onDestroy: findHook(holders, 'onDestroy'),
   };
+}
+
+/** `require` loads an ES module in half the time. It refuses one that awaits at its top, before any of its code runs. */
+async function loadModule(path: string): Promise<Exports> {
+  if (path.endsWith('.mjs')) {
+    try {
+      return require(path) as Exports;
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException | null)?.code !== 'ERR_REQUIRE_ASYNC_MODULE') throw error;
+    }
+  }
+  return (await import(pathToFileURL(path).href)) as Exports;
 }
 
 function isPlainlyCommonJs(root: string, entry: string): boolean {

@@ -19,6 +19,12 @@ const PRELOADS =
 
 const MAX_SEMI_SPACE_MB = 32;
 
+/**
+ * These Nodes collect all garbage twice, 8 s after a start, even in a process that is in use. That costs a third as much
+ * as the start did. The guest shrinks its own heap once it is idle.
+ */
+const NO_EARLY_COLLECTION = Number.parseInt(process.versions.node, 10) < 24 ? ['--no-memory-reducer'] : [];
+
 const LOCALE_VARIABLE = /^(TZ|LANG|LANGUAGE|LC_(ALL|COLLATE|CTYPE|MESSAGES|MONETARY|NUMERIC|TIME))$/;
 
 /** The parts of the C runtime that a skill's native addon may link to although Node does not. */
@@ -50,6 +56,7 @@ export function nodeInterpreter(libraries: string[], bundles?: Record<string, st
     flags: (memoryMb) => [
       `--max-old-space-size=${memoryMb}`,
       `--max-semi-space-size=${semiSpaceMb(memoryMb)}`,
+      ...NO_EARLY_COLLECTION,
       '--v8-pool-size=1',
       ...PRELOADS.map((path) => `--require=${path}`),
       ...trust.flags,

@@ -8,7 +8,8 @@ import { ForkedChild } from './forked-child.js';
 import { ints, syscall, words } from './kernel.js';
 import { FORK_SERVER, type LaunchPlan } from './plan.js';
 
-const NODE_FLAGS = ['--single-threaded', '--v8-pool-size=1', '--expose-gc'];
+/** Without `--no-lazy`, each copy would compile the launcher's steps for itself. */
+const NODE_FLAGS = ['--single-threaded', '--v8-pool-size=1', '--expose-gc', '--no-lazy', '--no-flush-bytecode'];
 const MFD_CLOEXEC = 1;
 const POLLIN = 1;
 /** The host waits for each fork, as it does in `spawn`. That takes about a millisecond. */
