@@ -20,13 +20,15 @@ const FASTMCP = 'fastmcp==4.2.12';
 const WORK = fileURLToPath(new URL('../work', import.meta.url));
 const SERVER = fileURLToPath(new URL('../peers/fastmcp_server.py', import.meta.url));
 const TEAM = 'team';
+/** The warm-up of `real-work`, for the parts whose pool grows meanwhile. */
+const POOL_GROWS_MS = 5000;
 const ARGUMENTS = { echo: '**input', rows: '**input', wrapper: '**input, key=context.secrets["API_KEY"]' };
 
 /** Every part is measured over MCP on HTTP, and those with `allDoors` through the other doors too. */
 const PARTS = {
   echo: { what: 'echo', ...echo, callers: 32, allDoors: true },
-  wrapper: { what: 'a small API wrapper', ...wrapper(0), callers: 32 },
-  'slow-api': { what: 'an API that takes 40 ms', ...wrapper(40), callers: 32 },
+  wrapper: { what: 'a small API wrapper', ...wrapper(0), callers: 32, warmUpMs: POOL_GROWS_MS },
+  'slow-api': { what: 'an API that takes 40 ms', ...wrapper(40), callers: 32, warmUpMs: POOL_GROWS_MS },
   rows: { what: 'return 20 rows', ...rows(20), callers: 32 },
   'many-rows': { what: 'return 5,000 rows', ...rows(5000), callers: 4, allDoors: true },
 };
@@ -63,6 +65,7 @@ export default async function python(bench) {
         ...namesOf(ours).map((door) => ({ label: 'default manifest', ...through(ours, door, part.tool) })),
       ],
       namesOf(theirs).map((door) => ({ name: `FastMCP, ${door}`, ...through(theirs, door, part.tool) })),
+      part.warmUpMs,
     );
   }
 }

@@ -42,8 +42,8 @@ export function callersOf(door, count, { tool, input, check }) {
  * Loads all contenders in turns, and reports the rate of each of `ours` beside the peer that has its door, or else
  * beside the first peer. A contender is `{ door, callers }`. A peer has a `name` too, and one of ours may have a `label`.
  */
-export async function compareDoors(bench, what, ours, peers) {
-  const plan = bench.size({ warmUpMs: 750, rounds: 3, roundMs: 250 }, { warmUpMs: 200, rounds: 1, roundMs: 200 });
+export async function compareDoors(bench, what, ours, peers, warmUpMs = 750) {
+  const plan = bench.size({ warmUpMs, rounds: 3, roundMs: 250 }, { warmUpMs: 200, rounds: 1, roundMs: 200 });
   const results = await compareUnderLoad([...ours, ...peers], plan);
   const theirs = results.splice(ours.length);
   for (const { door, label, rate } of results) {

@@ -5,6 +5,8 @@ import { join } from 'node:path';
 import { DAY_MS, HOUR_MS } from '../core/durations.js';
 
 const TIDY_MS = 30_000;
+/** A build starts over if someone clears the state folder under it. */
+const MAX_TRIES = 2;
 
 /**
  * Immutable folders by key, shared between the processes of a project. Each process has a work folder, where it builds
@@ -60,15 +62,21 @@ export class BuildCache {
 
   /** The folder appears whole or not at all. Where another process was quicker, its folder stays. */
   async publish(key: string, fill: (draft: string) => Promise<void>): Promise<void> {
-    const draft = join(this.#workFolder, `draft-${randomUUID()}`);
-    mkdirSync(draft, { recursive: true });
-    try {
-      await fill(draft);
-      renameSync(draft, this.pathOf(key));
-    } catch (error) {
-      if (!existsSync(this.pathOf(key))) throw error;
-    } finally {
-      await rm(draft, { recursive: true, force: true, maxRetries: 3 });
+    for (let tries = 1; ; tries++) {
+      // `fill` may make a deleted draft again, without its first files. Only this marker then shows the loss.
+      const draft = join(this.#workFolder, `draft-${randomUUID()}`);
+      const marker = `${draft}.marker`;
+      for (const folder of [draft, marker]) mkdirSync(folder, { recursive: true });
+      try {
+        await fill(draft);
+        if (!existsSync(marker)) throw new Error('the state folder was cleared during the build');
+        return renameSync(draft, this.pathOf(key));
+      } catch (error) {
+        if (existsSync(this.pathOf(key))) return;
+        if (existsSync(marker) || this.#closed || tries === MAX_TRIES) throw error;
+      } finally {
+        for (const folder of [draft, marker]) await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+      }
     }
   }
 

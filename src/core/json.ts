@@ -1,5 +1,3 @@
-import { knownJson } from './large-values/known-json.js';
-
 export type Json = null | boolean | number | string | Json[] | JsonObject;
 export type JsonObject = { [key: string]: Json };
 
@@ -14,5 +12,5 @@ export function objectOf(value: Json | undefined): JsonObject {
 
 /** A string as it is, and any other value as JSON. */
 export function textOf(value: unknown): string {
-  return typeof value === 'string' ? value : (knownJson(value) ?? JSON.stringify(value));
+  return typeof value === 'string' ? value : JSON.stringify(value);
 }

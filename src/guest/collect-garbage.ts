@@ -22,7 +22,7 @@ export function shrinkHeap(done: () => void): void {
       }),
     );
   } catch {
-    // The weak sandbox refuses the inspector, and some builds lack it. 
+    // The weak sandbox refuses the inspector, and some builds lack it.
     collector()();
     done();
   }
@@ -30,5 +30,9 @@ export function shrinkHeap(done: () => void): void {
 
 /** Only a context that is made under the flag has `gc`, so the skill's own does not. */
 function collector(): NodeJS.GCFunction {
-  return (collect ??= withEngineFlag('--expose-gc', '--no-expose-gc', () => runInNewContext('gc') as NodeJS.GCFunction));
+  return (collect ??= withEngineFlag(
+    '--expose-gc',
+    '--no-expose-gc',
+    () => runInNewContext('gc') as NodeJS.GCFunction,
+  ));
 }

@@ -7,7 +7,7 @@ const WINDOW_MS = 100;
 const COSTLY_SHARE = 0.15;
 const USUAL_FACTOR = 2;
 /** A process reaches this just by loading modules, and a changed flag would cost it Node's precompiled ones. */
-const SMALL_BYTES = 4 * 1024 * 1024;
+const SMALL_BYTES = (Number.parseInt(process.versions.node, 10) < 24 ? 4 : 8) * 1024 * 1024;
 
 /**
  * Lets the young generation grow only while collecting it is a real part of the work. V8 alone grows it whenever

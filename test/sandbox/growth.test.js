@@ -78,3 +78,13 @@ test.runIf(usableCores() <= 8)('a short call gets past calls that compute on eve
   for (let core = 0; core < Math.max(usableCores(), 2); core++) void run(skill, { code: 'for (;;);' });
   expect(await run(skill, { code: 'return 1' })).toEqual({ output: 1 });
 });
+
+test.runIf(process.platform === 'linux')('calls that could share a process spread out once they compute', async () => {
+  const { run } = startRunner();
+  const skill = makeSkill(SCRIPTED, { side_effect: false });
+  const code =
+    'const { user } = process.cpuUsage(); while (process.cpuUsage().user < user + 10_000); return process.pid';
+  const processesOfRound = async () =>
+    new Set(await Promise.all([1, 2, 3, 4].map(async () => (await run(skill, { code })).output))).size;
+  await expect.poll(processesOfRound, { ...WAIT, interval: 1 }).toBeGreaterThan(1);
+});

@@ -172,3 +172,15 @@ test('no stump of a secret survives where output validation shortens what it quo
     }
   }
 });
+
+test.each(['base64', 'hex'])('%s that is broken into lines is masked, wherever the breaks fall', (encoding) => {
+  const mask = new Mask([SECRET]);
+  for (const lineBreak of ['\n', '\r\n', '\n    ', '\\n']) {
+    for (let before = 20; before < 80; before++) {
+      const whole = Buffer.from(`${'a'.repeat(before)}${SECRET}${'z'.repeat(60)}`).toString(encoding);
+      const masked = mask.text(whole.replace(/.{64}/g, (line) => line + lineBreak));
+      expect(masked.replaceAll(lineBreak, '')).toBe(mask.text(whole));
+      expect(masked).toContain(MARK);
+    }
+  }
+});

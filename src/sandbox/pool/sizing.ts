@@ -56,8 +56,7 @@ export class Sizing {
   /** A call went to a process that is busy computing for others. Such a pool gets a process for each core. */
   onCrowded(): void {
     const { members } = this.#pool;
-    if (members.length < CORES && members.every(({ serving }) => serving) && this.#pool.hasRoom())
-      this.#pool.start(0);
+    if (members.length < CORES && members.every(({ serving }) => serving) && this.#pool.hasRoom()) this.#pool.start(0);
   }
 
   #tick(meter: ActivityMeter, host: HostLoad): void {

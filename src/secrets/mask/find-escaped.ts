@@ -1,6 +1,7 @@
 import { MIN_LENGTH } from '../value.js';
 import { beforeUnescaping, ESCAPINGS, unescaped } from './escapes.js';
 import { addSpan, type Finder, type Span } from './finder.js';
+import { beforeJoining, joinLines } from './line-breaks.js';
 
 /** A URL inside JSON has two. */
 export const ESCAPE_LAYERS = 2;
@@ -15,6 +16,18 @@ export function findEscaped(finder: Finder, text: string, escapings = ESCAPINGS,
     const hidden = findEscaped(finder, inner, escapings, layers - 1);
     if (hidden.length > 0) found = found.concat(beforeUnescaping(text, escaping, hidden));
   }
+  return merged(found);
+}
+
+/** As `findEscaped`, and also where the words of `wrapped` are broken into lines. */
+export function findAcrossLines(finder: Finder, wrapped: Finder, text: string, escapings = ESCAPINGS): Span[] {
+  const whole = findEscaped(finder, text, escapings);
+  const joined = joinLines(text);
+  if (joined.length === text.length) return whole;
+  return merged([...whole, ...beforeJoining(text, findEscaped(wrapped, joined, escapings))]);
+}
+
+function merged(found: Span[]): Span[] {
   if (found.length < 2) return found;
   const spans: Span[] = [];
   for (const [start, end] of found.sort((a, b) => a[1] - b[1])) addSpan(spans, start, end);

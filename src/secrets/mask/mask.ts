@@ -3,7 +3,7 @@ import { isObject, type Json, type JsonObject } from '../../core/json.js';
 import { MARK } from '../../core/masked.js';
 import { isContainer } from '../../schema/values.js';
 import { MIN_LENGTH } from '../value.js';
-import { findEscaped } from './find-escaped.js';
+import { findAcrossLines } from './find-escaped.js';
 import { Finder } from './finder.js';
 import { formsOf } from './forms.js';
 
@@ -12,10 +12,16 @@ export class Mask {
   readonly #finder: Finder;
   /** Some secret could be part of a number. Otherwise numbers need not be written out. */
   readonly #inNumbers: boolean;
+  /** Escapes and line breaks only lengthen a form, so a shorter text holds none. Most keys and values are. */
+  readonly #shortest: number;
 
   constructor(secrets: readonly string[]) {
     const forms = secrets.flatMap(formsOf);
     this.#finder = new Finder(forms);
+    this.#shortest = Math.max(
+      forms.reduce((least, { length }) => Math.min(least, length), Infinity),
+      MIN_LENGTH,
+    );
     this.#inNumbers = forms.some((form) => /^[\d.e+-]+$/.test(form));
   }
 
@@ -24,10 +30,10 @@ export class Mask {
   }
 
   text(text: string): string {
-    if (text.length < MIN_LENGTH) return text;
+    if (text.length < this.#shortest) return text;
     let hidden = '';
     let from = 0;
-    for (const [start, end] of findEscaped(this.#finder, text)) {
+    for (const [start, end] of findAcrossLines(this.#finder, this.#finder, text)) {
       hidden += text.slice(from, start) + MARK;
       from = end;
     }

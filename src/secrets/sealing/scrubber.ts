@@ -1,7 +1,7 @@
 import { beforeUnescaping, ESCAPINGS, unescaped } from '../mask/escapes.js';
-import { addSpan, Finder, type Span } from '../mask/finder.js';
-import { ESCAPE_LAYERS, findEscaped } from '../mask/find-escaped.js';
-import { beforeJoining, breakAfter, breakBefore, brokenLike, joinLines } from './line-breaks.js';
+import { Finder, type Span } from '../mask/finder.js';
+import { ESCAPE_LAYERS, findAcrossLines } from '../mask/find-escaped.js';
+import { beforeJoining, breakAfter, breakBefore, brokenLike, joinLines } from '../mask/line-breaks.js';
 import { REFERENCES, UNFINISHED_REFERENCE } from './references.js';
 import type { Rewriter } from './rewriter.js';
 import { type Pair, type Spelling, spellingsOf } from './spellings.js';
@@ -83,13 +83,7 @@ export class Scrubber implements Rewriter {
 
   /** In order and apart. */
   #find(text: string): Span[] {
-    const whole = findEscaped(this.#finder, text, IN_REPLIES);
-    const joined = joinLines(text);
-    if (joined.length === text.length) return whole;
-    const broken = beforeJoining(text, findEscaped(this.#wrapped, joined, IN_REPLIES));
-    const spans: Span[] = [];
-    for (const [start, end] of [...whole, ...broken].sort((a, b) => a[1] - b[1])) addSpan(spans, start, end);
-    return spans;
+    return findAcrossLines(this.#finder, this.#wrapped, text, IN_REPLIES);
   }
 
   #replacementFor(found: string): Omit<Spelling, 'from'> {

@@ -41,7 +41,11 @@ export function reuseToolTexts(tools: Tool[]): void {
 }
 
 /** The JSON of a JSON-RPC message, between `before` and `after`. What is long comes as bytes. */
-export function encodeMessage(message: { result?: object }, before = '', after = ''): string | Buffer {
+export function encodeMessage(
+  message: { jsonrpc?: string; result?: object },
+  before = '',
+  after = '',
+): string | Buffer {
   const { tools } = (message.result ?? {}) as { tools?: Tool[] };
   if (tools && toolLists.has(tools)) return offHeap(before + listJson(message, tools) + after);
   const form = message.result && forms.get(message.result);
@@ -63,9 +67,10 @@ export function isLongerThan(result: CallToolResult, maxBytes: number): boolean 
   if (form?.isText === false) {
     const { content, structuredContent: _output, ...rest } = result;
     // At worst, escapes double the first of the two copies.
-    if (Buffer.byteLength((content[0] as TextContent).text) * 3 + bytesOf(rest) + AROUND_BYTES <= maxBytes) return false;
+    if (Buffer.byteLength((content[0] as TextContent).text) * 3 + bytesOf(rest) + AROUND_BYTES <= maxBytes)
+      return false;
   }
-  return Buffer.byteLength(encodeMessage({ result })) > maxBytes;
+  return Buffer.byteLength(encodeMessage({ jsonrpc: '2.0', result })) > maxBytes;
 }
 
 /** Writes `json` as a string, and then as it is. On Node 20, `JSON.stringify` takes twice as long to quote it. */

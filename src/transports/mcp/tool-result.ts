@@ -1,6 +1,7 @@
 import type { CallToolResult } from '@modelcontextprotocol/server';
 import type { ErrorBody } from '../../core/errors.js';
 import { isObject, textOf } from '../../core/json.js';
+import { knownJson } from '../../core/large-values/known-json.js';
 import type { CallResult } from '../../core/result.js';
 import type { Skill } from '../../core/skill.js';
 import { isTooLarge, moveToFile } from './large-result.js';
@@ -30,7 +31,8 @@ export function toolResult(
     listed?.version === version ? listed : scope.runtime.skills.find(scope.caller, `${result.skill}@${version}`);
   const declared = ran?.manifest.output_schema;
   const media = declared && extractMedia(output, declared, result.call_id, revision);
-  const text = textOf(media ? media.rest : output);
+  const shown = media ? media.rest : output;
+  const text = knownJson(shown) ?? textOf(shown);
   const content: CallToolResult['content'] = [{ type: 'text', text }];
   // Models are not shown `_meta`.
   if (degraded) content.push({ type: 'text', text: `This result is degraded: ${JSON.stringify(degraded)}` });

@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { messageJson } from '../../../src/transports/mcp/message-json.js';
+import { encodeMessage, isLongerThan } from '../../../src/transports/mcp/message-json.js';
 import { answer } from '../../../src/transports/mcp/protocol.js';
 import { toolResult } from '../../../src/transports/mcp/tool-result.js';
 
@@ -18,14 +18,16 @@ test.each(Object.keys(ERAS))('a %s answer is written exactly as JSON.stringify w
   for (const output of [{ rows: ROWS }, ROWS, AWKWARD, JSON.stringify(ROWS), { result: ROWS }, 5, null, '']) {
     for (const extra of extras) {
       const message = answerWith({ output, ...extra }, era);
-      expect(messageJson(message)).toBe(JSON.stringify(message));
+      expect(String(encodeMessage(message, '<é', '>'))).toBe(`<é${JSON.stringify(message)}>`);
+      const bytes = Buffer.byteLength(JSON.stringify({ jsonrpc: '2.0', result: message.result }));
+      expect([isLongerThan(message.result, bytes - 1), isLongerThan(message.result, bytes)]).toEqual([true, false]);
     }
   }
 });
 
 test('a long output is written once for both of its places', () => {
   const toJSON = vi.fn(() => ROWS);
-  const written = JSON.parse(messageJson(answerWith({ output: { rows: { toJSON } } }, 'legacy')));
+  const written = JSON.parse(encodeMessage(answerWith({ output: { rows: { toJSON } } }, 'legacy')));
   expect(written.result.structuredContent).toEqual({ rows: ROWS });
   expect(toJSON).toHaveBeenCalledOnce();
 });

@@ -1,4 +1,4 @@
-import type { Span } from '../mask/finder.js';
+import type { Span } from './finder.js';
 
 // MIME and PEM break Base64 into lines. In JSON, a URL or XML the breaks are escaped, and in YAML the lines are indented.
 
