@@ -7,7 +7,7 @@ const TAIL = '}}';
 export interface FrameText {
   json: string;
   /** Gives the frame, from the value of `json`. */
-  toFrame(value: unknown): Record<string, unknown>;
+  toFrame: (value: unknown) => Record<string, unknown>;
 }
 
 /**
