@@ -1,7 +1,7 @@
 import type { Json } from '../core/json.js';
 
 /** Sixteen digits. V8 skips through a text many times faster where a pattern's start is spelled out, and stands alone. */
-const LONG_DIGITS = /\d\d\d\d\d\d\d\d\d{8}/;
+export const LONG_DIGITS = /\d\d\d\d\d\d\d\d\d{8}/;
 const LONG_EXPONENT = /\d[eE]\+?\d{3}/;
 
 /** As `JSON.parse`, but a number that it would turn into another integer, or into none, becomes a string. */

@@ -1,3 +1,4 @@
+import { LONG_DIGITS } from './exact-json.js';
 import { looksLikeQuantity } from './huge-numbers.js';
 import { endOfString } from './parse-json.js';
 import { significantDigits } from './values.js';
@@ -11,7 +12,7 @@ const REFUSED = '9007199254740993';
  * the first such integer gives way to one that validation refuses, at the same place. Other text is returned as it is.
  */
 export function exposeRounding(text: string): string {
-  if (text.search(LONG_INTEGER) === -1) return text;
+  if (!LONG_DIGITS.test(text)) return text;
   let quote = text.indexOf('"');
   let stringEnd = -1;
   for (const { 0: token, index } of text.matchAll(LONG_INTEGER)) {

@@ -15,12 +15,12 @@ export function validateInput(skill: Skill, settings: () => Settings): Stage {
       await nextTurn();
       return next(call);
     };
-    const validate = (call: Call, input: unknown): ReturnType<typeof next> => {
+    const validate = (call: Call, input: unknown, mayBeLarge: boolean): ReturnType<typeof next> => {
       const { limits } = settings();
       const { value, repairs } = check(input, limits);
       call.input = value;
       call.repairs ??= repairs;
-      if (isLarge(value)) return writeInTurns(call, value);
+      if (mayBeLarge && isLarge(value)) return writeInTurns(call, value);
       call.inputJson = inputJson(value, limits);
       return next(call);
     };
@@ -28,13 +28,13 @@ export function validateInput(skill: Skill, settings: () => Settings): Stage {
       await nextTurn();
       const copied = await copyInTurns(input, settings().limits);
       await nextTurn();
-      return validate(call, copied);
+      return validate(call, copied, true);
     };
     return (call) => {
       const { caller, input } = call;
       // A program may change the value that it passed as soon as its call has started, so that is copied at once.
-      const sliced = caller.door !== 'library' && isObject(input) && isLarge(input);
-      return sliced ? validateInTurns(call, input) : validate(call, input);
+      if (caller.door === 'library' || !isObject(input)) return validate(call, input, true);
+      return isLarge(input) ? validateInTurns(call, input) : validate(call, input, false);
     };
   };
 }

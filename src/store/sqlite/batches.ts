@@ -5,12 +5,13 @@
 export type Batch<Message> = string | Message[];
 
 const MAX_JSON_CHARS = 256 * 1024;
+const LONG_TEXT_CHARS = 16 * 1024;
 
 /** JSON's spelling of the two characters that are stored as others. */
 const STAND_INS = /\\u000[01]/;
 
 export function toBatch<Message>(messages: Message[]): Batch<Message> {
-  return charsIn(messages) > MAX_JSON_CHARS ? messages : JSON.stringify(messages);
+  return charsIn(messages, LONG_TEXT_CHARS) > MAX_JSON_CHARS ? messages : JSON.stringify(messages);
 }
 
 /** Gives the messages with their text as `convert` gives it. Few batches hold any that would change. */
@@ -20,13 +21,13 @@ export function fromBatch<Message>(batch: Batch<Message>, convert: (text: string
   return (STAND_INS.test(batch) ? convertAll(messages, convert) : messages) as Message[];
 }
 
-/** The length of all the texts in a value. */
-export function charsIn(value: unknown): number {
-  if (typeof value === 'string') return value.length;
+/** The length of all the texts in a value, or infinity if one is longer than `longest`. */
+export function charsIn(value: unknown, longest = Infinity): number {
+  if (typeof value === 'string') return value.length > longest ? Infinity : value.length;
   if (typeof value !== 'object' || value === null) return 0;
   let chars = 0;
-  if (Array.isArray(value)) for (const item of value) chars += charsIn(item);
-  else for (const key in value) chars += charsIn((value as Record<string, unknown>)[key]);
+  if (Array.isArray(value)) for (const item of value) chars += charsIn(item, longest);
+  else for (const key in value) chars += charsIn((value as Record<string, unknown>)[key], longest);
   return chars;
 }
 
