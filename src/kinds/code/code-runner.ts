@@ -1,7 +1,7 @@
 import type { Settings } from '../../config/settings.js';
 import { type Outcome, outcomeOf, type Runner } from '../../core/attempt.js';
 import type { Call, GrantedSecrets } from '../../core/call.js';
-import { type Caller, ownerOf } from '../../core/caller.js';
+import type { Caller } from '../../core/caller.js';
 import { cancelled, messageOf, SkillError } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
 import type { Log } from '../../core/log.js';
@@ -11,7 +11,7 @@ import type { Files } from '../../files/files.js';
 import type { HostServices } from '../../pipeline/runner-services.js';
 import type { FolderSet } from '../../sandbox/folders/folder-set.js';
 import type { SkillFolders } from '../../sandbox/folders/skill-folders.js';
-import { Pool } from '../../sandbox/pool/pool.js';
+import { Pool, type PoolOptions } from '../../sandbox/pool/pool.js';
 import { ProcessBudget } from '../../sandbox/pool/process-budget.js';
 import { unlessCancelled } from '../../sandbox/pool/unless-cancelled.js';
 import type { Assignment, SkillProcess } from '../../sandbox/process/skill-process.js';
@@ -20,6 +20,7 @@ import type { Cache } from '../../store/cache.js';
 import { createAttemptServices } from './attempt-services.js';
 import { createCacheService } from './cache-service.js';
 import { inOwnProcess } from './own-process.js';
+import { PoolTable } from './pool-table.js';
 
 /** How often one call may be moved from a process that never began it. */
 const MAX_MOVES = 5;
@@ -60,10 +61,7 @@ export function createCodeRunner(options: CodeRunnerOptions): CodeRunner {
 
 class PooledRunner implements CodeRunner {
   readonly #options: CodeRunnerOptions;
-  /** By skill, and then by `keyOf`. */
-  readonly #pools = new Map<Skill, Map<string, Pool>>();
-  readonly #keys = new WeakMap<Pool, string>();
-  readonly #retiring = new Set<Pool>();
+  readonly #pools = new PoolTable();
   readonly #moves = new WeakMap<Call, number>();
   readonly #reading = new Set<SkillProcess>();
   #budget: Promise<ProcessBudget> | undefined;
@@ -82,7 +80,7 @@ class PooledRunner implements CodeRunner {
 
   #run(skill: Skill, call: Call): Promise<Json> {
     if (call.cancellation.reason || this.#closed) return Promise.reject(cancelled());
-    const pool = this.#pools.get(skill)?.get(keyOf(skill, call.attempt.secrets, call.caller));
+    const pool = this.#pools.find({ skill, secrets: call.attempt.secrets, caller: call.caller });
     return pool?.serves(skill.code.ready) ? pool.run(call) : this.#prepareAndRun(skill, call);
   }
 
@@ -117,7 +115,7 @@ class PooledRunner implements CodeRunner {
     if (skill.manifest.required_secrets.some((name) => secrets?.values[name] === undefined)) return;
     this.#prepare(skill).then(
       ([prepared, budget]) => {
-        if (!this.#closed && !this.#pools.has(skill)) this.#poolOf(skill, prepared, budget, secrets).warm();
+        if (!this.#closed && !this.#pools.hasAny(skill)) this.#poolOf(skill, prepared, budget, secrets).warm();
       },
       () => {},
     );
@@ -136,12 +134,7 @@ class PooledRunner implements CodeRunner {
       (budget) => budget.expect(skills),
       () => {},
     );
-    for (const [skill, pools] of this.#pools) {
-      for (const [key, pool] of pools) {
-        const replaced = skill.code.ready !== undefined && skill.code.ready !== pool.snapshot;
-        if (!skills.has(skill) || replaced) this.#retire(skill, key);
-      }
-    }
+    this.#pools.retain(skills);
   }
 
   close(): Promise<void> {
@@ -149,9 +142,7 @@ class PooledRunner implements CodeRunner {
   }
 
   async #close(): Promise<void> {
-    const serving = [...this.#pools.values()].flatMap((pools) => [...pools.values()]);
-    for (const pool of [...serving, ...this.#retiring]) pool.close();
-    this.#pools.clear();
+    this.#pools.close();
     for (const { guest } of this.#reading) guest.kill();
     const budget = await this.#budget?.catch(() => undefined);
     await budget?.close();
@@ -178,35 +169,12 @@ class PooledRunner implements CodeRunner {
     const { ready } = skill.code;
     // An edit since then may need an interpreter that is not yet proven.
     const snapshot = ready && ready.python === prepared.python ? ready : prepared;
-    const key = keyOf(skill, secrets, caller);
-    const known = this.#pools.get(skill)?.get(key);
-    if (known?.serves(snapshot)) return known;
-    this.#retire(skill, key);
-    const unusedKey = keyOf(skill, secrets);
-    const unused = this.#pools.get(skill)?.get(unusedKey);
-    if (unused?.snapshot === snapshot) {
-      this.#forget(skill, unusedKey);
-      return this.#keep(skill, key, unused);
-    }
-    const pool = new Pool({
-      ...this.#assign(skill, snapshot, secrets, folders),
-      budget,
-      rerun: (moved, failure) => this.#rerun(skill, moved, failure),
-      onEmpty: (empty) => {
-        const own = this.#keys.get(empty) ?? key;
-        if (this.#retiring.delete(empty) || this.#pools.get(skill)?.get(own) !== empty) return;
-        // Drop empty pools, so that rotated secrets and inactive callers are not kept in memory.
-        if (empty.memoryMs > 0) setTimeout(() => empty.wake(), empty.memoryMs + 1).unref();
-        else this.#forget(skill, own);
-      },
-    });
-    return this.#keep(skill, key, pool);
-  }
-
-  #keep(skill: Skill, key: string, pool: Pool): Pool {
-    this.#keys.set(pool, key);
-    this.#pools.set(skill, (this.#pools.get(skill) ?? new Map<string, Pool>()).set(key, pool));
-    return pool;
+    const rerun: PoolOptions['rerun'] = (moved, failure) => this.#rerun(skill, moved, failure);
+    return this.#pools.obtain(
+      { skill, secrets, caller },
+      snapshot,
+      (onEmpty) => new Pool({ ...this.#assign(skill, snapshot, secrets, folders), budget, rerun, onEmpty }),
+    );
   }
 
   async #prepare(skill: Skill): Promise<[Snapshot, ProcessBudget]> {
@@ -245,20 +213,6 @@ class PooledRunner implements CodeRunner {
     };
   }
 
-  #retire(skill: Skill, key: string): void {
-    const pool = this.#pools.get(skill)?.get(key);
-    if (!pool) return;
-    this.#forget(skill, key);
-    this.#retiring.add(pool);
-    pool.retire();
-  }
-
-  #forget(skill: Skill, key: string): void {
-    const pools = this.#pools.get(skill);
-    pools?.delete(key);
-    if (pools?.size === 0) this.#pools.delete(skill);
-  }
-
   #openBudget(): Promise<ProcessBudget> {
     const { openSandbox, settings, keepSpares, log } = this.#options;
     return (this.#budget ??= openSandbox().then(
@@ -270,12 +224,6 @@ class PooledRunner implements CodeRunner {
       },
     ));
   }
-}
-
-/** Calls with one key may share a process. Without a caller, it is the key of a pool that nobody has used yet. */
-function keyOf({ manifest }: Skill, secrets: GrantedSecrets | undefined, caller?: Caller): string {
-  const identity = secrets?.identity ?? '';
-  return caller && manifest.isolation !== 'shared' ? `${identity}\n${ownerOf(caller)}` : identity;
 }
 
 function usesFolders({ folders, manifest }: Skill): boolean {

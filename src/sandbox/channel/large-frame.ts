@@ -41,7 +41,8 @@ export class LargeFrame {
 
   /** Rejects with `ChannelViolation`, or with `CANCELLED` after `parseNow`. `waitedMs` is the wait for room. */
   async parse(owner: Owner): Promise<{ value: unknown; release: Release; waitedMs: number }> {
-    const size = await this.#run(this.#measure());
+    // An output keeps its text beside its value.
+    const size = (await this.#run(this.#measure())) + this.bytes.length;
     const since = performance.now();
     const release = await budget.take(owner, size, this.#dropped, { patient: true });
     const waitedMs = performance.now() - since;
