@@ -19,9 +19,6 @@ export interface SkillModule {
   needsApproval: boolean;
 }
 
-/** These print a warning when `require` loads an ES module. */
-const WARNS_OF_REQUIRE = /^v(22\.12|23\.[0-4])\./;
-
 type Exports = Record<string, unknown>;
 type Hook = (...args: unknown[]) => unknown;
 
@@ -29,7 +26,9 @@ type Hook = (...args: unknown[]) => unknown;
 export async function loadSkill(root: string, entry: string): Promise<SkillModule> {
   const path = join(root, entry);
   // To import CommonJS, Node would first start a second loader and scan the whole file for the names of its exports.
-  const namespace = isPlainlyCommonJs(root, entry) ? { default: require(path) as unknown } : await loadModule(path);
+  const namespace = isPlainlyCommonJs(root, entry)
+    ? { default: require(path) as unknown }
+    : ((await import(pathToFileURL(path).href)) as Exports);
   const outer = namespace.default as Exports | undefined;
   // CommonJS that was compiled from a module has its default export one level down.
   const main: unknown = outer?.default ?? outer;
@@ -60,18 +59,6 @@ export async function loadSkill(root: string, entry: string): Promise<SkillModul
     onInit: findHook(holders, 'onInit'),
     onDestroy: findHook(holders, 'onDestroy'),
   };
-}
-
-/** `require` loads an ES module in half the time. It refuses one that awaits at its top, before any of its code runs. */
-async function loadModule(path: string): Promise<Exports> {
-  if (path.endsWith('.mjs') && !WARNS_OF_REQUIRE.test(process.version)) {
-    try {
-      return require(path) as Exports;
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException | null)?.code !== 'ERR_REQUIRE_ASYNC_MODULE') throw error;
-    }
-  }
-  return (await import(pathToFileURL(path).href)) as Exports;
 }
 
 function isPlainlyCommonJs(root: string, entry: string): boolean {

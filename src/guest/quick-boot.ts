@@ -11,6 +11,7 @@ const WORKER_SEMI_SPACE_MB = 4;
 /** The main heap is already sized, so these can be reset. Only a new Worker reads them again. */
 const HEAP_FLAGS = process.execArgv.filter((flag) => /^--max-(old|semi)-space-size=/.test(flag));
 for (const flag of HEAP_FLAGS) setEngineFlag(flag.replace(/\d+$/, '0'));
+// So can this, since the main heap was made without a reducer and never gets one.
 if (process.execArgv.includes('--no-memory-reducer')) setEngineFlag('--memory-reducer');
 limitWorkers();
 deferParserOptimisation();

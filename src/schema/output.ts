@@ -1,5 +1,4 @@
 import type { Json, JsonObject } from '../core/json.js';
-import { forgetJson } from '../core/large-values/known-json.js';
 import { explain } from './explain.js';
 import { asRefusal, invalid } from './faults.js';
 import { findInexactIntegers } from './huge-numbers.js';
@@ -13,7 +12,6 @@ export function compileOutput(schema: JsonObject | undefined): (output: Json, li
   const shape = Shape.of(schema ?? true);
   const hasIntegers = JSON.stringify(schema ?? {}).includes('"integer"');
   return (output, limits) => {
-    if (schema) forgetJson(output);
     try {
       if (nestsDeeper(output, limits.depth)) throw tooDeep('output', limits);
       if (!shape.accepts(output)) throw invalid('output', explain(shape, output));

@@ -2,8 +2,6 @@ import { execFileSync } from 'node:child_process';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { makeSkill, startRunner, WAIT } from '../kinds/harness.js';
-import { skill } from '../support/project.js';
-import { startProject } from '../support/runtime.js';
 
 const MIB = 2 ** 20;
 
@@ -40,18 +38,4 @@ test('the young generation grows for code that allocates, and shrinks once the p
   const { run, printed } = startRunner();
   expect((await run(makeSkill(code))).output).toBeGreaterThan(8 * MIB);
   await expect.poll(() => printed('small again'), WAIT).not.toEqual([]);
-});
-
-test.each([
-  ['awaits nothing', 'export const n = 1;'],
-  ['awaits at its top', 'export const n = await Promise.resolve(1);'],
-])('a module that %s is loaded once, without a warning', async (_, other) => {
-  const code = `import './first.js'; import { n } from './other.js'; export default () => [n, globalThis.loads];`;
-  const first = 'globalThis.loads = (globalThis.loads ?? 0) + 1; export {};';
-  const { call, logs } = await startProject(skill('a', code), {
-    'skills/a/other.js': other,
-    'skills/a/first.js': first,
-  });
-  expect((await call('a')).output).toEqual([1, 1]);
-  expect(logs.filter(({ level }) => level === 'warn' || level === 'error')).toEqual([]);
 });

@@ -15,13 +15,18 @@ function decode(line) {
   return decoded;
 }
 
-test('a long output keeps its text, and the frame is what a whole parse gives', () => {
+test('a long output keeps its text', () => {
+  const text = `{"at":"12:30","rows":[{"url":"https://example.com","n":1.0}],"filler":"${FILLER}"}`;
+  expect(knownJson(decode(frameOf(text)).result.output)).toBe(text);
+});
+
+test('the frame of a long output is what a whole parse gives', () => {
   fc.assert(
     fc.property(fc.jsonValue({ stringUnit: 'binary' }), (value) => {
       const text = JSON.stringify([FILLER, value]);
       const frame = decode(frameOf(text));
       expect(frame).toEqual(JSON.parse(frameOf(text)));
-      expect(knownJson(frame.result.output)).toBe(text);
+      expect(textOf(frame.result.output)).toBe(text);
     }),
     { seed: 20270102 },
   );
@@ -39,16 +44,22 @@ test.each(['\r', '\t'])('an output with %j between its tokens is written anew', 
   expect(textOf(decode(frameOf(`[${space}"${FILLER}"]`)).result.output)).toBe(`["${FILLER}"]`);
 });
 
-test.each([2, 100, 2000])('under an output schema, a repeated key in %i kB hides nothing', async (kb) => {
-  const code = `module.exports = () => {
+test.each([
+  ['a text', '"hidden"', ':'],
+  ['a text, with spaces before the colons', '"hidden"', ' :'],
+  ['what is too deep to be parsed', `${'['.repeat(1200)}not JSON${']'.repeat(1200)}`, ':'],
+])('a repeated key cannot hide %s', async (_, hidden, colon) => {
+  const code = `module.exports = ({ text }) => {
     const write = JSON.stringify;
-    JSON.stringify = () => ((JSON.stringify = write), '{"n":"' + 'x'.repeat(${kb * 1024}) + '","n":1}');
+    JSON.stringify = () => ((JSON.stringify = write), text);
     return {};
   };`;
-  const output_schema = { type: 'object', properties: { n: { type: 'integer' } } };
-  const { call } = await startProject(skill('checked', code, { output_schema }), skill('unchecked', code));
-  expect(textOf((await call('unchecked')).output).length).toBeGreaterThan(kb * 1024);
-  expect(textOf((await call('checked')).output)).toBe('{"n":1}');
+  const { call } = await startProject(skill('forge', code));
+  for (const kb of hidden.includes('not JSON') ? [2000] : [2, 100, 2000]) {
+    const filler = 'x'.repeat(kb * 1024);
+    const { output } = await call('forge', { text: `{"n"${colon}${hidden},"n"${colon}1,"filler":"${filler}"}` });
+    expect(textOf(output) === JSON.stringify({ n: 1, filler })).toBe(true);
+  }
 });
 
 test('the text of an output that held a secret is not used', async () => {

@@ -1,6 +1,6 @@
 // Work on a large value blocks the event loop, so it is done in steps, one at a time. The loop turns after each, and
 // while small calls are being made it pauses for them too. A process has one event loop, and so one queue.
-import { knownJson } from './known-json.js';
+import { knownLength } from './known-json.js';
 
 /** JSON smaller than this is handled at once, without queueing. */
 export const LARGE_BYTES = 256 * 1024;
@@ -43,8 +43,8 @@ export function roomAfter(value: unknown, room: number, depth = 0): number {
   let left = room - CHARS_PER_VALUE;
   if (typeof value === 'string') return left - value.length;
   if (typeof value !== 'object' || value === null || depth === MAX_DEPTH) return left;
-  const known = depth <= OUTPUT_DEPTH ? knownJson(value) : undefined;
-  if (known !== undefined) return left - known.length;
+  const known = depth <= OUTPUT_DEPTH ? knownLength(value) : undefined;
+  if (known !== undefined) return left - known;
   if (Array.isArray(value)) {
     for (let index = 0; index < value.length && left >= 0; index++) left = roomAfter(value[index], left, depth + 1);
     return left;

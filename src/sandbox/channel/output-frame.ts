@@ -11,8 +11,8 @@ export interface FrameText {
 }
 
 /**
- * What to parse of a frame. A long output is parsed on its own, which proves that its text is one value and closes no
- * bracket around it. Only such a text can be put into a reply as it is.
+ * What to parse of a frame. A long output is parsed on its own, so that its text cannot close a bracket around it when
+ * it is put into a reply.
  */
 export function textToParse(frame: string): FrameText {
   const head = frame.length >= MIN_KNOWN_CHARS && frame.endsWith(TAIL) && HEAD.exec(frame);

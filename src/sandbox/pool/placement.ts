@@ -8,9 +8,11 @@ export function findRoom(members: readonly PooledProcess[], sizing: Sizing, call
   const first = firstWithRoom(members, sizing, call, SOON_MS) ?? firstWithRoom(members, sizing, call, AHEAD_MS);
   if (!first?.compute?.computes || first.load === 0) return first;
   // Calls that compute gain nothing from sharing a process, so they go to the one that holds the fewest.
+  const depth = depthOf(call);
+  const open = members.filter(({ serving, minDepth }) => serving && minDepth <= depth);
   let least = first;
-  for (const member of members) {
-    if (member.load < least.load && member.serving && member.hasRoom(call.attempt.alone, depthOf(call))) least = member;
+  for (const member of depth === 0 ? open.slice(0, sizing.width) : open) {
+    if (member.load < least.load && member.hasRoom(call.attempt.alone, depth)) least = member;
   }
   if (least.load > 0 && least.compute?.saturated) sizing.onCrowded();
   return least;

@@ -5,6 +5,7 @@
 export type Batch<Message> = string | Message[];
 
 const MAX_JSON_CHARS = 256 * 1024;
+/** Escaping one such text costs more than cloning the rest of its batch. */
 const LONG_TEXT_CHARS = 16 * 1024;
 
 /** JSON's spelling of the two characters that are stored as others. */
