@@ -12,6 +12,8 @@ import { SOCK } from './socket-constants.js';
 import { Supervised } from './supervised.js';
 
 const THREAD = packageFile('dist/supervisor/thread.cjs');
+/** The thread keeps little, but V8 would double its young generation every few minutes, up to 32 MB. */
+const HEAP = { maxYoungGenerationSizeMb: 6 };
 
 export interface SupervisedLaunch {
   /** Its filter must begin with `socketRules` or be `programRules`. */
@@ -74,7 +76,13 @@ export class Supervisor {
 
   #startThread(): Thread {
     const wakeup = syscall('eventfd2', 0, SOCK.CLOEXEC | SOCK.NONBLOCK);
-    const worker = new Worker(THREAD, { workerData: wakeup, execArgv: [], env: {}, trackUnmanagedFds: false });
+    const worker = new Worker(THREAD, {
+      workerData: wakeup,
+      execArgv: [],
+      env: {},
+      trackUnmanagedFds: false,
+      resourceLimits: HEAP,
+    });
     const thread = { worker, wakeup };
     let failure = 'it was stopped';
     worker.on('message', (message: FromThread) => {
