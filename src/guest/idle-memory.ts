@@ -4,10 +4,13 @@ import { shrinkHeap } from './collect-garbage.js';
 import { YoungGrowth } from './young-growth.js';
 
 const MB = 1024 * 1024;
-/** The longer a process has been idle, the less growth is worth a full collection. */
+/**
+ * A full collection also discards optimised code, which slows the next few seconds of calls. So a short pause between
+ * bursts brings one only if there is much to gain.
+ */
 const STAGES = [
-  { idleMs: 3000, growthBytes: 8 * MB },
-  { idleMs: 30_000, growthBytes: 2 * MB },
+  { idleMs: 3000, growthBytes: 64 * MB },
+  { idleMs: 20_000, growthBytes: 2 * MB },
 ];
 
 /** Gives back the memory that calls have grown into, once they stop. Returns the function that notes activity. */

@@ -31,6 +31,8 @@ test("a skill's own WebAssembly compiles in either way, and fails as usual", asy
 test('the young generation grows for code that allocates, and shrinks once the process is idle', async () => {
   const code = `const young = () => require('v8').getHeapSpaceStatistics().find((space) => space.space_name === 'new_space').space_size;
     module.exports = (_, { logger }) => {
+      // So much growth is worth a collection after a short pause.
+      globalThis.held = Buffer.alloc(${80 * MIB});
       for (let round = 0; round < 10; round++) Array.from({ length: 100_000 }, (_, id) => ({ id, name: 'n' + id }));
       setInterval(() => young() <= ${4 * MIB} && logger.info('small again'), 50);
       return young();
