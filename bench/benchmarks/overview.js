@@ -47,9 +47,16 @@ async function fillLog(dir, skills, calls) {
   for (let count = 0; count < calls; count++) {
     const startedAt = Math.floor(start + (SPAN_MS * count) / calls);
     const call = { id: ids.callId(startedAt), traceId: ids.traceId(), skillId: skills[count % skills.length] };
-    const error = { code: 'SKILL_EXECUTION_FAILED', message: `Order ${count} was refused by ${'abcde'[count % 5]}.` };
+    const error = {
+      code: 'SKILL_EXECUTION_FAILED',
+      message: `Order ${count} was refused by ${'abcde'[count % 5]}.`,
+      details: {},
+    };
     const duration_ms = 2 ** (((count * 7919) % 997) / 100);
-    log.add({ ...call, caller, startedAt }, { ok: count % 19 > 0, error, version: '0.0.0', attempts: 1, duration_ms });
+    log.add(
+      { ...call, caller, startedAt, journal: {} },
+      { ok: count % 19 > 0, error, version: '0.0.0', attempts: 1, duration_ms },
+    );
     if (count % CHUNK_CALLS === 0) await log.flush();
   }
   await log.close();

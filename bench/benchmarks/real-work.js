@@ -23,11 +23,15 @@ const PARTS = {
   'read-wrapper': { what: 'a small API wrapper', ...wrapper(0), callers: 32, manifest: READ_ONLY, atLeast: 2 },
   'read-echo': { what: 'echo', ...echo, callers: 32, manifest: READ_ONLY, atLeast: 4 },
   users: { what: '100 users in turn, each with a secret', ...wrapper(0), callers: 4, users: 100, atLeast: 1 },
+  'same-echo': { what: 'echo of one text', ...echo, input: () => ({ text: 'the same' }), callers: 32 },
   'small-download': { what: 'download 200 kB', ...download(200e3), callers: 8, manifest: READ_ONLY },
   'small-group': { what: 'parse and group 2,000 rows', ...group(2000), callers: 16 },
   'many-rows': { what: 'return 8,000 rows', ...rows(8000), callers: 4 },
   'quick-api': { what: 'an API that takes 40 ms', ...wrapper(40), callers: 50 },
 };
+// These two start a process for each caller, which outlasts the usual warm-up.
+for (const name of ['slow-api', 'users'])
+  PARTS[`settled-${name}`] = { ...PARTS[name], what: `${PARTS[name].what}, after 25 s`, warmUpMs: 25_000 };
 
 /** The same function behind Skillyard and behind fastmcp, over MCP on HTTP. Each part starts both servers anew. */
 export default async function realWork(bench) {
@@ -45,8 +49,8 @@ export default async function realWork(bench) {
   }
 }
 
-async function measure(bench, sides, { roundMs = 1000 }) {
-  const plan = bench.size({ warmUpMs: Math.max(5000, roundMs * 4), rounds: 5 }, { warmUpMs: 2000, rounds: 1 });
+async function measure(bench, sides, { roundMs = 1000, warmUpMs = Math.max(5000, roundMs * 4) }) {
+  const plan = bench.size({ warmUpMs, rounds: 5 }, { warmUpMs: 2000, rounds: 1 });
   const results = [];
   for (const side of sides) results.push({ ...side, cold: await load(side.callers, plan.warmUpMs), rounds: [] });
   for (let round = 0; round < plan.rounds; round++) {
