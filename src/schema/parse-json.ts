@@ -14,7 +14,7 @@ const LEAST_MAX_VALUES = 2 * 1024 * 1024;
 
 export const QUOTE = 0x22;
 export const COMMA = 0x2c;
-const BACKSLASH = 0x5c;
+export const BACKSLASH = 0x5c;
 export const OPEN = 0x5b;
 export const CLOSE = 0x5d;
 /** Turns a brace into its bracket. */

@@ -2,6 +2,7 @@
 // it serves for both.
 import type { CallToolResult, TextContent, Tool } from '@modelcontextprotocol/server';
 import { cached } from '../../core/maps.js';
+import { BACKSLASH, QUOTE } from '../../schema/parse-json.js';
 import { offHeap } from './message.js';
 import { bytesOf } from './reply-size.js';
 
@@ -9,8 +10,6 @@ import { bytesOf } from './reply-size.js';
 const MIN_REUSED_CHARS = 512;
 /** More than the punctuation and names around a result's two copies take. */
 const AROUND_BYTES = 128;
-const QUOTE = 0x22;
-const BACKSLASH = 0x5c;
 
 interface OutputForm {
   /** The output is a string, and so its text is not JSON. */
