@@ -82,9 +82,11 @@ async function openTrial(bench, id, callsEach, upkeep) {
   }
   const runtime = await openRuntime({ dir, log: () => {}, longLived: false });
   bench.defer(() => runtime.close());
-  const loop = async () => {
+  // Each loop has its own text, since identical calls with side effects wait for each other.
+  const loop = async (_, index) => {
+    const text = `hi ${index}`;
     for (let count = 0; count < callsEach; count++)
-      checkEcho((await runtime.call({ skill: id, input: { text: 'hi' }, caller })).output, 'hi');
+      checkEcho((await runtime.call({ skill: id, input: { text }, caller })).output, text);
   };
   return async () => {
     // The product has no switch for this, so the counting is taken out for the length of a round.

@@ -2,7 +2,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { Cancellation } from '../../src/core/cancellation.js';
 import { awaitTwins } from '../../src/pipeline/stages/await-twins.js';
 
-test('an identical call waits for one that is under way, unless another was just answered', async () => {
+test('an identical call waits for one that is under way, even if another was just answered', async () => {
   vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'performance'] });
   onTestFinished(() => vi.useRealTimers());
   const answers = [];
@@ -19,7 +19,7 @@ test('an identical call waits for one that is under way, unless another was just
   await begunAfter(0);
   send();
   send();
-  expect([await begunAfter(0), await begunAfter(30)]).toEqual([3, 4]);
+  expect([await begunAfter(0), await begunAfter(30)]).toEqual([2, 4]);
 
   answers[1]();
   await begunAfter(150);

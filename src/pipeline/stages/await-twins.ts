@@ -2,7 +2,6 @@ import { hash } from 'node:crypto';
 import type { Call } from '../../core/call.js';
 import { ownerOf } from '../../core/caller.js';
 import type { Cancellation, CancelReason } from '../../core/cancellation.js';
-import { cached } from '../../core/maps.js';
 import type { Skill } from '../../core/skill.js';
 import type { Journal } from '../journal/journal.js';
 import { mayBeResent } from '../journal/orphans.js';
@@ -11,8 +10,6 @@ import { Answered, type Handler, type Stage } from '../stage.js';
 
 /** How much later than its resend the loss of a connection may be noticed. */
 const GRACE_MS = 25;
-/** How soon after an answer a caller that repeats a call on purpose sends the next one. */
-const REPEAT_MS = 100;
 /** Longer inputs are compared by their digests. */
 const MAX_COMPARED_CHARS = 4096;
 
@@ -22,36 +19,27 @@ interface Twin {
   connection: Cancellation;
 }
 
-/** The identical calls of one caller. */
-interface Group {
-  twins: Set<Twin>;
-  /** When others of them were answered, oldest first. */
-  answeredAt: number[];
-}
-
 /**
  * A resend can overtake the news that the first call's connection is lost. So a side effect without a key waits a moment
  * for an identical one that is under way, its twin. If that turns out to be an orphan, `guardEffects` answers from it.
- * Each answer lets one more identical call begin at once, or callers that repeat a call on purpose would always wait.
  */
 export function awaitTwins({ manifest }: Skill, journal: Journal): Stage {
   if (!manifest.side_effect || manifest.approval_required) return (next) => next;
-  const running = new Map<string, Group>();
+  const running = new Map<string, Set<Twin>>();
 
   async function run(call: Call, next: Handler): ReturnType<Handler> {
     const { inputJson, cancellation: connection } = call;
     const key = `${ownerOf(call.caller)} ${inputJson.length > MAX_COMPARED_CHARS ? hash('sha256', inputJson) : inputJson}`;
-    const group = cached(running, key, (): Group => ({ twins: new Set(), answeredAt: [] }));
-    const { twins } = group;
+    const twins = running.get(key) ?? new Set();
     const own = { call, connection };
-    twins.add(own);
+    running.set(key, twins.add(own));
     // A worker hears of the loss later than this node does, and perhaps only after the call has ended.
     const onCancel = (reason: CancelReason): void => {
       if (reason === 'disconnected' && call.away) journal.orphans.markElsewhere(call);
     };
     connection.on(onCancel);
     try {
-      if (twins.size > 1) await waitForEarlier(own, twins, recentAnswers(group).shift() === undefined ? GRACE_MS : 0);
+      if (twins.size > 1) await waitForEarlier(own, twins);
       return await next(call);
     } catch (error) {
       if (error instanceof Answered && connection.reason === 'disconnected')
@@ -61,23 +49,16 @@ export function awaitTwins({ manifest }: Skill, journal: Journal): Stage {
       connection.off(onCancel);
       twins.delete(own);
       if (twins.size === 0) running.delete(key);
-      else if (!connection.reason) recentAnswers(group).push(performance.now());
     }
   }
 
   return (next) => (call) => (mayBeResent(call) && !call.received ? run(call, next) : next(call));
 }
 
-function recentAnswers({ answeredAt }: Group): number[] {
-  const since = performance.now() - REPEAT_MS;
-  while ((answeredAt[0] ?? Infinity) < since) answeredAt.shift();
-  return answeredAt;
-}
-
 /** A twin that has lost its connection is marked at once if it runs here. One on another node is awaited to its end. */
-async function waitForEarlier(own: Twin, running: Set<Twin>, graceMs: number): Promise<void> {
-  const until = performance.now() + graceMs;
-  const inGrace = (): boolean => graceMs > 0 && performance.now() < until;
+async function waitForEarlier(own: Twin, running: Set<Twin>): Promise<void> {
+  const until = performance.now() + GRACE_MS;
+  const inGrace = (): boolean => performance.now() < until;
   const anyIsOpen = (): boolean => {
     for (const twin of running) {
       if (twin === own) break;
